@@ -1,0 +1,59 @@
+//! The one error type: what went wrong, what to do about it, and which exit code it earns.
+
+use serde::{Deserialize, Serialize};
+use std::fmt::{self, Display};
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// The answer is no: contested, not found, needs a choice.
+    No,
+    Usage,
+    #[serde(other)]
+    Failure,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: Kind,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { kind: Kind::Failure, message: message.into(), hint: None }
+    }
+
+    pub fn no(message: impl Into<String>) -> Self {
+        Self { kind: Kind::No, ..Self::new(message) }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self { kind: Kind::Usage, ..Self::new(message) }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(out, "\nhint: {hint}"))
+    }
+}
+
+/// Puts what was being done in front of another error's words.
+pub trait Context<T> {
+    fn context(self, doing: impl Display) -> Result<T>;
+}
+
+impl<T, E: Display> Context<T> for std::result::Result<T, E> {
+    fn context(self, doing: impl Display) -> Result<T> {
+        self.map_err(|cause| Failure::new(format!("{doing}: {cause}")))
+    }
+}

@@ -1,0 +1,91 @@
+//! Who a process is. The system-specific part of identity.
+
+use serde::{Deserialize, Serialize};
+
+/// A process that cannot be mistaken for a later one with the same id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: i32,
+    pub started: u64,
+}
+
+impl Process {
+    /// The living process with this id.
+    pub fn find(pid: i32) -> Option<Self> {
+        system::inspect(pid).map(|(started, _)| Self { pid, started })
+    }
+
+    /// The client process that Claude Code names to its hooks and shells.
+    pub fn of_chat() -> Option<Self> {
+        Self::find(std::env::var("CLAUDE_PID").ok()?.parse().ok()?)
+    }
+
+    pub fn is_alive(self) -> bool {
+        Self::find(self.pid) == Some(self)
+    }
+
+    /// This process's parent, its parent, and so on.
+    pub fn ancestors() -> Vec<Self> {
+        let mut found = Vec::new();
+        let mut pid = std::os::unix::process::parent_id() as i32;
+        while let Some((started, parent)) = system::inspect(pid).filter(|_| found.len() < 32) {
+            found.push(Self { pid, started });
+            pid = parent;
+        }
+        found
+    }
+
+    /// Asks the process to end, if it is still the same one.
+    pub fn terminate(self) {
+        if let Some(pid) = rustix::process::Pid::from_raw(self.pid).filter(|_| self.is_alive()) {
+            let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+        }
+    }
+}
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+pub use system::boot_id;
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::io::Read;
+
+    /// Start time and parent of a process that is neither gone nor a zombie.
+    pub fn inspect(pid: i32) -> Option<(u64, i32)> {
+        let mut stat = [0; 1024];
+        let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
+        let after_name = stat[..length].rsplit(|&byte| byte == b')').next()?;
+        let mut fields = std::str::from_utf8(after_name).ok()?.split_ascii_whitespace();
+        let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
+        let started = fields.nth(17)?.parse().ok()?;
+        (!matches!(state, "Z" | "X")).then_some((started, parent))
+    }
+
+    /// Start times count from boot, so they mean something only within one.
+    pub fn boot_id() -> String {
+        std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+    }
+}
+
+#[cfg(target_os = "macos")]
+mod system {
+    /// Start time and parent of a process that is neither gone nor a zombie.
+    pub fn inspect(pid: i32) -> Option<(u64, i32)> {
+        let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::zeroed();
+        let size = size_of::<libc::proc_bsdinfo>() as i32;
+        // SAFETY: the buffer is `size` bytes long, and all zeroes is a valid value of this plain struct.
+        let (filled, info) = unsafe {
+            (libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size), info.assume_init())
+        };
+        let started = info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec;
+        (pid > 0 && filled == size && info.pbi_status != libc::SZOMB).then_some((started, info.pbi_ppid as i32))
+    }
+
+    /// Start times are absolute here, so boots need not be told apart.
+    pub fn boot_id() -> String {
+        String::new()
+    }
+}

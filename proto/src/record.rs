@@ -1,0 +1,249 @@
+//! Records that are stored, exported and shown. Fields are only ever added, each with a default.
+
+use crate::Time;
+use crate::body::{Body, KeptPath, Status};
+use crate::event::Job;
+use crate::text::line;
+use serde::{Deserialize, Serialize};
+
+/// What a chat hands on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    pub token: String,
+    pub session: String,
+    /// The name of the chat.
+    pub chat: String,
+    pub saved_at: Time,
+    pub kind: SnapshotKind,
+    /// How the chat ended, if this was its last.
+    pub ended: Option<Ending>,
+    /// The tool and the file that an imported snapshot came from.
+    pub source: Option<String>,
+    pub worktree: String,
+    /// The snapshot that the chat had loaded.
+    pub parent: Option<String>,
+    pub goal: String,
+    #[serde(flatten)]
+    pub body: Body,
+    pub git: Option<GitState>,
+    pub kept: Vec<Kept>,
+    pub edited: Vec<Kept>,
+    pub commands: Vec<Command>,
+    pub last_test: Option<Command>,
+    pub crons: Vec<Job>,
+    pub claims: Vec<Resource>,
+    pub compaction: String,
+    /// How many turns the chat had had.
+    pub turns: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SnapshotKind {
+    #[default]
+    Saved,
+    Automatic,
+    /// Belongs to a checkpoint, and never waits.
+    Checkpoint,
+    /// Came from a file, and is not trusted.
+    #[serde(other)]
+    Imported,
+}
+
+impl Snapshot {
+    /// What the work is, in one line.
+    pub fn headline(&self) -> String {
+        let body = &self.body;
+        let summary = body.summary.lines().find(|row| !row.trim().is_empty() && !row.starts_with('#'));
+        let decision = body.decisions.first().map(|decision| decision.what.as_str());
+        let choices = [
+            summary,
+            Some(&body.note),
+            Some(&self.goal),
+            self.next_task(),
+            body.done.last().map(String::as_str),
+            decision,
+        ];
+        line(choices.into_iter().flatten().find(|text| !text.is_empty()).unwrap_or("(no summary)"), 100)
+    }
+
+    pub fn next_task(&self) -> Option<&str> {
+        let with = |status: Status| self.body.tasks.iter().find(|task| task.status == status).map(|task| &task.content);
+        with(Status::InProgress).or(self.body.next_steps.first()).or(with(Status::Pending)).map(String::as_str)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Quit,
+    Cleared,
+    /// Its window went on to another chat.
+    Switched,
+    Killed,
+    /// Its process was gone when a coordinator started, as after a reboot.
+    Lost,
+    Stale,
+    Deregistered,
+    #[serde(other)]
+    Closed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GitState {
+    /// None on a detached HEAD.
+    pub branch: Option<String>,
+    /// None before the first commit.
+    pub commit: Option<String>,
+    pub uncommitted: Vec<Uncommitted>,
+    /// Uncommitted files beyond those listed.
+    pub more: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Uncommitted {
+    pub path: String,
+    /// The two columns of `git status --short`.
+    pub status: String,
+    /// None where it is not known; empty for a deleted file.
+    pub sha256: Option<String>,
+}
+
+/// Places in a file, recorded so that they can be found again after the file has changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Kept {
+    pub path: String,
+    pub sha256: Option<String>,
+    pub anchors: Vec<Anchor>,
+}
+
+impl Kept {
+    /// The places that `wanted` names, in a file that could not be looked at.
+    pub fn unverified(wanted: &KeptPath) -> Self {
+        let lines = wanted.lines.iter().map(|&lines| Anchor { lines: Some(lines), ..Anchor::default() });
+        let symbols = wanted.symbols.iter().map(|name| Anchor { symbol: Some(name.clone()), ..Anchor::default() });
+        Self { path: wanted.path.clone(), sha256: None, anchors: lines.chain(symbols).collect() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Anchor {
+    pub symbol: Option<String>,
+    /// None for a symbol that was not found.
+    pub lines: Option<(u32, u32)>,
+    /// Four hex digits for each line. They find the text again without holding it.
+    pub marks: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Command {
+    pub command: String,
+    pub ok: bool,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    /// `S2:14` is the fourteenth turn of the second chat in a lineage.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub address: String,
+    pub at: Time,
+    pub prompt: String,
+    pub answer: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimKind {
+    Issue,
+    Path,
+    Name,
+    Port,
+    Number,
+}
+
+impl ClaimKind {
+    pub const ALL: [Self; 5] = [Self::Issue, Self::Path, Self::Name, Self::Port, Self::Number];
+
+    pub fn word(self) -> &'static str {
+        ["issue", "path", "name", "port", "number"][self as usize]
+    }
+}
+
+/// Something that one chat at a time can hold.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Resource {
+    pub kind: ClaimKind,
+    pub value: String,
+}
+
+impl Resource {
+    pub fn issue(number: u64) -> Self {
+        Self { kind: ClaimKind::Issue, value: number.to_string() }
+    }
+}
+
+impl std::fmt::Display for Resource {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} {}", self.kind.word(), self.value)
+    }
+}
+
+/// A named state of a worktree's files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkpoint {
+    pub id: String,
+    pub name: String,
+    pub created_at: Time,
+    pub automatic: bool,
+    /// The command that it was taken before may have begun before it was done.
+    pub incomplete: bool,
+    pub source: Option<String>,
+    pub session: String,
+    pub chat: String,
+    pub summary: String,
+    pub notes: String,
+    pub worktree: String,
+    pub directory: String,
+    pub git: Option<GitState>,
+    /// None outside git and for an import: then it is context only.
+    pub files: Option<Trees>,
+    /// The snapshot that was taken with it.
+    pub token: Option<String>,
+    pub issues: Vec<u64>,
+    /// Set on the checkpoint that `jkz undo` returns to.
+    pub undo: Option<Undo>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trees {
+    /// Every file as its bytes were on disk.
+    pub work: String,
+    pub staged: String,
+    /// Large untracked files and nested repositories.
+    pub left_out: Vec<String>,
+    /// A blob of the paths that were ignored, each ending in NUL.
+    pub ignored: Option<String>,
+    /// A blob of the unchanged paths whose content a git filter makes (as Git LFS does).
+    pub filtered: Option<String>,
+    /// The size of its uncommitted files.
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Undo {
+    /// The paths that were about to change.
+    pub paths: Vec<String>,
+    /// Whether the branch was about to change too.
+    pub switched: bool,
+}
