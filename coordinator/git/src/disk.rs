@@ -1,0 +1,43 @@
+//! A worktree's files as git sees them: never through a symbolic link.
+
+use crate::mode;
+use jkz_proto::files::{read_regular, text_path};
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// The first of `path`'s folders that is something else, such as a file or a link.
+pub fn obstacle(top: &Path, path: &str) -> Option<PathBuf> {
+    let relative = text_path(path);
+    let mut folders: Vec<&Path> =
+        relative.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()).collect();
+    folders.reverse();
+    let blocks = |folder: &&Path| fs::symlink_metadata(top.join(folder)).is_ok_and(|found| !found.is_dir());
+    folders.into_iter().find(blocks).map(Path::to_owned)
+}
+
+/// What lies at `path`, of any kind.
+pub fn inspect(top: &Path, path: &str) -> Option<Metadata> {
+    fs::symlink_metadata(top.join(text_path(path))).ok().filter(|_| obstacle(top, path).is_none())
+}
+
+/// Absent for a folder, a pipe and all else that git does not store.
+pub fn mode_of(found: Option<&Metadata>) -> u32 {
+    match found {
+        Some(found) if found.is_symlink() => mode::LINK,
+        Some(found) if found.is_file() && found.mode() & 0o100 != 0 => mode::EXECUTABLE,
+        Some(found) if found.is_file() => mode::FILE,
+        _ => mode::ABSENT,
+    }
+}
+
+/// A file's bytes, a link's target, or nothing for what is absent.
+pub fn read(top: &Path, path: &str, mode: u32, most: u64) -> io::Result<Vec<u8>> {
+    let file = top.join(text_path(path));
+    match mode {
+        mode::ABSENT => Ok(Vec::new()),
+        mode::LINK => Ok(fs::read_link(file)?.into_os_string().into_encoded_bytes()),
+        _ => read_regular(&file, most),
+    }
+}

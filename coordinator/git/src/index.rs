@@ -1,0 +1,88 @@
+//! Throwaway indexes, so that the user's is never written.
+
+use crate::objects::{DURABLE, octal};
+use crate::run::join_fields;
+use crate::{Call, Entry, Git, mode};
+use jkz_proto::{Context, Result};
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+
+pub struct ScratchIndex<'a> {
+    git: &'a Git,
+    dir: tempfile::TempDir,
+}
+
+impl Git {
+    /// A copy of the real index. It keeps the original's time, on which git's trust in cached stats rests.
+    pub fn copy_index(&self) -> Result<ScratchIndex<'_>> {
+        let index = ScratchIndex { git: self, dir: self.scratch_dir()? };
+        let copy = || {
+            let (mut real, mut copy) = (File::open(self.dirs.own.join("index"))?, File::create(index.file())?);
+            io::copy(&mut real, &mut copy)?;
+            copy.set_modified(real.metadata()?.modified()?)
+        };
+        match copy() {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause).context("cannot copy git's index"),
+            _ => Ok(index),
+        }
+    }
+
+    /// An index that holds the tree of `commit`, with the real one's cached stats.
+    pub fn index_of(&self, commit: Option<&str>) -> Result<ScratchIndex<'_>> {
+        let index = self.copy_index()?;
+        index.call(&["read-tree", "--reset", "-i", &self.tree_or_empty(commit)?]).run()?;
+        Ok(index)
+    }
+}
+
+impl<'a> ScratchIndex<'a> {
+    pub fn file(&self) -> PathBuf {
+        self.dir.path().join("index")
+    }
+
+    /// Another index with the same content. Git replaces an index whole, so a hard link will do.
+    pub(crate) fn twin(&self) -> Result<ScratchIndex<'a>> {
+        let twin = Self { git: self.git, dir: self.git.scratch_dir()? };
+        if self.file().exists() && fs::hard_link(self.file(), twin.file()).is_err() {
+            fs::copy(self.file(), twin.file()).context("cannot copy git's index")?;
+        }
+        Ok(twin)
+    }
+
+    pub fn call(&self, args: &[&str]) -> Call {
+        self.call_with(&[], args)
+    }
+
+    fn call_with(&self, settings: &[&str], args: &[&str]) -> Call {
+        self.git.call_with(&[&["core.splitIndex=false"], settings].concat(), args).env("GIT_INDEX_FILE", self.file())
+    }
+
+    /// Sets these entries; one whose mode is absent is removed.
+    pub fn update(&self, entries: &[Entry]) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let (gone, there): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(|entry| entry.mode == mode::ABSENT);
+        // A removal needs an id too, of the length that this repository uses.
+        let any_id = there.first().map_or_else(|| self.git.make_tree(&[]), |entry| Ok(entry.id.clone()))?;
+        let removals = gone.iter().map(|entry| format!("0 {any_id}\t{}", entry.path));
+        let additions = there.iter().map(|entry| format!("{:o} {}\t{}", entry.mode, entry.id, entry.path));
+        let rows: Vec<String> = removals.chain(additions).collect();
+        self.call(&["update-index", "-z", "--index-info"]).input(join_fields(&rows)).run()
+    }
+
+    pub fn write_tree(&self) -> Result<String> {
+        self.call_with(&DURABLE, &["write-tree"]).line()
+    }
+
+    /// The entries at these paths, or all of them if none is given.
+    pub fn entries(&self, paths: &[&str]) -> Result<Vec<Entry>> {
+        let parse = |row: &String| {
+            let (facts, path) = row.split_once('\t')?;
+            let [mode, id, "0"] = facts.split(' ').collect::<Vec<_>>()[..] else { return None };
+            Some(Entry { path: path.to_owned(), mode: octal(mode), id: id.to_owned() })
+        };
+        Ok(self.call(&["ls-files", "-s", "-z"]).paths(paths).fields()?.iter().filter_map(parse).collect())
+    }
+}

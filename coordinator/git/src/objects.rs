@@ -1,0 +1,176 @@
+//! Blobs, trees, and the refs that keep them from `git gc`.
+
+use crate::run::{join_fields, split_fields};
+use crate::{Git, mode};
+use jkz_proto::files::{path_text, text_to_name};
+use jkz_proto::{Context, Result};
+
+/// What a tree or an index holds at a path.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Entry {
+    pub path: String,
+    pub mode: u32,
+    pub id: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub old_mode: u32,
+    pub new: Entry,
+}
+
+/// Git leaves loose objects and refs unsynced by default.
+pub(crate) const DURABLE: [&str; 2] = ["core.fsync=loose-object,reference", "core.fsyncMethod=batch"];
+
+pub(crate) fn octal(text: &str) -> u32 {
+    u32::from_str_radix(text, 8).unwrap_or(mode::ABSENT)
+}
+
+impl Git {
+    /// Stores exactly these bytes.
+    pub fn store(&self, bytes: &[u8]) -> Result<String> {
+        self.call_with(&DURABLE, &["hash-object", "-w", "--stdin", "--no-filters"]).input(bytes).line()
+    }
+
+    /// Stores these bytes as `git add` would if they were the file at `path`.
+    pub fn store_as(&self, path: &str, bytes: &[u8]) -> Result<String> {
+        self.call(&["hash-object", "-w", "--stdin", &format!("--path={path}")]).input(bytes).line()
+    }
+
+    /// Stores regular files, as they are on disk or else as `git add` would.
+    pub(crate) fn store_files(&self, paths: &[&str], raw: bool) -> Result<Vec<String>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Git reads this list by lines and unquotes them, so each goes in C quotes.
+        let quoted = |path: &&str| {
+            let escaped = path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r");
+            text_to_name(&format!("\"{escaped}\"\n"))
+        };
+        let filters = if raw { "--no-filters" } else { "--filters" };
+        let call = self.call_with(&DURABLE, &["hash-object", "-w", "--stdin-paths", filters]);
+        call.input(paths.iter().flat_map(quoted).collect::<Vec<u8>>()).lines()
+    }
+
+    pub fn blob(&self, id: &str) -> Result<Vec<u8>> {
+        self.call(&["cat-file", "blob", id]).bytes()
+    }
+
+    /// Those of `ids` that the repository has.
+    pub fn existing(&self, ids: impl IntoIterator<Item = String>) -> Result<Vec<String>> {
+        let asked: String = ids.into_iter().map(|id| id + "\n").collect();
+        let mut found = self.call(&["cat-file", "--batch-check=%(objectname)"]).input(asked).lines()?;
+        found.retain(|row| !row.ends_with(" missing"));
+        Ok(found)
+    }
+
+    /// A blob as a checkout would write it at `path`.
+    pub fn blob_as(&self, path: &str, id: &str) -> Result<Vec<u8>> {
+        self.call(&["cat-file", "--filters", &format!("--path={path}"), id]).bytes()
+    }
+
+    /// Stores a list of paths as one blob; an empty list needs none.
+    pub fn store_list(&self, paths: &[String]) -> Result<Option<String>> {
+        (!paths.is_empty()).then(|| self.store(&join_fields(paths))).transpose()
+    }
+
+    pub fn list(&self, id: Option<&str>) -> Result<Vec<String>> {
+        id.map_or(Ok(Vec::new()), |id| Ok(split_fields(&self.blob(id)?)))
+    }
+
+    /// What `tree` has at these paths, each with its size. Folders and submodules are passed over.
+    pub fn entries(&self, tree: &str, paths: &[impl AsRef<str>]) -> Result<Vec<(Entry, u64)>> {
+        let parse = |row: &String| {
+            let (facts, path) = row.split_once('\t')?;
+            let [mode, "blob", id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+            Some((Entry { path: path.to_owned(), mode: octal(mode), id: id.to_owned() }, size.parse().ok()?))
+        };
+        let mut found = Vec::new();
+        for some in paths.chunks(500) {
+            found.extend(self.call(&["ls-tree", "-z", "-l", tree]).paths(some).fields()?.iter().filter_map(parse));
+        }
+        Ok(found)
+    }
+
+    /// What must change to turn tree `from` into tree `to`.
+    pub fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
+        let fields = self.call(&["diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", from, to]).fields()?;
+        let parse = |pair: &[String]| {
+            let [old, new, _, id, _] = pair[0].strip_prefix(':')?.split(' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some(Difference {
+                old_mode: octal(old),
+                new: Entry { path: pair[1].clone(), mode: octal(new), id: id.into() },
+            })
+        };
+        Ok(fields.chunks_exact(2).filter_map(parse).collect())
+    }
+
+    /// The patch from one tree to another.
+    pub fn patch(&self, from: &str, to: &str) -> Result<String> {
+        let patch = self.call(&["diff-tree", "-r", "-p", "--no-color", "--no-ext-diff", from, to]).bytes()?;
+        Ok(String::from_utf8_lossy(&patch).into_owned())
+    }
+
+    /// A tree of these entries, whose paths are plain names.
+    pub fn make_tree(&self, entries: &[Entry]) -> Result<String> {
+        let row = |entry: &Entry| {
+            let kind = if entry.mode == mode::TREE { "tree" } else { "blob" };
+            format!("{:06o} {kind} {}\t{}", entry.mode, entry.id, entry.path)
+        };
+        let rows: Vec<String> = entries.iter().map(row).collect();
+        self.call_with(&DURABLE, &["mktree", "-z"]).input(join_fields(&rows)).line()
+    }
+
+    /// The tree of `commit`, or the empty one before the first commit.
+    pub fn tree_or_empty(&self, commit: Option<&str>) -> Result<String> {
+        commit.map_or_else(|| self.make_tree(&[]), |commit| Ok(format!("{commit}^{{tree}}")))
+    }
+
+    /// Sets refs under `refs/jkz/` in one step, and deletes those with no object.
+    pub fn pin(&self, refs: &[(String, Option<&str>)]) -> Result<()> {
+        let order = |(name, id): &(String, Option<&str>)| match id {
+            Some(id) => format!("update refs/jkz/{name} {id}\n"),
+            None => format!("delete refs/jkz/{name}\n"),
+        };
+        let settings = [DURABLE[0], DURABLE[1], "core.logAllRefUpdates=false", "core.filesRefLockTimeout=2000"];
+        self.call_with(&settings, &["update-ref", "--stdin"]).input(refs.iter().map(order).collect::<String>()).run()
+    }
+
+    /// Merges the change from `base` to `theirs` into `ours`. The flag tells whether markers were left.
+    pub fn merge_text(&self, [ours, base, theirs]: [&[u8]; 3], options: &[&str]) -> Result<(Vec<u8>, bool)> {
+        let dir = self.scratch_dir()?;
+        let mut files = Vec::new();
+        for (name, bytes) in [("ours", ours), ("base", base), ("theirs", theirs)] {
+            let file = dir.path().join(name);
+            std::fs::write(&file, bytes).context("cannot write a scratch file")?;
+            files.push(path_text(&file));
+        }
+        let output = self.call(&["merge-file", "-p", "-q"]).args(options).args(&files).output()?;
+        match output.status.code() {
+            Some(conflicts @ 0..=127) => Ok((output.stdout, conflicts > 0)),
+            _ => Err(jkz_proto::Failure::new("it is a binary file, which cannot be merged")),
+        }
+    }
+
+    /// A commit that no ref names and that is the same whenever its tree and parent are.
+    pub fn probe_commit(&self, tree: &str, parent: &str) -> Result<String> {
+        let mut call = self.call(&["commit-tree", "--no-gpg-sign", "-m", "jkz", "-p", parent, tree]);
+        for role in ["AUTHOR", "COMMITTER"] {
+            for (field, value) in [("NAME", "jkz"), ("EMAIL", "jkz@localhost"), ("DATE", "2000-01-01T00:00:00Z")] {
+                call = call.env(&format!("GIT_{role}_{field}"), value);
+            }
+        }
+        call.line()
+    }
+
+    /// The files that would conflict if these two commits were merged.
+    pub fn conflicts(&self, one: &str, other: &str) -> Result<Vec<String>> {
+        let output =
+            self.call(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", one, other]).output()?;
+        let named = split_fields(&output.stdout).into_iter().skip(1);
+        // Unrelated histories exit with another code; they cannot be merged, so nothing is predicted.
+        Ok(if output.status.code() == Some(1) { named.collect() } else { Vec::new() })
+    }
+}

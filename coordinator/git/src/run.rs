@@ -1,0 +1,171 @@
+//! Running git: with no hooks, no prompts and no optional locks unless asked.
+
+use jkz_proto::files::{name_to_text, text_path};
+use jkz_proto::project::{GitDirs, Project};
+use jkz_proto::{Failure, Result};
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+/// One worktree of a repository.
+#[derive(Clone, Debug)]
+pub struct Git {
+    pub top: PathBuf,
+    pub dirs: GitDirs,
+    /// Where throwaway files go.
+    pub(crate) scratch: PathBuf,
+}
+
+/// Set inside git's own hooks; they would point a command at another repository or index.
+const REDIRECTIONS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+const QUIET: [&str; 5] =
+    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "core.safecrlf=false", "gc.auto=0"];
+
+impl Git {
+    pub fn of(project: &Project) -> Option<Self> {
+        Some(Self { top: project.worktree.clone(), dirs: project.git.clone()?, scratch: project.state.join("tmp") })
+    }
+
+    /// The worktree whose top is exactly `worktree`.
+    pub fn at(worktree: &str) -> Option<Self> {
+        let top = text_path(worktree);
+        Self::of(&Project::repository(&top).filter(|project| project.worktree == top)?)
+    }
+
+    /// A command that runs none of the user's hooks.
+    pub fn call(&self, args: &[&str]) -> Call {
+        self.call_with(&[], args)
+    }
+
+    /// Like [`Self::call`], with more settings.
+    pub fn call_with(&self, settings: &[&str], args: &[&str]) -> Call {
+        let mut call = self.as_user(&[]);
+        call.command.args(QUIET.iter().chain(settings).flat_map(|setting| ["-c", setting]));
+        call.command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+        call.args(args)
+    }
+
+    /// A command as the user would run it, hooks and all.
+    pub fn as_user(&self, args: &[&str]) -> Call {
+        let mut command = Command::new("git");
+        command.current_dir(&self.top);
+        Self::undirect(&mut command);
+        Call { command, name: String::new(), input: None }.args(args)
+    }
+
+    /// Makes `command` find its repository from its folder alone.
+    pub fn undirect(command: &mut Command) {
+        for name in REDIRECTIONS.iter().filter(|name| std::env::var_os(name).is_some()) {
+            command.env_remove(name);
+        }
+    }
+
+    pub fn config(&self, args: &[&str]) -> Option<String> {
+        self.as_user(&["config"]).args(args).line().ok()
+    }
+
+    /// A folder for throwaway files, removed when dropped.
+    pub fn scratch_dir(&self) -> Result<tempfile::TempDir> {
+        let made = jkz_proto::files::private_dir(&self.scratch).and_then(|()| tempfile::tempdir_in(&self.scratch));
+        jkz_proto::Context::context(made, format_args!("cannot write in {}", self.scratch.display()))
+    }
+}
+
+pub struct Call {
+    command: Command,
+    name: String,
+    input: Option<Vec<u8>>,
+}
+
+impl Call {
+    pub fn args(mut self, args: &[impl AsRef<str>]) -> Self {
+        if let Some(first) = args.first().filter(|_| self.name.is_empty()) {
+            self.name = first.as_ref().to_owned();
+        }
+        self.command.args(args.iter().map(|arg| text_path(arg.as_ref())));
+        self
+    }
+
+    /// Ends the arguments with these paths, taken literally.
+    pub fn paths(self, paths: &[impl AsRef<str>]) -> Self {
+        self.env("GIT_LITERAL_PATHSPECS", "1").args(&["--"]).args(paths)
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn dir(mut self, dir: &Path) -> Self {
+        self.command.current_dir(dir);
+        self
+    }
+
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(input.into()), ..self }
+    }
+
+    /// The command, for a caller that wires its streams itself.
+    pub fn into_command(self) -> Command {
+        self.command
+    }
+
+    /// Runs it, whatever its exit code.
+    pub fn output(mut self) -> Result<Output> {
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let unstarted = |cause: std::io::Error| {
+            Failure::new(format!("cannot run git: {cause}")).hint("jkz needs git 2.38 or later on the PATH")
+        };
+        let mut child =
+            self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(unstarted)?;
+        std::thread::scope(|scope| {
+            if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &self.input) {
+                // A git that stops reading says why on stderr, so a broken pipe needs no words here.
+                scope.spawn(move || pipe.write_all(input));
+            }
+            child.wait_with_output().map_err(unstarted)
+        })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let name = self.name.clone();
+        let output = self.output()?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+        Err(Failure::new(format!("git {name} failed: {}", jkz_proto::text::clip(said.trim(), 2000))))
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    pub fn succeeds(self) -> bool {
+        self.run().is_ok()
+    }
+
+    /// The output without its last newline.
+    pub fn line(self) -> Result<String> {
+        self.bytes().map(|bytes| name_to_text(bytes.strip_suffix(b"\n").unwrap_or(&bytes)))
+    }
+
+    pub fn lines(self) -> Result<Vec<String>> {
+        Ok(self.line()?.lines().map(str::to_owned).collect())
+    }
+
+    /// The fields of `-z` output.
+    pub fn fields(self) -> Result<Vec<String>> {
+        self.bytes().map(|bytes| split_fields(&bytes))
+    }
+}
+
+pub(crate) fn split_fields(bytes: &[u8]) -> Vec<String> {
+    bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(name_to_text).collect()
+}
+
+pub(crate) fn join_fields(fields: &[impl AsRef<str>]) -> Vec<u8> {
+    fields.iter().flat_map(|field| jkz_proto::files::text_to_name(field.as_ref()).into_iter().chain([0])).collect()
+}

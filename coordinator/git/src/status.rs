@@ -1,0 +1,89 @@
+//! `git status`, read without taking the index's lock.
+
+use crate::run::{join_fields, split_fields};
+use crate::{Call, Git, Head};
+use jkz_proto::Result;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    pub head: Head,
+    pub dirty: Vec<Dirty>,
+    /// Filled only for a capture. A folder ends in a slash.
+    pub ignored: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dirty {
+    pub path: String,
+    /// The two columns of `git status --short`.
+    pub code: String,
+    pub unmerged: bool,
+}
+
+impl Dirty {
+    pub fn is_untracked(&self) -> bool {
+        self.code == "??"
+    }
+
+    pub fn is_staged(&self) -> bool {
+        !self.code.starts_with([' ', '?'])
+    }
+
+    /// Whether the file on disk may differ from the index.
+    pub fn differs_on_disk(&self) -> bool {
+        !self.code.ends_with(' ')
+    }
+}
+
+impl Git {
+    pub fn status(&self) -> Result<Status> {
+        self.status_by(|call| call)
+    }
+
+    /// The status that git gives once `adjust` has added its options, folder or pathspecs.
+    pub fn status_by(&self, adjust: impl FnOnce(Call) -> Call) -> Result<Status> {
+        let options =
+            ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"];
+        let call = self.call(&["status", "--ignore-submodules=all"]).args(&options);
+        let mut status = Status::default();
+        for row in adjust(call).fields()? {
+            let Some((kind, rest)) = row.split_once(' ') else { continue };
+            let changed = |columns: usize| {
+                let (code, path) = (rest.get(..2)?, rest.splitn(columns, ' ').nth(columns - 1)?);
+                Some(Dirty { path: path.to_owned(), code: code.replace('.', " "), unmerged: kind == "u" })
+            };
+            match (kind, rest.split_once(' ')) {
+                ("#", Some(("branch.oid", commit))) if commit != "(initial)" => {
+                    status.head.commit = Some(commit.into())
+                }
+                ("#", Some(("branch.head", name))) if name != "(detached)" => status.head.branch = Some(name.into()),
+                ("1", _) => status.dirty.extend(changed(8)),
+                ("u", _) => status.dirty.extend(changed(10)),
+                ("?", _) => status.dirty.push(Dirty { path: rest.to_owned(), code: "??".into(), unmerged: false }),
+                ("!", _) => status.ignored.push(rest.to_owned()),
+                _ => {}
+            }
+        }
+        Ok(status)
+    }
+
+    pub fn is_ignored(&self, path: &str) -> bool {
+        self.ignored_of(&[path.to_owned()].into()).is_ok_and(|ignored| !ignored.is_empty())
+    }
+
+    /// Those of `paths` that git ignores. A tracked file never is.
+    pub fn ignored_of(&self, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        if paths.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        // The prefix keeps a leading colon from being read as pathspec magic.
+        let asked: Vec<String> = paths.iter().map(|path| format!("./{path}")).collect();
+        let output = self.call(&["check-ignore", "-z", "--stdin"]).input(join_fields(&asked)).output()?;
+        Ok(split_fields(&output.stdout).iter().filter_map(|path| Some(path.strip_prefix("./")?.to_owned())).collect())
+    }
+
+    pub fn is_tracked(&self, path: &str) -> bool {
+        self.call(&["ls-files", "--error-unmatch"]).paths(&[path]).succeeds()
+    }
+}
