@@ -1,0 +1,163 @@
+//! Background work: started on request, never twice at once, and spaced so that it cannot hog the machine.
+
+use super::watch::Watches;
+use super::{Server, system};
+use crate::hub::Hub;
+use crate::state::Chore;
+use crate::work::{conflicts, durable_crons, forget, save, scan};
+use jkz_git::Git;
+use jkz_proto::Result;
+use jkz_proto::process::Process;
+use jkz_proto::record::Ending;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio_cron_scheduler::{Job, JobScheduler, JobSchedulerError};
+
+/// Work of which one run serves any number of requests.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Round {
+    Flush,
+    TrackEdits,
+    FinishSnapshots,
+    Predict,
+    Sweep,
+    Scan(String),
+    Refs(String),
+    Crons(String),
+}
+
+impl Round {
+    /// How long to wait for more requests before a run.
+    fn delay(&self) -> Duration {
+        Duration::from_millis(match self {
+            Self::TrackEdits | Self::FinishSnapshots => 0,
+            Self::Refs(_) | Self::Crons(_) => 20,
+            Self::Scan(_) => 100,
+            Self::Flush => 400,
+            Self::Predict => 1000,
+            Self::Sweep => 3000,
+        })
+    }
+
+    fn run(&self, hub: &Hub) -> Result<()> {
+        match self {
+            Self::Flush => hub.commit().inspect(|()| system::trim_memory())?,
+            Self::TrackEdits => scan::track_edits(hub)?,
+            Self::FinishSnapshots => save::finish_snapshots(hub),
+            Self::Predict => conflicts::predict_for_chats(hub)?,
+            Self::Sweep => forget::sweep(hub)?,
+            Self::Scan(worktree) => {
+                Git::at(worktree).map_or(Ok(()), |git| scan::scan(hub, &git, worktree).map(drop))?
+            }
+            Self::Crons(dir) => durable_crons::read(hub, dir),
+            Self::Refs(worktree) => {
+                let moved = scan::check_head(hub, worktree);
+                hub.with(|state| {
+                    if moved {
+                        state.ask(Chore::Predict);
+                    }
+                    if state.ledgers_in(worktree).next().is_some() {
+                        state.ask(Chore::Scan(worktree.clone()));
+                    }
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The rounds that are under way, each with whether it has been asked for again.
+type Rounds = Rc<RefCell<HashMap<Round, bool>>>;
+
+fn request(server: &Rc<Server>, rounds: &Rounds, round: Round) {
+    if rounds.borrow_mut().insert(round.clone(), true).is_some() {
+        return;
+    }
+    let (server, rounds) = (server.clone(), rounds.clone());
+    tokio::task::spawn_local(async move {
+        let mut last_failure = None;
+        while rounds.borrow()[&round] {
+            if !round.delay().is_zero() {
+                tokio::time::sleep(round.delay()).await;
+            }
+            rounds.borrow_mut().insert(round.clone(), false);
+            let (began, running) = (Instant::now(), round.clone());
+            let failure =
+                server.off_loop(move |hub| running.run(hub).err()).await.flatten().map(|failure| failure.message);
+            failure.iter().filter(|_| failure != last_failure).for_each(crate::log);
+            // What could not be written stays buffered, and is tried until there is room.
+            if failure.is_some() && round == Round::Flush {
+                rounds.borrow_mut().insert(Round::Flush, true);
+            }
+            last_failure = failure;
+            if matches!(round, Round::Scan(_) | Round::Predict) {
+                tokio::time::sleep((began.elapsed() * 4).min(Duration::from_secs(10))).await;
+            }
+        }
+        rounds.borrow_mut().remove(&round);
+    });
+}
+
+pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
+    let (rounds, mut watches) = (Rounds::default(), Watches::new(server.hub.clone()));
+    // Dropping the scheduler would stop it.
+    let _scheduler =
+        schedule(&server.hub).await.inspect_err(|cause| crate::log(format_args!("cannot start the schedule: {cause}")));
+    request(&server, &rounds, Round::Sweep);
+    while let Some(chore) = chores.recv().await {
+        let ask = |round: Round| request(&server, &rounds, round);
+        match chore {
+            Chore::Flush => ask(Round::Flush),
+            Chore::TrackEdits => ask(Round::TrackEdits),
+            Chore::FinishSnapshots => ask(Round::FinishSnapshots),
+            Chore::Predict => ask(Round::Predict),
+            Chore::Sweep => ask(Round::Sweep),
+            Chore::Scan(worktree) => ask(Round::Scan(worktree)),
+            Chore::CheckRefs(worktree) => ask(Round::Refs(worktree)),
+            Chore::Recheck(files) => {
+                drop(server.off_loop(move |hub| scan::recheck(hub, &files).unwrap_or_else(crate::log)))
+            }
+            Chore::Publish(moment) => drop(server.moments.send(moment)),
+            Chore::WatchProcess(process) => watch_process(server.hub.clone(), process),
+            Chore::WatchCrons(dir) => {
+                watches.crons(&dir);
+                ask(Round::Crons(dir));
+            }
+            Chore::WatchWorktree(worktree) => {
+                if watches.worktree(&worktree) {
+                    scan::check_head(&server.hub, &worktree);
+                    [Round::Crons(worktree), Round::Predict].into_iter().for_each(ask);
+                }
+            }
+        }
+    }
+}
+
+fn watch_process(hub: Arc<Hub>, process: Process) {
+    let watching = std::thread::Builder::new().stack_size(512 << 10).spawn(move || {
+        system::await_death(process);
+        // Its last words may wait in the spool.
+        hub.drain_spool();
+        hub.with(|state| state.process_died(process, Ending::Killed));
+    });
+    watching
+        .map(drop)
+        .unwrap_or_else(|cause| crate::log(format_args!("cannot watch process {}: {cause}", process.pid)));
+}
+
+/// The scheduler is given intervals only: it misreads five-field schedules in local time.
+async fn schedule(hub: &Arc<Hub>) -> std::result::Result<JobScheduler, JobSchedulerError> {
+    let scheduler = JobScheduler::new().await?;
+    let jobs: [(u64, fn(&mut crate::state::State)); 2] =
+        [(2, |state| state.tell_of_due_orphans()), (3600, |state| state.ask(Chore::Sweep))];
+    for (seconds, rule) in jobs {
+        let hub = hub.clone();
+        scheduler.add(Job::new_repeated(Duration::from_secs(seconds), move |_, _| hub.with(rule))?).await?;
+    }
+    scheduler.start().await?;
+    Ok(scheduler)
+}

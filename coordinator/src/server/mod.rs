@@ -1,0 +1,200 @@
+//! The coordinator's process: its start, its loop and its end.
+
+mod chores;
+mod connection;
+mod footing;
+mod hooks;
+mod operations;
+mod system;
+mod watch;
+
+use crate::hub::Hub;
+use crate::state::{Chore, State};
+use crate::store::Store;
+use crate::work;
+use footing::Footing;
+use interprocess::local_socket::tokio::prelude::*;
+use interprocess::local_socket::{GenericFilePath, ListenerOptions};
+use jkz_proto::files::path_text;
+use jkz_proto::process::boot_id;
+use jkz_proto::project::Project;
+use jkz_proto::record::Ending;
+use jkz_proto::settings::Settings;
+use jkz_proto::text::count;
+use jkz_proto::view::Moment;
+use jkz_proto::{Context, Result};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Mutex, Notify, broadcast, mpsc};
+
+/// What the loop's tasks share.
+struct Server {
+    hub: Arc<Hub>,
+    footing: Footing,
+    /// One for each worktree: its holder alone may change the user's files there.
+    leases: RefCell<HashMap<String, Arc<Mutex<()>>>>,
+    moments: broadcast::Sender<Option<Moment>>,
+    /// Requests being answered, and leases being held.
+    busy: Cell<usize>,
+    last_needed: Cell<Instant>,
+    leaving: Cell<bool>,
+    leave: Notify,
+}
+
+/// Serves `project` until it is idle or told to stop. `ready` hears once whether the start succeeded.
+pub fn run(project: Project, ready: impl FnOnce(Result<()>)) -> Result<()> {
+    system::prepare();
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(Duration::from_secs(2)).build();
+    let runtime = runtime.context("cannot start the coordinator")?;
+    let outcome = tokio::task::LocalSet::new().block_on(&runtime, async {
+        let started = start(project);
+        ready(started.as_ref().map(drop).map_err(Clone::clone));
+        let (server, listener, chores) = started?;
+        serve(Rc::new(server), listener, chores).await
+    });
+    runtime.shutdown_background();
+    outcome
+}
+
+fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::UnboundedReceiver<Chore>)> {
+    let mut footing = Footing::take(&project)?;
+    let (store, damaged) = Store::open(&project)?;
+    let here =
+        path_text(project.git.as_ref().map_or(&project.worktree, |git| git.common.parent().unwrap_or(&git.common)));
+    let (was, boot): (String, String) = store.get("place").unwrap_or_else(|| (here.clone(), boot_id()));
+    if was != here {
+        store.relocate(&was, &here)?;
+    }
+    // Processes from before a reboot are gone, and those of a copy's original are not this project's.
+    let same_world = was == here && boot == boot_id();
+    store.put("place".into(), &(here, boot_id()));
+
+    let (sender, chores) = mpsc::unbounded_channel();
+    let hub = Arc::new(Hub::new(project, State::load(Arc::new(store))?, sender));
+    let restored = (work::save::restore_copies(&hub), work::checkpoint::restore_copies(&hub));
+    if let Some(aside) = damaged {
+        let (saves, checkpoints) = (count(restored.0, "save"), count(restored.1, "checkpoint"));
+        let alert = format!(
+            "jkz's store was damaged and is set aside as {}. {saves} and {checkpoints} came back from their copies; journals and claims start afresh.",
+            aside.display()
+        );
+        crate::log(&alert);
+        hub.with(|state| state.meta.alert = Some(alert));
+    }
+    hub.drain_spool();
+    hub.with(|state| {
+        for process in state.processes() {
+            match same_world && process.is_alive() {
+                true => state.ask(Chore::WatchProcess(process)),
+                false => state.process_died(process, Ending::Lost),
+            }
+        }
+    });
+    for worktree in hub.with(|state| state.live_worktrees()) {
+        work::scan::check_head(&hub, &worktree);
+    }
+
+    let name = footing.socket.as_path().to_fs_name::<GenericFilePath>();
+    let listener =
+        name.and_then(|name| ListenerOptions::new().name(name).reclaim_name(false).try_overwrite(true).create_tokio());
+    let listener = listener.context(format_args!("cannot listen on {}", footing.socket.display()))?;
+    footing.announce(&hub.project)?;
+    let (leases, busy, leaving, leave) = Default::default();
+    let server = Server {
+        hub,
+        footing,
+        leases,
+        moments: broadcast::Sender::new(256),
+        busy,
+        last_needed: Cell::new(Instant::now()),
+        leaving,
+        leave,
+    };
+    Ok((server, listener, chores))
+}
+
+async fn serve(
+    server: Rc<Server>,
+    listener: LocalSocketListener,
+    chores: mpsc::UnboundedReceiver<Chore>,
+) -> Result<()> {
+    let mut terminated = signal(SignalKind::terminate()).context("cannot listen for signals")?;
+    tokio::task::spawn_local(chores::run(server.clone(), chores));
+    tokio::task::spawn_local(keep_house(server.clone()));
+    let accepting = server.clone();
+    tokio::task::spawn_local(async move {
+        loop {
+            match listener.accept().await {
+                Ok(stream) => drop(tokio::task::spawn_local(connection::serve(accepting.clone(), stream))),
+                // Out of descriptors, most likely; stalled connections time out and free some.
+                Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+    });
+    tokio::select! {
+        () = server.leave.notified() => {}
+        _ = terminated.recv() => server.leaving.set(true),
+    }
+
+    server.footing.withdraw();
+    let patience = Instant::now() + Duration::from_secs(3);
+    while server.busy.get() > 0 && Instant::now() < patience {
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+    let hub = &server.hub;
+    if hub.project.state.exists() {
+        work::scan::track_edits(hub).unwrap_or_else(crate::log);
+        work::save::finish_snapshots(hub);
+    }
+    let committed = hub.commit();
+    hub.store.close();
+    committed
+}
+
+/// Each second, on the monotonic clock: is the coordinator still where it should be, and still needed?
+async fn keep_house(server: Rc<Server>) {
+    let hub = &server.hub;
+    let mut settings = Settings::load(&hub.project.worktree);
+    for second in 1u64.. {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        if second % 60 == 0 {
+            settings = Settings::load(&hub.project.worktree);
+        }
+        if hub.has_spool() {
+            server.off_loop(Hub::drain_spool).await;
+        }
+        let deserted = hub.with(|state| {
+            state.end_stale(Duration::from_secs(settings.stale_seconds as u64));
+            state.is_deserted() && state.subscribers == 0
+        });
+        if !deserted || server.busy.get() > 0 {
+            server.last_needed.set(Instant::now());
+        }
+        if !server.footing.holds() || server.last_needed.get().elapsed().as_secs() >= settings.idle_seconds as u64 {
+            return server.begin_leaving();
+        }
+    }
+}
+
+impl Server {
+    fn begin_leaving(&self) {
+        self.leaving.set(true);
+        self.leave.notify_one();
+    }
+
+    /// Starts `work` on a thread of its own. The result is None if it panicked.
+    fn off_loop<T, F>(&self, work: F) -> impl Future<Output = Option<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Hub) -> T + Send + 'static,
+    {
+        let hub = self.hub.clone();
+        let running = tokio::task::spawn_blocking(move || work(&hub));
+        async { running.await.ok() }
+    }
+}

@@ -1,0 +1,50 @@
+//! Names that people can say and type.
+
+use jkz_proto::text::fingerprint;
+use unicode_normalization::UnicodeNormalization;
+
+const BIRDS: &str = "avocet bittern bunting condor curlew dipper dunlin egret eider falcon finch fulmar gannet godwit \
+    goose grebe grouse harrier heron hoopoe ibis jay kestrel lapwing lark linnet loon magpie mallard myna oriole \
+    osprey owl parrot pelican petrel pipit plover puffin quail raven robin rook serin shrike siskin skua snipe \
+    sparrow starling stork swan tanager teal tern thrush toucan vireo wagtail warbler wigeon wren";
+
+const THINGS: &str = "acorn alder amber apple aspen basil beach birch brook cedar cherry cliff clover coral cove \
+    creek daisy dune elm ember fern fjord flint frost garnet ginger glade grove hazel heath holly iris ivy jade \
+    kelp lagoon larch lemon lilac lotus mango maple meadow mint moss oak olive onyx opal peach pearl pebble pine \
+    plum poppy quartz reed ridge river sage slate spruce thyme topaz tulip valley willow";
+
+const FILLERS: &str = "a about add after all an and are as at be been before but by can could did do does done fix for \
+    from get has have how if in into is it its just let make me my need no not now of on once or our please redacted \
+    should so some summary than that the their them then there these this to up us use was we were what when which \
+    will with would you your";
+
+/// The items of `words` round and round from a place that `seed` picks, numbered from the second round on.
+fn cycle(words: &'static str, seed: u64) -> impl Iterator<Item = String> {
+    let words: Vec<&str> = words.split_whitespace().collect();
+    let start = (seed % words.len() as u64) as usize;
+    (0..).map(move |n: usize| match (words[(start + n) % words.len()], n / words.len()) {
+        (word, 0) => word.to_owned(),
+        (word, round) => format!("{word}{}", round + 1),
+    })
+}
+
+/// Names for a chat, the first choice first.
+pub fn names(session: &str) -> impl Iterator<Item = String> {
+    cycle(BIRDS, fingerprint(session.as_bytes()))
+}
+
+/// Tokens for a snapshot of `task`: two of its words and one more.
+pub fn tokens(task: &str, seed: u64) -> impl Iterator<Item = String> {
+    let plain: String = task.nfd().filter(|c| !unicode_normalization::char::is_combining_mark(*c)).collect();
+    let lower = plain.to_lowercase();
+    let speakable = |word: &&str| (3..=12).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(speakable);
+    let mut words: Vec<String> = words
+        .filter(|word| !FILLERS.split_whitespace().any(|filler| filler == *word))
+        .take(8)
+        .map(str::to_owned)
+        .collect();
+    words.dedup();
+    let stem = words.into_iter().chain(cycle(THINGS, seed >> 16)).take(2).collect::<Vec<_>>().join("-");
+    cycle(THINGS, seed).map(move |last| format!("{stem}-{last}"))
+}
