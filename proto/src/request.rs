@@ -52,6 +52,8 @@ pub struct Caller {
     pub process: Option<Process>,
     /// Nearest first. They identify a caller with no session.
     pub ancestors: Vec<Process>,
+    /// The session to assume if none of those holds a chat.
+    pub fallback: Option<String>,
     pub worktree: String,
     pub cwd: String,
 }

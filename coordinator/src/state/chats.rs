@@ -127,7 +127,12 @@ impl State {
     /// The caller's session: the one it gave, or that of the nearest process above it, or anonymous.
     pub fn identify(&self, caller: &Caller) -> String {
         let above = || caller.ancestors.iter().find_map(|&process| self.seat(Some(process)));
-        caller.session.clone().or_else(|| above().map(|seat| seat.session.clone())).unwrap_or_else(|| ANONYMOUS.into())
+        caller
+            .session
+            .clone()
+            .or_else(|| above().map(|seat| seat.session.clone()))
+            .or_else(|| caller.fallback.clone())
+            .unwrap_or_else(|| ANONYMOUS.into())
     }
 
     /// The caller's session, registered if it is new. An anonymous caller is remembered but not listed.

@@ -1,0 +1,43 @@
+//! Links the binary so that it starts fast, however it is installed.
+//!
+//! A hook's cost is mostly the dynamic loader's. `RUSTFLAGS` would say this more simply, but `cargo install` from a
+//! registry or from git reads no configuration of ours. `JKZ_DYNAMIC=1` at build time keeps the usual linking.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+fn main() -> std::io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=JKZ_DYNAMIC");
+    let variable = |name: &str| env::var(name).unwrap_or_default();
+    let native_gnu = variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
+    let special =
+        variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static") || !variable("CARGO_CFG_SANITIZE").is_empty();
+    if !native_gnu || special || !variable("JKZ_DYNAMIC").is_empty() {
+        return Ok(());
+    }
+    // A fixed address spares the loader tens of thousands of relocations.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
+    let [Some(c), Some(m), Some(gcc), Some(unwind)] = ["libc.a", "libm.a", "libgcc.a", "libgcc_eh.a"].map(archive)
+    else {
+        return Ok(());
+    };
+    // The standard library asks for shared libraries by name. These scripts answer with the static ones.
+    let scripts = PathBuf::from(variable("OUT_DIR")).join("static");
+    fs::create_dir_all(&scripts)?;
+    for name in ["c", "m", "gcc_s", "util", "rt", "pthread", "dl"] {
+        let script = if name == "m" { format!("INPUT({m:?})") } else { format!("GROUP({c:?} {gcc:?} {unwind:?})") };
+        fs::write(scripts.join(format!("lib{name}.so")), script)?;
+    }
+    println!("cargo::rustc-link-arg-bins=-L{}", scripts.display());
+    println!("cargo::rustc-link-arg-bins=-static");
+    Ok(())
+}
+
+/// Where the C compiler finds a static library, if the system has it.
+fn archive(name: &str) -> Option<String> {
+    let found = Command::new("cc").arg(format!("-print-file-name={name}")).output().ok()?;
+    let path = String::from_utf8(found.stdout).ok()?.trim().to_owned();
+    Path::new(&path).is_absolute().then_some(path)
+}

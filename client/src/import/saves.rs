@@ -1,0 +1,180 @@
+//! The saves of claude-mods and of the original jkz. Models wrote them, so this goes by the keys that are there.
+
+use super::Origin;
+use jkz_proto::body::{Body, Status, Task};
+use jkz_proto::event::Job;
+use jkz_proto::json::{items, strings, take, words};
+use jkz_proto::record::{GitState, Snapshot, Uncommitted};
+use serde_json::{Value, json};
+
+/// Other names for the fields of a save's body.
+const SYNONYMS: [(&str, &[&str]); 5] = [
+    ("done", &["completed_work", "finished"]),
+    ("worked", &["what_worked"]),
+    ("failed", &["what_didnt", "what_failed", "what_didnt_work"]),
+    ("next_steps", &["next", "nextSteps"]),
+    ("note", &["notes"]),
+];
+
+/// The snapshot, its time as written, and the tool that wrote it. None if nothing in it is a save's.
+pub fn read(mut value: Value, origin: &Origin) -> Option<(Snapshot, Value, &'static str)> {
+    let original = origin.label.starts_with("session-snapshots/")
+        || !value["pipeline"].is_null()
+        || !value["context"]["decisions"].is_null();
+    let when = take(&mut value, &["timestamp", "saved_at", "created_at", "date"]);
+    let session = words(&take(&mut value, &["session_id", "session"]));
+    take(&mut value, &["version"]);
+    let mut statuses = Vec::new();
+    if !original {
+        statuses = tasks_by_status(&mut value);
+    }
+    // Each version nests the same facts in its own way.
+    for group in ["context", "git", "todos"] {
+        match take(&mut value, &[group]) {
+            Value::Object(fields) => fields.into_iter().for_each(|(key, field)| put(&mut value, key, field, group)),
+            other => put(&mut value, if group == "todos" { "tasks" } else { group }.into(), other, group),
+        }
+    }
+    if original {
+        let finished = take(&mut value, &["completed"]);
+        put(&mut value, "done".into(), finished, "context");
+    }
+    let mut tasks = listed_tasks(take(&mut value, &["tasks"]));
+    tasks.extend(statuses.into_iter().chain(tasks_by_status(&mut value)));
+    for (field, names) in SYNONYMS {
+        let given = take(&mut value, names);
+        put(&mut value, field.into(), given, "also");
+    }
+    let git = git_state(&mut value, &["last_commit", "commit", "sha"]);
+    let mut background = take(&mut value, &["background_tasks"]);
+    let crons = items(take(&mut background, &["crons"]))
+        .into_iter()
+        .chain(items(take(&mut value, &["crons"])))
+        .map(job)
+        .collect::<Vec<_>>();
+    let note = take(&mut background, &["note"]);
+    put(&mut value, "background".into(), json!([note, background]), "also");
+    let goal = value.get_mut("plan").map(|plan| words(&take(plan, &["goal"]))).unwrap_or_default();
+
+    let body = Body { tasks, ..Body::read(value) };
+    let recognised = Body { other: Default::default(), ..body.clone() } != Body::default()
+        || git.is_some()
+        || !goal.is_empty()
+        || !crons.is_empty();
+    let session = if session.is_empty() && original { origin.stem.clone() } else { session };
+    let tool = if original { "the original jkz" } else { "claude-mods" };
+    (recognised || (original && !body.other.is_empty()))
+        .then(|| (Snapshot { session, goal, body, git, crons, ..Snapshot::default() }, when, tool))
+}
+
+/// Sets a field, under a longer name if that one is taken.
+fn put(object: &mut Value, key: String, field: Value, group: &str) {
+    if !field.is_null() {
+        let key = if object[&key].is_null() { key } else { format!("{group} {key}") };
+        object[key] = field;
+    }
+}
+
+fn tasks_by_status(value: &mut Value) -> Vec<Task> {
+    let lists = [
+        (Status::Completed, ["completed"; 2]),
+        (Status::InProgress, ["in_progress", "inProgress"]),
+        (Status::Pending, ["pending"; 2]),
+    ];
+    let mut tasks = Vec::new();
+    for (status, keys) in lists {
+        tasks.extend(items(take(value, &keys)).into_iter().filter_map(Task::read).map(|task| Task { status, ..task }));
+    }
+    tasks
+}
+
+fn listed_tasks(mut list: Value) -> Vec<Task> {
+    let mut tasks = tasks_by_status(&mut list);
+    let list = items(list);
+    let subjects: Vec<String> = list.iter().map(|task| words(&task["subject"])).collect();
+    for mut task in list {
+        // These are positions in the list, not ids.
+        let blockers = strings(take(&mut task, &["blockedBy"]))
+            .into_iter()
+            .filter_map(|at| subjects.get(at.parse::<usize>().ok()?));
+        let after = blockers.map(|subject| format!("after: {subject}"));
+        let details: Vec<String> = strings(take(&mut task, &["description"])).into_iter().chain(after).collect();
+        let detailed = |task: Task| Task {
+            content: if details.is_empty() {
+                task.content
+            } else {
+                format!("{} ({})", task.content, details.join("; "))
+            },
+            ..task
+        };
+        tasks.extend(Task::read(task).map(detailed));
+    }
+    tasks
+}
+
+fn job(mut cron: Value) -> Job {
+    let (schedule, prompt) =
+        (words(&take(&mut cron, &["schedule", "cron"])), words(&take(&mut cron, &["prompt", "command"])));
+    Job {
+        recurring: cron["recurring"] != false,
+        prompt: if prompt.is_empty() { words(&cron) } else { prompt },
+        schedule,
+        ..Job::default()
+    }
+}
+
+/// Takes the git facts out of `value`.
+pub fn git_state(value: &mut Value, commit_keys: &[&str]) -> Option<GitState> {
+    let branch = Some(words(&take(value, &["branch"]))).filter(|branch| !branch.is_empty());
+    let given = Some(words(&take(value, commit_keys)))
+        .filter(|given| !given.is_empty())
+        .unwrap_or_else(|| words(&value["recent_commits"]));
+    let hash = given
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .find(|word| !word.is_empty())
+        .filter(|hash| hash.len() >= 4 && jkz_proto::text::is_hex(hash));
+    let listed = items(take(value, &["uncommitted_files", "modified_files", "uncommitted"]));
+    let rows = listed.iter().flat_map(|item| {
+        item.as_str().map_or_else(|| words(item), str::to_owned).lines().map(uncommitted).collect::<Vec<_>>()
+    });
+    let uncommitted: Vec<Uncommitted> = rows.filter(|file| !file.path.is_empty()).collect();
+    let count = words(&take(value, &["uncommitted_count"])).parse::<usize>().unwrap_or(0);
+    let git = GitState {
+        branch,
+        commit: hash.map(str::to_lowercase),
+        more: count.saturating_sub(uncommitted.len()),
+        uncommitted,
+    };
+    Some(git).filter(|git| *git != GitState::default())
+}
+
+/// A path, or a line of `git status --porcelain` with its columns, its rename and its quoting.
+fn uncommitted(row: &str) -> Uncommitted {
+    let is_code = |code: &str| (1..=2).contains(&code.len()) && code.chars().all(|c| "MTADRCU?!".contains(c));
+    let (status, path) = match row.trim_start().split_once([' ', '\t']).filter(|(code, _)| is_code(code)) {
+        Some((code, path)) if row.starts_with(' ') || !path.starts_with(' ') => (format!("{code:>2}"), path),
+        Some((code, path)) => (format!("{code:<2}"), path),
+        None => (String::new(), row),
+    };
+    let path = path.rsplit(" -> ").next().unwrap_or(path).trim();
+    let quoted = path.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    Uncommitted { path: quoted.map_or_else(|| path.to_owned(), unquote), status, sha256: None }
+}
+
+fn unquote(quoted: &str) -> String {
+    let (mut bytes, mut rest) = (Vec::new(), quoted.as_bytes());
+    while !rest.is_empty() {
+        let (byte, length) = match rest {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
+            }
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', other, ..] => (*other, 2),
+            _ => (rest[0], 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+    jkz_proto::files::name_to_text(&bytes)
+}

@@ -1,0 +1,148 @@
+//! Session Watcher's handoffs: a row of its store, what its tools take and give, and the store itself.
+
+use super::{Found, Origin};
+use jkz_proto::body::{Body, KeptPath, read_ranges};
+use jkz_proto::json::{items, parse, strings, take, words};
+use jkz_proto::record::{Anchor, Kept, Snapshot, Turn};
+use jkz_proto::request::Import;
+use jkz_proto::{Context, Failure, Result, Time};
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+use serde_json::{Map, Value};
+use std::io::Read;
+use std::path::Path;
+
+/// The store serves every project, so it may be larger than any one import.
+const STORE_BYTES: u64 = 1 << 30;
+const BOOKKEEPING: [&str; 8] =
+    ["found", "handoff_id", "segment", "observed_segment", "project_id", "project_dir", "delivered_at", "next_before"];
+
+pub fn is_handoff(value: &Value) -> bool {
+    ["load_token", "next_task", "handoff_id", "observed_segment"].iter().any(|key| value.get(key).is_some())
+}
+
+/// The snapshot, its time as written, and the tool's name.
+pub fn read(mut value: Value) -> (Snapshot, Value, &'static str) {
+    let mut kept = take(&mut value, &["paths_to_keep"]);
+    if let Some(stored) = kept.as_str().and_then(|text| parse(text).ok()) {
+        kept = stored;
+    }
+    let skills = [strings(take(&mut kept, &["skills"])), strings(take(&mut value, &["skills_to_keep"]))].concat();
+    let listed = Some(take(&mut kept, &["paths"])).filter(|paths| !paths.is_null()).unwrap_or(kept);
+    let (paths_to_keep, kept): (Vec<KeptPath>, Vec<Kept>) =
+        items(listed).into_iter().map(place).filter(|(wanted, _)| !wanted.path.is_empty()).unzip();
+    let mut field = |key: &str| take(&mut value, &[key]);
+    let (token, session, when, next) =
+        (words(&field("load_token")), words(&field("session_id")), field("created_at"), strings(field("next_task")));
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()) && !key.ends_with("_tokens"));
+    }
+    let read = Body::read(value);
+    let body =
+        Body { paths_to_keep, skills_to_keep: skills, next_steps: [next, read.next_steps.clone()].concat(), ..read };
+    (Snapshot { token, session, body, kept, ..Snapshot::default() }, when, "Session Watcher")
+}
+
+fn place(mut entry: Value) -> (KeptPath, Kept) {
+    let ranged = take(&mut entry, &["symbolRanges"]).as_object().cloned().unwrap_or_default();
+    let ranged = ranged.into_iter().map(|(name, lines)| (name, read_ranges(&lines)));
+    // Each is `name (lines a-b)` or `name — why; originally at lines a-b`.
+    let resolved = strings(take(&mut entry, &["resolvedSymbols"])).into_iter().map(|text| {
+        let lines = text.rsplit_once("lines ").and_then(|(_, lines)| read_ranges(&lines.trim_end_matches(')').into()));
+        (text.split(' ').next().unwrap_or_default().to_owned(), lines)
+    });
+    let anchors: Vec<Anchor> = ranged
+        .chain(resolved)
+        .map(|(name, lines)| Anchor {
+            symbol: Some(name),
+            lines: lines.and_then(|all| all.first().copied()),
+            marks: String::new(),
+        })
+        .collect();
+    let sha256 = take(&mut entry, &["hp"]).as_str().map(str::to_lowercase);
+    let mut wanted = KeptPath::read(&mut entry);
+    wanted.symbols.retain(|name| anchors.iter().all(|anchor| anchor.symbol.as_ref() != Some(name)));
+    let mut kept = Kept { sha256, ..Kept::unverified(&wanted) };
+    wanted.symbols.extend(anchors.iter().filter_map(|anchor| anchor.symbol.clone()));
+    kept.anchors.extend(anchors);
+    (wanted, kept)
+}
+
+pub fn is_store(file: &Path) -> bool {
+    let mut magic = [0; 16];
+    file.is_file()
+        && std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && magic == *b"SQLite format 3\0"
+}
+
+pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found) -> Result<()> {
+    if file.metadata().is_ok_and(|found| found.len() > STORE_BYTES) {
+        return Err(Failure::usage("it is over the limit of 1 GiB for a Session Watcher store"));
+    }
+    // Even a read-only connection writes beside a store that has a write-ahead log, so a copy is read.
+    let dir = tempfile::tempdir().context("cannot make a scratch folder")?;
+    for ending in ["", "-wal"] {
+        let source = format!("{}{ending}", file.display());
+        if Path::new(&source).is_file() {
+            std::fs::copy(&source, dir.path().join(format!("store{ending}"))).context("cannot copy it")?;
+        }
+    }
+    let damaged = |cause: rusqlite::Error| {
+        Failure::usage(format!("it is not a Session Watcher store, or it is damaged: {cause}"))
+    };
+    let store = Connection::open(dir.path().join("store")).map_err(damaged)?;
+    let handoffs = rows(&store, "SELECT * FROM handoff ORDER BY created_at", []).map_err(damaged)?;
+    let loads = rows(&store, "SELECT load_token, l.session_id, loaded_at FROM handoff_load l JOIN handoff USING (handoff_id) ORDER BY loaded_at", []).unwrap_or_default();
+    let (ours, others): (Vec<Value>, Vec<Value>) =
+        handoffs.into_iter().partition(|row| is_ours(&words(&row["project_id"])));
+    if !others.is_empty() {
+        let projects: std::collections::BTreeSet<String> = others.iter().map(|row| words(&row["project_id"])).collect();
+        let projects = jkz_proto::text::some_of(&Vec::from_iter(projects), 3);
+        found.warnings.push(format!(
+            "{} of other projects ({projects}) stayed out; --all takes them too",
+            jkz_proto::text::count(others.len(), "handoff")
+        ));
+    }
+    for row in ours {
+        let (session, made) = (words(&row["session_id"]), row["created_at"].as_i64().unwrap_or(i64::MAX));
+        let loaded = loads.iter().rfind(|load| {
+            load["session_id"] == session
+                && load["loaded_at"].as_i64() <= Some(made)
+                && load["load_token"] != row["load_token"]
+        });
+        let notes =
+            rows(&store, "SELECT * FROM turn_note WHERE source_session_id = ? ORDER BY source_timestamp", [&session])
+                .unwrap_or_default();
+        found.add_value(row, &Origin::of(file))?;
+        if let Some(Import::Snapshot { snapshot, turns, .. }) = found.items.last_mut() {
+            snapshot.parent = loaded.map(|load| words(&load["load_token"]));
+            let turn = |note: &Value| Turn {
+                at: note["source_timestamp"].as_i64().map_or(snapshot.saved_at, Time),
+                prompt: words(&note["u_text"]),
+                answer: words(&note["note"]),
+                ..Turn::default()
+            };
+            *turns = notes.iter().map(turn).collect();
+        }
+    }
+    Ok(())
+}
+
+fn rows(store: &Connection, query: &str, values: impl rusqlite::Params) -> rusqlite::Result<Vec<Value>> {
+    let mut statement = store.prepare(query)?;
+    let names: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let cell = |cell: ValueRef| match cell {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into(),
+    };
+    let row = |row: &rusqlite::Row| {
+        names
+            .iter()
+            .enumerate()
+            .map(|(at, name)| Ok((name.clone(), cell(row.get_ref(at)?))))
+            .collect::<rusqlite::Result<Map<_, _>>>()
+    };
+    statement.query_map(values, row)?.map(|row| row.map(Value::Object)).collect()
+}

@@ -1,0 +1,203 @@
+//! Showing and committing one chat's changes alone, through an index of their own.
+
+mod index_lock;
+
+use super::{Lease, Outcome, Scene};
+use crate::render::checkpoints as shown;
+use index_lock::IndexLock;
+use jkz_git::{Entry, Git, ScratchIndex, disk, mode};
+use jkz_proto::files::path_text;
+use jkz_proto::request::{Changed, Op};
+use jkz_proto::text::{count, short_hash, some_of};
+use jkz_proto::view::{OwnFile, OwnWork};
+use jkz_proto::{Context, Failure, Result};
+use serde_json::json;
+use std::collections::BTreeMap;
+
+/// How often a commit starts over because another landed while it was being made.
+const ATTEMPTS: usize = 8;
+
+/// An index that holds HEAD and this chat's changes.
+pub fn own_index<'a>(git: &'a Git, work: &OwnWork) -> Result<ScratchIndex<'a>> {
+    let trusts_modes = git.config(&["--type=bool", "core.fileMode"]).as_deref() != Some("false");
+    let index = git.index_of(work.head.as_deref())?;
+    let entry = |file: &OwnFile| {
+        let content = || {
+            file.blob.as_ref().map_or_else(
+                || disk::read(&git.top, &file.path, file.mode, u64::MAX >> 1).context(&file.path),
+                |id| git.blob(id),
+            )
+        };
+        let (mode, id) = match file.mode {
+            mode::ABSENT => (mode::ABSENT, String::new()),
+            mode::LINK => (mode::LINK, git.store(&content()?)?),
+            mode if trusts_modes => (mode, git.store_as(&file.path, &content()?)?),
+            _ => (
+                index.entries(&[&file.path])?.pop().map_or(mode::FILE, |known| known.mode),
+                git.store_as(&file.path, &content()?)?,
+            ),
+        };
+        Ok(Entry { path: file.path.clone(), mode, id })
+    };
+    index.update(&work.files.iter().map(entry).collect::<Result<Vec<_>>>()?)?;
+    Ok(index)
+}
+
+pub fn diff(scene: &Scene, chat: Option<String>) -> Result<Outcome> {
+    let work: OwnWork = scene.ask(Op::OwnWork { chat, include: Vec::new() })?;
+    let git = Git::at(&work.worktree).map_or_else(|| scene.git(), Ok)?;
+    let patch = git.patch(&git.tree_or_empty(work.head.as_deref())?, &own_index(&git, &work)?.write_tree()?)?;
+    let json = json!({ "diff": patch, "files": work.files.iter().map(|file| &file.path).collect::<Vec<_>>() });
+    // With nothing on standard output, as `git diff` has it, the result is always a valid patch.
+    let warnings =
+        Vec::from_iter(patch.is_empty().then(|| format!("{} has no uncommitted changes here", work.chat.name)));
+    Ok(Outcome { warnings, ..Outcome::new(patch, json) })
+}
+
+pub fn commit(scene: &Scene, message: &str, include: &[String]) -> Result<Outcome> {
+    let git = scene.git()?;
+    if message.trim().is_empty() {
+        return Err(Failure::usage("the commit message is empty").hint("give one with -m"));
+    }
+    let include: Vec<String> = include.iter().map(|path| scene.relative(path)).collect::<Result<_>>()?;
+    let mut lease = scene.lease()?;
+    for _ in 0..ATTEMPTS {
+        refuse_mid_operation(&git)?;
+        let branch = git.head().branch;
+        let work: OwnWork = lease.ask(Op::OwnWork { chat: None, include: include.clone() })?;
+        shown::refuse_tangles(&work)?;
+        let Some(made) = attempt(&git, &mut lease, &work, branch.as_deref(), message)? else { continue };
+        let _ = git.as_user(&["hook", "run", "--ignore-missing", "post-commit"]).run();
+        lease.report(made.paths.clone(), Changed::Committed);
+
+        let mut text = format!(
+            "Committed {} as {}: {}.",
+            count(made.paths.len(), "file"),
+            short_hash(&made.commit),
+            some_of(&made.paths, 20)
+        );
+        if !made.swept.is_empty() {
+            text += &format!("\nA git hook staged others' changes, which were kept out: {}.", some_of(&made.swept, 10));
+        }
+        text.extend(shown::unowned(&work).map(|line| format!("\n{line}")));
+        return Ok(Outcome::new(text, json!({ "commit": made.commit, "files": made.paths, "unowned": work.unowned })));
+    }
+    Err(Failure::new("other commits kept landing first; nothing was committed").hint("try again"))
+}
+
+/// A commit from here would have one parent, and record a merge without its other side.
+fn refuse_mid_operation(git: &Git) -> Result<()> {
+    git.operation().map_or(Ok(()), |operation| {
+        Err(Failure::no(format!("a {operation} is under way, so nothing was committed"))
+            .hint(format!("finish it with `git {operation} --continue`, or abort it")))
+    })
+}
+
+struct Made {
+    commit: String,
+    paths: Vec<String>,
+    /// Paths in which a hook staged changes that are not this chat's.
+    swept: Vec<String>,
+}
+
+/// None if HEAD has moved meanwhile.
+fn attempt(
+    git: &Git,
+    lease: &mut Lease<'_>,
+    work: &OwnWork,
+    branch: Option<&str>,
+    message: &str,
+) -> Result<Option<Made>> {
+    let (index, base) = (own_index(git, work)?, git.tree_or_empty(work.head.as_deref())?);
+    let planned = index.write_tree()?;
+    let nothing = || {
+        Failure::no(format!("{} has no uncommitted changes here", work.chat.name))
+            .hint(shown::unowned(work).unwrap_or_else(|| "`jkz who PATH` tells whose a change is".into()))
+    };
+    if git.differences(&base, &planned)?.is_empty() {
+        return Err(nothing());
+    }
+    let message = run_hooks(git, &index, message)?;
+
+    // A hook may format this chat's files or make new ones. What it stages of anyone else's is put back.
+    let mut swept: Vec<Entry> =
+        git.differences(&index.write_tree()?, &planned)?.into_iter().map(|change| change.new).collect();
+    if !swept.is_empty() {
+        // A neighbour may have begun on a file while the hooks ran.
+        let now: OwnWork = lease.ask(Op::OwnWork { chat: None, include: vec![String::new()] })?;
+        swept.retain(|entry| work.foreign.contains(&entry.path) || now.foreign.contains(&entry.path));
+    }
+    index.update(&swept)?;
+    let tree = index.write_tree()?;
+    let changes: Vec<Entry> = git.differences(&base, &tree)?.into_iter().map(|change| change.new).collect();
+    if changes.is_empty() {
+        return Err(nothing());
+    }
+    let sign = git.config(&["--type=bool", "commit.gpgSign"]).is_some_and(|sign| sign == "true");
+    let options: Vec<&str> = work.head.iter().flat_map(|head| ["-p", head]).chain(sign.then_some("-S")).collect();
+    let commit = git.as_user(&["commit-tree", &tree]).args(&options).input(message.as_bytes()).line()?;
+
+    let lock = IndexLock::take(git)?;
+    refuse_mid_operation(git)?;
+    let head = git.head();
+    if head.commit != work.head || head.branch.as_deref() != branch {
+        return Ok(None);
+    }
+    lock.fill(&merged_index(git, work, &base, &changes)?)?;
+    let reason = format!("commit (jkz): {}", message.lines().next().unwrap_or_default());
+    if let Err(failure) =
+        git.as_user(&["update-ref", "-m", &reason, "HEAD", &commit, work.head.as_deref().unwrap_or_default()]).run()
+    {
+        return if git.head().commit == work.head { Err(failure) } else { Ok(None) };
+    }
+    lock.commit()?;
+    let paths = |entries: Vec<Entry>| entries.into_iter().map(|entry| entry.path).collect();
+    Ok(Some(Made { commit, paths: paths(changes), swept: paths(swept) }))
+}
+
+/// Runs the user's hooks as `git commit` would, and returns the message that they leave.
+fn run_hooks(git: &Git, index: &ScratchIndex<'_>, message: &str) -> Result<String> {
+    let file = index.file().with_file_name("COMMIT_EDITMSG");
+    std::fs::write(&file, format!("{}\n", message.trim_end())).context("cannot write the commit message")?;
+    let name = path_text(&file);
+    for hook in [&["pre-commit"][..], &["prepare-commit-msg", "--", &name, "message"], &["commit-msg", "--", &name]] {
+        let call = git
+            .as_user(&["hook", "run", "--ignore-missing"])
+            .args(hook)
+            .env("GIT_INDEX_FILE", index.file())
+            .env("GIT_EDITOR", ":");
+        let output = call.output()?;
+        if !output.status.success() {
+            let said =
+                jkz_proto::text::clip(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim(), 6000);
+            return Err(Failure::no(format!("the {} hook refused, so nothing was committed\n{said}", hook[0])));
+        }
+    }
+    git.call(&["stripspace"])
+        .input(std::fs::read(&file).context("cannot read the commit message")?)
+        .line()
+        .map(|message| message + "\n")
+}
+
+/// The real index with the commit's changes merged in, so that whatever else is staged stays staged.
+fn merged_index<'a>(git: &'a Git, work: &OwnWork, base: &str, changes: &[Entry]) -> Result<ScratchIndex<'a>> {
+    let index = git.copy_index()?;
+    let shared: Vec<&str> = changes
+        .iter()
+        .map(|entry| entry.path.as_str())
+        .filter(|path| work.foreign.iter().any(|other| other == path))
+        .collect();
+    let committed: BTreeMap<String, Entry> =
+        git.entries(base, &shared)?.into_iter().map(|(entry, _)| (entry.path.clone(), entry)).collect();
+    let merge = |new: &Entry| {
+        let (Some(old), true) = (committed.get(&new.path), new.mode != mode::ABSENT) else { return Ok(new.clone()) };
+        let Some(staged) = index.entries(&[&new.path])?.pop().filter(|staged| staged != old) else {
+            return Ok(new.clone());
+        };
+        let merged = git.merge_text([&git.blob(&staged.id)?, &git.blob(&old.id)?, &git.blob(&new.id)?], &["--theirs"]);
+        let id = merged.map_or_else(|_| Ok(new.id.clone()), |(bytes, _)| git.store(&bytes))?;
+        Ok(Entry { id, mode: if new.mode == old.mode { staged.mode } else { new.mode }, path: staged.path })
+    };
+    index.update(&changes.iter().map(merge).collect::<Result<Vec<_>>>()?)?;
+    Ok(index)
+}

@@ -1,0 +1,61 @@
+//! Git's own `index.lock`, held only for the moment in which the branch and the index change together.
+
+use jkz_git::{Git, ScratchIndex};
+use jkz_proto::{Context, Failure, Result};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct IndexLock {
+    /// None once it has become the index.
+    path: Option<PathBuf>,
+    file: File,
+}
+
+impl IndexLock {
+    pub fn take(git: &Git) -> Result<Self> {
+        let (path, deadline) = (git.dirs.own.join("index.lock"), Instant::now() + PATIENCE);
+        loop {
+            match File::create_new(&path) {
+                Ok(file) => return Ok(Self { path: Some(path), file }),
+                Err(cause) if cause.kind() != ErrorKind::AlreadyExists => {
+                    return Err(cause).context(format_args!("cannot make {}", path.display()));
+                }
+                Err(_) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(10)),
+                Err(_) => {
+                    let failure =
+                        Failure::new(format!("another process holds {}, so nothing was committed", path.display()));
+                    return Err(failure.hint("try again when it has finished; if no git is running, remove that file"));
+                }
+            }
+        }
+    }
+
+    /// Writes what is to become the index, with the time on which git's trust in its cached stats rests.
+    pub fn fill(&self, index: &ScratchIndex<'_>) -> Result<()> {
+        let fill = || {
+            let mut source = File::open(index.file())?;
+            io::copy(&mut source, &mut &self.file)?;
+            self.file.set_modified(source.metadata()?.modified()?)
+        };
+        fill().context("cannot write git's index")
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        let renamed = self.path.as_ref().map_or(Ok(()), |path| fs::rename(path, path.with_file_name("index")));
+        renamed
+            .context("the commit is made, but the index is not updated")
+            .map_err(|failure| failure.hint("run `git reset` to bring it in step"))?;
+        self.path = None;
+        Ok(())
+    }
+}
+
+impl Drop for IndexLock {
+    fn drop(&mut self) {
+        let _ = self.path.take().map(fs::remove_file);
+    }
+}

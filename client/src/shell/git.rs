@@ -1,0 +1,179 @@
+//! What each git command does to uncommitted work.
+
+use super::Shell;
+use super::words::{Arguments, Word};
+use jkz_git::Git;
+use jkz_proto::event::{Action, Effect, Scope};
+use jkz_proto::project::Project;
+
+/// Git's own commands that leave uncommitted work alone. No alias can have such a name.
+const HARMLESS: &str = "status log diff show branch fetch push remote tag config grep blame ls-files ls-tree rev-parse \
+    rev-list describe reflog shortlog cat-file merge-base init clone pull mv apply help version for-each-ref bisect";
+
+/// Options that take a value, in any of the commands below.
+const VALUED: [&str; 12] = [
+    "--message",
+    "--file",
+    "--author",
+    "--date",
+    "--fixup",
+    "--squash",
+    "--template",
+    "--trailer",
+    "--source",
+    "--exclude",
+    "--orphan",
+    "--pathspec-from-file",
+];
+
+pub fn is_harmless(subcommand: &str) -> bool {
+    HARMLESS.split_whitespace().any(|name| name == subcommand)
+}
+
+fn repository(shell: &Shell) -> Option<Git> {
+    Git::of(&Project::repository(&jkz_proto::files::resolve(shell.dir.as_ref()?))?)
+}
+
+pub(super) fn read(mut shell: Shell, mut args: &[Word], effects: &mut Vec<Effect>) {
+    let mut settings = Vec::new();
+    while let Some(option) = args.split_off_first().filter(|_| shell.depth <= super::DEPTH) {
+        match option.text.as_str() {
+            "-C" | "--work-tree" => shell.enter(args.split_off_first().unwrap_or(&Word::unknown())),
+            "-c" | "--git-dir" | "--namespace" => {
+                settings.extend(args.split_off_first().map(|setting| setting.text.clone()))
+            }
+            "--help" | "-h" | "--version" => return,
+            other => match other.strip_prefix("--work-tree=") {
+                Some(dir) => shell.enter(&Word { text: dir.into(), ..option.clone() }),
+                None if other.starts_with('-') => {}
+                None if is_harmless(other) || !option.known || subcommand(&shell, other, args, effects) => return,
+                None => return alias(shell, other, &settings, args, effects),
+            },
+        }
+    }
+}
+
+fn alias(mut shell: Shell, name: &str, settings: &[String], args: &[Word], effects: &mut Vec<Effect>) {
+    let given = settings.iter().find_map(|setting| setting.strip_prefix(&format!("alias.{name}=")).map(str::to_owned));
+    let Some(meaning) = given.or_else(|| repository(&shell)?.config(&["--get", &format!("alias.{name}")])) else {
+        return;
+    };
+    let quoted =
+        args.iter().map(|arg| if arg.known { jkz_proto::text::shell_word(&arg.text) } else { "$unknown".into() });
+    let script = match meaning.strip_prefix('!') {
+        // Git runs such an alias from the top of the worktree.
+        Some(script) => {
+            shell.dir = repository(&shell).map(|git| git.top);
+            script.to_owned()
+        }
+        None => format!("git {meaning}"),
+    };
+    // An alias may name itself.
+    shell.depth += 8;
+    shell.script(&format!("{script} {}", quoted.collect::<Vec<_>>().join(" ")), effects);
+}
+
+/// Adds the command's effects. False if it is not one of git's that this knows.
+fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effect>) -> bool {
+    let short: &[&str] = match name {
+        "commit" => &["-m", "-F", "-C", "-c", "-t"],
+        "stash" => &["-m"],
+        "checkout" => &["-b", "-B"],
+        "switch" => &["-c", "-C", "--create", "--force-create"],
+        "restore" => &["-s"],
+        "clean" => &["-e"],
+        _ => &[],
+    };
+    let args = Arguments::of(words, &[short, &VALUED].concat());
+    if args.has(&["--dry-run", "--help", "-h"]) || (args.has(&["-n"]) && name != "commit") {
+        return true;
+    }
+    let said =
+        ["git", name].into_iter().chain(words.iter().map(|word| word.text.as_str())).collect::<Vec<_>>().join(" ");
+    let mut add = |action: Action, paths: &[Word]| shell.add(&said, action, paths, effects);
+    let (paths, first) = (args.paths(0), args.operands.first().map(|word| word.text.as_str()));
+    match name {
+        "stash" => stash(&args, &mut add),
+        "checkout" | "switch" => checkout(shell, name, &args, &mut add),
+        "reset" if args.has(&["--hard"]) => add(Action::Discard(Scope::Tracked), &[]),
+        "reset" if args.has(&["--merge"]) => add(Action::Discard(Scope::Staged), &[]),
+        "restore" if paths.is_empty() || (args.has(&["--staged", "-S"]) && !args.has(&["--worktree", "-W"])) => {}
+        "restore" if args.has(&["--staged", "-S", "--source", "-s"]) => add(Action::Discard(Scope::Tracked), &paths),
+        "restore" => add(Action::Discard(Scope::Unstaged), &paths),
+        "clean" if args.has(&["-X"]) => {}
+        "clean" if paths.is_empty() => add(
+            Action::Discard(Scope::Untracked),
+            &[Word::plain(if args.has(&["-d"]) { "." } else { ":(glob)*" }.into())],
+        ),
+        "clean" => add(Action::Discard(Scope::Untracked), &paths),
+        "rm" if !args.has(&["--cached"]) && !paths.is_empty() => add(Action::Discard(Scope::Tracked), &paths),
+        "add" | "stage" if args.has(&["-N", "--intent-to-add", "-p", "--patch"]) => {}
+        "add" | "stage" if args.has(&["-u", "--update"]) => add(Action::Stage(Scope::Tracked), &paths),
+        "add" | "stage" if args.has(&["-A", "--all"]) || !paths.is_empty() => add(Action::Stage(Scope::All), &paths),
+        "commit" => {
+            if args.has(&["-a", "--all"]) || !paths.is_empty() {
+                add(Action::Commit(Scope::Tracked), &paths);
+            }
+            if (paths.is_empty() && !args.has(&["-a", "--all", "--only", "-o"])) || args.has(&["-i", "--include"]) {
+                add(Action::Commit(Scope::Staged), &[]);
+            }
+        }
+        "worktree" if first == Some("remove") => {
+            let mut inside = shell.clone();
+            inside.enter(args.paths(1).first().unwrap_or(&Word::unknown()));
+            inside.add(&said, Action::RemoveWorktree, &[], effects);
+        }
+        "merge" | "rebase" | "cherry-pick" | "revert" | "am" if args.has(&["--abort", "--skip", "--autostash"]) => {
+            add(Action::Discard(Scope::Tracked), &[Word::unknown()]);
+        }
+        "reset" | "rm" | "add" | "stage" | "worktree" | "merge" | "rebase" | "cherry-pick" | "revert" | "am" => {}
+        _ => return false,
+    }
+    true
+}
+
+fn stash(args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
+    let scope = match args.has(&["-u", "--include-untracked", "-a", "--all"]) {
+        true => Scope::All,
+        false if args.has(&["-S", "--staged"]) => Scope::Staged,
+        false => Scope::Tracked,
+    };
+    let entry = |at: usize| match args.operands.get(at).map_or("0", |word| word.text.as_str()) {
+        number if number.parse::<u32>().is_ok() => Some(format!("stash@{{{number}}}")),
+        name => Some(name.to_owned()),
+    };
+    match args.operands.first().map(|word| word.text.as_str()) {
+        None | Some("push") => add(Action::Stash(scope), &args.paths(1)),
+        Some("save") => add(Action::Stash(scope), &[]),
+        Some("pop" | "drop") => add(Action::TakeStash(entry(1)), &[]),
+        Some("branch") => add(Action::TakeStash(entry(2)), &[]),
+        Some("clear") => add(Action::TakeStash(None), &[]),
+        Some(_) => {}
+    }
+}
+
+fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
+    let first = args.operands.first();
+    // A lone word is a branch unless it is only a path. One that is neither may be a remote's branch.
+    let is_revision = |word: &Word| {
+        let on_disk = shell.dir.as_ref().is_some_and(|dir| dir.join(&word.text).exists());
+        let git = repository(shell).filter(|_| word.text != ".");
+        name == "switch"
+            || !args.after_dashes.is_empty()
+            || git.is_some_and(|git| {
+                git.commit_of(&word.text).is_some() || (!on_disk && !word.glob && !git.is_tracked(&word.text))
+            })
+    };
+    let revision = first.filter(|word| word.known && is_revision(word));
+    let paths = args.paths(usize::from(revision.is_some()));
+    let new_branch = args.value(&["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]);
+    if !paths.is_empty() && new_branch.is_none() {
+        return add(Action::Discard(if revision.is_some() { Scope::Tracked } else { Scope::Unstaged }), &paths);
+    }
+    if args.has(&["-f", "--force", "--discard-changes"]) {
+        add(Action::Discard(Scope::Tracked), &[]);
+    }
+    if let Some(target) = new_branch.or(revision).filter(|target| target.text != "HEAD") {
+        add(Action::Switch(target.text.clone()), &[]);
+    }
+}
