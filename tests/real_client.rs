@@ -143,9 +143,23 @@ fn clear_compact_subagents_worktrees_resume_and_fork_leave_no_ghost_and_no_twin(
     assert_eq!(column(&crons, "prompt").iter().filter(|prompt| *prompt == "Second").count(), 1, "{crons}");
 
     let mut fork = project.claude(&["--resume", &chat.session, "--fork-session"]);
-    fork.send("Branch off", []);
+    eprintln!(
+        "{}",
+        fork.send("Branch off", [call("CronList", json!({}))])
+            .shown
+            .split("Branch off")
+            .last()
+            .unwrap()
+            .chars()
+            .rev()
+            .take(500)
+            .collect::<String>()
+            .chars()
+            .rev()
+            .collect::<String>()
+    );
     assert_eq!(sessions(&project), [chat.session.clone(), fork.session.clone()]);
-    assert!(column(&project.json(&["crons"])["crons"], "state").contains(&"duplicate".into()));
+    assert_has(&project.jkz(&["crons"]).ok(), &["duplicate"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use crate::Git;
 use jkz_proto::Result;
 use std::fs;
+use std::io::{Read, Seek, SeekFrom};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Head {
@@ -42,6 +43,23 @@ impl Git {
             refs.lines().find_map(|row| Some(row.strip_suffix(name)?.strip_suffix(' ')?.to_owned()))
         };
         Head { branch: Some(name.trim_start_matches("refs/heads/").to_owned()), commit: loose.or_else(packed) }
+    }
+
+    /// The commits that HEAD has been at since its reflog was `length` bytes long, and that log's length now.
+    pub fn visited_since(&self, length: u64) -> (Vec<String>, u64) {
+        let read = || -> std::io::Result<(Vec<String>, u64)> {
+            let (mut log, mut rest) = (fs::File::open(self.dirs.own.join("logs/HEAD"))?, Vec::new());
+            let now = log.metadata()?.len();
+            log.seek(SeekFrom::Start(length.min(now)))?;
+            log.read_to_end(&mut rest)?;
+            let rows = String::from_utf8_lossy(&rest);
+            let commits = rows
+                .lines()
+                .filter_map(|row| row.split(' ').nth(1))
+                .filter(|id| id.len() >= 40 && jkz_proto::text::is_hex(id));
+            Ok((commits.map(str::to_owned).collect(), now))
+        };
+        read().unwrap_or_default()
     }
 
     /// The commit that `revision` names, if this repository has it.

@@ -319,6 +319,7 @@ impl State {
             }
         }
         self.orphan_crons(|cron| cron.process == Some(process));
+        self.redraw();
     }
 
     /// Ends the chats with no known process that have been silent for `limit`.

@@ -18,6 +18,8 @@ pub struct Row {
     pub heir: Option<String>,
     /// Whether a chat has been told that it came due as an orphan.
     pub told: bool,
+    /// Its chat was resumed, and the client has yet to list it as brought back.
+    pub presumed: bool,
 }
 
 /// A job in a `scheduled_tasks.json`, with the session that made it.
@@ -88,6 +90,8 @@ impl State {
     /// The client has listed the process's crons: these are all that it has.
     pub(super) fn crons_listed(&mut self, session: &str, process: Option<Process>, jobs: &[Job]) {
         let listed = |row: &Row| jobs.iter().any(|job| job.id == row.job.id);
+        // The client brings back only those that this very chat created; one from before a `/clear` stays an orphan.
+        self.orphan_crons(|row| row.presumed && row.runs_in(session, process) && !listed(row));
         self.crons.remove_where(|row| row.runs_in(session, process) && !listed(row) && !row.job.durable);
         for job in jobs.iter().filter(|job| !job.durable) {
             let mut job = job.clone();
@@ -101,7 +105,7 @@ impl State {
             }
             let own = self.crons.keys_where(|row| row.runs_in(session, process) && row.job.id == job.id);
             match own.first().and_then(|key| self.crons.get_mut(key)) {
-                Some(row) => row.job = job,
+                Some(row) => (row.job, row.presumed) = (job, false),
                 None => {
                     // A resume or a fork has brought it back.
                     self.crons.remove_where(|row| row.orphaned.is_some() && row.job.id == job.id);
@@ -113,9 +117,10 @@ impl State {
 
     /// The client brings a resumed chat's crons back by itself.
     pub(super) fn resume_crons(&mut self, session: &str, process: Option<Process>) {
-        for row in self.crons.remove_where(|row| row.orphaned.is_some() && row.session == session) {
-            self.add_cron(session, process, row.job);
-        }
+        self.crons.update_where(
+            |row| row.orphaned.is_some() && row.session == session,
+            |row| *row = Row { process, presumed: true, orphaned: None, heir: None, ..row.clone() },
+        );
     }
 
     pub(super) fn orphan_crons(&mut self, ended: impl Fn(&Row) -> bool) {
@@ -128,7 +133,6 @@ impl State {
             }
         }
         self.crons.update_where(|row| row.job.durable && row.process.is_some() && ended(row), |row| row.process = None);
-        self.redraw();
     }
 
     /// The chat's crons, and the orphans that it was to recreate.

@@ -20,6 +20,8 @@ pub struct Ledger {
     /// The commit that `base` was read from, and the blob there.
     pub head: Option<String>,
     pub committed: Option<String>,
+    /// How long HEAD's reflog was when the file was last looked at.
+    pub reflog: u64,
     /// The committed file as a checkout writes it.
     pub base: Version,
     pub present: Version,
@@ -268,7 +270,7 @@ impl State {
     /// A command failed: says so if its output names files that only a neighbour has changed.
     pub(super) fn blame_neighbours(&mut self, session: &str, output: &str) {
         let mut blamed: BTreeMap<String, Vec<(u64, String)>> = BTreeMap::new();
-        for ledger in self.ledgers_in(&self.chats[session].worktree).filter(|ledger| names(output, &ledger.file.path)) {
+        for ledger in self.ledgers_in(&self.chats[session].worktree).filter(|ledger| names(output, &ledger.file)) {
             let owners = self.owners(ledger);
             for other in owners.keys().filter(|other| !owners.contains_key(session) && self.is_protected(other)) {
                 blamed.entry(other.to_string()).or_default().push((ledger.born, ledger.file.path.clone()));
@@ -312,15 +314,19 @@ impl State {
     }
 }
 
-/// Whether `output` has `path`, or its end from some folder on, as a whole name.
-fn names(output: &str, path: &str) -> bool {
+/// Whether `output` has the file's path, or its end from some folder on, as a whole name.
+fn names(output: &str, File { worktree, path }: &File) -> bool {
     let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
     let tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
-    std::iter::once(path).chain(tails).any(|name| {
+    std::iter::once(path.as_str()).chain(tails).any(|name| {
         output.match_indices(name).any(|(at, _)| {
             let (before, after) = (&output[..at], &output[at + name.len()..]);
-            let other_folder = name.len() < path.len() && before.ends_with('/') && !before.ends_with("./");
-            !before.ends_with(in_name) && !after.starts_with(in_name) && !other_folder && name.contains(['.', '/'])
+            let other_folder =
+                before.strip_suffix('/').is_some_and(|folder| !folder.ends_with('.') && !folder.ends_with(worktree));
+            !before.ends_with(in_name)
+                && !after.starts_with(in_name)
+                && !other_folder
+                && (name == path || name.contains('.'))
         })
     })
 }

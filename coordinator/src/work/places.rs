@@ -26,7 +26,8 @@ pub fn sha256_of(worktree: &str, path: &str) -> Option<String> {
 }
 
 fn marks(text: &str) -> Vec<[u8; 2]> {
-    text.lines().map(|line| ((fingerprint(line.trim().as_bytes()) >> 24) as u16).to_be_bytes()).collect()
+    let fold = |hash: u64| (hash ^ hash >> 16 ^ hash >> 32 ^ hash >> 48) as u16;
+    text.lines().map(|line| fold(fingerprint(line.trim().as_bytes())).to_be_bytes()).collect()
 }
 
 pub fn record(path: &str, bytes: &[u8], lines: &[(u32, u32)], symbols: &[String]) -> Kept {

@@ -169,6 +169,7 @@ fn steps(
             creates,
         });
     }
+    skipped.sort_by(|one, other| one.path.cmp(&other.path));
     Ok((steps, skipped))
 }
 

@@ -167,8 +167,12 @@ impl Tracker {
             (weave, present) = (after, &step.content.bytes);
             returned.extend(back);
         }
-        if ledger.head != *head && !vanished.is_empty() {
-            let committed_hands = committed_since(git, &known)?;
+        let (visited, reflog) = git.visited_since(if vanished.is_empty() { u64::MAX } else { ledger.reflog });
+        if !steps.is_empty() {
+            ledger.reflog = reflog;
+        }
+        if !vanished.is_empty() {
+            let committed_hands = committed_in(git, &known, visited.iter().rev().take(8).chain(head))?;
             vanished.retain(|gone| !committed_hands.contains(&gone.owner.hand));
         }
         let base: &[u8] = new_base.as_ref().map_or(&known.base, |(_, bytes)| bytes);
@@ -288,13 +292,14 @@ fn checked_out(git: &Git, committed: Option<&(Entry, u64)>, sample: &[u8]) -> Re
     Ok((entry.mode, bytes))
 }
 
-/// The hands whose changes are in a commit that HEAD has passed through since the ledger was last in step.
-fn committed_since(git: &Git, known: &Opened) -> Result<BTreeSet<Hand>> {
+/// The hands whose changes are in one of these commits, so that they are not lost if they have left the file.
+fn committed_in<'a>(git: &Git, known: &Opened, commits: impl Iterator<Item = &'a String>) -> Result<BTreeSet<Hand>> {
     let weave = known.weave()?;
-    let visited = git.call(&["rev-list", "-g", "-n", "8", "HEAD", "--"]).lines().unwrap_or_default();
+
     let mut hands = BTreeSet::new();
-    for commit in visited.iter().take_while(|commit| Some(*commit) != known.ledger.head.as_ref()) {
-        let committed = git.entries(commit, &[&known.ledger.file.path])?.pop();
+    for commit in commits.filter(|commit| Some(*commit) != known.ledger.head.as_ref()) {
+        let Ok(mut entries) = git.entries(commit, &[&known.ledger.file.path]) else { continue };
+        let committed = entries.pop();
         let (_, base) = checked_out(git, committed.as_ref(), &known.present)?;
         let left = weave.rebase(&base).shares();
         hands.extend(weave.shares().into_keys().filter(|hand| !left.contains_key(hand)));
