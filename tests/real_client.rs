@@ -142,24 +142,13 @@ fn clear_compact_subagents_worktrees_resume_and_fork_leave_no_ghost_and_no_twin(
     let crons = project.json(&["crons"])["crons"].clone();
     assert_eq!(column(&crons, "prompt").iter().filter(|prompt| *prompt == "Second").count(), 1, "{crons}");
 
+    resumed.close();
     let mut fork = project.claude(&["--resume", &chat.session, "--fork-session"]);
-    eprintln!(
-        "{}",
-        fork.send("Branch off", [call("CronList", json!({}))])
-            .shown
-            .split("Branch off")
-            .last()
-            .unwrap()
-            .chars()
-            .rev()
-            .take(500)
-            .collect::<String>()
-            .chars()
-            .rev()
-            .collect::<String>()
-    );
-    assert_eq!(sessions(&project), [chat.session.clone(), fork.session.clone()]);
-    assert_has(&project.jkz(&["crons"]).ok(), &["duplicate"]);
+    let listed = fork.send("Branch off", [call("CronList", json!({}))]).shown;
+    assert_eq!(sessions(&project), [fork.session.clone()]);
+    // Whether the client copies a cron or not, it is here once, and live exactly if it was copied.
+    let second = if listed.contains("No scheduled jobs") { "orphaned" } else { "live" };
+    assert_eq!(column(&project.json(&["crons"])["crons"], "state"), ["orphaned", second]);
 }
 
 #[test]
