@@ -177,7 +177,7 @@ fn conflicts_are_predicted_from_uncommitted_work_and_told_once() {
     bob.edit("cart.py", "return 1", "return 11");
     assert_has(&ann.await_notice("will conflict"), &["bob", "side", "cart.py"]);
     bob.await_notice("will conflict");
-    assert_has(&project.jkz(&["conflicts"]).ok(), &["main (ann) and side (bob) will conflict in cart.py"]);
+    assert_has(&project.jkz(&["conflicts"]).ok(), &["cart.py will conflict: main (ann) and side (bob)"]);
     assert_eq!(ann.notices() + &bob.notices(), "");
     assert_has(&project.jkz(&["who", "cart.py"]).ok(), &["bob", "/side"]);
 }

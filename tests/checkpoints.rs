@@ -257,3 +257,31 @@ fn new_chat_starts_from_the_remote_and_fork_from_the_present() {
     assert_has(&heir.jkz(&["load"]).ok(), &["Try integer cents"]);
     assert_has(&ann.jkz(&["diff"]).ok(), &["+    return 9"]);
 }
+
+#[test]
+fn another_worktrees_checkpoint_is_neither_preferred_nor_let_over_a_neighbours_work() {
+    let project = Project::new();
+    let (side, ann, bob) = (project.worktree("side"), project.chat("ann"), project.chat("bob"));
+    bob.write("bobs.txt", "mine\n");
+    let here = ann.json(&["checkpoint", "wip"])["id"].clone();
+    let there = text(&project.json(&["-C", side.to_str().unwrap(), "checkpoint", "wip"])["id"]);
+    assert_eq!(ann.json(&["restore", "wip"])["checkpoint"]["id"], here);
+    assert_has(&ann.jkz(&["restore", &there, "--code"]).ok(), &["another worktree", "bobs.txt: bob"]);
+    assert_eq!(project.read("bobs.txt"), "mine\n");
+}
+
+#[test]
+fn a_switch_that_cannot_be_made_whole_changes_nothing_and_a_private_file_comes_back_private() {
+    let project = Project::new();
+    project.jkz(&["checkpoint", "one"]).ok();
+    project.sh("git branch restore; echo staged > README.md; git add README.md; umask 077; echo key > id.pem");
+    assert_has(&project.jkz(&["restore", "one", "--branch"]).exits(3), &["nothing has changed"]);
+    assert_eq!(project.git(&["status", "--porcelain"]), "M  README.md\n?? id.pem");
+    project.git(&["branch", "-qD", "restore"]);
+    project.jkz(&["restore", "one", "--branch"]).ok();
+    let _ann = project.chat("ann");
+    assert_has(&project.jkz(&["undo"]).exits(1), &["shared with ann", "--force"]);
+    project.jkz(&["undo", "--force"]).ok();
+    assert_eq!(project.git(&["status", "--porcelain", "-b"]), "## main\nM  README.md\n?? id.pem");
+    assert_eq!(project.dir.join("id.pem").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}

@@ -52,7 +52,14 @@ fn commands_that_would_take_a_neighbours_work_are_refused() {
         echo $(git stash)
         if true; then git stash > /dev/null 2>&1; fi
         git status && git wipe
-        git nuke";
+        git nuke
+        mv cart.py basket.py
+        git mv README.md cart.py
+        mv src lib
+        cd \"$(git rev-parse --show-toplevel)\" && git reset --hard
+        git pull --rebase --autostash
+        git switch --detach
+        gh pr checkout 1";
     for command in commands.lines() {
         let answer = bob.propose(command.trim());
         assert!(
@@ -90,6 +97,9 @@ fn harmless_commands_are_never_stopped() {
         echo git stash # rm cart.py
         rm -rf target node_modules ../home/tmp
         rm src
+        mv README.md src
+        git pull --rebase
+        cd $ELSEWHERE && git stash
         rm $UNKNOWN
         (cd src) && rm new.py
         cd ../home && git stash
@@ -118,7 +128,7 @@ fn a_neighbours_stash_and_worktree_are_guarded() {
     }
     ann.bash("git stash pop").assert_silent();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
-    for command in ["git worktree remove --force ../side", "rm -r ../side"] {
+    for command in ["git worktree remove --force ../side", "git worktree remove -f side", "rm -r ../side"] {
         assert_has(ann.propose(command).refused(), &["bob is working"]);
     }
     bob.propose("git -C ../shop checkout .").refused();
@@ -201,4 +211,21 @@ fn work_that_comes_back_or_was_committed_has_not_vanished() {
     assert_eq!(ann.notices(), "");
     project.sh("git add -A && git commit -qm All && git checkout -q HEAD~");
     assert_lacks(&ann.notices(), &["no longer there"]);
+}
+
+#[test]
+fn a_neighbour_that_waits_for_permission_or_runs_tests_costs_nobody_their_lines() {
+    let project = Project::new();
+    let (ann, bob) = two_chats(&project);
+    bob.propose("make test");
+    ann.bash("perl -pi -e 's/return 10/return 11/' cart.py");
+    bob.hook("PermissionRequest", json!({}));
+    ann.bash("perl -pi -e 's/new/newer/' src/new.py");
+    assert_has(&ann.jkz(&["diff"]).ok(), &["+    return 11", "+newer"]);
+    project.git(&["checkout", "-q", "."]);
+    owners(&project, ".");
+    bob.prompt("No");
+    ann.jkz(&["recover"]).ok();
+    assert_has(&project.read("cart.py"), &["return 11"]);
+    assert_has(&project.jkz(&["--session", "nosuch", "diff"]).exits(1), &["no chat is called"]);
 }

@@ -344,3 +344,43 @@ fn forget_and_retention_remove_only_what_they_should() {
     });
     assert_has(&project.jkz(&["turns", &kept]).ok(), &["The task of ancestor"]);
 }
+
+#[test]
+fn an_automatic_snapshot_shows_the_drift_since_the_chats_last_work_even_after_a_reboot() {
+    for reboot in [false, true] {
+        let project = Project::new();
+        let mut ann = project.chat("ann");
+        ann.edit("cart.py", "return 2", "return 4");
+        ann.save(json!({ "summary": "Четыре вместо двух" }));
+        project.sh("git checkout -qb other; echo theirs > cart.py; git commit -qam Theirs");
+        ann.prompt("Thanks");
+        if reboot {
+            project.jkz(&["coordinator", "stop"]).ok();
+        }
+        ann.kill();
+        wait_until("it is gone", || project.live_names().is_empty());
+        let load = project.json(&["load"]);
+        assert!(
+            text(&load["snapshot"]["token"]).starts_with("четыре-вместо-") && load["snapshot"]["kind"] == "automatic"
+        );
+        let expected =
+            ["differs: now other", "differs: HEAD is 1 commit ahead", "differs: reverted, or changed and committed"];
+        assert_eq!(["branch", "commit", "uncommitted cart.py"].map(|what| fact(&load, what)), expected);
+    }
+}
+
+#[test]
+fn a_chat_that_ends_after_its_save_was_loaded_leaves_its_work_to_that_reader() {
+    let project = Project::new();
+    let (mut ann, bob) = (project.chat_in("ann", &project.worktree("side")), project.chat("bob"));
+    ann.edit("cart.py", "return 2", "return 4");
+    ann.cron("c1", "0 3 1 1 *", "Check CI");
+    ann.jkz(&["claim", "issue", "7"]).ok();
+    ann.save(json!({ "decisions": "Ann's choice" }));
+    bob.save(json!({ "decisions": "Bob's choice" }));
+    assert_eq!(fact(&bob.json(&["load", "../side"]), "branch"), "differs: now main");
+    ann.crash();
+    assert_has(&bob.notices(), &["Now yours: issue 7, the changes in cart.py", "Recreate its cron once"]);
+    assert_eq!(column(&project.json(&["snapshots"])["snapshots"], "waiting"), ["true", "false"]);
+    assert_has(&project.jkz(&["load", &bob.save(json!({}))]).ok(), &["Ann's choice", "Bob's choice"]);
+}

@@ -231,6 +231,8 @@ pub struct Trees {
     pub staged: String,
     /// Large untracked files and nested repositories.
     pub left_out: Vec<String>,
+    /// Changed files that only their owner could read, which git's modes do not tell.
+    pub private: Vec<String>,
     /// A blob of the paths that were ignored, each ending in NUL.
     pub ignored: Option<String>,
     /// A blob of the unchanged paths whose content a git filter makes (as Git LFS does).

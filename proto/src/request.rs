@@ -149,6 +149,8 @@ pub struct LoadOptions {
     pub target: Option<String>,
     /// The target is words, whatever it looks like.
     pub search: bool,
+    /// With no target, choose among the snapshots of this worktree.
+    pub saved_in: Option<String>,
     pub verbose: bool,
     /// Change nothing at all.
     pub look_only: bool,

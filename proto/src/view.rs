@@ -1,7 +1,7 @@
 //! What the coordinator answers. Most of these are also the `--json` output, so fields are only ever added.
 
 use crate::Time;
-use crate::body::{Decision, Task};
+use crate::body::{Body, Decision, Task};
 use crate::event::Job;
 use crate::record::{Checkpoint, Command, Ending, Resource, Snapshot, SnapshotKind, Turn};
 use serde::{Deserialize, Serialize};
@@ -178,6 +178,12 @@ pub enum Notice {
     Recreate {
         of: ChatRef,
         job: Job,
+    },
+    /// A chat whose save this one had loaded has ended.
+    Inherited {
+        of: ChatRef,
+        paths: Vec<String>,
+        claims: Vec<Resource>,
     },
     TwinCron {
         of: ChatRef,
@@ -382,7 +388,11 @@ pub enum CronState {
 #[serde(default)]
 pub struct RestorePlan {
     pub checkpoint: Checkpoint,
-    /// Older checkpoints of the same name.
+    /// Whether it was taken in another worktree.
+    pub foreign: bool,
+    /// What its chat had saved by then.
+    pub context: Option<Body>,
+    /// Other checkpoints of the same name.
     pub namesakes: Vec<Checkpoint>,
     pub branch: Option<String>,
     pub commits_ahead: Option<usize>,
@@ -407,6 +417,8 @@ pub struct Step {
     pub creates: bool,
     /// The blob goes through git's filters on its way to the disk.
     pub filtered: bool,
+    /// Only its owner is to read it.
+    pub private: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

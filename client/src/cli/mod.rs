@@ -94,7 +94,14 @@ fn perform(scene: &Scene, command: Command) -> Result<Outcome> {
         Command::Quit { input, exit } => handoff::quit(scene, draft(scene, input.as_deref(), None)?, exit),
         Command::Load { target, verbose, no_restore, clear, force } => handoff::load_anywhere(
             scene,
-            LoadOptions { target: words(target), search: false, verbose, look_only: no_restore, clear, force },
+            LoadOptions {
+                target: words(target),
+                verbose,
+                look_only: no_restore,
+                clear,
+                force,
+                ..LoadOptions::default()
+            },
         ),
         Command::Snapshots { words: given } => handoff::snapshots(scene, words(given)),
         Command::Turns { token, turn, before } => handoff::turns(scene, Some(token), before, turn),

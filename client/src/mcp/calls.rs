@@ -41,6 +41,7 @@ impl Arguments {
         LoadOptions {
             search: token.is_none() && query.is_some(),
             target: token.or(query),
+            saved_in: None,
             verbose,
             look_only,
             clear,

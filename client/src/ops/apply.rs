@@ -19,8 +19,8 @@ pub fn apply(git: &Git, steps: &[Step]) -> Result<()> {
         let file = git.top.join(text_path(&step.path));
         let done = match step.mode {
             mode::ABSENT => remove(&git.top, &file),
-            _ if step.filtered => write(&file, step.mode, git.blob_as(&step.path, &step.blob)?),
-            _ => write(&file, step.mode, git.blob(&step.blob)?),
+            _ if step.filtered => write(&file, step, git.blob_as(&step.path, &step.blob)?),
+            _ => write(&file, step, git.blob(&step.blob)?),
         };
         done.context(format_args!("cannot change {}", step.path))?;
         progress.inc(1);
@@ -52,20 +52,21 @@ fn remove_empty(folder: &Path) -> io::Result<()> {
     fs::remove_dir(folder)
 }
 
-fn write(file: &Path, wanted: u32, bytes: Vec<u8>) -> io::Result<()> {
+fn write(file: &Path, step: &Step, bytes: Vec<u8>) -> io::Result<()> {
     let old = fs::symlink_metadata(file).ok();
     if old.as_ref().is_some_and(fs::Metadata::is_dir) {
         remove_empty(file)?;
     }
     file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    if wanted == mode::LINK {
+    if step.mode == mode::LINK {
         std::os::unix::fs::symlink(std::ffi::OsString::from_vec(bytes), draft_of(file))?;
         return fs::rename(draft_of(file), file);
     }
     replace_with(file, &bytes, |new| {
         // Git knows only whether a file is executable. The other bits stay what they were.
-        let bits = old.filter(fs::Metadata::is_file).map_or_else(|| new.metadata(), Ok)?.permissions().mode() & 0o7666;
-        new.set_permissions(Permissions::from_mode(if wanted == mode::EXECUTABLE {
+        let bits = old.filter(fs::Metadata::is_file).map_or_else(|| new.metadata(), Ok)?.permissions().mode()
+            & if step.private { 0o600 } else { 0o7666 };
+        new.set_permissions(Permissions::from_mode(if step.mode == mode::EXECUTABLE {
             bits | (bits & 0o444) >> 2
         } else {
             bits

@@ -106,17 +106,18 @@ fn go_back(git: &Git, plan: &RestorePlan, mode: RestoreMode) -> Result<Option<St
         } else {
             checkpoint.git.as_ref().and_then(|git| git.branch.clone())
         };
-        // The index goes first: it is the one step that another process's lock can refuse.
-        git.call(&["read-tree", "--reset", "-i", &files.staged]).run()?;
-        match branch.as_ref().map(|branch| format!("refs/heads/{branch}")) {
-            Some(name) => {
-                if git.commit_of(&name).is_none() && !commit.is_empty() {
-                    git.call(&["update-ref", "-m", "jkz restore", &name, commit, ""]).run()?;
-                }
-                git.call(&["symbolic-ref", "-m", "jkz restore", "HEAD", &name]).run()?;
-            }
-            None => git.call(&["update-ref", "--no-deref", "-m", "jkz restore", "HEAD", commit]).run()?,
+        // What can be refused goes first: the branch by its name, the index by another process's lock.
+        let name = branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
+        if let Some(name) = name.as_ref().filter(|name| git.commit_of(name).is_none() && !commit.is_empty()) {
+            let made = git.call(&["update-ref", "-m", "jkz restore", name, commit, ""]).run();
+            made.map_err(|failure| failure.hint("nothing has changed; rename the branch that is in the way"))?;
         }
+        git.call(&["read-tree", "--reset", "-i", &files.staged]).run()?;
+        let switch = match &name {
+            Some(name) => git.call(&["symbolic-ref", "-m", "jkz restore", "HEAD", name]),
+            None => git.call(&["update-ref", "--no-deref", "-m", "jkz restore", "HEAD", commit]),
+        };
+        switch.run().map_err(|failure| failure.hint("`jkz undo` puts the index back"))?;
         now_on = Some(branch.unwrap_or_else(|| jkz_proto::text::short_hash(commit).to_owned()));
     }
     apply_undoably(git, &plan.steps)?;

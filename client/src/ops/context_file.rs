@@ -4,6 +4,7 @@ use super::Scene;
 use crate::import::Origin;
 use jkz_git::Git;
 use jkz_proto::body::Body;
+use jkz_proto::failure::Kind;
 use jkz_proto::files::{append, inside, read_regular, replace};
 use jkz_proto::limits::IMPORT_BYTES;
 use jkz_proto::record::Snapshot;
@@ -37,17 +38,21 @@ fn text_of(file: &std::path::Path) -> std::io::Result<String> {
     read_regular(file, IMPORT_BYTES as u64).map(|bytes| jkz_proto::json::decode(&bytes).replace("\r\n", "\n"))
 }
 
+/// The file's text, unless it only repeats a snapshot that is stored.
 pub fn read(scene: &Scene) -> Option<String> {
-    text_of(&inside(&scene.project.worktree, PATH)?).ok().filter(|text| !text.trim().is_empty())
+    let text = text_of(&inside(&scene.project.worktree, PATH)?).ok().filter(|text| !text.trim().is_empty())?;
+    let lacks = |token: &str| {
+        scene
+            .ask::<Snapshot>(Op::Snapshot { token: Some(token.to_owned()) })
+            .is_err_and(|failure| failure.kind == Kind::No)
+    };
+    token_of(&text).is_none_or(lacks).then_some(text)
 }
 
 /// The file, if it repeats a snapshot that has been forgotten.
 pub fn of_snapshot_gone(scene: &Scene) -> Option<PathBuf> {
-    let token = Some(token_of(&read(scene)?)?.to_owned());
-    let gone = scene
-        .ask::<Snapshot>(Op::Snapshot { token })
-        .is_err_and(|failure| failure.kind == jkz_proto::failure::Kind::No);
-    (gone && !scene.git().is_ok_and(|git| git.is_tracked(PATH))).then(|| scene.project.worktree.join(PATH))
+    token_of(&read(scene)?)?;
+    (!scene.git().is_ok_and(|git| git.is_tracked(PATH))).then(|| scene.project.worktree.join(PATH))
 }
 
 /// Decides whether the file may be replaced, and first keeps what someone else wrote in it as a snapshot.

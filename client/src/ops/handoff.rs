@@ -74,7 +74,9 @@ pub fn load_anywhere(scene: &Scene, options: LoadOptions) -> Result<Outcome> {
         Some(other) if other.project.state != scene.project.state => {
             load_project(scene, &dir, LoadOptions { target: None, ..options })
         }
-        Some(other) if other.project.worktree == other.cwd => load(&other, LoadOptions { target: None, ..options }),
+        Some(other) if other.project.worktree == other.cwd => {
+            load(scene, LoadOptions { target: None, saved_in: Some(other.caller.worktree), ..options })
+        }
         _ => load(scene, options),
     }
 }
@@ -104,7 +106,7 @@ pub fn load(scene: &Scene, options: LoadOptions) -> Result<Outcome> {
     let context = context_file::read(scene);
     json["context"] = json!(context);
     let nothing =
-        "Nothing is saved in this project yet. `/jkz:save` in a chat, or `jkz save \"a note\"` here, makes a snapshot.";
+        "There is no snapshot to load here. `/jkz:save` in a chat, or `jkz save \"a note\"` here, makes a snapshot.";
     let text = context.as_deref().map_or(nothing.into(), shown::context_file);
     Ok(Outcome { warnings: load.warnings, ..Outcome::new(text, json).no_if(context.is_none()) })
 }

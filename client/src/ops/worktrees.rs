@@ -99,6 +99,7 @@ pub fn open_at(git: &Git, dir: &Path, branch: &str, checkpoint: &Checkpoint) -> 
         differences.sort_by_key(|difference| difference.new.mode != mode::ABSENT);
         let step = |new: jkz_git::Entry| Step {
             filtered: filtered.contains(&new.path),
+            private: files.private.contains(&new.path),
             path: new.path,
             mode: new.mode,
             blob: new.id,

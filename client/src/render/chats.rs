@@ -93,11 +93,11 @@ pub fn crons(crons: &[Cron]) -> String {
         let at = job.next.map(|next| format!(" ({})", next.local().format("%a %-d %b %H:%M"))).unwrap_or_default();
         let schedule = if job.recurring { format!(" `{}`", line(&job.schedule, 40)) } else { String::new() };
         let prompt: String = job.prompt.lines().map(|row| format!("\n  > {row}")).collect();
+        let owner = if cron.chat.is_empty() { String::new() } else { format!(" of {}", cron.chat) };
         let durable = if job.durable { ", durable" } else { "" };
         format!(
-            "{} of {} ({}{durable}): {}{schedule}; next {}{at}{prompt}",
+            "{}{owner} ({}{durable}): {}{schedule}; next {}{at}{prompt}",
             line(&job.id, 40),
-            cron.chat,
             cron_state(cron),
             cron.in_words,
             due(job.next)
@@ -125,12 +125,12 @@ pub fn conflict(conflict: &Conflict) -> String {
         let place = conflict.branches[at].as_ref().unwrap_or(&conflict.worktrees[at]);
         if names.is_empty() { place.clone() } else { format!("{place} ({})", some_of(&names, 3)) }
     };
-    format!("{} and {} will conflict in {}", side(0), side(1), some_of(&conflict.files, 10))
+    format!("{} will conflict: {} and {}", some_of(&conflict.files, 10), side(0), side(1))
 }
 
 pub fn involved(involved: &[Involved], typed: &str, here: &str) -> String {
     if involved.is_empty() {
-        return format!("No chat has changed or claimed {typed}.");
+        return format!("No chat has changed or claimed `{typed}`.");
     }
     let row = |one: &Involved| {
         let changed = (one.claim.is_none() || !one.lines.is_empty()).then(|| match one.lines.is_empty() {

@@ -99,7 +99,9 @@ fn skipped(skipped: &[Skipped]) -> Option<String> {
 
 fn namesakes(plan: &RestorePlan) -> Option<String> {
     let older: Vec<String> = plan.namesakes.iter().map(|one| format!("{} ({})", one.id, ago(one.created_at))).collect();
-    (!older.is_empty()).then(|| format!("This is the newest of that name; the others are {}.", some_of(&older, 6)))
+    let older = (!older.is_empty()).then(|| format!("Others of that name: {}.", some_of(&older, 6)));
+    let foreign = plan.foreign.then(|| format!("It was taken in another worktree, {}.", plan.checkpoint.worktree));
+    Some(lines([foreign, older])).filter(|text| !text.is_empty())
 }
 
 pub fn preview(plan: &RestorePlan) -> String {
@@ -129,6 +131,19 @@ pub fn preview(plan: &RestorePlan) -> String {
         namesakes(plan),
         labelled("Summary", &checkpoint.summary),
         labelled("Notes", &checkpoint.notes),
+        section(
+            "Decisions",
+            plan.context
+                .iter()
+                .flat_map(|body| &body.decisions)
+                .rev()
+                .take(8)
+                .map(|one| quote(&super::decision(one), 300)),
+        ),
+        section(
+            "Next steps",
+            plan.context.iter().flat_map(|body| &body.next_steps).take(8).map(|step| quote(step, 300)),
+        ),
         labelled("Working directory", &checkpoint.directory),
         place(checkpoint).map(|place| {
             format!(
@@ -147,11 +162,11 @@ pub fn preview(plan: &RestorePlan) -> String {
 }
 
 fn undo_line(safety: Option<&Checkpoint>) -> Option<String> {
-    safety.map(|safety| format!("`jkz undo` returns to {}, taken just before.", safety.name))
+    safety.map(|safety| format!("`jkz undo` returns to {} ({}), taken just before.", safety.name, safety.id))
 }
 
 pub fn restored(plan: &RestorePlan, branch: Option<&str>) -> String {
-    let name = quote(&plan.checkpoint.name, 256);
+    let name = format!("{} ({})", quote(&plan.checkpoint.name, 256), plan.checkpoint.id);
     lines([
         section(&format!("Restored {name}"), steps(&plan.steps))
             .or_else(|| Some(format!("No file needed changing for {name}."))),

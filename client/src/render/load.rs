@@ -101,7 +101,7 @@ fn heading(load: &Load, snapshot: &Snapshot) -> String {
             line(snapshot.source.as_deref().unwrap_or("a file"), 120)
         ),
         (SnapshotKind::Automatic, Some(how)) => {
-            format!("automatic, from the journal of the chat {chat}, {} {when}", ending(how))
+            format!("automatic, from the journal of the chat {chat} ({}), as of {when}", ending(how))
         }
         (SnapshotKind::Automatic, None) => {
             format!("automatic, of the live chat {chat} as it stood {when}. That chat keeps what it holds")

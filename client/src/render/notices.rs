@@ -126,12 +126,9 @@ fn notice(notice: &Notice) -> String {
             line(path, 200),
             at_lines(lines)
         ),
-        Notice::Joined { by, path, lines, worktree: None } => format!(
-            "{} has now changed {} too{}. Your lines there are yours still.",
-            who(by),
-            line(path, 200),
-            at_lines(lines)
-        ),
+        Notice::Joined { by, path, lines, worktree: None } => {
+            format!("{} has now changed {} too{}.", who(by), line(path, 200), at_lines(lines))
+        }
         Notice::Overlap { by, path, lines, worktree: Some(dir) }
         | Notice::Joined { by, path, lines, worktree: Some(dir) } => {
             format!(
@@ -184,6 +181,14 @@ fn notice(notice: &Notice) -> String {
             of.name,
             job(cron, 600)
         ),
+        Notice::Inherited { of, paths, claims } => {
+            let held: Vec<String> = claims
+                .iter()
+                .map(ToString::to_string)
+                .chain(paths.iter().map(|path| format!("the changes in {path}")))
+                .collect();
+            format!("{}, whose save you loaded, has ended. Now yours: {}.", of.name, some_of(&held, 8))
+        }
         Notice::TwinCron { of, job: cron } => format!(
             "your cron {} ({}) duplicates one of {}, so both will fire. Ask the user whether to delete yours.",
             line(&cron.id, 40),
@@ -236,8 +241,14 @@ pub fn objection(objection: &Objection) -> String {
     let call = objection.command.as_ref().map_or("this edit".into(), |words| format!("`{}`", line(words, 80)));
     let mut effects: Vec<&str> = harms.iter().map(|(effect, _)| effect.as_str()).collect();
     effects.dedup();
-    let effects = clip(&effects.join(", and "), 560);
-    let way = harms.first().map(|(_, way)| *way).unwrap_or_default();
+    let effects = clip(&effects.join(", and "), 480);
+    let mut way = harms.first().map(|(_, way)| *way).unwrap_or_default().to_owned();
+    if let Some(ended) = objection.harms.iter().find(|harm| !harm.to.live) {
+        way += &format!(
+            " To take that ended chat's work over: `jkz load {}`.",
+            jkz_proto::text::shell_word(&ended.to.name)
+        );
+    }
     for_model(&match objection.level {
         Level::Refuse => format!(
             "jkz stopped {call}: it would {effects}. {way} If the user wants exactly this, repeat the call and they will be asked."

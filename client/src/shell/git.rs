@@ -8,7 +8,7 @@ use jkz_proto::project::Project;
 
 /// Git's own commands that leave uncommitted work alone. No alias can have such a name.
 const HARMLESS: &str = "status log diff show branch fetch push remote tag config grep blame ls-files ls-tree rev-parse \
-    rev-list describe reflog shortlog cat-file merge-base init clone pull mv apply help version for-each-ref bisect";
+    rev-list describe reflog shortlog cat-file merge-base init clone apply help version for-each-ref bisect";
 
 /// Options that take a value, in any of the commands below.
 const VALUED: [&str; 12] = [
@@ -30,7 +30,7 @@ pub fn is_harmless(subcommand: &str) -> bool {
     HARMLESS.split_whitespace().any(|name| name == subcommand)
 }
 
-fn repository(shell: &Shell) -> Option<Git> {
+pub(super) fn repository(shell: &Shell) -> Option<Git> {
     Git::of(&Project::repository(&jkz_proto::files::resolve(shell.dir.as_ref()?))?)
 }
 
@@ -120,13 +120,23 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
         }
         "worktree" if first == Some("remove") => {
             let mut inside = shell.clone();
-            inside.enter(args.paths(1).first().unwrap_or(&Word::unknown()));
+            let target = args.paths(1).pop().unwrap_or_else(Word::unknown);
+            // Git also takes the end of a worktree's path.
+            let all = repository(shell).and_then(|git| git.worktrees().ok()).unwrap_or_default();
+            let named = all.into_iter().find(|found| std::path::Path::new(&found.path).ends_with(&target.text));
+            inside.enter(&named.map_or(target, |found| Word::plain(found.path)));
             inside.add(&said, Action::RemoveWorktree, &[], effects);
         }
-        "merge" | "rebase" | "cherry-pick" | "revert" | "am" if args.has(&["--abort", "--skip", "--autostash"]) => {
+        "mv" => shell.rename(words, &said, effects),
+        "merge" | "rebase" | "pull" if args.has(&["--autostash"]) => add(Action::Stash(Scope::Tracked), &[]),
+        "rebase" if args.operands.len() == 2 && !args.has(&["--onto"]) => {
+            add(Action::Switch(args.operands[1].text.clone()), &[])
+        }
+        "merge" | "rebase" | "cherry-pick" | "revert" | "am" if args.has(&["--abort", "--skip"]) => {
             add(Action::Discard(Scope::Tracked), &[Word::unknown()]);
         }
-        "reset" | "rm" | "add" | "stage" | "worktree" | "merge" | "rebase" | "cherry-pick" | "revert" | "am" => {}
+        "reset" | "rm" | "add" | "stage" | "worktree" | "pull" | "merge" | "rebase" | "cherry-pick" | "revert"
+        | "am" => {}
         _ => return false,
     }
     true
@@ -175,5 +185,7 @@ fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMut(Ac
     }
     if let Some(target) = new_branch.or(revision).filter(|target| target.text != "HEAD") {
         add(Action::Switch(target.text.clone()), &[]);
+    } else if args.has(&["--detach", "-d"]) {
+        add(Action::Switch(String::new()), &[]);
     }
 }

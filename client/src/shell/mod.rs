@@ -20,13 +20,16 @@ const EFFECTS: usize = 32;
 struct Shell {
     /// None after a `cd` to somewhere that only the shell can work out.
     dir: Option<PathBuf>,
+    /// Where the whole command starts.
+    origin: PathBuf,
     variables: HashMap<String, String>,
     depth: usize,
 }
 
 pub fn effects(command: &str, cwd: &Path) -> Vec<Effect> {
     let mut effects = Vec::new();
-    Shell { dir: Some(cwd.to_owned()), variables: HashMap::new(), depth: 0 }.script(command, &mut effects);
+    Shell { dir: Some(cwd.to_owned()), origin: cwd.to_owned(), variables: HashMap::new(), depth: 0 }
+        .script(command, &mut effects);
     effects.truncate(EFFECTS);
     effects
 }
@@ -37,7 +40,7 @@ fn may_matter(script: &str) -> bool {
         script.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).collect();
     let matters = |(at, word): (usize, &&str)| match *word {
         "git" => words.get(at + 1).is_none_or(|next| !git::is_harmless(next)),
-        word => matches!(word, "rm" | "-delete" | "unlink"),
+        word => matches!(word, "rm" | "mv" | "-delete" | "unlink" | "checkout"),
     };
     words.iter().enumerate().any(matters)
 }
@@ -138,6 +141,10 @@ impl Shell {
             }
             "git" => git::read(inner, args, effects),
             "rm" | "unlink" => self.remove(args, &joined(words), effects),
+            "mv" => self.rename(args, &joined(words), effects),
+            "gh" if joined(args).starts_with("pr checkout ") => {
+                self.add(&joined(words), Action::Switch(String::new()), &[], effects)
+            }
             "find" if args.iter().any(|arg| matches!(arg.text.as_str(), "-delete" | "rm")) => {
                 self.add(&joined(words), Action::Discard(Scope::All), &[Word::unknown()], effects)
             }
@@ -147,8 +154,8 @@ impl Shell {
 
     /// Adds an effect on `paths` as git reads them, or on the whole worktree if there are none.
     fn add(&self, words: &str, action: Action, paths: &[Word], effects: &mut Vec<Effect>) {
-        let Some(dir) = &self.dir else { return };
-        let certain = paths.iter().all(|path| path.known);
+        let dir = self.dir.as_ref().unwrap_or(&self.origin);
+        let certain = self.dir.is_some() && paths.iter().all(|path| path.known);
         let paths = if certain { paths.iter().flat_map(Word::pathspecs).collect() } else { Vec::new() };
         let words = jkz_proto::text::line(words, 120);
         match effects.last_mut().filter(|last| {
@@ -162,6 +169,15 @@ impl Shell {
             Some(last) => last.paths.extend(paths),
             None => effects.push(Effect { dir: path_text(dir), words, action, paths, certain }),
         }
+    }
+
+    /// A move takes its sources from their place, and replaces a file that has its target's name.
+    fn rename(&self, args: &[Word], words: &str, effects: &mut Vec<Effect>) {
+        let args = words::Arguments::of(args, &["-t", "--target-directory"]);
+        let mut paths = args.paths(0);
+        let is_folder = |target: &Word| self.dir.as_ref().is_none_or(|dir| dir.join(&target.text).is_dir());
+        paths.pop_if(|target| !args.has(&["-t", "--target-directory"]) && is_folder(target));
+        self.remove(&[&["-r", "--"].map(|flag| Word::plain(flag.into()))[..], &paths].concat(), words, effects);
     }
 
     fn remove(&self, args: &[Word], words: &str, effects: &mut Vec<Effect>) {

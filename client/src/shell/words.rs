@@ -80,6 +80,8 @@ impl Shell {
                     glob: whole.glob || part.glob,
                 },
             ),
+            "command_substitution" if source.contains("git rev-parse --show-toplevel") => super::git::repository(self)
+                .map_or_else(Word::unknown, |git| Word::plain(jkz_proto::files::path_text(&git.top))),
             kind => {
                 let value =
                     kind.ends_with("expansion").then(|| self.variable(source.trim().trim_matches(['$', '{', '}'])));

@@ -110,9 +110,10 @@ fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
             [Style::new().bold(), state, Style::new(), Style::new(), Style::new(), colour(Color::Cyan), Style::new()];
         Row::new((0..7).map(|at| Cell::from(fit(&texts[at], widths[at])).style(styles[at])))
     };
-    let table = Table::new(all.iter().zip(&rows).map(row), widths.map(|width| Constraint::Length(width as u16)));
+    let widths = widths.map(|width| Constraint::Length(width as u16));
+    let table = Table::new(all.iter().zip(&rows).map(row), widths);
     frame.render_stateful_widget(
-        table.header(Row::new(header).dim()).row_highlight_style(Style::new().reversed()).block(block),
+        table.header(Row::new(header).dim()).row_highlight_style(colour(Color::Reset).reversed()).block(block),
         area,
         &mut screen.chats,
     );

@@ -1,9 +1,11 @@
 //! Who wrote which line: plain functions of text.
 
 mod carry;
+mod change;
 mod weave;
 
-pub use weave::{Hand, NOBODY, Owner, Returning, Run, Weave};
+pub use change::{Damage, Returning};
+pub use weave::{Hand, Lines, NOBODY, Owner, Run, Weave};
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use std::hash::Hash;

@@ -3,7 +3,7 @@
 use super::watch::Watches;
 use super::{Server, system};
 use crate::hub::Hub;
-use crate::state::Chore;
+use crate::state::{Chore, State};
 use crate::work::{conflicts, durable_crons, forget, save, scan};
 use jkz_git::Git;
 use jkz_proto::Result;
@@ -151,9 +151,9 @@ fn watch_process(hub: Arc<Hub>, process: Process) {
 
 /// The scheduler is given intervals only: it misreads five-field schedules in local time.
 async fn schedule(hub: &Arc<Hub>) -> std::result::Result<JobScheduler, JobSchedulerError> {
+    type Rule = fn(&mut State);
     let scheduler = JobScheduler::new().await?;
-    let jobs: [(u64, fn(&mut crate::state::State)); 2] =
-        [(2, |state| state.tell_of_due_orphans()), (3600, |state| state.ask(Chore::Sweep))];
+    let jobs: [(u64, Rule); 2] = [(2, State::tell_of_due_orphans), (3600, |state| state.ask(Chore::Sweep))];
     for (seconds, rule) in jobs {
         let hub = hub.clone();
         scheduler.add(Job::new_repeated(Duration::from_secs(seconds), move |_, _| hub.with(rule))?).await?;

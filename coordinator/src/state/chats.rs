@@ -37,6 +37,8 @@ pub struct Chat {
     pub last_save: Option<String>,
     /// The snapshot that it loaded.
     pub parent: Option<String>,
+    /// Whether no save of its own holds that snapshot's reasoning yet.
+    pub parent_unsaved: bool,
     /// The chat that took over what it held.
     pub heir: Option<String>,
     /// What it held when it ended, to be taken again if still free.
@@ -300,13 +302,14 @@ impl State {
         let chat = self.chat_mut(session);
         (chat.ended, chat.state) = (Some(how), view::State::Ended);
         self.close_windows(session, None);
-        self.leave_snapshot(session, how);
         // A process that goes on to another chat takes its claims along.
         let goes_on =
             matches!(how, Ending::Cleared | Ending::Switched) && self.seats.values().any(|s| s.session == session);
         if !goes_on {
             self.lapse_claims(session);
+            self.pass_to_reader(session);
         }
+        self.leave_snapshot(session, how);
         self.orphan_crons(|cron| cron.session == session && cron.process.is_none() && how != Ending::Cleared);
         self.announce("ended", session, serde_json::json!(how).as_str().unwrap_or_default());
     }

@@ -143,8 +143,15 @@ impl State {
         own.map(|row| row.job.clone()).collect()
     }
 
-    /// Sorts a snapshot's crons into those that `heir` is to recreate and those to leave alone.
-    pub(super) fn hand_on_crons(&mut self, jobs: &[Job], from: &str, heir: Option<&str>, load: &mut Load) {
+    /// Sorts a snapshot's crons into those to leave alone and those that `reader`, if it takes over, is to recreate.
+    pub(super) fn hand_on_crons(
+        &mut self,
+        jobs: &[Job],
+        from: &str,
+        (reader, takes_over): (&str, bool),
+        load: &mut Load,
+    ) {
+        let heir = takes_over.then_some(reader);
         for job in jobs {
             let found = |row: &Row| row.job.id == job.id && same_work(&row.job, job);
             let key = self.crons.keys_where(found).pop();
@@ -157,6 +164,9 @@ impl State {
             let reason = match (&row, taken) {
                 _ if job.durable => "durable, so it runs on by itself".to_owned(),
                 (None, _) => "already recreated, or deleted".to_owned(),
+                (Some(row), _) if row.orphaned.is_none() && row.session == reader => {
+                    "already firing in this chat".to_owned()
+                }
                 (_, Some(other)) => format!("handed to {}", self.name_of(other)),
                 (Some(row), _) if row.orphaned.is_none() && mine.is_some() => {
                     "still firing in the old window; you will be told when that closes".to_owned()

@@ -2,10 +2,10 @@
 
 use super::{ANONYMOUS, State};
 use jkz_proto::limits::FRESH_DAYS;
-use jkz_proto::record::{Snapshot, SnapshotKind};
+use jkz_proto::record::{Resource, Snapshot, SnapshotKind};
 use jkz_proto::request::LoadOptions;
 use jkz_proto::time::DAY;
-use jkz_proto::view::{Load, SnapshotRef};
+use jkz_proto::view::{Load, Notice, SnapshotRef};
 
 pub enum Choice {
     /// It was asked for by its token.
@@ -121,7 +121,8 @@ impl State {
         load.picked_up = commit && session != ANONYMOUS && (session != author || imported);
         if load.picked_up {
             self.meta.forks.retain(|(_, handed)| handed != token);
-            self.chat_mut(session).parent = Some(token.clone());
+            let chat = self.chat_mut(session);
+            (chat.parent, chat.parent_unsaved) = (Some(token.clone()), true);
             if self.chats[session].doing.is_empty() {
                 self.chat_mut(session).doing = snapshot.headline();
             }
@@ -140,12 +141,35 @@ impl State {
         let free = self.chats.get(author).is_some_and(|chat| chat.ended.is_some() && chat.heir.is_none());
         let takes_over = load.picked_up && free && snapshot.kind != SnapshotKind::Checkpoint;
         if takes_over {
-            self.chat_mut(author).heir = Some(session.to_owned());
-            self.latest_of(author).iter().for_each(|latest| self.set_waiting(latest, false));
-            load.inherited = self.files_of(author);
-            self.pass_hands(author, session);
-            load.claims = self.retake_claims(author, session);
+            (load.inherited, load.claims) = self.take_over(author, session);
         }
-        self.hand_on_crons(&snapshot.crons, author, takes_over.then_some(session), load);
+        self.hand_on_crons(&snapshot.crons, author, (session, takes_over), load);
+    }
+
+    /// What the ended chat `from` held becomes `to`'s. Returns its files, and the claims that were still free.
+    fn take_over(&mut self, from: &str, to: &str) -> (Vec<String>, Vec<Resource>) {
+        self.chat_mut(from).heir = Some(to.to_owned());
+        self.latest_of(from).iter().for_each(|latest| self.set_waiting(latest, false));
+        // If it is resumed, this work is no longer its to hand on.
+        let journal = self.journal(from);
+        (journal.edited, journal.tasks) = Default::default();
+        let files = self.files_of(from);
+        self.pass_hands(from, to);
+        (files, self.retake_claims(from, to))
+    }
+
+    /// A chat that ends with nothing new since a live chat loaded its save leaves what it held to that one.
+    pub(super) fn pass_to_reader(&mut self, session: &str) {
+        let stirred = self.journal(session).stirred;
+        let Some(token) = self.chats[session].last_save.clone().filter(|_| !stirred) else { return };
+        let reader =
+            self.live_chats().find(|(_, chat)| chat.parent.as_ref() == Some(&token)).map(|(reader, _)| reader.clone());
+        let Some(reader) = reader else { return };
+        let (paths, claims) = self.take_over(session, &reader);
+        self.crons
+            .update_where(|row| row.session == session && !row.job.durable, |row| row.heir = Some(reader.clone()));
+        if !paths.is_empty() || !claims.is_empty() {
+            self.tell(&reader, Notice::Inherited { of: self.chat_ref(session), paths, claims });
+        }
     }
 }

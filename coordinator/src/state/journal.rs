@@ -1,9 +1,10 @@
 //! What hooks have reported of a chat, boiled down to what a snapshot needs.
 
 use super::State;
+use jkz_proto::Time;
 use jkz_proto::body::{Status, Task};
 use jkz_proto::event::{Event, File, What};
-use jkz_proto::record::{Command, Kept, Turn};
+use jkz_proto::record::{Command, GitState, Kept, Turn};
 use jkz_proto::text::{clip, line};
 use jkz_proto::view::Notice;
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,8 @@ pub struct Journal {
     pub last_test: Option<Command>,
     pub background: Vec<String>,
     pub compaction: String,
+    /// When it last worked or saved, and where HEAD was then. What has changed since is drift.
+    pub as_of: Option<(Time, Option<GitState>)>,
     /// Whether anything has happened since its newest snapshot.
     pub stirred: bool,
     /// Fingerprints of the files that it has read or edited.
@@ -59,6 +62,11 @@ pub(super) fn push_bounded<T>(queue: &mut VecDeque<T>, most: usize, item: T) {
     queue.push_back(item);
 }
 
+/// "yes" and "go on" say nothing of the work.
+fn is_telling(prompt: &str) -> bool {
+    prompt.len() >= 16
+}
+
 fn file_mark(file: &File) -> u64 {
     jkz_proto::text::fingerprint(super::file_key(file).as_bytes())
 }
@@ -71,6 +79,15 @@ impl Journal {
     /// True the first time that it is asked about `subject`.
     pub fn first_time(&mut self, subject: &str) -> bool {
         remember(&mut self.told, 512, jkz_proto::text::fingerprint(subject.as_bytes()))
+    }
+
+    /// An event that comes late knows no HEAD, and keeps the last that was known.
+    pub fn note_time(&mut self, at: Time, head: Option<GitState>) {
+        self.as_of = Some((at, head.or(self.as_of.take().and_then(|(_, head)| head))));
+    }
+
+    pub fn has_goal(&self) -> bool {
+        is_telling(&self.goal)
     }
 
     pub fn has_read(&self, file: &File) -> bool {
@@ -126,6 +143,11 @@ impl State {
         self.journals.fetch(&self.store, session)
     }
 
+    pub(super) fn head_of(&self, worktree: &str) -> Option<GitState> {
+        let head = self.heads.get(worktree)?.clone();
+        Some(GitState { branch: head.branch, commit: head.commit, ..GitState::default() })
+    }
+
     pub(super) fn record(&mut self, event: &Event) {
         let session = &event.session;
         match &event.what {
@@ -134,6 +156,7 @@ impl State {
             What::Edited { file, .. } => self.announce("edited", session, &file.path),
             _ => {}
         }
+        let head = self.head_of(&event.worktree);
         let journal = self.journal(session);
         match &event.what {
             What::Compacted { summary } => {
@@ -166,6 +189,7 @@ impl State {
             _ => return,
         }
         journal.stirred = true;
+        journal.note_time(event.at, head);
         if matches!(event.what, What::TaskChanged { .. } | What::TasksListed { .. }) {
             let tasks = &journal.tasks;
             let counts = (tasks.iter().filter(|task| !task.is_open()).count(), tasks.len());
@@ -185,19 +209,22 @@ impl State {
             return;
         }
         let typed = !from_peer && self.is_typed(event, text);
+        let (head, has_saved) = (self.head_of(&event.worktree), self.chats[session].last_save.is_some());
         let journal = self.journal(session);
+        // Talk alone does not bring a save or an edit up to date.
+        if !has_saved && journal.edited.is_empty() {
+            journal.note_time(event.at, head);
+        }
         journal.turns += 1;
         journal.open_turn = Some(journal.turns);
         journal.stirred |= typed;
         let on_task = journal.tasks.iter().any(|task| task.status == Status::InProgress);
-        // "yes" and "go on" say nothing of the work.
-        let telling = |text: &str| text.len() >= 16;
-        if typed && (journal.goal.is_empty() || (!telling(&journal.goal) && telling(text))) {
+        if typed && (journal.goal.is_empty() || (!journal.has_goal() && is_telling(text))) {
             journal.goal = clip(text.trim(), 2000);
         }
         let key = turn_key(session, journal.turns);
         self.store.put(key, &Turn { at: event.at, prompt: text.to_owned(), ..Turn::default() });
-        if typed && !on_task && (telling(text) || self.chats[session].doing.is_empty()) {
+        if typed && !on_task && (is_telling(text) || self.chats[session].doing.is_empty()) {
             self.chat_mut(session).doing = line(text, 100);
         }
         self.announce("prompted", session, text);

@@ -1,7 +1,7 @@
 //! The record of who owns which uncommitted lines. The tracker computes it; the rules here read it.
 
 use super::{Chore, Stamp, State};
-use crate::lines::{Hand, NOBODY, Owner, Run, joined};
+use crate::lines::{Hand, Lines, NOBODY, Owner, Run, joined};
 use jkz_proto::Time;
 use jkz_proto::event::File;
 use jkz_proto::view::{Involved, Notice};
@@ -85,7 +85,7 @@ pub struct Loss {
     pub without: Version,
     pub with: Version,
     pub at: Time,
-    /// Its own chat's command did it.
+    /// Its own chat's command did it, or a command only reworded it. It is recovered only by name.
     pub own: bool,
 }
 
@@ -156,8 +156,8 @@ impl State {
     }
 
     /// Each chat with changes in the file, with its lines and whether all were inferred.
-    pub fn owners<'a>(&'a self, ledger: &Ledger) -> BTreeMap<&'a str, (Vec<(u32, u32)>, bool)> {
-        let mut owners: BTreeMap<&str, (Vec<(u32, u32)>, bool)> = BTreeMap::new();
+    pub fn owners<'a>(&'a self, ledger: &Ledger) -> BTreeMap<&'a str, Lines> {
+        let mut owners: BTreeMap<&str, Lines> = BTreeMap::new();
         for share in &ledger.shares {
             if let Some(session) = self.holder(share.hand) {
                 let (lines, inferred) = owners.entry(session).or_insert((Vec::new(), true));

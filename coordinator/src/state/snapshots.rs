@@ -1,7 +1,7 @@
 //! Making and listing snapshots. Their listings stay in memory; the snapshots themselves stay in the store.
 
 use super::{ANONYMOUS, Chore, State, tokens};
-use jkz_proto::body::{Body, Draft};
+use jkz_proto::body::Draft;
 use jkz_proto::record::{ClaimKind, Ending, GitState, Kept, Snapshot, SnapshotKind};
 use jkz_proto::time::MINUTE;
 use jkz_proto::view::SnapshotRef;
@@ -72,18 +72,29 @@ impl State {
             .expect("they never run out")
     }
 
-    /// What the chat last had to say: its own save, or else the one whose work it carries on.
+    /// What the chat last had to say: its own save, with any snapshot that it has picked up since on top.
     pub(super) fn earlier_save(&self, session: &str) -> Option<Snapshot> {
         let chat = self.chats.get(session).filter(|_| session != ANONYMOUS)?;
-        let found = self.snapshot(chat.last_save.as_ref().or(chat.parent.as_ref())?);
-        found.filter(|snapshot| snapshot.kind != SnapshotKind::Imported)
+        let own = chat.last_save.as_ref().and_then(|token| self.snapshot(token));
+        let loaded = chat.parent.as_ref().filter(|_| chat.parent_unsaved).and_then(|token| self.snapshot(token));
+        match (own, loaded.filter(|loaded| loaded.kind != SnapshotKind::Imported)) {
+            (Some(own), Some(loaded)) => Some(Snapshot {
+                body: Draft { body: loaded.body.clone(), ..Draft::default() }.over(own.body),
+                ..loaded
+            }),
+            (own, loaded) => own.or(loaded),
+        }
     }
 
     /// A snapshot of the chat as it stands, with no token and no look at the disk yet.
     pub fn draft_snapshot(&mut self, session: &str, worktree: &str, draft: Draft, kind: SnapshotKind) -> Snapshot {
         let mut earlier = self.earlier_save(session).unwrap_or_default();
-        if earlier.session != session && !(draft.body.summary.is_empty() && draft.body.note.is_empty()) {
-            earlier.body = Body { summary: String::new(), note: String::new(), ..earlier.body };
+        // Another chat's summary stands for this one's work only until this one has words of its own for it.
+        let own_words =
+            !draft.body.summary.is_empty() || !draft.body.note.is_empty() || self.journal(session).has_goal();
+        if earlier.session != session && own_words {
+            let summary = [std::mem::take(&mut earlier.body.summary), std::mem::take(&mut earlier.body.note)];
+            earlier.body.keep_unknown("carried on from", summary.into());
         }
         let keeps_paths =
             draft.body.paths_to_keep.is_empty() && !draft.emptied.iter().any(|list| list == "paths_to_keep");
@@ -115,11 +126,7 @@ impl State {
             }
         }
         let chat = &self.chats[session];
-        let git = self.heads.get(worktree).map(|head| GitState {
-            branch: head.branch.clone(),
-            commit: head.commit.clone(),
-            ..GitState::default()
-        });
+        let git = self.head_of(worktree);
         Snapshot {
             session: session.to_owned(),
             chat: chat.name.clone(),
@@ -188,7 +195,9 @@ impl State {
                 chat.latest = Some(token.clone());
             }
             if snapshot.kind == SnapshotKind::Saved {
-                chat.last_save = Some(token.clone());
+                (chat.last_save, chat.parent_unsaved) = (Some(token.clone()), false);
+                let head = snapshot.git.clone().map(|git| GitState { uncommitted: Vec::new(), ..git });
+                self.journal(session).note_time(snapshot.saved_at, head);
                 self.announce("saved", session, token);
             }
             if waits || snapshot.ended.is_some() {
@@ -243,8 +252,12 @@ impl State {
         }
         if waits || stirred {
             snapshot.ended = Some(how);
-            // It is true as of the chat's last word, which after a reboot is long before now.
-            snapshot.saved_at = if how == Ending::Lost { self.chats[session].seen_at } else { self.now };
+            // It is true as of the chat's last work, which may be long before its end.
+            if let Some((at, head)) = self.journal(session).as_of.clone() {
+                let saved = self.chats[session].last_save.as_ref().and_then(|token| self.snapshot(token)?.git);
+                let uncommitted = saved.map(|git| git.uncommitted).unwrap_or_default();
+                (snapshot.saved_at, snapshot.git) = (at, head.map(|head| GitState { uncommitted, ..head }));
+            }
             snapshot.token = self.free_token(&snapshot);
             self.add_snapshot(&snapshot, waits);
             self.unfinished.insert(snapshot.token);
@@ -263,7 +276,7 @@ impl State {
         self.snapshots.get_mut(&token).into_iter().for_each(|listing| listing.view.picked_up_by = None);
         if kind != SnapshotKind::Imported && self.latest_of(&author).as_ref() == Some(&token) {
             self.set_waiting(&token, true);
-            let claims = self.claims_of(session);
+            let claims = [self.claims_of(session), self.chats[session].lapsed.clone()].concat();
             let chat = self.chat_mut(&author);
             if chat.heir.take_if(|heir| heir == session).is_some() {
                 chat.lapsed = claims;

@@ -35,9 +35,10 @@ pub fn names(session: &str) -> impl Iterator<Item = String> {
 
 /// Tokens for a snapshot of `task`: two of its words and one more.
 pub fn tokens(task: &str, seed: u64) -> impl Iterator<Item = String> {
-    let plain: String = task.nfd().filter(|c| !unicode_normalization::char::is_combining_mark(*c)).collect();
-    let lower = plain.to_lowercase();
-    let speakable = |word: &&str| (3..=12).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    // Latin letters lose their accents, so that any keyboard can type them. Other scripts stay as they are.
+    let unaccented = |c: char| std::iter::once(c).nfd().next().filter(char::is_ascii).unwrap_or(c);
+    let lower: String = task.nfc().map(unaccented).collect::<String>().to_lowercase();
+    let speakable = |word: &&str| (3..=12).contains(&word.chars().count()) && word.chars().all(char::is_alphabetic);
     let words = lower.split(|c: char| !c.is_alphanumeric()).filter(speakable);
     let mut words: Vec<String> = words
         .filter(|word| !FILLERS.split_whitespace().any(|filler| filler == *word))

@@ -66,8 +66,9 @@ impl State {
         let journal = self.journal(session);
         let (goal, tasks, background) = (journal.goal.clone(), journal.tasks.clone(), journal.background.clone());
         let (commands, last) = (journal.commands.iter().cloned().collect(), journal.turns);
-        let turns =
-            (last.saturating_sub(10)..last).filter_map(|before| self.store.get::<Turn>(&turn_key(session, before + 1)));
+        let turns = (last.saturating_sub(10)..last).filter_map(|before| {
+            Some(Turn { address: (before + 1).to_string(), ..self.store.get(&turn_key(session, before + 1))? })
+        });
         Detail {
             chat: self.chat_view(session, viewer),
             claims: self.claims_of(session),

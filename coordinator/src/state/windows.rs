@@ -200,18 +200,17 @@ impl State {
         earlier
     }
 
-    /// A chat other than `except` that is editing `file` just now, or whose edit of it is still queued.
-    pub fn editing(&self, file: &File, except: &str) -> Option<String> {
+    /// Whether `content` may be the work of an edit, by a chat other than `except`, that is not recorded yet.
+    pub fn is_being_edited(&self, file: &File, except: &str, content: &[u8]) -> bool {
         let now = Stamp::of(std::time::SystemTime::now().into());
         let on_file = |window: &&Window| window.path.as_ref() == Some(&file.path) && window.worktree == file.worktree;
-        let open = self
-            .windows
-            .iter()
-            .filter(on_file)
-            .filter(|window| window.holds(now.max(window.start)))
-            .map(|window| &window.session);
-        let queued = self.edits.iter().filter(|edit| edit.file == *file).map(|edit| &edit.session);
-        queued.chain(open).find(|session| *session != except).cloned()
+        let shows = |intent: &str| {
+            !intent.is_empty() && String::from_utf8_lossy(content).replace("\r\n", "\n").contains(intent)
+        };
+        let may_be_done =
+            |window: &Window| window.holds(now.max(window.start)) && (!window.suspended || shows(&window.intent));
+        self.edits.iter().any(|edit| edit.file == *file && edit.session != except)
+            || self.windows.iter().filter(on_file).any(|window| window.session != except && may_be_done(window))
     }
 
     /// Another chat whose edit of `file` shows in `content` though it is not recorded yet. It is noted as overtaken.
@@ -238,20 +237,23 @@ impl State {
         self.overtaken.remove(&(file.clone(), session.to_owned()))
     }
 
-    /// Whose command changed a file of `worktree` at this time.
-    pub fn cause(&self, worktree: &str, at: Stamp) -> Cause {
-        let able: Vec<&Window> =
-            self.windows.iter().filter(|window| window.holds(at) && window.reaches(worktree)).collect();
+    /// Whose command changed `file` at this time.
+    pub fn cause(&self, file: &File, at: Stamp) -> Cause {
+        let able = self.windows.iter().filter(|window| window.holds(at) && window.reaches(&file.worktree));
+        let (waiting, mut able): (Vec<&Window>, Vec<&Window>) = able.partition(|window| window.suspended);
+        // A chat's command on a file that it names and is already working in outweighs another's that merely runs.
+        let owners = self.ledgers.get(&super::file_key(file)).map(|ledger| self.owners(ledger)).unwrap_or_default();
+        let names = |window: &Window| window.seen.iter().any(|(named, _)| named == file);
+        if able.iter().any(|window| names(window) && owners.contains_key(window.session.as_str())) {
+            able.retain(|window| names(window) || window.agent == LEASE);
+        }
         match able.first() {
-            _ if able.iter().any(|window| window.suspended) => Cause::Unsettled,
-            Some(first)
-                if first.session == super::ANONYMOUS || able.iter().any(|window| window.session != first.session) =>
-            {
-                Cause::Nobody
-            }
+            Some(first) if first.session == super::ANONYMOUS => Cause::Nobody,
+            Some(first) if able.iter().any(|window| window.session != first.session) => Cause::Nobody,
             Some(first) if able.iter().any(|window| window.agent == LEASE) => Cause::Lease(first.session.clone()),
             Some(first) => Cause::Chat(first.session.clone()),
-            None => Cause::Nobody,
+            None if waiting.is_empty() => Cause::Nobody,
+            None => Cause::Unsettled,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::save::git_state;
 use crate::hub::{Hub, lock};
 use crate::store::copies::Copies;
-use jkz_git::{Capture, Entry, Form, Git, mode};
+use jkz_git::{Capture, Entry, Form, Git, disk, mode};
 use jkz_proto::body::{Body, Draft};
 use jkz_proto::limits::NAME_BYTES;
 use jkz_proto::record::{Checkpoint, Snapshot, SnapshotKind, Trees};
@@ -11,6 +11,7 @@ use jkz_proto::request::Caller;
 use jkz_proto::text::{line, slug, some_of};
 use jkz_proto::{Failure, Result, Time, redact};
 use serde::{Deserialize, Serialize};
+use std::os::unix::fs::MetadataExt;
 
 const PREFIX: &str = "checkpoint/";
 
@@ -54,10 +55,14 @@ pub fn blank(hub: &Hub, session: &str, worktree: &str, name: String) -> Checkpoi
 
 /// Puts the captured files under refs, and into the checkpoint.
 pub fn hold(git: &Git, capture: &Capture, checkpoint: &mut Checkpoint) -> Result<()> {
+    let is_private = |path: &&String| {
+        disk::inspect(&git.top, path).is_some_and(|found| found.is_file() && found.mode() & 0o077 == 0)
+    };
     let trees = Trees {
         work: capture.work.clone(),
         staged: capture.staged.clone(),
         left_out: capture.left_out.clone(),
+        private: capture.status.dirty.iter().map(|dirty| &dirty.path).filter(is_private).cloned().collect(),
         ignored: git.store_list(&capture.status.ignored)?,
         filtered: git.store_list(&capture.filtered)?,
         bytes: capture.bytes,
@@ -131,12 +136,11 @@ pub fn take(
         hold(&git, &git.capture(Form::Raw, &[])?, &mut checkpoint)?;
     }
 
+    let git = checkpoint.git.clone().map(|git| super::save::with_hashes(git, &caller.worktree));
     let _saving = lock(&hub.saving);
     let (snapshot, doing) = hub.with(|state| {
-        let snapshot = Snapshot {
-            git: checkpoint.git.clone(),
-            ..state.draft_snapshot(&session, &caller.worktree, draft, SnapshotKind::Checkpoint)
-        };
+        let snapshot =
+            Snapshot { git, ..state.draft_snapshot(&session, &caller.worktree, draft, SnapshotKind::Checkpoint) };
         (Snapshot { token: state.free_token(&snapshot), ..snapshot }, state.chat_ref(&session).description)
     });
     if checkpoint.summary.is_empty() {

@@ -1,9 +1,11 @@
 //! Predicting which worktrees will conflict when they are merged.
 
 use crate::hub::{Hub, lock};
+use crate::state::State;
 use jkz_git::{Form, Git, Worktree};
-use jkz_proto::Result;
-use jkz_proto::view::Conflict;
+use jkz_proto::event::File;
+use jkz_proto::view::{ChatRef, Conflict};
+use jkz_proto::{Result, Time};
 use std::collections::HashMap;
 
 /// The files in conflict between each pair of commits that was tried last time.
@@ -15,6 +17,17 @@ fn probe(worktree: &Worktree) -> Result<Option<String>> {
     let (Some(git), Some(head)) = (Git::at(&worktree.path), &worktree.head.commit) else { return Ok(None) };
     let capture = git.capture(Form::Committed, &[])?;
     Ok(Some(if capture.status.dirty.is_empty() { head.clone() } else { git.probe_commit(&capture.work, head)? }))
+}
+
+/// The live chats in `worktree` that have changed one of `files`, or all of them if none has.
+fn concerned(state: &State, worktree: &str, files: &[String]) -> Vec<ChatRef> {
+    let authors: Vec<String> =
+        files.iter().flat_map(|path| state.touched_since(&File::new(worktree, path), Time::default())).collect();
+    let mut live = state.live_in(worktree);
+    if live.iter().any(|session| authors.contains(session)) {
+        live.retain(|session| authors.contains(session));
+    }
+    live.iter().map(|session| state.chat_ref(session)).collect()
 }
 
 /// Predicts among all worktrees, or only among those with a live chat.
@@ -31,9 +44,7 @@ pub fn predict(hub: &Hub, git: &Git, only_live: bool) -> Result<Vec<Conflict>> {
             let pair = (one_commit.clone(), other_commit.clone());
             let files = predictor.0.get(&pair).cloned().map_or_else(|| git.conflicts(one_commit, other_commit), Ok)?;
             if !files.is_empty() {
-                let chats = |side: &Worktree| {
-                    hub.with(|state| state.live_in(&side.path).iter().map(|session| state.chat_ref(session)).collect())
-                };
+                let chats = |side: &Worktree| hub.with(|state| concerned(state, &side.path, &files));
                 let (worktrees, branches) =
                     ([one.path.clone(), other.path.clone()], [one.head.branch.clone(), other.head.branch.clone()]);
                 conflicts.push(Conflict {

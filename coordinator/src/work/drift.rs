@@ -153,7 +153,16 @@ fn check_file(file: &Uncommitted, worktree: &str, saved_in: &str, still_dirty: b
 
 fn check_tests(snapshot: &Snapshot, worktree: &str, suspects: BTreeSet<&String>) -> Fact {
     let Some(test) = &snapshot.last_test else { return fact("last test run", Truth::Unverified, "none was seen") };
-    let what = format!("last test run (`{}` {})", line(&test.command, 60), if test.ok { "passed" } else { "failed" });
+    // A pipe or a later command hides the tests' own exit code.
+    let hidden = test.command.contains(['|', ';', '\n']) && !test.command.contains("pipefail");
+    let outcome = if !test.ok {
+        "failed"
+    } else if hidden {
+        "ran, outcome unknown"
+    } else {
+        "passed"
+    };
+    let what = format!("last test run (`{}` {outcome})", line(&test.command, 60));
     if snapshot.worktree != worktree {
         return fact(what, Truth::Unverified, "it ran in another checkout");
     }

@@ -2,7 +2,7 @@
 
 use super::{checkpoint, scan};
 use crate::hub::Hub;
-use crate::lines::{Hand, Owner};
+use crate::lines::Owner;
 use crate::state::{State, file_key};
 use jkz_git::{Dirty, Form, Git};
 use jkz_proto::Result;
@@ -44,7 +44,10 @@ pub fn judge_edit(hub: &Hub, event: &Event, file: &File, change: &Change) -> Res
         drop(tracker);
         let Some(after) = predict(change, &scan::as_text(&opened.present)) else { return Ok(None) };
         let after = scan::as_bytes(&after, &opened.present);
-        let damage = opened.weave()?.apply(&after, Owner { hand: Hand::MAX, inferred: false }, &[]).damage;
+        let damage = opened
+            .weave()?
+            .apply(&after, Owner { hand: hub.with(|state| state.hand_of(session)), inferred: false }, &[])
+            .damage;
         hub.with(|state| {
             for hit in damage {
                 if let Some(other) =

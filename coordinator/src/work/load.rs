@@ -20,7 +20,11 @@ pub fn load(hub: &Hub, caller: &Caller, options: &LoadOptions) -> Result<Load> {
     let target = options.target.as_deref().map(str::trim).filter(|target| !target.is_empty());
     let (session, choice) = hub.with(|state| {
         let session = state.identify(caller);
-        let choice = if options.search { Choice::Nothing } else { state.choose(&session, &caller.worktree, target) };
+        let choice = if options.search {
+            Choice::Nothing
+        } else {
+            state.choose(&session, options.saved_in.as_ref().unwrap_or(&caller.worktree), target)
+        };
         (session, choice)
     });
     let mut load = Load { look_only: options.look_only, ..Load::default() };
@@ -30,6 +34,8 @@ pub fn load(hub: &Hub, caller: &Caller, options: &LoadOptions) -> Result<Load> {
         Choice::Likeliest(token, others) => {
             let snapshot = stored(hub, &token)?;
             load.candidates = others;
+            load.candidates
+                .retain(|other| options.saved_in.as_ref().is_none_or(|worktree| other.worktree == *worktree));
             if !options.force && !hub.with(|state| state.is_fresh(snapshot.saved_at)) {
                 load.candidates
                     .splice(..0, hub.with(|state| state.listing(&token).map(|listing| listing.view.clone())));

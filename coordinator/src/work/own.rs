@@ -21,7 +21,8 @@ pub fn own_work(hub: &Hub, caller: &Caller, chat: Option<&str>, include: &[Strin
         Some(name) => {
             state.require_chat(name).map(|session| (session.clone(), state.worktree_of(&session).unwrap_or_default()))
         }
-        None => Ok((state.identify(caller), caller.worktree.clone())),
+        None if state.identify(caller) == ANONYMOUS => Ok((ANONYMOUS.to_owned(), caller.worktree.clone())),
+        None => state.require_chat(&state.identify(caller)).map(|session| (session, caller.worktree.clone())),
     })?;
     if session == ANONYMOUS && include.is_empty() {
         return Err(Failure::usage("this is not run from a chat, so there is no telling whose changes are meant")
@@ -35,7 +36,8 @@ pub fn own_work(hub: &Hub, caller: &Caller, chat: Option<&str>, include: &[Strin
             return Ok(work);
         }
     }
-    Err(Failure::new("HEAD keeps moving").hint("try again when the other git command has finished"))
+    Err(Failure::no("HEAD or this chat's files are being changed just now")
+        .hint("try again when the other command has finished, or its permission question is answered"))
 }
 
 fn separate(hub: &Hub, git: &Git, session: &str, worktree: &str, include: &[String]) -> Result<Option<OwnWork>> {
@@ -78,7 +80,10 @@ fn separate(hub: &Hub, git: &Git, session: &str, worktree: &str, include: &[Stri
             });
             continue;
         };
-        if opened.ledger.head != work.head {
+        // A neighbour's edit that is under way leaves this chat's lines as they are; any other change might not.
+        let behind = opened.ledger.stat != Some(scan::stat(&file));
+        if opened.ledger.head != work.head || (behind && !hub.with(|state| state.is_being_edited(&file, session, &[])))
+        {
             return Ok(None);
         }
         for (lines, hands) in opened.weave()?.stretches().into_iter().filter(|(_, hands)| !hands.is_disjoint(&own)) {
@@ -182,7 +187,7 @@ fn merge_back(tracker: &mut Tracker, git: &Git, file: &File, losses: &[Loss], pl
             mode,
             blob: git.store(&bytes)?,
             creates: now.mode == mode::ABSENT,
-            filtered: false,
+            ..Step::default()
         });
     }
     Ok(())

@@ -17,6 +17,8 @@ pub fn plan(hub: &Hub, caller: &Caller, target: &Target, mode: RestoreMode, forc
     let worktree = &caller.worktree;
     let mut found = find(&checkpoint::list(hub)?, target, worktree)?;
     let mut plan = RestorePlan { checkpoint: found.remove(0), namesakes: found, ..RestorePlan::default() };
+    plan.context = plan.checkpoint.token.as_ref().and_then(|token| Some(hub.with(|state| state.snapshot(token))?.body));
+    plan.foreign = plan.checkpoint.worktree != *worktree;
     let commit = plan.checkpoint.git.as_ref().and_then(|git| git.commit.clone());
     let git = Git::at(worktree);
     check_possible(&plan.checkpoint, git.as_ref(), commit.as_deref(), mode)?;
@@ -37,14 +39,15 @@ pub fn plan(hub: &Hub, caller: &Caller, target: &Target, mode: RestoreMode, forc
         plan.elsewhere = Some("the checkpoint holds no files".into());
         return Ok(plan);
     };
-    let since = plan.checkpoint.created_at;
     let editor = |path: &str| {
         hub.with(|state| {
-            state
-                .touched_since(&File::new(worktree, path), since)
-                .iter()
-                .find(|other| **other != session)
-                .map(|other| state.chat_ref(other))
+            let file = File::new(worktree, path);
+            let mut others = state.touched_since(&file, plan.checkpoint.created_at);
+            // Another worktree's checkpoint holds none of the work here, however early that was done.
+            if plan.foreign {
+                others.extend(state.neighbours_in(&file, &session));
+            }
+            others.iter().find(|other| **other != session).map(|other| state.chat_ref(other))
         })
     };
     (plan.steps, plan.skipped) = steps(&git, &capture, &trees, |path| editor(path).filter(|_| !force))?;
@@ -62,6 +65,12 @@ pub fn plan(hub: &Hub, caller: &Caller, target: &Target, mode: RestoreMode, forc
             .iter()
             .find_map(|skipped| Some(format!("{} has edited files here", skipped.chat.as_ref()?.name))),
     };
+    if let Some(why) = plan.elsewhere.as_ref().filter(|_| switches && mode == RestoreMode::Code && !force) {
+        return Err(
+            Failure::no(format!("undoing that would switch the branch back, and {why}")).hint("--force does so anyway")
+        );
+    }
+    plan.elsewhere.take_if(|_| mode == RestoreMode::Code && git.operation().is_none());
     let switches_here = switches && plan.elsewhere.is_none();
     if switches_here || (mode == RestoreMode::Code && !plan.steps.is_empty()) {
         let undo = Undo { paths: plan.steps.iter().map(|step| step.path.clone()).collect(), switched: switches_here };
@@ -72,7 +81,7 @@ pub fn plan(hub: &Hub, caller: &Caller, target: &Target, mode: RestoreMode, forc
     Ok(plan)
 }
 
-/// The checkpoint that is meant, and then older ones of the same name.
+/// The checkpoint that is meant, and then others of the same name. This worktree's come first.
 fn find(all: &[Checkpoint], target: &Target, worktree: &str) -> Result<Vec<Checkpoint>> {
     let here = || all.iter().filter(|one| one.worktree == worktree);
     let names: Vec<&str> = all
@@ -88,7 +97,9 @@ fn find(all: &[Checkpoint], target: &Target, worktree: &str) -> Result<Vec<Check
     };
     let (found, missing) = match target {
         Target::Named(word) => {
-            (checkpoint::matching(all, word)?, format!("no checkpoint is called `{}`", line(word, 60)))
+            let mut named = checkpoint::matching(all, word)?;
+            named.sort_by_key(|one| one.worktree != worktree);
+            (named, format!("no checkpoint is called `{}`", line(word, 60)))
         }
         Target::Nth(n) => {
             let named: Vec<&Checkpoint> = here().filter(|one| !one.automatic).collect();
@@ -163,6 +174,7 @@ fn steps(
         }
         steps.push(Step {
             filtered: filtered.contains(&new.path),
+            private: target.private.contains(&new.path),
             path: new.path,
             mode: new.mode,
             blob: new.id,

@@ -7,8 +7,9 @@ use crate::store::copies::Copies;
 use jkz_git::{Git, Status};
 use jkz_proto::Result;
 use jkz_proto::body::Draft;
+use jkz_proto::event::File;
 use jkz_proto::files::{inside, path_text, text_path};
-use jkz_proto::record::{Anchor, Ending, GitState, Kept, Snapshot, SnapshotKind, Uncommitted};
+use jkz_proto::record::{Anchor, GitState, Kept, Snapshot, SnapshotKind, Uncommitted};
 use jkz_proto::request::{AfterSave, Caller};
 use jkz_proto::view::Saved;
 
@@ -26,11 +27,14 @@ pub fn git_state(status: &Status) -> GitState {
     GitState { branch, commit, uncommitted: listed.collect(), more: status.dirty.len().saturating_sub(LISTED_FILES) }
 }
 
+pub fn with_hashes(mut git: GitState, worktree: &str) -> GitState {
+    git.uncommitted.iter_mut().for_each(|file| file.sha256 = places::sha256_of(worktree, &file.path));
+    git
+}
+
 fn hashed_git_state(worktree: &str) -> Option<GitState> {
     // The reasoning matters most: a repository that git cannot read does not stop a save.
-    let mut git = git_state(&Git::at(worktree)?.status().inspect_err(|cause| crate::log(cause)).ok()?);
-    git.uncommitted.iter_mut().for_each(|file| file.sha256 = places::sha256_of(worktree, &file.path));
-    Some(git)
+    Some(with_hashes(git_state(&Git::at(worktree)?.status().inspect_err(|cause| crate::log(cause)).ok()?), worktree))
 }
 
 pub fn save(hub: &Hub, caller: &Caller, mut draft: Draft, then: AfterSave) -> Result<Saved> {
@@ -136,14 +140,17 @@ pub(super) fn with_files(hub: &Hub, mut snapshot: Snapshot) -> Snapshot {
         snapshot.edited.iter_mut().filter(|known| known.path == kept.path).for_each(|known| known.clone_from(&kept));
     }
     let Some(now) = hashed_git_state(&snapshot.worktree) else { return snapshot };
-    let mut git = snapshot.git.take().unwrap_or_else(|| now.clone());
-    (git.uncommitted, git.more) = (now.uncommitted, now.more);
-    if snapshot.ended == Some(Ending::Lost) {
-        // The disk may have changed since, so only what the journal saw is vouched for.
-        let journaled =
-            |path: &str| snapshot.edited.iter().find(|kept| kept.path == path).and_then(|kept| kept.sha256.clone());
-        git.uncommitted.iter_mut().for_each(|file| file.sha256 = journaled(&file.path));
-    }
+    let mut git = snapshot.git.take().unwrap_or_default();
+    // The disk speaks for the chat only where it has not changed since. Elsewhere the journal does, or the last save.
+    let changed_since = |path: &str| scan::changed_at(&File::new(&snapshot.worktree, path)).time() > snapshot.saved_at;
+    let edited = snapshot.edited.iter().filter(|kept| kept.sha256.is_some());
+    let journaled =
+        edited.map(|kept| Uncommitted { path: kept.path.clone(), status: " M".into(), sha256: kept.sha256.clone() });
+    let recorded = journaled.chain(std::mem::take(&mut git.uncommitted)).filter(|file| changed_since(&file.path));
+    git.uncommitted = now.uncommitted.into_iter().filter(|file| !changed_since(&file.path)).chain(recorded).collect();
+    git.uncommitted.sort_by(|one, other| one.path.cmp(&other.path));
+    git.uncommitted.dedup_by(|later, first| later.path == first.path);
+    git.more = now.more;
     Snapshot { git: Some(git), ..snapshot }
 }
 

@@ -149,7 +149,7 @@ fn committed(git: &Git, head: &Option<String>, file: &File) -> Result<Committed>
 
 /// Whose a change at this time is; None while that cannot be said.
 fn author(state: &mut State, file: &File, at: Stamp) -> Option<Owner> {
-    let session = match state.cause(&file.worktree, at) {
+    let session = match state.cause(file, at) {
         Cause::Unsettled => return None,
         Cause::Nobody => return Some(NO_ONE),
         Cause::Lease(session) => session,
@@ -212,7 +212,11 @@ fn check(
     let planned = hub.with(|state| {
         let known = state.ledgers.get(&key).map(|ledger| ledger.stat);
         let unchanged = known == Some(content.stat);
-        let by = if unchanged || state.editing(file, except).is_some() { None } else { author(state, file, at) };
+        let by = if unchanged || state.is_being_edited(file, except, &content.bytes) {
+            None
+        } else {
+            author(state, file, at)
+        };
         let Some(by) = by else { return known.map(|_| (Vec::new(), None)) };
         let mut steps = seen_steps(state, file, known.flatten());
         let by = if known.is_none() && steps.is_empty() && tracker.passed_over.contains(&key) { NO_ONE } else { by };
@@ -282,7 +286,9 @@ pub fn scan(hub: &Hub, git: &Git, worktree: &str) -> Result<Status> {
         for path in known.difference(&dirty) {
             // Git sees no change here, as when only line endings differ. Its word goes.
             let outdated = |ledger: &crate::state::Ledger| {
-                let old = ledger.stat.is_some_and(|stat| stat.inode != 0 && stat.changed.0 < began.0 - 20_000_000);
+                let old = ledger.stat.is_some_and(|known| {
+                    known == stat(&ledger.file) && known.inode != 0 && known.changed.0 < began.0 - 20_000_000
+                });
                 ignored.contains(path) || (settled && old && !ledger.shares.is_empty() && ledger.losses.is_empty())
             };
             if state.ledgers.get(&key(path)).is_some_and(outdated) {
@@ -314,7 +320,9 @@ pub fn note_stashes(hub: &Hub) {
 pub fn check_head(hub: &Hub, worktree: &str) -> bool {
     let Some(git) = Git::at(worktree) else { return false };
     let head = git.head();
-    if hub.with(|state| state.heads.get(worktree) == Some(&head)) {
+    // A rebase passes through many commits; only where it ends is news.
+    let known = hub.with(|state| state.heads.get(worktree).cloned());
+    if known.is_some_and(|known| known == head || git.operation() == Some("rebase")) {
         return false;
     }
     let branch = git.dirs.common.join("refs/heads").join(head.branch.as_deref().unwrap_or_default());

@@ -1,7 +1,7 @@
 //! Keeping a file's ledger in step with its content and with HEAD.
 
 use crate::hub::Hub;
-use crate::lines::{Hand, NOBODY, Owner, Returning, Weave};
+use crate::lines::{Damage, Hand, NOBODY, Owner, Returning, Weave};
 use crate::state::{Content, Ledger, Loss, Share, Version, file_key};
 use jkz_git::{Entry, Git, mode};
 use jkz_proto::event::File;
@@ -51,7 +51,8 @@ impl Opened {
 /// A change that left the file in this update, not yet stored.
 struct Vanished {
     owner: Owner,
-    by: Hand,
+    /// Its own chat did it, or its lines are still there in other words: nobody is told.
+    quiet: bool,
     without: (u32, Vec<u8>),
     with: (u32, Vec<u8>),
 }
@@ -188,16 +189,10 @@ impl Tracker {
 
         let mut victims = Vec::new();
         for gone in vanished {
-            victims.extend(Some(gone.owner.hand).filter(|&hand| hand != gone.by));
+            victims.extend(Some(gone.owner.hand).filter(|_| !gone.quiet));
             let (without, with) =
                 (self.version(git, gone.without.0, &gone.without.1)?, self.version(git, gone.with.0, &gone.with.1)?);
-            ledger.losses.push(Loss {
-                owner: gone.owner,
-                without,
-                with,
-                at: Time::now(),
-                own: gone.owner.hand == gone.by,
-            });
+            ledger.losses.push(Loss { owner: gone.owner, without, with, at: Time::now(), own: gone.quiet });
         }
         ledger.losses.retain(|loss| !loss.own || Time::now().since(loss.at) < DAY);
         while ledger.losses.len() > LOSSES {
@@ -246,23 +241,21 @@ impl Tracker {
 
         let (old_mode, maker) = (ledger.present.mode, ledger.mode_by.map(|owner| owner.hand));
         let mode_undone = step.content.mode != old_mode && step.content.mode == ledger.base.mode;
-        let mut hit: Vec<(Owner, Vec<u8>)> =
-            applied.damage.into_iter().map(|damage| (damage.owner, damage.without)).collect();
-        if let Some(owner) = ledger
-            .mode_by
-            .filter(|owner| mode_undone && owner.hand != NOBODY && hit.iter().all(|(o, _)| o.hand != owner.hand))
-        {
-            hit.push((owner, weave.content_with(|_| true)));
+        let mut hit: Vec<Damage> = applied.damage;
+        if let Some(owner) = ledger.mode_by.filter(|owner| {
+            mode_undone && owner.hand != NOBODY && hit.iter().all(|known| known.owner.hand != owner.hand)
+        }) {
+            hit.push(Damage { owner, lines: Vec::new(), without: weave.content_with(|_| true), reworded: false });
         }
         // A chat that rewrites its own lines with an edit tool has lost nothing.
-        hit.retain(|(owner, _)| {
+        hit.retain(|Damage { owner, .. }| {
             (step.by.inferred || owner.hand != step.by.hand) && !ledger.large && !step.content.large
         });
-        for (owner, without) in hit {
+        for Damage { owner, without, reworded, .. } in hit {
             let mode_without = if maker == Some(owner.hand) { ledger.base.mode } else { old_mode };
             vanished.push(Vanished {
                 owner,
-                by: step.by.hand,
+                quiet: reworded || owner.hand == step.by.hand,
                 without: (mode_without, without),
                 with: (old_mode, weave.content_with(|_| true)),
             });
