@@ -1,0 +1,194 @@
+//! Chats, and the picture of the whole project.
+
+use super::{Conflict, SnapshotRef};
+use crate::Time;
+use crate::body::Task;
+use crate::event::Job;
+use crate::record::{Command, Ending, Resource, Turn};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Health {
+    pub pid: u32,
+    pub version: String,
+    pub socket: String,
+    pub chats: usize,
+    pub snapshots: usize,
+    pub checkpoints: usize,
+    pub checkpoint_bytes: u64,
+    /// Why the store cannot be written just now.
+    pub store_error: Option<String>,
+    /// Something that no chat's user has been told yet.
+    pub alert: Option<String>,
+}
+
+/// Enough of a chat to name it to another.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChatRef {
+    pub session: String,
+    pub name: String,
+    pub description: String,
+    pub live: bool,
+}
+
+/// In the order in which chats need their user.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Waiting,
+    RateLimited,
+    #[default]
+    Idle,
+    Working,
+    #[serde(other)]
+    Ended,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Chat {
+    pub session: String,
+    pub name: String,
+    pub pid: Option<i32>,
+    pub state: State,
+    pub worktree: String,
+    pub branch: Option<String>,
+    pub description: String,
+    pub issues: Vec<u64>,
+    pub started_at: Time,
+    pub seen_at: Time,
+    pub ended: Option<Ending>,
+    /// Whether this is the chat that asked.
+    pub you: bool,
+    /// Files in which it has uncommitted changes.
+    pub files: Vec<String>,
+    pub tasks_done: usize,
+    pub tasks_total: usize,
+    /// Events in each of the last minutes, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub activity: Vec<u16>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    pub chat: Chat,
+    pub goal: String,
+    pub tasks: Vec<Task>,
+    pub claims: Vec<Resource>,
+    pub crons: Vec<Cron>,
+    pub background: Vec<String>,
+    pub commands: Vec<Command>,
+    pub turns: Vec<Turn>,
+    pub token: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Registered {
+    pub chat: Chat,
+    /// The chat that holds the issue that was asked for.
+    pub owner: Option<ChatRef>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Segment {
+    pub name: Option<String>,
+    pub others: usize,
+    pub waiting: usize,
+    pub overlaps: usize,
+    pub conflicts: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cron {
+    #[serde(flatten)]
+    pub job: Job,
+    pub session: String,
+    pub chat: String,
+    pub in_words: String,
+    pub state: CronState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CronState {
+    Live,
+    Orphaned,
+    Duplicate,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Claimed {
+    #[serde(flatten)]
+    pub resource: Resource,
+    pub granted: bool,
+    pub owner: ChatRef,
+    /// What the owner holds, which for a path may be a wider pattern.
+    pub held: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    #[serde(flatten)]
+    pub resource: Resource,
+    pub owner: ChatRef,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shared {
+    pub reached: Vec<ChatRef>,
+    pub not_reached: Vec<ChatRef>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overlap {
+    pub path: String,
+    pub chats: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overview {
+    pub chats: Vec<Chat>,
+    pub overlaps: Vec<Overlap>,
+    pub conflicts: Vec<Conflict>,
+    pub claims: Vec<Claim>,
+    pub crons: Vec<Cron>,
+    pub snapshots: Vec<SnapshotRef>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Update {
+    pub events: Vec<Moment>,
+    pub overview: Overview,
+}
+
+/// Something that happened in the project.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Moment {
+    pub at: Time,
+    pub event: String,
+    pub session: String,
+    pub chat: String,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Worktree {
+    pub path: String,
+    pub branch: Option<String>,
+    pub main: bool,
+    pub chats: Vec<String>,
+    pub safe_to_remove: bool,
+    /// Why it is not safe to remove.
+    pub reason: Option<String>,
+}

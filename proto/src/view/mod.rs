@@ -1,0 +1,11 @@
+//! What the coordinator answers. Most of these are also the `--json` output, so fields are only ever added.
+
+mod changes;
+mod chats;
+mod handoff;
+mod notices;
+
+pub use changes::*;
+pub use chats::*;
+pub use handoff::*;
+pub use notices::*;
