@@ -5,8 +5,11 @@ use crate::store::Store;
 use crate::work::{Predictor, Tracker};
 use jkz_proto::project::Project;
 use jkz_proto::{Result, Time};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::mpsc::UnboundedSender;
+
+const NOT_RECORDING: &str = "jkz cannot record this chat for now";
 
 pub struct Hub {
     pub project: Project,
@@ -15,6 +18,10 @@ pub struct Hub {
     pub predictor: Mutex<Predictor>,
     /// Held from drafting a snapshot to recording it, so that two never build on the same one.
     pub saving: Mutex<()>,
+    /// Held through a drain: two at once would each count the other's events as new.
+    draining: Mutex<()>,
+    /// Whether the last commit failed.
+    unwritten: AtomicBool,
     state: Mutex<State>,
     chores: UnboundedSender<Chore>,
 }
@@ -26,8 +33,9 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Hub {
     pub fn new(project: Project, state: State, chores: UnboundedSender<Chore>) -> Self {
-        let (tracker, predictor, saving) = Default::default();
-        Self { project, store: state.store.clone(), tracker, predictor, saving, state: Mutex::new(state), chores }
+        let (tracker, predictor, saving, draining, unwritten) = Default::default();
+        let (store, state) = (state.store.clone(), Mutex::new(state));
+        Self { project, store, tracker, predictor, saving, draining, unwritten, state, chores }
     }
 
     pub fn with<T>(&self, rule: impl FnOnce(&mut State) -> T) -> T {
@@ -41,17 +49,32 @@ impl Hub {
         outcome
     }
 
-    /// Returns once everything so far is on disk.
+    /// Returns once everything so far is on disk. The user hears once when that begins to fail.
     pub fn commit(&self) -> Result<()> {
-        self.store.commit_after(|| {
+        let committed = self.store.commit_after(|| {
             let mut state = lock(&self.state);
             state.flush();
             state
-        })
+        });
+        if self.unwritten.swap(committed.is_err(), Relaxed) != committed.is_err() {
+            self.with(|state| match &committed {
+                Ok(()) => drop(state.meta.alert.take_if(|alert| alert.starts_with(NOT_RECORDING))),
+                Err(failure) => {
+                    let alert = format!("{NOT_RECORDING}: {}. Run `jkz doctor`.", failure.message);
+                    state.meta.alert.get_or_insert(alert);
+                }
+            });
+        }
+        committed
     }
 
     /// Applies the events that hooks could not deliver.
     pub fn drain_spool(&self) {
+        let _draining = lock(&self.draining);
+        // Where the store has gone, the spool is the next coordinator's.
+        if !self.store.is_sound() {
+            return;
+        }
         let (events, length) = jkz_proto::spool::read(&self.project);
         if length == 0 {
             return;

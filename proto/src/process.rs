@@ -12,7 +12,7 @@ pub struct Process {
 impl Process {
     /// The living process with this id.
     pub fn find(pid: i32) -> Option<Self> {
-        system::inspect(pid).map(|(started, _)| Self { pid, started })
+        system::inspect(pid).ok()?.map(|(started, _)| Self { pid, started })
     }
 
     /// The client process that Claude Code names to its hooks and shells.
@@ -20,15 +20,19 @@ impl Process {
         Self::find(std::env::var("CLAUDE_PID").ok()?.parse().ok()?)
     }
 
+    /// True also while the system will not say, as when this process is out of descriptors.
     pub fn is_alive(self) -> bool {
-        Self::find(self.pid) == Some(self)
+        match system::inspect(self.pid) {
+            Ok(found) => found.is_some_and(|(started, _)| started == self.started),
+            Err(cause) => matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM)),
+        }
     }
 
     /// This process's parent, its parent, and so on.
     pub fn ancestors() -> Vec<Self> {
         let mut found = Vec::new();
         let mut pid = std::os::unix::process::parent_id() as i32;
-        while let Some((started, parent)) = system::inspect(pid).filter(|_| found.len() < 32) {
+        while let Some((started, parent)) = system::inspect(pid).ok().flatten().filter(|_| found.len() < 32) {
             found.push(Self { pid, started });
             pid = parent;
         }
@@ -37,7 +41,7 @@ impl Process {
 
     /// Asks the process to end, if it is still the same one.
     pub fn terminate(self) {
-        if let Some(pid) = rustix::process::Pid::from_raw(self.pid).filter(|_| self.is_alive()) {
+        if let Some(pid) = rustix::process::Pid::from_raw(self.pid).filter(|_| Self::find(self.pid) == Some(self)) {
             let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
         }
     }
@@ -54,10 +58,14 @@ mod system {
     use std::io::Read;
 
     /// Start time and parent of a process that is neither gone nor a zombie.
-    pub fn inspect(pid: i32) -> Option<(u64, i32)> {
+    pub fn inspect(pid: i32) -> std::io::Result<Option<(u64, i32)>> {
         let mut stat = [0; 1024];
-        let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
-        let after_name = stat[..length].rsplit(|&byte| byte == b')').next()?;
+        let length = std::fs::File::open(format!("/proc/{pid}/stat"))?.read(&mut stat)?;
+        Ok(parse(&stat[..length]))
+    }
+
+    fn parse(stat: &[u8]) -> Option<(u64, i32)> {
+        let after_name = stat.rsplit(|&byte| byte == b')').next()?;
         let mut fields = std::str::from_utf8(after_name).ok()?.split_ascii_whitespace();
         let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
         let started = fields.nth(17)?.parse().ok()?;
@@ -73,7 +81,7 @@ mod system {
 #[cfg(target_os = "macos")]
 mod system {
     /// Start time and parent of a process that is neither gone nor a zombie.
-    pub fn inspect(pid: i32) -> Option<(u64, i32)> {
+    pub fn inspect(pid: i32) -> std::io::Result<Option<(u64, i32)>> {
         let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::zeroed();
         let size = size_of::<libc::proc_bsdinfo>() as i32;
         // SAFETY: the buffer is `size` bytes long, and all zeroes is a valid value of this plain struct.
@@ -81,7 +89,7 @@ mod system {
             (libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size), info.assume_init())
         };
         let started = info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec;
-        (pid > 0 && filled == size && info.pbi_status != libc::SZOMB).then_some((started, info.pbi_ppid as i32))
+        Ok((pid > 0 && filled == size && info.pbi_status != libc::SZOMB).then_some((started, info.pbi_ppid as i32)))
     }
 
     /// Start times are absolute here, so boots need not be told apart.

@@ -1,6 +1,6 @@
 //! Events that no coordinator took, one JSON line each, until one does.
 
-use crate::event::Event;
+use crate::event::{Event, What};
 use crate::files::{append, private_dir};
 use crate::limits::SPOOL_BYTES;
 use crate::project::Project;
@@ -15,16 +15,21 @@ pub fn file(project: &Project) -> PathBuf {
 /// Keeps `event` without its secrets and file contents, unless the spool is full.
 pub fn push(project: &Project, mut event: Event) -> io::Result<()> {
     event.drop_contents();
+    if let What::WillRun { effects, .. } = &mut event.what {
+        // Nothing judges a command that has long run, and its paths are words that redaction has not seen.
+        effects.clear();
+    }
     event.redact();
+    // The newline in front closes a line that a full disk cut short.
+    let line = format!("\n{}\n", serde_json::to_string(&event)?);
     private_dir(&project.state)?;
     let mut spool = append(&file(project))?;
     // Shared among writers, whose appends are atomic; it keeps out only the coordinator's truncation.
     spool.lock_shared()?;
-    if spool.metadata()?.len() > SPOOL_BYTES {
+    if spool.metadata()?.len() + line.len() as u64 > SPOOL_BYTES {
         return Err(io::Error::other("the spool is full"));
     }
-    // The newline in front closes a line that a full disk cut short.
-    spool.write_all(format!("\n{}\n", serde_json::to_string(&event)?).as_bytes())
+    spool.write_all(line.as_bytes())
 }
 
 /// The events that wait, oldest first, and the number of bytes that they take.

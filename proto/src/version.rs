@@ -11,6 +11,14 @@ pub fn release() -> &'static str {
     &std::hint::black_box(STAMP)["jkz-release:".len()..]
 }
 
+/// Raised when an older release could no longer write the store without harm. It has a marker for the same reason.
+static FORMAT: &str = "jkz-format:1";
+
+/// The format of the stores that this binary writes.
+pub fn store_format() -> u32 {
+    std::hint::black_box(FORMAT)["jkz-format:".len()..].parse().expect("it is a number")
+}
+
 /// Whether dotted version `a` is above `b`.
 pub fn is_newer(a: &str, b: &str) -> bool {
     let numbers = |version: &str| -> Vec<u64> { version.split('.').map_while(|part| part.parse().ok()).collect() };

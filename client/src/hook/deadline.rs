@@ -23,8 +23,18 @@ impl Deadline {
             began: Instant::now(),
             length: set.map_or(SHORT, |millis: u64| Duration::from_millis(millis.clamp(100, 60_000))),
         };
-        // SAFETY: the handler does nothing but exit.
-        unsafe { libc::signal(libc::SIGALRM, give_up as *const () as libc::sighandler_t) };
+        // SAFETY: the handler does nothing but exit, and the set is emptied before it is read.
+        unsafe {
+            // Running out of memory or of stack ends in an abort.
+            for signal in [libc::SIGALRM, libc::SIGABRT] {
+                libc::signal(signal, give_up as *const () as libc::sighandler_t);
+            }
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            // A blocked signal is inherited, and the alarm would never ring.
+            let mut none = std::mem::MaybeUninit::uninit();
+            libc::sigemptyset(none.as_mut_ptr());
+            libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut());
+        }
         deadline.arm();
         deadline
     }

@@ -6,14 +6,44 @@ pub use start::{is_running, own_binary, report_start};
 
 use interprocess::ConnectWaitMode;
 use interprocess::local_socket::{ConnectOptions, GenericFilePath, Stream, prelude::*};
+use jkz_proto::process::user_id;
 use jkz_proto::project::Project;
-use jkz_proto::request::{Ask, Reply, Request};
+use jkz_proto::request::{Ask, Op, Reply, Request};
 use jkz_proto::{Context, Failure, Result, frame};
 use serde::de::DeserializeOwned;
-use std::io::{self, BufReader, ErrorKind, Write};
+use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-pub struct Link(BufReader<Stream>);
+pub struct Link(BufReader<Timed>);
+
+/// A stream on which all reads and writes together end by one deadline. A socket's own timeouts count for each alone.
+struct Timed {
+    stream: Stream,
+    deadline: Option<Instant>,
+}
+
+impl Read for Timed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // Some systems refuse the option once the peer has closed, though its answer is there to be read.
+        let _ = self.stream.set_recv_timeout(self.deadline.map(left));
+        self.stream.read(buffer)
+    }
+}
+
+impl Write for Timed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.set_send_timeout(self.deadline.map(left))?;
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Set once a coordinator that this process started has turned it away: the binary on disk is an older one by now.
+static DOWNGRADED: AtomicBool = AtomicBool::new(false);
 
 /// The time left until `deadline`. Never zero, which sockets take for no limit.
 fn left(deadline: Instant) -> Duration {
@@ -26,7 +56,9 @@ impl Link {
         let Some(socket) = project.address() else { return Ok(None) };
         let options = socket.as_path().to_fs_name::<GenericFilePath>().map(|name| ConnectOptions::new().name(name));
         match options.and_then(|options| options.wait_mode(ConnectWaitMode::Timeout(left(deadline))).connect_sync()) {
-            Ok(stream) => Ok(Some(Self(BufReader::new(stream)))),
+            // Once the socket's folder has been cleared away, anyone could listen at the old address.
+            Ok(stream) if stream.peer_creds().ok().and_then(|peer| peer.euid()) != Some(user_id()) => Ok(None),
+            Ok(stream) => Ok(Some(Self(BufReader::new(Timed { stream, deadline: Some(deadline) })))),
             Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Err(Failure::new(format!(
                 "this shell may not connect to {}, so it is probably sandboxed",
                 socket.display()
@@ -39,19 +71,27 @@ impl Link {
 
     /// Asks the project's coordinator, starting one if there is none or if it leaves or dies meanwhile.
     pub fn ask<T: DeserializeOwned>(project: &Project, ask: &Ask, deadline: Instant) -> Result<(T, Self)> {
-        let request = encode(ask)?;
+        let mut request = encode(ask)?;
         let mut deaths = 0;
         while Instant::now() < deadline && deaths < 8 {
-            let mut link = match Self::connect(project, deadline)? {
-                Some(link) => link,
+            let (mut link, started_here) = match Self::connect(project, deadline)? {
+                Some(link) => (link, false),
                 None => start::start(project, deadline, matches!(ask, Ask::Event { .. }))?,
             };
             match link.exchange(&request, deadline) {
                 Ok(Reply::Done(answer)) => return Ok((answer, link)),
                 Ok(Reply::Failed(failure)) => return Err(failure),
+                Ok(Reply::Leaving) if started_here => {
+                    DOWNGRADED.store(true, Relaxed);
+                    request = encode(ask)?;
+                }
                 Ok(Reply::Leaving) => std::thread::sleep(Duration::from_millis(2)),
                 Err(cause) if is_timeout(&cause) => break,
                 Err(cause) if cause.kind() == ErrorKind::InvalidData => return Err(unreadable(cause)),
+                // It may have been done, and a second time the same name would mean another checkpoint.
+                Err(cause) if matches!(ask, Ask::Op { op: Op::Forget { .. }, .. }) => {
+                    return Err(gone(&cause).hint("look whether it is forgotten before you run the command again"));
+                }
                 Err(_) => deaths += 1,
             }
         }
@@ -65,7 +105,8 @@ impl Link {
 
     /// The next answer of a subscription.
     pub fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
-        settle(self.0.get_ref().set_recv_timeout(None).and_then(|()| self.read()))
+        self.0.get_mut().deadline = None;
+        settle(self.read())
     }
 
     /// Tells the coordinator how many of its notices were shown.
@@ -75,9 +116,8 @@ impl Link {
 
     fn exchange<T: DeserializeOwned>(&mut self, request: &[u8], deadline: Instant) -> io::Result<Reply<T>> {
         let stream = self.0.get_mut();
-        stream.set_send_timeout(Some(left(deadline)))?;
+        stream.deadline = Some(deadline);
         stream.write_all(request)?;
-        stream.set_recv_timeout(Some(left(deadline)))?;
         self.read()
     }
 
@@ -88,13 +128,19 @@ impl Link {
 }
 
 fn encode(ask: &Ask) -> Result<Vec<u8>> {
-    frame::encode(&Request::new(ask)).context("cannot send the request")
+    let mut request = Request::new(ask);
+    if DOWNGRADED.load(Relaxed) {
+        // As the newer of the two, it would send away every coordinator that it can start.
+        request.release = "0".into();
+    }
+    frame::encode(&request).context("cannot send the request")
+}
+
+fn gone(cause: &dyn std::fmt::Display) -> Failure {
+    Failure::new(format!("the coordinator went away: {cause}")).hint("run the command again")
 }
 
 fn settle<T>(reply: io::Result<Reply<T>>) -> Result<T> {
-    let gone = |cause: &dyn std::fmt::Display| {
-        Failure::new(format!("the coordinator went away: {cause}")).hint("run the command again")
-    };
     match reply {
         Ok(Reply::Done(answer)) => Ok(answer),
         Ok(Reply::Failed(failure)) => Err(failure),

@@ -48,7 +48,8 @@ fn pause(project: &Project, deadline: Instant) -> Result<()> {
     if Instant::now() < deadline { Ok(()) } else { Err(stuck(project)) }
 }
 
-pub(super) fn start(project: &Project, deadline: Instant, for_hook: bool) -> Result<Link> {
+/// A link to the coordinator, and whether this very call started it.
+pub(super) fn start(project: &Project, deadline: Instant, for_hook: bool) -> Result<(Link, bool)> {
     let unwritable = |cause: std::io::Error| {
         Failure::new(format!("cannot start the coordinator: cannot write in {}: {cause}", project.state.display()))
             .hint("make that folder writable; in a sandboxed shell, use jkz's slash commands instead")
@@ -56,10 +57,11 @@ pub(super) fn start(project: &Project, deadline: Instant, for_hook: bool) -> Res
     private_dir(&project.state).map_err(unwritable)?;
     let starting = append(&project.state.join("start.lock")).map_err(unwritable)?;
     let failed = project.state.join("start.failed");
+    let mut deaths = 0;
     loop {
         let mine = !matches!(starting.try_lock(), Err(TryLockError::WouldBlock));
         if let Some(link) = Link::connect(project, deadline)? {
-            return Ok(link);
+            return Ok((link, false));
         }
         if mine && !is_running(project) {
             let recent = fs::metadata(&failed)
@@ -68,8 +70,18 @@ pub(super) fn start(project: &Project, deadline: Instant, for_hook: bool) -> Res
             if for_hook && recent {
                 return Err(Failure::new(fs::read_to_string(&failed).unwrap_or_default()));
             }
-            match spawn(project, deadline) {
-                Ok(()) => drop(fs::remove_file(&failed)),
+            let mut started = spawn(project, deadline);
+            let listens = matches!(started, Ok(Start::Listens));
+            if let Ok(Start::Died { last_words }) = &started {
+                deaths += 1;
+                // One that was killed may be followed by one that lives.
+                if deaths == 3 {
+                    let failure = Failure::new(format!("cannot start the coordinator: {last_words}"));
+                    started = Err(failure.hint(format!("see {}", project.log_file().display())));
+                }
+            }
+            match started {
+                Ok(_) => drop(fs::remove_file(&failed)),
                 // Someone ran one by hand just now.
                 Err(failure) if failure.kind == jkz_proto::failure::Kind::No => {}
                 Err(failure) => {
@@ -78,15 +90,24 @@ pub(super) fn start(project: &Project, deadline: Instant, for_hook: bool) -> Res
                 }
             }
             if let Some(link) = Link::connect(project, deadline)? {
-                return Ok(link);
+                return Ok((link, listens));
             }
         }
         pause(project, deadline)?;
     }
 }
 
-/// Returns once the new coordinator listens, has died without a word, or the deadline has come.
-fn spawn(project: &Project, deadline: Instant) -> Result<()> {
+enum Start {
+    Listens,
+    /// It was not ready by the deadline, and goes on starting.
+    Slow,
+    Died {
+        last_words: String,
+    },
+}
+
+fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
+    let logged = fs::metadata(project.log_file()).map_or(0, |log| log.len() as usize);
     let (ours, theirs) = UnixStream::pair().context("cannot start the coordinator")?;
     let mut command = Command::new(own_binary()?);
     command.arg("-C").arg(&project.worktree).args(["coordinator", "run", "--detached"]).current_dir("/").env_clear();
@@ -114,12 +135,18 @@ fn spawn(project: &Project, deadline: Instant) -> Result<()> {
     command.spawn().and_then(|mut parent| parent.wait()).context("cannot start the coordinator")?;
     drop(command);
     let mut said = String::new();
-    let _ = ours.set_read_timeout(Some(left(deadline))).and_then(|()| BufReader::new(&ours).read_line(&mut said));
+    let heard = ours.set_read_timeout(Some(left(deadline))).and_then(|()| BufReader::new(&ours).read_line(&mut said));
     match serde_json::from_str::<Option<Failure>>(&said) {
         Ok(Some(failure)) => {
             Err(Failure { message: format!("cannot start the coordinator: {}", failure.message), ..failure })
         }
-        _ => Ok(()),
+        Ok(None) => Ok(Start::Listens),
+        Err(_) if heard.is_err() => Ok(Start::Slow),
+        Err(_) => {
+            let log = fs::read(project.log_file()).unwrap_or_default();
+            let words = jkz_proto::text::line(&String::from_utf8_lossy(log.get(logged..).unwrap_or(&log)), 250);
+            Ok(Start::Died { last_words: if words.is_empty() { "it died without a word".into() } else { words } })
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use interprocess::local_socket::tokio::prelude::*;
 use jkz_proto::request::{Ask, Caller, Op, Reply, Request};
 use jkz_proto::version::{PROTOCOL, is_newer, release};
 use jkz_proto::view::Update;
-use jkz_proto::{Failure, Result, frame};
+use jkz_proto::{Failure, Result, Time, frame};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 use std::io;
@@ -93,7 +93,9 @@ impl Connection {
         };
         let (protocol, client, ask) = parsed.or_else(header)?;
         drop(bytes);
-        if client != release() && is_newer(&client, release()) {
+        // What is acknowledged must be where the next coordinator will look.
+        let displaced = matches!(ask, Some(Ask::Op { .. })) && !server.is_in_place();
+        if displaced || (client != release() && is_newer(&client, release())) {
             server.begin_leaving();
         }
         if server.leaving.get() && self.lease.is_none() {
@@ -117,7 +119,12 @@ impl Connection {
         }
     }
 
-    async fn report(&mut self, event: jkz_proto::event::Event, patience: u64) -> io::Result<()> {
+    async fn report(&mut self, mut event: jkz_proto::event::Event, patience: u64) -> io::Result<()> {
+        // An event looks old after a suspend or a jump of the clock too, but then its hook still waits.
+        let now = Time::now();
+        if now.since(event.at) > patience as i64 && timeout(Duration::ZERO, self.stream.fill_buf()).await.is_err() {
+            event.at = now;
+        }
         let session = event.session.clone();
         let mut verdict = hooks::answer(&self.server, event, Duration::from_millis(patience)).await;
         let written = self.write(&Reply::Done(&verdict)).await;

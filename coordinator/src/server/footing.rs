@@ -1,6 +1,7 @@
 //! What makes this process the project's one coordinator: the lock, the socket and the address.
 
 use crate::state::Stamp;
+use crate::store::copies::Copies;
 use crate::store::unwritable;
 use jkz_proto::files::{append, path_text, private_dir, replace};
 use jkz_proto::project::{Project, runtime_dir};
@@ -17,6 +18,12 @@ pub struct Footing {
     pub socket: PathBuf,
     /// The files that must stay what they are, each with its inode.
     pinned: Vec<(PathBuf, u64)>,
+}
+
+impl Drop for Footing {
+    fn drop(&mut self) {
+        self.withdraw();
+    }
 }
 
 impl Footing {
@@ -36,6 +43,7 @@ impl Footing {
         }
         let _ = project.address().map(fs::remove_file);
         let _ = fs::remove_dir_all(project.state.join("tmp"));
+        Copies::all(project).iter().for_each(Copies::remove_drafts);
         if fs::metadata(project.log_file()).is_ok_and(|log| log.len() > LOG_BYTES) {
             let _ = append(&project.log_file()).and_then(|log| log.set_len(0));
         }
@@ -50,7 +58,7 @@ impl Footing {
     pub fn announce(&mut self, project: &Project) -> Result<()> {
         let address = project.address_file();
         replace(&address, path_text(&self.socket).as_bytes()).map_err(|cause| unwritable(&address, cause))?;
-        let files = [project.lifetime_lock(), project.store_file(), address, self.socket.clone()];
+        let files = [project.lifetime_lock(), address, self.socket.clone()];
         self.pinned = files
             .into_iter()
             .filter_map(|file| Some((fs::metadata(&file).ok()?.ino(), file)))

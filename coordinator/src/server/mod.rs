@@ -10,12 +10,12 @@ mod watch;
 
 use crate::hub::Hub;
 use crate::state::{Chore, State};
-use crate::store::Store;
+use crate::store::{Mishap, Store};
 use crate::work;
 use footing::Footing;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions};
-use jkz_proto::files::path_text;
+use jkz_proto::files::{path_text, text_path};
 use jkz_proto::process::boot_id;
 use jkz_proto::project::Project;
 use jkz_proto::record::Ending;
@@ -63,25 +63,28 @@ pub fn run(project: Project, ready: impl FnOnce(Result<()>)) -> Result<()> {
 
 fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::UnboundedReceiver<Chore>)> {
     let mut footing = Footing::take(&project)?;
-    let (store, damaged) = Store::open(&project)?;
+    let store = Store::open(&project)?;
     let here =
         path_text(project.git.as_ref().map_or(&project.worktree, |git| git.common.parent().unwrap_or(&git.common)));
     let (was, boot): (String, String) = store.get("place").unwrap_or_else(|| (here.clone(), boot_id()));
     if was != here {
-        store.relocate(&was, &here)?;
+        store.relocate(&project, &was, &here)?;
     }
     // Processes from before a reboot are gone, and those of a copy's original are not this project's.
-    let same_world = was == here && boot == boot_id();
+    let same_world = boot == boot_id() && (was == here || !text_path(&was).exists());
     store.put("place".into(), &(here, boot_id()));
 
     let (sender, chores) = mpsc::unbounded_channel();
     let hub = Arc::new(Hub::new(project, State::load(Arc::new(store))?, sender));
     let restored = (work::save::restore_copies(&hub), work::checkpoint::restore_copies(&hub));
-    if let Some(aside) = damaged {
+    if let Some(mishap) = hub.store.take_mishap() {
         let (saves, checkpoints) = (count(restored.0, "save"), count(restored.1, "checkpoint"));
+        let what = match mishap {
+            Mishap::Missing => "was missing".to_owned(),
+            Mishap::SetAside(file) => format!("was damaged and is set aside as {file}"),
+        };
         let alert = format!(
-            "jkz's store was damaged and is set aside as {}. {saves} and {checkpoints} came back from their copies; journals and claims start afresh.",
-            aside.display()
+            "jkz's store {what}. {saves} and {checkpoints} came back from their copies; journals and claims start afresh."
         );
         crate::log(&alert);
         hub.with(|state| state.meta.alert = Some(alert));
@@ -147,7 +150,7 @@ async fn serve(
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
     let hub = &server.hub;
-    if hub.project.state.exists() {
+    if hub.store.is_sound() {
         work::scan::track_edits(hub).unwrap_or_else(crate::log);
         work::save::finish_snapshots(hub);
     }
@@ -160,8 +163,18 @@ async fn serve(
 async fn keep_house(server: Rc<Server>) {
     let hub = &server.hub;
     let mut settings = Settings::load(&hub.project.worktree);
+    // No heartbeat gets through while this process is stopped, so that time makes no chat stale.
+    let (mut stopped_for, mut woke) = (Duration::ZERO, Instant::now());
+    let mut ticked = Instant::now();
     for second in 1u64.. {
         tokio::time::sleep(Duration::from_secs(1)).await;
+        let stale_after = Duration::from_secs(settings.stale_seconds as u64);
+        let tick = std::mem::replace(&mut ticked, Instant::now()).elapsed();
+        if tick > Duration::from_secs(2) {
+            (stopped_for, woke) = (stopped_for + tick, ticked);
+        } else if woke.elapsed() > stale_after {
+            stopped_for = Duration::ZERO;
+        }
         if second % 60 == 0 {
             settings = Settings::load(&hub.project.worktree);
         }
@@ -169,19 +182,24 @@ async fn keep_house(server: Rc<Server>) {
             server.off_loop(Hub::drain_spool).await;
         }
         let deserted = hub.with(|state| {
-            state.end_stale(Duration::from_secs(settings.stale_seconds as u64));
+            state.end_stale(stale_after + stopped_for);
             state.is_deserted() && state.subscribers == 0
         });
-        if !deserted || server.busy.get() > 0 {
+        // What a full disk keeps out of the store exists only here.
+        if !deserted || server.busy.get() > 0 || hub.store.has_pending() {
             server.last_needed.set(Instant::now());
         }
-        if !server.footing.holds() || server.last_needed.get().elapsed().as_secs() >= settings.idle_seconds as u64 {
+        if !server.is_in_place() || server.last_needed.get().elapsed().as_secs() >= settings.idle_seconds as u64 {
             return server.begin_leaving();
         }
     }
 }
 
 impl Server {
+    fn is_in_place(&self) -> bool {
+        self.footing.holds() && self.hub.store.is_sound()
+    }
+
     fn begin_leaving(&self) {
         self.leaving.set(true);
         self.leave.notify_one();

@@ -8,6 +8,8 @@ pub fn prepare() {
     let files = getrlimit(Resource::Nofile);
     let _ =
         setrlimit(Resource::Nofile, Rlimit { current: Some(files.maximum.unwrap_or(u64::MAX).min(10_240)), ..files });
+    // SAFETY: no handler is involved. A limit on the size of files is then a failed write, like a full disk.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: no other thread runs yet. One arena keeps short-lived threads from each holding on to memory.
     unsafe {

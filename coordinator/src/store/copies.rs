@@ -1,10 +1,12 @@
 //! A second copy of what cannot be rebuilt, one JSON file each. A start puts back any that the store lacks.
 
 use jkz_proto::Result;
-use jkz_proto::files::{private_dir, replace_durably};
+use jkz_proto::files::{DRAFT_PREFIX, replace_durably};
 use jkz_proto::project::Project;
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 pub struct Copies(PathBuf);
@@ -18,6 +20,26 @@ impl Copies {
         Self(project.state.join("checkpoints"))
     }
 
+    pub fn all(project: &Project) -> [Self; 2] {
+        [Self::of_saves(project), Self::of_checkpoints(project)]
+    }
+
+    /// Makes no folder above it: in a project that has moved away, nobody would look there.
+    fn make_folder(&self) -> io::Result<()> {
+        match fs::DirBuilder::new().mode(0o700).create(&self.0) {
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            made => made.and_then(|()| fs::File::open(self.0.join(".."))?.sync_all()),
+        }
+    }
+
+    /// Removes what a coordinator that was killed had half written.
+    pub fn remove_drafts(&self) {
+        let files = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        for draft in files.filter(|file| file.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)) {
+            let _ = fs::remove_file(draft.path());
+        }
+    }
+
     fn file(&self, name: &str) -> PathBuf {
         self.0.join(format!("{name}.json"))
     }
@@ -25,16 +47,14 @@ impl Copies {
     pub fn write(&self, name: &str, record: &impl Serialize) -> Result<()> {
         let bytes = serde_json::to_vec(record).expect("records have string keys");
         let file = self.file(name);
-        private_dir(&self.0)
+        self.make_folder()
             .and_then(|()| replace_durably(&file, &bytes))
             .map_err(|cause| super::unwritable(&file, cause))
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
         match fs::remove_file(self.file(name)) {
-            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
-                Err(super::unwritable(&self.file(name), cause))
-            }
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(super::unwritable(&self.file(name), cause)),
             _ => Ok(()),
         }
     }

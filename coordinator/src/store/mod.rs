@@ -1,18 +1,20 @@
 //! The store: one redb table of JSON rows, behind a buffer of writes that are not yet on disk.
 
 pub mod copies;
+mod file;
 mod open;
 mod table;
 
+pub use open::Mishap;
 pub use table::Table;
 
 use crate::hub::lock;
+use file::StoreFile;
 use jkz_proto::{Failure, Result};
-use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 use serde::{Serialize, de::DeserializeOwned};
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 const ROWS: TableDefinition<&str, &[u8]> = TableDefinition::new("rows");
@@ -21,9 +23,7 @@ const ROWS: TableDefinition<&str, &[u8]> = TableDefinition::new("rows");
 type Pending = BTreeMap<String, Option<Arc<[u8]>>>;
 
 pub struct Store {
-    file: PathBuf,
-    /// None between a failed write and a successful reopening.
-    database: Mutex<Option<Arc<Database>>>,
+    file: StoreFile,
     pending: Mutex<Pending>,
     /// Held through a commit.
     committing: Mutex<()>,
@@ -40,17 +40,22 @@ impl Store {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.try_get(key).inspect_err(|failure| crate::log(&failure.message)).ok()?
+    }
+
+    /// Tells a row that is not there from one that cannot be read just now.
+    fn try_get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         if let Some(row) = lock(&self.pending).get(key).cloned() {
-            return decode(key, &row?);
+            return Ok(row.and_then(|row| decode(key, &row)));
         }
-        let read = || -> std::result::Result<Option<T>, redb::Error> {
-            let table = self.database()?.begin_read()?.open_table(ROWS)?;
-            Ok(table.get(key)?.and_then(|row| decode(key, row.value())))
+        let read = |database: &redb::Database| {
+            Ok(database.begin_read()?.open_table(ROWS)?.get(key)?.and_then(|row| decode(key, row.value())))
         };
-        read().unwrap_or_else(|cause| {
-            crate::log(format_args!("cannot read {key}: {cause}"));
-            None
-        })
+        self.file.with(read).map_err(|cause| self.unreadable(cause))
+    }
+
+    fn unreadable(&self, cause: redb::Error) -> Failure {
+        Failure::new(format!("cannot read {}: {cause}", self.file.path.display()))
     }
 
     /// Visits each row whose key starts with `prefix`, in no set order, by the rest of its key.
@@ -60,8 +65,8 @@ impl Store {
             let from = pending.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
             from.take_while(|(key, _)| key.starts_with(prefix)).map(|(key, row)| (key.clone(), row.clone())).collect()
         };
-        let mut read = || -> std::result::Result<(), redb::Error> {
-            let table = self.database()?.begin_read()?.open_table(ROWS)?;
+        let read = || -> std::result::Result<(), redb::Error> {
+            let table = self.file.with(|database| Ok(database.begin_read()?.open_table(ROWS)?))?;
             for row in table.range(prefix..)? {
                 let (key, value) = row?;
                 let Some(rest) = key.value().strip_prefix(prefix) else { break };
@@ -71,7 +76,7 @@ impl Store {
             }
             Ok(())
         };
-        read().map_err(|cause| Failure::new(format!("cannot read {}: {cause}", self.file.display())))?;
+        self.file.guard(read).map_err(|cause| self.unreadable(cause))?;
         for (key, row) in &newer {
             row.iter().for_each(|row| visit(&key[prefix.len()..], row));
         }
@@ -103,11 +108,7 @@ impl Store {
         if batch.is_empty() {
             return Ok(());
         }
-        if let Err(cause) = self.write(&batch) {
-            // A handle that has failed once refuses every later write.
-            lock(&self.database).take();
-            return Err(unwritable(&self.file, cause));
-        }
+        self.file.write(|database| write(database, &batch)).map_err(|cause| unwritable(&self.file.path, cause))?;
         lock(&self.pending).retain(|key, row| batch.get(key) != Some(row));
         Ok(())
     }
@@ -116,33 +117,30 @@ impl Store {
         !lock(&self.pending).is_empty()
     }
 
-    /// Closes the file cleanly.
+    /// False once the file has been moved, deleted or damaged. It is then for the next coordinator to look at.
+    pub fn is_sound(&self) -> bool {
+        self.file.is_sound()
+    }
+
+    /// Closes the file cleanly, and for good.
     pub fn close(&self) {
         let _committing = lock(&self.committing);
-        lock(&self.database).take();
+        self.file.close();
     }
+}
 
-    fn write(&self, batch: &Pending) -> std::result::Result<(), redb::Error> {
-        let mut transaction = self.database()?.begin_write()?;
-        transaction.set_quick_repair(true);
-        let mut table = transaction.open_table(ROWS)?;
-        for (key, row) in batch {
-            match row {
-                Some(row) => table.insert(key.as_str(), &**row)?,
-                None => table.remove(key.as_str())?,
-            };
-        }
-        drop(table);
-        Ok(transaction.commit()?)
+fn write(database: &redb::Database, batch: &Pending) -> std::result::Result<(), redb::Error> {
+    let mut transaction = database.begin_write()?;
+    transaction.set_quick_repair(true);
+    let mut table = transaction.open_table(ROWS)?;
+    for (key, row) in batch {
+        match row {
+            Some(row) => table.insert(key.as_str(), &**row)?,
+            None => table.remove(key.as_str())?,
+        };
     }
-
-    fn database(&self) -> std::result::Result<Arc<Database>, redb::Error> {
-        let mut database = lock(&self.database);
-        match &*database {
-            Some(open) => Ok(open.clone()),
-            None => Ok(database.insert(Arc::new(open::builder().open(&self.file)?)).clone()),
-        }
-    }
+    drop(table);
+    Ok(transaction.commit()?)
 }
 
 pub fn unwritable(file: &std::path::Path, cause: impl std::fmt::Display) -> Failure {

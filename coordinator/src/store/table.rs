@@ -36,7 +36,10 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
         V: Default,
     {
         if !self.rows.contains_key(key) {
-            self.rows.insert(key.to_owned(), store.get(&format!("{}{key}", self.prefix)).unwrap_or_default());
+            // A blank row in place of one that could not be read must never reach the disk.
+            let stored = store.try_get(&format!("{}{key}", self.prefix));
+            let row = stored.inspect_err(|failure| store.file.abandon(&failure.message)).unwrap_or_default();
+            self.rows.insert(key.to_owned(), row.unwrap_or_default());
         }
         self.get_mut(key).expect("it was just put there")
     }
