@@ -1,0 +1,83 @@
+//! A coordinator that is killed, or cannot start.
+
+use super::load::Load;
+use super::*;
+
+#[test]
+fn kill_9_at_random_under_32_chats_loses_nothing() {
+    let (project, rounds) = (impatient(), rounds(12, 1000));
+    let mut random = fastrand::Rng::with_seed(9);
+    let load = Load::run(&project, 32, |load| {
+        for _ in 0..rounds {
+            // With no answer awaited, the kill often finds a coordinator that is still starting.
+            load.await_answers(random.u64(..4) * random.u64(1..4));
+            let pids = wait_for("a coordinator runs", || Some(project.coordinators()).filter(|pids| !pids.is_empty()));
+            pids.iter().for_each(|pid| signal(*pid, libc::SIGKILL));
+            pids.into_iter().for_each(await_exit);
+        }
+        load.await_answers(8);
+    });
+    let ([saves, claims, checkpoints], failed) = (load.counts(), load.failures.lock().unwrap().len());
+    println!(
+        "{rounds} kills: {saves} saves, {claims} claims and {checkpoints} checkpoints kept; {failed} commands failed"
+    );
+}
+
+#[test]
+fn work_acknowledged_just_before_a_kill_is_kept() {
+    let project = Project::new();
+    let chat = project.chat("ada");
+    let pid = project.coordinator();
+    let work = Work::of(&chat);
+    let last = chat.save(json!({ "note": "the very last word" }));
+    signal(pid, libc::SIGKILL);
+    await_exit(pid);
+
+    work.assert_whole(&project, &chat);
+    assert_has(&project.jkz(&["load", &last, "--no-restore"]).ok(), &["the very last word"]);
+    assert_eq!(project.live_names(), ["ada"]);
+    assert_eq!(fs::read_dir(socket(&project).parent().unwrap()).unwrap().count(), 1, "the dead one's socket is left");
+}
+
+#[test]
+fn racing_clients_start_one_coordinator() {
+    let project = Project::new();
+    let granted = std::thread::scope(|scope| {
+        let project = &project;
+        let claim = move |n: u32| project.jkz(&["--session", &format!("s{n}"), "claim", "issue", "7"]).code;
+        let racing: Vec<_> = (0..16).map(|n| scope.spawn(move || claim(n))).collect();
+        let mut codes: Vec<i32> = racing.into_iter().map(|racer| racer.join().unwrap()).collect();
+        codes.sort();
+        codes
+    });
+    assert_eq!(granted, [vec![0], vec![1; 15]].concat());
+    wait_until("one coordinator runs", || project.coordinators().len() == 1);
+}
+
+#[test]
+fn a_failed_start_shows_its_cause() {
+    let project = Project::new();
+    fs::create_dir_all(project.state().join("address/in-the-way")).unwrap();
+    assert_has(&project.jkz(&["list"]).exits(3), &["cannot start the coordinator", "jkz/address", "directory"]);
+    assert_diagnosed(&project, "socket", &["jkz/address"]);
+    let sockets = project.root.join(format!("tmp/jkz-{}", jkz_proto::process::user_id()));
+    assert_eq!(fs::read_dir(sockets).unwrap().count(), 0, "a failed start left its socket");
+
+    fs::remove_dir_all(project.state().join("address")).unwrap();
+    project.jkz(&["list"]).ok();
+}
+
+#[test]
+fn a_coordinator_that_crashes_as_it_starts_is_quoted_and_not_started_for_ever() {
+    let mut project = Project::new();
+    let installed = super::versions::install(&project, &project.binary);
+    project.binary = installed.clone();
+    let mut server = super::versions::Mcp::start(&project);
+    // The running server starts whatever now has its binary's name.
+    let (broken, starts) = (project.root.join("broken"), project.root.join("starts"));
+    project.script(&broken, &format!("echo >> {}; echo 'libc is too old' >&2; exit 127", starts.display()));
+    fs::rename(broken, installed).unwrap();
+
+    assert_has(&server.save("a note").to_string(), &["cannot start the coordinator", "libc is too old"]);
+    assert_eq!(fs::read_to_string(starts).unwrap().lines().count(), 3);
+}
