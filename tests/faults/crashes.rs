@@ -81,3 +81,29 @@ fn a_coordinator_that_crashes_as_it_starts_is_quoted_and_not_started_for_ever() 
     assert_has(&server.save("a note").to_string(), &["cannot start the coordinator", "libc is too old"]);
     assert_eq!(fs::read_to_string(starts).unwrap().lines().count(), 3);
 }
+
+/// Takes the stopped coordinator's place, and hangs up on `requests` requests.
+fn with_deaths<T>(project: &Project, requests: usize, work: impl FnOnce() -> T) -> T {
+    stop(project);
+    let listener = std::os::unix::net::UnixListener::bind(socket(project)).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            for _ in 0..requests {
+                frame::read(&mut wait_for("a client connects", || listener.accept().ok()).0).unwrap();
+            }
+        });
+        work()
+    })
+}
+
+#[test]
+fn a_request_that_a_coordinator_died_over_is_repeated_only_where_that_is_safe() {
+    let project = Project::new();
+    (0..2).for_each(|_| drop(project.jkz(&["checkpoint", "twin"]).ok()));
+    assert_has(&with_deaths(&project, 1, || project.jkz(&["forget", "twin"])).exits(3), &["look whether"]);
+    assert_eq!(column(&project.json(&["checkpoints"])["checkpoints"], "name"), ["twin", "twin"]);
+
+    with_deaths(&project, 3, || project.jkz(&["save", "a note"])).ok();
+    assert_has(&with_deaths(&project, 8, || project.jkz(&["list"])).exits(3), &["died again and again", "jkz/log"]);
+}

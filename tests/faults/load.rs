@@ -111,7 +111,7 @@ impl Load {
         let overview = ask(super::Op::Overview);
         let held = overview["claims"].as_array().unwrap().iter();
         let owners: BTreeMap<String, String> =
-            held.map(|claim| (text(&claim["resource"]["value"]), text(&claim["owner"]["session"]))).collect();
+            held.map(|claim| (text(&claim["value"]), text(&claim["owner"]["session"]))).collect();
         // A name that was granted to two chats cannot match both.
         for (name, session) in self.claims.lock().unwrap().iter() {
             assert_eq!(owners.get(name), Some(session), "the owner of {name}");

@@ -42,6 +42,9 @@ impl Write for Timed {
     }
 }
 
+/// How often a request is sent again to the successor of a coordinator that died over it.
+const RETRIES: u32 = 7;
+
 /// Set once a coordinator that this process started has turned it away: the binary on disk is an older one by now.
 static DOWNGRADED: AtomicBool = AtomicBool::new(false);
 
@@ -73,7 +76,7 @@ impl Link {
     pub fn ask<T: DeserializeOwned>(project: &Project, ask: &Ask, deadline: Instant) -> Result<(T, Self)> {
         let mut request = encode(ask)?;
         let mut deaths = 0;
-        while Instant::now() < deadline && deaths < 8 {
+        while Instant::now() < deadline {
             let (mut link, started_here) = match Self::connect(project, deadline)? {
                 Some(link) => (link, false),
                 None => start::start(project, deadline, matches!(ask, Ask::Event { .. }))?,
@@ -91,6 +94,10 @@ impl Link {
                 // It may have been done, and a second time the same name would mean another checkpoint.
                 Err(cause) if matches!(ask, Ask::Op { op: Op::Forget { .. }, .. }) => {
                     return Err(gone(&cause).hint("look whether it is forgotten before you run the command again"));
+                }
+                Err(_) if deaths == RETRIES => {
+                    let failure = Failure::new("the coordinator died again and again before it answered");
+                    return Err(failure.hint(format!("see {}", project.log_file().display())));
                 }
                 Err(_) => deaths += 1,
             }
