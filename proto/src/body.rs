@@ -1,6 +1,6 @@
 //! The body of a save. Models write it, so it is read kindly and nothing in it is dropped.
 
-use crate::json::{items, strings, take, words};
+use crate::json::{items, strings, take, whole_number, words};
 use crate::limits::SAVE_BYTES;
 use crate::{Failure, Result};
 use serde::{Deserialize, Serialize};
@@ -76,7 +76,7 @@ const PRESENT_LISTS: [&str; 5] = ["next_steps", "blockers", "background", "paths
 impl Draft {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let refuse = |cause: Failure| bad_body(&cause.message);
-        Self::read(crate::json::parse(&crate::json::decode(bytes)).map_err(refuse)?)
+        Self::read(crate::json::parse_kindly(&crate::json::decode(bytes)).map_err(refuse)?)
     }
 
     pub fn read(value: Value) -> Result<Self> {
@@ -256,7 +256,7 @@ impl KeptPath {
 
 /// Reads `[[10, 40]]`, `[10, 40]`, `10`, `"10-40, 50"` and lists of those.
 pub fn read_ranges(value: &Value) -> Option<Vec<(u32, u32)>> {
-    let number = |value: &Value| words(value).trim_start_matches('L').parse::<u32>().ok().map(|line| line.max(1));
+    let number = |value: &Value| whole_number(&words(value).trim_start_matches('L').into()).map(|line| line.max(1));
     let range = |first: u32, last: u32| (first.min(last), first.max(last));
     match value {
         Value::Null => Some(Vec::new()),

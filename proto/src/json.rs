@@ -34,6 +34,42 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(&repair(text)?).map_err(|cause| Failure::usage(format!("it is not valid JSON: {cause}")))
 }
 
+/// Parses JSON that a model or an editor wrote: in a code fence, say, or with comments or a trailing comma.
+pub fn parse_kindly(text: &str) -> Result<Value> {
+    let bare = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{1a}' | '\0'));
+    if bare.is_empty() {
+        return Err(Failure::usage("it is empty"));
+    }
+    parse(text).or_else(|refusal| {
+        let fenced = bare.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+        parse(&mended(fenced.map_or(bare, |(_language, body)| body))).map_err(|_| refusal)
+    })
+}
+
+/// `text` without comments and trailing commas, and with the line breaks and tabs in its strings escaped.
+fn mended(text: &str) -> String {
+    let (mut mended, mut rest) = (String::new(), text);
+    let (mut in_string, mut escaped) = (false, false);
+    while let Some(c) = rest.chars().next() {
+        rest = &rest[c.len_utf8()..];
+        match c {
+            '\n' if in_string => mended.push_str("\\n"),
+            '\t' if in_string => mended.push_str("\\t"),
+            '\r' if in_string => {}
+            _ if in_string => mended.push(c),
+            '/' if rest.starts_with('/') => rest = rest.split_once('\n').map_or("", |(_, after)| after),
+            '/' if rest.starts_with('*') => rest = rest.split_once("*/").map_or("", |(_, after)| after),
+            '}' | ']' if mended.ends_with(',') => mended.replace_range(mended.len() - 1.., &c.to_string()),
+            _ if c.is_whitespace() && mended.ends_with(',') => {}
+            '\u{a0}' => mended.push(' '),
+            _ => mended.push(c),
+        }
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+    }
+    mended
+}
+
 /// Checks the nesting of `text` and replaces its lone surrogate escapes.
 pub fn repair(text: &str) -> Result<Cow<'_, str>> {
     let bytes = text.as_bytes();
@@ -82,6 +118,12 @@ pub fn words(value: &Value) -> String {
         }
         other => other.to_string(),
     }
+}
+
+/// A count or a position, written as `3`, `3.0` or `"3"`.
+pub fn whole_number(value: &Value) -> Option<u32> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    (number.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(&number)).then_some(number as u32)
 }
 
 /// A list's items; anything else is a list of that one thing.

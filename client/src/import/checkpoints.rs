@@ -1,11 +1,11 @@
 //! The checkpoint plugin's folders and exports. They hold a commit and some words, and no file contents.
 
-use super::{Found, Origin, dates, entries, parse_kindly, saves};
+use super::{EXPORT_KEY, Found, Origin, dates, entries, saves};
 use jkz_proto::Result;
-use jkz_proto::json::{decode, items, take, words};
+use jkz_proto::json::{decode, items, parse_kindly, take, words};
 use jkz_proto::record::Checkpoint;
 use jkz_proto::request::Import;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -22,32 +22,71 @@ fn json_or_warn(file: &Path, found: &mut Found) -> Value {
     json_file(file).inspect_err(|failure| found.warn(file, failure)).unwrap_or_default()
 }
 
+/// The folder to read in place of `file`, if that is only a part of the plugin's records.
+pub fn folder_of(file: &Path) -> Option<&Path> {
+    let dir = file.parent().filter(|_| file.is_file())?;
+    let of_one = ["metadata.json", "context.json", "state.json"].iter().any(|name| file.ends_with(name))
+        && ["metadata.json", "context.json"].iter().all(|name| dir.join(name).is_file());
+    (of_one || file.ends_with("checkpoints/index.json")).then_some(dir)
+}
+
+/// Another tool's save may have a `metadata` field too, but then it has more beside it.
+pub fn is_export(value: &Value) -> bool {
+    let has = |key: &str| value["metadata"].get(key).is_some();
+    let is_save = ["tasks", "todos", "pending", "summary", EXPORT_KEY].iter().any(|key| value.get(key).is_some());
+    (has("id") || has("name")) && !is_save
+}
+
 /// The union of the folders and the index, since the plugin loses entries from either.
 pub fn read_all(dir: &Path, found: &mut Found) {
-    let index = dir.join("index.json");
-    let listed = items(take(&mut json_or_warn(&index, found), &["checkpoints"]));
+    let (file, first) = (dir.join("index.json"), found.items.len());
+    let mut index = json_or_warn(&file, found);
+    let listed = items(take(&mut index, &["checkpoints"]));
     let mut listed: BTreeMap<String, Value> = listed.into_iter().map(|entry| (words(&entry["id"]), entry)).collect();
     for folder in entries(dir).into_iter().filter(|folder| folder.is_dir() && !folder.is_symlink()) {
         let entry = listed.remove(&*folder.file_name().unwrap_or_default().to_string_lossy());
         read_one(&folder, entry.unwrap_or_default(), found);
     }
     for entry in listed.into_values() {
-        found.items.extend(read(entry, Value::Null, &Origin::of(&index), &mut found.warnings));
+        found.items.extend(read(entry, Value::Null, &Origin::of(&file), &mut found.warnings));
+    }
+    let mut forks: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for fork in items(take(&mut index, &["forks"])) {
+        // A banner line may stand in front of the id.
+        let id = words(&fork["fork_checkpoint"]).lines().last().unwrap_or_default().trim().to_owned();
+        forks.entry(id).or_default().push(format!("forked as {}", words(&fork["forked_session"])));
+    }
+    for item in &mut found.items[first..] {
+        if let Import::Checkpoint(checkpoint) = item
+            && let Some(forks) = forks.remove(&checkpoint.id)
+        {
+            checkpoint.notes = words(&json!([checkpoint.notes, forks]));
+        }
     }
 }
 
 /// One folder. `entry` is what the index says of it.
 pub fn read_one(folder: &Path, entry: Value, found: &mut Found) {
     let file = folder.join("metadata.json");
-    let metadata = Some(json_or_warn(&file, found)).filter(Value::is_object).unwrap_or(entry);
+    let mut metadata = entry.as_object().cloned().unwrap_or_default();
+    match json_or_warn(&file, found) {
+        Value::Object(own) => metadata.extend(own.into_iter().filter(|(_, field)| !field.is_null())),
+        Value::Null => {}
+        _ => found.warn(&file, &super::unknown()),
+    }
+    if !metadata.is_empty() {
+        metadata.entry("id").or_insert_with(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
+    }
     let context = json_or_warn(&folder.join("context.json"), found);
-    found.items.extend(read(metadata, context, &Origin::of(&file), &mut found.warnings));
+    found.items.extend(read(metadata.into(), context, &Origin::of(&file), &mut found.warnings));
 }
 
 pub fn read(mut metadata: Value, mut context: Value, origin: &Origin, warnings: &mut Vec<String>) -> Option<Import> {
     let mut field = |key: &str| take(&mut metadata, &[key]);
     let (id, name, summary) = (words(&field("id")), words(&field("name")), words(&field("summary")));
     let (when, automatic) = (field("timestamp"), words(&field("auto_generated")).eq_ignore_ascii_case("true"));
+    // An id holds the local time, which serves when nothing better is given.
+    let when = if when.is_null() { id.strip_prefix("ckpt-").and_then(|rest| rest.get(..15)).into() } else { when };
     let name = Some(if name.is_empty() { id.clone() } else { name }).filter(|name| !name.is_empty())?;
     let (mut git, directory, notes) = (
         take(&mut context, &["git"]),

@@ -2,21 +2,25 @@
 
 mod checkpoints;
 mod dates;
+mod export;
 mod progress;
 mod saves;
 mod watcher;
 
+use jkz_proto::body::Body;
 use jkz_proto::files::{inside, read_regular};
-use jkz_proto::json::{decode, parse, take};
+use jkz_proto::json::{decode, parse_kindly, take};
 use jkz_proto::limits::IMPORT_BYTES;
-use jkz_proto::record::Snapshot;
+use jkz_proto::record::{Kept, Snapshot};
 use jkz_proto::request::Import;
 use jkz_proto::{Failure, Result, Time};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 pub const EXPORTS: &str = "state/session-snapshots";
-pub const EXPORT_FORMAT: u64 = 1;
+/// The field that marks an export. It holds the format's number.
+pub const EXPORT_KEY: &str = "jkz_export";
+pub const EXPORT_FORMAT: u32 = 1;
 const MODS_FILES: [&str; 2] = [".claude/session-cache.json", ".claude/claude-state.json"];
 const MODS_TWIN: &str = "claude-progress.md";
 
@@ -58,27 +62,6 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
     entries
 }
 
-/// Parses JSON that a model or an editor wrote: in a code fence, say, or with comments or a trailing comma.
-fn parse_kindly(text: &str) -> Result<Value> {
-    parse(text).or_else(|refusal| {
-        let body = text
-            .lines()
-            .filter(|line| !line.trim_start().starts_with("```") && !line.trim_start().starts_with("//"))
-            .collect::<Vec<_>>()
-            .join("\n");
-        let (mut mended, mut in_string, mut escaped) = (String::new(), false, false);
-        for c in body.trim_matches(['\u{feff}', '\u{1a}', '\0']).chars() {
-            if !in_string && matches!(c, '}' | ']') && mended.trim_end().ends_with(',') {
-                mended.truncate(mended.trim_end().len() - 1);
-            }
-            in_string ^= c == '"' && !escaped;
-            escaped = c == '\\' && !escaped;
-            mended.push(c);
-        }
-        parse(&mended).map_err(|_| refusal)
-    })
-}
-
 impl Found {
     /// The saves that lie in a project, where their tools leave them.
     pub fn saves_in(worktree: &Path) -> Self {
@@ -115,6 +98,8 @@ impl Found {
         };
         if watcher::is_store(path) {
             watcher::read_store(path, is_ours, &mut found).map_err(named)?;
+        } else if let Some(dir) = checkpoints::folder_of(path) {
+            return Self::at(dir, is_ours);
         } else if !path.is_dir() {
             found.add_file(path).map_err(named)?;
         } else if path.join("metadata.json").exists() {
@@ -124,7 +109,8 @@ impl Found {
         } else if watcher::is_store(&path.join("store.sqlite")) {
             return Self::at(&path.join("store.sqlite"), is_ours);
         } else {
-            let root = path.parent().filter(|_| path.ends_with(".claude") || path.ends_with("state")).unwrap_or(path);
+            let real = jkz_proto::files::resolve(path);
+            let root = real.parent().filter(|_| real.ends_with(".claude") || real.ends_with("state")).unwrap_or(&real);
             for part in [Self::saves_in(root), Self::checkpoints_in(root)] {
                 found.items.extend(part.items);
                 found.warnings.extend(part.warnings);
@@ -165,54 +151,74 @@ impl Found {
     pub fn add_bytes(&mut self, bytes: &[u8], origin: &Origin) -> Result<()> {
         let text = decode(bytes);
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        if text.trim_start_matches('\u{feff}').trim_start().starts_with('#') || origin.label.ends_with(".md") {
-            return self.add_value(progress::read(&text), origin);
+        let start = text.trim_start_matches('\u{feff}').trim_start();
+        if start.starts_with('#') || (origin.label.ends_with(".md") && !start.is_empty()) {
+            let (snapshot, when, tool) = match progress::read(start).and_then(|save| saves::read(save, origin)) {
+                Some(save) => save,
+                None if !origin.label.ends_with(".md") => return Err(unknown()),
+                None => {
+                    let body = Body { summary: start.trim_end().to_owned(), ..Body::default() };
+                    (Snapshot { body, ..Snapshot::default() }, Value::Null, "a Markdown file")
+                }
+            };
+            self.add_snapshot(snapshot, &when, tool, origin);
+            return Ok(());
         }
-        match parse_kindly(&text)? {
-            Value::Array(values) if !values.is_empty() => {
-                values.into_iter().try_for_each(|value| self.add_value(value, origin))
-            }
-            value => self.add_value(value, origin),
+        let values = match parse_kindly(&text)? {
+            Value::Array(values) => values,
+            value => return self.add_value(value, origin),
+        };
+        let before = self.items.len();
+        let refused = (1..).zip(values).filter_map(|(at, value)| Some((at, self.add_value(value, origin).err()?)));
+        let refused: Vec<(usize, Failure)> = refused.collect();
+        if self.items.len() == before {
+            return Err(refused.into_iter().next().map_or_else(unknown, |(_, failure)| failure));
         }
+        if let Some((first, failure)) = refused.first() {
+            let (label, all) = (&origin.label, jkz_proto::text::count(refused.len(), "item"));
+            self.warnings.push(format!("{label}: passed over {all}, first number {first}: {}", failure.message));
+        }
+        Ok(())
     }
 
     fn add_value(&mut self, mut value: Value, origin: &Origin) -> Result<()> {
-        let unknown = || {
-            Failure::usage("it holds no save or checkpoint that jkz knows").hint("jkz reads its own exports and the saves of claude-mods, Session Watcher, the checkpoint plugin and the original jkz")
-        };
-        if !value.is_object() || value["found"] == false {
+        if !value.is_object() {
             return Err(unknown());
         }
-        if value["metadata"].is_object() {
-            let item = checkpoints::read(
-                take(&mut value, &["metadata"]),
-                take(&mut value, &["context"]),
-                origin,
-                &mut self.warnings,
-            );
+        if watcher::is_answer_without_handoff(&value) {
+            return Err(Failure::usage("it is an answer of Session Watcher that holds no whole handoff")
+                .hint("import its store, ~/.session-watcher/store.sqlite"));
+        }
+        if checkpoints::is_export(&value) {
+            let (metadata, context) = (take(&mut value, &["metadata"]), take(&mut value, &["context"]));
+            let item = checkpoints::read(metadata, context, origin, &mut self.warnings);
             self.items.push(item.ok_or_else(unknown)?);
             return Ok(());
         }
-        let (mut snapshot, when, tool) = match take(&mut value, &["jkz_export"]).as_u64() {
-            Some(format) if format > EXPORT_FORMAT => {
-                return Err(Failure::usage("a newer jkz exported it").hint("upgrade jkz"));
-            }
-            Some(_) => {
-                let when = take(&mut value, &["saved_at"]);
-                let snapshot = serde_json::from_value(value)
-                    .map_err(|cause| Failure::usage(format!("it is a damaged export: {cause}")))?;
-                (snapshot, when, "a jkz export")
-            }
-            None if watcher::is_handoff(&value) => watcher::read(value),
-            None => saves::read(value, origin).ok_or_else(unknown)?,
+        let (snapshot, when, tool) = if value.get(EXPORT_KEY).is_some() {
+            export::read(value)?
+        } else if watcher::is_handoff(&value) {
+            watcher::read(value, origin, &mut self.warnings)
+        } else {
+            saves::read(value, origin).ok_or_else(unknown)?
         };
-        let when = dates::read_or_warn(&when, origin, &mut self.warnings);
-        snapshot = Snapshot {
-            saved_at: when.unwrap_or(origin.modified),
-            source: Some(format!("{tool}, {}", origin.label)),
-            ..snapshot
-        };
-        self.items.push(Import::Snapshot { snapshot: Box::new(snapshot), turns: Vec::new(), dated: when.is_some() });
+        self.add_snapshot(snapshot, &when, tool, origin);
         Ok(())
     }
+
+    fn add_snapshot(&mut self, mut snapshot: Snapshot, when: &Value, tool: &str, origin: &Origin) {
+        let when = dates::read_or_warn(when, origin, &mut self.warnings);
+        if snapshot.kept.is_empty() {
+            snapshot.kept = snapshot.body.paths_to_keep.iter().map(Kept::unverified).collect();
+        }
+        snapshot.saved_at = when.unwrap_or(origin.modified);
+        snapshot.source = Some(format!("{tool}, {}", origin.label));
+        self.items.push(Import::Snapshot { snapshot: Box::new(snapshot), turns: Vec::new(), dated: when.is_some() });
+    }
+}
+
+fn unknown() -> Failure {
+    Failure::usage("it holds no save or checkpoint that jkz knows").hint(
+        "jkz reads its own exports and the saves of claude-mods, Session Watcher, the checkpoint plugin and the original jkz",
+    )
 }

@@ -1,43 +1,65 @@
 //! `claude-progress.md`, the readable twin of a claude-mods save, turned into the fields of that save.
 
+use jkz_proto::body::Status;
 use serde_json::{Value, json};
 
-/// Any other Markdown becomes a summary.
-pub fn read(text: &str) -> Value {
+/// The headings of both layouts that have no tasks under them.
+const HEADINGS: [&str; 4] = ["session progress", "plan context", "context", "notes"];
+
+/// None for any other Markdown.
+pub fn read(text: &str) -> Option<Value> {
     let (mut save, mut section) = (json!({}), String::new());
     let (mut tasks, mut notes) = (Vec::new(), Vec::new());
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim_end).filter(|line| !line.trim().is_empty()) {
-        if let Some(heading) = line.trim_start().strip_prefix('#') {
-            section = heading.trim_matches(['#', ':', ' ']).to_lowercase();
+    for line in text.replace('\u{a0}', " ").lines().map(str::trim).filter(|line| !line.is_empty()) {
+        if let Some(heading) = heading(line) {
+            section = heading.trim_matches(|c: char| !c.is_alphabetic()).replace('-', " ").to_lowercase();
+            if status_under(&section).is_none() && !HEADINGS.contains(&section.as_str()) {
+                notes.push(format!("{heading}:"));
+            }
             continue;
         }
-        let plain = line.trim().replace("**", "");
+        let plain = line.replace("**", "");
         let bullet = without_bullet(&plain);
         let item = bullet.unwrap_or(&plain);
         let field = item.split_once(':').map(|(key, value)| (key.trim().to_lowercase(), value.trim()));
-        let status = match section.as_str() {
-            "completed" | "done" => Some("completed"),
-            "in progress" => Some("in_progress"),
-            "next steps" | "pending" | "tasks" => Some("pending"),
-            _ => None,
-        };
-        match (field.as_ref().map(|(key, value)| (key.as_str(), *value)), status.filter(|_| bullet.is_some())) {
+        let boxed = ["[ ]", "[x]", "[X]"].iter().any(|mark| item.starts_with(mark));
+        let status = status_under(&section).or(boxed.then_some("pending")).filter(|_| bullet.is_some());
+        match (field.as_ref().map(|(key, value)| (key.as_str(), *value)), status) {
+            _ if plain == "---" || plain.trim_start_matches(['*', '_']).starts_with("Restore with") => {}
+            _ if section == "notes" => notes.push(line.trim_start_matches('>').trim().to_owned()),
             (Some(("notes" | "note", note)), _) => notes.push(note.to_owned()),
+            (_, Some(_)) if item.trim_matches(|c: char| !c.is_alphabetic()).eq_ignore_ascii_case("none") => {}
             (_, Some(status)) => tasks.push(task(item, status)),
             (Some(("saved" | "last updated", when)), _) => save["timestamp"] = when.into(),
             (Some(("branch", branch)), _) => save["branch"] = branch.trim_matches('`').into(),
             (Some(("last commit", commit)), _) => save["last_commit"] = commit.into(),
-            (Some(("uncommitted", files)), _) => save["uncommitted_count"] = files.split(' ').next().into(),
+            (Some(("uncommitted", files)), _) if files.starts_with(|c: char| c.is_ascii_digit()) => {
+                save["uncommitted_count"] = files.split(' ').next().into()
+            }
             (Some((key @ ("goal" | "current step" | "progress"), value)), _) => save["plan"][key] = value.into(),
-            _ if plain == "---" || plain.contains("Restore with") => {}
             _ => notes.push(item.trim_start_matches('>').trim().to_owned()),
         }
     }
     if tasks.is_empty() && save["timestamp"].is_null() {
-        return json!({ "summary": text.trim() });
+        return None;
     }
     (save["tasks"], save["notes"]) = (tasks.into(), notes.join("\n").into());
-    save
+    Some(save)
+}
+
+/// `#42 is fixed` is not one.
+fn heading(line: &str) -> Option<&str> {
+    let title = line.strip_prefix('#')?.trim_start_matches('#');
+    (!title.starts_with(|c: char| c.is_ascii_digit())).then(|| title.trim_matches(['#', ':', ' ', '\t']))
+}
+
+fn status_under(section: &str) -> Option<&'static str> {
+    match section {
+        "completed" | "done" => Some("completed"),
+        "in progress" => Some("in_progress"),
+        "next steps" | "pending" | "tasks" => Some("pending"),
+        _ => None,
+    }
 }
 
 fn without_bullet(line: &str) -> Option<&str> {
@@ -53,7 +75,10 @@ fn without_bullet(line: &str) -> Option<&str> {
 fn task(item: &str, status: &str) -> Value {
     let ticked = item.strip_prefix("[x]").or(item.strip_prefix("[X]"));
     let content = ticked.or(item.strip_prefix("[ ]")).unwrap_or(item).trim();
-    let begun = content.strip_suffix("(in progress)").map(str::trim);
+    let begun = content
+        .rsplit_once('(')
+        .filter(|(_, state)| state.strip_suffix(')').and_then(Status::read) == Some(Status::InProgress))
+        .map(|(content, _)| content.trim());
     let status = if ticked.is_some() {
         "completed"
     } else if begun.is_some() {

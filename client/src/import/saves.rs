@@ -3,7 +3,7 @@
 use super::Origin;
 use jkz_proto::body::{Body, Status, Task};
 use jkz_proto::event::Job;
-use jkz_proto::json::{items, strings, take, words};
+use jkz_proto::json::{items, strings, take, whole_number, words};
 use jkz_proto::record::{GitState, Snapshot, Uncommitted};
 use serde_json::{Value, json};
 
@@ -91,12 +91,13 @@ fn tasks_by_status(value: &mut Value) -> Vec<Task> {
 fn listed_tasks(mut list: Value) -> Vec<Task> {
     let mut tasks = tasks_by_status(&mut list);
     let list = items(list);
-    let subjects: Vec<String> = list.iter().map(|task| words(&task["subject"])).collect();
+    let subjects: Vec<String> =
+        list.iter().map(|task| words(task.get("subject").or(task.get("content")).unwrap_or(task))).collect();
     for mut task in list {
         // These are positions in the list, not ids.
-        let blockers = strings(take(&mut task, &["blockedBy"]))
+        let blockers = items(take(&mut task, &["blockedBy"]))
             .into_iter()
-            .filter_map(|at| subjects.get(at.parse::<usize>().ok()?));
+            .filter_map(|at| subjects.get(whole_number(&at)? as usize));
         let after = blockers.map(|subject| format!("after: {subject}"));
         let details: Vec<String> = strings(take(&mut task, &["description"])).into_iter().chain(after).collect();
         let detailed = |task: Task| Task {
@@ -126,19 +127,32 @@ fn job(mut cron: Value) -> Job {
 /// Takes the git facts out of `value`.
 pub fn git_state(value: &mut Value, commit_keys: &[&str]) -> Option<GitState> {
     let branch = Some(words(&take(value, &["branch"]))).filter(|branch| !branch.is_empty());
-    let given = Some(words(&take(value, commit_keys)))
-        .filter(|given| !given.is_empty())
-        .unwrap_or_else(|| words(&value["recent_commits"]));
-    let hash = given
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .find(|word| !word.is_empty())
-        .filter(|hash| hash.len() >= 4 && jkz_proto::text::is_hex(hash));
-    let listed = items(take(value, &["uncommitted_files", "modified_files", "uncommitted"]));
+    let stated = words(&take(value, commit_keys));
+    let given = if stated.is_empty() { words(&value["recent_commits"]) } else { stated.clone() };
+    let hash = hash_in(&given);
+    // The checkpoint plugin writes those two words before the first commit.
+    if !stated.is_empty() && hash != Some(&stated) && stated != "HEAD\nunknown" {
+        put(value, "last_commit".into(), stated.into(), "also");
+    }
+    let mut count = whole_number(&take(value, &["uncommitted_count"]));
+    let listed = match take(value, &["uncommitted_files", "modified_files", "uncommitted"]) {
+        Value::Bool(any) => {
+            put(value, "uncommitted".into(), any.into(), "also");
+            Vec::new()
+        }
+        number if whole_number(&number).is_some() => {
+            count = count.or(whole_number(&number));
+            Vec::new()
+        }
+        Value::String(row) if !row.contains(['\n', '[', '"']) => row.split(", ").map(Value::from).collect(),
+        listed => items(listed),
+    };
     let rows = listed.iter().flat_map(|item| {
+        let item = item.get("path").or(item.get("file")).unwrap_or(item);
         item.as_str().map_or_else(|| words(item), str::to_owned).lines().map(uncommitted).collect::<Vec<_>>()
     });
     let uncommitted: Vec<Uncommitted> = rows.filter(|file| !file.path.is_empty()).collect();
-    let count = words(&take(value, &["uncommitted_count"])).parse::<usize>().unwrap_or(0);
+    let count = count.unwrap_or(0) as usize;
     let git = GitState {
         branch,
         commit: hash.map(str::to_lowercase),
@@ -146,6 +160,18 @@ pub fn git_state(value: &mut Value, commit_keys: &[&str]) -> Option<GitState> {
         uncommitted,
     };
     Some(git).filter(|git| *git != GitState::default())
+}
+
+/// The hash in `text`, which may hold a subject too. A word such as "added" is not one.
+fn hash_in(text: &str) -> Option<&str> {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let is_hash = |&(at, word): &(usize, &str)| {
+        let (digit, letter) = (word.contains(char::is_numeric), word.contains(char::is_alphabetic));
+        let likely =
+            if at == 0 { digit || word.len() >= 7 || word == text } else { digit && letter && word.len() >= 7 };
+        likely && word.len() >= 4 && jkz_proto::text::is_hex(word)
+    };
+    words.enumerate().find(is_hash).map(|(_, word)| word)
 }
 
 /// A path, or a line of `git status --porcelain` with its columns, its rename and its quoting.

@@ -1,11 +1,12 @@
 //! Session Watcher's handoffs: a row of its store, what its tools take and give, and the store itself.
 
-use super::{Found, Origin};
+use super::{Found, Origin, dates};
 use jkz_proto::body::{Body, KeptPath, read_ranges};
 use jkz_proto::json::{items, parse, strings, take, words};
 use jkz_proto::record::{Anchor, Kept, Snapshot, Turn};
 use jkz_proto::request::Import;
-use jkz_proto::{Context, Failure, Result, Time};
+use jkz_proto::text::line;
+use jkz_proto::{Context, Failure, Result};
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde_json::{Map, Value};
@@ -18,19 +19,35 @@ const BOOKKEEPING: [&str; 8] =
     ["found", "handoff_id", "segment", "observed_segment", "project_id", "project_dir", "delivered_at", "next_before"];
 
 pub fn is_handoff(value: &Value) -> bool {
-    ["load_token", "next_task", "handoff_id", "observed_segment"].iter().any(|key| value.get(key).is_some())
+    let has = |keys: &[&str]| keys.iter().any(|key| value.get(key).is_some());
+    has(&["load_token", "handoff_id", "observed_segment"])
+        || (has(&["next_task", "paths_to_keep"]) && !has(&["git", "context", "tasks", "todos", "timestamp"]))
+}
+
+/// A miss, a search's results, a list to choose from, or the receipt for a prepared handoff.
+pub fn is_answer_without_handoff(value: &Value) -> bool {
+    value["found"] == false
+        || (value["summary"].is_null() && (value["results"].is_array() || value.get("kept_paths").is_some()))
 }
 
 /// The snapshot, its time as written, and the tool's name.
-pub fn read(mut value: Value) -> (Snapshot, Value, &'static str) {
+pub fn read(mut value: Value, origin: &Origin, warnings: &mut Vec<String>) -> (Snapshot, Value, &'static str) {
     let mut kept = take(&mut value, &["paths_to_keep"]);
-    if let Some(stored) = kept.as_str().and_then(|text| parse(text).ok()) {
-        kept = stored;
+    if let Some(stored) = kept.as_str().filter(|text| text.trim_start().starts_with(['[', '{'])) {
+        kept = parse(stored).unwrap_or_else(|failure: Failure| {
+            let token = line(&words(&value["load_token"]), 64);
+            warnings.push(format!("{}: the paths of handoff {token} are left out: {}", origin.label, failure.message));
+            Value::Null
+        });
     }
+    let project = words(&take(&mut value, &["project_id", "project_dir"]));
     let skills = [strings(take(&mut kept, &["skills"])), strings(take(&mut value, &["skills_to_keep"]))].concat();
     let listed = Some(take(&mut kept, &["paths"])).filter(|paths| !paths.is_null()).unwrap_or(kept);
-    let (paths_to_keep, kept): (Vec<KeptPath>, Vec<Kept>) =
-        items(listed).into_iter().map(place).filter(|(wanted, _)| !wanted.path.is_empty()).unzip();
+    let (paths_to_keep, kept): (Vec<KeptPath>, Vec<Kept>) = items(listed)
+        .into_iter()
+        .map(|entry| place(entry, &project))
+        .filter(|(wanted, _)| !wanted.path.is_empty())
+        .unzip();
     let mut field = |key: &str| take(&mut value, &[key]);
     let (token, session, when, next) =
         (words(&field("load_token")), words(&field("session_id")), field("created_at"), strings(field("next_task")));
@@ -43,13 +60,14 @@ pub fn read(mut value: Value) -> (Snapshot, Value, &'static str) {
     (Snapshot { token, session, body, kept, ..Snapshot::default() }, when, "Session Watcher")
 }
 
-fn place(mut entry: Value) -> (KeptPath, Kept) {
+fn place(mut entry: Value, project: &str) -> (KeptPath, Kept) {
     let ranged = take(&mut entry, &["symbolRanges"]).as_object().cloned().unwrap_or_default();
     let ranged = ranged.into_iter().map(|(name, lines)| (name, read_ranges(&lines)));
     // Each is `name (lines a-b)` or `name — why; originally at lines a-b`.
     let resolved = strings(take(&mut entry, &["resolvedSymbols"])).into_iter().map(|text| {
         let lines = text.rsplit_once("lines ").and_then(|(_, lines)| read_ranges(&lines.trim_end_matches(')').into()));
-        (text.split(' ').next().unwrap_or_default().to_owned(), lines)
+        let name = text.split_once(" — ").or(text.rsplit_once(" (lines ")).map_or(text.as_str(), |(name, _)| name);
+        (name.to_owned(), lines)
     });
     let anchors: Vec<Anchor> = ranged
         .chain(resolved)
@@ -61,6 +79,9 @@ fn place(mut entry: Value) -> (KeptPath, Kept) {
         .collect();
     let sha256 = take(&mut entry, &["hp"]).as_str().map(str::to_lowercase);
     let mut wanted = KeptPath::read(&mut entry);
+    if let Some(within) = wanted.path.strip_prefix(&format!("{project}/")).filter(|_| !project.is_empty()) {
+        wanted.path = within.to_owned();
+    }
     wanted.symbols.retain(|name| anchors.iter().all(|anchor| anchor.symbol.as_ref() != Some(name)));
     let mut kept = Kept { sha256, ..Kept::unverified(&wanted) };
     wanted.symbols.extend(anchors.iter().filter_map(|anchor| anchor.symbol.clone()));
@@ -81,8 +102,9 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
     }
     // Even a read-only connection writes beside a store that has a write-ahead log, so a copy is read.
     let dir = tempfile::tempdir().context("cannot make a scratch folder")?;
-    for ending in ["", "-wal"] {
-        let source = format!("{}{ending}", file.display());
+    for ending in ["", "-wal", "-journal"] {
+        let mut source = jkz_proto::files::resolve(file).into_os_string();
+        source.push(ending);
         if Path::new(&source).is_file() {
             std::fs::copy(&source, dir.path().join(format!("store{ending}"))).context("cannot copy it")?;
         }
@@ -113,16 +135,19 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
         let notes =
             rows(&store, "SELECT * FROM turn_note WHERE source_session_id = ? ORDER BY source_timestamp", [&session])
                 .unwrap_or_default();
-        found.add_value(row, &Origin::of(file))?;
+        let origin = Origin::of(file);
+        let (snapshot, when, tool) = read(row, &origin, &mut found.warnings);
+        found.add_snapshot(snapshot, &when, tool, &origin);
         if let Some(Import::Snapshot { snapshot, turns, .. }) = found.items.last_mut() {
             snapshot.parent = loaded.map(|load| words(&load["load_token"]));
             let turn = |note: &Value| Turn {
-                at: note["source_timestamp"].as_i64().map_or(snapshot.saved_at, Time),
+                at: dates::read_or_warn(&note["source_timestamp"], &origin, &mut Vec::new())
+                    .unwrap_or(snapshot.saved_at),
                 prompt: words(&note["u_text"]),
                 answer: words(&note["note"]),
                 ..Turn::default()
             };
-            *turns = notes.iter().map(turn).collect();
+            *turns = notes.iter().map(turn).filter(|turn| turn.at <= snapshot.saved_at).collect();
         }
     }
     Ok(())
