@@ -45,7 +45,7 @@ pub fn read(mut value: Value, origin: &Origin, warnings: &mut Vec<String>) -> (S
     let listed = Some(take(&mut kept, &["paths"])).filter(|paths| !paths.is_null()).unwrap_or(kept);
     let (paths_to_keep, kept): (Vec<KeptPath>, Vec<Kept>) = items(listed)
         .into_iter()
-        .map(|entry| place(entry, &project))
+        .map(|entry| place(entry, &project, &mut value))
         .filter(|(wanted, _)| !wanted.path.is_empty())
         .unzip();
     let mut field = |key: &str| take(&mut value, &[key]);
@@ -60,11 +60,13 @@ pub fn read(mut value: Value, origin: &Origin, warnings: &mut Vec<String>) -> (S
     (Snapshot { token, session, body, kept, ..Snapshot::default() }, when, "Session Watcher")
 }
 
-fn place(mut entry: Value, project: &str) -> (KeptPath, Kept) {
+/// Reads one kept path, and adds what it does not understand to `handoff`.
+fn place(mut entry: Value, project: &str, handoff: &mut Value) -> (KeptPath, Kept) {
     let ranged = take(&mut entry, &["symbolRanges"]).as_object().cloned().unwrap_or_default();
     let ranged = ranged.into_iter().map(|(name, lines)| (name, read_ranges(&lines)));
     // Each is `name (lines a-b)` or `name — why; originally at lines a-b`.
     let resolved = strings(take(&mut entry, &["resolvedSymbols"])).into_iter().map(|text| {
+        let text = text.replace('\u{a0}', " ");
         let lines = text.rsplit_once("lines ").and_then(|(_, lines)| read_ranges(&lines.trim_end_matches(')').into()));
         let name = text.split_once(" — ").or(text.rsplit_once(" (lines ")).map_or(text.as_str(), |(name, _)| name);
         (name.to_owned(), lines)
@@ -81,6 +83,10 @@ fn place(mut entry: Value, project: &str) -> (KeptPath, Kept) {
     let mut wanted = KeptPath::read(&mut entry);
     if let Some(within) = wanted.path.strip_prefix(&format!("{project}/")).filter(|_| !project.is_empty()) {
         wanted.path = within.to_owned();
+    }
+    if let Some(rest) = entry.as_object_mut() {
+        rest.retain(|key, field| key != "hl" && !key.ends_with("_count") && !field.is_null());
+        handoff[format!("paths_to_keep {}", wanted.path)] = entry;
     }
     wanted.symbols.retain(|name| anchors.iter().all(|anchor| anchor.symbol.as_ref() != Some(name)));
     let mut kept = Kept { sha256, ..Kept::unverified(&wanted) };
