@@ -161,7 +161,7 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
 
 fn rows(store: &Connection, query: &str, values: impl rusqlite::Params) -> rusqlite::Result<Vec<Value>> {
     let mut statement = store.prepare(query)?;
-    let names: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
     let cell = |cell: ValueRef| match cell {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => number.into(),
