@@ -1,1 +1,68 @@
-fn main() {}
+//! The benchmark: whole processes, timed in turn with their baselines. `docs/performance.md` gives the method.
+
+mod calls;
+mod commands;
+mod footprint;
+mod growth;
+mod hcom;
+mod hooks;
+mod report;
+mod scene;
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../tests/support/mod.rs"]
+mod support;
+mod timing;
+mod wire;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+const SECTIONS: [(&str, fn()); 11] = [
+    ("hooks", hooks::alone),
+    ("busy", hooks::beside_slow_work),
+    ("crowd", hooks::in_a_crowd),
+    ("chats", commands::chats),
+    ("handoff", commands::handoff),
+    ("checkpoint", commands::checkpoint),
+    ("memory", footprint::memory),
+    ("idle", footprint::idle),
+    ("context", footprint::context),
+    ("growth", growth::run),
+    ("hcom", hcom::run),
+];
+
+fn main() -> ExitCode {
+    let (flags, named): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|arg| arg.starts_with('-'));
+    // `cargo test --all-targets` runs this too, with an unoptimised binary.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        eprintln!("The benchmark runs under `cargo bench` only.");
+        return ExitCode::SUCCESS;
+    }
+    let names = SECTIONS.map(|(name, _)| name);
+    if let Some(unknown) = named.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("There is no section `{unknown}`. The sections are: {}.", names.join(", "));
+        return ExitCode::from(2);
+    }
+    let mut chosen = Vec::from(SECTIONS);
+    chosen.retain(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name));
+    if chosen.iter().any(|(name, _)| *name == "hcom") {
+        if hcom::executable().is_some() {
+            hcom::leave_the_network();
+        } else {
+            eprintln!("To compare with hcom, set {} to its executable.", hcom::VARIABLE);
+            if !named.is_empty() {
+                return ExitCode::from(2);
+            }
+            chosen.retain(|(name, _)| *name != "hcom");
+        }
+    }
+
+    fastrand::seed(1);
+    report::heading();
+    let began = Instant::now();
+    for (_, section) in chosen {
+        section();
+    }
+    report::ending(began.elapsed());
+    ExitCode::SUCCESS
+}

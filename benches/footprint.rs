@@ -1,0 +1,187 @@
+//! What jkz takes while nothing happens: memory, processor time and a model's context.
+
+use crate::calls::Calls;
+use crate::report::{self, Unit};
+use crate::scene::{self, CHATS, FILES, mebibytes};
+use crate::support::{Chat, Project, Value, assert_has, json, text, wait_until};
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, Instant};
+
+/// Longer than the coordinator puts off any background work.
+const CALM: Duration = Duration::from_secs(4);
+const IDLE_WINDOW: Duration = Duration::from_secs(10);
+
+/// A chat's MCP server, greeted as Claude Code greets it.
+struct Server {
+    process: Child,
+    replies: BufReader<ChildStdout>,
+    asked: u32,
+    instructions: String,
+    tools: Vec<Value>,
+}
+
+impl Server {
+    fn start(project: &Project, chat: &Chat) -> Self {
+        let mut process =
+            scene::jkz(project, chat, &["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let replies = BufReader::new(process.stdout.take().unwrap());
+        let mut server = Self { process, replies, asked: 0, instructions: String::new(), tools: Vec::new() };
+        let client = json!({ "name": "benchmark", "version": "1" });
+        let greeting = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
+        server.instructions = text(&server.ask("initialize", greeting)["instructions"]);
+        server.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+        server.tools = server.ask("tools/list", json!({}))["tools"].as_array().unwrap().clone();
+        server
+    }
+
+    fn send(&mut self, message: Value) {
+        self.process.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.asked += 1;
+        self.send(json!({ "jsonrpc": "2.0", "id": self.asked, "method": method, "params": params }));
+        let mut line = String::new();
+        self.replies.read_line(&mut line).unwrap();
+        let result = serde_json::from_str::<Value>(&line).unwrap()["result"].take();
+        assert!(result.is_object() && result["isError"] != true, "{line}");
+        result
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Has the chats edit, run commands, save and take checkpoints, so that the coordinator has been used in earnest.
+fn work(project: &Project, chats: &[Chat]) -> Vec<Server> {
+    let mut calls = Calls::new(project, chats);
+    calls.run(80);
+    calls.verify();
+    let serve = |(number, chat): (usize, &Chat)| {
+        let mut server = Server::start(project, chat);
+        server.ask("tools/call", json!({ "name": "save", "arguments": scene::save_body(number) }));
+        server.ask("tools/call", json!({ "name": "checkpoint", "arguments": { "name": chat.name } }));
+        chat.answer("Done.");
+        server
+    };
+    chats.iter().enumerate().map(serve).collect()
+}
+
+/// Changes whenever the process has had a child: the page faults of those it has reaped, and the ids of the rest.
+fn trace_of_children(pid: u32) -> (String, String) {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).expect("this section needs Linux");
+    let faults = stat.rsplit_once(')').unwrap().1.split_whitespace().nth(8).unwrap();
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let living = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
+    (faults.to_owned(), living.collect())
+}
+
+fn await_calm(pid: u32) {
+    let mut last = (trace_of_children(pid), Instant::now());
+    wait_until("the coordinator has finished its background work", || {
+        let trace = trace_of_children(pid);
+        if trace != last.0 {
+            last = (trace, Instant::now());
+        }
+        last.1.elapsed() > CALM
+    });
+}
+
+pub fn memory() {
+    report::group("Memory");
+    let project = scene::project(FILES);
+    let chats = scene::chats(&project, CHATS);
+    let (servers, coordinator) = (work(&project, &chats), project.coordinator());
+    await_calm(coordinator);
+    report::amount(
+        "idle coordinator, resident",
+        Unit::Mebibytes,
+        mebibytes(coordinator, "smaps_rollup", "Rss"),
+        Some(15.0),
+    );
+    let all = servers.iter().map(|server| server.process.id()).chain([coordinator]);
+    let shares = all.map(|pid| mebibytes(pid, "smaps_rollup", "Pss")).sum();
+    report::amount("coordinator and 8 MCP servers, proportional", Unit::Mebibytes, shares, Some(20.0));
+}
+
+#[cfg(target_os = "linux")]
+fn processor_time(pid: u32) -> Duration {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: both pointers are to values that outlive the calls.
+    let read =
+        unsafe { libc::clock_getcpuclockid(pid as i32, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0 };
+    assert!(read, "cannot read the clock of process {pid}");
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn processor_time(_pid: u32) -> Duration {
+    panic!("this section needs Linux")
+}
+
+pub fn idle() {
+    report::group("Idle");
+    let project = scene::project(FILES);
+    let chats = scene::chats(&project, CHATS);
+    let (servers, coordinator) = (work(&project, &chats), project.coordinator());
+    await_calm(coordinator);
+    let all: Vec<u32> = servers.iter().map(|server| server.process.id()).chain([coordinator]).collect();
+    let used = || all.iter().map(|&pid| processor_time(pid)).sum::<Duration>();
+    let (before, trace, began) = (used(), trace_of_children(coordinator), Instant::now());
+    std::thread::sleep(IDLE_WINDOW);
+    let share = (used() - before).div_duration_f64(began.elapsed());
+    report::amount("coordinator and 8 MCP servers, share of a core", Unit::Percent, share * 100.0, Some(0.1));
+    let had_child = trace_of_children(coordinator) != trace || !trace.1.is_empty();
+    report::amount("ran git or any other process (1 if so)", Unit::Count, had_child.into(), Some(0.0));
+}
+
+pub fn context() {
+    report::group("Context added, in characters");
+    let project = scene::project(100);
+    let chats = scene::chats(&project, CHATS);
+    let mut calls = Calls::new(&project, &chats);
+    calls.run(40);
+    assert_eq!(calls.verify(), 0, "hooks failed open, so their silence says nothing");
+    report::amount("160 quiet hooks", Unit::Count, calls.printed as f64, Some(0.0));
+
+    let server = Server::start(&project, &chats[0]);
+    let as_the_model_sees = |tool: &Value| {
+        let name = format!("mcp__plugin_jkz_jkz__{}", text(&tool["name"]));
+        json!({ "name": name, "description": tool["description"], "input_schema": tool["inputSchema"] }).to_string()
+    };
+    let loaded = server.tools.iter().filter(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true);
+    let schemas: String = loaded.map(as_the_model_sees).collect();
+    assert_has(&schemas, &["load_handoff"]);
+    let parts = [
+        ("always-loaded tool schemas", schemas.chars().count()),
+        ("the MCP server's instructions", server.instructions.chars().count()),
+        ("the longest banner", longest_banner(&project, &chats)),
+    ];
+    parts.iter().for_each(|(part, length)| report::amount(part, Unit::Count, *length as f64, None));
+    let total: usize = parts.iter().map(|(_, length)| length).sum();
+    report::amount("a chat's start: those three", Unit::Count, total as f64, Some(4000.0));
+}
+
+/// The longest banner that new chats get as neighbours, waiting snapshots and shared notes pile up past its budget.
+fn longest_banner(project: &Project, chats: &[Chat]) -> usize {
+    let mut newcomers = Vec::new();
+    for (number, chat) in chats.iter().cycle().take(24).enumerate() {
+        chat.jkz(&[
+            "share",
+            &format!("Finding {number}: {}", "the fixtures hold prices as strings. ".repeat(number % 9)),
+        ])
+        .ok();
+        let mut leaver = scene::chat(project, 100 + number);
+        leaver.save(scene::save_body(number));
+        leaver.crash();
+        newcomers.push(scene::chat(project, 200 + number));
+    }
+    assert_has(&newcomers.last().unwrap().banner.context, &["there is more"]);
+    newcomers.iter().map(|chat| chat.banner.context.chars().count()).max().unwrap()
+}
