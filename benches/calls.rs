@@ -3,11 +3,12 @@
 use crate::report::{self, Unit};
 use crate::scene;
 use crate::support::{Answer, Chat, Project, Value, json, wait_until};
-use crate::timing::{Pair, Samples, nothing, think};
+use crate::timing::{PAUSE, Pair, Samples, nothing, think};
 use crate::wire::Wire;
 use jkz_proto::request::Op;
 use jkz_proto::view::Detail;
 use std::process::Command;
+use std::time::Duration;
 
 /// A hook that took longer may have been ended by its alarm, which leaves no record.
 const ALARM_MILLIS: f64 = 240.0;
@@ -25,6 +26,8 @@ pub struct Calls<'a> {
     pub times: Vec<(String, Pair)>,
     /// The characters that hooks printed although they had nothing to tell.
     pub printed: usize,
+    /// Between two rounds.
+    pub pause: Duration,
     rounds: usize,
 }
 
@@ -39,7 +42,7 @@ impl<'a> Calls<'a> {
     }
 
     pub fn against(project: &'a Project, chats: &'a [Chat<'a>], baseline: Baseline<'a>) -> Self {
-        Self { project, chats, baseline, times: Vec::new(), printed: 0, rounds: 0 }
+        Self { project, chats, baseline, times: Vec::new(), printed: 0, pause: PAUSE, rounds: 0 }
     }
 
     /// Each round is a Bash call and an Edit of its own file, by the next chat in turn.
@@ -48,7 +51,7 @@ impl<'a> Calls<'a> {
             let chat = round % self.chats.len();
             self.printed += self.bash(chat, round);
             self.printed += self.edit("Edit", chat, chat, round);
-            think();
+            think(self.project, self.pause);
         }
         self.rounds += rounds;
     }
@@ -57,7 +60,7 @@ impl<'a> Calls<'a> {
     pub fn run_in_one_file(&mut self, rounds: usize) {
         for round in 0..rounds {
             self.edit("Edit of a shared file", round % self.chats.len(), SHARED_FILE, round);
-            think();
+            think(self.project, self.pause);
         }
     }
 

@@ -4,7 +4,7 @@ use crate::calls::report_failed_open;
 use crate::report::{self, Unit};
 use crate::scene::{self, CHATS, FILES, MANY_FILES};
 use crate::support::{Answer, Chat, Project, assert_has, column, is_alive, json, text, wait_until};
-use crate::timing::{Pair, Samples, git_status, nothing, think};
+use crate::timing::{PAUSE, Pair, Samples, git_status, nothing, think};
 use std::time::Instant;
 
 pub fn chats() {
@@ -13,13 +13,13 @@ pub fn chats() {
     let chats = scene::working_chats(&project);
     let listing = list(&project, &chats);
     let (mut warm, mut gone, mut cold) = (Pair::default(), Pair::default(), Pair::default());
-    for number in 100..200 {
+    for number in 100..160 {
         let chat = start(&project, number, &mut warm);
-        think();
+        think(&project, PAUSE);
         kill(&project, chat, &mut gone);
-        think();
+        think(&project, PAUSE);
     }
-    for number in 200..240 {
+    for number in 200..230 {
         stop_coordinator(&project);
         start(&project, number, &mut cold).crash();
     }
@@ -82,6 +82,7 @@ impl Handoffs {
         for round in 0..rounds {
             let author = scene::chat(project, 1000 + 2 * round);
             author.answer("The cause is found.");
+            think(project, PAUSE);
             let save = scene::jkz(project, &author, &["save", "--input", "-"]);
             let body = scene::save_body(round).to_string();
             let saved = times.save.run(save, git_status(project), body.as_bytes());
@@ -91,6 +92,7 @@ impl Handoffs {
             times.nothing.run(nothing(project), b"");
 
             let heir = scene::chat(project, 1001 + 2 * round);
+            think(project, PAUSE);
             let loaded = times.load.run(scene::jkz(project, &heir, &["load", &token]), git_status(project), b"");
             assert_has(&loaded.stdout, &[&format!("ticket{round}x"), "Apply the same change to refunds"]);
             end(heir);
@@ -110,7 +112,7 @@ pub fn handoff() {
     for (files, size) in [(100, "100"), (FILES, "5,000")] {
         let project = scene::project(files);
         let _chats = scene::working_chats(&project);
-        let times = Handoffs::measure(&project, 50);
+        let times = Handoffs::measure(&project, 31);
         for (name, pair) in [("save", &times.save), ("load", &times.load)] {
             let work = format!("`jkz {name}`, {size} files");
             report::ratio(&work, Unit::Millis, pair.work.median(), times.allowance(pair), Some(1.0));

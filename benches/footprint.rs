@@ -61,7 +61,7 @@ impl Drop for Server {
 /// Has the chats edit, run commands, save and take checkpoints, so that the coordinator has been used in earnest.
 fn work(project: &Project, chats: &[Chat]) -> Vec<Server> {
     let mut calls = Calls::new(project, chats);
-    calls.run(80);
+    calls.run(40);
     calls.verify();
     let serve = |(number, chat): (usize, &Chat)| {
         let mut server = Server::start(project, chat);

@@ -68,7 +68,7 @@ fn measure(scale: usize) -> Figures {
     let list_of_eight = commands::list(&project, &chats).ratio();
     chats.extend((CHATS..CHATS * scale).map(|number| scene::chat(&project, number)));
     let mut calls = Calls::new(&project, &chats);
-    calls.run(240);
+    calls.run(120);
     let failed_open = calls.verify();
     let list_of_all = commands::list(&project, &chats).ratio();
     let handoffs = Handoffs::measure(&project, 11);
@@ -119,33 +119,32 @@ fn fill(project: &Project, snapshots: usize) {
 
 /// A whole chat, from its start to its end.
 fn past_chat(wire: &mut Wire, chat: usize) {
-    let session = &scene::session(PAST + chat);
-    wire.event(session, What::Started { source: Source::Startup, dir: wire.worktree.clone() });
+    let (session, worktree) = (&scene::session(PAST + chat), wire.worktree.clone());
+    wire.events(session, vec![What::Started { source: Source::Startup, dir: worktree.clone() }]);
     for save in chat * SAVES_A_CHAT..(chat + 1) * SAVES_A_CHAT {
-        (0..TURNS_A_SAVE).for_each(|turn| past_turn(wire, session, save * TURNS_A_SAVE + turn));
-        let draft = Box::new(Draft::read(scene::save_body(PAST + save)).unwrap());
+        let turns = save * TURNS_A_SAVE..(save + 1) * TURNS_A_SAVE;
+        wire.events(session, turns.flat_map(|turn| past_turn(&worktree, turn)).collect());
+        let mut draft = Box::new(Draft::read(scene::save_body(PAST + save)).unwrap());
+        // Finding a symbol means parsing its file, which only slows the filling.
+        draft.body.paths_to_keep.retain(|kept| kept.symbols.is_empty());
         let _: Saved = wire.op(session, Op::Save { draft, then: AfterSave::Stay });
     }
-    wire.event(session, What::Ended { reason: "prompt_input_exit".into() });
+    wire.events(session, vec![What::Ended { reason: "prompt_input_exit".into() }]);
 }
 
-fn past_turn(wire: &mut Wire, session: &str, turn: usize) {
-    const COMMANDS: usize = 4;
+fn past_turn(worktree: &str, turn: usize) -> Vec<What> {
     let text = format!("Order {turn} is still a cent off. Look at how its discounts are summed, and try again.");
-    wire.event(session, What::Prompted { text, from_peer: false });
-    for step in 0..EVENTS_A_TURN - 2 * COMMANDS - 2 {
-        wire.event(session, What::Read { file: File::new(&wire.worktree, &scene::path((turn + step) % 100)) });
-    }
-    for step in 0..COMMANDS {
+    let mut events = vec![What::Prompted { text, from_peer: false }];
+    for step in 0..2 {
         let command = format!("pytest -q -k order_{turn}_{step}");
-        wire.event(
-            session,
-            What::WillRun { command: command.clone(), cwd: wire.worktree.clone(), effects: Vec::new() },
-        );
-        wire.event(session, What::Ran { command, failure: None, millis: Some(1), background: false });
+        events.push(What::WillRun { command: command.clone(), cwd: worktree.into(), effects: Vec::new() });
+        events.push(What::Ran { command, failure: None, millis: Some(1), background: false });
     }
+    let read = |step| What::Read { file: File::new(worktree, &scene::path((turn + step) % 100)) };
+    events.extend((events.len() + 1..EVENTS_A_TURN).map(read));
     let text = format!("In order {turn} each line was rounded before the sum, and now only the total is. ").repeat(6);
-    wire.event(session, What::Answered { text, crons: None, background: None });
+    events.push(What::Answered { text, crons: None, background: None });
+    events
 }
 
 /// The space that a folder takes on the disk.

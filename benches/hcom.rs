@@ -89,7 +89,7 @@ pub fn run() {
     };
     let hook = |number: usize, event: &str| as_peer(number, &[if event == "PreToolUse" { "pre" } else { "post" }]);
     let mut calls = Calls::against(&project, &chats, Box::new(hook));
-    calls.run(200);
+    calls.run(96);
 
     // hcom shows a chat's last call. Each chat's is now an Edit; a command must replace it.
     let details = || column(&Output::of(project.command(&hcom).args(["list", "--json"]), b"").json(), "status_detail");

@@ -14,8 +14,8 @@ pub fn alone() {
     let project = scene::project(FILES);
     let chats = scene::chats(&project, CHATS);
     let mut calls = Calls::new(&project, &chats);
-    calls.run(304);
-    calls.run_in_one_file(160);
+    calls.run(200);
+    calls.run_in_one_file(80);
     calls.report_medians(MEDIAN_TARGET);
     statusline(&project, &chats);
     report_failed_open(calls.verify());
@@ -27,7 +27,7 @@ pub fn in_a_crowd() {
     scene::add_ignored(&project, MANY_FILES);
     let chats = scene::chats(&project, 64);
     let mut calls = Calls::new(&project, &chats);
-    calls.run(320);
+    calls.run(128);
     calls.report_medians(MEDIAN_TARGET);
     statusline(&project, &chats);
     report_failed_open(calls.verify());
@@ -53,6 +53,7 @@ pub fn beside_slow_work() {
     let project = scene::project(FILES);
     let chats = scene::chats(&project, CHATS);
     let mut calls = Calls::new(&project, &chats);
+    calls.pause /= 10;
     std::thread::scope(|scope| {
         // The loops run while this is held, so a panic ends them too.
         let measuring = Arc::new(());

@@ -57,7 +57,6 @@ fn main() -> ExitCode {
         }
     }
 
-    fastrand::seed(1);
     report::heading();
     let began = Instant::now();
     for (_, section) in chosen {

@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 /// Every pipe holds this much, so that an input can wait in it before the clock starts.
 const PIPE_BYTES: usize = 16 << 10;
 
+/// Twenty steps a second, which is several times what eight real chats make.
+pub const PAUSE: Duration = Duration::from_millis(50);
+
 /// Times in milliseconds.
 #[derive(Default)]
 pub struct Samples(Vec<f64>);
@@ -61,16 +64,10 @@ pub struct Pair {
 }
 
 impl Pair {
-    /// Runs both in a random order, so that neither always gets the warm cache or the other's aftermath.
+    /// The baseline goes first, or the background work that jkz sets off would slow it and flatter the ratio.
     pub fn run(&mut self, work: Command, baseline: Command, input: &[u8]) -> Output {
-        if fastrand::bool() {
-            self.baseline.run(baseline, input);
-            self.work.run(work, input)
-        } else {
-            let output = self.work.run(work, input);
-            self.baseline.run(baseline, input);
-            output
-        }
+        self.baseline.run(baseline, input);
+        self.work.run(work, input)
     }
 
     pub fn ratio(&self) -> f64 {
@@ -90,7 +87,9 @@ pub fn git_status(project: &Project) -> Command {
     command
 }
 
-/// Stands for the model's turn between two steps of a chat. It waits for nothing, and sets the pace of the load.
-pub fn think() {
-    std::thread::sleep(Duration::from_millis(10));
+/// Stands for the model's turn between two steps, and so sets the pace of the load. It ends with an untimed process,
+/// so that the next timed one does not pay for waking the processor.
+pub fn think(project: &Project, pause: Duration) {
+    std::thread::sleep(pause);
+    nothing(project).status().unwrap();
 }

@@ -21,22 +21,27 @@ impl Wire {
         Self { stream: BufReader::new(stream), worktree: project.dir.display().to_string() }
     }
 
-    fn ask<T: DeserializeOwned>(&mut self, ask: Ask) -> T {
-        self.stream.get_mut().write_all(&frame::encode(&Request::new(ask)).unwrap()).unwrap();
-        match serde_json::from_slice(&frame::read(&mut self.stream).unwrap()).unwrap() {
+    /// Sends all of `asks` before it reads an answer.
+    fn ask<T: DeserializeOwned>(&mut self, asks: Vec<Ask>) -> Vec<T> {
+        let frames: Vec<Vec<u8>> = asks.iter().map(|ask| frame::encode(&Request::new(ask)).unwrap()).collect();
+        self.stream.get_mut().write_all(&frames.concat()).unwrap();
+        let answer = |_| match serde_json::from_slice(&frame::read(&mut self.stream).unwrap()).unwrap() {
             Reply::Done(answer) => answer,
             Reply::Failed(failure) => panic!("{failure}"),
             Reply::Leaving => panic!("the coordinator is leaving"),
-        }
+        };
+        asks.iter().map(answer).collect()
     }
 
     pub fn op<T: DeserializeOwned>(&mut self, session: &str, op: Op) -> T {
         let (worktree, cwd) = (self.worktree.clone(), self.worktree.clone());
-        self.ask(Ask::Op { caller: Caller { session: Some(session.into()), worktree, cwd, ..Caller::default() }, op })
+        let caller = Caller { session: Some(session.into()), worktree, cwd, ..Caller::default() };
+        self.ask(vec![Ask::Op { caller, op }]).remove(0)
     }
 
-    pub fn event(&mut self, session: &str, what: What) {
-        let event = Event {
+    /// Reports what a chat did. None of it may earn a notice, which would have to be confirmed.
+    pub fn events(&mut self, session: &str, happened: Vec<What>) {
+        let event = |what| Event {
             id: fastrand::u64(..),
             at: Time::now(),
             session: session.into(),
@@ -46,9 +51,9 @@ impl Wire {
             title: None,
             what,
         };
-        let verdict: Verdict = self.ask(Ask::Event { event, patience: 30_000 });
-        if !verdict.notices.is_empty() || verdict.alert.is_some() {
-            self.stream.get_mut().write_all(&[verdict.notices.len() as u8]).unwrap();
+        let asks = happened.into_iter().map(|what| Ask::Event { event: event(what), patience: 30_000 }).collect();
+        for verdict in self.ask::<Verdict>(asks) {
+            assert!(verdict.notices.is_empty() && verdict.alert.is_none(), "{verdict:?}");
         }
     }
 }
