@@ -9,8 +9,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::time::{Duration, Instant};
 
-/// Longer than the coordinator puts off any background work.
-const CALM: Duration = Duration::from_secs(4);
+/// Longer than the coordinator puts off any background work, and than the servers keep a thread that has none.
+const CALM: Duration = Duration::from_secs(11);
 const IDLE_WINDOW: Duration = Duration::from_secs(10);
 
 /// A chat's MCP server, greeted as Claude Code greets it.
@@ -93,23 +93,6 @@ fn await_calm(pid: u32) {
     });
 }
 
-pub fn memory() {
-    report::group("Memory");
-    let project = scene::project(FILES);
-    let chats = scene::chats(&project, CHATS);
-    let (servers, coordinator) = (work(&project, &chats), project.coordinator());
-    await_calm(coordinator);
-    report::amount(
-        "idle coordinator, resident",
-        Unit::Mebibytes,
-        mebibytes(coordinator, "smaps_rollup", "Rss"),
-        Some(15.0),
-    );
-    let all = servers.iter().map(|server| server.process.id()).chain([coordinator]);
-    let shares = all.map(|pid| mebibytes(pid, "smaps_rollup", "Pss")).sum();
-    report::amount("coordinator and 8 MCP servers, proportional", Unit::Mebibytes, shares, Some(20.0));
-}
-
 #[cfg(target_os = "linux")]
 fn processor_time(pid: u32) -> Duration {
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
@@ -126,17 +109,22 @@ fn processor_time(_pid: u32) -> Duration {
 }
 
 pub fn idle() {
-    report::group("Idle");
+    report::group("At rest");
     let project = scene::project(FILES);
     let chats = scene::chats(&project, CHATS);
     let (servers, coordinator) = (work(&project, &chats), project.coordinator());
     await_calm(coordinator);
     let all: Vec<u32> = servers.iter().map(|server| server.process.id()).chain([coordinator]).collect();
+    let memory = |pid: u32, field: &str| mebibytes(pid, "smaps_rollup", field);
+    report::amount("memory: coordinator, resident", Unit::Mebibytes, memory(coordinator, "Rss"), Some(15.0));
+    let shares = all.iter().map(|&pid| memory(pid, "Pss")).sum();
+    report::amount("memory: coordinator and 8 MCP servers, proportional", Unit::Mebibytes, shares, Some(20.0));
+
     let used = || all.iter().map(|&pid| processor_time(pid)).sum::<Duration>();
     let (before, trace, began) = (used(), trace_of_children(coordinator), Instant::now());
     std::thread::sleep(IDLE_WINDOW);
     let share = (used() - before).div_duration_f64(began.elapsed());
-    report::amount("coordinator and 8 MCP servers, share of a core", Unit::Percent, share * 100.0, Some(0.1));
+    report::amount("CPU: coordinator and 8 MCP servers, of one core", Unit::Percent, share * 100.0, Some(0.1));
     let had_child = trace_of_children(coordinator) != trace || !trace.1.is_empty();
     report::amount("ran git or any other process (1 if so)", Unit::Count, had_child.into(), Some(0.0));
 }

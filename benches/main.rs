@@ -17,14 +17,13 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 11] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("hooks", hooks::alone),
     ("busy", hooks::beside_slow_work),
     ("crowd", hooks::in_a_crowd),
     ("chats", commands::chats),
     ("handoff", commands::handoff),
     ("checkpoint", commands::checkpoint),
-    ("memory", footprint::memory),
     ("idle", footprint::idle),
     ("context", footprint::context),
     ("growth", growth::run),

@@ -1,6 +1,6 @@
 //! Repositories and chats to measure in, with every setting at its default.
 
-use crate::support::{Chat, Project, Value, json};
+use crate::support::{Chat, Output, Project, Value, json};
 use jkz_proto::project::Project as Place;
 use std::fs::{self, File};
 use std::io::Write;
@@ -15,8 +15,6 @@ pub const MANY_FILES: usize = 50_000;
 pub fn project(files: usize) -> Project {
     let mut project = Project::empty();
     project.env.retain(|name, _| !name.starts_with("JKZ_"));
-    project.git(&["config", "maintenance.auto", "false"]);
-    project.write(".gitignore", "node_modules/\n");
     add_files(&project, 0..files);
     project
 }
@@ -46,14 +44,20 @@ fn write_old(project: &Project, path: &str, text: &str) {
     file.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
 }
 
-/// Commits these files. The first hundred, which chats edit, have 300 lines.
+/// Commits these files, packed as in a clone. The first hundred, which chats edit, have 300 lines.
 pub fn add_files(project: &Project, files: std::ops::Range<usize>) {
-    for file in files {
-        write_old(project, &path(file), &source(file, if file < 100 { 60 } else { 4 }));
+    let mut stream = String::from("commit refs/heads/main\ncommitter Dev <dev@example.com> now\ndata 8\nSources\n");
+    if files.start > 0 {
+        stream += "from refs/heads/main^0\n";
     }
-    // The threshold sends the blobs to one pack, as in a clone.
-    project.git(&["-c", "core.bigFileThreshold=1", "add", "-A"]);
-    project.git(&["commit", "-qm", "Add sources"]);
+    let sources = files.map(|file| (path(file), source(file, if file < 100 { 60 } else { 4 })));
+    for (path, text) in sources.chain([(".gitignore".into(), "node_modules/\n".into())]) {
+        write_old(project, &path, &text);
+        stream += &format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());
+    }
+    Output::of(project.command("git").args(["fast-import", "--quiet", "--date-format=now"]), stream.as_bytes()).ok();
+    project.git(&["reset", "--quiet", "--refresh"]);
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
     flush(project);
 }
 
