@@ -35,9 +35,8 @@ fn mark_key(content: &impl serde::Serialize) -> String {
 }
 
 fn is_name(text: &str) -> bool {
-    (3..=64).contains(&text.len())
-        && !text.starts_with('-')
-        && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_".contains(&byte))
+    let plain = |c: char| (c.is_alphanumeric() && !c.is_uppercase()) || "-_".contains(c);
+    (3..=128).contains(&text.len()) && !text.starts_with('-') && text.chars().all(plain)
 }
 
 /// Whether `path` stays in the worktree once links are resolved. An absolute one that does is made relative.
