@@ -128,7 +128,11 @@ fn check_possible(checkpoint: &Checkpoint, git: Option<&Git>, commit: Option<&st
         RestoreMode::Branch if !has_commit() => Err(Failure::no(format!(
             "checkpoint `{name}` has no commit that is in this repository, so no branch can start there"
         ))
-        .hint("fetch it, or use --code")),
+        .hint(if checkpoint.files.is_some() {
+            "--code puts its files back here"
+        } else {
+            "fetch that commit first"
+        })),
         RestoreMode::Diff if checkpoint.files.is_none() && !has_commit() => Err(Failure::no(format!(
             "checkpoint `{name}` holds neither files nor a commit of this repository to compare with"
         ))),
