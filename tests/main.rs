@@ -8,6 +8,8 @@ mod command_line;
 mod commits;
 mod compatibility;
 mod crons;
+// They make their faults with mount namespaces and util-linux.
+#[cfg(target_os = "linux")]
 mod faults;
 mod guard;
 mod handoffs;
