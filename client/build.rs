@@ -32,6 +32,8 @@ fn main() -> std::io::Result<()> {
     }
     println!("cargo::rustc-link-arg-bins=-L{}", scripts.display());
     println!("cargo::rustc-link-arg-bins=-static");
+    // The standard library refers to this weakly. Without it, each git call would fork the whole coordinator.
+    println!("cargo::rustc-link-arg-bins=-Wl,-u,posix_spawn_file_actions_addchdir_np");
     Ok(())
 }
 

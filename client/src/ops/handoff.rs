@@ -13,10 +13,12 @@ use std::path::Path;
 
 fn store(scene: &Scene, draft: Draft, then: AfterSave, export: bool) -> Result<(Saved, Vec<String>)> {
     let mut warnings = Vec::new();
-    let writable = context_file::prepare(scene, export)
-        .inspect_err(|failure| warnings.push(failure.message.clone()))
-        .unwrap_or_default();
-    let saved: Saved = scene.ask(Op::Save { draft: Box::new(draft), then })?;
+    let (saved, prepared) = std::thread::scope(|scope| {
+        let preparing = scope.spawn(|| context_file::prepare(scene, export));
+        (scene.ask::<Saved>(Op::Save { draft: Box::new(draft), then }), preparing.join().unwrap_or(Ok(None)))
+    });
+    let saved = saved?;
+    let writable = prepared.inspect_err(|failure| warnings.push(failure.message.clone())).unwrap_or_default();
     if saved.anonymous {
         warnings.push("no chat is known here, so this is saved as `anonymous`; --session names one".into());
     }

@@ -11,12 +11,14 @@ use std::path::PathBuf;
 pub struct ScratchIndex<'a> {
     git: &'a Git,
     dir: tempfile::TempDir,
+    /// Only an index that may become the user's needs the checksum, which is most of the cost of writing one.
+    checksum: bool,
 }
 
 impl Git {
     /// A copy of the real index. It keeps the original's time, on which git's trust in cached stats rests.
     pub fn copy_index(&self) -> Result<ScratchIndex<'_>> {
-        let index = ScratchIndex { git: self, dir: self.scratch_dir()? };
+        let index = ScratchIndex { git: self, dir: self.scratch_dir()?, checksum: true };
         let copy = || {
             let (mut real, mut copy) = (File::open(self.dirs.own.join("index"))?, File::create(index.file())?);
             io::copy(&mut real, &mut copy)?;
@@ -43,7 +45,7 @@ impl<'a> ScratchIndex<'a> {
 
     /// Another index with the same content. Git replaces an index whole, so a hard link will do.
     pub(crate) fn twin(&self) -> Result<ScratchIndex<'a>> {
-        let twin = Self { git: self.git, dir: self.git.scratch_dir()? };
+        let twin = Self { git: self.git, dir: self.git.scratch_dir()?, checksum: false };
         if self.file().exists() && fs::hard_link(self.file(), twin.file()).is_err() {
             fs::copy(self.file(), twin.file()).context("cannot copy git's index")?;
         }
@@ -55,7 +57,10 @@ impl<'a> ScratchIndex<'a> {
     }
 
     fn call_with(&self, settings: &[&str], args: &[&str]) -> Call {
-        self.git.call_with(&[&["core.splitIndex=false"], settings].concat(), args).env("GIT_INDEX_FILE", self.file())
+        let speed: &[&str] = if self.checksum { &[] } else { &["index.skipHash=true"] };
+        self.git
+            .call_with(&[&["core.splitIndex=false"], speed, settings].concat(), args)
+            .env("GIT_INDEX_FILE", self.file())
     }
 
     /// Sets these entries; one whose mode is absent is removed.

@@ -126,12 +126,18 @@ pub fn search(hub: &Hub, words: Option<&str>) -> Result<Vec<SnapshotRef>> {
         let text = folded(text);
         words.iter().enumerate().filter(|(_, word)| text.contains(*word)).fold(0u64, |found, (at, _)| found | 1 << at)
     };
+    // Most rows have none of the words, and are passed over undecoded. JSON spells these two characters otherwise.
+    let escaped = words.iter().any(|word| word.contains(['"', '\\']));
+    let may_match = |row: &&[u8]| escaped || found_in(&String::from_utf8_lossy(row)) != 0;
     let mut matches: BTreeSet<String> = BTreeSet::new();
     if !words.is_empty() {
         // For each chat, the first turn that has each word.
         let mut said: HashMap<String, Vec<u32>> = HashMap::new();
         hub.store.scan("turn/", |key, row| {
-            let Some(((owner, number), turn)) = key.split_once('\0').zip(crate::store::decode::<Turn>(key, row)) else {
+            let Some(((owner, number), turn)) = key
+                .split_once('\0')
+                .zip(Some(row).filter(may_match).and_then(|row| crate::store::decode::<Turn>(key, row)))
+            else {
                 return;
             };
             let (found, number) = (found_in(&turn.prompt) | found_in(&turn.answer), number.parse().unwrap_or(0));
@@ -141,7 +147,8 @@ pub fn search(hub: &Hub, words: Option<&str>) -> Result<Vec<SnapshotRef>> {
             }
         })?;
         hub.store.scan("snapshot/", |token, row| {
-            let Some(snapshot) = crate::store::decode::<Snapshot>(token, row) else { return };
+            let row = Some(row).filter(|row| !said.is_empty() || may_match(row));
+            let Some(snapshot) = row.and_then(|row| crate::store::decode::<Snapshot>(token, row)) else { return };
             let in_turns = said
                 .get(&turns::owner(&snapshot))
                 .into_iter()

@@ -40,8 +40,11 @@ fn hashed_git_state(worktree: &str) -> Option<GitState> {
 pub fn save(hub: &Hub, caller: &Caller, mut draft: Draft, then: AfterSave) -> Result<Saved> {
     draft.body.redact();
     let worktree = &caller.worktree;
-    let kept = keep_paths(&mut draft, caller);
-    let git = hashed_git_state(worktree);
+    let (kept, git) = std::thread::scope(|scope| {
+        let keeping = scope.spawn(|| keep_paths(&mut draft, caller));
+        let git = hashed_git_state(worktree);
+        (keeping.join().unwrap_or_default(), git)
+    });
     drop(scan::tracker(hub));
 
     let _saving = lock(&hub.saving);

@@ -1,7 +1,7 @@
 //! Finding out what has happened to files, and by whom: from edit tools' reports, and from the disk.
 
 use super::places;
-use super::tracker::{Committed, Step, Tracker};
+use super::tracker::{Committed, Step, Tracker, pin};
 use crate::hub::{Hub, lock};
 use crate::lines::{NOBODY, Owner};
 use crate::state::{Cause, Content, Edit, Stamp, Stat, State, file_key};
@@ -77,7 +77,8 @@ pub fn tracker(hub: &Hub) -> MutexGuard<'_, Tracker> {
 }
 
 pub fn track_edits(hub: &Hub) -> Result<()> {
-    tracker(hub).pin(hub)
+    drop(tracker(hub));
+    pin(hub)
 }
 
 fn track_edit(hub: &Hub, tracker: &mut Tracker, edit: &Edit) -> Result<()> {
@@ -280,7 +281,7 @@ pub fn scan(hub: &Hub, git: &Git, worktree: &str) -> Result<Status> {
     let ignored = git.ignored_of(&(&known - &dirty))?;
     check_paths(hub, git, worktree, &(&(&known | &dirty) - &ignored))?;
 
-    let mut tracker = tracker(hub);
+    let tracker = tracker(hub);
     let settled = git.head() == status.head;
     hub.with(|state| {
         for path in known.difference(&dirty) {
@@ -296,8 +297,9 @@ pub fn scan(hub: &Hub, git: &Git, worktree: &str) -> Result<Status> {
             }
         }
     });
+    drop(tracker);
     note_stashes(hub);
-    tracker.pin(hub)?;
+    pin(hub)?;
     Ok(status)
 }
 

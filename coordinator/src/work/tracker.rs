@@ -1,6 +1,6 @@
 //! Keeping a file's ledger in step with its content and with HEAD.
 
-use crate::hub::Hub;
+use crate::hub::{Hub, lock};
 use crate::lines::{Damage, Hand, NOBODY, Owner, Returning, Weave};
 use crate::state::{Content, Ledger, Loss, Share, Version, file_key};
 use jkz_git::{Entry, Git, mode};
@@ -10,7 +10,7 @@ use jkz_proto::time::DAY;
 use jkz_proto::view::Notice;
 use jkz_proto::{Failure, Result, Time};
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 const CACHE_BYTES: usize = 2 << 20;
 const LOSSES: usize = 16;
@@ -82,23 +82,6 @@ impl Tracker {
         self.remember(&blob, bytes);
         self.unpinned = Some(git.clone());
         Ok(Version { mode, blob })
-    }
-
-    /// Puts every blob that a ledger names under one ref.
-    pub fn pin(&mut self, hub: &Hub) -> Result<()> {
-        let Some(git) = self.unpinned.take() else { return Ok(()) };
-        let ids: BTreeSet<String> = hub.with(|state| {
-            let versions = state.ledgers.values().flat_map(|ledger| {
-                [&ledger.base, &ledger.present]
-                    .into_iter()
-                    .chain(ledger.losses.iter().flat_map(|loss| [&loss.without, &loss.with]))
-            });
-            versions.map(|version| version.blob.clone()).filter(|id| !id.is_empty()).collect()
-        });
-        let entries: Vec<Entry> =
-            git.existing(ids)?.into_iter().map(|id| Entry { path: id.clone(), mode: mode::FILE, id }).collect();
-        let tree = (!entries.is_empty()).then(|| git.make_tree(&entries)).transpose()?;
-        git.pin(&[("edits".into(), tree.as_deref())])
     }
 
     /// The file's ledger, with each chat's lines under the one hand that it writes with now.
@@ -267,6 +250,26 @@ impl Tracker {
         (ledger.present.mode, ledger.stat, ledger.large) = (step.content.mode, step.content.stat, step.content.large);
         Ok((applied.weave, back.iter().map(|loss| loss.owner.hand).collect()))
     }
+}
+
+/// Puts every blob that a ledger names under one ref.
+pub fn pin(hub: &Hub) -> Result<()> {
+    // Not the tracker's lock: the guard must not wait for these git calls.
+    static PINNING: Mutex<()> = Mutex::new(());
+    let _pinning = lock(&PINNING);
+    let Some(git) = lock(&hub.tracker).unpinned.take() else { return Ok(()) };
+    let ids: BTreeSet<String> = hub.with(|state| {
+        let versions = state.ledgers.values().flat_map(|ledger| {
+            [&ledger.base, &ledger.present]
+                .into_iter()
+                .chain(ledger.losses.iter().flat_map(|loss| [&loss.without, &loss.with]))
+        });
+        versions.map(|version| version.blob.clone()).filter(|id| !id.is_empty()).collect()
+    });
+    let entries: Vec<Entry> =
+        git.existing(ids)?.into_iter().map(|id| Entry { path: id.clone(), mode: mode::FILE, id }).collect();
+    let tree = (!entries.is_empty()).then(|| git.make_tree(&entries)).transpose()?;
+    git.pin(&[("edits".into(), tree.as_deref())])
 }
 
 /// The mode and bytes that a checkout gives the file. `sample` is what the disk has now.
