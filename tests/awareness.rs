@@ -235,3 +235,22 @@ fn a_shared_text_reaches_each_chat_once_as_data_within_the_budget() {
         assert!(told.contains(letter) && told.chars().count() <= 1000, "{told}");
     }
 }
+
+#[test]
+fn a_command_that_sees_a_file_before_its_edit_is_worked_in_loses_nobody_a_line() {
+    let mut project = Project::new();
+    let (gate, git) = (project.root.join("gate"), project::which("git"));
+    let hold = format!("case \"$*\" in *check-ignore*) while [ -e {} ]; do sleep 0.02; done;; esac", gate.display());
+    project.script("../slow/git", &format!("{hold}; exec {} \"$@\"", git.display()));
+    project.env.insert("PATH".into(), format!("{}:/usr/bin:/bin", project.root.join("slow").display()));
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10");
+    assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
+    project.write(&gate, "");
+    ann.write("first.txt", "holds up the queue\n");
+    ann.edit("cart.py", "return 10", "return 11");
+    bob.bash("cat cart.py");
+    std::fs::remove_file(gate).unwrap();
+    assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
+    assert_has(&ann.jkz(&["recover"]).exits(1), &["nothing to recover"]);
+}

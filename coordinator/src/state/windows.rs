@@ -257,12 +257,15 @@ impl State {
         }
     }
 
-    /// The states that `file` was seen in before commands that named it, oldest first.
-    pub fn take_seen(&mut self, file: &File) -> Vec<Content> {
+    /// The states that `file` was seen in before commands that named it, up to `until`, oldest first.
+    pub fn take_seen(&mut self, file: &File, until: Stamp) -> Vec<Content> {
         let mut seen = Vec::new();
         for window in &mut self.windows {
             // The entry stays, since it also tells which worktrees the command reaches.
-            let states = window.seen.iter_mut().filter(|(named, content)| named == file && content.stat.is_some());
+            let states = window
+                .seen
+                .iter_mut()
+                .filter(|(named, content)| named == file && content.stat.is_some_and(|stat| stat.changed <= until));
             seen.extend(states.map(|(_, content)| std::mem::take(content)));
         }
         seen

@@ -105,7 +105,13 @@ fn track_edit(hub: &Hub, tracker: &mut Tracker, edit: &Edit) -> Result<()> {
     };
     let (seen, earlier, by, overtaken) = hub.with(|state| {
         let overtaken = state.take_overtaken(file, session);
-        let seen = seen_steps(state, file, known.as_ref().and_then(|known| known.ledger.stat));
+        // A command may have seen the file after this edit and before its turn here. That state has to wait.
+        let seen = seen_steps(
+            state,
+            file,
+            known.as_ref().and_then(|known| known.ledger.stat),
+            edit.earlier.unwrap_or_default(),
+        );
         // Two chats' reports may cross: then the other's edit is what came before this one.
         let crossed = !overtaken
             && before.as_ref().is_some_and(|before| known.as_ref().is_none_or(|known| *known.present != *before.bytes));
@@ -163,9 +169,9 @@ fn author(state: &mut State, file: &File, at: Stamp) -> Option<Owner> {
 }
 
 /// Steps to the states that the file was seen in before commands, where those are newer than its ledger.
-fn seen_steps(state: &mut State, file: &File, known: Option<Stat>) -> Vec<Step> {
+fn seen_steps(state: &mut State, file: &File, known: Option<Stat>, until: Stamp) -> Vec<Step> {
     let mut steps = Vec::new();
-    for content in state.take_seen(file) {
+    for content in state.take_seen(file, until) {
         let at = content.stat.unwrap_or_default().changed;
         if known.is_none_or(|known| known.changed < at) {
             steps.push(Step { by: author(state, file, at).unwrap_or(NO_ONE), content });
@@ -219,7 +225,7 @@ fn check(
             author(state, file, at)
         };
         let Some(by) = by else { return known.map(|_| (Vec::new(), None)) };
-        let mut steps = seen_steps(state, file, known.flatten());
+        let mut steps = seen_steps(state, file, known.flatten(), at);
         let by = if known.is_none() && steps.is_empty() && tracker.passed_over.contains(&key) { NO_ONE } else { by };
         let room = if by.hand == NOBODY { UNOWNED_LEDGERS } else { LEDGERS };
         if known.is_none() && state.ledgers_in(&file.worktree).nth(room).is_some() {
