@@ -79,9 +79,10 @@ impl Footing {
     /// The file system's present time, which is what files changed from now on will carry at the least.
     pub fn stamp(&self) -> Stamp {
         let now = SystemTime::now();
-        // A recent Linux stamps a file finely if it has been looked at since its last change.
-        let touched =
-            self.lock.metadata().and_then(|_| self.lock.set_modified(now)).and_then(|()| self.lock.metadata());
+        // From 6.13, Linux stamps a file finely only if it was changed within this tick and looked at since. The first
+        // touch sees to that, so that the second is later than any change made before now.
+        let touch = || self.lock.set_modified(now).and_then(|()| self.lock.metadata());
+        let touched = touch().and_then(|_| touch());
         touched.map_or_else(|_| Stamp::of(now.into()), |found| Stamp::changed(&found))
     }
 }
