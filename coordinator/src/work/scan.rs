@@ -11,7 +11,7 @@ use jkz_proto::event::File;
 use jkz_proto::files::text_path;
 use jkz_proto::limits::FILE_BYTES;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::MutexGuard;
+use std::sync::{Mutex, MutexGuard};
 
 /// A worktree gets no new ledgers from a scan past these counts: for changes that are nobody's, and for any.
 const UNOWNED_LEDGERS: usize = 200;
@@ -311,6 +311,9 @@ pub fn scan(hub: &Hub, git: &Git, worktree: &str) -> Result<Status> {
 
 /// Gives each new stash to the chats whose work went into it.
 pub fn note_stashes(hub: &Hub) {
+    // A guard that finds no note left must wait for the scan that has taken it.
+    static NOTING: Mutex<()> = Mutex::new(());
+    let _noting = lock(&NOTING);
     for (worktree, before, hands) in hub.with(State::take_stash_notes) {
         let Some(now) = Git::at(&worktree).map(|git| git.stashes()) else { continue };
         hub.with(|state| {
