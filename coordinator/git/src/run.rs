@@ -107,11 +107,6 @@ impl Call {
         Self { input: Some(input.into()), ..self }
     }
 
-    /// The command, for a caller that wires its streams itself.
-    pub fn into_command(self) -> Command {
-        self.command
-    }
-
     /// Runs it, whatever its exit code.
     pub fn output(mut self) -> Result<Output> {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };

@@ -9,7 +9,7 @@ use crate::work::{
 use jkz_git::Git;
 use jkz_proto::files::path_text;
 use jkz_proto::process::Process;
-use jkz_proto::record::{Ending, Resource};
+use jkz_proto::record::{ClaimKind, Ending};
 use jkz_proto::request::{Caller, Op};
 use jkz_proto::view::{Health, Moment, Registered};
 use jkz_proto::{Context, Failure, Result};
@@ -161,12 +161,8 @@ fn register(
         Ok(session)
     })?;
     scan::check_head(hub, &caller.worktree);
-    let claim = |issue: u64| {
-        resources::durably(hub, |state| {
-            let new = !state.is_claimed(&Resource::issue(issue));
-            Ok((state.claim(&session, Resource::issue(issue)), new))
-        })
-    };
+    let registered = Caller { session: Some(session.clone()), ..caller.clone() };
+    let claim = |issue: u64| resources::claim(hub, &registered, ClaimKind::Issue, issue.to_string());
     let owner = issue.map(claim).transpose()?.filter(|claimed| !claimed.granted).map(|claimed| claimed.owner);
     Ok(Registered { chat: hub.with(|state| state.chat_view(&session, &session)), owner })
 }

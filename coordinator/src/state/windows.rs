@@ -23,6 +23,11 @@ impl Stamp {
         Self(time.0.saturating_mul(MILLI))
     }
 
+    /// By the system's own clock, to the millisecond.
+    pub fn roughly_now() -> Self {
+        Self::of(std::time::SystemTime::now().into())
+    }
+
     /// When the file last changed in any way. Unlike its modification time, no program can set this.
     pub fn changed(found: &std::fs::Metadata) -> Self {
         Self(found.ctime() * 1000 * MILLI + found.ctime_nsec())
@@ -182,7 +187,7 @@ impl State {
 
     /// Forgets the agent's open window, or all of the chat's: the tool did not run, or will never report.
     pub fn close_windows(&mut self, session: &str, agent: Option<&str>) {
-        let now = Stamp::of(std::time::SystemTime::now().into());
+        let now = Stamp::roughly_now();
         let ends_with_chat = |window: &Window| agent.is_none() && window.path.is_none() && !window.suspended;
         self.windows.retain_mut(|window| {
             let open = window.is_open_for(session, agent);
@@ -202,7 +207,7 @@ impl State {
 
     /// Whether `content` may be the work of an edit, by a chat other than `except`, that is not recorded yet.
     pub fn is_being_edited(&self, file: &File, except: &str, content: &[u8]) -> bool {
-        let now = Stamp::of(std::time::SystemTime::now().into());
+        let now = Stamp::roughly_now();
         let on_file = |window: &&Window| window.path.as_ref() == Some(&file.path) && window.worktree == file.worktree;
         let shows = |intent: &str| {
             !intent.is_empty() && String::from_utf8_lossy(content).replace("\r\n", "\n").contains(intent)

@@ -36,7 +36,7 @@ pub fn claim(hub: &Hub, caller: &Caller, kind: ClaimKind, value: String) -> Resu
 }
 
 /// Answers only once the claim is on disk. One that is new and could not be written is taken back.
-pub fn durably(hub: &Hub, decide: impl FnOnce(&mut State) -> Result<(Claimed, bool)>) -> Result<Claimed> {
+fn durably(hub: &Hub, decide: impl FnOnce(&mut State) -> Result<(Claimed, bool)>) -> Result<Claimed> {
     let (claimed, new) = hub.with(decide)?;
     if let Some(Err(cause)) = claimed.granted.then(|| hub.commit()) {
         if new {

@@ -274,7 +274,7 @@ pub fn check_paths(hub: &Hub, git: &Git, worktree: &str, paths: &BTreeSet<String
 
 /// Brings every ledger of `worktree` up to date, and returns the status that it went by.
 pub fn scan(hub: &Hub, git: &Git, worktree: &str) -> Result<Status> {
-    let began = Stamp::of(std::time::SystemTime::now().into());
+    let began = Stamp::roughly_now();
     let status = git.status()?;
     let dirty: BTreeSet<String> =
         status.dirty.iter().map(|dirty| dirty.path.clone()).filter(|path| !path.ends_with('/')).collect();
