@@ -3,8 +3,8 @@
 use super::watch::Watches;
 use super::{Server, system};
 use crate::hub::Hub;
-use crate::state::{Chore, State};
-use crate::work::{conflicts, durable_crons, forget, save, scan};
+use crate::state::{Chore, Round, State};
+use crate::work::{conflicts, durable_crons, edits, forget, refs, save, scan};
 use jkz_git::Git;
 use jkz_proto::Result;
 use jkz_proto::process::Process;
@@ -17,24 +17,13 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_cron_scheduler::{Job, JobScheduler, JobSchedulerError};
 
-/// Work of which one run serves any number of requests.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Round {
-    Flush,
-    TrackEdits,
-    FinishSnapshots,
-    Predict,
-    Sweep,
-    Scan(String),
-    Refs(String),
-    Crons(String),
-}
-
 impl Round {
     /// How long to wait for more requests before a run.
     fn delay(&self) -> Duration {
         Duration::from_millis(match self {
-            Self::TrackEdits | Self::FinishSnapshots => 0,
+            Self::FinishSnapshots => 0,
+            // The hook that reported the edit is gone before git competes with it for a core.
+            Self::TrackEdits => 5,
             Self::Refs(_) | Self::Crons(_) => 20,
             Self::Scan(_) => 100,
             Self::Flush => 400,
@@ -46,7 +35,7 @@ impl Round {
     fn run(&self, hub: &Hub) -> Result<()> {
         match self {
             Self::Flush => hub.commit().inspect(|()| system::trim_memory())?,
-            Self::TrackEdits => scan::track_edits(hub)?,
+            Self::TrackEdits => edits::track_edits(hub)?,
             Self::FinishSnapshots => save::finish_snapshots(hub),
             Self::Predict => conflicts::predict_for_chats(hub)?,
             Self::Sweep => forget::sweep(hub)?,
@@ -55,13 +44,13 @@ impl Round {
             }
             Self::Crons(dir) => durable_crons::read(hub, dir),
             Self::Refs(worktree) => {
-                let moved = scan::check_head(hub, worktree);
+                let moved = refs::check_head(hub, worktree);
                 hub.with(|state| {
                     if moved {
-                        state.ask(Chore::Predict);
+                        state.ask(Round::Predict);
                     }
                     if state.ledgers_in(worktree).next().is_some() {
-                        state.ask(Chore::Scan(worktree.clone()));
+                        state.ask(Round::Scan(worktree.clone()));
                     }
                 });
             }
@@ -111,13 +100,7 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
     while let Some(chore) = chores.recv().await {
         let ask = |round: Round| request(&server, &rounds, round);
         match chore {
-            Chore::Flush => ask(Round::Flush),
-            Chore::TrackEdits => ask(Round::TrackEdits),
-            Chore::FinishSnapshots => ask(Round::FinishSnapshots),
-            Chore::Predict => ask(Round::Predict),
-            Chore::Sweep => ask(Round::Sweep),
-            Chore::Scan(worktree) => ask(Round::Scan(worktree)),
-            Chore::CheckRefs(worktree) => ask(Round::Refs(worktree)),
+            Chore::Run(round) => ask(round),
             Chore::Recheck(files) => {
                 drop(server.off_loop(move |hub| scan::recheck(hub, &files).unwrap_or_else(crate::log)))
             }
@@ -129,7 +112,7 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
             }
             Chore::WatchWorktree(worktree) => {
                 if watches.worktree(&worktree) {
-                    scan::check_head(&server.hub, &worktree);
+                    refs::check_head(&server.hub, &worktree);
                     [Round::Crons(worktree), Round::Predict].into_iter().for_each(ask);
                 }
             }
@@ -153,7 +136,7 @@ fn watch_process(hub: Arc<Hub>, process: Process) {
 async fn schedule(hub: &Arc<Hub>) -> std::result::Result<JobScheduler, JobSchedulerError> {
     type Rule = fn(&mut State);
     let scheduler = JobScheduler::new().await?;
-    let jobs: [(u64, Rule); 2] = [(2, State::tell_of_due_orphans), (3600, |state| state.ask(Chore::Sweep))];
+    let jobs: [(u64, Rule); 2] = [(2, State::tell_of_due_orphans), (3600, |state| state.ask(Round::Sweep))];
     for (seconds, rule) in jobs {
         let hub = hub.clone();
         scheduler.add(Job::new_repeated(Duration::from_secs(seconds), move |_, _| hub.with(rule))?).await?;

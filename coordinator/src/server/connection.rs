@@ -1,7 +1,7 @@
 //! One client's connection: frames in, frames out, and patience for neither to stall.
 
 use super::{Server, hooks, operations};
-use crate::state::{Chore, LEASE};
+use crate::state::{LEASE, Round};
 use interprocess::local_socket::tokio::prelude::*;
 use jkz_proto::request::{Ask, Caller, Op, Reply, Request};
 use jkz_proto::version::{PROTOCOL, is_newer, release};
@@ -51,7 +51,7 @@ pub async fn serve(server: Rc<Server>, stream: LocalSocketStream) {
         let stamp = connection.server.footing.stamp();
         connection.server.hub.with(|state| {
             state.close_command_window(&state.identify(caller), LEASE, stamp, None);
-            state.ask(Chore::Scan(caller.worktree.clone()));
+            state.ask(Round::Scan(caller.worktree.clone()));
         });
     }
 }

@@ -2,8 +2,8 @@
 
 use super::Server;
 use crate::hub::Hub;
-use crate::state::{Chore, Content, State};
-use crate::work::{guard, scan};
+use crate::state::{Chore, Content, Round, State};
+use crate::work::{files, guard, refs, scan};
 use jkz_proto::event::{Event, File, Verdict, What};
 use jkz_proto::files::text_path;
 use jkz_proto::view::Objection;
@@ -30,15 +30,15 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     };
     event.redact();
     let turns = matches!(event.what, What::Started { .. } | What::Prompted { .. });
-    if (turns || matches!(event.what, What::Ran { .. })) && scan::check_head(hub, &event.worktree) {
-        hub.with(|state| state.ask(Chore::Predict));
+    if (turns || matches!(event.what, What::Ran { .. })) && refs::check_head(hub, &event.worktree) {
+        hub.with(|state| state.ask(Round::Predict));
     }
-    let earlier = if let What::WillEdit { file, .. } = &event.what { Some(scan::changed_at(file)) } else { None };
+    let earlier = if let What::WillEdit { file, .. } = &event.what { Some(files::changed_at(file)) } else { None };
     let bounds_a_tool = matches!(event.what, What::WillEdit { .. } | What::WillRun { .. } | What::Ran { .. });
     let stamp = if bounds_a_tool { server.footing.stamp() } else { Default::default() };
     let (session, carries_notices) = (event.session.clone(), event.carries_notices());
 
-    let (mut verdict, to_judge, files) = hub.with(|state| {
+    let (mut verdict, to_judge, own_files) = hub.with(|state| {
         let (agent, to_judge) = (event.agent.clone(), needs_judging(state, &event).then(|| event.clone()));
         let verdict = state.observe(event, Some(stamp));
         if earlier.is_some() || !named.is_empty() {
@@ -53,7 +53,7 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
 
     // Whatever happened to the chat's files while it was away, it should hear of before it goes on.
     let changed: Vec<File> =
-        files.into_iter().filter(|(file, known)| *known != Some(scan::stat(file))).map(|(file, _)| file).collect();
+        own_files.into_iter().filter(|(file, known)| *known != Some(files::stat(file))).map(|(file, _)| file).collect();
     if !changed.is_empty() && turns {
         let _ = timeout_at(deadline.into(), server.off_loop(move |hub| scan::recheck(hub, &changed))).await;
     } else if !changed.is_empty() {
@@ -106,7 +106,7 @@ fn named_files(hub: &Hub, command: &str, cwd: &str) -> Vec<(File, Content)> {
         .map(|(worktree, path)| File { worktree, path });
     files
         .take(NAMED_FILES)
-        .filter_map(|file| Some((scan::look(&file, NAMED_BYTES).filter(|content| !content.large)?, file)))
+        .filter_map(|file| Some((files::look(&file, NAMED_BYTES).filter(|content| !content.large)?, file)))
         .map(|(content, file)| (file, content))
         .collect()
 }

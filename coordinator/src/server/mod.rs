@@ -99,7 +99,7 @@ fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::Unbound
         }
     });
     for worktree in hub.with(|state| state.live_worktrees()) {
-        work::scan::check_head(&hub, &worktree);
+        work::refs::check_head(&hub, &worktree);
     }
 
     let name = footing.socket.as_path().to_fs_name::<GenericFilePath>();
@@ -151,7 +151,7 @@ async fn serve(
     }
     let hub = &server.hub;
     if hub.store.is_sound() {
-        work::scan::track_edits(hub).unwrap_or_else(crate::log);
+        work::edits::track_edits(hub).unwrap_or_else(crate::log);
         work::save::finish_snapshots(hub);
     }
     let committed = hub.commit();

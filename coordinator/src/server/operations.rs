@@ -4,7 +4,8 @@ use super::Server;
 use crate::hub::Hub;
 use crate::state::{ANONYMOUS, State};
 use crate::work::{
-    self, checkpoint, conflicts, durable_crons, forget, import, load, own, resources, restore, save, scan, turns,
+    self, checkpoint, conflicts, durable_crons, edits, forget, import, load, own, refs, resources, restore, save, scan,
+    search, turns,
 };
 use jkz_git::Git;
 use jkz_proto::files::path_text;
@@ -56,7 +57,7 @@ pub async fn answer(server: &Server, mut caller: Caller, op: Op) -> Answer {
 fn answer_slowly(hub: &Hub, caller: &Caller, op: Op, socket: String) -> Answer {
     let session = hub.with(|state| state.identify(caller));
     let with_edits = |view: &dyn Fn(&mut State) -> Answer| {
-        drop(scan::tracker(hub));
+        drop(edits::tracker(hub));
         hub.with(view)
     };
     match op {
@@ -83,11 +84,11 @@ fn answer_slowly(hub: &Hub, caller: &Caller, op: Op, socket: String) -> Answer {
 
         Op::Save { draft, then } => done(save::save(hub, caller, *draft, then)?),
         Op::Load(options) => done(load::load(hub, caller, &options)?),
-        Op::Snapshots { words } => done(load::search(hub, words.as_deref())?),
+        Op::Snapshots { words } => done(search::search(hub, words.as_deref())?),
         Op::Snapshot { token } => {
             save::finish_snapshots(hub);
             let newest = |state: &mut State| {
-                state.latest_of(&session).or_else(|| Some(state.listings().first()?.view.token.clone()))
+                state.latest_of(&session).or_else(|| Some(state.listings_where(|_| true).first()?.view.token.clone()))
             };
             let token = token
                 .or_else(|| hub.with(newest))
@@ -160,7 +161,7 @@ fn register(
         description.iter().for_each(|description| state.describe(&session, description));
         Ok(session)
     })?;
-    scan::check_head(hub, &caller.worktree);
+    refs::check_head(hub, &caller.worktree);
     let registered = Caller { session: Some(session.clone()), ..caller.clone() };
     let claim = |issue: u64| resources::claim(hub, &registered, ClaimKind::Issue, issue.to_string());
     let owner = issue.map(claim).transpose()?.filter(|claimed| !claimed.granted).map(|claimed| claimed.owner);

@@ -1,7 +1,7 @@
 //! Watching the few folders that matter: git's own, and those that hold durable crons. Never the tree.
 
 use crate::hub::{Hub, lock};
-use crate::state::Chore;
+use crate::state::{Chore, Round};
 use jkz_git::Git;
 use jkz_proto::files::{path_text, text_path};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
@@ -80,5 +80,5 @@ fn chores_for(hub: &Hub, path: &Path, worktrees: &BTreeSet<String>) -> Vec<Chore
     let is_ref = (in_git.starts_with("refs") || in_git.starts_with("reftable"))
         && path.extension().is_none_or(|ending| ending != "lock");
     let relevant = is_ref || path.ends_with("HEAD") || path.ends_with("index");
-    worktrees.iter().filter(|_| relevant).cloned().map(Chore::CheckRefs).collect()
+    worktrees.iter().filter(|_| relevant).cloned().map(|worktree| Round::Refs(worktree).into()).collect()
 }

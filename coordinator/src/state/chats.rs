@@ -11,7 +11,7 @@ use jkz_proto::time::MINUTE;
 use jkz_proto::view::{self, ChatRef};
 use jkz_proto::{Failure, Result, Time};
 use serde::{Deserialize, Serialize};
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 pub const ANONYMOUS: &str = "anonymous";
@@ -97,7 +97,7 @@ impl State {
         self.live_chats().filter(|(_, chat)| chat.worktree == worktree).map(|(session, _)| session.clone()).collect()
     }
 
-    pub fn live_worktrees(&self) -> std::collections::BTreeSet<String> {
+    pub fn live_worktrees(&self) -> BTreeSet<String> {
         self.live_chats().map(|(_, chat)| chat.worktree.clone()).collect()
     }
 
@@ -203,7 +203,7 @@ impl State {
     fn free_name(&self, session: &str) -> String {
         let live = self.live_chats().map(|(_, chat)| chat.name.as_str());
         let waiting = self.waiting.values().rev().take(32).map(|token| self.snapshots[token].view.chat.as_str());
-        let taken: std::collections::HashSet<&str> = live.chain(waiting).collect();
+        let taken: HashSet<&str> = live.chain(waiting).collect();
         tokens::names(session).find(|name| !taken.contains(name.as_str())).expect("the names never run out")
     }
 
@@ -327,10 +327,12 @@ impl State {
 
     /// Ends the chats with no known process that have been silent for `limit`.
     pub fn end_stale(&mut self, limit: Duration) {
+        let seated: HashSet<&String> =
+            self.seats.values().filter(|seat| !seat.left).map(|seat| &seat.session).collect();
         let silent = self
             .live
             .iter()
-            .filter(|(session, presence)| presence.heard.elapsed() > limit && self.process_of(session).is_none());
+            .filter(|(session, presence)| presence.heard.elapsed() > limit && !seated.contains(session));
         for session in silent.map(|(session, _)| session.clone()).collect::<Vec<_>>() {
             self.end(&session, Ending::Stale);
         }

@@ -1,7 +1,6 @@
 //! What each event from a hook does.
 
-use super::windows::Stamp;
-use super::{Chore, Edit, State};
+use super::{Chore, Edit, Round, Stamp, State};
 use jkz_proto::event::{Event, File, Source, Verdict, What};
 use jkz_proto::record::Ending;
 use jkz_proto::text::line;
@@ -172,7 +171,7 @@ impl State {
             _ => {}
         }
         if matches!(event.what, What::Started { .. } | What::Prompted { .. } | What::Ran { .. }) {
-            self.ask(Chore::Scan(event.worktree.clone()));
+            self.ask(Round::Scan(event.worktree.clone()));
         }
     }
 }

@@ -56,7 +56,7 @@ impl State {
             return Choice::Token(token.token.clone());
         }
         let own = |view: &SnapshotRef| view.session == session && session != ANONYMOUS;
-        let unretired = || self.listings().into_iter().filter(|listing| !listing.retired).map(|listing| &listing.view);
+        let unretired = || self.listings_where(|listing| !listing.retired).into_iter().map(|listing| &listing.view);
         let mut pool: Vec<&SnapshotRef> = self.waiting_snapshots().collect();
         if pool.iter().any(|view| self.is_fresh(view.saved_at)) {
             pool.retain(|view| self.is_fresh(view.saved_at));

@@ -1,6 +1,7 @@
 //! The state and its rules. Nothing here runs git, reads the user's files or asks the time.
 
 mod chats;
+mod chores;
 mod claims;
 mod crons;
 mod events;
@@ -11,22 +12,24 @@ mod owners;
 mod patterns;
 mod retention;
 mod snapshots;
+mod stamp;
 mod tokens;
 mod views;
 mod windows;
 
 pub use chats::ANONYMOUS;
+pub use chores::{Chore, Round};
 pub use handoff::Choice;
 pub use journal::{turn_key, turns_prefix};
 pub use owners::{Content, Edit, Ledger, Loss, Share, Stat, Version, file_key};
 pub use snapshots::snapshot_key;
-pub use windows::{Cause, LEASE, Stamp};
+pub use stamp::Stamp;
+pub use windows::{Cause, LEASE};
 
 use crate::lines::Hand;
 use crate::store::{Store, Table};
 use jkz_git::Head;
 use jkz_proto::event::File;
-use jkz_proto::process::Process;
 use jkz_proto::view::{Conflict, Moment};
 use jkz_proto::{Result, Time};
 use serde::{Deserialize, Serialize};
@@ -57,7 +60,7 @@ pub struct State {
     waiting: BTreeMap<u64, String>,
     pub heads: HashMap<String, Head>,
     durable: BTreeMap<String, Vec<crons::Durable>>,
-    windows: VecDeque<windows::Window>,
+    windows: windows::Windows,
     /// Edits that the tracker has yet to work in.
     pub edits: VecDeque<Edit>,
     /// Edits, by file and chat, whose result was recorded before their own report came.
@@ -96,22 +99,6 @@ struct Presence {
     activity: VecDeque<(i64, u16)>,
 }
 
-/// Work that a rule leaves for the loop to start.
-pub enum Chore {
-    WatchProcess(Process),
-    WatchWorktree(String),
-    WatchCrons(String),
-    FinishSnapshots,
-    TrackEdits,
-    Scan(String),
-    Recheck(Vec<File>),
-    CheckRefs(String),
-    Predict,
-    Sweep,
-    Flush,
-    Publish(Option<Moment>),
-}
-
 impl State {
     pub fn load(store: Arc<Store>) -> Result<Self> {
         let meta: Meta = store.get("meta").unwrap_or_default();
@@ -133,7 +120,7 @@ impl State {
             waiting: BTreeMap::new(),
             heads: HashMap::new(),
             durable: BTreeMap::new(),
-            windows: VecDeque::new(),
+            windows: windows::Windows::default(),
             edits: VecDeque::new(),
             overtaken: BTreeSet::new(),
             unfinished: BTreeSet::new(),
@@ -152,14 +139,14 @@ impl State {
         self.meta.sequence
     }
 
-    pub fn ask(&mut self, chore: Chore) {
-        self.chores.push(chore);
+    pub fn ask(&mut self, chore: impl Into<Chore>) {
+        self.chores.push(chore.into());
     }
 
     pub fn take_chores(&mut self) -> Vec<Chore> {
         if !self.flush_due && self.is_changed() {
             self.flush_due = true;
-            self.chores.push(Chore::Flush);
+            self.ask(Round::Flush);
         }
         std::mem::take(&mut self.chores)
     }

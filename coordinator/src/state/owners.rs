@@ -1,6 +1,6 @@
 //! The record of who owns which uncommitted lines. The tracker computes it; the rules here read it.
 
-use super::{Chore, Stamp, State};
+use super::{Round, Stamp, State};
 use crate::lines::{Hand, Lines, NOBODY, Owner, Run, joined};
 use jkz_proto::Time;
 use jkz_proto::event::File;
@@ -207,7 +207,7 @@ impl State {
     pub(super) fn queue_edit(&mut self, edit: Edit) {
         self.tell_of_overlaps(&edit.file, &edit.session);
         self.edits.push_back(edit);
-        self.ask(Chore::TrackEdits);
+        self.ask(Round::TrackEdits);
     }
 
     pub fn touch(&mut self, file: &File, hand: Hand, at: Time) {

@@ -1,6 +1,6 @@
 //! Making and listing snapshots. Their listings stay in memory; the snapshots themselves stay in the store.
 
-use super::{ANONYMOUS, Chore, State, tokens};
+use super::{ANONYMOUS, Round, State, tokens};
 use jkz_proto::body::Draft;
 use jkz_proto::record::{ClaimKind, Ending, GitState, Kept, Snapshot, SnapshotKind};
 use jkz_proto::time::MINUTE;
@@ -38,9 +38,9 @@ impl State {
     }
 
     /// Newest first. Those of checkpoints are found through their checkpoints.
-    pub fn listings(&self) -> Vec<&Listing> {
+    pub fn listings_where(&self, wanted: impl Fn(&Listing) -> bool) -> Vec<&Listing> {
         let mut all: Vec<&Listing> =
-            self.snapshots.values().filter(|l| l.view.kind != SnapshotKind::Checkpoint).collect();
+            self.snapshots.values().filter(|l| l.view.kind != SnapshotKind::Checkpoint && wanted(l)).collect();
         // An import is as old as it says; all else is in the order in which it happened.
         let imported = all.iter().any(|listing| listing.view.kind == SnapshotKind::Imported);
         all.sort_by_key(|listing| std::cmp::Reverse((imported.then_some(listing.view.saved_at), listing.sequence)));
@@ -261,7 +261,7 @@ impl State {
             snapshot.token = self.free_token(&snapshot);
             self.add_snapshot(&snapshot, waits);
             self.unfinished.insert(snapshot.token);
-            self.ask(Chore::FinishSnapshots);
+            self.ask(Round::FinishSnapshots);
         }
     }
 

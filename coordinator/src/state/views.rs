@@ -182,7 +182,7 @@ impl State {
             detail,
         };
         let snapshots: Vec<&view::SnapshotRef> =
-            self.listings().into_iter().filter(|l| l.issues.contains(&issue)).map(|l| &l.view).collect();
+            self.listings_where(|l| l.issues.contains(&issue)).into_iter().map(|l| &l.view).collect();
         let worked = |session: &str| {
             self.issues_of(session).contains(&issue) || snapshots.iter().any(|view| view.session == session)
         };

@@ -166,7 +166,7 @@ fn check_tests(snapshot: &Snapshot, worktree: &str, suspects: BTreeSet<&String>)
     if snapshot.worktree != worktree {
         return fact(what, Truth::Unverified, "it ran in another checkout");
     }
-    let changed_at = |path: &str| super::scan::changed_at(&File::new(worktree, path)).time();
+    let changed_at = |path: &str| super::files::changed_at(&File::new(worktree, path)).time();
     let later: Vec<&String> =
         suspects.into_iter().filter(|path| changed_at(path) > test.at && !file_in(worktree, path).is_dir()).collect();
     match later.is_empty() {

@@ -1,6 +1,6 @@
 //! Judging an edit or a shell command against other chats' uncommitted work.
 
-use super::{checkpoint, scan};
+use super::{checkpoint, edits, files, refs, scan};
 use crate::hub::Hub;
 use crate::lines::Owner;
 use crate::state::{State, file_key};
@@ -36,14 +36,14 @@ pub fn judge_edit(hub: &Hub, event: &Event, file: &File, change: &Change) -> Res
             .collect()
     });
     if let Some(git) = Git::at(&file.worktree).filter(|_| harms.is_empty()) {
-        let mut tracker = scan::tracker(hub);
+        let mut tracker = edits::tracker(hub);
         if hub.with(|state| state.ledgers.contains_key(&file_key(file))) {
             scan::check_file(hub, &mut tracker, &git, file, session)?;
         }
         let Some(opened) = tracker.open(hub, &git, file) else { return Ok(None) };
         drop(tracker);
-        let Some(after) = predict(change, &scan::as_text(&opened.present)) else { return Ok(None) };
-        let after = scan::as_bytes(&after, &opened.present);
+        let Some(after) = predict(change, &files::as_text(&opened.present)) else { return Ok(None) };
+        let after = files::as_bytes(&after, &opened.present);
         let damage = opened
             .weave()?
             .apply(&after, Owner { hand: hub.with(|state| state.hand_of(session)), inferred: false }, &[])
@@ -215,7 +215,7 @@ fn reaches(scope: Scope, dirty: &Dirty) -> bool {
 
 /// The harm of popping or dropping a stash, or all of them. Whoever made a stash may take it again.
 fn stash_harms(hub: &Hub, git: &Git, session: &str, which: Option<&str>) -> Vec<Harm> {
-    scan::note_stashes(hub);
+    refs::note_stashes(hub);
     let commits = which.map_or_else(|| git.stashes(), |name| git.commit_of(name).into_iter().collect());
     let mut harms = Vec::new();
     for commit in commits {

@@ -1,7 +1,7 @@
 //! One chat's work apart from the rest: to show, commit or test it, and to put it back when it has vanished.
 
 use super::tracker::{Opened, Tracker};
-use super::{checkpoint, require_git, scan};
+use super::{checkpoint, edits, files, refs, require_git, scan};
 use crate::hub::Hub;
 use crate::lines::{Hand, NOBODY};
 use crate::state::{ANONYMOUS, Loss, file_key};
@@ -72,7 +72,7 @@ fn separate(hub: &Hub, git: &Git, session: &str, worktree: &str, include: &[Stri
         if own.is_empty() {
             continue;
         }
-        let Some(opened) = scan::tracker(hub).open(hub, git, &file) else {
+        let Some(opened) = edits::tracker(hub).open(hub, git, &file) else {
             work.files.push(OwnFile {
                 mode: jkz_git::disk::mode_of(jkz_git::disk::inspect(&git.top, &path).as_ref()),
                 path,
@@ -81,7 +81,7 @@ fn separate(hub: &Hub, git: &Git, session: &str, worktree: &str, include: &[Stri
             continue;
         };
         // A neighbour's edit that is under way leaves this chat's lines as they are; any other change might not.
-        let behind = opened.ledger.stat != Some(scan::stat(&file));
+        let behind = opened.ledger.stat != Some(files::stat(&file));
         if opened.ledger.head != work.head || (behind && !hub.with(|state| state.is_being_edited(&file, session, &[])))
         {
             return Ok(None);
@@ -139,7 +139,7 @@ pub fn plan_recovery(hub: &Hub, caller: &Caller, path: Option<&str>) -> Result<R
     });
     let mut plan = RecoverPlan::default();
     for (file, losses) in lost {
-        if let Err(cause) = merge_back(&mut scan::tracker(hub), &git, &file, &losses, &mut plan) {
+        if let Err(cause) = merge_back(&mut edits::tracker(hub), &git, &file, &losses, &mut plan) {
             plan.skipped.push(Skipped { path: file.path, reason: cause.message, chat: None });
         }
     }
@@ -155,7 +155,7 @@ pub fn plan_recovery(hub: &Hub, caller: &Caller, path: Option<&str>) -> Result<R
 }
 
 fn merge_back(tracker: &mut Tracker, git: &Git, file: &File, losses: &[Loss], plan: &mut RecoverPlan) -> Result<()> {
-    let now = scan::look(file, FILE_BYTES)
+    let now = files::look(file, FILE_BYTES)
         .filter(|now| !now.large)
         .ok_or_else(|| Failure::new("it cannot be read, or is too large"))?;
     if jkz_git::disk::obstacle(&git.top, &file.path).is_some() || (now.mode == mode::ABSENT && file.on_disk().exists())
@@ -196,9 +196,9 @@ fn merge_back(tracker: &mut Tracker, git: &Git, file: &File, losses: &[Loss], pl
 /// The client has carried out a plan.
 pub fn changed(hub: &Hub, caller: &Caller, paths: &[String], why: &Changed) -> Result<()> {
     let (worktree, git) = (&caller.worktree, require_git(&caller.worktree)?);
-    scan::check_head(hub, worktree);
+    refs::check_head(hub, worktree);
     scan::scan(hub, &git, worktree)?;
-    let _tracker = scan::tracker(hub);
+    let _tracker = edits::tracker(hub);
     hub.with(|state| {
         let session = state.identify(caller);
         match why {

@@ -20,8 +20,8 @@ pub fn sha256(bytes: &[u8]) -> String {
 
 /// The hash of what lies at `path`: empty if nothing does, None if it cannot be read.
 pub fn sha256_of(worktree: &str, path: &str) -> Option<String> {
-    let content =
-        super::scan::look(&jkz_proto::event::File::new(worktree, path), FILE_BYTES).filter(|content| !content.large)?;
+    let content = super::files::look(&jkz_proto::event::File::new(worktree, path), FILE_BYTES)
+        .filter(|content| !content.large)?;
     Some(if content.mode == jkz_git::mode::ABSENT { String::new() } else { sha256(&content.bytes) })
 }
 

@@ -1,6 +1,6 @@
 //! Saving: the journal, the model's words and the disk become one snapshot.
 
-use super::{places, scan};
+use super::{edits, files, places};
 use crate::hub::{Hub, lock};
 use crate::state::{ANONYMOUS, snapshot_key};
 use crate::store::copies::Copies;
@@ -45,7 +45,7 @@ pub fn save(hub: &Hub, caller: &Caller, mut draft: Draft, then: AfterSave) -> Re
         let git = hashed_git_state(worktree);
         (keeping.join().unwrap_or_default(), git)
     });
-    drop(scan::tracker(hub));
+    drop(edits::tracker(hub));
 
     let _saving = lock(&hub.saving);
     let (mut snapshot, reusable) = hub.with(|state| {
@@ -136,7 +136,7 @@ pub fn finish_snapshots(hub: &Hub) {
 }
 
 pub(super) fn with_files(hub: &Hub, mut snapshot: Snapshot) -> Snapshot {
-    drop(scan::tracker(hub));
+    drop(edits::tracker(hub));
     // Edits that were still queued as the chat ended have their lines by now.
     let journaled = hub.with(|state| state.journal(&snapshot.session).edited.clone());
     for (_, kept) in journaled.into_iter().filter(|(worktree, _)| *worktree == snapshot.worktree) {
@@ -145,7 +145,7 @@ pub(super) fn with_files(hub: &Hub, mut snapshot: Snapshot) -> Snapshot {
     let Some(now) = hashed_git_state(&snapshot.worktree) else { return snapshot };
     let mut git = snapshot.git.take().unwrap_or_default();
     // The disk speaks for the chat only where it has not changed since. Elsewhere the journal does, or the last save.
-    let changed_since = |path: &str| scan::changed_at(&File::new(&snapshot.worktree, path)).time() > snapshot.saved_at;
+    let changed_since = |path: &str| files::changed_at(&File::new(&snapshot.worktree, path)).time() > snapshot.saved_at;
     let edited = snapshot.edited.iter().filter(|kept| kept.sha256.is_some());
     let journaled =
         edited.map(|kept| Uncommitted { path: kept.path.clone(), status: " M".into(), sha256: kept.sha256.clone() });

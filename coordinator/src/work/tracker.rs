@@ -2,7 +2,7 @@
 
 use crate::hub::{Hub, lock};
 use crate::lines::{Damage, Hand, NOBODY, Owner, Returning, Weave};
-use crate::state::{Content, Ledger, Loss, Share, Version, file_key};
+use crate::state::{Content, Ledger, Loss, Round, Share, Version, file_key};
 use jkz_git::{Entry, Git, mode};
 use jkz_proto::event::File;
 use jkz_proto::limits::FILE_BYTES;
@@ -333,7 +333,7 @@ fn record(hub: &Hub, ledger: Option<Ledger>, file: &File, victims: &[Hand], retu
                 None => {}
             }
         }
-        state.ask(crate::state::Chore::Predict);
+        state.ask(Round::Predict);
         state.redraw();
     });
 }
