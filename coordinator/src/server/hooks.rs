@@ -2,7 +2,7 @@
 
 use super::Server;
 use crate::hub::Hub;
-use crate::state::{Chore, Content, Round, State};
+use crate::state::{Chore, Content, Round};
 use crate::work::{files, guard, refs, scan};
 use jkz_proto::event::{Event, File, Verdict, What};
 use jkz_proto::files::text_path;
@@ -10,9 +10,8 @@ use jkz_proto::view::Objection;
 use std::time::{Duration, Instant};
 use tokio::time::timeout_at;
 
-/// Files that a command names are read before it runs, up to these limits, to tell its changes from earlier ones.
+/// Files that a command names are read before it runs, up to this many, to tell its changes from earlier ones.
 const NAMED_FILES: usize = 8;
-const NAMED_BYTES: u64 = 256 << 10;
 
 pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Verdict {
     let (hub, deadline) = (&server.hub, Instant::now() + patience);
@@ -37,15 +36,15 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     let bounds_a_tool = matches!(event.what, What::WillEdit { .. } | What::WillRun { .. } | What::Ran { .. });
     let stamp = if bounds_a_tool { server.footing.stamp() } else { Default::default() };
     let (session, carries_notices) = (event.session.clone(), event.carries_notices());
+    let (agent, to_judge) = (event.agent.clone(), needs_judging(hub, &event).then(|| event.clone()));
 
-    let (mut verdict, to_judge, own_files) = hub.with(|state| {
-        let (agent, to_judge) = (event.agent.clone(), needs_judging(state, &event).then(|| event.clone()));
+    let (mut verdict, own_files) = hub.with(|state| {
         let verdict = state.observe(event, Some(stamp));
         if earlier.is_some() || !named.is_empty() {
             state.note_before(&session, &agent, earlier, named);
         }
         let pause = Duration::from_millis(if turns { 0 } else { 500 });
-        (verdict, to_judge, if carries_notices { state.files_to_check(&session, pause) } else { Vec::new() })
+        (verdict, if carries_notices { state.files_to_check(&session, pause) } else { Vec::new() })
     });
     if let Some(event) = to_judge {
         verdict.objection = judge(server, event, deadline).await;
@@ -65,9 +64,9 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     verdict
 }
 
-fn needs_judging(state: &State, event: &Event) -> bool {
+fn needs_judging(hub: &Hub, event: &Event) -> bool {
     match &event.what {
-        What::WillEdit { file, .. } => guard::edit_needs_judging(state, &event.session, file),
+        What::WillEdit { file, change } => guard::edit_needs_judging(hub, &event.session, file, change),
         What::WillRun { effects, .. } => !effects.is_empty(),
         _ => false,
     }
@@ -106,7 +105,7 @@ fn named_files(hub: &Hub, command: &str, cwd: &str) -> Vec<(File, Content)> {
         .map(|(worktree, path)| File { worktree, path });
     files
         .take(NAMED_FILES)
-        .filter_map(|file| Some((files::look(&file, NAMED_BYTES).filter(|content| !content.large)?, file)))
+        .filter_map(|file| Some((files::look(&file, guard::QUICK_BYTES).filter(|content| !content.large)?, file)))
         .map(|(content, file)| (file, content))
         .collect()
 }

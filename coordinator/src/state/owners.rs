@@ -178,6 +178,20 @@ impl State {
             .collect()
     }
 
+    /// The stretches of changed lines in `file` that a neighbour of `session` has a part in, and the file that they
+    /// were counted in. None if no neighbour has changes there.
+    pub fn guarded_lines(&self, file: &File, session: &str) -> Option<(Option<Stat>, Vec<(u32, u32)>)> {
+        let ledger = self.ledgers.get(&file_key(file))?;
+        let is_neighbour = |other: &str| other != session && self.is_protected(other);
+        let theirs: Vec<&Share> =
+            ledger.shares.iter().filter(|share| self.holder(share.hand).is_some_and(is_neighbour)).collect();
+        let mut stretches = joined(ledger.shares.iter().flat_map(|share| &share.lines).copied().collect());
+        stretches.retain(|(from, to)| {
+            theirs.iter().flat_map(|share| &share.lines).any(|(line, _)| (from..=to).contains(&line))
+        });
+        (!theirs.is_empty()).then_some((ledger.stat, stretches))
+    }
+
     /// The files in which each chat has changes.
     pub fn files_by_chat(&self) -> BTreeMap<&str, BTreeSet<&str>> {
         let mut files: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();

@@ -3,7 +3,7 @@
 use super::{checkpoint, edits, files, refs, scan};
 use crate::hub::Hub;
 use crate::lines::Owner;
-use crate::state::{State, file_key};
+use crate::state::{Stat, State, file_key};
 use jkz_git::{Dirty, Form, Git};
 use jkz_proto::Result;
 use jkz_proto::event::{Action, Change, Effect, Event, File, Scope};
@@ -16,11 +16,35 @@ use jkz_proto::view::{Harm, HarmKind, Level, Objection};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-/// Whether an edit of `file` could harm another chat. Nearly always it cannot, and no more is done.
-pub fn edit_needs_judging(state: &State, session: &str, file: &File) -> bool {
-    !state.neighbours_in(file, session).is_empty()
-        || state.edits.iter().any(|edit| edit.file == *file && edit.session != session)
-        || state.claims_on(&file.path).iter().any(|(holder, _)| holder != session)
+/// A file up to this size is read while the hook's connection is being served.
+pub const QUICK_BYTES: u64 = 256 << 10;
+
+/// Whether an edit could harm another chat. Nearly always it plainly cannot, and no more is done.
+pub fn edit_needs_judging(hub: &Hub, session: &str, file: &File, change: &Change) -> bool {
+    let (unsettled, guarded) = hub.with(|state| {
+        let queued = state.edits.iter().any(|edit| edit.file == *file);
+        let others_queued = state.edits.iter().any(|edit| edit.file == *file && edit.session != session);
+        let claimed = state.claims_on(&file.path).iter().any(|(holder, _)| holder != session);
+        (
+            claimed || others_queued,
+            state.guarded_lines(file, session).map(|(stat, lines)| (stat.filter(|_| !queued), lines)),
+        )
+    });
+    let lies_clear = |(stat, lines): (Option<Stat>, Vec<(u32, u32)>)| {
+        let Change::Replace { old, all: false, .. } = change else { return false };
+        let known = files::look(file, QUICK_BYTES).filter(|content| !content.large && content.stat == stat);
+        known.and_then(|content| lines_of(old, &content.bytes)).is_some_and(|(first, last)| {
+            lines.iter().all(|&(from, to)| last.saturating_add(1) < from || to.saturating_add(1) < first)
+        })
+    };
+    unsettled || guarded.is_some_and(|guarded| !lies_clear(guarded))
+}
+
+/// The first and the last line that replacing `text` can change. None for a file that is not counted in lines.
+fn lines_of(text: &str, content: &[u8]) -> Option<(u32, u32)> {
+    let whole = (!content.contains(&0)).then(|| files::as_text(content))?;
+    let first = whole[..whole.find(text)?].matches('\n').count() as u32 + 1;
+    Some((first, first + text.matches('\n').count() as u32))
 }
 
 pub fn judge_edit(hub: &Hub, event: &Event, file: &File, change: &Change) -> Result<Option<Objection>> {
