@@ -35,7 +35,6 @@ impl Work {
         Self { token, checkpoint }
     }
 
-    /// The save and the checkpoint, which outlive even the store.
     #[track_caller]
     fn assert_stored(&self, project: &Project) {
         assert_has(&project.jkz(&["load", &self.token, "--no-restore", "--force"]).ok(), &["Tax is rounded once"]);

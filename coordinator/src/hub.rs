@@ -1,7 +1,8 @@
 //! The one way to the state. Rules run inside [`Hub::with`], one at a time; all that is slow runs outside it.
 
-use crate::state::{Chore, State};
+use crate::state::{Chore, ClaimsCopy, State};
 use crate::store::Store;
+use crate::store::copies::Mirror;
 use crate::work::{Predictor, Tracker};
 use jkz_proto::project::Project;
 use jkz_proto::{Result, Time};
@@ -18,6 +19,7 @@ pub struct Hub {
     pub predictor: Mutex<Predictor>,
     /// Held from drafting a snapshot to recording it, so that two never build on the same one.
     pub saving: Mutex<()>,
+    pub claims_copy: Mutex<Mirror<ClaimsCopy>>,
     /// Held through a drain: two at once would each count the other's events as new.
     draining: Mutex<()>,
     /// Whether the last commit failed.
@@ -35,7 +37,8 @@ impl Hub {
     pub fn new(project: Project, state: State, chores: UnboundedSender<Chore>) -> Self {
         let (tracker, predictor, saving, draining, unwritten) = Default::default();
         let (store, state) = (state.store.clone(), Mutex::new(state));
-        Self { project, store, tracker, predictor, saving, draining, unwritten, state, chores }
+        let claims_copy = Mutex::new(Mirror::of_claims(&project));
+        Self { project, store, tracker, predictor, saving, claims_copy, draining, unwritten, state, chores }
     }
 
     pub fn with<T>(&self, rule: impl FnOnce(&mut State) -> T) -> T {
@@ -55,6 +58,10 @@ impl Hub {
             let mut state = lock(&self.state);
             state.flush();
             state
+        });
+        let committed = committed.and_then(|()| {
+            let mut copy = lock(&self.claims_copy);
+            copy.write(self.with(|state| state.copy_claims()))
         });
         if self.unwritten.swap(committed.is_err(), Relaxed) != committed.is_err() {
             self.with(|state| match &committed {

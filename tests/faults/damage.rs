@@ -18,7 +18,7 @@ fn assert_told_once(chat: &Chat, parts: &[&str]) {
 }
 
 #[test]
-fn a_damaged_store_is_set_aside_as_it_is_and_saves_come_back() {
+fn a_damaged_store_is_set_aside_as_it_is_and_acknowledged_work_comes_back() {
     let damages: [fn(&mut Vec<u8>); 5] = [
         Vec::clear,
         |bytes| bytes.truncate(100),
@@ -41,8 +41,8 @@ fn a_damaged_store_is_set_aside_as_it_is_and_saves_come_back() {
         fs::write(store(&project), &bytes).unwrap();
         kept.push(bytes);
 
-        assert_told_once(&chat, &["damaged", "store.redb.damaged-", "1 save and 1 checkpoint came back"]);
-        work.assert_stored(&project);
+        assert_told_once(&chat, &["damaged", "store.redb.damaged-", "1 claim, 1 save and 1 checkpoint came back"]);
+        work.assert_whole(&project, &chat);
         let aside: Vec<Vec<u8>> = set_aside(&project).iter().map(|file| fs::read(file).unwrap()).collect();
         assert!(aside.len() == kept.len() && kept.iter().all(|bytes| aside.contains(bytes)), "damage {which}");
     }
@@ -75,15 +75,12 @@ fn a_flipped_bit_is_noticed_or_harmless() {
         fs::write(store(&project), &bytes).unwrap();
 
         println!("round {round}: byte {at}");
-        work.assert_stored(&project);
-        match set_aside(&project).pop() {
-            Some(aside) => {
-                assert!(fs::read(&aside).unwrap() == bytes, "the damaged store was written to");
-                assert_has(&chat.prompt("go on").to_user, &["damaged"]);
-                fs::remove_file(aside).unwrap();
-                noticed += 1;
-            }
-            None => work.assert_whole(&project, &chat),
+        work.assert_whole(&project, &chat);
+        if let Some(aside) = set_aside(&project).pop() {
+            assert!(fs::read(&aside).unwrap() == bytes, "the damaged store was written to");
+            assert_has(&chat.prompt("go on").to_user, &["damaged"]);
+            fs::remove_file(aside).unwrap();
+            noticed += 1;
         }
         stop(&project);
     }
@@ -103,7 +100,7 @@ fn a_store_cut_short_under_its_coordinator_is_set_aside() {
     chat.jkz(&["claim", "issue", "43"]).ok();
     assert_told_once(&chat, &["damaged"]);
     project.kill_coordinator();
-    work.assert_stored(&project);
+    work.assert_whole(&project, &chat);
     assert_eq!(project.json(&["check-issue", "--issue", "43"])["owner"]["session"], chat.session);
     assert_eq!(set_aside(&project).len(), 1);
 }
@@ -116,10 +113,29 @@ fn a_store_deleted_under_its_coordinator_takes_no_later_claim_along() {
     fs::remove_file(store(&project)).unwrap();
 
     chat.jkz(&["claim", "issue", "43"]).ok();
-    assert_told_once(&chat, &["was missing", "1 save and 1 checkpoint came back"]);
+    assert_told_once(&chat, &["was missing", "1 claim, 1 save and 1 checkpoint came back"]);
     project.kill_coordinator();
-    work.assert_stored(&project);
+    work.assert_whole(&project, &chat);
     assert_eq!(project.json(&["check-issue", "--issue", "43"])["owner"]["session"], chat.session);
+}
+
+#[test]
+fn only_claims_that_are_still_held_come_back_and_no_number_is_handed_out_twice() {
+    let project = Project::new();
+    let (mut ada, mut bob, cy) = (project.chat("ada"), project.chat("bob"), project.chat("cy"));
+    for (chat, issue) in [(&ada, "1"), (&ada, "2"), (&bob, "3")] {
+        chat.jkz(&["claim", "issue", issue]).ok();
+    }
+    assert_eq!(bob.json(&["claim", "number", "migrations"])["value"], "1");
+    ada.jkz(&["release", "issue", "2"]).ok();
+    project.kill_coordinator();
+    bob.kill();
+    fs::write(store(&project), b"").unwrap();
+
+    assert_has(&cy.jkz(&["claim", "issue", "1"]).exits(1), &["ada"]);
+    assert_eq!(cy.json(&["claim", "number", "migrations"])["value"], "2");
+    ada.crash();
+    ["1", "2", "3"].into_iter().for_each(|issue| drop(cy.jkz(&["claim", "issue", issue]).ok()));
 }
 
 #[test]
@@ -144,6 +160,6 @@ fn a_damaged_copy_costs_no_other_save() {
     stop(&project);
     fs::write(project.state().join("saves/torn.json"), b"{\"token\": \"to").unwrap();
     fs::write(store(&project), b"").unwrap();
-    assert_told_once(&chat, &["1 save and 1 checkpoint came back"]);
-    work.assert_stored(&project);
+    assert_told_once(&chat, &["1 claim, 1 save and 1 checkpoint came back"]);
+    work.assert_whole(&project, &chat);
 }

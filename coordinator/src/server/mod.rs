@@ -76,19 +76,7 @@ fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::Unbound
 
     let (sender, chores) = mpsc::unbounded_channel();
     let hub = Arc::new(Hub::new(project, State::load(Arc::new(store))?, sender));
-    let restored = (work::save::restore_copies(&hub), work::checkpoint::restore_copies(&hub));
-    if let Some(mishap) = hub.store.take_mishap() {
-        let (saves, checkpoints) = (count(restored.0, "save"), count(restored.1, "checkpoint"));
-        let what = match mishap {
-            Mishap::Missing => "was missing".to_owned(),
-            Mishap::SetAside(file) => format!("was damaged and is set aside as {file}"),
-        };
-        let alert = format!(
-            "jkz's store {what}. {saves} and {checkpoints} came back from their copies; journals and claims start afresh."
-        );
-        crate::log(&alert);
-        hub.with(|state| state.meta.alert = Some(alert));
-    }
+    restore_copies(&hub);
     hub.drain_spool();
     hub.with(|state| {
         for process in state.processes() {
@@ -119,6 +107,30 @@ fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::Unbound
         leave,
     };
     Ok((server, listener, chores))
+}
+
+/// Puts back what the store lacks, and tells the user if that is because the last one is lost.
+fn restore_copies(hub: &Hub) {
+    let mishap = hub.store.mishap();
+    // The claims come first, since any commit rewrites their copy.
+    let claims = mishap.as_ref().map_or(0, |_| work::resources::restore_copy(hub));
+    let (saves, checkpoints) = (work::save::restore_copies(hub), work::checkpoint::restore_copies(hub));
+    let what = match mishap {
+        None => return,
+        Some(Mishap::Missing) => "was missing".to_owned(),
+        Some(Mishap::SetAside(file)) => format!("was damaged and is set aside as {file}"),
+    };
+    let alert = format!(
+        "jkz's store {what}. {}, {} and {} came back from their copies; journals and line owners start afresh.",
+        count(claims, "claim"),
+        count(saves, "save"),
+        count(checkpoints, "checkpoint")
+    );
+    crate::log(&alert);
+    hub.with(|state| {
+        state.store.forget_mishap();
+        state.meta.alert = Some(alert);
+    });
 }
 
 async fn serve(

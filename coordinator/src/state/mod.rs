@@ -19,6 +19,7 @@ mod windows;
 
 pub use chats::ANONYMOUS;
 pub use chores::{Chore, Round};
+pub use claims::ClaimsCopy;
 pub use handoff::Choice;
 pub use journal::{turn_key, turns_prefix};
 pub use owners::{Content, Edit, Ledger, Loss, Share, Stat, Version, file_key};

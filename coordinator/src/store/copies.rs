@@ -1,7 +1,8 @@
 //! A second copy of what cannot be rebuilt, one JSON file each. A start puts back any that the store lacks.
 
 use jkz_proto::Result;
-use jkz_proto::files::{DRAFT_PREFIX, replace_durably};
+use jkz_proto::files::{DRAFT_PREFIX, replace, replace_durably};
+use jkz_proto::process::boot_id;
 use jkz_proto::project::Project;
 use serde::{Serialize, de::DeserializeOwned};
 use std::fs;
@@ -66,5 +67,34 @@ impl Copies {
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         super::decode(name, &fs::read(self.file(name)).ok()?)
+    }
+}
+
+/// One record that is replaced whole whenever it differs. It is not synced: claims end with their processes anyway.
+pub struct Mirror<T> {
+    file: PathBuf,
+    written: T,
+}
+
+impl<T: Serialize + DeserializeOwned + Default + PartialEq> Mirror<T> {
+    pub fn of_claims(project: &Project) -> Self {
+        let mut mirror = Self { file: project.state.join("claims.json"), written: T::default() };
+        mirror.written = mirror.read().map(|(record, _)| record).unwrap_or_default();
+        mirror
+    }
+
+    /// The record, and whether the machine has been up since it was written.
+    pub fn read(&self) -> Option<(T, bool)> {
+        let (boot, record): (String, T) = super::decode("claims", &fs::read(&self.file).ok()?)?;
+        Some((record, boot == boot_id()))
+    }
+
+    pub fn write(&mut self, record: T) -> Result<()> {
+        if record != self.written {
+            let bytes = serde_json::to_vec(&(boot_id(), &record)).expect("records have string keys");
+            replace(&self.file, &bytes).map_err(|cause| super::unwritable(&self.file, cause))?;
+            self.written = record;
+        }
+        Ok(())
     }
 }

@@ -74,8 +74,12 @@ impl Store {
         Ok(Self { file, pending: Mutex::default(), committing: Mutex::default() })
     }
 
-    pub fn take_mishap(&self) -> Option<Mishap> {
-        self.get("mishap").inspect(|_| self.delete("mishap".into()))
+    pub fn mishap(&self) -> Option<Mishap> {
+        self.get("mishap")
+    }
+
+    pub fn forget_mishap(&self) {
+        self.delete("mishap".into());
     }
 
     /// Rewrites every stored path under `from` to lie under `to`, in the copies too.
