@@ -10,6 +10,7 @@ mod ops;
 mod plugin;
 mod render;
 mod shell;
+mod terminal;
 mod watch;
 
 use std::process::ExitCode;

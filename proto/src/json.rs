@@ -108,13 +108,12 @@ pub fn each_string(value: &mut Value, change: &mut impl FnMut(&mut String)) {
 
 /// Any value as words for a reader: nothing of it is dropped.
 pub fn words(value: &Value) -> String {
-    let joined = |parts: Vec<String>, between: &str| parts.join(between);
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.trim().to_owned(),
-        Value::Array(items) => joined(items.iter().map(words).filter(|item| !item.is_empty()).collect(), "; "),
+        Value::Array(items) => items.iter().map(words).filter(|item| !item.is_empty()).collect::<Vec<_>>().join("; "),
         Value::Object(fields) => {
-            joined(fields.iter().map(|(key, field)| format!("{key}: {}", words(field))).collect(), ", ")
+            fields.iter().map(|(key, field)| format!("{key}: {}", words(field))).collect::<Vec<_>>().join(", ")
         }
         other => other.to_string(),
     }

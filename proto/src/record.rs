@@ -188,6 +188,10 @@ impl Resource {
     pub fn issue(number: u64) -> Self {
         Self { kind: ClaimKind::Issue, value: number.to_string() }
     }
+
+    pub fn issue_number(&self) -> Option<u64> {
+        self.value.parse().ok().filter(|_| self.kind == ClaimKind::Issue)
+    }
 }
 
 impl std::fmt::Display for Resource {

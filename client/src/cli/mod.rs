@@ -2,10 +2,10 @@
 
 mod args;
 mod complete;
-pub mod progress;
-mod terminal;
+mod output;
 
 use crate::ops::{self, Outcome, Scene, checkpoints, claims, commit, handoff, portable, registry, worktrees};
+use crate::terminal::{progress, write_out};
 use crate::{hook, link, mcp, plugin, watch};
 use args::{Cli, Command, Coordinator};
 use clap::{CommandFactory, Parser};
@@ -20,16 +20,14 @@ use serde_json::json;
 use std::path::Path;
 use std::process::ExitCode;
 
-pub use terminal::{json_line, wants_colour, write_out};
-
 pub fn run() -> ExitCode {
     clap_complete::CompleteEnv::with_factory(Cli::command).var(complete::VARIABLE).complete();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(refusal) => return terminal::refuse(&refusal),
+        Err(refusal) => return output::refuse(&refusal),
     };
     let json = cli.json;
-    start(cli).unwrap_or_else(|failure| terminal::fail(&failure, json))
+    start(cli).unwrap_or_else(|failure| output::fail(&failure, json))
 }
 
 /// Runs the commands that have the process to themselves, and hands the others on.
@@ -53,7 +51,7 @@ fn start(Cli { session, json, dir, command }: Cli) -> Result<ExitCode> {
         }
         Command::Check { command } => {
             let code = ops::check::check(&scene()?, &command, json)?;
-            terminal::show(&Outcome::new("", json!({ "exit_code": code })), json);
+            output::show(&Outcome::new("", json!({ "exit_code": code })), json);
             return Ok(code.into());
         }
         Command::Install { scope } => plugin::install(&dir, scope.word())?,
@@ -68,7 +66,7 @@ fn start(Cli { session, json, dir, command }: Cli) -> Result<ExitCode> {
             outcome
         }
     };
-    Ok(terminal::show(&outcome, json))
+    Ok(output::show(&outcome, json))
 }
 
 fn words(words: Vec<String>) -> Option<String> {

@@ -11,7 +11,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 pub fn apply(git: &Git, steps: &[Step]) -> Result<()> {
-    let progress = crate::cli::progress::bar(steps.len());
+    let progress = crate::terminal::progress::bar(steps.len());
     for step in steps {
         if !is_plain_relative(&step.path) || disk::obstacle(&git.top, &step.path).is_some() {
             return Err(Failure::new(format!("cannot write {}: a file or a link has come into its way", step.path)));

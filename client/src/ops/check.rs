@@ -19,7 +19,7 @@ use std::process::{Command, Stdio};
 pub fn check(scene: &Scene, words: &[OsString], quiet_stdout: bool) -> Result<u8> {
     let git = scene.git()?;
     let work: OwnWork = scene.ask(Op::OwnWork { chat: None, include: Vec::new() })?;
-    crate::render::checkpoints::refuse_tangles(&work)?;
+    crate::render::own_work::refuse_tangles(&work)?;
     let tree = commit::own_index(&git, &work)?.write_tree()?;
     let head = work
         .head

@@ -1,11 +1,8 @@
 //! Showing and committing one chat's changes alone, through an index of their own.
 
-mod index_lock;
-
 use super::{Lease, Outcome, Scene};
-use crate::render::checkpoints as shown;
-use index_lock::IndexLock;
-use jkz_git::{Entry, Git, ScratchIndex, disk, mode};
+use crate::render::own_work as shown;
+use jkz_git::{Entry, Git, IndexLock, ScratchIndex, disk, mode};
 use jkz_proto::files::path_text;
 use jkz_proto::request::{Changed, Op};
 use jkz_proto::text::{count, short_hash, some_of};

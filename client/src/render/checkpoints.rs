@@ -1,11 +1,10 @@
-//! Checkpoints, restores, recoveries and commits.
+//! Checkpoints, restores and recoveries.
 
-use super::{ago, lines, quote, section, table, who};
+use super::{ago, lines, quote, section, table};
 use crate::ops::worktrees::NewWorktree;
 use jkz_proto::record::Checkpoint;
-use jkz_proto::text::{count, line, ranges, short_hash, some_of};
-use jkz_proto::view::{OwnWork, RecoverPlan, RestorePlan, Skipped, Step};
-use jkz_proto::{Failure, Result};
+use jkz_proto::text::{count, line, short_hash, some_of};
+use jkz_proto::view::{RecoverPlan, RestorePlan, Skipped, Step};
 
 const LISTED: usize = 40;
 
@@ -76,7 +75,7 @@ pub fn list(checkpoints: &[Checkpoint]) -> String {
 
 fn steps(steps: &[Step]) -> Vec<String> {
     let verb = |step: &Step| {
-        if step.mode == 0 {
+        if step.mode == jkz_git::mode::ABSENT {
             "remove "
         } else if step.creates {
             "create "
@@ -199,34 +198,4 @@ pub fn new_worktree(place: &NewWorktree) -> String {
         format!(", with copies of {}", place.copied.join(" and "))
     };
     format!("Made {} on {}{copied}. Open a chat there with:\n  {}", place.path, place.branch, place.command)
-}
-
-pub fn unowned(work: &OwnWork) -> Option<String> {
-    (!work.unowned.is_empty()).then(|| {
-        format!(
-            "Changes that are nobody's stay uncommitted (--include PATH takes them): {}.",
-            some_of(&work.unowned, 15)
-        )
-    })
-}
-
-/// Lines that touch cannot be told apart safely, so neither side's are taken alone.
-pub fn refuse_tangles(work: &OwnWork) -> Result<()> {
-    let rows = work.tangled.iter().take(10).map(|one| {
-        format!(
-            "{} lines {}: {} and {}",
-            one.path,
-            ranges(&[one.lines]),
-            work.chat.name,
-            one.with.as_ref().map_or("changes that are nobody's".into(), who)
-        )
-    });
-    let Some(message) = section("these changes overlap or touch others, so they cannot be taken alone", rows) else {
-        return Ok(());
-    };
-    let hint = match work.tangled.iter().any(|one| one.with.is_some()) {
-        true => "move one side's lines apart, or agree to commit both: `git commit PATH`, tried twice, asks the user",
-        false => "`jkz commit --include PATH` takes nobody's changes along",
-    };
-    Err(Failure::no(message).hint(hint))
 }

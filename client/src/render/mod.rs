@@ -5,6 +5,7 @@ pub mod checkpoints;
 pub mod handoff;
 pub mod load;
 pub mod notices;
+pub mod own_work;
 mod table;
 
 pub use table::{fit, table};

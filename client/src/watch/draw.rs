@@ -15,7 +15,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const WIDE: u16 = 120;
 
 fn colour(colour: Color) -> Style {
-    if crate::cli::wants_colour() { Style::new().fg(colour) } else { Style::new() }
+    if crate::terminal::wants_colour() { Style::new().fg(colour) } else { Style::new() }
 }
 
 pub fn screen(frame: &mut Frame<'_>, screen: &mut Screen) {

@@ -2,8 +2,8 @@
 
 mod draw;
 
-use crate::cli::{json_line, write_out};
 use crate::ops::{Scene, commit};
+use crate::terminal::{json_line, write_out};
 use jkz_proto::request::Op;
 use jkz_proto::view::{Detail, Overview, Update};
 use jkz_proto::{Context, Failure, Result, Time};

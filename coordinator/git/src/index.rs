@@ -15,15 +15,17 @@ pub struct ScratchIndex<'a> {
     checksum: bool,
 }
 
+/// Git's trust in an index's cached stats rests on the time of its file.
+pub(crate) fn copy_with_time(mut from: &File, mut to: &File) -> io::Result<()> {
+    io::copy(&mut from, &mut to)?;
+    to.set_modified(from.metadata()?.modified()?)
+}
+
 impl Git {
-    /// A copy of the real index. It keeps the original's time, on which git's trust in cached stats rests.
+    /// A copy of the real index.
     pub fn copy_index(&self) -> Result<ScratchIndex<'_>> {
         let index = ScratchIndex { git: self, dir: self.scratch_dir()?, checksum: true };
-        let copy = || {
-            let (mut real, mut copy) = (File::open(self.dirs.own.join("index"))?, File::create(index.file())?);
-            io::copy(&mut real, &mut copy)?;
-            copy.set_modified(real.metadata()?.modified()?)
-        };
+        let copy = || copy_with_time(&File::open(self.dirs.own.join("index"))?, &File::create(index.file())?);
         match copy() {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause).context("cannot copy git's index"),
             _ => Ok(index),

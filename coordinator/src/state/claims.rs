@@ -130,10 +130,7 @@ impl State {
     pub fn issues_of(&self, session: &str) -> Vec<u64> {
         let held = self.claims.under("issue ".into()).filter(|held| held.session == session).map(|held| &held.resource);
         let lapsed = self.chats.get(session).into_iter().flat_map(|chat| &chat.lapsed);
-        held.chain(lapsed)
-            .filter(|claim| claim.kind == ClaimKind::Issue)
-            .filter_map(|claim| claim.value.parse().ok())
-            .collect()
+        held.chain(lapsed).filter_map(Resource::issue_number).collect()
     }
 
     /// Each chat that has claimed `path`, with its pattern.

@@ -2,17 +2,13 @@
 
 /// Whether some path lies in both patterns. A plain path is a pattern too.
 pub fn overlap(one: &str, other: &str) -> bool {
-    choices(one).iter().any(|one| choices(other).iter().any(|other| plain_overlap(one, other)))
+    choices(one).iter().any(|one| choices(other).iter().any(|other| names_meet(&names(one), &names(other))))
 }
 
 /// Whether `pattern` covers the file at `path`.
 pub fn covers(pattern: &str, path: &str) -> bool {
     let path: Vec<&str> = path.split('/').collect();
     choices(pattern).iter().any(|pattern| names_meet(&names(pattern), &path))
-}
-
-fn plain_overlap(one: &str, other: &str) -> bool {
-    names_meet(&names(one), &names(other))
 }
 
 /// The pattern's names. One that does not end in a file's extension may be a folder.

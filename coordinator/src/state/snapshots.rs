@@ -2,7 +2,7 @@
 
 use super::{ANONYMOUS, Round, State, tokens};
 use jkz_proto::body::Draft;
-use jkz_proto::record::{ClaimKind, Ending, GitState, Kept, Snapshot, SnapshotKind};
+use jkz_proto::record::{Ending, GitState, Kept, Resource, Snapshot, SnapshotKind};
 use jkz_proto::time::MINUTE;
 use jkz_proto::view::SnapshotRef;
 use serde::{Deserialize, Serialize};
@@ -157,11 +157,7 @@ impl State {
     /// Stores a snapshot. One that `waits` takes the place of its chat's last.
     pub fn add_snapshot(&mut self, snapshot: &Snapshot, waits: bool) {
         let (token, session) = (&snapshot.token, &snapshot.session);
-        let issues = snapshot
-            .claims
-            .iter()
-            .filter(|claim| claim.kind == ClaimKind::Issue)
-            .filter_map(|claim| claim.value.parse().ok());
+        let issues = snapshot.claims.iter().filter_map(Resource::issue_number);
         let view = SnapshotRef {
             token: token.clone(),
             session: session.clone(),

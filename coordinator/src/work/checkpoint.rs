@@ -23,7 +23,7 @@ struct Row {
 
 /// What the second copy holds.
 #[derive(Serialize, Deserialize)]
-struct Copy {
+struct Record {
     checkpoint: Checkpoint,
     snapshot: Option<Snapshot>,
 }
@@ -90,13 +90,13 @@ fn ref_names(id: &str) -> [String; 2] {
 
 /// Makes the checkpoint durable.
 pub fn record(hub: &Hub, checkpoint: &Checkpoint, snapshot: Option<Snapshot>) -> Result<()> {
-    let copy = Copy { checkpoint: checkpoint.clone(), snapshot };
+    let copy = Record { checkpoint: checkpoint.clone(), snapshot };
     Copies::of_checkpoints(&hub.project).write(&checkpoint.id, &copy)?;
     enter(hub, copy);
     Ok(())
 }
 
-fn enter(hub: &Hub, Copy { checkpoint, snapshot }: Copy) {
+fn enter(hub: &Hub, Record { checkpoint, snapshot }: Record) {
     hub.with(|state| {
         snapshot.iter().for_each(|snapshot| state.add_snapshot(snapshot, false));
         state.announce("checkpoint", &checkpoint.session, &checkpoint.name);
@@ -203,7 +203,7 @@ pub fn remove(hub: &Hub, git: Option<&Git>, checkpoint: &Checkpoint) -> Result<(
 /// Puts back every checkpoint that has a copy but is not in the store.
 pub fn restore_copies(hub: &Hub) -> usize {
     let copies = Copies::of_checkpoints(&hub.project);
-    let mut missing: Vec<Copy> =
+    let mut missing: Vec<Record> =
         copies.names().iter().filter(|id| !exists(hub, id)).filter_map(|id| copies.read(id)).collect();
     missing.sort_by_key(|copy| copy.checkpoint.created_at);
     missing.into_iter().map(|copy| enter(hub, copy)).count()

@@ -1,9 +1,10 @@
 //! Git's own `index.lock`, held only for the moment in which the branch and the index change together.
 
-use jkz_git::{Git, ScratchIndex};
+use crate::index::copy_with_time;
+use crate::{Git, ScratchIndex};
 use jkz_proto::{Context, Failure, Result};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -34,14 +35,11 @@ impl IndexLock {
         }
     }
 
-    /// Writes what is to become the index, with the time on which git's trust in its cached stats rests.
+    /// Writes what is to become the index.
     pub fn fill(&self, index: &ScratchIndex<'_>) -> Result<()> {
-        let fill = || {
-            let mut source = File::open(index.file())?;
-            io::copy(&mut source, &mut &self.file)?;
-            self.file.set_modified(source.metadata()?.modified()?)
-        };
-        fill().context("cannot write git's index")
+        File::open(index.file())
+            .and_then(|source| copy_with_time(&source, &self.file))
+            .context("cannot write git's index")
     }
 
     pub fn commit(mut self) -> Result<()> {
