@@ -156,8 +156,10 @@ impl State {
             let found = |row: &Row| row.job.id == job.id && same_work(&row.job, job);
             let key = self.crons.keys_where(found).pop();
             let row = key.as_ref().map(|key| self.crons[key].clone());
-            let taken =
-                row.as_ref().and_then(|row| row.heir.as_deref()).filter(|&other| other != from && self.is_live(other));
+            let taken = row
+                .as_ref()
+                .and_then(|row| row.heir.as_deref())
+                .filter(|&other| other != from && Some(other) != heir && self.is_live(other));
             let mine = heir.filter(|_| {
                 taken.is_none() && row.as_ref().is_some_and(|row| row.orphaned.is_some() || row.session == from)
             });

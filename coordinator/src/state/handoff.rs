@@ -143,7 +143,10 @@ impl State {
         if takes_over {
             (load.inherited, load.claims) = self.take_over(author, session);
         }
-        self.hand_on_crons(&snapshot.crons, author, (session, takes_over), load);
+        // The answer to the load that took over may have been lost with its coordinator.
+        let is_heir =
+            load.picked_up && self.chats.get(author).is_some_and(|chat| chat.heir.as_deref() == Some(session));
+        self.hand_on_crons(&snapshot.crons, author, (session, is_heir), load);
     }
 
     /// What the ended chat `from` held becomes `to`'s. Returns its files, and the claims that were still free.
