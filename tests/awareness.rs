@@ -237,6 +237,23 @@ fn a_shared_text_reaches_each_chat_once_as_data_within_the_budget() {
 }
 
 #[test]
+fn changes_that_are_found_only_after_a_clear_go_with_the_work() {
+    let project = Project::new();
+    // The coordinator is held up over the first edit until the chat has been cleared.
+    let (root, git) = (project.root.display(), project::which("git"));
+    project.sh("rm ../bin/git; mkfifo ../go");
+    let wait = format!("case \"$*\" in *check-ignore*) mkdir {root}/held 2>/dev/null && read line < {root}/go;; esac");
+    project.program("git", &format!("{wait}; exec {} \"$@\"", git.display()));
+    let mut chat = project.chat("ann");
+    chat.edit("cart.py", "return 1", "return 10");
+    wait_until("the coordinator is held up", || project.root.join("held").exists());
+    chat.bash("echo more >> README.md");
+    chat.clear("bob");
+    project.sh("echo > ../go");
+    assert_eq!([owners(&project, "cart.py"), owners(&project, "README.md")], [["bob 2-2"], ["bob 2-2~"]]);
+}
+
+#[test]
 fn a_command_that_sees_a_file_before_its_edit_is_worked_in_loses_nobody_a_line() {
     let mut project = Project::new();
     let (gate, git) = (project.root.join("gate"), project::which("git"));

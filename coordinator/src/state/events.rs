@@ -160,6 +160,7 @@ impl State {
                 let earlier = self.take_edit_window(session, agent, file);
                 self.queue_edit(Edit {
                     session: session.clone(),
+                    hand: self.hand_of(session),
                     file: File::clone(file),
                     created: *created,
                     before,

@@ -92,6 +92,8 @@ pub struct Loss {
 /// An edit tool's work, as its hook reported it.
 pub struct Edit {
     pub session: String,
+    /// As it was then. The chat may hand its work on before this is worked in.
+    pub hand: Hand,
     pub file: File,
     pub created: bool,
     pub before: Option<String>,

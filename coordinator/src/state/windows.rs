@@ -33,6 +33,8 @@ type StashNote = (String, Vec<String>, Vec<Hand>);
 #[derive(Default)]
 struct Window {
     session: String,
+    /// As it was then. The chat may hand its work on before the changes are found.
+    hand: Hand,
     agent: String,
     worktree: String,
     start: Stamp,
@@ -52,9 +54,9 @@ struct Window {
 }
 
 pub enum Cause {
-    Chat(String),
+    Chat(Hand),
     /// jkz itself, restoring or recovering for this chat.
-    Lease(String),
+    Lease(Hand),
     Nobody,
     /// Too early to say.
     Unsettled,
@@ -107,12 +109,13 @@ impl State {
     fn open_window(&mut self, session: &str, agent: &str, worktree: &str, start: Stamp) -> &mut Window {
         // An agent runs one changing tool at a time, so its last was refused if it is still open.
         self.close_windows(session, Some(agent));
+        let hand = self.hand_of(session);
         let (session, agent, worktree) = (session.to_owned(), agent.to_owned(), worktree.to_owned());
         let open = &mut self.windows.open;
         if open.len() >= KEPT_WINDOWS {
             open.remove(0);
         }
-        open.push(Window { session, agent, worktree, start, ..Window::default() });
+        open.push(Window { session, hand, agent, worktree, start, ..Window::default() });
         open.last_mut().expect("it was just put there")
     }
 
@@ -205,22 +208,22 @@ impl State {
             || self.windows.edits_of(file).any(|window| window.session != except && may_be_done(window))
     }
 
-    /// Another chat whose edit of `file` shows in `content` though it is not recorded yet. It is noted as overtaken.
-    pub fn overtake(&mut self, file: &File, except: &str, content: &[u8]) -> Option<String> {
+    /// The hand of another chat whose edit of `file` shows in `content` though it is not recorded yet. It is noted as overtaken.
+    pub fn overtake(&mut self, file: &File, except: &str, content: &[u8]) -> Option<Hand> {
         let text = String::from_utf8_lossy(content).replace("\r\n", "\n");
         let queued = self
             .edits
             .iter()
             .filter(|edit| edit.file == *file && edit.after.as_ref() == Some(&text))
-            .map(|edit| &edit.session);
+            .map(|edit| (&edit.session, edit.hand));
         let open = self
             .windows
             .edits_of(file)
             .filter(|window| !window.intent.is_empty() && text.contains(&window.intent))
-            .map(|window| &window.session);
-        let other = queued.chain(open).find(|session| *session != except)?.clone();
+            .map(|window| (&window.session, window.hand));
+        let (other, hand) = queued.chain(open).find(|(session, _)| *session != except)?;
         self.overtaken.insert((file.clone(), other.clone()));
-        Some(other)
+        Some(self.current_hand(hand))
     }
 
     pub fn take_overtaken(&mut self, file: &File, session: &str) -> bool {
@@ -234,14 +237,19 @@ impl State {
         // A chat's command on a file that it names and is already working in outweighs another's that merely runs.
         let owners = self.ledgers.get(&super::file_key(file)).map(|ledger| self.owners(ledger)).unwrap_or_default();
         let names = |window: &Window| window.seen.iter().any(|(named, _)| named == file);
-        if able.iter().any(|window| names(window) && owners.contains_key(window.session.as_str())) {
+        if able.iter().any(|window| names(window) && self.holder(window.hand).is_some_and(|it| owners.contains_key(it)))
+        {
             able.retain(|window| names(window) || window.agent == LEASE);
         }
         match able.first() {
             Some(first) if first.session == super::ANONYMOUS => Cause::Nobody,
-            Some(first) if able.iter().any(|window| window.session != first.session) => Cause::Nobody,
-            Some(first) if able.iter().any(|window| window.agent == LEASE) => Cause::Lease(first.session.clone()),
-            Some(first) => Cause::Chat(first.session.clone()),
+            Some(first) if able.iter().any(|window| self.holder(window.hand) != self.holder(first.hand)) => {
+                Cause::Nobody
+            }
+            Some(first) if able.iter().any(|window| window.agent == LEASE) => {
+                Cause::Lease(self.current_hand(first.hand))
+            }
+            Some(first) => Cause::Chat(self.current_hand(first.hand)),
             None if waiting.is_empty() => Cause::Nobody,
             None => Cause::Unsettled,
         }

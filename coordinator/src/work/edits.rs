@@ -4,7 +4,7 @@ use super::files::{as_bytes, look};
 use super::places;
 use super::tracker::{Committed, Step, Tracker, pin};
 use crate::hub::{Hub, lock};
-use crate::lines::{NOBODY, Owner};
+use crate::lines::{Hand, NOBODY, Owner};
 use crate::state::{Cause, Chore, Content, Edit, Stamp, Stat, State, file_key};
 use jkz_git::{Git, mode};
 use jkz_proto::Result;
@@ -67,22 +67,14 @@ fn track_edit(hub: &Hub, tracker: &mut Tracker, edit: &Edit) -> Result<()> {
         // Two chats' reports may cross: then the other's edit is what came before this one.
         let crossed = !overtaken
             && before.as_ref().is_some_and(|before| known.as_ref().is_none_or(|known| *known.present != *before.bytes));
-        let earlier = match (
-            crossed
-                .then(|| state.overtake(file, session, before.as_ref().map_or(&[], |before| &before.bytes)))
-                .flatten(),
-            edit.earlier,
-        ) {
-            (Some(other), _) => Owner { hand: state.hand_of(&other), inferred: false },
-            (_, Some(at)) => author(state, file, at).unwrap_or(NO_ONE),
-            _ => NO_ONE,
+        let text_before = before.as_ref().map_or(&[][..], |before| &before.bytes);
+        let earlier = match crossed.then(|| state.overtake(file, session, text_before)).flatten() {
+            Some(hand) => Owner { hand, inferred: false },
+            None => edit.earlier.and_then(|at| author(state, file, at)).unwrap_or(NO_ONE),
         };
-        (
-            seen,
-            earlier,
-            Owner { hand: state.hand_of(session), inferred: edit.after.is_none() && edit.earlier.is_none() },
-            overtaken,
-        )
+        let by =
+            Owner { hand: state.current_hand(edit.hand), inferred: edit.after.is_none() && edit.earlier.is_none() };
+        (seen, earlier, by, overtaken)
     });
     let settled = after.stat.is_some();
     let mut steps = seen;
@@ -94,7 +86,7 @@ fn track_edit(hub: &Hub, tracker: &mut Tracker, edit: &Edit) -> Result<()> {
     tracker.update(hub, &git, file, (&head, committed(&git, &head, file)?), &steps)?;
     tracker.passed_over.remove(&file_key(file));
     if let Some(step) = steps.last() {
-        note_change(hub, file, session, &step.content);
+        note_change(hub, file, by.hand, &step.content);
     }
     if !settled {
         hub.with(|state| state.ask(Chore::Recheck(vec![file.clone()])));
@@ -108,16 +100,16 @@ pub(super) fn committed(git: &Git, head: &Option<String>, file: &File) -> Result
 
 /// Whose a change at this time is; None while that cannot be said.
 pub(super) fn author(state: &mut State, file: &File, at: Stamp) -> Option<Owner> {
-    let session = match state.cause(file, at) {
+    let hand = match state.cause(file, at) {
         Cause::Unsettled => return None,
-        Cause::Nobody => return Some(NO_ONE),
-        Cause::Lease(session) => session,
-        Cause::Chat(session) => {
-            state.touch(file, state.hand_of(&session), at.time());
-            session
+        Cause::Nobody => NOBODY,
+        Cause::Lease(hand) => hand,
+        Cause::Chat(hand) => {
+            state.touch(file, hand, at.time());
+            hand
         }
     };
-    Some(Owner { hand: state.hand_of(&session), inferred: true })
+    Some(Owner { hand, inferred: true })
 }
 
 /// Steps to the states that the file was seen in before commands, where those are newer than its ledger.
@@ -132,10 +124,13 @@ pub(super) fn seen_steps(state: &mut State, file: &File, known: Option<Stat>, un
     steps
 }
 
-/// Puts the chat's lines of `file` in its journal, and tells its neighbours there.
-pub(super) fn note_change(hub: &Hub, file: &File, session: &str, content: &Content) {
-    let lines = hub.with(|state| Some(state.owners(state.ledgers.get(&file_key(file))?).remove(session)?.0));
-    let Some(lines) = lines else { return };
+/// Puts the lines of `file` that the holder of `hand` has in its journal, and tells its neighbours there.
+pub(super) fn note_change(hub: &Hub, file: &File, hand: Hand, content: &Content) {
+    let share = hub.with(|state| {
+        let session = state.holder(hand)?;
+        Some((session.to_owned(), state.owners(state.ledgers.get(&file_key(file))?).remove(session)?.0))
+    });
+    let Some((session, lines)) = &share else { return };
     let kept = places::record(&file.path, &content.bytes, &lines[..lines.len().min(6)], &[]);
     hub.with(|state| {
         let journal = state.journal(session);

@@ -49,7 +49,7 @@ fn check(
         } else {
             author(state, file, at)
         };
-        let Some(by) = by else { return known.map(|_| (Vec::new(), None)) };
+        let Some(by) = by else { return known.map(|_| Vec::new()) };
         let mut steps = seen_steps(state, file, known.flatten(), at);
         let by = if known.is_none() && steps.is_empty() && tracker.passed_over.contains(&key) { NO_ONE } else { by };
         let room = if by.hand == NOBODY { UNOWNED_LEDGERS } else { LEDGERS };
@@ -58,12 +58,12 @@ fn check(
             return None;
         }
         steps.push(Step { content, by });
-        Some((steps, state.holder(by.hand).map(str::to_owned)))
+        Some(steps)
     });
-    let Some((steps, session)) = planned else { return Ok(()) };
+    let Some(steps) = planned else { return Ok(()) };
     tracker.update(hub, git, file, head, &steps)?;
-    if let (Some(session), Some(step)) = (session, steps.last()) {
-        note_change(hub, file, &session, &step.content);
+    if let Some(step) = steps.last() {
+        note_change(hub, file, step.by.hand, &step.content);
     }
     Ok(())
 }
