@@ -124,13 +124,20 @@ pub fn checkpoint() {
     report::group("Checkpoints, against `git status`");
     let project = scene::project(MANY_FILES);
     let chats = scene::chats(&project, CHATS);
+    report::medians("`jkz checkpoint`, 50,000 files of which 20 changed", &checkpoints(&project, &chats[0], 0), 2.0);
+    project.write(".gitattributes", "* text=auto\n");
+    project.commit_all("Say which files are text");
+    report::medians("the same with a `.gitattributes`", &checkpoints(&project, &chats[0], 100), 2.0);
+}
+
+fn checkpoints(project: &Project, chat: &Chat, first: usize) -> Pair {
     let changed: Vec<usize> = (0..MANY_FILES).step_by(MANY_FILES / 20).collect();
     let mut times = Pair::default();
-    for round in 0..21 {
+    for round in first..first + 21 {
         let content = |file: usize| format!("{}# round {round}", scene::source(file, 60));
         changed.iter().for_each(|&file| project.write(scene::path(file), content(file)));
-        let checkpoint = scene::jkz(&project, &chats[0], &["--json", "checkpoint", &format!("round-{round}")]);
-        let id = text(&times.run(checkpoint, git_status(&project), b"").json()["id"]);
+        let checkpoint = scene::jkz(project, chat, &["--json", "checkpoint", &format!("round-{round}")]);
+        let id = text(&times.run(checkpoint, git_status(project), b"").json()["id"]);
         assert!(column(&project.json(&["checkpoints"])["checkpoints"], "id").contains(&id));
         let file = changed[round % changed.len()];
         assert_eq!(
@@ -138,5 +145,5 @@ pub fn checkpoint() {
             content(file)
         );
     }
-    report::medians("`jkz checkpoint`, 50,000 files of which 20 changed", &times, 2.0);
+    times
 }

@@ -3,74 +3,34 @@
 use crate::calls::Calls;
 use crate::report::{self, Unit};
 use crate::scene::{self, CHATS, FILES, mebibytes};
-use crate::support::{Chat, Project, Value, assert_has, json, text, wait_until};
+use crate::support::{Chat, Mcp, Project, Value, assert_has, json, text, wait_until};
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
 use std::time::{Duration, Instant};
 
 /// Longer than the coordinator puts off any background work, and than the servers keep a thread that has none.
 const CALM: Duration = Duration::from_secs(11);
 const IDLE_WINDOW: Duration = Duration::from_secs(10);
 
-/// A chat's MCP server, greeted as Claude Code greets it.
-struct Server {
-    process: Child,
-    replies: BufReader<ChildStdout>,
-    asked: u32,
-    instructions: String,
-    tools: Vec<Value>,
-}
-
-impl Server {
-    fn start(project: &Project, chat: &Chat) -> Self {
-        let mut process =
-            scene::jkz(project, chat, &["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let replies = BufReader::new(process.stdout.take().unwrap());
-        let mut server = Self { process, replies, asked: 0, instructions: String::new(), tools: Vec::new() };
-        let client = json!({ "name": "benchmark", "version": "1" });
-        let greeting = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
-        server.instructions = text(&server.ask("initialize", greeting)["instructions"]);
-        server.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
-        server.tools = server.ask("tools/list", json!({}))["tools"].as_array().unwrap().clone();
-        server
-    }
-
-    fn send(&mut self, message: Value) {
-        self.process.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
-    }
-
-    fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.asked += 1;
-        self.send(json!({ "jsonrpc": "2.0", "id": self.asked, "method": method, "params": params }));
-        let mut line = String::new();
-        self.replies.read_line(&mut line).unwrap();
-        let result = serde_json::from_str::<Value>(&line).unwrap()["result"].take();
-        assert!(result.is_object() && result["isError"] != true, "{line}");
-        result
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
+/// A chat's MCP server and its tools, which Claude Code asks for at once.
+fn serve(project: &Project, chat: &Chat) -> (Mcp, Value) {
+    let mut server = Mcp::start(scene::jkz(project, chat, &[]));
+    let tools = server.ask("tools/list", json!({}))["tools"].take();
+    (server, tools)
 }
 
 /// Has the chats edit, run commands, save and take checkpoints, so that the coordinator has been used in earnest.
-fn work(project: &Project, chats: &[Chat]) -> Vec<Server> {
+fn work(project: &Project, chats: &[Chat]) -> Vec<Mcp> {
     let mut calls = Calls::new(project, chats);
     calls.run(40);
     calls.verify();
-    let serve = |(number, chat): (usize, &Chat)| {
-        let mut server = Server::start(project, chat);
-        server.ask("tools/call", json!({ "name": "save", "arguments": scene::save_body(number) }));
-        server.ask("tools/call", json!({ "name": "checkpoint", "arguments": { "name": chat.name } }));
+    let use_server = |(number, chat): (usize, &Chat)| {
+        let (mut server, _) = serve(project, chat);
+        server.call("save", scene::save_body(number)).unwrap();
+        server.call("checkpoint", json!({ "name": chat.name })).unwrap();
         chat.answer("Done.");
         server
     };
-    chats.iter().enumerate().map(serve).collect()
+    chats.iter().enumerate().map(use_server).collect()
 }
 
 /// Changes whenever the process has had a child: the page faults of those it has reaped, and the ids of the rest.
@@ -138,12 +98,12 @@ pub fn context() {
     assert_eq!(calls.verify(), 0, "hooks failed open, so their silence says nothing");
     report::amount("160 quiet hooks", Unit::Count, calls.printed as f64, Some(0.0));
 
-    let server = Server::start(&project, &chats[0]);
+    let (server, tools) = serve(&project, &chats[0]);
     let as_the_model_sees = |tool: &Value| {
         let name = format!("mcp__plugin_jkz_jkz__{}", text(&tool["name"]));
         json!({ "name": name, "description": tool["description"], "input_schema": tool["inputSchema"] }).to_string()
     };
-    let loaded = server.tools.iter().filter(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true);
+    let loaded = tools.as_array().unwrap().iter().filter(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true);
     let schemas: String = loaded.map(as_the_model_sees).collect();
     assert_has(&schemas, &["load_handoff"]);
     let parts = [

@@ -123,6 +123,35 @@ fn both_sides_of_an_overlap_hear_once_and_a_replacement_is_refused_then_asked() 
 }
 
 #[test]
+fn an_edit_of_a_shared_file_is_refused_exactly_where_it_costs_a_neighbour_a_change() {
+    for ending in ["\n", "\r\n"] {
+        let project = Project::new();
+        let numbered: String = (1..=12).map(|line| format!("line {line}.{ending}")).collect();
+        project.write("list.txt", format!("\u{feff}{numbered}"));
+        project.commit_all("A list");
+        let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+        ann.edit("list.txt", "line 4.", "ann's");
+        ann.edit("list.txt", &format!("line 9.{ending}"), "");
+        assert_eq!(owners(&project, "list.txt"), ["ann 4-4,9-9"]);
+
+        let refuses = |old: &str, new: &str| {
+            let input = json!({ "file_path": project.dir.join("list.txt"), "old_string": old, "new_string": new });
+            bob.before("Edit", &input).decision == "deny"
+        };
+        for line in [1, 2, 3, 5, 6, 7, 8, 10, 11, 12] {
+            assert!(!refuses(&format!("line {line}."), "bob's"), "line {line}");
+        }
+        assert!(refuses("ann's", "bob's"));
+        assert!(refuses("line 1.\nline 2.\nline 3.\nann's", "bob's"));
+        assert!(refuses("line 3.\n", "joined to "));
+        assert!(refuses("line 8.\n", "line 8.\nline 9.\n"));
+        // Lines that jkz has not seen yet move the neighbour's down.
+        project.write("list.txt", project.read("list.txt").replace("line 1.", &"new\n".repeat(40)));
+        assert!(refuses("ann's", "bob's again"));
+    }
+}
+
+#[test]
 fn a_neighbours_notebook_cell_is_guarded() {
     let project = Project::new();
     let notebook = |one: &str| {

@@ -96,6 +96,24 @@ fn output_fits_is_plain_off_a_terminal_and_cannot_be_steered() {
 }
 
 #[test]
+fn a_long_restore_shows_its_progress_and_then_clears_it() {
+    let project = Project::new();
+    project.jkz(&["checkpoint", "clean"]).ok();
+    project.sh("echo changed | tee cart.py README.md; mkfifo ../go");
+    // Only the terminal has this git, which waits before it reads the second file.
+    let (root, git) = (project.root.display(), project::which("git"));
+    let cart = project.git(&["rev-parse", "HEAD:cart.py"]);
+    let wait = format!("case \"$*\" in *cat-file*{}) read line < {root}/go;; esac", cart.trim());
+    project.script(project.root.join("slow/git"), &format!("{wait}; exec {} \"$@\"", git.display()));
+
+    let line = format!("PATH={root}/slow:$PATH {} restore clean --code; cat", project.binary.display());
+    let terminal = Terminal::open(&project, (80, 24), &line);
+    terminal.showing(&["1/2 files"]);
+    project.sh("echo > ../go");
+    assert_lacks(&terminal.showing(&["Restored"]), &["/2 files"]);
+}
+
+#[test]
 fn completion_knows_tokens_chats_and_checkpoints() {
     let project = Project::new();
     let chat = project.chat("ann");

@@ -35,6 +35,18 @@ fn every_kind_is_listed_with_its_whole_prompt() {
 }
 
 #[test]
+fn a_durable_cron_shows_in_the_dashboard_as_its_file_is_saved() {
+    let project = Project::new();
+    let _chat = project.chat("ann");
+    let terminal = tmux::Terminal::open(&project, (120, 30), &format!("{} watch", project.binary.display()));
+    terminal.showing(&["ann"]);
+    let tasks = json!({ "tasks": [{ "id": "d1", "cron": YEARLY, "prompt": "Renew the domain", "recurring": true }] });
+    project.write(".claude/draft", tasks.to_string());
+    project.sh("mv .claude/draft .claude/scheduled_tasks.json");
+    terminal.showing(&["Renew the domain"]);
+}
+
+#[test]
 fn the_next_run_keeps_its_local_hour_across_daylight_saving() {
     let mut project = Project::new();
     project.env.insert("TZ".into(), "CET-1CEST,M3.5.0,M10.5.0/3".into());
@@ -62,6 +74,8 @@ fn of_two_chats_that_load_at_once_one_recreates_the_orphan_and_a_resume_is_flagg
     });
     assert_eq!(told.iter().filter(|told| **told).count(), 1);
     let heir = &heirs[usize::from(told[1])];
+    // The first answer may never have reached it.
+    assert_eq!(column(&heir.json(&["load", &token])["recreate"], "prompt"), ["Check CI"]);
     heir.cron("c2", YEARLY, "Check CI");
     assert_eq!(states(&project), [format!("{} live", heir.name)]);
     assert_eq!(heir.json(&["load", &token])["recreate"], json!([]));

@@ -14,6 +14,7 @@ mod faults;
 mod guard;
 mod handoffs;
 mod imports;
+mod mcp;
 mod real_client;
 mod registry;
 mod simulation;

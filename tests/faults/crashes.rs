@@ -17,10 +17,10 @@ fn kill_9_at_random_under_32_chats_loses_nothing() {
         }
         load.await_answers(8);
     });
-    let ([saves, claims, checkpoints], failed) = (load.counts(), load.failures.lock().unwrap().len());
-    println!(
-        "{rounds} kills: {saves} saves, {claims} claims and {checkpoints} checkpoints kept; {failed} commands failed"
-    );
+    let ([saves, claims, checkpoints], mut failures) = (load.counts(), load.failures.into_inner().unwrap());
+    println!("{rounds} kills: {saves} saves, {claims} claims and {checkpoints} checkpoints kept");
+    failures.sort();
+    failures.chunk_by(|one, other| one == other).for_each(|same| println!("{} failed with {}", same.len(), same[0]));
 }
 
 #[test]
@@ -72,13 +72,13 @@ fn a_coordinator_that_crashes_as_it_starts_is_quoted_and_not_started_for_ever() 
     let mut project = Project::new();
     let installed = super::versions::install(&project, &project.binary);
     project.binary = installed.clone();
-    let mut server = super::versions::Mcp::start(&project);
+    let mut server = Mcp::start(project.command(&project.binary));
     // The running server starts whatever now has its binary's name.
     let (broken, starts) = (project.root.join("broken"), project.root.join("starts"));
     project.script(&broken, &format!("echo >> {}; echo 'libc is too old' >&2; exit 127", starts.display()));
     fs::rename(broken, installed).unwrap();
 
-    assert_has(&server.save("a note").to_string(), &["cannot start the coordinator", "libc is too old"]);
+    assert_has(&server.call("save", json!({})).unwrap_err(), &["cannot start the coordinator", "libc is too old"]);
     assert_eq!(fs::read_to_string(starts).unwrap().lines().count(), 3);
 }
 

@@ -111,15 +111,30 @@ fn a_disk_that_refuses_every_write_costs_no_journal() {
     assert_eq!(turns(&project, &bob), 3);
 }
 
-#[test]
-fn a_read_only_state_folder_is_named_and_harms_nothing() {
+/// A project whose jkz is bound by the modes of files, which root is not.
+fn unprivileged() -> Project {
     let mut project = Project::new();
-    // Modes do not bind root.
     if is_root() {
         project.binary = super::versions::install(&project, &project.binary);
         run_through(&mut project, &format!("exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"));
         project.sh(&format!("chown -R {NOBODY}:{NOBODY} . ../home ../tmp; chmod 755 .."));
     }
+    project
+}
+
+#[test]
+fn a_shell_that_may_not_connect_is_told_of_the_slash_commands() {
+    let project = unprivileged();
+    let pid = project.coordinator();
+    project.sh(&format!("chmod 0 {}", socket(&project).display()));
+    assert_has(&project.jkz(&["list"]).exits(3), &["sandboxed", "slash commands"]);
+    project.sh(&format!("chmod 700 {}", socket(&project).display()));
+    assert_eq!(project.coordinator(), pid);
+}
+
+#[test]
+fn a_read_only_state_folder_is_named_and_harms_nothing() {
+    let project = unprivileged();
     let chat = project.chat("ada");
     let work = Work::of(&chat);
     project.sh("chmod -R a-w .git/jkz");

@@ -2,9 +2,7 @@
 
 use super::load::Load;
 use super::*;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Stdio};
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
@@ -38,46 +36,6 @@ pub fn install(project: &Project, binary: &Path) -> PathBuf {
 fn serving(project: &Project) -> String {
     project.jkz(&["list"]).ok();
     text(&project.json(&["coordinator", "status"])["version"])
-}
-
-/// A running MCP server, the one client that outlives its binary.
-pub struct Mcp {
-    process: Child,
-    output: BufReader<ChildStdout>,
-}
-
-impl Mcp {
-    pub fn start(project: &Project) -> Self {
-        let mut command = project.command(&project.binary);
-        let mut process = command.arg("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut server = Self { output: BufReader::new(process.stdout.take().unwrap()), process };
-        let client = json!({ "name": "test", "version": "1" });
-        server.ask("initialize", json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client }));
-        server.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
-        server
-    }
-
-    fn send(&mut self, message: Value) {
-        writeln!(self.process.stdin.as_mut().unwrap(), "{message}").unwrap();
-    }
-
-    fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.send(json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params }));
-        let mut line = String::new();
-        self.output.read_line(&mut line).unwrap();
-        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
-    }
-
-    pub fn save(&mut self, note: &str) -> Value {
-        self.ask("tools/call", json!({ "name": "save", "arguments": { "note": note } }))
-    }
-}
-
-impl Drop for Mcp {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
 }
 
 #[test]
@@ -120,11 +78,11 @@ fn a_server_that_outlives_a_downgrade_goes_on_working() {
     let mut project = Project::new();
     let (old, new) = (project.binary.clone(), newer(&project, &["jkz-release:"]));
     project.binary = install(&project, &new);
-    let mut server = Mcp::start(&project);
+    let mut server = Mcp::start(project.command(&project.binary));
     install(&project, &old);
-    assert_ne!(server.save("first")["isError"], true);
+    server.call("save", json!({ "note": "first" })).unwrap();
     let pid = project.coordinator();
-    assert_ne!(server.save("second")["isError"], true);
+    server.call("save", json!({ "note": "second" })).unwrap();
     assert_eq!((project.coordinator(), serving(&project).as_str()), (pid, RELEASE));
 }
 

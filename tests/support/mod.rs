@@ -2,11 +2,13 @@
 
 pub mod chat;
 pub mod claude;
+pub mod mcp;
 pub mod model;
 pub mod project;
 pub mod tmux;
 
 pub use chat::{Answer, Chat};
+pub use mcp::Mcp;
 pub use project::{Output, Project};
 pub use serde_json::{Value, json};
 
