@@ -4,7 +4,7 @@ use crate::calls::{Calls, report_failed_open};
 use crate::report::{self, Unit};
 use crate::scene::{self, CHATS, FILES, MANY_FILES};
 use crate::support::{Chat, Output, Project, assert_has, json};
-use crate::timing::{Pair, nothing};
+use crate::timing::{Pair, git_status, nothing};
 use std::sync::Arc;
 
 const MEDIAN_TARGET: f64 = 2.0;
@@ -31,6 +31,19 @@ pub fn in_a_crowd() {
     calls.report_medians(MEDIAN_TARGET);
     statusline(&project, &chats);
     report_failed_open(calls.verify());
+
+    project.write(".gitignore", "");
+    let mut scans = Pair::default();
+    for _ in 0..5 {
+        let mut status = git_status(&project);
+        status.arg("--untracked-files=all");
+        let who = scans.run(scene::jkz(&project, &chats[0], &["who", &scene::path(1)]), status, b"");
+        assert_has(&who.stdout, &[&chats[1].name]);
+    }
+    let (work, baseline) = (scans.work.median(), scans.baseline.median());
+    report::ratio("`node_modules` not ignored: `jkz who`, against `git status`", Unit::Millis, work, baseline, None);
+    let peak = scene::mebibytes(project.coordinator(), "status", "VmHWM");
+    report::amount("the same: coordinator, peak resident", Unit::Mebibytes, peak, Some(64.0));
 }
 
 fn statusline(project: &Project, chats: &[Chat]) {

@@ -73,6 +73,19 @@ fn a_shell_command_owns_its_changes_unless_another_could_have_made_them() {
 }
 
 #[test]
+fn among_hundreds_of_ownerless_files_a_chats_own_changes_are_still_its_own() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    project.sh("mkdir heap; for n in $(seq 1000 1600); do echo $n > heap/$n.txt; done");
+    assert_eq!(owners(&project, "heap"), [""; 0]);
+
+    ann.edit("heap/1599.txt", "1599\n", "1599\nby a tool\n");
+    ann.bash("echo by name >> heap/1600.txt; echo new | tee $(echo zoo); echo unseen | tee -a heap/1598*");
+    let found = ["heap/1599.txt", "heap/1600.txt", "zoo", "heap/1598.txt"].map(|path| owners(&project, path).concat());
+    assert_eq!(found, ["ann 2-2", "ann 2-2~", "ann 1-1~", ""]);
+}
+
+#[test]
 fn a_formatter_run_over_a_neighbours_lines_leaves_them_the_neighbours() {
     let project = Project::new();
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));

@@ -71,6 +71,10 @@ impl Window {
         self.start <= at && at <= self.end.unwrap_or(Stamp(self.start.0 + PATIENCE))
     }
 
+    fn names(&self, file: &File) -> bool {
+        self.seen.iter().any(|(named, _)| named == file)
+    }
+
     fn reaches(&self, worktree: &str) -> bool {
         self.path.is_none()
             && (self.worktree == worktree || self.seen.iter().any(|(file, _)| file.worktree == worktree))
@@ -236,10 +240,11 @@ impl State {
         let (waiting, mut able): (Vec<&Window>, Vec<&Window>) = able.partition(|window| window.suspended);
         // A chat's command on a file that it names and is already working in outweighs another's that merely runs.
         let owners = self.ledgers.get(&super::file_key(file)).map(|ledger| self.owners(ledger)).unwrap_or_default();
-        let names = |window: &Window| window.seen.iter().any(|(named, _)| named == file);
-        if able.iter().any(|window| names(window) && self.holder(window.hand).is_some_and(|it| owners.contains_key(it)))
+        if able
+            .iter()
+            .any(|window| window.names(file) && self.holder(window.hand).is_some_and(|it| owners.contains_key(it)))
         {
-            able.retain(|window| names(window) || window.agent == LEASE);
+            able.retain(|window| window.names(file) || window.agent == LEASE);
         }
         match able.first() {
             Some(first) if first.session == super::ANONYMOUS => Cause::Nobody,
@@ -253,6 +258,11 @@ impl State {
             None if waiting.is_empty() => Cause::Nobody,
             None => Cause::Unsettled,
         }
+    }
+
+    /// Whether a recent command has named `file`.
+    pub fn was_seen(&self, file: &File) -> bool {
+        self.windows.with_files.iter().chain(&self.windows.open).any(|window| window.names(file))
     }
 
     /// The states that `file` was seen in before commands that named it, up to `until`, oldest first.

@@ -84,7 +84,7 @@ fn track_edit(hub: &Hub, tracker: &mut Tracker, edit: &Edit) -> Result<()> {
     }
     let head = git.head().commit;
     tracker.update(hub, &git, file, (&head, committed(&git, &head, file)?), &steps)?;
-    tracker.passed_over.remove(&file_key(file));
+    tracker.passed_over.remove(file);
     if let Some(step) = steps.last() {
         note_change(hub, file, by.hand, &step.content);
     }

@@ -208,7 +208,7 @@ fn weigh(hub: &Hub, event: &Event, effect: &Effect, endangered: &mut BTreeMap<St
         endangered.entry(worktree.clone()).or_insert_with(|| effect.words.clone());
     }
     if !alone {
-        scan::check_paths(hub, &git, &worktree, &reached)?;
+        scan::check_paths(hub, &git, &worktree, reached.iter().map(String::as_str))?;
     }
     let stash = (kind == HarmKind::Hide).then(|| git.stashes());
     Ok(hub.with(|state| {

@@ -11,6 +11,7 @@ pub mod guard;
 pub mod import;
 pub mod load;
 pub mod own;
+mod passed_over;
 mod places;
 pub mod refs;
 pub mod resources;

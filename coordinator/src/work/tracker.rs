@@ -1,5 +1,6 @@
 //! Keeping a file's ledger in step with its content and with HEAD.
 
+use super::passed_over::PassedOver;
 use crate::hub::{Hub, lock};
 use crate::lines::{Damage, Hand, NOBODY, Owner, Returning, Weave};
 use crate::state::{Content, Ledger, Loss, Round, Share, Version, file_key};
@@ -9,7 +10,7 @@ use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::time::DAY;
 use jkz_proto::view::Notice;
 use jkz_proto::{Failure, Result, Time};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 const CACHE_BYTES: usize = 2 << 20;
@@ -21,8 +22,7 @@ pub struct Tracker {
     blobs: HashMap<String, Arc<[u8]>>,
     /// A repository with blobs that no ref holds yet.
     unpinned: Option<Git>,
-    /// Changed files that got no ledger because there were too many. Their earlier content is unknown.
-    pub(super) passed_over: HashSet<String>,
+    pub(super) passed_over: PassedOver,
 }
 
 /// The file became `content` by this hand.
