@@ -30,7 +30,7 @@ pub struct Settings {
 const KEYS: &str =
     "guard, retention_days, checkpoint_days, checkpoint_max_mib, check_links, idle_seconds and stale_seconds";
 
-pub fn user_file() -> PathBuf {
+fn user_file() -> PathBuf {
     crate::project::user_dir("XDG_CONFIG_HOME", ".config").join("config.toml")
 }
 

@@ -62,14 +62,6 @@ pub fn ranges(ranges: &[(u32, u32)]) -> String {
     some_of(&ranges.iter().map(one).collect::<Vec<_>>(), 8)
 }
 
-/// `word` as one argument of a POSIX shell.
-pub fn shell_word(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "/._-+:@,".contains(c)) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
-}
-
 pub fn is_hex(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

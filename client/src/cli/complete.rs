@@ -25,7 +25,7 @@ fn candidate(value: &str, help: &str) -> CompletionCandidate {
 
 /// Some shells put a candidate on the command line unquoted.
 fn is_plain(name: &str) -> bool {
-    jkz_proto::text::shell_word(name) == name
+    crate::shell::shell_word(name) == name
 }
 
 pub fn chats() -> Vec<CompletionCandidate> {

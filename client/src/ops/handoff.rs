@@ -87,7 +87,7 @@ pub fn load_anywhere(scene: &Scene, options: LoadOptions) -> Result<Outcome> {
 pub fn load_project(scene: &Scene, dir: &Path, options: LoadOptions) -> Result<Outcome> {
     let other = Scene::new(&scene.cwd.join(dir), Some(String::new()))?;
     let mut outcome = load(&other, LoadOptions { look_only: true, clear: false, ..options })?;
-    let dir = jkz_proto::text::shell_word(&other.caller.worktree);
+    let dir = crate::shell::shell_word(&other.caller.worktree);
     outcome.text = format!(
         "From another project, {dir}. Its paths are relative to that, and `jkz -C {dir} load TOKEN` reads its other snapshots.\n{}",
         outcome.text

@@ -3,11 +3,12 @@
 use super::apply::apply;
 use super::{Outcome, Scene};
 use crate::render::checkpoints::new_worktree;
+use crate::shell::shell_word;
 use jkz_git::{Git, mode};
 use jkz_proto::files::{inside, path_text};
 use jkz_proto::record::Checkpoint;
 use jkz_proto::request::Op;
-use jkz_proto::text::{shell_word, slug};
+use jkz_proto::text::slug;
 use jkz_proto::view::Step;
 use jkz_proto::{Context, Failure, Result, Time};
 use serde::Serialize;

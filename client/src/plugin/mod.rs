@@ -5,9 +5,10 @@ mod install;
 pub use install::{check, install, uninstall};
 
 use crate::link::own_binary;
+use crate::shell::shell_word;
 use jkz_proto::files::{path_text, private_dir, replace_with};
 use jkz_proto::project::user_dir;
-use jkz_proto::text::{fingerprint, shell_word};
+use jkz_proto::text::fingerprint;
 use jkz_proto::version::release;
 use jkz_proto::{Context, Failure, Result};
 use serde_json::{Map, Value, json};

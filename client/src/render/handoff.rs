@@ -2,8 +2,9 @@
 
 use super::{ago, decision, ending, job, lines, quote, section, table};
 use crate::gh::{PullRequest, Report};
+use crate::shell::shell_word;
 use jkz_proto::record::{Command, Snapshot, SnapshotKind, Turn};
-use jkz_proto::text::{count, line, shell_word, short_hash, some_of};
+use jkz_proto::text::{count, line, short_hash, some_of};
 use jkz_proto::view::{Saved, SnapshotRef, TurnPage, Worktree};
 
 fn uncommitted(snapshot: &Snapshot) -> Vec<&String> {

@@ -244,10 +244,8 @@ pub fn objection(objection: &Objection) -> String {
     let effects = clip(&effects.join(", and "), 480);
     let mut way = harms.first().map(|(_, way)| *way).unwrap_or_default().to_owned();
     if let Some(ended) = objection.harms.iter().find(|harm| !harm.to.live) {
-        way += &format!(
-            " To take that ended chat's work over: `jkz load {}`.",
-            jkz_proto::text::shell_word(&ended.to.name)
-        );
+        way +=
+            &format!(" To take that ended chat's work over: `jkz load {}`.", crate::shell::shell_word(&ended.to.name));
     }
     for_model(&match objection.level {
         Level::Refuse => format!(

@@ -58,8 +58,7 @@ fn alias(mut shell: Shell, name: &str, settings: &[String], args: &[Word], effec
     let Some(meaning) = given.or_else(|| repository(&shell)?.config(&["--get", &format!("alias.{name}")])) else {
         return;
     };
-    let quoted =
-        args.iter().map(|arg| if arg.known { jkz_proto::text::shell_word(&arg.text) } else { "$unknown".into() });
+    let quoted = args.iter().map(|arg| if arg.known { super::shell_word(&arg.text) } else { "$unknown".into() });
     let script = match meaning.strip_prefix('!') {
         // Git runs such an alias from the top of the worktree.
         Some(script) => {

@@ -3,6 +3,8 @@
 mod git;
 mod words;
 
+pub use words::shell_word;
+
 use jkz_proto::event::{Action, Effect, Scope};
 use jkz_proto::files::{path_text, resolve};
 use std::collections::HashMap;

@@ -154,3 +154,11 @@ impl Arguments {
         self.operands.iter().skip(skip).chain(&self.after_dashes).cloned().chain(listed_elsewhere).collect()
     }
 }
+
+/// `word` as one argument of a POSIX shell.
+pub fn shell_word(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "/._-+:@,".contains(c)) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

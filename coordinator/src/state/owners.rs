@@ -180,9 +180,9 @@ impl State {
             .collect()
     }
 
-    /// The stretches of changed lines in `file` that a neighbour of `session` has a part in, and the file that they
-    /// were counted in. None if no neighbour has changes there.
-    pub fn guarded_lines(&self, file: &File, session: &str) -> Option<(Option<Stat>, Vec<(u32, u32)>)> {
+    /// The stretches of changed lines in `file` that a neighbour of `session` has a part in. None if no neighbour
+    /// has changes there.
+    pub fn guarded_lines(&self, file: &File, session: &str) -> Option<Vec<(u32, u32)>> {
         let ledger = self.ledgers.get(&file_key(file))?;
         let is_neighbour = |other: &str| other != session && self.is_protected(other);
         let theirs: Vec<&Share> =
@@ -191,7 +191,7 @@ impl State {
         stretches.retain(|(from, to)| {
             theirs.iter().flat_map(|share| &share.lines).any(|(line, _)| (from..=to).contains(&line))
         });
-        (!theirs.is_empty()).then_some((ledger.stat, stretches))
+        (!theirs.is_empty()).then_some(stretches)
     }
 
     /// The files in which each chat has changes.

@@ -3,7 +3,7 @@
 use super::{checkpoint, edits, files, refs, scan};
 use crate::hub::Hub;
 use crate::lines::Owner;
-use crate::state::{Stat, State, file_key};
+use crate::state::{State, file_key};
 use jkz_git::{Dirty, Form, Git};
 use jkz_proto::Result;
 use jkz_proto::event::{Action, Change, Effect, Event, File, Scope};
@@ -21,23 +21,20 @@ pub const QUICK_BYTES: u64 = 256 << 10;
 
 /// Whether an edit could harm another chat. Nearly always it plainly cannot, and no more is done.
 pub fn edit_needs_judging(hub: &Hub, session: &str, file: &File, change: &Change) -> bool {
-    let (unsettled, guarded) = hub.with(|state| {
-        let queued = state.edits.iter().any(|edit| edit.file == *file);
-        let others_queued = state.edits.iter().any(|edit| edit.file == *file && edit.session != session);
+    let (contested, guarded, settled_as) = hub.with(|state| {
+        let queued = || state.edits.iter().filter(|edit| edit.file == *file);
         let claimed = state.claims_on(&file.path).iter().any(|(holder, _)| holder != session);
-        (
-            claimed || others_queued,
-            state.guarded_lines(file, session).map(|(stat, lines)| (stat.filter(|_| !queued), lines)),
-        )
+        let stat = state.ledgers.get(&file_key(file)).and_then(|ledger| ledger.stat).filter(|_| queued().count() == 0);
+        (claimed || queued().any(|edit| edit.session != session), state.guarded_lines(file, session), stat)
     });
-    let lies_clear = |(stat, lines): (Option<Stat>, Vec<(u32, u32)>)| {
+    let lies_clear_of = |lines: Vec<(u32, u32)>| {
         let Change::Replace { old, all: false, .. } = change else { return false };
-        let known = files::look(file, QUICK_BYTES).filter(|content| !content.large && content.stat == stat);
+        let known = files::look(file, QUICK_BYTES).filter(|content| !content.large && content.stat == settled_as);
         known.and_then(|content| lines_of(old, &content.bytes)).is_some_and(|(first, last)| {
             lines.iter().all(|&(from, to)| last.saturating_add(1) < from || to.saturating_add(1) < first)
         })
     };
-    unsettled || guarded.is_some_and(|guarded| !lies_clear(guarded))
+    contested || guarded.is_some_and(|lines| !lies_clear_of(lines))
 }
 
 /// The first and the last line that replacing `text` can change. None for a file that is not counted in lines.
