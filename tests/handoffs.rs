@@ -384,3 +384,17 @@ fn a_chat_that_ends_after_its_save_was_loaded_leaves_its_work_to_that_reader() {
     assert_eq!(column(&project.json(&["snapshots"])["snapshots"], "waiting"), ["true", "false"]);
     assert_has(&project.jkz(&["load", &bob.save(json!({}))]).ok(), &["Ann's choice", "Bob's choice"]);
 }
+
+#[test]
+fn a_search_needs_every_word_in_any_case_of_any_script() {
+    let project = Project::new();
+    let chat = project.chat("ann");
+    chat.prompt("Why is the walrus slow?");
+    chat.save(json!({ "summary": "ΟΔΟΣΤΡΩΜΑ in İstanbul, Straße \"quoted\"" }));
+    let found = |words: &str| column(&project.json(&["snapshots", words])["snapshots"], "token").len();
+    for words in ["ΟΔΟΣ", "οδος", "istanbul", "STRASSE", "\"quoted\"", "WALRUS straße"] {
+        assert_eq!(found(words), 1, "{words}");
+    }
+    assert_eq!(found("walrus penguin"), 0);
+    assert_has(&project.jkz(&["snapshots", &"walrus ".repeat(33)]).exits(2), &["at most 32 words"]);
+}

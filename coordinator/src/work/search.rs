@@ -3,12 +3,14 @@
 use super::turns;
 use crate::hub::Hub;
 use crate::store::{Store, decode};
-use jkz_proto::Result;
 use jkz_proto::record::{Snapshot, Turn};
 use jkz_proto::view::SnapshotRef;
+use jkz_proto::{Failure, Result};
 use memchr::memmem::Finder;
 use std::collections::{BTreeSet, HashMap};
 use unicode_normalization::UnicodeNormalization;
+
+const MOST_WORDS: usize = 32;
 
 /// The words of a search. A set of them is a mask with one bit for each.
 struct Words {
@@ -18,11 +20,15 @@ struct Words {
 }
 
 impl Words {
-    fn new(text: &str) -> Self {
+    fn new(text: &str) -> Result<Self> {
         let text = folded(text);
-        let finders = text.split_whitespace().take(32).map(|word| Finder::new(word).into_owned()).collect();
+        if text.split_whitespace().nth(MOST_WORDS).is_some() {
+            let failure = Failure::usage(format!("a search has at most {MOST_WORDS} words"));
+            return Err(failure.hint("every word must be found, so give a few telling ones"));
+        }
+        let finders = text.split_whitespace().map(|word| Finder::new(word).into_owned()).collect();
         let words = Self { finders, escaped: 0 };
-        Self { escaped: words.mask(|word| word.needle().iter().any(|byte| b"\"\\".contains(byte))), ..words }
+        Ok(Self { escaped: words.mask(|word| word.needle().iter().any(|byte| b"\"\\".contains(byte))), ..words })
     }
 
     fn mask(&self, test: impl Fn(&Finder) -> bool) -> u64 {
@@ -41,12 +47,17 @@ impl Words {
 
 /// Text in the one form in which searches compare it.
 fn folded(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().collect::<String>().to_lowercase() }
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    // By way of capitals, so that ß is ss, both sigmas are one, and so are the Turkish i's.
+    let lower = text.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
+    lower.collect::<String>().replace("i\u{307}", "i")
 }
 
 /// The snapshots that have all of `words` in their text or their chat's turns, newest first.
 pub fn search(hub: &Hub, words: Option<&str>) -> Result<Vec<SnapshotRef>> {
-    let words = Words::new(words.unwrap_or_default());
+    let words = Words::new(words.unwrap_or_default())?;
     let matches = (!words.finders.is_empty()).then(|| matching_tokens(&hub.store, &words)).transpose()?;
     Ok(hub.with(|state| {
         let found =
