@@ -1,8 +1,8 @@
 //! The one way to the state. Rules run inside [`Hub::with`], one at a time; all that is slow runs outside it.
 
-use crate::state::{Chore, ClaimsCopy, State};
-use crate::store::Store;
-use crate::store::copies::Mirror;
+use crate::state::{Chore, State};
+use crate::store::copies::Holdings;
+use crate::store::{PLACE, Store};
 use crate::work::{Predictor, Tracker};
 use jkz_proto::project::Project;
 use jkz_proto::{Result, Time};
@@ -19,7 +19,8 @@ pub struct Hub {
     pub predictor: Mutex<Predictor>,
     /// Held from drafting a snapshot to recording it, so that two never build on the same one.
     pub saving: Mutex<()>,
-    pub claims_copy: Mutex<Mirror<ClaimsCopy>>,
+    /// Held while the holdings are copied, so that older ones never replace newer.
+    copying: Mutex<()>,
     /// Held through a drain: two at once would each count the other's events as new.
     draining: Mutex<()>,
     /// Whether the last commit failed.
@@ -35,10 +36,9 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Hub {
     pub fn new(project: Project, state: State, chores: UnboundedSender<Chore>) -> Self {
-        let (tracker, predictor, saving, draining, unwritten) = Default::default();
+        let (tracker, predictor, saving, copying, draining, unwritten) = Default::default();
         let (store, state) = (state.store.clone(), Mutex::new(state));
-        let claims_copy = Mutex::new(Mirror::of_claims(&project));
-        Self { project, store, tracker, predictor, saving, claims_copy, draining, unwritten, state, chores }
+        Self { project, store, tracker, predictor, saving, copying, draining, unwritten, state, chores }
     }
 
     pub fn with<T>(&self, rule: impl FnOnce(&mut State) -> T) -> T {
@@ -59,10 +59,7 @@ impl Hub {
             state.flush();
             state
         });
-        let committed = committed.and_then(|()| {
-            let mut copy = lock(&self.claims_copy);
-            copy.write(self.with(|state| state.copy_claims()))
-        });
+        let committed = committed.and_then(|()| self.copy_holdings());
         if self.unwritten.swap(committed.is_err(), Relaxed) != committed.is_err() {
             self.with(|state| match &committed {
                 Ok(()) => drop(state.meta.alert.take_if(|alert| alert.starts_with(NOT_RECORDING))),
@@ -73,6 +70,17 @@ impl Hub {
             });
         }
         committed
+    }
+
+    fn copy_holdings(&self) -> Result<()> {
+        let _copying = lock(&self.copying);
+        // Where the store has gone, the copy is the next coordinator's.
+        if !self.store.is_sound() {
+            return Ok(());
+        }
+        let mut rows = self.with(|state| state.holdings());
+        rows.extend(self.store.get(PLACE).map(|place| (PLACE.to_owned(), place)));
+        Holdings::of(&self.project).write(&rows)
     }
 
     /// Applies the events that hooks could not deliver.

@@ -139,6 +139,61 @@ fn only_claims_that_are_still_held_come_back_and_no_number_is_handed_out_twice()
 }
 
 #[test]
+fn a_claim_outlives_the_store_whatever_else_has_happened_to_its_chat() {
+    let lose_store = |project: &Project| {
+        stop(project);
+        project.sh("rm .git/jkz/store.*");
+    };
+    let owner = |project: &Project| project.json(&["check-issue", "--issue", "42"])["owner"]["session"].clone();
+    let project = Project::new();
+    let mut first_window = project.chat("ada");
+    first_window.jkz(&["claim", "issue", "42"]).ok();
+
+    let mut chat = Chat::unstarted(&project, "ada", &project.dir);
+    chat.start("resume");
+    fs::write(project.state().join("holdings.json"), "torn").unwrap();
+    lose_store(&project);
+    first_window.kill();
+    assert_eq!(owner(&project), chat.session);
+
+    chat.hook("SessionEnd", json!({ "reason": "clear" }));
+    lose_store(&project);
+    chat.session = "after-the-clear".into();
+    chat.start("clear");
+    assert_eq!(owner(&project), "after-the-clear");
+}
+
+#[test]
+fn a_repository_that_moves_as_its_store_is_lost_keeps_its_claims_and_checkpoints() {
+    let mut project = Project::new();
+    project.jkz(&["--session", "ada", "claim", "issue", "42"]).ok();
+    project.jkz(&["checkpoint", "before"]).ok();
+    stop(&project);
+    project.sh("rm .git/jkz/store.redb; mv ../shop ../moved");
+    project.dir = project.root.join("moved");
+
+    assert_eq!(project.json(&["check-issue", "--issue", "42"])["owner"]["session"], "ada");
+    assert_has(&project.jkz(&["rewind", "1"]).ok(), &["before"]);
+}
+
+#[test]
+fn dead_chats_crons_and_claims_pass_on_after_the_store_is_lost() {
+    let project = Project::new();
+    let (mut ada, mut cy) = (project.chat("ada"), project.chat("cy"));
+    cy.cron("c1", "0 3 1 1 *", "Check CI");
+    let (work, with_cron) = (Work::of(&ada), cy.save(json!({})));
+    ada.crash();
+    cy.crash();
+    stop(&project);
+    fs::write(store(&project), b"").unwrap();
+
+    let bob = project.chat("bob");
+    assert_eq!(column(&bob.json(&["load", &with_cron])["recreate"], "prompt"), ["Check CI"]);
+    bob.jkz(&["load", &work.token]).ok();
+    work.assert_whole(&project, &bob);
+}
+
+#[test]
 fn the_news_of_damage_outlives_a_kill() {
     let project = Project::new();
     let chat = project.chat("ada");

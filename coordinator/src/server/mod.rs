@@ -10,7 +10,7 @@ mod watch;
 
 use crate::hub::Hub;
 use crate::state::{Chore, State};
-use crate::store::{Mishap, Store};
+use crate::store::{Mishap, PLACE, Store};
 use crate::work;
 use footing::Footing;
 use interprocess::local_socket::tokio::prelude::*;
@@ -66,17 +66,17 @@ fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::Unbound
     let store = Store::open(&project)?;
     let here =
         path_text(project.git.as_ref().map_or(&project.worktree, |git| git.common.parent().unwrap_or(&git.common)));
-    let (was, boot): (String, String) = store.get("place").unwrap_or_else(|| (here.clone(), boot_id()));
+    let (was, boot): (String, String) = store.get(PLACE).unwrap_or_else(|| (here.clone(), boot_id()));
     if was != here {
         store.relocate(&project, &was, &here)?;
     }
     // Processes from before a reboot are gone, and those of a copy's original are not this project's.
     let same_world = boot == boot_id() && (was == here || !text_path(&was).exists());
-    store.put("place".into(), &(here, boot_id()));
+    store.put(PLACE.into(), &(here, boot_id()));
 
     let (sender, chores) = mpsc::unbounded_channel();
     let hub = Arc::new(Hub::new(project, State::load(Arc::new(store))?, sender));
-    restore_copies(&hub);
+    let restored = (work::save::restore_copies(&hub), work::checkpoint::restore_copies(&hub));
     hub.drain_spool();
     hub.with(|state| {
         for process in state.processes() {
@@ -85,6 +85,7 @@ fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::Unbound
                 false => state.process_died(process, Ending::Lost),
             }
         }
+        tell_of_mishap(state, restored);
     });
     for worktree in hub.with(|state| state.live_worktrees()) {
         work::refs::check_head(&hub, &worktree);
@@ -109,28 +110,21 @@ fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::Unbound
     Ok((server, listener, chores))
 }
 
-/// Puts back what the store lacks, and tells the user if that is because the last one is lost.
-fn restore_copies(hub: &Hub) {
-    let mishap = hub.store.mishap();
-    // The claims come first, since any commit rewrites their copy.
-    let claims = mishap.as_ref().map_or(0, |_| work::resources::restore_copy(hub));
-    let (saves, checkpoints) = (work::save::restore_copies(hub), work::checkpoint::restore_copies(hub));
-    let what = match mishap {
+/// Tells the user if the last store is lost, and what has come back.
+fn tell_of_mishap(state: &mut State, (saves, checkpoints): (usize, usize)) {
+    let what = match state.store.take_mishap() {
         None => return,
         Some(Mishap::Missing) => "was missing".to_owned(),
         Some(Mishap::SetAside(file)) => format!("was damaged and is set aside as {file}"),
     };
     let alert = format!(
-        "jkz's store {what}. {}, {} and {} came back from their copies; journals and line owners start afresh.",
-        count(claims, "claim"),
+        "jkz's store {what}. {}, {} and {} came back from their copies; journals, automatic snapshots and line owners start afresh.",
+        count(state.claim_count(), "claim"),
         count(saves, "save"),
         count(checkpoints, "checkpoint")
     );
     crate::log(&alert);
-    hub.with(|state| {
-        state.store.forget_mishap();
-        state.meta.alert = Some(alert);
-    });
+    state.meta.alert = Some(alert);
 }
 
 async fn serve(

@@ -1,11 +1,9 @@
 //! Claims: one chat at a time holds an issue, a path, a name or a port.
 
 use super::{State, patterns};
-use jkz_proto::process::Process;
 use jkz_proto::record::{ClaimKind, Resource};
 use jkz_proto::view::{Claim, Claimed, Notice};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Held {
@@ -13,50 +11,7 @@ pub struct Held {
     pub session: String,
 }
 
-/// The claims with what it takes to know their chats again, for when the store is lost.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ClaimsCopy {
-    pub holders: BTreeMap<String, Holder>,
-    numbers: BTreeMap<String, u64>,
-}
-
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Holder {
-    name: String,
-    pub worktree: String,
-    pub process: Option<Process>,
-    claims: Vec<Resource>,
-}
-
 impl State {
-    pub fn copy_claims(&self) -> ClaimsCopy {
-        let mut holders: BTreeMap<String, Holder> = BTreeMap::new();
-        for Held { resource, session } in self.claims.values() {
-            let new = || Holder {
-                name: self.name_of(session),
-                worktree: self.worktree_of(session).unwrap_or_default(),
-                process: self.process_of(session),
-                claims: Vec::new(),
-            };
-            holders.entry(session.clone()).or_insert_with(new).claims.push(resource.clone());
-        }
-        ClaimsCopy { holders, numbers: self.meta.numbers.clone() }
-    }
-
-    /// Makes the copy's chats live again, with their claims. Returns how many claims that is.
-    pub fn restore_claims(&mut self, copy: ClaimsCopy) -> usize {
-        self.meta.numbers.extend(copy.numbers);
-        for (session, holder) in copy.holders {
-            if self.register_under(&session, &holder.worktree, holder.process).is_ok() {
-                self.chat_mut(&session).name = holder.name;
-                holder.claims.into_iter().for_each(|resource| drop(self.claim(&session, resource)));
-            }
-        }
-        self.claims.len()
-    }
-
     /// Another chat's claim that stands in the way of `wanted`.
     pub fn rival(&self, session: &str, wanted: &Resource) -> Option<&Held> {
         let others = |held: &&Held| held.session != session;
@@ -68,6 +23,10 @@ impl State {
                 .find(|held| patterns::overlap(&held.resource.value, &wanted.value)),
             _ => self.claims.get(&wanted.to_string()).filter(others),
         }
+    }
+
+    pub fn claim_count(&self) -> usize {
+        self.claims.len()
     }
 
     pub fn is_claimed(&self, resource: &Resource) -> bool {

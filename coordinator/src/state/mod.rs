@@ -6,6 +6,7 @@ mod claims;
 mod crons;
 mod events;
 mod handoff;
+mod holdings;
 mod journal;
 mod notices;
 mod owners;
@@ -19,7 +20,6 @@ mod windows;
 
 pub use chats::ANONYMOUS;
 pub use chores::{Chore, Round};
-pub use claims::ClaimsCopy;
 pub use handoff::Choice;
 pub use journal::{turn_key, turns_prefix};
 pub use owners::{Content, Edit, Ledger, Loss, Share, Stat, Version, file_key};

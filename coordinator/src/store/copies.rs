@@ -2,9 +2,9 @@
 
 use jkz_proto::Result;
 use jkz_proto::files::{DRAFT_PREFIX, replace, replace_durably};
-use jkz_proto::process::boot_id;
 use jkz_proto::project::Project;
 use serde::{Serialize, de::DeserializeOwned};
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -70,31 +70,25 @@ impl Copies {
     }
 }
 
-/// One record that is replaced whole whenever it differs. It is not synced: claims end with their processes anyway.
-pub struct Mirror<T> {
-    file: PathBuf,
-    written: T,
-}
+pub type Rows = BTreeMap<String, serde_json::Value>;
 
-impl<T: Serialize + DeserializeOwned + Default + PartialEq> Mirror<T> {
-    pub fn of_claims(project: &Project) -> Self {
-        let mut mirror = Self { file: project.state.join("claims.json"), written: T::default() };
-        mirror.written = mirror.read().map(|(record, _)| record).unwrap_or_default();
-        mirror
+/// The rows that a new store begins with. They are not synced: what chats hold ends with the machine anyway.
+pub struct Holdings(PathBuf);
+
+impl Holdings {
+    pub fn of(project: &Project) -> Self {
+        Self(project.state.join("holdings.json"))
     }
 
-    /// The record, and whether the machine has been up since it was written.
-    pub fn read(&self) -> Option<(T, bool)> {
-        let (boot, record): (String, T) = super::decode("claims", &fs::read(&self.file).ok()?)?;
-        Some((record, boot == boot_id()))
+    pub fn read(&self) -> Option<Rows> {
+        super::decode("the copy of the claims", &fs::read(&self.0).ok()?)
     }
 
-    pub fn write(&mut self, record: T) -> Result<()> {
-        if record != self.written {
-            let bytes = serde_json::to_vec(&(boot_id(), &record)).expect("records have string keys");
-            replace(&self.file, &bytes).map_err(|cause| super::unwritable(&self.file, cause))?;
-            self.written = record;
+    pub fn write(&self, rows: &Rows) -> Result<()> {
+        let bytes = serde_json::to_vec(rows).expect("records have string keys");
+        if fs::read(&self.0).is_ok_and(|written| written == bytes) {
+            return Ok(());
         }
-        Ok(())
+        replace(&self.0, &bytes).map_err(|cause| super::unwritable(&self.0, cause))
     }
 }

@@ -19,6 +19,9 @@ use std::sync::{Arc, Mutex};
 
 const ROWS: TableDefinition<&str, &[u8]> = TableDefinition::new("rows");
 
+/// The row that tells in which folder, and since which boot, the store has been in use.
+pub const PLACE: &str = "place";
+
 /// None deletes the row.
 type Pending = BTreeMap<String, Option<Arc<[u8]>>>;
 

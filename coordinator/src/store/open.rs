@@ -1,6 +1,6 @@
 //! Opening the store: making it, checking it, setting a damaged one aside, following a project that moved.
 
-use super::copies::Copies;
+use super::copies::{Copies, Holdings, Rows};
 use super::file::{StoreFile, builder, is_damage, without_panic};
 use super::{ROWS, Store, unwritable};
 use jkz_proto::files::{path_text, replace_durably};
@@ -38,9 +38,16 @@ impl Store {
             Some(Err(cause)) if !is_damage(&cause) => return Err(unwritable(&file, cause)),
             Some(Err(cause)) => {
                 crate::log(format_args!("the store is damaged: {cause}"));
-                Self::create(&file, Some(Mishap::SetAside(path_text(&name_aside(&file)))))?
+                Self::create(
+                    &file,
+                    Some(Mishap::SetAside(path_text(&name_aside(&file)))),
+                    Holdings::of(project).read(),
+                )?
             }
-            None => Self::create(&file, labelled.map(|_| Mishap::Missing))?,
+            None => {
+                let held = Holdings::of(project).read();
+                Self::create(&file, (labelled.is_some() || held.is_some()).then_some(Mishap::Missing), held)?
+            }
         };
         if labelled != Some(store_format()) {
             store.put("format".into(), &store_format());
@@ -51,10 +58,11 @@ impl Store {
     }
 
     /// The new store takes its name only when whole, so that neither a kill nor a full disk hides what happened.
-    fn create(file: &Path, mishap: Option<Mishap>) -> Result<Self> {
+    fn create(file: &Path, mishap: Option<Mishap>, held: Option<Rows>) -> Result<Self> {
         let draft = file.with_extension("new");
         let _ = fs::remove_file(&draft);
         let mut store = Self::over(&draft, builder().create(&draft).map_err(|cause| unwritable(file, cause))?)?;
+        held.into_iter().flatten().for_each(|(key, row)| store.put(key, &row));
         store.put("format".into(), &store_format());
         mishap.iter().for_each(|mishap| store.put("mishap".into(), mishap));
         store.commit()?;
@@ -74,12 +82,8 @@ impl Store {
         Ok(Self { file, pending: Mutex::default(), committing: Mutex::default() })
     }
 
-    pub fn mishap(&self) -> Option<Mishap> {
-        self.get("mishap")
-    }
-
-    pub fn forget_mishap(&self) {
-        self.delete("mishap".into());
+    pub fn take_mishap(&self) -> Option<Mishap> {
+        self.get("mishap").inspect(|_| self.delete("mishap".into()))
     }
 
     /// Rewrites every stored path under `from` to lie under `to`, in the copies too.

@@ -37,7 +37,7 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
     {
         if !self.rows.contains_key(key) {
             // A blank row in place of one that could not be read must never reach the disk.
-            let stored = store.try_get(&format!("{}{key}", self.prefix));
+            let stored = store.try_get(&self.row_key(key));
             let row = stored.inspect_err(|failure| store.file.abandon(&failure.message)).unwrap_or_default();
             self.rows.insert(key.to_owned(), row.unwrap_or_default());
         }
@@ -83,13 +83,18 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
         from.take_while(move |(key, _)| key.starts_with(&prefix)).map(|(_, row)| row)
     }
 
+    /// The row's key in the store.
+    pub fn row_key(&self, key: &str) -> String {
+        format!("{}{key}", self.prefix)
+    }
+
     pub fn is_changed(&self) -> bool {
         !self.changed.is_empty()
     }
 
     pub fn flush(&mut self, store: &Store) {
         for key in std::mem::take(&mut self.changed) {
-            let stored = format!("{}{key}", self.prefix);
+            let stored = self.row_key(&key);
             match self.rows.get(&key) {
                 Some(row) => store.put(stored, row),
                 None => store.delete(stored),

@@ -1,11 +1,10 @@
 //! Granting claims, and finding the ports and numbers that some of them hand out.
 
-use crate::hub::{Hub, lock};
+use crate::hub::Hub;
 use crate::state::State;
 use jkz_git::Git;
-use jkz_proto::files::{file_in, text_path};
+use jkz_proto::files::file_in;
 use jkz_proto::limits::NAME_BYTES;
-use jkz_proto::project::Project;
 use jkz_proto::record::{ClaimKind, Resource};
 use jkz_proto::request::Caller;
 use jkz_proto::view::Claimed;
@@ -46,18 +45,6 @@ fn durably(hub: &Hub, decide: impl FnOnce(&mut State) -> Result<(Claimed, bool)>
         return Err(cause);
     }
     Ok(claimed)
-}
-
-/// Puts the claims of chats that still run into a store that has lost them. Returns how many.
-pub fn restore_copy(hub: &Hub) -> usize {
-    let Some((mut copy, same_boot)) = lock(&hub.claims_copy).read() else { return 0 };
-    // A copy of the repository has the original's chats in this file too.
-    let is_here =
-        |worktree: &str| Project::opened_in(&text_path(worktree)).is_ok_and(|it| it.state == hub.project.state);
-    copy.holders.retain(|_, holder| {
-        same_boot && holder.process.is_none_or(|process| process.is_alive()) && is_here(&holder.worktree)
-    });
-    hub.with(|state| state.restore_claims(copy))
 }
 
 fn free_port(state: &State) -> Result<Resource> {
