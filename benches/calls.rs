@@ -56,7 +56,7 @@ impl<'a> Calls<'a> {
         self.rounds += rounds;
     }
 
-    /// Each round is an Edit of a file in which the other chats have uncommitted lines, so the guard must judge it.
+    /// Each round is an Edit of a file in which the other chats have uncommitted lines elsewhere.
     pub fn run_in_one_file(&mut self, rounds: usize) {
         for round in 0..rounds {
             self.edit("Edit of a shared file", round % self.chats.len(), SHARED_FILE, round);

@@ -56,6 +56,7 @@ fn main() -> ExitCode {
         }
     }
 
+    scene::forget_binary();
     report::heading();
     let began = Instant::now();
     for (_, section) in chosen {

@@ -19,6 +19,16 @@ pub fn project(files: usize) -> Project {
     project
 }
 
+/// Drops jkz from the page cache, so that it is read back from disk as it is after a reboot, and as `/bin/true` was.
+/// How a file got into that cache sets the size of its pages there, and with it the cost of every start.
+pub fn forget_binary() {
+    let project = Project::empty();
+    File::open(&project.binary).unwrap().sync_all().unwrap();
+    let mut file = std::ffi::OsString::from("if=");
+    file.push(&project.binary);
+    Output::of(project.command("dd").arg(file).args(["iflag=nocache", "count=0"]), b"").ok();
+}
+
 pub fn place(project: &Project) -> Place {
     Place::opened_in(&project.dir).unwrap()
 }
