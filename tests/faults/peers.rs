@@ -99,3 +99,20 @@ fn another_user_is_kept_out() {
     std::os::unix::fs::symlink(&project.home, folder).unwrap();
     assert_has(&project.jkz(&["list"]).exits(3), &["it is a link, or another user owns it"]);
 }
+
+#[test]
+fn a_change_after_a_lease_has_reported_is_not_its_work_however_late_it_hangs_up() {
+    let project = Project::new();
+    let chat = project.chat("ada");
+    chat.edit("cart.py", "return 1", "return 10");
+    let (edited, mut stream) = (project.read("cart.py"), connect(&project));
+    let done = Op::Changed { paths: Vec::new(), why: jkz_proto::request::Changed::Recovered };
+    for op in [Op::Lease, done] {
+        exchange(&mut stream, &request(&project, &chat.session, op));
+    }
+    project.git(&["checkout", "cart.py"]);
+    drop(stream);
+
+    chat.jkz(&["recover"]).ok();
+    assert_eq!(project.read("cart.py"), edited);
+}

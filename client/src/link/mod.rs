@@ -121,6 +121,16 @@ impl Link {
         let _ = self.0.get_mut().write_all(&[u8::try_from(shown).unwrap_or(u8::MAX)]);
     }
 
+    /// Hangs up, and waits a moment for the coordinator to have taken that in.
+    pub fn hang_up(&mut self) {
+        let timed = self.0.get_mut();
+        timed.deadline = Some(Instant::now() + Duration::from_secs(1));
+        let Stream::UdSocket(socket) = &timed.stream;
+        if socket.inner().shutdown(std::net::Shutdown::Write).is_ok() {
+            let _ = io::copy(timed, &mut io::sink());
+        }
+    }
+
     fn exchange<T: DeserializeOwned>(&mut self, request: &[u8], deadline: Instant) -> io::Result<Reply<T>> {
         let stream = self.0.get_mut();
         stream.deadline = Some(deadline);

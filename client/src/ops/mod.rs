@@ -141,6 +141,13 @@ pub struct Lease<'a> {
     link: Link,
 }
 
+impl Drop for Lease<'_> {
+    /// Whatever changes once the command has returned must not pass for its work, even if it failed before its report.
+    fn drop(&mut self) {
+        self.link.hang_up();
+    }
+}
+
 impl Lease<'_> {
     pub fn ask<T: DeserializeOwned>(&mut self, op: Op) -> Result<T> {
         let deadline = deadline(&op);

@@ -47,13 +47,7 @@ pub async fn serve(server: Rc<Server>, stream: LocalSocketStream) {
     }
     let mut connection = Connection { server, stream: BufReader::new(stream), lease: None };
     while connection.answer_one().await.is_ok() {}
-    if let Some((caller, ..)) = &connection.lease {
-        let stamp = connection.server.footing.stamp();
-        connection.server.hub.with(|state| {
-            state.close_command_window(&state.identify(caller), LEASE, stamp, None);
-            state.ask(Round::Scan(caller.worktree.clone()));
-        });
-    }
+    connection.close_lease_window();
 }
 
 impl Connection {
@@ -106,6 +100,9 @@ impl Connection {
             Some(Ask::Op { caller, op: Op::Lease }) => self.lease(caller).await,
             Some(Ask::Op { caller, op: Op::Subscribe }) => self.subscribe(&caller, _busy).await,
             Some(Ask::Op { caller, op }) => {
+                if matches!(op, Op::Changed { .. }) {
+                    self.close_lease_window();
+                }
                 let outcome = operations::answer(&server, caller, op).await;
                 self.answer(outcome).await
             }
@@ -156,6 +153,16 @@ impl Connection {
             self.lease = Some((caller, held, Busy::new(&self.server)));
         }
         self.answer(Ok(())).await
+    }
+
+    /// From now on, no change to a file is taken for the work of this connection's lease.
+    fn close_lease_window(&self) {
+        let Some((caller, ..)) = &self.lease else { return };
+        let stamp = self.server.footing.stamp();
+        self.server.hub.with(|state| {
+            state.close_command_window(&state.identify(caller), LEASE, stamp, None);
+            state.ask(Round::Scan(caller.worktree.clone()));
+        });
     }
 
     /// Sends the picture now and after every change, at most ten times a second, until the client goes.
