@@ -65,7 +65,7 @@ fn a_message_past_its_size_or_depth_ends_only_its_connection() {
     for message in [header(FRAME_BYTES + 1), header(u32::MAX as usize), [header(deep.len()), deep.into()].concat()] {
         let mut stream = connect(&project);
         stream.write_all(&message).unwrap();
-        assert_eq!(stream.read(&mut [0]).unwrap(), 0);
+        assert_eq!(stream.read_to_end(&mut Vec::new()).unwrap(), 0);
     }
     // A length alone reserves no memory.
     let announce = |_| Some(connect(&project)).filter(|mut stream| stream.write_all(&header(FRAME_BYTES)).is_ok());

@@ -22,7 +22,7 @@ fn clients_that_send_half_a_message_or_never_read_hold_nobody_up() {
     Work::of(&chat).assert_whole(&project, &chat);
     assert_eq!(project.coordinator(), pid);
     for mut half in halves {
-        assert_eq!(half.read(&mut [0]).unwrap(), 0, "the coordinator hangs up");
+        assert_eq!(half.read_to_end(&mut Vec::new()).unwrap(), 0, "the coordinator hangs up");
     }
     stop(&project);
     assert!(!is_alive(pid));
@@ -89,7 +89,7 @@ fn another_user_is_kept_out() {
         let listener = as_nobody(|| UnixListener::bind(&socket)).unwrap();
         let _chat = project.chat("ada");
         assert_eq!(project.live_names(), ["ada"]);
-        assert_eq!(listener.accept().unwrap().0.read(&mut [0]).unwrap(), 0);
+        assert_eq!(listener.accept().unwrap().0.read_to_end(&mut Vec::new()).unwrap(), 0);
     } else {
         let _ = writeln!(std::io::stderr(), "note: only root can connect as another user; the folders are checked");
     }
