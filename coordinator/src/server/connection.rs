@@ -47,7 +47,10 @@ pub async fn serve(server: Rc<Server>, stream: LocalSocketStream) {
     }
     let mut connection = Connection { server, stream: BufReader::new(stream), lease: None };
     while connection.answer_one().await.is_ok() {}
-    connection.close_lease_window();
+    if let Some((caller, ..)) = &connection.lease {
+        connection.close_lease_window();
+        connection.server.hub.with(|state| state.ask(Round::Scan(caller.worktree.clone())));
+    }
 }
 
 impl Connection {
@@ -159,10 +162,7 @@ impl Connection {
     fn close_lease_window(&self) {
         let Some((caller, ..)) = &self.lease else { return };
         let stamp = self.server.footing.stamp();
-        self.server.hub.with(|state| {
-            state.close_command_window(&state.identify(caller), LEASE, stamp, None);
-            state.ask(Round::Scan(caller.worktree.clone()));
-        });
+        self.server.hub.with(|state| state.close_command_window(&state.identify(caller), LEASE, stamp, None));
     }
 
     /// Sends the picture now and after every change, at most ten times a second, until the client goes.
