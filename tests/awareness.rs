@@ -282,10 +282,13 @@ fn a_shared_text_reaches_each_chat_once_as_data_within_the_budget() {
 fn changes_that_are_found_only_after_a_clear_go_with_the_work() {
     let project = Project::new();
     // The coordinator is held up over the first edit until the chat has been cleared.
-    let (root, git) = (project.root.display(), project::which("git"));
+    let root = project.root.display();
     project.sh("rm ../bin/git; mkfifo ../go");
-    let wait = format!("case \"$*\" in *check-ignore*) mkdir {root}/held 2>/dev/null && read line < {root}/go;; esac");
-    project.program("git", &format!("{wait}; exec {} \"$@\"", git.display()));
+    project.git_that(
+        "../bin/git",
+        "*check-ignore*",
+        &format!("mkdir {root}/held 2>/dev/null && read line < {root}/go"),
+    );
     let mut chat = project.chat("ann");
     chat.edit("cart.py", "return 1", "return 10");
     wait_until("the coordinator is held up", || project.root.join("held").exists());
@@ -298,9 +301,8 @@ fn changes_that_are_found_only_after_a_clear_go_with_the_work() {
 #[test]
 fn a_command_that_sees_a_file_before_its_edit_is_worked_in_loses_nobody_a_line() {
     let mut project = Project::new();
-    let (gate, git) = (project.root.join("gate"), project::which("git"));
-    let hold = format!("case \"$*\" in *check-ignore*) while [ -e {} ]; do sleep 0.02; done;; esac", gate.display());
-    project.script("../slow/git", &format!("{hold}; exec {} \"$@\"", git.display()));
+    let gate = project.root.join("gate");
+    project.git_that("../slow/git", "*check-ignore*", &format!("while [ -e {} ]; do sleep 0.02; done", gate.display()));
     project.env.insert("PATH".into(), format!("{}:/usr/bin:/bin", project.root.join("slow").display()));
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     ann.edit("cart.py", "return 1", "return 10");

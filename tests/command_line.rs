@@ -101,10 +101,8 @@ fn a_long_restore_shows_its_progress_and_then_clears_it() {
     project.jkz(&["checkpoint", "clean"]).ok();
     project.sh("echo changed | tee cart.py README.md; mkfifo ../go");
     // Only the terminal has this git, which waits before it reads the second file.
-    let (root, git) = (project.root.display(), project::which("git"));
-    let cart = project.git(&["rev-parse", "HEAD:cart.py"]);
-    let wait = format!("case \"$*\" in *cat-file*{}) read line < {root}/go;; esac", cart.trim());
-    project.script(project.root.join("slow/git"), &format!("{wait}; exec {} \"$@\"", git.display()));
+    let (root, cart) = (project.root.display(), project.git(&["rev-parse", "HEAD:cart.py"]));
+    project.git_that("../slow/git", &format!("*cat-file*{}", cart.trim()), &format!("read line < {root}/go"));
 
     let line = format!("PATH={root}/slow:$PATH {} restore clean --code; cat", project.binary.display());
     let terminal = Terminal::open(&project, (80, 24), &line);

@@ -155,15 +155,8 @@ fn even_a_chat_that_is_alone_gets_a_checkpoint_first() {
 #[test]
 fn a_checkpoint_that_misses_the_deadline_is_marked_incomplete() {
     let mut project = Project::new();
-    let (gate, git) = (project.root.join("gate"), project::which("git"));
-    project.script(
-        "../slow/git",
-        &format!(
-            "case \"$*\" in *write-tree*) until [ -e {} ]; do sleep 0.02; done;; esac; exec {} \"$@\"",
-            gate.display(),
-            git.display()
-        ),
-    );
+    let gate = project.root.join("gate");
+    project.git_that("../slow/git", "*write-tree*", &format!("until [ -e {} ]; do sleep 0.02; done", gate.display()));
     project.env.insert("PATH".into(), format!("{}:/usr/bin:/bin", project.root.join("slow").display()));
     project.env.remove("JKZ_HOOK_DEADLINE_MS");
     project.write("cart.py", "changed\n");

@@ -163,6 +163,14 @@ impl Project {
         self.script(self.root.join("bin").join(name), body);
     }
 
+    /// Writes a git at `path` that first runs `action` if its arguments match the shell's `pattern`.
+    pub fn git_that(&self, path: &str, pattern: &str, action: &str) {
+        self.script(
+            path,
+            &format!("case \"$*\" in {pattern}) {action};; esac; exec {} \"$@\"", which("git").display()),
+        );
+    }
+
     pub fn settings(&self, toml: &str) {
         self.write(self.home.join(".config/jkz/config.toml"), toml);
     }
