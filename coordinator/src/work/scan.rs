@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A worktree gets no new ledgers from a scan past these counts: for changes that are nobody's, and for any.
 const UNOWNED_LEDGERS: usize = 200;
 const LEDGERS: usize = 2000;
-/// Paths are looked up in HEAD so many at a time.
+/// Paths are checked so many at a time, and the ledgers are counted afresh for each batch.
 const AT_ONCE: usize = 500;
 
 /// Brings one file's ledger up to date with the disk. Edits by `except` are not waited for.
