@@ -1,10 +1,11 @@
 //! What a hook reports, in jkz's own terms, and what it is told in return.
 
-use crate::Time;
 use crate::body::{Status, Task};
 use crate::limits::TURN_BYTES;
 use crate::process::Process;
-use crate::view::{Banner, Notice, Objection};
+use crate::record::Ending;
+use crate::view::{Alert, Banner, Notice, Objection, Unjudged};
+use crate::{AgentId, CallId, HostName, RepoFile, SessionId, Time, WorktreePath};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -12,14 +13,37 @@ pub struct Event {
     /// The same when a hook that got no answer spools this event.
     pub id: u64,
     pub at: Time,
-    pub session: String,
+    pub host: Host,
+    pub session: SessionId,
     pub process: Option<Process>,
-    /// The subagent that acted; empty for the chat itself.
-    pub agent: String,
-    pub worktree: String,
+    /// The subagent that acted, if it was not the chat itself.
+    pub agent: Option<AgentId>,
+    /// Pairs a tool's two hooks, in a host that names its calls.
+    pub call: Option<CallId>,
+    pub worktree: WorktreePath,
     /// The name that the user gave the chat.
     pub title: Option<String>,
     pub what: What,
+}
+
+/// The program that a chat runs in. Rules ask what it can do, never which it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    pub name: HostName,
+    pub can: Abilities,
+    /// Whether one process holds many chats at once. If not, a process that begins a chat has left its last.
+    pub shares_process: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Abilities {
+    /// It can ask the user whether a tool may run.
+    pub ask: bool,
+    /// The answer to this very hook can put words in front of the model, without costing it a turn.
+    pub add_context: bool,
+    /// A signal to its process ends this chat cleanly, and no other.
+    pub be_signalled: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,11 +55,11 @@ pub enum What {
         dir: String,
     },
     Ended {
-        reason: String,
+        how: Ending,
     },
     Prompted {
         text: String,
-        from_peer: bool,
+        origin: Origin,
     },
     Answered {
         text: String,
@@ -52,23 +76,21 @@ pub enum What {
         summary: String,
     },
     WillEdit {
-        file: File,
-        change: Change,
+        edits: Vec<PlannedEdit>,
     },
-    /// The file's text before and after, where the client gave enough to know them.
     Edited {
-        file: File,
-        created: bool,
-        before: Option<String>,
-        after: Option<String>,
+        edits: Vec<DoneEdit>,
     },
     Read {
-        file: File,
+        files: Vec<RepoFile>,
     },
     WillRun {
         command: String,
         cwd: String,
         effects: Vec<Effect>,
+        /// It plainly changes no file.
+        #[serde(default)]
+        reads_only: bool,
     },
     /// `failure` is the end of what a failed command printed.
     Ran {
@@ -76,6 +98,8 @@ pub enum What {
         failure: Option<String>,
         millis: Option<i64>,
         background: bool,
+        #[serde(default)]
+        reads_only: bool,
     },
     CronCreated {
         job: Job,
@@ -114,20 +138,33 @@ pub enum Source {
     Startup,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct File {
-    pub worktree: String,
-    pub path: String,
+/// Where a prompt came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// It looks typed. The prompt of a cron does too.
+    User,
+    /// The user called jkz's load command, and so means to go on working.
+    JkzLoad,
+    /// The user called any other command of jkz's.
+    Jkz,
+    /// Another chat, or the host itself.
+    Other,
 }
 
-impl File {
-    pub fn new(worktree: &str, path: &str) -> Self {
-        Self { worktree: worktree.to_owned(), path: path.to_owned() }
-    }
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+pub struct PlannedEdit {
+    pub file: RepoFile,
+    pub change: Change,
+}
 
-    pub fn on_disk(&self) -> std::path::PathBuf {
-        crate::files::file_in(&self.worktree, &self.path)
-    }
+/// The file's text before and after, where the host gave enough to know them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DoneEdit {
+    pub file: RepoFile,
+    pub created: bool,
+    pub before: Option<String>,
+    pub after: Option<String>,
 }
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
@@ -161,7 +198,7 @@ impl Change {
     }
 }
 
-/// A cron or a wake-up as the client reported it.
+/// A cron or a wake-up as the host reported it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Job {
@@ -217,53 +254,60 @@ pub enum Scope {
 impl Event {
     /// Takes out secrets and cuts what is too long to journal.
     pub fn redact(&mut self) {
-        let clean = |text: &mut String| {
+        for text in self.texts() {
             crate::text::cut(text, TURN_BYTES);
             crate::redact::text(text);
-        };
-        self.title.iter_mut().for_each(clean);
+        }
+    }
+
+    /// Every text in it that a person or a model wrote, file contents apart.
+    fn texts(&mut self) -> Vec<&mut String> {
+        let mut texts: Vec<&mut String> = self.title.iter_mut().collect();
         match &mut self.what {
-            What::Prompted { text, .. } | What::Compacted { summary: text } => clean(text),
+            What::Prompted { text, .. } | What::Compacted { summary: text } => texts.push(text),
             What::Answered { text, crons, background } => {
-                clean(text);
-                crons.iter_mut().flatten().for_each(|job| clean(&mut job.prompt));
-                background.iter_mut().flatten().for_each(clean);
+                texts.push(text);
+                texts.extend(crons.iter_mut().flatten().map(|job| &mut job.prompt));
+                texts.extend(background.iter_mut().flatten());
             }
             What::WillRun { command, effects, .. } => {
-                clean(command);
-                effects.iter_mut().for_each(|effect| clean(&mut effect.words));
+                texts.push(command);
+                texts.extend(effects.iter_mut().map(|effect| &mut effect.words));
             }
-            What::Ran { command, failure, .. } => std::iter::once(command).chain(failure).for_each(clean),
-            What::CronCreated { job } => clean(&mut job.prompt),
-            What::CronsListed { jobs } => jobs.iter_mut().for_each(|job| clean(&mut job.prompt)),
-            What::TaskChanged { content, .. } => content.iter_mut().for_each(clean),
-            What::TasksListed { tasks } => tasks.iter_mut().for_each(|task| clean(&mut task.content)),
+            What::Ran { command, failure, .. } => {
+                texts.push(command);
+                texts.extend(failure);
+            }
+            What::CronCreated { job } => texts.push(&mut job.prompt),
+            What::CronsListed { jobs } => texts.extend(jobs.iter_mut().map(|job| &mut job.prompt)),
+            What::TaskChanged { content, .. } => texts.extend(content),
+            What::TasksListed { tasks } => texts.extend(tasks.iter_mut().map(|task| &mut task.content)),
             _ => {}
         }
+        texts
     }
 
     /// Forgets the file contents in this event, which may be those of an ignored file.
     pub fn drop_contents(&mut self) {
         match &mut self.what {
-            What::WillEdit { change, .. } => *change = Change::Unknown,
-            What::Edited { before, after, .. } => (*before, *after) = (None, None),
+            What::WillEdit { edits } => {
+                for edit in edits {
+                    edit.change = Change::Unknown;
+                }
+            }
+            What::Edited { edits } => {
+                for edit in edits {
+                    edit.before = None;
+                    edit.after = None;
+                }
+            }
             _ => {}
         }
     }
 
-    /// Whether the hook for this event can put words in front of the model without costing it a turn.
+    /// Whether notices may go out with the answer. A subagent's context ends with it, and its chat would never hear.
     pub fn carries_notices(&self) -> bool {
-        let silent = matches!(
-            self.what,
-            What::Ended { .. }
-                | What::Answered { .. }
-                | What::Halted { .. }
-                | What::AskedPermission
-                | What::Idled
-                | What::Compacted { .. }
-        );
-        // A subagent's context ends with it, and its chat would never hear.
-        !silent && self.agent.is_empty()
+        self.host.can.add_context && self.agent.is_none()
     }
 
     /// Whether the hook may take the longer of its two deadlines.
@@ -286,9 +330,12 @@ pub struct Verdict {
     pub notices: Vec<Notice>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objection: Option<Objection>,
-    /// For the user alone.
+    /// The guard could not judge the call, which goes ahead.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub alert: Option<String>,
+    pub unjudged: Option<Unjudged>,
+    /// For the user alone.
+    #[serde(rename = "trouble", skip_serializing_if = "Option::is_none")]
+    pub alert: Option<Alert>,
     /// The chat quit with `--exit` and has given its last answer.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub exit: bool,

@@ -1,5 +1,6 @@
 //! The one error type: what went wrong, what to do about it, and which exit code it earns.
 
+use crate::Refusal;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display};
 
@@ -20,11 +21,26 @@ pub struct Failure {
     pub kind: Kind,
     pub message: String,
     pub hint: Option<String>,
+    /// Set by the coordinator. The client takes it out, and words the message and the hint from it.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "if_known")]
+    pub reason: Option<Box<Refusal>>,
+}
+
+fn if_known<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Box<Refusal>>, D::Error> {
+    Ok(serde_json::from_value(serde_json::Value::deserialize(deserializer)?).ok())
+}
+
+impl From<Refusal> for Failure {
+    /// The message is the reason as JSON, for the log and for a client that does not know this reason.
+    fn from(reason: Refusal) -> Self {
+        let message = serde_json::json!(reason).to_string();
+        Self { kind: reason.kind(), message, hint: None, reason: Some(Box::new(reason)) }
+    }
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { kind: Kind::Failure, message: message.into(), hint: None }
+        Self { kind: Kind::Failure, message: message.into(), hint: None, reason: None }
     }
 
     pub fn no(message: impl Into<String>) -> Self {
@@ -43,7 +59,10 @@ impl Failure {
 impl Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.message)?;
-        self.hint.iter().try_for_each(|hint| write!(out, "\nhint: {hint}"))
+        match &self.hint {
+            Some(hint) => write!(out, "\nhint: {hint}"),
+            None => Ok(()),
+        }
     }
 }
 

@@ -134,8 +134,3 @@ pub fn path_text(path: &Path) -> String {
 pub fn text_path(text: &str) -> PathBuf {
     <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(text_to_name(text)).into()
 }
-
-/// The file at `path` in `worktree`, both as they travel in messages.
-pub fn file_in(worktree: &str, path: &str) -> PathBuf {
-    text_path(worktree).join(text_path(path))
-}

@@ -13,6 +13,11 @@ pub const LIVE_CHATS: usize = 1024;
 pub const TURN_BYTES: usize = 64 << 10;
 /// Session ids, names and claims.
 pub const NAME_BYTES: usize = 256;
+pub const SEARCH_WORDS: usize = 32;
+/// Short enough for one shared text to fit a hook's budget whole.
+pub const SHARE_CHARS: usize = 700;
+/// The ports that a claim hands out: below the range from which systems pick those of outgoing connections.
+pub const PORTS: std::ops::Range<u16> = 20_000..32_000;
 /// Larger files have no line owners, and stay out of checkpoints unless git tracks them.
 pub const FILE_BYTES: u64 = 10 * MIB as u64;
 

@@ -15,11 +15,6 @@ impl Process {
         system::inspect(pid).ok()?.map(|(started, _)| Self { pid, started })
     }
 
-    /// The client process that Claude Code names to its hooks and shells.
-    pub fn of_chat() -> Option<Self> {
-        Self::find(std::env::var("CLAUDE_PID").ok()?.parse().ok()?)
-    }
-
     /// True also while the system will not say, as when this process is out of descriptors.
     pub fn is_alive(self) -> bool {
         match system::inspect(self.pid) {
@@ -32,7 +27,9 @@ impl Process {
     pub fn ancestors() -> Vec<Self> {
         let mut found = Vec::new();
         let mut pid = std::os::unix::process::parent_id() as i32;
-        while let Some((started, parent)) = system::inspect(pid).ok().flatten().filter(|_| found.len() < 32) {
+        while found.len() < 32
+            && let Ok(Some((started, parent))) = system::inspect(pid)
+        {
             found.push(Self { pid, started });
             pid = parent;
         }
@@ -41,7 +38,9 @@ impl Process {
 
     /// Asks the process to end, if it is still the same one.
     pub fn terminate(self) {
-        if let Some(pid) = rustix::process::Pid::from_raw(self.pid).filter(|_| Self::find(self.pid) == Some(self)) {
+        if Self::find(self.pid) == Some(self)
+            && let Some(pid) = rustix::process::Pid::from_raw(self.pid)
+        {
             let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
         }
     }
@@ -51,11 +50,28 @@ pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
-pub use system::boot_id;
+pub use system::{boot_id, peer_user, pid_namespace};
 
 #[cfg(target_os = "linux")]
 mod system {
     use std::io::Read;
+    use std::os::fd::{AsRawFd, BorrowedFd};
+
+    /// The user at the other end of a Unix socket, even where its process is not visible from this one's namespace.
+    pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
+        let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+        let mut size = size_of::<libc::ucred>() as libc::socklen_t;
+        // SAFETY: the pointer is to a value of the size given.
+        let status = unsafe {
+            libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
+        };
+        (status == 0).then_some(peer.uid)
+    }
+
+    /// Process ids mean something only within one namespace.
+    pub fn pid_namespace() -> Option<u64> {
+        std::fs::metadata("/proc/self/ns/pid").ok().map(|found| std::os::unix::fs::MetadataExt::ino(&found))
+    }
 
     /// Start time and parent of a process that is neither gone nor a zombie.
     pub fn inspect(pid: i32) -> std::io::Result<Option<(u64, i32)>> {
@@ -80,6 +96,21 @@ mod system {
 
 #[cfg(target_os = "macos")]
 mod system {
+    use std::os::fd::{AsRawFd, BorrowedFd};
+
+    /// The user at the other end of a Unix socket.
+    pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
+        let (mut user, mut group) = (0, 0);
+        // SAFETY: both pointers are to values that outlive the call.
+        let status = unsafe { libc::getpeereid(socket.as_raw_fd(), &mut user, &mut group) };
+        (status == 0).then_some(user)
+    }
+
+    /// All processes share one namespace here.
+    pub fn pid_namespace() -> Option<u64> {
+        None
+    }
+
     /// Start time and parent of a process that is neither gone nor a zombie.
     pub fn inspect(pid: i32) -> std::io::Result<Option<(u64, i32)>> {
         let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::zeroed();

@@ -2,7 +2,7 @@
 
 use crate::files::{path_text, resolve, text_path};
 use crate::text::fingerprint;
-use crate::{Failure, Result};
+use crate::{Failure, RepoFile, RepoPath, Result, WorktreePath};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -51,15 +51,20 @@ impl Project {
         Self { worktree: dir.to_owned(), git: None, state }
     }
 
+    /// The worktree, as messages name it.
+    pub fn top(&self) -> WorktreePath {
+        WorktreePath::of(&self.worktree)
+    }
+
     /// The worktree of this project that holds `path`, and the path within it.
-    pub fn locate(&self, path: &Path) -> Option<(String, String)> {
+    pub fn locate(&self, path: &Path) -> Option<RepoFile> {
         let real = resolve(path);
         let worktree = match self.git {
             Some(_) => Self::repository(&real).filter(|found| found.state == self.state)?.worktree,
             None => self.worktree.clone(),
         };
         let relative = real.strip_prefix(&worktree).ok().filter(|relative| !relative.starts_with(".git"))?;
-        Some((path_text(&worktree), path_text(relative)))
+        Some(WorktreePath::of(&worktree).file(RepoPath::try_from(path_text(relative)).ok()?))
     }
 
     /// A short name for this project at this place. A copy or a move of it has another.

@@ -1,28 +1,33 @@
 //! Records that are stored, exported and shown. Fields are only ever added, each with a default.
 
-use crate::Time;
 use crate::body::{Body, KeptPath, Status};
 use crate::event::Job;
+use crate::ids::{blank, if_valid};
 use crate::text::line;
+use crate::{ChatName, SessionId, Time, Token, WorktreePath};
 use serde::{Deserialize, Serialize};
 
-/// What a chat hands on.
+/// A handoff. It has a token once it is stored. An imported one has no worktree, and may have no session or chat.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Snapshot {
-    pub token: String,
-    pub session: String,
-    /// The name of the chat.
-    pub chat: String,
+    #[serde(with = "blank")]
+    pub token: Option<Token>,
+    #[serde(with = "blank")]
+    pub session: Option<SessionId>,
+    #[serde(with = "blank")]
+    pub chat: Option<ChatName>,
     pub saved_at: Time,
     pub kind: SnapshotKind,
     /// How the chat ended, if this was its last.
     pub ended: Option<Ending>,
     /// The tool and the file that an imported snapshot came from.
     pub source: Option<String>,
-    pub worktree: String,
+    #[serde(with = "blank")]
+    pub worktree: Option<WorktreePath>,
     /// The snapshot that the chat had loaded.
-    pub parent: Option<String>,
+    #[serde(deserialize_with = "if_valid")]
+    pub parent: Option<Token>,
     pub goal: String,
     #[serde(flatten)]
     pub body: Body,
@@ -54,6 +59,11 @@ pub enum SnapshotKind {
 impl Snapshot {
     /// What the work is, in one line.
     pub fn headline(&self) -> String {
+        line(self.topic().unwrap_or("(no summary)"), 100)
+    }
+
+    /// The words that best say what the work is, if it has any.
+    pub fn topic(&self) -> Option<&str> {
         let body = &self.body;
         let summary = body.summary.lines().find(|row| !row.trim().is_empty() && !row.starts_with('#'));
         let decision = body.decisions.first().map(|decision| decision.what.as_str());
@@ -65,7 +75,7 @@ impl Snapshot {
             body.done.last().map(String::as_str),
             decision,
         ];
-        line(choices.into_iter().flatten().find(|text| !text.is_empty()).unwrap_or("(no summary)"), 100)
+        choices.into_iter().flatten().find(|text| !text.is_empty())
     }
 
     pub fn next_task(&self) -> Option<&str> {
@@ -79,7 +89,7 @@ impl Snapshot {
 pub enum Ending {
     Quit,
     Cleared,
-    /// Its window went on to another chat.
+    /// Its process went on to another chat.
     Switched,
     Killed,
     /// Its process was gone when a coordinator started, as after a reboot.
@@ -167,13 +177,16 @@ pub enum ClaimKind {
     Name,
     Port,
     Number,
+    /// A kind that a later release has added.
+    #[serde(other)]
+    Unknown,
 }
 
 impl ClaimKind {
     pub const ALL: [Self; 5] = [Self::Issue, Self::Path, Self::Name, Self::Port, Self::Number];
 
     pub fn word(self) -> &'static str {
-        ["issue", "path", "name", "port", "number"][self as usize]
+        ["issue", "path", "name", "port", "number", "unknown"][self as usize]
     }
 }
 
@@ -190,7 +203,7 @@ impl Resource {
     }
 
     pub fn issue_number(&self) -> Option<u64> {
-        self.value.parse().ok().filter(|_| self.kind == ClaimKind::Issue)
+        if self.kind == ClaimKind::Issue { self.value.parse().ok() } else { None }
     }
 }
 
@@ -211,17 +224,20 @@ pub struct Checkpoint {
     /// The command that it was taken before may have begun before it was done.
     pub incomplete: bool,
     pub source: Option<String>,
-    pub session: String,
-    pub chat: String,
+    #[serde(with = "blank")]
+    pub session: Option<SessionId>,
+    #[serde(with = "blank")]
+    pub chat: Option<ChatName>,
     pub summary: String,
     pub notes: String,
-    pub worktree: String,
+    #[serde(with = "blank")]
+    pub worktree: Option<WorktreePath>,
     pub directory: String,
     pub git: Option<GitState>,
     /// None outside git and for an import: then it is context only.
     pub files: Option<Trees>,
     /// The snapshot that was taken with it.
-    pub token: Option<String>,
+    pub token: Option<Token>,
     pub issues: Vec<u64>,
     /// Set on the checkpoint that `jkz undo` returns to.
     pub undo: Option<Undo>,

@@ -1,137 +1,134 @@
-//! What a client can ask. Each operation's comment names the type of its answer.
+//! What a client can ask. Each request names the type of its reply.
 
 use crate::body::Draft;
-use crate::event::{Event, File};
 use crate::process::Process;
 use crate::record::{Checkpoint, ClaimKind, Resource, Snapshot, Turn};
-use crate::{Failure, version};
+use crate::view::{self, Chat, ChatRef, SnapshotRef};
+use crate::{Context, RepoFile, RepoPath, Result, Token, WorktreePath};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use std::time::Duration;
 
-/// The first three fields never change, so that any two releases can find out which is the newer.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Request<T> {
-    pub protocol: u32,
-    pub release: String,
-    pub ask: T,
+pub trait Request: Into<Op> {
+    type Reply: Serialize + DeserializeOwned;
+    /// How long the client waits for the reply.
+    const PATIENCE: Duration;
 }
 
-impl<T> Request<T> {
-    pub fn new(ask: T) -> Self {
-        Self { protocol: version::PROTOCOL, release: version::release().to_owned(), ask }
-    }
+/// The coordinator implements this once for each request.
+pub trait Answer<R: Request> {
+    fn answer(&self, request: R) -> Result<R::Reply>;
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reply<T> {
-    Done(T),
-    Failed(Failure),
-    /// The coordinator is leaving and has done nothing. Start another and ask again.
-    Leaving,
+const INSTANT: Duration = Duration::from_secs(5);
+const ONE_WRITE: Duration = Duration::from_secs(15);
+const ONE_STATUS: Duration = Duration::from_secs(60);
+const WHOLE_TREE: Duration = Duration::from_secs(1800);
+
+/// Makes a struct of each request, and [`Op`], in which any of them travels.
+macro_rules! requests {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $field:ident: $type:ty),* $(,)? } -> $reply:ty, $patience:expr;)*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, Serialize, Deserialize)]
+            pub struct $name { $($(#[$about])* pub $field: $type),* }
+
+            impl Request for $name {
+                type Reply = $reply;
+                const PATIENCE: Duration = $patience;
+            }
+
+            impl From<$name> for Op {
+                fn from(request: $name) -> Self {
+                    Self::$name(request)
+                }
+            }
+        )*
+
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Op { $($name($name)),* }
+
+        impl Op {
+            /// Has `answerer` answer this request, whichever it is, and encodes the reply.
+            pub fn dispatch<A>(self, answerer: &A) -> Result<Box<RawValue>> where $(A: Answer<$name>),* {
+                match self { $(Self::$name(request) => encode(&answerer.answer(request)?)),* }
+            }
+        }
+    };
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ask {
-    /// `Verdict`. The coordinator answers within `patience` milliseconds, done or not.
-    Event {
-        event: Event,
-        patience: u64,
-    },
-    Op {
-        caller: Caller,
-        op: Op,
-    },
+fn encode(reply: &impl Serialize) -> Result<Box<RawValue>> {
+    serde_json::value::to_raw_value(reply).context("cannot answer")
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Caller {
-    pub session: Option<String>,
-    /// The chat's process, where the environment names it.
-    pub process: Option<Process>,
-    /// Nearest first. They identify a caller with no session.
-    pub ancestors: Vec<Process>,
-    /// The session to assume if none of those holds a chat.
-    pub fallback: Option<String>,
-    pub worktree: String,
-    pub cwd: String,
-}
+requests! {
+    Health {} -> view::Health, INSTANT;
+    Stop {} -> view::Stopping, INSTANT;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Op {
-    /// `Health`
-    Health,
-    /// `Health`
-    Stop,
-    /// `Registered`
-    Register { process: Option<Process>, issue: Option<u64>, description: Option<String> },
-    /// `Option<ChatRef>`
-    Deregister,
-    /// `Vec<Chat>`
-    List { all: bool },
-    /// `Detail`
-    Show { chat: String },
-    /// `Option<ChatRef>`: another chat that holds it.
-    Holder { resource: Resource },
-    /// `Vec<ChatRef>`
-    ChatsIn { path: String },
-    /// `Segment`
-    Segment,
-    /// `Overview`
-    Overview,
-    /// `Update`, again and again.
-    Subscribe,
-    /// `Vec<Worktree>`
-    Worktrees { only_own: bool },
-    /// `Vec<Moment>`
-    History { issue: u64 },
+    Register { process: Option<Process>, issue: Option<u64>, description: Option<String> } -> view::Registered, ONE_WRITE;
+    /// The reply is the chat that has left, if the caller was live.
+    Deregister {} -> Option<ChatRef>, ONE_WRITE;
+    List { all: bool } -> Vec<Chat>, INSTANT;
+    /// `chat` is a name, a session id or the start of one.
+    Show { chat: String } -> view::Detail, INSTANT;
+    /// The chats that are open in this folder, or under it.
+    ChatsIn { path: String } -> Vec<ChatRef>, INSTANT;
+    Segment {} -> view::Segment, INSTANT;
+    Overview {} -> view::Overview, ONE_STATUS;
+    /// Answered now, and again after every change.
+    Subscribe {} -> view::Update, INSTANT;
+    Worktrees { only_own: bool } -> Vec<view::Worktree>, WHOLE_TREE;
+    History { issue: u64 } -> Vec<view::Moment>, WHOLE_TREE;
+    Crons {} -> Vec<view::Cron>, ONE_WRITE;
 
-    /// `Saved`
-    Save { draft: Box<Draft>, then: AfterSave },
-    /// `Load`
-    Load(LoadOptions),
-    /// `Vec<SnapshotRef>`
-    Snapshots { words: Option<String> },
-    /// `Snapshot`; with no token, the caller's newest.
-    Snapshot { token: Option<String> },
-    /// `TurnPage`; with no token, of the snapshot that the caller loaded.
-    Turns { token: Option<String>, before: Option<String>, only: Option<String> },
-    /// `Vec<Imported>`. What was `found` rather than named stays away once forgotten.
-    Import { items: Vec<Import>, found: bool },
-    /// `Vec<String>`: what went.
-    Forget { what: String },
-    /// `Vec<Cron>`
-    Crons,
+    Save { draft: Box<Draft>, then: AfterSave } -> view::Saved, ONE_STATUS;
+    #[derive(Default)]
+    Load {
+        /// A token, a chat or words.
+        target: Option<String>,
+        /// The target is words, whatever it looks like.
+        search: bool,
+        /// With no target, choose among the handoffs of this worktree.
+        saved_in: Option<WorktreePath>,
+        verbose: bool,
+        /// Change nothing at all.
+        look_only: bool,
+        clear: bool,
+        force: bool,
+    } -> view::Load, ONE_STATUS;
+    Snapshots { words: Option<String> } -> Vec<SnapshotRef>, ONE_STATUS;
+    /// With no token, the caller's newest.
+    GetSnapshot { token: Option<Token> } -> Snapshot, WHOLE_TREE;
+    /// With no token, of the handoff that the caller loaded.
+    Turns { token: Option<Token>, before: Option<String>, only: Option<String> } -> view::TurnPage, ONE_STATUS;
+    /// What was `found` rather than named stays away once it is forgotten.
+    Import { items: Vec<ImportItem>, found: bool } -> Vec<view::Imported>, WHOLE_TREE;
+    Forget { what: String } -> view::Forgotten, WHOLE_TREE;
 
-    /// `Checkpoint`
-    Checkpoint { name: Option<String>, summary: Option<String>, notes: Option<String> },
-    /// `Vec<Checkpoint>`
-    Checkpoints,
-    /// `()`, once the caller alone may change this worktree. It lasts as long as the connection.
-    Lease,
-    /// `RestorePlan`
-    Restore { target: Target, mode: RestoreMode, force: bool },
-    /// `Checkpoint` of the present, for a new worktree whose first chat is handed the caller's snapshot.
-    Fork { worktree: String },
+    TakeCheckpoint { name: Option<String>, summary: Option<String>, notes: Option<String> } -> Checkpoint, WHOLE_TREE;
+    Checkpoints {} -> Vec<Checkpoint>, ONE_STATUS;
+    Restore { target: Target, mode: RestoreMode, force: bool } -> view::RestorePlan, WHOLE_TREE;
+    /// A checkpoint of the present, for a new worktree whose first chat is handed the caller's work.
+    Fork { worktree: WorktreePath } -> Checkpoint, WHOLE_TREE;
 
-    /// `Claimed`
-    Claim { kind: ClaimKind, value: String },
-    /// `Vec<Resource>`
-    Release { resource: Option<Resource> },
-    /// `Shared`
-    Share { text: String, to: Option<String> },
-    /// `Vec<Involved>`
-    Who { file: File },
-    /// `Vec<Conflict>`
-    Conflicts,
-    /// `OwnWork`, of the caller or of the chat named.
-    OwnWork { chat: Option<String>, include: Vec<String> },
-    /// `RecoverPlan`
-    Recover { path: Option<String> },
-    /// `()`. The caller changed these files, or HEAD, under its lease.
-    Changed { paths: Vec<String>, why: Changed },
+    Claim { kind: ClaimKind, value: String } -> view::Claimed, ONE_WRITE;
+    /// With no resource, all that the caller holds.
+    Release { resource: Option<Resource> } -> Vec<Resource>, ONE_WRITE;
+    /// Another chat that holds this.
+    Holder { resource: Resource } -> Option<ChatRef>, INSTANT;
+    Share { text: String, to: Option<String> } -> view::Shared, ONE_WRITE;
+
+    Who { file: RepoFile } -> Vec<view::Involved>, WHOLE_TREE;
+    Conflicts {} -> Vec<view::Conflict>, WHOLE_TREE;
+    /// The changes of the caller, or of the chat named.
+    OwnWork { chat: Option<String>, include: Vec<RepoPath> } -> view::OwnWork, WHOLE_TREE;
+    Recover { path: Option<RepoPath> } -> view::RecoverPlan, WHOLE_TREE;
+    /// Answered once the caller alone may change this worktree. The lease lasts as long as the connection.
+    Lease {} -> (), WHOLE_TREE;
+    /// The caller has changed these files, or HEAD, under its lease.
+    Changed { paths: Vec<RepoPath>, why: Cause } -> (), WHOLE_TREE;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,30 +139,15 @@ pub enum AfterSave {
     Exit,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LoadOptions {
-    /// A token, a chat or words.
-    pub target: Option<String>,
-    /// The target is words, whatever it looks like.
-    pub search: bool,
-    /// With no target, choose among the snapshots of this worktree.
-    pub saved_in: Option<String>,
-    pub verbose: bool,
-    /// Change nothing at all.
-    pub look_only: bool,
-    pub clear: bool,
-    pub force: bool,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Import {
+pub enum ImportItem {
     Snapshot { snapshot: Box<Snapshot>, turns: Vec<Turn>, dated: bool },
     Checkpoint(Box<Checkpoint>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Which checkpoint is meant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Target {
     Named(String),
@@ -182,9 +164,10 @@ pub enum RestoreMode {
     Branch,
 }
 
+/// Why the holder of a lease changed files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Changed {
+pub enum Cause {
     Restored { checkpoint: String },
     Recovered,
     Committed,

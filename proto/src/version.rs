@@ -12,7 +12,7 @@ pub fn release() -> &'static str {
 }
 
 /// Raised when an older release could no longer write the store without harm. It has a marker for the same reason.
-static FORMAT: &str = "jkz-format:1";
+static FORMAT: &str = "jkz-format:2";
 
 /// The format of the stores that this binary writes.
 pub fn store_format() -> u32 {

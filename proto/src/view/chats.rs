@@ -1,10 +1,11 @@
 //! Chats, and the picture of the whole project.
 
-use super::{Conflict, SnapshotRef};
-use crate::Time;
+use super::{Alert, Conflict, SnapshotRef};
 use crate::body::Task;
 use crate::event::Job;
+use crate::ids::blank;
 use crate::record::{Command, Ending, Resource, Turn};
+use crate::{ChatName, RepoPath, SessionId, Time, Token, WorktreePath};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,15 +21,24 @@ pub struct Health {
     /// Why the store cannot be written just now.
     pub store_error: Option<String>,
     /// Something that no chat's user has been told yet.
-    pub alert: Option<String>,
+    #[serde(rename = "trouble")]
+    pub alert: Option<Alert>,
+    /// The size of the recorded versions of files, compressed.
+    pub version_bytes: u64,
+    /// The keys of the stored rows that this release cannot decode. They stay as they are.
+    pub unreadable_rows: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Stopping {
+    pub pid: u32,
 }
 
 /// Enough of a chat to name it to another.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChatRef {
-    pub session: String,
-    pub name: String,
+    pub session: SessionId,
+    pub name: ChatName,
     pub description: String,
     pub live: bool,
 }
@@ -46,14 +56,13 @@ pub enum State {
     Ended,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chat {
-    pub session: String,
-    pub name: String,
+    pub session: SessionId,
+    pub name: ChatName,
     pub pid: Option<i32>,
     pub state: State,
-    pub worktree: String,
+    pub worktree: WorktreePath,
     pub branch: Option<String>,
     pub description: String,
     pub issues: Vec<u64>,
@@ -63,16 +72,15 @@ pub struct Chat {
     /// Whether this is the chat that asked.
     pub you: bool,
     /// Files in which it has uncommitted changes.
-    pub files: Vec<String>,
+    pub files: Vec<RepoPath>,
     pub tasks_done: usize,
     pub tasks_total: usize,
     /// Events in each of the last minutes, oldest first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub activity: Vec<u16>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Detail {
     pub chat: Chat,
     pub goal: String,
@@ -82,11 +90,10 @@ pub struct Detail {
     pub background: Vec<String>,
     pub commands: Vec<Command>,
     pub turns: Vec<Turn>,
-    pub token: Option<String>,
+    pub token: Option<Token>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Registered {
     pub chat: Chat,
     /// The chat that holds the issue that was asked for.
@@ -96,7 +103,7 @@ pub struct Registered {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Segment {
-    pub name: Option<String>,
+    pub name: Option<ChatName>,
     pub others: usize,
     pub waiting: usize,
     pub overlaps: usize,
@@ -107,8 +114,10 @@ pub struct Segment {
 pub struct Cron {
     #[serde(flatten)]
     pub job: Job,
-    pub session: String,
-    pub chat: String,
+    #[serde(with = "blank")]
+    pub session: Option<SessionId>,
+    #[serde(with = "blank")]
+    pub chat: Option<ChatName>,
     pub in_words: String,
     pub state: CronState,
 }
@@ -145,11 +154,10 @@ pub struct Shared {
     pub not_reached: Vec<ChatRef>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Overlap {
-    pub path: String,
-    pub chats: Vec<String>,
+    pub path: RepoPath,
+    pub chats: Vec<ChatName>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -171,24 +179,60 @@ pub struct Update {
 }
 
 /// Something that happened in the project.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Moment {
     pub at: Time,
-    pub event: String,
-    pub session: String,
-    pub chat: String,
+    pub event: Happening,
+    #[serde(with = "blank")]
+    pub session: Option<SessionId>,
+    #[serde(with = "blank")]
+    pub chat: Option<ChatName>,
     pub detail: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    Started,
+    Ended,
+    State,
+    Prompted,
+    Shared,
+    Cron,
+    Edited,
+    Committed,
+    Refused,
+    Saved,
+    Loaded,
+    Checkpoint,
+    Claimed,
+    Released,
+    /// In an issue's history: a chat that held it began.
+    Chat,
+    /// In an issue's history: such a chat left a handoff.
+    Snapshot,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Worktree {
-    pub path: String,
+    pub path: WorktreePath,
     pub branch: Option<String>,
     pub main: bool,
-    pub chats: Vec<String>,
+    pub chats: Vec<ChatName>,
     pub safe_to_remove: bool,
-    /// Why it is not safe to remove.
-    pub reason: Option<String>,
+    pub needed: Option<StillNeeded>,
+}
+
+/// Why a worktree is not safe to remove.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StillNeeded {
+    Main,
+    InUse,
+    Locked,
+    Uncommitted { files: usize },
+    NotMerged { into: String },
+    GitCannotTell,
 }

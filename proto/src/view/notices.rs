@@ -4,13 +4,13 @@ use super::{Chat, ChatRef, SnapshotRef};
 use crate::body::{Decision, Task};
 use crate::event::Job;
 use crate::record::Resource;
+use crate::{ChatName, RepoPath, Token, WorktreePath};
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Banner {
-    pub name: String,
-    pub worktree: String,
+    pub name: ChatName,
+    pub worktree: WorktreePath,
     pub others: Vec<Chat>,
     pub more_chats: usize,
     pub waiting: Vec<SnapshotRef>,
@@ -29,19 +29,19 @@ pub enum Notice {
     /// The chat edited a file in which `by` has uncommitted lines.
     Overlap {
         by: ChatRef,
-        path: String,
+        path: RepoPath,
         lines: Vec<(u32, u32)>,
-        worktree: Option<String>,
+        worktree: Option<WorktreePath>,
     },
     /// `by` edited a file in which this chat has uncommitted lines.
     Joined {
         by: ChatRef,
-        path: String,
+        path: RepoPath,
         lines: Vec<(u32, u32)>,
-        worktree: Option<String>,
+        worktree: Option<WorktreePath>,
     },
     Vanished {
-        paths: Vec<String>,
+        paths: Vec<RepoPath>,
     },
     BranchSwitched {
         from: Option<String>,
@@ -54,12 +54,12 @@ pub enum Notice {
     Conflict {
         with: Vec<ChatRef>,
         branch: Option<String>,
-        paths: Vec<String>,
+        paths: Vec<RepoPath>,
     },
     Restored {
         by: ChatRef,
         checkpoint: String,
-        paths: Vec<String>,
+        paths: Vec<RepoPath>,
     },
     Shared {
         by: ChatRef,
@@ -76,9 +76,9 @@ pub enum Notice {
     OrphanDue {
         of: ChatRef,
         job: Job,
-        token: Option<String>,
+        token: Option<Token>,
     },
-    /// The window of a chat that this one took over has closed.
+    /// The process of a chat that this one took over has ended.
     Recreate {
         of: ChatRef,
         job: Job,
@@ -86,7 +86,7 @@ pub enum Notice {
     /// A chat whose save this one had loaded has ended.
     Inherited {
         of: ChatRef,
-        paths: Vec<String>,
+        paths: Vec<RepoPath>,
         claims: Vec<Resource>,
     },
     TwinCron {
@@ -95,8 +95,32 @@ pub enum Notice {
     },
     NeighbourBroke {
         by: ChatRef,
-        paths: Vec<String>,
+        paths: Vec<RepoPath>,
     },
+    /// One that a later release has added. It keeps waiting, for that release to show.
+    #[serde(untagged)]
+    Unknown(serde_json::Value),
+}
+
+/// Something for the user to hear.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Alert {
+    /// The store was missing, or was damaged and is now the file `set_aside`. So many things came back from their copies.
+    StoreLost { set_aside: Option<String>, claims: usize, saves: usize, checkpoints: usize },
+    /// The store cannot be written, for this cause.
+    NotRecording { cause: String },
+    /// One that an earlier release stored in words.
+    Worded(String),
+}
+
+/// Why the guard has no verdict.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unjudged {
+    OutOfTime,
+    /// Git's or the system's own words.
+    Failed(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,7 +144,7 @@ pub enum Level {
 pub struct Harm {
     pub to: ChatRef,
     pub kind: HarmKind,
-    pub paths: Vec<String>,
+    pub paths: Vec<RepoPath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,5 +157,5 @@ pub enum HarmKind {
     Commit,
     TakeStash,
     Switch,
-    RemoveWorktree,
+    RemoveWorktree(WorktreePath),
 }

@@ -1,0 +1,78 @@
+//! What travels in a frame, each way.
+
+use crate::event::Event;
+use crate::process::Process;
+use crate::request::Op;
+use crate::{Failure, SessionId, WorktreePath, version};
+use serde::{Deserialize, Serialize};
+
+/// `protocol`, `release` and `ask` never change, so that any two releases can find out which is the newer.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Message<T> {
+    pub protocol: u32,
+    pub release: String,
+    /// The sender's process id as it sees it. Where the coordinator sees another, their process ids mean nothing to each other.
+    #[serde(default)]
+    pub pid: Option<i32>,
+    pub ask: T,
+}
+
+impl<T> Message<T> {
+    pub fn new(ask: T) -> Self {
+        let pid = Some(std::process::id() as i32);
+        Self { protocol: version::PROTOCOL, release: version::release().to_owned(), pid, ask }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ask {
+    /// The reply is a `Verdict`. It comes within `patience` milliseconds, whatever is left undone.
+    Event {
+        event: Event,
+        patience: u64,
+    },
+    Op {
+        caller: Identity,
+        op: Op,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply<T> {
+    Done(T),
+    Failed(Failure),
+    /// The coordinator is leaving and has done nothing. Start another and ask again.
+    Leaving,
+}
+
+/// What a client knows of who is asking. The coordinator resolves it to a chat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    /// A session id. One that no chat has may be the name of a live chat.
+    #[serde(default, deserialize_with = "crate::ids::if_valid")]
+    pub session: Option<SessionId>,
+    /// The chat's process, where the environment names it.
+    pub process: Option<Process>,
+    /// Nearest first. They identify a caller with no session.
+    pub ancestors: Vec<Process>,
+    /// The session to assume if none of those holds a chat.
+    pub fallback: Option<SessionId>,
+    pub worktree: WorktreePath,
+    pub cwd: String,
+}
+
+impl Identity {
+    /// Someone who is no chat, at the top of `worktree`.
+    pub fn anonymous(worktree: WorktreePath) -> Self {
+        Self {
+            session: None,
+            process: None,
+            ancestors: Vec::new(),
+            fallback: None,
+            cwd: worktree.to_string(),
+            worktree,
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Why the coordinator said no. The client puts it into words.
+
+use crate::failure::Kind;
+use crate::request::Target;
+use crate::view::{ChatRef, Elsewhere};
+use crate::{ChatName, Token, WorktreePath};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    TooManyChats,
+    NoSuchChat {
+        word: String,
+        live: Vec<ChatName>,
+    },
+    /// Several live chats answer to this word.
+    AmbiguousChat {
+        word: String,
+        chats: Vec<ChatRef>,
+    },
+    /// A live chat cannot be forgotten.
+    ChatIsLive {
+        chat: ChatName,
+    },
+    /// The request is about one chat's changes, and the caller is no chat.
+    NotFromAChat,
+
+    /// A shared text is empty, or too long.
+    ShareLength,
+    /// A claim is too long, or has control characters.
+    BadClaim,
+    NoFreePort,
+
+    NothingSaved,
+    NoSuchSnapshot {
+        words: String,
+    },
+    /// The handoff is listed, but this release cannot decode its row.
+    UnreadableSnapshot {
+        token: Token,
+    },
+    /// The caller named no handoff, and has loaded none.
+    NothingLoaded,
+    /// `chats` is the length of the lineage.
+    BadTurnAddress {
+        address: String,
+        chats: usize,
+    },
+    NoSuchTurn {
+        address: String,
+        token: Token,
+    },
+    TooManyWords,
+    /// No handoff, checkpoint or chat is called this.
+    NothingCalled {
+        word: String,
+    },
+
+    CheckpointNameTooLong,
+    /// The word begins the ids of these checkpoints, each with its name.
+    AmbiguousCheckpoint {
+        word: String,
+        found: Vec<(String, String)>,
+    },
+    /// `named_here` counts this worktree's named checkpoints, and `known` has the names of all.
+    NoSuchCheckpoint {
+        target: Target,
+        named_here: usize,
+        known: Vec<String>,
+    },
+    NoFilesToRestore {
+        checkpoint: String,
+        has_commit: bool,
+    },
+    NoCommitToBranch {
+        checkpoint: String,
+        has_files: bool,
+    },
+    NothingToCompare {
+        checkpoint: String,
+    },
+    UndoWouldSwitch {
+        why: Elsewhere,
+    },
+
+    NotGit {
+        worktree: WorktreePath,
+    },
+    /// HEAD or the chat's files kept changing while its work was being told apart.
+    StillChanging,
+    /// The coordinator panicked over the request.
+    Bug,
+}
+
+impl Refusal {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::TooManyChats | Self::UnreadableSnapshot { .. } | Self::Bug => Kind::Failure,
+            Self::NotFromAChat
+            | Self::ShareLength
+            | Self::BadClaim
+            | Self::BadTurnAddress { .. }
+            | Self::TooManyWords
+            | Self::CheckpointNameTooLong => Kind::Usage,
+            _ => Kind::No,
+        }
+    }
+}
