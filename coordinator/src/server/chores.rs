@@ -1,11 +1,16 @@
 //! Background work: started on request, never twice at once, and spaced so that it cannot hog the machine.
 
 use super::watch::Watches;
-use super::{Server, system};
+use super::{Server, spool, sweep, system};
+use crate::crons::durable;
+use crate::flows::{lifecycle, news};
+use crate::handoffs::save;
 use crate::hub::Hub;
-use crate::state::{Chore, Round, State};
-use crate::work::{conflicts, durable_crons, edits, forget, refs, save, scan};
-use jkz_git::Git;
+use crate::log::log;
+use crate::outbox::{Chore, Round};
+use crate::ownership::{Doubt, edits, scan, upkeep};
+use crate::state::State;
+use crate::worktrees::{conflicts, refs};
 use jkz_proto::Result;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
@@ -22,8 +27,8 @@ impl Round {
     fn delay(&self) -> Duration {
         Duration::from_millis(match self {
             Self::FinishSnapshots => 0,
-            // The hook that reported the edit is gone before git competes with it for a core.
-            Self::TrackEdits => 5,
+            // The hook that reported the edit is gone before this competes with it for a core.
+            Self::RecordEdits => 5,
             Self::Refs(_) | Self::Crons(_) => 20,
             Self::Scan(_) => 100,
             Self::Flush => 400,
@@ -35,24 +40,20 @@ impl Round {
     fn run(&self, hub: &Hub) -> Result<()> {
         match self {
             Self::Flush => hub.commit().inspect(|()| system::trim_memory())?,
-            Self::TrackEdits => edits::track_edits(hub)?,
-            Self::FinishSnapshots => save::finish_snapshots(hub),
+            Self::RecordEdits => edits::record_all(hub),
+            Self::FinishSnapshots => save::finish_automatic(hub),
             Self::Predict => conflicts::predict_for_chats(hub)?,
-            Self::Sweep => forget::sweep(hub)?,
+            Self::Sweep => sweep::sweep(hub)?,
             Self::Scan(worktree) => {
-                Git::at(worktree).map_or(Ok(()), |git| scan::scan(hub, &git, worktree).map(drop))?
+                upkeep::settle_removed_worktrees(hub)?;
+                if let Some(reader) = hub.reader(worktree) {
+                    scan::scan(hub, &reader, worktree, Doubt::Wait)?;
+                }
             }
-            Self::Crons(dir) => durable_crons::read(hub, dir),
+            Self::Crons(dir) => durable::read(hub, dir),
             Self::Refs(worktree) => {
-                let moved = refs::check_head(hub, worktree);
-                hub.with(|state| {
-                    if moved {
-                        state.ask(Round::Predict);
-                    }
-                    if state.ledgers_in(worktree).next().is_some() {
-                        state.ask(Round::Scan(worktree.clone()));
-                    }
-                });
+                refs::check_head(hub, worktree);
+                scan::recheck_worktree(hub, worktree);
             }
         }
         Ok(())
@@ -77,13 +78,13 @@ fn request(server: &Rc<Server>, rounds: &Rounds, round: Round) {
             let (began, running) = (Instant::now(), round.clone());
             let failure =
                 server.off_loop(move |hub| running.run(hub).err()).await.flatten().map(|failure| failure.message);
-            failure.iter().filter(|_| failure != last_failure).for_each(crate::log);
+            failure.iter().filter(|_| failure != last_failure).for_each(log);
             // What could not be written stays buffered, and is tried until there is room.
             if failure.is_some() && round == Round::Flush {
                 rounds.borrow_mut().insert(Round::Flush, true);
             }
             last_failure = failure;
-            if matches!(round, Round::Scan(_) | Round::Predict) {
+            if matches!(round, Round::Scan(_) | Round::Refs(_) | Round::Predict) {
                 tokio::time::sleep((began.elapsed() * 4).min(Duration::from_secs(10))).await;
             }
         }
@@ -95,15 +96,13 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
     let (rounds, mut watches) = (Rounds::default(), Watches::new(server.hub.clone()));
     // Dropping the scheduler would stop it.
     let _scheduler =
-        schedule(&server.hub).await.inspect_err(|cause| crate::log(format_args!("cannot start the schedule: {cause}")));
+        schedule(&server.hub).await.inspect_err(|cause| log(format_args!("cannot start the schedule: {cause}")));
     request(&server, &rounds, Round::Sweep);
     while let Some(chore) = chores.recv().await {
         let ask = |round: Round| request(&server, &rounds, round);
         match chore {
             Chore::Run(round) => ask(round),
-            Chore::Recheck(files) => {
-                drop(server.off_loop(move |hub| scan::recheck(hub, &files).unwrap_or_else(crate::log)))
-            }
+            Chore::Recheck(files) => drop(server.off_loop(move |hub| scan::recheck(hub, &files))),
             Chore::Publish(moment) => drop(server.moments.send(moment)),
             Chore::WatchProcess(process) => watch_process(server.hub.clone(), process),
             Chore::WatchCrons(dir) => {
@@ -112,8 +111,9 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
             }
             Chore::WatchWorktree(worktree) => {
                 if watches.worktree(&worktree) {
-                    refs::check_head(&server.hub, &worktree);
-                    [Round::Crons(worktree), Round::Predict].into_iter().for_each(ask);
+                    refs::check_head_quickly(&server.hub, &worktree);
+                    ask(Round::Crons(worktree.on_disk()));
+                    ask(Round::Predict);
                 }
             }
         }
@@ -124,19 +124,19 @@ fn watch_process(hub: Arc<Hub>, process: Process) {
     let watching = std::thread::Builder::new().stack_size(512 << 10).spawn(move || {
         system::await_death(process);
         // Its last words may wait in the spool.
-        hub.drain_spool();
-        hub.with(|state| state.process_died(process, Ending::Killed));
+        spool::drain(&hub);
+        hub.with(|state| lifecycle::process_died(state, process, Ending::Killed));
     });
     watching
         .map(drop)
-        .unwrap_or_else(|cause| crate::log(format_args!("cannot watch process {}: {cause}", process.pid)));
+        .unwrap_or_else(|cause| log(format_args!("cannot watch process {}: {cause}", process.pid)));
 }
 
 /// The scheduler is given intervals only: it misreads five-field schedules in local time.
 async fn schedule(hub: &Arc<Hub>) -> std::result::Result<JobScheduler, JobSchedulerError> {
     type Rule = fn(&mut State);
     let scheduler = JobScheduler::new().await?;
-    let jobs: [(u64, Rule); 2] = [(2, State::tell_of_due_orphans), (3600, |state| state.ask(Round::Sweep))];
+    let jobs: [(u64, Rule); 2] = [(2, news::tell_of_due_orphans), (3600, |state| state.outbox.ask(Round::Sweep))];
     for (seconds, rule) in jobs {
         let hub = hub.clone();
         scheduler.add(Job::new_repeated(Duration::from_secs(seconds), move |_, _| hub.with(rule))?).await?;

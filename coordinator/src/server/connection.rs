@@ -1,14 +1,18 @@
 //! One client's connection: frames in, frames out, and patience for neither to stall.
 
-use super::{Server, hooks, operations};
-use crate::state::{LEASE, Round};
+use super::{Server, hooks, incoming, requests, spool};
+use crate::caller::Caller;
+use crate::flows::lifecycle;
+use crate::hub::Asked;
+use crate::outbox::Round;
 use interprocess::local_socket::tokio::prelude::*;
-use jkz_proto::request::{Ask, Caller, Op, Reply, Request};
-use jkz_proto::version::{PROTOCOL, is_newer, release};
+use jkz_proto::event::Event;
+use jkz_proto::message::{Ask, Identity, Message, Reply};
+use jkz_proto::request::{Answer, Op, Subscribe};
+use jkz_proto::version::{is_newer, release};
 use jkz_proto::view::Update;
-use jkz_proto::{Failure, Result, Time, frame};
+use jkz_proto::{Failure, Result, Time, WorktreePath, frame};
 use serde::Serialize;
-use serde::de::IgnoredAny;
 use std::io;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -21,7 +25,15 @@ const STALL: Duration = Duration::from_secs(10);
 struct Connection {
     server: Rc<Server>,
     stream: BufReader<LocalSocketStream>,
-    lease: Option<(Caller, OwnedMutexGuard<()>, Busy)>,
+    /// Who is asking. A connection is one chat's from its first request to its last.
+    caller: Option<(Identity, Caller)>,
+    lease: Option<Lease>,
+}
+
+struct Lease {
+    worktree: WorktreePath,
+    _held: OwnedMutexGuard<()>,
+    _busy: Busy,
 }
 
 /// Keeps the coordinator from leaving while it lasts.
@@ -42,14 +54,14 @@ impl Drop for Busy {
 }
 
 pub async fn serve(server: Rc<Server>, stream: LocalSocketStream) {
-    if stream.peer_creds().ok().and_then(|peer| peer.euid()) != Some(jkz_proto::process::user_id()) {
+    if !incoming::is_from_this_user(&stream) {
         return;
     }
-    let mut connection = Connection { server, stream: BufReader::new(stream), lease: None };
+    let mut connection = Connection { server, stream: BufReader::new(stream), caller: None, lease: None };
     while connection.answer_one().await.is_ok() {}
-    if let Some((caller, ..)) = &connection.lease {
-        connection.close_lease_window();
-        connection.server.hub.with(|state| state.ask(Round::Scan(caller.worktree.clone())));
+    if let Some(lease) = &connection.lease {
+        connection.end_lease_span();
+        connection.server.hub.with(|state| state.outbox.ask(Round::Scan(lease.worktree.clone())));
     }
 }
 
@@ -81,14 +93,8 @@ impl Connection {
     async fn answer_one(&mut self) -> io::Result<()> {
         let bytes = self.read().await?;
         let server = self.server.clone();
-        let _busy = Busy::new(&server);
-        let parsed = serde_json::from_slice::<Request<Ask>>(&bytes)
-            .map(|request| (request.protocol, request.release, Some(request.ask)));
-        let header = |_| {
-            serde_json::from_slice::<Request<IgnoredAny>>(&bytes)
-                .map(|request| (request.protocol, request.release, None))
-        };
-        let (protocol, client, ask) = parsed.or_else(header)?;
+        let busy = Busy::new(&server);
+        let Message { release: client, ask, .. } = incoming::read(&bytes, self.stream.get_ref())?;
         drop(bytes);
         // What is acknowledged must be where the next coordinator will look.
         let displaced = matches!(ask, Some(Ask::Op { .. })) && !server.is_in_place();
@@ -98,28 +104,49 @@ impl Connection {
         if server.leaving.get() && self.lease.is_none() {
             return self.write(&Reply::<()>::Leaving).await;
         }
-        match ask.filter(|_| protocol == PROTOCOL) {
+        match ask {
             Some(Ask::Event { event, patience }) => self.report(event, patience).await,
-            Some(Ask::Op { caller, op: Op::Lease }) => self.lease(caller).await,
-            Some(Ask::Op { caller, op: Op::Subscribe }) => self.subscribe(&caller, _busy).await,
-            Some(Ask::Op { caller, op }) => {
-                if matches!(op, Op::Changed { .. }) {
-                    self.close_lease_window();
-                }
-                let outcome = operations::answer(&server, caller, op).await;
-                self.answer(outcome).await
-            }
+            Some(Ask::Op { caller, op }) => self.carry_out(caller, op, busy).await,
             None => {
-                let failure = Failure::new(format!(
-                    "the coordinator is jkz {}, and cannot read this request from jkz {client}",
-                    release()
-                ));
-                self.answer::<()>(Err(failure.hint("use the newer jkz, or run `jkz coordinator stop` with it"))).await
+                let message = format!("the coordinator is jkz {}, and cannot read this request from jkz {client}", release());
+                let failure = Failure::new(message).hint("use the newer jkz, or run `jkz coordinator stop` with it");
+                self.answer::<()>(Err(failure)).await
             }
         }
     }
 
-    async fn report(&mut self, mut event: jkz_proto::event::Event, patience: u64) -> io::Result<()> {
+    async fn carry_out(&mut self, identity: Identity, op: Op, busy: Busy) -> io::Result<()> {
+        if spool::has_events(&self.server.hub) {
+            self.server.off_loop(spool::drain).await;
+        }
+        let caller = match self.identify(identity) {
+            Ok(caller) => caller,
+            Err(failure) => return self.answer::<()>(Err(failure)).await,
+        };
+        match op {
+            Op::Subscribe(_) => {
+                drop(busy);
+                return self.subscribe(&caller).await;
+            }
+            Op::Lease(_) => self.await_lease(&caller.worktree).await,
+            Op::Changed(_) => self.end_lease_span(),
+            Op::Stop(_) => self.server.begin_leaving(),
+            _ => {}
+        }
+        let outcome = requests::answer(&self.server, caller, op).await;
+        self.answer(outcome).await
+    }
+
+    fn identify(&mut self, identity: Identity) -> Result<Caller> {
+        if let Some((_, caller)) = self.caller.as_ref().filter(|(known, _)| *known == identity) {
+            return Ok(caller.clone());
+        }
+        let caller = self.server.hub.with(|state| lifecycle::identify(state, &identity))?;
+        self.caller = Some((identity, caller.clone()));
+        Ok(caller)
+    }
+
+    async fn report(&mut self, mut event: Event, patience: u64) -> io::Result<()> {
         // An event looks old after a suspend or a jump of the clock too, but then its hook still waits.
         let now = Time::now();
         if now.since(event.at) > patience as i64 && timeout(Duration::ZERO, self.stream.fill_buf()).await.is_err() {
@@ -136,44 +163,39 @@ impl Connection {
             };
             let unshown = verdict.notices.split_off(verdict.notices.len().min(confirmed.unwrap_or(0).into()));
             self.server.hub.with(|state| {
-                state.return_notices(&session, unshown);
-                state.meta.alert = state.meta.alert.take().or(verdict.alert.filter(|_| confirmed.is_none()));
+                state.notices.put_back(&session, unshown);
+                if let Some(alert) = verdict.alert.filter(|_| confirmed.is_none()) {
+                    state.notices.raise(alert);
+                }
             });
         }
         written
     }
 
-    async fn lease(&mut self, caller: Caller) -> io::Result<()> {
+    async fn await_lease(&mut self, worktree: &WorktreePath) {
         if self.lease.is_none() {
-            let lock = self.server.leases.borrow_mut().entry(caller.worktree.clone()).or_default().clone();
+            let lock = self.server.leases.borrow_mut().entry(worktree.clone()).or_default().clone();
             let held = lock.lock_owned().await;
-            let stamp = self.server.footing.stamp();
-            self.server.hub.with(|state| {
-                let session = state.identify(&caller);
-                state.resume_windows(&session);
-                state.open_command_window(&session, LEASE, &caller.worktree, "jkz", stamp);
-            });
-            self.lease = Some((caller, held, Busy::new(&self.server)));
+            self.lease = Some(Lease { worktree: worktree.clone(), _held: held, _busy: Busy::new(&self.server) });
         }
-        self.answer(Ok(())).await
     }
 
     /// From now on, no change to a file is taken for the work of this connection's lease.
-    fn close_lease_window(&self) {
-        let Some((caller, ..)) = &self.lease else { return };
-        let stamp = self.server.footing.stamp();
-        self.server.hub.with(|state| state.close_command_window(&state.identify(caller), LEASE, stamp, None));
+    fn end_lease_span(&self) {
+        let Some(lease) = &self.lease else { return };
+        let at = self.server.hub.file_clock.now();
+        self.server.hub.with(|state| state.ownership.spans.end_lease(&lease.worktree, at));
     }
 
     /// Sends the picture now and after every change, at most ten times a second, until the client goes.
-    async fn subscribe(&mut self, caller: &Caller, busy: Busy) -> io::Result<()> {
-        drop(busy);
+    async fn subscribe(&mut self, caller: &Caller) -> io::Result<()> {
         let (hub, mut moments) = (self.server.hub.clone(), self.server.moments.subscribe());
-        hub.with(|state| state.subscribers += 1);
+        hub.with(|state| state.outbox.subscribers += 1);
         let mut events = Vec::new();
         let ended = loop {
-            let overview = hub.with(|state| state.overview(&state.identify(caller)));
-            if let Err(cause) = self.answer(Ok(Update { events: std::mem::take(&mut events), overview })).await {
+            let update = Asked { hub: &hub, caller }.answer(Subscribe {});
+            let update = update.map(|update| Update { events: std::mem::take(&mut events), ..update });
+            if let Err(cause) = self.answer(update).await {
                 break cause;
             }
             tokio::select! {
@@ -189,7 +211,7 @@ impl Connection {
             };
             let _: std::result::Result<(), _> = timeout(Duration::from_millis(100), gather).await;
         };
-        hub.with(|state| state.subscribers -= 1);
+        hub.with(|state| state.outbox.subscribers -= 1);
         Err(ended)
     }
 }

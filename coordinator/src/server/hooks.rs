@@ -1,111 +1,114 @@
 //! Answering a hook: at once if nothing is at stake, and within its deadline in any case.
 
-use super::Server;
+use super::{Server, spool};
+use crate::flows::events::{self, Seen};
+use crate::guard;
 use crate::hub::Hub;
-use crate::state::{Chore, Content, Round};
-use crate::work::{files, guard, refs, scan};
-use jkz_proto::event::{Event, File, Verdict, What};
+use crate::log::log;
+use crate::outbox::Chore;
+use crate::ownership::{Content, disk, scan};
+use crate::worktrees::refs;
+use jkz_proto::event::{Event, Verdict, What};
 use jkz_proto::files::text_path;
-use jkz_proto::view::Objection;
+use jkz_proto::view::{Level, Unjudged};
+use jkz_proto::{Failure, Refusal, RepoFile, SessionId, Time};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::time::timeout_at;
 
 /// Files that a command names are read before it runs, up to this many, to tell its changes from earlier ones.
 const NAMED_FILES: usize = 8;
+/// So many of a chat's own files are looked at for changes, at most this often within a turn.
+const OWN_FILES: usize = 100;
+const OWN_FILES_PAUSE: Duration = Duration::from_millis(500);
 
 pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Verdict {
     let (hub, deadline) = (&server.hub, Instant::now() + patience);
     // A hook that has long given up, as while this process was stopped, has spooled its event.
-    if jkz_proto::Time::now().since(event.at) > patience.as_millis() as i64 + 1000 {
+    if Time::now().since(event.at) > patience.as_millis() as i64 + 1000 {
         return Verdict::default();
     }
     // What was spooled happened first.
-    if hub.has_spool() {
-        let _ = timeout_at((deadline - patience / 2).into(), server.off_loop(Hub::drain_spool)).await;
+    if spool::has_events(hub) {
+        let _ = timeout_at((deadline - patience / 2).into(), server.off_loop(spool::drain)).await;
     }
-    let named = match &event.what {
-        What::WillRun { command, cwd, .. } => named_files(hub, command, cwd),
-        _ => Vec::new(),
-    };
+    let begins_turn = matches!(event.what, What::Started { .. } | What::Prompted { .. });
+    if begins_turn || matches!(event.what, What::Ran { reads_only: false, .. }) {
+        refs::check_head_quickly(hub, &event.worktree);
+    }
+    let seen = look_at_disk(hub, &event);
     event.redact();
-    let turns = matches!(event.what, What::Started { .. } | What::Prompted { .. });
-    if (turns || matches!(event.what, What::Ran { .. })) && refs::check_head(hub, &event.worktree) {
-        hub.with(|state| state.ask(Round::Predict));
-    }
-    let earlier = if let What::WillEdit { file, .. } = &event.what { Some(files::changed_at(file)) } else { None };
-    let bounds_a_tool = matches!(event.what, What::WillEdit { .. } | What::WillRun { .. } | What::Ran { .. });
-    let stamp = if bounds_a_tool { server.footing.stamp() } else { Default::default() };
-    let (session, carries_notices) = (event.session.clone(), event.carries_notices());
-    let (agent, to_judge) = (event.agent.clone(), needs_judging(hub, &event).then(|| event.clone()));
+    hub.recall(&event.session);
+    let mut verdict = hub.with(|state| events::observe(state, &mut event, Some(seen)));
 
-    let (mut verdict, own_files) = hub.with(|state| {
-        let verdict = state.observe(event, Some(stamp));
-        if earlier.is_some() || !named.is_empty() {
-            state.note_before(&session, &agent, earlier, named);
-        }
-        let pause = Duration::from_millis(if turns { 0 } else { 500 });
-        (verdict, if carries_notices { state.files_to_check(&session, pause) } else { Vec::new() })
-    });
-    if let Some(event) = to_judge {
-        verdict.objection = judge(server, event, deadline).await;
+    let event = Arc::new(event);
+    if guard::needs_judging(hub, &event) {
+        judge(server, &event, deadline, &mut verdict).await;
     }
-
+    if !event.carries_notices() {
+        return verdict;
+    }
     // Whatever happened to the chat's files while it was away, it should hear of before it goes on.
-    let changed: Vec<File> =
-        own_files.into_iter().filter(|(file, known)| *known != Some(files::stat(file))).map(|(file, _)| file).collect();
-    if !changed.is_empty() && turns {
+    let changed = changed_files_of(hub, &event.session, if begins_turn { Duration::ZERO } else { OWN_FILES_PAUSE });
+    if !changed.is_empty() && begins_turn {
         let _ = timeout_at(deadline.into(), server.off_loop(move |hub| scan::recheck(hub, &changed))).await;
     } else if !changed.is_empty() {
-        hub.with(|state| state.ask(Chore::Recheck(changed)));
+        hub.with(|state| state.outbox.ask(Chore::Recheck(changed)));
     }
-    if carries_notices {
-        verdict.notices = hub.with(|state| state.take_notices(&session));
-    }
+    verdict.notices = hub.with(|state| state.notices.take(&event.session));
     verdict
 }
 
-fn needs_judging(hub: &Hub, event: &Event) -> bool {
-    match &event.what {
-        What::WillEdit { file, change } => guard::edit_needs_judging(hub, &event.session, file, change),
-        What::WillRun { effects, .. } => !effects.is_empty(),
-        _ => false,
+fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
+    let (changed, named) = match &event.what {
+        What::WillEdit { edits } => (edits.iter().map(|edit| disk::changed_at(&edit.file.on_disk())).collect(), Vec::new()),
+        What::WillRun { reads_only: false, command, cwd, .. } => (Vec::new(), named_files(hub, command, cwd)),
+        What::Ran { reads_only: false, .. } => Default::default(),
+        _ => return Seen::default(),
+    };
+    Seen { now: hub.file_clock.now(), changed, named }
+}
+
+fn named_files(hub: &Hub, command: &str, cwd: &str) -> Vec<(RepoFile, Content)> {
+    let words = command.split(|c: char| c.is_whitespace() || "'\"<>|;&()=".contains(c));
+    let like_paths = words.filter(|word| word.contains(['.', '/']) && !word.starts_with('-')).take(4 * NAMED_FILES);
+    let files = like_paths.map(|word| text_path(cwd).join(word)).filter(|path| path.is_file());
+    let with_content = |file: RepoFile| {
+        let content = disk::look(&file, guard::QUICK_BYTES).filter(|content| !content.large)?;
+        Some((file, content))
+    };
+    files.filter_map(|path| hub.project.locate(&path)).take(NAMED_FILES).filter_map(with_content).collect()
+}
+
+/// Gives the verdict its objection, or says why there is none. A checkpoint that is due gets the time left.
+async fn judge(server: &Server, event: &Arc<Event>, deadline: Instant, verdict: &mut Verdict) {
+    let judged = event.clone();
+    match timeout_at(deadline.into(), server.off_loop(move |hub| guard::judge(hub, &judged))).await {
+        Ok(Some(Ok(finding))) => verdict.objection = guard::decide(&server.hub, event, finding),
+        Ok(failed) => {
+            let failure = failed.and_then(Result::err).unwrap_or_else(|| Failure::from(Refusal::Bug));
+            log(format_args!("the guard failed: {failure}"));
+            verdict.unjudged = guard::admit(event, Unjudged::Failed(failure.message));
+        }
+        Err(_) => verdict.unjudged = guard::admit(event, Unjudged::OutOfTime),
+    }
+    let is_refused = verdict.objection.as_ref().is_some_and(|objection| objection.level == Level::Refuse);
+    if !is_refused && matches!(event.what, What::WillRun { .. }) {
+        let event = event.clone();
+        let saving = server.off_loop(move |hub| guard::checkpoint_first(hub, &event, deadline).unwrap_or_else(log));
+        let _ = timeout_at(deadline.into(), saving).await;
     }
 }
 
-/// The objection to an edit or a command, if one is found in time. A checkpoint that is due gets the time left.
-async fn judge(server: &Server, event: Event, deadline: Instant) -> Option<Objection> {
-    let (tell, told) = tokio::sync::oneshot::channel();
-    let working = server.off_loop(move |hub| match &event.what {
-        What::WillRun { command, effects, .. } => {
-            let judgement = guard::judge_command(hub, &event, command, effects);
-            let _ = tell.send(judgement.objection);
-            guard::checkpoint_first(hub, &event.session, judgement.endangered, deadline).unwrap_or_else(crate::log);
+/// The chat's files that are no longer as their ledgers have them, unless it was checked within `pause`.
+fn changed_files_of(hub: &Hub, session: &SessionId, pause: Duration) -> Vec<RepoFile> {
+    let own: Vec<_> = hub.with(|state| {
+        if !state.chats.is_due_a_check(session, pause, state.uptime) {
+            return Vec::new();
         }
-        What::WillEdit { file, change } => {
-            let _ = tell.send(
-                guard::judge_edit(hub, &event, file, change).inspect_err(|cause| crate::log(cause)).unwrap_or_default(),
-            );
-        }
-        _ => {}
+        let (ownership, worktree) = (&state.ownership, state.chats.worktree_of(session));
+        let here = ownership.files_of(session).filter(|file| Some(&file.worktree) == worktree).take(OWN_FILES);
+        here.map(|file| (file.clone(), ownership.ledgers.get(file).and_then(|ledger| ledger.stat))).collect()
     });
-    let objection = timeout_at(deadline.into(), told).await.ok()?.ok()?;
-    let _ = timeout_at(deadline.into(), working).await;
-    objection
-}
-
-fn named_files(hub: &Hub, command: &str, cwd: &str) -> Vec<(File, Content)> {
-    let words = command.split(|c: char| c.is_whitespace() || "'\"<>|;&()=".contains(c));
-    let paths = words
-        .filter(|word| word.contains(['.', '/']) && !word.starts_with('-'))
-        .take(4 * NAMED_FILES)
-        .map(|word| text_path(cwd).join(word));
-    let files = paths
-        .filter(|path| path.is_file())
-        .filter_map(|path| hub.project.locate(&path))
-        .map(|(worktree, path)| File { worktree, path });
-    files
-        .take(NAMED_FILES)
-        .filter_map(|file| Some((files::look(&file, guard::QUICK_BYTES).filter(|content| !content.large)?, file)))
-        .map(|(content, file)| (file, content))
-        .collect()
+    own.into_iter().filter(|(file, known)| *known != Some(disk::stat(file))).map(|(file, _)| file).collect()
 }

@@ -2,27 +2,29 @@
 
 mod chores;
 mod connection;
-mod footing;
 mod hooks;
-mod operations;
+mod incoming;
+mod instance;
+mod requests;
+mod spool;
+mod start;
+mod sweep;
 mod system;
 mod watch;
 
+use crate::client::Client;
+use crate::flows::lifecycle;
+use crate::handoffs::save;
 use crate::hub::Hub;
-use crate::state::{Chore, State};
-use crate::store::{Mishap, PLACE, Store};
-use crate::work;
-use footing::Footing;
+use crate::outbox::Chore;
+use crate::ownership::edits;
+use instance::InstanceLock;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions};
-use jkz_proto::files::{path_text, text_path};
-use jkz_proto::process::boot_id;
 use jkz_proto::project::Project;
-use jkz_proto::record::Ending;
 use jkz_proto::settings::Settings;
-use jkz_proto::text::count;
 use jkz_proto::view::Moment;
-use jkz_proto::{Context, Result};
+use jkz_proto::{Context, Result, WorktreePath};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -34,9 +36,9 @@ use tokio::sync::{Mutex, Notify, broadcast, mpsc};
 /// What the loop's tasks share.
 struct Server {
     hub: Arc<Hub>,
-    footing: Footing,
+    instance: InstanceLock,
     /// One for each worktree: its holder alone may change the user's files there.
-    leases: RefCell<HashMap<String, Arc<Mutex<()>>>>,
+    leases: RefCell<HashMap<WorktreePath, Arc<Mutex<()>>>>,
     moments: broadcast::Sender<Option<Moment>>,
     /// Requests being answered, and leases being held.
     busy: Cell<usize>,
@@ -46,13 +48,13 @@ struct Server {
 }
 
 /// Serves `project` until it is idle or told to stop. `ready` hears once whether the start succeeded.
-pub fn run(project: Project, ready: impl FnOnce(Result<()>)) -> Result<()> {
+pub fn run(project: Project, client: Client, ready: impl FnOnce(Result<()>)) -> Result<()> {
     system::prepare();
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(Duration::from_secs(2)).build();
     let runtime = runtime.context("cannot start the coordinator")?;
     let outcome = tokio::task::LocalSet::new().block_on(&runtime, async {
-        let started = start(project);
+        let started = start(project, client);
         ready(started.as_ref().map(drop).map_err(Clone::clone));
         let (server, listener, chores) = started?;
         serve(Rc::new(server), listener, chores).await
@@ -61,45 +63,19 @@ pub fn run(project: Project, ready: impl FnOnce(Result<()>)) -> Result<()> {
     outcome
 }
 
-fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::UnboundedReceiver<Chore>)> {
-    let mut footing = Footing::take(&project)?;
-    let store = Store::open(&project)?;
-    let here =
-        path_text(project.git.as_ref().map_or(&project.worktree, |git| git.common.parent().unwrap_or(&git.common)));
-    let (was, boot): (String, String) = store.get(PLACE).unwrap_or_else(|| (here.clone(), boot_id()));
-    if was != here {
-        store.relocate(&project, &was, &here)?;
-    }
-    // Processes from before a reboot are gone, and those of a copy's original are not this project's.
-    let same_world = boot == boot_id() && (was == here || !text_path(&was).exists());
-    store.put(PLACE.into(), &(here, boot_id()));
-
+fn start(project: Project, client: Client) -> Result<(Server, LocalSocketListener, mpsc::UnboundedReceiver<Chore>)> {
+    let mut instance = InstanceLock::take(&project)?;
     let (sender, chores) = mpsc::unbounded_channel();
-    let hub = Arc::new(Hub::new(project, State::load(Arc::new(store))?, sender));
-    let restored = (work::save::restore_copies(&hub), work::checkpoint::restore_copies(&hub));
-    hub.drain_spool();
-    hub.with(|state| {
-        for process in state.processes() {
-            match same_world && process.is_alive() {
-                true => state.ask(Chore::WatchProcess(process)),
-                false => state.process_died(process, Ending::Lost),
-            }
-        }
-        tell_of_mishap(state, restored);
-    });
-    for worktree in hub.with(|state| state.live_worktrees()) {
-        work::refs::check_head(&hub, &worktree);
-    }
-
-    let name = footing.socket.as_path().to_fs_name::<GenericFilePath>();
+    let hub = Arc::new(start::open_hub(project, client, &instance, sender)?);
+    let name = instance.socket.as_path().to_fs_name::<GenericFilePath>();
     let listener =
         name.and_then(|name| ListenerOptions::new().name(name).reclaim_name(false).try_overwrite(true).create_tokio());
-    let listener = listener.context(format_args!("cannot listen on {}", footing.socket.display()))?;
-    footing.announce(&hub.project)?;
+    let listener = listener.context(format_args!("cannot listen on {}", instance.socket.display()))?;
+    instance.announce(&hub.project)?;
     let (leases, busy, leaving, leave) = Default::default();
     let server = Server {
         hub,
-        footing,
+        instance,
         leases,
         moments: broadcast::Sender::new(256),
         busy,
@@ -108,23 +84,6 @@ fn start(project: Project) -> Result<(Server, LocalSocketListener, mpsc::Unbound
         leave,
     };
     Ok((server, listener, chores))
-}
-
-/// Tells the user if the last store is lost, and what has come back.
-fn tell_of_mishap(state: &mut State, (saves, checkpoints): (usize, usize)) {
-    let what = match state.store.take_mishap() {
-        None => return,
-        Some(Mishap::Missing) => "was missing".to_owned(),
-        Some(Mishap::SetAside(file)) => format!("was damaged and is set aside as {file}"),
-    };
-    let alert = format!(
-        "jkz's store {what}. {}, {} and {} came back from their copies; journals, automatic snapshots and line owners start afresh.",
-        count(state.claim_count(), "claim"),
-        count(saves, "save"),
-        count(checkpoints, "checkpoint")
-    );
-    crate::log(&alert);
-    state.meta.alert = Some(alert);
 }
 
 async fn serve(
@@ -150,15 +109,15 @@ async fn serve(
         _ = terminated.recv() => server.leaving.set(true),
     }
 
-    server.footing.withdraw();
+    server.instance.withdraw();
     let patience = Instant::now() + Duration::from_secs(3);
     while server.busy.get() > 0 && Instant::now() < patience {
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
     let hub = &server.hub;
     if hub.store.is_sound() {
-        work::edits::track_edits(hub).unwrap_or_else(crate::log);
-        work::save::finish_snapshots(hub);
+        edits::record_all(hub);
+        save::finish_automatic(hub);
     }
     let committed = hub.commit();
     hub.store.close();
@@ -184,12 +143,15 @@ async fn keep_house(server: Rc<Server>) {
         if second % 60 == 0 {
             settings = Settings::load(&hub.project.worktree);
         }
-        if hub.has_spool() {
-            server.off_loop(Hub::drain_spool).await;
+        if spool::has_events(hub) {
+            server.off_loop(spool::drain).await;
+        }
+        if hub.drop_idle_readers() {
+            system::trim_memory();
         }
         let deserted = hub.with(|state| {
-            state.end_stale(stale_after + stopped_for);
-            state.is_deserted() && state.subscribers == 0
+            lifecycle::end_stale(state, stale_after + stopped_for);
+            lifecycle::is_deserted(state) && state.outbox.subscribers == 0
         });
         // What a full disk keeps out of the store exists only here.
         if !deserted || server.busy.get() > 0 || hub.store.has_pending() {
@@ -203,7 +165,7 @@ async fn keep_house(server: Rc<Server>) {
 
 impl Server {
     fn is_in_place(&self) -> bool {
-        self.footing.holds() && self.hub.store.is_sound()
+        self.instance.holds() && self.hub.store.is_sound()
     }
 
     fn begin_leaving(&self) {

@@ -1,9 +1,11 @@
 //! Watching the few folders that matter: git's own, and those that hold durable crons. Never the tree.
 
-use crate::hub::{Hub, lock};
-use crate::state::{Chore, Round};
+use crate::hub::Hub;
+use crate::log::log;
+use crate::outbox::{Chore, Round};
+use crate::sync::lock;
 use jkz_git::Git;
-use jkz_proto::files::{path_text, text_path};
+use jkz_proto::WorktreePath;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
@@ -15,44 +17,54 @@ pub struct Watches {
     watcher: Option<RecommendedWatcher>,
     /// Each watched folder with its inode, since a folder that was made anew needs a new watch.
     folders: BTreeMap<PathBuf, u64>,
-    worktrees: Arc<Mutex<BTreeSet<String>>>,
+    cron_files: Vec<&'static Path>,
+    worktrees: Arc<Mutex<BTreeSet<WorktreePath>>>,
 }
 
 impl Watches {
     pub fn new(hub: Arc<Hub>) -> Self {
-        let worktrees: Arc<Mutex<BTreeSet<String>>> = Arc::default();
+        let worktrees: Arc<Mutex<BTreeSet<WorktreePath>>> = Arc::default();
         let known = worktrees.clone();
+        let cron_files = hub.client.cron_files.iter().map(|file| Path::new(file.path)).collect();
         let changed = move |event: notify::Result<notify::Event>| {
             for path in event.map(|event| event.paths).unwrap_or_default() {
                 let chores = chores_for(&hub, &path, &lock(&known));
                 if !chores.is_empty() {
-                    hub.with(|state| chores.into_iter().for_each(|chore| state.ask(chore)));
+                    hub.with(|state| {
+                        for chore in chores {
+                            state.outbox.ask(chore);
+                        }
+                    });
                 }
             }
         };
         let watcher = RecommendedWatcher::new(changed, Config::default().with_event_kinds(EventKindMask::CORE));
         Self {
-            watcher: watcher.inspect_err(|cause| crate::log(format_args!("cannot watch files: {cause}"))).ok(),
+            watcher: watcher.inspect_err(|cause| log(format_args!("cannot watch files: {cause}"))).ok(),
             folders: BTreeMap::new(),
+            cron_files,
             worktrees,
         }
     }
 
     /// True if the worktree is new here.
-    pub fn worktree(&mut self, worktree: &str) -> bool {
-        if let Some(git) = Git::at(worktree) {
+    pub fn worktree(&mut self, worktree: &WorktreePath) -> bool {
+        if let Some(git) = Git::at(worktree.as_str()) {
             self.watch(&git.dirs.own, RecursiveMode::NonRecursive);
             self.watch(&git.dirs.common.join("refs/heads"), RecursiveMode::Recursive);
             self.watch(&git.dirs.common.join("reftable"), RecursiveMode::NonRecursive);
         }
-        self.crons(worktree);
-        lock(&self.worktrees).insert(worktree.to_owned())
+        self.crons(&worktree.on_disk());
+        lock(&self.worktrees).insert(worktree.clone())
     }
 
-    /// The file is saved by a rename, so its folder is watched, and the one above for that folder's making.
-    pub fn crons(&mut self, dir: &str) {
-        self.watch(&text_path(dir), RecursiveMode::NonRecursive);
-        self.watch(&text_path(dir).join(".claude"), RecursiveMode::NonRecursive);
+    /// A cron file is saved by a rename, so its folder is watched, and those above for that folder's making.
+    pub fn crons(&mut self, dir: &Path) {
+        for file in self.cron_files.clone() {
+            for folder in file.ancestors().skip(1) {
+                self.watch(&dir.join(folder), RecursiveMode::NonRecursive);
+            }
+        }
     }
 
     fn watch(&mut self, folder: &Path, mode: RecursiveMode) {
@@ -60,19 +72,18 @@ impl Watches {
         if self.folders.insert(folder.to_owned(), found.ino()) != Some(found.ino()) {
             watcher
                 .watch(folder, mode)
-                .unwrap_or_else(|cause| crate::log(format_args!("cannot watch {}: {cause}", folder.display())));
+                .unwrap_or_else(|cause| log(format_args!("cannot watch {}: {cause}", folder.display())));
         }
     }
 }
 
-fn chores_for(hub: &Hub, path: &Path, worktrees: &BTreeSet<String>) -> Vec<Chore> {
-    let cron_dir = if path.ends_with(crate::work::durable_crons::FILE) {
-        path.ancestors().nth(2)
-    } else {
-        path.parent().filter(|_| path.ends_with(".claude"))
-    };
-    if let Some(dir) = cron_dir {
-        return vec![Chore::WatchCrons(path_text(dir))];
+fn chores_for(hub: &Hub, path: &Path, worktrees: &BTreeSet<WorktreePath>) -> Vec<Chore> {
+    // The path may be a cron file, or a folder on the way to one.
+    let on_the_way = hub.client.cron_files.iter().flat_map(|file| Path::new(file.path).ancestors());
+    for part in on_the_way.filter(|part| !part.as_os_str().is_empty() && path.ends_with(part)) {
+        if let Some(dir) = path.ancestors().nth(part.components().count()) {
+            return vec![Chore::WatchCrons(dir.to_owned())];
+        }
     }
     let Some(in_git) = hub.project.git.as_ref().and_then(|git| path.strip_prefix(&git.common).ok()) else {
         return Vec::new();

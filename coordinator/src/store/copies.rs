@@ -46,7 +46,7 @@ impl Copies {
     }
 
     pub fn write(&self, name: &str, record: &impl Serialize) -> Result<()> {
-        let bytes = serde_json::to_vec(record).expect("records have string keys");
+        let bytes = super::encode(record);
         let file = self.file(name);
         self.make_folder()
             .and_then(|()| replace_durably(&file, &bytes))
@@ -66,27 +66,27 @@ impl Copies {
     }
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        super::decode(name, &fs::read(self.file(name)).ok()?)
+        super::peek(name, &fs::read(self.file(name)).ok()?)
     }
 }
 
 pub type Rows = BTreeMap<String, serde_json::Value>;
 
-/// The rows that a new store begins with. They are not synced: what chats hold ends with the machine anyway.
-pub struct Holdings(PathBuf);
+/// The claims and crons, as the rows that a new store begins with. They are not synced: they end with the machine anyway.
+pub struct ClaimsBackup(PathBuf);
 
-impl Holdings {
+impl ClaimsBackup {
     pub fn of(project: &Project) -> Self {
         Self(project.state.join("holdings.json"))
     }
 
     pub fn read(&self) -> Option<Rows> {
-        super::decode("the copy of the claims", &fs::read(&self.0).ok()?)
+        super::peek("the copy of the claims", &fs::read(&self.0).ok()?)
     }
 
     pub fn write(&self, rows: &Rows) -> Result<()> {
-        let bytes = serde_json::to_vec(rows).expect("records have string keys");
-        if fs::read(&self.0).is_ok_and(|written| written == bytes) {
+        let bytes = super::encode(rows);
+        if fs::read(&self.0).is_ok_and(|written| written == *bytes) {
             return Ok(());
         }
         replace(&self.0, &bytes).map_err(|cause| super::unwritable(&self.0, cause))

@@ -1,6 +1,7 @@
 //! The store's file while it is open: reopened after a failed write, and left alone once it is damaged.
 
-use crate::hub::lock;
+use crate::log::log;
+use crate::sync::lock;
 use redb::{Builder, Database, Error};
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -74,7 +75,7 @@ impl StoreFile {
     pub fn abandon(&self, why: impl std::fmt::Display) {
         let mut held = lock(&self.held);
         if !std::mem::replace(&mut held.closed, true) {
-            crate::log(format_args!("giving up the store: {why}"));
+            log(format_args!("giving up the store: {why}"));
         }
         std::mem::forget(held.database.take());
     }
@@ -82,7 +83,8 @@ impl StoreFile {
     pub fn close(&self) {
         self.is_sound();
         let mut held = lock(&self.held);
-        (held.closed, held.database) = (true, None);
+        held.closed = true;
+        held.database = None;
     }
 
     /// Runs `work`, and gives the file up if that finds it damaged.

@@ -1,71 +1,136 @@
 //! The store: one redb table of JSON rows, behind a buffer of writes that are not yet on disk.
+//!
+//! It knows nothing of what the rows mean. A row that cannot be decoded is never written over: what is put under its
+//! key goes to a stand-in row, which is read in its place.
 
 pub mod copies;
 mod file;
 mod open;
 mod table;
+mod unknown;
 
 pub use open::Mishap;
-pub use table::Table;
+pub use table::{Row, RowKey, Single, Stored, Table, row_key};
 
-use crate::hub::lock;
+use crate::log::log;
+use crate::sync::lock;
 use file::StoreFile;
 use jkz_proto::{Failure, Result};
 use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 use serde::{Serialize, de::DeserializeOwned};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Display;
 use std::ops::Bound;
 use std::sync::{Arc, Mutex};
+use unknown::PartlyKnown;
 
 const ROWS: TableDefinition<&str, &[u8]> = TableDefinition::new("rows");
+const STAND_IN: &str = "stand-in/";
 
+/// The row that holds the store's format.
+pub const FORMAT: &str = "format";
 /// The row that tells in which folder, and since which boot, the store has been in use.
 pub const PLACE: &str = "place";
 
-/// None deletes the row.
-type Pending = BTreeMap<String, Option<Arc<[u8]>>>;
+/// A row's key and its new bytes. None deletes it.
+pub type Write = (String, Option<Arc<[u8]>>);
+
+/// Writes that go to the disk together.
+pub type Batch = BTreeMap<String, Option<Arc<[u8]>>>;
 
 pub struct Store {
     file: StoreFile,
-    pending: Mutex<Pending>,
-    /// Held through a commit.
-    committing: Mutex<()>,
+    buffer: Mutex<Buffer>,
+}
+
+#[derive(Default)]
+struct Buffer {
+    pending: Batch,
+    unreadable: BTreeSet<String>,
+    partly_known: HashMap<String, PartlyKnown>,
 }
 
 impl Store {
-    pub fn put(&self, key: String, value: &impl Serialize) {
-        let bytes = serde_json::to_vec(value).expect("records have string keys");
-        lock(&self.pending).insert(key, Some(bytes.into()));
+    pub fn put(&self, key: String, row: &impl Serialize) {
+        self.write((key, Some(encode(row))));
     }
 
     pub fn delete(&self, key: String) {
-        lock(&self.pending).insert(key, None);
+        self.write((key, None));
     }
 
-    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        self.try_get(key).inspect_err(|failure| crate::log(&failure.message)).ok()?
+    pub fn write(&self, (mut key, mut row): Write) {
+        let mut buffer = lock(&self.buffer);
+        if buffer.unreadable.contains(&key) {
+            key.insert_str(0, STAND_IN);
+        }
+        if let Some(bytes) = &row
+            && let Some(earlier) = buffer.partly_known.get_mut(&key)
+            && let Ok(new) = serde_json::from_slice(bytes)
+        {
+            row = Some(encode(earlier.rewrite(new)));
+        } else {
+            buffer.partly_known.remove(&key);
+        }
+        buffer.pending.insert(key, row);
     }
 
-    /// Tells a row that is not there from one that cannot be read just now.
-    fn try_get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        if let Some(row) = lock(&self.pending).get(key).cloned() {
-            return Ok(row.and_then(|row| decode(key, &row)));
+    pub fn get<T: Serialize + DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.try_get(key).inspect_err(|failure| log(&failure.message)).ok()?
+    }
+
+    /// Tells a row that is not there from a store that cannot be read just now.
+    pub fn try_get<T: Serialize + DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let Some(bytes) = self.bytes(key)? else { return Ok(None) };
+        match self.decode(key, &bytes) {
+            Some(row) => Ok(Some(row)),
+            None => self.try_get(&format!("{STAND_IN}{key}")),
+        }
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.bytes(key).is_ok_and(|row| row.is_some())
+    }
+
+    fn bytes(&self, key: &str) -> Result<Option<Arc<[u8]>>> {
+        if let Some(row) = lock(&self.buffer).pending.get(key) {
+            return Ok(row.clone());
         }
         let read = |database: &redb::Database| {
-            Ok(database.begin_read()?.open_table(ROWS)?.get(key)?.and_then(|row| decode(key, row.value())))
+            Ok(database.begin_read()?.open_table(ROWS)?.get(key)?.map(|row| Arc::from(row.value())))
         };
-        self.file.with(read).map_err(|cause| self.unreadable(cause))
+        self.file.with(read).map_err(|cause| self.cannot_read(cause))
     }
 
-    fn unreadable(&self, cause: redb::Error) -> Failure {
+    /// Decodes a row, and remembers what of it must survive the next write.
+    fn decode<T: Serialize + DeserializeOwned>(&self, key: &str, bytes: &[u8]) -> Option<T> {
+        let row: T = serde_json::from_slice(bytes).inspect_err(|cause| self.note_unreadable(key, cause)).ok()?;
+        if let Some(partly_known) = PartlyKnown::of(bytes, &encode(&row)) {
+            lock(&self.buffer).partly_known.insert(key.to_owned(), partly_known);
+        }
+        Some(row)
+    }
+
+    fn note_unreadable(&self, key: &str, cause: impl Display) {
+        if lock(&self.buffer).unreadable.insert(key.to_owned()) {
+            log(format_args!("cannot read the row {key:?}, which is kept as it is: {cause}"));
+        }
+    }
+
+    /// The keys of the rows that this process has found it cannot decode.
+    pub fn unreadable(&self) -> Vec<String> {
+        lock(&self.buffer).unreadable.iter().cloned().collect()
+    }
+
+    fn cannot_read(&self, cause: redb::Error) -> Failure {
         Failure::new(format!("cannot read {}: {cause}", self.file.path.display()))
     }
 
     /// Visits each row whose key starts with `prefix`, in no set order, by the rest of its key.
     pub fn scan(&self, prefix: &str, mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
-        let newer: Pending = {
-            let pending = lock(&self.pending);
-            let from = pending.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        let newer: Batch = {
+            let buffer = lock(&self.buffer);
+            let from = buffer.pending.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
             from.take_while(|(key, _)| key.starts_with(prefix)).map(|(key, row)| (key.clone(), row.clone())).collect()
         };
         let read = || -> std::result::Result<(), redb::Error> {
@@ -79,17 +144,24 @@ impl Store {
             }
             Ok(())
         };
-        self.file.guard(read).map_err(|cause| self.unreadable(cause))?;
+        self.file.guard(read).map_err(|cause| self.cannot_read(cause))?;
         for (key, row) in &newer {
-            row.iter().for_each(|row| visit(&key[prefix.len()..], row));
+            if let Some(row) = row {
+                visit(&key[prefix.len()..], row);
+            }
         }
         Ok(())
     }
 
     /// The rows under `prefix`, by the rest of their keys.
-    pub fn all<T: DeserializeOwned>(&self, prefix: &str) -> Result<BTreeMap<String, T>> {
-        let mut rows = BTreeMap::new();
-        self.scan(prefix, |key, row| rows.extend(decode(key, row).map(|value| (key.to_owned(), value))))?;
+    pub fn all<T: Serialize + DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(String, T)>> {
+        let mut rows = Vec::new();
+        self.scan(prefix, |name, bytes| {
+            let key = format!("{prefix}{name}");
+            if let Some(row) = self.decode(&key, bytes).or_else(|| self.get(&format!("{STAND_IN}{key}"))) {
+                rows.push((name.to_owned(), row));
+            }
+        })?;
         Ok(rows)
     }
 
@@ -97,27 +169,23 @@ impl Store {
         self.scan(prefix, |key, _| self.delete(format!("{prefix}{key}")))
     }
 
-    /// Puts every write so far on disk. After a failure they stay buffered for the next try.
-    pub fn commit(&self) -> Result<()> {
-        self.commit_after(|| ())
+    /// Every write so far that is not on disk.
+    pub fn batch(&self) -> Batch {
+        lock(&self.buffer).pending.clone()
     }
 
-    /// Like [`Self::commit`]. The writes are gathered while what `prepare` returns is held, so that none is half there.
-    pub fn commit_after<T>(&self, prepare: impl FnOnce() -> T) -> Result<()> {
-        let _committing = lock(&self.committing);
-        let held = prepare();
-        let batch = lock(&self.pending).clone();
-        drop(held);
+    /// Puts `batch` on disk, all of it or none. After a failure it stays buffered. One caller at a time.
+    pub fn commit(&self, batch: &Batch) -> Result<()> {
         if batch.is_empty() {
             return Ok(());
         }
-        self.file.write(|database| write(database, &batch)).map_err(|cause| unwritable(&self.file.path, cause))?;
-        lock(&self.pending).retain(|key, row| batch.get(key) != Some(row));
+        self.file.write(|database| write(database, batch)).map_err(|cause| unwritable(&self.file.path, cause))?;
+        lock(&self.buffer).pending.retain(|key, row| batch.get(key) != Some(row));
         Ok(())
     }
 
     pub fn has_pending(&self) -> bool {
-        !lock(&self.pending).is_empty()
+        !lock(&self.buffer).pending.is_empty()
     }
 
     /// False once the file has been moved, deleted or damaged. It is then for the next coordinator to look at.
@@ -125,14 +193,18 @@ impl Store {
         self.file.is_sound()
     }
 
+    /// Writes nothing more to the file.
+    pub fn abandon(&self, why: impl Display) {
+        self.file.abandon(why);
+    }
+
     /// Closes the file cleanly, and for good.
     pub fn close(&self) {
-        let _committing = lock(&self.committing);
         self.file.close();
     }
 }
 
-fn write(database: &redb::Database, batch: &Pending) -> std::result::Result<(), redb::Error> {
+fn write(database: &redb::Database, batch: &Batch) -> std::result::Result<(), redb::Error> {
     let mut transaction = database.begin_write()?;
     transaction.set_quick_repair(true);
     let mut table = transaction.open_table(ROWS)?;
@@ -146,11 +218,64 @@ fn write(database: &redb::Database, batch: &Pending) -> std::result::Result<(), 
     Ok(transaction.commit()?)
 }
 
-pub fn unwritable(file: &std::path::Path, cause: impl std::fmt::Display) -> Failure {
+pub fn encode(row: &impl Serialize) -> Arc<[u8]> {
+    serde_json::to_vec(row).expect("records have string keys").into()
+}
+
+pub fn unwritable(file: &std::path::Path, cause: impl Display) -> Failure {
     Failure::new(format!("cannot write {}: {cause}", file.display()))
         .hint("free some space or make the folder writable, then try again; nothing stored before is lost")
 }
 
-pub fn decode<T: DeserializeOwned>(key: &str, row: &[u8]) -> Option<T> {
-    serde_json::from_slice(row).inspect_err(|cause| crate::log(format_args!("cannot read {key}: {cause}"))).ok()
+/// Decodes something that is only read, and never written back.
+pub fn peek<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Option<T> {
+    serde_json::from_slice(bytes).inspect_err(|cause| log(format_args!("cannot read {name}: {cause}"))).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use jkz_proto::project::Project;
+    use jkz_proto::record::Ending;
+    use serde_json::{Value, json};
+
+    #[derive(Debug, PartialEq, Serialize, serde::Deserialize)]
+    struct Chat {
+        turns: u32,
+        ended: Ending,
+    }
+
+    /// Puts `stored` in a store, lets `work` use that, and returns the store as the next coordinator finds it.
+    fn after(dir: &tempfile::TempDir, stored: Value, work: impl FnOnce(&Store)) -> Store {
+        let project = Project { worktree: dir.path().into(), git: None, state: dir.path().into() };
+        let store = Store::open(&project).unwrap();
+        store.put("chat/a".into(), &stored);
+        work(&store);
+        store.commit(&store.batch()).unwrap();
+        drop(store);
+        Store::open(&project).unwrap()
+    }
+
+    #[test]
+    fn a_row_that_cannot_be_decoded_is_kept_and_reported_and_a_stand_in_takes_the_writes() {
+        let (dir, blank) = (tempfile::tempdir().unwrap(), Chat { turns: 0, ended: Ending::Quit });
+        let store = after(&dir, json!({ "turns": "many" }), |store| {
+            assert_eq!(store.get::<Chat>("chat/a"), None);
+            store.delete("chat/a".into());
+            store.put("chat/a".into(), &blank);
+        });
+        assert_eq!(store.get::<Value>("chat/a"), Some(json!({ "turns": "many" })));
+        assert_eq!(store.all::<Chat>("chat/").unwrap(), [("a".to_owned(), blank)]);
+        assert_eq!(store.unreadable(), ["chat/a"]);
+    }
+
+    #[test]
+    fn what_a_later_release_added_to_a_row_survives_a_rewrite() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = after(&dir, json!({ "turns": 1, "ended": "evicted", "colour": "red" }), |store| {
+            let chat: Chat = store.get("chat/a").unwrap();
+            store.put("chat/a".into(), &Chat { turns: 2, ..chat });
+        });
+        assert_eq!(store.get::<Value>("chat/a"), Some(json!({ "turns": 2, "ended": "evicted", "colour": "red" })));
+    }
 }

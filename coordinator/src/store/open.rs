@@ -1,8 +1,9 @@
 //! Opening the store: making it, checking it, setting a damaged one aside, following a project that moved.
 
-use super::copies::{Copies, Holdings, Rows};
+use super::copies::{Copies, ClaimsBackup, Rows};
 use super::file::{StoreFile, builder, is_damage, without_panic};
-use super::{ROWS, Store, unwritable};
+use super::{FORMAT, ROWS, Store, unwritable};
+use crate::log::log;
 use jkz_proto::files::{path_text, replace_durably};
 use jkz_proto::project::Project;
 use jkz_proto::version::store_format;
@@ -22,50 +23,70 @@ pub enum Mishap {
 }
 
 impl Store {
-    /// Opens the project's store, or a new one in place of one that is missing or damaged.
+    /// Opens the project's store, or a new one in place of one that is missing or damaged. It may be of an earlier format.
     pub fn open(project: &Project) -> Result<Self> {
         let file = project.store_file();
         // The format stands beside the store too: opening it writes to it, and a newer one may look like damage.
-        let label = file.with_extension("format");
-        let labelled: Option<u32> = fs::read_to_string(&label).ok().and_then(|text| text.trim().parse().ok());
+        let labelled = read_label(&file);
         let exists = file.try_exists().map_err(|cause| unwritable(&file, cause))?;
         if exists && labelled.or_else(|| peek_at_format(&file)).is_some_and(|format| format > store_format()) {
             return Err(too_new(&file));
         }
-        let store = match exists.then(|| open_checked(&file)) {
-            Some(Ok((_, format))) if format > store_format() => return Err(too_new(&file)),
-            Some(Ok((database, _))) => Self::over(&file, database)?,
-            Some(Err(cause)) if !is_damage(&cause) => return Err(unwritable(&file, cause)),
-            Some(Err(cause)) => {
-                crate::log(format_args!("the store is damaged: {cause}"));
-                Self::create(
-                    &file,
-                    Some(Mishap::SetAside(path_text(&name_aside(&file)))),
-                    Holdings::of(project).read(),
-                )?
-            }
-            None => {
-                let held = Holdings::of(project).read();
-                Self::create(&file, (labelled.is_some() || held.is_some()).then_some(Mishap::Missing), held)?
-            }
-        };
-        if labelled != Some(store_format()) {
-            store.put("format".into(), &store_format());
-            replace_durably(&label, store_format().to_string().as_bytes())
-                .map_err(|cause| unwritable(&label, cause))?;
+        if !exists {
+            let backup = ClaimsBackup::of(project).read();
+            let had_one = labelled.is_some() || backup.is_some();
+            return Self::create(&file, had_one.then_some(Mishap::Missing), backup);
         }
-        Ok(store)
+        match open_checked(&file) {
+            Ok((_, format)) if format > store_format() => Err(too_new(&file)),
+            Ok((database, _)) => Self::over(&file, database),
+            Err(cause) if !is_damage(&cause) => Err(unwritable(&file, cause)),
+            Err(cause) => {
+                log(format_args!("the store is damaged: {cause}"));
+                let mishap = Mishap::SetAside(path_text(&name_aside(&file)));
+                Self::create(&file, Some(mishap), ClaimsBackup::of(project).read())
+            }
+        }
+    }
+
+    pub fn format(&self) -> Option<u32> {
+        self.get(FORMAT)
+    }
+
+    /// Says that the store is of this release's format, in one step with all that is buffered.
+    pub fn mark_current(&self) -> Result<()> {
+        if self.format() != Some(store_format()) {
+            self.put(FORMAT.into(), &store_format());
+            self.commit(&self.batch())?;
+        }
+        if read_label(&self.file.path) != Some(store_format()) {
+            let label = label_of(&self.file.path);
+            replace_durably(&label, store_format().to_string().as_bytes()).map_err(|cause| unwritable(&label, cause))?;
+        }
+        Ok(())
     }
 
     /// The new store takes its name only when whole, so that neither a kill nor a full disk hides what happened.
-    fn create(file: &Path, mishap: Option<Mishap>, held: Option<Rows>) -> Result<Self> {
+    fn create(file: &Path, mishap: Option<Mishap>, backup: Option<Rows>) -> Result<Self> {
+        // Only the first format's backup does not name its format.
+        let format = match &backup {
+            Some(rows) => rows.get(FORMAT).and_then(serde_json::Value::as_u64).unwrap_or(1),
+            None => store_format().into(),
+        };
+        if format > store_format().into() {
+            return Err(too_new(file));
+        }
         let draft = file.with_extension("new");
         let _ = fs::remove_file(&draft);
         let mut store = Self::over(&draft, builder().create(&draft).map_err(|cause| unwritable(file, cause))?)?;
-        held.into_iter().flatten().for_each(|(key, row)| store.put(key, &row));
-        store.put("format".into(), &store_format());
-        mishap.iter().for_each(|mishap| store.put("mishap".into(), mishap));
-        store.commit()?;
+        for (key, row) in backup.unwrap_or_default() {
+            store.put(key, &row);
+        }
+        store.put(FORMAT.into(), &format);
+        if let Some(mishap) = &mishap {
+            store.put("mishap".into(), mishap);
+        }
+        store.commit(&store.batch())?;
         if let Some(Mishap::SetAside(aside)) = &mishap {
             let aside = jkz_proto::files::text_path(aside);
             fs::rename(file, &aside).map_err(|cause| unwritable(file, cause))?;
@@ -79,7 +100,7 @@ impl Store {
 
     fn over(file: &Path, database: Database) -> Result<Self> {
         let file = StoreFile::new(file, database).map_err(|cause| unwritable(file, cause))?;
-        Ok(Self { file, pending: Mutex::default(), committing: Mutex::default() })
+        Ok(Self { file, buffer: Mutex::default() })
     }
 
     pub fn take_mishap(&self) -> Option<Mishap> {
@@ -94,7 +115,11 @@ impl Store {
         };
         let rewritten = |before: &serde_json::Value| {
             let mut after = before.clone();
-            jkz_proto::json::each_string(&mut after, &mut |text| *text = moved(text).unwrap_or(std::mem::take(text)));
+            jkz_proto::json::each_string(&mut after, &mut |text| {
+                if let Some(new) = moved(text) {
+                    *text = new;
+                }
+            });
             after
         };
         for copies in Copies::all(project) {
@@ -108,7 +133,7 @@ impl Store {
             }
         }
         self.scan("", |key, row| {
-            let Some(before) = super::decode::<serde_json::Value>(key, row) else { return };
+            let Some(before) = super::peek::<serde_json::Value>(key, row) else { return };
             let after = rewritten(&before);
             match key.split_once('/').and_then(|(table, name)| Some(format!("{table}/{}", moved(name)?))) {
                 Some(new_key) => {
@@ -122,10 +147,18 @@ impl Store {
     }
 }
 
+fn label_of(file: &Path) -> PathBuf {
+    file.with_extension("format")
+}
+
+fn read_label(file: &Path) -> Option<u32> {
+    fs::read_to_string(label_of(file)).ok()?.trim().parse().ok()
+}
+
 fn format_of(database: &impl ReadableDatabase) -> std::result::Result<u32, redb::Error> {
     let table = database.begin_read()?.open_table(ROWS)?;
-    let row = table.get("format")?;
-    row.and_then(|row| super::decode("format", row.value()))
+    let row = table.get(FORMAT)?;
+    row.and_then(|row| super::peek(FORMAT, row.value()))
         .ok_or_else(|| redb::Error::Corrupted("it names no format".into()))
 }
 

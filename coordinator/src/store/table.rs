@@ -1,69 +1,87 @@
-//! Rows that are kept in memory, and remember which of them the store has yet to see.
+//! Rows in memory, which remember which of them the store has yet to see. They need no store to be used.
 
 use super::Store;
-use jkz_proto::Result;
+use jkz_proto::{RepoFile, RepoPath, Result, SessionId, Token, WorktreePath};
 use serde::{Serialize, de::DeserializeOwned};
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::{Bound, Deref};
+use std::ops::Deref;
 
-pub struct Table<V> {
-    prefix: &'static str,
-    rows: BTreeMap<String, V>,
-    changed: BTreeSet<String>,
+pub trait Row: Serialize + DeserializeOwned {
+    /// What the keys of a table's rows begin with, or the whole key of a single row.
+    const KEY: &str;
+    /// Whether rows stay in the store until they are asked for.
+    const LAZY: bool = false;
 }
 
-impl<V> Deref for Table<V> {
-    type Target = BTreeMap<String, V>;
+/// A key, and how the store spells it.
+pub trait RowKey: Ord + Clone {
+    fn spell(&self) -> String;
+    fn read(text: &str) -> Option<Self>;
+}
+
+/// A part of the state that lasts.
+pub trait Stored {
+    fn load(&mut self, store: &Store) -> Result<()>;
+    fn is_changed(&self) -> bool;
+    fn flush(&mut self, store: &Store);
+}
+
+pub struct Table<K, V> {
+    rows: BTreeMap<K, V>,
+    changed: BTreeSet<K>,
+}
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Self { rows: BTreeMap::new(), changed: BTreeSet::new() }
+    }
+}
+
+impl<K, V> Deref for Table<K, V> {
+    type Target = BTreeMap<K, V>;
 
     fn deref(&self) -> &Self::Target {
         &self.rows
     }
 }
 
-impl<V: Serialize + DeserializeOwned> Table<V> {
-    pub fn load(store: &Store, prefix: &'static str) -> Result<Self> {
-        Ok(Self { rows: store.all(prefix)?, ..Self::unloaded(prefix) })
-    }
+/// The key in the store of the row of type `V` for `key`.
+pub fn row_key<V: Row>(key: &impl RowKey) -> String {
+    format!("{}{}", V::KEY, key.spell())
+}
 
-    /// A table whose rows come into memory one at a time, through [`Self::fetch`].
-    pub fn unloaded(prefix: &'static str) -> Self {
-        Self { prefix, rows: BTreeMap::new(), changed: BTreeSet::new() }
-    }
-
-    /// The row, from memory, from the store or new.
-    pub fn fetch(&mut self, store: &Store, key: &str) -> &mut V
-    where
-        V: Default,
-    {
-        if !self.rows.contains_key(key) {
-            // A blank row in place of one that could not be read must never reach the disk.
-            let stored = store.try_get(&self.row_key(key));
-            let row = stored.inspect_err(|failure| store.file.abandon(&failure.message)).unwrap_or_default();
-            self.rows.insert(key.to_owned(), row.unwrap_or_default());
-        }
-        self.get_mut(key).expect("it was just put there")
-    }
-
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut V> {
+impl<K: RowKey, V: Row> Table<K, V> {
+    pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
         let row = self.rows.get_mut(key)?;
         if !self.changed.contains(key) {
-            self.changed.insert(key.to_owned());
+            self.changed.insert(key.clone());
         }
         Some(row)
     }
 
-    pub fn insert(&mut self, key: impl Into<String>, row: V) {
-        let key = key.into();
+    /// The row, made if there is none.
+    pub fn or_default(&mut self, key: &K) -> &mut V
+    where
+        V: Default,
+    {
         self.changed.insert(key.clone());
-        self.rows.insert(key, row);
+        self.rows.entry(key.clone()).or_default()
     }
 
-    pub fn remove(&mut self, key: &str) -> Option<V> {
-        self.changed.insert(key.to_owned());
-        self.rows.remove(key)
+    pub fn insert(&mut self, key: K, row: V) -> Option<V> {
+        self.changed.insert(key.clone());
+        self.rows.insert(key, row)
     }
 
-    pub fn keys_where(&self, test: impl Fn(&V) -> bool) -> Vec<String> {
+    pub fn remove(&mut self, key: &K) -> Option<V> {
+        let row = self.rows.remove(key);
+        if row.is_some() || V::LAZY {
+            self.changed.insert(key.clone());
+        }
+        row
+    }
+
+    pub fn keys_where(&self, test: impl Fn(&V) -> bool) -> Vec<K> {
         self.rows.iter().filter(|(_, row)| test(row)).map(|(key, _)| key.clone()).collect()
     }
 
@@ -72,38 +90,140 @@ impl<V: Serialize + DeserializeOwned> Table<V> {
     }
 
     pub fn update_where(&mut self, test: impl Fn(&V) -> bool, mut change: impl FnMut(&mut V)) {
-        for key in self.keys_where(test) {
-            self.get_mut(&key).into_iter().for_each(&mut change);
+        for (key, row) in self.rows.iter_mut().filter(|(_, row)| test(row)) {
+            change(row);
+            self.changed.insert(key.clone());
         }
     }
 
-    /// The rows whose key starts with `prefix`.
-    pub fn under(&self, prefix: String) -> impl Iterator<Item = &V> {
-        let from = self.rows.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
-        from.take_while(move |(key, _)| key.starts_with(&prefix)).map(|(_, row)| row)
+    /// Takes a lazy row that was read from the store, unless memory has a newer one.
+    pub fn offer(&mut self, key: &K, row: V) {
+        self.rows.entry(key.clone()).or_insert(row);
     }
 
-    /// The row's key in the store.
-    pub fn row_key(&self, key: &str) -> String {
-        format!("{}{key}", self.prefix)
+    /// Lets a lazy row go from memory. It must have been flushed.
+    pub fn unload(&mut self, key: &K) {
+        debug_assert!(!self.changed.contains(key));
+        self.rows.remove(key);
+    }
+}
+
+impl<K: RowKey, V: Row> Stored for Table<K, V> {
+    fn load(&mut self, store: &Store) -> Result<()> {
+        if V::LAZY {
+            return Ok(());
+        }
+        for (name, row) in store.all(V::KEY)? {
+            match K::read(&name) {
+                Some(key) => drop(self.rows.insert(key, row)),
+                None => store.note_unreadable(&format!("{}{name}", V::KEY), "its key is of an unknown kind"),
+            }
+        }
+        Ok(())
     }
 
-    pub fn is_changed(&self) -> bool {
+    fn is_changed(&self) -> bool {
         !self.changed.is_empty()
     }
 
-    pub fn flush(&mut self, store: &Store) {
+    fn flush(&mut self, store: &Store) {
         for key in std::mem::take(&mut self.changed) {
-            let stored = self.row_key(&key);
             match self.rows.get(&key) {
-                Some(row) => store.put(stored, row),
-                None => store.delete(stored),
+                Some(row) => store.put(row_key::<V>(&key), row),
+                None => store.delete(row_key::<V>(&key)),
             }
         }
     }
+}
 
-    /// Lets flushed rows go from memory.
-    pub fn unload(&mut self, keep: impl Fn(&str) -> bool) {
-        self.rows.retain(|key, _| keep(key) || self.changed.contains(key));
+/// A row of which there is only one.
+#[derive(Default)]
+pub struct Single<V> {
+    row: V,
+    changed: bool,
+}
+
+impl<V> Deref for Single<V> {
+    type Target = V;
+
+    fn deref(&self) -> &V {
+        &self.row
+    }
+}
+
+impl<V> Single<V> {
+    pub fn get_mut(&mut self) -> &mut V {
+        self.changed = true;
+        &mut self.row
+    }
+}
+
+impl<V: Row> Stored for Single<V> {
+    fn load(&mut self, store: &Store) -> Result<()> {
+        if let Some(row) = store.try_get(V::KEY)? {
+            self.row = row;
+        }
+        Ok(())
+    }
+
+    fn is_changed(&self) -> bool {
+        self.changed
+    }
+
+    fn flush(&mut self, store: &Store) {
+        if std::mem::take(&mut self.changed) {
+            store.put(V::KEY.to_owned(), &self.row);
+        }
+    }
+}
+
+impl RowKey for String {
+    fn spell(&self) -> String {
+        self.clone()
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        Some(text.to_owned())
+    }
+}
+
+impl RowKey for u64 {
+    fn spell(&self) -> String {
+        format!("{self:012}")
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        text.parse().ok()
+    }
+}
+
+impl RowKey for SessionId {
+    fn spell(&self) -> String {
+        self.to_string()
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        Self::parse(text).ok()
+    }
+}
+
+impl RowKey for Token {
+    fn spell(&self) -> String {
+        self.to_string()
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        Self::parse(text).ok()
+    }
+}
+
+impl RowKey for RepoFile {
+    fn spell(&self) -> String {
+        format!("{}\0{}", self.worktree, self.path)
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        let (worktree, path) = text.split_once('\0')?;
+        Some(WorktreePath::parse(worktree).ok()?.file(RepoPath::parse(path).ok()?))
     }
 }

@@ -1,0 +1,14 @@
+//! Who is asking.
+
+use jkz_proto::process::Process;
+use jkz_proto::{SessionId, WorktreePath};
+
+/// A client's identity, resolved once for its connection.
+#[derive(Clone)]
+pub struct Caller {
+    /// The chat may not be registered yet.
+    pub session: SessionId,
+    pub process: Option<Process>,
+    pub worktree: WorktreePath,
+    pub cwd: String,
+}

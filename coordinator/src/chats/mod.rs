@@ -1,0 +1,11 @@
+//! Chats: which there are, which processes hold them, and what each has done.
+
+mod bindings;
+mod journal;
+mod names;
+mod registry;
+mod requests;
+
+pub use bindings::Bindings;
+pub use journal::{Journal, Journals, Prompt};
+pub use registry::{Chat, Chats};

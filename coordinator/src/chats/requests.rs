@@ -1,0 +1,135 @@
+//! Registering chats, and showing them.
+
+use crate::caller::Caller;
+use crate::checkpoints::take;
+use crate::crons::durable;
+use crate::flows::{lifecycle, views};
+use crate::handoffs::TurnOwner;
+use crate::hub::Asked;
+use crate::ownership::edits;
+use crate::worktrees::refs;
+use jkz_proto::files::text_path;
+use jkz_proto::record::{ClaimKind, Ending, Turn};
+use jkz_proto::request::{Answer, ChatsIn, Claim, Deregister, History, List, Overview, Register, Segment, Show, Subscribe};
+use jkz_proto::view::{self, ChatRef, Detail, Happening, Moment, Registered, Update};
+use jkz_proto::{Refusal, Result, SessionId};
+
+const SHOWN_TURNS: u32 = 10;
+
+fn gone(session: &SessionId) -> Refusal {
+    Refusal::NoSuchChat { word: session.to_string(), live: Vec::new() }
+}
+
+impl Answer<Register> for Asked<'_> {
+    fn answer(&self, Register { process, issue, description }: Register) -> Result<Registered> {
+        let hub = self.hub;
+        let mut caller = Caller { process: process.or(self.caller.process), ..self.caller.clone() };
+        // Every anonymous caller is the same chat, unless it names a process of its own.
+        if let Some(process) = process
+            && caller.session.is_anonymous()
+        {
+            caller.session = SessionId::of_process(process.pid);
+            hub.recall(&caller.session);
+        }
+        hub.with(|state| -> Result<()> {
+            lifecycle::register_caller(state, &caller)?;
+            if let Some(description) = &description {
+                state.chats.describe(&caller.session, description);
+                state.outbox.redraw();
+            }
+            Ok(())
+        })?;
+        refs::check_head(hub, &caller.worktree);
+        let mut owner = None;
+        if let Some(issue) = issue {
+            let claimed = Asked { hub, caller: &caller }.answer(Claim { kind: ClaimKind::Issue, value: issue.to_string() })?;
+            owner = (!claimed.granted).then_some(claimed.owner);
+        }
+        let chat = hub.with(|state| views::chat(state, &caller.session, &caller.session));
+        Ok(Registered { chat: chat.ok_or_else(|| gone(&caller.session))?, owner })
+    }
+}
+
+impl Answer<Deregister> for Asked<'_> {
+    fn answer(&self, _: Deregister) -> Result<Option<ChatRef>> {
+        let session = &self.caller.session;
+        let ended = self.hub.with(|state| {
+            let was_live = state.chats.is_live(session);
+            lifecycle::end(state, session, Ending::Deregistered);
+            was_live.then(|| state.chats.chat_ref(session))
+        });
+        self.hub.commit()?;
+        Ok(ended)
+    }
+}
+
+impl Answer<List> for Asked<'_> {
+    fn answer(&self, List { all }: List) -> Result<Vec<view::Chat>> {
+        edits::record_all(self.hub);
+        Ok(self.hub.with(|state| views::list(state, &self.caller.session, all)))
+    }
+}
+
+impl Answer<Show> for Asked<'_> {
+    fn answer(&self, Show { chat }: Show) -> Result<Detail> {
+        let hub = self.hub;
+        edits::record_all(hub);
+        let session = hub.with(|state| state.chats.require(&chat))?;
+        hub.recall(&session);
+        let found = hub.with(|state| {
+            Some((views::detail(state, &hub.client, &session, &self.caller.session)?, state.journals.get(&session).turns))
+        });
+        let (mut detail, last) = found.ok_or_else(|| gone(&session))?;
+        let owner = TurnOwner::Chat(session);
+        for number in last.saturating_sub(SHOWN_TURNS) + 1..=last {
+            let turn = hub.store.get(&owner.key(number));
+            detail.turns.extend(turn.map(|turn| Turn { address: number.to_string(), ..turn }));
+        }
+        Ok(detail)
+    }
+}
+
+impl Answer<ChatsIn> for Asked<'_> {
+    fn answer(&self, ChatsIn { path }: ChatsIn) -> Result<Vec<ChatRef>> {
+        Ok(self.hub.with(|state| views::chats_under(state, &text_path(&path))))
+    }
+}
+
+impl Answer<Segment> for Asked<'_> {
+    fn answer(&self, _: Segment) -> Result<view::Segment> {
+        Ok(self.hub.with(|state| views::segment(state, &self.caller.session)))
+    }
+}
+
+impl Answer<Overview> for Asked<'_> {
+    fn answer(&self, _: Overview) -> Result<view::Overview> {
+        durable::read_all(self.hub, &self.caller.worktree)?;
+        edits::record_all(self.hub);
+        Ok(self.answer(Subscribe {})?.overview)
+    }
+}
+
+impl Answer<Subscribe> for Asked<'_> {
+    /// The connection asks this again after every change, and adds the events.
+    fn answer(&self, _: Subscribe) -> Result<Update> {
+        let overview = self.hub.with(|state| views::overview(state, &self.hub.client, &self.caller.session));
+        Ok(Update { events: Vec::new(), overview })
+    }
+}
+
+impl Answer<History> for Asked<'_> {
+    fn answer(&self, History { issue }: History) -> Result<Vec<Moment>> {
+        let mut moments = self.hub.with(|state| views::history(state, issue));
+        for checkpoint in take::list(self.hub)?.into_iter().filter(|checkpoint| checkpoint.issues.contains(&issue)) {
+            moments.push(Moment {
+                at: checkpoint.created_at,
+                event: Happening::Checkpoint,
+                detail: format!("{} ({})", checkpoint.name, checkpoint.id),
+                session: checkpoint.session,
+                chat: checkpoint.chat,
+            });
+        }
+        moments.sort_by_key(|moment| moment.at);
+        Ok(moments)
+    }
+}

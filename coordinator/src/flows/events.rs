@@ -1,0 +1,297 @@
+//! What each event from a hook does.
+
+use super::{claiming, drafting, lifecycle, news, views};
+use crate::chats::Prompt;
+use crate::crons::Runner;
+use crate::handoffs::TurnOwner;
+use crate::outbox::{Chore, Round};
+use crate::ownership::{Content, Edit, Intent, ToolCall};
+use crate::stamp::Stamp;
+use crate::state::State;
+use jkz_proto::event::{Change, DoneEdit, Event, Origin, PlannedEdit, Source, Verdict, What};
+use jkz_proto::files::text_path;
+use jkz_proto::record::{Ending, Turn};
+use jkz_proto::view::{Happening, State as Doing};
+use jkz_proto::{ChatName, RepoFile, SessionId};
+
+/// So much of an edit's new text is kept, to know it by if it reaches the disk before its report comes.
+const INTENT_CHARS: usize = 4096;
+/// An event this much older than the chat's last says nothing of what the chat is doing.
+const OUTDATED_MILLIS: i64 = 2000;
+
+/// What the coordinator saw on disk while the event's hook waited. A spooled event has none.
+#[derive(Default)]
+pub struct Seen {
+    /// The file system's time.
+    pub now: Stamp,
+    /// For each file of an edit, when it last changed.
+    pub changed: Vec<Stamp>,
+    /// The files that a command names.
+    pub named: Vec<(RepoFile, Content)>,
+}
+
+/// Applies an event, and takes the files' texts out of it. Its chat must have been recalled.
+pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verdict {
+    let (mut verdict, on_time) = (Verdict::default(), seen.is_some());
+    if !admit(state, event, on_time) {
+        return verdict;
+    }
+    track_files(state, event, seen);
+    let event = &*event;
+    let session = &event.session;
+    journal(state, event);
+    set_doing(state, event);
+    track_crons(state, event);
+    match &event.what {
+        What::Started { source, dir } => {
+            state.chats.set_opened_in(session, dir);
+            state.outbox.ask(Chore::WatchCrons(text_path(dir)));
+            if on_time && event.host.can.add_context {
+                verdict.banner = views::banner(state, session, *source == Source::Compact).map(Box::new);
+            }
+        }
+        What::Ended { how } => lifecycle::leave(state, session, event.process, *how),
+        What::Prompted { text, origin } if *origin != Origin::Other => claiming::warn_of_held_issues(state, session, text),
+        What::Answered { .. } => verdict.exit = state.chats.want_exit(session, false),
+        What::Ran { failure: Some(output), .. } => news::blame_neighbours(state, session, output),
+        _ => {}
+    }
+    if on_time && matches!(event.what, What::Started { .. } | What::Prompted { .. }) {
+        verdict.alert = state.notices.take_alert();
+    }
+    state.outbox.redraw();
+    verdict
+}
+
+/// Spooled events of this chat have been applied. If it had already ended, it gets a handoff that has them too.
+pub fn finish_replay(state: &mut State, session: &SessionId) {
+    if let Some(how) = state.chats.ending_of(session) {
+        drafting::leave_handoff(state, session, how);
+    }
+}
+
+fn runner(event: &Event) -> Runner<'_> {
+    Runner { session: &event.session, process: if event.host.shares_process { None } else { event.process } }
+}
+
+/// Registers the event's chat if it should be. False if the event is to be passed over.
+fn admit(state: &mut State, event: &Event, on_time: bool) -> bool {
+    let session = &event.session;
+    let is_known = state.chats.get(session).is_some();
+    if is_known && !state.journals.get_mut(session).is_new(event.id) {
+        return false;
+    }
+    if !is_known && matches!(event.what, What::Ended { .. }) {
+        return false;
+    }
+    if !shows_presence(state, event, on_time) {
+        return true;
+    }
+    // A subagent may work in a worktree of its own while its chat stays where it is.
+    let worktree = match state.chats.worktree_of(session) {
+        Some(own) if event.agent.is_some() => own.clone(),
+        _ => event.worktree.clone(),
+    };
+    let now = state.now;
+    if !on_time {
+        state.now = event.at;
+    }
+    let registered = lifecycle::register(state, session, &worktree);
+    state.now = now;
+    if registered.is_err() {
+        return false;
+    }
+    if !is_known {
+        state.journals.get_mut(session).is_new(event.id);
+    }
+    state.chats.set_host(session, &event.host);
+    if let Some(process) = event.process {
+        let shared = event.host.shares_process;
+        let earlier = state.bindings.find(process, session, shared).map(|bound| bound.session.clone());
+        lifecycle::bind(state, process, session, shared);
+        if let Some(earlier) = earlier.filter(|earlier| earlier != session) {
+            let cleared = matches!(event.what, What::Started { source: Source::Clear, .. });
+            let how = if cleared { Ending::Cleared } else { Ending::Switched };
+            lifecycle::pass_process(state, process, &earlier, session, how);
+        }
+    }
+    if let Some(title) = event.title.as_deref().and_then(ChatName::from_title) {
+        state.chats.set_title(session, &title);
+    }
+    true
+}
+
+/// Whether the event shows that its chat is there now. A chat's last hooks may arrive after its end.
+fn shows_presence(state: &State, event: &Event, on_time: bool) -> bool {
+    let Some(chat) = state.chats.get(&event.session) else { return true };
+    if !on_time && event.at < chat.seen_at {
+        return false;
+    }
+    if let What::Started { source, .. } = event.what {
+        return !(source == Source::Compact && chat.ended == Some(Ending::Quit));
+    }
+    let bound = event.process.and_then(|process| state.bindings.find(process, &event.session, event.host.shares_process));
+    if bound.is_some_and(|bound| bound.session != event.session) {
+        return false;
+    }
+    match (chat.ended, &event.what) {
+        (None, _) => bound.is_none_or(|bound| !bound.left),
+        (Some(Ending::Quit), What::Edited { .. }) => true,
+        (Some(Ending::Quit), What::Prompted { text, origin }) => is_typed(state, event, text, *origin),
+        (Some(Ending::Quit), _) => false,
+        (Some(Ending::Stale | Ending::Lost), what) => !matches!(what, What::Ended { .. }),
+        (Some(_), what) => matches!(what, What::Prompted { .. } | What::WillEdit { .. } | What::WillRun { .. }),
+    }
+}
+
+/// Whether a person typed this prompt to go on working.
+fn is_typed(state: &State, event: &Event, text: &str, origin: Origin) -> bool {
+    matches!(origin, Origin::User | Origin::JkzLoad) && !state.crons.has_prompt(runner(event), text)
+}
+
+/// Notes when the chat may be changing files, and queues what it reports of them.
+fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
+    let seen = seen.unwrap_or_else(|| Seen { now: Stamp::of(event.at), ..Seen::default() });
+    let (call, author) = (ToolCall::of(event), state.ownership.authors.of(&event.session));
+    let ownership = &mut state.ownership;
+    match &event.what {
+        What::WillEdit { edits } => {
+            for edit in edits {
+                ownership.edits.expect_new(&edit.file, &event.session);
+            }
+            let intents = edits.iter().enumerate().map(|(at, edit)| intent(edit, seen.changed.get(at).copied()));
+            ownership.spans.begin_edit(event, author, seen.now, intents.collect());
+        }
+        What::WillRun { reads_only: true, .. } => ownership.spans.note_call(&call),
+        What::WillRun { command, .. } => ownership.spans.begin_command(event, author, seen.now, command, seen.named),
+        What::AskedPermission => ownership.spans.note_question(&call),
+        What::Ran { reads_only: false, millis, .. } => {
+            let mut ended = ownership.spans.end_command(&call, seen.now, *millis);
+            if let Some(stash) = ended.stash {
+                ownership.stashes.expect(stash);
+            }
+            ended.reached.insert(event.worktree.clone());
+            for worktree in ended.reached {
+                state.outbox.ask(Round::Scan(worktree));
+            }
+        }
+        What::ToolFailed => ownership.spans.cancel(&call),
+        What::Started { .. } | What::Prompted { .. } => {
+            ownership.spans.cancel_all(&event.session, &event.agent);
+            state.outbox.ask(Round::Scan(event.worktree.clone()));
+        }
+        What::Answered { .. } | What::Halted { .. } | What::Idled => ownership.spans.cancel_all(&event.session, &event.agent),
+        _ => {}
+    }
+    if let What::Edited { edits } = &mut event.what {
+        let intents = state.ownership.spans.end_edit(&call);
+        for DoneEdit { file, created, before, after } in edits {
+            let earlier = intents.iter().find(|intent| intent.file == *file).and_then(|intent| intent.earlier);
+            let (session, before, after) = (call.session.clone(), before.take(), after.take());
+            news::tell_of_overlaps(state, file, &session);
+            state.announce(Happening::Edited, &session, file.path.as_str());
+            state.ownership.edits.push(file, Edit { session, author, created: *created, before, after, earlier });
+            state.ownership.touches.add(file, author, event.at);
+        }
+        state.outbox.ask(Round::RecordEdits);
+    }
+}
+
+fn intent(edit: &PlannedEdit, earlier: Option<Stamp>) -> Intent {
+    let text = match &edit.change {
+        Change::Write { content: text } | Change::Replace { new: text, .. } if !text.is_empty() => {
+            Some(text.chars().take(INTENT_CHARS).collect())
+        }
+        _ => None,
+    };
+    Intent { file: edit.file.clone(), earlier, text }
+}
+
+fn journal(state: &mut State, event: &Event) {
+    let session = &event.session;
+    match &event.what {
+        // Talking to jkz is not part of the work.
+        What::Prompted { origin: Origin::Jkz | Origin::JkzLoad, .. } => drop(state.journals.get_mut(session).end_turn()),
+        What::Prompted { text, origin } => {
+            let typed = is_typed(state, event, text, *origin);
+            journal_prompt(state, event, &Prompt { text, at: event.at, typed });
+        }
+        What::Answered { text, background, .. } => {
+            let journal = state.journals.get_mut(session);
+            if let Some(background) = background {
+                journal.background.clone_from(background);
+            }
+            if let Some((number, turn)) = journal.end_turn() {
+                state.outbox.put(TurnOwner::Chat(session.clone()).key(number), &Turn { answer: text.clone(), ..turn });
+            }
+        }
+        what => {
+            let journal = state.journals.get_mut(session);
+            journal.record(what, event.at, state.worktrees.git_state(&event.worktree));
+            if matches!(what, What::TaskChanged { .. } | What::TasksListed { .. }) {
+                let done = journal.tasks.iter().filter(|task| !task.is_open()).count();
+                state.chats.set_task_counts(session, done, journal.tasks.len());
+                if let Some(task) = journal.task_in_progress() {
+                    state.chats.set_doing(session, &task.content);
+                }
+            }
+        }
+    }
+}
+
+fn journal_prompt(state: &mut State, event: &Event, prompt: &Prompt) {
+    let session = &event.session;
+    let journal = state.journals.get_mut(session);
+    // Talk alone does not bring a save or an edit up to date.
+    if state.handoffs.lineage(session).last_save.is_none() && !journal.has_edits() {
+        journal.note_time(event.at, state.worktrees.git_state(&event.worktree));
+    }
+    let (number, turn) = journal.begin_turn(prompt);
+    state.outbox.put(TurnOwner::Chat(session.clone()).key(number), &turn);
+    if prompt.typed && journal.task_in_progress().is_none() {
+        if prompt.is_telling() {
+            state.chats.set_doing(session, prompt.text);
+        } else {
+            state.chats.set_doing_if_unknown(session, prompt.text);
+        }
+    }
+    state.announce(Happening::Prompted, session, prompt.text);
+}
+
+fn set_doing(state: &mut State, event: &Event) {
+    let Some(chat) = state.chats.get(&event.session) else { return };
+    if chat.seen_at > event.at.plus(OUTDATED_MILLIS) && event.at < state.now {
+        return;
+    }
+    let doing = match &event.what {
+        What::Started { source: Source::Compact, .. } | What::Compacted { .. } | What::Ended { .. } => return,
+        What::Idled if chat.state == Doing::RateLimited => return,
+        What::Halted { rate_limited: true } => Doing::RateLimited,
+        What::Started { .. } | What::Answered { .. } | What::Halted { .. } | What::Idled => Doing::Idle,
+        What::AskedPermission => Doing::Waiting,
+        _ => Doing::Working,
+    };
+    if state.chats.set_state(&event.session, doing) {
+        state.announce(Happening::State, &event.session, serde_json::json!(doing).as_str().unwrap_or_default());
+    }
+}
+
+fn track_crons(state: &mut State, event: &Event) {
+    let runner = runner(event);
+    match &event.what {
+        What::Started { source: Source::Resume, .. } => state.crons.resume(runner),
+        What::CronCreated { job } => {
+            state.announce(Happening::Cron, &event.session, &job.prompt);
+            if let Some(twin) = state.crons.created(runner, job.clone()) {
+                news::tell_of_twin(state, &event.session, job.clone(), &twin);
+            }
+        }
+        What::CronDeleted { id } => state.crons.deleted(runner, id),
+        What::Answered { crons: Some(jobs), .. } | What::CronsListed { jobs } => {
+            for (job, twin) in state.crons.listed(runner, jobs, state.now) {
+                news::tell_of_twin(state, &event.session, job, &twin);
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,105 @@
+//! What one part of a shell command would do to neighbours.
+
+use super::reach::{Reach, Victims};
+use super::rules::{harm, neighbour};
+use super::targets::{Target, targets};
+use crate::hub::Hub;
+use crate::ownership::{PendingStash, Stash, ToolCall, upkeep};
+use crate::state::State;
+use jkz_git::{Pathspec, Reader};
+use jkz_proto::event::{Action, Effect, Event, Scope};
+use jkz_proto::view::{Harm, HarmKind};
+use jkz_proto::{RepoPath, Result, SessionId};
+use std::collections::BTreeSet;
+
+/// A harm or a stash names at most so many paths where all of a chat's files are meant.
+const LISTED_PATHS: usize = 1000;
+
+pub fn harms(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
+    let mut harms = Vec::new();
+    // Where the shell works out the paths, nothing is refused. A stash must still be known for whose it is.
+    if effect.certain || matches!(effect.action, Action::Stash(_)) {
+        for target in targets(hub, event, effect)? {
+            harms.extend(harms_in(hub, event, effect, &target)?);
+        }
+    }
+    Ok(if effect.certain { harms } else { Vec::new() })
+}
+
+fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Result<Vec<Harm>> {
+    let session = &event.session;
+    let paths = match effect.paths.as_slice() {
+        [] => Pathspec::default(),
+        specs => Pathspec::parse(target.reader.git(), &target.dir, specs)?,
+    };
+    let victims = |scope: &Scope| Reach { hub, session, target, scope: *scope, paths: &paths }.victims();
+    let to_each = |kind: HarmKind, victims: Victims| -> Vec<Harm> {
+        hub.with(|state| victims.into_iter().map(|(other, paths)| harm(state, &other, kind.clone(), paths)).collect())
+    };
+    let others_here = || hub.with(|state| state.chats.live_in(&target.worktree)).into_iter().filter(|other| other != session);
+    Ok(match &effect.action {
+        Action::Discard(scope) => to_each(HarmKind::Discard, victims(scope)?),
+        Action::Stage(scope) | Action::Commit(scope) => to_each(HarmKind::Commit, victims(scope)?),
+        Action::Stash(scope) => {
+            let (before, victims) = (target.reader.stashes()?, victims(scope)?);
+            hub.with(|state| {
+                let stash = stash_of(state, session, target, &paths, &victims);
+                let pending = PendingStash { worktree: target.worktree.clone(), before, stash };
+                state.ownership.spans.expect_stash(&ToolCall::of(event), pending);
+            });
+            to_each(HarmKind::Hide, victims)
+        }
+        Action::TakeStash(which) => stash_harms(hub, &target.reader, session, which.as_deref())?,
+        Action::Switch(to) if target.reader.git().head().branch.as_ref() == Some(to) => Vec::new(),
+        Action::Switch(_) => {
+            let with_files = |other| (hub.with(|state| state.ownership.paths_of(&other, LISTED_PATHS)), other);
+            to_each(HarmKind::Switch, others_here().map(with_files).map(|(paths, other)| (other, paths)).collect())
+        }
+        Action::RemoveWorktree => {
+            let losing = victims(&Scope::All)?;
+            let working = others_here().filter(|other| !losing.contains_key(other)).map(|other| (other, Vec::new()));
+            let evicted = to_each(HarmKind::RemoveWorktree(target.worktree.clone()), working.collect());
+            [to_each(HarmKind::Discard, losing), evicted].concat()
+        }
+    })
+}
+
+fn stash_of(state: &State, session: &SessionId, target: &Target, paths: &Pathspec, victims: &Victims) -> Stash {
+    let ownership = &state.ownership;
+    let own = ownership.files_of(session).chain(ownership.edits.files()).filter(|file| file.worktree == target.worktree);
+    let own = own.map(|file| &file.path).filter(|path| paths.matches(path.as_str()));
+    let held: BTreeSet<&RepoPath> = own.chain(victims.values().flatten()).collect();
+    Stash {
+        authors: [session].into_iter().chain(victims.keys()).map(|owner| ownership.authors.of(owner)).collect(),
+        paths: held.into_iter().take(LISTED_PATHS).cloned().collect(),
+    }
+}
+
+/// The harm of popping or dropping a stash, or all of them. A chat may take one that it made, or that holds its work.
+fn stash_harms(hub: &Hub, reader: &Reader, session: &SessionId, which: Option<&str>) -> Result<Vec<Harm>> {
+    upkeep::settle_stashes(hub);
+    let mut commits = reader.stashes()?;
+    if let Some(name) = which {
+        let commit = stash_number(name).map_or_else(|| reader.git().commit_of(name), |at| commits.get(at).cloned());
+        commits = commit.into_iter().collect();
+    }
+    Ok(hub.with(|state| {
+        let mut harms = Vec::new();
+        for stash in commits.iter().filter_map(|commit| state.ownership.stashes.get(commit)) {
+            if stash.authors.iter().any(|&author| state.ownership.authors.holder(author) == Some(session)) {
+                continue;
+            }
+            let owners: BTreeSet<_> = stash.authors.iter().filter_map(|&author| neighbour(state, author, session)).collect();
+            harms.extend(owners.into_iter().map(|owner| harm(state, owner, HarmKind::TakeStash, stash.paths.clone())));
+        }
+        harms
+    }))
+}
+
+/// The place in the stash that `name` gives. None for any other spelling, such as a date, which only git can read.
+fn stash_number(name: &str) -> Option<usize> {
+    match name.strip_prefix("refs/").unwrap_or(name) {
+        "stash" => Some(0),
+        name => name.strip_prefix("stash@{")?.strip_suffix('}')?.parse().ok(),
+    }
+}

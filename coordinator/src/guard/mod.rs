@@ -1,0 +1,85 @@
+//! The guard: judging an edit or a shell command against other chats' uncommitted work.
+//!
+//! A verdict takes memory, the files in question and git's index. It starts no git, and waits for no scan.
+
+mod checkpoint;
+mod command;
+mod edit;
+mod reach;
+mod rules;
+mod targets;
+
+pub use checkpoint::checkpoint_first;
+pub use edit::QUICK_BYTES;
+
+use crate::hub::Hub;
+use jkz_proto::Result;
+use jkz_proto::event::{Event, What};
+use jkz_proto::settings::{Guard, Settings};
+use jkz_proto::view::{Harm, Objection, Unjudged};
+
+/// What a call would do to other chats.
+#[derive(Default)]
+pub struct Finding {
+    /// The words of the first harmful part of a shell command.
+    command: Option<String>,
+    harms: Vec<Harm>,
+}
+
+/// Whether the call could harm another chat. Nearly always it plainly cannot. This is quick enough for the loop.
+pub fn needs_judging(hub: &Hub, event: &Event) -> bool {
+    match &event.what {
+        What::WillEdit { edits } => edits.iter().any(|edit| edit::could_harm(hub, &event.session, edit)),
+        What::WillRun { effects, .. } => !effects.is_empty(),
+        _ => false,
+    }
+}
+
+/// A part of the call that cannot be judged is an error only if no other part is found harmful.
+pub fn judge(hub: &Hub, event: &Event) -> Result<Finding> {
+    let (mut finding, mut failure) = (Finding::default(), None);
+    let mut add = |words: Option<&String>, harms: Result<Vec<Harm>>| match harms {
+        Ok(harms) => {
+            if finding.harms.is_empty() {
+                finding.command = words.cloned();
+            }
+            finding.harms.extend(harms);
+        }
+        Err(cause) => failure = Some(cause),
+    };
+    match &event.what {
+        What::WillEdit { edits } => {
+            for edit in edits {
+                add(None, edit::harms(hub, &event.session, edit));
+            }
+        }
+        What::WillRun { effects, .. } => {
+            for effect in effects {
+                add(Some(&effect.words), command::harms(hub, event, effect));
+            }
+        }
+        _ => {}
+    }
+    match failure {
+        Some(failure) if finding.harms.is_empty() => Err(failure),
+        _ => Ok(finding),
+    }
+}
+
+/// What to do about a finding. Only an objection that the hook will get may be decided, since it counts as a first refusal.
+pub fn decide(hub: &Hub, event: &Event, finding: Finding) -> Option<Objection> {
+    if finding.harms.is_empty() {
+        return None;
+    }
+    let setting = setting(event);
+    hub.with(|state| rules::object(state, event, setting, finding))
+}
+
+/// The chat hears that its call went unjudged, unless the user has turned the guard off.
+pub fn admit(event: &Event, why: Unjudged) -> Option<Unjudged> {
+    (setting(event) != Guard::Off).then_some(why)
+}
+
+fn setting(event: &Event) -> Guard {
+    Settings::load(&event.worktree.on_disk()).guard
+}

@@ -1,0 +1,143 @@
+//! Which of the neighbours' changed files a shell command reaches.
+
+use super::rules;
+use super::targets::Target;
+use crate::hub::Hub;
+use crate::ownership::disk::{as_text, look};
+use crate::ownership::edits::record_of;
+use crate::ownership::{Committed, Ledger, Refresh};
+use jkz_git::{Pathspec, Reader, Staged, mode};
+use jkz_proto::event::Scope;
+use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::{RepoFile, RepoPath, Result, SessionId};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// So many files of each neighbour are checked against the disk. The verdict stands by then, and the rest are only counted.
+const CHECKED_FILES: usize = 8;
+
+pub type Victims = BTreeMap<SessionId, Vec<RepoPath>>;
+
+pub struct Reach<'a> {
+    pub hub: &'a Hub,
+    pub session: &'a SessionId,
+    pub target: &'a Target,
+    pub scope: Scope,
+    pub paths: &'a Pathspec,
+}
+
+impl Reach<'_> {
+    pub fn victims(&self) -> Result<Victims> {
+        let Self { hub, session, target, .. } = *self;
+        let (mut recorded, unscanned) = hub.with(|state| {
+            let is_neighbours = |author| rules::neighbour(state, author, session).is_some();
+            let ownership = &state.ownership;
+            let ledgers = ownership.ledgers.in_worktree(&target.worktree);
+            let theirs = ledgers.filter(|(_, ledger)| ledger.shares.iter().any(|share| is_neighbours(share.author)));
+            let queued = ownership.edits.files().filter(|file| file.worktree == target.worktree);
+            let paths: BTreeSet<RepoPath> = theirs.map(|(file, _)| file).chain(queued).map(|file| file.path.clone()).collect();
+            (paths, rules::unscanned_since(state, &target.worktree, session))
+        });
+        recorded.retain(|path| self.paths.matches(path.as_str()));
+        let mut victims = Victims::new();
+        for path in &recorded {
+            self.weigh(target.worktree.file(path.clone()), &mut victims)?;
+        }
+        let Some(since) = unscanned.filter(|_| victims.is_empty()) else { return Ok(victims) };
+
+        let untracked = matches!(self.scope, Scope::Untracked | Scope::All);
+        let changed = target.reader.changed_since(since.0, self.paths, untracked)?;
+        for path in changed.iter().filter_map(|path| RepoPath::parse(path).ok()) {
+            self.weigh(target.worktree.file(path), &mut victims)?;
+            if victims.values().any(|paths| paths.len() >= CHECKED_FILES) {
+                break;
+            }
+        }
+        Ok(victims)
+    }
+
+    fn weigh(&self, file: RepoFile, victims: &mut Victims) -> Result<()> {
+        let Self { hub, session, target, .. } = *self;
+        let look_up = || {
+            hub.with(|state| (rules::neighbours_in(state, &file, session), state.ownership.ledgers.get(&file).map(Place::of)))
+        };
+        let (mut owners, mut place) = look_up();
+        let is_proven = |owner| victims.get(owner).is_some_and(|paths| paths.len() >= CHECKED_FILES);
+        let is_only_counted = !owners.is_empty() && owners.iter().all(is_proven);
+        if !is_only_counted {
+            record_of(hub, &file).refresh(Refresh { except: Some(session), ..Refresh::with(&target.reader) })?;
+            (owners, place) = look_up();
+        }
+        let Some(place) = place.filter(|_| !owners.is_empty()) else { return Ok(()) };
+        let is_reached = self.scope == Scope::All || {
+            let staged = target.reader.staged(file.path.as_str())?;
+            match place.is_in(self.scope, staged.as_ref()) {
+                Some(is_in) => is_in,
+                None => is_only_counted || differs_from_index(&target.reader, &file, staged.as_ref())?,
+            }
+        };
+        if is_reached {
+            for owner in owners {
+                victims.entry(owner).or_default().push(file.path.clone());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Where a changed file is, the index apart.
+struct Place {
+    committed: Option<Committed>,
+    is_on_disk: bool,
+}
+
+impl Place {
+    fn of(ledger: &Ledger) -> Self {
+        Self { committed: ledger.committed.clone(), is_on_disk: ledger.present.mode != mode::ABSENT }
+    }
+
+    /// None if that depends on whether the file differs from what is staged.
+    fn is_in(&self, scope: Scope, staged: Option<&Staged>) -> Option<bool> {
+        let is_staged = match staged {
+            None => self.committed.is_some(),
+            Some(staged) if staged.intent_to_add => false,
+            Some(Staged { entry, unmerged, .. }) => {
+                *unmerged || self.committed.as_ref().is_none_or(|known| (known.mode, &known.id) != (entry.mode, &entry.id))
+            }
+        };
+        match scope {
+            Scope::All => Some(true),
+            Scope::Staged => Some(is_staged),
+            Scope::Tracked => Some(staged.is_some() || self.committed.is_some()),
+            Scope::Untracked => Some(staged.is_none() && self.is_on_disk),
+            Scope::Unstaged if staged.is_some_and(|staged| is_staged && !staged.unmerged) => None,
+            Scope::Unstaged => Some(staged.is_some()),
+        }
+    }
+}
+
+fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>) -> Result<bool> {
+    let Some((staged, on_disk)) = staged.zip(look(file, FILE_BYTES)) else { return Ok(true) };
+    if on_disk.large || on_disk.mode == mode::ABSENT {
+        return Ok(true);
+    }
+    Ok(as_text(&reader.checked_out(&staged.entry)?) != as_text(&on_disk.bytes))
+}
+
+#[test]
+fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
+    let staged = |id: &str| {
+        let entry = jkz_git::Entry { mode: mode::FILE, id: id.into(), path: "a".into() };
+        Some(Staged { entry, unmerged: false, intent_to_add: false })
+    };
+    let scopes = |committed: Option<&str>, staged: Option<Staged>, is_on_disk| {
+        let place = Place { committed: committed.map(|id| Committed { mode: mode::FILE, id: id.into() }), is_on_disk };
+        [Scope::Staged, Scope::Unstaged, Scope::Tracked, Scope::Untracked].map(|scope| place.is_in(scope, staged.as_ref()))
+    };
+    let (yes, no) = (Some(true), Some(false));
+    assert_eq!(scopes(Some("1"), staged("1"), true), [no, yes, yes, no], "modified");
+    assert_eq!(scopes(Some("1"), staged("2"), true), [yes, None, yes, no], "staged");
+    assert_eq!(scopes(Some("1"), None, false), [yes, no, yes, no], "removed with git rm");
+    assert_eq!(scopes(None, None, true), [no, no, no, yes], "new");
+    let intended = staged("0").map(|staged| Staged { intent_to_add: true, ..staged });
+    assert_eq!(scopes(None, intended, true), [no, yes, yes, no], "added with -N");
+}

@@ -1,0 +1,91 @@
+//! The guard's rules: who is guarded against whom, and what a harm leads to.
+
+use super::Finding;
+use crate::ownership::lines::joined;
+use crate::ownership::{AuthorId, ToolCall};
+use crate::stamp::Stamp;
+use crate::state::State;
+use jkz_proto::event::{Event, What};
+use jkz_proto::settings::Guard;
+use jkz_proto::text::fingerprint;
+use jkz_proto::view::{Happening, Harm, HarmKind, Level, Objection};
+use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
+
+pub fn harm(state: &State, to: &SessionId, kind: HarmKind, paths: Vec<RepoPath>) -> Harm {
+    Harm { to: state.chats.chat_ref(to), kind, paths }
+}
+
+/// The chat that holds `author`'s lines, if its work is guarded against `session`.
+pub fn neighbour<'a>(state: &'a State, author: AuthorId, session: &SessionId) -> Option<&'a SessionId> {
+    state.ownership.authors.holder(author).filter(|other| state.is_neighbour(other, session))
+}
+
+/// The neighbours that have changes in the file.
+pub fn neighbours_in(state: &State, file: &RepoFile, session: &SessionId) -> Vec<SessionId> {
+    let owners = state.ownership.owners_of(file).into_keys();
+    owners.filter(|other| state.is_neighbour(other, session)).cloned().collect()
+}
+
+/// When the earliest command of a neighbour began whose changes to `worktree` no scan has seen.
+pub fn unscanned_since(state: &State, worktree: &WorktreePath, session: &SessionId) -> Option<Stamp> {
+    state.ownership.spans.unscanned_since(worktree, |author| neighbour(state, author, session).is_some())
+}
+
+pub fn claims_against(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
+    let others = state.claims.covering(path).filter(|held| held.session != *session);
+    others.map(|held| harm(state, &held.session, HarmKind::Claimed(held.resource.value.clone()), vec![path.clone()])).collect()
+}
+
+/// Whether a neighbour may have changes in the file, last changed at `changed`, that its ledger does not show yet.
+pub fn may_be_behind(state: &State, file: &RepoFile, changed: Stamp, session: &SessionId) -> bool {
+    let recorded = state.ownership.ledgers.get(file).and_then(|ledger| ledger.stat).map(|stat| stat.changed);
+    state.ownership.edits.of(file).any(|edit| edit.session != *session)
+        || (recorded != Some(changed) && unscanned_since(state, &file.worktree, session).is_some_and(|start| start <= changed))
+}
+
+/// Each stretch of changed lines that holds a neighbour's. None if no neighbour has changes in the file.
+pub fn guarded_lines(state: &State, file: &RepoFile, session: &SessionId) -> Option<Vec<(u32, u32)>> {
+    let shares = &state.ownership.ledgers.get(file)?.shares;
+    let theirs: Vec<_> = shares.iter().filter(|share| neighbour(state, share.author, session).is_some()).collect();
+    if theirs.is_empty() {
+        return None;
+    }
+    let mut stretches = joined(shares.iter().flat_map(|share| &share.lines).copied().collect());
+    let starts = || theirs.iter().flat_map(|share| &share.lines).map(|(first, _)| first);
+    stretches.retain(|(from, to)| starts().any(|line| (from..=to).contains(&line)));
+    Some(stretches)
+}
+
+/// The first try of a harmful call is refused. The same call again goes to the user, in a host that can ask.
+fn level(setting: Guard, is_first_try: bool, can_ask: bool) -> Option<Level> {
+    match setting {
+        Guard::Block if is_first_try || !can_ask => Some(Level::Refuse),
+        Guard::Block => Some(Level::Ask),
+        Guard::Warn if is_first_try => Some(Level::Warn),
+        Guard::Warn | Guard::Off => None,
+    }
+}
+
+pub fn object(state: &mut State, event: &Event, setting: Guard, Finding { command, harms }: Finding) -> Option<Objection> {
+    let call = match &event.what {
+        What::WillRun { command, .. } => command.clone(),
+        other => format!("{other:?}"),
+    };
+    let is_first_try = state.notices.first_time(&event.session, &format!("refused {}", fingerprint(call.as_bytes())));
+    let level = level(setting, is_first_try, event.host.can.ask)?;
+    if level == Level::Refuse {
+        state.ownership.spans.cancel(&ToolCall::of(event));
+        let path = harms.iter().flat_map(|harm| &harm.paths).next().map(RepoPath::as_str);
+        state.announce(Happening::Refused, &event.session, command.as_deref().or(path).unwrap_or_default());
+    }
+    Some(Objection { level, command, harms })
+}
+
+#[test]
+fn a_second_try_goes_to_the_user_only_where_the_host_can_ask() {
+    let tries = |setting, can_ask| [true, false].map(|is_first_try| level(setting, is_first_try, can_ask));
+    assert_eq!(tries(Guard::Block, true), [Some(Level::Refuse), Some(Level::Ask)]);
+    assert_eq!(tries(Guard::Block, false), [Some(Level::Refuse), Some(Level::Refuse)]);
+    assert_eq!(tries(Guard::Warn, true), [Some(Level::Warn), None]);
+    assert_eq!(tries(Guard::Off, true), [None, None]);
+}

@@ -1,0 +1,162 @@
+//! Loading: find the handoff, check it against the present, and hand on what goes with it.
+
+use super::choose::{CANDIDATES, Choice};
+use super::listings::is_fresh;
+use super::search::search;
+use super::stored::stored;
+use super::turns::{Chain, LOAD_TURNS};
+use super::{drift, save};
+use crate::flows::takeover::{self, Taking};
+use crate::flows::{drafting, lifecycle};
+use crate::hub::{Asked, Hub};
+use crate::log::log;
+use crate::ownership::edits;
+use crate::state::State;
+use jkz_proto::body::Draft;
+use jkz_proto::record::{Snapshot, SnapshotKind};
+use jkz_proto::request::{self, Answer, GetSnapshot};
+use jkz_proto::view::{Caution, Load, NextAction};
+use jkz_proto::{Refusal, Result, SessionId, Time};
+
+impl Answer<request::Load> for Asked<'_> {
+    fn answer(&self, options: request::Load) -> Result<Load> {
+        let Self { hub, caller } = *self;
+        save::finish_automatic(hub);
+        let mut load = Load { look_only: options.look_only, ..Load::default() };
+        let Some(snapshot) = self.find(&options, &mut load)? else { return Ok(load) };
+        drift::check(hub, &snapshot, &caller.worktree, options.verbose, &mut load);
+
+        let taking = match options.clear {
+            _ if options.look_only || !load.candidates.is_empty() => Taking::Nothing,
+            true => Taking::Clear,
+            false => Taking::PickUp,
+        };
+        for session in snapshot.session.iter().chain([&caller.session]) {
+            hub.recall(session);
+        }
+        hub.with(|state| -> Result<()> {
+            if taking != Taking::Nothing {
+                lifecycle::enrol(state, caller)?;
+            }
+            // Another chat may have picked it up since it was chosen; that is settled here, in one step.
+            takeover::pick_up(state, &caller.session, &snapshot, taking, &mut load);
+            Ok(())
+        })?;
+        if !load.claims.is_empty() || !load.recreate.is_empty() || !load.inherited.is_empty() || options.clear {
+            hub.commit().unwrap_or_else(log);
+        }
+        let chain = Chain::of(hub, &snapshot);
+        load.lineage = chain.ancestors();
+        (load.turns, load.next_before) = chain.page(&hub.store, None, LOAD_TURNS)?;
+        load.next = Some(next_action(&snapshot, &load));
+        Ok(Load { snapshot: Some(snapshot), ..load })
+    }
+}
+
+impl Answer<GetSnapshot> for Asked<'_> {
+    fn answer(&self, GetSnapshot { token }: GetSnapshot) -> Result<Snapshot> {
+        save::finish_automatic(self.hub);
+        let newest = |state: &mut State| {
+            let own = state.handoffs.lineage(&self.caller.session).latest.clone();
+            own.or_else(|| Some(state.handoffs.listings_where(|_| true).first()?.view.token.clone()))
+        };
+        stored(self.hub, &token.or_else(|| self.hub.with(newest)).ok_or(Refusal::NothingSaved)?)
+    }
+}
+
+impl Asked<'_> {
+    /// The handoff to show. Those to choose from, beside it or in its place, go into `load`.
+    fn find(&self, options: &request::Load, load: &mut Load) -> Result<Option<Snapshot>> {
+        let hub = self.hub;
+        let target = options.target.as_deref().map(str::trim).filter(|target| !target.is_empty());
+        let choice = hub.with(|state| match target {
+            _ if options.search => Ok(Choice::Nothing),
+            Some(target) => choose_named(state, target),
+            None => {
+                let worktree = options.saved_in.as_ref().unwrap_or(&self.caller.worktree);
+                Ok(state.handoffs.likeliest(&self.caller.session, worktree, state.now))
+            }
+        })?;
+        match choice {
+            Choice::Token(token) => stored(hub, &token).map(Some),
+            Choice::LiveChat(chat) => as_it_stands(hub, &chat, !options.look_only && chat != self.caller.session).map(Some),
+            Choice::Likeliest(token, mut others) => {
+                let snapshot = stored(hub, &token)?;
+                others.retain(|other| options.saved_in.is_none() || other.worktree == options.saved_in);
+                load.candidates = others;
+                if options.force || is_fresh(snapshot.saved_at, Time::now()) {
+                    return Ok(Some(snapshot));
+                }
+                let too_old = hub.with(|state| state.handoffs.listing(&token).map(|listing| listing.view.clone()));
+                load.candidates.splice(..0, too_old);
+                load.cautions.push(Caution::TooOld);
+                Ok(None)
+            }
+            Choice::NearMisses(near) => {
+                load.cautions.push(Caution::NearMiss { token: near[0].token.clone() });
+                load.candidates = near;
+                Ok(None)
+            }
+            Choice::Nothing => {
+                let Some(words) = target else { return Ok(None) };
+                load.candidates = search(hub, words)?.into_iter().take(CANDIDATES).collect();
+                if load.candidates.is_empty() {
+                    return Err(Refusal::NoSuchSnapshot { words: words.to_owned() }.into());
+                }
+                Ok(None)
+            }
+        }
+    }
+}
+
+/// A token comes first, then a chat.
+fn choose_named(state: &State, target: &str) -> std::result::Result<Choice, Refusal> {
+    if let Some(token) = state.handoffs.by_token(target) {
+        return Ok(Choice::Token(token));
+    }
+    if let Some(chat) = state.chats.find(target)? {
+        if state.chats.is_live(&chat) {
+            return Ok(Choice::LiveChat(chat));
+        }
+        if let Some(latest) = &state.handoffs.lineage(&chat).latest
+            && state.handoffs.listing(latest).is_some()
+        {
+            return Ok(Choice::Likeliest(latest.clone(), Vec::new()));
+        }
+    }
+    Ok(state.handoffs.near_misses(target))
+}
+
+/// A handoff of a live chat. It is stored, never to wait, only if a chat is to descend from it.
+fn as_it_stands(hub: &Hub, chat: &SessionId, store: bool) -> Result<Snapshot> {
+    edits::record_all(hub);
+    hub.recall(chat);
+    let drafted = hub.with(|state| {
+        let worktree = state.chats.worktree_of(chat)?;
+        Some(drafting::draft(state, chat, worktree, Draft::default(), SnapshotKind::Automatic))
+    });
+    let mut snapshot = drafted.ok_or_else(|| Refusal::NoSuchSnapshot { words: chat.to_string() })?;
+    save::add_files(hub, &mut snapshot);
+    if store {
+        hub.recall(chat);
+        hub.with(|state| {
+            let token = state.handoffs.give_token(&mut snapshot);
+            drafting::store(state, &token, &snapshot, false);
+        });
+    }
+    Ok(snapshot)
+}
+
+fn next_action(snapshot: &Snapshot, load: &Load) -> NextAction {
+    if let Some(task) = snapshot.next_task() {
+        NextAction::Task(task.to_owned())
+    } else if let Some(blocker) = snapshot.body.blockers.first() {
+        NextAction::ClearBlocker(blocker.clone())
+    } else if load.turns.last().is_some_and(|turn| turn.answer.is_empty()) {
+        NextAction::FinishRequest
+    } else if snapshot.git.as_ref().is_some_and(|git| !git.uncommitted.is_empty()) {
+        NextAction::ReviewChanges
+    } else {
+        NextAction::AskUser
+    }
+}

@@ -1,0 +1,133 @@
+//! Where a file defines its symbols: by tree-sitter where there is a grammar, else by the word.
+
+use tree_sitter::{Language, Node, Parser};
+
+/// A range is not widened to a definition longer than this.
+const WIDEST: u32 = 120;
+/// A larger file is searched by the word.
+const PARSED_BYTES: usize = 2 << 20;
+
+pub struct Outline<'a> {
+    text: &'a str,
+    /// None without a grammar. Outer definitions come before those inside them.
+    definitions: Option<Vec<Definition>>,
+}
+
+struct Definition {
+    name: String,
+    /// The names of what it lies in, such as a class, and a Go method's receiver.
+    within: String,
+    lines: (u32, u32),
+    is_variable: bool,
+}
+
+fn grammar(path: &str) -> Option<Language> {
+    Some(match path.rsplit_once('.')?.1 {
+        "rs" => tree_sitter_rust::LANGUAGE.into(),
+        "py" | "pyi" => tree_sitter_python::LANGUAGE.into(),
+        "js" | "jsx" | "mjs" | "cjs" => tree_sitter_javascript::LANGUAGE.into(),
+        "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+        "tsx" => tree_sitter_typescript::LANGUAGE_TSX.into(),
+        "go" => tree_sitter_go::LANGUAGE.into(),
+        _ => return None,
+    })
+}
+
+impl<'a> Outline<'a> {
+    pub fn of(path: &str, text: &'a str) -> Self {
+        let parse = |language: Language| {
+            let mut parser = Parser::new();
+            parser.set_language(&language).ok()?;
+            Some(definitions(parser.parse(text, None)?.root_node(), text))
+        };
+        let definitions = if text.len() < PARSED_BYTES { grammar(path).and_then(parse) } else { None };
+        Self { text, definitions }
+    }
+
+    /// The lines of `symbol`, which may be qualified as in `Cart.total` or `Cart::total`.
+    pub fn find(&self, symbol: &str) -> Option<(u32, u32)> {
+        let symbol = symbol.trim().trim_end_matches("()");
+        let Some(definitions) = &self.definitions else { return self.find_word(symbol) };
+        let mut parts = symbol.rsplit(['.', ':', '#', ' ']).filter(|part| !part.is_empty());
+        let (name, owner) = (parts.next()?, parts.next());
+        let named = definitions.iter().filter(|found| found.name == name);
+        let elsewhere =
+            |found: &Definition| owner.map_or(!found.within.is_empty(), |owner| !found.within.contains(owner));
+        named.min_by_key(|found| (elsewhere(found), found.is_variable)).map(|found| found.lines)
+    }
+
+    fn find_word(&self, word: &str) -> Option<(u32, u32)> {
+        let in_word = |c: char| c.is_alphanumeric() || c == '_';
+        let has = |line: &str| {
+            line.match_indices(word)
+                .any(|(at, _)| !line[..at].ends_with(in_word) && !line[at + word.len()..].starts_with(in_word))
+        };
+        let number = self.text.lines().position(has)? as u32 + 1;
+        Some((number, number))
+    }
+
+    /// The innermost function or type that holds these lines, unless it is very long.
+    pub fn around(&self, (first, last): (u32, u32)) -> Option<(&str, (u32, u32))> {
+        let holds = |found: &&Definition| !found.is_variable && found.lines.0 <= first && last <= found.lines.1;
+        let found =
+            self.definitions.as_ref()?.iter().filter(holds).min_by_key(|found| found.lines.1 - found.lines.0)?;
+        (found.lines.1 - found.lines.0 < WIDEST).then_some((&found.name, found.lines))
+    }
+}
+
+fn definitions(root: Node, text: &str) -> Vec<Definition> {
+    const ENDINGS: [&str; 7] =
+        ["_item", "_definition", "_declaration", "_declarator", "_spec", "_signature", "type_alias"];
+    let field = |node: Node, name: &str| node.child_by_field_name(name)?.utf8_text(text.as_bytes()).ok();
+    let (mut found, mut open) = (Vec::new(), std::collections::VecDeque::from([(root, String::new())]));
+    while let Some((node, mut within)) = open.pop_front() {
+        let kind = node.kind();
+        let name = match kind {
+            "assignment" => field(node, "left"),
+            "parameter_declaration" | "import_spec" => None,
+            _ if ENDINGS.iter().any(|ending| kind.ends_with(ending)) => field(node, "name").or(field(node, "property")),
+            _ => None,
+        };
+        if let Some(name) = name {
+            let whole = node.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(node);
+            let (start, end) = (whole.start_position(), whole.end_position());
+            let lines = (start.row as u32 + 1, (end.row as u32 + u32::from(end.column > 0)).max(start.row as u32 + 1));
+            let is_function = node.child_by_field_name("value").is_some_and(|value| value.kind().contains("function"));
+            let is_variable =
+                matches!(kind, "assignment" | "variable_declarator" | "field_declaration" | "var_spec") && !is_function;
+            found.push(Definition {
+                name: name.to_owned(),
+                within: format!("{within}{}", field(node, "receiver").unwrap_or_default()),
+                lines,
+                is_variable,
+            });
+        }
+        let implemented = if kind == "impl_item" { field(node, "type") } else { None };
+        if let Some(owner) = name.or(implemented) {
+            within = format!("{owner} ");
+        }
+        open.extend(node.named_children(&mut node.walk()).map(|child| (child, within.clone())));
+    }
+    found
+}
+
+#[test]
+fn each_language_gives_whole_definitions() {
+    let cases = [
+        (
+            "a.rs",
+            "// total\nstruct Cart;\nimpl Cart {\n    fn total() {\n    }\n}\nfn total() {}\n",
+            "Cart::total",
+            (4, 5),
+        ),
+        ("a.py", "total()\n@cached\ndef total():\n    return 1\n", "total", (2, 4)),
+        ("a.js", "total();\nconst total = () => {\n  return 1;\n};\n", "total", (2, 4)),
+        ("a.ts", "export class Cart {\n  total(): number {\n    return 1;\n  }\n}\n", "Cart.total", (2, 4)),
+        ("a.go", "package a\nfunc Total() {}\nfunc (c *Cart) Total() int {\n\treturn 1\n}\n", "Cart.Total", (3, 5)),
+        ("a.rb", "subtotal = 1\ndef total\nend\n", "total", (2, 2)),
+    ];
+    for (path, text, symbol, lines) in cases {
+        assert_eq!(Outline::of(path, text).find(symbol), Some(lines), "{path}");
+    }
+    assert_eq!(Outline::of("a.py", "total()\n").find("total"), None);
+}

@@ -1,0 +1,96 @@
+//! Working edit tools' reports into the ledgers, with what commands did before each.
+
+use super::disk::{as_bytes, as_text, look};
+use super::ledger::Content;
+use super::lines::Owner;
+use super::queue::Edit;
+use super::record::{Record, steps_before_commands};
+use super::revision::Step;
+use super::spans::Doubt;
+use crate::handoffs::places;
+use crate::hub::Hub;
+use crate::log::log;
+use crate::outbox::Chore;
+use jkz_git::mode;
+use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::{RepoFile, Result};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Locks the file's record, and works in every edit of it that has been reported.
+pub fn record_of<'a>(hub: &'a Hub, file: &'a RepoFile) -> Record<'a> {
+    let record = Record::lock(hub, file);
+    while let Some(edit) = hub.with(|state| state.ownership.edits.begin(file)) {
+        // An edit that cannot be recorded must still leave the queue.
+        let recorded = catch_unwind(AssertUnwindSafe(|| record_edit(&record, &edit)));
+        hub.with(|state| state.ownership.edits.finish(file));
+        if let Ok(Err(cause)) = recorded {
+            log(format_args!("cannot record the edit of {}: {cause}", file.path));
+        }
+    }
+    record
+}
+
+/// Works in every edit that has been reported so far.
+pub fn record_all(hub: &Hub) {
+    for file in hub.with(|state| state.ownership.edits.files().cloned().collect::<Vec<_>>()) {
+        drop(record_of(hub, &file));
+    }
+}
+
+fn record_edit(record: &Record, edit: &Edit) -> Result<()> {
+    let (hub, file) = (record.hub, record.file);
+    let Some(disk) = look(file, FILE_BYTES) else { return Ok(()) };
+    let Some(reader) = hub.reader(&file.worktree) else {
+        let kept = places::record(file.path.as_str(), &disk.bytes, &[], &[]);
+        hub.recall(&edit.session);
+        hub.with(|state| *state.journals.get_mut(&edit.session).edit_of(file) = kept);
+        return Ok(());
+    };
+    let known = record.open()?;
+    if known.is_none() && reader.is_ignored(file.path.as_str())? {
+        return Ok(());
+    }
+    let (before, after) = contents(edit, &disk, known.as_ref().map_or(&disk.bytes, |known| &known.present));
+    // Two chats' reports may cross: then the other's edit is what came before this one.
+    let unexplained = before.as_ref().filter(|before| known.as_ref().is_none_or(|known| known.present != before.bytes));
+    let unexplained = unexplained.map(|before| as_text(&before.bytes));
+    let is_on_disk = after.stat.is_some();
+
+    let steps = hub.with(|state| {
+        let ownership = &mut state.ownership;
+        // A command may have seen the file after this edit and before its turn here. That state has to wait.
+        let known_stat = known.as_ref().and_then(|known| known.ledger.stat);
+        let mut steps = steps_before_commands(ownership, file, known_stat, edit.earlier.unwrap_or_default());
+        ownership.passed_over.remove(file);
+        if ownership.edits.take_overtaken(file, &edit.session) {
+            return steps;
+        }
+        let crossed = unexplained.and_then(|text| ownership.overtake(file, &edit.session, &text));
+        let earlier = match (crossed, edit.earlier) {
+            (Some(author), _) => Some(Owner { author, inferred: false }),
+            (None, Some(at)) => ownership.infer_owner(file, at, Doubt::Dismiss),
+            (None, None) => None,
+        };
+        steps.extend(before.map(|content| Step { content, by: earlier.unwrap_or(Owner::NOBODY) }));
+        let inferred = edit.after.is_none() && edit.earlier.is_none();
+        steps.push(Step { content: after, by: Owner { author: ownership.authors.current(edit.author), inferred } });
+        steps
+    });
+    record.update(&reader, reader.git().head().commit, &steps)?;
+    if !is_on_disk {
+        hub.with(|state| state.outbox.ask(Chore::Recheck(vec![file.clone()])));
+    }
+    Ok(())
+}
+
+/// The file before the edit, if that is known, and after it. `earlier_bytes` show how it was encoded before.
+fn contents(edit: &Edit, disk: &Content, earlier_bytes: &[u8]) -> (Option<Content>, Content) {
+    let mode = if disk.mode == mode::ABSENT { mode::FILE } else { disk.mode };
+    let reported = |text: &Option<String>, sample: &[u8]| match text {
+        Some(text) if !disk.large => Some(Content { mode, bytes: as_bytes(text, sample).into(), ..Content::default() }),
+        _ => None,
+    };
+    let before = if edit.created { Some(Content::default()) } else { reported(&edit.before, earlier_bytes) };
+    let after = reported(&edit.after, &disk.bytes).filter(|after| after.bytes != disk.bytes);
+    (before, after.unwrap_or_else(|| disk.clone()))
+}

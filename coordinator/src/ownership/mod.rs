@@ -1,0 +1,39 @@
+//! Ownership: who wrote each uncommitted change. A file's record is changed only under that file's lock.
+
+// The state and its rules.
+mod authors;
+mod ledger;
+mod ledgers;
+pub mod lines;
+mod passed_over;
+mod queue;
+mod revision;
+mod spans;
+mod stashes;
+mod state;
+mod texts;
+mod touches;
+
+// The slow work.
+pub mod disk;
+pub mod edits;
+mod locks;
+mod own;
+mod record;
+mod recover;
+mod requests;
+pub mod scan;
+pub mod upkeep;
+mod versions;
+
+pub use ledger::{Committed, Content, Ledger, Loss, Share, Stat, Version};
+pub use lines::{AuthorId, Owner};
+pub use locks::FileLocks;
+pub use queue::Edit;
+pub use record::{Record, Refresh};
+pub use revision::Opened;
+pub use spans::{Cause, Doubt, Intent, ToolCall};
+pub use stashes::{PendingStash, Stash};
+pub use state::Ownership;
+pub use texts::{TextChanges, TextId};
+pub use versions::VersionFiles;

@@ -1,0 +1,298 @@
+//! One file's record, under that file's lock: reading it, and keeping it in step with the disk and with HEAD.
+//!
+//! Objects and ignore rules are read in-process, so none of this starts git unless a filter makes the file.
+
+use super::disk::{as_text, changed_at, look, stat};
+use super::ledger::{Committed, Content, Ledger, Stat, Version};
+use super::lines::{AuthorId, Owner};
+use super::locks::FileLock;
+use super::revision::{Opened, Revised, Revision, Step};
+use super::spans::Doubt;
+use super::state::Ownership;
+use super::texts::{TextId, TextsById};
+use crate::flows::news;
+use crate::handoffs::places;
+use crate::hub::Hub;
+use crate::log::log;
+use crate::outbox::Round;
+use crate::stamp::Stamp;
+use jkz_git::{Entry, Reader, mode};
+use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::{RepoFile, Result, SessionId, Time};
+use std::sync::Arc;
+
+/// A worktree gets no new ledgers for inferred changes past these counts: for changes that are nobody's, and for any.
+pub(super) const UNOWNED_LEDGERS: usize = 200;
+pub(super) const LEDGERS: usize = 10_000;
+/// A change that has left the disk is looked for in so many of the commits that HEAD has passed through.
+const VISITED_COMMITS: usize = 8;
+/// A journal keeps so many ranges of a chat's lines in one file.
+const JOURNALED_RANGES: usize = 6;
+
+pub struct Record<'a> {
+    pub(super) hub: &'a Hub,
+    pub(super) file: &'a RepoFile,
+    _lock: FileLock<'a>,
+}
+
+/// How to bring a ledger up to date.
+#[derive(Clone, Copy)]
+pub struct Refresh<'a> {
+    pub reader: &'a Reader,
+    /// An edit of this chat's that has not reported yet is not waited for.
+    pub except: Option<&'a SessionId>,
+    pub doubt: Doubt,
+}
+
+impl<'a> Refresh<'a> {
+    pub fn with(reader: &'a Reader) -> Self {
+        Self { reader, except: None, doubt: Doubt::Wait }
+    }
+}
+
+impl<'a> Record<'a> {
+    /// The record as it stands. `edits::record_of` gives it with the reported edits worked in.
+    pub(super) fn lock(hub: &'a Hub, file: &'a RepoFile) -> Self {
+        Self { hub, file, _lock: hub.file_locks.lock(file) }
+    }
+
+    /// The ledger, with each chat's lines under the one id that it writes with now.
+    pub fn ledger(&self) -> Option<Ledger> {
+        self.hub.with(|state| {
+            let mut ledger = state.ownership.ledgers.get(self.file)?.clone();
+            let current = |owner: Owner| Owner { author: state.ownership.authors.current(owner.author), ..owner };
+            for (mark, _) in &mut ledger.runs {
+                *mark = mark.owner().map_or(*mark, |owner| mark.owned_by(current(owner)));
+            }
+            for loss in &mut ledger.losses {
+                loss.owner = current(loss.owner);
+            }
+            ledger.mode_by = ledger.mode_by.map(current);
+            Some(ledger)
+        })
+    }
+
+    /// None if the text has been lost.
+    pub(super) fn text(&self, id: Option<&TextId>) -> Result<Option<Arc<[u8]>>> {
+        let Some(id) = id else { return Ok(Some(Arc::default())) };
+        match self.hub.with(|state| state.ownership.ledgers.texts.unwritten(id)) {
+            Some(text) => Ok(Some(text)),
+            None => self.hub.versions.read(id),
+        }
+    }
+
+    /// None if there is no ledger, or if its texts have been lost.
+    pub fn open(&self) -> Result<Option<Opened>> {
+        let Some(ledger) = self.ledger() else { return Ok(None) };
+        let texts = self.text(ledger.base.text.as_ref())?.zip(self.text(ledger.present.text.as_ref())?);
+        let opened = texts.and_then(|(base, present)| Opened::new(ledger, base, present));
+        if opened.is_none() {
+            log(format_args!("the recorded versions of {} are lost, so its line owners start afresh", self.file.path));
+        }
+        Ok(opened)
+    }
+
+    /// Changes the parts of the ledger that name no new text.
+    pub(super) fn change(&self, change: impl FnOnce(&mut Ledger)) {
+        self.hub.with(|state| {
+            let Some(mut ledger) = state.ownership.ledgers.get(self.file).cloned() else { return };
+            change(&mut ledger);
+            state.ownership.ledgers.set(self.file, ledger, TextsById::new());
+        });
+    }
+
+    /// Brings the ledger up to date with the disk and with HEAD, or begins one.
+    pub fn refresh(&self, how: Refresh) -> Result<()> {
+        let head = how.reader.git().head().commit;
+        let on_disk = stat(self.file);
+        let is_current = |ledger: &Ledger| ledger.is_current(on_disk, head.as_deref());
+        if self.hub.with(|state| state.ownership.ledgers.get(self.file).is_some_and(is_current)) {
+            return Ok(());
+        }
+        let Some(content) = look(self.file, FILE_BYTES) else { return Ok(()) };
+        let at = content.stat.filter(Stat::exists).map_or_else(|| changed_at(&self.file.on_disk()), |stat| stat.changed);
+        let is_edited = self.hub.with(|state| state.ownership.spans.has_edit_of(self.file));
+        let text = if is_edited { as_text(&content.bytes) } else { String::new() };
+        let seen = Sighting { content, text, at, now: Stamp::roughly_now() };
+        match self.hub.with(|state| steps_to(&mut state.ownership, self.file, seen, how)) {
+            Some(steps) => self.update(how.reader, head, &steps),
+            None => Ok(()),
+        }
+    }
+
+    /// Applies `steps`, and then moves the ledger onto the file as commit `head` has it.
+    pub(super) fn update(&self, reader: &Reader, head: Option<String>, steps: &[Step]) -> Result<()> {
+        let entry = self.entry_in(reader, head.as_deref())?;
+        let committed = entry.as_ref().map(|(entry, _)| Committed { mode: entry.mode, id: entry.id.clone() });
+        if steps.is_empty() && self.ledger().is_some_and(|ledger| ledger.committed == committed) {
+            self.change(|ledger| ledger.head = head);
+            return Ok(());
+        }
+        let known = self.open()?;
+        let on_disk = steps.last().map(|step| &step.content.bytes).or(known.as_ref().map(|known| &known.present));
+        let on_disk = on_disk.cloned().unwrap_or_default();
+        let (known, new_base) = match known {
+            Some(known) if known.ledger.committed == committed => (known, None),
+            Some(known) => (known, Some(checked_out(reader, entry.as_ref(), &on_disk)?)),
+            None => {
+                let mut fresh = Opened::unchanged(&checked_out(reader, entry.as_ref(), &on_disk)?);
+                fresh.ledger.head.clone_from(&head);
+                fresh.ledger.losses = self.ledger().map(|unreadable| unreadable.losses).unwrap_or_default();
+                (fresh, None)
+            }
+        };
+
+        let lost = self.lost_texts(&known.ledger, steps)?;
+        let mut revision = Revision::of(&known);
+        for step in steps {
+            revision.take_step(step, &lost);
+        }
+        let since = if revision.has_vanished() { known.ledger.reflog } else { u64::MAX };
+        let (visited, reflog) = reader.git().visited_since(since);
+        if revision.has_vanished() {
+            let commits = visited.iter().rev().take(VISITED_COMMITS).chain(&head);
+            for commit in commits.filter(|commit| Some(*commit) != known.ledger.head.as_ref()) {
+                // The reflog may name a commit that has been pruned.
+                let Ok(entry) = self.entry_in(reader, Some(commit)) else { continue };
+                revision.note_commit(&checked_out(reader, entry.as_ref(), &known.present)?.bytes);
+            }
+        }
+        if let Some(base) = &new_base {
+            revision.rebase(base);
+        }
+        let mut revised = revision.finish(Time::now());
+        revised.ledger.head = head;
+        revised.ledger.committed = committed;
+        if !steps.is_empty() {
+            revised.ledger.reflog = reflog;
+        }
+        self.install(revised);
+        if let Some(step) = steps.last() {
+            self.journal_change(step);
+        }
+        Ok(())
+    }
+
+    fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<(Entry, u64)>> {
+        commit.map_or(Ok(None), |commit| reader.entry(commit, self.file.path.as_str()))
+    }
+
+    /// The texts of the losses that one of `steps` may bring back.
+    fn lost_texts(&self, ledger: &Ledger, steps: &[Step]) -> Result<TextsById> {
+        let mut texts = TextsById::new();
+        let losses = ledger.losses.iter().filter(|loss| steps.iter().any(|step| step.may_bring_back(loss)));
+        for id in losses.flat_map(|loss| loss.texts()) {
+            texts.extend(self.text(Some(id))?.map(|text| (id.clone(), text)));
+        }
+        Ok(texts)
+    }
+
+    /// Puts the new ledger in the state, and tells those whom the change concerns.
+    pub(super) fn install(&self, Revised { mut ledger, texts, victims, returned }: Revised) {
+        let may_conflict = self.may_conflict(&ledger.base);
+        self.hub.with(|state| {
+            let ownership = &mut state.ownership;
+            if !ledger.is_empty() && !ownership.ledgers.get(self.file).is_some_and(Ledger::is_owned) {
+                ledger.born = ownership.authors.next_number();
+            }
+            ownership.ledgers.set(self.file, ledger, texts);
+            news::tell_of_losses(state, &self.file.path, &victims, &returned);
+            if may_conflict || state.worktrees.is_in_conflict(&self.file.path) {
+                state.outbox.ask(Round::Predict);
+            }
+            state.outbox.redraw();
+        });
+    }
+
+    /// Whether another live chat's worktree has this file other than as `base`. Only then can a change to it conflict.
+    fn may_conflict(&self, base: &Version) -> bool {
+        let mut others = self.hub.with(|state| state.chats.live_worktrees());
+        others.remove(&self.file.worktree);
+        others.iter().any(|worktree| {
+            let theirs = look(&worktree.file(self.file.path.clone()), FILE_BYTES);
+            theirs.is_none_or(|theirs| TextId::of(&theirs.bytes) != base.text)
+        })
+    }
+
+    /// Puts the lines that the step's chat has in the file in its journal, and tells its neighbours there.
+    fn journal_change(&self, step: &Step) {
+        let share = self.hub.with(|state| {
+            let session = state.ownership.authors.holder(step.by.author)?;
+            let (lines, _) = state.ownership.owners_of(self.file).remove(session)?;
+            Some((session.clone(), lines))
+        });
+        let Some((session, mut lines)) = share else { return };
+        lines.truncate(JOURNALED_RANGES);
+        let mut kept = places::record(self.file.path.as_str(), &step.content.bytes, &lines, &[]);
+        if step.content.large {
+            kept.sha256 = None;
+        }
+        self.hub.recall(&session);
+        self.hub.with(|state| {
+            *state.journals.get_mut(&session).edit_of(self.file) = kept;
+            news::tell_of_overlaps(state, self.file, &session);
+        });
+    }
+}
+
+/// A file as a scan or the guard has found it.
+struct Sighting {
+    content: Content,
+    /// Its text, if an edit of it is under way.
+    text: String,
+    /// When it last changed.
+    at: Stamp,
+    now: Stamp,
+}
+
+/// The steps from the file's ledger to what was seen. None if it has no ledger, and is not to get one now.
+fn steps_to(ownership: &mut Ownership, file: &RepoFile, seen: Sighting, how: Refresh) -> Option<Vec<Step>> {
+    let known: Option<Option<Stat>> = ownership.ledgers.get(file).map(|ledger| ledger.stat);
+    let no_steps = known.is_some().then(Vec::new);
+    if known == Some(seen.content.stat) || ownership.is_being_edited(file, how.except, &seen.text, seen.now) {
+        return no_steps;
+    }
+    let Some(mut by) = ownership.infer_owner(file, seen.at, how.doubt) else { return no_steps };
+    let mut steps = steps_before_commands(ownership, file, known.flatten(), seen.at);
+    if known.is_none() {
+        if steps.is_empty() && ownership.passed_over.has(file) {
+            by = Owner::NOBODY;
+        }
+        let room = if by.author == AuthorId::NOBODY { UNOWNED_LEDGERS } else { LEDGERS };
+        if ownership.ledgers.count_in(&file.worktree) > room {
+            ownership.passed_over.add(file);
+            return None;
+        }
+    }
+    steps.push(Step { content: seen.content, by });
+    Some(steps)
+}
+
+/// Steps to the states that the file was seen in before commands, where those are newer than its ledger.
+pub(super) fn steps_before_commands(ownership: &mut Ownership, file: &RepoFile, known: Option<Stat>, until: Stamp) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for content in ownership.spans.take_seen(file, until) {
+        let at = content.stat.unwrap_or_default().changed;
+        if known.is_none_or(|known| known.changed < at) {
+            let by = ownership.infer_owner(file, at, Doubt::Dismiss).unwrap_or(Owner::NOBODY);
+            steps.push(Step { content, by });
+        }
+    }
+    steps
+}
+
+/// The file as a checkout writes it. `on_disk` is what the disk has now.
+fn checked_out(reader: &Reader, committed: Option<&(Entry, u64)>, on_disk: &[u8]) -> Result<Content> {
+    let Some((entry, size)) = committed else { return Ok(Content::default()) };
+    let has_crlf = |bytes: &[u8]| memchr::memmem::find(bytes, b"\r\n").is_some();
+    let bytes = match entry.mode {
+        _ if *size > FILE_BYTES => format!("\0large {}", entry.id).into_bytes(),
+        mode::LINK => reader.blob(&entry.id)?,
+        // A file that was committed from this disk keeps its LF endings, whatever a checkout would write.
+        _ => match reader.checked_out(entry)? {
+            converted if has_crlf(&converted) && !has_crlf(on_disk) && !on_disk.is_empty() => reader.blob(&entry.id)?,
+            converted => converted,
+        },
+    };
+    Ok(Content { mode: entry.mode, bytes: bytes.into(), ..Content::default() })
+}

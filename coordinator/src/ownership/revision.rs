@@ -1,0 +1,262 @@
+//! Working changes into a ledger: plain functions of its texts.
+
+use super::ledger::{Content, Ledger, Loss, Share, Version};
+use super::lines::{AuthorId, Damage, Owner, Returning, Weave};
+use super::texts::{TextId, TextsById};
+use jkz_proto::Time;
+use jkz_proto::time::DAY;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+const LOSSES: usize = 16;
+
+/// A ledger with its texts at hand. Its runs fit them.
+pub struct Opened {
+    pub ledger: Ledger,
+    pub base: Arc<[u8]>,
+    pub present: Arc<[u8]>,
+}
+
+impl Opened {
+    /// None if the runs do not fit the texts.
+    pub fn new(ledger: Ledger, base: Arc<[u8]>, present: Arc<[u8]>) -> Option<Self> {
+        Weave::of(&base, &present, &ledger.runs)?;
+        Some(Self { ledger, base, present })
+    }
+
+    /// A file that is as it was committed.
+    pub fn unchanged(committed: &Content) -> Self {
+        let version = Version { mode: committed.mode, text: TextId::of(&committed.bytes) };
+        let runs = Weave::clean(&committed.bytes).runs();
+        let ledger = Ledger { base: version.clone(), present: version, runs, ..Ledger::default() };
+        Self { ledger, base: committed.bytes.clone(), present: committed.bytes.clone() }
+    }
+
+    pub fn weave(&self) -> Weave<'_> {
+        Weave::of(&self.base, &self.present, &self.ledger.runs).expect("it was checked when it was opened")
+    }
+}
+
+/// The file became `content`, and this owner did it.
+pub struct Step {
+    pub content: Content,
+    pub by: Owner,
+}
+
+impl Step {
+    /// What a chat types with an edit tool is its own, even if another once had the same lines.
+    pub fn may_bring_back(&self, loss: &Loss) -> bool {
+        self.by.inferred || loss.owner.author == self.by.author
+    }
+}
+
+/// A change that left the file in this revision.
+struct Vanished {
+    owner: Owner,
+    quiet: bool,
+    without: Content,
+    with: Content,
+}
+
+/// A ledger on its way to its next state.
+pub struct Revision<'a> {
+    known: &'a Opened,
+    ledger: Ledger,
+    weave: Weave<'a>,
+    base: &'a Arc<[u8]>,
+    present: &'a Arc<[u8]>,
+    vanished: Vec<Vanished>,
+    returned: Vec<AuthorId>,
+}
+
+pub struct Revised {
+    pub ledger: Ledger,
+    /// The texts that the earlier ledger did not name.
+    pub texts: TextsById,
+    /// Those who have lost changes, and are to be told.
+    pub victims: Vec<AuthorId>,
+    /// Those whose lost changes have come back.
+    pub returned: Vec<AuthorId>,
+}
+
+impl<'a> Revision<'a> {
+    pub fn of(known: &'a Opened) -> Self {
+        let Opened { ledger, base, present } = known;
+        Self { known, ledger: ledger.clone(), weave: known.weave(), base, present, vanished: Vec::new(), returned: Vec::new() }
+    }
+
+    /// `lost` has the texts of the losses that the step may bring back.
+    pub fn take_step(&mut self, step: &'a Step, lost: &TextsById) {
+        let text = |version: &Version| match &version.text {
+            Some(id) => lost.get(id).map(|bytes| &**bytes),
+            None => Some(&[][..]),
+        };
+        let (mut candidates, mut returning) = (Vec::new(), Vec::new());
+        for loss in self.ledger.losses.iter().rev().filter(|loss| step.may_bring_back(loss)) {
+            if let (Some(without), Some(with)) = (text(&loss.without), text(&loss.with)) {
+                candidates.push(loss.clone());
+                returning.push(Returning { owner: loss.owner, without, with });
+            }
+        }
+        let applied = self.weave.apply(&step.content.bytes, step.by, &returning);
+        let mode_is_back = |loss: &Loss| loss.with.mode == loss.without.mode || loss.with.mode == step.content.mode;
+        let back = candidates.into_iter().zip(applied.returned).filter(|(loss, is_back)| *is_back && mode_is_back(loss));
+        let back: Vec<Loss> = back.map(|(loss, _)| loss).collect();
+        self.ledger.losses.retain(|loss| !back.contains(loss));
+        self.returned.extend(back.iter().map(|loss| loss.owner.author));
+
+        self.note_damage(step, applied.damage);
+        if step.content.mode != self.ledger.present.mode {
+            let restored = back.iter().find(|loss| loss.with.mode != loss.without.mode);
+            self.ledger.mode_by = Some(restored.map_or(step.by, |loss| loss.owner));
+        }
+        self.ledger.present.mode = step.content.mode;
+        self.ledger.stat = step.content.stat;
+        self.ledger.large = step.content.large;
+        self.weave = applied.weave;
+        self.present = &step.content.bytes;
+    }
+
+    /// Keeps what `step`, which is about to be taken, costs each owner.
+    fn note_damage(&mut self, step: &Step, mut damage: Vec<Damage>) {
+        let ledger = &self.ledger;
+        if ledger.large || step.content.large {
+            return;
+        }
+        let undoes_mode = step.content.mode != ledger.present.mode && step.content.mode == ledger.base.mode;
+        if let Some(owner) = ledger.mode_by
+            && undoes_mode
+            && owner.author != AuthorId::NOBODY
+            && damage.iter().all(|known| known.owner.author != owner.author)
+        {
+            damage.push(Damage { owner, lines: Vec::new(), without: self.present.to_vec(), reworded: false });
+        }
+        // A chat that rewrites its own lines with an edit tool has lost nothing.
+        damage.retain(|damage| step.by.inferred || damage.owner.author != step.by.author);
+        for Damage { owner, without, reworded, .. } in damage {
+            let set_the_mode = ledger.mode_by.is_some_and(|maker| maker.author == owner.author);
+            let mode_without = if set_the_mode { ledger.base.mode } else { ledger.present.mode };
+            self.vanished.push(Vanished {
+                owner,
+                quiet: reworded || owner.author == step.by.author,
+                without: Content { mode: mode_without, bytes: without.into(), ..Content::default() },
+                with: Content { mode: ledger.present.mode, bytes: self.present.clone(), ..Content::default() },
+            });
+        }
+    }
+
+    pub fn has_vanished(&self) -> bool {
+        !self.vanished.is_empty()
+    }
+
+    /// Some commit has the file as `committed`. Changes that it holds are not lost if they have left the disk.
+    pub fn note_commit(&mut self, committed: &[u8]) {
+        let uncommitted: BTreeSet<AuthorId> = self.known.weave().rebase(committed).shares().into_keys().collect();
+        let had_lines = self.known.weave().shares();
+        self.vanished.retain(|gone| !had_lines.contains_key(&gone.owner.author) || uncommitted.contains(&gone.owner.author));
+    }
+
+    /// HEAD now has the file as `base`.
+    pub fn rebase(&mut self, base: &'a Content) {
+        self.weave = self.weave.rebase(&base.bytes);
+        self.ledger.base.mode = base.mode;
+        self.base = &base.bytes;
+    }
+
+    pub fn finish(self, now: Time) -> Revised {
+        let Self { known, mut ledger, mut weave, base, present, vanished, returned } = self;
+        if present == base {
+            weave = Weave::clean(base);
+        }
+        if ledger.present.mode == ledger.base.mode {
+            ledger.mode_by = None;
+        }
+        ledger.runs = weave.runs();
+        ledger.shares = shares(&weave, ledger.mode_by);
+
+        let mut texts = TextsById::new();
+        let mut keep = |mode: u32, bytes: &Arc<[u8]>| {
+            let text = TextId::of(bytes);
+            texts.extend(text.clone().map(|id| (id, bytes.clone())));
+            Version { mode, text }
+        };
+        let victims = vanished.iter().filter(|gone| !gone.quiet).map(|gone| gone.owner.author).collect();
+        for Vanished { owner, quiet, without, with } in vanished {
+            let (without, with) = (keep(without.mode, &without.bytes), keep(with.mode, &with.bytes));
+            ledger.losses.push(Loss { owner, without, with, at: now, quiet });
+        }
+        trim(&mut ledger.losses, now);
+        // A ledger that has never been stored has none of its texts stored either.
+        let is_new = known.ledger.born == 0;
+        if is_new || *base != known.base {
+            ledger.base = keep(ledger.base.mode, base);
+        }
+        if is_new || *present != known.present {
+            ledger.present = keep(ledger.present.mode, present);
+        }
+        Revised { ledger, texts, victims, returned }
+    }
+}
+
+/// Quiet losses last a day, and are the first to make room.
+fn trim(losses: &mut Vec<Loss>, now: Time) {
+    losses.retain(|loss| !loss.quiet || now.since(loss.at) < DAY);
+    while losses.len() > LOSSES {
+        losses.remove(losses.iter().position(|loss| loss.quiet).unwrap_or(0));
+    }
+}
+
+fn shares(weave: &Weave, mode_by: Option<Owner>) -> Vec<Share> {
+    let mut shares = weave.shares();
+    if let Some(owner) = mode_by {
+        shares.entry(owner.author).or_insert((Vec::new(), owner.inferred));
+    }
+    shares.into_iter().map(|(author, (lines, inferred))| Share { author, lines, inferred }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ANN: Owner = Owner { author: AuthorId(1), inferred: false };
+
+    fn content(text: &str) -> Content {
+        Content { mode: jkz_git::mode::FILE, bytes: text.as_bytes().into(), ..Content::default() }
+    }
+
+    /// Takes one step, and adds the new texts to `texts`.
+    fn step(known: &Opened, text: &str, by: Owner, texts: &mut TextsById) -> (Opened, Vec<AuthorId>) {
+        let step = Step { content: content(text), by };
+        let mut revision = Revision::of(known);
+        revision.take_step(&step, texts);
+        let revised = revision.finish(Time(1));
+        texts.extend(revised.texts);
+        assert!(revised.ledger.texts().all(|id| texts.contains_key(id)));
+        (Opened::new(revised.ledger, known.base.clone(), step.content.bytes).unwrap(), revised.victims)
+    }
+
+    #[test]
+    fn a_change_that_vanishes_is_a_loss_and_its_owners_again_when_it_comes_back() {
+        let mut texts = TextsById::new();
+        let (edited, _) = step(&Opened::unchanged(&content("a\nb\n")), "a\nB\n", ANN, &mut texts);
+        let (reset, victims) = step(&edited, "a\nb\n", Owner::NOBODY, &mut texts);
+        assert_eq!((victims, reset.ledger.shares.len(), reset.ledger.losses.len()), (vec![ANN.author], 0, 1));
+        let (popped, _) = step(&reset, "a\nB\n", Owner::NOBODY, &mut texts);
+        assert_eq!((popped.ledger.shares, popped.ledger.losses), (edited.ledger.shares, Vec::new()));
+    }
+
+    #[test]
+    fn a_change_that_was_committed_is_no_loss_and_no_longer_anyones() {
+        let (edited, _) = step(&Opened::unchanged(&content("a\n")), "A\n", ANN, &mut TextsById::new());
+        let checkout = Step { content: content("a\n"), by: Owner::NOBODY };
+        let mut left = Revision::of(&edited);
+        left.take_step(&checkout, &TextsById::new());
+        left.note_commit(b"A\n");
+        assert!(left.finish(Time(1)).ledger.is_empty());
+
+        let committed = content("A\n");
+        let mut stayed = Revision::of(&edited);
+        stayed.rebase(&committed);
+        assert!(stayed.finish(Time(1)).ledger.is_empty());
+    }
+}

@@ -1,0 +1,406 @@
+//! The spans of time in which a chat's tools may have changed files. A change belongs to the span that holds its time.
+
+use super::ledger::Content;
+use super::lines::AuthorId;
+use super::stashes::PendingStash;
+use crate::recent::push_bounded;
+use crate::stamp::Stamp;
+use jkz_proto::event::Event;
+use jkz_proto::time::MINUTE;
+use jkz_proto::{AgentId, CallId, RepoFile, SessionId, WorktreePath};
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+/// A tool that never reports back is not waited for longer than this.
+const PATIENCE: i64 = 10 * MINUTE;
+const KEPT_SPANS: usize = 2048;
+/// Old texts are of use only until the next scan; this bounds them if scans fall behind.
+const SPANS_WITH_FILES: usize = 16;
+/// Those spans are looked for among so many of the last.
+const RECENT_SPANS: usize = 256;
+
+/// One call of a tool. Where the host names no calls, an agent is taken to make one at a time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    pub session: SessionId,
+    pub agent: Option<AgentId>,
+    pub id: Option<CallId>,
+}
+
+impl ToolCall {
+    pub fn of(event: &Event) -> Self {
+        Self { session: event.session.clone(), agent: event.agent.clone(), id: event.call.clone() }
+    }
+}
+
+/// What an edit means to do to one file.
+pub struct Intent {
+    pub file: RepoFile,
+    /// When the file had last changed before the edit.
+    pub earlier: Option<Stamp>,
+    /// The start of the text that it means to write, if that is known.
+    pub text: Option<String>,
+}
+
+impl Intent {
+    fn shows_in(&self, text: &str) -> bool {
+        self.text.as_ref().is_some_and(|intended| text.contains(intended))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    Chat(AuthorId),
+    /// jkz itself, restoring or recovering for this chat.
+    Lease(AuthorId),
+    Nobody,
+    /// Too early to say.
+    Unsettled,
+}
+
+/// What to do about a call that may or may not be running.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doubt {
+    /// Leave the change unsettled until that call reports, or its turn ends.
+    Wait,
+    /// The answer is needed now: take that call not to be running.
+    Dismiss,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Edit,
+    Command,
+    Lease,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Running,
+    /// It waits for the user's permission, or has just got it: no hook says which.
+    Asking,
+    /// Its agent has begun another call. This one runs beside that, or was refused by something other than jkz.
+    InDoubt,
+}
+
+struct Span {
+    call: ToolCall,
+    kind: Kind,
+    phase: Phase,
+    /// As it was then. The chat may hand its work on before the changes are found.
+    author: AuthorId,
+    worktree: WorktreePath,
+    start: Stamp,
+    end: Option<Stamp>,
+    /// How many spans had ended before this one did.
+    serial: u64,
+    intents: Vec<Intent>,
+    runs_git: bool,
+    /// Files that the command names. Each has its content from before the command, until that is taken or dropped.
+    named: Vec<(RepoFile, Option<Content>)>,
+    stash: Option<PendingStash>,
+}
+
+impl Span {
+    fn is_of_agent(&self, session: &SessionId, agent: &Option<AgentId>) -> bool {
+        self.kind != Kind::Lease && self.call.session == *session && self.call.agent == *agent
+    }
+
+    /// Whether `call` is this span's. Hooks are paired by the agent unless both have an id.
+    fn is_of(&self, call: &ToolCall) -> bool {
+        let ids_differ = self.call.id.is_some() && call.id.is_some() && self.call.id != call.id;
+        self.is_of_agent(&call.session, &call.agent) && !ids_differ
+    }
+
+    fn holds(&self, at: Stamp) -> bool {
+        self.start <= at && at <= self.end.unwrap_or(self.start.plus_millis(PATIENCE))
+    }
+
+    fn names(&self, file: &RepoFile) -> bool {
+        self.named.iter().any(|(named, _)| named == file)
+    }
+
+    /// Whether it could change any file of `worktree`.
+    fn reaches(&self, worktree: &WorktreePath) -> bool {
+        self.kind != Kind::Edit
+            && (self.worktree == *worktree || self.named.iter().any(|(file, _)| file.worktree == *worktree))
+    }
+
+    fn drop_contents(&mut self) {
+        for (_, content) in &mut self.named {
+            *content = None;
+        }
+    }
+}
+
+/// The open ones are kept apart, so that a hook's cost does not grow with the commands that have run.
+#[derive(Default)]
+pub struct Spans {
+    open: Vec<Span>,
+    /// Commands that have ended, in that order.
+    past: VecDeque<Span>,
+    ended: u64,
+    /// For each worktree, how many spans had ended when its last whole scan began.
+    scanned: HashMap<WorktreePath, u64>,
+}
+
+/// What is left to do when a command has ended.
+#[derive(Default)]
+pub struct Ended {
+    /// The worktrees of the files that it named.
+    pub reached: BTreeSet<WorktreePath>,
+    pub stash: Option<PendingStash>,
+}
+
+impl Spans {
+    /// The agent begins `call`, which tells something of its earlier calls.
+    pub fn note_call(&mut self, call: &ToolCall) {
+        // With no ids, or after a question, the earlier call must have been refused.
+        let was_refused = |span: &Span| {
+            span.is_of(call) || (span.is_of_agent(&call.session, &call.agent) && span.phase == Phase::Asking)
+        };
+        self.open.retain(|span| !was_refused(span));
+        for span in self.open.iter_mut().filter(|span| span.is_of_agent(&call.session, &call.agent)) {
+            span.phase = Phase::InDoubt;
+        }
+    }
+
+    fn begin(&mut self, call: ToolCall, kind: Kind, author: AuthorId, worktree: &WorktreePath, start: Stamp) -> &mut Span {
+        if kind != Kind::Lease {
+            self.note_call(&call);
+        }
+        if self.open.len() >= KEPT_SPANS {
+            self.open.remove(0);
+        }
+        self.open.push(Span {
+            call,
+            kind,
+            phase: Phase::Running,
+            author,
+            worktree: worktree.clone(),
+            start,
+            end: None,
+            serial: 0,
+            intents: Vec::new(),
+            runs_git: false,
+            named: Vec::new(),
+            stash: None,
+        });
+        self.open.last_mut().expect("it was just put there")
+    }
+
+    pub fn begin_edit(&mut self, event: &Event, author: AuthorId, at: Stamp, intents: Vec<Intent>) {
+        self.begin(ToolCall::of(event), Kind::Edit, author, &event.worktree, at).intents = intents;
+    }
+
+    /// `named` has the files that the command names, as they are before it.
+    pub fn begin_command(&mut self, event: &Event, author: AuthorId, at: Stamp, command: &str, named: Vec<(RepoFile, Content)>) {
+        let with_files = self.open.iter_mut().rev().filter(|span| !span.named.is_empty());
+        for span in with_files.skip(SPANS_WITH_FILES) {
+            span.drop_contents();
+        }
+        let span = self.begin(ToolCall::of(event), Kind::Command, author, &event.worktree, at);
+        span.runs_git = ["git", "jkz", "gh "].iter().any(|name| command.contains(name));
+        span.named = named.into_iter().map(|(file, content)| (file, Some(content))).collect();
+    }
+
+    /// `author` is nobody for a lease that is no chat's.
+    pub fn begin_lease(&mut self, session: &SessionId, author: AuthorId, worktree: &WorktreePath, at: Stamp) {
+        let call = ToolCall { session: session.clone(), agent: None, id: None };
+        self.begin(call, Kind::Lease, author, worktree, at).runs_git = true;
+    }
+
+    fn newest_of(&mut self, call: &ToolCall) -> Option<&mut Span> {
+        self.open.iter_mut().rfind(|span| span.is_of(call))
+    }
+
+    pub fn expect_stash(&mut self, call: &ToolCall, stash: PendingStash) {
+        if let Some(span) = self.newest_of(call) {
+            span.stash = Some(stash);
+        }
+    }
+
+    pub fn note_question(&mut self, call: &ToolCall) {
+        if let Some(span) = self.newest_of(call) {
+            span.phase = Phase::Asking;
+        }
+    }
+
+    /// The chat has asked jkz something, so a command that waited for permission is running.
+    pub fn note_running(&mut self, session: &SessionId) {
+        for span in self.open.iter_mut().filter(|span| span.call.session == *session && span.phase == Phase::Asking) {
+            span.phase = Phase::Running;
+        }
+    }
+
+    fn take(&mut self, is_it: impl Fn(&Span) -> bool) -> Option<Span> {
+        let place = self.open.iter().rposition(is_it)?;
+        Some(self.open.remove(place))
+    }
+
+    /// `millis` is how long the command ran, if the host says.
+    pub fn end_command(&mut self, call: &ToolCall, at: Stamp, millis: Option<i64>) -> Ended {
+        let Some(mut span) = self.take(|span| span.kind == Kind::Command && span.is_of(call)) else {
+            return Ended::default();
+        };
+        if let (Phase::Asking, Some(millis)) = (span.phase, millis) {
+            span.start = span.start.max(at.plus_millis(millis.saturating_add(500).saturating_neg()));
+        }
+        let reached = span.named.iter().map(|(file, _)| file.worktree.clone()).collect();
+        let stash = span.stash.take();
+        self.retire(span, at);
+        Ended { reached, stash }
+    }
+
+    /// Returns what the edit meant to do.
+    pub fn end_edit(&mut self, call: &ToolCall) -> Vec<Intent> {
+        self.take(|span| span.is_of(call)).map(|span| span.intents).unwrap_or_default()
+    }
+
+    pub fn end_lease(&mut self, worktree: &WorktreePath, at: Stamp) {
+        if let Some(span) = self.take(|span| span.kind == Kind::Lease && span.worktree == *worktree) {
+            self.retire(span, at);
+        }
+    }
+
+    /// The call did not run.
+    pub fn cancel(&mut self, call: &ToolCall) {
+        self.take(|span| span.is_of(call));
+    }
+
+    /// The agent's turn is over, so its calls that are still open will never report.
+    pub fn cancel_all(&mut self, session: &SessionId, agent: &Option<AgentId>) {
+        self.open.retain(|span| !span.is_of_agent(session, agent));
+    }
+
+    /// The chat has ended, and its running commands with it. Returns the stashes that they may have made.
+    pub fn end_all(&mut self, session: &SessionId, at: Stamp) -> Vec<PendingStash> {
+        let mut stashes = Vec::new();
+        while let Some(mut span) = self.take(|span| span.call.session == *session && span.kind != Kind::Lease) {
+            if span.kind == Kind::Command && span.phase == Phase::Running {
+                stashes.extend(span.stash.take());
+                self.retire(span, at);
+            }
+        }
+        stashes
+    }
+
+    fn retire(&mut self, span: Span, end: Stamp) {
+        let span = Span { phase: Phase::Running, end: Some(end), serial: self.ended, ..span };
+        self.ended += 1;
+        push_bounded(&mut self.past, KEPT_SPANS, span);
+        let mut with_files = self.past.iter_mut().rev().take(RECENT_SPANS).filter(|span| !span.named.is_empty());
+        if let Some(old) = with_files.nth(SPANS_WITH_FILES) {
+            old.drop_contents();
+        }
+        if let Some(old) = self.past.iter_mut().rev().nth(RECENT_SPANS) {
+            old.drop_contents();
+        }
+    }
+
+    /// The spans that hold this time.
+    fn holding(&self, at: Stamp) -> impl Iterator<Item = &Span> {
+        // They end in order, give or take the difference between two clocks and an event that was spooled.
+        let recent = self.past.iter().rev().take_while(move |span| span.end >= Some(at.plus_millis(-PATIENCE)));
+        recent.chain(&self.open).filter(move |span| span.holds(at))
+    }
+
+    /// Whose command changed `file` at this time. `current` gives the id with which an author's chat writes now, and
+    /// `has_lines` whether that chat already has changes in the file.
+    pub fn cause(
+        &self,
+        file: &RepoFile,
+        at: Stamp,
+        doubt: Doubt,
+        current: impl Fn(AuthorId) -> AuthorId,
+        has_lines: impl Fn(AuthorId) -> bool,
+    ) -> Cause {
+        let mut able: Vec<&Span> = self.holding(at).filter(|span| span.reaches(&file.worktree)).collect();
+        if doubt == Doubt::Dismiss {
+            able.retain(|span| span.phase != Phase::InDoubt);
+        }
+        let is_running = |span: &&Span| span.phase == Phase::Running;
+        // A chat's command on a file that it names and is already working in outweighs another's that merely runs.
+        if able.iter().any(|span| is_running(span) && span.names(file) && has_lines(current(span.author))) {
+            able.retain(|span| span.names(file) || span.kind == Kind::Lease);
+        }
+        let (running, unsure): (Vec<&Span>, Vec<&Span>) = able.into_iter().partition(is_running);
+        let Some(author) = running.first().map(|first| current(first.author)) else {
+            return if unsure.is_empty() { Cause::Nobody } else { Cause::Unsettled };
+        };
+        let is_anothers = |span: &&Span| current(span.author) != author;
+        if author == AuthorId::NOBODY || running.iter().any(is_anothers) {
+            Cause::Nobody
+        } else if unsure.iter().any(|span| span.phase == Phase::InDoubt && is_anothers(span)) {
+            Cause::Unsettled
+        } else if running.iter().any(|span| span.kind == Kind::Lease) {
+            Cause::Lease(author)
+        } else {
+            Cause::Chat(author)
+        }
+    }
+
+    /// A mark to give to [`Self::note_scanned`] once a scan that begins now has ended.
+    pub fn scan_mark(&self) -> u64 {
+        self.ended
+    }
+
+    pub fn note_scanned(&mut self, worktree: &WorktreePath, mark: u64) {
+        let scanned = self.scanned.entry(worktree.clone()).or_default();
+        *scanned = mark.max(*scanned);
+    }
+
+    /// The start of the earliest command of an author that `counts` whose changes to `worktree` no scan has seen.
+    pub fn unscanned_since(&self, worktree: &WorktreePath, counts: impl Fn(AuthorId) -> bool) -> Option<Stamp> {
+        let scanned = self.scanned.get(worktree).copied().unwrap_or(0);
+        let unscanned = self.past.iter().rev().take_while(|span| span.serial >= scanned).chain(&self.open);
+        let relevant = unscanned.filter(|span| span.phase == Phase::Running && span.reaches(worktree) && counts(span.author));
+        relevant.map(|span| span.start).min()
+    }
+
+    fn edits_of<'a>(&'a self, file: &RepoFile) -> impl Iterator<Item = (&'a Span, &'a Intent)> {
+        self.open.iter().filter_map(move |span| Some((span, span.intents.iter().find(|intent| intent.file == *file)?)))
+    }
+
+    /// Whether an edit by a chat other than `except` may have made the file `text` without having reported yet.
+    pub fn may_be_editing(&self, file: &RepoFile, except: Option<&SessionId>, text: &str, now: Stamp) -> bool {
+        self.edits_of(file).any(|(span, intent)| {
+            Some(&span.call.session) != except
+                && span.holds(now.max(span.start))
+                && (span.phase == Phase::Running || intent.shows_in(text))
+        })
+    }
+
+    pub fn has_edit_of(&self, file: &RepoFile) -> bool {
+        self.edits_of(file).next().is_some()
+    }
+
+    /// The chats whose open edits of `file` have written what they meant to into `text`.
+    pub fn edits_shown_in<'a>(&'a self, file: &RepoFile, text: &str) -> impl Iterator<Item = (&'a SessionId, AuthorId)> {
+        self.edits_of(file).filter(|(_, intent)| intent.shows_in(text)).map(|(span, _)| (&span.call.session, span.author))
+    }
+
+    /// Whether a recent command has named `file`.
+    pub fn was_named(&self, file: &RepoFile) -> bool {
+        self.past.iter().rev().take(RECENT_SPANS).chain(&self.open).any(|span| span.names(file))
+    }
+
+    /// The states that `file` was seen in before commands that named it, up to `until`, oldest first.
+    pub fn take_seen(&mut self, file: &RepoFile, until: Stamp) -> Vec<Content> {
+        let changed = |content: &Content| content.stat.map(|stat| stat.changed);
+        let mut seen = Vec::new();
+        for span in self.past.iter_mut().rev().take(RECENT_SPANS).chain(&mut self.open) {
+            for (_, content) in span.named.iter_mut().filter(|(named, _)| named == file) {
+                seen.extend(content.take_if(|content| changed(content) <= Some(until)));
+            }
+        }
+        seen.sort_by_key(changed);
+        seen
+    }
+
+    pub fn was_running_git(&self, session: &SessionId, at: Stamp) -> bool {
+        self.holding(at).any(|span| span.runs_git && span.call.session == *session)
+    }
+}
+
+#[cfg(test)]
+mod tests;

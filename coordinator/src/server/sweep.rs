@@ -1,0 +1,54 @@
+//! The hourly round that removes what is too old, or does not fit the size cap.
+
+use crate::checkpoints::{Retention, expired, take};
+use crate::flows::retention;
+use crate::handoffs::forget::forget_turns;
+use crate::hub::Hub;
+use crate::migrate;
+use crate::ownership::upkeep;
+use jkz_git::{Git, Reader};
+use jkz_proto::files::text_path;
+use jkz_proto::settings::Settings;
+use jkz_proto::time::DAY;
+use jkz_proto::{Result, Time};
+
+pub fn sweep(hub: &Hub) -> Result<()> {
+    let worktrees = hub.with(|state| state.chats.live_worktrees());
+    let reader = [hub.project.top()].iter().chain(&worktrees).find_map(|worktree| hub.reader(worktree));
+    let git = reader.as_deref().map(Reader::git);
+    let settings = settings_of_all_worktrees(hub, git)?;
+    let most = |setting: fn(&Settings) -> i64| settings.iter().map(setting).max().unwrap_or_default();
+    let days_ago = |days: i64| Time::now().plus(-days * DAY);
+
+    let cutoff = days_ago(most(|settings| settings.retention_days));
+    for session in hub.with(|state| retention::sweep(state, cutoff)) {
+        forget_turns(hub, &session)?;
+    }
+    upkeep::settle_removed_worktrees(hub)?;
+    upkeep::forget_losses(hub, |loss| loss.at < cutoff);
+    upkeep::remove_stray_versions(hub);
+
+    // Recorded versions and automatic checkpoints share the cap. What no chat could get back otherwise stays.
+    let cap = most(|settings| settings.checkpoint_max_mib) as u64 * (1 << 20);
+    if hub.versions.bytes() > cap {
+        upkeep::forget_losses(hub, |loss| loss.quiet);
+        hub.commit()?;
+    }
+    let cutoff = days_ago(most(|settings| settings.checkpoint_days));
+    let retention = Retention { cutoff, bytes: cap.saturating_sub(hub.versions.bytes()) };
+    for checkpoint in expired(&take::list(hub)?, &retention) {
+        take::remove(hub, git, checkpoint)?;
+    }
+    if let Some(reader) = &reader {
+        upkeep::forget_dropped_stashes(hub, reader)?;
+        migrate::release_old_blobs(&hub.store, reader.git())?;
+    }
+    Ok(())
+}
+
+/// The worktrees share one store, so the most generous of their settings holds.
+fn settings_of_all_worktrees(hub: &Hub, git: Option<&Git>) -> Result<Vec<Settings>> {
+    let worktrees = git.map(Git::worktrees).transpose()?.unwrap_or_default();
+    let dirs = worktrees.iter().map(|found| text_path(&found.path)).chain([hub.project.worktree.clone()]);
+    Ok(dirs.map(|dir| Settings::load(&dir)).collect())
+}

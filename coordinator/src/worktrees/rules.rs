@@ -1,0 +1,121 @@
+//! What is known of each worktree, and what is news in a change of that.
+
+use crate::store::{Row, Single, Stored};
+use jkz_git::Head;
+use jkz_proto::record::GitState;
+use jkz_proto::view::{Conflict, Notice};
+use jkz_proto::{RepoPath, SessionId, WorktreePath};
+use std::collections::HashMap;
+
+impl Row for Vec<Conflict> {
+    const KEY: &str = "conflicts";
+}
+
+/// The files that conflict between two commits.
+pub type Merges = HashMap<(String, String), Vec<RepoPath>>;
+
+#[derive(Default)]
+pub struct Worktrees {
+    heads: HashMap<WorktreePath, Head>,
+    /// Those between live chats, as last predicted.
+    conflicts: Single<Vec<Conflict>>,
+    /// The merges that the last prediction tried.
+    merges: Merges,
+}
+
+impl Worktrees {
+    pub fn table(&mut self) -> &mut dyn Stored {
+        &mut self.conflicts
+    }
+
+    pub fn head(&self, worktree: &WorktreePath) -> Option<&Head> {
+        self.heads.get(worktree)
+    }
+
+    pub fn branch(&self, worktree: &WorktreePath) -> Option<&String> {
+        self.head(worktree)?.branch.as_ref()
+    }
+
+    /// HEAD as a handoff records it.
+    pub fn git_state(&self, worktree: &WorktreePath) -> Option<GitState> {
+        let Head { branch, commit } = self.head(worktree)?.clone();
+        Some(GitState { branch, commit, ..GitState::default() })
+    }
+
+    /// Returns the news, if HEAD was known to be elsewhere.
+    pub fn move_head(&mut self, worktree: &WorktreePath, head: Head) -> Option<Notice> {
+        let old = self.heads.insert(worktree.clone(), head.clone()).filter(|old| *old != head)?;
+        Some(match head.commit {
+            Some(commit) if old.branch == head.branch => Notice::BranchMoved { branch: head.branch, commit },
+            _ => Notice::BranchSwitched { from: old.branch, to: head.branch },
+        })
+    }
+
+    pub fn conflicts(&self) -> &[Conflict] {
+        &self.conflicts
+    }
+
+    pub fn is_in_conflict(&self, path: &RepoPath) -> bool {
+        self.conflicts.iter().any(|conflict| conflict.files.contains(path))
+    }
+
+    /// Returns what each chat does not know of them yet.
+    pub fn set_conflicts(&mut self, conflicts: Vec<Conflict>) -> Vec<(SessionId, Notice)> {
+        let mut news = Vec::new();
+        for conflict in &conflicts {
+            let known = self.conflicts.iter().find(|known| known.worktrees == conflict.worktrees);
+            for (side, other) in [(0, 1), (1, 0)] {
+                for chat in &conflict.chats[side] {
+                    let told = known.filter(|known| known.chats[side].iter().any(|told| told.session == chat.session));
+                    let mut paths = conflict.files.clone();
+                    paths.retain(|path| !told.is_some_and(|told| told.files.contains(path)));
+                    if !paths.is_empty() {
+                        let (with, branch) = (conflict.chats[other].clone(), conflict.branches[other].clone());
+                        news.push((chat.session.clone(), Notice::Conflict { with, branch, paths }));
+                    }
+                }
+            }
+        }
+        if *self.conflicts != conflicts {
+            *self.conflicts.get_mut() = conflicts;
+        }
+        news
+    }
+
+    /// Keeps `merges` for the next prediction, and returns those of the last.
+    pub fn swap_merges(&mut self, merges: Merges) -> Merges {
+        std::mem::replace(&mut self.merges, merges)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{path, session, shop};
+    use jkz_proto::ChatName;
+    use jkz_proto::view::ChatRef;
+
+    #[test]
+    fn a_first_sight_of_head_is_no_news_and_a_move_is() {
+        let mut worktrees = Worktrees::default();
+        let head = |branch: &str, commit: &str| Head { branch: Some(branch.into()), commit: Some(commit.into()) };
+        assert_eq!([(); 2].map(|()| worktrees.move_head(&shop(), head("main", "1"))), [None, None]);
+        assert!(matches!(worktrees.move_head(&shop(), head("main", "2")), Some(Notice::BranchMoved { .. })));
+        assert!(matches!(worktrees.move_head(&shop(), head("side", "2")), Some(Notice::BranchSwitched { .. })));
+    }
+
+    #[test]
+    fn each_side_hears_once_of_each_file_in_conflict() {
+        let side = |id| vec![ChatRef { session: session(id), name: ChatName::parse(id).unwrap(), description: String::new(), live: true }];
+        let conflict = |files: &[&str]| Conflict {
+            worktrees: [shop(), WorktreePath::parse("/side").unwrap()],
+            branches: [None, None],
+            chats: [side("ann"), side("bob")],
+            files: files.iter().copied().map(path).collect(),
+        };
+        let mut worktrees = Worktrees::default();
+        assert_eq!([(); 2].map(|()| worktrees.set_conflicts(vec![conflict(&["a"])]).len()), [2, 0]);
+        let news = worktrees.set_conflicts(vec![conflict(&["a", "b"])]);
+        assert!(matches!(&news[0].1, Notice::Conflict { paths, .. } if *paths == [path("b")]));
+    }
+}
