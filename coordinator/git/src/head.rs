@@ -1,9 +1,14 @@
 //! Where HEAD points, and which worktrees and branches there are.
 
 use crate::Git;
-use jkz_proto::Result;
-use std::fs;
-use std::io::{Read, Seek, SeekFrom};
+use jkz_proto::files::{name_to_text, path_text, resolve, text_path};
+use jkz_proto::{Context, Result};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::path::Path;
+
+/// Git follows no longer a chain of symbolic refs.
+const MOST_SYMBOLIC_REFS: usize = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Head {
@@ -27,37 +32,58 @@ impl Worktree {
 }
 
 impl Git {
-    /// Reads git's files, and runs git only for a repository that keeps its refs another way.
+    /// Reads git's files, and runs git only for a repository that keeps its refs in a reftable.
     pub fn head(&self) -> Head {
-        let text = fs::read_to_string(self.dirs.own.join("HEAD")).unwrap_or_default();
-        let Some(name) = text.trim().strip_prefix("ref: ") else {
-            return Head { branch: None, commit: Some(text.trim().to_owned()).filter(|commit| !commit.is_empty()) };
-        };
-        let loose = fs::read_to_string(self.dirs.common.join(name)).ok().map(|commit| commit.trim().to_owned());
-        if name == "refs/heads/.invalid" || loose.as_ref().is_some_and(|commit| commit.starts_with("ref:")) {
-            let branch = self.call(&["symbolic-ref", "-q", "--short", "HEAD"]).line().ok();
-            return Head { branch, commit: self.commit_of("HEAD") };
+        if self.has_reftable() {
+            let name = self.call(&["symbolic-ref", "-q", "HEAD"]).line().ok();
+            return Head { branch: name.as_deref().map(branch_of), commit: self.commit_of("HEAD") };
         }
-        let packed = || {
-            let refs = fs::read_to_string(self.dirs.common.join("packed-refs")).ok()?;
-            refs.lines().find_map(|row| Some(row.strip_suffix(name)?.strip_suffix(' ')?.to_owned()))
-        };
-        Head { branch: Some(name.trim_start_matches("refs/heads/").to_owned()), commit: loose.or_else(packed) }
+        self.head_in(&self.dirs.own)
+    }
+
+    fn has_reftable(&self) -> bool {
+        self.dirs.common.join("reftable").is_dir()
+    }
+
+    /// The HEAD of the worktree whose git directory is `own`.
+    fn head_in(&self, own: &Path) -> Head {
+        let mut branch = None;
+        let mut value = read_loose_ref(&own.join("HEAD"));
+        for _ in 0..MOST_SYMBOLIC_REFS {
+            let Some(name) = value.as_deref().and_then(|value| value.strip_prefix("ref:")) else {
+                return Head { branch, commit: value };
+            };
+            branch = Some(branch_of(name.trim()));
+            value = self.read_ref(name.trim());
+        }
+        Head { branch, commit: None }
+    }
+
+    /// An id, or `ref:` and the name of another ref.
+    fn read_ref(&self, name: &str) -> Option<String> {
+        read_loose_ref(&self.dirs.common.join(text_path(name))).or_else(|| {
+            let packed = BufReader::new(File::open(self.dirs.common.join("packed-refs")).ok()?);
+            let ending = jkz_proto::files::text_to_name(&format!(" {name}"));
+            let mut rows = packed.split(b'\n').map_while(std::io::Result::ok);
+            rows.find_map(|row| row.strip_suffix(&ending[..]).map(name_to_text))
+        })
+    }
+
+    /// Whether `git replace` has put another commit in this one's place.
+    pub(crate) fn is_replaced(&self, commit: &str) -> bool {
+        let name = format!("refs/replace/{commit}");
+        if self.has_reftable() { self.commit_of(&name).is_some() } else { self.read_ref(&name).is_some() }
     }
 
     /// The commits that HEAD has been at since its reflog was `length` bytes long, and that log's length now.
     pub fn visited_since(&self, length: u64) -> (Vec<String>, u64) {
         let read = || -> std::io::Result<(Vec<String>, u64)> {
-            let (mut log, mut rest) = (fs::File::open(self.dirs.own.join("logs/HEAD"))?, Vec::new());
+            let mut log = File::open(self.dirs.own.join("logs/HEAD"))?;
             let now = log.metadata()?.len();
             log.seek(SeekFrom::Start(length.min(now)))?;
+            let mut rest = Vec::new();
             log.read_to_end(&mut rest)?;
-            let rows = String::from_utf8_lossy(&rest);
-            let commits = rows
-                .lines()
-                .filter_map(|row| row.split(' ').nth(1))
-                .filter(|id| id.len() >= 40 && jkz_proto::text::is_hex(id));
-            Ok((commits.map(str::to_owned).collect(), now))
+            Ok((logged_commits(&rest), now))
         };
         read().unwrap_or_default()
     }
@@ -73,32 +99,47 @@ impl Git {
 
     /// The worktrees that exist and that people work in, the main one first.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let mut all = self.all_worktrees()?;
+        let mut all = if self.has_reftable() { self.list_worktrees()? } else { self.read_worktrees() };
         all.retain(|found| found.lock.as_deref() != Some(Worktree::SCRATCH) && Self::at(&found.path).is_some());
         Ok(all)
     }
 
-    fn all_worktrees(&self) -> Result<Vec<Worktree>> {
+    fn read_worktrees(&self) -> Vec<Worktree> {
+        let common = &self.dirs.common;
+        let head = if crate::reader::is_bare(self) { Head::default() } else { self.head_in(common) };
+        let mut all = vec![Worktree { path: self.worktree_path(without_dot_git(common)), head, lock: None }];
+        for linked in fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten() {
+            let own = linked.path();
+            let Some(dot_git) = read_trimmed(&own.join("gitdir")) else { continue };
+            let path = self.worktree_path(without_dot_git(&own.join(text_path(&dot_git))));
+            all.push(Worktree { path, head: self.head_in(&own), lock: read_trimmed(&own.join("locked")) });
+        }
+        all[1..].sort_by(|one, other| one.path.cmp(&other.path));
+        all
+    }
+
+    fn list_worktrees(&self) -> Result<Vec<Worktree>> {
         let mut all: Vec<Worktree> = Vec::new();
         for row in self.call(&["worktree", "list", "--porcelain", "-z"]).fields()? {
-            match (row.split_once(' ').unwrap_or((&row, "")), all.last_mut()) {
-                (("worktree", path), _) => {
-                    let path = jkz_proto::files::resolve(&jkz_proto::files::text_path(path));
-                    // Git names a submodule's main worktree by its git directory.
-                    let path = if path == self.dirs.own { &self.top } else { &path };
-                    all.push(Worktree { path: jkz_proto::files::path_text(path), ..Worktree::default() });
-                }
-                (("HEAD", commit), Some(last)) if commit.bytes().any(|digit| digit != b'0') => {
-                    last.head.commit = Some(commit.to_owned());
-                }
-                (("branch", name), Some(last)) => {
-                    last.head.branch = Some(name.trim_start_matches("refs/heads/").into())
-                }
-                (("locked", reason), Some(last)) => last.lock = Some(reason.to_owned()),
+            let (key, value) = row.split_once(' ').unwrap_or((&row, ""));
+            if key == "worktree" {
+                all.push(Worktree { path: self.worktree_path(&text_path(value)), ..Worktree::default() });
+            }
+            let Some(last) = all.last_mut() else { continue };
+            match key {
+                "HEAD" if value.bytes().any(|digit| digit != b'0') => last.head.commit = Some(value.to_owned()),
+                "branch" => last.head.branch = Some(branch_of(value)),
+                "locked" => last.lock = Some(value.to_owned()),
                 _ => {}
             }
         }
         Ok(all)
+    }
+
+    fn worktree_path(&self, listed: &Path) -> String {
+        let path = resolve(listed);
+        // Git names a submodule's main worktree by its git directory.
+        path_text(if path == self.dirs.own { &self.top } else { &path })
     }
 
     /// The remote's default branch as last fetched, or else the local one.
@@ -132,6 +173,47 @@ impl Git {
 
     /// The commits of the stash, newest first.
     pub fn stashes(&self) -> Vec<String> {
-        self.call(&["rev-list", "-g", "refs/stash", "--"]).lines().unwrap_or_default()
+        self.read_stashes().unwrap_or_default()
+    }
+
+    pub(crate) fn read_stashes(&self) -> Result<Vec<String>> {
+        if self.has_reftable() {
+            return self.call(&["rev-list", "-g", "--ignore-missing", "refs/stash", "--"]).lines();
+        }
+        match fs::read(self.dirs.common.join("logs/refs/stash")) {
+            Ok(log) => Ok(logged_commits(&log).into_iter().rev().collect()),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            Err(cause) => Err(cause).context("cannot read git's stash"),
+        }
+    }
+}
+
+/// The commit that each row of a reflog moved to, oldest first.
+fn logged_commits(log: &[u8]) -> Vec<String> {
+    let rows = String::from_utf8_lossy(log);
+    let ids = rows.lines().filter_map(|row| row.split(' ').nth(1));
+    ids.filter(|id| id.len() >= 40 && jkz_proto::text::is_hex(id)).map(str::to_owned).collect()
+}
+
+fn branch_of(name: &str) -> String {
+    name.strip_prefix("refs/heads/").unwrap_or(name).to_owned()
+}
+
+fn read_trimmed(file: &Path) -> Option<String> {
+    Some(name_to_text(fs::read(file).ok()?.trim_ascii()))
+}
+
+fn read_loose_ref(file: &Path) -> Option<String> {
+    match fs::read_link(file) {
+        // The form of a symbolic ref under `core.preferSymlinkRefs`.
+        Ok(target) if target.starts_with("refs") => Some(format!("ref: {}", path_text(&target))),
+        _ => read_trimmed(file).filter(|value| !value.is_empty()),
+    }
+}
+
+fn without_dot_git(path: &Path) -> &Path {
+    match path.parent() {
+        Some(top) if path.ends_with(".git") => top,
+        _ => path,
     }
 }

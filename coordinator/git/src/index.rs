@@ -6,7 +6,7 @@ use crate::{Call, Entry, Git, mode};
 use jkz_proto::{Context, Result};
 use std::fs::{self, File};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct ScratchIndex<'a> {
     git: &'a Git,
@@ -24,8 +24,12 @@ pub(crate) fn copy_with_time(mut from: &File, mut to: &File) -> io::Result<()> {
 impl Git {
     /// A copy of the real index.
     pub fn copy_index(&self) -> Result<ScratchIndex<'_>> {
+        self.copy_index_at(&self.dirs.own.join("index"))
+    }
+
+    pub(crate) fn copy_index_at(&self, file: &Path) -> Result<ScratchIndex<'_>> {
         let index = ScratchIndex { git: self, dir: self.scratch_dir()?, checksum: true };
-        let copy = || copy_with_time(&File::open(self.dirs.own.join("index"))?, &File::create(index.file())?);
+        let copy = || copy_with_time(&File::open(file)?, &File::create(index.file())?);
         match copy() {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause).context("cannot copy git's index"),
             _ => Ok(index),
@@ -63,6 +67,11 @@ impl<'a> ScratchIndex<'a> {
         self.git
             .call_with(&[&["core.splitIndex=false"], speed, settings].concat(), args)
             .env("GIT_INDEX_FILE", self.file())
+    }
+
+    /// Has git write it again as one file, with an entry for every path.
+    pub(crate) fn rewrite_plainly(&self) -> Result<()> {
+        self.call_with(&["index.sparse=false"], &["update-index", "--force-write-index"]).run()
     }
 
     /// Sets these entries; one whose mode is absent is removed.

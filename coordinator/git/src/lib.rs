@@ -9,6 +9,8 @@ mod head;
 mod index;
 mod index_lock;
 mod objects;
+mod pathspec;
+mod reader;
 mod run;
 mod status;
 
@@ -17,6 +19,8 @@ pub use head::{Head, Worktree};
 pub use index::ScratchIndex;
 pub use index_lock::IndexLock;
 pub use objects::{Difference, Entry};
+pub use pathspec::Pathspec;
+pub use reader::{Reader, Staged};
 pub use run::{Call, Git};
 pub use status::{Dirty, Status};
 

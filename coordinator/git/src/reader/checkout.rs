@@ -1,0 +1,162 @@
+//! What a checkout makes of a blob.
+
+use super::config::{AutoCrlf, Config};
+use super::{Reader, as_path, folders_of, read_patterns};
+use crate::{Entry, mode};
+use bstr::ByteSlice;
+use gix_attributes::search::{MetadataCollection, Outcome};
+use gix_attributes::{Search, State};
+use jkz_proto::files::text_to_name;
+use jkz_proto::{Context, Result};
+
+/// The attribute files in force in one folder.
+struct Attributes {
+    search: Search,
+    names: MetadataCollection,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Conversion {
+    None,
+    Crlf,
+    /// Only for content that looks like text and has no carriage return yet.
+    CrlfIfText,
+    /// A filter driver, `ident` or an encoding.
+    ByGit,
+}
+
+impl Reader {
+    /// The blob as a checkout would write it at the entry's path.
+    pub fn checked_out(&self, entry: &Entry) -> Result<Vec<u8>> {
+        if entry.mode == mode::LINK {
+            return self.blob(&entry.id);
+        }
+        let conversion = self.conversion(&text_to_name(&entry.path))?;
+        if conversion == Conversion::ByGit {
+            return self.git.blob_as(&entry.path, &entry.id);
+        }
+        let blob = self.blob(&entry.id)?;
+        Ok(match conversion {
+            Conversion::Crlf => with_crlf(&blob),
+            Conversion::CrlfIfText if is_text_without_cr(&blob) => with_crlf(&blob),
+            _ => blob,
+        })
+    }
+
+    fn conversion(&self, path: &[u8]) -> Result<Conversion> {
+        let config = self.config()?;
+        if config.attributes_from_tree {
+            return Ok(Conversion::ByGit);
+        }
+        let attributes = self.attributes_around(&config, path)?;
+        let mut outcome = Outcome::default();
+        outcome.initialize(&attributes.names);
+        attributes.search.pattern_matching_relative_path(path.as_bstr(), config.case, Some(false), &mut outcome);
+        let state = |name: &str| {
+            let found = outcome.iter().find(|found| found.assignment.name.as_str() == name);
+            found.map_or(State::Unspecified, |found| found.assignment.state.to_owned())
+        };
+        let needs_git = |name: &&str| matches!(state(name), State::Set | State::Value(_));
+        if ["filter", "ident", "working-tree-encoding"].iter().any(needs_git) {
+            return Ok(Conversion::ByGit);
+        }
+        // `crlf` is the older name of `text`.
+        let text = Text::of(&state("text")).or_else(|| Text::of(&state("crlf")));
+        Ok(line_endings(&config, text, &state("eol")))
+    }
+
+    /// Read afresh each time: the files are short, and the library's types cannot be shared between threads.
+    fn attributes_around(&self, config: &Config, path: &[u8]) -> Result<Attributes> {
+        let top = Some(self.git.top.as_path());
+        let outer = config.attribute_files.iter().map(|file| (file.clone(), None));
+        let in_worktree =
+            folders_of(path).map(|folder| (self.git.top.join(as_path(folder)).join(".gitattributes"), top));
+        let last = (self.git.dirs.common.join("info/attributes"), None);
+
+        let mut names = MetadataCollection::default();
+        let built_in = Search::new_globals(None::<&str>, &mut Vec::new(), &mut names);
+        let mut search = built_in.context("cannot read git's attributes")?;
+        for (file, top) in outer.chain(in_worktree).chain([last]) {
+            let Some(bytes) = read_patterns(&file, top.is_some()) else { continue };
+            let allow_macros = top.is_none() || file.parent() == top;
+            search.add_patterns_buffer(&bytes, file.clone(), top, &mut names, allow_macros).context(file.display())?;
+        }
+        Ok(Attributes { search, names })
+    }
+}
+
+/// The values of the `text` attribute.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Text {
+    Yes,
+    No,
+    Auto,
+    Input,
+}
+
+impl Text {
+    fn of(state: &State) -> Option<Self> {
+        match (state, value_of(state)) {
+            (State::Set, _) => Some(Self::Yes),
+            (State::Unset, _) => Some(Self::No),
+            (_, b"auto") => Some(Self::Auto),
+            (_, b"input") => Some(Self::Input),
+            _ => None,
+        }
+    }
+}
+
+fn value_of(state: &State) -> &[u8] {
+    match state {
+        State::Value(value) => value.as_ref().as_bstr(),
+        _ => b"",
+    }
+}
+
+fn line_endings(config: &Config, text: Option<Text>, eol: &State) -> Conversion {
+    let text_gets_crlf = match config.auto_crlf {
+        AutoCrlf::On => true,
+        AutoCrlf::Input => false,
+        AutoCrlf::Off => config.eol_is_crlf,
+    };
+    match (text, value_of(eol)) {
+        (Some(Text::No), _) | (_, b"lf") => Conversion::None,
+        (Some(Text::Auto), b"crlf") => Conversion::CrlfIfText,
+        (_, b"crlf") => Conversion::Crlf,
+        (Some(Text::Yes), _) if text_gets_crlf => Conversion::Crlf,
+        (Some(Text::Auto), _) if text_gets_crlf => Conversion::CrlfIfText,
+        (None, _) if config.auto_crlf == AutoCrlf::On => Conversion::CrlfIfText,
+        _ => Conversion::None,
+    }
+}
+
+/// Git's test: no NUL, and at most one control character to 128 others.
+fn is_text_without_cr(bytes: &[u8]) -> bool {
+    const END_OF_FILE: &[u8] = b"\x1a";
+    let mut printable = 0_usize;
+    let mut control = 0_usize;
+    for &byte in bytes.strip_suffix(END_OF_FILE).unwrap_or(bytes) {
+        match byte {
+            0 | b'\r' => return false,
+            b'\n' => {}
+            b'\x08' | b'\t' | b'\x0c' | b'\x1b' => printable += 1,
+            1..32 | 127 => control += 1,
+            _ => printable += 1,
+        }
+    }
+    control <= printable / 128
+}
+
+fn with_crlf(bytes: &[u8]) -> Vec<u8> {
+    let mut converted = Vec::with_capacity(bytes.len() + bytes.len() / 16);
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        match line.strip_suffix(b"\n") {
+            Some(text) if !text.ends_with(b"\r") => {
+                converted.extend_from_slice(text);
+                converted.extend_from_slice(b"\r\n");
+            }
+            _ => converted.extend_from_slice(line),
+        }
+    }
+    converted
+}

@@ -1,0 +1,201 @@
+//! The few settings of git's that reading a worktree depends on.
+
+use super::memo::Sources;
+use crate::Git;
+use bstr::ByteSlice;
+use gix_config::file::{Metadata, includes, init};
+use gix_config::path::interpolate;
+use gix_config::{Boolean, File, Source};
+use gix_glob::pattern::Case;
+use jkz_proto::files::{name_to_text, text_path};
+use jkz_proto::project::{home, user_dir};
+use jkz_proto::{Context, Result};
+use std::env::var_os;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum AutoCrlf {
+    Off,
+    On,
+    Input,
+}
+
+pub(super) struct Config {
+    pub hash: gix_hash::Kind,
+    pub case: Case,
+    pub auto_crlf: AutoCrlf,
+    pub eol_is_crlf: bool,
+    pub sparse: bool,
+    pub excludes_file: PathBuf,
+    /// The system's and the user's, in that order.
+    pub attribute_files: Vec<PathBuf>,
+    /// Attributes come from a tree, not from the worktree.
+    pub attributes_from_tree: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Type {
+    Text,
+    Path,
+}
+
+impl Config {
+    pub fn load(git: &Git, sources: &mut Sources) -> Result<Self> {
+        let from_files = read_files(git, sources).and_then(|all| Self::of(git, |key, kind| look_up(&all, key, kind)));
+        from_files.or_else(|_| {
+            sources.add_unknown();
+            Self::of(git, |key, kind| ask_git(git, key, kind))
+        })
+    }
+
+    fn of(git: &Git, get: impl Fn(&str, Type) -> Result<Option<String>>) -> Result<Self> {
+        let text = |key: &str| get(key, Type::Text).map(|value| value.unwrap_or_default().to_ascii_lowercase());
+        let user_file = |key: &str, default: &str| -> Result<PathBuf> {
+            let named = get(key, Type::Path)?;
+            Ok(named.map_or_else(|| in_user_config(default), |path| git.top.join(text_path(&path))))
+        };
+        let auto_crlf = match text("core.autocrlf")?.as_str() {
+            "input" => AutoCrlf::Input,
+            value if is_true(value) => AutoCrlf::On,
+            _ => AutoCrlf::Off,
+        };
+        let mut attribute_files = Vec::new();
+        if !is_switched_on("GIT_ATTR_NOSYSTEM") {
+            attribute_files.push(system_file("gitattributes"));
+        }
+        attribute_files.push(user_file("core.attributesFile", "attributes")?);
+        let is_sha256 = text("extensions.objectFormat")? == "sha256";
+        Ok(Self {
+            hash: if is_sha256 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 },
+            case: if is_true(&text("core.ignoreCase")?) { Case::Fold } else { Case::Sensitive },
+            auto_crlf,
+            eol_is_crlf: text("core.eol")? == "crlf",
+            sparse: is_true(&text("core.sparseCheckout")?),
+            excludes_file: user_file("core.excludesFile", "ignore")?,
+            attribute_files,
+            attributes_from_tree: !text("attr.tree")?.is_empty() || var_os("GIT_ATTR_SOURCE").is_some(),
+        })
+    }
+}
+
+/// Whether the repository has no main worktree.
+pub(crate) fn is_bare(git: &Git) -> bool {
+    let says = |name: &str| {
+        let file = File::from_path_no_includes(git.dirs.common.join(name), Source::Local).ok()?;
+        file.boolean("core.bare").ok()?
+    };
+    says("config.worktree").or_else(|| says("config")).unwrap_or(false)
+}
+
+fn is_true(value: &str) -> bool {
+    Boolean::try_from(value.as_bytes().as_bstr()).is_ok_and(|value| value.0)
+}
+
+fn is_switched_on(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| is_true(&value))
+}
+
+fn in_user_config(name: &str) -> PathBuf {
+    user_dir("XDG_CONFIG_HOME", ".config").with_file_name("git").join(name)
+}
+
+/// A git that is installed under a prefix of its own, as Homebrew's is, keeps its system files there.
+fn system_file(name: &str) -> PathBuf {
+    let beside_git = || {
+        let folder = std::env::split_paths(&var_os("PATH")?).find(|folder| folder.join("git").is_file())?;
+        Some(folder.parent()?.join("etc").join(name))
+    };
+    beside_git().filter(|file| file.exists()).unwrap_or_else(|| Path::new("/etc").join(name))
+}
+
+/// `~user` is left to git: looking up a user loads shared libraries, which a static binary must not do.
+fn expansion(home: &Path) -> interpolate::Context<'_> {
+    interpolate::Context { git_install_dir: None, home_dir: Some(home), home_for_user: Some(|_| None) }
+}
+
+fn files_in_order(git: &Git) -> Vec<(PathBuf, Source)> {
+    let mut files = Vec::new();
+    if !is_switched_on("GIT_CONFIG_NOSYSTEM") {
+        let system = var_os("GIT_CONFIG_SYSTEM").map_or_else(|| system_file("gitconfig"), PathBuf::from);
+        files.push((system, Source::System));
+    }
+    match var_os("GIT_CONFIG_GLOBAL") {
+        Some(global) => files.push((global.into(), Source::User)),
+        None => files.extend([(in_user_config("config"), Source::Git), (home().join(".gitconfig"), Source::User)]),
+    }
+    files.push((git.dirs.common.join("config"), Source::Local));
+    files
+}
+
+fn read_files(git: &Git, sources: &mut Sources) -> Result<File> {
+    const FAILED: &str = "cannot read git's configuration";
+    let home = home();
+    // What is included can depend on the branch.
+    sources.add(&git.dirs.own.join("HEAD"));
+    let branch = git.head().branch.and_then(|name| gix_ref::FullName::try_from(format!("refs/heads/{name}")).ok());
+    let conditions = includes::conditional::Context {
+        git_dir: Some(&git.dirs.own),
+        branch_name: branch.as_ref().map(AsRef::as_ref),
+    };
+    let includes = includes::Options::follow(expansion(&home), conditions).strict();
+    let options = init::Options { includes, lossy: true, ignore_io_errors: false };
+
+    let mut all = File::default();
+    for (file, source) in files_in_order(git) {
+        append_file(&mut all, file, source, sources)?;
+    }
+    if all.boolean("extensions.worktreeConfig").context(FAILED)? == Some(true) {
+        append_file(&mut all, git.dirs.own.join("config.worktree"), Source::Worktree, sources)?;
+    }
+    all.resolve_includes(options).context(FAILED)?;
+    if let Some(from_environment) = File::from_env(options).context(FAILED)? {
+        all.append(from_environment).context(FAILED)?;
+    }
+    add_included(&all, &home, sources);
+    Ok(all)
+}
+
+fn append_file(all: &mut File, file: PathBuf, source: Source, sources: &mut Sources) -> Result<()> {
+    sources.add(&file);
+    let mut bytes = match std::fs::read(&file) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
+        read => read.context(file.display())?,
+    };
+    let parsed = File::from_bytes_owned(&mut bytes, Metadata::from(source).at(&file), init::Options::default());
+    all.append(parsed.context(file.display())?).context(file.display())?;
+    Ok(())
+}
+
+/// Watches every file that an include names, even one that does not exist yet.
+fn add_included(all: &File, home: &Path, sources: &mut Sources) {
+    let sections = ["include", "includeIf"].into_iter().filter_map(|name| all.sections_by_name(name)).flatten();
+    for section in sections {
+        let folder = section.meta().path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        for path in section.values("path") {
+            if let Ok(path) = gix_config::Path::from(path).interpolate(expansion(home)) {
+                sources.add(&folder.join(path));
+            }
+        }
+    }
+}
+
+fn look_up(all: &File, key: &str, kind: Type) -> Result<Option<String>> {
+    let Some(value) = all.string_implicit(key) else { return Ok(None) };
+    let value = value.unwrap_or_else(|| "true".into());
+    if matches!(kind, Type::Text) || value.is_empty() {
+        return Ok(Some(name_to_text(&value)));
+    }
+    let path = gix_config::Path::from(value).interpolate(expansion(&home())).context(key)?;
+    Ok(Some(jkz_proto::files::path_text(&path)))
+}
+
+fn ask_git(git: &Git, key: &str, kind: Type) -> Result<Option<String>> {
+    let kind = match kind {
+        Type::Text => "--type=bool-or-str",
+        Type::Path => "--type=path",
+    };
+    // The default tells a missing key from a failure.
+    let value = git.call(&["config", kind, "--default=jkz-unset", "--get", key]).line()?;
+    Ok(Some(value).filter(|value| value != "jkz-unset"))
+}

@@ -1,0 +1,142 @@
+//! Blobs and trees, read from git's packs and loose objects.
+
+use super::{Reader, lock};
+use crate::{Entry, mode};
+use gix_hash::ObjectId;
+use gix_object::{CommitRefIter, Find, Kind, TreeRefIter};
+use gix_odb::{Header, Store};
+use jkz_proto::files::text_to_name;
+use jkz_proto::{Context, Result};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// About 2 MiB of decoded trees.
+const MOST_TREE_ENTRIES: usize = 20_000;
+
+pub(super) type Objects = gix_odb::store::Handle<Arc<Store>>;
+
+/// A tree's modes and ids, by name.
+type Tree = HashMap<Box<[u8]>, (u32, ObjectId)>;
+
+/// Decoded trees by their id, or by that of their commit.
+#[derive(Default)]
+pub(super) struct Trees {
+    by_id: HashMap<ObjectId, Arc<Tree>>,
+    entries: usize,
+}
+
+impl Trees {
+    fn keep(&mut self, id: ObjectId, tree: Arc<Tree>) {
+        if self.entries > MOST_TREE_ENTRIES {
+            *self = Self::default();
+        }
+        // One folder may be larger than the limit, and must not push out the trees that lead to it.
+        self.entries += (tree.len() + 1).min(MOST_TREE_ENTRIES / 4);
+        self.by_id.insert(id, tree);
+    }
+}
+
+/// The libraries cannot read it, so git must be asked.
+struct Unreadable;
+
+impl Reader {
+    /// What `commit` has at `path`, with the blob's size. None for a folder, a submodule or nothing.
+    pub fn entry(&self, commit: &str, path: &str) -> Result<Option<(Entry, u64)>> {
+        self.read_entry(commit, path).or_else(|Unreadable| {
+            let listed = self.git.entries(commit, &[path])?;
+            Ok(listed.into_iter().find(|(entry, _)| entry.path == path))
+        })
+    }
+
+    pub fn blob(&self, id: &str) -> Result<Vec<u8>> {
+        let read = || read_object(&self.objects().ok()?, ObjectId::from_hex(id.as_bytes()).ok()?);
+        match read() {
+            Some((Kind::Blob, bytes)) => Ok(bytes),
+            _ => self.git.blob(id),
+        }
+    }
+
+    pub(super) fn objects(&self) -> Result<Objects> {
+        let store = self.store.get((), |sources| {
+            let folder = self.git.dirs.common.join("objects");
+            // The store finds new packs by itself, but it has only so many slots, and keeps deleted packs mapped.
+            sources.add(&folder.join("pack"));
+            sources.add(&folder.join("info/alternates"));
+            let options =
+                gix_odb::store::init::Options { current_dir: Some(self.git.top.clone()), ..Default::default() };
+            let store = Store::at_opts(folder, self.config()?.hash, &mut std::iter::empty(), options);
+            store.map(Arc::new).context("cannot open git's objects")
+        })?;
+        Ok(store.to_handle_arc())
+    }
+
+    fn read_entry(&self, commit: &str, path: &str) -> std::result::Result<Option<(Entry, u64)>, Unreadable> {
+        let objects = self.objects().map_err(|_| Unreadable)?;
+        let mut id = ObjectId::from_hex(commit.as_bytes()).map_err(|_| Unreadable)?;
+        let mut mode = mode::TREE;
+        for name in text_to_name(path).split(|&byte| byte == b'/') {
+            if mode != mode::TREE {
+                return Ok(None);
+            }
+            let tree = self.tree(&objects, id).ok_or(Unreadable)?;
+            let Some(&(child_mode, child_id)) = tree.get(name) else { return Ok(None) };
+            mode = child_mode;
+            id = child_id;
+        }
+        if matches!(mode, mode::TREE | mode::SUBMODULE) {
+            return Ok(None);
+        }
+        let size = size_of(&objects, id).ok_or(Unreadable)?;
+        Ok(Some((Entry { path: path.to_owned(), mode, id: id.to_string() }, size)))
+    }
+
+    /// The tree with this id, or that of the commit with it.
+    fn tree(&self, objects: &Objects, id: ObjectId) -> Option<Arc<Tree>> {
+        if let Some(tree) = lock(&self.trees).by_id.get(&id) {
+            return Some(tree.clone());
+        }
+        let tree = match read_object(objects, id)? {
+            (Kind::Tree, bytes) => Arc::new(decode_tree(&bytes, id.kind())?),
+            (Kind::Commit, bytes) if !self.git.is_replaced(&id.to_string()) => {
+                self.tree(objects, CommitRefIter::from_bytes(&bytes, id.kind()).tree_id().ok()?)?
+            }
+            _ => return None,
+        };
+        lock(&self.trees).keep(id, tree.clone());
+        Some(tree)
+    }
+}
+
+fn is_of_store(objects: &Objects, id: ObjectId) -> bool {
+    id.kind() == objects.store_ref().object_hash()
+}
+
+pub(super) fn size_of(objects: &Objects, id: ObjectId) -> Option<u64> {
+    Some(objects.try_header(&id).ok()??.size())
+}
+
+fn read_object(objects: &Objects, id: ObjectId) -> Option<(Kind, Vec<u8>)> {
+    if !is_of_store(objects, id) {
+        return None;
+    }
+    // Git has the empty tree without storing it.
+    if id.is_empty_tree() {
+        return Some((Kind::Tree, Vec::new()));
+    }
+    let mut buffer = Vec::new();
+    let object = objects.try_find(&id, &mut buffer).ok()??;
+    let (kind, length) = (object.kind, object.data.len());
+    // The object fills the start of the buffer; resolving deltas takes more room than that.
+    buffer.truncate(length);
+    buffer.shrink_to_fit();
+    Some((kind, buffer))
+}
+
+fn decode_tree(bytes: &[u8], hash: gix_hash::Kind) -> Option<Tree> {
+    let mut tree = Tree::new();
+    for entry in TreeRefIter::from_bytes(bytes, hash) {
+        let entry = entry.ok()?;
+        tree.insert(entry.filename.to_vec().into(), (entry.mode.kind() as u32, entry.oid.to_owned()));
+    }
+    Some(tree)
+}

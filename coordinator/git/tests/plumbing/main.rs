@@ -1,0 +1,4 @@
+//! The crate against real git, in scratch repositories.
+
+mod reader;
+mod scratch;
