@@ -2,31 +2,38 @@
 
 use crate::limits::JSON_DEPTH;
 use crate::{Failure, Result};
+use encoding_rs::{UTF_8, UTF_16LE, WINDOWS_1252};
+use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::borrow::Cow;
 
-/// Decodes a text file as people save it: UTF-8 or UTF-16, with or without a BOM, or else Latin-1.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| -> Cow<'static, str> {
-        String::from_utf16_lossy(&body.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>()).into()
-    };
-    match bytes {
-        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
-        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
-        [1..=0x7f, 0, _, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xef, 0xbb, 0xbf, body @ ..] => String::from_utf8_lossy(body),
-        _ => match std::str::from_utf8(bytes) {
-            Ok(text) => text.into(),
-            Err(_) if bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii()) => String::from_utf8_lossy(bytes),
-            Err(_) => bytes.iter().map(|&byte| windows_1252(byte)).collect(),
-        },
-    }
-}
+/// Comments and trailing commas, and no more: guessing at missing commas or quotes could misread a damaged file.
+const LENIENT: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
 
-fn windows_1252(byte: u8) -> char {
-    const FROM_0X80: &str = "€\u{fffd}‚ƒ„…†‡ˆ‰Š‹Œ\u{fffd}Ž\u{fffd}\u{fffd}‘’“”•–—˜™š›œ\u{fffd}žŸ";
-    byte.checked_sub(0x80).and_then(|index| FROM_0X80.chars().nth(index.into())).unwrap_or(byte.into())
+/// Decodes a text file as people save it: UTF-8 or UTF-16, with or without a BOM, or else Windows-1252.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let without_bom = match (bytes, std::str::from_utf8(bytes)) {
+        ([1..=0x7f, 0, _, 0, ..], _) => UTF_16LE,
+        // Every hook takes this arm, which touches none of the decoder's pages.
+        (_, Ok(text)) => return text.strip_prefix('\u{feff}').unwrap_or(text).into(),
+        // UTF-8 with a damaged byte.
+        _ if bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii()) => UTF_8,
+        _ => WINDOWS_1252,
+    };
+    let (text, _encoding, _had_errors) = without_bom.decode(bytes);
+    text
 }
 
 /// Parses `text`, within the nesting limit. Half of a surrogate pair becomes U+FFFD.
@@ -36,54 +43,42 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 /// Parses JSON that a model or an editor wrote: in a code fence, say, or with comments or a trailing comma.
 pub fn parse_kindly(text: &str) -> Result<Value> {
-    let bare = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{1a}' | '\0'));
+    // U+FFFD is what a stray byte at the end of a UTF-16 file decodes to.
+    let bare = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{fffd}' | '\u{1a}' | '\0'));
     if bare.is_empty() {
         return Err(Failure::usage("it is empty"));
     }
-    parse(text).or_else(|refusal| {
-        let fenced = bare.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
-        parse(&mended(fenced.map_or(bare, |(_language, body)| body))).map_err(|_| refusal)
-    })
+    parse(text).or_else(|refusal| parse_lenient(without_fence(bare)).ok_or(refusal))
 }
 
-/// `text` without comments and trailing commas, and with the line breaks and tabs in its strings escaped.
-fn mended(text: &str) -> String {
-    let (mut mended, mut rest) = (String::new(), text);
-    let (mut in_string, mut escaped) = (false, false);
-    while let Some(c) = rest.chars().next() {
-        rest = &rest[c.len_utf8()..];
-        match c {
-            '\n' if in_string => mended.push_str("\\n"),
-            '\t' if in_string => mended.push_str("\\t"),
-            '\r' if in_string => {}
-            _ if in_string => mended.push(c),
-            '/' if rest.starts_with('/') => rest = rest.split_once('\n').map_or("", |(_, after)| after),
-            '/' if rest.starts_with('*') => rest = rest.split_once("*/").map_or("", |(_, after)| after),
-            '}' | ']' if mended.ends_with(',') => mended.replace_range(mended.len() - 1.., &c.to_string()),
-            _ if c.is_whitespace() && mended.ends_with(',') => {}
-            '\u{a0}' => mended.push(' '),
-            _ => mended.push(c),
-        }
-        in_string ^= c == '"' && !escaped;
-        escaped = c == '\\' && !escaped;
-    }
-    mended
+fn without_fence(text: &str) -> &str {
+    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    fenced.map_or(text, |(_language, body)| body)
+}
+
+fn parse_lenient(text: &str) -> Option<Value> {
+    // A line break inside a string is read as LF, however the file was saved.
+    let text = without_lone_surrogates(text).replace('\r', "");
+    // A text with nothing but comments parses as `None`.
+    let value = parse_to_serde_value::<Option<Value>>(&text, &LENIENT).ok()??;
+    // Brackets in comments do not nest, so the depth is that of the value.
+    check_depth(&value.to_string()).ok()?;
+    Some(value)
 }
 
 /// Checks the nesting of `text` and replaces its lone surrogate escapes.
 pub fn repair(text: &str) -> Result<Cow<'_, str>> {
-    let bytes = text.as_bytes();
-    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let mut repaired = Cow::Borrowed(text);
-    let (mut at, mut depth, mut in_string) = (0, 0usize, false);
-    while at < bytes.len() {
-        match bytes[at] {
+    check_depth(text)?;
+    Ok(without_lone_surrogates(text))
+}
+
+fn check_depth(text: &str) -> Result<()> {
+    let (mut depth, mut in_string) = (0usize, false);
+    let mut bytes = text.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
             b'"' => in_string = !in_string,
-            b'\\' => match unit(at) {
-                Some(0xd800..=0xdbff) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => at += 11,
-                Some(0xd800..=0xdfff) => repaired.to_mut().replace_range(at + 2..at + 6, "fffd"),
-                _ => at += 1,
-            },
+            b'\\' => _ = bytes.next(),
             b'[' | b'{' if !in_string => depth += 1,
             b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
             _ => {}
@@ -91,9 +86,27 @@ pub fn repair(text: &str) -> Result<Cow<'_, str>> {
         if depth > JSON_DEPTH {
             return Err(Failure::usage(format!("it is nested deeper than the limit of {JSON_DEPTH} levels")));
         }
-        at += 1;
     }
-    Ok(repaired)
+    Ok(())
+}
+
+/// JavaScript writes half of a surrogate pair when it cuts a string inside an emoji, and both parsers refuse that.
+fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut repaired = Cow::Borrowed(text);
+    let mut escape_end = 0;
+    for (at, _) in text.match_indices('\\') {
+        if at < escape_end {
+            continue;
+        }
+        escape_end = at + 2;
+        match unit(at) {
+            Some(0xd800..=0xdbff) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => escape_end = at + 12,
+            Some(0xd800..=0xdfff) => repaired.to_mut().replace_range(at + 2..at + 6, "fffd"),
+            _ => {}
+        }
+    }
+    repaired
 }
 
 /// Calls `change` on every string in `value`, keys apart.
@@ -147,4 +160,71 @@ pub fn strings(value: Value) -> Vec<String> {
 pub fn take(object: &mut Value, keys: &[&str]) -> Value {
     let Some(fields) = object.as_object_mut() else { return Value::Null };
     keys.iter().find_map(|key| fields.remove(*key).filter(|field| !field.is_null())).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn each_encoding_gives_its_text() {
+        let files: [(&[u8], &str); 8] = [
+            (b"\xef\xbb\xbfn\xc3\xa9", "né"),
+            (b"\xff\xfen\0\xe9\0", "né"),
+            (b"\xfe\xff\0n\0\xe9", "né"),
+            (b"n\0\xe9\0", "né"),
+            (b"n\0o\0", "no"),
+            (b"na\xefve \xa35 \x80", "naïve £5 €"),
+            (b"n\xc3\xa9 \xff", "né \u{fffd}"),
+            (b"\xef\xbb\xbfn\xff", "n\u{fffd}"),
+        ];
+        for (bytes, text) in files {
+            assert_eq!(decode(bytes), text);
+        }
+    }
+
+    #[test]
+    fn sound_input_is_borrowed() {
+        let text = r#"{"note": "é \ud83d\ude00 \\ud83d"}"#;
+        assert!(matches!(decode(text.as_bytes()), Cow::Borrowed(same) if same == text));
+        assert!(matches!(repair(text), Ok(Cow::Borrowed(same)) if same == text));
+    }
+
+    #[test]
+    fn what_editors_and_models_add_is_passed_over() {
+        let texts = [
+            "```json\r\n{\"a\": [\"x//y\\n\\tz\", 2]}\r\n```",
+            "// 5\" [\n{\"a\": /* } */ [\"x//y\\n\\tz\", 2,],}",
+            "{\"a\":\u{a0}[\"x//y\r\n\tz\", 2]}\u{1a}",
+        ];
+        for text in texts {
+            assert_eq!(parse_kindly(text).unwrap(), json!({ "a": ["x//y\n\tz", 2] }), "{text}");
+        }
+        assert_eq!(parse_kindly(&decode(b"\xff\xfe[\0]\0\n")).unwrap(), json!([]));
+    }
+
+    #[test]
+    fn damage_is_refused() {
+        for text in ["// nothing", r#"["a" "b"]"#, r#"{"a": "cut"#, "{} {}"] {
+            assert!(parse_kindly(text).unwrap_err().message.starts_with("it is not valid JSON"), "{text}");
+        }
+    }
+
+    #[test]
+    fn half_a_surrogate_pair_is_replaced() {
+        for text in [r#"["\ud83d \ude00\ud83d\ude00"]"#, r#"["\ud83d \ude00\ud83d\ude00",]"#] {
+            assert_eq!(parse_kindly(text).unwrap(), json!(["\u{fffd} \u{fffd}😀"]), "{text}");
+        }
+    }
+
+    #[test]
+    fn nesting_is_limited_with_or_without_comments() {
+        let nested = |depth: usize| format!(r#"{}"\"["{}"#, "[".repeat(depth), "]".repeat(depth));
+        assert_eq!(parse_kindly(&format!("// [[\n{}", nested(64))).unwrap().to_string(), nested(64));
+        assert_eq!(parse_kindly(&nested(65)).unwrap_err().message, "it is nested deeper than the limit of 64 levels");
+        for depth in [65, 100_000] {
+            assert!(parse_kindly(&format!("// \"\n{}", nested(depth))).is_err());
+        }
+    }
 }
