@@ -1,36 +1,39 @@
 //! Dates as people and models spell them. One with no zone is in local time.
 
 use super::Origin;
-use chrono::{DateTime, FixedOffset, Local, NaiveDate, NaiveTime, TimeZone};
+use chrono::DateTime;
 use jkz_proto::Time;
+use parse_datetime::parse_datetime;
+use regex::Regex;
 use serde_json::Value;
+use std::sync::LazyLock;
 
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-const ZONES: [(&str, i32); 23] = [
-    ("z", 0),
-    ("utc", 0),
-    ("gmt", 0),
-    ("bst", 1),
-    ("cet", 1),
-    ("cest", 2),
-    ("eet", 2),
-    ("eest", 3),
-    ("msk", 3),
-    ("sgt", 8),
-    ("hkt", 8),
-    ("jst", 9),
-    ("kst", 9),
-    ("aest", 10),
-    ("aedt", 11),
-    ("nzst", 12),
-    ("est", -5),
-    ("edt", -4),
-    ("cdt", -5),
-    ("mst", -7),
-    ("mdt", -6),
-    ("pst", -8),
-    ("pdt", -7),
+/// The zones that `parse_datetime` is trusted with. It also knows `IST` and `CST`, but picks one of their meanings.
+const ZONES: [&str; 20] = [
+    "z", "utc", "gmt", "bst", "cet", "cest", "eet", "eest", "msk", "sgt", "jst", "kst", "nzst", "est", "edt", "cdt",
+    "mst", "mdt", "pst", "pdt",
 ];
+/// The zones that it lacks.
+const MORE_ZONES: [(&str, &str); 3] = [("hkt", "utc+8"), ("aest", "utc+10"), ("aedt", "utc+11")];
+
+/// `20260210t140500`
+static COMPACT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([0-9]{8})[^0-9]?([0-9]{2})([0-9]{2})([0-9]{2})"));
+/// `2 pm` or `2:05 p.m.`, or else `14:05` or `14:05:00,250`
+static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) (?<hour>[0-9]{1,2}) (?<minutes> :[0-9]+ (:[0-9]+ ([.,][0-9]+)?)? )? (\.[0-9]+)?
+               [^0-9a-z]* (?<half>[ap]\.?m) (?-u:\b|z)
+             | (?<clock> [0-9]+:[0-9]+ (:[0-9]+ ([.,][0-9]+)?)? ) [0-9:.]*",
+    )
+});
+/// `+01`, `-0500` or `+5:30`, in what follows the clock. The hyphen after a digit belongs to a date.
+static OFFSET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?<before>[^+-]*[^0-9+-])?(?<offset>[+-][0-9:]+)"));
+static MONTH: LazyLock<Regex> =
+    LazyLock::new(|| pattern("(?:^|[^a-z])(?<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"));
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
 
 /// The time that `value` gives. What cannot be read, or can be read two ways, gets a warning.
 pub fn read_or_warn(value: &Value, origin: &Origin, warnings: &mut Vec<String>) -> Option<Time> {
@@ -60,7 +63,15 @@ fn has_unknown_zone(text: &str) -> bool {
     after
         .split(|c: char| !c.is_ascii_uppercase())
         .map(str::to_lowercase)
-        .any(|word| (3..=5).contains(&word.len()) && word.ends_with('t') && ZONES.iter().all(|(name, _)| *name != word))
+        .any(|word| (3..=5).contains(&word.len()) && word.ends_with('t') && known_zone(&word).is_none())
+}
+
+/// The zone called `word`, as `parse_datetime` spells it.
+fn known_zone(word: &str) -> Option<&str> {
+    if ZONES.contains(&word) {
+        return Some(word);
+    }
+    MORE_ZONES.iter().find(|(name, _)| *name == word).map(|(_, zone)| *zone)
 }
 
 /// Every time that `text` can mean.
@@ -71,128 +82,57 @@ fn read(text: &str) -> Vec<Time> {
     match text.parse::<f64>() {
         Ok(millis) if (1e11..1e13).contains(&millis) => vec![Time(millis as i64)],
         Ok(seconds) if (1e8..1e11).contains(&seconds) => vec![Time((seconds * 1000.0) as i64)],
-        _ => read_words(&text.to_lowercase()).unwrap_or_default(),
+        _ => read_words(&text.to_lowercase()),
     }
 }
 
-fn read_words(text: &str) -> Option<Vec<Time>> {
-    let text = with_plain_clock(&spaced_out(text));
-    let (date, clock, rest) = match text.find(':') {
-        Some(colon) => {
-            let start = text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len();
-            let end = text[colon..]
-                .find(|c: char| !c.is_ascii_digit() && !":.".contains(c))
-                .map_or(text.len(), |at| colon + at);
-            (&text[..start], &text[start..end], &text[end..])
-        }
-        None => (text.as_str(), "0:00", ""),
+/// Gives `parse_datetime` only the day, the clock and the zone. It refuses other words, such as `at` and `10th`, or
+/// takes them as counted from now, such as `yesterday`.
+fn read_words(text: &str) -> Vec<Time> {
+    let text = COMPACT.replace(text, "$1 $2:$3:$4");
+    let (before, clock, after) = split_at_clock(&text).unwrap_or((&text, String::new(), ""));
+    let zone = match OFFSET.captures(after) {
+        Some(found) => format!("utc{}", &found["offset"]),
+        None => after.replace('.', "").split(|c: char| !c.is_alphabetic()).find_map(known_zone).unwrap_or("").into(),
     };
-    let letters = |text: &str| -> Vec<String> {
-        text.replace('.', "").split(|c: char| !c.is_alphabetic()).map(str::to_owned).collect()
-    };
-    let after = letters(rest);
-    let has = |word: &str| after.iter().any(|found| found == word);
-    let mut parts = clock.split(':').map(|part| part.parse::<f64>().ok());
-    let (hour, minute, second) = (parts.next()?? as u32, parts.next()?? as u32, parts.next().flatten().unwrap_or(0.0));
-    let hour = if has("pm") {
-        hour % 12 + 12
-    } else if has("am") {
-        hour % 12
-    } else {
-        hour
-    };
-    let time = NaiveTime::from_hms_milli_opt(
-        hour,
-        minute,
-        second as u32,
-        ((second.fract() * 1000.0).round() as u32).min(999),
-    )?;
-
-    let (rest, offset) = without_offset(rest);
-    let offset = offset.or(ZONES.iter().find(|(name, _)| has(name)).map(|(_, hours)| hours * 60));
-    let instant = |day: NaiveDate| match offset {
-        Some(minutes) => Some(
-            FixedOffset::east_opt(minutes * 60)?.from_local_datetime(&day.and_time(time)).single()?.timestamp_millis(),
-        ),
-        None => Some(Local.from_local_datetime(&day.and_time(time)).earliest()?.timestamp_millis()),
-    };
-    Some(days(&format!("{date} {rest}"))?.into_iter().filter_map(instant).map(Time).collect())
+    let date = format!("{before} {}", OFFSET.replace(after, "$before "));
+    days(&date).iter().filter_map(|day| instant(&format!("{day} {clock} {zone}"))).collect()
 }
 
-/// Takes `+01`, `-0500` or `+5:30` out of what follows the clock, and gives it in minutes.
-fn without_offset(rest: &str) -> (String, Option<i32>) {
-    let split = || {
-        let (before, after) = rest.split_once(['+', '-'])?;
-        let later = after.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':');
-        let digits = after[..after.len() - later.len()].replace(':', "");
-        // The hyphens of a date that follows the clock are no signs.
-        let n = digits.parse::<i32>().ok().filter(|_| digits.len() <= 4 && !before.ends_with(char::is_numeric))?;
-        let minutes = if digits.len() <= 2 { n * 60 } else { n / 100 * 60 + n % 100 };
-        Some((
-            format!("{before} {later}"),
-            Some(if rest[before.len()..].starts_with('-') { -minutes } else { minutes }),
-        ))
+/// What comes before the clock, the clock as `parse_datetime` spells it, and what comes after.
+fn split_at_clock(text: &str) -> Option<(&str, String, &str)> {
+    let found = CLOCK.captures(text)?;
+    let whole = found.get_match();
+    let before = &text[..whole.start()];
+    let Some(half) = found.name("half") else {
+        return Some((before, found["clock"].to_owned(), &text[whole.end()..]));
     };
-    split().unwrap_or((rest.to_owned(), None))
+    // `14:05 pm` is `2:05 pm`, and `0:30 am` is `12:30 am`.
+    let hour = (found["hour"].parse::<u8>().ok()? + 11) % 12 + 1;
+    let minutes = found.name("minutes").map_or("", |minutes| minutes.as_str());
+    let clock = format!("{hour}{minutes} {}", half.as_str().replace('.', ""));
+    Some((before, clock, text[half.end()..].trim_start_matches('.')))
 }
 
-/// Gives `2 pm` its minutes, and `14:05:00,250` a point.
-fn with_plain_clock(text: &str) -> String {
-    let mut text = text.to_owned();
-    let digit_at = |text: &str, at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
-    if let Some(colon) = text.find(':') {
-        if text.get(colon + 6..colon + 7) == Some(",")
-            && text.as_bytes()[colon + 3] == b':'
-            && digit_at(&text, colon + 7)
-        {
-            text.replace_range(colon + 6..colon + 7, ".");
-        }
-    } else if let Some(at) = ["am", "pm", "a.m", "p.m"].iter().find_map(|half| text.find(half)) {
-        text.insert_str(text[..at].trim_end().len(), ":00");
-    }
-    text
-}
-
-/// Puts the separators into `20260210T140500`.
-fn spaced_out(text: &str) -> String {
-    let digits =
-        |range: std::ops::Range<usize>| text.get(range).filter(|part| part.bytes().all(|byte| byte.is_ascii_digit()));
-    let clock = if digits(0..14).is_some() { 8..14 } else { 9..15 };
-    match (digits(0..8), digits(clock.clone())) {
-        (Some(day), Some(time)) => format!(
-            "{}-{}-{} {}:{}:{}{}",
-            &day[..4],
-            &day[4..6],
-            &day[6..],
-            &time[..2],
-            &time[2..4],
-            &time[4..],
-            &text[clock.end..]
-        ),
-        (Some(day), None) => format!("{}-{}-{}{}", &day[..4], &day[4..6], &day[6..], &text[8..]),
-        _ => text.to_owned(),
+/// Each day that `date` can mean. One without its year means none.
+fn days(date: &str) -> Vec<String> {
+    let month = MONTH.captures(date).map(|found| found["month"].to_owned());
+    let numbers: Vec<u32> = date.split(|c: char| !c.is_ascii_digit()).filter_map(|word| word.parse().ok()).collect();
+    match (month, numbers.as_slice()) {
+        (Some(month), &[year, day]) if year > 31 => vec![format!("{day} {month} {year}")],
+        (Some(month), &[day, year]) => vec![format!("{day} {month} {year:02}")],
+        (None, &[compact @ 10_000_000..=99_999_999]) => vec![compact.to_string()],
+        (None, &[year, month, day]) if year > 31 => vec![format!("{year}-{month}-{day}")],
+        (None, &[day, month, year]) if date.contains('.') || day == month => vec![format!("{year:02}-{month}-{day}")],
+        (None, &[one, other, year]) => vec![format!("{year:02}-{one}-{other}"), format!("{year:02}-{other}-{one}")],
+        _ => Vec::new(),
     }
 }
 
-fn days(text: &str) -> Option<Vec<NaiveDate>> {
-    let named = text
-        .split(|c: char| !c.is_alphabetic())
-        .find_map(|word| MONTHS.iter().position(|month| word.starts_with(month)));
-    let numbers: Vec<u32> =
-        text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect();
-    let mut readings = match (named.map(|month| month as u32 + 1), numbers.as_slice()) {
-        (Some(month), &[year, day]) if year > 31 => vec![(year, month, day)],
-        (Some(month), &[day, year]) => vec![(year, month, day)],
-        (None, &[year, month, day]) if year > 31 => vec![(year, month, day)],
-        (None, &[day, month, year]) if text.trim_start().contains('.') => vec![(year, month, day)],
-        (None, &[one, other, year]) => vec![(year, one, other), (year, other, one)],
-        _ => return None,
-    };
-    readings.dedup();
-    let day = |(year, month, day): (u32, u32, u32)| {
-        NaiveDate::from_ymd_opt(i32::try_from(if year < 100 { year + 2000 } else { year }).ok()?, month, day)
-    };
-    Some(readings.into_iter().filter_map(day).collect())
+fn instant(text: &str) -> Option<Time> {
+    let parsed = parse_datetime(text).ok()?.into_zoned()?.timestamp();
+    let millis = ((parsed.subsec_nanosecond() + 500_000) / 1_000_000).min(999);
+    Some(Time(parsed.as_second() * 1000 + i64::from(millis)))
 }
 
 #[test]
@@ -213,6 +153,12 @@ fn usual_spellings_give_one_instant() {
         "2026-02-10 14:05:00,000 UTC",
         "14:05 UTC, 2026-02-10",
         "20260210140500Z",
+        "10-Feb-26 14:05 PM UTC",
+        "2026 Feb 10, 2:05\u{202f}PM UTC",
+        "Dienstag, 10. Februar 2026 um 15:05 Uhr CET",
+        "2026-02-10 9:05 AM -0500 (EST)",
+        "2026-02-11 01:05 AEDT",
+        "2026-02-11 0:05 AM AEST",
         "1770732300",
         "1770732300000",
     ];
@@ -221,4 +167,32 @@ fn usual_spellings_give_one_instant() {
     }
     assert_eq!(read("10 Feb 2026, 2 pm UTC"), [Time(1_770_732_000_000)]);
     assert_eq!((read("02/10/2026").len(), read("02/13/2026").len(), read("soon").len()), (2, 1, 0));
+}
+
+#[test]
+fn a_fraction_of_a_second_is_rounded() {
+    assert_eq!(read("2026-02-10 14:05:00.123756 UTC"), [Time(1_770_732_300_124)]);
+}
+
+#[test]
+fn slashes_leave_the_order_open_and_dots_do_not() {
+    let (february_10, october_2) = (Time(1_770_732_300_000), Time(1_790_949_900_000));
+    assert_eq!(read("02/10/2026 2:05 p.m. UTC"), [february_10, october_2]);
+    assert_eq!(read("02.10.2026 2:05 p.m. UTC"), [october_2]);
+    assert_eq!(read("02/02/2026 14:05 UTC"), [Time(1_770_041_100_000)]);
+}
+
+#[test]
+fn a_missing_or_impossible_day_is_not_guessed() {
+    for text in ["", "yesterday", "3", "14:05", "Feb 10", "Tuesday 2 pm", "2026-02-30", "2026-02-10 25:00"] {
+        assert_eq!(read(text), [], "{text}");
+    }
+}
+
+#[test]
+fn a_zone_with_several_meanings_is_local_time() {
+    for text in ["2026-02-10 14:05 IST", "2026-02-10 14:05 CST"] {
+        assert_eq!(read(text), read("2026-02-10 14:05"), "{text}");
+        assert!(has_unknown_zone(text), "{text}");
+    }
 }
