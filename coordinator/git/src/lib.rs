@@ -10,6 +10,7 @@ mod index;
 mod index_lock;
 mod objects;
 mod pathspec;
+mod process;
 mod reader;
 mod run;
 mod status;

@@ -4,9 +4,10 @@ use jkz_proto::files::{name_to_text, text_path};
 use jkz_proto::project::{GitDirs, Project};
 use jkz_proto::{Failure, Result};
 use std::ffi::OsStr;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 /// One worktree of a repository.
 #[derive(Clone, Debug)]
@@ -22,6 +23,18 @@ const REDIRECTIONS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "
 
 const QUIET: [&str; 5] =
     ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "core.safecrlf=false", "gc.auto=0"];
+
+/// For the commands in [`SHORT`].
+const SHORT_DEADLINE: Duration = Duration::from_secs(60);
+/// For work that grows with the worktree or the history.
+pub(crate) const LONG_DEADLINE: Duration = Duration::from_secs(10 * 60);
+/// For the user's hooks, which may run a test suite, and for signing, which may wait for a person.
+const USER_DEADLINE: Duration = Duration::from_secs(2 * 60 * 60);
+
+/// The commands whose work is small in any repository.
+const SHORT: [&str; 6] = ["config", "rev-parse", "symbolic-ref", "remote", "mktree", "commit-tree"];
+
+static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::fs::File::open("/dev/tty").is_ok());
 
 impl Git {
     pub fn of(project: &Project) -> Option<Self> {
@@ -41,7 +54,7 @@ impl Git {
 
     /// Like [`Self::call`], with more settings.
     pub fn call_with(&self, settings: &[&str], args: &[&str]) -> Call {
-        let mut call = self.as_user(&[]);
+        let mut call = self.plain_call();
         call.command.args(QUIET.iter().chain(settings).flat_map(|setting| ["-c", setting]));
         call.command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
         call.args(args)
@@ -49,10 +62,14 @@ impl Git {
 
     /// A command as the user would run it, hooks and all.
     pub fn as_user(&self, args: &[&str]) -> Call {
+        Call { as_user: true, ..self.plain_call() }.args(args)
+    }
+
+    fn plain_call(&self) -> Call {
         let mut command = Command::new("git");
         command.current_dir(&self.top);
         Self::undirect(&mut command);
-        Call { command, name: String::new(), input: None }.args(args)
+        Call { command, name: String::new(), input: Vec::new(), as_user: false, deadline: None }
     }
 
     /// Makes `command` find its repository from its folder alone.
@@ -63,7 +80,7 @@ impl Git {
     }
 
     pub fn config(&self, args: &[&str]) -> Option<String> {
-        self.as_user(&["config"]).args(args).line().ok()
+        self.plain_call().args(&["config"]).args(args).line().ok()
     }
 
     /// A folder for throwaway files, removed when dropped.
@@ -76,12 +93,16 @@ impl Git {
 pub struct Call {
     command: Command,
     name: String,
-    input: Option<Vec<u8>>,
+    input: Vec<u8>,
+    as_user: bool,
+    deadline: Option<Duration>,
 }
 
 impl Call {
     pub fn args(mut self, args: &[impl AsRef<str>]) -> Self {
-        if let Some(first) = args.first().filter(|_| self.name.is_empty()) {
+        if self.name.is_empty()
+            && let Some(first) = args.first()
+        {
             self.name = first.as_ref().to_owned();
         }
         self.command.args(args.iter().map(|arg| text_path(arg.as_ref())));
@@ -104,24 +125,46 @@ impl Call {
     }
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: Some(input.into()), ..self }
+        Self { input: input.into(), ..self }
+    }
+
+    /// Stops git after this long, in place of the usual time for its kind of command.
+    pub fn deadline(self, deadline: Duration) -> Self {
+        Self { deadline: Some(deadline), ..self }
+    }
+
+    fn usual_deadline(&self) -> Duration {
+        if self.as_user {
+            USER_DEADLINE
+        } else if SHORT.contains(&self.name.as_str()) {
+            SHORT_DEADLINE
+        } else {
+            LONG_DEADLINE
+        }
     }
 
     /// Runs it, whatever its exit code.
     pub fn output(mut self) -> Result<Output> {
-        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        let unstarted = |cause: std::io::Error| {
-            Failure::new(format!("cannot run git: {cause}")).hint("jkz needs git 2.38 or later on the PATH")
-        };
-        let mut child =
-            self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(unstarted)?;
-        std::thread::scope(|scope| {
-            if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &self.input) {
-                // A git that stops reading says why on stderr, so a broken pipe needs no words here.
-                scope.spawn(move || pipe.write_all(input));
+        let allowed = self.deadline.unwrap_or_else(|| self.usual_deadline());
+        // In a group of its own, git would miss Ctrl-C, and neither it nor a hook could ask for a passphrase.
+        let own_group = !self.as_user && !*HAS_TERMINAL;
+        match crate::process::run(&mut self.command, &self.input, own_group, Instant::now() + allowed) {
+            Ok(Some(output)) => Ok(output),
+            Ok(None) => Err(self.overdue(allowed)),
+            Err(cause) => {
+                Err(Failure::new(format!("cannot run git: {cause}")).hint("jkz needs git 2.38 or later on the PATH"))
             }
-            child.wait_with_output().map_err(unstarted)
-        })
+        }
+    }
+
+    fn overdue(&self, allowed: Duration) -> Failure {
+        let dir = self.command.get_current_dir().unwrap_or(Path::new(".")).display();
+        let hint = if self.as_user {
+            format!("see whether a git hook or the signing program of {dir} waits for input, then try again")
+        } else {
+            format!("run `git status` in {dir} to see what git waits for, such as a disk or a filter, then try again")
+        };
+        Failure::new(format!("git {} did not finish in {allowed:?}, so it was stopped", self.name)).hint(hint)
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {

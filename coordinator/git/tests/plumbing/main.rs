@@ -1,4 +1,5 @@
 //! The crate against real git, in scratch repositories.
 
+mod deadlines;
 mod reader;
 mod scratch;

@@ -1,0 +1,146 @@
+//! Running a child process to its end, or to a deadline.
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+/// How long a git that is told to stop has for removing its lock files.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Runs `command`, and returns None if it had to be stopped at `deadline`.
+///
+/// With `own_group`, whatever it has started is stopped too, but it cannot ask anything on the terminal.
+pub(crate) fn run(
+    command: &mut Command,
+    input: &[u8],
+    own_group: bool,
+    deadline: Instant,
+) -> io::Result<Option<Output>> {
+    if own_group {
+        command.process_group(0);
+    }
+    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let output = finish(&mut child, input, deadline);
+    if !matches!(output, Ok(Some(_))) {
+        stop(child, own_group);
+    }
+    output
+}
+
+fn finish(child: &mut Child, input: &[u8], deadline: Instant) -> io::Result<Option<Output>> {
+    let mut stdin = Sink { pipe: without_blocking(child.stdin.take())?, rest: input };
+    let mut stdout = Source { pipe: without_blocking(child.stdout.take())?, bytes: Vec::new() };
+    let mut stderr = Source { pipe: without_blocking(child.stderr.take())?, bytes: Vec::new() };
+    while (stdout.pipe.is_some() || stderr.pipe.is_some()) && Instant::now() < deadline {
+        let pipes = [(&stdin.pipe, PollFlags::OUT), (&stdout.pipe, PollFlags::IN), (&stderr.pipe, PollFlags::IN)];
+        await_any(pipes, deadline)?;
+        stdin.feed();
+        stdout.drain()?;
+        stderr.drain()?;
+    }
+    drop(stdin);
+    if !await_exit(child, deadline) {
+        return Ok(None);
+    }
+    // At the deadline the pipes may still be open, held by something that the child has left running.
+    stdout.drain()?;
+    stderr.drain()?;
+    Ok(Some(Output { status: child.wait()?, stdout: stdout.bytes, stderr: stderr.bytes }))
+}
+
+fn without_blocking(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Option<File>> {
+    let Some(pipe) = pipe else { return Ok(None) };
+    let pipe = File::from(pipe.into());
+    rustix::io::ioctl_fionbio(&pipe, true)?;
+    Ok(Some(pipe))
+}
+
+fn await_any(pipes: [(&Option<File>, PollFlags); 3], deadline: Instant) -> io::Result<()> {
+    let open = pipes.into_iter().filter_map(|(pipe, event)| Some(PollFd::new(pipe.as_ref()?, event)));
+    let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now())).map_err(io::Error::other)?;
+    match poll(&mut open.collect::<Vec<_>>(), Some(&left)) {
+        Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
+        Err(cause) => Err(cause.into()),
+    }
+}
+
+/// The child's input. The pipe is closed once all is written.
+struct Sink<'a> {
+    pipe: Option<File>,
+    rest: &'a [u8],
+}
+
+impl Sink<'_> {
+    fn feed(&mut self) {
+        let Some(pipe) = &mut self.pipe else { return };
+        match pipe.write(self.rest) {
+            Ok(written) => self.rest = &self.rest[written..],
+            Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            // A git that stops reading says why on stderr, so a broken pipe needs no words here.
+            Err(_) => self.rest = &[],
+        }
+        if self.rest.is_empty() {
+            self.pipe = None;
+        }
+    }
+}
+
+/// One of the child's outputs. The pipe is closed at its end.
+struct Source {
+    pipe: Option<File>,
+    bytes: Vec<u8>,
+}
+
+impl Source {
+    /// Reads a bounded amount, so that a child that never stops writing still meets its deadline.
+    fn drain(&mut self) -> io::Result<()> {
+        const AT_ONCE: usize = 1 << 20;
+        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+        match pipe.take(AT_ONCE as u64).read_to_end(&mut self.bytes) {
+            Ok(AT_ONCE) => {}
+            Ok(_) => self.pipe = None,
+            Err(cause) if cause.kind() == ErrorKind::WouldBlock => {}
+            Err(cause) => return Err(cause),
+        }
+        Ok(())
+    }
+}
+
+/// Whether the child has ended by `deadline`. It is not reaped, so its id and its group's stay its own.
+fn await_exit(child: &Child, deadline: Instant) -> bool {
+    use rustix::process::{WaitId, WaitIdOptions, waitid};
+    let pid = Pid::from_child(child);
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    let mut pause = Duration::from_micros(50);
+    while matches!(waitid(WaitId::Pid(pid), options), Ok(None)) {
+        let left = deadline.saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return false;
+        }
+        let told = waitpid_any::WaitHandle::open(pid.as_raw_pid()).and_then(|mut handle| handle.wait_timeout(left));
+        // Only where the system will not tell of the end is it asked again and again.
+        if told.is_err() {
+            std::thread::sleep(pause.min(left));
+            pause = (pause * 2).min(Duration::from_millis(100));
+        }
+    }
+    true
+}
+
+fn stop(mut child: Child, own_group: bool) {
+    let pid = Pid::from_child(&child);
+    for signal in [Signal::TERM, Signal::KILL] {
+        let _ = if own_group { kill_process_group(pid, signal) } else { kill_process(pid, signal) };
+        await_exit(&child, Instant::now() + GRACE);
+    }
+    // A process that waits for a dead disk outlives even that, and must not hold up the caller.
+    if matches!(child.try_wait(), Ok(None)) {
+        let _ = std::thread::Builder::new().spawn(move || child.wait());
+    }
+}
