@@ -19,7 +19,8 @@ pub fn obstacle(top: &Path, path: &str) -> Option<PathBuf> {
 
 /// What lies at `path`, of any kind.
 pub fn inspect(top: &Path, path: &str) -> Option<Metadata> {
-    fs::symlink_metadata(top.join(text_path(path))).ok().filter(|_| obstacle(top, path).is_none())
+    let found = fs::symlink_metadata(top.join(text_path(path))).ok()?;
+    if obstacle(top, path).is_some() { None } else { Some(found) }
 }
 
 /// Absent for a folder, a pipe and all else that git does not store.

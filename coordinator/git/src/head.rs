@@ -150,12 +150,16 @@ impl Git {
         names.extend(["main", "master", "trunk"].map(String::from));
         let mut choices = Vec::new();
         if let Some(remote) = remotes.first() {
-            choices
-                .extend(self.call(&["symbolic-ref", "-q", "--short", &format!("refs/remotes/{remote}/HEAD")]).line());
+            let remote_head = format!("refs/remotes/{remote}/HEAD");
+            if let Ok(name) = self.call(&["symbolic-ref", "-q", "--short", &remote_head]).line() {
+                choices.push(name);
+            }
             choices.extend(names.iter().map(|name| format!("{remote}/{name}")));
         }
         choices.extend(names);
-        choices.extend(self.worktrees().ok().and_then(|all| all.into_iter().next()?.head.branch));
+        if let Some(main) = self.worktrees().unwrap_or_default().first() {
+            choices.extend(main.head.branch.clone());
+        }
         choices.into_iter().find(|name| self.commit_of(name).is_some())
     }
 

@@ -81,7 +81,10 @@ impl<'a> ScratchIndex<'a> {
         }
         let (gone, there): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(|entry| entry.mode == mode::ABSENT);
         // A removal needs an id too, of the length that this repository uses.
-        let any_id = there.first().map_or_else(|| self.git.make_tree(&[]), |entry| Ok(entry.id.clone()))?;
+        let any_id = match there.first() {
+            Some(entry) => entry.id.clone(),
+            None => self.git.make_tree(&[])?,
+        };
         let removals = gone.iter().map(|entry| format!("0 {any_id}\t{}", entry.path));
         let additions = there.iter().map(|entry| format!("{:o} {}\t{}", entry.mode, entry.id, entry.path));
         let rows: Vec<String> = removals.chain(additions).collect();

@@ -18,7 +18,8 @@ pub struct IndexLock {
 
 impl IndexLock {
     pub fn take(git: &Git) -> Result<Self> {
-        let (path, deadline) = (git.dirs.own.join("index.lock"), Instant::now() + PATIENCE);
+        let path = git.dirs.own.join("index.lock");
+        let deadline = Instant::now() + PATIENCE;
         loop {
             match File::create_new(&path) {
                 Ok(file) => return Ok(Self { path: Some(path), file }),
@@ -43,10 +44,11 @@ impl IndexLock {
     }
 
     pub fn commit(mut self) -> Result<()> {
-        let renamed = self.path.as_ref().map_or(Ok(()), |path| fs::rename(path, path.with_file_name("index")));
-        renamed
-            .context("the commit is made, but the index is not updated")
-            .map_err(|failure| failure.hint("run `git reset` to bring it in step"))?;
+        if let Some(path) = &self.path {
+            fs::rename(path, path.with_file_name("index"))
+                .context("the commit is made, but the index is not updated")
+                .map_err(|failure| failure.hint("run `git reset` to bring it in step"))?;
+        }
         self.path = None;
         Ok(())
     }
@@ -54,6 +56,8 @@ impl IndexLock {
 
 impl Drop for IndexLock {
     fn drop(&mut self) {
-        let _ = self.path.take().map(fs::remove_file);
+        if let Some(path) = &self.path {
+            let _ = fs::remove_file(path);
+        }
     }
 }

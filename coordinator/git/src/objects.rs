@@ -71,11 +71,15 @@ impl Git {
 
     /// Stores a list of paths as one blob; an empty list needs none.
     pub fn store_list(&self, paths: &[String]) -> Result<Option<String>> {
-        (!paths.is_empty()).then(|| self.store(&join_fields(paths))).transpose()
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        self.store(&join_fields(paths)).map(Some)
     }
 
     pub fn list(&self, id: Option<&str>) -> Result<Vec<String>> {
-        id.map_or(Ok(Vec::new()), |id| Ok(split_fields(&self.blob(id)?)))
+        let Some(id) = id else { return Ok(Vec::new()) };
+        Ok(split_fields(&self.blob(id)?))
     }
 
     /// What `tree` has at these paths, each with its size. Folders and submodules are passed over.
@@ -125,7 +129,10 @@ impl Git {
 
     /// The tree of `commit`, or the empty one before the first commit.
     pub fn tree_or_empty(&self, commit: Option<&str>) -> Result<String> {
-        commit.map_or_else(|| self.make_tree(&[]), |commit| Ok(format!("{commit}^{{tree}}")))
+        match commit {
+            Some(commit) => Ok(format!("{commit}^{{tree}}")),
+            None => self.make_tree(&[]),
+        }
     }
 
     /// Sets refs under `refs/jkz/` in one step, and deletes those with no object.
