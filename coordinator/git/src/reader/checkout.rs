@@ -43,6 +43,14 @@ impl Reader {
         })
     }
 
+    /// Whether anything but a tracked `.gitattributes` could make a checkout differ from its blobs.
+    pub(crate) fn may_convert(&self) -> Result<bool> {
+        let config = self.config()?;
+        let in_repository = [self.git.top.join(".gitattributes"), self.git.dirs.common.join("info/attributes")];
+        let has_attributes = config.attribute_files.iter().chain(&in_repository).any(|file| file.exists());
+        Ok(has_attributes || config.attributes_from_tree || config.auto_crlf != AutoCrlf::Off)
+    }
+
     fn conversion(&self, path: &[u8]) -> Result<Conversion> {
         let config = self.config()?;
         if config.attributes_from_tree {

@@ -56,6 +56,10 @@ impl Reader {
         *lock(&self.trees) = objects::Trees::default();
     }
 
+    pub(crate) fn hash(&self) -> Result<gix_hash::Kind> {
+        Ok(self.config()?.hash)
+    }
+
     fn config(&self) -> Result<Arc<Config>> {
         self.config.get((), |sources| Config::load(&self.git, sources))
     }

@@ -6,17 +6,17 @@ use gix_hash::ObjectId;
 use gix_object::{CommitRefIter, Find, Kind, TreeRefIter};
 use gix_odb::{Header, Store};
 use jkz_proto::files::text_to_name;
-use jkz_proto::{Context, Result};
+use jkz_proto::{Context, Failure, Result};
 use std::collections::HashMap;
 use std::sync::Arc;
 
 /// About 2 MiB of decoded trees.
 const MOST_TREE_ENTRIES: usize = 20_000;
 
-pub(super) type Objects = gix_odb::store::Handle<Arc<Store>>;
+type Objects = gix_odb::store::Handle<Arc<Store>>;
 
 /// A tree's modes and ids, by name.
-type Tree = HashMap<Box<[u8]>, (u32, ObjectId)>;
+pub(crate) type Tree = HashMap<Box<[u8]>, (u32, ObjectId)>;
 
 /// Decoded trees by their id, or by that of their commit.
 #[derive(Default)]
@@ -56,7 +56,11 @@ impl Reader {
         }
     }
 
-    pub(super) fn objects(&self) -> Result<Objects> {
+    pub(crate) fn listing(&self, tree: ObjectId) -> Result<Arc<Tree>> {
+        self.tree(&self.objects()?, tree).ok_or_else(|| Failure::new(format!("cannot read the tree {tree}")))
+    }
+
+    fn objects(&self) -> Result<Objects> {
         let store = self.store.get((), |sources| {
             let folder = self.git.dirs.common.join("objects");
             // The store finds new packs by itself, but it has only so many slots, and keeps deleted packs mapped.
@@ -111,7 +115,7 @@ fn is_of_store(objects: &Objects, id: ObjectId) -> bool {
     id.kind() == objects.store_ref().object_hash()
 }
 
-pub(super) fn size_of(objects: &Objects, id: ObjectId) -> Option<u64> {
+fn size_of(objects: &Objects, id: ObjectId) -> Option<u64> {
     Some(objects.try_header(&id).ok()??.size())
 }
 

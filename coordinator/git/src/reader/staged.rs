@@ -42,8 +42,8 @@ impl Reader {
     }
 
     /// The index in `file`, with an entry for every file even if it is a sparse one.
-    pub(super) fn read_index(&self, file: &Path) -> Result<State> {
-        let hash = self.config()?.hash;
+    pub(crate) fn read_index(&self, file: &Path) -> Result<State> {
+        let hash = self.hash()?;
         if let Ok(index) = decode(file, hash)
             && !index.is_sparse()
         {
