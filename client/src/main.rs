@@ -1,27 +1,32 @@
-//! jkz: several Claude Code chats in one repository.
+//! jkz: several chats with coding agents in one repository.
 
+mod check;
 mod cli;
-mod gh;
+mod commands;
+mod context;
 mod hook;
+mod hosts;
 mod import;
 mod link;
 mod mcp;
-mod ops;
-mod plugin;
-mod render;
+mod outcome;
 mod shell;
 mod terminal;
+mod text;
 mod watch;
+mod words;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     // The two commands that run all day go ahead of clap: it would slow them, and its exit code 2 blocks a chat.
     let mut args = std::env::args_os().skip(1);
-    let (first, second) = (args.next().unwrap_or_default(), args.next());
+    let first = args.next().unwrap_or_default();
+    let second = args.next();
+    let wants_help = second.as_ref().is_some_and(|flag| flag == "--help" || flag == "-h");
     match first.to_str() {
-        Some("hook") if !second.as_ref().is_some_and(|flag| flag == "--help" || flag == "-h") => hook::run(),
-        Some("statusline") if second.is_none() => hook::statusline::run(),
-        _ => cli::run(),
+        Some("hook") if !wants_help => commands::hook::run(commands::ALL),
+        Some("statusline") if second.is_none() => commands::statusline::run(),
+        _ => cli::run::run(commands::ALL),
     }
 }

@@ -1,8 +1,10 @@
 //! The client is a binary crate, so the readers under test are compiled here from its own files.
 
+#[path = "../../client/src/hosts/claude/environment.rs"]
+pub mod environment;
 #[path = "../../client/src/import/mod.rs"]
 pub mod import;
-#[path = "../../client/src/hook/payload.rs"]
+#[path = "../../client/src/hosts/claude/payload.rs"]
 pub mod payload;
 #[path = "../../client/src/shell/mod.rs"]
 pub mod shell;

@@ -1,8 +1,11 @@
 //! What a shell command would do. The command is parsed, never run.
 #![no_main]
 
+use jkz_fuzz::shell::{self, Setting};
+
 libfuzzer_sys::fuzz_target!(|command: &str| {
-    let effects = jkz_fuzz::shell::effects(command, &jkz_fuzz::PROJECT.worktree);
+    let setting = Setting { cwd: &jkz_fuzz::PROJECT.worktree, inherited: &[], before_git: &|| {} };
+    let effects = shell::effects(command, &setting);
     assert!(effects.iter().all(|effect| effect.dir.starts_with('/')), "{effects:?}");
     jkz_fuzz::assert_travels(&effects);
 });

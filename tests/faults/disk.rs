@@ -144,7 +144,7 @@ fn a_read_only_state_folder_is_named_and_harms_nothing() {
     project.kill_coordinator();
     assert_has(&project.jkz(&["list"]).exits(3), &[".git/jkz", "Permission denied", "writable"]);
     assert_has(&chat.prompt("go on").to_user, &["Permission denied", "jkz doctor"]);
-    chat.propose("git reset --hard").assert_silent();
+    assert_has(chat.propose("git reset --hard").passed(), &["could not check this call"]);
 
     project.sh("chmod -R u+w .git/jkz");
     work.assert_whole(&project, &chat);

@@ -8,6 +8,8 @@ use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::time::Duration;
 
+const UNCHECKED: &str = "jkz could not check this call against other chats' work";
+
 fn spool(project: &Project) -> String {
     fs::read_to_string(project.state().join("spool")).unwrap_or_default()
 }
@@ -33,7 +35,7 @@ fn a_frozen_coordinator_with_a_full_backlog_holds_no_hook_up() {
 
     // On a busy machine the deadline may pass before the event is spooled.
     let spooled = |part: &str, hook: &dyn Fn() -> Answer| {
-        wait_until(&format!("{part} is spooled"), || hook().passed().is_empty() && spool(&project).contains(part));
+        wait_until(&format!("{part} is spooled"), || hook().decision.is_empty() && spool(&project).contains(part));
     };
     spooled("while frozen", &|| chat.prompt("said while frozen"));
     // More than the socket holds, so that the hook is stuck in sending.
@@ -47,7 +49,7 @@ fn a_frozen_coordinator_with_a_full_backlog_holds_no_hook_up() {
     };
     assert!((0..100_000).any(|_| queue_one().is_err()), "the backlog never filled");
     spooled("backlog is full", &|| chat.prompt("said while the backlog is full"));
-    chat.propose("git reset --hard").passed();
+    assert_has(chat.propose("git reset --hard").passed(), &[UNCHECKED]);
     assert_has(&project.jkz(&["list"]).exits(3), &["did not answer", &format!("kill -CONT {pid}")]);
 
     signal(pid, libc::SIGCONT);
@@ -79,6 +81,7 @@ fn a_hook_ends_though_its_input_never_does() {
         assert_eq!(wait_for("the hook ends", || hook.try_wait().unwrap()).code(), Some(0));
         hook.wait().unwrap();
     }
+    assert_diagnosed(&project, "hooks", &["2 hooks failed open", "ran out of time"]);
 }
 
 #[test]
@@ -192,4 +195,51 @@ fn one_slow_answer_is_not_worth_telling_and_a_run_of_them_is() {
     let told = wait_for("the user is told", || Some(chat.prompt("go on").to_user).filter(|told| !told.is_empty()));
     assert_has(&told, &["did not answer in time", "jkz doctor"]);
     chat.prompt("go on").assert_silent();
+}
+
+#[test]
+fn a_hook_that_runs_out_of_time_says_so_once_and_doctor_counts_it() {
+    let mut project = Project::new();
+    project.env.insert("JKZ_HOOK_DEADLINE_MS".into(), "2000".into());
+    let chat = Chat::unstarted(&project, "ada", &project.dir);
+    fs::remove_file(project.root.join("bin/git")).unwrap();
+    let until_the_test_ends = format!("while [ -d '{}' ]; do sleep 0.1; done", project.root.display());
+    project.git_that("../bin/git", "*alias.wipe*", &until_the_test_ends);
+
+    // Two answers would not parse as one.
+    assert_has(chat.propose("git wipe").passed(), &[UNCHECKED]);
+    assert_diagnosed(&project, "hooks", &["1 hook failed open", "ran out of time"]);
+}
+
+#[test]
+fn a_git_that_is_slower_than_the_short_deadline_does_not_blind_the_guard() {
+    let project = impatient();
+    let (ada, bob) = (project.chat("ada"), project.chat("bob"));
+    project.git(&["config", "alias.wipe", "clean -fd"]);
+    ada.write("tax.py", "RATE = 19\n");
+    fs::remove_file(project.root.join("bin/git")).unwrap();
+    project.git_that("../bin/git", "*alias.wipe*", "sleep 0.4");
+
+    // On a busy machine even the long deadline may pass.
+    let reason = wait_for("the guard objects", || Some(bob.propose("git wipe").reason).filter(|why| !why.is_empty()));
+    assert_has(&reason, &["ada", "tax.py"]);
+}
+
+#[test]
+fn without_a_coordinator_each_risky_command_is_called_unchecked_and_an_edit_now_and_then() {
+    let project = Project::new();
+    let (ada, bob) = (project.chat("ada"), project.chat("bob"));
+    obstruct(&project);
+    for _ in 0..2 {
+        assert_has(ada.propose("git stash").passed(), &[UNCHECKED]);
+    }
+    ada.propose("cargo test").assert_silent();
+    ada.propose("git commit --dry-run").assert_silent();
+
+    let edit = json!({ "file_path": project.dir.join("tax.py"), "content": "RATE = 19\n" });
+    assert_has(ada.before("Write", &edit).passed(), &[UNCHECKED]);
+    ada.before("Write", &edit).assert_silent();
+    assert_has(bob.before("Write", &edit).passed(), &[UNCHECKED]);
+    project.shift_clock(11 * 60);
+    assert_has(ada.before("Write", &edit).passed(), &[UNCHECKED]);
 }

@@ -1,6 +1,9 @@
 //! The checkpoint plugin's folders and exports. They hold a commit and some words, and no file contents.
 
-use super::{EXPORT_KEY, Found, Origin, dates, entries, saves};
+use super::export::EXPORT_KEY;
+use super::found::{Found, unknown};
+use super::origin::{self, Origin, entries};
+use super::{dates, saves};
 use jkz_proto::Result;
 use jkz_proto::json::{decode, items, parse_kindly, take, words};
 use jkz_proto::record::Checkpoint;
@@ -14,7 +17,7 @@ fn json_file(file: &Path) -> Result<Value> {
     if !file.exists() || file.is_symlink() {
         return Ok(Value::Null);
     }
-    let bytes = super::read(file)?;
+    let bytes = origin::read(file)?;
     if bytes.trim_ascii().is_empty() { Ok(Value::Null) } else { parse_kindly(&decode(&bytes)) }
 }
 
@@ -24,7 +27,10 @@ fn json_or_warn(file: &Path, found: &mut Found) -> Value {
 
 /// The folder to read in place of `file`, if that is only a part of the plugin's records.
 pub fn folder_of(file: &Path) -> Option<&Path> {
-    let dir = file.parent().filter(|_| file.is_file())?;
+    if !file.is_file() {
+        return None;
+    }
+    let dir = file.parent()?;
     let of_one = ["metadata.json", "context.json", "state.json"].iter().any(|name| file.ends_with(name))
         && ["metadata.json", "context.json"].iter().all(|name| dir.join(name).is_file());
     (of_one || file.ends_with("checkpoints/index.json")).then_some(dir)
@@ -39,7 +45,8 @@ pub fn is_export(value: &Value) -> bool {
 
 /// The union of the folders and the index, since the plugin loses entries from either.
 pub fn read_all(dir: &Path, found: &mut Found) {
-    let (file, first) = (dir.join("index.json"), found.items.len());
+    let file = dir.join("index.json");
+    let first = found.items.len();
     let mut index = json_or_warn(&file, found);
     let listed = items(take(&mut index, &["checkpoints"]));
     let mut listed: BTreeMap<String, Value> = listed.into_iter().map(|entry| (words(&entry["id"]), entry)).collect();
@@ -72,7 +79,7 @@ pub fn read_one(folder: &Path, entry: Value, found: &mut Found) {
     match json_or_warn(&file, found) {
         Value::Object(own) => metadata.extend(own.into_iter().filter(|(_, field)| !field.is_null())),
         Value::Null => {}
-        _ => found.warn(&file, &super::unknown()),
+        _ => found.warn(&file, &unknown()),
     }
     if !metadata.is_empty() {
         metadata.entry("id").or_insert_with(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
@@ -83,16 +90,20 @@ pub fn read_one(folder: &Path, entry: Value, found: &mut Found) {
 
 pub fn read(mut metadata: Value, mut context: Value, origin: &Origin, warnings: &mut Vec<String>) -> Option<Import> {
     let mut field = |key: &str| take(&mut metadata, &[key]);
-    let (id, name, summary) = (words(&field("id")), words(&field("name")), words(&field("summary")));
-    let (when, automatic) = (field("timestamp"), words(&field("auto_generated")).eq_ignore_ascii_case("true"));
+    let id = words(&field("id"));
+    let name = words(&field("name"));
+    let summary = words(&field("summary"));
+    let when = field("timestamp");
+    let automatic = words(&field("auto_generated")).eq_ignore_ascii_case("true");
     // An id holds the local time, which serves when nothing better is given.
     let when = if when.is_null() { id.strip_prefix("ckpt-").and_then(|rest| rest.get(..15)).into() } else { when };
-    let name = Some(if name.is_empty() { id.clone() } else { name }).filter(|name| !name.is_empty())?;
-    let (mut git, directory, notes) = (
-        take(&mut context, &["git"]),
-        take(&mut context, &["working_directory"]),
-        take(&mut context, &["context_notes"]),
-    );
+    let name = if name.is_empty() { id.clone() } else { name };
+    if name.is_empty() {
+        return None;
+    }
+    let mut git = take(&mut context, &["git"]);
+    let directory = take(&mut context, &["working_directory"]);
+    let notes = take(&mut context, &["context_notes"]);
     Some(Import::Checkpoint(Box::new(Checkpoint {
         created_at: dates::read_or_warn(&when, origin, warnings).unwrap_or(origin.modified),
         git: saves::git_state(&mut git, &["sha"]),

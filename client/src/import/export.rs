@@ -1,11 +1,16 @@
 //! jkz's own exports, which an editor or another program may have rewritten since.
 
-use super::{EXPORT_FORMAT, EXPORT_KEY};
 use jkz_proto::body::Body;
 use jkz_proto::json::{take, whole_number};
 use jkz_proto::record::Snapshot;
 use jkz_proto::{Failure, Result};
 use serde_json::{Map, Value, json};
+
+/// The folder that exports are written to.
+pub const EXPORTS: &str = "state/session-snapshots";
+/// The field that marks an export. It holds the format's number.
+pub const EXPORT_KEY: &str = "jkz_export";
+pub const EXPORT_FORMAT: u32 = 1;
 
 /// The fields that hold numbers, at any depth.
 const NUMBERS: [&str; 3] = ["lines", "more", "turns"];
@@ -20,9 +25,11 @@ pub fn read(mut value: Value) -> Result<(Snapshot, Value, &'static str)> {
         }
         Some(_) => {}
     }
-    let (when, other) = (take(&mut value, &["saved_at"]), take(&mut value, &["other"]));
+    let when = take(&mut value, &["saved_at"]);
+    let other = take(&mut value, &["other"]);
     // What jkz recorded is read strictly. The rest is what a chat said, and is read as kindly as a save.
-    let (of_snapshot, of_body) = (json!(Snapshot::default()), json!(Body::default()));
+    let of_snapshot = json!(Snapshot::default());
+    let of_body = json!(Body::default());
     let fields = value.as_object_mut().map(std::mem::take).unwrap_or_default();
     let (recorded, said): (Map<_, _>, Map<_, _>) =
         fields.into_iter().partition(|(key, _)| of_snapshot.get(key).is_some() && of_body.get(key).is_none());
@@ -46,7 +53,7 @@ fn tidy(value: &mut Value, expected: bool) {
         }
         Value::Array(items) => items.iter_mut().for_each(|item| tidy(item, expected)),
         _ => {
-            if let Some(number) = whole_number(value).filter(|_| expected) {
+            if expected && let Some(number) = whole_number(value) {
                 *value = number.into();
             }
         }

@@ -8,8 +8,10 @@ const HEADINGS: [&str; 4] = ["session progress", "plan context", "context", "not
 
 /// None for any other Markdown.
 pub fn read(text: &str) -> Option<Value> {
-    let (mut save, mut section) = (json!({}), String::new());
-    let (mut tasks, mut notes) = (Vec::new(), Vec::new());
+    let mut save = json!({});
+    let mut section = String::new();
+    let mut tasks = Vec::new();
+    let mut notes = Vec::new();
     for line in text.replace('\u{a0}', " ").lines().map(str::trim).filter(|line| !line.is_empty()) {
         if let Some(heading) = heading(line) {
             section = heading.trim_matches(|c: char| !c.is_alphabetic()).replace('-', " ").to_lowercase();
@@ -23,7 +25,7 @@ pub fn read(text: &str) -> Option<Value> {
         let item = bullet.unwrap_or(&plain);
         let field = item.split_once(':').map(|(key, value)| (key.trim().to_lowercase(), value.trim()));
         let boxed = ["[ ]", "[x]", "[X]"].iter().any(|mark| item.starts_with(mark));
-        let status = status_under(&section).or(boxed.then_some("pending")).filter(|_| bullet.is_some());
+        let status = if bullet.is_some() { status_under(&section).or(boxed.then_some("pending")) } else { None };
         match (field.as_ref().map(|(key, value)| (key.as_str(), *value)), status) {
             _ if plain == "---" || plain.trim_start_matches(['*', '_']).starts_with("Restore with") => {}
             _ if section == "notes" => notes.push(line.trim_start_matches('>').trim().to_owned()),
@@ -43,11 +45,12 @@ pub fn read(text: &str) -> Option<Value> {
     if tasks.is_empty() && save["timestamp"].is_null() {
         return None;
     }
-    (save["tasks"], save["notes"]) = (tasks.into(), notes.join("\n").into());
+    save["tasks"] = tasks.into();
+    save["notes"] = notes.join("\n").into();
     Some(save)
 }
 
-/// `#42 is fixed` is not one.
+/// The title of a Markdown heading. `#42 is fixed` is not a heading.
 fn heading(line: &str) -> Option<&str> {
     let title = line.strip_prefix('#')?.trim_start_matches('#');
     (!title.starts_with(|c: char| c.is_ascii_digit())).then(|| title.trim_matches(['#', ':', ' ', '\t']))

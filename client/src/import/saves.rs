@@ -1,6 +1,6 @@
 //! The saves of claude-mods and of the original jkz. Models wrote them, so this goes by the keys that are there.
 
-use super::Origin;
+use super::origin::Origin;
 use jkz_proto::body::{Body, Status, Task};
 use jkz_proto::event::Job;
 use jkz_proto::json::{items, strings, take, whole_number, words};
@@ -114,8 +114,8 @@ fn listed_tasks(mut list: Value) -> Vec<Task> {
 }
 
 fn job(mut cron: Value) -> Job {
-    let (schedule, prompt) =
-        (words(&take(&mut cron, &["schedule", "cron"])), words(&take(&mut cron, &["prompt", "command"])));
+    let schedule = words(&take(&mut cron, &["schedule", "cron"]));
+    let prompt = words(&take(&mut cron, &["prompt", "command"]));
     Job {
         recurring: cron["recurring"] != false,
         prompt: if prompt.is_empty() { words(&cron) } else { prompt },
@@ -166,7 +166,8 @@ pub fn git_state(value: &mut Value, commit_keys: &[&str]) -> Option<GitState> {
 fn hash_in(text: &str) -> Option<&str> {
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let is_hash = |&(at, word): &(usize, &str)| {
-        let (digit, letter) = (word.contains(char::is_numeric), word.contains(char::is_alphabetic));
+        let digit = word.contains(char::is_numeric);
+        let letter = word.contains(char::is_alphabetic);
         let likely =
             if at == 0 { digit || word.len() >= 7 || word == text } else { digit && letter && word.len() >= 7 };
         likely && word.len() >= 4 && jkz_proto::text::is_hex(word)
@@ -188,7 +189,8 @@ fn uncommitted(row: &str) -> Uncommitted {
 }
 
 fn unquote(quoted: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), quoted.as_bytes());
+    let mut bytes = Vec::new();
+    let mut rest = quoted.as_bytes();
     while !rest.is_empty() {
         let (byte, length) = match rest {
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {

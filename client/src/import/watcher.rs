@@ -1,6 +1,8 @@
 //! Session Watcher's handoffs: a row of its store, what its tools take and give, and the store itself.
 
-use super::{Found, Origin, dates};
+use super::dates;
+use super::found::Found;
+use super::origin::Origin;
 use jkz_proto::body::{Body, KeptPath, read_ranges};
 use jkz_proto::json::{items, parse, strings, take, words};
 use jkz_proto::record::{Anchor, Kept, Snapshot, Turn};
@@ -49,8 +51,10 @@ pub fn read(mut value: Value, origin: &Origin, warnings: &mut Vec<String>) -> (S
         .filter(|(wanted, _)| !wanted.path.is_empty())
         .unzip();
     let mut field = |key: &str| take(&mut value, &[key]);
-    let (token, session, when, next) =
-        (words(&field("load_token")), words(&field("session_id")), field("created_at"), strings(field("next_task")));
+    let token = words(&field("load_token"));
+    let session = words(&field("session_id"));
+    let when = field("created_at");
+    let next = strings(field("next_task"));
     if let Some(fields) = value.as_object_mut() {
         fields.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()) && !key.ends_with("_tokens"));
     }
@@ -81,7 +85,9 @@ fn place(mut entry: Value, project: &str, handoff: &mut Value) -> (KeptPath, Kep
         .collect();
     let sha256 = take(&mut entry, &["hp"]).as_str().map(str::to_lowercase);
     let mut wanted = KeptPath::read(&mut entry);
-    if let Some(within) = wanted.path.strip_prefix(&format!("{project}/")).filter(|_| !project.is_empty()) {
+    if !project.is_empty()
+        && let Some(within) = wanted.path.strip_prefix(&format!("{project}/"))
+    {
         wanted.path = within.to_owned();
     }
     if let Some(rest) = entry.as_object_mut() {
@@ -132,7 +138,8 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
         ));
     }
     for row in ours {
-        let (session, made) = (words(&row["session_id"]), row["created_at"].as_i64().unwrap_or(i64::MAX));
+        let session = words(&row["session_id"]);
+        let made = row["created_at"].as_i64().unwrap_or(i64::MAX);
         let loaded = loads.iter().rfind(|load| {
             load["session_id"] == session
                 && load["loaded_at"].as_i64() <= Some(made)

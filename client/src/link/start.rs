@@ -1,15 +1,17 @@
 //! Starting a coordinator: one for any number of racing clients, and detached from all of them.
 
-use super::{Link, left, stuck};
+use super::connection::{Link, left, stuck};
+use jkz_proto::failure::Kind;
 use jkz_proto::files::{append, private_dir, replace};
 use jkz_proto::project::Project;
-use jkz_proto::{Context, Failure, Result};
+use jkz_proto::text::line;
+use jkz_proto::{Context as _, Failure, Result};
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -32,10 +34,42 @@ const KEPT_VARIABLES: [&str; 12] = [
 /// After a failed start, hooks do not try again for this long.
 const PAUSE: Duration = Duration::from_secs(5);
 
+/// So many coordinators in a row may die while they start. The first may simply have been killed.
+const ATTEMPTS: u32 = 3;
+
+/// Why a request got no answer.
+pub struct Unanswered {
+    pub failure: Failure,
+    /// No coordinator could be started.
+    pub unstartable: bool,
+}
+
+impl Unanswered {
+    fn unstartable(failure: Failure) -> Self {
+        Self { failure, unstartable: true }
+    }
+}
+
+impl From<Failure> for Unanswered {
+    fn from(failure: Failure) -> Self {
+        Self { failure, unstartable: false }
+    }
+}
+
+impl From<Unanswered> for Failure {
+    fn from(unanswered: Unanswered) -> Self {
+        unanswered.failure
+    }
+}
+
 /// The path of this binary, or of the one that has replaced it.
 pub fn own_binary() -> Result<PathBuf> {
     let path = std::env::current_exe().context("cannot find jkz's own binary")?;
-    Ok(path.to_str().and_then(|text| text.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
+    // Linux adds this to the name of a binary that has been replaced.
+    match path.to_str().and_then(|text| text.strip_suffix(" (deleted)")) {
+        Some(replaced) => Ok(replaced.into()),
+        None => Ok(path),
+    }
 }
 
 pub fn is_running(project: &Project) -> bool {
@@ -43,39 +77,31 @@ pub fn is_running(project: &Project) -> bool {
         .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-fn pause(project: &Project, deadline: Instant) -> Result<()> {
-    std::thread::sleep(Duration::from_millis(2));
-    if Instant::now() < deadline { Ok(()) } else { Err(stuck(project)) }
-}
-
 /// A link to the coordinator, and whether this very call started it.
-pub(super) fn start(project: &Project, deadline: Instant, for_hook: bool) -> Result<(Link, bool)> {
+pub fn start(project: &Project, deadline: Instant, for_hook: bool) -> std::result::Result<(Link, bool), Unanswered> {
     let unwritable = |cause: std::io::Error| {
-        Failure::new(format!("cannot start the coordinator: cannot write in {}: {cause}", project.state.display()))
-            .hint("make that folder writable; in a sandboxed shell, use jkz's slash commands instead")
+        let message = format!("cannot start the coordinator: cannot write in {}: {cause}", project.state.display());
+        let hint = "make that folder writable; in a sandboxed shell, use jkz's slash commands instead";
+        Unanswered::unstartable(Failure::new(message).hint(hint))
     };
     private_dir(&project.state).map_err(unwritable)?;
-    let starting = append(&project.state.join("start.lock")).map_err(unwritable)?;
+    let start_lock = append(&project.state.join("start.lock")).map_err(unwritable)?;
     let failed = project.state.join("start.failed");
     let mut deaths = 0;
     loop {
-        let mine = !matches!(starting.try_lock(), Err(TryLockError::WouldBlock));
+        let holds_lock = !matches!(start_lock.try_lock(), Err(TryLockError::WouldBlock));
         if let Some(link) = Link::connect(project, deadline)? {
             return Ok((link, false));
         }
-        if mine && !is_running(project) {
-            let recent = fs::metadata(&failed)
-                .and_then(|found| found.modified())
-                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age < PAUSE));
-            if for_hook && recent {
-                return Err(Failure::new(fs::read_to_string(&failed).unwrap_or_default()));
+        if holds_lock && !is_running(project) {
+            if for_hook && is_recent(&failed) {
+                return Err(Unanswered::unstartable(Failure::new(fs::read_to_string(&failed).unwrap_or_default())));
             }
             let mut started = spawn(project, deadline);
             let listens = matches!(started, Ok(Start::Listens));
             if let Ok(Start::Died { last_words }) = &started {
                 deaths += 1;
-                // One that was killed may be followed by one that lives.
-                if deaths == 3 {
+                if deaths == ATTEMPTS {
                     let failure = Failure::new(format!("cannot start the coordinator: {last_words}"));
                     started = Err(failure.hint(format!("see {}", project.log_file().display())));
                 }
@@ -83,18 +109,27 @@ pub(super) fn start(project: &Project, deadline: Instant, for_hook: bool) -> Res
             match started {
                 Ok(_) => drop(fs::remove_file(&failed)),
                 // Someone ran one by hand just now.
-                Err(failure) if failure.kind == jkz_proto::failure::Kind::No => {}
+                Err(failure) if failure.kind == Kind::No => {}
                 Err(failure) => {
                     let _ = replace(&failed, failure.message.as_bytes());
-                    return Err(failure);
+                    return Err(Unanswered::unstartable(failure));
                 }
             }
             if let Some(link) = Link::connect(project, deadline)? {
                 return Ok((link, listens));
             }
         }
-        pause(project, deadline)?;
+        std::thread::sleep(Duration::from_millis(2));
+        if Instant::now() >= deadline {
+            return Err(stuck(project).into());
+        }
     }
+}
+
+/// Whether the note of a failed start is younger than [`PAUSE`].
+fn is_recent(failed: &Path) -> bool {
+    let Ok(written) = fs::metadata(failed).and_then(|found| found.modified()) else { return false };
+    written.elapsed().is_ok_and(|age| age < PAUSE)
 }
 
 enum Start {
@@ -124,7 +159,7 @@ fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
             for descriptor in 3..256 {
                 libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
             }
-            // A second fork leaves it nobody's child.
+            // After a second fork the coordinator's parent is init, so no client has to reap it.
             match libc::fork() {
                 0 => Ok(()),
                 -1 => Err(std::io::Error::last_os_error()),
@@ -144,7 +179,7 @@ fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
         Err(_) if heard.is_err() => Ok(Start::Slow),
         Err(_) => {
             let log = fs::read(project.log_file()).unwrap_or_default();
-            let words = jkz_proto::text::line(&String::from_utf8_lossy(log.get(logged..).unwrap_or(&log)), 250);
+            let words = line(&String::from_utf8_lossy(log.get(logged..).unwrap_or(&log)), 250);
             Ok(Start::Died { last_words: if words.is_empty() { "it died without a word".into() } else { words } })
         }
     }

@@ -1,10 +1,8 @@
 //! What each git command does to uncommitted work.
 
-use super::Shell;
-use super::words::{Arguments, Word};
-use jkz_git::Git;
+use super::state::{DEPTH, Shell};
+use super::words::{Arguments, Word, shell_word};
 use jkz_proto::event::{Action, Effect, Scope};
-use jkz_proto::project::Project;
 
 /// Git's own commands that leave uncommitted work alone. No alias can have such a name.
 const HARMLESS: &str = "status log diff show branch fetch push remote tag config grep blame ls-files ls-tree rev-parse \
@@ -30,46 +28,43 @@ pub fn is_harmless(subcommand: &str) -> bool {
     HARMLESS.split_whitespace().any(|name| name == subcommand)
 }
 
-pub(super) fn repository(shell: &Shell) -> Option<Git> {
-    Git::of(&Project::repository(&jkz_proto::files::resolve(shell.dir.as_ref()?))?)
-}
-
-pub(super) fn read(mut shell: Shell, mut args: &[Word], effects: &mut Vec<Effect>) {
-    let mut settings = Vec::new();
-    while let Some(option) = args.split_off_first().filter(|_| shell.depth <= super::DEPTH) {
-        match option.text.as_str() {
-            "-C" | "--work-tree" => shell.enter(args.split_off_first().unwrap_or(&Word::unknown())),
-            "-c" | "--git-dir" | "--namespace" => {
-                settings.extend(args.split_off_first().map(|setting| setting.text.clone()))
-            }
-            "--help" | "-h" | "--version" => return,
-            other => match other.strip_prefix("--work-tree=") {
-                Some(dir) => shell.enter(&Word { text: dir.into(), ..option.clone() }),
-                None if other.starts_with('-') => {}
-                None if is_harmless(other) || !option.known || subcommand(&shell, other, args, effects) => return,
-                None => return alias(shell, other, &settings, args, effects),
-            },
-        }
+/// Adds the effects of `git` with `args`. For an alias, returns the script that it stands for instead.
+pub fn read(shell: &mut Shell, mut args: &[Word], effects: &mut Vec<Effect>) -> Option<String> {
+    if shell.depth > DEPTH {
+        return None;
     }
+    let mut settings = Vec::new();
+    let name = loop {
+        let word = args.split_off_first()?;
+        match word.text.as_str() {
+            "-C" | "--work-tree" => shell.enter(args.split_off_first().unwrap_or(&Word::unknown())),
+            "-c" | "--git-dir" | "--namespace" => settings.push(args.split_off_first()?.text.as_str()),
+            "--help" | "-h" | "--version" => return None,
+            option if option.starts_with('-') => {
+                if let Some(dir) = option.strip_prefix("--work-tree=") {
+                    shell.enter(&Word { text: dir.into(), ..word.clone() });
+                }
+            }
+            _ => break word,
+        }
+    };
+    if is_harmless(&name.text) || !name.known || subcommand(shell, &name.text, args, effects) {
+        return None;
+    }
+    alias(shell, &name.text, &settings, args)
 }
 
-fn alias(mut shell: Shell, name: &str, settings: &[String], args: &[Word], effects: &mut Vec<Effect>) {
-    let given = settings.iter().find_map(|setting| setting.strip_prefix(&format!("alias.{name}=")).map(str::to_owned));
-    let Some(meaning) = given.or_else(|| repository(&shell)?.config(&["--get", &format!("alias.{name}")])) else {
-        return;
+fn alias(shell: &mut Shell, name: &str, settings: &[&str], args: &[Word]) -> Option<String> {
+    let meaning = match settings.iter().find_map(|setting| setting.strip_prefix(&format!("alias.{name}="))) {
+        Some(given) => given.to_owned(),
+        None => shell.repository()?.config(&["--get", &format!("alias.{name}")])?,
     };
-    let quoted = args.iter().map(|arg| if arg.known { super::shell_word(&arg.text) } else { "$unknown".into() });
-    let script = match meaning.strip_prefix('!') {
-        // Git runs such an alias from the top of the worktree.
-        Some(script) => {
-            shell.dir = repository(&shell).map(|git| git.top);
-            script.to_owned()
-        }
-        None => format!("git {meaning}"),
-    };
-    // An alias may name itself.
-    shell.depth += 8;
-    shell.script(&format!("{script} {}", quoted.collect::<Vec<_>>().join(" ")), effects);
+    let quoted = args.iter().map(|arg| if arg.known { shell_word(&arg.text) } else { "$unknown".into() });
+    let args = quoted.collect::<Vec<_>>().join(" ");
+    let Some(script) = meaning.strip_prefix('!') else { return Some(format!("git {meaning} {args}")) };
+    // Git runs such an alias from the top of the worktree.
+    shell.dir = shell.repository().map(|git| git.top);
+    Some(format!("{script} {args}"))
 }
 
 /// Adds the command's effects. False if it is not one of git's that this knows.
@@ -90,7 +85,8 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
     let said =
         ["git", name].into_iter().chain(words.iter().map(|word| word.text.as_str())).collect::<Vec<_>>().join(" ");
     let mut add = |action: Action, paths: &[Word]| shell.add(&said, action, paths, effects);
-    let (paths, first) = (args.paths(0), args.operands.first().map(|word| word.text.as_str()));
+    let paths = args.paths(0);
+    let first = args.operands.first().map(|word| word.text.as_str());
     match name {
         "stash" => stash(&args, &mut add),
         "checkout" | "switch" => checkout(shell, name, &args, &mut add),
@@ -121,7 +117,7 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
             let mut inside = shell.clone();
             let target = args.paths(1).pop().unwrap_or_else(Word::unknown);
             // Git also takes the end of a worktree's path.
-            let all = repository(shell).and_then(|git| git.worktrees().ok()).unwrap_or_default();
+            let all = shell.repository().and_then(|git| git.worktrees().ok()).unwrap_or_default();
             let named = all.into_iter().find(|found| std::path::Path::new(&found.path).ends_with(&target.text));
             inside.enter(&named.map_or(target, |found| Word::plain(found.path)));
             inside.add(&said, Action::RemoveWorktree, &[], effects);
@@ -142,10 +138,12 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
 }
 
 fn stash(args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
-    let scope = match args.has(&["-u", "--include-untracked", "-a", "--all"]) {
-        true => Scope::All,
-        false if args.has(&["-S", "--staged"]) => Scope::Staged,
-        false => Scope::Tracked,
+    let scope = if args.has(&["-u", "--include-untracked", "-a", "--all"]) {
+        Scope::All
+    } else if args.has(&["-S", "--staged"]) {
+        Scope::Staged
+    } else {
+        Scope::Tracked
     };
     let entry = |at: usize| match args.operands.get(at).map_or("0", |word| word.text.as_str()) {
         number if number.parse::<u32>().is_ok() => Some(format!("stash@{{{number}}}")),
@@ -162,18 +160,8 @@ fn stash(args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
 }
 
 fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
-    let first = args.operands.first();
-    // A lone word is a branch unless it is only a path. One that is neither may be a remote's branch.
-    let is_revision = |word: &Word| {
-        let on_disk = shell.dir.as_ref().is_some_and(|dir| dir.join(&word.text).exists());
-        let git = repository(shell).filter(|_| word.text != ".");
-        name == "switch"
-            || !args.after_dashes.is_empty()
-            || git.is_some_and(|git| {
-                git.commit_of(&word.text).is_some() || (!on_disk && !word.glob && !git.is_tracked(&word.text))
-            })
-    };
-    let revision = first.filter(|word| word.known && is_revision(word));
+    let only_revisions = name == "switch" || !args.after_dashes.is_empty();
+    let revision = args.operands.first().filter(|word| word.known && (only_revisions || is_revision(shell, word)));
     let paths = args.paths(usize::from(revision.is_some()));
     let new_branch = args.value(&["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]);
     if !paths.is_empty() && new_branch.is_none() {
@@ -187,4 +175,14 @@ fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMut(Ac
     } else if args.has(&["--detach", "-d"]) {
         add(Action::Switch(String::new()), &[]);
     }
+}
+
+/// Whether `git checkout WORD` means a branch or a commit. A word that is not a path either may be a remote's branch.
+fn is_revision(shell: &Shell, word: &Word) -> bool {
+    if word.text == "." {
+        return false;
+    }
+    let Some(git) = shell.repository() else { return false };
+    let on_disk = shell.dir.as_ref().is_some_and(|dir| dir.join(&word.text).exists());
+    git.commit_of(&word.text).is_some() || (!on_disk && !word.glob && !git.is_tracked(&word.text))
 }

@@ -20,12 +20,15 @@ pub fn spinner() -> Spinner {
     }
     let line =
         ProgressBar::hidden().with_style(style("{spinner} working {elapsed}")).with_finish(ProgressFinish::AndClear);
-    SHOWN.lock().into_iter().for_each(|mut shown| *shown = Some(line.clone()));
+    if let Ok(mut shown) = SHOWN.lock() {
+        *shown = Some(line.clone());
+    }
     let (stop, stopped) = mpsc::channel();
     let ticking = std::thread::spawn(move || {
         let mut wait = QUIET;
         while stopped.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout) {
-            if std::mem::replace(&mut wait, Duration::from_millis(100)) == QUIET {
+            if wait == QUIET {
+                wait = Duration::from_millis(100);
                 line.set_draw_target(ProgressDrawTarget::stderr());
             }
             line.tick();

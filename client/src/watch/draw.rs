@@ -1,8 +1,11 @@
 //! Drawing the dashboard.
 
-use super::{Opened, Screen};
-use crate::render::{ago, chats, fit};
-use jkz_proto::text::{count, some_of};
+use super::screen::{Opened, Screen};
+use crate::text::{self, Text};
+use crate::words::chats::{claim_row, conflict, cron_row, issues, overlap_row, progress, state};
+use crate::words::phrases::ago;
+use crate::words::table::fit;
+use jkz_proto::text::{count, harmless, some_of};
 use jkz_proto::view::{Chat, Overview, State};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -13,6 +16,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// From this width on, files are named and not just counted.
 const WIDE: u16 = 120;
+
+/// An opened chat shows at most so many lines.
+const MOST_LINES: usize = 20_000;
 
 fn colour(colour: Color) -> Style {
     if crate::terminal::wants_colour() { Style::new().fg(colour) } else { Style::new() }
@@ -35,7 +41,7 @@ pub fn screen(frame: &mut Frame<'_>, screen: &mut Screen) {
     let wanted = |pair: &[(&str, Vec<String>)]| {
         pair.iter().map(|(_, rows)| rows.len().clamp(1, 100) as u16 + 2).max().unwrap_or(3)
     };
-    // The chats have first call on the room, but never all of it.
+    // The panes share what the chats leave, and get a third of the height at least.
     let spare = body.height.saturating_sub(screen.overview.chats.len().max(1) as u16 + 3).max(body.height / 3) / 2;
     let heights = [wanted(&panes[..2]), wanted(&panes[2..])].map(|height| Constraint::Length(height.min(spare.max(3))));
     let [list, upper, lower] = Layout::vertical([Constraint::Fill(1), heights[0], heights[1]]).areas(body);
@@ -51,49 +57,51 @@ fn title(screen: &Screen) -> Line<'static> {
     let mut spans =
         vec![" jkz ".bold(), Span::from(format!("{}  {}", fit(&screen.title, 30), count(chats.len(), "chat")))];
     let waiting = chats.iter().filter(|chat| chat.state == State::Waiting).count();
-    spans.extend(
-        (waiting > 0).then(|| Span::styled(format!("  {waiting} waiting for you"), colour(Color::Yellow).bold())),
-    );
-    spans.extend(
-        screen.lost.as_ref().map(|why| Span::styled(format!("  reconnecting: {}", fit(why, 80)), colour(Color::Red))),
-    );
+    if waiting > 0 {
+        spans.push(Span::styled(format!("  {waiting} waiting for you"), colour(Color::Yellow).bold()));
+    }
+    if let Some(why) = &screen.lost {
+        spans.push(Span::styled(format!("  reconnecting: {}", fit(why, 80)), colour(Color::Red)));
+    }
     spans.into()
 }
 
 fn timeline(chat: &Chat, minutes: usize) -> String {
     let bar = |events: &u16| {
-        ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((u16::BITS - events.leading_zeros()) as usize).min(8)]
+        let bits = (u16::BITS - events.leading_zeros()) as usize;
+        ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][bits.min(8)]
     };
     chat.activity.iter().skip(chat.activity.len().saturating_sub(minutes)).map(bar).collect()
 }
 
 fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
-    let (all, wide) = (&screen.overview.chats, area.width >= WIDE);
-    let position = screen
-        .chats
-        .selected()
-        .filter(|_| all.len() + 3 > area.height.into())
-        .map(|at| format!("{} of {} ", at + 1, all.len()));
-    let block = Block::bordered().title(format!(" Chats {}", position.unwrap_or_default()));
+    let all = &screen.overview.chats;
+    let wide = area.width >= WIDE;
+    let scrolls = all.len() + 3 > area.height.into();
+    let position = match screen.chats.selected() {
+        Some(at) if scrolls => format!("{} of {} ", at + 1, all.len()),
+        _ => String::new(),
+    };
+    let block = Block::bordered().title(format!(" Chats {position}"));
     if all.is_empty() {
         return frame.render_widget(Paragraph::new("No chat is live. `jkz chat` opens one.").block(block), area);
     }
     let texts = |chat: &Chat| {
         let files = if wide || chat.files.is_empty() { some_of(&chat.files, 3) } else { chat.files.len().to_string() };
-        let state = if chat.state == State::Waiting && !wide { "waiting" } else { chats::state(chat) };
-        let doing = format!("{} {}", chats::issues(chat), chat.description).trim().to_owned();
+        let state = if chat.state == State::Waiting && !wide { "waiting" } else { state(chat) };
+        let doing = format!("{} {}", issues(chat), chat.description).trim().to_owned();
         [
             chat.name.clone(),
             state.to_owned(),
             chat.branch.clone().unwrap_or_default(),
-            chats::progress(chat),
+            progress(chat),
             files,
             timeline(chat, if wide { 12 } else { 6 }),
             doing,
         ]
     };
-    let (header, rows): (_, Vec<[String; 7]>) =
-        (["NAME", "STATE", "BRANCH", "TASKS", "FILES", "RECENT", "DOING"], all.iter().map(texts).collect());
+    let header = ["NAME", "STATE", "BRANCH", "TASKS", "FILES", "RECENT", "DOING"];
+    let rows: Vec<[String; 7]> = all.iter().map(texts).collect();
     let caps = if wide { [20, 22, 32, 5, usize::from(area.width) / 5, 12, 0] } else { [10, 12, 12, 5, 5, 6, 0] };
     let mut widths: [usize; 7] = std::array::from_fn(|at| {
         rows.iter().map(|row| row[at].width()).fold(header[at].len(), usize::max).min(caps[at])
@@ -120,14 +128,13 @@ fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
 }
 
 fn panes(overview: &Overview) -> [(&'static str, Vec<String>); 4] {
-    let clashes =
-        overview.conflicts.iter().map(chats::conflict).chain(overview.overlaps.iter().map(chats::overlap_row));
+    let clashes = overview.conflicts.iter().map(conflict).chain(overview.overlaps.iter().map(overlap_row));
     let waiting =
         overview.snapshots.iter().map(|view| format!("{}  {}  {}", view.token, ago(view.saved_at), view.preview));
     [
         ("Overlaps and conflicts", clashes.collect()),
-        ("Claims", overview.claims.iter().map(chats::claim_row).collect()),
-        ("Crons", overview.crons.iter().map(chats::cron_row).collect()),
+        ("Claims", overview.claims.iter().map(claim_row).collect()),
+        ("Crons", overview.crons.iter().map(cron_row).collect()),
         ("Waiting snapshots", waiting.collect()),
     ]
 }
@@ -137,39 +144,56 @@ fn pane(frame: &mut Frame<'_>, area: Rect, title: &str, rows: &[String]) {
     let block =
         Block::bordered().title(if hidden > 0 { format!(" {title} (+{hidden}) ") } else { format!(" {title} ") });
     let mut lines: Vec<Line> = rows.iter().map(|row| fit(row, area.width.saturating_sub(2).into()).into()).collect();
-    lines.extend(rows.is_empty().then(|| Line::from("none").dim()));
+    if rows.is_empty() {
+        lines.push(Line::from("none").dim());
+    }
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }
 
-/// `row` in pieces of at most `width` columns.
-fn wrapped(row: &str, width: usize) -> Vec<String> {
-    let (mut pieces, mut used) = (vec![String::new()], 0);
-    for c in row.chars() {
-        used += c.width().unwrap_or(0);
-        if used > width {
-            pieces.push(String::new());
-            used = c.width().unwrap_or(0);
-        }
-        pieces.last_mut().into_iter().for_each(|piece| piece.push(c));
+fn look(style: text::Style) -> Style {
+    match style {
+        text::Style::Plain => Style::new(),
+        text::Style::Heading => Style::new().bold(),
+        text::Style::Good => colour(Color::Green),
+        text::Style::Bad => colour(Color::Red),
+        text::Style::Warning => colour(Color::Yellow),
+        text::Style::Hunk => colour(Color::Cyan),
     }
-    pieces
+}
+
+/// `text` in lines of at most `width` columns.
+fn wrapped(text: &Text, width: usize) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    let mut current = Line::default();
+    let mut used = 0;
+    for (style, words) in text.spans() {
+        let mut piece = String::new();
+        for c in harmless(words).replace('\t', "    ").chars() {
+            let columns = c.width().unwrap_or(0);
+            if c == '\n' || used + columns > width {
+                current.push_span(Span::styled(std::mem::take(&mut piece), look(style)));
+                lines.push(std::mem::take(&mut current));
+                used = 0;
+            }
+            if lines.len() == MOST_LINES {
+                return lines;
+            }
+            if c != '\n' {
+                piece.push(c);
+                used += columns;
+            }
+        }
+        current.push_span(Span::styled(piece, look(style)));
+    }
+    if used > 0 {
+        lines.push(current);
+    }
+    lines
 }
 
 fn detail(frame: &mut Frame<'_>, area: Rect, opened: &mut Opened) {
-    let style = |row: &str| match row.as_bytes() {
-        [b'+', ..] => colour(Color::Green),
-        [b'-', ..] => colour(Color::Red),
-        [b'@', b'@', ..] => colour(Color::Cyan),
-        [b'A'..=b'Z', .., b':'] => Style::new().bold(),
-        _ => Style::new(),
-    };
-    let (width, height) = (usize::from(area.width.saturating_sub(2)), usize::from(area.height.saturating_sub(2)));
-    let pieces = opened
-        .text
-        .lines()
-        .take(20_000)
-        .flat_map(|row| wrapped(row, width).into_iter().map(move |piece| Line::styled(piece, style(row))));
-    let mut lines: Vec<Line> = pieces.collect();
+    let mut lines = wrapped(&opened.text, area.width.saturating_sub(2).into());
+    let height = usize::from(area.height.saturating_sub(2));
     opened.scroll = opened.scroll.min(lines.len().saturating_sub(height));
     let block = Block::bordered().title(format!(" {} ", fit(&opened.name, 40)));
     frame.render_widget(Paragraph::new(lines.split_off(opened.scroll)).block(block), area);

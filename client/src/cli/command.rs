@@ -1,0 +1,143 @@
+//! What a command is, and the grammar that a list of commands makes.
+
+use super::{complete, output};
+use crate::context::Context;
+use crate::hosts;
+use crate::mcp::tool::ToolEntry;
+use crate::outcome::Outcome;
+use crate::terminal::progress;
+use clap::{ArgMatches, Args};
+use clap_complete::ArgValueCandidates;
+use jkz_proto::settings::Settings;
+use jkz_proto::version::release;
+use jkz_proto::{Failure, Result};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// A command's arguments, with its help and its work. The type has no doc comment: clap would show it as help.
+pub trait Command: Args {
+    const NAME: &str;
+    /// Its line in the help. `{host}` stands for the default host's name.
+    const ABOUT: &str;
+    /// Command lines, without the leading `jkz`.
+    const EXAMPLES: &[&str];
+    const TOOLS: &[ToolEntry] = &[];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode>;
+}
+
+/// One item in the list of commands.
+pub struct Registration {
+    subcommand: Option<Subcommand>,
+    tools: &'static [ToolEntry],
+}
+
+struct Subcommand {
+    name: &'static str,
+    about: &'static str,
+    /// Adds the arguments and examples. clap calls it only for the command that was typed.
+    define: fn(clap::Command) -> clap::Command,
+    run: fn(&ArgMatches, &Invocation) -> Result<ExitCode>,
+}
+
+impl Registration {
+    pub const fn of<C: Command>() -> Self {
+        let subcommand = Subcommand {
+            name: C::NAME,
+            about: C::ABOUT,
+            define: |command| C::augment_args(command).after_help(examples(C::EXAMPLES)),
+            run: |matches, invocation| C::from_arg_matches(matches).map_err(misread)?.run(invocation),
+        };
+        Self { subcommand: Some(subcommand), tools: C::TOOLS }
+    }
+
+    /// MCP tools that have no command of their own.
+    pub const fn of_tools(tools: &'static [ToolEntry]) -> Self {
+        Self { subcommand: None, tools }
+    }
+}
+
+pub fn tools(commands: &'static [Registration]) -> impl Iterator<Item = &'static ToolEntry> {
+    commands.iter().flat_map(|command| command.tools)
+}
+
+fn subcommands(commands: &[Registration]) -> impl Iterator<Item = &Subcommand> {
+    commands.iter().filter_map(|command| command.subcommand.as_ref())
+}
+
+fn examples(lines: &[&str]) -> String {
+    format!("Examples:\n  jkz {}", lines.join("\n  jkz "))
+}
+
+fn misread(cause: clap::Error) -> Failure {
+    Failure::usage(cause.to_string())
+}
+
+#[derive(Args)]
+pub struct Options {
+    /// Act as this chat: its session id, or a live chat's name
+    #[arg(long, global = true, value_name = "ID", add = ArgValueCandidates::new(complete::chats), help_heading = "Global options")]
+    session: Option<String>,
+    /// Print one JSON object
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
+    dir: Option<PathBuf>,
+}
+
+pub fn grammar(commands: &[Registration]) -> clap::Command {
+    let host = hosts::default().profile().title;
+    let exit_codes = "Exit codes: 0 yes or done; 1 no, or a choice is needed; 2 wrong usage; 3 failure.";
+    let mut jkz = Options::augment_args(clap::Command::new("jkz"))
+        .about(format!(
+            "Run several {host} chats in one repository: each knows the others, hands its work on, and loses nobody's"
+        ))
+        .version(release())
+        .max_term_width(100)
+        .after_help(format!("{}\n\n{exit_codes}", examples(&["chat", "list", "help restore"])))
+        .subcommand_required(true)
+        .arg_required_else_help(true);
+    for command in subcommands(commands) {
+        let about = command.about.replace("{host}", host);
+        jkz = jkz.subcommand(clap::Command::new(command.name).about(about).defer(command.define));
+    }
+    jkz
+}
+
+/// One run of the command line.
+pub struct Invocation {
+    pub options: Options,
+    pub commands: &'static [Registration],
+}
+
+impl Invocation {
+    /// Runs the command that `matches` name.
+    pub fn dispatch(&self, matches: &ArgMatches) -> Result<ExitCode> {
+        let (name, arguments) = matches.subcommand().expect("the grammar requires a command");
+        let command = subcommands(self.commands).find(|command| command.name == name);
+        (command.expect("the grammar is made of these commands").run)(arguments, self)
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.options.dir.as_deref().unwrap_or(Path::new("."))
+    }
+
+    pub fn context(&self) -> Result<Context> {
+        let named = self.options.session.clone().filter(|id| !id.is_empty());
+        Context::new(self.dir(), named.or_else(|| hosts::current().session()))
+    }
+
+    /// Does `work` in the project, with a spinner if it takes long, and shows its outcome and any bad settings.
+    pub fn in_project(&self, work: impl FnOnce(&Context) -> Result<Outcome>) -> Result<ExitCode> {
+        let context = self.context()?;
+        let spinner = progress::spinner();
+        let outcome = work(&context)?.with_warnings(Settings::load(&context.project.worktree).problems);
+        drop(spinner);
+        Ok(self.show(&outcome))
+    }
+
+    pub fn show(&self, outcome: &Outcome) -> ExitCode {
+        output::show(outcome, self.options.json)
+    }
+}

@@ -1,0 +1,19 @@
+//! The entry to the command line.
+
+use super::command::{Invocation, Options, Registration, grammar};
+use super::{complete, output};
+use clap::FromArgMatches;
+use std::process::ExitCode;
+
+pub fn run(commands: &'static [Registration]) -> ExitCode {
+    clap_complete::CompleteEnv::with_factory(|| grammar(commands)).var(complete::VARIABLE).complete();
+    let matches = match grammar(commands).try_get_matches() {
+        Ok(matches) => matches,
+        Err(refusal) => return output::refuse(&refusal),
+    };
+    let invocation = match Options::from_arg_matches(&matches) {
+        Ok(options) => Invocation { options, commands },
+        Err(refusal) => return output::refuse(&refusal),
+    };
+    invocation.dispatch(&matches).unwrap_or_else(|failure| output::fail(&failure, invocation.options.json))
+}

@@ -1,0 +1,29 @@
+//! `jkz deregister`.
+
+use crate::cli::command::{Command, Invocation};
+use crate::context::Context;
+use crate::outcome::Outcome;
+use jkz_proto::Result;
+use jkz_proto::request::Op;
+use jkz_proto::view::ChatRef;
+use serde_json::json;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+impl Command for Arguments {
+    const NAME: &str = "deregister";
+    const ABOUT: &str = "Take a chat off the list, and free its claims";
+    const EXAMPLES: &[&str] = &["--session nightly deregister"];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(deregister)
+    }
+}
+
+fn deregister(context: &Context) -> Result<Outcome> {
+    let ended: Option<ChatRef> = context.ask(Op::Deregister)?;
+    let text = ended.as_ref().map_or("This chat was not registered.".into(), |chat| format!("{} has left.", chat.name));
+    Ok(Outcome::new(text, json!({ "chat": ended })))
+}

@@ -1,0 +1,130 @@
+//! `jkz doctor`: checking everything that jkz depends on, with the fix for each fault.
+
+use crate::check::Check;
+use crate::cli::command::{Command, Invocation};
+use crate::context::Context;
+use crate::hook::failures;
+use crate::hook::place::is_disabled;
+use crate::outcome::Outcome;
+use crate::text::{Style, Text, lines};
+use jkz_proto::Result;
+use jkz_proto::request::Op;
+use jkz_proto::settings::Settings;
+use jkz_proto::text::count;
+use jkz_proto::view::Health;
+use serde_json::json;
+use std::path::Path;
+use std::process::ExitCode;
+
+const LOW_SPACE: u64 = 100 << 20;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+impl Command for Arguments {
+    const NAME: &str = "doctor";
+    const ABOUT: &str = "Check the installation, and give the fix for each fault";
+    const EXAMPLES: &[&str] = &["doctor"];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        Ok(invocation.show(&doctor(&invocation.context()?)))
+    }
+}
+
+fn doctor(context: &Context) -> Outcome {
+    let mut checks = context.host.checks();
+    checks.push(Check::version("git", "2.38", "install a newer git"));
+    let problems = Settings::load(&context.project.worktree).problems;
+    if problems.is_empty() {
+        checks.push(Check::good("settings", "valid"));
+    }
+    checks.extend(problems.into_iter().map(|problem| Check::bad("settings", problem, "correct or remove that line")));
+    let health = context.ask::<Health>(Op::Health);
+    checks.push(hooks(context, health.as_ref().is_ok_and(|health| health.store_error.is_none())));
+    match health {
+        Ok(health) => {
+            let detail = format!("coordinator {} (jkz {}) answers at {}", health.pid, health.version, health.socket);
+            checks.push(Check::good("socket", detail));
+            checks.push(store(context, &health));
+            checks.push(disk(context, health.checkpoint_bytes));
+        }
+        Err(failure) => {
+            let fix = failure.hint.unwrap_or_else(|| format!("see {}", context.project.log_file().display()));
+            checks.push(Check::bad("socket", failure.message, fix));
+            checks.push(disk(context, 0));
+        }
+    }
+    let ok = checks.iter().all(|check| check.ok);
+    Outcome::new(Text::lines(checks.iter().map(row)), json!({ "ok": ok, "checks": checks })).no_if(!ok)
+}
+
+fn row(check: &Check) -> Text {
+    let verdict =
+        if check.ok { Text::styled(Style::Good, "ok").and("    ") } else { Text::styled(Style::Bad, "FAULT").and(" ") };
+    let fix = check.fix.as_ref().map(|fix| format!("{:16}fix: {fix}", ""));
+    lines![verdict.and(format!("{:<10}{}", check.name, check.detail)), fix]
+}
+
+fn hooks(context: &Context, healthy_now: bool) -> Check {
+    let recent = failures::recent(&context.project);
+    if healthy_now {
+        failures::clear(&context.project);
+    }
+    if is_disabled() {
+        return Check::bad("hooks", "JKZ_DISABLE is set, which turns them all off", "unset JKZ_DISABLE");
+    }
+    let Some(last) = recent.last() else { return Check::good("hooks", "no failures in the last hour") };
+    let detail = format!("{} failed open in the last hour, the last because {}", count(recent.len(), "hook"), last.why);
+    let fix = if healthy_now {
+        "nothing: the coordinator answers again, and this record is now cleared"
+    } else {
+        "mend the faults below"
+    };
+    Check::bad("hooks", detail, fix)
+}
+
+fn store(context: &Context, health: &Health) -> Check {
+    let files = std::fs::read_dir(&context.project.state).into_iter().flatten().flatten();
+    let damaged = files.map(|file| file.path()).find(|file| file.to_string_lossy().contains(".damaged-"));
+    match (&health.store_error, damaged) {
+        (Some(why), _) => Check::bad("store", why, "free some space, or make the folder writable"),
+        (None, Some(file)) => Check::bad(
+            "store",
+            format!("a damaged store was set aside as {}; saves came back from their copies", file.display()),
+            "delete that file once `jkz snapshots` shows what you expect",
+        ),
+        (None, None) => Check::good(
+            "store",
+            format!(
+                "{}, {}, {}",
+                count(health.chats, "live chat"),
+                count(health.snapshots, "snapshot"),
+                count(health.checkpoints, "checkpoint")
+            ),
+        ),
+    }
+}
+
+fn size(path: &Path) -> u64 {
+    let entry = |entry: std::fs::DirEntry| {
+        entry.metadata().map_or(0, |found| if found.is_dir() { size(&entry.path()) } else { found.len() })
+    };
+    std::fs::read_dir(path).into_iter().flatten().flatten().map(entry).sum()
+}
+
+fn disk(context: &Context, checkpoint_bytes: u64) -> Check {
+    let mib = |bytes: u64| format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20));
+    let volume = context.project.state.ancestors().find_map(|dir| rustix::fs::statvfs(dir).ok());
+    let free = volume.map_or(0, |volume| volume.f_bavail * volume.f_frsize);
+    let detail = format!(
+        "state {}, checkpointed files up to {}, {} free",
+        mib(size(&context.project.state)),
+        mib(checkpoint_bytes),
+        mib(free)
+    );
+    if free < LOW_SPACE {
+        Check::bad("disk", detail, "free some space; `jkz forget` removes checkpoints")
+    } else {
+        Check::good("disk", detail)
+    }
+}

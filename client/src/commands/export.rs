@@ -1,0 +1,136 @@
+//! `jkz export`: a snapshot as a file that can be committed.
+
+use crate::cli::command::{Command, Invocation};
+use crate::cli::complete;
+use crate::commands::shared::found::offer;
+use crate::context::Context;
+use crate::import::{EXPORT_FORMAT, EXPORT_KEY, EXPORTS, Found};
+use crate::mcp::tool::{Tool, ToolEntry};
+use crate::outcome::Outcome;
+use clap_complete::ArgValueCandidates;
+use jkz_proto::files::{inside, path_text, read_regular, replace};
+use jkz_proto::limits::IMPORT_BYTES;
+use jkz_proto::project::home;
+use jkz_proto::record::Snapshot;
+use jkz_proto::request::Op;
+use jkz_proto::text::{fingerprint, slug};
+use jkz_proto::{Context as _, Failure, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::path::Path;
+use std::process::ExitCode;
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct Arguments {
+    #[arg(add = ArgValueCandidates::new(complete::tokens))]
+    token: Option<String>,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "export";
+    const ABOUT: &str = "Write a snapshot to state/session-snapshots/, to be committed";
+    const EXAMPLES: &[&str] = &["export", "export round-coupon-heron"];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(|context| export(context, self.token))
+    }
+}
+
+impl Tool for Arguments {
+    const NAME: &str = "export";
+    const DESCRIPTION: &str = "Write a snapshot (by default your newest) to state/session-snapshots/, to be committed.";
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        export(context, self.token)
+    }
+}
+
+fn export(context: &Context, token: Option<String>) -> Result<Outcome> {
+    let snapshot: Snapshot = context.ask(Op::Snapshot { token })?;
+    let path = write_export(context, &snapshot)?;
+    let text =
+        format!("Exported {} to {path}. Commit that file, and `jkz load` finds it in any clone.", snapshot.token);
+    Ok(Outcome::new(text, json!({ "token": snapshot.token, "path": path })))
+}
+
+/// A session id as a file's name. One that is not a plain word keeps its letters and gains a checksum.
+fn file_stem(session: &str) -> String {
+    let plain = (1..=100).contains(&session.len())
+        && session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if plain {
+        session.to_owned()
+    } else {
+        format!("{}_{:08x}", slug(session, 4), fingerprint(session.as_bytes()) as u32)
+    }
+}
+
+/// Writes `short` wherever a path in `text` begins with the folder `place`. Below `.` a path is left relative.
+fn shorten(text: &str, place: &str, short: &str) -> String {
+    let in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
+    let mut shortened = String::new();
+    let mut from = 0;
+    for (at, _) in text.match_indices(place) {
+        let before = &text[..at];
+        let after = &text[at + place.len()..];
+        // A short option may have the path joined on, as in `-I/home/me/include`.
+        let word = &before[before.trim_end_matches(|c| in_name(c) || c == '.').len()..];
+        let begins = word.is_empty() || (word.len() == 2 && word.starts_with('-'));
+        if at < from || !begins || after.trim_start_matches('.').starts_with(in_name) {
+            continue;
+        }
+        let relative = short == "."
+            && word.is_empty()
+            && after.strip_prefix('/').is_some_and(|rest| rest.starts_with(|c| in_name(c) || c == '.'));
+        shortened.push_str(&text[from..at]);
+        shortened.push_str(if relative { "" } else { short });
+        from = at + place.len() + usize::from(relative);
+    }
+    shortened + &text[from..]
+}
+
+fn shorten_all(value: &mut Value, places: &[(String, &str)]) {
+    let short = |text: &str| places.iter().fold(text.to_owned(), |text, (place, short)| shorten(&text, place, short));
+    match value {
+        Value::String(text) => *text = short(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| shorten_all(item, places)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| shorten_all(field, places));
+            *fields = std::mem::take(fields).into_iter().map(|(key, field)| (short(&key), field)).collect();
+        }
+        _ => {}
+    }
+}
+
+/// The export's file name. A save of the original jkz may have the usual one, and must not be overwritten.
+fn export_name(dir: &Path, snapshot: &Snapshot) -> String {
+    let stem = file_stem(if snapshot.session.is_empty() { &snapshot.token } else { &snapshot.session });
+    let file = dir.join(format!("{stem}.json"));
+    let is_export = |bytes: Vec<u8>| jkz_proto::json::decode(&bytes).contains(&format!("\"{EXPORT_KEY}\""));
+    let taken = file.is_file() && !file.is_symlink() && !read_regular(&file, IMPORT_BYTES as u64).is_ok_and(is_export);
+    format!("{stem}{}.json", if taken { ".jkz" } else { "" })
+}
+
+/// Writes the snapshot with sorted keys and nothing of this machine's paths. Returns the file's path.
+pub fn write_export(context: &Context, snapshot: &Snapshot) -> Result<String> {
+    // `ended` is set later, when the chat ends. Left in, it would make two exports of one save differ.
+    let mut value = json!(Snapshot { worktree: String::new(), ended: None, ..snapshot.clone() });
+    let mut places =
+        vec![(snapshot.worktree.clone(), "."), (context.caller.worktree.clone(), "."), (path_text(&home()), "~")];
+    places.retain(|(place, _)| place.len() > 1);
+    // The longest goes first, since one folder may lie in another.
+    places.sort_by_key(|(place, _)| std::cmp::Reverse(place.len()));
+    shorten_all(&mut value, &places);
+    value[EXPORT_KEY] = EXPORT_FORMAT.into();
+    let dir = inside(&context.project.worktree, EXPORTS).ok_or_else(|| {
+        Failure::new(format!("{EXPORTS} is a link that leaves the worktree")).hint("make it a plain folder")
+    })?;
+    let name = export_name(&dir, snapshot);
+    let written =
+        std::fs::create_dir_all(&dir).and_then(|()| replace(&dir.join(&name), format!("{value:#}\n").as_bytes()));
+    written.context(format_args!("cannot write {EXPORTS}/{name}"))?;
+    // Offering the file now marks it as seen, so that it does not bring the snapshot back after `forget`.
+    offer(context, Found::at(&dir.join(&name), &|_| true).unwrap_or_default());
+    Ok(format!("{EXPORTS}/{name}"))
+}

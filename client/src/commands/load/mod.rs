@@ -1,0 +1,169 @@
+//! `jkz load`.
+
+use crate::cli::command::{Command, Invocation};
+use crate::cli::complete;
+use crate::commands::shared::context_file;
+use crate::commands::shared::found::offer;
+use crate::commands::shared::typed::joined;
+use crate::context::Context;
+use crate::import::Found;
+use crate::mcp::tool::{Tool, ToolEntry};
+use crate::outcome::Outcome;
+use crate::shell::shell_word;
+use crate::text::lines;
+use clap_complete::ArgValueCandidates;
+use jkz_proto::Result;
+use jkz_proto::request::{LoadOptions, Op};
+use jkz_proto::view::Load;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use std::path::Path;
+use std::process::ExitCode;
+
+mod wording;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A token, a chat, another project's folder, or words to search for
+    #[arg(value_name = "TOKEN|CHAT|DIR|WORDS", add = ArgValueCandidates::new(complete::tokens))]
+    target: Vec<String>,
+    /// Show all of it, and every commit since
+    #[arg(long)]
+    verbose: bool,
+    /// Only look: pick nothing up
+    #[arg(long, conflicts_with = "clear")]
+    no_restore: bool,
+    /// Retire the snapshot after loading it
+    #[arg(long)]
+    clear: bool,
+    /// Load it even if it is over 7 days old
+    #[arg(long)]
+    force: bool,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "load";
+    const ABOUT: &str = "Load a handoff, checked against the present";
+    const EXAMPLES: &[&str] = &["load", "load round-coupon-heron", "load tax rounding", "load ../other-project"];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<LoadTool>(), ToolEntry::of::<LoadProjectTool>()];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let options = LoadOptions {
+            target: joined(&self.target),
+            verbose: self.verbose,
+            look_only: self.no_restore,
+            clear: self.clear,
+            force: self.force,
+            ..LoadOptions::default()
+        };
+        invocation.in_project(|context| load_anywhere(context, options))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct LoadTool {
+    load_token: Option<String>,
+    query: Option<String>,
+    verbose: bool,
+    no_restore: bool,
+    clear: bool,
+    force: bool,
+}
+
+impl LoadTool {
+    fn options(self) -> LoadOptions {
+        LoadOptions {
+            search: self.load_token.is_none() && self.query.is_some(),
+            target: self.load_token.or(self.query),
+            saved_in: None,
+            verbose: self.verbose,
+            look_only: self.no_restore,
+            clear: self.clear,
+            force: self.force,
+        }
+    }
+}
+
+impl Tool for LoadTool {
+    const NAME: &str = "load_handoff";
+    const DESCRIPTION: &str = "Load a handoff, checked against the present: by load_token (or a chat's name), by query words, or the newest. If it lists candidates, the user chooses.";
+    const ALWAYS_LOADED: bool = true;
+    const READ_ONLY: bool = true;
+    const GRANTED: bool = true;
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        load(context, self.options())
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct LoadProjectTool {
+    dir: String,
+    load_token: Option<String>,
+    /// The other fields of `load_handoff` work too, and are left out of the schema.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    other: Map<String, Value>,
+}
+
+impl Tool for LoadProjectTool {
+    const NAME: &str = "load_project";
+    const DESCRIPTION: &str = "Read the newest handoff of another project, or the one with load_token.";
+    const READ_ONLY: bool = true;
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        let choice = LoadTool { load_token: self.load_token, ..LoadTool::read(self.other.into())? };
+        load_project(context, self.dir.as_ref(), choice.options())
+    }
+}
+
+/// Like [`load`], where the target may also be the folder of another project or worktree.
+fn load_anywhere(context: &Context, options: LoadOptions) -> Result<Outcome> {
+    let Some(typed) = &options.target else { return load(context, options) };
+    let dir = context.cwd.join(typed);
+    let Ok(other) = Context::new(&dir, context.caller.session.clone()) else { return load(context, options) };
+    if other.project.state != context.project.state {
+        return load_project(context, &dir, LoadOptions { target: None, ..options });
+    }
+    // A plain word that happens to name a folder of this worktree is a word to search for.
+    let means_folder =
+        typed.contains('/') || typed.starts_with('.') || other.project.worktree != context.project.worktree;
+    if means_folder && other.project.worktree == other.cwd {
+        return load(context, LoadOptions { target: None, saved_in: Some(other.caller.worktree), ..options });
+    }
+    load(context, options)
+}
+
+/// Reads another project's snapshot, and takes nothing over.
+fn load_project(context: &Context, dir: &Path, options: LoadOptions) -> Result<Outcome> {
+    let other = Context::new(&context.cwd.join(dir), Some(String::new()))?;
+    let mut outcome = load(&other, LoadOptions { look_only: true, clear: false, ..options })?;
+    let dir = shell_word(&other.caller.worktree);
+    let origin = format!(
+        "From another project, {dir}. Its paths are relative to that, and `jkz -C {dir} load TOKEN` reads its other snapshots."
+    );
+    outcome.text = lines![origin, outcome.text];
+    Ok(outcome)
+}
+
+fn load(context: &Context, options: LoadOptions) -> Result<Outcome> {
+    let mut warnings = offer(context, Found::saves_in(&context.project.worktree));
+    let verbose = options.verbose;
+    let mut load: Load = context.ask(Op::Load(options))?;
+    load.warnings.append(&mut warnings);
+    let mut json = json!(load);
+    if load.snapshot.is_some() || !load.candidates.is_empty() {
+        return Ok(Outcome::new(wording::load(context.host, &load, verbose), json).no_if(!load.candidates.is_empty()));
+    }
+    let left_behind = context_file::read(context);
+    json["context"] = json!(left_behind);
+    let text = match &left_behind {
+        Some(text) => wording::context_file(text),
+        None => format!(
+            "There is no snapshot to load here. `{}` in a chat, or `jkz save \"a note\"` here, makes a snapshot.",
+            context.host.profile().typed("save")
+        ),
+    };
+    Ok(Outcome::new(text, json).no_if(left_behind.is_none()).with_warnings(load.warnings))
+}

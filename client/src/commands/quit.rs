@@ -1,0 +1,141 @@
+//! `jkz quit`.
+
+use crate::cli::command::{Command, Invocation};
+use crate::commands::shared::{gh, saving};
+use crate::context::Context;
+use crate::hosts::host::Host;
+use crate::mcp::arguments::{is_true, read_as_given};
+use crate::mcp::tool::{Tool, ToolEntry};
+use crate::outcome::Outcome;
+use crate::shell::shell_word;
+use crate::text::{Text, lines};
+use crate::words::phrases::{job, section};
+use jkz_proto::Result;
+use jkz_proto::body::{Body, Draft};
+use jkz_proto::request::{AfterSave, Op};
+use jkz_proto::text::{line, some_of};
+use jkz_proto::view::{Saved, Worktree};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The body of the save, as JSON; - reads standard input
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// End the chat's process after its last answer
+    #[arg(long)]
+    exit: bool,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "quit";
+    const ABOUT: &str = "Save, then leave the list of chats";
+    const EXAMPLES: &[&str] = &["quit", "quit --input body.json --exit"];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<QuitTool>()];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(|context| quit(context, saving::read_draft(context, self.input.as_deref())?, self.exit))
+    }
+}
+
+/// Like the fields of a save, these take any JSON. Only the commonest are named, to keep the schema small.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+struct QuitTool {
+    #[schemars(with = "String")]
+    summary: Value,
+    #[schemars(with = "Vec<Value>")]
+    decisions: Value,
+    #[schemars(with = "Vec<Value>")]
+    next_steps: Value,
+    #[schemars(with = "bool")]
+    #[serde(skip_serializing)]
+    exit: Value,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
+
+impl Tool for QuitTool {
+    const NAME: &str = "quit";
+    const DESCRIPTION: &str =
+        "Save, then leave the list of live chats. Takes every field of save. Only when the user is ending this chat.";
+    const ALWAYS_LOADED: bool = true;
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        quit(context, Draft::read(json!(self))?, is_true(&self.exit))
+    }
+
+    /// Ending the process is more than recording, so the user is asked about that.
+    fn is_granted(arguments: &Map<String, Value>) -> bool {
+        !arguments.get("exit").is_some_and(is_true)
+    }
+
+    fn read(given: Value) -> Result<Self> {
+        read_as_given(given)
+    }
+}
+
+fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
+    let report = context.git().map(|git| gh::report(&git)).unwrap_or_default();
+    let own = report.pull_requests.iter().find(|request| request.own);
+    // An empty save stays empty, so that the coordinator can reuse the last one.
+    if let Some(own) = own
+        && draft.body != Body::default()
+    {
+        draft.body.keep_unknown("pull request", gh::pull_request(own).into());
+    }
+    let then = if exit { AfterSave::Exit } else { AfterSave::Quit };
+    let (saved, mut warnings) = saving::store(context, draft, then, false)?;
+    if exit && !saved.exiting {
+        warnings.push("this chat's process is not known, so --exit cannot end it".into());
+    }
+    let worktree = context.ask::<Vec<Worktree>>(Op::Worktrees { only_own: true }).unwrap_or_default().pop();
+    let snapshot = &saved.snapshot;
+    let json = json!({
+        "token": snapshot.token,
+        "reused": saved.reused,
+        "crons": snapshot.crons,
+        "background": snapshot.body.background,
+        "uncommitted": saving::uncommitted(snapshot),
+        "pull_requests": report.pull_requests,
+        "warnings": report.warnings,
+        "worktree": worktree,
+    });
+    Ok(Outcome::new(describe(context.host, &saved, &report, worktree.as_ref()), json).with_warnings(warnings))
+}
+
+fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Option<&Worktree>) -> Text {
+    let snapshot = &saved.snapshot;
+    let files = saving::uncommitted(snapshot);
+    let how = if saved.reused { "Nothing has happened since the last save, which stands" } else { "Saved" };
+    let finished = worktree.filter(|worktree| worktree.safe_to_remove);
+    lines![
+        format!(
+            "{how} as {0}, and this chat has left the list. The next picks it up with `{1} {0}`.",
+            snapshot.token,
+            host.profile().typed("load")
+        ),
+        section(
+            "Crons that end with this window (a load recreates them)",
+            snapshot.crons.iter().filter(|one| !one.durable).map(|one| job(one, 200)),
+        ),
+        section(
+            "Background work that ends with this window",
+            snapshot.body.background.iter().map(|work| line(work, 200)),
+        ),
+        (!files.is_empty()).then(|| format!("Uncommitted files, which stay on disk: {}.", some_of(&files, 15))),
+        gh::pull_requests(report),
+        finished.map(|worktree| {
+            format!("This worktree is finished and safe to remove: git worktree remove {}", shell_word(&worktree.path))
+        }),
+        if saved.exiting {
+            "It is safe to close; the window will do so after this answer."
+        } else {
+            "It is safe to close this window."
+        },
+    ]
+}

@@ -1,0 +1,74 @@
+//! `jkz recover`.
+
+use crate::cli::command::{Command, Invocation};
+use crate::commands::shared::apply::{apply_undoably, step_paths};
+use crate::commands::shared::plans::{left_alone, step_rows, undo_line};
+use crate::context::Context;
+use crate::mcp::tool::{Tool, ToolEntry};
+use crate::outcome::Outcome;
+use crate::text::{Text, lines};
+use crate::words::phrases::section;
+use jkz_proto::request::{Changed, Op};
+use jkz_proto::text::some_of;
+use jkz_proto::view::RecoverPlan;
+use jkz_proto::{Failure, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use std::process::ExitCode;
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct Arguments {
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    path: Option<String>,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "recover";
+    const ABOUT: &str = "Put back this chat's changes that have vanished";
+    const EXAMPLES: &[&str] = &["recover", "recover src/cart.py"];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(|context| recover(context, self.path.as_deref()))
+    }
+}
+
+impl Tool for Arguments {
+    const NAME: &str = "recover";
+    const DESCRIPTION: &str =
+        "Put back your uncommitted changes that something else removed, merged with what has happened since.";
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        recover(context, self.path.as_deref())
+    }
+}
+
+fn recover(context: &Context, path: Option<&str>) -> Result<Outcome> {
+    let git = context.git()?;
+    let path = path.map(|path| context.relative(path)).transpose()?;
+    let mut lease = context.lease()?;
+    let plan: RecoverPlan = lease.ask(Op::Recover { path })?;
+    if plan.steps.is_empty() && plan.skipped.is_empty() {
+        return Err(Failure::no("there is nothing to recover").hint("`jkz recover PATH` also takes back what this chat's own command undid, and `jkz checkpoints` lists earlier states"));
+    }
+    apply_undoably(&git, &plan.steps)?;
+    lease.report(step_paths(&plan.steps), Changed::Recovered);
+    let json = json!({ "restored": step_paths(&plan.steps), "conflicted": plan.conflicted, "skipped": plan.skipped, "undo": plan.safety.as_ref().map(|safety| &safety.id) });
+    Ok(Outcome::new(recovered(&plan), json).no_if(!plan.conflicted.is_empty() || !plan.skipped.is_empty()))
+}
+
+fn recovered(plan: &RecoverPlan) -> Text {
+    let conflicts = (!plan.conflicted.is_empty()).then(|| {
+        format!(
+            "Those lines have changed since, so conflict markers are left to resolve in {}.",
+            some_of(&plan.conflicted, 10)
+        )
+    });
+    lines![
+        section("Recovered", step_rows(&plan.steps)),
+        conflicts,
+        left_alone(&plan.skipped),
+        undo_line(plan.safety.as_ref()),
+    ]
+}

@@ -1,0 +1,77 @@
+//! A checkpoint beside the present, and a restore that is done.
+
+use crate::commands::shared::plans::{left_alone, limits, place, step_rows, undo_line};
+use crate::text::{Text, lines};
+use crate::words::phrases::{ago, decision, labelled, quote, section};
+use jkz_proto::text::{count, some_of};
+use jkz_proto::view::RestorePlan;
+
+fn namesakes(plan: &RestorePlan) -> Text {
+    let older: Vec<String> = plan.namesakes.iter().map(|one| format!("{} ({})", one.id, ago(one.created_at))).collect();
+    let older = (!older.is_empty()).then(|| format!("Others of that name: {}.", some_of(&older, 6)));
+    let foreign = plan.foreign.then(|| format!("It was taken in another worktree, {}.", plan.checkpoint.worktree));
+    lines![foreign, older]
+}
+
+pub fn preview(plan: &RestorePlan) -> Text {
+    let checkpoint = &plan.checkpoint;
+
+    let then: Vec<&String> = checkpoint.git.iter().flat_map(|git| &git.uncommitted).map(|file| &file.path).collect();
+    let ahead = plan.commits_ahead.map(|ahead| format!(", {} ahead of it", count(ahead, "commit"))).unwrap_or_default();
+    let command = |flag: &str, does: &str| format!("jkz restore {} {flag:<9} {does}", checkpoint.id);
+    let has_commit = plan.commits_ahead.is_some();
+    let branch =
+        plan.elsewhere.as_ref().map_or("a new branch at its commit, with its uncommitted work".into(), |why| {
+            format!("a new branch at its commit, in a new worktree since {why}")
+        });
+    let ways = [
+        (has_commit || checkpoint.files.is_some()).then(|| command("--diff", "what has changed since")),
+        checkpoint.files.as_ref().map(|_| command("--code", "the files back as they were; HEAD stays")),
+        has_commit.then(|| command("--branch", &branch)),
+    ];
+    lines![
+        format!(
+            "Checkpoint {} ({}), taken {} ({})",
+            quote(&checkpoint.name, 256),
+            checkpoint.id,
+            ago(checkpoint.created_at),
+            checkpoint.created_at.local().format("%Y-%m-%d %H:%M")
+        ),
+        namesakes(plan),
+        labelled("Summary", &checkpoint.summary, 2000),
+        labelled("Notes", &checkpoint.notes, 2000),
+        section(
+            "Decisions",
+            plan.context.iter().flat_map(|body| &body.decisions).rev().take(8).map(|one| quote(&decision(one), 300)),
+        ),
+        section(
+            "Next steps",
+            plan.context.iter().flat_map(|body| &body.next_steps).take(8).map(|step| quote(step, 300)),
+        ),
+        labelled("Working directory", &checkpoint.directory, 2000),
+        place(checkpoint).map(|place| {
+            format!(
+                "Then: {place}; uncommitted: {}",
+                if then.is_empty() { "nothing".into() } else { some_of(&then, 15) }
+            )
+        }),
+        plan.present.as_ref().map(|_| format!("Now: {}{ahead}", plan.branch.as_deref().unwrap_or("detached"))),
+        limits(checkpoint),
+        section("--code would", step_rows(&plan.steps))
+            .or(checkpoint.files.as_ref().map(|_| "--code would change no file.")),
+        left_alone(&plan.skipped),
+        checkpoint.token.as_ref().map(|token| format!("Its chat's context: jkz load {token}")),
+        section("No file has changed. To go further", ways.into_iter().flatten()),
+    ]
+}
+
+pub fn restored(plan: &RestorePlan, branch: Option<&str>) -> Text {
+    let name = format!("{} ({})", quote(&plan.checkpoint.name, 256), plan.checkpoint.id);
+    lines![
+        section(&format!("Restored {name}"), step_rows(&plan.steps)).or(format!("No file needed changing for {name}.")),
+        namesakes(plan),
+        branch.map(|branch| format!("Now on {branch}.")),
+        left_alone(&plan.skipped),
+        undo_line(plan.safety.as_ref()),
+    ]
+}

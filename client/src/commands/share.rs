@@ -1,0 +1,66 @@
+//! `jkz share`.
+
+use crate::cli::command::{Command, Invocation};
+use crate::cli::complete;
+use crate::context::Context;
+use crate::mcp::tool::{Tool, ToolEntry};
+use crate::outcome::Outcome;
+use clap_complete::ArgValueCandidates;
+use jkz_proto::Result;
+use jkz_proto::request::Op;
+use jkz_proto::text::{count, some_of};
+use jkz_proto::view::{ChatRef, Shared};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(required = true)]
+    text: Vec<String>,
+    /// Tell this chat alone
+    #[arg(long, value_name = "CHAT", add = ArgValueCandidates::new(complete::chats))]
+    to: Option<String>,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "share";
+    const ABOUT: &str = "Tell every other chat, or one, of a finding or a decision";
+    const EXAMPLES: &[&str] = &["share \"money is in integer cents now\"", "share \"the build is mended\" --to heron"];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<ShareTool>()];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(|context| share(context, self.text.join(" "), self.to))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ShareTool {
+    text: String,
+    /// A chat's name
+    to: Option<String>,
+}
+
+impl Tool for ShareTool {
+    const NAME: &str = "share";
+    const DESCRIPTION: &str = "Tell the other chats, or one, a finding or decision of up to 700 characters. They see it at their next step; it wakes nobody.";
+    const GRANTED: bool = true;
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        share(context, self.text, self.to)
+    }
+}
+
+fn share(context: &Context, text: String, to: Option<String>) -> Result<Outcome> {
+    let shared: Shared = context.ask(Op::Share { text, to })?;
+    let names = |chats: &[ChatRef]| some_of(&chats.iter().map(|chat| &chat.name).collect::<Vec<_>>(), 12);
+    let text = if !shared.not_reached.is_empty() {
+        format!("Not reached: {} has ended.", names(&shared.not_reached))
+    } else if shared.reached.is_empty() {
+        "No other chat is live. Those that start within a day will see it.".into()
+    } else {
+        format!("{} will see it at their next step: {}.", count(shared.reached.len(), "chat"), names(&shared.reached))
+    };
+    Ok(Outcome::new(text, json!(shared)).no_if(!shared.not_reached.is_empty()))
+}

@@ -1,0 +1,116 @@
+//! New worktrees for new chats.
+
+use crate::commands::shared::apply::apply;
+use crate::hosts;
+use crate::shell::shell_word;
+use jkz_git::{Git, mode};
+use jkz_proto::files::{inside, path_text, text_path};
+use jkz_proto::record::Checkpoint;
+use jkz_proto::text::slug;
+use jkz_proto::view::Step;
+use jkz_proto::{Context as _, Failure, Result, Time};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// A file that git does not carry into a new worktree and that a chat needs. Each host names more.
+const LOCAL_FILE: &str = ".env";
+
+#[derive(Serialize)]
+pub struct NewWorktree {
+    pub path: String,
+    pub branch: String,
+    pub copied: Vec<&'static str>,
+    /// Opens a chat there.
+    pub command: String,
+}
+
+fn numbered(name: &str) -> impl Iterator<Item = String> {
+    (1..).map(move |n: u32| if n == 1 { name.to_owned() } else { format!("{name}-{n}") })
+}
+
+pub fn free_branch(git: &Git, wanted: &str) -> String {
+    numbered(wanted)
+        .find(|name| git.commit_of(&format!("refs/heads/{name}")).is_none())
+        .expect("the numbers never run out")
+}
+
+/// An unused folder beside the main worktree.
+pub fn sibling(git: &Git, name: &str) -> Result<PathBuf> {
+    let main = git.worktrees()?.first().map_or_else(|| git.top.clone(), |main| text_path(&main.path));
+    let wanted = format!("{}-{name}", main.file_name().unwrap_or_default().to_string_lossy());
+    let mut folders = numbered(&wanted).map(|name| main.with_file_name(name));
+    Ok(folders.find(|dir| dir.symlink_metadata().is_err()).expect("the numbers never run out"))
+}
+
+/// An unused folder and an unused branch for the chat that `typed` describes.
+pub fn chat_names(git: &Git, typed: &str) -> Result<(PathBuf, String)> {
+    let name = slug(typed, 8);
+    if name.is_empty() {
+        return Err(
+            Failure::usage("the slug has no letters or digits").hint("give a short name, such as `tax-rounding`")
+        );
+    }
+    let branch = format!("chat/{name}-{}", Time::now().local().format("%Y%m%d-%H%M%S"));
+    Ok((sibling(git, &name)?, free_branch(git, &branch)))
+}
+
+pub fn no_commit() -> Failure {
+    Failure::no("there is no commit to start a worktree from").hint("make the first commit, then try again")
+}
+
+pub fn add(git: &Git, dir: &Path, branch: &str, commit: &str) -> Result<NewWorktree> {
+    let path = path_text(dir);
+    git.as_user(&["worktree", "add", "--quiet", "--no-track", "-b", branch, &path, commit]).run()?;
+    let of_hosts = hosts::ALL.iter().flat_map(|host| host.profile().local_files);
+    let mut copied = Vec::new();
+    for &name in [LOCAL_FILE].iter().chain(of_hosts) {
+        let original = git.top.join(name);
+        let Some(copy) = inside(dir, name) else { continue };
+        if original.is_file() && copy.symlink_metadata().is_err() {
+            copy_file(&original, &copy).context(format_args!("{path} is made, but {name} cannot be copied there"))?;
+            copied.push(name);
+        }
+    }
+    let command = format!("cd {} && {}", shell_word(&path), hosts::current().chat_command());
+    Ok(NewWorktree { path, branch: branch.to_owned(), copied, command })
+}
+
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    if let Some(folder) = to.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::copy(from, to).map(drop)
+}
+
+/// A new worktree at the checkpoint's commit, with its uncommitted work.
+pub fn open_at(git: &Git, dir: &Path, branch: &str, checkpoint: &Checkpoint) -> Result<NewWorktree> {
+    let commit = checkpoint.git.as_ref().and_then(|git| git.commit.as_deref()).ok_or_else(no_commit)?;
+    let place = add(git, dir, branch, commit)?;
+    if let Some((files, there)) = checkpoint.files.as_ref().zip(Git::at(&place.path)) {
+        let filtered = git.list(files.filtered.as_deref())?;
+        let mut differences = git.differences(commit, &files.work)?;
+        differences.retain(|difference| ![difference.old_mode, difference.new.mode].contains(&mode::SUBMODULE));
+        differences.sort_by_key(|difference| difference.new.mode != mode::ABSENT);
+        let step = |new: jkz_git::Entry| Step {
+            filtered: filtered.contains(&new.path),
+            private: files.private.contains(&new.path),
+            path: new.path,
+            mode: new.mode,
+            blob: new.id,
+            creates: false,
+        };
+        apply(&there, &differences.into_iter().map(|difference| step(difference.new)).collect::<Vec<_>>())?;
+        there.call(&["read-tree", "--reset", "-i", &files.staged]).run()?;
+    }
+    Ok(place)
+}
+
+pub fn describe(place: &NewWorktree) -> String {
+    let copied = if place.copied.is_empty() {
+        String::new()
+    } else {
+        format!(", with copies of {}", place.copied.join(" and "))
+    };
+    format!("Made {} on {}{copied}. Open a chat there with:\n  {}", place.path, place.branch, place.command)
+}

@@ -1,0 +1,56 @@
+//! `jkz snapshots`.
+
+use crate::cli::command::{Command, Invocation};
+use crate::commands::shared::found::offer;
+use crate::commands::shared::typed::joined;
+use crate::context::Context;
+use crate::import::Found;
+use crate::outcome::Outcome;
+use crate::words::handoffs::snapshot_kind;
+use crate::words::phrases::ago;
+use crate::words::table::table;
+use jkz_proto::Result;
+use jkz_proto::request::Op;
+use jkz_proto::view::SnapshotRef;
+use serde_json::json;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    words: Vec<String>,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "snapshots";
+    const ABOUT: &str = "List or search the snapshots";
+    const EXAMPLES: &[&str] = &["snapshots", "snapshots coupon vat"];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(|context| snapshots(context, joined(&self.words)))
+    }
+}
+
+pub fn snapshots(context: &Context, words: Option<String>) -> Result<Outcome> {
+    let warnings = offer(context, Found::saves_in(&context.project.worktree));
+    let searched = words.is_some();
+    let snapshots: Vec<SnapshotRef> = context.ask(Op::Snapshots { words })?;
+    let text = if !snapshots.is_empty() {
+        table(["TOKEN", "SAVED", "CHAT", "KIND", "STATE", "ABOUT"], snapshots.iter().map(row))
+    } else if searched {
+        "No snapshot has all of those words.".into()
+    } else {
+        "There are no snapshots yet; `jkz save` makes one.".into()
+    };
+    Ok(Outcome::new(text, json!({ "snapshots": snapshots }))
+        .no_if(searched && snapshots.is_empty())
+        .with_warnings(warnings))
+}
+
+fn row(view: &SnapshotRef) -> [String; 6] {
+    let state = match &view.picked_up_by {
+        Some(chat) => format!("with {chat}"),
+        None if view.waiting => "waiting".into(),
+        None => String::new(),
+    };
+    [view.token.clone(), ago(view.saved_at), view.chat.clone(), snapshot_kind(view), state, view.preview.clone()]
+}

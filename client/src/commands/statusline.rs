@@ -1,0 +1,67 @@
+//! `jkz statusline`: one short segment. Like a hook it never fails, and it starts no coordinator.
+
+use crate::cli::command::{Command, Invocation};
+use crate::hook::deadline::Deadline;
+use crate::hook::place::{Place, is_disabled};
+use crate::hosts;
+use crate::hosts::host::Host;
+use crate::link::Link;
+use crate::terminal::write_out;
+use jkz_proto::Result;
+use jkz_proto::files::read_stream;
+use jkz_proto::request::{Ask, Caller, Op};
+use jkz_proto::text::{count, harmless};
+use jkz_proto::view::Segment;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {}
+
+impl Command for Arguments {
+    const NAME: &str = "statusline";
+    const ABOUT: &str = "Print a short segment for {host}'s status line";
+    const EXAMPLES: &[&str] = &["statusline"];
+
+    fn run(self, _: &Invocation) -> Result<ExitCode> {
+        Ok(run())
+    }
+}
+
+pub fn run() -> ExitCode {
+    let deadline = Deadline::start();
+    if let Some(segment) = ask(hosts::default(), &deadline)
+        && let Some(text) = describe(&segment)
+    {
+        write_out(&format!("{}\n", harmless(&text)));
+    }
+    ExitCode::SUCCESS
+}
+
+fn ask(host: &dyn Host, deadline: &Deadline) -> Option<Segment> {
+    let stdin = io::stdin();
+    let bytes = if stdin.is_terminal() { Vec::new() } else { read_stream(stdin.lock(), 1 << 20).ok()? };
+    if is_disabled() {
+        return None;
+    }
+    let input = host.read_status_line(&bytes);
+    let project = Place::of(host).project(&input.cwd).ok()?;
+    let caller = Caller { session: input.session.or_else(|| host.session()), ..Caller::default() };
+    let Ok(Some(mut link)) = Link::connect(&project, deadline.for_answer()) else { return None };
+    link.ask_here(&Ask::Op { caller, op: Op::Segment }, deadline.for_answer()).ok()
+}
+
+fn describe(segment: &Segment) -> Option<String> {
+    let counted = |n: usize, noun: &str| (n > 0).then(|| count(n, noun));
+    let others = counted(segment.others, if segment.name.is_some() { "other chat" } else { "chat" });
+    let waiting = (segment.waiting > 0).then(|| format!("{} waiting", segment.waiting));
+    let parts = [
+        segment.name.clone(),
+        others,
+        waiting,
+        counted(segment.overlaps, "overlap"),
+        counted(segment.conflicts, "conflict"),
+    ];
+    let text = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    (!text.is_empty()).then(|| format!("jkz {text}"))
+}

@@ -1,0 +1,54 @@
+//! `jkz who`.
+
+use crate::cli::command::{Command, Invocation};
+use crate::context::Context;
+use crate::outcome::Outcome;
+use crate::text::Text;
+use crate::words::phrases::who;
+use jkz_proto::Result;
+use jkz_proto::event::File;
+use jkz_proto::request::Op;
+use jkz_proto::text::ranges;
+use jkz_proto::view::Involved;
+use serde_json::json;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    path: String,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "who";
+    const ABOUT: &str = "Name the chats that have changed or claimed a path";
+    const EXAMPLES: &[&str] = &["who src/cart.py"];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(|context| who_changed(context, &self.path))
+    }
+}
+
+pub fn who_changed(context: &Context, typed: &str) -> Result<Outcome> {
+    let path = context.relative(typed)?;
+    let here = &context.caller.worktree;
+    let involved: Vec<Involved> = context.ask(Op::Who { file: File::new(here, &path) })?;
+    let text =
+        Text::lines(involved.iter().map(|one| row(one, here))).or(format!("No chat has changed or claimed `{typed}`."));
+    Ok(Outcome::new(text, json!({ "path": path, "chats": involved })))
+}
+
+fn row(one: &Involved, here: &str) -> String {
+    let mut facts = Vec::new();
+    if !one.lines.is_empty() {
+        let inferred = if one.inferred { " (inferred)" } else { "" };
+        facts.push(format!("changed {} lines {}{inferred}", one.path, ranges(&one.lines)));
+    } else if one.claim.is_none() {
+        facts.push(format!("changed {}", one.path));
+    }
+    if let Some(pattern) = &one.claim {
+        facts.push(format!("claims {pattern}"));
+    }
+    let place = if one.worktree == here { String::new() } else { format!(" in {}", one.worktree) };
+    format!("{} {}{place}", who(&one.chat), facts.join(" and "))
+}

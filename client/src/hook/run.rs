@@ -1,0 +1,199 @@
+//! One hook, from its payload to its answer.
+
+use super::deadline::{self, Deadline};
+use super::failures::{self, Failed, Record};
+use super::notices;
+use super::place::{Place, is_disabled};
+use crate::hosts::host::{Answer, HookCall, Host, Permission};
+use crate::link::{self, Unanswered};
+use crate::mcp::tool::{SESSION_FIELD, WORKTREE_FIELD};
+use crate::shell;
+use jkz_proto::event::{Event, Verdict, What};
+use jkz_proto::files::read_stream;
+use jkz_proto::limits::PAYLOAD_BYTES;
+use jkz_proto::project::Project;
+use jkz_proto::request::Ask;
+use jkz_proto::text::harmless;
+use jkz_proto::view::Level;
+use jkz_proto::{Context as _, Result, spool};
+use serde_json::{Map, Value, json};
+use std::io::{self, Write};
+use std::panic::AssertUnwindSafe;
+use std::path::Path;
+use std::process::ExitCode;
+
+/// Whether a call to the jkz tool of this name, with these arguments, needs no question.
+pub type IsGranted<'a> = &'a dyn Fn(&str, &Map<String, Value>) -> bool;
+
+pub fn run(host: &'static dyn Host, is_granted: IsGranted) -> ExitCode {
+    let deadline = Deadline::start();
+    std::panic::set_hook(Box::new(|panic| note_fault(host, panic.to_string())));
+    let _ = std::panic::catch_unwind(AssertUnwindSafe(|| {
+        if let Err(failure) = handle(host, &deadline, is_granted) {
+            note_fault(host, failure.message);
+        }
+    }));
+    // After a fault, the call has not been checked and nothing has been said yet.
+    deadline::print_fallback();
+    ExitCode::SUCCESS
+}
+
+fn note_fault(host: &dyn Host, why: String) {
+    if let Some(project) = Place::of(host).likely_project() {
+        note(project, &Failed { why, unstartable: false });
+    }
+}
+
+fn note(project: &Project, failed: &Failed) {
+    Record::of(project).note(failed);
+    deadline::stop_recording();
+}
+
+fn read_payload() -> Result<Vec<u8>> {
+    read_stream(io::stdin().lock(), PAYLOAD_BYTES as u64).context("cannot read the payload")
+}
+
+fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result<()> {
+    if is_disabled() {
+        // The host is still writing, and must not meet a closed pipe.
+        return read_payload().map(drop);
+    }
+    let place = Place::of(host);
+    if let Some(project) = place.likely_project() {
+        deadline::record_in(Record::of(project));
+    }
+    let bytes = read_payload()?;
+    let text = jkz_proto::json::decode(&bytes);
+    let text = jkz_proto::json::repair(&text)?;
+    let call = host.read_hook(&text)?;
+    let project = place.project(call.cwd())?;
+    if place.likely_project().is_none_or(|likely| likely.state != project.state) {
+        deadline::record_in(Record::of(&project));
+    }
+    let Some(mut event) = call.event(&project) else { return Ok(()) };
+    prepare(host, &*call, &mut event, deadline);
+
+    let ask = Ask::Event { event, patience: deadline.patience() };
+    let answered = link::ask::<Verdict>(&project, &ask, deadline.for_answer());
+    let Ask::Event { event, .. } = ask else { unreachable!("it was made as one") };
+    match answered {
+        Ok((verdict, mut link)) => {
+            let (mut answer, shown) = word(host, &verdict);
+            stamp_own_tool(&*call, &event, is_granted, &mut answer);
+            print(&*call, answer)?;
+            if !verdict.notices.is_empty() || verdict.alert.is_some() {
+                link.confirm(shown);
+            }
+            if verdict.exit
+                && let Some(process) = event.process
+            {
+                process.terminate();
+            }
+        }
+        Err(unanswered) => {
+            let mut answer = fail_open(&project, &event, unanswered);
+            stamp_own_tool(&*call, &event, is_granted, &mut answer);
+            print(&*call, answer)?;
+        }
+    }
+    if matches!(event.what, What::Started { .. }) {
+        host.refresh();
+    }
+    Ok(())
+}
+
+/// Works out what a shell command would do, and sets the deadline and the fallback answer to suit the event.
+fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &Deadline) {
+    let set_fallback = || {
+        let unchecked = Answer { to_model: vec![notices::UNCHECKED.into()], ..Answer::default() };
+        if let Some(answer) = call.render(unchecked) {
+            deadline::set_fallback(answer);
+        }
+    };
+    match &mut event.what {
+        What::WillEdit { .. } => set_fallback(),
+        What::WillRun { command, cwd, effects } if shell::may_have_effects(command) => {
+            set_fallback();
+            let setting = shell::Setting {
+                cwd: Path::new(cwd),
+                inherited: host.profile().shell_variables,
+                before_git: &|| deadline.lengthen(),
+            };
+            *effects = shell::effects(command, &setting);
+            if effects.is_empty() {
+                deadline::cancel_fallback();
+            }
+        }
+        _ => {}
+    }
+    if event.may_take_long() {
+        deadline.lengthen();
+    }
+}
+
+fn print(call: &dyn HookCall, answer: Answer) -> Result<()> {
+    let text = call.render(answer);
+    deadline::cancel_fallback();
+    match text {
+        Some(text) => io::stdout().write_all((text + "\n").as_bytes()).context("cannot write the answer"),
+        None => Ok(()),
+    }
+}
+
+/// Keeps the event for later. The model hears that its call was not checked, and the user that jkz keeps failing.
+fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer {
+    let _ = spool::push(project, event.clone());
+    note(project, &Failed { why: unanswered.failure.message, unstartable: unanswered.unstartable });
+    let mut answer = Answer::default();
+    match &event.what {
+        What::Started { .. } | What::Prompted { .. } => {
+            answer.to_user.extend(failures::alert(project).as_deref().map(harmless));
+        }
+        What::WillRun { effects, .. } if !effects.is_empty() => answer.to_model.push(notices::UNCHECKED.into()),
+        What::WillEdit { .. } if failures::should_tell_of_edit(project, &event.session) => {
+            answer.to_model.push(notices::UNCHECKED.into());
+        }
+        _ => {}
+    }
+    answer
+}
+
+/// The verdict in words, and how many of its notices those hold.
+fn word(host: &dyn Host, verdict: &Verdict) -> (Answer, usize) {
+    let profile = host.profile();
+    let mut answer = Answer::default();
+    answer.to_user.extend(verdict.alert.as_deref().map(harmless));
+    if let Some(objection) = &verdict.objection {
+        let reason = notices::objection(objection);
+        match objection.level {
+            Level::Refuse => answer.permission = Some((Permission::Deny, reason)),
+            Level::Ask => answer.permission = Some((Permission::Ask, reason)),
+            Level::Warn => answer.to_model.push(reason),
+        }
+    }
+    if let Some(banner) = &verdict.banner {
+        answer.to_model.push(notices::banner(profile, banner));
+        answer.to_user.extend(notices::banner_line(profile, banner).as_deref().map(harmless));
+    }
+    // If the call does not run, the model may never read what came with it. The notices wait for the next hook.
+    if answer.permission.is_some() || verdict.notices.is_empty() {
+        return (answer, 0);
+    }
+    let (told, shown) = notices::budgeted(profile, &verdict.notices);
+    answer.to_model.extend(told);
+    (answer, shown)
+}
+
+/// Tells a call to one of jkz's tools which chat makes it, and allows it if it is harmless.
+fn stamp_own_tool(call: &dyn HookCall, event: &Event, is_granted: IsGranted, answer: &mut Answer) {
+    if !matches!(event.what, What::WillAsk) {
+        return;
+    }
+    let Some((tool, mut arguments)) = call.own_tool() else { return };
+    if is_granted(tool, &arguments) {
+        answer.permission = Some((Permission::Allow, "jkz only reads or records within this project".into()));
+    }
+    arguments.insert(SESSION_FIELD.into(), json!(event.session));
+    arguments.insert(WORKTREE_FIELD.into(), json!(event.worktree));
+    answer.arguments = Some(arguments);
+}

@@ -1,0 +1,183 @@
+//! Installing the plugin through Claude Code's own commands, and leaving its settings as they were afterwards.
+
+use super::plugin::{STAMP, stamp, write};
+use crate::check::Check;
+use crate::hosts::host::Scope;
+use crate::link::own_binary;
+use crate::outcome::Outcome;
+use crate::shell::shell_word;
+use jkz_proto::files::{path_text, replace, resolve};
+use jkz_proto::project::{Project, home, user_dir};
+use jkz_proto::text::fingerprint;
+use jkz_proto::version::release;
+use jkz_proto::{Context as _, Failure, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+const MARKETPLACE: &str = "jkz-local";
+
+const PLUGIN: &str = "jkz@jkz-local";
+
+#[derive(Serialize, Deserialize)]
+struct Installation {
+    scope: String,
+    dir: PathBuf,
+    settings: PathBuf,
+    /// The settings file before the first install; None if there was none.
+    before: Option<String>,
+}
+
+/// Claude Code loads the plugin from here for as long as it is installed.
+fn marketplace() -> PathBuf {
+    user_dir("XDG_DATA_HOME", ".local/share").join("marketplace")
+}
+
+fn record() -> PathBuf {
+    marketplace().join("installations.json")
+}
+
+fn installations() -> Vec<Installation> {
+    fs::read(record()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+fn user_settings() -> PathBuf {
+    std::env::var_os("CLAUDE_CONFIG_DIR").map_or_else(|| home().join(".claude"), PathBuf::from).join("settings.json")
+}
+
+fn parsed(text: Option<&str>) -> Option<Value> {
+    jkz_proto::json::parse(text.unwrap_or("{}").trim_start_matches('\u{feff}')).ok()
+}
+
+fn enables_plugin(settings: &Path) -> bool {
+    parsed(fs::read_to_string(settings).ok().as_deref())
+        .is_some_and(|settings| settings["enabledPlugins"][PLUGIN] == true)
+}
+
+fn not_installed(cause: std::io::Error) -> Failure {
+    Failure::new(format!("cannot run `claude`: {cause}"))
+        .hint("install Claude Code (`npm install -g @anthropic-ai/claude-code`) and put it on the PATH")
+}
+
+fn claude_plugin(dir: &Path, args: &[&str]) -> Result<()> {
+    let output = Command::new("claude")
+        .arg("plugin")
+        .args(args)
+        .current_dir(dir)
+        .stdin(Stdio::null())
+        .output()
+        .map_err(not_installed)?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(Failure::new(format!("`claude plugin {}` failed: {said}", args.join(" "))))
+    }
+}
+
+pub fn install(cwd: &Path, scope: Scope) -> Result<Outcome> {
+    let dir = if scope == Scope::User { resolve(cwd) } else { Project::opened_in(cwd)?.worktree };
+    let (scope, settings) = match scope {
+        Scope::User => ("user", user_settings()),
+        Scope::Project => ("project", dir.join(".claude/settings.json")),
+        Scope::Local => ("local", dir.join(".claude/settings.local.json")),
+    };
+    write(&marketplace().join("plugin"))?;
+    let mut all = installations();
+    if all.iter().all(|known| known.settings != settings) {
+        all.push(Installation {
+            scope: scope.to_owned(),
+            dir: dir.clone(),
+            before: fs::read_to_string(&settings).ok(),
+            settings: settings.clone(),
+        });
+    }
+    let listing = json!({ "name": MARKETPLACE, "owner": { "name": "jkz" }, "plugins": [{ "name": "jkz", "source": "./plugin" }] });
+    let folder = marketplace().join(".claude-plugin");
+    fs::create_dir_all(&folder)
+        .and_then(|()| replace(&folder.join("marketplace.json"), listing.to_string().as_bytes()))
+        .and_then(|()| replace(&record(), json!(all).to_string().as_bytes()))
+        .context(format_args!("cannot write in {}", marketplace().display()))?;
+    claude_plugin(&dir, &["marketplace", "add", &path_text(&marketplace()), "--scope", scope])?;
+    claude_plugin(&dir, &["install", PLUGIN, "--scope", scope])?;
+    let text = format!("Installed in {}. Chats that start from now on have jkz.", settings.display());
+    Ok(Outcome::new(text, json!({ "scope": scope, "settings": settings, "plugin": marketplace().join("plugin") })))
+}
+
+pub fn uninstall() -> Result<Outcome> {
+    let all = installations();
+    for one in &all {
+        let dir = if one.dir.is_dir() { one.dir.clone() } else { home() };
+        if enables_plugin(&one.settings) {
+            claude_plugin(&dir, &["uninstall", PLUGIN, "--scope", &one.scope])?;
+        }
+        // The first removal may take the marketplace from every scope, which makes the later ones fail.
+        let _ = claude_plugin(&dir, &["marketplace", "remove", MARKETPLACE]);
+    }
+    for one in &all {
+        tidy(one).context(format_args!("cannot tidy {}", one.settings.display()))?;
+    }
+    let _ = fs::remove_dir_all(marketplace());
+    let text = if all.is_empty() {
+        "jkz is not installed."
+    } else {
+        "Uninstalled. Snapshots and checkpoints stay in their projects."
+    };
+    Ok(Outcome::new(text, json!({ "removed": all.iter().map(|one| &one.settings).collect::<Vec<_>>() })))
+}
+
+/// Claude Code leaves empty keys and its own layout behind. If that is all that differs, the old file comes back.
+fn tidy(one: &Installation) -> io::Result<()> {
+    let meaning = |text: Option<&str>| {
+        let mut settings = parsed(text)?;
+        settings.as_object_mut()?.retain(|_, value| *value != json!({}));
+        Some(settings)
+    };
+    let Ok(text) = fs::read_to_string(&one.settings) else { return Ok(()) };
+    let now = meaning(Some(&text));
+    if now.is_none() || now != meaning(one.before.as_deref()) {
+        return Ok(());
+    }
+    match &one.before {
+        Some(before) => fs::write(&one.settings, before),
+        None => fs::remove_file(&one.settings),
+    }
+}
+
+pub fn check() -> Check {
+    let Some(installed) = installations().into_iter().find(|one| enables_plugin(&one.settings)) else {
+        return Check::bad("plugin", "not installed, so only `jkz chat` opens a chat with jkz", "run `jkz install`");
+    };
+    let found = fs::read_to_string(marketplace().join("plugin").join(STAMP)).unwrap_or_default();
+    let binary = own_binary().map(|binary| path_text(&binary)).unwrap_or_default();
+    match found.split_once('\n') {
+        _ if found == stamp(&binary) => {
+            Check::good("plugin", format!("version {}, enabled in {}", release(), installed.settings.display()))
+        }
+        Some((_, other)) if other != binary => {
+            Check::bad("plugin", format!("it runs {other}, not this binary"), "run `jkz install`")
+        }
+        _ => Check::bad("plugin", "its files are missing, or from another version", "run `jkz install`"),
+    }
+}
+
+/// Runs Claude Code with a copy of the plugin from the cache, so that nothing is installed.
+pub fn open_chat(cwd: &Path, args: &[OsString]) -> Result<Infallible> {
+    Project::opened_in(cwd)?;
+    let binary = fingerprint(path_text(&own_binary()?).as_bytes());
+    let dir = user_dir("XDG_CACHE_HOME", ".cache").join(format!("plugin-{binary:016x}"));
+    write(&dir)?;
+    Err(not_installed(Command::new("claude").arg("--plugin-dir").arg(dir).args(args).current_dir(cwd).exec()))
+}
+
+pub fn chat_command() -> String {
+    match own_binary() {
+        Ok(binary) if !enables_plugin(&user_settings()) => format!("{} chat", shell_word(&path_text(&binary))),
+        _ => "claude".into(),
+    }
+}

@@ -1,0 +1,101 @@
+//! Claude Code.
+
+use super::host::{HookCall, Host, Profile, Scope, StatusLineInput};
+use crate::check::Check;
+use crate::outcome::Outcome;
+use crate::words::phrases::due;
+use jkz_proto::event::Job;
+use jkz_proto::process::Process;
+use jkz_proto::text::clip;
+use jkz_proto::{Context as _, Result};
+use serde_json::{Value, json};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+mod answer;
+mod environment;
+mod install;
+mod payload;
+mod plugin;
+
+pub struct Claude;
+
+const PROFILE: Profile = Profile {
+    title: "Claude Code",
+    arguments_label: "CLAUDE ARGS",
+    command_prefix: "/jkz:",
+    cron_tool: Some("CronCreate"),
+    tool_search: Some("ToolSearch"),
+    always_load_key: Some("anthropic/alwaysLoad"),
+    result_chars: 45_000,
+    shell_variables: &[environment::PROJECT_DIR],
+    local_files: &[".claude/settings.local.json"],
+};
+
+/// A cron's prompt is not repeated to a model beyond this length.
+const LONG_PROMPT: usize = 3000;
+
+impl Host for Claude {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn session(&self) -> Option<String> {
+        environment::session()
+    }
+
+    fn process(&self) -> Option<Process> {
+        environment::process()
+    }
+
+    fn opened_in(&self) -> Option<PathBuf> {
+        environment::project_dir()
+    }
+
+    fn read_hook<'a>(&self, payload: &'a str) -> Result<Box<dyn HookCall + 'a>> {
+        let payload: payload::Payload = serde_json::from_str(payload).context("cannot read the payload")?;
+        Ok(Box::new(payload))
+    }
+
+    fn read_status_line(&self, input: &[u8]) -> StatusLineInput {
+        let input: Value = serde_json::from_slice(input).unwrap_or_default();
+        StatusLineInput {
+            cwd: input["cwd"].as_str().unwrap_or_default().to_owned(),
+            session: input["session_id"].as_str().map(str::to_owned),
+        }
+    }
+
+    fn recreate(&self, job: &Job) -> String {
+        if job.wakeup {
+            format!("ScheduleWakeup {} with prompt {}", due(job.next), json!(clip(&job.prompt, LONG_PROMPT)))
+        } else if job.prompt.len() > LONG_PROMPT {
+            format!("CronCreate `{}`; `jkz crons` has the long prompt of {}", job.schedule, job.id)
+        } else {
+            format!("CronCreate {}", json!({ "cron": job.schedule, "prompt": job.prompt, "recurring": job.recurring }))
+        }
+    }
+
+    fn install(&self, cwd: &Path, scope: Scope) -> Result<Outcome> {
+        install::install(cwd, scope)
+    }
+
+    fn uninstall(&self) -> Result<Outcome> {
+        install::uninstall()
+    }
+
+    fn refresh(&self) {
+        plugin::refresh();
+    }
+
+    fn checks(&self) -> Vec<Check> {
+        vec![install::check(), Check::version("claude", "2.1.358", "npm install -g @anthropic-ai/claude-code")]
+    }
+
+    fn open_chat(&self, cwd: &Path, args: &[OsString]) -> Result<std::convert::Infallible> {
+        install::open_chat(cwd, args)
+    }
+
+    fn chat_command(&self) -> String {
+        install::chat_command()
+    }
+}

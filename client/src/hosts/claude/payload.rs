@@ -1,0 +1,277 @@
+//! Claude Code's hook payloads, narrowed to events. An unknown field or event is passed over.
+
+use super::environment;
+use jkz_proto::Time;
+use jkz_proto::body::{Status, Task};
+use jkz_proto::event::{Change, Event, File, Job, Source, What};
+use jkz_proto::files::{path_text, resolve};
+use jkz_proto::json::words;
+use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::project::Project;
+use jkz_proto::text::{fingerprint, line};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use std::path::Path;
+
+const OWN_TOOLS: &str = "mcp__plugin_jkz_jkz__";
+
+/// How much of a failed command's output is searched for the names of neighbours' files.
+const FAILURE_BYTES: usize = 16 << 10;
+
+/// Every field is any JSON at all, so that a change of one's type costs only that field.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Payload<'a> {
+    hook_event_name: Value,
+    session_id: Value,
+    session_title: Value,
+    agent_id: Value,
+    cwd: Value,
+    source: Value,
+    reason: Value,
+    prompt: Value,
+    error: Value,
+    notification_type: Value,
+    compact_summary: Value,
+    last_assistant_message: Value,
+    session_crons: Value,
+    background_tasks: Value,
+    duration_ms: Value,
+    tool_name: Value,
+    tool_input: Value,
+    /// Often large, and read only for a few tools.
+    #[serde(borrow)]
+    tool_response: Option<&'a RawValue>,
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn time(value: &Value) -> Option<Time> {
+    value.as_f64().map(|millis| Time(millis as i64))
+}
+
+fn tail(text: &str) -> String {
+    text[text.ceil_char_boundary(text.len().saturating_sub(FAILURE_BYTES))..].to_owned()
+}
+
+impl Payload<'_> {
+    pub fn name(&self) -> &str {
+        text(&self.hook_event_name)
+    }
+
+    pub fn cwd(&self) -> &str {
+        text(&self.cwd)
+    }
+
+    /// The name and the arguments of a call to one of jkz's MCP tools.
+    pub fn own_tool(&self) -> Option<(&str, Map<String, Value>)> {
+        let name = text(&self.tool_name).strip_prefix(OWN_TOOLS)?;
+        Some((name, self.tool_input.as_object().cloned().unwrap_or_default()))
+    }
+
+    pub fn event(&self, project: &Project) -> Option<Event> {
+        let session = text(&self.session_id).to_owned();
+        if session.is_empty() {
+            return None;
+        }
+        let at = Time::now();
+        Some(Event {
+            what: self.what(project)?,
+            id: fingerprint(format!("{} {}", std::process::id(), at.0).as_bytes()),
+            process: environment::process(),
+            agent: text(&self.agent_id).to_owned(),
+            worktree: path_text(&project.worktree),
+            title: self.session_title.as_str().map(str::to_owned),
+            session,
+            at,
+        })
+    }
+
+    fn what(&self, project: &Project) -> Option<What> {
+        Some(match self.name() {
+            "SessionStart" => {
+                let opened = environment::project_dir().unwrap_or_else(|| self.cwd().into());
+                let dir = path_text(&resolve(&opened));
+                What::Started { source: Source::deserialize(&self.source).unwrap_or(Source::Startup), dir }
+            }
+            "SessionEnd" => What::Ended { reason: text(&self.reason).to_owned() },
+            "UserPromptSubmit" => {
+                let prompt = text(&self.prompt);
+                What::Prompted { text: journaled(prompt), from_peer: prompt.starts_with("<cross-session-message") }
+            }
+            "Stop" => What::Answered {
+                text: journaled(text(&self.last_assistant_message)),
+                crons: self.session_crons.as_array().map(|jobs| jobs.iter().map(listed_job).collect()),
+                background: self.background_tasks.as_array().map(|tasks| tasks.iter().map(background).collect()),
+            },
+            "StopFailure" => What::Halted { rate_limited: self.error == "rate_limit" },
+            "PermissionRequest" => What::AskedPermission,
+            "Notification" if self.notification_type == "permission_prompt" => What::AskedPermission,
+            "Notification" if self.notification_type == "idle_prompt" => What::Idled,
+            "PostCompact" => What::Compacted { summary: journaled(text(&self.compact_summary)) },
+            "PreToolUse" => self.before_tool(project).unwrap_or(What::Worked),
+            "PostToolUse" => self.after_tool(project).unwrap_or(What::Worked),
+            "PostToolUseFailure" if self.tool_name == "Bash" => self.ran(Some(tail(text(&self.error))), false),
+            "PostToolUseFailure" => What::ToolFailed,
+            _ => return None,
+        })
+    }
+
+    /// The file that the tool names, if it lies in the project.
+    fn file(&self, project: &Project) -> Option<File> {
+        let path = self.tool_input["file_path"].as_str().or(self.tool_input["notebook_path"].as_str())?;
+        project.locate(&Path::new(self.cwd()).join(path)).map(|(worktree, path)| File { worktree, path })
+    }
+
+    fn change(&self) -> Change {
+        let input = &self.tool_input;
+        let field = |name: &str| file_text(&input[name]);
+        let change = match text(&self.tool_name) {
+            "Write" => field("content").map(|content| Change::Write { content }),
+            "Edit" => field("old_string").zip(field("new_string")).map(|(old, new)| Change::Replace {
+                old,
+                new,
+                all: input["replace_all"] == true,
+            }),
+            _ if input["edit_mode"] == "insert" => None,
+            _ => field("cell_id").map(|id| Change::Cell { id }),
+        };
+        change.unwrap_or(Change::Unknown)
+    }
+
+    fn before_tool(&self, project: &Project) -> Option<What> {
+        match text(&self.tool_name) {
+            "Bash" => {
+                let command = text(&self.tool_input["command"]);
+                Some(What::WillRun { command: journaled(command), cwd: self.cwd().to_owned(), effects: Vec::new() })
+            }
+            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
+                Some(What::WillEdit { file: self.file(project)?, change: self.change() })
+            }
+            tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
+        }
+    }
+
+    fn ran(&self, failure: Option<String>, background: bool) -> What {
+        What::Ran {
+            command: journaled(text(&self.tool_input["command"])),
+            failure,
+            millis: time(&self.duration_ms).map(|time| time.0),
+            background,
+        }
+    }
+
+    fn after_tool(&self, project: &Project) -> Option<What> {
+        let input = &self.tool_input;
+        let response =
+            || self.tool_response.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok()).unwrap_or_default();
+        let tasks =
+            |list: &Value| Some(What::TasksListed { tasks: list.as_array()?.iter().filter_map(listed_task).collect() });
+        match text(&self.tool_name) {
+            "Bash" => Some(self.ran(None, input["run_in_background"] == true)),
+            "Read" => Some(What::Read { file: self.file(project)? }),
+            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some(self.edited(self.file(project)?, &response())),
+            "CronCreate" => {
+                let response = response();
+                let job = Job {
+                    schedule: words(&input["cron"]),
+                    prompt: journaled(text(&input["prompt"])),
+                    durable: response["durable"] == true,
+                    ..listed_job(&response)
+                };
+                (!job.id.is_empty()).then_some(What::CronCreated { job })
+            }
+            "ScheduleWakeup" => {
+                let next = Some(time(&response()["scheduledFor"])?);
+                Some(What::CronCreated {
+                    job: Job {
+                        id: "wakeup".into(),
+                        prompt: journaled(text(&input["prompt"])),
+                        wakeup: true,
+                        next,
+                        ..Job::default()
+                    },
+                })
+            }
+            "CronDelete" => Some(What::CronDeleted { id: words(&response()["id"]) }),
+            // In this listing a job is durable unless it says otherwise.
+            "CronList" => {
+                let jobs = response()["jobs"]
+                    .as_array()?
+                    .iter()
+                    .map(|job| Job { durable: job["durable"] != false, ..listed_job(job) })
+                    .collect();
+                Some(What::CronsListed { jobs })
+            }
+            "TaskCreate" => {
+                let task = listed_task(&response()["task"])?;
+                Some(What::TaskChanged {
+                    id: task.id,
+                    content: Some(task.content),
+                    status: Some(Status::Pending),
+                    deleted: false,
+                })
+            }
+            "TaskUpdate" if response()["success"] != false => Some(What::TaskChanged {
+                id: words(&input["taskId"]),
+                content: input["subject"].as_str().map(str::to_owned),
+                status: Status::read(text(&input["status"])),
+                deleted: input["status"] == "deleted",
+            }),
+            "TaskList" => tasks(&response()["tasks"]),
+            "TodoWrite" => tasks(&input["todos"]),
+            _ => None,
+        }
+    }
+
+    fn edited(&self, file: File, response: &Value) -> What {
+        let before = file_text(&response["originalFile"]).or_else(|| file_text(&response["original_file"]));
+        // Where the user changed the edit in the permission dialog, only the disk knows the result.
+        let change = if response["userModified"] == true { Change::Unknown } else { self.change() };
+        let after =
+            file_text(&response["updated_file"]).or_else(|| change.apply(before.as_deref().unwrap_or_default()));
+        let made_by_edit = matches!(&change, Change::Replace { old, .. } if old.is_empty());
+        What::Edited { file, created: response["type"] == "create" || made_by_edit, before, after }
+    }
+}
+
+/// The coordinator cuts and marks long texts. This only keeps a huge one off the socket.
+fn journaled(text: &str) -> String {
+    text[..text.floor_char_boundary(4 << 20)].to_owned()
+}
+
+fn listed_job(job: &Value) -> Job {
+    Job {
+        id: words(&job["id"]),
+        schedule: words(if job["cron"].is_null() { &job["schedule"] } else { &job["cron"] }),
+        prompt: journaled(text(&job["prompt"])),
+        recurring: job["recurring"] == true,
+        durable: false,
+        wakeup: job["loop"] == true,
+        next: time(&job["nextFireAt"]).or(time(&job["next_fire_at"])),
+    }
+}
+
+fn listed_task(task: &Value) -> Option<Task> {
+    let content = task["subject"].as_str().or(task["content"].as_str())?.to_owned();
+    let mut id = words(&task["id"]);
+    if id.is_empty() {
+        id = "todo".into();
+    }
+    Some(Task { id, content, status: Status::read(text(&task["status"])).unwrap_or_default() })
+}
+
+fn background(task: &Value) -> String {
+    let mut parts = vec![words(&task["description"]), words(&task["command"])];
+    parts.retain(|part| !part.is_empty());
+    line(&parts.join(": "), 300)
+}
+
+/// A file's text with plain line ends, unless it is too large to track.
+fn file_text(value: &Value) -> Option<String> {
+    let text = value.as_str()?;
+    (text.len() as u64 <= FILE_BYTES).then(|| text.replace("\r\n", "\n"))
+}

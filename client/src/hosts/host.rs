@@ -1,0 +1,110 @@
+//! What jkz needs of a host.
+
+use crate::check::Check;
+use crate::outcome::Outcome;
+use jkz_proto::Result;
+use jkz_proto::event::{Event, Job};
+use jkz_proto::process::Process;
+use jkz_proto::project::Project;
+use serde_json::{Map, Value};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub trait Host: Sync {
+    fn profile(&self) -> &'static Profile;
+
+    /// The session that the environment names.
+    fn session(&self) -> Option<String>;
+    /// The chat's own process, if the environment names it.
+    fn process(&self) -> Option<Process>;
+    /// The folder that the chat was opened in, if the environment names it.
+    fn opened_in(&self) -> Option<PathBuf>;
+
+    fn read_hook<'a>(&self, payload: &'a str) -> Result<Box<dyn HookCall + 'a>>;
+    fn read_status_line(&self, input: &[u8]) -> StatusLineInput;
+    /// Tells a model how to create `job` again.
+    fn recreate(&self, job: &Job) -> String;
+
+    fn install(&self, cwd: &Path, scope: Scope) -> Result<Outcome>;
+    fn uninstall(&self) -> Result<Outcome>;
+    /// Brings the installation up to date with this binary. It runs when a chat starts.
+    fn refresh(&self);
+    /// What `jkz doctor` reports of the host and of the installation.
+    fn checks(&self) -> Vec<Check>;
+    /// Replaces this process with a chat that has jkz, and so returns only a failure.
+    fn open_chat(&self, cwd: &Path, args: &[OsString]) -> Result<std::convert::Infallible>;
+    /// The shell command that opens a chat with jkz on this machine.
+    fn chat_command(&self) -> String;
+}
+
+/// A host's names and limits.
+pub struct Profile {
+    /// Its name for people.
+    pub title: &'static str,
+    /// What the help calls the arguments that `jkz chat` passes on.
+    pub arguments_label: &'static str,
+    /// What a user types in a chat ahead of `save` or `load`.
+    pub command_prefix: &'static str,
+    /// The tool that creates a cron.
+    pub cron_tool: Option<&'static str>,
+    /// The tool that loads further MCP tools.
+    pub tool_search: Option<&'static str>,
+    /// The `_meta` key that keeps an MCP tool loaded.
+    pub always_load_key: Option<&'static str>,
+    /// The longest MCP result that reaches the model whole.
+    pub result_chars: usize,
+    /// Variables that have the same value in a hook as in the chat's shell.
+    pub shell_variables: &'static [&'static str],
+    /// Untracked files of a worktree that a new worktree needs too.
+    pub local_files: &'static [&'static str],
+}
+
+impl Profile {
+    /// One of jkz's commands as a user types it in a chat.
+    pub fn typed(&self, command: &str) -> String {
+        format!("{}{command}", self.command_prefix)
+    }
+}
+
+/// One hook's payload.
+pub trait HookCall {
+    /// The folder that the chat's shell is in; empty if the payload does not say.
+    fn cwd(&self) -> &str;
+    /// None if jkz has no use for the payload. The effects of a shell command are left for the caller to fill in.
+    fn event(&self, project: &Project) -> Option<Event>;
+    /// The name and the arguments of a call to one of jkz's MCP tools.
+    fn own_tool(&self) -> Option<(&str, Map<String, Value>)>;
+    /// What the hook prints for `answer`; None if there is nothing to say.
+    fn render(&self, answer: Answer) -> Option<String>;
+}
+
+/// What a hook has to say.
+#[derive(Default)]
+pub struct Answer {
+    /// The ruling on a tool call, and its reason.
+    pub permission: Option<(Permission, String)>,
+    /// Arguments that replace those of a tool call.
+    pub arguments: Option<Map<String, Value>>,
+    pub to_model: Vec<String>,
+    pub to_user: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Permission {
+    Allow,
+    Ask,
+    Deny,
+}
+
+pub struct StatusLineInput {
+    /// Empty if the input does not say.
+    pub cwd: String,
+    pub session: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Scope {
+    User,
+    Project,
+    Local,
+}

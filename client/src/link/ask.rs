@@ -1,0 +1,60 @@
+//! Asking the coordinator, across its starts, replacements and deaths.
+
+use super::connection::{DOWNGRADED, Link, encode, gone, stuck};
+use super::start::{Unanswered, start};
+use jkz_proto::Failure;
+use jkz_proto::project::Project;
+use jkz_proto::request::{Ask, Op, Reply};
+use serde::de::DeserializeOwned;
+use std::io::{self, ErrorKind};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// How often a request is sent again to the successor of a coordinator that died over it.
+const RETRIES: u32 = 7;
+
+/// Asks the project's coordinator, starting one if there is none or if it leaves or dies meanwhile.
+pub fn ask<T: DeserializeOwned>(
+    project: &Project,
+    ask: &Ask,
+    deadline: Instant,
+) -> std::result::Result<(T, Link), Unanswered> {
+    let mut request = encode(ask)?;
+    let mut deaths = 0;
+    while Instant::now() < deadline {
+        let (mut link, started_here) = match Link::connect(project, deadline)? {
+            Some(link) => (link, false),
+            None => start(project, deadline, matches!(ask, Ask::Event { .. }))?,
+        };
+        match link.exchange(&request, deadline) {
+            Ok(Reply::Done(answer)) => return Ok((answer, link)),
+            Ok(Reply::Failed(failure)) => return Err(failure.into()),
+            Ok(Reply::Leaving) if started_here => {
+                DOWNGRADED.store(true, Relaxed);
+                request = encode(ask)?;
+            }
+            Ok(Reply::Leaving) => std::thread::sleep(Duration::from_millis(2)),
+            Err(cause) if is_timeout(&cause) => break,
+            Err(cause) if cause.kind() == ErrorKind::InvalidData => return Err(unreadable(cause).into()),
+            // The checkpoint may be gone already, and then its name would mean an older one.
+            Err(cause) if matches!(ask, Ask::Op { op: Op::Forget { .. }, .. }) => {
+                return Err(gone(&cause).hint("look whether it is forgotten before you run the command again").into());
+            }
+            Err(_) if deaths == RETRIES => {
+                let failure = Failure::new("the coordinator died again and again before it answered");
+                return Err(failure.hint(format!("see {}", project.log_file().display())).into());
+            }
+            Err(_) => deaths += 1,
+        }
+    }
+    Err(stuck(project).into())
+}
+
+/// A full backlog shows as a connection that was never made.
+fn is_timeout(cause: &io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::NotConnected)
+}
+
+fn unreadable(cause: io::Error) -> Failure {
+    Failure::new(format!("cannot read the coordinator's answer: {cause}")).hint("it may be a newer jkz; use that one")
+}

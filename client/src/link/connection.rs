@@ -1,0 +1,138 @@
+//! One connection to a coordinator.
+
+use interprocess::ConnectWaitMode;
+use interprocess::local_socket::{ConnectOptions, GenericFilePath, Stream, prelude::*};
+use jkz_proto::process::user_id;
+use jkz_proto::project::Project;
+use jkz_proto::request::{Ask, Reply, Request};
+use jkz_proto::{Context as _, Failure, Result, frame};
+use serde::de::DeserializeOwned;
+use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+pub struct Link(BufReader<Timed>);
+
+/// A stream on which all reads and writes together end by one deadline. A socket's own timeouts count for each alone.
+struct Timed {
+    stream: Stream,
+    deadline: Option<Instant>,
+}
+
+impl Read for Timed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // Some systems refuse the option once the peer has closed, though its answer is there to be read.
+        let _ = self.stream.set_recv_timeout(self.deadline.map(left));
+        self.stream.read(buffer)
+    }
+}
+
+impl Write for Timed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.set_send_timeout(self.deadline.map(left))?;
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Set once a coordinator that this process started has turned it away: the binary on disk is an older one by now.
+pub static DOWNGRADED: AtomicBool = AtomicBool::new(false);
+
+/// The time left until `deadline`. Never zero, which sockets take for no limit.
+pub fn left(deadline: Instant) -> Duration {
+    deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(1))
+}
+
+impl Link {
+    /// None if no coordinator is listening.
+    pub fn connect(project: &Project, deadline: Instant) -> Result<Option<Self>> {
+        let Some(socket) = project.address() else { return Ok(None) };
+        let options = socket.as_path().to_fs_name::<GenericFilePath>().map(|name| ConnectOptions::new().name(name));
+        match options.and_then(|options| options.wait_mode(ConnectWaitMode::Timeout(left(deadline))).connect_sync()) {
+            // Once the socket's folder has been cleared away, anyone could listen at the old address.
+            Ok(stream) if stream.peer_creds().ok().and_then(|peer| peer.euid()) != Some(user_id()) => Ok(None),
+            Ok(stream) => Ok(Some(Self(BufReader::new(Timed { stream, deadline: Some(deadline) })))),
+            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Err(Failure::new(format!(
+                "this shell may not connect to {}, so it is probably sandboxed",
+                socket.display()
+            ))
+            .hint("in a chat, use jkz's slash commands or MCP tools; otherwise run it outside the sandbox")),
+            Err(cause) if matches!(cause.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock) => Err(stuck(project)),
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// Asks on this very connection, as under a lease.
+    pub fn ask_here<T: DeserializeOwned>(&mut self, ask: &Ask, deadline: Instant) -> Result<T> {
+        settle(self.exchange(&encode(ask)?, deadline))
+    }
+
+    /// The next answer of a subscription.
+    pub fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
+        self.0.get_mut().deadline = None;
+        settle(self.read())
+    }
+
+    /// Tells the coordinator how many of its notices were shown.
+    pub fn confirm(&mut self, shown: usize) {
+        let _ = self.0.get_mut().write_all(&[u8::try_from(shown).unwrap_or(u8::MAX)]);
+    }
+
+    /// Hangs up, and waits a moment for the coordinator to have taken that in.
+    pub fn hang_up(&mut self) {
+        let timed = self.0.get_mut();
+        timed.deadline = Some(Instant::now() + Duration::from_secs(1));
+        let Stream::UdSocket(socket) = &timed.stream;
+        if socket.inner().shutdown(std::net::Shutdown::Write).is_ok() {
+            let _ = io::copy(timed, &mut io::sink());
+        }
+    }
+
+    pub(super) fn exchange<T: DeserializeOwned>(&mut self, request: &[u8], deadline: Instant) -> io::Result<Reply<T>> {
+        let stream = self.0.get_mut();
+        stream.deadline = Some(deadline);
+        stream.write_all(request)?;
+        self.read()
+    }
+
+    fn read<T: DeserializeOwned>(&mut self) -> io::Result<Reply<T>> {
+        serde_json::from_slice(&frame::read(&mut self.0)?)
+            .map_err(|cause| io::Error::new(ErrorKind::InvalidData, cause))
+    }
+}
+
+pub fn encode(ask: &Ask) -> Result<Vec<u8>> {
+    let mut request = Request::new(ask);
+    if DOWNGRADED.load(Relaxed) {
+        // As the newer of the two, it would send away every coordinator that it can start.
+        request.release = "0".into();
+    }
+    frame::encode(&request).context("cannot send the request")
+}
+
+pub fn gone(cause: &dyn std::fmt::Display) -> Failure {
+    Failure::new(format!("the coordinator went away: {cause}")).hint("run the command again")
+}
+
+fn settle<T>(reply: io::Result<Reply<T>>) -> Result<T> {
+    match reply {
+        Ok(Reply::Done(answer)) => Ok(answer),
+        Ok(Reply::Failed(failure)) => Err(failure),
+        Ok(Reply::Leaving) => Err(gone(&"it is leaving")),
+        Err(cause) => Err(gone(&cause)),
+    }
+}
+
+pub fn stuck(project: &Project) -> Failure {
+    let pid = project.address().and_then(|socket| Some(socket.to_str()?.rsplit_once('-')?.1.to_owned()));
+    let hint = pid.map(|pid| {
+        format!(
+            "if it is stopped, `kill -CONT {pid}`; `kill -9 {pid}` is safe too, and the next command starts another"
+        )
+    });
+    Failure::new("the coordinator did not answer in time")
+        .hint(hint.unwrap_or_else(|| format!("see {}", project.log_file().display())))
+}

@@ -1,0 +1,127 @@
+//! The MCP server, on standard input and output.
+
+use super::tool::{SESSION_FIELD, ToolEntry, WORKTREE_FIELD};
+use crate::context::Context;
+use crate::hosts::host::Host;
+use crate::outcome::Outcome;
+use crate::words::phrases::for_model;
+use jkz_proto::files::text_path;
+use jkz_proto::text::clip;
+use jkz_proto::version::release;
+use jkz_proto::{Context as _, Failure, Result};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, MetaObject,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Map, Value};
+use std::path::{Path, PathBuf};
+
+struct Server {
+    host: &'static dyn Host,
+    dir: PathBuf,
+    tools: Vec<&'static ToolEntry>,
+}
+
+pub fn serve(host: &'static dyn Host, dir: &Path, tools: Vec<&'static ToolEntry>) -> Result<()> {
+    let server = Server { host, dir: host.opened_in().unwrap_or_else(|| dir.to_owned()), tools };
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().build().context("cannot start the MCP server")?;
+    runtime.block_on(async {
+        let running =
+            server.serve(rmcp::transport::stdio()).await.context("the MCP client did not finish its greeting")?;
+        running.waiting().await.map(drop).context("the MCP server failed")
+    })
+}
+
+/// The context of a call: the session and worktree that the hook added, or else those of the parent process's chat.
+fn context_of_call(host: &dyn Host, dir: &Path, arguments: &mut Value) -> Result<Context> {
+    let mut take = |field: &str| jkz_proto::json::take(arguments, &[field]).as_str().map(str::to_owned);
+    let session = take(SESSION_FIELD);
+    let mut context = Context::new(dir, session.clone())?;
+    // The hook may move a call to another worktree, never to another project.
+    if let Some(worktree) = take(WORKTREE_FIELD)
+        && let Ok(moved) = Context::new(&text_path(&worktree), session)
+        && moved.project.state == context.project.state
+    {
+        context = moved;
+    }
+    context.caller.process = None;
+    context.caller.fallback = host.session();
+    Ok(context)
+}
+
+impl Server {
+    fn describe(&self, entry: &ToolEntry) -> Tool {
+        let mut tool = Tool::new(entry.name, entry.description, (entry.schema)());
+        if entry.read_only {
+            tool.annotations = Some(ToolAnnotations::new().read_only(true));
+        }
+        if entry.always_loaded
+            && let Some(key) = self.host.profile().always_load_key
+        {
+            tool.meta = Some(MetaObject(Map::from_iter([(key.into(), true.into())])));
+        }
+        tool
+    }
+
+    async fn call(&self, name: &str, mut arguments: Value) -> Result<Outcome> {
+        let Some(&tool) = self.tools.iter().find(|tool| tool.name == name) else {
+            return Err(Failure::usage(format!("jkz has no tool called `{name}`")));
+        };
+        let host = self.host;
+        let dir = self.dir.clone();
+        let working = tokio::task::spawn_blocking(move || {
+            let context = context_of_call(host, &dir, &mut arguments)?;
+            (tool.call)(arguments, &context)
+        });
+        working.await.unwrap_or_else(|_| Err(Failure::new("jkz hit a bug")))
+    }
+
+    /// `text` within the host's limit for a result.
+    fn content(&self, text: &str) -> Vec<ContentBlock> {
+        let most = self.host.profile().result_chars;
+        let mut text = for_model(text.trim());
+        if text.chars().count() > most {
+            text = clip(&text, most) + "\nThe rest is cut; jkz's command line prints all of it.";
+        }
+        vec![ContentBlock::text(text)]
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let search = self.host.profile().tool_search.map(|tool| format!(", by {tool}")).unwrap_or_default();
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("jkz", release()))
+            .with_instructions(format!("jkz coordinates the chats in this repository. More of its tools{search}: look (chats, who changed a file), claim, share, checkpoint, restore, recover, commit (your own lines only)."))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<ListToolsResult, ErrorData> {
+        // The tools that are always loaded come first.
+        let mut tools = self.tools.clone();
+        tools.sort_by_key(|tool| !tool.always_loaded);
+        Ok(ListToolsResult::with_all_items(tools.into_iter().map(|tool| self.describe(tool)).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<CallToolResponse, ErrorData> {
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        let result = match self.call(&request.name, arguments).await {
+            Ok(outcome) => {
+                let notes: String = outcome.warnings.iter().map(|warning| format!("\nNote: {warning}")).collect();
+                CallToolResult::success(self.content(&format!("{}{notes}", outcome.text)))
+            }
+            Err(failure) => CallToolResult::error(self.content(&failure.to_string())),
+        };
+        Ok(result.into())
+    }
+}

@@ -1,0 +1,108 @@
+//! Chats, and the rows of the picture of the whole project.
+
+use crate::text::{Style, Text, lines};
+use crate::words::handoffs::{command_row, turn_rows};
+use crate::words::phrases::{ago, due, ending, job, labelled, quote, section, span, tasks, who};
+use crate::words::table::table;
+use jkz_proto::Time;
+use jkz_proto::text::{line, some_of};
+use jkz_proto::view::{Chat, ChatRef, Claim, Conflict, Cron, CronState, Detail, Overlap, State};
+
+pub fn state(chat: &Chat) -> &'static str {
+    match chat.state {
+        State::Working => "working",
+        State::Waiting => "waiting for permission",
+        State::Idle => "idle",
+        State::RateLimited => "rate-limited",
+        State::Ended => chat.ended.map_or("ended", ending),
+    }
+}
+
+pub fn issues(chat: &Chat) -> String {
+    chat.issues.iter().map(|issue| format!("#{issue}")).collect::<Vec<_>>().join(" ")
+}
+
+pub fn progress(chat: &Chat) -> String {
+    if chat.tasks_total == 0 { String::new() } else { format!("{}/{}", chat.tasks_done, chat.tasks_total) }
+}
+
+fn styled_state(chat: &Chat) -> Text {
+    Text::styled(if chat.state == State::Waiting { Style::Warning } else { Style::Plain }, state(chat))
+}
+
+pub fn chat_table(chats: &[Chat]) -> Text {
+    if chats.is_empty() {
+        return "No chat is live here.".into();
+    }
+    let row = |chat: &Chat| -> [Text; 8] {
+        [
+            format!("{}{}", chat.name, if chat.you { " (you)" } else { "" }).into(),
+            styled_state(chat),
+            chat.branch.clone().into(),
+            issues(chat).into(),
+            span(Time::now().since(chat.started_at)).into(),
+            chat.description.clone().into(),
+            progress(chat).into(),
+            some_of(&chat.files, 3).into(),
+        ]
+    };
+    table(["NAME", "STATE", "BRANCH", "ISSUE", "AGE", "DOING", "TASKS", "FILES"], chats.iter().map(row))
+}
+
+/// With at most `turns` of its last turns.
+pub fn detail(detail: &Detail, turns: usize) -> Text {
+    let chat = &detail.chat;
+    let pid = chat.pid.map(|pid| format!(", process {pid}")).unwrap_or_default();
+    let branch = chat.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+    let times = format!("), started {}, last heard {}", ago(chat.started_at), ago(chat.seen_at));
+    let doing = if chat.description == detail.goal { "" } else { &chat.description };
+    let last_turns = &detail.turns[detail.turns.len().saturating_sub(turns)..];
+    lines![
+        Text::from(format!("{} (", chat.name)).and(styled_state(chat)).and(times),
+        format!("Session {}{pid}\nIn {}{branch}", chat.session, chat.worktree),
+        labelled("Goal", &detail.goal, 300),
+        labelled("Doing", doing, 300),
+        detail.token.as_ref().map(|token| format!("Newest snapshot: {token}")),
+        section("Holds", detail.claims.iter().map(ToString::to_string)),
+        section("Uncommitted files", chat.files.iter().map(|path| line(path, 200))),
+        section("Tasks", tasks(&detail.tasks).iter().map(|task| line(task, 200))),
+        section("Crons", detail.crons.iter().map(|cron| job(&cron.job, 200))),
+        section("Background work", detail.background.iter().map(|work| line(work, 200))),
+        section("Last commands", detail.commands.iter().map(command_row)),
+        section("Last turns", last_turns.iter().map(|turn| turn_rows(turn, 300))),
+    ]
+}
+
+pub fn held_by(issue: u64, owner: &ChatRef) -> String {
+    format!("Issue {issue} is held by {}, session {}.", who(owner), owner.session)
+}
+
+pub fn cron_state(cron: &Cron) -> &'static str {
+    match cron.state {
+        CronState::Live => "live",
+        CronState::Orphaned => "orphaned",
+        CronState::Duplicate => "duplicate",
+    }
+}
+
+pub fn cron_row(cron: &Cron) -> String {
+    let state = if cron.state == CronState::Live { String::new() } else { format!(" ({})", cron_state(cron)) };
+    format!("{}  {}{state}  {}", due(cron.job.next), cron.chat, quote(&cron.job.prompt, 80))
+}
+
+pub fn claim_row(claim: &Claim) -> String {
+    format!("{}: {}", claim.resource, claim.owner.name)
+}
+
+pub fn overlap_row(overlap: &Overlap) -> String {
+    format!("{}: {}", line(&overlap.path, 120), overlap.chats.join(", "))
+}
+
+pub fn conflict(conflict: &Conflict) -> String {
+    let side = |at: usize| {
+        let names: Vec<&String> = conflict.chats[at].iter().map(|chat| &chat.name).collect();
+        let place = conflict.branches[at].as_ref().unwrap_or(&conflict.worktrees[at]);
+        if names.is_empty() { place.clone() } else { format!("{place} ({})", some_of(&names, 3)) }
+    };
+    format!("{} will conflict: {} and {}", some_of(&conflict.files, 10), side(0), side(1))
+}

@@ -1,0 +1,39 @@
+//! Snapshots, and the turns and commands in them.
+
+use crate::text::{Style, Text};
+use crate::words::phrases::{ago, ending, quote};
+use jkz_proto::record::{Command, SnapshotKind, Turn};
+use jkz_proto::text::line;
+use jkz_proto::view::SnapshotRef;
+
+pub fn snapshot_kind(view: &SnapshotRef) -> String {
+    match (view.kind, view.ended) {
+        (SnapshotKind::Automatic, Some(how)) => format!("automatic, {}", ending(how)),
+        (SnapshotKind::Automatic, None) => "automatic".into(),
+        (SnapshotKind::Imported, _) => "imported".into(),
+        (SnapshotKind::Checkpoint, _) => "checkpoint".into(),
+        (SnapshotKind::Saved, _) => "saved".into(),
+    }
+}
+
+/// One snapshot to choose.
+pub fn candidate(view: &SnapshotRef) -> String {
+    let branch = view.branch.as_ref().map(|branch| format!(", on {}", line(branch, 40))).unwrap_or_default();
+    format!("{} ({}, {}{branch}): {}", view.token, ago(view.saved_at), snapshot_kind(view), quote(&view.preview, 90))
+}
+
+pub fn command_row(command: &Command) -> Text {
+    let result = if command.ok { Text::styled(Style::Good, "ok") } else { Text::styled(Style::Bad, "failed") };
+    result.and(format!(" {}", quote(&command.command, 120)))
+}
+
+pub fn turn_rows(turn: &Turn, most: usize) -> String {
+    let answer = if turn.answer.is_empty() { "(none)".into() } else { line(&turn.answer, most) };
+    format!(
+        "{} | U: {}\n{:width$} | A: {answer}",
+        turn.address,
+        line(&turn.prompt, most),
+        "",
+        width = turn.address.len()
+    )
+}

@@ -1,0 +1,6 @@
+//! Wording that several commands share. Text that came from a chat is quoted, and never runs past its line.
+
+pub mod chats;
+pub mod handoffs;
+pub mod phrases;
+pub mod table;

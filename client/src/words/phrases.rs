@@ -1,0 +1,108 @@
+//! Small phrases, and the sections that hold them.
+
+use crate::text::{Style, Text};
+use jkz_proto::Time;
+use jkz_proto::body::{Decision, Status, Task};
+use jkz_proto::event::Job;
+use jkz_proto::record::Ending;
+use jkz_proto::text::{harmless, line};
+use jkz_proto::time::{DAY, HOUR, MINUTE, SECOND};
+use jkz_proto::view::ChatRef;
+
+/// Someone's text on one line and in quotes, which it cannot close.
+pub fn quote(text: &str, most: usize) -> String {
+    format!("\"{}\"", line(text, most).replace('"', "'"))
+}
+
+/// Text that is safe to show a model: no control characters, and no tag that it could take for its host's.
+pub fn for_model(text: &str) -> String {
+    harmless(text).replace("<system", "‹system").replace("</system", "‹/system")
+}
+
+/// A chat by its name and its task.
+pub fn who(chat: &ChatRef) -> String {
+    match (chat.description.is_empty(), chat.live) {
+        (true, true) => chat.name.clone(),
+        (true, false) => format!("{} (ended)", chat.name),
+        (false, live) => {
+            format!("{} ({}{})", chat.name, if live { "" } else { "ended, " }, quote(&chat.description, 70))
+        }
+    }
+}
+
+/// A length of time in its largest unit.
+pub fn span(millis: i64) -> String {
+    let units = [(DAY, "d"), (HOUR, "h"), (MINUTE, "m")];
+    let (unit, letter) = units.into_iter().find(|(unit, _)| millis >= *unit).unwrap_or((SECOND, "s"));
+    format!("{}{letter}", millis / unit)
+}
+
+pub fn ago(time: Time) -> String {
+    format!("{} ago", span(Time::now().since(time)))
+}
+
+pub fn due(next: Option<Time>) -> String {
+    match next {
+        Some(next) if next > Time::now() => format!("in {}", span(next.since(Time::now()))),
+        Some(next) => format!("due {}", ago(next)),
+        None => "never".into(),
+    }
+}
+
+pub fn ending(how: Ending) -> &'static str {
+    match how {
+        Ending::Quit => "quit",
+        Ending::Closed => "closed",
+        Ending::Cleared => "cleared",
+        Ending::Switched => "left for another chat",
+        Ending::Killed => "killed",
+        Ending::Lost => "lost in a crash or reboot",
+        Ending::Stale => "went silent",
+        Ending::Deregistered => "deregistered",
+    }
+}
+
+fn task(task: &Task) -> String {
+    let status = match task.status {
+        Status::InProgress => "in_progress",
+        Status::Pending => "pending",
+        Status::Completed => "completed",
+    };
+    format!("[{status}] {}", task.content)
+}
+
+/// Tasks by status: in progress, pending, completed.
+pub fn tasks(tasks: &[Task]) -> Vec<String> {
+    let with = |status: Status| tasks.iter().filter(move |one| one.status == status).map(task);
+    [Status::InProgress, Status::Pending, Status::Completed].into_iter().flat_map(with).collect()
+}
+
+pub fn decision(decision: &Decision) -> String {
+    if decision.why.is_empty() { decision.what.clone() } else { format!("{} (why: {})", decision.what, decision.why) }
+}
+
+pub fn job(job: &Job, most: usize) -> String {
+    let when = if job.wakeup {
+        format!("wake-up {}", due(job.next))
+    } else {
+        format!("`{}`{}", line(&job.schedule, 40), if job.recurring { "" } else { " once" })
+    };
+    format!("{when} {}", quote(&job.prompt, most))
+}
+
+/// A label and someone's text, or nothing if there is no text.
+pub fn labelled(label: &str, text: &str, most: usize) -> Option<String> {
+    (!text.is_empty()).then(|| format!("{label}: {}", quote(text, most)))
+}
+
+/// A heading with its rows under it, or nothing if there are none.
+pub fn section(heading: &str, rows: impl IntoIterator<Item = impl Into<Text>>) -> Text {
+    let mut body = Text::default();
+    for row in rows {
+        body = body.and("\n").and(row);
+    }
+    if body.is_empty() {
+        return body;
+    }
+    Text::styled(Style::Heading, format!("{heading}:")).and(body.indented())
+}
