@@ -5,7 +5,7 @@ use crate::scene;
 use crate::support::{Answer, Chat, Project, Value, json, wait_until};
 use crate::timing::{PAUSE, Pair, Samples, nothing, think};
 use crate::wire::Wire;
-use jkz_proto::request::Op;
+use jkz_proto::request;
 use jkz_proto::view::Detail;
 use std::process::Command;
 use std::time::Duration;
@@ -127,10 +127,10 @@ impl<'a> Calls<'a> {
         for (round, number) in self.last_rounds() {
             let chat = &self.chats[number];
             wait_until(&format!("the work of {} is on record", chat.name), || {
-                let shown: Detail = wire.op(&chat.session, Op::Show { chat: chat.session.clone() });
+                let shown: Detail = wire.op(&chat.session, request::Show { chat: chat.session.clone() });
                 assert_eq!((shown.chat.pid, shown.chat.ended), (Some(chat.process.id() as i32), None));
                 shown.commands.iter().any(|ran| ran.command == command_line(round, number))
-                    && shown.chat.files.contains(&scene::path(number))
+                    && shown.chat.files.iter().any(|file| file.as_str() == scene::path(number))
             });
         }
         scene::failed_open(self.project).max(self.pooled().work.count_over(ALARM_MILLIS))

@@ -8,9 +8,11 @@ use crate::support::{Project, column};
 use crate::timing::{Pair, Samples};
 use crate::wire::Wire;
 use jkz_proto::body::Draft;
-use jkz_proto::event::{File, Source, What};
-use jkz_proto::request::{AfterSave, Op};
+use jkz_proto::event::{Origin, Source, What};
+use jkz_proto::record::Ending;
+use jkz_proto::request::{self, AfterSave};
 use jkz_proto::view::{Health, Saved};
+use jkz_proto::{RepoPath, WorktreePath};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -113,34 +115,40 @@ fn fill(project: &Project, snapshots: usize) {
             scope.spawn(move || chats.for_each(|chat| past_chat(&mut wire, chat)));
         }
     });
-    let health: Health = Wire::open(project).op("", Op::Health);
+    let health: Health = Wire::open(project).op("", request::Health {});
     assert_eq!((health.snapshots, health.chats, health.store_error), (snapshots, 0, None));
 }
 
 /// A whole chat, from its start to its end.
 fn past_chat(wire: &mut Wire, chat: usize) {
     let (session, worktree) = (&scene::session(PAST + chat), wire.worktree.clone());
-    wire.events(session, vec![What::Started { source: Source::Startup, dir: worktree.clone() }]);
+    wire.events(session, vec![What::Started { source: Source::Startup, dir: worktree.to_string() }]);
     for save in chat * SAVES_A_CHAT..(chat + 1) * SAVES_A_CHAT {
         let turns = save * TURNS_A_SAVE..(save + 1) * TURNS_A_SAVE;
         wire.events(session, turns.flat_map(|turn| past_turn(&worktree, turn)).collect());
         let mut draft = Box::new(Draft::read(scene::save_body(PAST + save)).unwrap());
         // Finding a symbol means parsing its file, which only slows the filling.
         draft.body.paths_to_keep.retain(|kept| kept.symbols.is_empty());
-        let _: Saved = wire.op(session, Op::Save { draft, then: AfterSave::Stay });
+        let _: Saved = wire.op(session, request::Save { draft, then: AfterSave::Stay });
     }
-    wire.events(session, vec![What::Ended { reason: "prompt_input_exit".into() }]);
+    wire.events(session, vec![What::Ended { how: Ending::Closed }]);
 }
 
-fn past_turn(worktree: &str, turn: usize) -> Vec<What> {
+fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<What> {
     let text = format!("Order {turn} is still a cent off. Look at how its discounts are summed, and try again.");
-    let mut events = vec![What::Prompted { text, from_peer: false }];
+    let mut events = vec![What::Prompted { text, origin: Origin::User }];
     for step in 0..2 {
         let command = format!("pytest -q -k order_{turn}_{step}");
-        events.push(What::WillRun { command: command.clone(), cwd: worktree.into(), effects: Vec::new() });
-        events.push(What::Ran { command, failure: None, millis: Some(1), background: false });
+        events.push(What::WillRun {
+            command: command.clone(),
+            cwd: worktree.to_string(),
+            effects: Vec::new(),
+            reads_only: false,
+        });
+        events.push(What::Ran { command, failure: None, millis: Some(1), background: false, reads_only: false });
     }
-    let read = |step| What::Read { file: File::new(worktree, &scene::path((turn + step) % 100)) };
+    let read =
+        |step| What::Read { files: vec![worktree.file(RepoPath::try_from(scene::path((turn + step) % 100)).unwrap())] };
     events.extend((events.len() + 1..EVENTS_A_TURN).map(read));
     let text = format!("In order {turn} each line was rounded before the sum, and now only the total is. ").repeat(6);
     events.push(What::Answered { text, crons: None, background: None });

@@ -2,28 +2,29 @@
 
 use crate::scene;
 use crate::support::Project;
-use jkz_proto::event::{Event, Verdict, What};
-use jkz_proto::request::{Ask, Caller, Op, Reply, Request};
-use jkz_proto::{Time, frame};
+use jkz_proto::event::{Abilities, Event, Host, Verdict, What};
+use jkz_proto::message::{Ask, Identity, Message, Reply};
+use jkz_proto::request::Request;
+use jkz_proto::{HostName, SessionId, Time, WorktreePath, frame};
 use serde::de::DeserializeOwned;
 use std::io::{BufReader, Write};
 use std::os::unix::net::UnixStream;
 
 pub struct Wire {
     stream: BufReader<UnixStream>,
-    pub worktree: String,
+    pub worktree: WorktreePath,
 }
 
 impl Wire {
     pub fn open(project: &Project) -> Self {
         project.coordinator();
         let stream = UnixStream::connect(scene::place(project).address().unwrap()).unwrap();
-        Self { stream: BufReader::new(stream), worktree: project.dir.display().to_string() }
+        Self { stream: BufReader::new(stream), worktree: scene::place(project).top() }
     }
 
     /// Sends all of `asks` before it reads an answer.
     fn ask<T: DeserializeOwned>(&mut self, asks: Vec<Ask>) -> Vec<T> {
-        let frames: Vec<Vec<u8>> = asks.iter().map(|ask| frame::encode(&Request::new(ask)).unwrap()).collect();
+        let frames: Vec<Vec<u8>> = asks.iter().map(|ask| frame::encode(&Message::new(ask)).unwrap()).collect();
         self.stream.get_mut().write_all(&frames.concat()).unwrap();
         let answer = |_| match serde_json::from_slice(&frame::read(&mut self.stream).unwrap()).unwrap() {
             Reply::Done(answer) => answer,
@@ -33,10 +34,10 @@ impl Wire {
         asks.iter().map(answer).collect()
     }
 
-    pub fn op<T: DeserializeOwned>(&mut self, session: &str, op: Op) -> T {
-        let (worktree, cwd) = (self.worktree.clone(), self.worktree.clone());
-        let caller = Caller { session: Some(session.into()), worktree, cwd, ..Caller::default() };
-        self.ask(vec![Ask::Op { caller, op }]).remove(0)
+    /// With an empty `session`, it asks as no chat.
+    pub fn op<R: Request>(&mut self, session: &str, request: R) -> R::Reply {
+        let caller = Identity { session: SessionId::parse(session).ok(), ..Identity::anonymous(self.worktree.clone()) };
+        self.ask(vec![Ask::Op { caller, op: request.into() }]).remove(0)
     }
 
     /// Reports what a chat did. None of it may earn a notice, which would have to be confirmed.
@@ -44,9 +45,15 @@ impl Wire {
         let event = |what| Event {
             id: fastrand::u64(..),
             at: Time::now(),
-            session: session.into(),
+            host: Host {
+                name: HostName::parse("claude").unwrap(),
+                can: Abilities { ask: true, add_context: true, be_signalled: true },
+                shares_process: false,
+            },
+            session: SessionId::parse(session).unwrap(),
             process: None,
-            agent: String::new(),
+            agent: None,
+            call: None,
             worktree: self.worktree.clone(),
             title: None,
             what,

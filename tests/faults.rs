@@ -12,8 +12,9 @@ mod time;
 mod versions;
 
 use crate::support::*;
-use jkz_proto::frame;
-use jkz_proto::request::{Ask, Caller, Op, Reply, Request};
+use jkz_proto::message::{Ask, Identity, Message, Reply};
+use jkz_proto::request::{self, Op};
+use jkz_proto::{SessionId, Token, WorktreePath, frame};
 use std::fs;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
@@ -78,10 +79,14 @@ fn connect(project: &Project) -> UnixStream {
     stream
 }
 
-fn request(project: &Project, session: &str, op: Op) -> Vec<u8> {
-    let dir = project.dir.display().to_string();
-    let caller = Caller { session: Some(session.into()), worktree: dir.clone(), cwd: dir, ..Caller::default() };
-    frame::encode(&Request::new(Ask::Op { caller, op })).unwrap()
+fn worktree(project: &Project) -> WorktreePath {
+    WorktreePath::try_from(project.dir.display().to_string()).unwrap()
+}
+
+fn request(project: &Project, session: &str, op: impl Into<Op>) -> Vec<u8> {
+    let caller =
+        Identity { session: Some(SessionId::parse(session).unwrap()), ..Identity::anonymous(worktree(project)) };
+    frame::encode(&Message::new(Ask::Op { caller, op: op.into() })).unwrap()
 }
 
 #[track_caller]

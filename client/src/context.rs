@@ -5,53 +5,34 @@ use crate::hosts::host::Host;
 use crate::link::{self, Link};
 use jkz_git::Git;
 use jkz_proto::files::{path_text, resolve};
+use jkz_proto::message::{Ask, Identity};
 use jkz_proto::process::Process;
 use jkz_proto::project::Project;
-use jkz_proto::request::{Ask, Caller, Changed, Op};
-use jkz_proto::{Failure, Result};
-use serde::de::DeserializeOwned;
+use jkz_proto::request::{self, Cause, Request};
+use jkz_proto::{Failure, RepoPath, Result, SessionId};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 #[derive(Clone)]
 pub struct Context {
     pub project: Project,
     pub cwd: PathBuf,
-    pub caller: Caller,
+    pub caller: Identity,
     /// The host whose chat will read the answer.
     pub host: &'static dyn Host,
 }
 
-/// How long the coordinator may take over `op`.
-fn deadline(op: &Op) -> Instant {
-    let seconds = match op {
-        Op::List { .. }
-        | Op::Holder { .. }
-        | Op::ChatsIn { .. }
-        | Op::Health
-        | Op::Stop
-        | Op::Subscribe
-        | Op::Show { .. } => 5,
-        Op::Register { .. } | Op::Deregister | Op::Claim { .. } | Op::Release { .. } | Op::Share { .. } | Op::Crons => {
-            15
-        }
-        Op::Save { .. } | Op::Load(_) | Op::Snapshots { .. } | Op::Overview | Op::Checkpoints | Op::Turns { .. } => 60,
-        _ => 1800,
-    };
-    Instant::now() + Duration::from_secs(seconds)
-}
-
 impl Context {
     /// With no `session`, the caller is the chat that holds the nearest process above this one.
-    pub fn new(dir: &Path, session: Option<String>) -> Result<Self> {
+    pub fn new(dir: &Path, session: Option<SessionId>) -> Result<Self> {
         let project = Project::find(dir)?;
         let cwd = resolve(dir);
         let host = hosts::current();
-        let is_own_chat = session.is_some() && session == host.session();
-        let caller = Caller {
+        let is_own_chat = session.as_ref().is_some_and(|id| host.session().as_deref() == Some(id.as_str()));
+        let caller = Identity {
             process: if is_own_chat { host.process() } else { None },
             ancestors: if session.is_none() { Process::ancestors() } else { Vec::new() },
-            worktree: path_text(&project.worktree),
+            worktree: project.top(),
             cwd: path_text(&cwd),
             fallback: None,
             session,
@@ -59,19 +40,25 @@ impl Context {
         Ok(Self { project, cwd, caller, host })
     }
 
-    pub fn ask<T: DeserializeOwned>(&self, op: Op) -> Result<T> {
-        self.open(op).map(|(answer, _)| answer)
+    /// As someone who is no chat of the project in `dir`.
+    pub fn anonymous(dir: &Path) -> Result<Self> {
+        let project = Project::find(dir)?;
+        Ok(Self { caller: Identity::anonymous(project.top()), cwd: resolve(dir), host: hosts::current(), project })
+    }
+
+    pub fn ask<R: Request>(&self, request: R) -> Result<R::Reply> {
+        self.open(request).map(|(reply, _)| reply)
     }
 
     /// Asks, and keeps the connection.
-    pub fn open<T: DeserializeOwned>(&self, op: Op) -> Result<(T, Link)> {
-        let deadline = deadline(&op);
-        Ok(link::ask(&self.project, &Ask::Op { caller: self.caller.clone(), op }, deadline)?)
+    pub fn open<R: Request>(&self, request: R) -> Result<(R::Reply, Link)> {
+        let ask = Ask::Op { caller: self.caller.clone(), op: request.into() };
+        Ok(link::ask(&self.project, &ask, Instant::now() + R::PATIENCE)?)
     }
 
     /// Waits until no other jkz is changing this worktree, and keeps them out while the lease lasts.
     pub fn lease(&self) -> Result<Lease<'_>> {
-        let ((), link) = self.open(Op::Lease)?;
+        let ((), link) = self.open(request::Lease {})?;
         Ok(Lease { context: self, link })
     }
 
@@ -83,7 +70,7 @@ impl Context {
     }
 
     /// A path or a pattern as typed, made relative to the worktree.
-    pub fn relative(&self, typed: &str) -> Result<String> {
+    pub fn relative(&self, typed: &str) -> Result<RepoPath> {
         let outside = || {
             Failure::usage(format!("`{typed}` lies outside this project"))
                 .hint("give a path inside one of its worktrees")
@@ -93,11 +80,10 @@ impl Context {
         if path.is_symlink()
             && let (Some(folder), Some(name)) = (path.parent(), path.file_name())
         {
-            let (_, folder) = self.project.locate(folder).ok_or_else(outside)?;
-            return Ok(path_text(&Path::new(&folder).join(name)));
+            let folder = self.project.locate(folder).ok_or_else(outside)?.path;
+            return RepoPath::try_from(path_text(&Path::new(folder.as_str()).join(name)));
         }
-        let (_, relative) = self.project.locate(&path).ok_or_else(outside)?;
-        Ok(relative)
+        Ok(self.project.locate(&path).ok_or_else(outside)?.path)
     }
 }
 
@@ -114,13 +100,13 @@ impl Drop for Lease<'_> {
 }
 
 impl Lease<'_> {
-    pub fn ask<T: DeserializeOwned>(&mut self, op: Op) -> Result<T> {
-        let deadline = deadline(&op);
-        self.link.ask_here(&Ask::Op { caller: self.context.caller.clone(), op }, deadline)
+    pub fn ask<R: Request>(&mut self, request: R) -> Result<R::Reply> {
+        let ask = Ask::Op { caller: self.context.caller.clone(), op: request.into() };
+        self.link.ask_here(&ask, Instant::now() + R::PATIENCE)
     }
 
     /// Tells the coordinator what was done. If it cannot hear, its next scan finds out.
-    pub fn report(mut self, paths: Vec<String>, why: Changed) {
-        let _ = self.ask::<()>(Op::Changed { paths, why });
+    pub fn report(mut self, paths: Vec<RepoPath>, why: Cause) {
+        let _ = self.ask(request::Changed { paths, why });
     }
 }

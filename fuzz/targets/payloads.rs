@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(text) = repair(&text) else { return };
     let Ok(payload) = serde_json::from_str::<Payload>(&text) else { return };
     payload.own_tool();
-    if let Some(mut event) = payload.event(&jkz_fuzz::PROJECT) {
+    if let Ok(Some(mut event)) = payload.event(&jkz_fuzz::PROJECT) {
         event.redact();
         jkz_fuzz::assert_travels(&event);
     }

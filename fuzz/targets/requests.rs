@@ -2,7 +2,8 @@
 #![no_main]
 
 use jkz_proto::frame;
-use jkz_proto::request::{Ask, Op, Request};
+use jkz_proto::message::{Ask, Message};
+use jkz_proto::request::Op;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut stream = bytes;
@@ -14,10 +15,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 fn request(body: &[u8]) {
-    let Ok(mut request) = serde_json::from_slice::<Request<Ask>>(body) else { return };
+    let Ok(message) = serde_json::from_slice::<Message<serde_json::Value>>(body) else { return };
+    let ask = serde_json::from_value(message.ask.clone()).ok().or_else(|| jkz_proto::earlier::read_ask(message.ask));
+    let Some(ask) = ask else { return };
+    let mut request = Message::new(ask);
     match &mut request.ask {
         Ask::Event { event, .. } => event.redact(),
-        Ask::Op { op: Op::Save { draft, .. }, .. } => draft.body.redact(),
+        Ask::Op { op: Op::Save(save), .. } => save.draft.body.redact(),
         Ask::Op { .. } => {}
     }
     jkz_fuzz::assert_travels(&request);

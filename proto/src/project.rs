@@ -83,6 +83,12 @@ impl Project {
         socket.file_name()?.to_str()?.starts_with(&self.key()).then_some(socket)
     }
 
+    /// The process id of the last coordinator. A socket's name is the project's key, a hyphen and that id.
+    pub fn coordinator_pid(&self) -> Option<u32> {
+        let socket = self.address()?;
+        socket.to_str()?.rsplit_once('-')?.1.parse().ok()
+    }
+
     /// Locked by the coordinator for as long as it lives.
     pub fn lifetime_lock(&self) -> PathBuf {
         self.state.join("lock")

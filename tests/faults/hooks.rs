@@ -159,7 +159,7 @@ fn events_spooled_during_drains_are_applied_exactly_once() {
             }
         });
         let draining = || {
-            let (mut stream, list) = (connect(&project), request(&project, "reader", Op::List { all: false }));
+            let (mut stream, list) = (connect(&project), request(&project, "reader", request::List { all: false }));
             (0..20).for_each(|_| drop(exchange(&mut stream, &list)));
         };
         (0..6).for_each(|_| drop(scope.spawn(draining)));

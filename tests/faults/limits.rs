@@ -79,7 +79,7 @@ fn a_chat_past_the_limit_is_refused_and_its_hooks_pass() {
     project.coordinator();
     let mut stream = connect(&project);
     for n in 0..LIVE_CHATS {
-        let register = Op::Register { process: None, issue: None, description: None };
+        let register = request::Register { process: None, issue: None, description: None };
         exchange(&mut stream, &request(&project, &format!("s{n}"), register));
     }
     assert_has(&project.jkz(&["--session", "extra", "register"]).exits(3), &["1024 live chats", "limit"]);

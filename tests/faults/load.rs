@@ -96,19 +96,23 @@ impl Load {
     fn verify(&self, project: &Project) {
         wait_until("a coordinator answers", || project.jkz(&["list"]).code == 0);
         let mut stream = super::connect(project);
-        let mut ask = |op| super::exchange(&mut stream, &super::request(project, "auditor", op));
+        let mut ask = |op: super::Op| super::exchange(&mut stream, &super::request(project, "auditor", op));
         for (token, note) in self.saves.lock().unwrap().iter() {
-            assert_eq!(ask(super::Op::Snapshot { token: Some(token.clone()) })["note"], *note, "{token}");
+            assert_eq!(
+                ask(super::request::GetSnapshot { token: Some(super::Token::parse(token).unwrap()) }.into())["note"],
+                *note,
+                "{token}"
+            );
         }
 
-        let listed: BTreeSet<String> = column(&ask(super::Op::Checkpoints), "id").into_iter().collect();
+        let listed: BTreeSet<String> = column(&ask(super::request::Checkpoints {}.into()), "id").into_iter().collect();
         let refs = project.git(&["for-each-ref", "--format=%(refname)"]);
         for id in self.checkpoints.lock().unwrap().iter() {
             assert!(listed.contains(id) && refs.contains(&format!("checkpoints/{id}")), "checkpoint {id} is lost");
         }
         project.git(&["fsck", "--connectivity-only"]);
 
-        let overview = ask(super::Op::Overview);
+        let overview = ask(super::request::Overview {}.into());
         let held = overview["claims"].as_array().unwrap().iter();
         let owners: BTreeMap<String, String> =
             held.map(|claim| (text(&claim["value"]), text(&claim["owner"]["session"]))).collect();

@@ -11,13 +11,15 @@ fn clients_that_send_half_a_message_or_never_read_hold_nobody_up() {
     let chat = project.chat("ada");
     let pid = project.coordinator();
     let token = chat.save(json!({ "gotchas": ["word ".repeat(100_000)] }));
-    let claim = Op::Claim { kind: jkz_proto::record::ClaimKind::Issue, value: "42".into() };
-    let (claim, large) =
-        (request(&project, "half", claim), request(&project, "deaf", Op::Snapshot { token: Some(token) }));
+    let claim = request::Claim { kind: jkz_proto::record::ClaimKind::Issue, value: "42".into() };
+    let (claim, large) = (
+        request(&project, "half", claim),
+        request(&project, "deaf", request::GetSnapshot { token: Some(Token::parse(&token).unwrap()) }),
+    );
     let send = |bytes: &[u8]| Some(connect(&project)).filter(|mut stream| stream.write_all(bytes).is_ok()).unwrap();
     let halves = [0, 2, 4, claim.len() - 1].map(|length| send(&claim[..length]));
     drop(send(&claim[..claim.len() - 1]));
-    let _deaf = [send(&large.repeat(4)), send(&request(&project, "deaf", Op::Subscribe))];
+    let _deaf = [send(&large.repeat(4)), send(&request(&project, "deaf", request::Subscribe {}))];
 
     Work::of(&chat).assert_whole(&project, &chat);
     assert_eq!(project.coordinator(), pid);
@@ -34,7 +36,7 @@ fn a_notice_that_a_hook_never_read_is_told_again() {
     let (ada, bob) = (project.chat("ada"), project.chat("bob"));
     bob.jkz(&["share", "money is in cents"]).ok();
     let ask = Ask::Event { event: super::time::prompt(&project, &ada, 1), patience: 30_000 };
-    let verdict = exchange(&mut connect(&project), &frame::encode(&Request::new(ask)).unwrap());
+    let verdict = exchange(&mut connect(&project), &frame::encode(&Message::new(ask)).unwrap());
     assert_has(&verdict.to_string(), &["money is in cents"]);
     ada.await_notice("money is in cents");
 }
@@ -44,11 +46,11 @@ fn a_coordinator_out_of_descriptors_takes_no_chat_for_dead() {
     let project = Project::new();
     let pid = project.coordinator();
     let (chat, mut stream) = (Chat::unstarted(&project, "ada", &project.dir), connect(&project));
-    let list = request(&project, "reader", Op::List { all: false });
+    let list = request(&project, "reader", request::List { all: false });
     exchange(&mut stream, &list);
     set_limit(&project, pid, "nofile=3");
     let ask = Ask::Event { event: super::time::prompt(&project, &chat, 1), patience: 30_000 };
-    exchange(&mut stream, &frame::encode(&Request::new(ask)).unwrap());
+    exchange(&mut stream, &frame::encode(&Message::new(ask)).unwrap());
     for _ in 0..200 {
         assert_eq!(column(&exchange(&mut stream, &list), "session"), ["ada-id"]);
     }
@@ -73,7 +75,7 @@ fn as_nobody<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 fn another_user_is_kept_out() {
     let project = Project::new();
     project.coordinator();
-    let (socket, list) = (socket(&project), request(&project, "other", Op::List { all: false }));
+    let (socket, list) = (socket(&project), request(&project, "other", request::List { all: false }));
     let folder = socket.parent().unwrap();
     for private in [folder, &project.state()] {
         assert_eq!(fs::metadata(private).unwrap().permissions().mode() & 0o777, 0o700);
@@ -106,8 +108,8 @@ fn a_change_after_a_lease_has_reported_is_not_its_work_however_late_it_hangs_up(
     let chat = project.chat("ada");
     chat.edit("cart.py", "return 1", "return 10");
     let (edited, mut stream) = (project.read("cart.py"), connect(&project));
-    let done = Op::Changed { paths: Vec::new(), why: jkz_proto::request::Changed::Recovered };
-    for op in [Op::Lease, done] {
+    let done = request::Changed { paths: Vec::new(), why: request::Cause::Recovered };
+    for op in [Op::from(request::Lease {}), done.into()] {
         exchange(&mut stream, &request(&project, &chat.session, op));
     }
     project.git(&["checkout", "cart.py"]);
@@ -115,4 +117,19 @@ fn a_change_after_a_lease_has_reported_is_not_its_work_however_late_it_hangs_up(
 
     chat.jkz(&["recover"]).ok();
     assert_eq!(project.read("cart.py"), edited);
+}
+
+#[test]
+fn the_command_line_works_from_another_pid_namespace() {
+    let project = Project::new();
+    let _ada = project.chat("ada");
+    let confined = |args: &[&str]| {
+        let mut command = project.command("unshare");
+        Output::of(command.args(["-rpf", "--mount-proc"]).arg(&project.binary).args(args), b"").ok()
+    };
+    let pid = project.coordinator();
+    assert_has(&confined(&["list"]), &["ada"]);
+
+    assert_has(&confined(&["coordinator", "stop"]), &[&format!("process {pid}")]);
+    project.jkz(&["coordinator", "status"]).exits(1);
 }

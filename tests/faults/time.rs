@@ -1,10 +1,10 @@
 //! A reused pid, a clock that jumps, and a suspend.
 
 use super::*;
-use jkz_proto::Time;
-use jkz_proto::event::{Event, What};
+use jkz_proto::event::{Abilities, Event, Host, Origin, What};
 use jkz_proto::process::Process;
 use jkz_proto::time::HOUR;
+use jkz_proto::{HostName, Time};
 
 const YEAR: i64 = 365 * 24 * 3600;
 
@@ -13,12 +13,18 @@ pub fn prompt(project: &Project, chat: &Chat, id: u64) -> Event {
     Event {
         id,
         at: Time::now(),
-        session: chat.session.clone(),
+        host: Host {
+            name: HostName::parse("claude").unwrap(),
+            can: Abilities { ask: true, add_context: true, be_signalled: true },
+            shares_process: false,
+        },
+        session: SessionId::parse(&chat.session).unwrap(),
         process: Process::find(chat.process.id() as i32),
-        agent: String::new(),
-        worktree: project.dir.display().to_string(),
+        agent: None,
+        call: None,
+        worktree: worktree(project),
         title: None,
-        what: What::Prompted { text: format!("prompt {id}"), from_peer: false },
+        what: What::Prompted { text: format!("prompt {id}"), origin: Origin::User },
     }
 }
 
@@ -28,7 +34,7 @@ fn a_process_that_reuses_a_pid_is_not_the_chat() {
     let chat = project.chat("ada");
     let now = Process::find(chat.process.id() as i32).unwrap();
     let earlier = Process { started: now.started - 1, ..now };
-    let register = Op::Register { process: Some(earlier), issue: None, description: None };
+    let register = request::Register { process: Some(earlier), issue: None, description: None };
     exchange(&mut connect(&project), &request(&project, "earlier", register));
 
     wait_until("only the chat of the present process is live", || project.live_names() == ["ada"]);
@@ -68,7 +74,7 @@ fn an_event_on_its_way_as_the_clock_jumps_is_kept() {
     let chat = project.chat("ada");
     for (id, jump) in [(1, HOUR), (2, -HOUR)] {
         let event = Event { at: Time::now().plus(jump), ..prompt(&project, &chat, id) };
-        exchange(&mut connect(&project), &frame::encode(&Request::new(Ask::Event { event, patience: 160 })).unwrap());
+        exchange(&mut connect(&project), &frame::encode(&Message::new(Ask::Event { event, patience: 160 })).unwrap());
     }
     assert_eq!(turns(&project, &chat), 2);
 }

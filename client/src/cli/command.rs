@@ -10,7 +10,7 @@ use clap::{ArgMatches, Args};
 use clap_complete::ArgValueCandidates;
 use jkz_proto::settings::Settings;
 use jkz_proto::version::release;
-use jkz_proto::{Failure, Result};
+use jkz_proto::{Failure, Result, SessionId};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -125,7 +125,8 @@ impl Invocation {
 
     pub fn context(&self) -> Result<Context> {
         let named = self.options.session.clone().filter(|id| !id.is_empty());
-        Context::new(self.dir(), named.or_else(|| hosts::current().session()))
+        let session = named.or_else(|| hosts::current().session());
+        Context::new(self.dir(), session.map(SessionId::try_from).transpose()?)
     }
 
     /// Does `work` in the project, with a spinner if it takes long, and shows its outcome and any bad settings.

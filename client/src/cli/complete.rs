@@ -3,18 +3,16 @@
 use crate::context::Context;
 use crate::shell::shell_word;
 use clap_complete::CompletionCandidate;
-use jkz_proto::record::{Checkpoint, ClaimKind};
-use jkz_proto::request::Op;
+use jkz_proto::record::ClaimKind;
+use jkz_proto::request::{self, Request};
 use jkz_proto::text::{harmless, line};
-use jkz_proto::view::{Chat, SnapshotRef};
-use serde::de::DeserializeOwned;
 
 pub const VARIABLE: &str = "JKZ_COMPLETE";
 
 /// Pressing Tab in a project that has never used jkz must not set it up there.
-fn ask<T: DeserializeOwned>(op: Op) -> Vec<T> {
+fn ask<T>(request: impl Request<Reply = Vec<T>>) -> Vec<T> {
     match Context::new(".".as_ref(), None) {
-        Ok(context) if context.project.state.is_dir() => context.ask(op).unwrap_or_default(),
+        Ok(context) if context.project.state.is_dir() => context.ask(request).unwrap_or_default(),
         _ => Vec::new(),
     }
 }
@@ -29,22 +27,27 @@ fn is_plain(name: &str) -> bool {
 }
 
 pub fn chats() -> Vec<CompletionCandidate> {
-    ask::<Chat>(Op::List { all: false })
+    ask(request::List { all: false })
         .iter()
-        .map(|chat| candidate(if is_plain(&chat.name) { &chat.name } else { &chat.session }, &chat.description))
+        .map(|chat| {
+            candidate(
+                if is_plain(chat.name.as_str()) { chat.name.as_str() } else { chat.session.as_str() },
+                &chat.description,
+            )
+        })
         .collect()
 }
 
 pub fn tokens() -> Vec<CompletionCandidate> {
-    ask::<SnapshotRef>(Op::Snapshots { words: None })
+    ask(request::Snapshots { words: None })
         .iter()
         .take(200)
-        .map(|view| candidate(&view.token, &view.preview))
+        .map(|view| candidate(view.token.as_str(), &view.preview))
         .collect()
 }
 
 pub fn checkpoints() -> Vec<CompletionCandidate> {
-    ask::<Checkpoint>(Op::Checkpoints)
+    ask(request::Checkpoints {})
         .iter()
         .map(|one| candidate(if is_plain(&one.name) { &one.name } else { &one.id }, &one.summary))
         .collect()

@@ -7,11 +7,9 @@ use crate::outcome::Outcome;
 use jkz_git::{Git, Worktree, disk};
 use jkz_proto::files::{append, path_text, private_dir, resolve};
 use jkz_proto::project::user_dir;
-use jkz_proto::request::Op;
 use jkz_proto::settings::Settings;
 use jkz_proto::text::fingerprint;
-use jkz_proto::view::OwnWork;
-use jkz_proto::{Context as _, Failure, Result};
+use jkz_proto::{Context as _, Failure, Result, request};
 use serde_json::json;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -41,7 +39,7 @@ impl Command for Arguments {
 /// Returns the command's exit code. With `quiet_stdout`, its output goes to standard error.
 fn check(context: &Context, words: &[OsString], quiet_stdout: bool) -> Result<u8> {
     let git = context.git()?;
-    let work: OwnWork = context.ask(Op::OwnWork { chat: None, include: Vec::new() })?;
+    let work = context.ask(request::OwnWork { chat: None, include: Vec::new() })?;
     refuse_tangles(&work)?;
     let tree = own_index(&git, &work)?.write_tree()?;
     let Some(head) = &work.head else {
@@ -79,7 +77,7 @@ fn check(context: &Context, words: &[OsString], quiet_stdout: bool) -> Result<u8
 /// which searches parent folders does not find the shared files.
 fn free_slot(context: &Context) -> Result<(PathBuf, File)> {
     let root = user_dir("XDG_CACHE_HOME", ".cache")
-        .join(format!("check/{:016x}", fingerprint(context.caller.worktree.as_bytes())));
+        .join(format!("check/{:016x}", fingerprint(context.caller.worktree.as_str().as_bytes())));
     let unwritable = format!("cannot write in {}", root.display());
     private_dir(&root).context(&unwritable)?;
     for slot in 1..=64 {

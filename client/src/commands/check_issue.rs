@@ -5,10 +5,8 @@ use crate::commands::shared::typed::issue_number;
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::words::chats::held_by;
-use jkz_proto::Result;
 use jkz_proto::record::Resource;
-use jkz_proto::request::Op;
-use jkz_proto::view::ChatRef;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -29,7 +27,7 @@ impl Command for Arguments {
 }
 
 fn check_issue(context: &Context, issue: u64) -> Result<Outcome> {
-    let owner: Option<ChatRef> = context.ask(Op::Holder { resource: Resource::issue(issue) })?;
+    let owner = context.ask(request::Holder { resource: Resource::issue(issue) })?;
     let text = match &owner {
         Some(owner) => held_by(issue, owner),
         None => format!("No other chat holds issue {issue}."),

@@ -8,10 +8,9 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
 use crate::words::phrases::quote;
-use jkz_proto::Result;
 use jkz_proto::record::Checkpoint;
-use jkz_proto::request::Op;
 use jkz_proto::text::count;
+use jkz_proto::{Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -63,7 +62,7 @@ fn checkpoint(
     summary: Option<String>,
     notes: Option<String>,
 ) -> Result<Outcome> {
-    let checkpoint: Checkpoint = context.ask(Op::Checkpoint { name, summary, notes })?;
+    let checkpoint = context.ask(request::TakeCheckpoint { name, summary, notes })?;
     Ok(Outcome::new(taken(&checkpoint), json!(checkpoint)))
 }
 

@@ -7,12 +7,11 @@ use crate::context::Context;
 use crate::import::Found;
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
-use crate::words::phrases::{ago, section};
+use crate::words::phrases::{ago, or_blank, section};
 use crate::words::table::table;
-use jkz_proto::Result;
 use jkz_proto::record::Checkpoint;
-use jkz_proto::request::Op;
 use jkz_proto::text::line;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -31,7 +30,7 @@ impl Command for Arguments {
 
 pub fn checkpoints(context: &Context) -> Result<Outcome> {
     let warnings = offer(context, Found::checkpoints_in(&context.project.worktree));
-    let checkpoints: Vec<Checkpoint> = context.ask(Op::Checkpoints)?;
+    let checkpoints = context.ask(request::Checkpoints {})?;
     Ok(Outcome::new(describe(&checkpoints), json!({ "checkpoints": checkpoints })).with_warnings(warnings))
 }
 
@@ -49,7 +48,7 @@ fn describe(checkpoints: &[Checkpoint]) -> Text {
             one.id.clone(),
             line(&one.name, 60),
             ago(one.created_at),
-            one.chat.clone(),
+            or_blank(&one.chat).to_owned(),
             place(one).unwrap_or_default(),
             files,
             line(&one.summary, 80),

@@ -11,9 +11,7 @@ use crate::outcome::Outcome;
 use crate::words::phrases::who;
 use clap_complete::ArgValueCandidates;
 use jkz_proto::record::ClaimKind;
-use jkz_proto::request::Op;
-use jkz_proto::view::Claimed;
-use jkz_proto::{Failure, Result};
+use jkz_proto::{Failure, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -72,7 +70,7 @@ fn claim(context: &Context, kind: ClaimKind, typed: Option<&str>) -> Result<Outc
         );
     }
     let value = if kind == ClaimKind::Port { String::new() } else { claim_value(context, kind, typed)? };
-    let claimed: Claimed = context.ask(Op::Claim { kind, value })?;
+    let claimed = context.ask(request::Claim { kind, value })?;
     let text = match kind {
         _ if !claimed.granted => {
             format!("Not granted: {} holds {} {}.", who(&claimed.owner), kind.word(), claimed.held)

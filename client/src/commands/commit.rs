@@ -7,10 +7,10 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use jkz_git::{Entry, Git, IndexLock, ScratchIndex, mode};
 use jkz_proto::files::path_text;
-use jkz_proto::request::{Changed, Op};
+use jkz_proto::request::{self, Cause};
 use jkz_proto::text::{clip, count, short_hash, some_of};
 use jkz_proto::view::OwnWork;
-use jkz_proto::{Context as _, Failure, Result};
+use jkz_proto::{Context as _, Failure, RepoPath, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -64,16 +64,16 @@ fn commit(context: &Context, message: &str, include: &[String]) -> Result<Outcom
     if message.trim().is_empty() {
         return Err(Failure::usage("the commit message is empty").hint("give one with -m"));
     }
-    let include: Vec<String> = include.iter().map(|path| context.relative(path)).collect::<Result<_>>()?;
+    let include: Vec<RepoPath> = include.iter().map(|path| context.relative(path)).collect::<Result<_>>()?;
     let mut lease = context.lease()?;
     for _ in 0..ATTEMPTS {
         refuse_mid_operation(&git)?;
         let branch = git.head().branch;
-        let work: OwnWork = lease.ask(Op::OwnWork { chat: None, include: include.clone() })?;
+        let work = lease.ask(request::OwnWork { chat: None, include: include.clone() })?;
         refuse_tangles(&work)?;
         let Some(made) = attempt(&git, &mut lease, &work, branch.as_deref(), message)? else { continue };
         let _ = git.as_user(&["hook", "run", "--ignore-missing", "post-commit"]).run();
-        lease.report(made.paths.clone(), Changed::Committed);
+        lease.report(made.paths.iter().filter_map(|path| RepoPath::parse(path).ok()).collect(), Cause::Committed);
 
         let mut text = format!(
             "Committed {} as {}: {}.",
@@ -97,6 +97,11 @@ fn refuse_mid_operation(git: &Git) -> Result<()> {
     let Some(operation) = git.operation() else { return Ok(()) };
     Err(Failure::no(format!("a {operation} is under way, so nothing was committed"))
         .hint(format!("finish it with `git {operation} --continue`, or abort it")))
+}
+
+/// Whether `path` has changes that are not this chat's.
+fn is_foreign(work: &OwnWork, path: &str) -> bool {
+    work.foreign.iter().any(|other| other.as_str() == path)
 }
 
 struct Made {
@@ -131,8 +136,8 @@ fn attempt(
         git.differences(&index.write_tree()?, &planned)?.into_iter().map(|change| change.new).collect();
     if !swept.is_empty() {
         // A neighbour may have begun on a file while the hooks ran.
-        let now: OwnWork = lease.ask(Op::OwnWork { chat: None, include: vec![String::new()] })?;
-        swept.retain(|entry| work.foreign.contains(&entry.path) || now.foreign.contains(&entry.path));
+        let now = lease.ask(request::OwnWork { chat: None, include: vec![RepoPath::top()] })?;
+        swept.retain(|entry| is_foreign(work, &entry.path) || is_foreign(&now, &entry.path));
     }
     index.update(&swept)?;
     let tree = index.write_tree()?;
@@ -192,11 +197,8 @@ fn run_hooks(git: &Git, index: &ScratchIndex<'_>, message: &str) -> Result<Strin
 /// The real index with the commit's changes merged in, so that whatever else is staged stays staged.
 fn merged_index<'a>(git: &'a Git, work: &OwnWork, base: &str, changes: &[Entry]) -> Result<ScratchIndex<'a>> {
     let index = git.copy_index()?;
-    let shared: Vec<&str> = changes
-        .iter()
-        .map(|entry| entry.path.as_str())
-        .filter(|path| work.foreign.iter().any(|other| other == path))
-        .collect();
+    let shared: Vec<&str> =
+        changes.iter().map(|entry| entry.path.as_str()).filter(|path| is_foreign(work, path)).collect();
     let committed: BTreeMap<String, Entry> =
         git.entries(base, &shared)?.into_iter().map(|(entry, _)| (entry.path.clone(), entry)).collect();
     let merge = |new: &Entry| {

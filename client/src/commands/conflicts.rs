@@ -4,9 +4,7 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::words::chats::conflict;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
-use jkz_proto::view::Conflict;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -24,7 +22,7 @@ impl Command for Arguments {
 }
 
 pub fn conflicts(context: &Context) -> Result<Outcome> {
-    let conflicts: Vec<Conflict> = context.ask(Op::Conflicts)?;
+    let conflicts = context.ask(request::Conflicts {})?;
     let text = if conflicts.is_empty() {
         "No two worktrees will conflict.".into()
     } else {

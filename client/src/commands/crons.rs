@@ -5,10 +5,9 @@ use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::words::chats::cron_state;
 use crate::words::phrases::due;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
 use jkz_proto::text::line;
 use jkz_proto::view::Cron;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -26,7 +25,7 @@ impl Command for Arguments {
 }
 
 pub fn crons(context: &Context) -> Result<Outcome> {
-    let crons: Vec<Cron> = context.ask(Op::Crons)?;
+    let crons = context.ask(request::Crons {})?;
     let text = if crons.is_empty() { "No chat here has a cron.".into() } else { describe(&crons) };
     Ok(Outcome::new(text, json!({ "crons": crons })))
 }
@@ -38,7 +37,7 @@ fn describe(crons: &[Cron]) -> String {
         let at = job.next.map(|next| format!(" ({})", next.local().format("%a %-d %b %H:%M"))).unwrap_or_default();
         let schedule = if job.recurring { format!(" `{}`", line(&job.schedule, 40)) } else { String::new() };
         let prompt: String = job.prompt.lines().map(|row| format!("\n  > {row}")).collect();
-        let owner = if cron.chat.is_empty() { String::new() } else { format!(" of {}", cron.chat) };
+        let owner = cron.chat.as_ref().map(|chat| format!(" of {chat}")).unwrap_or_default();
         let durable = if job.durable { ", durable" } else { "" };
         format!(
             "{}{owner} ({}{durable}): {}{schedule}; next {}{at}{prompt}",

@@ -3,9 +3,7 @@
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
-use jkz_proto::view::ChatRef;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -23,7 +21,7 @@ impl Command for Arguments {
 }
 
 fn deregister(context: &Context) -> Result<Outcome> {
-    let ended: Option<ChatRef> = context.ask(Op::Deregister)?;
+    let ended = context.ask(request::Deregister {})?;
     let text = ended.as_ref().map_or("This chat was not registered.".into(), |chat| format!("{} has left.", chat.name));
     Ok(Outcome::new(text, json!({ "chat": ended })))
 }

@@ -5,9 +5,7 @@ use crate::commands::shared::own_work::own_index;
 use crate::context::Context;
 use crate::outcome::Outcome;
 use jkz_git::Git;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
-use jkz_proto::view::OwnWork;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -26,8 +24,8 @@ impl Command for Arguments {
 
 /// The changes of `chat`, or else of the caller.
 pub fn diff(context: &Context, chat: Option<String>) -> Result<Outcome> {
-    let work: OwnWork = context.ask(Op::OwnWork { chat, include: Vec::new() })?;
-    let git = match Git::at(&work.worktree) {
+    let work = context.ask(request::OwnWork { chat, include: Vec::new() })?;
+    let git = match Git::at(work.worktree.as_str()) {
         Some(git) => git,
         None => context.git()?,
     };

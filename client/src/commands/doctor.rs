@@ -7,11 +7,10 @@ use crate::hook::failures;
 use crate::hook::place::is_disabled;
 use crate::outcome::Outcome;
 use crate::text::{Style, Text, lines};
-use jkz_proto::Result;
-use jkz_proto::request::Op;
 use jkz_proto::settings::Settings;
-use jkz_proto::text::count;
+use jkz_proto::text::{count, some_of};
 use jkz_proto::view::Health;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::path::Path;
 use std::process::ExitCode;
@@ -39,19 +38,19 @@ fn doctor(context: &Context) -> Outcome {
         checks.push(Check::good("settings", "valid"));
     }
     checks.extend(problems.into_iter().map(|problem| Check::bad("settings", problem, "correct or remove that line")));
-    let health = context.ask::<Health>(Op::Health);
+    let health = context.ask(request::Health {});
     checks.push(hooks(context, health.as_ref().is_ok_and(|health| health.store_error.is_none())));
     match health {
         Ok(health) => {
             let detail = format!("coordinator {} (jkz {}) answers at {}", health.pid, health.version, health.socket);
             checks.push(Check::good("socket", detail));
             checks.push(store(context, &health));
-            checks.push(disk(context, health.checkpoint_bytes));
+            checks.push(disk(context, &health));
         }
         Err(failure) => {
             let fix = failure.hint.unwrap_or_else(|| format!("see {}", context.project.log_file().display()));
             checks.push(Check::bad("socket", failure.message, fix));
-            checks.push(disk(context, 0));
+            checks.push(disk(context, &Health::default()));
         }
     }
     let ok = checks.iter().all(|check| check.ok);
@@ -93,6 +92,15 @@ fn store(context: &Context, health: &Health) -> Check {
             format!("a damaged store was set aside as {}; saves came back from their copies", file.display()),
             "delete that file once `jkz snapshots` shows what you expect",
         ),
+        (None, None) if !health.unreadable_rows.is_empty() => Check::bad(
+            "store",
+            format!(
+                "{} cannot be read, and will be kept: {}",
+                count(health.unreadable_rows.len(), "stored row"),
+                some_of(&health.unreadable_rows, 5)
+            ),
+            "use the newer jkz that wrote them",
+        ),
         (None, None) => Check::good(
             "store",
             format!(
@@ -112,14 +120,15 @@ fn size(path: &Path) -> u64 {
     std::fs::read_dir(path).into_iter().flatten().flatten().map(entry).sum()
 }
 
-fn disk(context: &Context, checkpoint_bytes: u64) -> Check {
+fn disk(context: &Context, health: &Health) -> Check {
     let mib = |bytes: u64| format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20));
     let volume = context.project.state.ancestors().find_map(|dir| rustix::fs::statvfs(dir).ok());
     let free = volume.map_or(0, |volume| volume.f_bavail * volume.f_frsize);
     let detail = format!(
-        "state {}, checkpointed files up to {}, {} free",
+        "state {}, recorded versions {}, checkpointed files up to {}, {} free",
         mib(size(&context.project.state)),
-        mib(checkpoint_bytes),
+        mib(health.version_bytes),
+        mib(health.checkpoint_bytes),
         mib(free)
     );
     if free < LOW_SPACE {

@@ -3,18 +3,19 @@
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
 use crate::commands::shared::found::offer;
+use crate::commands::shared::typed::typed_token;
 use crate::context::Context;
 use crate::import::{EXPORT_FORMAT, EXPORT_KEY, EXPORTS, Found};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
+use crate::words::phrases::or_blank;
 use clap_complete::ArgValueCandidates;
 use jkz_proto::files::{inside, path_text, read_regular, replace};
 use jkz_proto::limits::IMPORT_BYTES;
 use jkz_proto::project::home;
 use jkz_proto::record::Snapshot;
-use jkz_proto::request::Op;
 use jkz_proto::text::{fingerprint, slug};
-use jkz_proto::{Context as _, Failure, Result};
+use jkz_proto::{Context as _, Failure, Result, SessionId, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -48,11 +49,13 @@ impl Tool for Arguments {
 }
 
 fn export(context: &Context, token: Option<String>) -> Result<Outcome> {
-    let snapshot: Snapshot = context.ask(Op::Snapshot { token })?;
+    let snapshot = context.ask(request::GetSnapshot { token: typed_token(context, token)? })?;
     let path = write_export(context, &snapshot)?;
-    let text =
-        format!("Exported {} to {path}. Commit that file, and `jkz load` finds it in any clone.", snapshot.token);
-    Ok(Outcome::new(text, json!({ "token": snapshot.token, "path": path })))
+    let text = format!(
+        "Exported {} to {path}. Commit that file, and `jkz load` finds it in any clone.",
+        or_blank(&snapshot.token)
+    );
+    Ok(Outcome::new(text, json!({ "token": or_blank(&snapshot.token), "path": path })))
 }
 
 /// A session id as a file's name. One that is not a plain word keeps its letters and gains a checksum.
@@ -105,7 +108,7 @@ fn shorten_all(value: &mut Value, places: &[(String, &str)]) {
 
 /// The export's file name. A save of the original jkz may have the usual one, and must not be overwritten.
 fn export_name(dir: &Path, snapshot: &Snapshot) -> String {
-    let stem = file_stem(if snapshot.session.is_empty() { &snapshot.token } else { &snapshot.session });
+    let stem = file_stem(snapshot.session.as_ref().map_or(or_blank(&snapshot.token), SessionId::as_str));
     let file = dir.join(format!("{stem}.json"));
     let is_export = |bytes: Vec<u8>| jkz_proto::json::decode(&bytes).contains(&format!("\"{EXPORT_KEY}\""));
     let taken = file.is_file() && !file.is_symlink() && !read_regular(&file, IMPORT_BYTES as u64).is_ok_and(is_export);
@@ -115,9 +118,12 @@ fn export_name(dir: &Path, snapshot: &Snapshot) -> String {
 /// Writes the snapshot with sorted keys and nothing of this machine's paths. Returns the file's path.
 pub fn write_export(context: &Context, snapshot: &Snapshot) -> Result<String> {
     // `ended` is set later, when the chat ends. Left in, it would make two exports of one save differ.
-    let mut value = json!(Snapshot { worktree: String::new(), ended: None, ..snapshot.clone() });
-    let mut places =
-        vec![(snapshot.worktree.clone(), "."), (context.caller.worktree.clone(), "."), (path_text(&home()), "~")];
+    let mut value = json!(Snapshot { worktree: None, ended: None, ..snapshot.clone() });
+    let mut places = vec![
+        (or_blank(&snapshot.worktree).to_owned(), "."),
+        (context.caller.worktree.to_string(), "."),
+        (path_text(&home()), "~"),
+    ];
     places.retain(|(place, _)| place.len() > 1);
     // The longest goes first, since one folder may lie in another.
     places.sort_by_key(|(place, _)| std::cmp::Reverse(place.len()));

@@ -6,8 +6,9 @@ use crate::commands::shared::context_file;
 use crate::context::Context;
 use crate::outcome::Outcome;
 use clap_complete::ArgValueCandidates;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
+use jkz_proto::text::count;
+use jkz_proto::view::Forgotten;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -28,9 +29,15 @@ impl Command for Arguments {
 }
 
 fn forget(context: &Context, what: String) -> Result<Outcome> {
-    let gone: Vec<String> = context.ask(Op::Forget { what })?;
+    let gone = match context.ask(request::Forget { what })? {
+        Forgotten::Snapshot { token } => format!("snapshot {token}"),
+        Forgotten::Checkpoint { name, id } => format!("checkpoint {name} ({id})"),
+        Forgotten::Chat { name, snapshots } => {
+            format!("chat {name}, with its journal and {}", count(snapshots, "snapshot"))
+        }
+    };
     if let Some(file) = context_file::of_snapshot_gone(context) {
         let _ = std::fs::remove_file(file);
     }
-    Ok(Outcome::new(format!("Forgot {}.", gone.join(" and ")), json!({ "forgotten": gone })))
+    Ok(Outcome::new(format!("Forgot {gone}."), json!({ "forgotten": [gone] })))
 }

@@ -4,10 +4,8 @@ use crate::cli::command::{Command, Invocation};
 use crate::commands::shared::worktrees;
 use crate::context::Context;
 use crate::outcome::Outcome;
-use jkz_proto::Result;
 use jkz_proto::files::path_text;
-use jkz_proto::record::Checkpoint;
-use jkz_proto::request::Op;
+use jkz_proto::{Result, WorktreePath, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -30,7 +28,7 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
     let git = context.git()?;
     git.head().commit.ok_or_else(worktrees::no_commit)?;
     let (dir, branch) = worktrees::chat_names(&git, typed.unwrap_or("fork"))?;
-    let point: Checkpoint = context.ask(Op::Fork { worktree: path_text(&dir) })?;
+    let point = context.ask(request::Fork { worktree: WorktreePath::try_from(path_text(&dir))? })?;
     let place = worktrees::open_at(&git, &dir, &branch, &point)?;
     let mut json = json!(place);
     json["token"] = json!(point.token);

@@ -5,10 +5,8 @@ use crate::context::Context;
 use crate::import::Found;
 use crate::outcome::Outcome;
 use jkz_proto::project::Project;
-use jkz_proto::request::Op;
 use jkz_proto::text::count;
-use jkz_proto::view::Imported;
-use jkz_proto::{Failure, Result};
+use jkz_proto::{Failure, Result, request};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -45,10 +43,11 @@ fn import(context: &Context, path: &Path, all: bool) -> Result<Outcome> {
         };
         return Err(Failure::no(format!("nothing to import was found in {}", path.display())).hint(why));
     }
-    let imported: Vec<Imported> = context.ask(Op::Import { items, found: false })?;
+    let imported = context.ask(request::Import { items, found: false })?;
     let new = imported.iter().filter(|item| item.new).count();
     let rows = imported.iter().map(|item| {
-        format!("\n  {} {}{}: {}", item.kind, item.id, if item.new { "" } else { " (already here)" }, item.preview)
+        let kind = jkz_proto::json::words(&json!(item.kind));
+        format!("\n  {} {}{}: {}", kind, item.id, if item.new { "" } else { " (already here)" }, item.preview)
     });
     let text = format!("Imported {}.{}", count(new, "new item"), rows.collect::<String>());
     Ok(Outcome::new(text, json!({ "imported": imported, "warnings": warnings })).with_warnings(warnings))

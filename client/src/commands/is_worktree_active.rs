@@ -4,9 +4,7 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use jkz_proto::files::{path_text, resolve};
-use jkz_proto::request::Op;
-use jkz_proto::view::ChatRef;
-use jkz_proto::{Failure, Result};
+use jkz_proto::{Failure, Result, request};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -35,9 +33,7 @@ fn is_worktree_active(from: &Path, path: &Path) -> Outcome {
         if context.project.git.is_none() && !context.project.state.is_dir() {
             return Err(Failure::new("it is in no project that jkz knows"));
         }
-        context.ask::<Vec<ChatRef>>(Op::ChatsIn {
-            path: path_text(if path.is_dir() { &context.project.worktree } else { &path }),
-        })
+        context.ask(request::ChatsIn { path: path_text(if path.is_dir() { &context.project.worktree } else { &path }) })
     };
     match ask() {
         Ok(chats) if chats.is_empty() => {

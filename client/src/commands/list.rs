@@ -4,9 +4,7 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::words::chats::chat_table;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
-use jkz_proto::view::Chat;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -28,6 +26,6 @@ impl Command for Arguments {
 }
 
 pub fn list(context: &Context, all: bool) -> Result<Outcome> {
-    let chats: Vec<Chat> = context.ask(Op::List { all })?;
+    let chats = context.ask(request::List { all })?;
     Ok(Outcome::new(chat_table(&chats), json!({ "chats": chats })))
 }

@@ -10,9 +10,10 @@ use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Text, lines};
 use crate::words::phrases::{job, section};
+use crate::words::reasons;
 use jkz_proto::Result;
 use jkz_proto::body::{Body, Draft};
-use jkz_proto::request::{AfterSave, Op};
+use jkz_proto::request::{self, AfterSave};
 use jkz_proto::text::{line, some_of};
 use jkz_proto::view::{Saved, Worktree};
 use schemars::JsonSchema;
@@ -93,17 +94,17 @@ fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
     if exit && !saved.exiting {
         warnings.push("this chat's process is not known, so --exit cannot end it".into());
     }
-    let worktree = context.ask::<Vec<Worktree>>(Op::Worktrees { only_own: true }).unwrap_or_default().pop();
+    let worktree = context.ask(request::Worktrees { only_own: true }).unwrap_or_default().pop();
     let snapshot = &saved.snapshot;
     let json = json!({
-        "token": snapshot.token,
+        "token": saved.token,
         "reused": saved.reused,
         "crons": snapshot.crons,
         "background": snapshot.body.background,
         "uncommitted": saving::uncommitted(snapshot),
         "pull_requests": report.pull_requests,
         "warnings": report.warnings,
-        "worktree": worktree,
+        "worktree": worktree.as_ref().map(reasons::worktree_json),
     });
     Ok(Outcome::new(describe(context.host, &saved, &report, worktree.as_ref()), json).with_warnings(warnings))
 }
@@ -116,7 +117,7 @@ fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Optio
     lines![
         format!(
             "{how} as {0}, and this chat has left the list. The next picks it up with `{1} {0}`.",
-            snapshot.token,
+            saved.token,
             host.profile().typed("load")
         ),
         section(
@@ -130,7 +131,10 @@ fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Optio
         (!files.is_empty()).then(|| format!("Uncommitted files, which stay on disk: {}.", some_of(&files, 15))),
         gh::pull_requests(report),
         finished.map(|worktree| {
-            format!("This worktree is finished and safe to remove: git worktree remove {}", shell_word(&worktree.path))
+            format!(
+                "This worktree is finished and safe to remove: git worktree remove {}",
+                shell_word(worktree.path.as_str())
+            )
         }),
         if saved.exiting {
             "It is safe to close; the window will do so after this answer."

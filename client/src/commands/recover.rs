@@ -2,13 +2,13 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::commands::shared::apply::{apply_undoably, step_paths};
-use crate::commands::shared::plans::{left_alone, step_rows, undo_line};
+use crate::commands::shared::plans::{left_alone, skipped_json, step_rows, undo_line};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
 use crate::words::phrases::section;
-use jkz_proto::request::{Changed, Op};
+use jkz_proto::request::{self, Cause};
 use jkz_proto::text::some_of;
 use jkz_proto::view::RecoverPlan;
 use jkz_proto::{Failure, Result};
@@ -48,13 +48,13 @@ fn recover(context: &Context, path: Option<&str>) -> Result<Outcome> {
     let git = context.git()?;
     let path = path.map(|path| context.relative(path)).transpose()?;
     let mut lease = context.lease()?;
-    let plan: RecoverPlan = lease.ask(Op::Recover { path })?;
+    let plan = lease.ask(request::Recover { path })?;
     if plan.steps.is_empty() && plan.skipped.is_empty() {
         return Err(Failure::no("there is nothing to recover").hint("`jkz recover PATH` also takes back what this chat's own command undid, and `jkz checkpoints` lists earlier states"));
     }
     apply_undoably(&git, &plan.steps)?;
-    lease.report(step_paths(&plan.steps), Changed::Recovered);
-    let json = json!({ "restored": step_paths(&plan.steps), "conflicted": plan.conflicted, "skipped": plan.skipped, "undo": plan.safety.as_ref().map(|safety| &safety.id) });
+    lease.report(step_paths(&plan.steps), Cause::Recovered);
+    let json = json!({ "restored": step_paths(&plan.steps), "conflicted": plan.conflicted, "skipped": skipped_json(&plan.skipped), "undo": plan.safety.as_ref().map(|safety| &safety.id) });
     Ok(Outcome::new(recovered(&plan), json).no_if(!plan.conflicted.is_empty() || !plan.skipped.is_empty()))
 }
 

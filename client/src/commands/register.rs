@@ -6,9 +6,8 @@ use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::words::chats::held_by;
 use jkz_proto::process::Process;
-use jkz_proto::request::Op;
 use jkz_proto::view::Registered;
-use jkz_proto::{Failure, Result};
+use jkz_proto::{Failure, Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -46,7 +45,7 @@ pub fn register(
             .hint("give the id of the chat's running process, or leave --pid out")
     };
     let process = pid.map(|pid| Process::find(pid).ok_or_else(|| unknown(pid))).transpose()?;
-    let Registered { chat, owner } = context.ask(Op::Register { process, issue, description })?;
+    let Registered { chat, owner } = context.ask(request::Register { process, issue, description })?;
     let text = match (&owner, issue) {
         (Some(owner), Some(issue)) => held_by(issue, owner),
         (None, Some(issue)) => format!("{} is live and holds issue {issue}.", chat.name),

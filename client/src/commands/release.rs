@@ -6,10 +6,9 @@ use crate::commands::shared::typed::{claim_kind, claim_value};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use clap_complete::ArgValueCandidates;
-use jkz_proto::Result;
 use jkz_proto::record::{ClaimKind, Resource};
-use jkz_proto::request::Op;
 use jkz_proto::text::some_of;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -35,7 +34,7 @@ pub fn release(context: &Context, kind: Option<ClaimKind>, typed: Option<&str>) 
         Some(kind) => Some(Resource { kind, value: claim_value(context, kind, typed)? }),
         None => None,
     };
-    let released: Vec<Resource> = context.ask(Op::Release { resource: resource.clone() })?;
+    let released = context.ask(request::Release { resource: resource.clone() })?;
     let text = match (&resource, released.is_empty()) {
         (Some(resource), true) => format!("This chat does not hold {resource}."),
         (None, true) => "This chat holds no claims.".into(),

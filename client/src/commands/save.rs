@@ -10,6 +10,7 @@ use crate::mcp::arguments::read_as_given;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
+use crate::words::phrases::or_blank;
 use jkz_proto::body::Draft;
 use jkz_proto::record::Snapshot;
 use jkz_proto::request::AfterSave;
@@ -101,13 +102,11 @@ impl Tool for SaveTool {
 }
 
 fn save(context: &Context, draft: Draft, export: bool) -> Result<Outcome> {
-    let (Saved { snapshot, .. }, warnings) = saving::store(context, draft, AfterSave::Stay, export)?;
-    let but_saved = |failure: Failure| Failure {
-        message: format!("saved as {}, but {}", snapshot.token, failure.message),
-        ..failure
-    };
+    let (Saved { token, snapshot, .. }, warnings) = saving::store(context, draft, AfterSave::Stay, export)?;
+    let but_saved =
+        |failure: Failure| Failure { message: format!("saved as {token}, but {}", failure.message), ..failure };
     let exported = if export { Some(write_export(context, &snapshot).map_err(but_saved)?) } else { None };
-    let json = json!({ "token": snapshot.token, "session": snapshot.session, "saved_at": snapshot.saved_at, "exported": exported });
+    let json = json!({ "token": token, "session": or_blank(&snapshot.session), "saved_at": snapshot.saved_at, "exported": exported });
     Ok(Outcome::new(describe(context.host, &snapshot, exported.as_deref()), json).with_warnings(warnings))
 }
 
@@ -128,7 +127,11 @@ fn describe(host: &dyn Host, snapshot: &Snapshot, exported: Option<&str>) -> Tex
         .filter_map(|anchor| anchor.symbol.clone());
     let unknown: Vec<String> = unread.chain(unfound).collect();
     lines![
-        format!("Saved as {0}{with}. Pick it up with `{1} {0}`.", snapshot.token, host.profile().typed("load")),
+        format!(
+            "Saved as {0}{with}. Pick it up with `{1} {0}`.",
+            or_blank(&snapshot.token),
+            host.profile().typed("load")
+        ),
         (!unknown.is_empty()).then(|| format!("Kept, but not found in this worktree: {}.", some_of(&unknown, 8))),
         exported.map(|path| format!("Exported to {path}.")),
     ]

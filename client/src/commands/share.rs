@@ -6,10 +6,9 @@ use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use clap_complete::ArgValueCandidates;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
 use jkz_proto::text::{count, some_of};
-use jkz_proto::view::{ChatRef, Shared};
+use jkz_proto::view::ChatRef;
+use jkz_proto::{Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -53,7 +52,7 @@ impl Tool for ShareTool {
 }
 
 fn share(context: &Context, text: String, to: Option<String>) -> Result<Outcome> {
-    let shared: Shared = context.ask(Op::Share { text, to })?;
+    let shared = context.ask(request::Share { text, to })?;
     let names = |chats: &[ChatRef]| some_of(&chats.iter().map(|chat| &chat.name).collect::<Vec<_>>(), 12);
     let text = if !shared.not_reached.is_empty() {
         format!("Not reached: {} has ended.", names(&shared.not_reached))

@@ -6,9 +6,7 @@ use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::words::chats;
 use clap_complete::ArgValueCandidates;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
-use jkz_proto::view::Detail;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -30,6 +28,6 @@ impl Command for Arguments {
 }
 
 pub fn show(context: &Context, chat: String) -> Result<Outcome> {
-    let detail: Detail = context.ask(Op::Show { chat })?;
+    let detail = context.ask(request::Show { chat })?;
     Ok(Outcome::new(chats::detail(&detail, 3), json!(detail)))
 }

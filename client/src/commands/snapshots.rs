@@ -7,11 +7,10 @@ use crate::context::Context;
 use crate::import::Found;
 use crate::outcome::Outcome;
 use crate::words::handoffs::snapshot_kind;
-use crate::words::phrases::ago;
+use crate::words::phrases::{ago, or_blank};
 use crate::words::table::table;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
 use jkz_proto::view::SnapshotRef;
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -33,7 +32,7 @@ impl Command for Arguments {
 pub fn snapshots(context: &Context, words: Option<String>) -> Result<Outcome> {
     let warnings = offer(context, Found::saves_in(&context.project.worktree));
     let searched = words.is_some();
-    let snapshots: Vec<SnapshotRef> = context.ask(Op::Snapshots { words })?;
+    let snapshots = context.ask(request::Snapshots { words })?;
     let text = if !snapshots.is_empty() {
         table(["TOKEN", "SAVED", "CHAT", "KIND", "STATE", "ABOUT"], snapshots.iter().map(row))
     } else if searched {
@@ -52,5 +51,12 @@ fn row(view: &SnapshotRef) -> [String; 6] {
         None if view.waiting => "waiting".into(),
         None => String::new(),
     };
-    [view.token.clone(), ago(view.saved_at), view.chat.clone(), snapshot_kind(view), state, view.preview.clone()]
+    [
+        view.token.to_string(),
+        ago(view.saved_at),
+        or_blank(&view.chat).to_owned(),
+        snapshot_kind(view),
+        state,
+        view.preview.clone(),
+    ]
 }

@@ -8,11 +8,11 @@ use crate::outcome::Outcome;
 use crate::text::{Style, Text, lines};
 use crate::words::chats::{chat_table, claim_row, conflict, cron_row, overlap_row};
 use crate::words::handoffs::candidate;
-use crate::words::phrases::section;
+use crate::words::phrases::{or_blank, section};
+use crate::words::reasons;
 use crate::words::table::table;
-use jkz_proto::Result;
-use jkz_proto::request::Op;
 use jkz_proto::view::{Moment, Overview, Worktree};
+use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -34,16 +34,16 @@ impl Command for Arguments {
 
 pub fn status(context: &Context, issue: Option<u64>) -> Result<Outcome> {
     if let Some(issue) = issue {
-        let moments: Vec<Moment> = context.ask(Op::History { issue })?;
+        let moments = context.ask(request::History { issue })?;
         return Ok(Outcome::new(history(issue, &moments), json!({ "issue": issue, "history": moments })));
     }
     std::thread::scope(|scope| {
         let asking_github = scope.spawn(|| context.git().map(|git| gh::report(&git)).unwrap_or_default());
-        let overview: Overview = context.ask(Op::Overview)?;
-        let worktrees: Vec<Worktree> = context.ask(Op::Worktrees { only_own: false })?;
+        let overview = context.ask(request::Overview {})?;
+        let worktrees = context.ask(request::Worktrees { only_own: false })?;
         let report = asking_github.join().unwrap_or_default();
         let mut json = json!(overview);
-        json["worktrees"] = json!(worktrees);
+        json["worktrees"] = worktrees.iter().map(reasons::worktree_json).collect();
         json["pull_requests"] = json!(report.pull_requests);
         Ok(Outcome::new(picture(&overview, &worktrees, &report), json))
     })
@@ -52,9 +52,9 @@ pub fn status(context: &Context, issue: Option<u64>) -> Result<Outcome> {
 fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> Text {
     let worktree = |one: &Worktree| {
         [
-            one.path.clone(),
+            one.path.to_string(),
             one.branch.clone().unwrap_or_else(|| "(detached)".into()),
-            one.reason.clone().unwrap_or_else(|| "safe to remove".into()),
+            reasons::still_needed(one).unwrap_or_else(|| "safe to remove".into()),
         ]
     };
     lines![
@@ -79,8 +79,8 @@ fn history(issue: u64, moments: &[Moment]) -> Text {
     let row = |moment: &Moment| {
         [
             moment.at.local().format("%Y-%m-%d %H:%M").to_string(),
-            moment.event.clone(),
-            moment.chat.clone(),
+            jkz_proto::json::words(&json!(moment.event)),
+            or_blank(&moment.chat).to_owned(),
             moment.detail.clone(),
         ]
     };

@@ -7,11 +7,11 @@ use crate::hosts;
 use crate::hosts::host::Host;
 use crate::link::Link;
 use crate::terminal::write_out;
-use jkz_proto::Result;
 use jkz_proto::files::read_stream;
-use jkz_proto::request::{Ask, Caller, Op};
+use jkz_proto::message::{Ask, Identity};
 use jkz_proto::text::{count, harmless};
 use jkz_proto::view::Segment;
+use jkz_proto::{Result, SessionId, request};
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -46,9 +46,10 @@ fn ask(host: &dyn Host, deadline: &Deadline) -> Option<Segment> {
     }
     let input = host.read_status_line(&bytes);
     let project = Place::of(host).project(&input.cwd).ok()?;
-    let caller = Caller { session: input.session.or_else(|| host.session()), ..Caller::default() };
+    let session = input.session.or_else(|| SessionId::try_from(host.session()?).ok());
+    let caller = Identity { session, ..Identity::anonymous(project.top()) };
     let Ok(Some(mut link)) = Link::connect(&project, deadline.for_answer()) else { return None };
-    link.ask_here(&Ask::Op { caller, op: Op::Segment }, deadline.for_answer()).ok()
+    link.ask_here(&Ask::Op { caller, op: request::Segment {}.into() }, deadline.for_answer()).ok()
 }
 
 fn describe(segment: &Segment) -> Option<String> {
@@ -56,7 +57,7 @@ fn describe(segment: &Segment) -> Option<String> {
     let others = counted(segment.others, if segment.name.is_some() { "other chat" } else { "chat" });
     let waiting = (segment.waiting > 0).then(|| format!("{} waiting", segment.waiting));
     let parts = [
-        segment.name.clone(),
+        segment.name.as_ref().map(ToString::to_string),
         others,
         waiting,
         counted(segment.overlaps, "overlap"),

@@ -6,9 +6,7 @@ use crate::context::Context;
 use crate::text::{Style, Text, lines};
 use crate::watch::{dashboard, updates};
 use crate::words::chats;
-use jkz_proto::request::Op;
-use jkz_proto::view::{Detail, Overview};
-use jkz_proto::{Failure, Result};
+use jkz_proto::{Failure, Result, SessionId, request};
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -23,7 +21,7 @@ impl Command for Arguments {
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let context = invocation.context()?;
         // Asking once first reports a fault plainly, and makes the coordinator read the durable crons.
-        let overview: Overview = context.ask(Op::Overview)?;
+        let overview = context.ask(request::Overview {})?;
         if invocation.options.json {
             updates::print_as_json(&context);
         } else if io::stdout().is_terminal() {
@@ -36,12 +34,12 @@ impl Command for Arguments {
     }
 }
 
-fn turns_and_diff(context: &Context, session: &str) -> Text {
-    let detail = match context.ask::<Detail>(Op::Show { chat: session.to_owned() }) {
+fn turns_and_diff(context: &Context, session: &SessionId) -> Text {
+    let detail = match context.ask(request::Show { chat: session.to_string() }) {
         Ok(detail) => chats::detail(&detail, usize::MAX),
         Err(failure) => failure.message.into(),
     };
-    let changes = match diff(context, Some(session.to_owned())) {
+    let changes = match diff(context, Some(session.to_string())) {
         Ok(outcome) => Text::patch(&outcome.text.to_string()).or("none"),
         Err(failure) => failure.message.into(),
     };

@@ -5,11 +5,9 @@ use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::text::Text;
 use crate::words::phrases::who;
-use jkz_proto::Result;
-use jkz_proto::event::File;
-use jkz_proto::request::Op;
 use jkz_proto::text::ranges;
 use jkz_proto::view::Involved;
+use jkz_proto::{Result, WorktreePath, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -32,13 +30,13 @@ impl Command for Arguments {
 pub fn who_changed(context: &Context, typed: &str) -> Result<Outcome> {
     let path = context.relative(typed)?;
     let here = &context.caller.worktree;
-    let involved: Vec<Involved> = context.ask(Op::Who { file: File::new(here, &path) })?;
+    let involved = context.ask(request::Who { file: here.file(path.clone()) })?;
     let text =
         Text::lines(involved.iter().map(|one| row(one, here))).or(format!("No chat has changed or claimed `{typed}`."));
     Ok(Outcome::new(text, json!({ "path": path, "chats": involved })))
 }
 
-fn row(one: &Involved, here: &str) -> String {
+fn row(one: &Involved, here: &WorktreePath) -> String {
     let mut facts = Vec::new();
     if !one.lines.is_empty() {
         let inferred = if one.inferred { " (inferred)" } else { "" };
@@ -49,6 +47,6 @@ fn row(one: &Involved, here: &str) -> String {
     if let Some(pattern) = &one.claim {
         facts.push(format!("claims {pattern}"));
     }
-    let place = if one.worktree == here { String::new() } else { format!(" in {}", one.worktree) };
+    let place = if one.worktree == *here { String::new() } else { format!(" in {}", one.worktree) };
     format!("{} {}{place}", who(&one.chat), facts.join(" and "))
 }

@@ -1,11 +1,11 @@
 //! The record of hooks that failed open. It lies outside the state folder, which may be what is broken.
 
-use jkz_proto::Time;
 use jkz_proto::files::{private_dir, replace};
 use jkz_proto::process::user_id;
 use jkz_proto::project::{Project, runtime_dir};
 use jkz_proto::text::{fingerprint, line};
 use jkz_proto::time::{DAY, HOUR, MINUTE};
+use jkz_proto::{SessionId, Time};
 use rustix::fs::{FileType, Mode, OFlags};
 use std::ffi::CString;
 use std::fs;
@@ -118,12 +118,12 @@ pub fn alert(project: &Project) -> Option<String> {
 }
 
 /// Whether to tell this chat that an edit went unchecked. A yes is remembered, and makes the next answers no.
-pub fn should_tell_of_edit(project: &Project, session: &str) -> bool {
+pub fn should_tell_of_edit(project: &Project, session: &SessionId) -> bool {
     if private_dir(&runtime_dir()).is_err() {
         return true;
     }
     let file = file(project, "unchecked");
-    let chat = format!("{:016x}", fingerprint(session.as_bytes()));
+    let chat = format!("{:016x}", fingerprint(session.as_str().as_bytes()));
     let mut told = rows_within(&file, QUIET_AFTER_TELLING);
     if told.iter().any(|(_, other)| *other == chat) {
         return false;

@@ -5,16 +5,25 @@ use crate::shell::shell_word;
 use crate::words::chats::{issues, state};
 use crate::words::handoffs::candidate;
 use crate::words::phrases::{decision, for_model, job, quote, tasks, who};
+use jkz_proto::WorktreePath;
 use jkz_proto::limits::{BANNER_CHARS, NOTICE_CHARS};
 use jkz_proto::text::{clip, count, line, ranges, short_hash, some_of};
-use jkz_proto::view::{Banner, Chat, Harm, HarmKind, Level, Notice, Objection};
+use jkz_proto::view::{Banner, Chat, Harm, HarmKind, Level, Notice, Objection, Unjudged};
 
 const MORE: &str = "jkz: there is more; `jkz status` shows it all.";
 
 pub const UNCHECKED: &str = "jkz could not check this call against other chats' work, and let it through. It may have changed or removed their uncommitted work. Tell the user; `jkz doctor` shows what is wrong.";
 
-fn chat_row(chat: &Chat, here: &str) -> String {
-    let place = (chat.worktree != here)
+/// Why the guard had no verdict, for the record that `jkz doctor` shows.
+pub fn unjudged(why: &Unjudged) -> String {
+    match why {
+        Unjudged::OutOfTime => "the guard ran out of time".into(),
+        Unjudged::Failed(cause) => format!("the guard could not judge a call: {cause}"),
+    }
+}
+
+fn chat_row(chat: &Chat, here: &WorktreePath) -> String {
+    let place = (chat.worktree != *here)
         .then(|| format!("in another worktree, on {}", line(chat.branch.as_deref().unwrap_or("no branch"), 40)));
     let facts = [
         Some(state(chat).to_owned()),
@@ -75,7 +84,11 @@ pub fn banner(host: &Profile, banner: &Banner) -> String {
     rows.add_list("Your tasks:", 1, tasks(&banner.tasks).iter().map(|task| line(task, 100)));
     rows.add_list("You hold:", 1, banner.claims.iter().map(|claim| line(&claim.to_string(), 80)));
     rows.add_list("Your last decisions:", 1, banner.decisions.iter().map(|one| line(&decision(one), 140)));
-    rows.add_list("Shared lately:", 2, banner.shared.iter().map(|post| clip(&notice(host, post), 300)));
+    rows.add_list(
+        "Shared lately:",
+        2,
+        banner.shared.iter().filter_map(|post| notice(host, post)).map(|post| clip(&post, 300)),
+    );
 
     let dropped_any = rows.fit(BANNER_CHARS - MORE.len());
     let mut rows: Vec<String> = rows.0.into_iter().map(|(_, row)| row).collect();
@@ -108,43 +121,48 @@ pub fn budgeted(host: &Profile, notices: &[Notice]) -> (Option<String>, usize) {
     const REST: &str = "jkz: more notices follow at your next step.";
     let mut rows = Vec::new();
     let mut room = NOTICE_CHARS - REST.len() - 1;
+    let mut shown = 0;
     for one in notices {
-        let row = clip(&format!("jkz: {}", notice(host, one)), NOTICE_CHARS - REST.len() - 2);
-        let Some(left) = room.checked_sub(row.chars().count() + 1) else { break };
-        rows.push(row);
-        room = left;
+        if let Some(words) = notice(host, one) {
+            let row = clip(&format!("jkz: {words}"), NOTICE_CHARS - REST.len() - 2);
+            let Some(left) = room.checked_sub(row.chars().count() + 1) else { break };
+            rows.push(row);
+            room = left;
+        }
+        shown += 1;
     }
-    let shown = rows.len();
     if shown < notices.len() {
         rows.push(REST.to_owned());
     }
-    ((shown > 0).then(|| for_model(&rows.join("\n"))), shown)
+    ((!rows.is_empty()).then(|| for_model(&rows.join("\n"))), shown)
 }
 
 fn at_lines(lines: &[(u32, u32)]) -> String {
     if lines.is_empty() { String::new() } else { format!(" (lines {})", ranges(lines)) }
 }
 
-fn notice(host: &Profile, notice: &Notice) -> String {
+/// None for a notice that only a later release knows.
+fn notice(host: &Profile, notice: &Notice) -> Option<String> {
     let branch = |name: &Option<String>| name.as_deref().map_or("a detached HEAD".into(), |name| line(name, 80));
-    match notice {
+    Some(match notice {
+        Notice::Unknown(_) => return None,
         Notice::Overlap { by, path, lines, worktree: None } => format!(
             "{} also has uncommitted changes in {}{}. Leave those lines alone.",
             who(by),
-            line(path, 200),
+            line(path.as_str(), 200),
             at_lines(lines)
         ),
         Notice::Joined { by, path, lines, worktree: None } => {
-            format!("{} has now changed {} too{}.", who(by), line(path, 200), at_lines(lines))
+            format!("{} has now changed {} too{}.", who(by), line(path.as_str(), 200), at_lines(lines))
         }
         Notice::Overlap { by, path, lines, worktree: Some(dir) }
         | Notice::Joined { by, path, lines, worktree: Some(dir) } => {
             format!(
                 "{} is changing {} too{}, in the worktree {}.",
                 who(by),
-                line(path, 200),
+                line(path.as_str(), 200),
                 at_lines(lines),
-                line(dir, 200)
+                line(dir.as_str(), 200)
             )
         }
         Notice::Vanished { paths } => format!(
@@ -209,7 +227,7 @@ fn notice(host: &Profile, notice: &Notice) -> String {
             some_of(paths, 4),
             who(by)
         ),
-    }
+    })
 }
 
 fn harm(harm: &Harm) -> (String, &'static str) {
@@ -239,14 +257,14 @@ fn harm(harm: &Harm) -> (String, &'static str) {
             format!("switch the branch under {to}, which works in this checkout"),
             "Get a worktree of your own with `jkz fork` (keeps your changes) or `jkz new-chat SLUG`.",
         ),
-        HarmKind::RemoveWorktree => (
-            format!("remove {paths}, in which {to} is working"),
+        HarmKind::RemoveWorktree(dir) => (
+            format!("remove {}, in which {to} is working", line(dir.as_str(), 120)),
             "Wait until that chat has ended; `jkz status` tells which worktrees are safe to remove.",
         ),
     }
 }
 
-pub fn objection(objection: &Objection) -> String {
+pub fn objection(objection: &Objection, can_ask: bool) -> String {
     let harms: Vec<(String, &str)> = objection.harms.iter().map(harm).collect();
     let call = objection.command.as_ref().map_or("this edit".into(), |words| format!("`{}`", line(words, 80)));
     let mut effects: Vec<&str> = harms.iter().map(|(effect, _)| effect.as_str()).collect();
@@ -254,9 +272,10 @@ pub fn objection(objection: &Objection) -> String {
     let effects = clip(&effects.join(", and "), 480);
     let mut way = harms.first().map(|(_, way)| *way).unwrap_or_default().to_owned();
     if let Some(ended) = objection.harms.iter().find(|harm| !harm.to.live) {
-        way += &format!(" To take that ended chat's work over: `jkz load {}`.", shell_word(&ended.to.name));
+        way += &format!(" To take that ended chat's work over: `jkz load {}`.", shell_word(ended.to.name.as_str()));
     }
     for_model(&match objection.level {
+        Level::Refuse if !can_ask => format!("jkz stopped {call}: it would {effects}. {way}"),
         Level::Refuse => format!(
             "jkz stopped {call}: it would {effects}. {way} If the user wants exactly this, repeat the call and they will be asked."
         ),

@@ -8,11 +8,12 @@ use crate::hosts::host::{Answer, HookCall, Host, Permission};
 use crate::link::{self, Unanswered};
 use crate::mcp::tool::{SESSION_FIELD, WORKTREE_FIELD};
 use crate::shell;
+use crate::words::reasons;
 use jkz_proto::event::{Event, Verdict, What};
 use jkz_proto::files::read_stream;
 use jkz_proto::limits::PAYLOAD_BYTES;
+use jkz_proto::message::Ask;
 use jkz_proto::project::Project;
-use jkz_proto::request::Ask;
 use jkz_proto::text::harmless;
 use jkz_proto::view::Level;
 use jkz_proto::{Context as _, Result, spool};
@@ -70,7 +71,7 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
     if place.likely_project().is_none_or(|likely| likely.state != project.state) {
         deadline::record_in(Record::of(&project));
     }
-    let Some(mut event) = call.event(&project) else { return Ok(()) };
+    let Some(mut event) = call.event(&project)? else { return Ok(()) };
     prepare(host, &*call, &mut event, deadline);
 
     let ask = Ask::Event { event, patience: deadline.patience() };
@@ -78,7 +79,10 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
     let Ask::Event { event, .. } = ask else { unreachable!("it was made as one") };
     match answered {
         Ok((verdict, mut link)) => {
-            let (mut answer, shown) = word(host, &verdict);
+            let (mut answer, shown) = word(host, &event, &verdict);
+            if let Some(why) = &verdict.unjudged {
+                note(&project, &Failed { why: notices::unjudged(why), unstartable: false });
+            }
             stamp_own_tool(&*call, &event, is_granted, &mut answer);
             print(&*call, answer)?;
             if !verdict.notices.is_empty() || verdict.alert.is_some() {
@@ -112,7 +116,12 @@ fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &D
     };
     match &mut event.what {
         What::WillEdit { .. } => set_fallback(),
-        What::WillRun { command, cwd, effects } if shell::may_have_effects(command) => {
+        What::Ran { command, reads_only, .. } => *reads_only = shell::reads_only(command),
+        What::WillRun { command, cwd, effects, reads_only } => {
+            *reads_only = shell::reads_only(command);
+            if *reads_only || !shell::may_have_effects(command) {
+                return;
+            }
             set_fallback();
             let setting = shell::Setting {
                 cwd: Path::new(cwd),
@@ -159,12 +168,15 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
 }
 
 /// The verdict in words, and how many of its notices those hold.
-fn word(host: &dyn Host, verdict: &Verdict) -> (Answer, usize) {
+fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     let profile = host.profile();
     let mut answer = Answer::default();
-    answer.to_user.extend(verdict.alert.as_deref().map(harmless));
+    answer.to_user.extend(verdict.alert.as_ref().map(|alert| harmless(&reasons::alert(alert))));
+    if verdict.unjudged.is_some() {
+        answer.to_model.push(notices::UNCHECKED.into());
+    }
     if let Some(objection) = &verdict.objection {
-        let reason = notices::objection(objection);
+        let reason = notices::objection(objection, event.host.can.ask);
         match objection.level {
             Level::Refuse => answer.permission = Some((Permission::Deny, reason)),
             Level::Ask => answer.permission = Some((Permission::Ask, reason)),

@@ -2,10 +2,10 @@
 
 use crate::check::Check;
 use crate::outcome::Outcome;
-use jkz_proto::Result;
 use jkz_proto::event::{Event, Job};
 use jkz_proto::process::Process;
 use jkz_proto::project::Project;
+use jkz_proto::{Result, SessionId};
 use serde_json::{Map, Value};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -22,6 +22,8 @@ pub trait Host: Sync {
 
     fn read_hook<'a>(&self, payload: &'a str) -> Result<Box<dyn HookCall + 'a>>;
     fn read_status_line(&self, input: &[u8]) -> StatusLineInput;
+    /// The file in which it keeps crons that outlive their chat.
+    fn cron_file(&self) -> Option<jkz_coordinator::CronFile>;
     /// Tells a model how to create `job` again.
     fn recreate(&self, job: &Job) -> String;
 
@@ -70,8 +72,8 @@ impl Profile {
 pub trait HookCall {
     /// The folder that the chat's shell is in; empty if the payload does not say.
     fn cwd(&self) -> &str;
-    /// None if jkz has no use for the payload. The effects of a shell command are left for the caller to fill in.
-    fn event(&self, project: &Project) -> Option<Event>;
+    /// None if jkz has no use for the payload. What a shell command would do is left for the caller to fill in.
+    fn event(&self, project: &Project) -> Result<Option<Event>>;
     /// The name and the arguments of a call to one of jkz's MCP tools.
     fn own_tool(&self) -> Option<(&str, Map<String, Value>)>;
     /// What the hook prints for `answer`; None if there is nothing to say.
@@ -99,7 +101,7 @@ pub enum Permission {
 pub struct StatusLineInput {
     /// Empty if the input does not say.
     pub cwd: String,
-    pub session: Option<String>,
+    pub session: Option<SessionId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -7,7 +7,7 @@ use super::{dates, saves};
 use jkz_proto::Result;
 use jkz_proto::json::{decode, items, parse_kindly, take, words};
 use jkz_proto::record::Checkpoint;
-use jkz_proto::request::Import;
+use jkz_proto::request::ImportItem;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -64,7 +64,7 @@ pub fn read_all(dir: &Path, found: &mut Found) {
         forks.entry(id).or_default().push(format!("forked as {}", words(&fork["forked_session"])));
     }
     for item in &mut found.items[first..] {
-        if let Import::Checkpoint(checkpoint) = item
+        if let ImportItem::Checkpoint(checkpoint) = item
             && let Some(forks) = forks.remove(&checkpoint.id)
         {
             checkpoint.notes = words(&json!([checkpoint.notes, forks]));
@@ -88,7 +88,12 @@ pub fn read_one(folder: &Path, entry: Value, found: &mut Found) {
     found.items.extend(read(metadata.into(), context, &Origin::of(&file), &mut found.warnings));
 }
 
-pub fn read(mut metadata: Value, mut context: Value, origin: &Origin, warnings: &mut Vec<String>) -> Option<Import> {
+pub fn read(
+    mut metadata: Value,
+    mut context: Value,
+    origin: &Origin,
+    warnings: &mut Vec<String>,
+) -> Option<ImportItem> {
     let mut field = |key: &str| take(&mut metadata, &[key]);
     let id = words(&field("id"));
     let name = words(&field("name"));
@@ -104,7 +109,7 @@ pub fn read(mut metadata: Value, mut context: Value, origin: &Origin, warnings: 
     let mut git = take(&mut context, &["git"]);
     let directory = take(&mut context, &["working_directory"]);
     let notes = take(&mut context, &["context_notes"]);
-    Some(Import::Checkpoint(Box::new(Checkpoint {
+    Some(ImportItem::Checkpoint(Box::new(Checkpoint {
         created_at: dates::read_or_warn(&when, origin, warnings).unwrap_or(origin.modified),
         git: saves::git_state(&mut git, &["sha"]),
         // Fields that are not known here stay as words.

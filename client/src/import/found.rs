@@ -4,13 +4,13 @@ use super::dates;
 use super::origin::Origin;
 use jkz_proto::Failure;
 use jkz_proto::record::{Kept, Snapshot};
-use jkz_proto::request::Import;
+use jkz_proto::request::ImportItem;
 use serde_json::Value;
 use std::path::Path;
 
 #[derive(Default)]
 pub struct Found {
-    pub items: Vec<Import>,
+    pub items: Vec<ImportItem>,
     /// Each names a file that is damaged or doubtful.
     pub warnings: Vec<String>,
 }
@@ -27,7 +27,11 @@ impl Found {
         }
         snapshot.saved_at = when.unwrap_or(origin.modified);
         snapshot.source = Some(format!("{tool}, {}", origin.label));
-        self.items.push(Import::Snapshot { snapshot: Box::new(snapshot), turns: Vec::new(), dated: when.is_some() });
+        self.items.push(ImportItem::Snapshot {
+            snapshot: Box::new(snapshot),
+            turns: Vec::new(),
+            dated: when.is_some(),
+        });
     }
 }
 

@@ -1,10 +1,12 @@
 //! The saves of claude-mods and of the original jkz. Models wrote them, so this goes by the keys that are there.
 
 use super::origin::Origin;
+use jkz_proto::SessionId;
 use jkz_proto::body::{Body, Status, Task};
 use jkz_proto::event::Job;
 use jkz_proto::json::{items, strings, take, whole_number, words};
 use jkz_proto::record::{GitState, Snapshot, Uncommitted};
+use jkz_proto::text::line;
 use serde_json::{Value, json};
 
 /// Other names for the fields of a save's body.
@@ -63,8 +65,9 @@ pub fn read(mut value: Value, origin: &Origin) -> Option<(Snapshot, Value, &'sta
         || !crons.is_empty();
     let session = if session.is_empty() && original { origin.stem.clone() } else { session };
     let tool = if original { "the original jkz" } else { "claude-mods" };
-    (recognised || (original && !body.other.is_empty()))
-        .then(|| (Snapshot { session, goal, body, git, crons, ..Snapshot::default() }, when, tool))
+    (recognised || (original && !body.other.is_empty())).then(|| {
+        (Snapshot { session: session_id(&session), goal, body, git, crons, ..Snapshot::default() }, when, tool)
+    })
 }
 
 /// Sets a field, under a longer name if that one is taken.
@@ -205,4 +208,9 @@ fn unquote(quoted: &str) -> String {
         rest = &rest[length..];
     }
     jkz_proto::files::name_to_text(&bytes)
+}
+
+/// Another tool's name for a session, which may be any text.
+pub fn session_id(text: &str) -> Option<SessionId> {
+    SessionId::try_from(line(text, 200)).ok()
 }

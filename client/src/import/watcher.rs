@@ -3,12 +3,13 @@
 use super::dates;
 use super::found::Found;
 use super::origin::Origin;
+use super::saves::session_id;
 use jkz_proto::body::{Body, KeptPath, read_ranges};
 use jkz_proto::json::{items, parse, strings, take, words};
 use jkz_proto::record::{Anchor, Kept, Snapshot, Turn};
-use jkz_proto::request::Import;
+use jkz_proto::request::ImportItem;
 use jkz_proto::text::line;
-use jkz_proto::{Context, Failure, Result};
+use jkz_proto::{Context, Failure, Result, Token};
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde_json::{Map, Value};
@@ -51,8 +52,8 @@ pub fn read(mut value: Value, origin: &Origin, warnings: &mut Vec<String>) -> (S
         .filter(|(wanted, _)| !wanted.path.is_empty())
         .unzip();
     let mut field = |key: &str| take(&mut value, &[key]);
-    let token = words(&field("load_token"));
-    let session = words(&field("session_id"));
+    let token = Token::try_from(words(&field("load_token"))).ok();
+    let session = session_id(&words(&field("session_id")));
     let when = field("created_at");
     let next = strings(field("next_task"));
     if let Some(fields) = value.as_object_mut() {
@@ -151,8 +152,8 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
         let origin = Origin::of(file);
         let (snapshot, when, tool) = read(row, &origin, &mut found.warnings);
         found.add_snapshot(snapshot, &when, tool, &origin);
-        if let Some(Import::Snapshot { snapshot, turns, .. }) = found.items.last_mut() {
-            snapshot.parent = loaded.map(|load| words(&load["load_token"]));
+        if let Some(ImportItem::Snapshot { snapshot, turns, .. }) = found.items.last_mut() {
+            snapshot.parent = loaded.and_then(|load| Token::try_from(words(&load["load_token"])).ok());
             let turn = |note: &Value| Turn {
                 at: dates::read_or_warn(&note["source_timestamp"], &origin, &mut Vec::new())
                     .unwrap_or(snapshot.saved_at),

@@ -3,8 +3,9 @@
 use super::connection::{DOWNGRADED, Link, encode, gone, stuck};
 use super::start::{Unanswered, start};
 use jkz_proto::Failure;
+use jkz_proto::message::{Ask, Reply};
 use jkz_proto::project::Project;
-use jkz_proto::request::{Ask, Op, Reply};
+use jkz_proto::request::Op;
 use serde::de::DeserializeOwned;
 use std::io::{self, ErrorKind};
 use std::sync::atomic::Ordering::Relaxed;
@@ -37,7 +38,7 @@ pub fn ask<T: DeserializeOwned>(
             Err(cause) if is_timeout(&cause) => break,
             Err(cause) if cause.kind() == ErrorKind::InvalidData => return Err(unreadable(cause).into()),
             // The checkpoint may be gone already, and then its name would mean an older one.
-            Err(cause) if matches!(ask, Ask::Op { op: Op::Forget { .. }, .. }) => {
+            Err(cause) if matches!(ask, Ask::Op { op: Op::Forget(_), .. }) => {
                 return Err(gone(&cause).hint("look whether it is forgotten before you run the command again").into());
             }
             Err(_) if deaths == RETRIES => {

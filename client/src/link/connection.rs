@@ -1,17 +1,24 @@
 //! One connection to a coordinator.
 
+use crate::words::refusals;
 use interprocess::ConnectWaitMode;
 use interprocess::local_socket::{ConnectOptions, GenericFilePath, Stream, prelude::*};
-use jkz_proto::process::user_id;
+use jkz_proto::message::{Ask, Message, Reply};
+use jkz_proto::process::{Process, peer_user, user_id};
 use jkz_proto::project::Project;
-use jkz_proto::request::{Ask, Reply, Request};
 use jkz_proto::{Context as _, Failure, Result, frame};
 use serde::de::DeserializeOwned;
 use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-pub struct Link(BufReader<Timed>);
+pub struct Link {
+    stream: BufReader<Timed>,
+    /// The coordinator's log, which a failure may point to.
+    log: PathBuf,
+}
 
 /// A stream on which all reads and writes together end by one deadline. A socket's own timeouts count for each alone.
 struct Timed {
@@ -53,8 +60,11 @@ impl Link {
         let options = socket.as_path().to_fs_name::<GenericFilePath>().map(|name| ConnectOptions::new().name(name));
         match options.and_then(|options| options.wait_mode(ConnectWaitMode::Timeout(left(deadline))).connect_sync()) {
             // Once the socket's folder has been cleared away, anyone could listen at the old address.
-            Ok(stream) if stream.peer_creds().ok().and_then(|peer| peer.euid()) != Some(user_id()) => Ok(None),
-            Ok(stream) => Ok(Some(Self(BufReader::new(Timed { stream, deadline: Some(deadline) })))),
+            Ok(stream) if !is_own_user(&stream) => Ok(None),
+            Ok(stream) => {
+                let stream = BufReader::new(Timed { stream, deadline: Some(deadline) });
+                Ok(Some(Self { stream, log: project.log_file() }))
+            }
             Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Err(Failure::new(format!(
                 "this shell may not connect to {}, so it is probably sandboxed",
                 socket.display()
@@ -72,18 +82,24 @@ impl Link {
 
     /// The next answer of a subscription.
     pub fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
-        self.0.get_mut().deadline = None;
+        self.stream.get_mut().deadline = None;
         settle(self.read())
+    }
+
+    /// The coordinator's process, unless it cannot be seen from this one's namespace.
+    pub fn peer(&self) -> Option<Process> {
+        let pid = self.stream.get_ref().stream.peer_creds().ok()?.pid()?;
+        Process::find(pid)
     }
 
     /// Tells the coordinator how many of its notices were shown.
     pub fn confirm(&mut self, shown: usize) {
-        let _ = self.0.get_mut().write_all(&[u8::try_from(shown).unwrap_or(u8::MAX)]);
+        let _ = self.stream.get_mut().write_all(&[u8::try_from(shown).unwrap_or(u8::MAX)]);
     }
 
     /// Hangs up, and waits a moment for the coordinator to have taken that in.
     pub fn hang_up(&mut self) {
-        let timed = self.0.get_mut();
+        let timed = self.stream.get_mut();
         timed.deadline = Some(Instant::now() + Duration::from_secs(1));
         let Stream::UdSocket(socket) = &timed.stream;
         if socket.inner().shutdown(std::net::Shutdown::Write).is_ok() {
@@ -92,20 +108,29 @@ impl Link {
     }
 
     pub(super) fn exchange<T: DeserializeOwned>(&mut self, request: &[u8], deadline: Instant) -> io::Result<Reply<T>> {
-        let stream = self.0.get_mut();
+        let stream = self.stream.get_mut();
         stream.deadline = Some(deadline);
         stream.write_all(request)?;
         self.read()
     }
 
     fn read<T: DeserializeOwned>(&mut self) -> io::Result<Reply<T>> {
-        serde_json::from_slice(&frame::read(&mut self.0)?)
-            .map_err(|cause| io::Error::new(ErrorKind::InvalidData, cause))
+        let frame = frame::read(&mut self.stream)?;
+        match serde_json::from_slice(&frame) {
+            Ok(Reply::Failed(failure)) => Ok(Reply::Failed(refusals::explain(failure, &self.log))),
+            Ok(reply) => Ok(reply),
+            Err(cause) => Err(io::Error::new(ErrorKind::InvalidData, cause)),
+        }
     }
 }
 
+fn is_own_user(stream: &Stream) -> bool {
+    let Stream::UdSocket(socket) = stream;
+    peer_user(socket.inner().as_fd()) == Some(user_id())
+}
+
 pub fn encode(ask: &Ask) -> Result<Vec<u8>> {
-    let mut request = Request::new(ask);
+    let mut request = Message::new(ask);
     if DOWNGRADED.load(Relaxed) {
         // As the newer of the two, it would send away every coordinator that it can start.
         request.release = "0".into();
@@ -127,8 +152,7 @@ fn settle<T>(reply: io::Result<Reply<T>>) -> Result<T> {
 }
 
 pub fn stuck(project: &Project) -> Failure {
-    let pid = project.address().and_then(|socket| Some(socket.to_str()?.rsplit_once('-')?.1.to_owned()));
-    let hint = pid.map(|pid| {
+    let hint = project.coordinator_pid().map(|pid| {
         format!(
             "if it is stopped, `kill -CONT {pid}`; `kill -9 {pid}` is safe too, and the next command starts another"
         )

@@ -8,7 +8,7 @@ use crate::words::phrases::for_model;
 use jkz_proto::files::text_path;
 use jkz_proto::text::clip;
 use jkz_proto::version::release;
-use jkz_proto::{Context as _, Failure, Result};
+use jkz_proto::{Context as _, Failure, Result, SessionId};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, MetaObject,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -38,7 +38,7 @@ pub fn serve(host: &'static dyn Host, dir: &Path, tools: Vec<&'static ToolEntry>
 /// The context of a call: the session and worktree that the hook added, or else those of the parent process's chat.
 fn context_of_call(host: &dyn Host, dir: &Path, arguments: &mut Value) -> Result<Context> {
     let mut take = |field: &str| jkz_proto::json::take(arguments, &[field]).as_str().map(str::to_owned);
-    let session = take(SESSION_FIELD);
+    let session = take(SESSION_FIELD).map(SessionId::try_from).transpose()?;
     let mut context = Context::new(dir, session.clone())?;
     // The hook may move a call to another worktree, never to another project.
     if let Some(worktree) = take(WORKTREE_FIELD)
@@ -48,7 +48,7 @@ fn context_of_call(host: &dyn Host, dir: &Path, arguments: &mut Value) -> Result
         context = moved;
     }
     context.caller.process = None;
-    context.caller.fallback = host.session();
+    context.caller.fallback = host.session().and_then(|id| SessionId::try_from(id).ok());
     Ok(context)
 }
 

@@ -2,10 +2,12 @@
 
 mod expand;
 mod git;
+mod reading;
 mod script;
 mod state;
 mod words;
 
+pub use reading::reads_only;
 pub use script::{effects, may_have_effects};
 pub use state::Setting;
 pub use words::shell_word;

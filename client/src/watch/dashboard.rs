@@ -6,7 +6,7 @@ use super::updates::follow;
 use crate::context::Context;
 use crate::text::Text;
 use jkz_proto::view::{Overview, Update};
-use jkz_proto::{Context as _, Result};
+use jkz_proto::{Context as _, Result, SessionId};
 use ratatui::crossterm::event::{self, Event, KeyEvent, KeyEventKind};
 use ratatui::widgets::TableState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -17,13 +17,13 @@ use std::time::Duration;
 enum News {
     Picture(Result<Update>),
     Key(KeyEvent),
-    Opened { session: String, text: Text },
+    Opened { session: SessionId, text: Text },
     Redraw,
     End,
 }
 
 /// `describe` gives the text for a chat that the user opens, by its session.
-pub fn run(context: &Context, overview: Overview, describe: fn(&Context, &str) -> Text) -> Result<()> {
+pub fn run(context: &Context, overview: Overview, describe: fn(&Context, &SessionId) -> Text) -> Result<()> {
     let (sender, news) = mpsc::channel();
     listen_for_signals(sender.clone())?;
     listen_for_updates(context.clone(), sender.clone());

@@ -91,7 +91,7 @@ fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
         let state = if chat.state == State::Waiting && !wide { "waiting" } else { state(chat) };
         let doing = format!("{} {}", issues(chat), chat.description).trim().to_owned();
         [
-            chat.name.clone(),
+            chat.name.to_string(),
             state.to_owned(),
             chat.branch.clone().unwrap_or_default(),
             progress(chat),

@@ -1,6 +1,7 @@
 //! What the dashboard shows, and how keys change it.
 
 use crate::text::Text;
+use jkz_proto::SessionId;
 use jkz_proto::view::Overview;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
@@ -17,7 +18,7 @@ pub struct Screen {
 
 /// One chat's turns and diff.
 pub struct Opened {
-    pub session: String,
+    pub session: SessionId,
     pub name: String,
     pub text: Text,
     pub scroll: usize,
@@ -35,9 +36,9 @@ impl Screen {
     }
 
     /// Shows `text` if that chat is still the open one.
-    pub fn fill(&mut self, session: &str, text: Text) {
+    pub fn fill(&mut self, session: &SessionId, text: Text) {
         if let Some(opened) = &mut self.opened
-            && opened.session == session
+            && opened.session == *session
         {
             opened.text = text;
         }
@@ -53,7 +54,7 @@ impl Screen {
     }
 
     /// Returns the session of the chat that the key opened, whose text must now be fetched.
-    pub fn press(&mut self, key: KeyCode) -> Option<String> {
+    pub fn press(&mut self, key: KeyCode) -> Option<SessionId> {
         let by: isize = match key {
             KeyCode::Up | KeyCode::Char('k') => -1,
             KeyCode::Down | KeyCode::Char('j') => 1,
@@ -77,10 +78,12 @@ impl Screen {
             return None;
         }
         let chat = self.overview.chats.get(at)?;
-        self.opened =
-            Some(Opened {
-                session: chat.session.clone(), name: chat.name.clone(), text: "Loading…".into(), scroll: 0
-            });
+        self.opened = Some(Opened {
+            session: chat.session.clone(),
+            name: chat.name.to_string(),
+            text: "Loading…".into(),
+            scroll: 0,
+        });
         Some(chat.session.clone())
     }
 }

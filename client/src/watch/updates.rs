@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::terminal::{json_line, write_out};
-use jkz_proto::request::Op;
+use jkz_proto::request;
 use jkz_proto::view::Update;
 use jkz_proto::{Result, Time};
 use serde_json::json;
@@ -19,7 +19,7 @@ pub fn follow(context: &Context, mut take: impl FnMut(Result<Update>) -> bool) {
 }
 
 fn follow_one_coordinator(context: &Context, take: &mut impl FnMut(Result<Update>) -> bool) -> Result<()> {
-    let (mut update, mut link) = context.open(Op::Subscribe)?;
+    let (mut update, mut link) = context.open(request::Subscribe {})?;
     while take(Ok(update)) {
         update = link.next()?;
     }

@@ -2,7 +2,7 @@
 
 use crate::text::{Style, Text, lines};
 use crate::words::handoffs::{command_row, turn_rows};
-use crate::words::phrases::{ago, due, ending, job, labelled, quote, section, span, tasks, who};
+use crate::words::phrases::{ago, due, ending, job, labelled, or_blank, quote, section, span, tasks, who};
 use crate::words::table::table;
 use jkz_proto::Time;
 use jkz_proto::text::{line, some_of};
@@ -64,7 +64,7 @@ pub fn detail(detail: &Detail, turns: usize) -> Text {
         labelled("Doing", doing, 300),
         detail.token.as_ref().map(|token| format!("Newest snapshot: {token}")),
         section("Holds", detail.claims.iter().map(ToString::to_string)),
-        section("Uncommitted files", chat.files.iter().map(|path| line(path, 200))),
+        section("Uncommitted files", chat.files.iter().map(|path| line(path.as_str(), 200))),
         section("Tasks", tasks(&detail.tasks).iter().map(|task| line(task, 200))),
         section("Crons", detail.crons.iter().map(|cron| job(&cron.job, 200))),
         section("Background work", detail.background.iter().map(|work| line(work, 200))),
@@ -87,7 +87,7 @@ pub fn cron_state(cron: &Cron) -> &'static str {
 
 pub fn cron_row(cron: &Cron) -> String {
     let state = if cron.state == CronState::Live { String::new() } else { format!(" ({})", cron_state(cron)) };
-    format!("{}  {}{state}  {}", due(cron.job.next), cron.chat, quote(&cron.job.prompt, 80))
+    format!("{}  {}{state}  {}", due(cron.job.next), or_blank(&cron.chat), quote(&cron.job.prompt, 80))
 }
 
 pub fn claim_row(claim: &Claim) -> String {
@@ -95,14 +95,14 @@ pub fn claim_row(claim: &Claim) -> String {
 }
 
 pub fn overlap_row(overlap: &Overlap) -> String {
-    format!("{}: {}", line(&overlap.path, 120), overlap.chats.join(", "))
+    format!("{}: {}", line(overlap.path.as_str(), 120), some_of(&overlap.chats, usize::MAX))
 }
 
 pub fn conflict(conflict: &Conflict) -> String {
     let side = |at: usize| {
-        let names: Vec<&String> = conflict.chats[at].iter().map(|chat| &chat.name).collect();
-        let place = conflict.branches[at].as_ref().unwrap_or(&conflict.worktrees[at]);
-        if names.is_empty() { place.clone() } else { format!("{place} ({})", some_of(&names, 3)) }
+        let names: Vec<_> = conflict.chats[at].iter().map(|chat| &chat.name).collect();
+        let place = conflict.branches[at].as_deref().unwrap_or(conflict.worktrees[at].as_str());
+        if names.is_empty() { place.to_owned() } else { format!("{place} ({})", some_of(&names, 3)) }
     };
     format!("{} will conflict: {} and {}", some_of(&conflict.files, 10), side(0), side(1))
 }

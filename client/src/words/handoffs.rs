@@ -37,3 +37,16 @@ pub fn turn_rows(turn: &Turn, most: usize) -> String {
         width = turn.address.len()
     )
 }
+
+/// Cuts each side of `turn` to `most` characters, and marks the place. True if either was longer.
+pub fn cut_turn(turn: &mut Turn, most: usize) -> bool {
+    let mut was_cut = false;
+    for text in [&mut turn.prompt, &mut turn.answer] {
+        let length = text.chars().count();
+        if length > most {
+            *text = format!("{} [cut; {length} characters]", jkz_proto::text::clip(text, most));
+            was_cut = true;
+        }
+    }
+    was_cut
+}

@@ -3,4 +3,6 @@
 pub mod chats;
 pub mod handoffs;
 pub mod phrases;
+pub mod reasons;
+pub mod refusals;
 pub mod table;

@@ -22,7 +22,7 @@ pub fn for_model(text: &str) -> String {
 /// A chat by its name and its task.
 pub fn who(chat: &ChatRef) -> String {
     match (chat.description.is_empty(), chat.live) {
-        (true, true) => chat.name.clone(),
+        (true, true) => chat.name.to_string(),
         (true, false) => format!("{} (ended)", chat.name),
         (false, live) => {
             format!("{} ({}{})", chat.name, if live { "" } else { "ended, " }, quote(&chat.description, 70))
@@ -105,4 +105,9 @@ pub fn section(heading: &str, rows: impl IntoIterator<Item = impl Into<Text>>) -
         return body;
     }
     Text::styled(Style::Heading, format!("{heading}:")).and(body.indented())
+}
+
+/// An identity that an imported record may lack.
+pub fn or_blank(id: &Option<impl AsRef<str>>) -> &str {
+    id.as_ref().map_or("", AsRef::as_ref)
 }

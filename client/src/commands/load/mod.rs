@@ -11,17 +11,20 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
+use crate::words::handoffs::cut_turn;
 use clap_complete::ArgValueCandidates;
-use jkz_proto::Result;
-use jkz_proto::request::{LoadOptions, Op};
-use jkz_proto::view::Load;
+use jkz_proto::{Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::path::Path;
 use std::process::ExitCode;
 
+mod findings;
 mod wording;
+
+/// Each side of a turn is cut to this length.
+const TURN_CHARS: usize = 240;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,13 +52,13 @@ impl Command for Arguments {
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<LoadTool>(), ToolEntry::of::<LoadProjectTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let options = LoadOptions {
+        let options = request::Load {
             target: joined(&self.target),
             verbose: self.verbose,
             look_only: self.no_restore,
             clear: self.clear,
             force: self.force,
-            ..LoadOptions::default()
+            ..request::Load::default()
         };
         invocation.in_project(|context| load_anywhere(context, options))
     }
@@ -72,8 +75,8 @@ struct LoadTool {
 }
 
 impl LoadTool {
-    fn options(self) -> LoadOptions {
-        LoadOptions {
+    fn options(self) -> request::Load {
+        request::Load {
             search: self.load_token.is_none() && self.query.is_some(),
             target: self.load_token.or(self.query),
             saved_in: None,
@@ -119,27 +122,27 @@ impl Tool for LoadProjectTool {
 }
 
 /// Like [`load`], where the target may also be the folder of another project or worktree.
-fn load_anywhere(context: &Context, options: LoadOptions) -> Result<Outcome> {
+fn load_anywhere(context: &Context, options: request::Load) -> Result<Outcome> {
     let Some(typed) = &options.target else { return load(context, options) };
     let dir = context.cwd.join(typed);
     let Ok(other) = Context::new(&dir, context.caller.session.clone()) else { return load(context, options) };
     if other.project.state != context.project.state {
-        return load_project(context, &dir, LoadOptions { target: None, ..options });
+        return load_project(context, &dir, request::Load { target: None, ..options });
     }
     // A plain word that happens to name a folder of this worktree is a word to search for.
     let means_folder =
         typed.contains('/') || typed.starts_with('.') || other.project.worktree != context.project.worktree;
     if means_folder && other.project.worktree == other.cwd {
-        return load(context, LoadOptions { target: None, saved_in: Some(other.caller.worktree), ..options });
+        return load(context, request::Load { target: None, saved_in: Some(other.caller.worktree), ..options });
     }
     load(context, options)
 }
 
 /// Reads another project's snapshot, and takes nothing over.
-fn load_project(context: &Context, dir: &Path, options: LoadOptions) -> Result<Outcome> {
-    let other = Context::new(&context.cwd.join(dir), Some(String::new()))?;
-    let mut outcome = load(&other, LoadOptions { look_only: true, clear: false, ..options })?;
-    let dir = shell_word(&other.caller.worktree);
+fn load_project(context: &Context, dir: &Path, options: request::Load) -> Result<Outcome> {
+    let other = Context::anonymous(&context.cwd.join(dir))?;
+    let mut outcome = load(&other, request::Load { look_only: true, clear: false, ..options })?;
+    let dir = shell_word(other.caller.worktree.as_str());
     let origin = format!(
         "From another project, {dir}. Its paths are relative to that, and `jkz -C {dir} load TOKEN` reads its other snapshots."
     );
@@ -147,14 +150,18 @@ fn load_project(context: &Context, dir: &Path, options: LoadOptions) -> Result<O
     Ok(outcome)
 }
 
-fn load(context: &Context, options: LoadOptions) -> Result<Outcome> {
-    let mut warnings = offer(context, Found::saves_in(&context.project.worktree));
+fn load(context: &Context, options: request::Load) -> Result<Outcome> {
+    let of_imports = offer(context, Found::saves_in(&context.project.worktree));
     let verbose = options.verbose;
-    let mut load: Load = context.ask(Op::Load(options))?;
-    load.warnings.append(&mut warnings);
-    let mut json = json!(load);
+    let mut load = context.ask(options)?;
+    for turn in &mut load.turns {
+        cut_turn(turn, TURN_CHARS);
+    }
+    let warnings: Vec<String> = load.cautions.iter().map(findings::caution).chain(of_imports).collect();
+    let mut json = findings::to_json(&load, &warnings);
     if load.snapshot.is_some() || !load.candidates.is_empty() {
-        return Ok(Outcome::new(wording::load(context.host, &load, verbose), json).no_if(!load.candidates.is_empty()));
+        return Ok(Outcome::new(wording::load(context.host, &load, &warnings, verbose), json)
+            .no_if(!load.candidates.is_empty()));
     }
     let left_behind = context_file::read(context);
     json["context"] = json!(left_behind);
@@ -165,5 +172,5 @@ fn load(context: &Context, options: LoadOptions) -> Result<Outcome> {
             context.host.profile().typed("save")
         ),
     };
-    Ok(Outcome::new(text, json).no_if(left_behind.is_none()).with_warnings(load.warnings))
+    Ok(Outcome::new(text, json).no_if(left_behind.is_none()).with_warnings(warnings))
 }

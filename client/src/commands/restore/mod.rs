@@ -4,16 +4,18 @@ use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
 use crate::commands::shared::apply::{apply_undoably, step_paths};
 use crate::commands::shared::found::offer;
+use crate::commands::shared::plans::skipped_json;
 use crate::commands::shared::worktrees;
 use crate::context::{Context, Lease};
 use crate::import::Found;
 use crate::mcp::arguments::missing;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
+use crate::words::reasons;
 use clap_complete::ArgValueCandidates;
 use jkz_git::Git;
 use jkz_proto::record::Checkpoint;
-use jkz_proto::request::{Changed, Op, RestoreMode, Target};
+use jkz_proto::request::{self, Cause, RestoreMode, Target};
 use jkz_proto::text::{short_hash, slug};
 use jkz_proto::view::RestorePlan;
 use jkz_proto::{Failure, Result};
@@ -118,22 +120,22 @@ pub fn choose(nth: Option<usize>, name: Option<String>) -> Option<Target> {
 
 pub fn restore(context: &Context, target: Target, mode: RestoreMode, force: bool) -> Result<Outcome> {
     let warnings = offer(context, Found::checkpoints_in(&context.project.worktree));
-    let request = Op::Restore { target, mode, force };
+    let request = request::Restore { target, mode, force };
     let outcome = match mode {
         RestoreMode::Context => {
-            let plan: RestorePlan = context.ask(request)?;
+            let plan = context.ask(request)?;
             Outcome::new(wording::preview(&plan), plan_json(&plan))
         }
         RestoreMode::Diff => {
-            let plan: RestorePlan = context.ask(request)?;
+            let plan = context.ask(request)?;
             diff_since(&context.git()?, &plan)?
         }
         RestoreMode::Code | RestoreMode::Branch => {
             let mut lease = context.lease()?;
-            let plan: RestorePlan = lease.ask(request)?;
+            let plan = lease.ask(request)?;
             let git = context.git()?;
             match &plan.elsewhere {
-                Some(why) if mode == RestoreMode::Branch => open_elsewhere(&git, &plan, why)?,
+                Some(why) if mode == RestoreMode::Branch => open_elsewhere(&git, &plan, &reasons::elsewhere(why))?,
                 _ => restore_here(&git, lease, &plan, mode)?,
             }
         }
@@ -148,7 +150,7 @@ fn plan_json(plan: &RestorePlan) -> Value {
         "commits_ahead": plan.commits_ahead,
         "changes": step_paths(&plan.steps),
         "restored": [],
-        "skipped": plan.skipped,
+        "skipped": skipped_json(&plan.skipped),
         "undo": plan.safety.as_ref().map(|safety| &safety.id),
     })
 }
@@ -182,7 +184,7 @@ fn open_elsewhere(git: &Git, plan: &RestorePlan, why: &str) -> Result<Outcome> {
 fn restore_here(git: &Git, lease: Lease<'_>, plan: &RestorePlan, mode: RestoreMode) -> Result<Outcome> {
     let now_on = switch_branch(git, plan, mode)?;
     apply_undoably(git, &plan.steps)?;
-    lease.report(step_paths(&plan.steps), Changed::Restored { checkpoint: plan.checkpoint.name.clone() });
+    lease.report(step_paths(&plan.steps), Cause::Restored { checkpoint: plan.checkpoint.name.clone() });
     let mut json = plan_json(plan);
     json["restored"] = json!(step_paths(&plan.steps));
     json["branch"] = json!(now_on);

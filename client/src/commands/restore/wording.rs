@@ -2,14 +2,16 @@
 
 use crate::commands::shared::plans::{left_alone, limits, place, step_rows, undo_line};
 use crate::text::{Text, lines};
-use crate::words::phrases::{ago, decision, labelled, quote, section};
+use crate::words::phrases::{ago, decision, labelled, or_blank, quote, section};
+use crate::words::reasons;
 use jkz_proto::text::{count, some_of};
 use jkz_proto::view::RestorePlan;
 
 fn namesakes(plan: &RestorePlan) -> Text {
     let older: Vec<String> = plan.namesakes.iter().map(|one| format!("{} ({})", one.id, ago(one.created_at))).collect();
     let older = (!older.is_empty()).then(|| format!("Others of that name: {}.", some_of(&older, 6)));
-    let foreign = plan.foreign.then(|| format!("It was taken in another worktree, {}.", plan.checkpoint.worktree));
+    let foreign =
+        plan.foreign.then(|| format!("It was taken in another worktree, {}.", or_blank(&plan.checkpoint.worktree)));
     lines![foreign, older]
 }
 
@@ -22,7 +24,7 @@ pub fn preview(plan: &RestorePlan) -> Text {
     let has_commit = plan.commits_ahead.is_some();
     let branch =
         plan.elsewhere.as_ref().map_or("a new branch at its commit, with its uncommitted work".into(), |why| {
-            format!("a new branch at its commit, in a new worktree since {why}")
+            format!("a new branch at its commit, in a new worktree since {}", reasons::elsewhere(why))
         });
     let ways = [
         (has_commit || checkpoint.files.is_some()).then(|| command("--diff", "what has changed since")),

@@ -1,29 +1,30 @@
 //! Carrying out a plan on the user's files: each replaced whole, none through a link.
 
 use jkz_git::{Git, disk, mode};
-use jkz_proto::files::{draft_of, is_plain_relative, replace_with, text_path};
+use jkz_proto::files::{draft_of, replace_with, text_path};
 use jkz_proto::view::Step;
-use jkz_proto::{Context as _, Failure, Result};
+use jkz_proto::{Context as _, Failure, RepoPath, Result};
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-pub fn step_paths(steps: &[Step]) -> Vec<String> {
+pub fn step_paths(steps: &[Step]) -> Vec<RepoPath> {
     steps.iter().map(|step| step.path.clone()).collect()
 }
 
 pub fn apply(git: &Git, steps: &[Step]) -> Result<()> {
     let progress = crate::terminal::progress::bar(steps.len());
     for step in steps {
-        if !is_plain_relative(&step.path) || disk::obstacle(&git.top, &step.path).is_some() {
+        let path = step.path.as_str();
+        if step.path.is_top() || disk::obstacle(&git.top, path).is_some() {
             return Err(Failure::new(format!("cannot write {}: a file or a link has come into its way", step.path)));
         }
-        let file = git.top.join(text_path(&step.path));
+        let file = git.top.join(text_path(path));
         let done = match step.mode {
             mode::ABSENT => remove(&git.top, &file),
-            _ if step.filtered => write(&file, step, git.blob_as(&step.path, &step.blob)?),
+            _ if step.filtered => write(&file, step, git.blob_as(path, &step.blob)?),
             _ => write(&file, step, git.blob(&step.blob)?),
         };
         done.context(format_args!("cannot change {}", step.path))?;

@@ -10,10 +10,10 @@ use jkz_proto::failure::Kind;
 use jkz_proto::files::{append, inside, read_regular, replace};
 use jkz_proto::limits::IMPORT_BYTES;
 use jkz_proto::record::Snapshot;
-use jkz_proto::request::{Import, Op};
+use jkz_proto::request::{self, ImportItem};
 use jkz_proto::text::{count, fingerprint, line, short_hash, some_of};
-use jkz_proto::view::{Imported, Saved};
-use jkz_proto::{Context as _, Failure, Result};
+use jkz_proto::view::Saved;
+use jkz_proto::{Context as _, Failure, Result, Token};
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -51,7 +51,8 @@ pub fn read(context: &Context) -> Option<String> {
         return None;
     }
     let Some(token) = token_of(&text) else { return Some(text) };
-    match context.ask::<Snapshot>(Op::Snapshot { token: Some(token.to_owned()) }) {
+    let Ok(token) = Token::parse(token) else { return Some(text) };
+    match context.ask(request::GetSnapshot { token: Some(token) }) {
         Err(failure) if failure.kind == Kind::No => Some(text),
         _ => None,
     }
@@ -86,10 +87,8 @@ pub fn prepare(context: &Context, export: bool) -> Result<Option<Writable>> {
                 body,
                 ..Snapshot::default()
             });
-            let items = vec![Import::Snapshot { snapshot, turns: Vec::new(), dated: false }];
-            context
-                .ask::<Vec<Imported>>(Op::Import { items, found: false })
-                .map_err(|failure| left(&failure.message))?;
+            let items = vec![ImportItem::Snapshot { snapshot, turns: Vec::new(), dated: false }];
+            context.ask(request::Import { items, found: false }).map_err(|failure| left(&failure.message))?;
         }
         Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => return Err(left(&cause)),
         _ => {}
@@ -100,7 +99,7 @@ pub fn prepare(context: &Context, export: bool) -> Result<Option<Writable>> {
 impl Writable {
     pub fn write(&self, host: &dyn Host, saved: &Saved) -> Result<()> {
         let rest = describe(host, saved);
-        let text = format!("{}\n{rest}", stamp(&saved.snapshot.token, &rest));
+        let text = format!("{}\n{rest}", stamp(saved.token.as_str(), &rest));
         self.replace_text(&text).context(format_args!("cannot write {PATH}"))
     }
 
@@ -128,7 +127,7 @@ impl Writable {
 }
 
 /// The text of `.claude/context.md`, which with its first line comes to 10 to 20 lines.
-fn describe(host: &dyn Host, Saved { snapshot, branches, .. }: &Saved) -> String {
+fn describe(host: &dyn Host, Saved { token, snapshot, branches, .. }: &Saved) -> String {
     let bullets = |items: Vec<String>, most: usize| -> String {
         let items = if items.is_empty() { vec!["none recorded".into()] } else { items };
         items.iter().take(most).map(|item| format!("- {}\n", line(item, 200))).collect()
@@ -156,7 +155,7 @@ fn describe(host: &dyn Host, Saved { snapshot, branches, .. }: &Saved) -> String
         count(git.map_or(0, |git| git.uncommitted.len()), "uncommitted file"),
         snapshot.saved_at.utc().format("%Y-%m-%d %H:%M UTC"),
         host.profile().typed("load"),
-        snapshot.token,
+        token,
         bullets(body.next_steps.clone(), 4),
         bullets(body.decisions.iter().rev().map(decision).collect(), 5),
         bullets(active, 3),

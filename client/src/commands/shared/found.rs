@@ -2,13 +2,12 @@
 
 use crate::context::Context;
 use crate::import::Found;
-use jkz_proto::request::Op;
-use jkz_proto::view::Imported;
+use jkz_proto::request;
 
 /// Makes what was found lying in the project known to the coordinator. Returns what went wrong.
 pub fn offer(context: &Context, Found { items, mut warnings }: Found) -> Vec<String> {
     if !items.is_empty()
-        && let Err(failure) = context.ask::<Vec<Imported>>(Op::Import { items, found: true })
+        && let Err(failure) = context.ask(request::Import { items, found: true })
     {
         warnings.push(failure.message);
     }

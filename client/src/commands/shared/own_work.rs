@@ -15,14 +15,14 @@ pub fn own_index<'a>(git: &'a Git, work: &OwnWork) -> Result<ScratchIndex<'a>> {
         let id = match file.mode {
             mode::ABSENT => String::new(),
             mode::LINK => git.store(&content(git, file)?)?,
-            _ => git.store_as(&file.path, &content(git, file)?)?,
+            _ => git.store_as(file.path.as_str(), &content(git, file)?)?,
         };
         let mode = if trusts_modes || matches!(file.mode, mode::ABSENT | mode::LINK) {
             file.mode
         } else {
-            index.entries(&[&file.path])?.pop().map_or(mode::FILE, |known| known.mode)
+            index.entries(&[file.path.as_str()])?.pop().map_or(mode::FILE, |known| known.mode)
         };
-        entries.push(Entry { path: file.path.clone(), mode, id });
+        entries.push(Entry { path: file.path.to_string(), mode, id });
     }
     index.update(&entries)?;
     Ok(index)
@@ -31,7 +31,7 @@ pub fn own_index<'a>(git: &'a Git, work: &OwnWork) -> Result<ScratchIndex<'a>> {
 fn content(git: &Git, file: &OwnFile) -> Result<Vec<u8>> {
     match &file.blob {
         Some(id) => git.blob(id),
-        None => disk::read(&git.top, &file.path, file.mode, u64::MAX >> 1).context(&file.path),
+        None => disk::read(&git.top, file.path.as_str(), file.mode, u64::MAX >> 1).context(file.path.as_str()),
     }
 }
 

@@ -4,7 +4,8 @@ use crate::text::Text;
 use crate::words::phrases::section;
 use jkz_proto::record::Checkpoint;
 use jkz_proto::text::{line, short_hash, some_of};
-use jkz_proto::view::{Skipped, Step};
+use jkz_proto::view::{SkipReason, Skipped, Step};
+use serde_json::{Value, json};
 
 const LISTED: usize = 40;
 
@@ -48,12 +49,37 @@ pub fn step_rows(steps: &[Step]) -> Vec<String> {
         }
     };
     let more = (steps.len() > LISTED).then(|| format!("and {} more (--json lists all)", steps.len() - LISTED));
-    steps.iter().take(LISTED).map(|step| format!("{} {}", verb(step), line(&step.path, 200))).chain(more).collect()
+    steps
+        .iter()
+        .take(LISTED)
+        .map(|step| format!("{} {}", verb(step), line(step.path.as_str(), 200)))
+        .chain(more)
+        .collect()
+}
+
+fn skip_reason(why: &SkipReason) -> String {
+    match why {
+        SkipReason::Submodule => "it is a submodule".into(),
+        SkipReason::LeftOutOfCheckpoints => "it is left out of checkpoints".into(),
+        SkipReason::IgnoredThen => "git ignored it then".into(),
+        SkipReason::EditedSince(chat) => format!("{chat} has edited it since"),
+        SkipReason::PlaceTaken => "an ignored or spared file is in its place".into(),
+        SkipReason::UnreadableOrTooLarge => "it cannot be read, or is too large".into(),
+        SkipReason::InTheWay => "a file or a folder is in its way; move that and recover again".into(),
+        SkipReason::Failed(cause) => cause.clone(),
+    }
+}
+
+pub fn skipped_json(skipped: &[Skipped]) -> Value {
+    skipped.iter().map(|one| json!({ "path": one.path, "reason": skip_reason(&one.why), "chat": one.chat })).collect()
 }
 
 pub fn left_alone(skipped: &[Skipped]) -> Text {
-    let mut rows: Vec<String> =
-        skipped.iter().take(LISTED).map(|one| format!("{}: {}", line(&one.path, 200), one.reason)).collect();
+    let mut rows: Vec<String> = skipped
+        .iter()
+        .take(LISTED)
+        .map(|one| format!("{}: {}", line(one.path.as_str(), 200), skip_reason(&one.why)))
+        .collect();
     if skipped.iter().any(|one| one.chat.is_some()) {
         rows.push("--force overrides what other chats have edited".into());
     }

@@ -6,7 +6,7 @@ use jkz_proto::body::Draft;
 use jkz_proto::files::read_stream;
 use jkz_proto::limits::SAVE_BYTES;
 use jkz_proto::record::Snapshot;
-use jkz_proto::request::{AfterSave, Op};
+use jkz_proto::request::{self, AfterSave};
 use jkz_proto::view::Saved;
 use jkz_proto::{Failure, Result};
 use std::path::Path;
@@ -31,7 +31,7 @@ pub fn read_draft(context: &Context, input: Option<&Path>) -> Result<Draft> {
 pub fn store(context: &Context, draft: Draft, then: AfterSave, export: bool) -> Result<(Saved, Vec<String>)> {
     let (saved, prepared) = std::thread::scope(|scope| {
         let preparing = scope.spawn(|| context_file::prepare(context, export));
-        let saved = context.ask::<Saved>(Op::Save { draft: Box::new(draft), then });
+        let saved = context.ask(request::Save { draft: Box::new(draft), then });
         (saved, preparing.join().unwrap_or(Ok(None)))
     });
     let saved = saved?;

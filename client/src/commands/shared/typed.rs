@@ -1,8 +1,9 @@
 //! Reading what a person or a model typed.
 
 use crate::context::Context;
+use crate::words::refusals;
 use jkz_proto::record::ClaimKind;
-use jkz_proto::{Failure, Result};
+use jkz_proto::{Failure, Refusal, Result, Token};
 
 /// Words that were given as separate arguments; None if they are blank.
 pub fn joined(words: &[String]) -> Option<String> {
@@ -31,8 +32,19 @@ pub fn claim_value(context: &Context, kind: ClaimKind, typed: Option<&str>) -> R
     let typed = typed.map(str::trim).filter(|typed| !typed.is_empty()).ok_or_else(missing)?;
     match kind {
         ClaimKind::Issue => issue_number(typed).map(|number| number.to_string()).map_err(Failure::usage),
-        ClaimKind::Path => context.relative(typed).map(|path| if path.is_empty() { "**".into() } else { path }),
-        ClaimKind::Number => context.relative(typed),
-        ClaimKind::Name | ClaimKind::Port => Ok(typed.to_owned()),
+        ClaimKind::Path => {
+            context.relative(typed).map(|path| if path.is_top() { "**".into() } else { path.to_string() })
+        }
+        ClaimKind::Number => context.relative(typed).map(|path| path.to_string()),
+        ClaimKind::Name | ClaimKind::Port | ClaimKind::Unknown => Ok(typed.to_owned()),
+    }
+}
+
+/// What is no token names no snapshot.
+pub fn typed_token(context: &Context, typed: Option<String>) -> Result<Option<Token>> {
+    let Some(words) = typed else { return Ok(None) };
+    match Token::parse(&words) {
+        Ok(token) => Ok(Some(token)),
+        Err(_) => Err(refusals::explain(Refusal::NoSuchSnapshot { words }.into(), &context.project.log_file())),
     }
 }

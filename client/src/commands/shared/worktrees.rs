@@ -8,7 +8,7 @@ use jkz_proto::files::{inside, path_text, text_path};
 use jkz_proto::record::Checkpoint;
 use jkz_proto::text::slug;
 use jkz_proto::view::Step;
-use jkz_proto::{Context as _, Failure, Result, Time};
+use jkz_proto::{Context as _, Failure, RepoPath, Result, Time};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -92,15 +92,18 @@ pub fn open_at(git: &Git, dir: &Path, branch: &str, checkpoint: &Checkpoint) -> 
         let mut differences = git.differences(commit, &files.work)?;
         differences.retain(|difference| ![difference.old_mode, difference.new.mode].contains(&mode::SUBMODULE));
         differences.sort_by_key(|difference| difference.new.mode != mode::ABSENT);
-        let step = |new: jkz_git::Entry| Step {
-            filtered: filtered.contains(&new.path),
-            private: files.private.contains(&new.path),
-            path: new.path,
-            mode: new.mode,
-            blob: new.id,
-            creates: false,
-        };
-        apply(&there, &differences.into_iter().map(|difference| step(difference.new)).collect::<Vec<_>>())?;
+        let mut steps = Vec::new();
+        for new in differences.into_iter().map(|difference| difference.new) {
+            steps.push(Step {
+                filtered: filtered.contains(&new.path),
+                private: files.private.contains(&new.path),
+                path: RepoPath::try_from(new.path)?,
+                mode: new.mode,
+                blob: new.id,
+                creates: false,
+            });
+        }
+        apply(&there, &steps)?;
         there.call(&["read-tree", "--reset", "-i", &files.staged]).run()?;
     }
     Ok(place)

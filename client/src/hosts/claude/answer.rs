@@ -2,6 +2,7 @@
 
 use super::payload::Payload;
 use crate::hosts::host::{Answer, HookCall, Permission};
+use jkz_proto::Result;
 use jkz_proto::event::Event;
 use jkz_proto::project::Project;
 use serde::Serialize;
@@ -35,7 +36,7 @@ impl HookCall for Payload<'_> {
         Payload::cwd(self)
     }
 
-    fn event(&self, project: &Project) -> Option<Event> {
+    fn event(&self, project: &Project) -> Result<Option<Event>> {
         Payload::event(self, project)
     }
 

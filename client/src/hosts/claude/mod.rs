@@ -7,12 +7,13 @@ use crate::words::phrases::due;
 use jkz_proto::event::Job;
 use jkz_proto::process::Process;
 use jkz_proto::text::clip;
-use jkz_proto::{Context as _, Result};
+use jkz_proto::{Context as _, Result, SessionId};
 use serde_json::{Value, json};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 mod answer;
+mod crons;
 mod environment;
 mod install;
 mod payload;
@@ -61,8 +62,12 @@ impl Host for Claude {
         let input: Value = serde_json::from_slice(input).unwrap_or_default();
         StatusLineInput {
             cwd: input["cwd"].as_str().unwrap_or_default().to_owned(),
-            session: input["session_id"].as_str().map(str::to_owned),
+            session: input["session_id"].as_str().and_then(|id| SessionId::parse(id).ok()),
         }
+    }
+
+    fn cron_file(&self) -> Option<jkz_coordinator::CronFile> {
+        Some(crons::FILE)
     }
 
     fn recreate(&self, job: &Job) -> String {

@@ -1,14 +1,15 @@
 //! Claude Code's hook payloads, narrowed to events. An unknown field or event is passed over.
 
 use super::environment;
-use jkz_proto::Time;
 use jkz_proto::body::{Status, Task};
-use jkz_proto::event::{Change, Event, File, Job, Source, What};
+use jkz_proto::event::{Abilities, Change, DoneEdit, Event, Host, Job, Origin, PlannedEdit, Source, What};
 use jkz_proto::files::{path_text, resolve};
 use jkz_proto::json::words;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::project::Project;
+use jkz_proto::record::Ending;
 use jkz_proto::text::{fingerprint, line};
+use jkz_proto::{AgentId, CallId, HostName, RepoFile, Result, SessionId, Time};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -38,6 +39,7 @@ pub struct Payload<'a> {
     session_crons: Value,
     background_tasks: Value,
     duration_ms: Value,
+    tool_use_id: Value,
     tool_name: Value,
     tool_input: Value,
     /// Often large, and read only for a few tools.
@@ -72,22 +74,34 @@ impl Payload<'_> {
         Some((name, self.tool_input.as_object().cloned().unwrap_or_default()))
     }
 
-    pub fn event(&self, project: &Project) -> Option<Event> {
-        let session = text(&self.session_id).to_owned();
+    pub fn event(&self, project: &Project) -> Result<Option<Event>> {
+        let session = text(&self.session_id);
+        let Some(what) = self.what(project) else { return Ok(None) };
         if session.is_empty() {
-            return None;
+            return Ok(None);
         }
         let at = Time::now();
-        Some(Event {
-            what: self.what(project)?,
+        Ok(Some(Event {
             id: fingerprint(format!("{} {}", std::process::id(), at.0).as_bytes()),
-            process: environment::process(),
-            agent: text(&self.agent_id).to_owned(),
-            worktree: path_text(&project.worktree),
-            title: self.session_title.as_str().map(str::to_owned),
-            session,
             at,
-        })
+            host: self.host()?,
+            session: SessionId::parse(session)?,
+            process: environment::process(),
+            agent: AgentId::parse(text(&self.agent_id)).ok(),
+            call: CallId::parse(text(&self.tool_use_id)).ok(),
+            worktree: project.top(),
+            title: self.session_title.as_str().map(str::to_owned),
+            what,
+        }))
+    }
+
+    fn host(&self) -> Result<Host> {
+        let add_context = matches!(
+            self.name(),
+            "SessionStart" | "UserPromptSubmit" | "PreToolUse" | "PostToolUse" | "PostToolUseFailure"
+        );
+        let can = Abilities { ask: true, add_context, be_signalled: true };
+        Ok(Host { name: HostName::parse("claude")?, can, shares_process: false })
     }
 
     fn what(&self, project: &Project) -> Option<What> {
@@ -97,10 +111,10 @@ impl Payload<'_> {
                 let dir = path_text(&resolve(&opened));
                 What::Started { source: Source::deserialize(&self.source).unwrap_or(Source::Startup), dir }
             }
-            "SessionEnd" => What::Ended { reason: text(&self.reason).to_owned() },
+            "SessionEnd" => What::Ended { how: ending(text(&self.reason)) },
             "UserPromptSubmit" => {
                 let prompt = text(&self.prompt);
-                What::Prompted { text: journaled(prompt), from_peer: prompt.starts_with("<cross-session-message") }
+                What::Prompted { text: journaled(prompt), origin: origin(prompt) }
             }
             "Stop" => What::Answered {
                 text: journaled(text(&self.last_assistant_message)),
@@ -111,7 +125,10 @@ impl Payload<'_> {
             "PermissionRequest" => What::AskedPermission,
             "Notification" if self.notification_type == "permission_prompt" => What::AskedPermission,
             "Notification" if self.notification_type == "idle_prompt" => What::Idled,
-            "PostCompact" => What::Compacted { summary: journaled(text(&self.compact_summary)) },
+            "PostCompact" => {
+                let summary = journaled(text(&self.compact_summary));
+                What::Compacted { summary: summary.replace("<summary>", "").replace("</summary>", "") }
+            }
             "PreToolUse" => self.before_tool(project).unwrap_or(What::Worked),
             "PostToolUse" => self.after_tool(project).unwrap_or(What::Worked),
             "PostToolUseFailure" if self.tool_name == "Bash" => self.ran(Some(tail(text(&self.error))), false),
@@ -121,9 +138,9 @@ impl Payload<'_> {
     }
 
     /// The file that the tool names, if it lies in the project.
-    fn file(&self, project: &Project) -> Option<File> {
+    fn file(&self, project: &Project) -> Option<RepoFile> {
         let path = self.tool_input["file_path"].as_str().or(self.tool_input["notebook_path"].as_str())?;
-        project.locate(&Path::new(self.cwd()).join(path)).map(|(worktree, path)| File { worktree, path })
+        project.locate(&Path::new(self.cwd()).join(path))
     }
 
     fn change(&self) -> Change {
@@ -146,10 +163,15 @@ impl Payload<'_> {
         match text(&self.tool_name) {
             "Bash" => {
                 let command = text(&self.tool_input["command"]);
-                Some(What::WillRun { command: journaled(command), cwd: self.cwd().to_owned(), effects: Vec::new() })
+                Some(What::WillRun {
+                    command: journaled(command),
+                    cwd: self.cwd().to_owned(),
+                    effects: Vec::new(),
+                    reads_only: false,
+                })
             }
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
-                Some(What::WillEdit { file: self.file(project)?, change: self.change() })
+                Some(What::WillEdit { edits: vec![PlannedEdit { file: self.file(project)?, change: self.change() }] })
             }
             tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
         }
@@ -161,6 +183,7 @@ impl Payload<'_> {
             failure,
             millis: time(&self.duration_ms).map(|time| time.0),
             background,
+            reads_only: false,
         }
     }
 
@@ -172,7 +195,7 @@ impl Payload<'_> {
             |list: &Value| Some(What::TasksListed { tasks: list.as_array()?.iter().filter_map(listed_task).collect() });
         match text(&self.tool_name) {
             "Bash" => Some(self.ran(None, input["run_in_background"] == true)),
-            "Read" => Some(What::Read { file: self.file(project)? }),
+            "Read" => Some(What::Read { files: vec![self.file(project)?] }),
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some(self.edited(self.file(project)?, &response())),
             "CronCreate" => {
                 let response = response();
@@ -227,14 +250,15 @@ impl Payload<'_> {
         }
     }
 
-    fn edited(&self, file: File, response: &Value) -> What {
+    fn edited(&self, file: RepoFile, response: &Value) -> What {
         let before = file_text(&response["originalFile"]).or_else(|| file_text(&response["original_file"]));
         // Where the user changed the edit in the permission dialog, only the disk knows the result.
         let change = if response["userModified"] == true { Change::Unknown } else { self.change() };
         let after =
             file_text(&response["updated_file"]).or_else(|| change.apply(before.as_deref().unwrap_or_default()));
         let made_by_edit = matches!(&change, Change::Replace { old, .. } if old.is_empty());
-        What::Edited { file, created: response["type"] == "create" || made_by_edit, before, after }
+        let created = response["type"] == "create" || made_by_edit;
+        What::Edited { edits: vec![DoneEdit { file, created, before, after }] }
     }
 }
 
@@ -274,4 +298,24 @@ fn background(task: &Value) -> String {
 fn file_text(value: &Value) -> Option<String> {
     let text = value.as_str()?;
     (text.len() as u64 <= FILE_BYTES).then(|| text.replace("\r\n", "\n"))
+}
+
+fn ending(reason: &str) -> Ending {
+    match reason {
+        "clear" => Ending::Cleared,
+        "resume" => Ending::Switched,
+        _ => Ending::Closed,
+    }
+}
+
+fn origin(prompt: &str) -> Origin {
+    if prompt.starts_with("/jkz:load") {
+        Origin::JkzLoad
+    } else if prompt.starts_with("/jkz:") {
+        Origin::Jkz
+    } else if prompt.starts_with("<cross-session-message") || prompt.starts_with("<task-notification") {
+        Origin::Other
+    } else {
+        Origin::User
+    }
 }

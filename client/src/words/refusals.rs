@@ -1,0 +1,121 @@
+//! The coordinator's refusals, in words.
+
+use super::reasons;
+use jkz_proto::limits::{LIVE_CHATS, NAME_BYTES, PORTS, SEARCH_WORDS, SHARE_CHARS};
+use jkz_proto::request::Target;
+use jkz_proto::text::{count, line, some_of};
+use jkz_proto::{Failure, Refusal};
+use std::path::Path;
+
+/// `failure` with its reason, if it has one, turned into a message and a hint. `log` is the coordinator's log.
+pub fn explain(failure: Failure, log: &Path) -> Failure {
+    let Some(reason) = failure.reason else { return failure };
+    let (message, hint) = words(*reason, log);
+    Failure { kind: failure.kind, message, hint, reason: None }
+}
+
+fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
+    let say = |message: &str, hint: &str| (message.to_owned(), Some(hint.to_owned()));
+    match reason {
+        Refusal::TooManyChats => say(
+            &format!("this project already has {LIVE_CHATS} live chats, which is the limit"),
+            "close some, or end them with `jkz --session ID deregister`",
+        ),
+        Refusal::NoSuchChat { word, live } => {
+            let live =
+                if live.is_empty() { "none is live".into() } else { format!("live now: {}", some_of(&live, 12)) };
+            say(&format!("no chat is called `{}`", line(&word, 60)), &format!("{live}; `jkz list --all` has the rest"))
+        }
+        Refusal::AmbiguousChat { word, chats } => {
+            let chats: Vec<String> =
+                chats.iter().map(|chat| format!("{} (session {})", chat.name, chat.session)).collect();
+            say(
+                &format!("`{}` could be any of several chats: {}", line(&word, 60), some_of(&chats, 8)),
+                "give the session id",
+            )
+        }
+        Refusal::ChatIsLive { chat } => {
+            say(&format!("{chat} is live, so it cannot be forgotten"), "quit or close that chat first")
+        }
+        Refusal::NotFromAChat => say(
+            "this is not run from a chat, so there is no telling whose changes are meant",
+            "name the chat with --session NAME; `jkz list` shows the names",
+        ),
+        Refusal::ShareLength => say(
+            &format!("a shared text has 1 to {SHARE_CHARS} characters"),
+            "put a longer one in a file and share its path",
+        ),
+        Refusal::BadClaim => (format!("a claim has at most {NAME_BYTES} bytes, and no control characters"), None),
+        Refusal::NoFreePort => (format!("no free port was found between {} and {}", PORTS.start, PORTS.end - 1), None),
+        Refusal::NothingSaved => say("nothing is saved in this project yet", "run `jkz save` first"),
+        Refusal::NoSuchSnapshot { words } => {
+            say(&format!("no snapshot, chat or words match `{}`", line(&words, 60)), "`jkz snapshots` lists them all")
+        }
+        Refusal::UnreadableSnapshot { token } => say(
+            &format!("snapshot {token} cannot be read: a newer jkz wrote it, or it is damaged. It is kept as it is"),
+            "use the newer jkz",
+        ),
+        Refusal::NothingLoaded => say("this chat has loaded no snapshot", "load one first, or name its token"),
+        Refusal::BadTurnAddress { address, chats } => say(
+            &format!("`{}` is not the address of a turn here", line(&address, 20)),
+            &format!("addresses look like S1 or S1:4, and this lineage ends at S{chats}"),
+        ),
+        Refusal::NoSuchTurn { address, token } => {
+            say(&format!("there is no turn {address}"), &format!("`jkz turns {token}` lists them"))
+        }
+        Refusal::TooManyWords => say(
+            &format!("a search has at most {SEARCH_WORDS} words"),
+            "every word must be found, so give a few telling ones",
+        ),
+        Refusal::NothingCalled { word } => say(
+            &format!("no snapshot, checkpoint or chat is called `{}`", line(&word, 60)),
+            "`jkz snapshots`, `jkz checkpoints` and `jkz list --all` list them",
+        ),
+        Refusal::CheckpointNameTooLong => {
+            say(&format!("a checkpoint's name has at most {NAME_BYTES} bytes"), "put the rest in --notes")
+        }
+        Refusal::AmbiguousCheckpoint { word, found } => {
+            let ids: Vec<String> = found.iter().map(|(id, name)| format!("{id} ({name})")).collect();
+            say(&format!("`{word}` begins several ids: {}", some_of(&ids, 8)), "give more of the id")
+        }
+        Refusal::NoSuchCheckpoint { target, named_here, known } => {
+            let missing = match target {
+                Target::Named(word) => format!("no checkpoint is called `{}`", line(&word, 60)),
+                Target::Nth(_) => format!("this worktree has {}", count(named_here, "named checkpoint")),
+                Target::Undo => "there is no restore to undo in this worktree".into(),
+            };
+            if known.is_empty() {
+                say(&missing, "there are none yet; `jkz checkpoint` takes one")
+            } else {
+                say(&missing, &format!("there are: {}", some_of(&known, 12)))
+            }
+        }
+        Refusal::NoFilesToRestore { checkpoint, has_commit } => say(
+            &format!("checkpoint `{checkpoint}` holds no file contents, so --code has nothing to put back"),
+            if has_commit { "--branch opens its commit" } else { "without --code it shows its context" },
+        ),
+        Refusal::NoCommitToBranch { checkpoint, has_files } => say(
+            &format!(
+                "checkpoint `{checkpoint}` has no commit that is in this repository, so no branch can start there"
+            ),
+            if has_files { "--code puts its files back here" } else { "fetch that commit first" },
+        ),
+        Refusal::NothingToCompare { checkpoint } => (
+            format!("checkpoint `{checkpoint}` holds neither files nor a commit of this repository to compare with"),
+            None,
+        ),
+        Refusal::UndoWouldSwitch { why } => say(
+            &format!("undoing that would switch the branch back, and {}", reasons::elsewhere(&why)),
+            "--force does so anyway",
+        ),
+        Refusal::NotGit { worktree } => say(
+            &format!("{worktree} is not a git repository, so jkz keeps no record of its files"),
+            "run `git init` there",
+        ),
+        Refusal::StillChanging => say(
+            "HEAD or this chat's files are being changed just now",
+            "try again when the other command has finished, or its permission question is answered",
+        ),
+        Refusal::Bug => say("the coordinator hit a bug", &format!("its log is {}", log.display())),
+    }
+}
