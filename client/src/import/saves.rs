@@ -1,10 +1,12 @@
 //! The saves of claude-mods and of the original jkz. Models wrote them, so this goes by the keys that are there.
 
-use super::Origin;
+use super::origin::Origin;
+use jkz_proto::SessionId;
 use jkz_proto::body::{Body, Status, Task};
 use jkz_proto::event::Job;
 use jkz_proto::json::{items, strings, take, whole_number, words};
 use jkz_proto::record::{GitState, Snapshot, Uncommitted};
+use jkz_proto::text::line;
 use serde_json::{Value, json};
 
 /// Other names for the fields of a save's body.
@@ -63,8 +65,9 @@ pub fn read(mut value: Value, origin: &Origin) -> Option<(Snapshot, Value, &'sta
         || !crons.is_empty();
     let session = if session.is_empty() && original { origin.stem.clone() } else { session };
     let tool = if original { "the original jkz" } else { "claude-mods" };
-    (recognised || (original && !body.other.is_empty()))
-        .then(|| (Snapshot { session, goal, body, git, crons, ..Snapshot::default() }, when, tool))
+    (recognised || (original && !body.other.is_empty())).then(|| {
+        (Snapshot { session: session_id(&session), goal, body, git, crons, ..Snapshot::default() }, when, tool)
+    })
 }
 
 /// Sets a field, under a longer name if that one is taken.
@@ -114,8 +117,8 @@ fn listed_tasks(mut list: Value) -> Vec<Task> {
 }
 
 fn job(mut cron: Value) -> Job {
-    let (schedule, prompt) =
-        (words(&take(&mut cron, &["schedule", "cron"])), words(&take(&mut cron, &["prompt", "command"])));
+    let schedule = words(&take(&mut cron, &["schedule", "cron"]));
+    let prompt = words(&take(&mut cron, &["prompt", "command"]));
     Job {
         recurring: cron["recurring"] != false,
         prompt: if prompt.is_empty() { words(&cron) } else { prompt },
@@ -166,7 +169,8 @@ pub fn git_state(value: &mut Value, commit_keys: &[&str]) -> Option<GitState> {
 fn hash_in(text: &str) -> Option<&str> {
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let is_hash = |&(at, word): &(usize, &str)| {
-        let (digit, letter) = (word.contains(char::is_numeric), word.contains(char::is_alphabetic));
+        let digit = word.contains(char::is_numeric);
+        let letter = word.contains(char::is_alphabetic);
         let likely =
             if at == 0 { digit || word.len() >= 7 || word == text } else { digit && letter && word.len() >= 7 };
         likely && word.len() >= 4 && jkz_proto::text::is_hex(word)
@@ -188,7 +192,8 @@ fn uncommitted(row: &str) -> Uncommitted {
 }
 
 fn unquote(quoted: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), quoted.as_bytes());
+    let mut bytes = Vec::new();
+    let mut rest = quoted.as_bytes();
     while !rest.is_empty() {
         let (byte, length) = match rest {
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
@@ -203,4 +208,9 @@ fn unquote(quoted: &str) -> String {
         rest = &rest[length..];
     }
     jkz_proto::files::name_to_text(&bytes)
+}
+
+/// Another tool's name for a session, which may be any text.
+pub fn session_id(text: &str) -> Option<SessionId> {
+    SessionId::try_from(line(text, 200)).ok()
 }

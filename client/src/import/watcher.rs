@@ -1,12 +1,15 @@
 //! Session Watcher's handoffs: a row of its store, what its tools take and give, and the store itself.
 
-use super::{Found, Origin, dates};
+use super::dates;
+use super::found::Found;
+use super::origin::Origin;
+use super::saves::session_id;
 use jkz_proto::body::{Body, KeptPath, read_ranges};
 use jkz_proto::json::{items, parse, strings, take, words};
 use jkz_proto::record::{Anchor, Kept, Snapshot, Turn};
-use jkz_proto::request::Import;
+use jkz_proto::request::ImportItem;
 use jkz_proto::text::line;
-use jkz_proto::{Context, Failure, Result};
+use jkz_proto::{Context, Failure, Result, Token};
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde_json::{Map, Value};
@@ -49,8 +52,10 @@ pub fn read(mut value: Value, origin: &Origin, warnings: &mut Vec<String>) -> (S
         .filter(|(wanted, _)| !wanted.path.is_empty())
         .unzip();
     let mut field = |key: &str| take(&mut value, &[key]);
-    let (token, session, when, next) =
-        (words(&field("load_token")), words(&field("session_id")), field("created_at"), strings(field("next_task")));
+    let token = Token::try_from(words(&field("load_token"))).ok();
+    let session = session_id(&words(&field("session_id")));
+    let when = field("created_at");
+    let next = strings(field("next_task"));
     if let Some(fields) = value.as_object_mut() {
         fields.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()) && !key.ends_with("_tokens"));
     }
@@ -81,7 +86,9 @@ fn place(mut entry: Value, project: &str, handoff: &mut Value) -> (KeptPath, Kep
         .collect();
     let sha256 = take(&mut entry, &["hp"]).as_str().map(str::to_lowercase);
     let mut wanted = KeptPath::read(&mut entry);
-    if let Some(within) = wanted.path.strip_prefix(&format!("{project}/")).filter(|_| !project.is_empty()) {
+    if !project.is_empty()
+        && let Some(within) = wanted.path.strip_prefix(&format!("{project}/"))
+    {
         wanted.path = within.to_owned();
     }
     if let Some(rest) = entry.as_object_mut() {
@@ -132,7 +139,8 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
         ));
     }
     for row in ours {
-        let (session, made) = (words(&row["session_id"]), row["created_at"].as_i64().unwrap_or(i64::MAX));
+        let session = words(&row["session_id"]);
+        let made = row["created_at"].as_i64().unwrap_or(i64::MAX);
         let loaded = loads.iter().rfind(|load| {
             load["session_id"] == session
                 && load["loaded_at"].as_i64() <= Some(made)
@@ -144,8 +152,8 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
         let origin = Origin::of(file);
         let (snapshot, when, tool) = read(row, &origin, &mut found.warnings);
         found.add_snapshot(snapshot, &when, tool, &origin);
-        if let Some(Import::Snapshot { snapshot, turns, .. }) = found.items.last_mut() {
-            snapshot.parent = loaded.map(|load| words(&load["load_token"]));
+        if let Some(ImportItem::Snapshot { snapshot, turns, .. }) = found.items.last_mut() {
+            snapshot.parent = loaded.and_then(|load| Token::try_from(words(&load["load_token"])).ok());
             let turn = |note: &Value| Turn {
                 at: dates::read_or_warn(&note["source_timestamp"], &origin, &mut Vec::new())
                     .unwrap_or(snapshot.saved_at),

@@ -6,7 +6,7 @@ use crate::{Call, Entry, Git, mode};
 use jkz_proto::{Context, Result};
 use std::fs::{self, File};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct ScratchIndex<'a> {
     git: &'a Git,
@@ -24,8 +24,12 @@ pub(crate) fn copy_with_time(mut from: &File, mut to: &File) -> io::Result<()> {
 impl Git {
     /// A copy of the real index.
     pub fn copy_index(&self) -> Result<ScratchIndex<'_>> {
+        self.copy_index_at(&self.dirs.own.join("index"))
+    }
+
+    pub(crate) fn copy_index_at(&self, file: &Path) -> Result<ScratchIndex<'_>> {
         let index = ScratchIndex { git: self, dir: self.scratch_dir()?, checksum: true };
-        let copy = || copy_with_time(&File::open(self.dirs.own.join("index"))?, &File::create(index.file())?);
+        let copy = || copy_with_time(&File::open(file)?, &File::create(index.file())?);
         match copy() {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause).context("cannot copy git's index"),
             _ => Ok(index),
@@ -65,6 +69,11 @@ impl<'a> ScratchIndex<'a> {
             .env("GIT_INDEX_FILE", self.file())
     }
 
+    /// Has git write it again as one file, with an entry for every path.
+    pub(crate) fn rewrite_plainly(&self) -> Result<()> {
+        self.call_with(&["index.sparse=false"], &["update-index", "--force-write-index"]).run()
+    }
+
     /// Sets these entries; one whose mode is absent is removed.
     pub fn update(&self, entries: &[Entry]) -> Result<()> {
         if entries.is_empty() {
@@ -72,7 +81,10 @@ impl<'a> ScratchIndex<'a> {
         }
         let (gone, there): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(|entry| entry.mode == mode::ABSENT);
         // A removal needs an id too, of the length that this repository uses.
-        let any_id = there.first().map_or_else(|| self.git.make_tree(&[]), |entry| Ok(entry.id.clone()))?;
+        let any_id = match there.first() {
+            Some(entry) => entry.id.clone(),
+            None => self.git.make_tree(&[])?,
+        };
         let removals = gone.iter().map(|entry| format!("0 {any_id}\t{}", entry.path));
         let additions = there.iter().map(|entry| format!("{:o} {}\t{}", entry.mode, entry.id, entry.path));
         let rows: Vec<String> = removals.chain(additions).collect();
