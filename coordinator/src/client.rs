@@ -27,6 +27,12 @@ pub enum Label<'a> {
     BeforeRestore(&'a str),
     BeforeRecovery,
     /// An import named so many paths outside the worktree, or past the first `most`.
-    PathsLeftOut { count: usize, most: usize },
-    RunsOnce { at: Time, wakeup: bool },
+    PathsLeftOut {
+        count: usize,
+        most: usize,
+    },
+    RunsOnce {
+        at: Time,
+        wakeup: bool,
+    },
 }

@@ -133,7 +133,8 @@ impl Hub {
         for write in state.outbox.take_writes() {
             self.store.write(write);
         }
-        if !self.flush_due.load(Relaxed) && (state.tables().any(|table| table.is_changed()) || self.store.has_pending()) {
+        if !self.flush_due.load(Relaxed) && (state.tables().any(|table| table.is_changed()) || self.store.has_pending())
+        {
             self.flush_due.store(true, Relaxed);
             state.outbox.ask(Round::Flush);
         }
@@ -189,7 +190,8 @@ impl Hub {
         }
         state.unload();
         self.flush_due.store(false, Relaxed);
-        let (batch, texts, mut backup) = (self.store.batch(), state.ownership.ledgers.text_changes(), backup::rows(&state));
+        let (batch, texts, mut backup) =
+            (self.store.batch(), state.ownership.ledgers.text_changes(), backup::rows(&state));
         drop(state);
 
         // A store that has moved is still written, wherever it now lies. The files beside it cannot be.

@@ -96,7 +96,9 @@ impl State {
     pub fn unload(&mut self) {
         let bound = self.bindings.sessions();
         let is_unused = |session: &SessionId, asked: &mut Duration| {
-            !self.chats.is_live(session) && !bound.contains(session) && self.uptime.saturating_sub(*asked) > RECALLED_FOR
+            !self.chats.is_live(session)
+                && !bound.contains(session)
+                && self.uptime.saturating_sub(*asked) > RECALLED_FOR
         };
         for (session, _) in self.recalled.extract_if(.., is_unused) {
             self.journals.unload(&session);

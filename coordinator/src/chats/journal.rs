@@ -98,7 +98,8 @@ impl Journal {
 
     /// The record of `file`, now the most recently edited.
     pub fn edit_of(&mut self, file: &RepoFile) -> &mut Kept {
-        let is_it = |(worktree, kept): &(WorktreePath, Kept)| kept.path == file.path.as_str() && *worktree == file.worktree;
+        let is_it =
+            |(worktree, kept): &(WorktreePath, Kept)| kept.path == file.path.as_str() && *worktree == file.worktree;
         let known = self.edited.iter().position(is_it).and_then(|at| self.edited.remove(at));
         let new = || (file.worktree.clone(), Kept { path: file.path.to_string(), ..Kept::default() });
         push_bounded(&mut self.edited, FILES, known.unwrap_or_else(new));

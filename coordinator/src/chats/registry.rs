@@ -156,7 +156,8 @@ impl Chats {
         }
         let lower = word.to_lowercase();
         let answers = |(session, chat): &(&SessionId, &Chat)| {
-            chat.name.as_str().to_lowercase() == lower || (word.len() >= ID_PREFIX && session.as_str().starts_with(word))
+            chat.name.as_str().to_lowercase() == lower
+                || (word.len() >= ID_PREFIX && session.as_str().starts_with(word))
         };
         let live = self.only_one(word, self.live().filter(answers))?;
         let last_seen = || self.all().filter(answers).max_by_key(|(_, chat)| chat.seen_at);

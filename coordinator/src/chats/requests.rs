@@ -10,7 +10,9 @@ use crate::ownership::edits;
 use crate::worktrees::refs;
 use jkz_proto::files::text_path;
 use jkz_proto::record::{ClaimKind, Ending, Turn};
-use jkz_proto::request::{Answer, ChatsIn, Claim, Deregister, History, List, Overview, Register, Segment, Show, Subscribe};
+use jkz_proto::request::{
+    Answer, ChatsIn, Claim, Deregister, History, List, Overview, Register, Segment, Show, Subscribe,
+};
 use jkz_proto::view::{self, ChatRef, Detail, Happening, Moment, Registered, Update};
 use jkz_proto::{Refusal, Result, SessionId};
 
@@ -42,7 +44,8 @@ impl Answer<Register> for Asked<'_> {
         refs::check_head(hub, &caller.worktree);
         let mut owner = None;
         if let Some(issue) = issue {
-            let claimed = Asked { hub, caller: &caller }.answer(Claim { kind: ClaimKind::Issue, value: issue.to_string() })?;
+            let claimed =
+                Asked { hub, caller: &caller }.answer(Claim { kind: ClaimKind::Issue, value: issue.to_string() })?;
             owner = (!claimed.granted).then_some(claimed.owner);
         }
         let chat = hub.with(|state| views::chat(state, &caller.session, &caller.session));
@@ -77,7 +80,10 @@ impl Answer<Show> for Asked<'_> {
         let session = hub.with(|state| state.chats.require(&chat))?;
         hub.recall(&session);
         let found = hub.with(|state| {
-            Some((views::detail(state, &hub.client, &session, &self.caller.session)?, state.journals.get(&session).turns))
+            Some((
+                views::detail(state, &hub.client, &session, &self.caller.session)?,
+                state.journals.get(&session).turns,
+            ))
         });
         let (mut detail, last) = found.ok_or_else(|| gone(&session))?;
         let owner = TurnOwner::Chat(session);

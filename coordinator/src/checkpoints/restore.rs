@@ -26,7 +26,8 @@ impl Answer<Restore> for Asked<'_> {
         plan.foreign = plan.checkpoint.worktree.as_ref() != Some(&caller.worktree);
         let commit = plan.checkpoint.git.as_ref().and_then(|git| git.commit.clone());
         let reader = hub.reader(&caller.worktree);
-        let has_commit = || reader.as_ref().zip(commit.as_ref()).is_some_and(|(reader, id)| reader.git().commit_of(id).is_some());
+        let has_commit =
+            || reader.as_ref().zip(commit.as_ref()).is_some_and(|(reader, id)| reader.git().commit_of(id).is_some());
         check_possible(&plan.checkpoint, mode, reader.is_some(), has_commit)?;
         let Some(reader) = reader else { return Ok(plan) };
         let git = reader.git();
@@ -132,9 +133,7 @@ fn steps(
             }
             _ if new.mode == mode::ABSENT && lies_in(&new.path, &was_ignored) => Some(SkipReason::IgnoredThen),
             Some(chat) => Some(SkipReason::EditedSince(chat.name.clone())),
-            None if creates && is_blocked(&git.top, &new.path, &removed) => {
-                Some(SkipReason::PlaceTaken)
-            }
+            None if creates && is_blocked(&git.top, &new.path, &removed) => Some(SkipReason::PlaceTaken),
             None => None,
         };
         if let Some(why) = reason {

@@ -35,7 +35,8 @@ impl Checkpoints {
 /// Those of `all` that `word` means, newest first: by id, else by name, else by the start of an id.
 pub fn matching(all: &[Checkpoint], word: &str) -> Result<Vec<Checkpoint>, Refusal> {
     let word = line(word, NAME_BYTES);
-    let such_that = |test: &dyn Fn(&Checkpoint) -> bool| all.iter().filter(|one| test(one)).cloned().collect::<Vec<_>>();
+    let such_that =
+        |test: &dyn Fn(&Checkpoint) -> bool| all.iter().filter(|one| test(one)).cloned().collect::<Vec<_>>();
     let ways: [&dyn Fn(&Checkpoint) -> bool; 3] =
         [&|one| one.id == word, &|one| one.name == word, &|one| one.name.to_lowercase() == word.to_lowercase()];
     if let Some(named) = ways.into_iter().map(such_that).find(|found| !found.is_empty()) {
@@ -43,7 +44,10 @@ pub fn matching(all: &[Checkpoint], word: &str) -> Result<Vec<Checkpoint>, Refus
     }
     let begun = such_that(&|one| !word.is_empty() && one.id.starts_with(&word));
     if begun.len() > 1 {
-        return Err(Refusal::AmbiguousCheckpoint { word, found: begun.into_iter().map(|one| (one.id, one.name)).collect() });
+        return Err(Refusal::AmbiguousCheckpoint {
+            word,
+            found: begun.into_iter().map(|one| (one.id, one.name)).collect(),
+        });
     }
     Ok(begun)
 }
@@ -76,7 +80,9 @@ pub fn check_possible(
 ) -> Result<(), Refusal> {
     let (has_files, checkpoint) = (checkpoint.files.is_some(), checkpoint.name.clone());
     match mode {
-        RestoreMode::Code if !has_files || !in_git => Err(Refusal::NoFilesToRestore { checkpoint, has_commit: has_commit() }),
+        RestoreMode::Code if !has_files || !in_git => {
+            Err(Refusal::NoFilesToRestore { checkpoint, has_commit: has_commit() })
+        }
         RestoreMode::Branch if !has_commit() => Err(Refusal::NoCommitToBranch { checkpoint, has_files }),
         RestoreMode::Diff if !has_files && !has_commit() => Err(Refusal::NothingToCompare { checkpoint }),
         _ => Ok(()),
@@ -116,7 +122,8 @@ mod tests {
     #[test]
     fn a_name_outranks_the_start_of_an_id_and_an_unclear_start_is_refused() {
         let all = [checkpoint("ab12", "Calm"), checkpoint("ab34", "ab1")];
-        let ids = |word: &str| matching(&all, word).map(|found| found.into_iter().map(|one| one.id).collect::<Vec<_>>());
+        let ids =
+            |word: &str| matching(&all, word).map(|found| found.into_iter().map(|one| one.id).collect::<Vec<_>>());
         assert_eq!([ids("calm"), ids("ab1")], [Ok(vec!["ab12".into()]), Ok(vec!["ab34".into()])]);
         assert!(matches!(ids("ab"), Err(Refusal::AmbiguousCheckpoint { .. })));
         assert!(matches!(find(&all, &Target::Nth(3), &shop()), Err(Refusal::NoSuchCheckpoint { named_here: 2, .. })));
@@ -128,7 +135,12 @@ mod tests {
             let files = Some(Trees { bytes: 10, ..Trees::default() });
             Checkpoint { automatic: true, created_at: Time(5), files, undo, ..checkpoint(id, id) }
         };
-        let all = [automatic("new", None), automatic("big", None), automatic("undo", Some(Undo::default())), checkpoint("n", "n")];
+        let all = [
+            automatic("new", None),
+            automatic("big", None),
+            automatic("undo", Some(Undo::default())),
+            checkpoint("n", "n"),
+        ];
         let ids = |cutoff| expired(&all, &Retention { cutoff: Time(cutoff), bytes: 5 }).into_iter().map(|one| &one.id);
         assert!(ids(0).eq(["big"]));
         assert!(ids(9).eq(["new", "big", "undo"]));

@@ -171,7 +171,8 @@ fn take(hub: &Hub, caller: &Caller, request: TakeCheckpoint, automatic: bool) ->
     let _saving = lock(&hub.saving);
     hub.recall(session);
     let snapshot = hub.with(|state| {
-        let mut snapshot = Snapshot { git, ..drafting::draft(state, session, worktree, draft, SnapshotKind::Checkpoint) };
+        let mut snapshot =
+            Snapshot { git, ..drafting::draft(state, session, worktree, draft, SnapshotKind::Checkpoint) };
         checkpoint.token = Some(state.handoffs.give_token(&mut snapshot));
         if checkpoint.summary.is_empty() {
             checkpoint.summary = state.chats.chat_ref(session).description;

@@ -156,7 +156,11 @@ impl Claims {
     }
 
     /// Adds every claim, and the lapsed ones of `ended`. Returns the chats that those rows name.
-    pub fn back_up<'a>(&'a self, ended: impl Iterator<Item = &'a SessionId>, rows: &mut Rows) -> BTreeSet<&'a SessionId> {
+    pub fn back_up<'a>(
+        &'a self,
+        ended: impl Iterator<Item = &'a SessionId>,
+        rows: &mut Rows,
+    ) -> BTreeSet<&'a SessionId> {
         let mut sessions = BTreeSet::new();
         for held in self.all() {
             rows.insert(row_key::<Held>(&held.resource), json!(held));

@@ -56,7 +56,9 @@ impl Cron {
     }
 
     fn runs_in(&self, runner: Runner) -> bool {
-        !self.is_orphan() && self.process == runner.process && (self.process.is_some() || self.session == *runner.session)
+        !self.is_orphan()
+            && self.process == runner.process
+            && (self.process.is_some() || self.session == *runner.session)
     }
 }
 
@@ -110,7 +112,8 @@ impl Crons {
         let twin = twin.map(|cron| cron.session.clone());
         let key = self.crons.last_key_value().map_or(1, |(last, _)| last + 1);
         let (session, process) = (runner.session.clone(), runner.process);
-        self.crons.insert(key, Cron { job, session, process, orphaned: None, heir: None, told: false, presumed: false });
+        self.crons
+            .insert(key, Cron { job, session, process, orphaned: None, heir: None, told: false, presumed: false });
         twin
     }
 
@@ -273,7 +276,13 @@ mod tests {
     use crate::examples::{process, session};
 
     fn job(id: &str) -> Job {
-        Job { id: id.into(), schedule: "0 3 * * *".into(), prompt: "Check CI".into(), recurring: true, ..Job::default() }
+        Job {
+            id: id.into(),
+            schedule: "0 3 * * *".into(),
+            prompt: "Check CI".into(),
+            recurring: true,
+            ..Job::default()
+        }
     }
 
     fn with_anns(job: Job) -> Crons {

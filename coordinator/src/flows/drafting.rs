@@ -15,7 +15,13 @@ const EDITED_FILES: usize = 200;
 const REUSABLE_FOR: i64 = 5 * MINUTE;
 
 /// A handoff of the chat as it stands, with no token and no look at the disk yet.
-pub fn draft(state: &State, session: &SessionId, worktree: &WorktreePath, draft: Draft, kind: SnapshotKind) -> Snapshot {
+pub fn draft(
+    state: &State,
+    session: &SessionId,
+    worktree: &WorktreePath,
+    draft: Draft,
+    kind: SnapshotKind,
+) -> Snapshot {
     let journal = state.journals.get(session);
     let earlier = state.handoffs.earlier_save(session).unwrap_or_default();
     let names_paths = !draft.body.paths_to_keep.is_empty() || draft.emptied.iter().any(|list| list == "paths_to_keep");
@@ -68,7 +74,8 @@ fn body(draft: Draft, mut earlier: Body, earlier_is_own: bool, journal: &Journal
     }
     earlier.background.clear();
     let mut body = draft.over(earlier);
-    let running: Vec<String> = journal.background.iter().filter(|work| !body.background.contains(work)).cloned().collect();
+    let running: Vec<String> =
+        journal.background.iter().filter(|work| !body.background.contains(work)).cloned().collect();
     body.background.extend(running);
     body
 }
@@ -120,13 +127,15 @@ pub fn leave_handoff(state: &mut State, session: &SessionId, how: Ending) {
     snapshot.ended = Some(how);
     // It is true as of the chat's last work, which may be long before its end.
     if let Some((at, head)) = journal.as_of.clone() {
-        let last_save = state.handoffs.lineage(session).last_save.as_ref().and_then(|token| state.handoffs.recalled(token));
+        let last_save =
+            state.handoffs.lineage(session).last_save.as_ref().and_then(|token| state.handoffs.recalled(token));
         let uncommitted = last_save.and_then(|save| save.git.clone()).map(|git| git.uncommitted).unwrap_or_default();
         snapshot.saved_at = at;
         snapshot.git = head.map(|head| GitState { uncommitted, ..head });
     }
     let has_changes = journal.has_edits() || state.ownership.files_of(session).next().is_some();
-    let waits = has_changes || journal.tasks.iter().any(|task| task.is_open()) || snapshot.crons.iter().any(|job| !job.durable);
+    let waits =
+        has_changes || journal.tasks.iter().any(|task| task.is_open()) || snapshot.crons.iter().any(|job| !job.durable);
     // A chat that picked work up and ends with nothing to show lets it wait for the next.
     if !waits && let Some(author) = state.handoffs.give_back_parent(session) {
         let claims = state.claims.held_or_lapsed(session);

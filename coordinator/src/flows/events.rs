@@ -51,7 +51,9 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
             }
         }
         What::Ended { how } => lifecycle::leave(state, session, event.process, *how),
-        What::Prompted { text, origin } if *origin != Origin::Other => claiming::warn_of_held_issues(state, session, text),
+        What::Prompted { text, origin } if *origin != Origin::Other => {
+            claiming::warn_of_held_issues(state, session, text)
+        }
         What::Answered { .. } => verdict.exit = state.chats.want_exit(session, false),
         What::Ran { failure: Some(output), .. } => news::blame_neighbours(state, session, output),
         _ => {}
@@ -130,7 +132,8 @@ fn shows_presence(state: &State, event: &Event, on_time: bool) -> bool {
     if let What::Started { source, .. } = event.what {
         return !(source == Source::Compact && chat.ended == Some(Ending::Quit));
     }
-    let bound = event.process.and_then(|process| state.bindings.find(process, &event.session, event.host.shares_process));
+    let bound =
+        event.process.and_then(|process| state.bindings.find(process, &event.session, event.host.shares_process));
     if bound.is_some_and(|bound| bound.session != event.session) {
         return false;
     }
@@ -180,7 +183,9 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             ownership.spans.cancel_all(&event.session, &event.agent);
             state.outbox.ask(Round::Scan(event.worktree.clone()));
         }
-        What::Answered { .. } | What::Halted { .. } | What::Idled => ownership.spans.cancel_all(&event.session, &event.agent),
+        What::Answered { .. } | What::Halted { .. } | What::Idled => {
+            ownership.spans.cancel_all(&event.session, &event.agent)
+        }
         _ => {}
     }
     if let What::Edited { edits } = &mut event.what {
@@ -211,7 +216,9 @@ fn journal(state: &mut State, event: &Event) {
     let session = &event.session;
     match &event.what {
         // Talking to jkz is not part of the work.
-        What::Prompted { origin: Origin::Jkz | Origin::JkzLoad, .. } => drop(state.journals.get_mut(session).end_turn()),
+        What::Prompted { origin: Origin::Jkz | Origin::JkzLoad, .. } => {
+            drop(state.journals.get_mut(session).end_turn())
+        }
         What::Prompted { text, origin } => {
             let typed = is_typed(state, event, text, *origin);
             journal_prompt(state, event, &Prompt { text, at: event.at, typed });

@@ -23,7 +23,11 @@ pub fn identify(state: &State, identity: &Identity) -> Result<Caller, Refusal> {
         Some(given) => state.chats.live_named(given.as_str())?.unwrap_or_else(|| given.clone()),
         None => {
             let above = identity.ancestors.iter().find_map(|&process| state.bindings.sole(process));
-            above.map(|bound| &bound.session).or(identity.fallback.as_ref()).cloned().unwrap_or_else(SessionId::anonymous)
+            above
+                .map(|bound| &bound.session)
+                .or(identity.fallback.as_ref())
+                .cloned()
+                .unwrap_or_else(SessionId::anonymous)
         }
     };
     Ok(Caller { session, process: identity.process, worktree: identity.worktree.clone(), cwd: identity.cwd.clone() })
@@ -115,7 +119,8 @@ pub fn end(state: &mut State, session: &SessionId, how: Ending) {
     }
     drafting::leave_handoff(state, session, how);
     // Crons in a known process fire until that ends. A chat goes stale only where no process of it can be seen.
-    let ends_with_chat = |process: Option<Process>| how == Ending::Stale || (process.is_none() && how != Ending::Cleared);
+    let ends_with_chat =
+        |process: Option<Process>| how == Ending::Stale || (process.is_none() && how != Ending::Cleared);
     let orphans = state.crons.orphan(|cron| cron.session == *session && ends_with_chat(cron.process), state.now);
     news::tell_heirs(state, orphans);
     state.announce(Happening::Ended, session, serde_json::json!(how).as_str().unwrap_or_default());

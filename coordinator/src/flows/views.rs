@@ -50,7 +50,8 @@ pub fn list(state: &State, viewer: &SessionId, all: bool) -> Vec<view::Chat> {
     let mut chats: Vec<(&SessionId, &Chat)> = state.chats.live().collect();
     chats.sort_by_key(|(_, chat)| chat.started_at);
     if all {
-        let mut ended: Vec<_> = state.chats.all().filter(|(_, chat)| chat.ended.is_some() && chat.has_been_live()).collect();
+        let mut ended: Vec<_> =
+            state.chats.all().filter(|(_, chat)| chat.ended.is_some() && chat.has_been_live()).collect();
         ended.sort_by_key(|(_, chat)| Reverse(chat.seen_at));
         chats.extend(ended);
     }
@@ -79,7 +80,8 @@ pub fn chats_under(state: &State, folder: &Path) -> Vec<ChatRef> {
     let open = state.bindings.open().map(|(session, _)| session);
     let quit = open.filter(|session| state.chats.ending_of(session) == Some(Ending::Quit));
     let sessions: BTreeSet<&SessionId> = state.chats.live().map(|(session, _)| session).chain(quit).collect();
-    let is_there = |session: &&SessionId| state.chats.worktree_of(session).is_some_and(|worktree| worktree.is_under(folder));
+    let is_there =
+        |session: &&SessionId| state.chats.worktree_of(session).is_some_and(|worktree| worktree.is_under(folder));
     sessions.into_iter().filter(is_there).map(|session| state.chats.chat_ref(session)).collect()
 }
 
@@ -137,7 +139,10 @@ pub fn overview(state: &State, client: &Client, viewer: &SessionId) -> Overview 
         path: path.clone(),
         chats: sessions.into_iter().map(|session| state.chats.name_of(session)).collect(),
     });
-    let claims = state.claims.all().map(|held| Claim { resource: held.resource.clone(), owner: state.chats.chat_ref(&held.session) });
+    let claims = state
+        .claims
+        .all()
+        .map(|held| Claim { resource: held.resource.clone(), owner: state.chats.chat_ref(&held.session) });
     Overview {
         chats,
         overlaps: overlaps.collect(),
@@ -172,7 +177,12 @@ pub fn history(state: &State, issue: u64) -> Vec<Moment> {
     }
     for view in handoffs.iter().map(|listing| &listing.view) {
         let Some(session) = &view.session else { continue };
-        moments.push(state.moment(view.saved_at, Happening::Snapshot, session, format!("{}: {}", view.token, view.preview)));
+        moments.push(state.moment(
+            view.saved_at,
+            Happening::Snapshot,
+            session,
+            format!("{}: {}", view.token, view.preview),
+        ));
     }
     moments
 }
@@ -201,7 +211,14 @@ pub fn who(state: &State, path: &RepoPath) -> Vec<Involved> {
         let Some(worktree) = state.chats.worktree_of(&held.session).cloned() else { continue };
         if involved.iter().all(|known| known.chat.session != held.session) {
             let chat = state.chats.chat_ref(&held.session);
-            involved.push(Involved { chat, worktree, path: path.clone(), lines: Vec::new(), inferred: false, claim: None });
+            involved.push(Involved {
+                chat,
+                worktree,
+                path: path.clone(),
+                lines: Vec::new(),
+                inferred: false,
+                claim: None,
+            });
         }
         for known in involved.iter_mut().filter(|known| known.chat.session == held.session) {
             known.claim = Some(held.resource.value.clone());

@@ -25,7 +25,8 @@ pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<(
         };
         for target in targets(hub, event, effect)? {
             // Paths that git rejects here, it rejects in the command too.
-            let endangered = endangered(&target, effect, scope).inspect_err(|cause| crate::log::log(cause)).unwrap_or_default();
+            let endangered =
+                endangered(&target, effect, scope).inspect_err(|cause| crate::log::log(cause)).unwrap_or_default();
             if !endangered.is_empty() && saved.insert(target.worktree.clone()) {
                 outcome = outcome.and(save(hub, event, &target, &effect.words, deadline));
             }

@@ -36,7 +36,8 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
     let to_each = |kind: HarmKind, victims: Victims| -> Vec<Harm> {
         hub.with(|state| victims.into_iter().map(|(other, paths)| harm(state, &other, kind.clone(), paths)).collect())
     };
-    let others_here = || hub.with(|state| state.chats.live_in(&target.worktree)).into_iter().filter(|other| other != session);
+    let others_here =
+        || hub.with(|state| state.chats.live_in(&target.worktree)).into_iter().filter(|other| other != session);
     Ok(match &effect.action {
         Action::Discard(scope) => to_each(HarmKind::Discard, victims(scope)?),
         Action::Stage(scope) | Action::Commit(scope) => to_each(HarmKind::Commit, victims(scope)?),
@@ -66,7 +67,8 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
 
 fn stash_of(state: &State, session: &SessionId, target: &Target, paths: &Pathspec, victims: &Victims) -> Stash {
     let ownership = &state.ownership;
-    let own = ownership.files_of(session).chain(ownership.edits.files()).filter(|file| file.worktree == target.worktree);
+    let own =
+        ownership.files_of(session).chain(ownership.edits.files()).filter(|file| file.worktree == target.worktree);
     let own = own.map(|file| &file.path).filter(|path| paths.matches(path.as_str()));
     let held: BTreeSet<&RepoPath> = own.chain(victims.values().flatten()).collect();
     Stash {
@@ -89,7 +91,8 @@ fn stash_harms(hub: &Hub, reader: &Reader, session: &SessionId, which: Option<&s
             if stash.authors.iter().any(|&author| state.ownership.authors.holder(author) == Some(session)) {
                 continue;
             }
-            let owners: BTreeSet<_> = stash.authors.iter().filter_map(|&author| neighbour(state, author, session)).collect();
+            let owners: BTreeSet<_> =
+                stash.authors.iter().filter_map(|&author| neighbour(state, author, session)).collect();
             harms.extend(owners.into_iter().map(|owner| harm(state, owner, HarmKind::TakeStash, stash.paths.clone())));
         }
         harms

@@ -56,7 +56,7 @@ pub fn harms(hub: &Hub, session: &SessionId, PlannedEdit { file, change }: &Plan
     let after = as_bytes(&after, &present);
     let mut weave = known.weave();
     if present != known.present {
-        weave.apply(&present, Owner::NOBODY, &[]);
+        weave = weave.apply(&present, Owner::NOBODY, &[]).weave;
     }
     let author = hub.with(|state| state.ownership.authors.of(session));
     let damage = weave.apply(&after, Owner { author, inferred: false }, &[]).damage;

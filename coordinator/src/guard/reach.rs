@@ -34,7 +34,8 @@ impl Reach<'_> {
             let ledgers = ownership.ledgers.in_worktree(&target.worktree);
             let theirs = ledgers.filter(|(_, ledger)| ledger.shares.iter().any(|share| is_neighbours(share.author)));
             let queued = ownership.edits.files().filter(|file| file.worktree == target.worktree);
-            let paths: BTreeSet<RepoPath> = theirs.map(|(file, _)| file).chain(queued).map(|file| file.path.clone()).collect();
+            let paths: BTreeSet<RepoPath> =
+                theirs.map(|(file, _)| file).chain(queued).map(|file| file.path.clone()).collect();
             (paths, rules::unscanned_since(state, &target.worktree, session))
         });
         recorded.retain(|path| self.paths.matches(path.as_str()));
@@ -58,7 +59,9 @@ impl Reach<'_> {
     fn weigh(&self, file: RepoFile, victims: &mut Victims) -> Result<()> {
         let Self { hub, session, target, .. } = *self;
         let look_up = || {
-            hub.with(|state| (rules::neighbours_in(state, &file, session), state.ownership.ledgers.get(&file).map(Place::of)))
+            hub.with(|state| {
+                (rules::neighbours_in(state, &file, session), state.ownership.ledgers.get(&file).map(Place::of))
+            })
         };
         let (mut owners, mut place) = look_up();
         let is_proven = |owner| victims.get(owner).is_some_and(|paths| paths.len() >= CHECKED_FILES);
@@ -101,7 +104,8 @@ impl Place {
             None => self.committed.is_some(),
             Some(staged) if staged.intent_to_add => false,
             Some(Staged { entry, unmerged, .. }) => {
-                *unmerged || self.committed.as_ref().is_none_or(|known| (known.mode, &known.id) != (entry.mode, &entry.id))
+                *unmerged
+                    || self.committed.as_ref().is_none_or(|known| (known.mode, &known.id) != (entry.mode, &entry.id))
             }
         };
         match scope {
@@ -131,7 +135,8 @@ fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
     };
     let scopes = |committed: Option<&str>, staged: Option<Staged>, is_on_disk| {
         let place = Place { committed: committed.map(|id| Committed { mode: mode::FILE, id: id.into() }), is_on_disk };
-        [Scope::Staged, Scope::Unstaged, Scope::Tracked, Scope::Untracked].map(|scope| place.is_in(scope, staged.as_ref()))
+        [Scope::Staged, Scope::Unstaged, Scope::Tracked, Scope::Untracked]
+            .map(|scope| place.is_in(scope, staged.as_ref()))
     };
     let (yes, no) = (Some(true), Some(false));
     assert_eq!(scopes(Some("1"), staged("1"), true), [no, yes, yes, no], "modified");

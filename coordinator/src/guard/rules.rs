@@ -33,14 +33,17 @@ pub fn unscanned_since(state: &State, worktree: &WorktreePath, session: &Session
 
 pub fn claims_against(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
     let others = state.claims.covering(path).filter(|held| held.session != *session);
-    others.map(|held| harm(state, &held.session, HarmKind::Claimed(held.resource.value.clone()), vec![path.clone()])).collect()
+    others
+        .map(|held| harm(state, &held.session, HarmKind::Claimed(held.resource.value.clone()), vec![path.clone()]))
+        .collect()
 }
 
 /// Whether a neighbour may have changes in the file, last changed at `changed`, that its ledger does not show yet.
 pub fn may_be_behind(state: &State, file: &RepoFile, changed: Stamp, session: &SessionId) -> bool {
     let recorded = state.ownership.ledgers.get(file).and_then(|ledger| ledger.stat).map(|stat| stat.changed);
     state.ownership.edits.of(file).any(|edit| edit.session != *session)
-        || (recorded != Some(changed) && unscanned_since(state, &file.worktree, session).is_some_and(|start| start <= changed))
+        || (recorded != Some(changed)
+            && unscanned_since(state, &file.worktree, session).is_some_and(|start| start <= changed))
 }
 
 /// Each stretch of changed lines that holds a neighbour's. None if no neighbour has changes in the file.
@@ -66,7 +69,12 @@ fn level(setting: Guard, is_first_try: bool, can_ask: bool) -> Option<Level> {
     }
 }
 
-pub fn object(state: &mut State, event: &Event, setting: Guard, Finding { command, harms }: Finding) -> Option<Objection> {
+pub fn object(
+    state: &mut State,
+    event: &Event,
+    setting: Guard,
+    Finding { command, harms }: Finding,
+) -> Option<Objection> {
     let call = match &event.what {
         What::WillRun { command, .. } => command.clone(),
         other => format!("{other:?}"),

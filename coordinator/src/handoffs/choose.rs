@@ -67,10 +67,13 @@ impl Handoffs {
         prefer(&mut pool, |view| is_fresh(view.saved_at, now));
         if pool.is_empty() {
             let newer_than_any_save = unretired().take_while(|view| view.kind != SnapshotKind::Saved);
-            pool.extend(newer_than_any_save.filter(|view| view.kind == SnapshotKind::Imported && view.picked_up_by.is_none()));
+            pool.extend(
+                newer_than_any_save.filter(|view| view.kind == SnapshotKind::Imported && view.picked_up_by.is_none()),
+            );
         }
         if pool.is_empty() {
-            let worth_loading = unretired().filter(|view| view.kind != SnapshotKind::Automatic || view.picked_up_by.is_some());
+            let worth_loading =
+                unretired().filter(|view| view.kind != SnapshotKind::Automatic || view.picked_up_by.is_some());
             pool.extend(worth_loading.min_by_key(|view| (is_elsewhere(view), is_own(view))));
         }
         prefer(&mut pool, |view| !is_own(view));
@@ -100,7 +103,8 @@ mod tests {
     use jkz_proto::view::Caution;
 
     fn leave(handoffs: &mut Handoffs, chat: &str, name: &str, kind: SnapshotKind, parent: Option<&str>) -> Snapshot {
-        let snapshot = Snapshot { session: Some(session(chat)), kind, parent: parent.map(token), ..Snapshot::default() };
+        let snapshot =
+            Snapshot { session: Some(session(chat)), kind, parent: parent.map(token), ..Snapshot::default() };
         handoffs.list(&token(name), &snapshot, true);
         handoffs.note_own(&session(chat), &token(name), &snapshot, true);
         snapshot
@@ -112,9 +116,14 @@ mod tests {
         for (chat, name) in [("ann", "old-tax-elm"), ("ann", "new-tax-oak"), ("bob", "own-work-ivy")] {
             leave(&mut handoffs, chat, name, SnapshotKind::Saved, None);
         }
-        assert_eq!(handoffs.likeliest(&session("bob"), &shop(), Time(1)), Choice::Likeliest(token("new-tax-oak"), Vec::new()));
+        assert_eq!(
+            handoffs.likeliest(&session("bob"), &shop(), Time(1)),
+            Choice::Likeliest(token("new-tax-oak"), Vec::new())
+        );
         assert_eq!(handoffs.by_token("New Tax oak"), Some(token("new-tax-oak")));
-        assert!(matches!(handoffs.near_misses("new-tax-oka"), Choice::NearMisses(near) if near[0].token == token("new-tax-oak")));
+        assert!(
+            matches!(handoffs.near_misses("new-tax-oka"), Choice::NearMisses(near) if near[0].token == token("new-tax-oak"))
+        );
     }
 
     #[test]

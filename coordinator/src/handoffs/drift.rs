@@ -36,8 +36,14 @@ pub fn check(hub: &Hub, snapshot: &Snapshot, worktree: &WorktreePath, verbose: b
         load.cautions.push(Caution::Old { days: age / DAY });
     }
     let drift = Drift { age_seconds: age / SECOND, ..Drift::default() };
-    let mut comparison =
-        Comparison { snapshot, worktree, drift, cautions: Vec::new(), changed: BTreeSet::new(), dirty: BTreeSet::new() };
+    let mut comparison = Comparison {
+        snapshot,
+        worktree,
+        drift,
+        cautions: Vec::new(),
+        changed: BTreeSet::new(),
+        dirty: BTreeSet::new(),
+    };
     if let Some(saved) = &snapshot.git
         && let Some(git) = Git::at(worktree.as_str())
         && let Ok(status) = git.status()
@@ -64,7 +70,9 @@ pub fn check(hub: &Hub, snapshot: &Snapshot, worktree: &WorktreePath, verbose: b
         for path in changed.into_iter().take(CHANGED_FILES) {
             let file = RepoPath::parse(&path).map(|path| worktree.file(path));
             let sessions = file.map(|file| state.ownership.touched_since(&file, snapshot.saved_at)).unwrap_or_default();
-            drift.files.push(ChangedFile { path, by: sessions.into_iter().map(|chat| state.chats.name_of(chat)).collect() });
+            drift
+                .files
+                .push(ChangedFile { path, by: sessions.into_iter().map(|chat| state.chats.name_of(chat)).collect() });
         }
     });
     load.cautions.extend(cautions);
@@ -100,19 +108,29 @@ impl Comparison<'_> {
 
     /// Notes the commits and the files that lie between `then` and `head`.
     fn follow_history(&mut self, git: &Git, then: &str, head: &str) -> CommitState {
-        let Ok(differences) = git.differences(then, head) else { return CommitState::NotInHistory(Whereabouts::Missing) };
+        let Ok(differences) = git.differences(then, head) else {
+            return CommitState::NotInHistory(Whereabouts::Missing);
+        };
         self.changed.extend(differences.into_iter().map(|difference| difference.new.path));
         let range = format!("{then}...{head}");
         let log = git.call(&["log", "--left-right", "--no-show-signature", "--format=%m%h %s", &range, "--"]);
         let log = log.lines().unwrap_or_default();
         if log.iter().any(|row| row.starts_with('<')) {
-            let refs = git.call(&["for-each-ref", "--format=%(refname:short)", "--contains", then, "refs/heads", "refs/remotes"]);
+            let refs = git.call(&[
+                "for-each-ref",
+                "--format=%(refname:short)",
+                "--contains",
+                then,
+                "refs/heads",
+                "refs/remotes",
+            ]);
             let branches = refs.lines().unwrap_or_default();
             let lies = if branches.is_empty() { Whereabouts::Rewritten } else { Whereabouts::OnBranches(branches) };
             return CommitState::NotInHistory(lies);
         }
         let commits = log.iter().filter_map(|row| row.get(1..)?.split_once(' '));
-        self.drift.commits = commits.map(|(hash, subject)| Commit { hash: hash.into(), subject: line(subject, 100) }).collect();
+        self.drift.commits =
+            commits.map(|(hash, subject)| Commit { hash: hash.into(), subject: line(subject, 100) }).collect();
         self.drift.commit_count = log.len();
         CommitState::Behind { commits: log.len() }
     }

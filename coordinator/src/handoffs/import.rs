@@ -147,7 +147,9 @@ impl Importer<'_> {
         snapshot.saved_at = snapshot.saved_at.min(Time::now());
         let token = hub.with(|state| {
             let handoffs = &state.handoffs;
-            let is_import = |token: &Token| handoffs.listing(token).is_some_and(|listing| listing.view.kind == SnapshotKind::Imported);
+            let is_import = |token: &Token| {
+                handoffs.listing(token).is_some_and(|listing| listing.view.kind == SnapshotKind::Imported)
+            };
             snapshot.parent.take_if(|parent| !is_import(parent));
             match &snapshot.token {
                 Some(own) if is_name(own.as_str()) && handoffs.listing(own).is_none() => own.clone(),

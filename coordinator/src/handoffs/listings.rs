@@ -111,8 +111,10 @@ impl Handoffs {
 
     /// Newest first. Those of checkpoints are found through their checkpoints.
     pub fn listings_where(&self, wanted: impl Fn(&Listing) -> bool) -> Vec<&Listing> {
-        let mut found: Vec<&Listing> =
-            self.listings().filter(|listing| listing.view.kind != SnapshotKind::Checkpoint && wanted(listing)).collect();
+        let mut found: Vec<&Listing> = self
+            .listings()
+            .filter(|listing| listing.view.kind != SnapshotKind::Checkpoint && wanted(listing))
+            .collect();
         // An import is as old as it says; all else is in the order in which it happened.
         let by_date = found.iter().any(|listing| listing.view.kind == SnapshotKind::Imported);
         found.sort_by_key(|listing| Reverse((by_date.then_some(listing.view.saved_at), listing.sequence)));
@@ -247,7 +249,8 @@ impl Handoffs {
         {
             cautions.push(Caution::PickedUpBy { chat: chat.clone() });
         }
-        if let (SnapshotKind::Saved | SnapshotKind::Automatic, Some(author)) = (listing.view.kind, &listing.view.session)
+        if let (SnapshotKind::Saved | SnapshotKind::Automatic, Some(author)) =
+            (listing.view.kind, &listing.view.session)
             && !author.is_anonymous()
             && let Some(latest) = &self.lineage(author).latest
             && self.listing(latest).is_some_and(|newer| newer.sequence > listing.sequence)
@@ -317,7 +320,8 @@ impl Handoffs {
     }
 
     pub fn unload_except<'a>(&mut self, chats: impl Iterator<Item = &'a SessionId>) {
-        let needed: BTreeSet<&Token> = chats.filter_map(|chat| self.lineages.get(chat)).flat_map(Lineage::sources).collect();
+        let needed: BTreeSet<&Token> =
+            chats.filter_map(|chat| self.lineages.get(chat)).flat_map(Lineage::sources).collect();
         self.recalled.retain(|token, _| needed.contains(token));
     }
 
@@ -376,7 +380,8 @@ impl Handoffs {
 
     /// The automatic handoffs from before `cutoff` from which neither a handoff that stays nor a `live` chat descends.
     pub fn expired<'a>(&self, cutoff: Time, live: impl Iterator<Item = &'a SessionId>) -> Vec<Token> {
-        let stays = |listing: &&Listing| listing.view.kind != SnapshotKind::Automatic || listing.view.saved_at >= cutoff;
+        let stays =
+            |listing: &&Listing| listing.view.kind != SnapshotKind::Automatic || listing.view.saved_at >= cutoff;
         let mut to_keep: Vec<&Token> = self.listings().filter(stays).map(|listing| &listing.view.token).collect();
         to_keep.extend(live.filter_map(|session| self.lineage(session).parent.as_ref()));
         let mut kept = BTreeSet::new();
@@ -391,7 +396,10 @@ impl Handoffs {
     /// Adds who took the chat's work over. The rest of a lineage comes back with the copies of its saves.
     pub fn back_up(&self, session: &SessionId, rows: &mut Rows) {
         if let Some(heir) = self.lineage(session).heir.clone() {
-            rows.insert(row_key::<Lineage>(session), serde_json::json!(Lineage { heir: Some(heir), ..Lineage::default() }));
+            rows.insert(
+                row_key::<Lineage>(session),
+                serde_json::json!(Lineage { heir: Some(heir), ..Lineage::default() }),
+            );
         }
     }
 }

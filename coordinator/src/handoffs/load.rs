@@ -79,7 +79,9 @@ impl Asked<'_> {
         })?;
         match choice {
             Choice::Token(token) => stored(hub, &token).map(Some),
-            Choice::LiveChat(chat) => as_it_stands(hub, &chat, !options.look_only && chat != self.caller.session).map(Some),
+            Choice::LiveChat(chat) => {
+                as_it_stands(hub, &chat, !options.look_only && chat != self.caller.session).map(Some)
+            }
             Choice::Likeliest(token, mut others) => {
                 let snapshot = stored(hub, &token)?;
                 others.retain(|other| options.saved_in.is_none() || other.worktree == options.saved_in);

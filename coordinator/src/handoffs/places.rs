@@ -26,7 +26,8 @@ fn hex<'a>(bytes: impl Iterator<Item = &'a u8>) -> String {
 
 /// The hash of what lies at `path`: empty if nothing does, None if it cannot be read.
 pub fn sha256_of(worktree: &WorktreePath, path: &str) -> Option<String> {
-    let content = disk::look(&worktree.file(RepoPath::parse(path).ok()?), FILE_BYTES).filter(|content| !content.large)?;
+    let content =
+        disk::look(&worktree.file(RepoPath::parse(path).ok()?), FILE_BYTES).filter(|content| !content.large)?;
     Some(if content.mode == jkz_git::mode::ABSENT { String::new() } else { sha256(&content.bytes) })
 }
 
@@ -48,11 +49,7 @@ pub fn record(path: &str, bytes: &[u8], lines: &[(u32, u32)], symbols: &[String]
         let marked = lines
             .into_iter()
             .flat_map(|(first, last)| marks.iter().take(last as usize).skip(first as usize - 1).take(MARKED_LINES));
-        Anchor {
-            symbol: symbol.cloned(),
-            lines,
-            marks: hex(marked.flatten()),
-        }
+        Anchor { symbol: symbol.cloned(), lines, marks: hex(marked.flatten()) }
     };
     let mut anchors: Vec<Anchor> = lines.iter().map(|&range| anchor(None, Some(range))).collect();
     if !symbols.is_empty() {

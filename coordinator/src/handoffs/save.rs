@@ -37,7 +37,8 @@ impl Answer<Save> for Asked<'_> {
         hub.recall(session);
         let (token, mut snapshot, reused) = hub.with(|state| -> Result<_> {
             lifecycle::enrol(state, caller)?;
-            let mut snapshot = Snapshot { git, ..drafting::draft(state, session, worktree, *draft, SnapshotKind::Saved) };
+            let mut snapshot =
+                Snapshot { git, ..drafting::draft(state, session, worktree, *draft, SnapshotKind::Saved) };
             if then != AfterSave::Stay
                 && let Some((token, last)) = drafting::reusable_save(state, session, &snapshot)
             {
@@ -107,7 +108,8 @@ fn keep_paths(draft: &mut Draft, caller: &Caller) -> Vec<Kept> {
 fn refreshed(earlier: &[Kept], worktree: &WorktreePath) -> Vec<Kept> {
     let refresh = |kept: &Kept| {
         let Some(bytes) = places::read(worktree, &kept.path) else { return kept.clone() };
-        let (named, plain): (Vec<Anchor>, Vec<Anchor>) = kept.anchors.iter().cloned().partition(|anchor| anchor.symbol.is_some());
+        let (named, plain): (Vec<Anchor>, Vec<Anchor>) =
+            kept.anchors.iter().cloned().partition(|anchor| anchor.symbol.is_some());
         let lines = places::resolve(&Kept { anchors: plain, ..kept.clone() }, worktree, None, false).lines;
         let symbols: Vec<String> = named.into_iter().filter_map(|anchor| anchor.symbol).collect();
         places::record(&kept.path, &bytes, &lines, &symbols)
@@ -152,7 +154,8 @@ pub(super) fn add_files(hub: &Hub, snapshot: &mut Snapshot) {
     // The disk speaks for the chat only where it has not changed since. Elsewhere the journal does, or the last save.
     let has_changed = |file: &Uncommitted| places::changed_at(worktree, &file.path) > snapshot.saved_at;
     let hashed = snapshot.edited.iter().filter(|kept| kept.sha256.is_some());
-    let journaled = hashed.map(|kept| Uncommitted { path: kept.path.clone(), status: " M".into(), sha256: kept.sha256.clone() });
+    let journaled =
+        hashed.map(|kept| Uncommitted { path: kept.path.clone(), status: " M".into(), sha256: kept.sha256.clone() });
     let recorded = journaled.chain(std::mem::take(&mut git.uncommitted)).filter(has_changed);
     git.uncommitted = now.uncommitted.into_iter().filter(|file| !has_changed(file)).chain(recorded).collect();
     git.uncommitted.sort_by(|one, other| one.path.cmp(&other.path));

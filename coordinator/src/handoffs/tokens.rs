@@ -28,5 +28,6 @@ pub fn tokens(task: &str, seed: u64) -> impl Iterator<Item = Token> {
         .collect();
     words.dedup();
     let stem = words.into_iter().chain(cycle(THINGS, seed >> 16)).take(2).collect::<Vec<_>>().join("-");
-    cycle(THINGS, seed).map(move |last| Token::try_from(format!("{stem}-{last}")).expect("it has only letters, digits and hyphens"))
+    cycle(THINGS, seed)
+        .map(move |last| Token::try_from(format!("{stem}-{last}")).expect("it has only letters, digits and hyphens"))
 }

@@ -2,7 +2,9 @@
 
 use super::read_all;
 use crate::ownership::lines::{Mark, Run, split};
-use crate::ownership::{AuthorId, Committed, Ledger, Loss, Owner, Share, Stat, TextChanges, TextId, Version, VersionFiles};
+use crate::ownership::{
+    AuthorId, Committed, Ledger, Loss, Owner, Share, Stat, TextChanges, TextId, Version, VersionFiles,
+};
 use crate::store::{Row, Store};
 use jkz_git::{Git, Reader};
 use jkz_proto::project::Project;

@@ -84,7 +84,9 @@ impl Stat {
     /// All zero for a file that is not there.
     pub fn of(found: Option<&Metadata>) -> Self {
         match found {
-            Some(found) if !found.is_dir() => Self { changed: Stamp::changed(found), size: found.len(), inode: found.ino() },
+            Some(found) if !found.is_dir() => {
+                Self { changed: Stamp::changed(found), size: found.len(), inode: found.ino() }
+            }
             _ => Self::default(),
         }
     }

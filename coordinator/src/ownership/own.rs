@@ -133,7 +133,8 @@ fn separate(
         if opened.ledger.head != work.head || (is_behind && !is_edited()) {
             return Ok(None);
         }
-        for (lines, authors) in opened.weave().stretches().into_iter().filter(|(_, authors)| !authors.is_disjoint(&own)) {
+        for (lines, authors) in opened.weave().stretches().into_iter().filter(|(_, authors)| !authors.is_disjoint(&own))
+        {
             for &other in authors.difference(&own) {
                 work.tangled.push(Tangle { path: path.clone(), lines, with: hub.with(|state| guarded(state, other)) });
             }
@@ -146,7 +147,8 @@ fn separate(
 fn own_file(git: &Git, path: RepoPath, opened: &Opened, own: &BTreeSet<AuthorId>) -> Result<OwnFile> {
     let ledger = &opened.ledger;
     let content = opened.weave().content_with(|author| own.contains(&author));
-    let set_the_mode = ledger.mode_by.is_some_and(|owner| own.contains(&owner.author)) || ledger.base.mode == mode::ABSENT;
+    let set_the_mode =
+        ledger.mode_by.is_some_and(|owner| own.contains(&owner.author)) || ledger.base.mode == mode::ABSENT;
     let takes_mode = set_the_mode && (ledger.present.mode != mode::ABSENT || content.is_empty());
     let mode = if takes_mode { ledger.present.mode } else { ledger.base.mode };
     let blob = if ledger.large || mode == mode::ABSENT { None } else { Some(git.store(&content)?) };

@@ -110,7 +110,8 @@ impl<'a> Record<'a> {
             return Ok(());
         }
         let Some(content) = look(self.file, FILE_BYTES) else { return Ok(()) };
-        let at = content.stat.filter(Stat::exists).map_or_else(|| changed_at(&self.file.on_disk()), |stat| stat.changed);
+        let at =
+            content.stat.filter(Stat::exists).map_or_else(|| changed_at(&self.file.on_disk()), |stat| stat.changed);
         let is_edited = self.hub.with(|state| state.ownership.spans.has_edit_of(self.file));
         let text = if is_edited { as_text(&content.bytes) } else { String::new() };
         let seen = Sighting { content, text, at, now: Stamp::roughly_now() };
@@ -269,7 +270,12 @@ fn steps_to(ownership: &mut Ownership, file: &RepoFile, seen: Sighting, how: Ref
 }
 
 /// Steps to the states that the file was seen in before commands, where those are newer than its ledger.
-pub(super) fn steps_before_commands(ownership: &mut Ownership, file: &RepoFile, known: Option<Stat>, until: Stamp) -> Vec<Step> {
+pub(super) fn steps_before_commands(
+    ownership: &mut Ownership,
+    file: &RepoFile,
+    known: Option<Stat>,
+    until: Stamp,
+) -> Vec<Step> {
     let mut steps = Vec::new();
     for content in ownership.spans.take_seen(file, until) {
         let at = content.stat.unwrap_or_default().changed;

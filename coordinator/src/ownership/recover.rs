@@ -90,7 +90,12 @@ pub fn note_recovered(hub: &Hub, session: &SessionId, files: impl Iterator<Item 
     }
 }
 
-fn merge_back(record: Record, git: &Git, losses: &[Loss], plan: &mut RecoverPlan) -> std::result::Result<(), SkipReason> {
+fn merge_back(
+    record: Record,
+    git: &Git,
+    losses: &[Loss],
+    plan: &mut RecoverPlan,
+) -> std::result::Result<(), SkipReason> {
     let failed = |failure: Failure| SkipReason::Failed(failure.message);
     let file = record.file;
     let mut texts = Vec::new();

@@ -36,7 +36,8 @@ impl Answer<Lease> for Asked<'_> {
         let at = hub.file_clock.now();
         hub.with(|state| {
             let ownership = &mut state.ownership;
-            let author = if caller.session.is_anonymous() { AuthorId::NOBODY } else { ownership.authors.of(&caller.session) };
+            let author =
+                if caller.session.is_anonymous() { AuthorId::NOBODY } else { ownership.authors.of(&caller.session) };
             ownership.spans.note_running(&caller.session);
             ownership.spans.end_lease(&caller.worktree, at);
             ownership.spans.begin_lease(&caller.session, author, &caller.worktree, at);
@@ -52,7 +53,9 @@ impl Answer<Changed> for Asked<'_> {
         refs::check_head(hub, &caller.worktree);
         scan::scan(hub, &reader, &caller.worktree, Doubt::Dismiss)?;
         match why {
-            Cause::Restored { checkpoint } => hub.with(|state| news::tell_of_restore(state, caller, &checkpoint, &paths)),
+            Cause::Restored { checkpoint } => {
+                hub.with(|state| news::tell_of_restore(state, caller, &checkpoint, &paths))
+            }
             Cause::Committed => {
                 let listed = paths.iter().map(|path| path.as_str()).collect::<Vec<_>>().join(", ");
                 hub.with(|state| state.announce(Happening::Committed, &caller.session, &listed));

@@ -82,7 +82,15 @@ pub struct Revised {
 impl<'a> Revision<'a> {
     pub fn of(known: &'a Opened) -> Self {
         let Opened { ledger, base, present } = known;
-        Self { known, ledger: ledger.clone(), weave: known.weave(), base, present, vanished: Vec::new(), returned: Vec::new() }
+        Self {
+            known,
+            ledger: ledger.clone(),
+            weave: known.weave(),
+            base,
+            present,
+            vanished: Vec::new(),
+            returned: Vec::new(),
+        }
     }
 
     /// `lost` has the texts of the losses that the step may bring back.
@@ -100,7 +108,8 @@ impl<'a> Revision<'a> {
         }
         let applied = self.weave.apply(&step.content.bytes, step.by, &returning);
         let mode_is_back = |loss: &Loss| loss.with.mode == loss.without.mode || loss.with.mode == step.content.mode;
-        let back = candidates.into_iter().zip(applied.returned).filter(|(loss, is_back)| *is_back && mode_is_back(loss));
+        let back =
+            candidates.into_iter().zip(applied.returned).filter(|(loss, is_back)| *is_back && mode_is_back(loss));
         let back: Vec<Loss> = back.map(|(loss, _)| loss).collect();
         self.ledger.losses.retain(|loss| !back.contains(loss));
         self.returned.extend(back.iter().map(|loss| loss.owner.author));
@@ -153,7 +162,8 @@ impl<'a> Revision<'a> {
     pub fn note_commit(&mut self, committed: &[u8]) {
         let uncommitted: BTreeSet<AuthorId> = self.known.weave().rebase(committed).shares().into_keys().collect();
         let had_lines = self.known.weave().shares();
-        self.vanished.retain(|gone| !had_lines.contains_key(&gone.owner.author) || uncommitted.contains(&gone.owner.author));
+        self.vanished
+            .retain(|gone| !had_lines.contains_key(&gone.owner.author) || uncommitted.contains(&gone.owner.author));
     }
 
     /// HEAD now has the file as `base`.

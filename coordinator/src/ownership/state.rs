@@ -96,14 +96,16 @@ impl Ownership {
 
     /// Whether the file, whose text is `text`, may hold an edit that is not recorded yet, by a chat other than `except`.
     pub(super) fn is_being_edited(&self, file: &RepoFile, except: Option<&SessionId>, text: &str, now: Stamp) -> bool {
-        self.edits.of(file).any(|edit| Some(&edit.session) != except) || self.spans.may_be_editing(file, except, text, now)
+        self.edits.of(file).any(|edit| Some(&edit.session) != except)
+            || self.spans.may_be_editing(file, except, text, now)
     }
 
     /// The author of another chat's edit that shows in `text` though it is not recorded yet. It is noted as overtaken.
     pub(super) fn overtake(&mut self, file: &RepoFile, except: &SessionId, text: &str) -> Option<AuthorId> {
         let queued = self.edits.of(file).filter(|edit| edit.after.as_deref() == Some(text));
         let queued = queued.map(|edit| (&edit.session, edit.author));
-        let (other, author) = queued.chain(self.spans.edits_shown_in(file, text)).find(|(other, _)| *other != except)?;
+        let (other, author) =
+            queued.chain(self.spans.edits_shown_in(file, text)).find(|(other, _)| *other != except)?;
         let other = other.clone();
         self.edits.note_overtaken(file, other);
         Some(self.authors.current(author))

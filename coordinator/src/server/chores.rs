@@ -127,9 +127,7 @@ fn watch_process(hub: Arc<Hub>, process: Process) {
         spool::drain(&hub);
         hub.with(|state| lifecycle::process_died(state, process, Ending::Killed));
     });
-    watching
-        .map(drop)
-        .unwrap_or_else(|cause| log(format_args!("cannot watch process {}: {cause}", process.pid)));
+    watching.map(drop).unwrap_or_else(|cause| log(format_args!("cannot watch process {}: {cause}", process.pid)));
 }
 
 /// The scheduler is given intervals only: it misreads five-field schedules in local time.

@@ -108,7 +108,8 @@ impl Connection {
             Some(Ask::Event { event, patience }) => self.report(event, patience).await,
             Some(Ask::Op { caller, op }) => self.carry_out(caller, op, busy).await,
             None => {
-                let message = format!("the coordinator is jkz {}, and cannot read this request from jkz {client}", release());
+                let message =
+                    format!("the coordinator is jkz {}, and cannot read this request from jkz {client}", release());
                 let failure = Failure::new(message).hint("use the newer jkz, or run `jkz coordinator stop` with it");
                 self.answer::<()>(Err(failure)).await
             }

@@ -61,7 +61,9 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
 
 fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
     let (changed, named) = match &event.what {
-        What::WillEdit { edits } => (edits.iter().map(|edit| disk::changed_at(&edit.file.on_disk())).collect(), Vec::new()),
+        What::WillEdit { edits } => {
+            (edits.iter().map(|edit| disk::changed_at(&edit.file.on_disk())).collect(), Vec::new())
+        }
         What::WillRun { reads_only: false, command, cwd, .. } => (Vec::new(), named_files(hub, command, cwd)),
         What::Ran { reads_only: false, .. } => Default::default(),
         _ => return Seen::default(),

@@ -33,7 +33,12 @@ enum StoredProcesses {
     Gone,
 }
 
-pub fn open_hub(project: Project, client: Client, instance: &InstanceLock, chores: UnboundedSender<Chore>) -> Result<Hub> {
+pub fn open_hub(
+    project: Project,
+    client: Client,
+    instance: &InstanceLock,
+    chores: UnboundedSender<Chore>,
+) -> Result<Hub> {
     let store = Store::open(&project)?;
     migrate(&project, &store)?;
     let processes = settle_in(&project, &store)?;
@@ -44,7 +49,9 @@ pub fn open_hub(project: Project, client: Client, instance: &InstanceLock, chore
             Mishap::Missing => None,
             Mishap::SetAside(file) => Some(file),
         };
-        log(format_args!("the store was lost; {saves} saves and {checkpoints} checkpoints came back from their copies"));
+        log(format_args!(
+            "the store was lost; {saves} saves and {checkpoints} checkpoints came back from their copies"
+        ));
         hub.with(|state| {
             state.notices.raise(Alert::StoreLost { set_aside, claims: state.claims.all().count(), saves, checkpoints });
         });
@@ -56,7 +63,8 @@ pub fn open_hub(project: Project, client: Client, instance: &InstanceLock, chore
         hub.with(|state| state.outbox.ask(Chore::WatchWorktree(worktree)));
     }
     hub.with(|state| {
-        let dirs: Vec<_> = state.chats.live().filter_map(|(_, chat)| chat.opened_in.as_deref().map(text_path)).collect();
+        let dirs: Vec<_> =
+            state.chats.live().filter_map(|(_, chat)| chat.opened_in.as_deref().map(text_path)).collect();
         for dir in dirs {
             state.outbox.ask(Chore::WatchCrons(dir));
         }
@@ -66,7 +74,8 @@ pub fn open_hub(project: Project, client: Client, instance: &InstanceLock, chore
 
 /// Follows a project that has moved, and notes where the store is used from now on.
 fn settle_in(project: &Project, store: &Store) -> Result<StoredProcesses> {
-    let here = path_text(project.git.as_ref().map_or(&project.worktree, |git| git.common.parent().unwrap_or(&git.common)));
+    let here =
+        path_text(project.git.as_ref().map_or(&project.worktree, |git| git.common.parent().unwrap_or(&git.common)));
     let (was, boot): (String, String) = store.get(PLACE).unwrap_or_else(|| (here.clone(), boot_id()));
     let namespace: Option<u64> = store.get(NAMESPACE).unwrap_or_else(pid_namespace);
     if was != here {

@@ -1,6 +1,6 @@
 //! Opening the store: making it, checking it, setting a damaged one aside, following a project that moved.
 
-use super::copies::{Copies, ClaimsBackup, Rows};
+use super::copies::{ClaimsBackup, Copies, Rows};
 use super::file::{StoreFile, builder, is_damage, without_panic};
 use super::{FORMAT, ROWS, Store, unwritable};
 use crate::log::log;
@@ -61,7 +61,8 @@ impl Store {
         }
         if read_label(&self.file.path) != Some(store_format()) {
             let label = label_of(&self.file.path);
-            replace_durably(&label, store_format().to_string().as_bytes()).map_err(|cause| unwritable(&label, cause))?;
+            replace_durably(&label, store_format().to_string().as_bytes())
+                .map_err(|cause| unwritable(&label, cause))?;
         }
         Ok(())
     }

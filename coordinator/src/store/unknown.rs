@@ -86,12 +86,16 @@ mod tests {
         let known = json!({ "name": "a", "ended": "closed", "tasks": [{ "status": "pending" }] });
         let mut row = partly_known(stored, known).unwrap();
 
-        let renamed = json!({ "name": "b", "ended": "closed", "tasks": [{ "status": "completed" }, { "status": "pending" }] });
+        let renamed =
+            json!({ "name": "b", "ended": "closed", "tasks": [{ "status": "completed" }, { "status": "pending" }] });
         assert_eq!(
             *row.rewrite(renamed),
             json!({ "name": "b", "ended": "evicted", "colour": 3, "tasks": [{ "status": "completed" }, { "status": "blocked" }] })
         );
         row.rewrite(json!({ "name": "b", "ended": null }));
-        assert_eq!(*row.rewrite(json!({ "name": "b", "ended": "closed" })), json!({ "name": "b", "ended": "closed", "colour": 3 }));
+        assert_eq!(
+            *row.rewrite(json!({ "name": "b", "ended": "closed" })),
+            json!({ "name": "b", "ended": "closed", "colour": 3 })
+        );
     }
 }

@@ -40,7 +40,8 @@ fn probes(git: &Git, is_wanted: impl Fn(&WorktreePath) -> bool) -> Result<Vec<Pr
     let mut probes = Vec::new();
     for found in git.worktrees()? {
         let (worktree, branch) = (WorktreePath::try_from(found.path)?, found.head.branch);
-        let (true, Some(git), Some(head)) = (is_wanted(&worktree), Git::at(worktree.as_str()), found.head.commit) else {
+        let (true, Some(git), Some(head)) = (is_wanted(&worktree), Git::at(worktree.as_str()), found.head.commit)
+        else {
             continue;
         };
         let capture = git.capture(Form::Committed, &[])?;

@@ -38,7 +38,11 @@ impl Asked<'_> {
             let mut chats = views::chats_under(state, &worktree.on_disk());
             chats.retain(|chat| state.chats.worktree_of(&chat.session) == Some(worktree));
             // A chat that has just quit may ask about its own worktree.
-            chats.into_iter().filter(|chat| chat.live || chat.session != self.caller.session).map(|chat| chat.name).collect()
+            chats
+                .into_iter()
+                .filter(|chat| chat.live || chat.session != self.caller.session)
+                .map(|chat| chat.name)
+                .collect()
         })
     }
 }
@@ -50,6 +54,7 @@ fn unfinished(git: &Git, head: &Head, default_branch: Option<&str>) -> Option<St
     }
     let (Some(commit), Some(default)) = (&head.commit, default_branch) else { return Some(StillNeeded::GitCannotTell) };
     let local = default.split_once('/').map_or(default, |(_, name)| name);
-    let is_merged = git.is_ancestor(commit, default) || (head.branch.as_deref() != Some(local) && git.is_ancestor(commit, local));
+    let is_merged =
+        git.is_ancestor(commit, default) || (head.branch.as_deref() != Some(local) && git.is_ancestor(commit, local));
     (!is_merged).then(|| StillNeeded::NotMerged { into: default.to_owned() })
 }

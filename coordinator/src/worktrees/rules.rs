@@ -106,7 +106,14 @@ mod tests {
 
     #[test]
     fn each_side_hears_once_of_each_file_in_conflict() {
-        let side = |id| vec![ChatRef { session: session(id), name: ChatName::parse(id).unwrap(), description: String::new(), live: true }];
+        let side = |id| {
+            vec![ChatRef {
+                session: session(id),
+                name: ChatName::parse(id).unwrap(),
+                description: String::new(),
+                live: true,
+            }]
+        };
         let conflict = |files: &[&str]| Conflict {
             worktrees: [shop(), WorktreePath::parse("/side").unwrap()],
             branches: [None, None],

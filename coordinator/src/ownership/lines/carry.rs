@@ -126,8 +126,9 @@ impl Attribution {
                 let moved = || movable.get_mut(&new_words)?.pop_if(|from| same_signs(from));
                 let source = sources.iter().copied().find(|&at| owner_at(at).is_some()).or_else(moved);
                 self.carried.extend(sources.into_iter().chain(source));
-                let neighbours =
-                    |from: &usize| owner_at(*from).is_some_and(|owner| ![AuthorId::NOBODY, actor.author].contains(&owner.author));
+                let neighbours = |from: &usize| {
+                    owner_at(*from).is_some_and(|owner| ![AuthorId::NOBODY, actor.author].contains(&owner.author))
+                };
                 let near = hunk
                     .old
                     .clone()

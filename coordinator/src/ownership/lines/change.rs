@@ -97,7 +97,8 @@ impl<'a> Weave<'a> {
     fn damage(&self, mut hit: Vec<usize>, reworded: &BTreeSet<usize>, after: &Self) -> Vec<Damage> {
         let left: BTreeSet<AuthorId> = after.lines.iter().filter_map(|line| line.mark.author()).collect();
         hit.extend(
-            (0..self.lines.len()).filter(|&at| self.lines[at].mark.author().is_some_and(|author| !left.contains(&author))),
+            (0..self.lines.len())
+                .filter(|&at| self.lines[at].mark.author().is_some_and(|author| !left.contains(&author))),
         );
         let mut by_author: BTreeMap<AuthorId, (Owner, BTreeSet<usize>)> = BTreeMap::new();
         for at in hit {
@@ -288,7 +289,11 @@ mod tests {
             let (mut base, mut weave) = (&versions[0], Weave::clean(versions[0].as_bytes()));
             for version in &versions[1..] {
                 weave = weave
-                    .apply(version.as_bytes(), Owner { author: AuthorId(random.u32(..3)), inferred: random.bool() }, &[])
+                    .apply(
+                        version.as_bytes(),
+                        Owner { author: AuthorId(random.u32(..3)), inferred: random.bool() },
+                        &[],
+                    )
                     .weave;
                 if random.u8(..4) == 0 {
                     base = &versions[random.usize(..6)];

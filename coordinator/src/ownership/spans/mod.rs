@@ -164,7 +164,14 @@ impl Spans {
         }
     }
 
-    fn begin(&mut self, call: ToolCall, kind: Kind, author: AuthorId, worktree: &WorktreePath, start: Stamp) -> &mut Span {
+    fn begin(
+        &mut self,
+        call: ToolCall,
+        kind: Kind,
+        author: AuthorId,
+        worktree: &WorktreePath,
+        start: Stamp,
+    ) -> &mut Span {
         if kind != Kind::Lease {
             self.note_call(&call);
         }
@@ -193,7 +200,14 @@ impl Spans {
     }
 
     /// `named` has the files that the command names, as they are before it.
-    pub fn begin_command(&mut self, event: &Event, author: AuthorId, at: Stamp, command: &str, named: Vec<(RepoFile, Content)>) {
+    pub fn begin_command(
+        &mut self,
+        event: &Event,
+        author: AuthorId,
+        at: Stamp,
+        command: &str,
+        named: Vec<(RepoFile, Content)>,
+    ) {
         let with_files = self.open.iter_mut().rev().filter(|span| !span.named.is_empty());
         for span in with_files.skip(SPANS_WITH_FILES) {
             span.drop_contents();
@@ -353,7 +367,8 @@ impl Spans {
     pub fn unscanned_since(&self, worktree: &WorktreePath, counts: impl Fn(AuthorId) -> bool) -> Option<Stamp> {
         let scanned = self.scanned.get(worktree).copied().unwrap_or(0);
         let unscanned = self.past.iter().rev().take_while(|span| span.serial >= scanned).chain(&self.open);
-        let relevant = unscanned.filter(|span| span.phase == Phase::Running && span.reaches(worktree) && counts(span.author));
+        let relevant =
+            unscanned.filter(|span| span.phase == Phase::Running && span.reaches(worktree) && counts(span.author));
         relevant.map(|span| span.start).min()
     }
 
@@ -375,8 +390,14 @@ impl Spans {
     }
 
     /// The chats whose open edits of `file` have written what they meant to into `text`.
-    pub fn edits_shown_in<'a>(&'a self, file: &RepoFile, text: &str) -> impl Iterator<Item = (&'a SessionId, AuthorId)> {
-        self.edits_of(file).filter(|(_, intent)| intent.shows_in(text)).map(|(span, _)| (&span.call.session, span.author))
+    pub fn edits_shown_in<'a>(
+        &'a self,
+        file: &RepoFile,
+        text: &str,
+    ) -> impl Iterator<Item = (&'a SessionId, AuthorId)> {
+        self.edits_of(file)
+            .filter(|(_, intent)| intent.shows_in(text))
+            .map(|(span, _)| (&span.call.session, span.author))
     }
 
     /// Whether a recent command has named `file`.
