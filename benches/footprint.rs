@@ -1,10 +1,10 @@
 //! What jkz takes while nothing happens: memory, processor time and a model's context.
 
 use crate::calls::Calls;
+use crate::processes::{processor_time, trace_of_children};
 use crate::report::{self, Unit};
 use crate::scene::{self, CHATS, FILES, mebibytes};
 use crate::support::{Chat, Mcp, Project, Value, assert_has, json, text, wait_until};
-use std::fs;
 use std::time::{Duration, Instant};
 
 /// Longer than the coordinator puts off any background work, and than the servers keep a thread that has none.
@@ -33,15 +33,6 @@ fn work(project: &Project, chats: &[Chat]) -> Vec<Mcp> {
     chats.iter().enumerate().map(use_server).collect()
 }
 
-/// Changes whenever the process has had a child: the page faults of those it has reaped, and the ids of the rest.
-fn trace_of_children(pid: u32) -> (String, String) {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).expect("this section needs Linux");
-    let faults = stat.rsplit_once(')').unwrap().1.split_whitespace().nth(8).unwrap();
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
-    let living = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
-    (faults.to_owned(), living.collect())
-}
-
 fn await_calm(pid: u32) {
     let mut last = (trace_of_children(pid), Instant::now());
     wait_until("the coordinator has finished its background work", || {
@@ -51,21 +42,6 @@ fn await_calm(pid: u32) {
         }
         last.1.elapsed() > CALM
     });
-}
-
-#[cfg(target_os = "linux")]
-fn processor_time(pid: u32) -> Duration {
-    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
-    // SAFETY: both pointers are to values that outlive the calls.
-    let read =
-        unsafe { libc::clock_getcpuclockid(pid as i32, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0 };
-    assert!(read, "cannot read the clock of process {pid}");
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn processor_time(_pid: u32) -> Duration {
-    panic!("this section needs Linux")
 }
 
 pub fn idle() {

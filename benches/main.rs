@@ -6,6 +6,8 @@ mod footprint;
 mod growth;
 mod hcom;
 mod hooks;
+mod processes;
+mod record;
 mod report;
 mod scene;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -17,13 +19,14 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 11] = [
     ("hooks", hooks::alone),
     ("busy", hooks::beside_slow_work),
     ("crowd", hooks::in_a_crowd),
     ("chats", commands::chats),
     ("handoff", commands::handoff),
     ("checkpoint", commands::checkpoint),
+    ("record", record::run),
     ("idle", footprint::idle),
     ("context", footprint::context),
     ("growth", growth::run),

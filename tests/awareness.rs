@@ -278,17 +278,20 @@ fn a_shared_text_reaches_each_chat_once_as_data_within_the_budget() {
     }
 }
 
+/// Only git can make a file that has a filter, so a stand-in for git can hold up the record of this one.
+fn give_a_filter(project: &Project, path: &str) {
+    project.write(".git/info/attributes", format!("{path} filter=same\n"));
+    project.git(&["config", "filter.same.smudge", "cat"]);
+}
+
 #[test]
 fn changes_that_are_found_only_after_a_clear_go_with_the_work() {
     let project = Project::new();
     // The coordinator is held up over the first edit until the chat has been cleared.
     let root = project.root.display();
+    give_a_filter(&project, "cart.py");
     project.sh("rm ../bin/git; mkfifo ../go");
-    project.git_that(
-        "../bin/git",
-        "*check-ignore*",
-        &format!("mkdir {root}/held 2>/dev/null && read line < {root}/go"),
-    );
+    project.git_that("../bin/git", "*--filters*", &format!("mkdir {root}/held 2>/dev/null && read line < {root}/go"));
     let mut chat = project.chat("ann");
     chat.edit("cart.py", "return 1", "return 10");
     wait_until("the coordinator is held up", || project.root.join("held").exists());
@@ -301,16 +304,17 @@ fn changes_that_are_found_only_after_a_clear_go_with_the_work() {
 #[test]
 fn a_command_that_sees_a_file_before_its_edit_is_worked_in_loses_nobody_a_line() {
     let mut project = Project::new();
+    give_a_filter(&project, "README.md");
     let gate = project.root.join("gate");
-    project.git_that("../slow/git", "*check-ignore*", &format!("while [ -e {} ]; do sleep 0.02; done", gate.display()));
+    project.git_that("../slow/git", "*--filters*", &format!("while [ -e {} ]; do sleep 0.02; done", gate.display()));
     project.env.insert("PATH".into(), format!("{}:/usr/bin:/bin", project.root.join("slow").display()));
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     ann.edit("cart.py", "return 1", "return 10");
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
     project.write(&gate, "");
-    ann.write("first.txt", "holds up the queue\n");
+    ann.write("README.md", "holds up the queue\n");
     ann.edit("cart.py", "return 10", "return 11");
-    bob.bash("cat cart.py");
+    bob.bash("cp cart.py /dev/null");
     std::fs::remove_file(gate).unwrap();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
     assert_has(&ann.jkz(&["recover"]).exits(1), &["nothing to recover"]);
