@@ -12,9 +12,14 @@ mod crons;
 #[cfg(target_os = "linux")]
 mod faults;
 mod guard;
+mod guard_under_load;
 mod handoffs;
+mod identity;
 mod imports;
 mod mcp;
 mod real_client;
+mod record;
 mod registry;
 mod simulation;
+mod unreadable;
+mod upgrade;

@@ -5,6 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
+/// How often a call is tried while jkz says that it could not check it. Few, so that a guard which waits still fails.
+const TRIES: usize = 4;
+
 pub struct Chat<'a> {
     project: &'a Project,
     pub name: String,
@@ -41,6 +44,11 @@ impl Answer {
 
     fn and(self, later: Self) -> Self {
         Self { context: self.context + &later.context, ..self }
+    }
+
+    /// Whether the call was let through with the warning that jkz could not check it.
+    pub fn is_unchecked(&self) -> bool {
+        self.decision.is_empty() && self.context.contains("jkz could not check this call")
     }
 
     #[track_caller]
@@ -153,7 +161,12 @@ impl<'a> Chat<'a> {
 
     /// A tool that is about to run.
     pub fn before(&self, name: &str, input: &Value) -> Answer {
-        self.hook("PreToolUse", json!({ "tool_name": name, "tool_input": input }))
+        let ask = || self.hook("PreToolUse", json!({ "tool_name": name, "tool_input": input }));
+        let (mut answer, mut tries) = (ask(), 1);
+        while self.project.retries_unchecked && answer.is_unchecked() && tries < TRIES {
+            (answer, tries) = (ask(), tries + 1);
+        }
+        answer
     }
 
     pub fn cron(&self, id: &str, schedule: &str, prompt: &str) -> Answer {

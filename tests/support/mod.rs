@@ -2,12 +2,15 @@
 
 pub mod chat;
 pub mod claude;
+pub mod fixture;
+pub mod git;
 pub mod mcp;
 pub mod model;
 pub mod project;
 pub mod tmux;
 
 pub use chat::{Answer, Chat};
+pub use git::StandInGit;
 pub use mcp::Mcp;
 pub use project::{Output, Project};
 pub use serde_json::{Value, json};

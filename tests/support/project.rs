@@ -16,6 +16,8 @@ pub struct Project {
     pub binary: PathBuf,
     /// The whole environment of every child.
     pub env: BTreeMap<String, String>,
+    /// Whether chats repeat a call that they are told was not checked.
+    pub retries_unchecked: bool,
     _scratch: tempfile::TempDir,
 }
 
@@ -73,6 +75,7 @@ impl Project {
     }
 
     /// A folder outside git. `JKZ_TEST_BINARY` names a binary to test in place of the one just built.
+    /// `JKZ_TEST_DEFAULT_DEADLINE` applies [`Self::use_default_deadline`] to every project.
     pub fn plain(name: &str) -> Self {
         // Socket paths under it must stay short.
         let scratch = tempfile::Builder::new().prefix("jkz").tempdir_in("/tmp").unwrap();
@@ -94,9 +97,18 @@ impl Project {
         ];
         let binary = std::env::var_os("JKZ_TEST_BINARY").map_or(env!("CARGO_BIN_EXE_jkz").into(), PathBuf::from);
         let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        let project = Self { root, dir, home, binary, env, _scratch: scratch };
+        let mut project = Self { root, dir, home, binary, env, retries_unchecked: false, _scratch: scratch };
+        if std::env::var_os("JKZ_TEST_DEFAULT_DEADLINE").is_some() {
+            project.use_default_deadline();
+        }
         project.program("gh", "echo 'To get started with GitHub CLI, please run:  gh auth login' >&2; exit 4");
         project
+    }
+
+    /// Gives hooks the deadline that users have. A debug build on a busy machine can miss it, so chats retry.
+    pub fn use_default_deadline(&mut self) {
+        self.env.remove("JKZ_HOOK_DEADLINE_MS");
+        self.retries_unchecked = true;
     }
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
@@ -209,6 +221,30 @@ impl Project {
     pub fn coordinator(&self) -> u32 {
         self.jkz(&["list"]).ok();
         self.json(&["coordinator", "status"])["pid"].as_u64().unwrap() as u32
+    }
+
+    /// Whether the check of `jkz doctor` with this name passes, and what it says.
+    #[track_caller]
+    pub fn diagnosis(&self, name: &str) -> (bool, String) {
+        let report = self.json(&["doctor"]);
+        let check = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
+        let check = check.unwrap_or_else(|| panic!("no check of {name} in {report}"));
+        (check["ok"] == true, super::text(&check["detail"]))
+    }
+
+    /// Stops the coordinator cleanly, so that all it knows is in the store.
+    pub fn stop_coordinator(&self) {
+        let pid = self.coordinator();
+        self.jkz(&["coordinator", "stop"]).ok();
+        wait_until("the coordinator has gone", || !is_alive(pid));
+    }
+
+    /// Suspends the coordinator, and returns its pid once it stands still.
+    pub fn freeze_coordinator(&self) -> u32 {
+        let pid = self.coordinator();
+        signal(pid, libc::SIGSTOP);
+        wait_until("it stands still", || self.sh(&format!("ps -o stat= -p {pid}")).trim().starts_with('T'));
+        pid
     }
 
     pub fn kill_coordinator(&self) {
