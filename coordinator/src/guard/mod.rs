@@ -76,7 +76,7 @@ pub fn decide(hub: &Hub, event: &Event, finding: Finding) -> Option<Objection> {
 }
 
 /// The chat hears that its call went unjudged, unless the user has turned the guard off.
-pub fn admit(event: &Event, why: Unjudged) -> Option<Unjudged> {
+pub fn report_unjudged(event: &Event, why: Unjudged) -> Option<Unjudged> {
     (setting(event) != Guard::Off).then_some(why)
 }
 

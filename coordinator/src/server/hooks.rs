@@ -90,9 +90,9 @@ async fn judge(server: &Server, event: &Arc<Event>, deadline: Instant, verdict: 
         Ok(failed) => {
             let failure = failed.and_then(Result::err).unwrap_or_else(|| Failure::from(Refusal::Bug));
             log(format_args!("the guard failed: {failure}"));
-            verdict.unjudged = guard::admit(event, Unjudged::Failed(failure.message));
+            verdict.unjudged = guard::report_unjudged(event, Unjudged::Failed(failure.message));
         }
-        Err(_) => verdict.unjudged = guard::admit(event, Unjudged::OutOfTime),
+        Err(_) => verdict.unjudged = guard::report_unjudged(event, Unjudged::OutOfTime),
     }
     let is_refused = verdict.objection.as_ref().is_some_and(|objection| objection.level == Level::Refuse);
     if !is_refused && matches!(event.what, What::WillRun { .. }) {

@@ -98,8 +98,4 @@ impl<K: Hash + Eq, V> Memo<K, V> {
         }
         Ok(value)
     }
-
-    pub fn clear(&self) {
-        *lock(&self.0) = HashMap::new();
-    }
 }

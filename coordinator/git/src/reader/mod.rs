@@ -48,14 +48,6 @@ impl Reader {
         self.git.read_stashes()
     }
 
-    /// Frees the index (about 140 bytes a file), the trees and the mapped packs. Call it when work is done.
-    pub fn release(&self) {
-        self.index.clear();
-        self.store.clear();
-        self.ignore_files.clear();
-        *lock(&self.trees) = objects::Trees::default();
-    }
-
     pub(crate) fn hash(&self) -> Result<gix_hash::Kind> {
         Ok(self.config()?.hash)
     }

@@ -99,7 +99,6 @@ fn objects_are_read_loose_packed_borrowed_and_with_either_hash() {
             assert_reads_index(&repo, &reader);
             repo.sh("git gc -q --aggressive --prune=now");
             assert_reads_commit(&repo, &reader, &repo.sh("git rev-parse HEAD~2"));
-            reader.release();
             assert_reads_commit(&repo, &reader, &commit);
 
             repo.sh(&format!("git worktree add -q ../linked-{hash} HEAD~; git clone -qs . ../shared-{hash}"));
