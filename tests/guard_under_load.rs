@@ -45,6 +45,27 @@ fn a_fresh_edit_is_guarded_while_git_fails() {
     fresh_edits_are_guarded(StandInGit::fail);
 }
 
+#[test]
+fn an_alias_is_guarded_while_git_hangs() {
+    let (project, git) = with_stand_in();
+    project.git(&["config", "alias.wipe", "reset --hard"]);
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10").passed();
+    git.hold();
+    assert_refused_for_ann("git wipe", bob.propose("git wipe"));
+}
+
+#[test]
+fn an_alias_does_not_pass_in_silence_while_git_fails() {
+    let (project, git) = with_stand_in();
+    project.git(&["config", "alias.wipe", "reset --hard"]);
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10").passed();
+    git.fail();
+    let answer = bob.propose("git wipe");
+    assert!(answer.decision == "deny" || answer.is_unchecked(), "{answer:?}");
+}
+
 fn a_stash_is_guarded(break_git: fn(&StandInGit)) {
     let (project, git) = with_stand_in();
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));

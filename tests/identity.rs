@@ -72,7 +72,7 @@ fn a_claim_on_a_folder_does_not_cover_one_whose_name_only_begins_alike() {
     bob.write("src/ab/x.py", "x\n").passed();
     bob.write("src/a.py", "x\n").passed();
     bob.jkz(&["claim", "path", "src/ab"]).ok();
-    assert_eq!(owners(&project, "src/a"), [""; 0]);
+    assert_eq!(column(&project.json(&["who", "src/a"])["chats"], "name"), ["ann"]);
     ann.propose("rm -rf src/a").passed();
 }
 

@@ -4,9 +4,6 @@ use crate::awareness::owners;
 use crate::support::*;
 use std::fs;
 
-/// The one git call of the sweep that follows a coordinator's start by a few seconds.
-const SWEEP: &str = "worktree list";
-
 fn versions(project: &Project) -> usize {
     fs::read_dir(project.state().join("versions")).map_or(0, Iterator::count)
 }
@@ -17,15 +14,18 @@ fn noise(seed: u64, bytes: usize) -> String {
     (1..=bytes).map(|at| if at % 100 == 0 { '\n' } else { random.alphanumeric() }).collect()
 }
 
-/// The git calls of a new coordinator from before `work` until it has swept and stopped, without the sweep's own.
+/// The git calls of a new coordinator from before `work` until it has swept and stopped.
+/// The sweep comes seconds after the start, and so after any scan that `work` sets off.
 fn calls_during(project: &Project, git: &StandInGit, work: impl FnOnce()) -> Vec<String> {
     project.stop_coordinator();
     git.forget_calls();
+    let stray = project.state().join("versions/stray");
+    project.write(&stray, "");
     project.coordinator();
     work();
-    git.await_call(SWEEP);
+    wait_until("the sweep has removed the stray file", || !stray.exists());
     project.stop_coordinator();
-    git.calls().into_iter().filter(|call| !call.contains(SWEEP)).collect()
+    git.calls()
 }
 
 #[test]
@@ -39,8 +39,8 @@ fn an_ordinary_edit_starts_no_git_and_adds_no_ref_or_object() {
         ann.edit("cart.py", "return 1", "return 10").passed();
         bob.edit("cart.py", "return 2", "return 20").passed();
         ann.write("src/new.py", "new\n").passed();
-        wait_until("the edits are recorded", || versions(&project) >= 3);
     });
+    assert_eq!(versions(&project), 3, "the edits are recorded");
     assert_eq!(calls, [""; 0]);
     assert_eq!(owners(&project, "."), ["ann 2-2", "bob 6-6", "ann 1-1"]);
     assert_eq!(in_git(), before);

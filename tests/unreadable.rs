@@ -1,5 +1,6 @@
 //! Rows that a later release wrote: those that cannot be decoded, and those that are only partly understood.
 
+use crate::awareness::owners;
 use crate::support::*;
 use std::fs;
 
@@ -52,8 +53,43 @@ fn a_row_that_cannot_be_decoded_is_kept_across_restarts_and_named_by_doctor() {
         }
         let (file, bytes) = (fs::read(project.state().join("store.redb")).unwrap(), stored.to_string().into_bytes());
         assert!(file.windows(bytes.len()).any(|window| window == bytes), "{key} is no longer in the store");
-        assert_eq!(crate::awareness::owners(&project, "new.txt"), ["ann 1-1"], "{key}");
+        assert_eq!(owners(&project, "new.txt"), ["ann 1-1"], "{key}");
         assert_eq!(ann.jkz(&["claim", "number", "migrations"]).ok(), "3\n", "{key}");
+    }
+}
+
+#[test]
+fn a_file_whose_ledger_cannot_be_decoded_is_guarded_afresh() {
+    let project = Project::new();
+    let key = format!("ledger/{}\0cart.py", project.dir.display());
+    plant(&project, |rows| rows[&key] = json!({ "runs": "by word" }));
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10").passed();
+    project.stop_coordinator();
+    assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
+    assert_has(bob.edit("cart.py", "return 10", "return 11").refused(), &["ann"]);
+    assert_named_by_doctor(&project, "cart.py");
+    assert_lacks(&project.jkz(&["doctor"]).stdout, &["\0"]);
+}
+
+#[test]
+fn an_unknown_field_in_an_item_of_a_list_survives_a_change_to_that_item() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    ann.jkz(&["claim", "issue", "42"]).ok();
+    ann.task("1", "Round the tax", "pending");
+    project.stop_coordinator();
+    let journal = stored_with(&project, "Round the tax").into_iter().max_by_key(String::len).unwrap();
+    let mut journal: Value = serde_json::from_str(&journal).unwrap();
+    journal["tasks"][0]["priority"] = json!("urgent");
+    plant(&project, |rows| rows["journal/ann-id"] = journal);
+
+    ann.tool("TaskUpdate", json!({ "taskId": "1", "status": "in_progress" }), json!({ "success": true }));
+    project.stop_coordinator();
+    let rewritten = stored_with(&project, r#""status":"in_progress""#);
+    assert!(!rewritten.is_empty());
+    for row in rewritten {
+        assert_has(&row, &[r#""priority":"urgent""#]);
     }
 }
 
@@ -78,7 +114,7 @@ fn unknown_fields_and_variants_survive_a_rewrite_of_their_row() {
     plant(&project, |rows| {
         let chat = &mut rows["chat/ann-id"];
         chat["colour"] = json!({ "shade": "teal" });
-        chat["host"]["can"]["sing"] = json!(true);
+        chat["host"] = json!({ "name": "later", "can": { "sing": true }, "shares_process": false });
         chat["state"] = json!("dreaming");
     });
     for description in ["Described first", "Described again"] {

@@ -3,6 +3,9 @@
 use crate::awareness::owners;
 use crate::support::*;
 
+/// The spool holds no file contents, so the lines of a spooled edit are inferred.
+const SPOOLED_OWNER: &str = "cat 2-2~";
+
 /// The project that 0.1.0 left, and the owners that it showed.
 fn left_by_the_first_release() -> (Project, Value) {
     let project = Project::plain("shop");
@@ -35,7 +38,7 @@ fn assert_loss_comes_back(project: &Project) {
 #[track_caller]
 fn assert_whole(project: &Project, shown: &Value) {
     assert_same_owners(project, shown);
-    assert_eq!(owners(project, "spooled.txt"), ["cat 2-2"]);
+    assert_eq!(owners(project, "spooled.txt"), [SPOOLED_OWNER]);
     assert_loss_comes_back(project);
     assert_has(&project.jkz(&["checkpoints"]).ok(), &["clean", "busy"]);
     let (is_sound, detail) = project.diagnosis("store");
@@ -151,7 +154,7 @@ fn a_handoff_that_was_picked_up_stays_with_its_reader() {
 #[test]
 fn events_that_the_first_release_spooled_are_applied_once() {
     let (project, _) = left_by_the_first_release();
-    assert_eq!(owners(&project, "spooled.txt"), ["cat 2-2"]);
+    assert_eq!(owners(&project, "spooled.txt"), [SPOOLED_OWNER]);
     project.stop_coordinator();
     assert_eq!(column(&project.json(&["show", "cat-id"])["turns"], "prompt"), ["Said while nobody listened"]);
 }
@@ -178,6 +181,15 @@ fn a_migration_that_is_killed_midway_is_done_again() {
         let _ann = resume(&project, "ann");
         assert_has(project.chat("dan").propose("git stash pop").refused(), &["ann", "stashed.txt"]);
     }
+}
+
+#[test]
+fn a_stash_that_git_cannot_read_during_the_migration_is_still_guarded() {
+    let (mut project, _) = left_by_the_first_release();
+    project.git_that("../slow/git", "*diff*", "exit 128");
+    project.env.insert("PATH".into(), format!("{}/slow:{}", project.root.display(), project.env["PATH"]));
+    let (_ann, bob) = (resume(&project, "ann"), resume(&project, "bob"));
+    assert_has(bob.propose("git stash pop").refused(), &["ann"]);
 }
 
 #[test]
