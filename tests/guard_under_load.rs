@@ -46,6 +46,18 @@ fn a_fresh_edit_is_guarded_while_git_fails() {
 }
 
 #[test]
+fn a_checkout_of_a_word_that_could_be_a_branch_is_guarded_while_git_hangs() {
+    let (project, git) = with_stand_in();
+    project.git(&["branch", "other"]);
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10").passed();
+    git.hold();
+    for command in ["git checkout .", "git checkout cart.py", "git checkout other"] {
+        assert_refused_for_ann(command, bob.propose(command));
+    }
+}
+
+#[test]
 fn an_alias_is_guarded_while_git_hangs() {
     let (project, git) = with_stand_in();
     project.git(&["config", "alias.wipe", "reset --hard"]);
