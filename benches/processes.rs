@@ -29,7 +29,7 @@ pub fn await_rest(pid: u32, quiet: Duration) {
     let mut last = look();
     wait_until("the coordinator has finished its background work", || {
         let now = look();
-        if now.0 != last.0 || now.1 - last.1 > quiet / 200 {
+        if now.0 != last.0 || now.1 - last.1 > quiet / 100 {
             last = now;
         }
         last.2.elapsed() > quiet

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 const REFORMATTED: usize = 2_000;
 const REFORMATS: usize = 5;
 /// Longer than the coordinator puts off a scan or a write of its store.
-const REST: Duration = Duration::from_millis(1500);
+const REST: Duration = Duration::from_millis(1200);
 
 pub fn run() {
     report::group("The record and the guard");

@@ -222,3 +222,52 @@ fn a_neighbour_that_waits_for_permission_or_runs_tests_costs_nobody_their_lines(
     assert_has(&project.read("cart.py"), &["return 11"]);
     assert_has(&project.jkz(&["--session", "nosuch", "diff"]).exits(1), &["no chat is called"]);
 }
+
+#[test]
+fn a_denied_command_hides_no_neighbours_change() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    let call = |id: &str, command: &str| json!({ "tool_name": "Bash", "tool_input": { "command": command }, "tool_use_id": id });
+    // The host denies this one, so no hook reports its end.
+    bob.hook("PreToolUse", call("denied", "npm publish"));
+    bob.hook("PreToolUse", call("listing", "ls"));
+    bob.hook("PostToolUse", call("listing", "ls"));
+    ann.bash("perl -pi -e 's/return 1/return 10/' cart.py; echo more >> README.md");
+    project.jkz(&["who", "cart.py"]);
+
+    assert_has(bob.hook("PreToolUse", call("undo", "git restore cart.py")).refused(), &["ann", "cart.py"]);
+    bob.answer("I was not allowed to publish.");
+    wait_until("the other change is ann's too", || ann.json(&["show", "ann"]).to_string().contains("\"README.md\""));
+}
+
+#[test]
+fn a_removal_by_a_command_that_still_runs_is_guarded() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    project.jkz(&["who", "cart.py"]);
+    ann.propose("git rm cart.py; make test").passed();
+    project.git(&["rm", "--quiet", "cart.py"]);
+    assert_has(bob.propose("git restore --staged --worktree .").refused(), &["ann", "cart.py"]);
+}
+
+#[test]
+fn what_git_would_reject_or_ignore_passes_without_a_word() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.write("notes.tmp", "mine\n");
+    project.jkz(&["who", "notes.tmp"]).ok();
+    bob.propose("git add ../elsewhere").assert_silent();
+    bob.propose("git add -A").refused();
+    project.write(".git/info/exclude", "*.tmp\n");
+    bob.propose("git add --all").assert_silent();
+}
+
+#[test]
+fn an_edit_over_lines_whose_record_is_lost_is_not_passed_in_silence() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10");
+    project.jkz(&["coordinator", "stop"]).ok();
+    std::fs::remove_dir_all(project.state().join("versions")).unwrap();
+    assert_has(bob.write("cart.py", "gone\n").passed(), &["could not check"]);
+}

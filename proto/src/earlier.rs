@@ -5,6 +5,7 @@ use crate::json::take;
 use crate::message::Ask;
 use serde_json::{Value, json};
 
+pub const RELEASE: &str = "0.1.0";
 /// The one host that release 0.1.0 served.
 const HOST: &str = "claude";
 /// The events whose hooks could add no context.
@@ -24,6 +25,18 @@ pub fn read_ask(mut ask: Value) -> Option<Ask> {
     };
     *op = json!({ name: fields.unwrap_or(json!({})) });
     serde_json::from_value(ask).ok()
+}
+
+/// That release reads the reasons in a plan as words. The name of each must do.
+pub fn write_reply(mut reply: Value) -> Value {
+    let in_words = |reason: Value| variant(reason).map(|(name, _)| name.replace('_', " "));
+    if let Some(elsewhere) = reply.get_mut("elsewhere").filter(|reason| !reason.is_null()) {
+        *elsewhere = json!("this worktree cannot take it");
+    }
+    for skipped in reply.get_mut("skipped").and_then(Value::as_array_mut).into_iter().flatten() {
+        skipped["reason"] = json!(in_words(take(skipped, &["why"])).unwrap_or_default());
+    }
+    reply
 }
 
 pub fn read_event(mut event: Value) -> Option<Event> {

@@ -3,7 +3,7 @@
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
-use crate::words::reasons;
+use crate::words::{reasons, refusals};
 use crate::{hosts, link};
 use jkz_coordinator::{Client, Label};
 use jkz_proto::process::Process;
@@ -56,7 +56,11 @@ impl Command for Arguments {
 }
 
 fn client() -> Client {
-    Client { cron_files: hosts::ALL.iter().filter_map(|host| host.cron_file()).collect(), label }
+    Client {
+        cron_files: hosts::ALL.iter().filter_map(|host| host.cron_file()).collect(),
+        label,
+        explain: refusals::explain,
+    }
 }
 
 /// Words for what the coordinator stores.

@@ -14,6 +14,8 @@ const MORE: &str = "jkz: there is more; `jkz status` shows it all.";
 
 pub const UNCHECKED: &str = "jkz could not check this call against other chats' work, and let it through. It may have changed or removed their uncommitted work. Tell the user; `jkz doctor` shows what is wrong.";
 
+pub const LATER_EDITS: &str = "Until jkz answers again, your later edits go unchecked too, with no further word.";
+
 /// Why the guard had no verdict, for the record that `jkz doctor` shows.
 pub fn unjudged(why: &Unjudged) -> String {
     match why {
@@ -232,7 +234,7 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
 
 fn harm(harm: &Harm) -> (String, &'static str) {
     let to = who(&harm.to);
-    let paths = some_of(&harm.paths, 6);
+    let paths = some_of(&harm.paths, 6) + if harm.may_be_more { ", at the least" } else { "" };
     const OWN_PATHS: &str = "Run it on your own paths only (`jkz diff` shows your changes), commit yours with `jkz commit -m MESSAGE`, or get a worktree of your own with `jkz fork`.";
     match &harm.kind {
         HarmKind::Replace(lines) => (

@@ -160,7 +160,7 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
         }
         What::WillRun { effects, .. } if !effects.is_empty() => answer.to_model.push(notices::UNCHECKED.into()),
         What::WillEdit { .. } if failures::should_tell_of_edit(project, &event.session) => {
-            answer.to_model.push(notices::UNCHECKED.into());
+            answer.to_model.push(format!("{} {}", notices::UNCHECKED, notices::LATER_EDITS));
         }
         _ => {}
     }

@@ -48,7 +48,11 @@ pub fn ask<T: DeserializeOwned>(
             Err(_) => deaths += 1,
         }
     }
-    Err(stuck(project).into())
+    let mut failure = stuck(project);
+    if matches!(ask, Ask::Op { .. }) {
+        failure.message += ", and may yet carry out the request";
+    }
+    Err(failure.into())
 }
 
 /// A full backlog shows as a connection that was never made.

@@ -184,7 +184,10 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             state.outbox.ask(Round::Scan(event.worktree.clone()));
         }
         What::Answered { .. } | What::Halted { .. } | What::Idled => {
-            ownership.spans.cancel_all(&event.session, &event.agent)
+            let had_doubts = ownership.spans.cancel_all(&event.session, &event.agent);
+            if had_doubts {
+                state.outbox.ask(Round::Scan(event.worktree.clone()));
+            }
         }
         _ => {}
     }

@@ -33,7 +33,8 @@ pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<(
             // What is in a ledger before the command can be recovered line by line after it.
             if hub.with(|state| state.chats.live_count()) > 1 {
                 let files = endangered.into_iter().map(|path| target.worktree.file(path));
-                outcome = outcome.and(scan::refresh_all(hub, files, Refresh::with(&target.reader)));
+                outcome =
+                    outcome.and(scan::refresh_all(hub, files, Refresh::for_verdict(&target.reader, &event.session)));
             }
         }
     }

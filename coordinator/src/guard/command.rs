@@ -1,7 +1,7 @@
 //! What one part of a shell command would do to neighbours.
 
 use super::reach::{Reach, Victims};
-use super::rules::{harm, neighbour};
+use super::rules::{harm, neighbour, unscanned_since};
 use super::targets::{Target, targets};
 use crate::hub::Hub;
 use crate::ownership::{PendingStash, Stash, ToolCall, upkeep};
@@ -28,13 +28,13 @@ pub fn harms(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
 
 fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Result<Vec<Harm>> {
     let session = &event.session;
-    let paths = match effect.paths.as_slice() {
-        [] => Pathspec::default(),
-        specs => Pathspec::parse(target.reader.git(), &target.dir, specs)?,
-    };
+    // Git too rejects a pathspec that is empty or leads out of the worktree, and then does nothing.
+    let Ok(paths) = Pathspec::parse(target.reader.git(), &target.dir, &effect.paths) else { return Ok(Vec::new()) };
     let victims = |scope: &Scope| Reach { hub, session, target, scope: *scope, paths: &paths }.victims();
+    let may_be_more = hub.with(|state| unscanned_since(state, &target.worktree, session).is_some());
     let to_each = |kind: HarmKind, victims: Victims| -> Vec<Harm> {
-        hub.with(|state| victims.into_iter().map(|(other, paths)| harm(state, &other, kind.clone(), paths)).collect())
+        let to_one = |state: &State, (other, paths)| Harm { may_be_more, ..harm(state, &other, kind.clone(), paths) };
+        hub.with(|state| victims.into_iter().map(|victim| to_one(state, victim)).collect())
     };
     let others_here =
         || hub.with(|state| state.chats.live_in(&target.worktree)).into_iter().filter(|other| other != session);

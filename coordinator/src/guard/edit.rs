@@ -4,32 +4,54 @@ use super::rules;
 use crate::hub::Hub;
 use crate::ownership::disk::{as_bytes, as_text, changed_at, look};
 use crate::ownership::edits::record_of;
-use crate::ownership::{Owner, Refresh};
+use crate::ownership::{Opened, Owner, Record, Refresh};
 use jkz_proto::event::{Change, PlannedEdit};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::view::{Harm, HarmKind};
-use jkz_proto::{Result, SessionId};
+use jkz_proto::{Failure, Result, SessionId};
 
-/// A file up to this size may be read on the loop.
+/// A file up to this size may be read on the loop, and one up to that size compared with another.
 pub const QUICK_BYTES: u64 = 256 << 10;
+const QUICK_COMPARED_BYTES: usize = 32 << 10;
 
-pub fn could_harm(hub: &Hub, session: &SessionId, PlannedEdit { file, change }: &PlannedEdit) -> bool {
+/// None if the file is large, or its ledger has to be brought up to date first.
+pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Option<Vec<Harm>> {
+    let PlannedEdit { file, change } = edit;
     let changed = changed_at(&file.on_disk());
-    let (is_contested, guarded, recorded) = hub.with(|state| {
-        let is_claimed = state.claims.covering(&file.path).any(|held| held.session != *session);
-        let is_settled = state.ownership.edits.of(file).next().is_none();
-        let recorded = state.ownership.ledgers.get(file).and_then(|ledger| ledger.stat).filter(|_| is_settled);
-        let is_contested = is_claimed || rules::may_be_behind(state, file, changed, session);
-        (is_contested, rules::guarded_lines(state, file, session), recorded)
+    let (claimed, may_be_behind, guarded) = hub.with(|state| {
+        let claimed = rules::claims_against(state, &file.path, session);
+        (claimed, rules::may_be_behind(state, file, changed, session), rules::guarded_lines(state, file, session))
     });
-    if is_contested {
-        return true;
+    if !claimed.is_empty() {
+        return Some(claimed);
     }
-    let Some(guarded) = guarded else { return false };
-    let Change::Replace { old, all: false, .. } = change else { return true };
-    let content = look(file, QUICK_BYTES).filter(|content| !content.large && content.stat == recorded);
-    let Some((first, last)) = content.and_then(|content| lines_of(old, &content.bytes)) else { return true };
-    guarded.iter().any(|&(from, to)| from <= last.saturating_add(1) && first <= to.saturating_add(1))
+    if may_be_behind {
+        return None;
+    }
+    let Some(guarded) = guarded else { return Some(Vec::new()) };
+    let content = look(file, QUICK_BYTES).filter(|content| !content.large)?;
+    let record = Record::try_lock(hub, file)?;
+    if !hub.with(|state| rules::is_current(state, file, content.stat)) {
+        return None;
+    }
+    if lies_clear_of(&guarded, change, &content.bytes) {
+        return Some(Vec::new());
+    }
+    let written = match change {
+        Change::Write { content: text } | Change::Replace { new: text, all: false, .. } => text.len(),
+        _ => return None,
+    };
+    let woven: usize = record.ledger()?.runs.iter().map(|&(_, bytes)| bytes as usize).sum();
+    if woven.max(written) > QUICK_COMPARED_BYTES {
+        return None;
+    }
+    Some(harms_to(hub, session, edit, &record.open().ok()??, &content.bytes))
+}
+
+fn lies_clear_of(guarded: &[(u32, u32)], change: &Change, content: &[u8]) -> bool {
+    let Change::Replace { old, all: false, .. } = change else { return false };
+    let Some((first, last)) = lines_of(old, content) else { return false };
+    guarded.iter().all(|&(from, to)| last.saturating_add(1) < from || to.saturating_add(1) < first)
 }
 
 /// The first and the last line that replacing `text` can change. None for a file that is not counted in lines.
@@ -39,34 +61,42 @@ fn lines_of(text: &str, content: &[u8]) -> Option<(u32, u32)> {
     Some((first, first + text.matches('\n').count() as u32))
 }
 
-pub fn harms(hub: &Hub, session: &SessionId, PlannedEdit { file, change }: &PlannedEdit) -> Result<Vec<Harm>> {
+pub fn harms(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Result<Vec<Harm>> {
+    let file = &edit.file;
     let claimed = hub.with(|state| rules::claims_against(state, &file.path, session));
     let Some(reader) = hub.reader(&file.worktree).filter(|_| claimed.is_empty()) else { return Ok(claimed) };
     let record = record_of(hub, file);
     if record.ledger().is_none() && reader.is_ignored(file.path.as_str())? {
         return Ok(Vec::new());
     }
-    record.refresh(Refresh { except: Some(session), ..Refresh::with(&reader) })?;
-    let Some(known) = record.open()? else { return Ok(Vec::new()) };
+    record.refresh(Refresh::for_verdict(&reader, session))?;
+    if hub.with(|state| rules::neighbours_in(state, file, session)).is_empty() {
+        return Ok(Vec::new());
+    }
+    let known =
+        record.open()?.ok_or_else(|| Failure::new(format!("the recorded versions of {} are lost", file.path)))?;
     drop(record);
+    let on_disk = look(file, FILE_BYTES).map_or_else(|| known.present.clone(), |content| content.bytes);
+    Ok(harms_to(hub, session, edit, &known, &on_disk))
+}
 
-    // The disk is ahead of the ledger while it cannot yet be said whose its last change is.
-    let present = look(file, FILE_BYTES).map_or_else(|| known.present.clone(), |content| content.bytes);
-    let Some(after) = predict(change, &as_text(&present)) else { return Ok(Vec::new()) };
-    let after = as_bytes(&after, &present);
+fn harms_to(hub: &Hub, session: &SessionId, edit: &PlannedEdit, known: &Opened, on_disk: &[u8]) -> Vec<Harm> {
+    let Some(after) = predict(&edit.change, &as_text(on_disk)) else { return Vec::new() };
+    let after = as_bytes(&after, on_disk);
     let mut weave = known.weave();
-    if present != known.present {
-        weave = weave.apply(&present, Owner::NOBODY, &[]).weave;
+    // The disk is ahead of the ledger while it cannot yet be said whose its last change is.
+    if *on_disk != *known.present {
+        weave = weave.apply(on_disk, Owner::NOBODY, &[]).weave;
     }
     let author = hub.with(|state| state.ownership.authors.of(session));
     let damage = weave.apply(&after, Owner { author, inferred: false }, &[]).damage;
-    Ok(hub.with(|state| {
+    hub.with(|state| {
         let harms = damage.into_iter().filter_map(|hit| {
             let other = rules::neighbour(state, hit.owner.author, session)?;
-            Some(rules::harm(state, other, HarmKind::Replace(hit.lines), vec![file.path.clone()]))
+            Some(rules::harm(state, other, HarmKind::Replace(hit.lines), vec![edit.file.path.clone()]))
         });
         harms.collect()
-    }))
+    })
 }
 
 /// The text that `change` would leave. For a notebook cell, that is the text without the cell.

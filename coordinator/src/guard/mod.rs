@@ -26,13 +26,19 @@ pub struct Finding {
     harms: Vec<Harm>,
 }
 
-/// Whether the call could harm another chat. Nearly always it plainly cannot. This is quick enough for the loop.
-pub fn needs_judging(hub: &Hub, event: &Event) -> bool {
+/// The finding, where it takes no more than memory and a small file. This is for the loop, and nearly always has one.
+pub fn judge_at_once(hub: &Hub, event: &Event) -> Option<Finding> {
+    let mut finding = Finding::default();
     match &event.what {
-        What::WillEdit { edits } => edits.iter().any(|edit| edit::could_harm(hub, &event.session, edit)),
-        What::WillRun { effects, .. } => !effects.is_empty(),
-        _ => false,
+        What::WillEdit { edits } => {
+            for edit in edits {
+                finding.harms.extend(edit::harms_at_once(hub, &event.session, edit)?);
+            }
+        }
+        What::WillRun { effects, .. } if !effects.is_empty() => return None,
+        _ => {}
     }
+    Some(finding)
 }
 
 /// A part of the call that cannot be judged is an error only if no other part is found harmful.

@@ -3,10 +3,10 @@
 use super::rules;
 use super::targets::Target;
 use crate::hub::Hub;
-use crate::ownership::disk::{as_text, look};
+use crate::ownership::Refresh;
+use crate::ownership::disk::{as_text, changed_at, look, stat};
 use crate::ownership::edits::record_of;
-use crate::ownership::{Committed, Ledger, Refresh};
-use jkz_git::{Pathspec, Reader, Staged, mode};
+use jkz_git::{Entry, Pathspec, Reader, Staged, mode};
 use jkz_proto::event::Scope;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{RepoFile, RepoPath, Result, SessionId};
@@ -39,16 +39,19 @@ impl Reach<'_> {
             (paths, rules::unscanned_since(state, &target.worktree, session))
         });
         recorded.retain(|path| self.paths.matches(path.as_str()));
-        let mut victims = Victims::new();
-        for path in &recorded {
-            self.weigh(target.worktree.file(path.clone()), &mut victims)?;
+        let (head, mut victims) = (target.reader.git().head().commit, Victims::new());
+        for path in recorded {
+            self.weigh(target.worktree.file(path), head.as_deref(), &mut victims)?;
         }
         let Some(since) = unscanned.filter(|_| victims.is_empty()) else { return Ok(victims) };
 
         let untracked = matches!(self.scope, Scope::Untracked | Scope::All);
         let changed = target.reader.changed_since(since.0, self.paths, untracked)?;
-        for path in changed.iter().filter_map(|path| RepoPath::parse(path).ok()) {
-            self.weigh(target.worktree.file(path), &mut victims)?;
+        for file in changed.iter().filter_map(|path| Some(target.worktree.file(RepoPath::parse(path).ok()?))) {
+            let at = changed_at(&file.on_disk());
+            if hub.with(|state| rules::is_neighbours_change(state, &file, at, session)) {
+                self.weigh(file, head.as_deref(), &mut victims)?;
+            }
             if victims.values().any(|paths| paths.len() >= CHECKED_FILES) {
                 break;
             }
@@ -56,48 +59,52 @@ impl Reach<'_> {
         Ok(victims)
     }
 
-    fn weigh(&self, file: RepoFile, victims: &mut Victims) -> Result<()> {
+    /// Adds the file to its owners' if the command reaches it. Only then is its ledger brought up to date.
+    fn weigh(&self, file: RepoFile, head: Option<&str>, victims: &mut Victims) -> Result<()> {
         let Self { hub, session, target, .. } = *self;
-        let look_up = || {
-            hub.with(|state| {
-                (rules::neighbours_in(state, &file, session), state.ownership.ledgers.get(&file).map(Place::of))
-            })
-        };
-        let (mut owners, mut place) = look_up();
+        let look_up = || hub.with(|state| rules::neighbours_in(state, &file, session));
+        let mut owners = look_up();
         let is_proven = |owner| victims.get(owner).is_some_and(|paths| paths.len() >= CHECKED_FILES);
         let is_only_counted = !owners.is_empty() && owners.iter().all(is_proven);
-        if !is_only_counted {
-            record_of(hub, &file).refresh(Refresh { except: Some(session), ..Refresh::with(&target.reader) })?;
-            (owners, place) = look_up();
+        if !self.reaches(&file, head, is_only_counted)? {
+            return Ok(());
         }
-        let Some(place) = place.filter(|_| !owners.is_empty()) else { return Ok(()) };
-        let is_reached = self.scope == Scope::All || {
-            let staged = target.reader.staged(file.path.as_str())?;
-            match place.is_in(self.scope, staged.as_ref()) {
-                Some(is_in) => is_in,
-                None => is_only_counted || differs_from_index(&target.reader, &file, staged.as_ref())?,
-            }
-        };
-        if is_reached {
-            for owner in owners {
-                victims.entry(owner).or_default().push(file.path.clone());
-            }
+        if !is_only_counted {
+            record_of(hub, &file).refresh(Refresh::for_verdict(&target.reader, session))?;
+            owners = look_up();
+        }
+        for owner in owners {
+            victims.entry(owner).or_default().push(file.path.clone());
         }
         Ok(())
+    }
+
+    /// With `roughly`, no content is compared and no ignore rule is read.
+    fn reaches(&self, file: &RepoFile, head: Option<&str>, roughly: bool) -> Result<bool> {
+        if roughly && self.scope == Scope::All {
+            return Ok(true);
+        }
+        let (reader, path) = (&self.target.reader, file.path.as_str());
+        let staged = reader.staged(path)?;
+        let committed = head.map_or(Ok(None), |head| reader.entry(head, path))?.map(|(entry, _)| entry);
+        if !roughly && staged.is_none() && committed.is_none() && reader.is_ignored(path)? {
+            return Ok(false);
+        }
+        let place = Place { is_on_disk: stat(file).exists(), committed };
+        match place.is_in(self.scope, staged.as_ref()) {
+            Some(is_in) => Ok(is_in),
+            None => Ok(roughly || differs_from_index(reader, file, staged.as_ref())?),
+        }
     }
 }
 
 /// Where a changed file is, the index apart.
 struct Place {
-    committed: Option<Committed>,
+    committed: Option<Entry>,
     is_on_disk: bool,
 }
 
 impl Place {
-    fn of(ledger: &Ledger) -> Self {
-        Self { committed: ledger.committed.clone(), is_on_disk: ledger.present.mode != mode::ABSENT }
-    }
-
     /// None if that depends on whether the file differs from what is staged.
     fn is_in(&self, scope: Scope, staged: Option<&Staged>) -> Option<bool> {
         let is_staged = match staged {
@@ -129,12 +136,10 @@ fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>)
 
 #[test]
 fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
-    let staged = |id: &str| {
-        let entry = jkz_git::Entry { mode: mode::FILE, id: id.into(), path: "a".into() };
-        Some(Staged { entry, unmerged: false, intent_to_add: false })
-    };
+    let entry = |id: &str| Entry { mode: mode::FILE, id: id.into(), path: "a".into() };
+    let staged = |id| Some(Staged { entry: entry(id), unmerged: false, intent_to_add: false });
     let scopes = |committed: Option<&str>, staged: Option<Staged>, is_on_disk| {
-        let place = Place { committed: committed.map(|id| Committed { mode: mode::FILE, id: id.into() }), is_on_disk };
+        let place = Place { committed: committed.map(entry), is_on_disk };
         [Scope::Staged, Scope::Unstaged, Scope::Tracked, Scope::Untracked]
             .map(|scope| place.is_in(scope, staged.as_ref()))
     };

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use crate::ownership::lines::joined;
-use crate::ownership::{AuthorId, ToolCall};
+use crate::ownership::{AuthorId, Cause, Doubt, Stat, ToolCall};
 use crate::stamp::Stamp;
 use crate::state::State;
 use jkz_proto::event::{Event, What};
@@ -12,7 +12,7 @@ use jkz_proto::view::{Happening, Harm, HarmKind, Level, Objection};
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 
 pub fn harm(state: &State, to: &SessionId, kind: HarmKind, paths: Vec<RepoPath>) -> Harm {
-    Harm { to: state.chats.chat_ref(to), kind, paths }
+    Harm { to: state.chats.chat_ref(to), kind, paths, may_be_more: false }
 }
 
 /// The chat that holds `author`'s lines, if its work is guarded against `session`.
@@ -44,6 +44,21 @@ pub fn may_be_behind(state: &State, file: &RepoFile, changed: Stamp, session: &S
     state.ownership.edits.of(file).any(|edit| edit.session != *session)
         || (recorded != Some(changed)
             && unscanned_since(state, &file.worktree, session).is_some_and(|start| start <= changed))
+}
+
+/// Whether the file's ledger has all that was reported of it, and speaks of this stat and of HEAD as last seen.
+pub fn is_current(state: &State, file: &RepoFile, stat: Option<Stat>) -> bool {
+    let (Some(ledger), Some(stat)) = (state.ownership.ledgers.get(file), stat) else { return false };
+    let head = state.worktrees.head(&file.worktree).and_then(|head| head.commit.as_deref());
+    state.ownership.edits.of(file).next().is_none() && ledger.is_current(stat, head)
+}
+
+/// Whether a neighbour's command made the change to the file at this time.
+pub fn is_neighbours_change(state: &State, file: &RepoFile, at: Stamp, session: &SessionId) -> bool {
+    match state.ownership.cause(file, at, Doubt::Outweigh) {
+        Cause::Chat(author) | Cause::Lease(author) => neighbour(state, author, session).is_some(),
+        Cause::Nobody | Cause::Unsettled => false,
+    }
 }
 
 /// Each stretch of changed lines that holds a neighbour's. None if no neighbour has changes in the file.

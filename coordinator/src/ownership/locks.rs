@@ -23,6 +23,11 @@ impl FileLocks {
         waited.unwrap_or_else(PoisonError::into_inner).insert(file.clone());
         FileLock { locks: self, file }
     }
+
+    pub fn try_lock<'a>(&'a self, file: &'a RepoFile) -> Option<FileLock<'a>> {
+        let was_free = lock(&self.held).insert(file.clone());
+        was_free.then(|| FileLock { locks: self, file })
+    }
 }
 
 impl Drop for FileLock<'_> {

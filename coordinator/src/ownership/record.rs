@@ -48,12 +48,22 @@ impl<'a> Refresh<'a> {
     pub fn with(reader: &'a Reader) -> Self {
         Self { reader, except: None, doubt: Doubt::Wait }
     }
+
+    /// For a verdict on a call of `session`'s, which cannot wait.
+    pub fn for_verdict(reader: &'a Reader, session: &'a SessionId) -> Self {
+        Self { reader, except: Some(session), doubt: Doubt::Outweigh }
+    }
 }
 
 impl<'a> Record<'a> {
     /// The record as it stands. `edits::record_of` gives it with the reported edits worked in.
     pub(super) fn lock(hub: &'a Hub, file: &'a RepoFile) -> Self {
         Self { hub, file, _lock: hub.file_locks.lock(file) }
+    }
+
+    /// Likewise, or None if that would mean waiting.
+    pub fn try_lock(hub: &'a Hub, file: &'a RepoFile) -> Option<Self> {
+        Some(Self { hub, file, _lock: hub.file_locks.try_lock(file)? })
     }
 
     /// The ledger, with each chat's lines under the one id that it writes with now.

@@ -27,7 +27,7 @@ pub fn dirty_paths(status: &Status) -> BTreeSet<RepoPath> {
 /// Brings every ledger of `worktree` up to date, and returns the status that it went by.
 pub fn scan(hub: &Hub, reader: &Reader, worktree: &WorktreePath, doubt: Doubt) -> Result<Status> {
     let began = Stamp::roughly_now();
-    let scan_mark = hub.with(|state| state.ownership.spans.scan_mark());
+    let scan_mark = hub.with(|state| state.ownership.spans.scan_mark(worktree));
     let status = reader.git().status()?;
     record_all(hub);
     let dirty = dirty_paths(&status);
@@ -43,7 +43,12 @@ pub fn scan(hub: &Hub, reader: &Reader, worktree: &WorktreePath, doubt: Doubt) -
         settle_clean(hub, file, how, &status, began)?;
     }
     refresh_all(hub, dirty.into_iter().map(|path| worktree.file(path)), how)?;
-    hub.with(|state| state.ownership.spans.note_scanned(worktree, scan_mark));
+    hub.with(|state| {
+        let spans = &mut state.ownership.spans;
+        if let Some(mark) = scan_mark.filter(|_| spans.scan_mark(worktree).is_some()) {
+            spans.note_scanned(worktree, mark);
+        }
+    });
     upkeep::settle_stashes(hub);
     Ok(status)
 }

@@ -93,8 +93,9 @@ impl Texts {
         self.unwritten_bytes -= self.unwritten.remove(id).map_or(0, |bytes| bytes.len());
     }
 
+    /// Whether a ledger names it, in memory or as last stored.
     pub fn is_used(&self, id: &TextId) -> bool {
-        self.uses.contains_key(id)
+        self.uses.contains_key(id) || self.unused.contains(id)
     }
 
     pub fn unwritten(&self, id: &TextId) -> Option<Arc<[u8]>> {

@@ -6,7 +6,7 @@ use jkz_proto::files::replace;
 use jkz_proto::project::Project;
 use jkz_proto::{Context, Failure, Result};
 use std::fs::{self, DirBuilder, DirEntry, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -46,8 +46,8 @@ impl VersionFiles {
             // No folder above it is made: in a project that has moved away, nobody would look there.
             DirBuilder::new().mode(0o700).create(&self.0).map_err(failed)?;
         }
-        for (id, text) in changes.write.iter().filter(|(id, _)| !self.file(id).exists()) {
-            replace(&self.file(id), &lz4_flex::block::compress_prepend_size(text)).map_err(failed)?;
+        for (id, text) in &changes.write {
+            self.write(id, text).map_err(failed)?;
         }
         if changes.sync.is_empty() {
             return Ok(());
@@ -59,6 +59,17 @@ impl VersionFiles {
             }
         }
         Ok(())
+    }
+
+    /// No row names a text before it is whole, so it needs no draft. What a kill left half written is replaced.
+    fn write(&self, id: &TextId, text: &[u8]) -> io::Result<()> {
+        let (file, packed) = (self.file(id), lz4_flex::block::compress_prepend_size(text));
+        match File::create_new(&file) {
+            Ok(mut new) => new.write_all(&packed),
+            Err(cause) if cause.kind() != ErrorKind::AlreadyExists => Err(cause),
+            Err(_) if fs::read(&file)? == packed => Ok(()),
+            Err(_) => replace(&file, &packed),
+        }
     }
 
     /// Removes what `changes` asks for. This comes after the rows that named those texts have gone.

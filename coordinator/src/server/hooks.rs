@@ -42,8 +42,9 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     let mut verdict = hub.with(|state| events::observe(state, &mut event, Some(seen)));
 
     let event = Arc::new(event);
-    if guard::needs_judging(hub, &event) {
-        judge(server, &event, deadline, &mut verdict).await;
+    match guard::judge_at_once(hub, &event) {
+        Some(finding) => verdict.objection = guard::decide(hub, &event, finding),
+        None => judge(server, &event, deadline, &mut verdict).await,
     }
     if !event.carries_notices() {
         return verdict;

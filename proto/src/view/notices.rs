@@ -145,6 +145,9 @@ pub struct Harm {
     pub to: ChatRef,
     pub kind: HarmKind,
     pub paths: Vec<RepoPath>,
+    /// A command's changes have yet to be scanned, and may add to those paths.
+    #[serde(default)]
+    pub may_be_more: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

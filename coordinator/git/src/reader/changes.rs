@@ -5,6 +5,7 @@ use super::memo::ctime;
 use super::staged::{entries_at, has_files_in};
 use super::{Reader, as_path};
 use crate::{Pathspec, disk, mode};
+use gix_hash::ObjectId;
 use gix_index::State;
 use gix_index::entry::Flags;
 use jkz_proto::Result;
@@ -18,9 +19,13 @@ impl Reader {
     ///
     /// Those are the tracked files that have such a ctime or are missing, unless a sparse checkout leaves them
     /// out, and with `untracked` also the files with such a ctime that git neither tracks nor ignores.
+    /// If the index has changed since, they include the files of HEAD that it lacks.
     pub fn changed_since(&self, since: i64, spec: &Pathspec, untracked: bool) -> Result<Vec<String>> {
         let index = self.index()?;
         let mut paths = self.changed_tracked(&index, since, spec);
+        if fs::metadata(self.git.dirs.own.join("index")).is_ok_and(|found| ctime(&found) >= since) {
+            paths.extend(self.removed_from(&index, spec)?);
+        }
         if untracked {
             paths.extend(self.changed_untracked(&index, since, spec)?);
         }
@@ -52,6 +57,26 @@ impl Reader {
             }
         }
         changed
+    }
+
+    fn removed_from(&self, index: &State, spec: &Pathspec) -> Result<Vec<String>> {
+        let head = self.git.head().commit.and_then(|commit| ObjectId::from_hex(commit.as_bytes()).ok());
+        let mut folders: Vec<(Vec<u8>, ObjectId)> = head.map(|commit| (Vec::new(), commit)).into_iter().collect();
+        let mut removed = Vec::new();
+        while let Some((folder, tree)) = folders.pop() {
+            for (name, &(kind, id)) in self.listing(tree)?.iter() {
+                let mut path = [&folder[..], name].concat();
+                if kind == mode::TREE {
+                    path.push(b'/');
+                    if spec.may_match_in(&path) {
+                        folders.push((path, id));
+                    }
+                } else if kind != mode::SUBMODULE && entries_at(index, &path).is_empty() && spec.matches_name(&path) {
+                    removed.push(name_to_text(&path));
+                }
+            }
+        }
+        Ok(removed)
     }
 
     fn changed_untracked(&self, index: &State, since: i64, spec: &Pathspec) -> Result<Vec<String>> {

@@ -62,6 +62,8 @@ pub enum Cause {
 pub enum Doubt {
     /// Leave the change unsettled until that call reports, or its turn ends.
     Wait,
+    /// Likewise, unless a command that is known to have run can have made the change.
+    Outweigh,
     /// The answer is needed now: take that call not to be running.
     Dismiss,
 }
@@ -113,6 +115,10 @@ impl Span {
 
     fn holds(&self, at: Stamp) -> bool {
         self.start <= at && at <= self.end.unwrap_or(self.start.plus_millis(PATIENCE))
+    }
+
+    fn is_doubtful(&self) -> bool {
+        self.kind == Kind::Command && self.phase == Phase::InDoubt
     }
 
     fn names(&self, file: &RepoFile) -> bool {
@@ -281,9 +287,13 @@ impl Spans {
         self.take(|span| span.is_of(call));
     }
 
-    /// The agent's turn is over, so its calls that are still open will never report.
-    pub fn cancel_all(&mut self, session: &SessionId, agent: &Option<AgentId>) {
-        self.open.retain(|span| !span.is_of_agent(session, agent));
+    /// The agent's turn is over, so its calls that are still open will never report. Nor, at the end of the chat's own
+    /// turn, will those of its subagents that are in doubt. True if any was in doubt, and may have left changes unsettled.
+    pub fn cancel_all(&mut self, session: &SessionId, agent: &Option<AgentId>) -> bool {
+        let is_over = |span: &mut Span| {
+            span.is_of_agent(session, agent) || (agent.is_none() && span.call.session == *session && span.is_doubtful())
+        };
+        self.open.extract_if(.., is_over).filter(Span::is_doubtful).count() > 0
     }
 
     /// The chat has ended, and its running commands with it. Returns the stashes that they may have made.
@@ -344,7 +354,7 @@ impl Spans {
         let is_anothers = |span: &&Span| current(span.author) != author;
         if author == AuthorId::NOBODY || running.iter().any(is_anothers) {
             Cause::Nobody
-        } else if unsure.iter().any(|span| span.phase == Phase::InDoubt && is_anothers(span)) {
+        } else if doubt == Doubt::Wait && unsure.iter().any(|span| span.phase == Phase::InDoubt && is_anothers(span)) {
             Cause::Unsettled
         } else if running.iter().any(|span| span.kind == Kind::Lease) {
             Cause::Lease(author)
@@ -353,9 +363,11 @@ impl Spans {
         }
     }
 
-    /// A mark to give to [`Self::note_scanned`] once a scan that begins now has ended.
-    pub fn scan_mark(&self) -> u64 {
-        self.ended
+    /// A mark to give to [`Self::note_scanned`] once a scan that begins now has ended. None while a call is in doubt:
+    /// the scan may then leave changes unsettled, and the guard must go on looking for them.
+    pub fn scan_mark(&self, worktree: &WorktreePath) -> Option<u64> {
+        let has_doubts = self.open.iter().any(|span| span.is_doubtful() && span.reaches(worktree));
+        (!has_doubts).then_some(self.ended)
     }
 
     pub fn note_scanned(&mut self, worktree: &WorktreePath, mark: u64) {

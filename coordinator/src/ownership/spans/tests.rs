@@ -59,11 +59,11 @@ fn a_call_that_never_reports_gets_nobodys_changes() {
 fn a_command_counts_as_unscanned_until_a_scan_that_began_after_its_end() {
     let mut spans = Spans::default();
     let call = begin(&mut spans, ANN, None, 10);
-    let too_early = spans.scan_mark();
+    let too_early = spans.scan_mark(&shop()).unwrap();
     spans.end_command(&call, Stamp(20), None);
     spans.note_scanned(&shop(), too_early);
     assert_eq!(spans.unscanned_since(&shop(), |author| author == ANN), Some(Stamp(10)));
     assert_eq!(spans.unscanned_since(&shop(), |author| author == BOB), None);
-    spans.note_scanned(&shop(), spans.scan_mark());
+    spans.note_scanned(&shop(), spans.scan_mark(&shop()).unwrap());
     assert_eq!(spans.unscanned_since(&shop(), |_| true), None);
 }
