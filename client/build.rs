@@ -17,6 +17,7 @@ fn main() -> std::io::Result<()> {
     if !native_gnu || special || !variable("JKZ_DYNAMIC").is_empty() {
         return Ok(());
     }
+    order_functions(&PathBuf::from(variable("OUT_DIR")))?;
     // A fixed address spares the loader tens of thousands of relocations.
     println!("cargo::rustc-link-arg-bins=-no-pie");
     let [Some(c), Some(m), Some(gcc), Some(unwind)] = ["libc.a", "libm.a", "libgcc.a", "libgcc_eh.a"].map(archive)
@@ -35,6 +36,30 @@ fn main() -> std::io::Result<()> {
     // The standard library refers to this weakly. Without it, each git call would fork the whole coordinator.
     println!("cargo::rustc-link-arg-bins=-Wl,-u,posix_spawn_file_actions_addchdir_np");
     Ok(())
+}
+
+/// Puts the functions that a hook runs side by side, so that it faults in few pages.
+fn order_functions(out: &Path) -> std::io::Result<()> {
+    println!("cargo::rerun-if-changed=hot-functions.txt");
+    let names = fs::read_to_string("hot-functions.txt")?;
+    let sections: String = names.lines().map(|name| format!("*(.text.{name}* .text.unlikely.{name}*)\n")).collect();
+    let script = out.join("hot.ld");
+    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;\n"))?;
+    let argument = format!("-T{}", script.display());
+    if links_with(&argument, out)? {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
+    Ok(())
+}
+
+/// Not every linker reads scripts.
+fn links_with(argument: &str, out: &Path) -> std::io::Result<bool> {
+    fs::write(out.join("probe.rs"), "fn main() {}")?;
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    rustc.args(env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default().split_terminator('\x1f'));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.arg(format!("-Clink-arg={argument}")).arg("--out-dir").arg(out).arg(out.join("probe.rs"));
+    Ok(rustc.output()?.status.success())
 }
 
 /// Where the C compiler finds a static library, if the system has it.
