@@ -204,10 +204,12 @@ fn a_hook_that_runs_out_of_time_says_so_once_and_doctor_counts_it() {
     let chat = Chat::unstarted(&project, "ada", &project.dir);
     fs::remove_file(project.root.join("bin/git")).unwrap();
     let until_the_test_ends = format!("while [ -d '{}' ]; do sleep 0.1; done", project.root.display());
-    project.git_that("../bin/git", "*alias.wipe*", &until_the_test_ends);
+    // Only git can say whether this is a file's name or a commit's id.
+    project.write("cafe", "");
+    project.git_that("../bin/git", "*rev-parse*cafe*", &until_the_test_ends);
 
     // Two answers would not parse as one.
-    assert_has(chat.propose("git wipe").passed(), &[UNCHECKED]);
+    assert_has(chat.propose("git checkout cafe").passed(), &[UNCHECKED]);
     assert_diagnosed(&project, "hooks", &["1 hook failed open", "ran out of time"]);
 }
 
@@ -215,18 +217,20 @@ fn a_hook_that_runs_out_of_time_says_so_once_and_doctor_counts_it() {
 fn a_git_that_is_slower_than_the_short_deadline_does_not_blind_the_guard() {
     let project = impatient();
     let (ada, bob) = (project.chat("ada"), project.chat("bob"));
-    project.git(&["config", "alias.wipe", "clean -fd"]);
-    ada.write("tax.py", "RATE = 19\n");
+    project.write("cafe", "");
+    project.commit_all("Add a file whose name could be an id");
+    ada.write("cafe", "RATE = 19\n");
     fs::remove_file(project.root.join("bin/git")).unwrap();
-    project.git_that("../bin/git", "*alias.wipe*", "sleep 0.4");
+    project.git_that("../bin/git", "*rev-parse*cafe*", "sleep 0.4");
 
     // On a busy machine even the long deadline may pass.
-    let reason = wait_for("the guard objects", || Some(bob.propose("git wipe").reason).filter(|why| !why.is_empty()));
-    assert_has(&reason, &["ada", "tax.py"]);
+    let reason =
+        wait_for("the guard objects", || Some(bob.propose("git checkout cafe").reason).filter(|why| !why.is_empty()));
+    assert_has(&reason, &["ada", "cafe"]);
 }
 
 #[test]
-fn without_a_coordinator_each_risky_command_is_called_unchecked_and_an_edit_now_and_then() {
+fn without_a_coordinator_each_risky_call_is_called_unchecked_and_further_edits_briefly() {
     let project = Project::new();
     let (ada, bob) = (project.chat("ada"), project.chat("bob"));
     obstruct(&project);
@@ -238,8 +242,8 @@ fn without_a_coordinator_each_risky_command_is_called_unchecked_and_an_edit_now_
 
     let edit = json!({ "file_path": project.dir.join("tax.py"), "content": "RATE = 19\n" });
     assert_has(ada.before("Write", &edit).passed(), &[UNCHECKED]);
-    ada.before("Write", &edit).assert_silent();
-    assert_has(bob.before("Write", &edit).passed(), &[UNCHECKED]);
+    assert_has(ada.before("Write", &edit).passed(), &[&format!("{UNCHECKED} either.")]);
+    assert_has(bob.before("Write", &edit).passed(), &[UNCHECKED, "Tell the user"]);
     project.shift_clock(11 * 60);
-    assert_has(ada.before("Write", &edit).passed(), &[UNCHECKED]);
+    assert_has(ada.before("Write", &edit).passed(), &[UNCHECKED, "Tell the user"]);
 }

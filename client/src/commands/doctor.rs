@@ -87,12 +87,7 @@ fn store(context: &Context, health: &Health) -> Check {
     let damaged = files.map(|file| file.path()).find(|file| file.to_string_lossy().contains(".damaged-"));
     match (&health.store_error, damaged) {
         (Some(why), _) => Check::bad("store", why, "free some space, or make the folder writable"),
-        (None, Some(file)) => Check::bad(
-            "store",
-            format!("a damaged store was set aside as {}; saves came back from their copies", file.display()),
-            "delete that file once `jkz snapshots` shows what you expect",
-        ),
-        (None, None) if !health.unreadable_rows.is_empty() => Check::bad(
+        (None, _) if !health.unreadable_rows.is_empty() => Check::bad(
             "store",
             format!(
                 "{} cannot be read, and will be kept: {}",
@@ -100,6 +95,11 @@ fn store(context: &Context, health: &Health) -> Check {
                 some_of(&health.unreadable_rows, 5)
             ),
             "use the newer jkz that wrote them",
+        ),
+        (None, Some(file)) => Check::bad(
+            "store",
+            format!("a damaged store was set aside as {}; saves came back from their copies", file.display()),
+            "delete that file once `jkz snapshots` shows what you expect",
         ),
         (None, None) => Check::good(
             "store",

@@ -18,7 +18,7 @@ const LOG_BYTES: u64 = 64 << 10;
 /// One slow answer is not worth the user's attention; this many failures in an hour are.
 const WORTH_TELLING: usize = 3;
 
-/// A chat hears this seldom that its edits go unchecked.
+/// A chat hears this seldom in full what it means that an edit goes unchecked.
 const QUIET_AFTER_TELLING: i64 = 10 * MINUTE;
 /// A row is a time, a space and a reason. This follows the time if no coordinator could be started.
 const UNSTARTABLE: &str = ":start";
@@ -118,7 +118,7 @@ pub fn alert(project: &Project) -> Option<String> {
 }
 
 /// Whether to tell this chat that an edit went unchecked. A yes is remembered, and makes the next answers no.
-pub fn should_tell_of_edit(project: &Project, session: &SessionId) -> bool {
+pub fn should_explain_edit(project: &Project, session: &SessionId) -> bool {
     if private_dir(&runtime_dir()).is_err() {
         return true;
     }

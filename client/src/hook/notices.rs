@@ -14,7 +14,8 @@ const MORE: &str = "jkz: there is more; `jkz status` shows it all.";
 
 pub const UNCHECKED: &str = "jkz could not check this call against other chats' work, and let it through. It may have changed or removed their uncommitted work. Tell the user; `jkz doctor` shows what is wrong.";
 
-pub const LATER_EDITS: &str = "Until jkz answers again, your later edits go unchecked too, with no further word.";
+/// For a chat that has lately been told the above.
+pub const UNCHECKED_AGAIN: &str = "jkz could not check this call against other chats' work either.";
 
 /// Why the guard had no verdict, for the record that `jkz doctor` shows.
 pub fn unjudged(why: &Unjudged) -> String {

@@ -159,8 +159,9 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
             answer.to_user.extend(failures::alert(project).as_deref().map(harmless));
         }
         What::WillRun { effects, .. } if !effects.is_empty() => answer.to_model.push(notices::UNCHECKED.into()),
-        What::WillEdit { .. } if failures::should_tell_of_edit(project, &event.session) => {
-            answer.to_model.push(format!("{} {}", notices::UNCHECKED, notices::LATER_EDITS));
+        What::WillEdit { .. } => {
+            let in_full = failures::should_explain_edit(project, &event.session);
+            answer.to_model.push(if in_full { notices::UNCHECKED } else { notices::UNCHECKED_AGAIN }.into());
         }
         _ => {}
     }

@@ -2,6 +2,7 @@
 
 use super::state::{DEPTH, Shell};
 use super::words::{Arguments, Word, shell_word};
+use jkz_git::{Pathspec, Reader};
 use jkz_proto::event::{Action, Effect, Scope};
 
 /// Git's own commands that leave uncommitted work alone. No alias can have such a name.
@@ -57,7 +58,7 @@ pub fn read(shell: &mut Shell, mut args: &[Word], effects: &mut Vec<Effect>) -> 
 fn alias(shell: &mut Shell, name: &str, settings: &[&str], args: &[Word]) -> Option<String> {
     let meaning = match settings.iter().find_map(|setting| setting.strip_prefix(&format!("alias.{name}="))) {
         Some(given) => given.to_owned(),
-        None => shell.repository()?.config(&["--get", &format!("alias.{name}")])?,
+        None => Reader::new(shell.repository()?).alias(name).ok()??,
     };
     let quoted = args.iter().map(|arg| if arg.known { shell_word(&arg.text) } else { "$unknown".into() });
     let args = quoted.collect::<Vec<_>>().join(" ");
@@ -183,6 +184,12 @@ fn is_revision(shell: &Shell, word: &Word) -> bool {
         return false;
     }
     let Some(git) = shell.repository() else { return false };
-    let on_disk = shell.dir.as_ref().is_some_and(|dir| dir.join(&word.text).exists());
-    git.commit_of(&word.text).is_some() || (!on_disk && !word.glob && !git.is_tracked(&word.text))
+    let dir = shell.dir.as_deref().unwrap_or(&git.top).to_owned();
+    let reader = Reader::new(git);
+    let is_tracked = || {
+        let spec = Pathspec::parse(reader.git(), &dir, &[format!(":(literal){}", word.text)]);
+        spec.and_then(|spec| reader.tracks(&spec)).unwrap_or(false)
+    };
+    let is_path = word.glob || dir.join(&word.text).exists() || is_tracked();
+    !is_path || reader.git().is_revision(&word.text)
 }

@@ -75,17 +75,27 @@ impl Git {
         if self.has_reftable() { self.commit_of(&name).is_some() } else { self.read_ref(&name).is_some() }
     }
 
-    /// The commits that HEAD has been at since its reflog was `length` bytes long, and that log's length now.
-    pub fn visited_since(&self, length: u64) -> (Vec<String>, u64) {
-        let read = || -> std::io::Result<(Vec<String>, u64)> {
+    /// The commits that HEAD has been at since its reflog was `length` bytes long.
+    pub fn visited_since(&self, length: u64) -> Vec<String> {
+        let read = || -> std::io::Result<Vec<String>> {
             let mut log = File::open(self.dirs.own.join("logs/HEAD"))?;
-            let now = log.metadata()?.len();
-            log.seek(SeekFrom::Start(length.min(now)))?;
+            log.seek(SeekFrom::Start(length))?;
             let mut rest = Vec::new();
             log.read_to_end(&mut rest)?;
-            Ok((logged_commits(&rest), now))
+            Ok(logged_commits(&rest))
         };
         read().unwrap_or_default()
+    }
+
+    /// Whether `word` names a commit. Git is asked only if the word could be an id or an expression, or about a reftable.
+    pub fn is_revision(&self, word: &str) -> bool {
+        let could_be_id = word.len() >= 4 && jkz_proto::text::is_hex(word);
+        if could_be_id || word.contains(['@', '^', '~', ':']) || word.ends_with("HEAD") || self.has_reftable() {
+            return self.commit_of(word).is_some();
+        }
+        let is_ref_name = !word.split('/').any(|part| part.is_empty() || part.starts_with('.'));
+        let places = ["refs/", "refs/tags/", "refs/heads/", "refs/remotes/"];
+        is_ref_name && places.iter().any(|place| self.read_ref(&format!("{place}{word}")).is_some())
     }
 
     /// The commit that `revision` names, if this repository has it.

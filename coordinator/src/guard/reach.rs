@@ -86,7 +86,7 @@ impl Reach<'_> {
         }
         let (reader, path) = (&self.target.reader, file.path.as_str());
         let staged = reader.staged(path)?;
-        let committed = head.map_or(Ok(None), |head| reader.entry(head, path))?.map(|(entry, _)| entry);
+        let committed = head.map_or(Ok(None), |head| reader.entry(head, path))?;
         if !roughly && staged.is_none() && committed.is_none() && reader.is_ignored(path)? {
             return Ok(false);
         }

@@ -113,7 +113,7 @@ impl<'a> Record<'a> {
 
     /// Brings the ledger up to date with the disk and with HEAD, or begins one.
     pub fn refresh(&self, how: Refresh) -> Result<()> {
-        let head = how.reader.git().head().commit;
+        let head = how.reader.head().commit;
         let on_disk = stat(self.file);
         let is_current = |ledger: &Ledger| ledger.is_current(on_disk, head.as_deref());
         if self.hub.with(|state| state.ownership.ledgers.get(self.file).is_some_and(is_current)) {
@@ -134,7 +134,7 @@ impl<'a> Record<'a> {
     /// Applies `steps`, and then moves the ledger onto the file as commit `head` has it.
     pub(super) fn update(&self, reader: &Reader, head: Option<String>, steps: &[Step]) -> Result<()> {
         let entry = self.entry_in(reader, head.as_deref())?;
-        let committed = entry.as_ref().map(|(entry, _)| Committed { mode: entry.mode, id: entry.id.clone() });
+        let committed = entry.as_ref().map(|entry| Committed { mode: entry.mode, id: entry.id.clone() });
         if steps.is_empty() && self.ledger().is_some_and(|ledger| ledger.committed == committed) {
             self.change(|ledger| ledger.head = head);
             return Ok(());
@@ -158,9 +158,9 @@ impl<'a> Record<'a> {
         for step in steps {
             revision.take_step(step, &lost);
         }
-        let since = if revision.has_vanished() { known.ledger.reflog } else { u64::MAX };
-        let (visited, reflog) = reader.git().visited_since(since);
+        let reflog = reader.reflog_length();
         if revision.has_vanished() {
+            let visited = reader.git().visited_since(known.ledger.reflog);
             let commits = visited.iter().rev().take(VISITED_COMMITS).chain(&head);
             for commit in commits.filter(|commit| Some(*commit) != known.ledger.head.as_ref()) {
                 // The reflog may name a commit that has been pruned.
@@ -184,7 +184,7 @@ impl<'a> Record<'a> {
         Ok(())
     }
 
-    fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<(Entry, u64)>> {
+    fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<Entry>> {
         commit.map_or(Ok(None), |commit| reader.entry(commit, self.file.path.as_str()))
     }
 
@@ -298,11 +298,11 @@ pub(super) fn steps_before_commands(
 }
 
 /// The file as a checkout writes it. `on_disk` is what the disk has now.
-fn checked_out(reader: &Reader, committed: Option<&(Entry, u64)>, on_disk: &[u8]) -> Result<Content> {
-    let Some((entry, size)) = committed else { return Ok(Content::default()) };
+fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -> Result<Content> {
+    let Some(entry) = committed else { return Ok(Content::default()) };
     let has_crlf = |bytes: &[u8]| memchr::memmem::find(bytes, b"\r\n").is_some();
     let bytes = match entry.mode {
-        _ if *size > FILE_BYTES => format!("\0large {}", entry.id).into_bytes(),
+        _ if reader.is_larger(&entry.id, FILE_BYTES)? => format!("\0large {}", entry.id).into_bytes(),
         mode::LINK => reader.blob(&entry.id)?,
         // A file that was committed from this disk keeps its LF endings, whatever a checkout would write.
         _ => match reader.checked_out(entry)? {

@@ -9,6 +9,7 @@ use super::spans::{Cause, Doubt};
 use super::upkeep;
 use crate::hub::Hub;
 use crate::log::log;
+use crate::outbox::Chore;
 use crate::stamp::Stamp;
 use jkz_git::{Reader, Status};
 use jkz_proto::{RepoFile, RepoPath, Result, WorktreePath};
@@ -16,6 +17,9 @@ use std::collections::BTreeSet;
 
 /// A scan commits on its way when so much text waits in memory.
 const UNWRITTEN_BYTES: usize = 4 << 20;
+/// Of more than a few files, so many at a time are recorded under one reading of HEAD and of git's settings.
+const FEW_FILES: usize = 32;
+const BATCH_FILES: usize = 256;
 /// A file that changed this shortly before a status may have changed after git looked at it.
 const RACE_MILLIS: i64 = 20;
 
@@ -55,12 +59,23 @@ pub fn scan(hub: &Hub, reader: &Reader, worktree: &WorktreePath, doubt: Doubt) -
 
 /// Brings the ledgers of these changed files up to date. A failure costs only its own file, and the first is returned.
 pub fn refresh_all(hub: &Hub, files: impl Iterator<Item = RepoFile>, how: Refresh) -> Result<()> {
+    let files: Vec<RepoFile> = files.collect();
     let mut outcome = Ok(());
-    for file in files.filter(|file| !pass_over(hub, file)) {
-        let refreshed = record_of(hub, &file).refresh(how);
-        outcome = outcome.and(refreshed);
-        if hub.with(|state| state.ownership.ledgers.texts.unwritten_bytes()) > UNWRITTEN_BYTES {
-            hub.commit()?;
+    for batch in files.chunks(BATCH_FILES) {
+        let frozen = (files.len() > FEW_FILES).then(|| how.reader.frozen());
+        for file in batch.iter().filter(|file| !pass_over(hub, file)) {
+            let record = record_of(hub, file);
+            // A ledger that exists may already be at a later commit than the frozen reader.
+            let is_new = hub.with(|state| state.ownership.ledgers.get(file).is_none());
+            let reader = frozen.as_ref().filter(|_| is_new).unwrap_or(how.reader);
+            outcome = outcome.and(record.refresh(Refresh { reader, ..how }));
+            drop(record);
+            if hub.with(|state| state.ownership.ledgers.texts.unwritten_bytes()) > UNWRITTEN_BYTES {
+                hub.commit()?;
+            }
+        }
+        if frozen.is_some_and(|frozen| frozen.head() != how.reader.head()) {
+            hub.with(|state| state.outbox.ask(Chore::Recheck(batch.to_vec())));
         }
     }
     outcome

@@ -56,9 +56,11 @@ fn merge(known: &Value, stored: &Value, new: &Value) -> Value {
         }
         (Value::Array(known), Value::Array(stored), Value::Array(new)) => {
             let mut unused: Vec<(&Value, &Value)> = known.iter().zip(stored).collect();
-            let as_stored = |item: &Value| match unused.iter().position(|(known, _)| *known == item) {
-                Some(at) => unused.remove(at).1.clone(),
-                None => item.clone(),
+            let as_stored = |item: &Value| {
+                let is_same = |known: &Value| known == item || (!item["id"].is_null() && known["id"] == item["id"]);
+                let Some(at) = unused.iter().position(|(known, _)| is_same(known)) else { return item.clone() };
+                let (known, stored) = unused.remove(at);
+                merge(known, stored, item)
             };
             new.iter().map(as_stored).collect()
         }

@@ -8,6 +8,14 @@ use gix_attributes::search::{MetadataCollection, Outcome};
 use gix_attributes::{Search, State};
 use jkz_proto::files::text_to_name;
 use jkz_proto::{Context, Result};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub(super) struct AttributeFile {
+    path: PathBuf,
+    is_in_worktree: bool,
+    bytes: Vec<u8>,
+}
 
 /// The attribute files in force in one folder.
 struct Attributes {
@@ -56,7 +64,11 @@ impl Reader {
         if config.attributes_from_tree {
             return Ok(Conversion::ByGit);
         }
-        let attributes = self.attributes_around(&config, path)?;
+        let files = self.attribute_files(&config, path)?;
+        if files.is_empty() {
+            return Ok(line_endings(&config, None, &State::Unspecified));
+        }
+        let attributes = self.parse_attributes(&files)?;
         let mut outcome = Outcome::default();
         outcome.initialize(&attributes.names);
         attributes.search.pattern_matching_relative_path(path.as_bstr(), config.case, Some(false), &mut outcome);
@@ -73,21 +85,36 @@ impl Reader {
         Ok(line_endings(&config, text, &state("eol")))
     }
 
-    /// Read afresh each time: the files are short, and the library's types cannot be shared between threads.
-    fn attributes_around(&self, config: &Config, path: &[u8]) -> Result<Attributes> {
-        let top = Some(self.git.top.as_path());
-        let outer = config.attribute_files.iter().map(|file| (file.clone(), None));
-        let in_worktree =
-            folders_of(path).map(|folder| (self.git.top.join(as_path(folder)).join(".gitattributes"), top));
-        let last = (self.git.dirs.common.join("info/attributes"), None);
+    /// The attribute files that apply to `path`, the weakest first.
+    fn attribute_files(&self, config: &Config, path: &[u8]) -> Result<Arc<Vec<AttributeFile>>> {
+        let folder = folders_of(path).last().unwrap_or_default();
+        self.attribute_files.get((config.attribute_files.clone(), folder.to_vec()), |sources| {
+            let outer = config.attribute_files.iter().map(|file| (file.clone(), false));
+            let inner =
+                folders_of(path).map(|folder| (self.git.top.join(as_path(folder)).join(".gitattributes"), true));
+            let last = (self.git.dirs.common.join("info/attributes"), false);
+            let mut files = Vec::new();
+            for (path, is_in_worktree) in outer.chain(inner).chain([last]) {
+                sources.add(&path);
+                files.extend(read_patterns(&path, is_in_worktree).map(|bytes| AttributeFile {
+                    path,
+                    is_in_worktree,
+                    bytes,
+                }));
+            }
+            Ok(files)
+        })
+    }
 
+    /// Parsed each time: the files are short, and the library's types cannot be shared between threads.
+    fn parse_attributes(&self, files: &[AttributeFile]) -> Result<Attributes> {
         let mut names = MetadataCollection::default();
         let built_in = Search::new_globals(None::<&str>, &mut Vec::new(), &mut names);
         let mut search = built_in.context("cannot read git's attributes")?;
-        for (file, top) in outer.chain(in_worktree).chain([last]) {
-            let Some(bytes) = read_patterns(&file, top.is_some()) else { continue };
-            let allow_macros = top.is_none() || file.parent() == top;
-            search.add_patterns_buffer(&bytes, file.clone(), top, &mut names, allow_macros).context(file.display())?;
+        for AttributeFile { path, is_in_worktree, bytes } in files {
+            let top = is_in_worktree.then_some(self.git.top.as_path());
+            let allow_macros = top.is_none() || path.parent() == top;
+            search.add_patterns_buffer(bytes, path.clone(), top, &mut names, allow_macros).context(path.display())?;
         }
         Ok(Attributes { search, names })
     }

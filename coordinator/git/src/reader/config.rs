@@ -79,6 +79,14 @@ impl Config {
     }
 }
 
+/// One setting, read afresh.
+pub(super) fn text(git: &Git, key: &str) -> Result<Option<String>> {
+    match read_files(git, &mut Sources::default()) {
+        Ok(all) => look_up(&all, key, Type::Text),
+        Err(_) => ask_git(git, key, Type::Text),
+    }
+}
+
 /// Whether the repository has no main worktree.
 pub(crate) fn is_bare(git: &Git) -> bool {
     let says = |name: &str| {

@@ -68,29 +68,31 @@ impl Sources {
 
 type Kept<V> = (Arc<Sources>, Arc<V>);
 
-pub(super) struct Memo<K, V>(Mutex<HashMap<K, Kept<V>>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
+pub(super) struct Memo<K, V> {
+    values: Mutex<HashMap<K, Kept<V>>>,
+    /// A value is kept whatever becomes of its files.
+    is_frozen: bool,
 }
 
 impl<K: Hash + Eq, V> Memo<K, V> {
+    pub fn new(is_frozen: bool) -> Self {
+        Self { values: Mutex::default(), is_frozen }
+    }
+
     /// No lock is held while `load` runs, so no caller waits for another.
     pub fn get(&self, key: K, load: impl FnOnce(&mut Sources) -> Result<V>) -> Result<Arc<V>> {
-        let kept = lock(&self.0).get(&key).cloned();
+        let kept = lock(&self.values).get(&key).cloned();
         if let Some((sources, value)) = kept
-            && sources.are_unchanged()
+            && (self.is_frozen || sources.are_unchanged())
         {
             return Ok(value);
         }
         // The old value goes first, so that two large ones are not in memory together.
-        lock(&self.0).remove(&key);
+        lock(&self.values).remove(&key);
         let mut sources = Sources::default();
         let value = Arc::new(load(&mut sources)?);
-        if !sources.unsettled {
-            let mut values = lock(&self.0);
+        if self.is_frozen || !sources.unsettled {
+            let mut values = lock(&self.values);
             if values.len() >= MOST_VALUES {
                 values.clear();
             }

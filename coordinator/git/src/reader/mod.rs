@@ -11,10 +11,11 @@ mod staged;
 pub(crate) use config::is_bare;
 pub use staged::Staged;
 
-use crate::Git;
+use crate::{Git, Head, Pathspec};
 use config::Config;
 use jkz_proto::Result;
 use memo::{Memo, lock};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 /// Reads one worktree. It opens what it needs when first asked, and reads it again once it has changed.
@@ -25,18 +26,55 @@ pub struct Reader {
     trees: Mutex<objects::Trees>,
     index: Memo<(), gix_index::State>,
     ignore_files: Memo<ignore::Key, ignore::List>,
+    /// By the outer ones that the settings name, and the folder that they are in force in.
+    attribute_files: Memo<(Vec<PathBuf>, Vec<u8>), Vec<checkout::AttributeFile>>,
+    /// HEAD and the length of its reflog, in a frozen reader.
+    frozen_at: Option<(Head, u64)>,
 }
 
 impl Reader {
     pub fn new(git: Git) -> Self {
+        Self::with(git, None)
+    }
+
+    /// A reader for one short batch of files. It reads HEAD, the settings and the attributes once, and never again.
+    pub fn frozen(&self) -> Self {
+        Self::with(self.git.clone(), Some((self.head(), self.reflog_length())))
+    }
+
+    fn with(git: Git, frozen_at: Option<(Head, u64)>) -> Self {
+        let is_frozen = frozen_at.is_some();
         Self {
             git,
-            config: Memo::default(),
-            store: Memo::default(),
+            config: Memo::new(is_frozen),
+            store: Memo::new(is_frozen),
             trees: Mutex::default(),
-            index: Memo::default(),
-            ignore_files: Memo::default(),
+            index: Memo::new(is_frozen),
+            ignore_files: Memo::new(is_frozen),
+            attribute_files: Memo::new(is_frozen),
+            frozen_at,
         }
+    }
+
+    pub fn head(&self) -> Head {
+        self.frozen_at.as_ref().map_or_else(|| self.git.head(), |(head, _)| head.clone())
+    }
+
+    /// The length of HEAD's reflog, for [`Git::visited_since`].
+    pub fn reflog_length(&self) -> u64 {
+        let on_disk = || std::fs::metadata(self.git.dirs.own.join("logs/HEAD")).map_or(0, |log| log.len());
+        self.frozen_at.as_ref().map_or_else(on_disk, |(_, length)| *length)
+    }
+
+    /// What the alias `name` stands for.
+    pub fn alias(&self, name: &str) -> Result<Option<String>> {
+        config::text(&self.git, &format!("alias.{name}"))
+    }
+
+    /// Whether the index has a path within `spec`.
+    pub fn tracks(&self, spec: &Pathspec) -> Result<bool> {
+        let index = self.index()?;
+        Ok(index.entries().iter().any(|entry| spec.matches_name(entry.path(&index))))
     }
 
     pub fn git(&self) -> &Git {

@@ -12,6 +12,8 @@ use std::sync::Arc;
 
 /// About 2 MiB of decoded trees.
 const MOST_TREE_ENTRIES: usize = 20_000;
+/// Zlib packs no more bytes into one.
+const BEST_COMPRESSION: u64 = 1032;
 
 type Objects = gix_odb::store::Handle<Arc<Store>>;
 
@@ -40,12 +42,27 @@ impl Trees {
 struct Unreadable;
 
 impl Reader {
-    /// What `commit` has at `path`, with the blob's size. None for a folder, a submodule or nothing.
-    pub fn entry(&self, commit: &str, path: &str) -> Result<Option<(Entry, u64)>> {
+    /// What `commit` has at `path`. None for a folder, a submodule or nothing.
+    pub fn entry(&self, commit: &str, path: &str) -> Result<Option<Entry>> {
         self.read_entry(commit, path).or_else(|Unreadable| {
             let listed = self.git.entries(commit, &[path])?;
-            Ok(listed.into_iter().find(|(entry, _)| entry.path == path))
+            Ok(listed.into_iter().map(|(entry, _)| entry).find(|entry| entry.path == path))
         })
+    }
+
+    /// Whether the blob has more than `limit` bytes, without reading it whole.
+    pub fn is_larger(&self, id: &str, limit: u64) -> Result<bool> {
+        let loose =
+            id.split_at_checked(2).map(|(first, rest)| self.git.dirs.common.join("objects").join(first).join(rest));
+        if loose.and_then(|file| file.metadata().ok()).is_some_and(|file| file.len() <= limit / BEST_COMPRESSION) {
+            return Ok(false);
+        }
+        let read = || size_of(&self.objects().ok()?, ObjectId::from_hex(id.as_bytes()).ok()?);
+        let size = match read() {
+            Some(size) => size,
+            None => self.git.call(&["cat-file", "-s", id]).line()?.parse().context("cannot read a blob's size")?,
+        };
+        Ok(size > limit)
     }
 
     pub fn blob(&self, id: &str) -> Result<Vec<u8>> {
@@ -74,7 +91,7 @@ impl Reader {
         Ok(store.to_handle_arc())
     }
 
-    fn read_entry(&self, commit: &str, path: &str) -> std::result::Result<Option<(Entry, u64)>, Unreadable> {
+    fn read_entry(&self, commit: &str, path: &str) -> std::result::Result<Option<Entry>, Unreadable> {
         let objects = self.objects().map_err(|_| Unreadable)?;
         let mut id = ObjectId::from_hex(commit.as_bytes()).map_err(|_| Unreadable)?;
         let mut mode = mode::TREE;
@@ -90,8 +107,7 @@ impl Reader {
         if matches!(mode, mode::TREE | mode::SUBMODULE) {
             return Ok(None);
         }
-        let size = size_of(&objects, id).ok_or(Unreadable)?;
-        Ok(Some((Entry { path: path.to_owned(), mode, id: id.to_string() }, size)))
+        Ok(Some(Entry { path: path.to_owned(), mode, id: id.to_string() }))
     }
 
     /// The tree with this id, or that of the commit with it.

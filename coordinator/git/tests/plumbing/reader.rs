@@ -65,7 +65,11 @@ fn assert_reads_commit(repo: &Repo, reader: &Reader, commit: &str) {
             continue;
         }
         let entry = Entry { path: path.into(), mode: u32::from_str_radix(facts[0], 8).unwrap(), id: facts[2].into() };
-        assert_eq!(found, Some((entry, facts[3].parse().unwrap())));
+        assert_eq!(found, Some(entry));
+        let size: u64 = facts[3].parse().unwrap();
+        let is_larger =
+            [size.saturating_sub(1), size, u64::MAX].map(|limit| reader.is_larger(facts[2], limit).unwrap());
+        assert_eq!(is_larger, [size > 0, false, false], "{path}");
         assert_eq!(reader.blob(facts[2]).unwrap(), repo.bytes("git cat-file blob $1", &[facts[2]]), "{path}");
     }
     for absent in ["nothing", "a/nothing", "a.txt/below", "module/inside"] {
