@@ -41,12 +41,19 @@ traced ann $$ list
 hook bob $PPID PreToolUse '"tool_name":"Edit","tool_input":{"file_path":"'"$shop"'/a.py","old_string":"y = 2","new_string":"z = 3"}'
 echo '{"session_id":"ann","cwd":"'"$shop"'","workspace":{"project_dir":"'"$shop"'"}}' | traced ann $$ statusline
 
+sed -n 's/^c\?fn=//p' "$scratch"/calls.* | cut -d"'" -f1 >"$scratch/run"
+
+# The C library can be placed only by whole object files.
+nm --print-file-name --quiet "$(cc -print-file-name=libc.a)" | awk '
+  NR == FNR { run[$1]; next }
+  $2 ~ /^[TWi]$/ && $3 in run { split($1, place, ":"); print place[2] }
+' "$scratch/run" - | sort -u >"$list"
+
 # A name loses its hashes, which change with the build. It then stands for all instances of a generic function, so
 # the names with the least code come first.
-sed -n 's/^c\?fn=//p' "$scratch"/calls.* | cut -d"'" -f1 >"$scratch/run"
 nm --print-size --radix=d "$jkz" | awk '
   { name = $NF; sub(/17h[0-9a-f]+E.*/, "17h", name) }
   NR == FNR { if (name ~ /^_(ZN|R)/) bytes[name] = 0; next }
   name in bytes { bytes[name] += $2 }
   END { for (name in bytes) print bytes[name], name }
-' "$scratch/run" - | sort -n | cut -d' ' -f2 | sed -E 's/Cs[0-9A-Za-z]+_/Cs*_/g' >"$list"
+' "$scratch/run" - | sort -n | cut -d' ' -f2 | sed -E 's/Cs[0-9A-Za-z]+_/Cs*_/g' >>"$list"

@@ -42,7 +42,14 @@ fn main() -> std::io::Result<()> {
 fn order_functions(out: &Path) -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=hot-functions.txt");
     let names = fs::read_to_string("hot-functions.txt")?;
-    let sections: String = names.lines().map(|name| format!("*(.text.{name}* .text.unlikely.{name}*)\n")).collect();
+    let section = |name: &str| {
+        if name.ends_with(".o") {
+            format!("*libc.a:{name}(.text .text.*)\n")
+        } else {
+            format!("*(.text.{name}* .text.unlikely.{name}*)\n")
+        }
+    };
+    let sections: String = names.lines().map(section).collect();
     let script = out.join("hot.ld");
     fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;\n"))?;
     let argument = format!("-T{}", script.display());
