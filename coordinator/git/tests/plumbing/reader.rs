@@ -65,7 +65,11 @@ fn assert_reads_commit(repo: &Repo, reader: &Reader, commit: &str) {
             continue;
         }
         let entry = Entry { path: path.into(), mode: u32::from_str_radix(facts[0], 8).unwrap(), id: facts[2].into() };
-        assert_eq!(found, Some((entry, facts[3].parse().unwrap())));
+        assert_eq!(found, Some(entry));
+        let size: u64 = facts[3].parse().unwrap();
+        let is_larger =
+            [size.saturating_sub(1), size, u64::MAX].map(|limit| reader.is_larger(facts[2], limit).unwrap());
+        assert_eq!(is_larger, [size > 0, false, false], "{path}");
         assert_eq!(reader.blob(facts[2]).unwrap(), repo.bytes("git cat-file blob $1", &[facts[2]]), "{path}");
     }
     for absent in ["nothing", "a/nothing", "a.txt/below", "module/inside"] {
@@ -99,7 +103,6 @@ fn objects_are_read_loose_packed_borrowed_and_with_either_hash() {
             assert_reads_index(&repo, &reader);
             repo.sh("git gc -q --aggressive --prune=now");
             assert_reads_commit(&repo, &reader, &repo.sh("git rev-parse HEAD~2"));
-            reader.release();
             assert_reads_commit(&repo, &reader, &commit);
 
             repo.sh(&format!("git worktree add -q ../linked-{hash} HEAD~; git clone -qs . ../shared-{hash}"));
