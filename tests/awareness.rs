@@ -124,11 +124,11 @@ fn both_sides_of_an_overlap_hear_once_and_a_replacement_is_refused_then_asked() 
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     ann.prompt("Make the total ten");
     ann.edit("cart.py", "return 1", "return 10").assert_silent();
-    assert_has(bob.write("cart.py", CART).refused(), &["ann", "Make the total ten", "cart.py (lines 2)"]);
+    assert_has(bob.write("cart.py", CART).refused(), &["ann", "Make the total ten", "cart.py (line 2)"]);
     bob.edit("cart.py", "return 10", "return 11").refused();
-    assert_has(bob.edit("cart.py", "return 2", "return 20").passed(), &["ann", "Make the total ten", "(lines 2)"]);
+    assert_has(bob.edit("cart.py", "return 2", "return 20").passed(), &["ann", "Make the total ten", "(line 2)"]);
     bob.edit("cart.py", "return 20", "return 21").assert_silent();
-    assert_has(&ann.await_notice("bob"), &["cart.py too (lines 6)"]);
+    assert_has(&ann.await_notice("bob"), &["cart.py too (line 6)"]);
     assert_eq!(ann.notices(), "");
     assert_eq!(bob.edit("cart.py", "return 10", "return 11").decision, "ask");
     assert_eq!(owners(&project, "cart.py"), ["bob 2-2,6-6"]);
@@ -156,7 +156,7 @@ fn an_edit_of_a_shared_file_is_refused_exactly_where_it_costs_a_neighbour_a_chan
         }
         assert!(refuses("ann's", "bob's"));
         assert!(refuses("line 1.\nline 2.\nline 3.\nann's", "bob's"));
-        assert!(refuses("line 3.\n", "joined to "));
+        assert!(!refuses("ann's", "ann's and bob's"));
         assert!(refuses("line 8.\n", "line 8.\nline 9.\n"));
         // Lines that jkz has not seen yet move the neighbour's down.
         project.write("list.txt", project.read("list.txt").replace("line 1.", &"new\n".repeat(40)));

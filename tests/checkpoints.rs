@@ -200,10 +200,11 @@ fn a_branch_gets_the_staged_and_unstaged_work_and_undo_comes_back() {
 fn a_restore_that_is_killed_half_way_can_be_undone() {
     let project = Project::new();
     project.sh("for n in 1 2 3 4; do echo old $n > f$n; done");
+    project.filter_through_git("f3");
     project.jkz(&["checkpoint", "old"]).ok();
     project.sh("for n in 1 2 3 4; do echo new $n > f$n; done");
-    let (newer, fatal) = (tree(&project.dir), project.sh("echo old 3 | git hash-object --stdin"));
-    project.git_that("../killer/git", &format!("*'blob {}'", fatal.trim()), "kill -9 $PPID");
+    let (newer, fatal) = (tree(&project.dir), project.git(&["rev-parse", "HEAD:f3"]));
+    project.git_that("../killer/git", &format!("*cat-file*{}", fatal.trim()), "kill -9 $PPID");
     let mut restore = project.command(&project.binary);
     Output::of(restore.args(["restore", "old", "--code"]).env("PATH", project.root.join("killer")), b"").exits(-1);
     assert_eq!([project.read("f1"), project.read("f4")], ["old 1\n", "new 4\n"]);

@@ -102,6 +102,13 @@ fn every_commands_json_keeps_its_shape() {
     ann.write("new.txt", "x\n");
     let last = "rewind 1 --code, undo, restore calm --branch, new-chat a, fork b, export, import ../other.json, save note, quit, forget TOKEN";
     last.split(", ").for_each(|line| record(&ann, line));
+    project.other_clone();
+    project.upstream("echo up >> README.md");
+    far.write("far.txt", "x\n");
+    ["commit -m Far --branch far", "pr", "discard cart.py", "commit -m Far", "land"]
+        .into_iter()
+        .for_each(|line| record(&far, line));
+    record(&bob, "pull");
     ["deregister", "list --no-such-flag", "coordinator stop"].into_iter().for_each(|line| record(&bob, line));
     // The macro looks for snapshots from the workspace's root, which this file's path leaves.
     insta::with_settings!({ snapshot_path => concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/snapshots"), prepend_module_to_snapshot => false }, {

@@ -271,3 +271,15 @@ fn an_edit_over_lines_whose_record_is_lost_is_not_passed_in_silence() {
     std::fs::remove_dir_all(project.state().join("versions")).unwrap();
     assert_has(bob.write("cart.py", "gone\n").passed(), &["could not check"]);
 }
+
+#[test]
+fn a_stale_write_that_puts_back_words_which_a_neighbour_took_out_is_refused() {
+    let project = Project::new();
+    let before = "import (\n\t\"fmt\"\n\t\"io/ioutil\"\n)\n";
+    project.write("main.go", before);
+    project.commit_all("Go");
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("main.go", "io/ioutil", "io");
+    bob.write("main.go", &format!("{before}// more\n")).refused();
+    bob.edit("main.go", "\"io\"", "\"io\" // files").passed();
+}

@@ -142,7 +142,7 @@ fn a_reformat_of_a_thousand_files_is_guarded_at_once() {
     assert_has(bob.edit("cart.py", "return 10", "return 11").refused(), &["cat"]);
     assert_has(bob.propose("git stash").refused(), &["cat"]);
     assert_refused_for_ann("git stash", cat.propose("git stash"));
-    assert_refused_for_ann("Edit", bob.edit("src/m998.py", "x = 1", "x = 2"));
+    assert_refused_for_ann("Edit", bob.edit("src/m998.py", "x = 1", "x=2"));
     assert_eq!(owners(&project, "src").len(), 1000);
 }
 

@@ -2,7 +2,9 @@
 
 mod support;
 
+mod advice;
 mod awareness;
+mod branches;
 mod checkpoints;
 mod command_line;
 mod commits;
@@ -11,15 +13,18 @@ mod crons;
 // They make their faults with mount namespaces and util-linux.
 #[cfg(target_os = "linux")]
 mod faults;
+mod git_hooks;
 mod guard;
 mod guard_under_load;
 mod handoffs;
 mod identity;
 mod imports;
 mod mcp;
+mod pulls;
 mod real_client;
 mod record;
 mod registry;
 mod simulation;
 mod unreadable;
 mod upgrade;
+mod views;

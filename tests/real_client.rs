@@ -89,7 +89,7 @@ fn two_chats_share_a_file_are_kept_off_each_others_lines_and_commit_alone() {
 
     assert_has(&second.send("Stash", [bash("git stash")]).shown, &["jkz stopped `git stash`", "totals", "cart.py"]);
     let by_tool = second.send("/jkz:commit Raise the tax", [jkz_tool("commit", json!({ "message": "Raise the tax" }))]);
-    assert_eq!(by_tool.asked, ["mcp__plugin_jkz_jkz__commit"], "a tool that commits is left to the client's rules");
+    assert_eq!(by_tool.asked, [""; 0], "the user has typed the command");
     assert_eq!(project.git(&["show", "HEAD:cart.py"]) + "\n", CART.replace("return 2", "return 20"));
     first.send("Commit", [bash("jkz commit -m 'Raise the total'")]);
     assert_eq!(
@@ -236,4 +236,53 @@ fn install_can_be_repeated_and_uninstall_leaves_the_settings_as_they_were() {
     assert_eq!(project.read(&settings), before);
     assert!(!project.dir.join(".claude/settings.local.json").exists());
     assert_has(&project.jkz(&["uninstall"]).ok(), &["not installed"]);
+}
+
+#[test]
+fn two_chats_each_open_a_pull_request_and_a_pull_after_one_merge_leaves_the_others_changes() {
+    let project = Project::new().with_claude().with_gh();
+    project.write("cart.py", format!("import os\n\n\n{CART}"));
+    project.write("CHANGES.md", "- Open the shop\n");
+    project.commit_all("Keep a log");
+    project.other_clone();
+    let (mut first, mut second) = (project.claude(&["--name", "coupons"]), project.claude(&["--name", "receipts"]));
+    let append = |file: &str, after: &str, new: &str| {
+        let file = project.dir.join(file);
+        let edit = json!({ "file_path": file, "old_string": after, "new_string": format!("{after}{new}") });
+        [call("Read", json!({ "file_path": file })), call("Edit", edit)]
+    };
+    let coupon = ["import re\n", "\n\ndef coupon(code):\n    return re.escape(code)\n", "- Add coupons\n"];
+    let receipt = ["import sys\n", "\n\ndef receipt():\n    sys.exit(total())\n", "- Add receipts\n"];
+    let start = ["import os\n", "    return 2\n", "- Open the shop\n"];
+    for (chat, goal, after, new) in
+        [(&mut first, "Add coupons", start, coupon), (&mut second, "Add receipts", coupon, receipt)]
+    {
+        let steps = ["cart.py", "cart.py", "CHANGES.md"]
+            .into_iter()
+            .enumerate()
+            .flat_map(|(at, file)| append(file, after[at], new[at]));
+        assert_lacks(&chat.send(goal, steps).shown, &["jkz stopped"]);
+    }
+    for (chat, title, number, own) in [(&mut first, "Coupons", 1, coupon), (&mut second, "Receipts", 2, receipt)] {
+        let turn = chat.send(&format!("/jkz:pr {title}"), [jkz_tool("pr", json!({ "message": title }))]);
+        assert_has(&turn.shown, &[&format!("/pull/{number}")]);
+        assert_eq!(turn.asked, [""; 0]);
+        let branch = format!("origin/{}", title.to_lowercase());
+        assert_eq!(project.at(&branch, "cart.py"), format!("import os\n{}\n\n{CART}{}", own[0], own[1]));
+        assert_eq!(project.at(&branch, "CHANGES.md"), format!("- Open the shop\n{}", own[2]));
+    }
+
+    let files = || ["cart.py", "CHANGES.md"].map(|file| project.read(file));
+    let before = files();
+    project.upstream("git merge -q --squash origin/receipts");
+    assert_has(&first.send("Pull", [bash("git pull --rebase")]).shown, &["jkz pull --rebase"]);
+    assert_eq!(first.send("/jkz:pull", [jkz_tool("pull", json!({}))]).asked, [""; 0]);
+    assert_eq!((files(), project.git(&["rev-parse", "HEAD"])), (before, project.git(&["rev-parse", "origin/main"])));
+    assert_eq!(project.owner_names("."), ["coupons"]);
+    assert_eq!(
+        project.jkz(&["--session", "coupons", "diff"]).ok().lines().filter(|row| row.starts_with('+')).count(),
+        8
+    );
+    project.jkz(&["--session", "coupons", "commit", "-m", "Coupons"]).ok();
+    assert_eq!(project.changes(), "");
 }

@@ -3,7 +3,7 @@
 use crate::hosts;
 use crate::hosts::host::Host;
 use crate::link::{self, Link};
-use jkz_git::Git;
+use jkz_git::{Git, Reader};
 use jkz_proto::files::{path_text, resolve};
 use jkz_proto::message::{Ask, Identity};
 use jkz_proto::process::Process;
@@ -57,9 +57,27 @@ impl Context {
     }
 
     /// Waits until no other jkz is changing this worktree, and keeps them out while the lease lasts.
+    /// Whatever changes there meanwhile is taken for the caller's work.
     pub fn lease(&self) -> Result<Lease<'_>> {
-        let ((), link) = self.open(request::Lease {})?;
+        let ((), link) = self.open(request::Lease { by_plan: false })?;
         Ok(Lease { context: self, link })
+    }
+
+    /// Like [`Self::lease`], for a command that writes only what the coordinator has planned.
+    pub fn lease_for_plans(&self) -> Result<Lease<'_>> {
+        let ((), link) = self.open(request::Lease { by_plan: true })?;
+        Ok(Lease { context: self, link })
+    }
+
+    /// The same caller, acting in another worktree of the project.
+    pub fn in_worktree(&self, dir: &Path) -> Result<Self> {
+        let project = Project::find(dir)?;
+        let caller = Identity { worktree: project.top(), cwd: path_text(dir), ..self.caller.clone() };
+        Ok(Self { project, cwd: dir.to_owned(), caller, host: self.host })
+    }
+
+    pub fn reader(&self) -> Result<Reader> {
+        self.git().map(Reader::new)
     }
 
     pub fn git(&self) -> Result<Git> {
@@ -106,7 +124,7 @@ impl Lease<'_> {
     }
 
     /// Tells the coordinator what was done. If it cannot hear, its next scan finds out.
-    pub fn report(mut self, paths: Vec<RepoPath>, why: Cause) {
+    pub fn report(&mut self, paths: Vec<RepoPath>, why: Cause) {
         let _ = self.ask(request::Changed { paths, why });
     }
 }

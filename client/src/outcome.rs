@@ -1,7 +1,8 @@
 //! What a command has to say, to a reader and to a program.
 
 use crate::text::Text;
-use serde_json::Value;
+use jkz_proto::Failure;
+use serde_json::{Value, json};
 
 #[derive(Default)]
 pub struct Outcome {
@@ -22,6 +23,12 @@ impl Outcome {
 
     pub fn patch(patch: String, json: Value) -> Self {
         Self { is_patch: true, ..Self::new(patch, json) }
+    }
+
+    /// A no whose JSON has these fields beside the usual `error`.
+    pub fn refusal(failure: &Failure, mut json: Value) -> Self {
+        json["error"] = json!(failure);
+        Self::new(failure.to_string(), json).no_if(true)
     }
 
     pub fn no_if(self, no: bool) -> Self {

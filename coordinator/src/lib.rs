@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 // The subjects.
+mod branches;
 mod chats;
 mod checkpoints;
 mod claims;
@@ -12,6 +13,7 @@ mod guard;
 mod handoffs;
 mod notices;
 mod ownership;
+mod views;
 mod worktrees;
 
 // What joins them.
@@ -32,7 +34,11 @@ mod recent;
 mod stamp;
 mod store;
 mod sync;
+mod syntax;
 mod words;
 
+pub use branches::is_merged;
 pub use client::{Client, CronFile, Label};
 pub use server::run;
+pub use syntax::has_grammar;
+pub use views::{Sides, complete_against, merge_file};

@@ -1,5 +1,6 @@
 //! Every subject's state, side by side. It needs no store, and nothing that works on it does I/O or asks the time.
 
+use crate::branches::Branches;
 use crate::chats::{Bindings, Chats, Journal, Journals};
 use crate::checkpoints::Checkpoints;
 use crate::claims::Claims;
@@ -7,10 +8,10 @@ use crate::crons::Crons;
 use crate::handoffs::Handoffs;
 use crate::notices::{Inbox, Notices};
 use crate::outbox::{Chore, Outbox};
-use crate::ownership::Ownership;
+use crate::ownership::{AuthorId, Ownership};
 use crate::store::{Row, Single, Stored};
 use crate::worktrees::Worktrees;
-use jkz_proto::view::{Happening, Moment, Notice};
+use jkz_proto::view::{ChatRef, Happening, Moment, Notice};
 use jkz_proto::{SessionId, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -33,6 +34,7 @@ pub struct State {
     pub handoffs: Handoffs,
     pub checkpoints: Checkpoints,
     pub ownership: Ownership,
+    pub branches: Branches,
     pub notices: Notices,
     pub worktrees: Worktrees,
 
@@ -62,7 +64,7 @@ impl State {
             &mut self.spooled,
         ];
         let tables = singles.into_iter().chain(self.claims.tables()).chain(self.handoffs.tables());
-        tables.chain(self.ownership.tables()).chain(self.notices.tables())
+        tables.chain(self.ownership.tables()).chain(self.branches.tables()).chain(self.notices.tables())
     }
 
     /// Builds what is derived from the tables, once they are loaded.
@@ -115,6 +117,12 @@ impl State {
     /// Whether `other` is a chat whose work is guarded against `session`.
     pub fn is_neighbour(&self, other: &SessionId, session: &SessionId) -> bool {
         other != session && self.is_protected(other)
+    }
+
+    /// The chat that holds `author`, if its work is guarded.
+    pub fn guarded_chat(&self, author: AuthorId) -> Option<ChatRef> {
+        let holder = self.ownership.authors.holder(author)?;
+        self.is_protected(holder).then(|| self.chats.chat_ref(holder))
     }
 
     pub fn tell(&mut self, session: &SessionId, notice: Notice) {

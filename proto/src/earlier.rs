@@ -33,6 +33,9 @@ pub fn write_reply(mut reply: Value) -> Value {
     if let Some(elsewhere) = reply.get_mut("elsewhere").filter(|reason| !reason.is_null()) {
         *elsewhere = json!("this worktree cannot take it");
     }
+    if reply.get("foreign").is_some() {
+        reply["tangled"] = json!([]);
+    }
     for skipped in reply.get_mut("skipped").and_then(Value::as_array_mut).into_iter().flatten() {
         skipped["reason"] = json!(in_words(take(skipped, &["why"])).unwrap_or_default());
     }

@@ -236,6 +236,12 @@ pub enum Action {
     TakeStash(Option<String>),
     /// Moves the worktree to this branch or commit.
     Switch(String),
+    /// Runs a git hook that takes unstaged changes off the disk meanwhile.
+    Shelve,
+    /// Brings commits in. That harms nobody by itself, but tells what the rest of the command is for.
+    Pull,
+    /// Makes a branch of this name. That too only tells what the command is for.
+    NewBranch(String),
     /// Removes the folder `dir`, and any worktree at or under it.
     RemoveWorktree,
 }

@@ -268,4 +268,10 @@ pub struct Undo {
     pub paths: Vec<String>,
     /// Whether the branch was about to change too.
     pub switched: bool,
+    /// The tree of the files as they were to be. With it, undoing keeps what has been edited since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// The commit that the branch was about to move to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<String>,
 }

@@ -3,7 +3,7 @@
 use crate::failure::Kind;
 use crate::request::Target;
 use crate::view::{ChatRef, Elsewhere};
-use crate::{ChatName, Token, WorktreePath};
+use crate::{ChatName, RepoPath, Token, WorktreePath};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +82,14 @@ pub enum Refusal {
     },
     UndoWouldSwitch {
         why: Elsewhere,
+    },
+    /// The branch has moved again since the pull that this checkpoint was taken before.
+    UndoOutdated {
+        checkpoint: String,
+    },
+    /// These files have changed again in the lines that the pull changed.
+    UndoConflicts {
+        paths: Vec<RepoPath>,
     },
 
     NotGit {

@@ -4,7 +4,7 @@ use crate::body::Draft;
 use crate::process::Process;
 use crate::record::{Checkpoint, ClaimKind, Resource, Snapshot, Turn};
 use crate::view::{self, Chat, ChatRef, SnapshotRef};
-use crate::{Context, RepoFile, RepoPath, Result, Token, WorktreePath};
+use crate::{Context, RepoFile, RepoPath, Result, SessionId, Token, WorktreePath};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -123,10 +123,32 @@ requests! {
     Who { file: RepoFile } -> Vec<view::Involved>, WHOLE_TREE;
     Conflicts {} -> Vec<view::Conflict>, WHOLE_TREE;
     /// The changes of the caller, or of the chat named.
-    OwnWork { chat: Option<String>, include: Vec<RepoPath> } -> view::OwnWork, WHOLE_TREE;
-    Recover { path: Option<RepoPath> } -> view::RecoverPlan, WHOLE_TREE;
+    #[derive(Default)]
+    OwnWork {
+        chat: Option<String>,
+        /// Changes under these paths that no guarded chat owns count as this chat's.
+        include: Vec<RepoPath>,
+        /// So do the changes of these chats.
+        #[serde(default)]
+        with: Vec<String>,
+        /// Take along the imports that the changes need, and say what else they cannot do without.
+        #[serde(default)]
+        whole: bool,
+    } -> view::OwnWork, WHOLE_TREE;
+    Recover { path: Option<RepoPath> } -> view::Plan, WHOLE_TREE;
+    /// With no paths, everywhere.
+    Discard { paths: Vec<RepoPath> } -> view::Plan, WHOLE_TREE;
+    /// A git hook has changed these files in the caller's view.
+    Rework { files: Vec<view::Reworked> } -> view::Plan, WHOLE_TREE;
+    /// What must be written for HEAD to go from one commit to another under everyone's uncommitted work.
+    MoveHead { from: String, to: String } -> view::Plan, WHOLE_TREE;
+    OwnBranches {} -> view::OwnBranches, ONE_WRITE;
     /// Answered once the caller alone may change this worktree. The lease lasts as long as the connection.
-    Lease {} -> (), WHOLE_TREE;
+    Lease {
+        /// Only what a plan names will be written, so no other change meanwhile is the caller's.
+        #[serde(default)]
+        by_plan: bool,
+    } -> (), WHOLE_TREE;
     /// The caller has changed these files, or HEAD, under its lease.
     Changed { paths: Vec<RepoPath>, why: Cause } -> (), WHOLE_TREE;
 }
@@ -168,7 +190,26 @@ pub enum RestoreMode {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
-    Restored { checkpoint: String },
+    Restored {
+        checkpoint: String,
+    },
     Recovered,
+    /// As release 0.1.0 reports a commit.
     Committed,
+    /// `with` has the other chats whose changes went into the commit.
+    CommittedAs {
+        commit: String,
+        with: Vec<SessionId>,
+    },
+    Sent(view::Sent),
+    Reworked,
+    Discarded {
+        everything: bool,
+    },
+    /// HEAD has moved under everyone's work. Each commit that was made anew on the way follows the one that it was.
+    Moved {
+        rewritten: Vec<(String, String)>,
+    },
+    /// The caller's worktree has just been forked. Its changes wait for the first chat that works there.
+    Forked,
 }

@@ -109,7 +109,7 @@ fn a_change_after_a_lease_has_reported_is_not_its_work_however_late_it_hangs_up(
     chat.edit("cart.py", "return 1", "return 10");
     let (edited, mut stream) = (project.read("cart.py"), connect(&project));
     let done = request::Changed { paths: Vec::new(), why: request::Cause::Recovered };
-    for op in [Op::from(request::Lease {}), done.into()] {
+    for op in [Op::from(request::Lease { by_plan: false }), done.into()] {
         exchange(&mut stream, &request(&project, &chat.session, op));
     }
     project.git(&["checkout", "cart.py"]);

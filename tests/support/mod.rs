@@ -3,11 +3,13 @@
 pub mod chat;
 pub mod claude;
 pub mod fixture;
+pub mod gh;
 pub mod git;
 pub mod mcp;
 pub mod model;
 pub mod project;
 pub mod tmux;
+pub mod tools;
 
 pub use chat::{Answer, Chat};
 pub use git::StandInGit;

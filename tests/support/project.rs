@@ -183,6 +183,45 @@ impl Project {
         );
     }
 
+    /// Commits all, with a filter on `path`. To write that file jkz must then run git, which a test can hold up.
+    pub fn filter_through_git(&self, path: &str) {
+        self.write(".gitattributes", format!("{path} filter=plain\n"));
+        self.git(&["config", "--global", "filter.plain.clean", "sed 's/$/./'"]);
+        self.git(&["config", "--global", "filter.plain.smudge", "sed 's/.$//'"]);
+        self.git(&["add", "--renormalize", "."]);
+        self.commit_all("Filter");
+    }
+
+    /// Gives the project a remote, and returns a second clone of that.
+    pub fn other_clone(&self) -> PathBuf {
+        self.sh("git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git fetch -q; git branch -qu origin/main
+            git clone -q ../origin.git ../clone");
+        self.root.join("clone")
+    }
+
+    /// Runs `line` in the other clone, and pushes what that changed.
+    pub fn upstream(&self, line: &str) {
+        self.sh(&format!("cd ../clone; git pull -q; {line}; git add -A; git commit -qm Upstream; git push -q"));
+    }
+
+    /// A file as a commit has it.
+    #[track_caller]
+    pub fn at(&self, revision: &str, path: &str) -> String {
+        Output::of(self.command("git").args(["show", &format!("{revision}:{path}")]), b"").ok()
+    }
+
+    pub fn changes(&self) -> String {
+        self.git(&["status", "--porcelain"])
+    }
+
+    /// The names of the chats that have changes under `path`.
+    pub fn owner_names(&self, path: &str) -> Vec<String> {
+        let mut names = super::column(&self.json(&["who", path])["chats"], "name");
+        names.sort();
+        names.dedup();
+        names
+    }
+
     pub fn settings(&self, toml: &str) {
         self.write(self.home.join(".config/jkz/config.toml"), toml);
     }

@@ -1,25 +1,33 @@
-//! `jkz check`: a command on HEAD plus one chat's changes, in a scratch worktree that is kept for the next check.
+//! `jkz check`: a command on one chat's view.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::own_work::{own_index, refuse_tangles};
+use crate::commands::shared::own_work::{lacking, own_tree};
+use crate::commands::shared::view::{RESERVED, View};
 use crate::context::Context;
+use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
-use jkz_git::{Git, Worktree, disk};
-use jkz_proto::files::{append, path_text, private_dir, resolve};
-use jkz_proto::project::user_dir;
-use jkz_proto::settings::Settings;
-use jkz_proto::text::fingerprint;
-use jkz_proto::{Context as _, Failure, Result, request};
-use serde_json::json;
+use crate::shell::shell_word;
+use crate::terminal::write_err;
+use jkz_git::Git;
+use jkz_proto::files::path_text;
+use jkz_proto::view::OwnWork;
+use jkz_proto::{Context as _, Result, request};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use std::ffi::OsString;
-use std::fs::{self, File};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Also take the changes under this path that are nobody's
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    include: Vec<String>,
+    /// Also take this chat's changes
+    #[arg(long, value_name = "CHAT")]
+    with: Vec<String>,
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     command: Vec<OsString>,
 }
@@ -28,29 +36,64 @@ impl Command for Arguments {
     const NAME: &str = "check";
     const ABOUT: &str = "Run a command on HEAD plus this chat's changes alone";
     const EXAMPLES: &[&str] = &["check -- cargo test"];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<ViewTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let code = check(&invocation.context()?, &self.command, invocation.options.json)?;
+        let code = check(&invocation.context()?, self, invocation.options.json)?;
         invocation.show(&Outcome::new("", json!({ "exit_code": code })));
         Ok(code.into())
     }
 }
 
-/// Returns the command's exit code. With `quiet_stdout`, its output goes to standard error.
-fn check(context: &Context, words: &[OsString], quiet_stdout: bool) -> Result<u8> {
-    let git = context.git()?;
-    let work = context.ask(request::OwnWork { chat: None, include: Vec::new() })?;
-    refuse_tangles(&work)?;
-    let tree = own_index(&git, &work)?.write_tree()?;
-    let Some(head) = &work.head else {
-        return Err(Failure::no("there is no commit to check these changes on").hint("make the first commit"));
-    };
-    let (dir, _lock) = free_slot(context)?;
-    let scratch = prepare(&git, &dir, head, &tree)?;
-    link_ignored(&git, &scratch)?;
+#[derive(Deserialize, JsonSchema)]
+struct ViewTool {
+    /// Also take the changes under these paths that are nobody's
+    include: Vec<String>,
+    /// Also take these chats' changes
+    with: Vec<String>,
+}
 
-    let here = scratch.top.join(context.cwd.strip_prefix(&git.top).unwrap_or(&PathBuf::new()));
-    let mut command = match words {
+impl Tool for ViewTool {
+    const NAME: &str = "view";
+    const DESCRIPTION: &str = "Prepare a folder that holds the last commit plus your own changes only, to run tests in, and return its path. It runs no command. Call it again after you edit.";
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        let (work, tree) = own_view(context, &self.include, self.with)?;
+        let view = View::reserved(context, &work.chat.session, work.head.as_deref(), &tree)?;
+        let env: Map<String, Value> =
+            view.env.iter().map(|(name, value)| (name.to_string(), json!(path_text(value.as_ref())))).collect();
+        let exports = env
+            .iter()
+            .map(|(name, value)| format!(" && export {name}={}", shell_word(value.as_str().unwrap_or_default())));
+        let path = path_text(&view.git.top);
+        let text = format!(
+            "Your view is ready, and is kept for {} hours. Edits there are lost, so edit in the checkout. Run commands in it like this:\n(cd {}{} && COMMAND)",
+            RESERVED.as_secs() / 3600,
+            shell_word(&path),
+            exports.collect::<String>()
+        );
+        Ok(Outcome::new(text, json!({ "path": path, "env": env })).with_warnings(lacking(&work)))
+    }
+}
+
+/// The chat's work, and the tree that `jkz commit` would make of it.
+fn own_view(context: &Context, include: &[String], with: Vec<String>) -> Result<(OwnWork, String)> {
+    let reader = context.reader()?;
+    let include = include.iter().map(|path| context.relative(path)).collect::<Result<_>>()?;
+    let work = context.ask(request::OwnWork { chat: None, include, with, whole: true })?;
+    let tree = own_tree(&reader, &work)?;
+    Ok((work, tree))
+}
+
+/// Returns the command's exit code. With `quiet_stdout`, its output goes to standard error.
+fn check(context: &Context, Arguments { include, with, command: words }: Arguments, quiet_stdout: bool) -> Result<u8> {
+    let (work, tree) = own_view(context, &include, with)?;
+    for warning in lacking(&work) {
+        write_err(&format!("jkz: {warning}"));
+    }
+    let view = View::of(context, work.head.as_deref(), &tree)?;
+    let here = view.folder_for(context);
+    let mut command = match &words[..] {
         // One word with spaces in it is a line for the shell.
         [line] if line.as_encoded_bytes().contains(&b' ') && !here.join(line).exists() => {
             let mut shell = process::Command::new("sh");
@@ -64,78 +107,10 @@ fn check(context: &Context, words: &[OsString], quiet_stdout: bool) -> Result<u8
         }
     };
     Git::undirect(&mut command);
-    let here = if here.is_dir() { here } else { scratch.top };
-    command.current_dir(&here).env("PWD", &here);
+    command.current_dir(&here).env("PWD", &here).envs(view.env.iter().cloned());
     if quiet_stdout {
         command.stdout(io::stderr());
     }
     let status = command.status().context(format_args!("cannot run {}", words[0].display()))?;
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
-}
-
-/// The first scratch folder that no other check is using. It lies outside the project, so that a tool
-/// which searches parent folders does not find the shared files.
-fn free_slot(context: &Context) -> Result<(PathBuf, File)> {
-    let root = user_dir("XDG_CACHE_HOME", ".cache")
-        .join(format!("check/{:016x}", fingerprint(context.caller.worktree.as_str().as_bytes())));
-    let unwritable = format!("cannot write in {}", root.display());
-    private_dir(&root).context(&unwritable)?;
-    for slot in 1..=64 {
-        let lock = append(&root.join(format!("{slot}.lock"))).context(&unwritable)?;
-        if lock.try_lock().is_ok() {
-            return Ok((resolve(&root).join(slot.to_string()), lock));
-        }
-    }
-    Err(Failure::no("64 checks are running already, which is the limit").hint("wait for one to finish"))
-}
-
-/// Makes the scratch worktree hold exactly `tree`. Unchanged and ignored files are not touched.
-fn prepare(git: &Git, dir: &std::path::Path, head: &str, tree: &str) -> Result<Git> {
-    let path = path_text(dir);
-    let ours = || Git::at(&path).filter(|scratch| scratch.dirs.common == git.dirs.common);
-    if ours().is_none() {
-        let _ = fs::remove_dir_all(dir);
-        git.call(&[
-            "worktree",
-            "add",
-            "-f",
-            "-f",
-            "--quiet",
-            "--detach",
-            "--no-checkout",
-            "--lock",
-            "--reason",
-            Worktree::SCRATCH,
-            &path,
-            head,
-        ])
-        .run()?;
-    }
-    let scratch = ours().ok_or_else(|| Failure::new(format!("git made no worktree at {path}")))?;
-    scratch.call(&["update-ref", "--no-deref", "HEAD", head]).run()?;
-    // Without a refresh, a file whose stats are stale would be written again and then built again.
-    let _ = scratch.call(&["update-index", "-q", "--refresh"]).run();
-    scratch.call(&["read-tree", "--reset", "-u", tree]).run()?;
-    scratch.call(&["clean", "-fdq"]).run()?;
-    Ok(scratch)
-}
-
-/// Links the ignored folders that the settings name, such as `node_modules`, into the scratch worktree.
-fn link_ignored(git: &Git, scratch: &Git) -> Result<()> {
-    for name in Settings::load(&git.top).check_links.iter().map(|name| name.trim_end_matches('/')) {
-        let real = git.top.join(name);
-        let link = scratch.top.join(name);
-        let is_free = link.symlink_metadata().is_err() && disk::obstacle(&scratch.top, name).is_none();
-        if real.exists() && is_free && git.is_ignored(name) {
-            make_link(&real, &link).context(format_args!("cannot link {name} into the scratch worktree"))?;
-        }
-    }
-    Ok(())
-}
-
-fn make_link(real: &Path, link: &Path) -> io::Result<()> {
-    if let Some(folder) = link.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    std::os::unix::fs::symlink(real, link)
 }

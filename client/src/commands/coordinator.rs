@@ -8,7 +8,7 @@ use crate::{hosts, link};
 use jkz_coordinator::{Client, Label};
 use jkz_proto::process::Process;
 use jkz_proto::project::Project;
-use jkz_proto::text::count;
+use jkz_proto::text::{count, short_hash};
 use jkz_proto::view::Stopping;
 use jkz_proto::{Result, request};
 use serde_json::json;
@@ -69,6 +69,8 @@ fn label(label: &Label) -> String {
         Label::BeforeCommand(words) => format!("Before `{words}`"),
         Label::BeforeRestore(name) => format!("Before going back to {name}"),
         Label::BeforeRecovery => "Before a recovery".into(),
+        Label::BeforeHookChanges => "Before a git hook's changes came back".into(),
+        Label::BeforeMove(commit) => format!("Before the branch moved to {}", short_hash(commit)),
         Label::PathsLeftOut { count: paths, most } => {
             format!("{} outside the worktree, or past the first {most}", count(*paths, "path"))
         }

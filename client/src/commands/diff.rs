@@ -1,10 +1,10 @@
 //! `jkz diff`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::own_work::own_index;
+use crate::commands::shared::own_work::{lacking, own_tree};
 use crate::context::Context;
 use crate::outcome::Outcome;
-use jkz_git::Git;
+use jkz_git::{Git, Reader};
 use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
@@ -24,16 +24,16 @@ impl Command for Arguments {
 
 /// The changes of `chat`, or else of the caller.
 pub fn diff(context: &Context, chat: Option<String>) -> Result<Outcome> {
-    let work = context.ask(request::OwnWork { chat, include: Vec::new() })?;
+    let work = context.ask(request::OwnWork { chat, ..Default::default() })?;
     let git = match Git::at(work.worktree.as_str()) {
         Some(git) => git,
         None => context.git()?,
     };
     let base = git.tree_or_empty(work.head.as_deref())?;
-    let own = own_index(&git, &work)?.write_tree()?;
+    let own = own_tree(&Reader::new(git.clone()), &work)?;
     let patch = git.patch(&base, &own)?;
     let json = json!({ "diff": patch, "files": work.files.iter().map(|file| &file.path).collect::<Vec<_>>() });
     // This goes to standard error, so that standard output is always a valid patch.
     let warning = patch.is_empty().then(|| format!("{} has no uncommitted changes here", work.chat.name));
-    Ok(Outcome::patch(patch, json).with_warnings(warning))
+    Ok(Outcome::patch(patch, json).with_warnings(warning).with_warnings(lacking(&work)))
 }

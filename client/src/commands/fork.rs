@@ -1,11 +1,15 @@
 //! `jkz fork`.
 
 use crate::cli::command::{Command, Invocation};
+use crate::commands::shared::apply::try_apply;
 use crate::commands::shared::worktrees;
 use crate::context::Context;
 use crate::outcome::Outcome;
+use jkz_git::{Entry, Reader, mode};
 use jkz_proto::files::path_text;
-use jkz_proto::{Result, WorktreePath, request};
+use jkz_proto::request::{self, Cause};
+use jkz_proto::view::{OwnWork, Step};
+use jkz_proto::{RepoPath, Result, WorktreePath};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -16,7 +20,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "fork";
-    const ABOUT: &str = "Make a worktree of the present state, and hand its first chat this one's snapshot";
+    const ABOUT: &str = "Make a worktree with this chat's changes, and hand its first chat this one's snapshot";
     const EXAMPLES: &[&str] = &["fork integer-cents"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -28,15 +32,38 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
     let git = context.git()?;
     git.head().commit.ok_or_else(worktrees::no_commit)?;
     let (dir, branch) = worktrees::chat_names(&git, typed.unwrap_or("fork"))?;
+    let carried = context.ask(request::OwnWork { include: vec![RepoPath::top()], ..Default::default() })?;
     let point = context.ask(request::Fork { worktree: WorktreePath::try_from(path_text(&dir))? })?;
     let place = worktrees::open_at(&git, &dir, &branch, &point)?;
+    let there = context.in_worktree(&dir)?;
+    leave_out_neighbours(&there.reader()?, &carried)?;
+    there.ask(request::Changed { paths: Vec::new(), why: Cause::Forked })?;
     let mut json = json!(place);
     json["token"] = json!(point.token);
     Ok(Outcome::new(
         format!(
-            "Forked with the uncommitted work. The first chat there is handed this one's snapshot.\n{}",
+            "Forked with this chat's uncommitted changes and those that are nobody's. They stay here too. The first chat there owns them, and is handed this one's snapshot.\n{}",
             worktrees::describe(&place)
         ),
         json,
     ))
+}
+
+/// The new worktree has everyone's changes so far. This leaves it those of `carried` alone.
+fn leave_out_neighbours(there: &Reader, carried: &OwnWork) -> Result<()> {
+    let (mut steps, mut unstaged) = (Vec::new(), Vec::new());
+    for path in &carried.foreign {
+        let committed = carried.head.as_ref().map_or(Ok(None), |head| there.entry(head, path.as_str()))?;
+        let committed = committed.unwrap_or(Entry { path: path.to_string(), ..Entry::default() });
+        let (mode, blob, filtered) = match carried.files.iter().find(|file| file.path == *path) {
+            Some(own) if own.blob.is_none() && own.mode != mode::ABSENT => continue,
+            Some(own) => (own.mode, own.blob.clone().unwrap_or_default(), false),
+            None => (committed.mode, committed.id.clone(), true),
+        };
+        steps.push(Step { path: path.clone(), mode, blob, filtered, creates: false, private: false, expected: None });
+        unstaged.push(committed);
+    }
+    steps.sort_by_key(|step| step.mode != mode::ABSENT);
+    try_apply(there.git(), &steps)?;
+    there.git().stage(&unstaged)
 }

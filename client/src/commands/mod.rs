@@ -13,6 +13,7 @@ mod coordinator;
 mod crons;
 mod deregister;
 mod diff;
+mod discard;
 mod doctor;
 mod export;
 mod forget;
@@ -22,12 +23,15 @@ pub mod hook;
 mod import;
 mod install;
 mod is_worktree_active;
+mod land;
 mod list;
 mod load;
 mod look;
 mod man;
 mod mcp;
 mod new_chat;
+mod pr;
+mod pull;
 mod quit;
 mod recover;
 mod register;
@@ -84,6 +88,10 @@ pub static ALL: &[Registration] = &[
     Registration::of::<diff::Arguments>(),
     Registration::of::<commit::Arguments>(),
     Registration::of::<check::Arguments>(),
+    Registration::of::<pr::Arguments>(),
+    Registration::of::<pull::Arguments>(),
+    Registration::of::<land::Arguments>(),
+    Registration::of::<discard::Arguments>(),
     Registration::of::<recover::Arguments>(),
     Registration::of::<register::Arguments>(),
     Registration::of::<heartbeat::Arguments>(),

@@ -41,7 +41,7 @@ struct NewChatTool {
 
 impl Tool for NewChatTool {
     const NAME: &str = "new_chat";
-    const DESCRIPTION: &str = "Make a worktree and branch for another chat: from the default branch, or with fork from the present state and with your handoff.";
+    const DESCRIPTION: &str = "Make a worktree and branch for another chat: from the default branch, or with fork from HEAD, with your uncommitted changes and your handoff.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         if self.fork {

@@ -10,7 +10,7 @@ use crate::text::{Text, lines};
 use crate::words::phrases::section;
 use jkz_proto::request::{self, Cause};
 use jkz_proto::text::some_of;
-use jkz_proto::view::RecoverPlan;
+use jkz_proto::view::Plan;
 use jkz_proto::{Failure, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -47,7 +47,7 @@ impl Tool for Arguments {
 fn recover(context: &Context, path: Option<&str>) -> Result<Outcome> {
     let git = context.git()?;
     let path = path.map(|path| context.relative(path)).transpose()?;
-    let mut lease = context.lease()?;
+    let mut lease = context.lease_for_plans()?;
     let plan = lease.ask(request::Recover { path })?;
     if plan.steps.is_empty() && plan.skipped.is_empty() {
         return Err(Failure::no("there is nothing to recover").hint("`jkz recover PATH` also takes back what this chat's own command undid, and `jkz checkpoints` lists earlier states"));
@@ -58,7 +58,7 @@ fn recover(context: &Context, path: Option<&str>) -> Result<Outcome> {
     Ok(Outcome::new(recovered(&plan), json).no_if(!plan.conflicted.is_empty() || !plan.skipped.is_empty()))
 }
 
-fn recovered(plan: &RecoverPlan) -> Text {
+fn recovered(plan: &Plan) -> Text {
     let conflicts = (!plan.conflicted.is_empty()).then(|| {
         format!(
             "Those lines have changed since, so conflict markers are left to resolve in {}.",

@@ -15,7 +15,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "undo";
-    const ABOUT: &str = "Return to the moment before the last restore or recovery";
+    const ABOUT: &str = "Reverse the last restore, recovery, discard or pull";
     const EXAMPLES: &[&str] = &["undo"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {

@@ -4,8 +4,7 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::text::Text;
-use crate::words::phrases::who;
-use jkz_proto::text::ranges;
+use crate::words::phrases::{line_numbers, who};
 use jkz_proto::view::Involved;
 use jkz_proto::{Result, WorktreePath, request};
 use serde_json::json;
@@ -40,9 +39,12 @@ fn row(one: &Involved, here: &WorktreePath) -> String {
     let mut facts = Vec::new();
     if !one.lines.is_empty() {
         let inferred = if one.inferred { " (inferred)" } else { "" };
-        facts.push(format!("changed {} lines {}{inferred}", one.path, ranges(&one.lines)));
+        facts.push(format!("changed {} {}{inferred}", one.path, line_numbers(&one.lines)));
     } else if one.claim.is_none() {
         facts.push(format!("changed {}", one.path));
+    }
+    if let Some(branch) = &one.sent_to {
+        facts.push(format!("sent changes there to the branch {branch}"));
     }
     if let Some(pattern) = &one.claim {
         facts.push(format!("claims {pattern}"));

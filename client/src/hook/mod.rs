@@ -3,5 +3,6 @@
 pub mod deadline;
 pub mod failures;
 mod notices;
+mod objection;
 pub mod place;
 pub mod run;

@@ -1,14 +1,13 @@
-//! What hooks put in front of a model: the banner, notices and refusals, each within its budget.
+//! What hooks put in front of a model: the banner and notices, each within its budget.
 
 use crate::hosts::host::Profile;
-use crate::shell::shell_word;
 use crate::words::chats::{issues, state};
 use crate::words::handoffs::candidate;
-use crate::words::phrases::{decision, for_model, job, quote, tasks, who};
+use crate::words::phrases::{decision, for_model, job, line_numbers, quote, tasks, who};
 use jkz_proto::WorktreePath;
 use jkz_proto::limits::{BANNER_CHARS, NOTICE_CHARS};
-use jkz_proto::text::{clip, count, line, ranges, short_hash, some_of};
-use jkz_proto::view::{Banner, Chat, Harm, HarmKind, Level, Notice, Objection, Unjudged};
+use jkz_proto::text::{clip, count, line, short_hash, some_of};
+use jkz_proto::view::{Banner, Chat, Notice, Unjudged};
 
 const MORE: &str = "jkz: there is more; `jkz status` shows it all.";
 
@@ -140,8 +139,8 @@ pub fn budgeted(host: &Profile, notices: &[Notice]) -> (Option<String>, usize) {
     ((!rows.is_empty()).then(|| for_model(&rows.join("\n"))), shown)
 }
 
-fn at_lines(lines: &[(u32, u32)]) -> String {
-    if lines.is_empty() { String::new() } else { format!(" (lines {})", ranges(lines)) }
+pub(super) fn at_lines(lines: &[(u32, u32)]) -> String {
+    if lines.is_empty() { String::new() } else { format!(" ({})", line_numbers(lines)) }
 }
 
 /// None for a notice that only a later release knows.
@@ -150,7 +149,7 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
     Some(match notice {
         Notice::Unknown(_) => return None,
         Notice::Overlap { by, path, lines, worktree: None } => format!(
-            "{} also has uncommitted changes in {}{}. Leave those lines alone.",
+            "{} also has uncommitted changes in {}{}. You may add beside or within those lines, but leave their words as they are.",
             who(by),
             line(path.as_str(), 200),
             at_lines(lines)
@@ -225,64 +224,13 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             job(cron, 100),
             of.name
         ),
+        Notice::CommittedWith { by, commit } => {
+            format!("{} has committed your uncommitted changes with its own, as {}.", who(by), short_hash(commit))
+        }
         Notice::NeighbourBroke { by, paths } => format!(
-            "that failure names {}, which only {} has changed, and may be half done. Do not fix it; `jkz check -- COMMAND` runs a command on your changes alone.",
+            "that failure names {}, which only {} has changed, and may be half done. Do not fix it; `jkz check -- COMMAND` (or jkz's view tool) runs a command on your changes alone.",
             some_of(paths, 4),
             who(by)
         ),
-    })
-}
-
-fn harm(harm: &Harm) -> (String, &'static str) {
-    let to = who(&harm.to);
-    let paths = some_of(&harm.paths, 6) + if harm.may_be_more { ", at the least" } else { "" };
-    const OWN_PATHS: &str = "Run it on your own paths only (`jkz diff` shows your changes), commit yours with `jkz commit -m MESSAGE`, or get a worktree of your own with `jkz fork`.";
-    match &harm.kind {
-        HarmKind::Replace(lines) => (
-            format!("replace uncommitted work of {to} in {paths}{}", at_lines(lines)),
-            "Read the file again and use Edit on other lines, or get a worktree of your own with `jkz fork`.",
-        ),
-        HarmKind::Claimed(pattern) => (
-            format!("change {paths}, which {to} has claimed ({})", line(pattern, 80)),
-            "Work elsewhere, or ask that chat to release its claim.",
-        ),
-        HarmKind::Discard => (format!("discard uncommitted work of {to} in {paths}"), OWN_PATHS),
-        HarmKind::Hide => (format!("stash away uncommitted work of {to} in {paths}"), OWN_PATHS),
-        HarmKind::Commit => (
-            format!("stage or commit uncommitted work of {to} in {paths}"),
-            "Use `jkz commit -m MESSAGE` (or jkz's commit tool), which commits your lines only, or name your own paths.",
-        ),
-        HarmKind::TakeStash => (
-            format!("take a stash that holds work of {to} in {paths}"),
-            "Name a stash of your own (`git stash list`), or use `git stash apply`, which keeps it.",
-        ),
-        HarmKind::Switch => (
-            format!("switch the branch under {to}, which works in this checkout"),
-            "Get a worktree of your own with `jkz fork` (keeps your changes) or `jkz new-chat SLUG`.",
-        ),
-        HarmKind::RemoveWorktree(dir) => (
-            format!("remove {}, in which {to} is working", line(dir.as_str(), 120)),
-            "Wait until that chat has ended; `jkz status` tells which worktrees are safe to remove.",
-        ),
-    }
-}
-
-pub fn objection(objection: &Objection, can_ask: bool) -> String {
-    let harms: Vec<(String, &str)> = objection.harms.iter().map(harm).collect();
-    let call = objection.command.as_ref().map_or("this edit".into(), |words| format!("`{}`", line(words, 80)));
-    let mut effects: Vec<&str> = harms.iter().map(|(effect, _)| effect.as_str()).collect();
-    effects.dedup();
-    let effects = clip(&effects.join(", and "), 480);
-    let mut way = harms.first().map(|(_, way)| *way).unwrap_or_default().to_owned();
-    if let Some(ended) = objection.harms.iter().find(|harm| !harm.to.live) {
-        way += &format!(" To take that ended chat's work over: `jkz load {}`.", shell_word(ended.to.name.as_str()));
-    }
-    for_model(&match objection.level {
-        Level::Refuse if !can_ask => format!("jkz stopped {call}: it would {effects}. {way}"),
-        Level::Refuse => format!(
-            "jkz stopped {call}: it would {effects}. {way} If the user wants exactly this, repeat the call and they will be asked."
-        ),
-        Level::Ask => format!("jkz: {call} would {effects}. Allow it anyway?"),
-        Level::Warn => format!("jkz: warning, {call} was let through although it would {effects}. Tell the user."),
     })
 }

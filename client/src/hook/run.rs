@@ -2,8 +2,8 @@
 
 use super::deadline::{self, Deadline};
 use super::failures::{self, Failed, Record};
-use super::notices;
 use super::place::{Place, is_disabled};
+use super::{notices, objection};
 use crate::hosts::host::{Answer, HookCall, Host, Permission};
 use crate::link::{self, Unanswered};
 use crate::mcp::tool::{SESSION_FIELD, WORKTREE_FIELD};
@@ -83,6 +83,9 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
             if let Some(why) = &verdict.unjudged {
                 note(&project, &Failed { why: notices::unjudged(why), unstartable: false });
             }
+            if let What::Ran { command, .. } = &event.what {
+                answer.to_model.extend(objection::after_failed_pull(command, || call.output()));
+            }
             stamp_own_tool(&*call, &event, is_granted, &mut answer);
             print(&*call, answer)?;
             if !verdict.notices.is_empty() || verdict.alert.is_some() {
@@ -95,6 +98,8 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
             }
         }
         Err(unanswered) => {
+            // The user is told only once, so the alarm must not come between deciding that and saying it.
+            deadline.lengthen();
             let mut answer = fail_open(&project, &event, unanswered);
             stamp_own_tool(&*call, &event, is_granted, &mut answer);
             print(&*call, answer)?;
@@ -177,7 +182,7 @@ fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
         answer.to_model.push(notices::UNCHECKED.into());
     }
     if let Some(objection) = &verdict.objection {
-        let reason = notices::objection(objection, event.host.can.ask);
+        let reason = objection::objection(objection, &event.what, event.host.can.ask);
         match objection.level {
             Level::Refuse => answer.permission = Some((Permission::Deny, reason)),
             Level::Ask => answer.permission = Some((Permission::Ask, reason)),

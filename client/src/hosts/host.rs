@@ -76,6 +76,8 @@ pub trait HookCall {
     fn event(&self, project: &Project) -> Result<Option<Event>>;
     /// The name and the arguments of a call to one of jkz's MCP tools.
     fn own_tool(&self) -> Option<(&str, Map<String, Value>)>;
+    /// What a shell command that has run printed.
+    fn output(&self) -> String;
     /// What the hook prints for `answer`; None if there is nothing to say.
     fn render(&self, answer: Answer) -> Option<String>;
 }

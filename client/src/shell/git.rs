@@ -1,5 +1,6 @@
 //! What each git command does to uncommitted work.
 
+use super::shelving;
 use super::state::{DEPTH, Shell};
 use super::words::{Arguments, Word, shell_word};
 use jkz_git::{Pathspec, Reader};
@@ -113,6 +114,9 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
             if (paths.is_empty() && !args.has(&["-a", "--all", "--only", "-o"])) || args.has(&["-i", "--include"]) {
                 add(Action::Commit(Scope::Staged), &[]);
             }
+            if !args.has(&["-n", "--no-verify"]) && shell.repository().is_some_and(shelving::hook_shelves) {
+                add(Action::Shelve, &[]);
+            }
         }
         "worktree" if first == Some("remove") => {
             let mut inside = shell.clone();
@@ -134,6 +138,12 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
         "reset" | "rm" | "add" | "stage" | "worktree" | "pull" | "merge" | "rebase" | "cherry-pick" | "revert"
         | "am" => {}
         _ => return false,
+    }
+    let names_upstream =
+        first.is_some_and(|name| ["origin/", "upstream/", "@{u"].iter().any(|start| name.starts_with(start)));
+    // By itself a pull needs no verdict. It only tells what an earlier part of the command was for.
+    if !effects.is_empty() && (name == "pull" || (matches!(name, "merge" | "rebase") && names_upstream)) {
+        shell.add(&said, Action::Pull, &[], effects);
     }
     true
 }
@@ -170,6 +180,9 @@ fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMut(Ac
     }
     if args.has(&["-f", "--force", "--discard-changes"]) {
         add(Action::Discard(Scope::Tracked), &[]);
+    }
+    if let Some(name) = new_branch.filter(|name| name.known) {
+        add(Action::NewBranch(name.text.clone()), &[]);
     }
     if let Some(target) = new_branch.or(revision).filter(|target| target.text != "HEAD") {
         add(Action::Switch(target.text.clone()), &[]);

@@ -4,6 +4,7 @@ mod expand;
 mod git;
 mod reading;
 mod script;
+mod shelving;
 mod state;
 mod words;
 

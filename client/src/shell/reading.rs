@@ -28,6 +28,9 @@ const GIT_READERS: [&str; 16] = [
     "show-ref",
 ];
 
+/// These write only what jkz has planned and so knows the owners of. A person's edit while they run stays the person's.
+const JKZ_READERS: [&str; 7] = ["commit", "pr", "check", "diff", "who", "list", "status"];
+
 /// True if `command` plainly changes no file. False whenever that is not certain.
 pub fn reads_only(command: &str) -> bool {
     command.len() <= COMMAND_BYTES && split(command).is_some_and(|commands| commands.iter().all(Simple::reads_only))
@@ -134,6 +137,7 @@ impl Simple {
             "uniq" => args.iter().all(|arg| matches!(*arg, "-c" | "-d" | "-u" | "-i")),
             "sed" => sed_only_prints(args),
             "git" => git_only_reads(args),
+            "jkz" => args.iter().find(|arg| **arg != "--json").is_some_and(|name| JKZ_READERS.contains(name)),
             _ => false,
         }
     }

@@ -93,7 +93,7 @@ fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
         [
             chat.name.to_string(),
             state.to_owned(),
-            chat.branch.clone().unwrap_or_default(),
+            crate::words::chats::branches(chat),
             progress(chat),
             files,
             timeline(chat, if wide { 12 } else { 6 }),

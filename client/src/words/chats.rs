@@ -30,6 +30,12 @@ fn styled_state(chat: &Chat) -> Text {
     Text::styled(if chat.state == State::Waiting { Style::Warning } else { Style::Plain }, state(chat))
 }
 
+/// The branch that it has checked out, and the one that it commits to.
+pub fn branches(chat: &Chat) -> String {
+    let sent_to = chat.sent_to.as_ref().map(|branch| format!(" → {branch}"));
+    chat.branch.iter().cloned().chain(sent_to).collect()
+}
+
 pub fn chat_table(chats: &[Chat]) -> Text {
     if chats.is_empty() {
         return "No chat is live here.".into();
@@ -38,7 +44,7 @@ pub fn chat_table(chats: &[Chat]) -> Text {
         [
             format!("{}{}", chat.name, if chat.you { " (you)" } else { "" }).into(),
             styled_state(chat),
-            chat.branch.clone().into(),
+            branches(chat).into(),
             issues(chat).into(),
             span(Time::now().since(chat.started_at)).into(),
             chat.description.clone().into(),
@@ -53,7 +59,7 @@ pub fn chat_table(chats: &[Chat]) -> Text {
 pub fn detail(detail: &Detail, turns: usize) -> Text {
     let chat = &detail.chat;
     let pid = chat.pid.map(|pid| format!(", process {pid}")).unwrap_or_default();
-    let branch = chat.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
+    let branch = chat.branch.as_ref().map(|_| format!(" on {}", branches(chat))).unwrap_or_default();
     let times = format!("), started {}, last heard {}", ago(chat.started_at), ago(chat.seen_at));
     let doing = if chat.description == detail.goal { "" } else { &chat.description };
     let last_turns = &detail.turns[detail.turns.len().saturating_sub(turns)..];

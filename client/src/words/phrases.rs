@@ -30,6 +30,12 @@ pub fn who(chat: &ChatRef) -> String {
     }
 }
 
+/// Such as "line 4" or "lines 4-6, 9".
+pub fn line_numbers(lines: &[(u32, u32)]) -> String {
+    let is_one = matches!(lines, [(first, last)] if first == last);
+    format!("{} {}", if is_one { "line" } else { "lines" }, jkz_proto::text::ranges(lines))
+}
+
 /// A length of time in its largest unit.
 pub fn span(millis: i64) -> String {
     let units = [(DAY, "d"), (HOUR, "h"), (MINUTE, "m")];

@@ -108,6 +108,17 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             &format!("undoing that would switch the branch back, and {}", reasons::elsewhere(&why)),
             "--force does so anyway",
         ),
+        Refusal::UndoOutdated { checkpoint } => say(
+            "the branch has moved again since that pull, so it cannot be undone",
+            &format!("`jkz restore {checkpoint} --branch` opens the state from before it"),
+        ),
+        Refusal::UndoConflicts { paths } => say(
+            &format!(
+                "lines that the pull brought have been changed since, in {}; nothing was undone",
+                some_of(&paths, 6)
+            ),
+            "`jkz undo --force` puts those files back whole, after a checkpoint",
+        ),
         Refusal::NotGit { worktree } => say(
             &format!("{worktree} is not a git repository, so jkz keeps no record of its files"),
             "run `git init` there",

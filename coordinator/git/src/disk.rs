@@ -2,6 +2,8 @@
 
 use crate::mode;
 use jkz_proto::files::{read_regular, text_path};
+use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::text::fingerprint;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -41,4 +43,16 @@ pub fn read(top: &Path, path: &str, mode: u32, most: u64) -> io::Result<Vec<u8>>
         mode::LINK => Ok(fs::read_link(file)?.into_os_string().into_encoded_bytes()),
         _ => read_regular(&file, most),
     }
+}
+
+/// A number that changes with the content of the file, or with its being one at all. A large file is not read.
+pub fn mark(file: &Path) -> u64 {
+    let found = fs::symlink_metadata(file).ok();
+    let content = match (mode_of(found.as_ref()), found) {
+        (mode::LINK, _) => fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes()),
+        (mode::ABSENT, _) | (_, None) => return 0,
+        (_, Some(found)) if found.len() > FILE_BYTES => Ok(format!("{} {:?}", found.len(), found.modified()).into()),
+        _ => read_regular(file, FILE_BYTES),
+    };
+    content.map_or(1, |bytes| fingerprint(&bytes))
 }

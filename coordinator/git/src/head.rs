@@ -26,6 +26,14 @@ pub struct Worktree {
     pub lock: Option<String>,
 }
 
+/// A row of HEAD's reflog.
+pub struct Move {
+    pub commit: String,
+    pub seconds: i64,
+    /// HEAD went there because that commit was made.
+    pub is_commit: bool,
+}
+
 impl Worktree {
     /// The lock reason that marks the scratch worktrees of `jkz check`.
     pub const SCRATCH: &str = "scratch worktree of jkz check";
@@ -77,14 +85,28 @@ impl Git {
 
     /// The commits that HEAD has been at since its reflog was `length` bytes long.
     pub fn visited_since(&self, length: u64) -> Vec<String> {
-        let read = || -> std::io::Result<Vec<String>> {
-            let mut log = File::open(self.dirs.own.join("logs/HEAD"))?;
-            log.seek(SeekFrom::Start(length))?;
-            let mut rest = Vec::new();
-            log.read_to_end(&mut rest)?;
-            Ok(logged_commits(&rest))
+        logged_commits(&self.reflog_from(length).unwrap_or_default())
+    }
+
+    /// The last moves of HEAD, newest first. There are none where git keeps no reflog in a file.
+    pub fn last_moves(&self) -> Vec<Move> {
+        const READ_BYTES: u64 = 8 << 10;
+        let length = fs::metadata(self.dirs.own.join("logs/HEAD")).map_or(0, |log| log.len());
+        let parse = |row: &str| {
+            let (facts, message) = row.split_once('\t')?;
+            let (commit, seconds) = (facts.split(' ').nth(1)?.to_owned(), facts.rsplit(' ').nth(1)?.parse().ok()?);
+            Some(Move { commit, seconds, is_commit: message.starts_with("commit") })
         };
-        read().unwrap_or_default()
+        let log = self.reflog_from(length.saturating_sub(READ_BYTES)).unwrap_or_default();
+        String::from_utf8_lossy(&log).lines().rev().filter_map(parse).collect()
+    }
+
+    fn reflog_from(&self, offset: u64) -> std::io::Result<Vec<u8>> {
+        let mut log = File::open(self.dirs.own.join("logs/HEAD"))?;
+        log.seek(SeekFrom::Start(offset))?;
+        let mut rest = Vec::new();
+        log.read_to_end(&mut rest)?;
+        Ok(rest)
     }
 
     /// Whether `word` names a commit. Git is asked only if the word could be an id or an expression, or about a reftable.

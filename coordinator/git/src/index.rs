@@ -1,4 +1,4 @@
-//! Throwaway indexes, so that the user's is never written.
+//! Git's index, and throwaway copies of it.
 
 use crate::objects::{DURABLE, octal};
 use crate::run::join_fields;
@@ -36,11 +36,25 @@ impl Git {
         }
     }
 
-    /// An index that holds the tree of `commit`, with the real one's cached stats.
-    pub fn index_of(&self, commit: Option<&str>) -> Result<ScratchIndex<'_>> {
-        let index = self.copy_index()?;
-        index.call(&["read-tree", "--reset", "-i", &self.tree_or_empty(commit)?]).run()?;
-        Ok(index)
+    /// Sets these entries in the real index; one whose mode is absent is removed.
+    pub fn stage(&self, entries: &[Entry]) -> Result<()> {
+        self.update_index(self.call(&["update-index"]), entries)
+    }
+
+    fn update_index(&self, call: Call, entries: &[Entry]) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let (gone, there): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(|entry| entry.mode == mode::ABSENT);
+        // A removal needs an id too, of the length that this repository uses.
+        let any_id = match there.first() {
+            Some(entry) => entry.id.clone(),
+            None => self.make_tree(&[])?,
+        };
+        let removals = gone.iter().map(|entry| format!("0 {any_id}\t{}", entry.path));
+        let additions = there.iter().map(|entry| format!("{:o} {}\t{}", entry.mode, entry.id, entry.path));
+        let rows: Vec<String> = removals.chain(additions).collect();
+        call.args(&["-z", "--index-info"]).input(join_fields(&rows)).run()
     }
 }
 
@@ -76,19 +90,7 @@ impl<'a> ScratchIndex<'a> {
 
     /// Sets these entries; one whose mode is absent is removed.
     pub fn update(&self, entries: &[Entry]) -> Result<()> {
-        if entries.is_empty() {
-            return Ok(());
-        }
-        let (gone, there): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(|entry| entry.mode == mode::ABSENT);
-        // A removal needs an id too, of the length that this repository uses.
-        let any_id = match there.first() {
-            Some(entry) => entry.id.clone(),
-            None => self.git.make_tree(&[])?,
-        };
-        let removals = gone.iter().map(|entry| format!("0 {any_id}\t{}", entry.path));
-        let additions = there.iter().map(|entry| format!("{:o} {}\t{}", entry.mode, entry.id, entry.path));
-        let rows: Vec<String> = removals.chain(additions).collect();
-        self.call(&["update-index", "-z", "--index-info"]).input(join_fields(&rows)).run()
+        self.git.update_index(self.call(&["update-index"]), entries)
     }
 
     pub fn write_tree(&self) -> Result<String> {

@@ -16,6 +16,7 @@ pub struct Entry {
 #[derive(Clone, Debug)]
 pub struct Difference {
     pub old_mode: u32,
+    pub old_id: String,
     pub new: Entry,
 }
 
@@ -100,11 +101,12 @@ impl Git {
     pub fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
         let fields = self.call(&["diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", from, to]).fields()?;
         let parse = |pair: &[String]| {
-            let [old, new, _, id, _] = pair[0].strip_prefix(':')?.split(' ').collect::<Vec<_>>()[..] else {
+            let [old, new, old_id, id, _] = pair[0].strip_prefix(':')?.split(' ').collect::<Vec<_>>()[..] else {
                 return None;
             };
             Some(Difference {
                 old_mode: octal(old),
+                old_id: old_id.into(),
                 new: Entry { path: pair[1].clone(), mode: octal(new), id: id.into() },
             })
         };
@@ -159,25 +161,5 @@ impl Git {
             Some(conflicts @ 0..=127) => Ok((output.stdout, conflicts > 0)),
             _ => Err(jkz_proto::Failure::new("it is a binary file, which cannot be merged")),
         }
-    }
-
-    /// A commit that no ref names and that is the same whenever its tree and parent are.
-    pub fn probe_commit(&self, tree: &str, parent: &str) -> Result<String> {
-        let mut call = self.call(&["commit-tree", "--no-gpg-sign", "-m", "jkz", "-p", parent, tree]);
-        for role in ["AUTHOR", "COMMITTER"] {
-            for (field, value) in [("NAME", "jkz"), ("EMAIL", "jkz@localhost"), ("DATE", "2000-01-01T00:00:00Z")] {
-                call = call.env(&format!("GIT_{role}_{field}"), value);
-            }
-        }
-        call.line()
-    }
-
-    /// The files that would conflict if these two commits were merged.
-    pub fn conflicts(&self, one: &str, other: &str) -> Result<Vec<String>> {
-        let output =
-            self.call(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", one, other]).output()?;
-        let named = split_fields(&output.stdout).into_iter().skip(1);
-        // Unrelated histories exit with another code; they cannot be merged, so nothing is predicted.
-        Ok(if output.status.code() == Some(1) { named.collect() } else { Vec::new() })
     }
 }

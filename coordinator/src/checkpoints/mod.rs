@@ -4,4 +4,5 @@ mod restore;
 mod rules;
 pub mod take;
 
+pub use restore::is_blocked;
 pub use rules::{Checkpoints, Retention, expired, matching};

@@ -8,10 +8,11 @@ use crate::handoffs::stored;
 use crate::hub::Asked;
 use crate::ownership::{Doubt, scan};
 use crate::state::State;
+use crate::views::undo;
 use jkz_git::{Capture, Difference, Form, Git, disk, mode};
 use jkz_proto::files::{path_text, text_path};
 use jkz_proto::record::{Trees, Undo};
-use jkz_proto::request::{Answer, Restore, RestoreMode};
+use jkz_proto::request::{Answer, Restore, RestoreMode, Target};
 use jkz_proto::view::{ChatRef, Elsewhere, RestorePlan, SkipReason, Skipped, Step};
 use jkz_proto::{ChatName, Refusal, RepoPath, Result};
 use std::collections::BTreeSet;
@@ -20,7 +21,7 @@ use std::path::Path;
 impl Answer<Restore> for Asked<'_> {
     fn answer(&self, Restore { target, mode, force }: Restore) -> Result<RestorePlan> {
         let Self { hub, caller } = *self;
-        let mut found = find(&take::list(hub)?, &target, &caller.worktree)?;
+        let mut found = find(&take::list(hub)?, &target, &caller.worktree, &caller.session)?;
         let mut plan = RestorePlan { checkpoint: found.remove(0), namesakes: found, ..RestorePlan::default() };
         plan.context = plan.checkpoint.token.as_ref().and_then(|token| Some(stored(hub, token).ok()?.body));
         plan.foreign = plan.checkpoint.worktree.as_ref() != Some(&caller.worktree);
@@ -34,6 +35,10 @@ impl Answer<Restore> for Asked<'_> {
         plan.branch = git.head().branch;
         plan.commits_ahead = commit.and_then(|commit| commits_since(git, &commit));
 
+        let after = plan.checkpoint.undo.as_ref().and_then(|undo| undo.after.clone());
+        if let Some(after) = after.filter(|_| target == Target::Undo) {
+            return undo::plan(*self, plan, &after, force);
+        }
         scan::scan(hub, &reader, &caller.worktree, Doubt::Wait)?;
         let mut safety = take::blank(hub, &caller.session, &caller.worktree, take::stamped("pre-restore"));
         // What an earlier restore wrote counts even if git ignores it by now, or undoing would leave it behind.
@@ -50,7 +55,7 @@ impl Answer<Restore> for Asked<'_> {
         let switches_here = settle_place(&mut plan, mode, force, git.operation(), others)?;
         if switches_here || (mode == RestoreMode::Code && !plan.steps.is_empty()) {
             let paths = plan.steps.iter().map(|step| step.path.to_string()).collect();
-            safety.undo = Some(Undo { paths, switched: switches_here });
+            safety.undo = Some(Undo { paths, switched: switches_here, ..Undo::default() });
             safety.summary = (hub.client.label)(&Label::BeforeRestore(&plan.checkpoint.name));
             plan.safety = Some(take::automatic(hub, git, &capture, safety)?);
         }
@@ -123,7 +128,7 @@ fn steps(
     let mut differences = git.differences(&present.work, &target.work)?;
     differences.sort_by_key(|difference| difference.new.mode != mode::ABSENT);
     let (mut steps, mut skipped, mut removed) = (Vec::new(), Vec::new(), BTreeSet::new());
-    for Difference { old_mode, new } in differences {
+    for Difference { old_mode, new, .. } in differences {
         let path = RepoPath::parse(&new.path)?;
         let (creates, chat) = (old_mode == mode::ABSENT, editor(&path));
         let reason = match &chat {
@@ -150,6 +155,7 @@ fn steps(
             mode: new.mode,
             blob: new.id,
             creates,
+            expected: None,
         });
     }
     skipped.sort_by(|one, other| one.path.cmp(&other.path));
@@ -157,7 +163,7 @@ fn steps(
 }
 
 /// Whether something that is not to be `removed` stands at `path`, above it or under it.
-fn is_blocked(top: &Path, path: &str, removed: &BTreeSet<String>) -> bool {
+pub fn is_blocked(top: &Path, path: &str, removed: &BTreeSet<String>) -> bool {
     if let Some(obstacle) = disk::obstacle(top, path) {
         return !removed.contains(&path_text(&obstacle));
     }

@@ -5,7 +5,7 @@ use jkz_proto::limits::NAME_BYTES;
 use jkz_proto::record::Checkpoint;
 use jkz_proto::request::{RestoreMode, Target};
 use jkz_proto::text::line;
-use jkz_proto::{Refusal, Time, WorktreePath};
+use jkz_proto::{Refusal, SessionId, Time, WorktreePath};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -53,13 +53,25 @@ pub fn matching(all: &[Checkpoint], word: &str) -> Result<Vec<Checkpoint>, Refus
 }
 
 /// The checkpoint that is meant, and then others of the same name. This worktree's come first.
-pub fn find(all: &[Checkpoint], target: &Target, worktree: &WorktreePath) -> Result<Vec<Checkpoint>, Refusal> {
+pub fn find(
+    all: &[Checkpoint],
+    target: &Target,
+    worktree: &WorktreePath,
+    caller: &SessionId,
+) -> Result<Vec<Checkpoint>, Refusal> {
     let is_here = |one: &Checkpoint| one.worktree.as_ref() == Some(worktree);
     let named_here: Vec<&Checkpoint> = all.iter().filter(|one| is_here(one) && !one.automatic).collect();
     let mut found = match target {
         Target::Named(word) => matching(all, word)?,
         Target::Nth(n) => Vec::from_iter(named_here.get(n.wrapping_sub(1)).copied().cloned()),
-        Target::Undo => Vec::from_iter(all.iter().find(|one| is_here(one) && one.undo.is_some()).cloned()),
+        Target::Undo => {
+            let undoable = || all.iter().filter(|one| is_here(one) && one.undo.is_some());
+            // A chat means its own last step, or its user's, whatever a neighbour has done since.
+            let is_meant = |by: &SessionId| by == caller || by.is_anonymous() || caller.is_anonymous();
+            Vec::from_iter(
+                undoable().find(|one| one.session.as_ref().is_none_or(is_meant)).or(undoable().next()).cloned(),
+            )
+        }
     };
     if found.is_empty() {
         let mut known: Vec<&Checkpoint> = all.iter().collect();
@@ -126,7 +138,10 @@ mod tests {
             |word: &str| matching(&all, word).map(|found| found.into_iter().map(|one| one.id).collect::<Vec<_>>());
         assert_eq!([ids("calm"), ids("ab1")], [Ok(vec!["ab12".into()]), Ok(vec!["ab34".into()])]);
         assert!(matches!(ids("ab"), Err(Refusal::AmbiguousCheckpoint { .. })));
-        assert!(matches!(find(&all, &Target::Nth(3), &shop()), Err(Refusal::NoSuchCheckpoint { named_here: 2, .. })));
+        assert!(matches!(
+            find(&all, &Target::Nth(3), &shop(), &SessionId::anonymous()),
+            Err(Refusal::NoSuchCheckpoint { named_here: 2, .. })
+        ));
     }
 
     #[test]

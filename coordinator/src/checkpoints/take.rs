@@ -98,6 +98,7 @@ fn hold(git: &Git, capture: &Capture, checkpoint: &mut Checkpoint) -> Result<()>
     let parts = [
         ("work", mode::TREE, Some(&trees.work)),
         ("staged", mode::TREE, Some(&trees.staged)),
+        ("after", mode::TREE, checkpoint.undo.as_ref().and_then(|undo| undo.after.as_ref())),
         ("ignored", mode::FILE, trees.ignored.as_ref()),
         ("filtered", mode::FILE, trees.filtered.as_ref()),
     ];

@@ -55,7 +55,12 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
             claiming::warn_of_held_issues(state, session, text)
         }
         What::Answered { .. } => verdict.exit = state.chats.want_exit(session, false),
-        What::Ran { failure: Some(output), .. } => news::blame_neighbours(state, session, output),
+        // Git and jkz name files for reasons of their own.
+        What::Ran { failure: Some(output), command, .. }
+            if !["git ", "jkz "].iter().any(|name| command.starts_with(name)) =>
+        {
+            news::blame_neighbours(state, session, output)
+        }
         _ => {}
     }
     if on_time && matches!(event.what, What::Started { .. } | What::Prompted { .. }) {

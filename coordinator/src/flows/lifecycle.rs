@@ -73,6 +73,7 @@ pub fn register(state: &mut State, session: &SessionId, worktree: &WorktreePath)
     if state.chats.move_to(session, worktree) || !was_live {
         state.outbox.ask(Chore::WatchWorktree(worktree.clone()));
     }
+    state.ownership.authors.receive(worktree, session);
     state.chats.heard_from(session, state.now, state.uptime);
     Ok(())
 }

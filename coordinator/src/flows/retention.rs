@@ -40,5 +40,6 @@ pub fn sweep(state: &mut State, cutoff: Time) -> Vec<SessionId> {
     }
     state.crons.forget_orphans_from_before(cutoff);
     state.ownership.touches.forget_before(cutoff);
+    state.branches.forget_before(cutoff);
     gone
 }

@@ -8,8 +8,9 @@ use jkz_proto::event::Job;
 use jkz_proto::record::Ending;
 use jkz_proto::view::{
     self, Banner, ChatRef, Claim, Cron, CronState, Detail, Happening, Involved, Moment, Overlap, Overview, Segment,
+    Sent,
 };
-use jkz_proto::{ChatName, RepoPath, SessionId};
+use jkz_proto::{ChatName, RepoPath, SessionId, WorktreePath};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -35,10 +36,15 @@ fn chat_view(state: &State, (session, chat): (&SessionId, &Chat), viewer: &Sessi
         ended: chat.ended,
         you: session == viewer,
         files: state.ownership.paths_of(session, LISTED_FILES),
+        sent_to: sent_by(state, session, &chat.worktree).last().map(|sent| sent.branch.clone()),
         tasks_done: chat.tasks.0,
         tasks_total: chat.tasks.1,
         activity: Vec::new(),
     }
+}
+
+fn sent_by<'a>(state: &'a State, session: &SessionId, worktree: &WorktreePath) -> impl Iterator<Item = &'a Sent> {
+    state.branches.sent_by(state.ownership.authors.all_of(session), worktree)
 }
 
 pub fn chat(state: &State, session: &SessionId, viewer: &SessionId) -> Option<view::Chat> {
@@ -204,7 +210,9 @@ pub fn who(state: &State, path: &RepoPath) -> Vec<Involved> {
     for (file, ledger) in state.ownership.ledgers.all().filter(|(file, _)| file.path.is_under(path)) {
         for (session, (lines, inferred)) in state.ownership.owners(ledger) {
             let (chat, worktree, path) = (state.chats.chat_ref(session), file.worktree.clone(), file.path.clone());
-            involved.push(Involved { chat, worktree, path, lines, inferred, claim: None });
+            let sent = sent_by(state, session, &file.worktree).filter(|sent| sent.paths.contains(&path)).last();
+            let sent_to = sent.map(|sent| sent.branch.clone());
+            involved.push(Involved { chat, worktree, path, lines, inferred, claim: None, sent_to });
         }
     }
     for held in state.claims.covering(path) {
@@ -218,6 +226,7 @@ pub fn who(state: &State, path: &RepoPath) -> Vec<Involved> {
                 lines: Vec::new(),
                 inferred: false,
                 claim: None,
+                sent_to: None,
             });
         }
         for known in involved.iter_mut().filter(|known| known.chat.session == held.session) {

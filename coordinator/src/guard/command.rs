@@ -2,6 +2,7 @@
 
 use super::reach::{Reach, Victims};
 use super::rules::{harm, neighbour, unscanned_since};
+use super::staged;
 use super::targets::{Target, targets};
 use crate::hub::Hub;
 use crate::ownership::{PendingStash, Stash, ToolCall, upkeep};
@@ -40,7 +41,16 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
         || hub.with(|state| state.chats.live_in(&target.worktree)).into_iter().filter(|other| other != session);
     Ok(match &effect.action {
         Action::Discard(scope) => to_each(HarmKind::Discard, victims(scope)?),
+        Action::Commit(Scope::Staged) => {
+            to_each(HarmKind::Commit, staged::holding_theirs(hub, target, victims(&Scope::Staged)?)?)
+        }
         Action::Stage(scope) | Action::Commit(scope) => to_each(HarmKind::Commit, victims(scope)?),
+        Action::Shelve => {
+            let mut victims = victims(&Scope::Unstaged)?;
+            victims.retain(|other, _| hub.with(|state| state.chats.is_live(other)));
+            to_each(HarmKind::Shelve, victims)
+        }
+        Action::Pull | Action::NewBranch(_) => Vec::new(),
         Action::Stash(scope) => {
             let (before, victims) = (target.reader.stashes()?, victims(scope)?);
             hub.with(|state| {

@@ -7,6 +7,7 @@ mod command;
 mod edit;
 mod reach;
 mod rules;
+mod staged;
 mod targets;
 
 pub use checkpoint::checkpoint_first;

@@ -4,7 +4,6 @@
 mod choose;
 mod keys;
 mod listings;
-mod symbols;
 mod tokens;
 
 // The slow work.

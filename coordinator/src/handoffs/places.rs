@@ -1,8 +1,8 @@
 //! Recording places in a file, and finding them again after it has changed.
 
-use super::symbols::Outline;
 use crate::ownership::disk;
 use crate::ownership::lines::{diff, joined, origins};
+use crate::syntax::Outline;
 use jkz_proto::files::{inside, path_text, read_regular, text_path};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::record::{Anchor, Kept};

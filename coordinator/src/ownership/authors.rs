@@ -2,13 +2,18 @@
 
 use super::lines::AuthorId;
 use crate::store::{Row, Single, Stored, Table};
-use jkz_proto::SessionId;
+use jkz_proto::{SessionId, WorktreePath};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// A chat's ids. The first marks its new lines; the others were handed to it.
 impl Row for Vec<AuthorId> {
     const KEY: &str = "authors/";
+}
+
+/// The id of the changes in a forked worktree, until a chat works there.
+impl Row for AuthorId {
+    const KEY: &str = "waiting-author/";
 }
 
 /// The last number that was handed out.
@@ -22,13 +27,14 @@ impl Row for Counter {
 #[derive(Default)]
 pub struct Authors {
     by_chat: Table<SessionId, Vec<AuthorId>>,
+    waiting: Table<String, AuthorId>,
     holders: HashMap<AuthorId, SessionId>,
     counter: Single<Counter>,
 }
 
 impl Authors {
-    pub fn tables(&mut self) -> [&mut dyn Stored; 2] {
-        [&mut self.by_chat, &mut self.counter]
+    pub fn tables(&mut self) -> [&mut dyn Stored; 3] {
+        [&mut self.by_chat, &mut self.waiting, &mut self.counter]
     }
 
     /// `in_ledgers` is the highest id in any ledger. None that is in use is handed out again, even if the counter was lost.
@@ -72,7 +78,27 @@ impl Authors {
 
     /// The id with which the present holder of `author` writes.
     pub fn current(&self, author: AuthorId) -> AuthorId {
-        self.holder(author).map_or(AuthorId::NOBODY, |session| self.of(session))
+        match self.holder(author) {
+            Some(session) => self.of(session),
+            None if self.waiting.values().any(|&waiting| waiting == author) => author,
+            None => AuthorId::NOBODY,
+        }
+    }
+
+    /// A new id, for changes that are to be those of the first chat that works in `worktree`.
+    pub fn reserve(&mut self, worktree: &WorktreePath) -> AuthorId {
+        let author = AuthorId(self.next_number() as u32);
+        self.waiting.insert(worktree.to_string(), author);
+        author
+    }
+
+    /// The chat works in `worktree`, and gets the changes that wait there.
+    pub fn receive(&mut self, worktree: &WorktreePath, session: &SessionId) {
+        let Some(&author) = self.waiting.get(worktree.as_str()) else { return };
+        self.waiting.remove(&worktree.to_string());
+        self.admit(session);
+        self.holders.insert(author, session.clone());
+        self.by_chat.or_default(session).push(author);
     }
 
     /// Everything that `from` has changed becomes `to`'s. No ledger is rewritten.

@@ -6,6 +6,7 @@ use super::disk::{as_text, changed_at, look, stat};
 use super::ledger::{Committed, Content, Ledger, Stat, Version};
 use super::lines::{AuthorId, Owner};
 use super::locks::FileLock;
+use super::plans::Planned;
 use super::revision::{Opened, Revised, Revision, Step};
 use super::spans::Doubt;
 use super::state::Ownership;
@@ -83,7 +84,7 @@ impl<'a> Record<'a> {
     }
 
     /// None if the text has been lost.
-    pub(super) fn text(&self, id: Option<&TextId>) -> Result<Option<Arc<[u8]>>> {
+    pub fn text(&self, id: Option<&TextId>) -> Result<Option<Arc<[u8]>>> {
         let Some(id) = id else { return Ok(Some(Arc::default())) };
         match self.hub.with(|state| state.ownership.ledgers.texts.unwritten(id)) {
             Some(text) => Ok(Some(text)),
@@ -103,7 +104,7 @@ impl<'a> Record<'a> {
     }
 
     /// Changes the parts of the ledger that name no new text.
-    pub(super) fn change(&self, change: impl FnOnce(&mut Ledger)) {
+    pub fn change(&self, change: impl FnOnce(&mut Ledger)) {
         self.hub.with(|state| {
             let Some(mut ledger) = state.ownership.ledgers.get(self.file).cloned() else { return };
             change(&mut ledger);
@@ -135,6 +136,27 @@ impl<'a> Record<'a> {
     pub(super) fn update(&self, reader: &Reader, head: Option<String>, steps: &[Step]) -> Result<()> {
         let entry = self.entry_in(reader, head.as_deref())?;
         let committed = entry.as_ref().map(|entry| Committed { mode: entry.mode, id: entry.id.clone() });
+        if let Some(planned) = self.hub.with(|state| state.ownership.plans.of(self.file)) {
+            let written = steps.iter().rposition(|step| planned.leads_to(&step.content));
+            let has_moved = planned.after.ledger.committed == committed;
+            // A client writes the files before it moves HEAD. In between, the old ledger is the better one.
+            let is_half_done =
+                || !has_moved && self.hub.with(|state| state.ownership.spans.is_leased(&self.file.worktree));
+            match written {
+                Some(at) if at + 1 == steps.len() && is_half_done() => return Ok(()),
+                Some(at) => {
+                    self.adopt(&planned, steps[at].content.stat);
+                    return self.update(reader, head, &steps[at + 1..]);
+                }
+                None if has_moved
+                    && planned.before.present == planned.after.present
+                    && planned.before.ledger.committed != committed =>
+                {
+                    self.adopt(&planned, self.ledger().and_then(|ledger| ledger.stat));
+                }
+                None => {}
+            }
+        }
         if steps.is_empty() && self.ledger().is_some_and(|ledger| ledger.committed == committed) {
             self.change(|ledger| ledger.head = head);
             return Ok(());
@@ -182,6 +204,28 @@ impl<'a> Record<'a> {
             self.journal_change(step);
         }
         Ok(())
+    }
+
+    /// Makes the ledger what a plan said that it would be. `stat` is that of the file which the plan wrote.
+    fn adopt(&self, planned: &Planned, stat: Option<Stat>) {
+        let (mut after, now) = (planned.after.clone(), self.ledger().unwrap_or_default());
+        after.ledger.losses.retain(|loss| now.losses.contains(loss));
+        (after.ledger.born, after.ledger.stat, after.ledger.head) = (0, stat, None);
+        let mut revision = Revision::of(&after);
+        if let Some(owner) = planned.discards {
+            revision.note_discarded(owner, &planned.before);
+        }
+        let mut revised = revision.finish(Time::now());
+        (revised.ledger.born, revised.ledger.reflog) = (now.born, now.reflog);
+        self.install(revised);
+        self.hub.with(|state| state.ownership.plans.note_done(self.file));
+    }
+
+    /// Starts the record afresh, with every change in the file as `owner`'s.
+    pub fn give_all_to(&self, reader: &Reader, owner: Owner) -> Result<()> {
+        let Some(content) = look(self.file, FILE_BYTES) else { return Ok(()) };
+        self.change(|ledger| *ledger = Ledger::default());
+        self.update(reader, reader.head().commit, &[Step { content, by: owner }])
     }
 
     fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<Entry>> {
@@ -298,7 +342,7 @@ pub(super) fn steps_before_commands(
 }
 
 /// The file as a checkout writes it. `on_disk` is what the disk has now.
-fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -> Result<Content> {
+pub fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -> Result<Content> {
     let Some(entry) = committed else { return Ok(Content::default()) };
     let has_crlf = |bytes: &[u8]| memchr::memmem::find(bytes, b"\r\n").is_some();
     let bytes = match entry.mode {

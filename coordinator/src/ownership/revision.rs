@@ -1,7 +1,7 @@
 //! Working changes into a ledger: plain functions of its texts.
 
 use super::ledger::{Content, Ledger, Loss, Share, Version};
-use super::lines::{AuthorId, Damage, Owner, Returning, Weave};
+use super::lines::{AuthorId, Damage, Owner, Returning, Run, Weave};
 use super::texts::{TextId, TextsById};
 use jkz_proto::Time;
 use jkz_proto::time::DAY;
@@ -11,6 +11,7 @@ use std::sync::Arc;
 const LOSSES: usize = 16;
 
 /// A ledger with its texts at hand. Its runs fit them.
+#[derive(Clone)]
 pub struct Opened {
     pub ledger: Ledger,
     pub base: Arc<[u8]>,
@@ -30,6 +31,21 @@ impl Opened {
         let runs = Weave::clean(&committed.bytes).runs();
         let ledger = Ledger { base: version.clone(), present: version, runs, ..Ledger::default() };
         Self { ledger, base: committed.bytes.clone(), present: committed.bytes.clone() }
+    }
+
+    /// The same record with another present file, which `runs` fit. It is only for planning, and names no texts.
+    pub fn with_present(&self, present: Arc<[u8]>, runs: Vec<Run>) -> Option<Self> {
+        Self::new(Ledger { runs, ..self.ledger.clone() }, self.base.clone(), present)
+    }
+
+    /// Likewise, once `owner` has made the file these bytes, with this mode.
+    pub fn changed_to(&self, bytes: Arc<[u8]>, mode: u32, owner: Owner) -> Self {
+        let mut ledger = self.ledger.clone();
+        ledger.runs = self.weave().apply(&bytes, owner, &[]).weave.runs();
+        if mode != ledger.present.mode {
+            (ledger.present.mode, ledger.mode_by) = (mode, Some(owner));
+        }
+        Self { ledger, base: self.base.clone(), present: bytes }
     }
 
     pub fn weave(&self) -> Weave<'_> {
@@ -152,6 +168,16 @@ impl<'a> Revision<'a> {
                 with: Content { mode: ledger.present.mode, bytes: self.present.clone(), ..Content::default() },
             });
         }
+    }
+
+    /// `owner` has had its changes taken out of `before`, on purpose.
+    pub fn note_discarded(&mut self, owner: Owner, before: &Opened) {
+        let content = |file: &Opened| Content {
+            mode: file.ledger.present.mode,
+            bytes: file.present.clone(),
+            ..Content::default()
+        };
+        self.vanished.push(Vanished { owner, quiet: true, without: content(self.known), with: content(before) });
     }
 
     pub fn has_vanished(&self) -> bool {

@@ -5,6 +5,7 @@ use super::ledger::Ledger;
 use super::ledgers::Ledgers;
 use super::lines::{AuthorId, Lines, Owner, joined};
 use super::passed_over::PassedOver;
+use super::plans::Plans;
 use super::queue::EditQueue;
 use super::spans::{Cause, Doubt, Spans};
 use super::stashes::Stashes;
@@ -22,13 +23,14 @@ pub struct Ownership {
     pub edits: EditQueue,
     pub touches: Touches,
     pub stashes: Stashes,
+    pub plans: Plans,
     pub(super) passed_over: PassedOver,
 }
 
 impl Ownership {
-    pub fn tables(&mut self) -> [&mut dyn Stored; 5] {
-        let [authors, counter] = self.authors.tables();
-        [authors, counter, self.ledgers.table(), self.touches.table(), self.stashes.table()]
+    pub fn tables(&mut self) -> [&mut dyn Stored; 6] {
+        let [authors, waiting, counter] = self.authors.tables();
+        [authors, waiting, counter, self.ledgers.table(), self.touches.table(), self.stashes.table()]
     }
 
     pub fn reindex(&mut self) {
@@ -95,7 +97,7 @@ impl Ownership {
     }
 
     /// Whether the file, whose text is `text`, may hold an edit that is not recorded yet, by a chat other than `except`.
-    pub(super) fn is_being_edited(&self, file: &RepoFile, except: Option<&SessionId>, text: &str, now: Stamp) -> bool {
+    pub fn is_being_edited(&self, file: &RepoFile, except: Option<&SessionId>, text: &str, now: Stamp) -> bool {
         self.edits.of(file).any(|edit| Some(&edit.session) != except)
             || self.spans.may_be_editing(file, except, text, now)
     }

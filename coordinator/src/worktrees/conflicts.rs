@@ -45,7 +45,7 @@ fn probes(git: &Git, is_wanted: impl Fn(&WorktreePath) -> bool) -> Result<Vec<Pr
             continue;
         };
         let capture = git.capture(Form::Committed, &[])?;
-        let commit = if capture.status.dirty.is_empty() { head } else { git.probe_commit(&capture.work, &head)? };
+        let commit = if capture.status.dirty.is_empty() { head } else { git.probe_commit(&capture.work, Some(&head))? };
         probes.push(Probe { worktree, branch, commit });
     }
     Ok(probes)
@@ -72,7 +72,12 @@ fn predict(hub: &Hub, git: &Git, is_wanted: impl Fn(&WorktreePath) -> bool) -> R
             let pair = (one.commit.clone(), other.commit.clone());
             let files = match earlier.get(&pair) {
                 Some(files) => files.clone(),
-                None => git.conflicts(&pair.0, &pair.1)?.into_iter().map(RepoPath::try_from).collect::<Result<_>>()?,
+                // Unrelated histories cannot be merged, so nothing is predicted.
+                None => {
+                    let unmerged =
+                        git.merge_commits(&pair.0, &pair.1).map(|merged| merged.unmerged).unwrap_or_default();
+                    unmerged.into_keys().map(RepoPath::try_from).collect::<Result<_>>()?
+                }
             };
             if !files.is_empty() {
                 conflicts.push(Conflict {

@@ -1,5 +1,6 @@
 //! Following HEAD.
 
+use crate::branches;
 use crate::flows::news;
 use crate::hub::Hub;
 use crate::outbox::Round;
@@ -28,12 +29,15 @@ fn note_head(hub: &Hub, worktree: &WorktreePath, git: &Git) {
     let head = git.head();
     let known = hub.with(|state| state.worktrees.head(worktree).cloned());
     // A rebase passes through many commits; only where it ends is news.
-    if known.is_some_and(|known| known == head || git.operation() == Some("rebase")) {
+    if known.as_ref().is_some_and(|known| *known == head || git.operation() == Some("rebase")) {
         return;
     }
     let branch = git.dirs.common.join("refs/heads").join(head.branch.as_deref().unwrap_or_default());
     let files = [git.dirs.own.join("HEAD"), branch].into_iter().filter_map(|file| std::fs::metadata(file).ok());
     let moved_at = files.filter(|found| found.is_file()).map(|found| Stamp::changed(&found)).max().unwrap_or_default();
+    if let Some(known) = &known {
+        branches::note_commits(hub, worktree, git, known.commit.as_deref(), moved_at);
+    }
     hub.with(|state| {
         if news::head_is(state, worktree, head, moved_at) {
             state.outbox.ask(Round::Predict);

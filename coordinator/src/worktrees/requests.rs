@@ -1,8 +1,9 @@
 //! The project's worktrees, and which of them nobody needs any more.
 
+use crate::branches::is_merged;
 use crate::flows::views;
 use crate::hub::Asked;
-use jkz_git::{Git, Head};
+use jkz_git::{Git, Head, Reader};
 use jkz_proto::request::{Answer, Worktrees};
 use jkz_proto::view::{StillNeeded, Worktree};
 use jkz_proto::{ChatName, Result, WorktreePath};
@@ -53,8 +54,9 @@ fn unfinished(git: &Git, head: &Head, default_branch: Option<&str>) -> Option<St
         return Some(StillNeeded::Uncommitted { files: status.dirty.len() });
     }
     let (Some(commit), Some(default)) = (&head.commit, default_branch) else { return Some(StillNeeded::GitCannotTell) };
+    let reader = Reader::new(git.clone());
     let local = default.split_once('/').map_or(default, |(_, name)| name);
-    let is_merged =
-        git.is_ancestor(commit, default) || (head.branch.as_deref() != Some(local) && git.is_ancestor(commit, local));
-    (!is_merged).then(|| StillNeeded::NotMerged { into: default.to_owned() })
+    let has_arrived = is_merged(&reader, commit, default)
+        || (head.branch.as_deref() != Some(local) && is_merged(&reader, commit, local));
+    (!has_arrived).then(|| StillNeeded::NotMerged { into: default.to_owned() })
 }

@@ -26,6 +26,8 @@ pub struct RestorePlan {
     pub safety: Option<Checkpoint>,
     /// Why a branch must get a worktree of its own.
     pub elsewhere: Option<Elsewhere>,
+    /// The commits from which and to which the branch goes back, where a pull is undone.
+    pub head: Option<(String, String)>,
 }
 
 /// Why a branch cannot be opened in the caller's worktree.
@@ -52,6 +54,9 @@ pub struct Step {
     pub filtered: bool,
     /// Only its owner is to read it.
     pub private: bool,
+    /// The mark that the file must still have. With another, it has changed since the plan and is not written.
+    #[serde(default)]
+    pub expected: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,6 +78,10 @@ pub enum SkipReason {
     UnreadableOrTooLarge,
     /// A file or a folder is where a recovery would make this one.
     InTheWay,
+    /// Its lines have changed again, so the two changes do not merge.
+    ChangedSince,
+    /// Another chat has added to these lines.
+    BuiltOn,
     /// Git's or the system's own words.
     Failed(String),
 }
@@ -87,6 +96,8 @@ pub struct Involved {
     pub lines: Vec<(u32, u32)>,
     pub inferred: bool,
     pub claim: Option<String>,
+    /// The branch that the chat has committed changes in this file to.
+    pub sent_to: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,8 +118,12 @@ pub struct OwnWork {
     pub files: Vec<OwnFile>,
     /// Files with changes that are nobody's.
     pub unowned: Vec<RepoPath>,
-    /// Where this chat's lines touch another's.
-    pub tangled: Vec<Tangle>,
+    /// The other chats whose changes were asked for too.
+    pub with: Vec<ChatRef>,
+    /// Imports of others that came along.
+    pub along: Vec<Along>,
+    /// What the changes cannot do without. Words in another's line are left out of `files`.
+    pub needs: Vec<Need>,
     /// Every path with changes that are not this chat's.
     pub foreign: Vec<RepoPath>,
 }
@@ -123,19 +138,100 @@ pub struct OwnFile {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Tangle {
+pub struct Along {
     pub path: RepoPath,
-    pub lines: (u32, u32),
-    /// None where the other lines are nobody's.
-    pub with: Option<ChatRef>,
+    pub name: String,
+    pub from: ChatRef,
 }
 
+/// Something of another's that a chat's changes in `path` rest on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    pub path: RepoPath,
+    #[serde(flatten)]
+    pub what: Needed,
+    /// The file that has it.
+    pub found_in: RepoPath,
+    /// None where it is nobody's.
+    pub chat: Option<ChatRef>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Needed {
+    /// The changes use this, or lie within it.
+    Definition { name: String },
+    /// They add words to this line.
+    Line { line: u32 },
+    /// The file does not parse with them alone.
+    Syntax,
+    /// The block that this line stands in.
+    Block { line: u32 },
+    /// The conflict whose markers begin at this line is still to be resolved.
+    Resolution { line: u32 },
+}
+
+/// A file of a chat's view, before and after a git hook. The blobs have its bytes as they would be on disk.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reworked {
+    pub path: RepoPath,
+    pub before: String,
+    pub after: String,
+    pub mode: u32,
+}
+
+/// Changes to the user's files, for the client to carry out.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct RecoverPlan {
+pub struct Plan {
     pub steps: Vec<Step>,
     /// Files that get conflict markers.
     pub conflicted: Vec<RepoPath>,
     pub skipped: Vec<Skipped>,
+    /// With any of these, the plan has no steps.
+    pub clashes: Vec<Clash>,
     pub safety: Option<Checkpoint>,
+}
+
+/// Uncommitted lines that a new commit changes too.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Clash {
+    pub path: RepoPath,
+    /// None of them where the whole file is meant.
+    pub lines: Vec<(u32, u32)>,
+    /// None where they are nobody's.
+    pub chat: Option<ChatRef>,
+    /// Whether that is the caller.
+    pub you: bool,
+    /// The branch that the chat has sent this file to.
+    #[serde(default)]
+    pub sent_to: Option<String>,
+}
+
+/// What a chat last committed to a branch that is not checked out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sent {
+    pub branch: String,
+    /// What the user named for the branch to start from.
+    pub base: Option<String>,
+    /// The commit that the chat's work was put on, and the tree that this gave.
+    pub start: String,
+    pub tree: String,
+    /// That tree without what it has of others, if it has any.
+    #[serde(default)]
+    pub own_tree: Option<String>,
+    /// The checkout's commit then, and the tree of the chat's view.
+    pub head: String,
+    pub view: String,
+    pub paths: Vec<RepoPath>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OwnBranches {
+    /// Oldest first.
+    pub sent: Vec<Sent>,
+    /// The commits that the chat has made.
+    pub commits: Vec<String>,
+    /// What any chat has sent from this worktree, each with that chat's commits.
+    pub of_all: Vec<(Sent, Vec<String>)>,
 }

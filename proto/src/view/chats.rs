@@ -73,6 +73,9 @@ pub struct Chat {
     pub you: bool,
     /// Files in which it has uncommitted changes.
     pub files: Vec<RepoPath>,
+    /// The branch that it last committed to without checking it out.
+    #[serde(default)]
+    pub sent_to: Option<String>,
     pub tasks_done: usize,
     pub tasks_total: usize,
     /// Events in each of the last minutes, oldest first.

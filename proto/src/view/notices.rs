@@ -97,6 +97,11 @@ pub enum Notice {
         by: ChatRef,
         paths: Vec<RepoPath>,
     },
+    /// `by` has committed this chat's changes with its own.
+    CommittedWith {
+        by: ChatRef,
+        commit: String,
+    },
     /// One that a later release has added. It keeps waiting, for that release to show.
     #[serde(untagged)]
     Unknown(serde_json::Value),
@@ -160,5 +165,7 @@ pub enum HarmKind {
     Commit,
     TakeStash,
     Switch,
+    /// A git hook would take it off the disk while it runs.
+    Shelve,
     RemoveWorktree(WorktreePath),
 }

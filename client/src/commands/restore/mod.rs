@@ -5,7 +5,7 @@ use crate::cli::complete;
 use crate::commands::shared::apply::{apply_undoably, step_paths};
 use crate::commands::shared::found::offer;
 use crate::commands::shared::plans::skipped_json;
-use crate::commands::shared::worktrees;
+use crate::commands::shared::{move_head, worktrees};
 use crate::context::{Context, Lease};
 use crate::import::Found;
 use crate::mcp::arguments::missing;
@@ -13,7 +13,7 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::words::reasons;
 use clap_complete::ArgValueCandidates;
-use jkz_git::Git;
+use jkz_git::{Git, Reader};
 use jkz_proto::record::Checkpoint;
 use jkz_proto::request::{self, Cause, RestoreMode, Target};
 use jkz_proto::text::{short_hash, slug};
@@ -96,7 +96,7 @@ enum ToolMode {
 
 impl Tool for RestoreTool {
     const NAME: &str = "restore";
-    const DESCRIPTION: &str = "Change files back to a checkpoint, by name or nth newest. code puts the files back; branch opens restore/<name>; undo reverses the last restore. Preview with look first.";
+    const DESCRIPTION: &str = "Change files back to a checkpoint, by name or nth newest. code puts the files back; branch opens restore/<name>; undo reverses the last restore, discard or pull. Preview with look first.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let chosen = choose(self.nth, self.name).ok_or_else(|| missing("name"));
@@ -181,9 +181,12 @@ fn open_elsewhere(git: &Git, plan: &RestorePlan, why: &str) -> Result<Outcome> {
     Ok(Outcome::new(format!("Nothing here has changed, since {why}.\n{}", worktrees::describe(&place)), json))
 }
 
-fn restore_here(git: &Git, lease: Lease<'_>, plan: &RestorePlan, mode: RestoreMode) -> Result<Outcome> {
+fn restore_here(git: &Git, mut lease: Lease<'_>, plan: &RestorePlan, mode: RestoreMode) -> Result<Outcome> {
     let now_on = switch_branch(git, plan, mode)?;
     apply_undoably(git, &plan.steps)?;
+    if let Some((from, to)) = &plan.head {
+        move_head::move_branch(&Reader::new(git.clone()), from, to, "undo")?;
+    }
     lease.report(step_paths(&plan.steps), Cause::Restored { checkpoint: plan.checkpoint.name.clone() });
     let mut json = plan_json(plan);
     json["restored"] = json!(step_paths(&plan.steps));

@@ -73,6 +73,9 @@ pub fn restored(plan: &RestorePlan, branch: Option<&str>) -> Text {
         section(&format!("Restored {name}"), step_rows(&plan.steps)).or(format!("No file needed changing for {name}.")),
         namesakes(plan),
         branch.map(|branch| format!("Now on {branch}.")),
+        plan.head
+            .as_ref()
+            .map(|(_, commit)| format!("The branch is at {} again.", jkz_proto::text::short_hash(commit))),
         left_alone(&plan.skipped),
         undo_line(plan.safety.as_ref()),
     ]

@@ -1,5 +1,6 @@
-//! Pull requests, by way of GitHub's `gh`. Whatever goes wrong, this is over within five seconds.
+//! Pull requests, by way of GitHub's `gh`. Whatever goes wrong, a report is over within five seconds.
 
+use super::remote::Upstream;
 use crate::text::Text;
 use crate::words::phrases::{quote, section};
 use jkz_git::Git;
@@ -14,6 +15,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_secs(4);
+const PATIENCE_TO_OPEN: Duration = Duration::from_secs(90);
 
 const FIELDS: &str = "number,title,state,url,headRefName,isDraft,mergeStateStatus";
 
@@ -34,6 +36,88 @@ pub struct PullRequest {
     pub own: bool,
     #[serde(skip_serializing)]
     body: String,
+    #[serde(alias = "isCrossRepository", skip_serializing)]
+    is_from_fork: bool,
+    #[serde(alias = "headRepositoryOwner", skip_serializing)]
+    owner: Value,
+}
+
+/// A branch, and the account whose repository it is pushed to.
+pub struct Branch {
+    name: String,
+    owner: Option<String>,
+}
+
+impl Branch {
+    pub fn pushed_to(git: &Git, remote: &str, name: &str) -> Self {
+        let url = git
+            .config(&[&format!("remote.{remote}.pushurl")])
+            .or_else(|| git.config(&[&format!("remote.{remote}.url")]));
+        let url = url.filter(|url| url.contains(':') && !url.starts_with("file:"));
+        Self {
+            name: name.into(),
+            owner: url.and_then(|url| Some(url.trim_end_matches('/').rsplit(['/', ':']).nth(1)?.to_owned())),
+        }
+    }
+
+    /// Its newest pull request in this state. Gh goes by the name alone, and so lists those of others' forks too.
+    fn pull_request(
+        &self,
+        dir: &Path,
+        state: &str,
+        deadline: Instant,
+    ) -> std::result::Result<Option<PullRequest>, String> {
+        let fields = format!("{FIELDS},body,isCrossRepository,headRepositoryOwner");
+        let listed = run(
+            dir,
+            &["pr", "list", "--head", &self.name, "--state", state, "--limit", "200", "--json", &fields],
+            deadline,
+        )?;
+        let is_ours = |found: &PullRequest| match (found.owner["login"].as_str(), &self.owner) {
+            (Some(theirs), Some(ours)) => theirs.eq_ignore_ascii_case(ours),
+            _ => !found.is_from_fork,
+        };
+        let listed: Vec<PullRequest> = serde_json::from_value(listed).unwrap_or_default();
+        Ok(listed.into_iter().find(|found| found.branch == self.name && is_ours(found)))
+    }
+}
+
+/// The pull request to open, if the branch has none.
+pub struct Wanted<'a> {
+    pub title: &'a str,
+    pub base: Option<&'a str>,
+    pub draft: bool,
+    /// The branch is in another repository than its base.
+    pub is_fork: bool,
+}
+
+/// Returns the pull request's URL and whether it is new, or else why there is none.
+/// `body` is given the description that it has, and gives the one that it is to have.
+pub fn open_or_update(
+    git: &Git,
+    branch: &Branch,
+    wanted: &Wanted,
+    body: impl Fn(Option<&str>) -> Option<String>,
+) -> std::result::Result<(String, bool), String> {
+    let deadline = Instant::now() + PATIENCE_TO_OPEN;
+    if let Some(open) = branch.pull_request(&git.top, "open", deadline)? {
+        if let Some(body) = body(Some(&open.body)).filter(|body| *body != open.body) {
+            // The commits are what matters, and they are there.
+            let _ = said(&git.top, &["pr", "edit", &open.number.to_string(), "--body", &body], deadline);
+        }
+        return Ok((open.url, false));
+    }
+    let head = match &branch.owner {
+        Some(owner) if wanted.is_fork => format!("{owner}:{}", branch.name),
+        _ => branch.name.clone(),
+    };
+    let body = body(None).unwrap_or_default();
+    let mut args = vec!["pr", "create", "--head", &head, "--title", wanted.title, "--body", &body];
+    args.extend(wanted.base.into_iter().flat_map(|base| ["--base", base]));
+    args.extend(wanted.draft.then_some("--draft"));
+    let printed = said(&git.top, &args, deadline)?;
+    let url = printed.lines().rfind(|row| row.starts_with("http")).ok_or("gh printed no URL")?;
+    Ok((line(url, 500), true))
 }
 
 #[derive(Default)]
@@ -54,8 +138,8 @@ pub fn report(git: &Git) -> Report {
     };
     let find_own = || {
         let branch = branch.as_deref()?;
-        let listed = list(&["--head", branch, "--state", "all", "--json", &format!("{FIELDS},body")]).ok()?;
-        listed.into_iter().find(|found| found.branch == branch)
+        let remote = Upstream::of(git, branch).map_or("origin".into(), |upstream| upstream.remote);
+        Branch::pushed_to(git, &remote, branch).pull_request(&git.top, "all", deadline).ok()?
     };
     let (open, own) = std::thread::scope(|scope| {
         let finding = scope.spawn(find_own);
@@ -96,16 +180,20 @@ fn closed_issues(body: &str) -> std::collections::BTreeSet<u64> {
 
 /// The JSON that gh prints, or why there is none.
 fn run(dir: &Path, args: &[&str], deadline: Instant) -> std::result::Result<Value, String> {
+    serde_json::from_str(&said(dir, args, deadline)?).map_err(|_| "gh printed no JSON".into())
+}
+
+fn said(dir: &Path, args: &[&str], deadline: Instant) -> std::result::Result<String, String> {
     let (succeeded, text) = output(dir, args, deadline).map_err(|cause| match cause.kind() {
         io::ErrorKind::NotFound => "gh is not installed".into(),
         io::ErrorKind::TimedOut => "gh did not answer in time".into(),
         _ => format!("cannot run gh: {cause}"),
     })?;
-    if succeeded && let Ok(value) = serde_json::from_str(&text) {
-        return Ok(value);
+    match text.lines().find(|row| !row.trim().is_empty()) {
+        _ if succeeded => Ok(text),
+        Some(first_words) => Err(format!("gh says: {}", line(first_words, 120))),
+        None => Err("gh failed, and did not say why".into()),
     }
-    let first_words = text.lines().find(|row| !row.trim().is_empty()).unwrap_or("nothing");
-    Err(format!("gh says: {}", line(first_words, 120)))
 }
 
 /// Whether gh succeeded, and then its standard output, or else its standard error.

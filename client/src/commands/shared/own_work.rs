@@ -1,38 +1,46 @@
-//! One chat's changes alone, in an index of their own.
+//! One chat's changes alone: as a tree, and in words.
 
-use crate::words::phrases::{section, who};
-use jkz_git::{Entry, Git, ScratchIndex, disk, mode};
-use jkz_proto::text::{ranges, some_of};
-use jkz_proto::view::{OwnFile, OwnWork};
-use jkz_proto::{Context as _, Failure, Result};
+use crate::shell::shell_word;
+use crate::words::phrases::who;
+use jkz_git::{Entry, Reader, disk, mode};
+use jkz_proto::text::{line, some_of};
+use jkz_proto::view::{Need, Needed, OwnFile, OwnWork};
+use jkz_proto::{Context as _, Result};
+use std::collections::BTreeSet;
 
-/// An index that holds HEAD and this chat's changes.
-pub fn own_index<'a>(git: &'a Git, work: &OwnWork) -> Result<ScratchIndex<'a>> {
-    let trusts_modes = git.config(&["--type=bool", "core.fileMode"]).as_deref() != Some("false");
-    let index = git.index_of(work.head.as_deref())?;
-    let mut entries = Vec::new();
-    for file in &work.files {
-        let id = match file.mode {
-            mode::ABSENT => String::new(),
-            mode::LINK => git.store(&content(git, file)?)?,
-            _ => git.store_as(file.path.as_str(), &content(git, file)?)?,
-        };
-        let mode = if trusts_modes || matches!(file.mode, mode::ABSENT | mode::LINK) {
-            file.mode
-        } else {
-            index.entries(&[file.path.as_str()])?.pop().map_or(mode::FILE, |known| known.mode)
-        };
-        entries.push(Entry { path: file.path.to_string(), mode, id });
-    }
-    index.update(&entries)?;
-    Ok(index)
+const LISTED_NEEDS: usize = 10;
+
+/// The tree of HEAD with this chat's changes.
+pub fn own_tree(reader: &Reader, work: &OwnWork) -> Result<String> {
+    reader.tree_with(work.head.as_deref(), &own_entries(reader, work)?)
 }
 
-fn content(git: &Git, file: &OwnFile) -> Result<Vec<u8>> {
-    match &file.blob {
-        Some(id) => git.blob(id),
-        None => disk::read(&git.top, file.path.as_str(), file.mode, u64::MAX >> 1).context(file.path.as_str()),
+/// This chat's files, as `git add` would stage them.
+pub fn own_entries(reader: &Reader, work: &OwnWork) -> Result<Vec<Entry>> {
+    let trusts_modes = reader.flag("core.fileMode")? != Some(false);
+    let mut entries = Vec::new();
+    for file in &work.files {
+        let (path, mut mode) = (file.path.to_string(), file.mode);
+        if !trusts_modes && !matches!(mode, mode::ABSENT | mode::LINK) {
+            let committed = work.head.as_ref().map_or(Ok(None), |head| reader.entry(head, &path))?;
+            mode = committed.map_or(mode::FILE, |known| known.mode);
+        }
+        let id = if mode == mode::ABSENT { String::new() } else { store(reader, file)? };
+        entries.push(Entry { path, mode, id });
     }
+    Ok(entries)
+}
+
+fn store(reader: &Reader, file: &OwnFile) -> Result<String> {
+    let (git, path) = (reader.git(), file.path.as_str());
+    let bytes = match &file.blob {
+        Some(id) => reader.blob(id)?,
+        None => disk::read(&git.top, path, file.mode, u64::MAX >> 1).context(path)?,
+    };
+    if file.mode != mode::LINK && !reader.is_stored_as_is(path, &bytes)? {
+        return git.store_as(path, &bytes);
+    }
+    file.blob.clone().map_or_else(|| reader.store(&bytes), Ok)
 }
 
 pub fn unowned(work: &OwnWork) -> Option<String> {
@@ -44,25 +52,46 @@ pub fn unowned(work: &OwnWork) -> Option<String> {
     })
 }
 
-/// Lines that touch cannot be told apart safely, so neither side's are taken alone.
-pub fn refuse_tangles(work: &OwnWork) -> Result<()> {
-    let rows = work.tangled.iter().take(10).map(|one| {
-        format!(
-            "{} lines {}: {} and {}",
-            one.path,
-            ranges(&[one.lines]),
-            work.chat.name,
-            one.with.as_ref().map_or("changes that are nobody's".into(), who)
-        )
-    });
-    let message = section("these changes overlap or touch others, so they cannot be taken alone", rows);
-    if message.is_empty() {
-        return Ok(());
-    }
-    let hint = if work.tangled.iter().any(|one| one.with.is_some()) {
-        "move one side's lines apart, or agree to commit both: `git commit PATH`, tried twice, asks the user"
-    } else {
-        "`jkz commit --include PATH` takes nobody's changes along"
+pub fn came_along(work: &OwnWork) -> Option<String> {
+    let imports: Vec<String> =
+        work.along.iter().map(|one| format!("`{}` in {}, from {}", one.name, one.path, one.from.name)).collect();
+    (!imports.is_empty()).then(|| format!("Imports that these changes need came along: {}.", some_of(&imports, 10)))
+}
+
+/// One row for each thing that the changes cannot do without.
+pub fn need_rows(needs: &[Need]) -> Vec<String> {
+    let row = |Need { path, what, found_in, chat }: &Need| {
+        let whose = chat
+            .as_ref()
+            .map_or("changes that are nobody's".into(), |chat| format!("the uncommitted work of {}", who(chat)));
+        let (path, found_in) = (line(path.as_str(), 200), line(found_in.as_str(), 200));
+        match what {
+            Needed::Definition { name } => {
+                format!("{path} needs `{}`, which {found_in} has only in {whose}", line(name, 80))
+            }
+            Needed::Line { line } => format!("{path} has your words in line {line}, which exists only in {whose}"),
+            Needed::Block { line } => format!("{path} has your line {line} in a block that exists only in {whose}"),
+            Needed::Resolution { line } => format!("{path} has conflict markers at line {line}"),
+            Needed::Syntax => format!("{path} does not parse without {whose}"),
+        }
     };
-    Err(Failure::no(message.to_string()).hint(hint))
+    let more = (needs.len() > LISTED_NEEDS).then(|| format!("and {} more", needs.len() - LISTED_NEEDS));
+    needs.iter().take(LISTED_NEEDS).map(row).chain(more).collect()
+}
+
+/// The options that take all that is needed.
+pub fn options_for(needs: &[Need]) -> String {
+    let option = |need: &Need| match &need.chat {
+        Some(chat) => format!("--with {}", shell_word(chat.name.as_str())),
+        None => format!("--include {}", shell_word(need.found_in.as_str())),
+    };
+    let lacking = needs.iter().filter(|need| !matches!(need.what, Needed::Resolution { .. }));
+    Vec::from_iter(lacking.map(option).collect::<BTreeSet<_>>()).join(" ")
+}
+
+/// A warning for each thing that a view lacks.
+pub fn lacking(work: &OwnWork) -> impl Iterator<Item = String> {
+    let options = options_for(&work.needs);
+    let way = (!options.is_empty()).then(|| format!("`jkz check {options} -- COMMAND` tests it with that work"));
+    need_rows(&work.needs).into_iter().map(|row| format!("this chat's part is not whole: {row}")).chain(way)
 }

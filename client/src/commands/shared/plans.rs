@@ -65,7 +65,9 @@ fn skip_reason(why: &SkipReason) -> String {
         SkipReason::EditedSince(chat) => format!("{chat} has edited it since"),
         SkipReason::PlaceTaken => "an ignored or spared file is in its place".into(),
         SkipReason::UnreadableOrTooLarge => "it cannot be read, or is too large".into(),
-        SkipReason::InTheWay => "a file or a folder is in its way; move that and recover again".into(),
+        SkipReason::InTheWay => "a file or a folder is in its way; move that and try again".into(),
+        SkipReason::ChangedSince => "those lines have changed again since".into(),
+        SkipReason::BuiltOn => "a line stays, since another has added words to it".into(),
         SkipReason::Failed(cause) => cause.clone(),
     }
 }

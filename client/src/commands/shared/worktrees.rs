@@ -1,6 +1,6 @@
 //! New worktrees for new chats.
 
-use crate::commands::shared::apply::apply;
+use crate::commands::shared::apply::try_apply;
 use crate::hosts;
 use crate::shell::shell_word;
 use jkz_git::{Git, mode};
@@ -31,7 +31,9 @@ fn numbered(name: &str) -> impl Iterator<Item = String> {
 
 pub fn free_branch(git: &Git, wanted: &str) -> String {
     numbered(wanted)
-        .find(|name| git.commit_of(&format!("refs/heads/{name}")).is_none())
+        .find(|name| {
+            ["heads", "remotes/origin"].iter().all(|place| git.commit_of(&format!("refs/{place}/{name}")).is_none())
+        })
         .expect("the numbers never run out")
 }
 
@@ -101,9 +103,10 @@ pub fn open_at(git: &Git, dir: &Path, branch: &str, checkpoint: &Checkpoint) -> 
                 mode: new.mode,
                 blob: new.id,
                 creates: false,
+                expected: None,
             });
         }
-        apply(&there, &steps)?;
+        try_apply(&there, &steps)?;
         there.call(&["read-tree", "--reset", "-i", &files.staged]).run()?;
     }
     Ok(place)

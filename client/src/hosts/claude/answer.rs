@@ -44,6 +44,10 @@ impl HookCall for Payload<'_> {
         Payload::own_tool(self)
     }
 
+    fn output(&self) -> String {
+        Payload::output(self)
+    }
+
     fn render(&self, answer: Answer) -> Option<String> {
         let is_specific = answer.permission.is_some() || answer.arguments.is_some() || !answer.to_model.is_empty();
         if !is_specific && answer.to_user.is_empty() {

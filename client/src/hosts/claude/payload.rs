@@ -177,6 +177,10 @@ impl Payload<'_> {
         }
     }
 
+    pub fn output(&self) -> String {
+        format!("{}{}", text(&self.error), self.tool_response.map_or("", |raw| raw.get()))
+    }
+
     fn ran(&self, failure: Option<String>, background: bool) -> What {
         What::Ran {
             command: journaled(text(&self.tool_input["command"])),

@@ -15,7 +15,7 @@ macro_rules! commands {
     ($($name:literal),+) => { [$((concat!("commands/", $name, ".md"), include_str!(concat!("commands/", $name, ".md")))),+] };
 }
 
-const COMMANDS: [(&str, &str); 15] = commands!(
+const COMMANDS: [(&str, &str); 18] = commands!(
     "save",
     "load",
     "quit",
@@ -30,7 +30,10 @@ const COMMANDS: [(&str, &str); 15] = commands!(
     "fork",
     "claim",
     "share",
-    "commit"
+    "commit",
+    "pr",
+    "pull",
+    "land"
 );
 
 /// Each hook costs the host a few milliseconds, so only the events and tools that jkz reads are asked for.

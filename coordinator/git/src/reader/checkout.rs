@@ -51,6 +51,11 @@ impl Reader {
         })
     }
 
+    /// Whether `git add` would store these bytes at `path` as they are.
+    pub fn is_stored_as_is(&self, path: &str, bytes: &[u8]) -> Result<bool> {
+        Ok(!bytes.contains(&b'\r') && self.conversion(&text_to_name(path))? != Conversion::ByGit)
+    }
+
     /// Whether anything but a tracked `.gitattributes` could make a checkout differ from its blobs.
     pub(crate) fn may_convert(&self) -> Result<bool> {
         let config = self.config()?;

@@ -27,6 +27,9 @@ pub(super) struct Config {
     pub auto_crlf: AutoCrlf,
     pub eol_is_crlf: bool,
     pub sparse: bool,
+    /// New objects need permissions that only git works out.
+    pub is_shared: bool,
+    pub hooks: PathBuf,
     pub excludes_file: PathBuf,
     /// The system's and the user's, in that order.
     pub attribute_files: Vec<PathBuf>,
@@ -72,6 +75,8 @@ impl Config {
             auto_crlf,
             eol_is_crlf: text("core.eol")? == "crlf",
             sparse: is_true(&text("core.sparseCheckout")?),
+            is_shared: !text("core.sharedRepository")?.is_empty(),
+            hooks: get("core.hooksPath", Type::Path)?.map_or(git.dirs.common.join("hooks"), |path| text_path(&path)),
             excludes_file: user_file("core.excludesFile", "ignore")?,
             attribute_files,
             attributes_from_tree: !text("attr.tree")?.is_empty() || var_os("GIT_ATTR_SOURCE").is_some(),
@@ -96,7 +101,7 @@ pub(crate) fn is_bare(git: &Git) -> bool {
     says("config.worktree").or_else(|| says("config")).unwrap_or(false)
 }
 
-fn is_true(value: &str) -> bool {
+pub(super) fn is_true(value: &str) -> bool {
     Boolean::try_from(value.as_bytes().as_bstr()).is_ok_and(|value| value.0)
 }
 

@@ -7,6 +7,7 @@ mod ignore;
 mod memo;
 mod objects;
 mod staged;
+mod write;
 
 pub(crate) use config::is_bare;
 pub use staged::Staged;
@@ -69,6 +70,22 @@ impl Reader {
     /// What the alias `name` stands for.
     pub fn alias(&self, name: &str) -> Result<Option<String>> {
         config::text(&self.git, &format!("alias.{name}"))
+    }
+
+    /// A setting that is true or false, if it is set.
+    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
+        Ok(config::text(&self.git, key)?.map(|value| config::is_true(&value)))
+    }
+
+    /// The folder of git's hooks. It may be relative, and then counts from the top of a worktree.
+    pub fn hooks_folder(&self) -> Result<PathBuf> {
+        Ok(self.config()?.hooks.clone())
+    }
+
+    /// Whether git would run a hook of this name.
+    pub fn has_hook(&self, name: &str) -> Result<bool> {
+        let file = self.git.top.join(self.hooks_folder()?).join(name);
+        Ok(crate::disk::mode_of(std::fs::metadata(file).ok().as_ref()) == crate::mode::EXECUTABLE)
     }
 
     /// Whether the index has a path within `spec`.

@@ -15,7 +15,7 @@ const MOST_TREE_ENTRIES: usize = 20_000;
 /// Zlib packs no more bytes into one.
 const BEST_COMPRESSION: u64 = 1032;
 
-type Objects = gix_odb::store::Handle<Arc<Store>>;
+pub(super) type Objects = gix_odb::store::Handle<Arc<Store>>;
 
 /// A tree's modes and ids, by name.
 pub(crate) type Tree = HashMap<Box<[u8]>, (u32, ObjectId)>;
@@ -77,7 +77,7 @@ impl Reader {
         self.tree(&self.objects()?, tree).ok_or_else(|| Failure::new(format!("cannot read the tree {tree}")))
     }
 
-    fn objects(&self) -> Result<Objects> {
+    pub(super) fn objects(&self) -> Result<Objects> {
         let store = self.store.get((), |sources| {
             let folder = self.git.dirs.common.join("objects");
             // The store finds new packs by itself, but it has only so many slots, and keeps deleted packs mapped.

@@ -1,7 +1,8 @@
 //! Following lines through a formatter, which respaces, splits, joins and sorts them.
 
-use super::Hunk;
-use super::weave::{AuthorId, Owner, Weave};
+use super::align::Aligned;
+use super::weave::{AuthorId, Owner};
+use super::words::{is_rewording, sorted_words};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// A line without what formatters change.
@@ -46,24 +47,9 @@ fn reflow(old: &[Vec<u8>], new: &[Vec<u8>]) -> Reflow {
     Reflow { sources: sources.collect(), pure }
 }
 
-/// A line's words in alphabetical order, which sorting a list leaves the same.
-fn words(line: &[u8]) -> Vec<&[u8]> {
-    let apart = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_';
-    let mut words: Vec<&[u8]> = line.split(apart).filter(|word| !word.is_empty()).collect();
-    words.sort_unstable();
-    words
-}
-
 fn sorted(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.sort_unstable();
     bytes
-}
-
-/// Whether two lines have at least half of their sorted words in common.
-fn is_rewording(old: &[&[u8]], new: &[&[u8]]) -> bool {
-    let longer = old.len().max(new.len());
-    let in_common = || new.iter().filter(|word| old.binary_search(word).is_ok()).count();
-    !new.is_empty() && 2 * new.len() >= longer && 2 * in_common() >= longer
 }
 
 /// Whether two runs of lines differ in spacing alone.
@@ -85,30 +71,48 @@ pub struct Attribution {
 }
 
 impl Attribution {
+    /// All is the actor's, but for the hunks of words that are known to be another's.
+    pub fn of(aligned: &Aligned, actor: Owner) -> Self {
+        let mut attribution = Self {
+            added: vec![actor; aligned.new.len()],
+            removed: aligned.by_words.iter().map(|owner| owner.unwrap_or(actor)).collect(),
+            carried: BTreeSet::new(),
+            reworded: BTreeSet::new(),
+        };
+        for (hunk, &owner) in aligned.hunks.iter().zip(&attribution.removed) {
+            if owner.author != actor.author {
+                attribution.added[hunk.new.clone()].fill(owner);
+                attribution.carried.extend(aligned.span(hunk));
+            }
+        }
+        attribution
+    }
+
     /// Leaves reshaped lines with their owners, and reshaping that touches one chat's lines with that chat.
-    pub fn follow_formatter(&mut self, actor: Owner, old: &Weave, places: &[usize], new: &[&[u8]], hunks: &[Hunk]) {
+    pub fn follow_formatter(&mut self, actor: Owner, aligned: &Aligned) {
+        let Aligned { weave: old, places, new, hunks, by_words } = aligned;
         let by_a_chat = actor.author != AuthorId::NOBODY;
-        let owner_at = |at: usize| old.lines[at].mark.owner();
-        let old_keys: Vec<Vec<u8>> = places.iter().map(|&at| substance(old.lines[at].text)).collect();
+        let owner_at = |at: usize| old.pieces[at].mark.owner();
+        let old_keys: Vec<Vec<u8>> = places.iter().map(|&at| substance(old.pieces[at].text)).collect();
         let new_keys: Vec<Vec<u8>> = new.iter().map(|line| substance(line)).collect();
         let all_pure = old_keys.concat() == new_keys.concat();
-        let old_text: Vec<&[u8]> = places.iter().map(|&at| old.lines[at].text).collect();
+        let old_text: Vec<&[u8]> = places.iter().map(|&at| old.pieces[at].text).collect();
         // The words of each owned line that the change touches, by its place in the old weave.
         let touched = hunks.iter().flat_map(|hunk| hunk.old.clone()).map(|at| places[at]);
         let owned_words: BTreeMap<usize, Vec<&[u8]>> =
-            touched.filter(|&at| owner_at(at).is_some()).map(|at| (at, words(old.lines[at].text))).collect();
+            touched.filter(|&at| owner_at(at).is_some()).map(|at| (at, sorted_words(old.pieces[at].text))).collect();
         let mut movable: HashMap<Vec<&[u8]>, Vec<usize>> = HashMap::new();
         for (&at, words) in owned_words.iter().rev().filter(|(_, words)| !words.is_empty()) {
             movable.entry(words.clone()).or_default().push(at);
         }
-        for (index, hunk) in hunks.iter().enumerate() {
+        for (index, hunk) in hunks.iter().enumerate().filter(|(index, _)| by_words[*index].is_none()) {
             let flow = reflow(&old_keys[hunk.old.clone()], &new_keys[hunk.new.clone()]);
-            let span = old.span(places, hunk);
+            let span = aligned.span(hunk);
             let pure = flow.pure || all_pure;
             if pure {
                 self.carried.extend(span.clone());
                 let reach = usize::from(is_respacing(&old_text[hunk.old.clone()], &new[hunk.new.clone()]));
-                let around = span.start.saturating_sub(reach)..old.lines.len().min(span.end + reach);
+                let around = span.start.saturating_sub(reach)..old.pieces.len().min(span.end + reach);
                 if let Some(owner) = span.clone().chain(around).find_map(owner_at) {
                     self.removed[index] = owner;
                     self.added[hunk.new.clone()].fill(owner);
@@ -120,9 +124,9 @@ impl Attribution {
                     sources.into_iter().flatten().map(|line| places[hunk.old.start + line]).collect();
                 // A person who keeps a line's words and changes its signs has changed it.
                 let same_signs = |from: &usize| {
-                    by_a_chat || sorted(substance(old.lines[*from].text)) == sorted(new_keys[at].clone())
+                    by_a_chat || sorted(substance(old.pieces[*from].text)) == sorted(new_keys[at].clone())
                 };
-                let new_words = words(new[at]);
+                let new_words = sorted_words(new[at]);
                 let moved = || movable.get_mut(&new_words)?.pop_if(|from| same_signs(from));
                 let source = sources.iter().copied().find(|&at| owner_at(at).is_some()).or_else(moved);
                 self.carried.extend(sources.into_iter().chain(source));

@@ -1,17 +1,32 @@
 //! Who wrote which line: plain functions of text.
 
+mod align;
 mod carry;
 mod change;
+mod merge;
+mod rebase;
+mod rows;
+mod select;
+#[cfg(test)]
+mod tests;
 mod weave;
+mod words;
 
 pub use change::{Damage, Returning};
+pub use merge::{Clash, merge_texts};
+pub use rebase::lies_between;
+pub use select::Selection;
 pub use weave::{AuthorId, Lines, Mark, Owner, Run, Weave};
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use std::hash::Hash;
 use std::ops::Range;
 
-/// A run of `old` that became a run of `new`.
+/// A hunk is slid over at most so many equal lines or words.
+const FURTHEST_SLIDE: usize = 32;
+
+/// A run of `old` that became a run of `new`. It counts lines, words or bytes.
+#[derive(Clone)]
 pub struct Hunk {
     pub old: Range<usize>,
     pub new: Range<usize>,
@@ -34,13 +49,77 @@ fn text_lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn diff<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(old: &[T], new: &[T]) -> Vec<Hunk> {
+    diff_by(Algorithm::Histogram, old, new)
+}
+
+fn diff_by<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(algorithm: Algorithm, old: &[T], new: &[T]) -> Vec<Hunk> {
     let mut input = InternedInput::default();
     input.update_before(old.iter().copied());
     input.update_after(new.iter().copied());
-    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    let mut diff = Diff::compute(algorithm, &input);
     diff.postprocess_lines(&input);
     let range = |range: Range<u32>| range.start as usize..range.end as usize;
     diff.hunks().map(|hunk| Hunk { old: range(hunk.before), new: range(hunk.after) }).collect()
+}
+
+/// Where each part begins, and then where the last one ends.
+fn starts(parts: &[&[u8]]) -> Vec<usize> {
+    let ends = parts.iter().scan(0, |end, part| {
+        *end += part.len();
+        Some(*end)
+    });
+    [0].into_iter().chain(ends).collect()
+}
+
+/// The same hunks in bytes. An addition or a removal among equal parts can be read at several places: each is put at
+/// the nearest one whose bytes of the old text have the least `cost`.
+fn place(mut hunks: Vec<Hunk>, old: &[&[u8]], new: &[&[u8]], cost: impl Fn(Range<usize>) -> usize) -> Vec<Hunk> {
+    let (old_starts, new_starts) = (starts(old), starts(new));
+    for index in 0..hunks.len() {
+        let hunk = hunks[index].clone();
+        let (text, range) = match (hunk.old.is_empty(), hunk.new.is_empty()) {
+            (true, _) => (new, &hunk.new),
+            (_, true) => (old, &hunk.old),
+            _ => continue,
+        };
+        let floor = index.checked_sub(1).map_or(0, |before| hunks[before].old.end + 1);
+        let ceiling = hunks.get(index + 1).map_or(old.len(), |next| next.old.start.saturating_sub(1));
+        let ups = (1..=hunk.old.start.saturating_sub(floor).min(FURTHEST_SLIDE))
+            .take_while(|by| text[range.start - by] == text[range.end - by])
+            .map(|by| hunk.old.start - by);
+        let downs = (0..ceiling.saturating_sub(hunk.old.end).min(FURTHEST_SLIDE))
+            .take_while(|by| text[range.start + by] == text[range.end + by])
+            .map(|by| hunk.old.start + by + 1);
+        let mut places: Vec<usize> = [hunk.old.start].into_iter().chain(downs).chain(ups).collect();
+        if places.len() > 1 {
+            places.sort_by_cached_key(|&at| cost(old_starts[at]..old_starts[at + hunk.old.len()]));
+        }
+        let (at, new_at) = (places[0], hunk.new.start + places[0] - hunk.old.start);
+        hunks[index] = Hunk { old: at..at + hunk.old.len(), new: new_at..new_at + hunk.new.len() };
+    }
+    let in_bytes = |range: Range<usize>, starts: &[usize]| starts[range.start]..starts[range.end];
+    hunks
+        .into_iter()
+        .map(|hunk| Hunk { old: in_bytes(hunk.old, &old_starts), new: in_bytes(hunk.new, &new_starts) })
+        .collect()
+}
+
+/// The hunks of whole lines from `old` to `new`, in bytes, each at its least `cost`.
+fn line_hunks(old: &[u8], new: &[u8], cost: impl Fn(Range<usize>) -> usize) -> Vec<Hunk> {
+    let (old, new) = (split(old), split(new));
+    place(diff(&old, &new), &old, &new, cost)
+}
+
+/// The whole lines of `text` that hold these bytes, or this place.
+pub fn line_around(text: &[u8], bytes: &Range<usize>) -> Range<usize> {
+    let start = memchr::memrchr(b'\n', &text[..bytes.start]).map_or(0, |at| at + 1);
+    let last = bytes.end.saturating_sub(1).max(bytes.start);
+    start..memchr::memchr(b'\n', &text[last..]).map_or(text.len(), |at| last + at + 1)
+}
+
+/// Whether two ranges share a byte, or one is empty and lies strictly inside the other.
+fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
+    one.start < other.end && other.start < one.end
 }
 
 /// For each line of the new text, the line of the old that it was.

@@ -1,8 +1,8 @@
 //! A file's committed lines and its present ones in a single sequence, each change marked with its owner.
 
-use super::{diff, is_binary, joined, origins, split, text_lines};
+use super::{is_binary, joined, split, text_lines};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Stands for a chat in stored lines, so that a handoff moves one number and not every line.
@@ -57,7 +57,7 @@ impl Mark {
         !matches!(self, Self::Removed(_))
     }
 
-    fn is_committed(self) -> bool {
+    pub(super) fn is_committed(self) -> bool {
         !matches!(self, Self::Added(_))
     }
 }
@@ -70,24 +70,30 @@ pub type Run = (Mark, u32);
 
 /// A line, or the part of one that has this mark.
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub(super) struct Piece<'a> {
     pub(super) text: &'a [u8],
     pub(super) mark: Mark,
 }
 
+#[derive(Clone)]
 pub struct Weave<'a> {
-    pub(super) lines: Vec<Line<'a>>,
+    pub(super) base: &'a [u8],
+    pub(super) present: &'a [u8],
+    /// They are whole lines, except where several authors have changed one line.
+    pub(super) pieces: Vec<Piece<'a>>,
 }
 
 impl<'a> Weave<'a> {
     pub fn clean(content: &'a [u8]) -> Self {
-        Self { lines: split(content).into_iter().map(|text| Line { text, mark: Mark::Kept }).collect() }
+        let pieces = split(content).into_iter().map(|text| Piece { text, mark: Mark::Kept }).collect();
+        Self { base: content, present: content, pieces }
     }
 
     /// None if the runs do not fit the two texts.
-    pub fn of(mut base: &'a [u8], mut present: &'a [u8], runs: &[Run]) -> Option<Self> {
+    pub fn of(whole_base: &'a [u8], whole_present: &'a [u8], runs: &[Run]) -> Option<Self> {
+        let (mut base, mut present) = (whole_base, whole_present);
         let (base_is_binary, present_is_binary) = (is_binary(base), is_binary(present));
-        let mut lines = Vec::new();
+        let mut pieces = Vec::new();
         for &(mark, length) in runs {
             let length = length as usize;
             let (text, binary) = match mark {
@@ -96,47 +102,27 @@ impl<'a> Weave<'a> {
                 Mark::Removed(_) => (base.split_off(..length)?, base_is_binary),
             };
             if binary {
-                lines.push(Line { text, mark });
+                pieces.push(Piece { text, mark });
             } else {
-                lines.extend(text_lines(text).map(|text| Line { text, mark }));
+                pieces.extend(text_lines(text).map(|text| Piece { text, mark }));
             }
         }
-        (base.is_empty() && present.is_empty()).then_some(Self { lines })
+        (base.is_empty() && present.is_empty()).then_some(Self { base: whole_base, present: whole_present, pieces })
+    }
+
+    /// The weave of runs that were just worked out for these very texts.
+    pub(super) fn fitting(base: &'a [u8], present: &'a [u8], runs: &[Run]) -> Self {
+        Self::of(base, present, runs).expect("the runs are those of these texts").tidied()
     }
 
     pub fn runs(&self) -> Vec<Run> {
-        let bytes = |run: &[Line]| run.iter().map(|line| line.text.len() as u32).sum();
-        self.lines.chunk_by(|a, b| a.mark == b.mark).map(|run| (run[0].mark, bytes(run))).collect()
-    }
-
-    /// The committed text with only the changes of the authors that `take` accepts.
-    pub fn content_with(&self, take: impl Fn(AuthorId) -> bool) -> Vec<u8> {
-        self.content_where(|_, author| take(author))
-    }
-
-    pub(super) fn content_where(&self, take: impl Fn(usize, AuthorId) -> bool) -> Vec<u8> {
-        let shown = self.lines.iter().enumerate().filter(|(at, line)| match line.mark {
-            Mark::Kept => true,
-            Mark::Added(owner) => take(*at, owner.author),
-            Mark::Removed(owner) => !take(*at, owner.author),
-        });
-        shown.map(|(_, line)| line.text).collect::<Vec<_>>().concat()
-    }
-
-    /// Each stretch of changed lines: where it lies in the present text, and whose authors are in it.
-    pub fn stretches(&self) -> Vec<((u32, u32), BTreeSet<AuthorId>)> {
-        let numbers = self.numbers();
-        let describe = |block: Range<usize>| {
-            let authors = self.lines[block.clone()].iter().filter_map(|line| line.mark.author()).collect();
-            ((numbers[block.start], numbers[block.end - 1]), authors)
-        };
-        blocks(self.lines.iter().map(|line| line.mark)).into_iter().map(describe).collect()
+        runs_of(&self.pieces)
     }
 
     /// Each author's lines in the present text, and whether all of them were inferred.
     pub fn shares(&self) -> BTreeMap<AuthorId, Lines> {
         let mut shares: BTreeMap<AuthorId, Lines> = BTreeMap::new();
-        for (line, number) in self.lines.iter().zip(self.numbers()) {
+        for (line, number) in self.pieces.iter().zip(self.numbers()) {
             if let Some(owner) = line.mark.owner() {
                 let share = shares.entry(owner.author).or_insert((Vec::new(), true));
                 share.0.push((number, number));
@@ -148,9 +134,9 @@ impl<'a> Weave<'a> {
 
     /// Each line's number in the present text. A removed line has that of the line in its place.
     pub(super) fn numbers(&self) -> Vec<u32> {
-        let mut numbers = Vec::with_capacity(self.lines.len());
+        let mut numbers = Vec::with_capacity(self.pieces.len());
         let (mut next, mut last) = (1, 1);
-        for line in &self.lines {
+        for line in &self.pieces {
             numbers.push(next);
             if line.mark.is_present() {
                 last = next;
@@ -161,47 +147,76 @@ impl<'a> Weave<'a> {
     }
 
     pub(super) fn positions(&self, test: fn(Mark) -> bool) -> (Vec<usize>, Vec<&'a [u8]>) {
-        self.lines.iter().enumerate().filter(|(_, line)| test(line.mark)).map(|(at, line)| (at, line.text)).unzip()
+        self.pieces.iter().enumerate().filter(|(_, line)| test(line.mark)).map(|(at, line)| (at, line.text)).unzip()
     }
 
-    /// The same present text against another committed one. What that one holds is no longer anyone's.
-    pub fn rebase(&self, base: &'a [u8]) -> Self {
-        let (present_at, present) = self.positions(Mark::is_present);
-        let (old_base_at, old_base) = self.positions(Mark::is_committed);
-        let base = split(base);
-        let base_origins = origins(&diff(&old_base, &base), base.len());
+    /// Where each piece begins in the text of one `side`, and then where that text ends.
+    pub(super) fn offsets(&self, side: fn(Mark) -> bool) -> Offsets {
+        let texts: Vec<&[u8]> =
+            self.pieces.iter().map(|piece| if side(piece.mark) { piece.text } else { &[] }).collect();
+        Offsets(super::starts(&texts))
+    }
 
-        let mut placed: Vec<(Line, Option<usize>)> = Vec::new();
-        let mut next = 0;
-        let kept = |at: usize| (Line { text: present[at], mark: Mark::Kept }, None);
-        let nobody = Owner::NOBODY;
-        for hunk in diff(&base, &present) {
-            placed.extend((next..hunk.new.start).map(kept));
-            let removed = |at: usize| {
-                (Line { text: base[at], mark: Mark::Removed(nobody) }, base_origins[at].map(|at| old_base_at[at]))
-            };
-            placed.extend(hunk.old.map(removed));
-            placed.extend(
-                hunk.new
-                    .clone()
-                    .map(|at| (Line { text: present[at], mark: Mark::Added(nobody) }, Some(present_at[at]))),
-            );
-            next = hunk.new.end;
+    /// The same weave with a piece beginning at each of these offsets, which are in order, in the text of one `side`.
+    pub(super) fn cut_at(&self, side: fn(Mark) -> bool, cuts: impl Iterator<Item = usize>) -> Self {
+        let mut cuts = cuts.peekable();
+        let (mut pieces, mut offset) = (Vec::with_capacity(self.pieces.len()), 0);
+        for &(mut piece) in &self.pieces {
+            if side(piece.mark) {
+                while let Some(cut) = cuts.next_if(|&cut| cut < offset + piece.text.len()) {
+                    if cut > offset {
+                        let (head, rest) = piece.text.split_at(cut - offset);
+                        pieces.push(Piece { text: head, ..piece });
+                        (piece.text, offset) = (rest, cut);
+                    }
+                }
+                offset += piece.text.len();
+            }
+            pieces.push(piece);
         }
-        placed.extend((next..present.len()).map(kept));
+        Self { pieces, ..*self }
+    }
 
-        // A diff may slide a change over equal lines. A line that lost its owner so takes a spare twin's.
-        let used: BTreeSet<usize> = placed.iter().filter_map(|(_, was)| *was).collect();
-        let mut spare: HashMap<(&[u8], bool), Vec<Owner>> = HashMap::new();
-        for (_, line) in self.lines.iter().enumerate().filter(|(at, _)| !used.contains(at)) {
-            spare.entry((line.text, line.mark.is_present())).or_default().extend(line.mark.owner());
+    /// Each stretch of pieces that one author has changed.
+    pub(super) fn changes(&self) -> Vec<Range<usize>> {
+        let (mut changes, mut start) = (Vec::new(), 0);
+        for same in self.pieces.chunk_by(|one, next| one.mark.author() == next.mark.author()) {
+            if same[0].mark != Mark::Kept {
+                changes.push(start..start + same.len());
+            }
+            start += same.len();
         }
-        let owned = placed.into_iter().map(|(line, was)| {
-            let twin = || spare.get_mut(&(line.text, line.mark.is_present()))?.pop();
-            let owner = was.and_then(|at| self.lines[at].mark.owner().or_else(twin));
-            Line { mark: line.mark.owned_by(owner.unwrap_or(nobody)), ..line }
-        });
-        Self { lines: owned.collect() }
+        changes
+    }
+}
+
+pub(super) fn runs_of(pieces: &[Piece]) -> Vec<Run> {
+    let bytes = |run: &[Piece]| run.iter().map(|piece| piece.text.len() as u32).sum();
+    pieces.chunk_by(|one, next| one.mark == next.mark).map(|run| (run[0].mark, bytes(run))).collect()
+}
+
+/// Where a weave's pieces lie in one of its two texts.
+pub(super) struct Offsets(Vec<usize>);
+
+impl Offsets {
+    pub fn bytes(&self, pieces: &Range<usize>) -> Range<usize> {
+        self.0[pieces.start]..self.0[pieces.end]
+    }
+
+    pub fn of(&self, piece: usize) -> Range<usize> {
+        self.bytes(&(piece..piece + 1))
+    }
+
+    /// The pieces that overlap these bytes. Among them are the other text's pieces that lie strictly inside.
+    pub fn within(&self, bytes: &Range<usize>) -> Range<usize> {
+        let start = self.0[1..].partition_point(|&end| end <= bytes.start);
+        start..self.0.partition_point(|&start| start < bytes.end).clamp(start, self.0.len() - 1)
+    }
+
+    /// The pieces that overlap these bytes or touch them.
+    pub fn around(&self, bytes: &Range<usize>) -> Range<usize> {
+        let start = self.0[1..].partition_point(|&end| end < bytes.start);
+        start..self.0.partition_point(|&start| start <= bytes.end).min(self.0.len() - 1)
     }
 }
 
@@ -215,14 +230,4 @@ pub(super) fn blocks(marks: impl Iterator<Item = Mark>) -> Vec<Range<usize>> {
         }
     }
     blocks
-}
-
-#[test]
-fn one_line_can_hold_the_parts_of_several_owners() {
-    let added = |author| Mark::Added(Owner { author: AuthorId(author), inferred: false });
-    let runs = [(Mark::Kept, 11), (added(1), 3), (added(2), 3), (Mark::Kept, 5)];
-    let weave = Weave::of(b"a\nuse m::{x};\nb\n", b"a\nuse m::{x, y, z};\nb\n", &runs).unwrap();
-    assert_eq!(weave.content_with(|author| author == AuthorId(2)), b"a\nuse m::{x, z};\nb\n");
-    assert!(weave.shares().into_values().all(|(lines, _)| lines == [(2, 2)]));
-    assert_eq!(weave.runs(), runs);
 }

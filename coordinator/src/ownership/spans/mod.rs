@@ -97,6 +97,8 @@ struct Span {
     serial: u64,
     intents: Vec<Intent>,
     runs_git: bool,
+    /// It is a lease that writes only what a plan names.
+    by_plan: bool,
     /// Files that the command names. Each has its content from before the command, until that is taken or dropped.
     named: Vec<(RepoFile, Option<Content>)>,
     stash: Option<PendingStash>,
@@ -128,6 +130,7 @@ impl Span {
     /// Whether it could change any file of `worktree`.
     fn reaches(&self, worktree: &WorktreePath) -> bool {
         self.kind != Kind::Edit
+            && !self.by_plan
             && (self.worktree == *worktree || self.named.iter().any(|(file, _)| file.worktree == *worktree))
     }
 
@@ -195,6 +198,7 @@ impl Spans {
             serial: 0,
             intents: Vec::new(),
             runs_git: false,
+            by_plan: false,
             named: Vec::new(),
             stash: None,
         });
@@ -224,9 +228,17 @@ impl Spans {
     }
 
     /// `author` is nobody for a lease that is no chat's.
-    pub fn begin_lease(&mut self, session: &SessionId, author: AuthorId, worktree: &WorktreePath, at: Stamp) {
+    pub fn begin_lease(
+        &mut self,
+        session: &SessionId,
+        author: AuthorId,
+        worktree: &WorktreePath,
+        at: Stamp,
+        by_plan: bool,
+    ) {
         let call = ToolCall { session: session.clone(), agent: None, id: None };
-        self.begin(call, Kind::Lease, author, worktree, at).runs_git = true;
+        let span = self.begin(call, Kind::Lease, author, worktree, at);
+        (span.runs_git, span.by_plan) = (true, by_plan);
     }
 
     fn newest_of(&mut self, call: &ToolCall) -> Option<&mut Span> {
@@ -428,6 +440,18 @@ impl Spans {
         }
         seen.sort_by_key(changed);
         seen
+    }
+
+    pub fn is_leased(&self, worktree: &WorktreePath) -> bool {
+        self.open.iter().any(|span| span.kind == Kind::Lease && span.worktree == *worktree)
+    }
+
+    /// Whether the chat had a command that runs git open at any time from the first of these to the last.
+    pub fn was_running_git_between(&self, session: &SessionId, [from, to]: [Stamp; 2]) -> bool {
+        let spans = self.past.iter().rev().take(RECENT_SPANS).chain(&self.open);
+        spans
+            .filter(|span| span.runs_git && span.call.session == *session)
+            .any(|span| span.holds(span.start.clamp(from, to)))
     }
 
     pub fn was_running_git(&self, session: &SessionId, at: Stamp) -> bool {

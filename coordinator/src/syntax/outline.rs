@@ -1,11 +1,9 @@
 //! Where a file defines its symbols: by tree-sitter where there is a grammar, else by the word.
 
-use tree_sitter::{Language, Node, Parser};
+use tree_sitter::Node;
 
 /// A range is not widened to a definition longer than this.
 const WIDEST: u32 = 120;
-/// A larger file is searched by the word.
-const PARSED_BYTES: usize = 2 << 20;
 
 pub struct Outline<'a> {
     text: &'a str,
@@ -21,26 +19,9 @@ struct Definition {
     is_variable: bool,
 }
 
-fn grammar(path: &str) -> Option<Language> {
-    Some(match path.rsplit_once('.')?.1 {
-        "rs" => tree_sitter_rust::LANGUAGE.into(),
-        "py" | "pyi" => tree_sitter_python::LANGUAGE.into(),
-        "js" | "jsx" | "mjs" | "cjs" => tree_sitter_javascript::LANGUAGE.into(),
-        "ts" | "mts" | "cts" => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-        "tsx" => tree_sitter_typescript::LANGUAGE_TSX.into(),
-        "go" => tree_sitter_go::LANGUAGE.into(),
-        _ => return None,
-    })
-}
-
 impl<'a> Outline<'a> {
     pub fn of(path: &str, text: &'a str) -> Self {
-        let parse = |language: Language| {
-            let mut parser = Parser::new();
-            parser.set_language(&language).ok()?;
-            Some(definitions(parser.parse(text, None)?.root_node(), text))
-        };
-        let definitions = if text.len() < PARSED_BYTES { grammar(path).and_then(parse) } else { None };
+        let definitions = super::parse(path, text.as_bytes()).map(|tree| definitions(tree.root_node(), text));
         Self { text, definitions }
     }
 

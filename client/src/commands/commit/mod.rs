@@ -1,0 +1,207 @@
+//! `jkz commit`: one chat's view, committed to HEAD or to a branch of its own.
+
+mod making;
+mod on_branch;
+mod on_head;
+mod placing;
+
+use crate::cli::command::{Command, Invocation};
+use crate::commands::shared::move_head::refuse_mid_operation;
+use crate::commands::shared::own_work::{came_along, need_rows, options_for, unowned};
+use crate::context::Context;
+use crate::mcp::tool::{Tool, ToolEntry};
+use crate::outcome::Outcome;
+use crate::shell::shell_word;
+use crate::text::{Text, lines};
+use crate::words::phrases::section;
+use jkz_proto::text::{count, short_hash, some_of};
+use jkz_proto::view::OwnWork;
+use jkz_proto::{Failure, RepoPath, Result, request};
+use making::{Attempt, Made, Making};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use std::process::ExitCode;
+
+/// How often a commit starts over because another landed while it was being made.
+const ATTEMPTS: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Several make several paragraphs
+    #[arg(short, long, required = true, allow_hyphen_values = true)]
+    message: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// Commit to this branch, and leave HEAD and the files as they are
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// Where a new branch starts, in place of the upstream
+    #[arg(long, value_name = "REF", requires = "branch")]
+    base: Option<String>,
+}
+
+// Whose changes go in besides the chat's own. A doc comment would become the help of each command that has these.
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct Choice {
+    /// Also take the changes under this path that are nobody's
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    include: Vec<String>,
+    /// Also take this chat's changes
+    #[arg(long, value_name = "CHAT")]
+    with: Vec<String>,
+    /// Commit even if the changes need something that only others have
+    #[arg(long)]
+    alone: bool,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "commit";
+    const ABOUT: &str = "Commit this chat's changes, down to its own words";
+    const EXAMPLES: &[&str] = &[
+        "commit -m \"Round tax once\"",
+        "commit -m \"Round tax once\" --branch round-tax",
+        "commit -m \"Add left-pad\" --include package-lock.json",
+    ];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<CommitTool>()];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let Self { message, choice, branch, base } = self;
+        invocation.in_project(|context| {
+            commit(
+                context,
+                &Wish {
+                    message: message.join("\n\n"),
+                    choice,
+                    branch,
+                    base,
+                    may_be_done: false,
+                    is_for_a_pull_request: false,
+                },
+            )
+        })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CommitTool {
+    message: String,
+    #[serde(flatten)]
+    choice: Choice,
+    /// Commit to this branch, with no switch
+    branch: Option<String>,
+    /// Where a new branch starts, in place of the upstream
+    base: Option<String>,
+}
+
+impl Tool for CommitTool {
+    const NAME: &str = "commit";
+    const DESCRIPTION: &str =
+        "Commit your own changes only, down to your words in files that other chats also changed.";
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        let Self { message, choice, branch, base } = self;
+        commit(context, &Wish { message, choice, branch, base, may_be_done: false, is_for_a_pull_request: false })
+    }
+}
+
+pub struct Wish {
+    pub message: String,
+    pub choice: Choice,
+    pub branch: Option<String>,
+    pub base: Option<String>,
+    /// It is no fault if all is committed already.
+    pub may_be_done: bool,
+    pub is_for_a_pull_request: bool,
+}
+
+pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
+    let reader = context.reader()?;
+    if wish.message.trim().is_empty() {
+        return Err(Failure::usage("the commit message is empty").hint("give one with -m"));
+    }
+    let Choice { include, with, alone } = &wish.choice;
+    let include: Vec<RepoPath> = include.iter().map(|path| context.relative(path)).collect::<Result<_>>()?;
+    let mut lease = context.lease_for_plans()?;
+    for _ in 0..ATTEMPTS {
+        refuse_mid_operation(reader.git(), "nothing was committed")?;
+        let checked_out = reader.head().branch;
+        let work =
+            lease.ask(request::OwnWork { chat: None, include: include.clone(), with: with.clone(), whole: !alone })?;
+        let other_branch = wish.branch.as_ref().filter(|branch| Some(*branch) != checked_out.as_ref());
+        let branch = other_branch.or(checked_out.as_ref());
+        if !alone && !work.needs.is_empty() {
+            return Ok(Outcome::refusal(
+                &not_whole(&work),
+                json!({ "commit": null, "branch": branch, "needs": work.needs }),
+            ));
+        }
+        let mut making = Making {
+            context,
+            reader: &reader,
+            lease: &mut lease,
+            work: &work,
+            message: &wish.message,
+            notes: Vec::new(),
+        };
+        let attempt = match other_branch {
+            Some(name) => on_branch::commit(&mut making, name, wish)?,
+            None => on_head::commit(&mut making, checked_out.as_deref())?,
+        };
+        let made = match attempt {
+            Attempt::Overtaken => continue,
+            Attempt::Made(made) => Some(made),
+            Attempt::Nothing if wish.may_be_done => None,
+            Attempt::Nothing => return Err(nothing(&work, other_branch)),
+        };
+        let (commit, files) = made.as_ref().map(|made| (&made.commit, made.paths.as_slice())).unzip();
+        let json = json!({
+            "commit": commit, "branch": branch, "files": files.unwrap_or_default(),
+            "unowned": work.unowned, "needs": work.needs, "along": work.along,
+        });
+        let how_to_go_on = other_branch.filter(|_| !wish.is_for_a_pull_request).map(|name| {
+            format!("Your lines stay in the checkout. Give `--branch {}` again for later edits; `jkz pr` pushes it and opens its pull request.", shell_word(name))
+        });
+        making.notes.extend(how_to_go_on);
+        return Ok(Outcome::new(made.map(|made| committed(&made, other_branch, &work, making.notes)), json));
+    }
+    Err(Failure::new("other commits kept landing first; nothing was committed").hint("try again"))
+}
+
+fn not_whole(work: &OwnWork) -> Failure {
+    let message = section("nothing was committed, since these changes do not work alone", need_rows(&work.needs));
+    let options = options_for(&work.needs);
+    if options.is_empty() {
+        return Failure::no(message.to_string()).hint("edit those lines into what they should be, and repeat this");
+    }
+    Failure::no(message.to_string()).hint(format!(
+        "--alone would commit them regardless. To commit that work too, repeat this with `{options}` added"
+    ))
+}
+
+fn nothing(work: &OwnWork, branch: Option<&String>) -> Failure {
+    let message = match branch {
+        Some(branch) => format!("{} has no changes that {branch} lacks", work.chat.name),
+        None => format!("{} has no uncommitted changes here", work.chat.name),
+    };
+    Failure::no(message).hint(unowned(work).unwrap_or_else(|| "`jkz who PATH` tells whose a change is".into()))
+}
+
+fn committed(made: &Made, branch: Option<&String>, work: &OwnWork, notes: Vec<String>) -> Text {
+    let place = branch.map(|branch| format!(" to {branch}")).unwrap_or_default();
+    let with: Vec<_> = work.with.iter().map(|chat| &chat.name).collect();
+    let files = format!(
+        "{}{place} as {}: {}",
+        count(made.paths.len(), "file"),
+        short_hash(&made.commit),
+        some_of(&made.paths, 20)
+    );
+    lines![
+        (!made.paths.is_empty()).then(|| format!("Committed {files}.")),
+        (!with.is_empty()).then(|| format!("The changes of {} are in it too.", some_of(&with, 5))),
+        came_along(work),
+        section("Your words in these lines were left out", need_rows(&work.needs)),
+        Text::lines(notes),
+        unowned(work),
+    ]
+}

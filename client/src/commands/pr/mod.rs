@@ -1,0 +1,170 @@
+//! `jkz pr`: commit to a branch, push it, and open or update its pull request.
+
+mod description;
+mod push;
+mod review;
+
+use super::commit::{Choice, Wish, commit};
+use crate::cli::command::{Command, Invocation};
+use crate::commands::shared::gh;
+use crate::commands::shared::history::commits_beyond;
+use crate::commands::shared::remote::Upstream;
+use crate::commands::shared::worktrees::free_branch;
+use crate::context::Context;
+use crate::mcp::tool::{Tool, ToolEntry};
+use crate::outcome::Outcome;
+use crate::shell::shell_word;
+use crate::text::lines;
+use description::Description;
+use jkz_coordinator::is_merged;
+use jkz_git::{Git, Reader};
+use jkz_proto::text::slug;
+use jkz_proto::view::OwnBranches;
+use jkz_proto::{Failure, Result, request};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use std::process::ExitCode;
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct Arguments {
+    /// The commit's message and the title. Without it, the chat's goal
+    #[arg(short, long, allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Without it, the chat's last branch, or a new one
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// The branch to merge into, in place of the upstream
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Open it as a draft
+    #[arg(long)]
+    draft: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    choice: Choice,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "pr";
+    const ABOUT: &str = "Commit this chat's changes to a branch, push it, and open or update its pull request";
+    const EXAMPLES: &[&str] = &["pr -m \"Round tax once\"", "pr --branch round-tax --draft"];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(|context| self.call(context))
+    }
+}
+
+impl Tool for Arguments {
+    const NAME: &str = "pr";
+    const DESCRIPTION: &str = "Commit your own changes to a branch with no switch, push it, and open or update its pull request. The description has your goal and saved decisions.";
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        let reader = context.reader()?;
+        let git = reader.git();
+        let remote = push::remote(git)?;
+        let (own, description) = (context.ask(request::OwnBranches {})?, Description::of(context)?);
+        let is_worded = self.message.is_some();
+        let message = self.message.unwrap_or_else(|| description.title());
+        let upstream = git.head().branch.and_then(|branch| Upstream::of(git, &branch));
+        let branch = match self.branch {
+            Some(branch) => branch,
+            None => own_branch(&reader, &own)?.unwrap_or_else(|| new_branch(git, &message, &description)),
+        };
+        let default = Upstream::of_default_branch(git);
+        if default.as_ref().is_some_and(|default| default.branch == branch) {
+            return Err(Failure::usage(format!("{branch} is the default branch, and cannot be a pull request's"))
+                .hint("leave --branch out, or give it a new name"));
+        }
+        let target = upstream.filter(|upstream| upstream.branch != branch).or(default);
+        let earlier_base = own.sent.iter().find(|sent| sent.branch == branch).and_then(|sent| sent.base.clone());
+        let base = self
+            .base
+            .clone()
+            .or(earlier_base)
+            .and_then(|base| branch_there(git, &base))
+            .or(target.as_ref().map(|target| target.branch.clone()));
+
+        let exists = git.commit_of(&format!("refs/heads/{branch}")).is_some();
+        let taken_in = if exists { review::take_in(context, &reader, &remote, &branch, &own)? } else { None };
+        let title =
+            first_subject(git, &branch, target.as_ref()).filter(|_| !is_worded).unwrap_or_else(|| message.clone());
+        // A pull request is merged into the remote's branch of that name, which has nobody's local commits.
+        let pushed = |base: &str| Upstream::of(git, base).map(|upstream| upstream.name().to_owned());
+        let start = self.base.map(|base| pushed(&base).unwrap_or(base));
+        let wish = Wish {
+            message,
+            choice: self.choice,
+            branch: Some(branch.clone()),
+            base: start,
+            may_be_done: exists,
+            is_for_a_pull_request: true,
+        };
+        let mut outcome = commit(context, &wish)?;
+        outcome.json["url"] = json!(null);
+        if outcome.no {
+            return Ok(outcome);
+        }
+        push::push(context, &reader, &remote, &branch)?;
+
+        let head = gh::Branch::pushed_to(git, &remote, &branch);
+        let is_fork = target.is_some_and(|target| target.remote != remote && target.remote != ".");
+        let request = gh::Wanted {
+            title: title.lines().next().unwrap_or_default(),
+            base: base.as_deref(),
+            draft: self.draft,
+            is_fork,
+        };
+        let said = match gh::open_or_update(git, &head, &request, |earlier| description.body(earlier)) {
+            Ok((url, is_new)) => {
+                outcome.json["url"] = json!(url);
+                format!("Pushed {branch} to {remote}, and {} {url}", if is_new { "opened" } else { "updated" })
+            }
+            Err(why) => format!(
+                "Pushed {branch} to {remote}. The pull request is still to open, since {why}. Open it on the remote's site, or run `jkz pr --branch {}` again once gh works.",
+                shell_word(&branch)
+            ),
+        };
+        Ok(Outcome { text: lines![taken_in, outcome.text, said], ..outcome })
+    }
+}
+
+/// The branch that the chat last committed to, or the one that is checked out if all of its commits are the chat's.
+fn own_branch(reader: &Reader, own: &OwnBranches) -> Result<Option<String>> {
+    let git = reader.git();
+    let default = Upstream::of_default_branch(git);
+    let is_open = |name: &&String| {
+        let tip = git.commit_of(&format!("refs/heads/{name}"));
+        tip.is_some_and(|tip| default.as_ref().is_none_or(|default| !is_merged(reader, &tip, &default.tracking)))
+    };
+    if let Some(sent) = own.sent.iter().map(|sent| &sent.branch).rfind(is_open) {
+        return Ok(Some(sent.clone()));
+    }
+    let (Some(branch), Some(default)) = (git.head().branch, default) else { return Ok(None) };
+    let pushed = Upstream::of(git, &branch).filter(|upstream| git.commit_of(&upstream.tracking).is_some());
+    let unpushed = commits_beyond(reader, &pushed.as_ref().unwrap_or(&default).tracking, "HEAD")?;
+    let is_own = git.dirs.own != git.dirs.common && unpushed.iter().all(|commit| own.commits.contains(commit));
+    Ok((branch != default.branch && is_own).then_some(branch))
+}
+
+fn first_subject(git: &Git, branch: &str, target: Option<&Upstream>) -> Option<String> {
+    let range = format!("{}..refs/heads/{branch}", target?.tracking);
+    git.call(&["log", "--no-merges", "--no-show-signature", "--format=%s", &range, "--"]).lines().ok()?.pop()
+}
+
+fn new_branch(git: &Git, message: &str, description: &Description) -> String {
+    let name = slug(message.lines().next().unwrap_or_default(), 6);
+    free_branch(git, &if name.is_empty() { format!("chat-{}", slug(&description.chat, 4)) } else { name })
+}
+
+/// The name that the remote has for a branch, such as `main` for `origin/main`. None for any other commit.
+fn branch_there(git: &Git, name: &str) -> Option<String> {
+    let exists = |reference: String| git.commit_of(&reference).is_some();
+    match name.split_once('/') {
+        Some((_, rest)) if exists(format!("refs/remotes/{name}")) => Some(rest.to_owned()),
+        _ => (name != "HEAD"
+            && (exists(format!("refs/heads/{name}")) || exists(format!("refs/remotes/origin/{name}"))))
+        .then(|| name.to_owned()),
+    }
+}

@@ -1,0 +1,80 @@
+//! Pushing a pull request's branch.
+
+use crate::commands::shared::git_hooks::Hooks;
+use crate::commands::shared::remote::{Upstream, networked};
+use crate::context::Context;
+use crate::shell::shell_word;
+use jkz_git::{Git, Reader};
+use jkz_proto::files::{path_text, text_path};
+use jkz_proto::{Failure, Result};
+
+/// The remote that `git push` would choose.
+pub fn remote(git: &Git) -> Result<String> {
+    let branch = git.head().branch.unwrap_or_default();
+    let remotes = git.call(&["remote"]).lines()?;
+    let named = [git.config(&[&format!("branch.{branch}.pushRemote")]), git.config(&["remote.pushDefault"])];
+    let usual =
+        [Upstream::of(git, &branch).map(|upstream| upstream.remote), Some("origin".into()), remotes.first().cloned()];
+    named.into_iter().chain(usual).flatten().find(|name| remotes.contains(name)).ok_or_else(|| {
+        Failure::no("this repository has no remote to push to")
+            .hint("add one with `git remote add origin URL`; `jkz commit --branch NAME` needs none")
+    })
+}
+
+/// Never forces.
+pub fn push(context: &Context, reader: &Reader, remote: &str, branch: &str) -> Result<()> {
+    push_once(context, reader, remote, branch).map_err(|failure| {
+        let git = reader.git();
+        let is_there = || {
+            networked(git.as_user(&[
+                "ls-remote",
+                "--exit-code",
+                "--end-of-options",
+                remote,
+                &format!("refs/heads/{branch}"),
+            ]))
+            .succeeds()
+        };
+        if !was_pushed(git, branch) && is_there() {
+            let message = format!("{remote} has a branch {branch} of someone else's, so nothing was pushed");
+            return Failure::no(message).hint("run `jkz pr --branch NAME` with a new name");
+        }
+        failure.hint(format!(
+            "the commit is safe on {branch}; run `jkz pr --branch {}` again once that is mended",
+            shell_word(branch)
+        ))
+    })
+}
+
+pub fn was_pushed(git: &Git, branch: &str) -> bool {
+    Upstream::of(git, branch).is_some_and(|upstream| upstream.branch == branch)
+}
+
+fn push_once(context: &Context, reader: &Reader, remote: &str, branch: &str) -> Result<()> {
+    let (git, reference) = (reader.git(), format!("refs/heads/{branch}"));
+    let args = [
+        "push",
+        "--quiet",
+        "--set-upstream",
+        "--no-follow-tags",
+        "--end-of-options",
+        remote,
+        &format!("{reference}:{reference}"),
+    ];
+    let Some(tip) = git.commit_of(&reference).filter(|_| reader.has_hook("pre-push").unwrap_or(true)) else {
+        return networked(git.as_user(&args)).run();
+    };
+    let hooks = Hooks::on(context, Some(branch), Some(&tip), &git.tree_of(&tip)?)?;
+    // A remote may be given as a path from the checkout, and the view lies elsewhere.
+    let url = git.call(&["remote", "get-url", "--push", "--", remote]).line()?;
+    let place = git.top.join(text_path(&url));
+    let mut call = hooks.git(&args);
+    if !url.starts_with('/') && place.exists() {
+        call = call.env("GIT_CONFIG_PARAMETERS", shell_quoted(&format!("url.{}.insteadOf={url}", path_text(&place))));
+    }
+    networked(call).run()
+}
+
+fn shell_quoted(setting: &str) -> String {
+    format!("'{}'", setting.replace('\'', r"'\''"))
+}

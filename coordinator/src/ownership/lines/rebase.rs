@@ -1,0 +1,195 @@
+//! Moving a weave onto another committed text, while its present text stays.
+
+use super::select::Selection;
+use super::weave::{AuthorId, Mark, Owner, Piece, Run, Weave, runs_of};
+use super::words::{is_rewording, sorted_words};
+use super::{diff, diff_by, line_hunks, origins, overlap, split};
+use imara_diff::Algorithm;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+
+/// So many readings of a text are followed at once.
+const READINGS: usize = 128;
+/// Changes are looked for one by one while their number times the file's lines is at most this.
+const SEARCHED_LINES: usize = 1_000_000;
+/// How many lines away a reworded line is looked for.
+const NEAR: usize = 20;
+
+/// How many lines differ, and in how many places.
+fn distance(old: &[u8], new: &[u8]) -> (usize, usize) {
+    let hunks = diff_by(Algorithm::Myers, &split(old), &split(new));
+    (hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum(), hunks.len())
+}
+
+/// Whether all of the way from `old` to `step` is a part of the way from `old` to `new`.
+pub fn lies_between(old: &[u8], step: &[u8], new: &[u8]) -> bool {
+    distance(old, step).0 + distance(step, new).0 <= distance(old, new).0
+}
+
+impl<'a> Weave<'a> {
+    /// The same present text against another committed one. What that one holds is no longer anyone's.
+    pub fn rebase(&self, base: &'a [u8]) -> Self {
+        self.rebase_as(base, Owner::NOBODY)
+    }
+
+    /// Likewise. Lines that only `base` has count as removed by `remover`.
+    pub fn rebase_as(&self, base: &'a [u8], remover: Owner) -> Self {
+        let held = match self.spelling_of(base) {
+            Some(taken) => self.select_where(|at, _| taken[at]),
+            None => self.changes_held_by(base),
+        };
+        let (between, mut runs) = held.committed();
+        if between != base {
+            runs = Weave::fitting(&between, self.present, &runs).compare_anew(base, remover);
+        }
+        Self::fitting(base, self.present, &runs)
+    }
+
+    /// The authors of the changes in `text`. None unless that is the committed text with just some of the changes.
+    pub fn exact_authors_in(&self, text: &[u8]) -> Option<BTreeSet<AuthorId>> {
+        let taken = self.pieces.iter().zip(self.spelling_of(text)?).filter(|(_, is_taken)| *is_taken);
+        Some(taken.filter_map(|(piece, _)| piece.mark.author()).collect())
+    }
+
+    /// Whole runs are tried first, so that no author is left with a blank line or a bracket of another's.
+    fn spelling_of(&self, text: &[u8]) -> Option<Vec<bool>> {
+        let sizes = |is_one: fn(&Piece, &Piece) -> bool| self.pieces.chunk_by(is_one).map(<[Piece]>::len).collect();
+        self.spell(text, sizes(|one, next| one.mark == next.mark))
+            .or_else(|| self.spell(text, sizes(|one, next| one.mark == Mark::Kept && next.mark == Mark::Kept)))
+    }
+
+    /// Which pieces must be taken to give exactly `text`. They are decided in groups of these `sizes`.
+    fn spell(&self, text: &[u8], sizes: Vec<usize>) -> Option<Vec<bool>> {
+        // After each group: the lengths of `text` that can be spelt, each with the length before that group.
+        let mut levels: Vec<BTreeMap<usize, usize>> = vec![[(0, 0)].into()];
+        let mut next = 0;
+        for &size in &sizes {
+            let group = &self.pieces[next..next + size];
+            let mut level = BTreeMap::new();
+            for &from in levels.last()?.keys().rev().take(READINGS) {
+                let follow =
+                    |at: usize, piece: &Piece| text[at..].starts_with(piece.text).then(|| at + piece.text.len());
+                level.extend(group.iter().try_fold(from, follow).map(|to| (to, from)));
+                if group[0].mark != Mark::Kept {
+                    level.insert(from, from);
+                }
+            }
+            if level.is_empty() {
+                return None;
+            }
+            levels.push(level);
+            next += size;
+        }
+        let (mut taken, mut length) = (vec![false; self.pieces.len()], text.len());
+        for (&size, level) in sizes.iter().zip(&levels[1..]).rev() {
+            let from = *level.get(&length)?;
+            next -= size;
+            taken[next..next + size].fill((from < length) == self.pieces[next].mark.is_present());
+            length = from;
+        }
+        (length == 0).then_some(taken)
+    }
+
+    /// The changes that `base` holds whole, perhaps among others of its own.
+    pub(super) fn changes_held_by(&self, base: &[u8]) -> Selection<'_, 'a> {
+        // An author's parts of one line can be found only together.
+        let rows = self.split_rows();
+        let mut changes: BTreeMap<_, Vec<Range<usize>>> = BTreeMap::new();
+        for change in self.changes() {
+            let place = rows.iter().find(|row| overlap(row, &change)).map_or(change.start, |row| row.start);
+            changes.entry((place, self.pieces[change.start].mark.author())).or_default().push(change);
+        }
+        let mut held = self.select(|_| false);
+        let is_whole = |taken: &Vec<bool>| {
+            changes
+                .values()
+                .all(|parts| parts.iter().flat_map(Range::clone).all(|at| taken[at] == taken[parts[0].start]))
+        };
+        if let Some(taken) = self.spelling_of(base).filter(is_whole) {
+            return self.select_where(|at, _| taken[at]);
+        }
+        if changes.len() * self.pieces.len() > SEARCHED_LINES || !self.is_text() {
+            return held;
+        }
+        let (mut text, mut left) = (self.base.to_vec(), distance(self.base, base));
+        for parts in changes.into_values() {
+            let mut trial = held.clone();
+            for part in &parts {
+                trial.taken[part.clone()].fill(true);
+            }
+            let tried = trial.exact_content();
+            let (step, rest) = (distance(&text, &tried), distance(&tried, base));
+            // A line that was deleted here and changed there is not deleted there.
+            let only_removes = parts.iter().flat_map(Range::clone).all(|at| !self.pieces[at].mark.is_present());
+            if step.0 + rest.0 <= left.0 && (!only_removes || rest.1 < left.1) {
+                (held, text, left) = (trial, tried, rest);
+            }
+        }
+        held
+    }
+
+    /// The runs against `base`, by comparing lines. A shared line stays as it is, unless `base` has changed it.
+    fn compare_anew(&self, base: &[u8], remover: Owner) -> Vec<Run> {
+        let hunks = line_hunks(self.base, base, |_| 0);
+        let in_base = self.offsets(Mark::is_committed);
+        let is_changed = |row: &Range<usize>| hunks.iter().any(|hunk| overlap(&hunk.old, &in_base.bytes(row)));
+        let weave = self.in_lines(|row| (is_changed(row) || !self.is_text()).then_some(Owner::NOBODY));
+        let in_base = weave.offsets(Mark::is_committed);
+        let (mut runs, mut next_piece, mut next_byte) = (Vec::new(), 0, 0);
+        for row in weave.split_rows() {
+            let old = in_base.bytes(&row);
+            let above = hunks.iter().rfind(|hunk| hunk.old.end <= old.start);
+            let start = above.map_or(old.start, |hunk| hunk.new.end + old.start - hunk.old.end);
+            runs.extend(compare_lines(&weave.pieces[next_piece..row.start], &base[next_byte..start], remover));
+            runs.extend(runs_of(&weave.pieces[row.clone()]));
+            (next_piece, next_byte) = (row.end, start + old.len());
+        }
+        runs.extend(compare_lines(&weave.pieces[next_piece..], &base[next_byte..], remover));
+        runs
+    }
+}
+
+/// The runs of these whole lines against another committed text.
+fn compare_lines(lines: &[Piece], base: &[u8], remover: Owner) -> Vec<Run> {
+    let side = |test: fn(Mark) -> bool| -> (Vec<usize>, Vec<&[u8]>) {
+        lines.iter().enumerate().filter(|(_, line)| test(line.mark)).map(|(at, line)| (at, line.text)).unzip()
+    };
+    let ((present_at, present), (old_base_at, old_base)) = (side(Mark::is_present), side(Mark::is_committed));
+    let base = split(base);
+    let base_origins = origins(&diff(&old_base, &base), base.len());
+
+    let mut placed: Vec<(Piece, Option<usize>)> = Vec::new();
+    let mut next = 0;
+    let kept = |at: usize| (Piece { text: present[at], mark: Mark::Kept }, None);
+    for hunk in diff(&base, &present) {
+        placed.extend((next..hunk.new.start).map(kept));
+        for at in hunk.old.clone() {
+            // A line that only the new commit has is replaced by whoever has the same line in other words.
+            let rewording = || {
+                let words = sorted_words(base[at]);
+                let mut near = hunk.new.clone().skip((at - hunk.old.start).saturating_sub(NEAR)).take(2 * NEAR);
+                lines[present_at[near.find(|&new| is_rewording(&words, &sorted_words(present[new])))?]].mark.owner()
+            };
+            let was = base_origins[at].map(|at| old_base_at[at]);
+            let owner = if was.is_none() && remover == Owner::NOBODY { rewording() } else { None };
+            placed.push((Piece { text: base[at], mark: Mark::Removed(owner.unwrap_or(remover)) }, was));
+        }
+        let added = |at: usize| (Piece { text: present[at], mark: Mark::Added(Owner::NOBODY) }, Some(present_at[at]));
+        placed.extend(hunk.new.clone().map(added));
+        next = hunk.new.end;
+    }
+    placed.extend((next..present.len()).map(kept));
+
+    // A diff may slide a change over equal lines. A line that lost its owner so takes a spare twin's.
+    let used: BTreeSet<usize> = placed.iter().filter_map(|(_, was)| *was).collect();
+    let mut spare: HashMap<(&[u8], bool), Vec<Owner>> = HashMap::new();
+    for (_, line) in lines.iter().enumerate().filter(|(at, _)| !used.contains(at)) {
+        spare.entry((line.text, line.mark.is_present())).or_default().extend(line.mark.owner());
+    }
+    let owned = placed.into_iter().map(|(line, was)| {
+        let Some(was) = was else { return line };
+        let twin = || spare.get_mut(&(line.text, line.mark.is_present()))?.pop();
+        Piece { mark: line.mark.owned_by(lines[was].mark.owner().or_else(twin).unwrap_or(Owner::NOBODY)), ..line }
+    });
+    runs_of(&owned.collect::<Vec<_>>())
+}

@@ -1,0 +1,64 @@
+//! Planning to take one chat's changes out of the shared files.
+
+use super::own::mode_with;
+use super::planner::{Planner, Safety};
+use crate::client::Label;
+use crate::hub::Asked;
+use crate::ownership::{Doubt, Owner, scan};
+use jkz_git::mode;
+use jkz_proto::request::{Answer, Discard};
+use jkz_proto::view::{Plan, SkipReason};
+use jkz_proto::{Refusal, RepoPath, Result};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+impl Answer<Discard> for Asked<'_> {
+    fn answer(&self, Discard { paths: named }: Discard) -> Result<Plan> {
+        let Self { hub, caller } = *self;
+        if caller.session.is_anonymous() {
+            return Err(Refusal::NotFromAChat.into());
+        }
+        let mut planner = Planner::new(*self)?;
+        scan::scan(hub, &planner.reader, &caller.worktree, Doubt::Dismiss)?;
+        let is_named = |path: &RepoPath| named.is_empty() || named.iter().any(|folder| path.is_under(folder));
+        let paths: BTreeSet<RepoPath> = hub.with(|state| {
+            let here = state.ownership.files_of(&caller.session).filter(|file| file.worktree == caller.worktree);
+            here.map(|file| file.path.clone()).filter(is_named).collect()
+        });
+        for path in &paths {
+            take_out(&mut planner, path)?;
+        }
+        planner.finish(Safety { name: "pre-discard", label: Label::BeforeCommand("jkz discard"), moved_to: None })
+    }
+}
+
+fn take_out(planner: &mut Planner, path: &RepoPath) -> Result<()> {
+    let (now, owner) = (planner.open(path)?, planner.caller());
+    if now.known.ledger.large || now.known.base.starts_with(b"\0large") {
+        planner.skip(path, SkipReason::UnreadableOrTooLarge);
+        return Ok(());
+    }
+    let weave = now.known.weave();
+    let mut rest = weave.select(|author| author != owner.author);
+    let leaning = rest.leaning();
+    for words in &leaning {
+        rest.take_along(&words.lines, &[]);
+    }
+    if !leaning.is_empty() {
+        planner.skip(path, SkipReason::BuiltOn);
+    }
+    let content: Arc<[u8]> = rest.content().into();
+    let mode = mode_with(&now.known.ledger, |author| author != owner.author, &content);
+    if mode != mode::ABSENT && planner.is_blocked(path) {
+        planner.skip(path, SkipReason::InTheWay);
+        return Ok(());
+    }
+    let exact = now.known.with_present(content.clone(), rest.runs_alone());
+    let mut after = exact.unwrap_or_else(|| now.known.changed_to(content, mode, owner));
+    after.ledger.present.mode = mode;
+    // A file that this chat made stays for the sake of the lines that others have put in it.
+    if after.ledger.mode_by.is_some_and(|maker| maker.author == owner.author) {
+        after.ledger.mode_by = rest.additions(true).first().map(|&(_, author)| Owner { author, inferred: false });
+    }
+    planner.put(&now, after, Some(owner))
+}

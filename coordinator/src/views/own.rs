@@ -1,0 +1,198 @@
+//! One chat's work apart from the rest: to show it, commit it or test it.
+
+use super::needs::{self, Part};
+use crate::hub::{Asked, Hub};
+use crate::ownership::disk::stat;
+use crate::ownership::edits::record_of;
+use crate::ownership::{AuthorId, Doubt, Ledger, Opened, scan};
+use crate::stamp::Stamp;
+use crate::state::State;
+use jkz_git::{Reader, disk, mode};
+use jkz_proto::request::{self, Answer};
+use jkz_proto::view::{Along, Need, OwnFile, OwnWork};
+use jkz_proto::{Refusal, RepoFile, RepoPath, Result, SessionId, WorktreePath};
+use std::collections::BTreeSet;
+
+/// How often the work is told apart again because HEAD or a file changed meanwhile.
+const ATTEMPTS: usize = 5;
+/// So many files that only others have changed are searched for what the chat's changes need.
+const SEARCHED_FILES: usize = 200;
+
+/// Whose changes are wanted.
+struct Wanted {
+    session: SessionId,
+    with: Vec<SessionId>,
+    worktree: WorktreePath,
+    include: Vec<RepoPath>,
+    whole: bool,
+}
+
+impl Answer<request::OwnWork> for Asked<'_> {
+    fn answer(&self, request: request::OwnWork) -> Result<OwnWork> {
+        let wanted = self.hub.with(|state| self.wanted(state, request))?;
+        if wanted.session.is_anonymous() && wanted.include.is_empty() && wanted.with.is_empty() {
+            return Err(Refusal::NotFromAChat.into());
+        }
+        let reader = self.hub.require_reader(&wanted.worktree)?;
+        self.hub.with(|state| state.ownership.spans.note_running(&wanted.session));
+        for _ in 0..ATTEMPTS {
+            if let Some(work) = separate(self.hub, &reader, &wanted)? {
+                return Ok(work);
+            }
+        }
+        Err(Refusal::StillChanging.into())
+    }
+}
+
+impl Asked<'_> {
+    fn wanted(&self, state: &mut State, request: request::OwnWork) -> Result<Wanted> {
+        let request::OwnWork { chat, include, with, whole } = request;
+        let caller = self.caller;
+        let session = match &chat {
+            Some(word) => state.chats.require(word)?,
+            None if caller.session.is_anonymous() => caller.session.clone(),
+            // `--session` may have named an ended chat.
+            None => state.chats.require(caller.session.as_str())?,
+        };
+        let worktree = state.chats.worktree_of(&session).filter(|_| chat.is_some()).unwrap_or(&caller.worktree).clone();
+        if whole && !session.is_anonymous() {
+            state.ownership.authors.receive(&worktree, &session);
+        }
+        let with = with.iter().map(|word| state.chats.require(word)).collect::<std::result::Result<_, _>>()?;
+        Ok(Wanted { session, with, worktree, include, whole })
+    }
+}
+
+/// The authors of a file's changes, sorted from one chat's point of view.
+#[derive(Default)]
+struct Sides {
+    own: BTreeSet<AuthorId>,
+    guarded: BTreeSet<AuthorId>,
+    has_unowned: bool,
+}
+
+fn sides(state: &State, file: &RepoFile, wanted: &Wanted) -> Sides {
+    let authors = &state.ownership.authors;
+    let writers: Vec<AuthorId> = match state.ownership.ledgers.get(file) {
+        Some(ledger) => ledger.shares.iter().map(|share| authors.current(share.author)).collect(),
+        None => vec![AuthorId::NOBODY],
+    };
+    let is_included = wanted.include.iter().any(|folder| file.path.is_under(folder));
+    let mut sides = Sides::default();
+    for author in writers {
+        let is_guarded = authors.holder(author).is_some_and(|chat| state.is_protected(chat));
+        let is_wanted =
+            authors.holder(author).is_some_and(|chat| *chat == wanted.session || wanted.with.contains(chat));
+        if is_wanted || (is_included && !is_guarded) {
+            sides.own.insert(author);
+        } else if is_guarded {
+            sides.guarded.insert(author);
+        } else {
+            sides.has_unowned = true;
+        }
+    }
+    sides
+}
+
+/// None if something changed meanwhile: each ledger must be against the one commit that the result is built on.
+fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWork>> {
+    let Wanted { session, worktree, .. } = wanted;
+    let status = scan::scan(hub, reader, worktree, Doubt::Dismiss)?;
+    let mut work = OwnWork {
+        chat: hub.with(|state| state.chats.chat_ref(session)),
+        with: hub.with(|state| wanted.with.iter().map(|other| state.chats.chat_ref(other)).collect()),
+        worktree: worktree.clone(),
+        head: status.head.commit.clone(),
+        files: Vec::new(),
+        unowned: Vec::new(),
+        along: Vec::new(),
+        needs: Vec::new(),
+        foreign: Vec::new(),
+    };
+    let mut opened: Vec<(RepoPath, Sides, Opened)> = Vec::new();
+    for path in scan::dirty_paths(&status) {
+        let file = worktree.file(path.clone());
+        let sides = hub.with(|state| sides(state, &file, wanted));
+        if sides.has_unowned {
+            work.unowned.push(path.clone());
+        }
+        if !sides.guarded.is_empty() || sides.has_unowned || sides.own.is_empty() {
+            work.foreign.push(path.clone());
+        }
+        if sides.own.is_empty() {
+            if wanted.whole && work.foreign.len() <= SEARCHED_FILES && crate::syntax::has_grammar(path.as_str()) {
+                opened.extend(record_of(hub, &file).open()?.map(|known| (path, sides, known)));
+            }
+            continue;
+        }
+        let Some(known) = record_of(hub, &file).open()? else {
+            if sides.guarded.is_empty() && wanted.include.iter().any(|folder| path.is_under(folder)) {
+                let mode = disk::mode_of(disk::inspect(&reader.git().top, path.as_str()).as_ref());
+                work.files.push(OwnFile { path, mode, blob: None });
+            } else {
+                // Without its texts, the chat's lines cannot be told from the others.
+                work.unowned.push(path);
+            }
+            continue;
+        };
+        // A neighbour's edit that is under way leaves this chat's lines as they are; any other change might not.
+        let is_behind = known.ledger.stat != Some(stat(&file));
+        let now = Stamp::roughly_now();
+        let is_edited = || hub.with(|state| state.ownership.is_being_edited(&file, Some(session), "", now));
+        if known.ledger.head != work.head || (is_behind && !is_edited()) {
+            return Ok(None);
+        }
+        opened.push((path, sides, known));
+    }
+    select(hub, reader, &opened, wanted.whole, &mut work)?;
+    Ok(Some(work))
+}
+
+/// Puts the chat's part of each file into `work`, with what that takes along and what it still needs.
+fn select(
+    hub: &Hub,
+    reader: &Reader,
+    files: &[(RepoPath, Sides, Opened)],
+    whole: bool,
+    work: &mut OwnWork,
+) -> Result<()> {
+    let weaves: Vec<_> = files.iter().map(|(_, _, known)| known.weave()).collect();
+    let mut parts = Vec::new();
+    for ((path, sides, known), weave) in files.iter().zip(&weaves) {
+        let selection = weave.select(|author| sides.own.contains(&author));
+        let is_shared = sides.has_unowned || !sides.guarded.is_empty();
+        parts.push(Part { path, known, selection, lenders: &sides.guarded, is_own: !sides.own.is_empty(), is_shared });
+    }
+    let is_committed = |word: &str| {
+        let search = |head: &String| reader.git().call(&["grep", "-qwFI", "-e", word, head, "--"]).succeeds();
+        work.head.as_ref().is_some_and(search)
+    };
+    let found = needs::complete(&mut parts, whole, &is_committed);
+    hub.with(|state| {
+        for (path, name, author) in found.along {
+            work.along.extend(state.guarded_chat(author).map(|from| Along { path, name, from }));
+        }
+        for (path, what, found_in, author) in found.needs {
+            let need = Need { path, what, found_in, chat: state.guarded_chat(author) };
+            if !work.needs.contains(&need) {
+                work.needs.push(need);
+            }
+        }
+    });
+    for (part, (path, sides, known)) in parts.iter().zip(files).filter(|(part, _)| part.is_own) {
+        let content = part.selection.content();
+        let mode = mode_with(&known.ledger, |author| sides.own.contains(&author), &content);
+        let blob = if known.ledger.large || mode == mode::ABSENT { None } else { Some(reader.store(&content)?) };
+        work.files.push(OwnFile { path: path.clone(), mode, blob });
+    }
+    work.files.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok(())
+}
+
+/// The mode of the file that holds `content`, which has only the changes of the authors that `take` accepts.
+pub fn mode_with(ledger: &Ledger, take: impl Fn(AuthorId) -> bool, content: &[u8]) -> u32 {
+    let set_the_mode = ledger.mode_by.is_some_and(|owner| take(owner.author));
+    let modes =
+        if set_the_mode { [ledger.present.mode, ledger.base.mode] } else { [ledger.base.mode, ledger.present.mode] };
+    if modes[0] == mode::ABSENT && !content.is_empty() { modes[1] } else { modes[0] }
+}

@@ -1,0 +1,121 @@
+//! Planning to put back changes that have vanished.
+
+use super::planner::{Planner, Safety};
+use crate::client::Label;
+use crate::hub::{Asked, Hub};
+use crate::ownership::edits::record_of;
+use crate::ownership::lines::merge_texts;
+use crate::ownership::{AuthorId, Doubt, Ledger, Loss, Opened, Owner, scan};
+use jkz_git::mode;
+use jkz_proto::request::{Answer, Recover};
+use jkz_proto::view::{Plan, SkipReason};
+use jkz_proto::{RepoFile, Result, SessionId};
+
+/// Whose losses a caller may take back.
+enum Claimant {
+    /// A chat, by all of its ids.
+    Chat(Vec<AuthorId>),
+    /// From a terminal, any chat's will do.
+    Anyone,
+}
+
+impl Claimant {
+    fn of(hub: &Hub, session: &SessionId) -> Self {
+        if session.is_anonymous() {
+            return Self::Anyone;
+        }
+        Self::Chat(hub.with(|state| state.ownership.authors.all_of(session).to_vec()))
+    }
+
+    fn may_take(&self, loss: &Loss) -> bool {
+        match self {
+            Self::Chat(authors) => authors.contains(&loss.owner.author),
+            Self::Anyone => true,
+        }
+    }
+
+    /// The losses to put back, the latest first. A quiet one comes back only if the file is `named` and has no others.
+    fn wanted(&self, ledger: &Ledger, named: bool) -> Vec<Loss> {
+        let own = || ledger.losses.iter().rev().filter(|loss| self.may_take(loss)).cloned();
+        let told: Vec<Loss> = own().filter(|loss| !loss.quiet).collect();
+        if told.is_empty() && named { own().take(1).collect() } else { told }
+    }
+}
+
+impl Answer<Recover> for Asked<'_> {
+    fn answer(&self, Recover { path }: Recover) -> Result<Plan> {
+        let Self { hub, caller } = *self;
+        let mut planner = Planner::new(*self)?;
+        scan::scan(hub, &planner.reader, &caller.worktree, Doubt::Dismiss)?;
+        let claimant = Claimant::of(hub, &caller.session);
+        let files: Vec<RepoFile> = hub.with(|state| {
+            let ledgers = state.ownership.ledgers.in_worktree(&caller.worktree);
+            let with_losses = ledgers.filter(|(_, ledger)| !ledger.losses.is_empty()).map(|(file, _)| file);
+            with_losses.filter(|file| path.as_ref().is_none_or(|folder| file.path.is_under(folder))).cloned().collect()
+        });
+        for file in &files {
+            let ledger = record_of(hub, file).ledger();
+            let losses = ledger.map(|ledger| claimant.wanted(&ledger, path.is_some())).unwrap_or_default();
+            if !losses.is_empty()
+                && let Err(failure) = merge_back(&mut planner, file, &losses)
+            {
+                planner.skip(&file.path, SkipReason::Failed(failure.message));
+            }
+        }
+        planner.finish(Safety { name: "pre-recover", label: Label::BeforeRecovery, moved_to: None })
+    }
+}
+
+/// The client has put these files' losses back.
+pub fn note_recovered(hub: &Hub, session: &SessionId, files: impl Iterator<Item = RepoFile>) {
+    let claimant = Claimant::of(hub, session);
+    for file in files {
+        record_of(hub, &file).change(|ledger| ledger.losses.retain(|loss| loss.quiet || !claimant.may_take(loss)));
+        hub.with(|state| state.notices.withdraw_vanished(session, &file.path));
+    }
+}
+
+fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss]) -> Result<()> {
+    let now = planner.open(&file.path)?;
+    if planner.is_blocked(&file.path) {
+        planner.skip(&file.path, SkipReason::InTheWay);
+        return Ok(());
+    }
+    let mut after: Opened = (*now.known).clone();
+    for loss in losses {
+        let record = record_of(planner.asked.hub, file);
+        let texts = record.text(loss.without.text.as_ref())?.zip(record.text(loss.with.text.as_ref())?);
+        // The guard must not wait for the merge.
+        drop(record);
+        let Some((without, with)) = texts.filter(|_| !after.ledger.large) else {
+            planner.skip(&file.path, SkipReason::UnreadableOrTooLarge);
+            return Ok(());
+        };
+        let mut mode = after.ledger.present.mode;
+        // A committed file that has been deleted comes back whole, with the changes in it.
+        let is_deleted = mode == mode::ABSENT && after.ledger.base.mode != mode::ABSENT;
+        let bytes = match merge_texts(if is_deleted { &after.base } else { &after.present }, &without, &with) {
+            Some(bytes) => bytes,
+            None if mode == mode::ABSENT => with.to_vec(),
+            None => {
+                let labels = ["-L", "now", "-L", "before", "-L", "recovered"];
+                let (merged, has_markers) =
+                    planner.reader.git().merge_text([&after.present, &without, &with], &labels)?;
+                if has_markers && !planner.plan.conflicted.contains(&file.path) {
+                    planner.plan.conflicted.push(file.path.clone());
+                }
+                merged
+            }
+        };
+        let changed_mode = mode == mode::ABSENT || loss.with.mode != loss.without.mode;
+        if changed_mode && (loss.with.mode != mode::ABSENT || bytes.is_empty()) {
+            mode = loss.with.mode;
+        }
+        if is_deleted && mode != mode::ABSENT {
+            after = after.changed_to(after.base.clone(), after.ledger.base.mode, Owner::NOBODY);
+        }
+        after = after.changed_to(bytes.into(), mode, Owner { inferred: false, ..loss.owner });
+    }
+    after.ledger.losses.retain(|loss| !losses.contains(loss));
+    planner.put(&now, after, None)
+}

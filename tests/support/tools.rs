@@ -1,0 +1,43 @@
+//! The real tools that projects use with git, pinned, and installed under `target/` on first use.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The folder `name`, in which the shell's `line` has been run once.
+fn installed(name: &str, line: &str) -> PathBuf {
+    let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(name);
+    std::fs::create_dir_all(&dir).unwrap();
+    let lock = std::fs::File::create(dir.join("lock")).unwrap();
+    lock.lock().unwrap();
+    if !dir.join("done").exists() {
+        let output = Command::new("sh").args(["-ec", line]).current_dir(&dir).output().unwrap();
+        assert!(output.status.success(), "`{line}` failed: {}", String::from_utf8_lossy(&output.stderr));
+        std::fs::write(dir.join("done"), "").unwrap();
+    }
+    dir
+}
+
+/// The `bin` folder of a virtual environment with pre-commit, pip and setuptools.
+pub fn python_tools() -> PathBuf {
+    let line = "python3 -m venv venv; venv/bin/pip install --quiet pre-commit==4.3.0 setuptools==80.9.0";
+    installed("python-tools-1", line).join("venv/bin")
+}
+
+/// A `node_modules` with husky and lint-staged.
+pub fn node_tools() -> PathBuf {
+    installed(
+        "node-tools-1",
+        "npm install --no-audit --no-fund --ignore-scripts --prefix . husky@9.1.7 lint-staged@15.5.2",
+    )
+    .join("node_modules")
+}
+
+impl super::Project {
+    /// Puts the machine's node and npm on the project's PATH.
+    pub fn with_node(self) -> Self {
+        for program in ["node", "npm", "npx"] {
+            std::os::unix::fs::symlink(super::project::which(program), self.root.join("bin").join(program)).unwrap();
+        }
+        self
+    }
+}
