@@ -2,6 +2,7 @@
 
 mod calls;
 mod commands;
+mod finishing;
 mod footprint;
 mod growth;
 mod hcom;
@@ -19,7 +20,7 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 11] = [
+const SECTIONS: [(&str, fn()); 12] = [
     ("hooks", hooks::alone),
     ("busy", hooks::beside_slow_work),
     ("crowd", hooks::in_a_crowd),
@@ -27,6 +28,7 @@ const SECTIONS: [(&str, fn()); 11] = [
     ("handoff", commands::handoff),
     ("checkpoint", commands::checkpoint),
     ("record", record::run),
+    ("finishing", finishing::run),
     ("idle", footprint::idle),
     ("context", footprint::context),
     ("growth", growth::run),
