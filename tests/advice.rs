@@ -126,9 +126,9 @@ fn a_pop_of_a_neighbours_stash() {
 }
 
 #[test]
-fn an_edit_of_a_neighbours_words_a_claimed_path_or_an_ended_chats_line() {
+fn an_edit_of_a_neighbours_words_or_a_claimed_path() {
     let project = with_jkz();
-    let (mut ann, bob) = two_chats(&project);
+    let (ann, bob) = two_chats(&project);
     assert_has(
         bob.edit("cart.py", "return 10", "return 11").refused(),
         &["adding beside them or within their line passes"],
@@ -138,10 +138,6 @@ fn an_edit_of_a_neighbours_words_a_claimed_path_or_an_ended_chats_line() {
     ann.jkz(&["claim", "path", "README.md"]).ok();
     follow(&project, &bob, bob.edit("README.md", "shop", "store").refused());
     assert_has(&ann.notices(), &["release your claim"]);
-
-    ann.crash();
-    follow(&project, &bob, bob.edit("cart.py", "return 10", "return 12").refused());
-    bob.edit("cart.py", "return 10", "return 12").passed();
 }
 
 #[test]

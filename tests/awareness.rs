@@ -197,15 +197,14 @@ fn the_setting_chooses_and_a_project_can_only_tighten_it() {
 }
 
 #[test]
-fn a_chat_is_told_when_someone_else_moves_or_switches_its_branch() {
+fn a_chat_is_told_when_someone_else_switches_its_branch() {
     let project = Project::new();
     let ann = project.chat("ann");
     ann.bash("git commit -q --allow-empty -m Mine").assert_silent();
     assert_eq!(ann.notices(), "");
     project.git(&["commit", "-q", "--allow-empty", "-m", "Theirs"]);
-    ann.await_notice("main was moved to");
     project.git(&["checkout", "-qb", "other"]);
-    ann.await_notice("switched from main to other");
+    assert_lacks(&ann.await_notice("someone outside the chats switched this worktree from main to other"), &["moved"]);
 }
 
 #[test]

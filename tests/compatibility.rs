@@ -91,7 +91,7 @@ fn every_commands_json_keeps_its_shape() {
         );
     };
     let by_ann = "install, doctor, uninstall, register --issue 42, heartbeat, claim port, claim number db, release name x, conflicts, \
-        checkpoint calm, list, show ann, status, status 42, crons, is-worktree-active --path ., who cart.py, share hello, diff, \
+        checkpoint calm, list, show ann, status, status 42, crons, is-worktree-active --path ., who cart.py, why cart.py, share hello, diff, \
         check -- true, checkpoints, restore calm, restore calm --diff, snapshots, turns TOKEN, coordinator status, commit -m Ten";
     by_ann.split(", ").for_each(|line| record(&ann, line));
     ["check-issue --issue 42", "claim issue 42", "load TOKEN", "load Totals", "load nothing"]

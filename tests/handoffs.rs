@@ -183,7 +183,7 @@ fn a_reboot_leaves_a_snapshot_of_the_journal_and_the_first_load_takes_over() {
 fn a_chat_that_only_talked_is_findable_but_neither_announced_nor_preferred() {
     let project = Project::new();
     let mut ann = project.chat("ann");
-    let saved = ann.save(json!({ "summary": "The real work" }));
+    let saved = ann.save(json!({ "summary": "The real work", "next_steps": ["Go on"] }));
     ann.prompt("Что такое округление? 丸め誤差");
     ann.crash();
     let mut bob = project.chat("bob");

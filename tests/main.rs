@@ -9,6 +9,7 @@ mod checkpoints;
 mod command_line;
 mod commits;
 mod compatibility;
+mod continuing;
 mod crons;
 // They make their faults with mount namespaces and util-linux.
 #[cfg(target_os = "linux")]
@@ -20,6 +21,7 @@ mod handoffs;
 mod identity;
 mod imports;
 mod mcp;
+mod notices;
 mod pulls;
 mod real_client;
 mod record;
@@ -28,3 +30,4 @@ mod simulation;
 mod unreadable;
 mod upgrade;
 mod views;
+mod why;

@@ -118,7 +118,8 @@ fn the_banner_tells_of_others_and_of_three_recent_snapshots_or_is_silent() {
     ann.banner.assert_silent();
     ann.prompt("Fix the cart total");
     ann.edit("cart.py", "return 1", "return 3");
-    let save = |session: &str| text(&project.json(&["--session", session, "quit"])["token"]);
+    project.write("../body.json", r#"{"next_steps": ["Go on"]}"#);
+    let save = |session: &str| text(&project.json(&["--session", session, "quit", "--input", "../body.json"])["token"]);
     let old = save("old");
     project.shift_clock(8 * 86_400);
     let tokens = ["a", "b", "c", "d"].map(save);

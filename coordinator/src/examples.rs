@@ -38,6 +38,7 @@ pub fn event(chat: &str, pid: i32, what: What) -> Event {
         session: session(chat),
         process: Some(process(pid)),
         agent: None,
+        state_file: None,
         call: None,
         worktree: shop(),
         title: None,

@@ -35,6 +35,9 @@ pub enum Round {
     RecordEdits,
     FinishSnapshots,
     Predict,
+    /// Tells chats of the moves of HEAD that concern them.
+    Moves,
+    Interfaces,
     Sweep,
     Scan(WorktreePath),
     Refs(WorktreePath),

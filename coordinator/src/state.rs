@@ -6,13 +6,14 @@ use crate::checkpoints::Checkpoints;
 use crate::claims::Claims;
 use crate::crons::Crons;
 use crate::handoffs::Handoffs;
+use crate::interfaces::Interfaces;
 use crate::notices::{Inbox, Notices};
 use crate::outbox::{Chore, Outbox};
 use crate::ownership::{AuthorId, Ownership};
 use crate::store::{Row, Single, Stored};
 use crate::worktrees::Worktrees;
 use jkz_proto::view::{ChatRef, Happening, Moment, Notice};
-use jkz_proto::{SessionId, Time};
+use jkz_proto::{RepoFile, SessionId, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -35,6 +36,7 @@ pub struct State {
     pub checkpoints: Checkpoints,
     pub ownership: Ownership,
     pub branches: Branches,
+    pub interfaces: Interfaces,
     pub notices: Notices,
     pub worktrees: Worktrees,
 
@@ -117,6 +119,16 @@ impl State {
     /// Whether `other` is a chat whose work is guarded against `session`.
     pub fn is_neighbour(&self, other: &SessionId, session: &SessionId) -> bool {
         other != session && self.is_protected(other)
+    }
+
+    /// When the chat itself last changed the file.
+    pub fn changed_at(&self, session: &SessionId, file: &RepoFile) -> Option<Time> {
+        self.ownership.touches.last_by(file, self.ownership.authors.of(session))
+    }
+
+    /// The chat, described by the request that led to its changes in `file`.
+    pub fn owner_ref(&self, session: &SessionId, file: &RepoFile) -> ChatRef {
+        self.chats.chat_ref_at(session, self.changed_at(session, file))
     }
 
     /// The chat that holds `author`, if its work is guarded.

@@ -32,6 +32,9 @@ pub struct Body {
 pub struct Decision {
     pub what: String,
     pub why: String,
+    /// An earlier chat in the lineage made it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inherited: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -172,10 +175,22 @@ impl Body {
     }
 
     pub fn redact(&mut self) {
-        let mut other = Value::Object(std::mem::take(&mut self.other).into_iter().collect());
-        crate::redact::record(self);
-        crate::redact::value(&mut other);
-        self.other = other.as_object_mut().map(std::mem::take).unwrap_or_default().into_iter().collect();
+        let lists = [
+            &mut self.done,
+            &mut self.worked,
+            &mut self.failed,
+            &mut self.next_steps,
+            &mut self.gotchas,
+            &mut self.blockers,
+            &mut self.background,
+            &mut self.skills_to_keep,
+        ];
+        let decisions = self.decisions.iter_mut().flat_map(|one| [&mut one.what, &mut one.why]);
+        let tasks = self.tasks.iter_mut().flat_map(|task| [&mut task.id, &mut task.content]);
+        let paths = self.paths_to_keep.iter_mut().flat_map(|kept| kept.symbols.iter_mut().chain([&mut kept.path]));
+        let texts = [&mut self.summary, &mut self.note].into_iter().chain(lists.into_iter().flatten());
+        texts.chain(decisions).chain(tasks).chain(paths).for_each(crate::redact::text);
+        self.other.iter_mut().for_each(|(name, field)| crate::redact::field(name, field));
     }
 }
 
@@ -192,7 +207,8 @@ impl Decision {
     pub fn read(mut value: Value) -> Option<Self> {
         let what = words(&take(&mut value, &["what", "decision", "title"]));
         let why = words(&take(&mut value, &["why", "rationale", "reason", "because"]));
-        Some(Self { what: with_rest(what, &value), why }).filter(|decision| *decision != Self::default())
+        let inherited = take(&mut value, &["inherited"]) == true;
+        Some(Self { what: with_rest(what, &value), why, inherited }).filter(|decision| *decision != Self::default())
     }
 }
 

@@ -23,6 +23,9 @@ pub struct Event {
     pub worktree: WorktreePath,
     /// The name that the user gave the chat.
     pub title: Option<String>,
+    /// The file in which the host says what the chat is doing. Only some events name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_file: Option<String>,
     pub what: What,
 }
 

@@ -130,6 +130,9 @@ fn existing_dir(dir: &Path) -> Result<PathBuf> {
     if real.is_dir() { Ok(real) } else { Err(refuse(&"it is not a folder")) }
 }
 
+/// The short form of the last save, in a worktree.
+pub const CONTEXT_FILE: &str = ".claude/context.md";
+
 pub fn home() -> PathBuf {
     absolute_variable("HOME").unwrap_or_else(runtime_dir)
 }

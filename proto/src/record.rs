@@ -41,6 +41,8 @@ pub struct Snapshot {
     pub compaction: String,
     /// How many turns the chat had had.
     pub turns: u32,
+    /// The task or the step that the newest word on it put first.
+    pub suggested: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,7 +82,30 @@ impl Snapshot {
 
     pub fn next_task(&self) -> Option<&str> {
         let with = |status: Status| self.body.tasks.iter().find(|task| task.status == status).map(|task| &task.content);
-        with(Status::InProgress).or(self.body.next_steps.first()).or(with(Status::Pending)).map(String::as_str)
+        let is_open = |text: &&String| {
+            self.body.next_steps.contains(text)
+                || self.body.tasks.iter().any(|task| task.is_open() && task.content == **text)
+        };
+        let newest = self.suggested.as_ref().filter(is_open);
+        newest
+            .or(with(Status::InProgress))
+            .or(self.body.next_steps.first())
+            .or(with(Status::Pending))
+            .map(String::as_str)
+    }
+
+    pub fn names_more_to_do(&self) -> bool {
+        // A step that ends in a commit is done once the changes are committed.
+        let is_commit =
+            |word: Option<&str>| word.is_some_and(|word| word.trim_matches('.').eq_ignore_ascii_case("commit"));
+        let is_more = |step: &String| {
+            !is_commit(step.split(' ').next_back())
+                && (!is_commit(step.split(' ').next()) || step.contains([',', ';']) || step.contains(" and "))
+        };
+        let open_tasks = self.body.tasks.iter().filter(|task| task.is_open()).map(|task| &task.content);
+        self.body.next_steps.iter().chain(open_tasks).any(is_more)
+            || !self.body.blockers.is_empty()
+            || self.crons.iter().any(|job| !job.durable)
     }
 }
 

@@ -97,6 +97,13 @@ pub enum Refusal {
     },
     /// HEAD or the chat's files kept changing while its work was being told apart.
     StillChanging,
+    NoSuchFile {
+        path: RepoPath,
+    },
+    NoSuchLine {
+        path: RepoPath,
+        lines: u32,
+    },
     /// The coordinator panicked over the request.
     Bug,
 }
@@ -110,6 +117,7 @@ impl Refusal {
             | Self::BadClaim
             | Self::BadTurnAddress { .. }
             | Self::TooManyWords
+            | Self::NoSuchLine { .. }
             | Self::CheckpointNameTooLong => Kind::Usage,
             _ => Kind::No,
         }

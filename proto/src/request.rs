@@ -75,7 +75,11 @@ requests! {
     Show { chat: String } -> view::Detail, INSTANT;
     /// The chats that are open in this folder, or under it.
     ChatsIn { path: String } -> Vec<ChatRef>, INSTANT;
-    Segment {} -> view::Segment, INSTANT;
+    Segment {
+        /// How much of the caller's context is used, in percent.
+        #[serde(default)]
+        context_used: Option<u8>,
+    } -> view::Segment, INSTANT;
     Overview {} -> view::Overview, ONE_STATUS;
     /// Answered now, and again after every change.
     Subscribe {} -> view::Update, INSTANT;
@@ -121,6 +125,8 @@ requests! {
     Share { text: String, to: Option<String> } -> view::Shared, ONE_WRITE;
 
     Who { file: RepoFile } -> Vec<view::Involved>, WHOLE_TREE;
+    /// Of one line, or of all.
+    Why { path: RepoPath, line: Option<u32> } -> view::Origins, ONE_STATUS;
     Conflicts {} -> Vec<view::Conflict>, WHOLE_TREE;
     /// The changes of the caller, or of the chat named.
     #[derive(Default)]

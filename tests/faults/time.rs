@@ -21,6 +21,7 @@ pub fn prompt(project: &Project, chat: &Chat, id: u64) -> Event {
         session: SessionId::parse(&chat.session).unwrap(),
         process: Process::find(chat.process.id() as i32),
         agent: None,
+        state_file: None,
         call: None,
         worktree: worktree(project),
         title: None,

@@ -102,7 +102,7 @@ fn folders_and_index_are_joined_whichever_is_damaged() {
     project.write(format!("{DIR}/index.json"), "{\"checkpoints\": [");
     let said = project.jkz(&["checkpoints"]).exits(0);
     assert_has(&said, &["index.json was passed over", "ckpt-b/context.json was passed over"]);
-    assert_lacks(&said, &["ckpt-failed"]);
+    assert_has(&said, &["ckpt-failed/metadata.json was passed over: it is empty"]);
     project
         .write(format!("{DIR}/index.json"), json!({ "checkpoints": [metadata("ckpt-c", "only listed")] }).to_string());
     assert_eq!(sorted(column(&listed(&project), "name")), ["broken context", "only a folder", "only listed"]);
@@ -132,4 +132,19 @@ fn every_way_in_gives_the_same_checkpoint_and_a_forgotten_one_stays_away() {
     project.jkz(&["forget", "before-ranking"]).ok();
     assert_eq!(listed(&project), json!([]));
     assert_has(&project.jkz(&["import", DIR]).ok(), &["1 new item"]);
+}
+
+#[test]
+fn an_empty_or_stale_index_and_an_empty_record_are_named() {
+    let project = Project::new();
+    project.write(".claude/checkpoints/one/metadata.json", r#"{"id": "one", "name": "first"}"#);
+    project.write(".claude/checkpoints/one/context.json", "\u{feff}");
+    for (index, said) in [
+        ("", "index.json was passed over: it is empty"),
+        (r#"{"checkpoints": []}"#, "index.json is stale"),
+        ("{}", "no list"),
+    ] {
+        project.write(".claude/checkpoints/index.json", index);
+        assert_has(&project.jkz(&["import", "."]).exits(0), &[said, "context.json was passed over", "first"]);
+    }
 }

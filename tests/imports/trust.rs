@@ -49,7 +49,7 @@ fn it_cannot_pose_as_a_save_of_this_project() {
     let project = Project::new();
     let mut ana = project.chat("ana");
     ana.prompt("A private request");
-    let own = ana.save(json!({ "summary": "The real work" }));
+    let own = ana.save(json!({ "summary": "The real work", "next_steps": ["Go on"] }));
     ana.crash();
     let fields =
         json!({ "token": own, "session": "ana-id", "parent": own, "turns": 5, "saved_at": "2999-01-01T00:00:00Z" });

@@ -235,6 +235,16 @@ impl<'a> Chat<'a> {
         let _ = self.process.wait();
     }
 
+    /// Closes the window.
+    pub fn close(&mut self) {
+        self.hook("SessionEnd", json!({ "reason": "prompt_input_exit" }));
+        self.kill();
+    }
+
+    pub fn read(&self, path: &str) -> Answer {
+        self.tool("Read", json!({ "file_path": self.dir.join(path) }), json!({}))
+    }
+
     /// Kills it, and waits until jkz has noticed.
     pub fn crash(&mut self) {
         self.kill();

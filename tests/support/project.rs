@@ -242,6 +242,13 @@ impl Project {
         self.chat_in(name, &self.dir)
     }
 
+    /// A started chat that has been given this request.
+    pub fn chat_for(&self, name: &str, request: &str) -> Chat<'_> {
+        let chat = self.chat(name);
+        chat.prompt(request);
+        chat
+    }
+
     pub fn chat_in(&self, name: &str, dir: &Path) -> Chat<'_> {
         let mut chat = Chat::unstarted(self, name, dir);
         chat.banner = chat.start("startup");

@@ -58,6 +58,7 @@ impl Command for Arguments {
 fn client() -> Client {
     Client {
         cron_files: hosts::ALL.iter().filter_map(|host| host.cron_file()).collect(),
+        read_state_file: |bytes, session| hosts::ALL.iter().find_map(|host| host.read_state_file(bytes, session)),
         label,
         explain: refusals::explain,
     }

@@ -1,12 +1,13 @@
 //! `jkz import`.
 
 use crate::cli::command::{Command, Invocation};
+use crate::commands::shared::found::send;
 use crate::context::Context;
 use crate::import::Found;
 use crate::outcome::Outcome;
 use jkz_proto::project::Project;
 use jkz_proto::text::count;
-use jkz_proto::{Failure, Result, request};
+use jkz_proto::{Failure, Result};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -43,7 +44,7 @@ fn import(context: &Context, path: &Path, all: bool) -> Result<Outcome> {
         };
         return Err(Failure::no(format!("nothing to import was found in {}", path.display())).hint(why));
     }
-    let imported = context.ask(request::Import { items, found: false })?;
+    let imported = send(context, items, false)?;
     let new = imported.iter().filter(|item| item.new).count();
     let rows = imported.iter().map(|item| {
         let kind = jkz_proto::json::words(&json!(item.kind));

@@ -50,6 +50,7 @@ mod undo;
 mod uninstall;
 mod watch;
 mod who;
+mod why;
 
 use crate::cli::command::Registration;
 
@@ -83,6 +84,7 @@ pub static ALL: &[Registration] = &[
     Registration::of::<claim::Arguments>(),
     Registration::of::<release::Arguments>(),
     Registration::of::<who::Arguments>(),
+    Registration::of::<why::Arguments>(),
     Registration::of::<conflicts::Arguments>(),
     Registration::of::<share::Arguments>(),
     Registration::of::<diff::Arguments>(),

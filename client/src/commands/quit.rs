@@ -62,8 +62,7 @@ struct QuitTool {
 
 impl Tool for QuitTool {
     const NAME: &str = "quit";
-    const DESCRIPTION: &str =
-        "Save, then leave the list of live chats. Takes every field of save. Only when the user is ending this chat.";
+    const DESCRIPTION: &str = "Save and leave, when the user ends this chat. Takes every field of save.";
     const ALWAYS_LOADED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
@@ -132,7 +131,8 @@ fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Optio
         gh::pull_requests(report),
         finished.map(|worktree| {
             format!(
-                "This worktree is finished and safe to remove: git worktree remove {}",
+                "This worktree is finished and {}: git worktree remove {}",
+                reasons::safe_to_remove(worktree),
                 shell_word(worktree.path.as_str())
             )
         }),

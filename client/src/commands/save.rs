@@ -88,7 +88,7 @@ struct SaveTool {
 
 impl Tool for SaveTool {
     const NAME: &str = "save";
-    const DESCRIPTION: &str = "Save a handoff for the next chat. Give only what is new since your last save; jkz adds git state, tasks and crons.";
+    const DESCRIPTION: &str = "Save a handoff for the next chat. Give only what is new.";
     const ALWAYS_LOADED: bool = true;
     const GRANTED: bool = true;
 

@@ -54,7 +54,7 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
         [
             one.path.to_string(),
             one.branch.clone().unwrap_or_else(|| "(detached)".into()),
-            reasons::still_needed(one).unwrap_or_else(|| "safe to remove".into()),
+            reasons::still_needed(one).unwrap_or_else(|| reasons::safe_to_remove(one)),
         ]
     };
     lines![

@@ -49,7 +49,8 @@ fn ask(host: &dyn Host, deadline: &Deadline) -> Option<Segment> {
     let session = input.session.or_else(|| SessionId::try_from(host.session()?).ok());
     let caller = Identity { session, ..Identity::anonymous(project.top()) };
     let Ok(Some(mut link)) = Link::connect(&project, deadline.for_answer()) else { return None };
-    link.ask_here(&Ask::Op { caller, op: request::Segment {}.into() }, deadline.for_answer()).ok()
+    let op = request::Segment { context_used: input.context_used }.into();
+    link.ask_here(&Ask::Op { caller, op }, deadline.for_answer()).ok()
 }
 
 fn describe(segment: &Segment) -> Option<String> {

@@ -1,13 +1,14 @@
 //! What hooks put in front of a model: the banner and notices, each within its budget.
 
 use crate::hosts::host::Profile;
+use crate::shell::shell_word;
 use crate::words::chats::{issues, state};
 use crate::words::handoffs::candidate;
 use crate::words::phrases::{decision, for_model, job, line_numbers, quote, tasks, who};
 use jkz_proto::WorktreePath;
 use jkz_proto::limits::{BANNER_CHARS, NOTICE_CHARS};
 use jkz_proto::text::{clip, count, line, short_hash, some_of};
-use jkz_proto::view::{Banner, Chat, Notice, Unjudged};
+use jkz_proto::view::{Banner, Chat, ChatRef, InterfaceChange, Notice, Unjudged};
 
 const MORE: &str = "jkz: there is more; `jkz status` shows it all.";
 
@@ -30,7 +31,7 @@ fn chat_row(chat: &Chat, here: &WorktreePath) -> String {
     let facts = [
         Some(state(chat).to_owned()),
         place,
-        (!chat.issues.is_empty()).then(|| format!("holds issue {}", issues(chat))),
+        Some(issues(chat)).filter(|issues| !issues.is_empty()).map(|issues| format!("on issue {issues}")),
         (!chat.description.is_empty()).then(|| quote(&chat.description, 70)),
         (!chat.files.is_empty()).then(|| format!("has changed {}", some_of(&chat.files, 3))),
     ];
@@ -143,11 +144,30 @@ pub(super) fn at_lines(lines: &[(u32, u32)]) -> String {
     if lines.is_empty() { String::new() } else { format!(" ({})", line_numbers(lines)) }
 }
 
-/// None for a notice that only a later release knows.
+/// What the user is told of a notice that is not for the model.
+pub fn for_user(host: &Profile, notice: &Notice) -> Option<String> {
+    let Notice::SaveDue { percent } = notice else { return None };
+    Some(format!("jkz: this chat's context is {percent}% full, so {} is due.", host.typed("save")))
+}
+
+fn mover(by: &Option<ChatRef>) -> String {
+    by.as_ref().map_or("someone outside the chats".into(), who)
+}
+
+fn changed(InterfaceChange { path, name, now, renamed }: &InterfaceChange) -> String {
+    let (path, name) = (line(path.as_str(), 200), line(name, 80));
+    match now.as_ref().map(|now| quote(now, 240)) {
+        None => format!("removed `{name}` from {path}"),
+        Some(now) if *renamed => format!("renamed `{name}` in {path}; it is now {now}"),
+        Some(now) => format!("changed `{name}` in {path}; it is now {now}"),
+    }
+}
+
+/// None for a notice that is for the user, or that only a later release knows.
 fn notice(host: &Profile, notice: &Notice) -> Option<String> {
     let branch = |name: &Option<String>| name.as_deref().map_or("a detached HEAD".into(), |name| line(name, 80));
     Some(match notice {
-        Notice::Unknown(_) => return None,
+        Notice::Unknown(_) | Notice::SaveDue { .. } => return None,
         Notice::Overlap { by, path, lines, worktree: None } => format!(
             "{} also has uncommitted changes in {}{}. You may add beside or within those lines, but leave their words as they are.",
             who(by),
@@ -171,14 +191,60 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             "changes that you made to {} are no longer there, and none of your tool calls removed them. That may or may not be meant. `jkz recover` (or jkz's recover tool) puts them back; ask the user if unsure.",
             some_of(paths, 5)
         ),
-        Notice::BranchSwitched { from, to } => format!(
-            "this worktree was switched from {} to {} by someone else. Files may have changed.",
+        Notice::BranchSwitched { from, to, by } => format!(
+            "{} switched this worktree from {} to {}. Read files again before you edit them.",
+            mover(by),
             branch(from),
             branch(to)
         ),
-        Notice::BranchMoved { branch: name, commit } => {
-            format!("{} was moved to {} by someone else.", branch(name), short_hash(commit))
+        Notice::BranchMoved { branch: name, commit, by, subject, paths, rewritten } => {
+            let did = if *rewritten { "rewrote the history of" } else { "moved" };
+            let own = if paths.is_empty() {
+                String::new()
+            } else {
+                format!(" That changes {}, where you have changes too.", some_of(paths, 5))
+            };
+            format!("{} {did} {}, now at {} {}.{own}", mover(by), branch(name), short_hash(commit), quote(subject, 80))
         }
+        Notice::Continued { of, token, path } => format!(
+            "you are continuing the uncommitted work of {} in {}; its lines in the files that you work on count as yours.{}",
+            who(of),
+            line(path.as_str(), 200),
+            token
+                .as_ref()
+                .map(|token| format!(" Its handoff is {token}, if you need its reasoning."))
+                .unwrap_or_default()
+        ),
+        Notice::UsesChanged { by, change, used_at: (path, at) } => format!(
+            "{} {}. Your change at {}:{at} uses it. If you adapt before that is committed, commit with `--with {}`.",
+            who(by),
+            changed(change),
+            line(path.as_str(), 200),
+            shell_word(by.name.as_str())
+        ),
+        Notice::ChangedUsed { user, change, used_at: (path, at) } => {
+            let may_add = change.now.is_some() && !change.renamed;
+            format!(
+                "uncommitted work of {} uses `{}` at {}:{at}. That chat is told of your change{}.",
+                who(user),
+                line(&change.name, 80),
+                line(path.as_str(), 200),
+                if may_add {
+                    "; if the use only lacks an argument, you may add that yourself"
+                } else {
+                    ", and will mend it"
+                }
+            )
+        }
+        Notice::IssueWorkedOn { by, issue } => {
+            format!("{} has already made changes for issue #{issue}. Tell the user before you work on it.", who(by))
+        }
+        Notice::Strayed { own, other, path } => format!(
+            "you work in the worktree {}, but changed {} in another worktree, {}. If that was not meant, undo it there and edit the file in yours.",
+            line(own.as_str(), 200),
+            line(path.as_str(), 200),
+            line(other.as_str(), 200)
+        ),
         Notice::Conflict { with, branch: name, paths } => {
             format!(
                 "your work will conflict at merge with that of {} on {}, in {}.",

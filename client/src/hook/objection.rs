@@ -105,7 +105,6 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
     let removes_worktree =
         effects.iter().any(|effect| effect.action == Action::RemoveWorktree && effect.words.starts_with("git"));
     match (kind, new_branch, switch) {
-        (HarmKind::Replace(_), ..) if !to.live => format!("Take that ended chat's work over with `jkz load {name}` (or jkz's load_handoff tool), and edit again."),
         (HarmKind::Replace(_), ..) => "Read the file again, and make an Edit that keeps those words: adding beside them or within their line passes.".into(),
         (HarmKind::Claimed(_), ..) => format!("Ask for the path with `jkz share --to {name} 'Please release your claim'` (or jkz's share tool), and work elsewhere meanwhile."),
         (HarmKind::RemoveWorktree(_), ..) => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),

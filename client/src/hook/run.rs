@@ -199,6 +199,7 @@ fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     }
     let (told, shown) = notices::budgeted(profile, &verdict.notices);
     answer.to_model.extend(told);
+    answer.to_user.extend(verdict.notices[..shown].iter().filter_map(|notice| notices::for_user(profile, notice)));
     (answer, shown)
 }
 

@@ -5,6 +5,7 @@ use crate::outcome::Outcome;
 use jkz_proto::event::{Event, Job};
 use jkz_proto::process::Process;
 use jkz_proto::project::Project;
+use jkz_proto::view::State;
 use jkz_proto::{Result, SessionId};
 use serde_json::{Map, Value};
 use std::ffi::OsString;
@@ -24,6 +25,9 @@ pub trait Host: Sync {
     fn read_status_line(&self, input: &[u8]) -> StatusLineInput;
     /// The file in which it keeps crons that outlive their chat.
     fn cron_file(&self) -> Option<jkz_coordinator::CronFile>;
+    /// What the file that its events name says of this chat.
+    fn read_state_file(&self, bytes: &[u8], session: &SessionId) -> Option<State>;
+
     /// Tells a model how to create `job` again.
     fn recreate(&self, job: &Job) -> String;
 
@@ -104,6 +108,8 @@ pub struct StatusLineInput {
     /// Empty if the input does not say.
     pub cwd: String,
     pub session: Option<SessionId>,
+    /// How much of the model's context is used, in percent.
+    pub context_used: Option<u8>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -4,21 +4,23 @@ use super::export::EXPORT_KEY;
 use super::found::{Found, unknown};
 use super::origin::{self, Origin, entries};
 use super::{dates, saves};
-use jkz_proto::Result;
 use jkz_proto::json::{decode, items, parse_kindly, take, words};
 use jkz_proto::record::Checkpoint;
 use jkz_proto::request::ImportItem;
+use jkz_proto::text::count;
+use jkz_proto::{Failure, Result};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// Null for a file that is missing or empty, as a failed create leaves it.
+/// Null for a file that is missing.
 fn json_file(file: &Path) -> Result<Value> {
     if !file.exists() || file.is_symlink() {
         return Ok(Value::Null);
     }
     let bytes = origin::read(file)?;
-    if bytes.trim_ascii().is_empty() { Ok(Value::Null) } else { parse_kindly(&decode(&bytes)) }
+    let text = decode(&bytes);
+    if text.trim().is_empty() { Err(Failure::usage("it is empty")) } else { parse_kindly(&text) }
 }
 
 fn json_or_warn(file: &Path, found: &mut Found) -> Value {
@@ -48,11 +50,24 @@ pub fn read_all(dir: &Path, found: &mut Found) {
     let file = dir.join("index.json");
     let first = found.items.len();
     let mut index = json_or_warn(&file, found);
+    let has_index = index["checkpoints"].is_array();
+    if !has_index && !index.is_null() {
+        found.warn(&file, &Failure::usage("it has no list of checkpoints"));
+    }
+    let mut unlisted = 0;
     let listed = items(take(&mut index, &["checkpoints"]));
     let mut listed: BTreeMap<String, Value> = listed.into_iter().map(|entry| (words(&entry["id"]), entry)).collect();
     for folder in entries(dir).into_iter().filter(|folder| folder.is_dir() && !folder.is_symlink()) {
         let entry = listed.remove(&*folder.file_name().unwrap_or_default().to_string_lossy());
+        unlisted += usize::from(entry.is_none());
         read_one(&folder, entry.unwrap_or_default(), found);
+    }
+    if has_index && unlisted + listed.len() > 0 {
+        let (lacks, names) = (count(unlisted, "checkpoint"), listed.len());
+        let file = file.display();
+        found
+            .warnings
+            .push(format!("{file} is stale: it lacks {lacks} and names {names} with no folder; all are read"));
     }
     for entry in listed.into_values() {
         found.items.extend(read(entry, Value::Null, &Origin::of(&file), &mut found.warnings));
@@ -80,6 +95,9 @@ pub fn read_one(folder: &Path, entry: Value, found: &mut Found) {
         Value::Object(own) => metadata.extend(own.into_iter().filter(|(_, field)| !field.is_null())),
         Value::Null => {}
         _ => found.warn(&file, &unknown()),
+    }
+    if metadata.is_empty() && !file.exists() {
+        found.warn(folder, &Failure::usage("it has no metadata.json"));
     }
     if !metadata.is_empty() {
         metadata.entry("id").or_insert_with(|| folder.file_name().unwrap_or_default().to_string_lossy().into());

@@ -95,7 +95,7 @@ impl ServerHandler for Server {
         let search = self.host.profile().tool_search.map(|tool| format!(", by {tool}")).unwrap_or_default();
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("jkz", release()))
-            .with_instructions(format!("jkz coordinates the chats in this repository. More of its tools{search}: look (chats, who changed a file), claim, share, checkpoint, restore, recover, commit (your own lines only)."))
+            .with_instructions(format!("jkz coordinates the chats in this repository. More tools{search}: look, why, claim, share, checkpoint; commit, pr, pull, discard (your own lines only)."))
     }
 
     async fn list_tools(

@@ -18,8 +18,10 @@ pub fn state(chat: &Chat) -> &'static str {
     }
 }
 
+/// Those that it holds, and those that it works on.
 pub fn issues(chat: &Chat) -> String {
-    chat.issues.iter().map(|issue| format!("#{issue}")).collect::<Vec<_>>().join(" ")
+    let unclaimed = chat.working_on.iter().filter(|issue| !chat.issues.contains(issue));
+    chat.issues.iter().chain(unclaimed).map(|issue| format!("#{issue}")).collect::<Vec<_>>().join(" ")
 }
 
 pub fn progress(chat: &Chat) -> String {

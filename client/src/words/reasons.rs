@@ -45,6 +45,13 @@ pub fn still_needed(worktree: &Worktree) -> Option<String> {
     })
 }
 
+pub fn safe_to_remove(worktree: &Worktree) -> String {
+    match &worktree.ignored_only_here[..] {
+        [] => "safe to remove".into(),
+        files => format!("safe to remove, but for ignored files that exist only there ({})", some_of(files, 8)),
+    }
+}
+
 pub fn worktree_json(worktree: &Worktree) -> Value {
     let mut json = json!(worktree);
     replace_field(&mut json, "needed", "reason", still_needed(worktree));

@@ -123,6 +123,11 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             &format!("{worktree} is not a git repository, so jkz keeps no record of its files"),
             "run `git init` there",
         ),
+        Refusal::NoSuchFile { path } => say(&format!("there is no file {path}"), "name one file of this worktree"),
+        Refusal::NoSuchLine { path, lines } => say(
+            &format!("{path} has {}", count(lines as usize, "line")),
+            "lines count from 1, in the file as it is now",
+        ),
         Refusal::StillChanging => say(
             "HEAD or this chat's files are being changed just now",
             "try again when the other command has finished, or its permission question is answered",

@@ -56,3 +56,25 @@ pub fn mark(file: &Path) -> u64 {
     };
     content.map_or(1, |bytes| fingerprint(&bytes))
 }
+
+/// What lies at `name` under `top`, and is missing or different under `other`. A large folder is not looked into.
+pub fn lacking_in(top: &Path, other: &Path, name: &str) -> Vec<String> {
+    const MOST_ENTRIES: usize = 100;
+    const INSTALLED: [&str; 6] = ["node_modules", "target", "__pycache__", ".venv", "venv", "vendor"];
+    let [here, there] = [top, other].map(|top| top.join(text_path(name)));
+    let size = |file: &Path| std::fs::metadata(file).map(|found| found.len()).ok();
+    if !there.exists()
+        || (here.is_file() && (size(&here) != size(&there) || std::fs::read(&here).ok() != std::fs::read(&there).ok()))
+    {
+        return vec![name.to_owned()];
+    }
+    let entries: Vec<_> = std::fs::read_dir(&here).into_iter().flatten().flatten().take(MOST_ENTRIES + 1).collect();
+    if entries.len() > MOST_ENTRIES || here.is_symlink() || INSTALLED.iter().any(|folder| here.ends_with(folder)) {
+        return Vec::new();
+    }
+    let inner = |entry: &std::fs::DirEntry| {
+        let own = jkz_proto::files::path_text(entry.file_name().as_ref());
+        format!("{name}{own}{}", if entry.path().is_dir() { "/" } else { "" })
+    };
+    entries.iter().flat_map(|entry| lacking_in(top, other, &inner(entry))).collect()
+}

@@ -3,6 +3,7 @@
 //! This crate is a part of the `jkz` binary and has no stable interface of its own.
 #![doc(hidden)]
 
+mod blame;
 mod capture;
 pub mod disk;
 mod head;
@@ -16,6 +17,7 @@ mod reader;
 mod run;
 mod status;
 
+pub use blame::Blamed;
 pub use capture::{Capture, Form};
 pub use head::{Head, Worktree};
 pub use index::ScratchIndex;

@@ -37,6 +37,22 @@ impl Dirty {
 }
 
 impl Git {
+    /// The ignored files and folders that the worktree `other` does not have as they are here. Folders come last.
+    pub fn ignored_only_here(&self, other: &std::path::Path) -> Vec<String> {
+        let ignored = self.ignored().unwrap_or_default();
+        let mut names: Vec<String> =
+            ignored.iter().flat_map(|name| crate::disk::lacking_in(&self.top, other, name)).collect();
+        names.retain(|name| !jkz_proto::project::CONTEXT_FILE.starts_with(name.as_str()));
+        names.sort_by(|one, other| (one.ends_with('/'), one).cmp(&(other.ends_with('/'), other)));
+        names.dedup();
+        names
+    }
+
+    /// The ignored files. A folder ends in a slash. One that merely holds nothing else is listed ahead of its files.
+    pub fn ignored(&self) -> Result<Vec<String>> {
+        self.call(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).fields()
+    }
+
     pub fn status(&self) -> Result<Status> {
         self.status_by(|call| call)
     }

@@ -50,6 +50,10 @@ impl Branches {
         }
     }
 
+    pub fn author_of(&self, commit: &str) -> Option<AuthorId> {
+        self.commits.get(commit).map(|commit| commit.author)
+    }
+
     pub fn commits_of(&self, authors: &[AuthorId]) -> Vec<String> {
         self.commits.keys_where(|commit| authors.contains(&commit.author))
     }

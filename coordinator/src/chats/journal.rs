@@ -1,5 +1,6 @@
 //! What hooks have reported of a chat, boiled down to what a handoff needs.
 
+use super::work::is_telling;
 use crate::recent::{Recent, push_bounded};
 use crate::store::{Row, RowKey, Stored, Table};
 use jkz_proto::body::{Status, Task};
@@ -58,11 +59,6 @@ impl Prompt<'_> {
     }
 }
 
-/// "yes" and "go on" say nothing of the work.
-fn is_telling(prompt: &str) -> bool {
-    prompt.len() >= 16
-}
-
 impl Journal {
     /// False for an event that it has had, as one that was both answered and spooled.
     pub fn is_new(&mut self, event: u64) -> bool {
@@ -75,6 +71,10 @@ impl Journal {
 
     pub fn has_read(&self, file: &RepoFile) -> bool {
         self.read.has(&file.spell())
+    }
+
+    pub fn note_read(&mut self, file: &RepoFile) {
+        self.read.add(&file.spell());
     }
 
     pub fn has_edits(&self) -> bool {
@@ -133,15 +133,9 @@ impl Journal {
     /// Records what a tool did. `head` is where HEAD is.
     pub fn record(&mut self, what: &What, at: Time, head: Option<GitState>) {
         match what {
-            What::Read { files } => {
-                for file in files {
-                    self.read.add(&file.spell());
-                }
-                return;
-            }
             What::Edited { edits } => {
                 for edit in edits {
-                    self.read.add(&edit.file.spell());
+                    self.note_read(&edit.file);
                     self.edit_of(&edit.file).sha256 = None;
                 }
             }

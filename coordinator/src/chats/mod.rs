@@ -5,6 +5,8 @@ mod journal;
 mod names;
 mod registry;
 mod requests;
+pub mod state_file;
+mod work;
 
 pub use bindings::Bindings;
 pub use journal::{Journal, Journals, Prompt};

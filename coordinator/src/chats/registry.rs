@@ -1,6 +1,7 @@
 //! The registry of chats, live and ended.
 
 use super::names::names;
+use super::work::Work;
 use crate::store::copies::Rows;
 use crate::store::{Row, Stored, Table, row_key};
 use jkz_proto::event::Host;
@@ -35,6 +36,11 @@ pub struct Chat {
     /// How many of its tasks are done, and how many it has.
     pub tasks: (usize, usize),
     exit_wanted: bool,
+    #[serde(default)]
+    pub work: Work,
+    /// The file in which its host says what it is doing.
+    #[serde(default)]
+    pub state_file: Option<String>,
 }
 
 impl Row for Chat {
@@ -56,11 +62,19 @@ impl Chat {
             ended: Some(Ending::Deregistered),
             tasks: (0, 0),
             exit_wanted: false,
+            work: Work::default(),
+            state_file: None,
         }
     }
 
     pub fn description(&self) -> &str {
         if self.described.is_empty() { &self.doing } else { &self.described }
+    }
+
+    /// What its changes are for: those made at this time, or else the latest.
+    fn purpose(&self, changed_at: Option<Time>) -> &str {
+        let request = changed_at.and_then(|at| self.work.request_at(at)).or(self.work.latest());
+        request.filter(|_| self.described.is_empty()).map_or(self.description(), |request| &request.text)
     }
 
     /// What it was said to be for, with `--description`.
@@ -142,7 +156,12 @@ impl Chats {
     }
 
     pub fn chat_ref(&self, session: &SessionId) -> ChatRef {
-        let description = self.get(session).map(Chat::description).unwrap_or_default().to_owned();
+        self.chat_ref_at(session, None)
+    }
+
+    /// The chat, described by the request that led to the changes that it made at this time.
+    pub fn chat_ref_at(&self, session: &SessionId, changed_at: Option<Time>) -> ChatRef {
+        let description = self.get(session).map(|chat| chat.purpose(changed_at)).unwrap_or_default().to_owned();
         ChatRef { session: session.clone(), name: self.name_of(session), description, live: self.is_live(session) }
     }
 
@@ -269,6 +288,23 @@ impl Chats {
 
     pub fn set_host(&mut self, session: &SessionId, host: &Host) {
         self.change(session, |chat| chat.host = Some(host.clone()));
+    }
+
+    pub fn set_state_file(&mut self, session: &SessionId, file: &str) {
+        self.change(session, |chat| chat.state_file = Some(file.to_owned()));
+    }
+
+    pub fn change_work(&mut self, session: &SessionId, change: impl FnOnce(&mut Work)) {
+        self.change(session, |chat| change(&mut chat.work));
+    }
+
+    /// Its turn is over. If that was only a side question, it is still shown as doing what its changes are for.
+    pub fn return_to_work(&mut self, session: &SessionId) {
+        self.change(session, |chat| {
+            if let Some(request) = chat.work.latest() {
+                chat.doing.clone_from(&request.text);
+            }
+        });
     }
 
     pub fn set_opened_in(&mut self, session: &SessionId, dir: &str) {

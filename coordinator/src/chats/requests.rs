@@ -1,10 +1,11 @@
 //! Registering chats, and showing them.
 
+use super::state_file;
 use crate::caller::Caller;
 use crate::checkpoints::take;
 use crate::crons::durable;
-use crate::flows::{lifecycle, views};
-use crate::handoffs::TurnOwner;
+use crate::flows::{lifecycle, news, views};
+use crate::handoffs::{TurnOwner, finished};
 use crate::hub::Asked;
 use crate::ownership::edits;
 use crate::worktrees::refs;
@@ -69,6 +70,7 @@ impl Answer<Deregister> for Asked<'_> {
 impl Answer<List> for Asked<'_> {
     fn answer(&self, List { all }: List) -> Result<Vec<view::Chat>> {
         edits::record_all(self.hub);
+        state_file::correct(self.hub, &[view::State::Waiting]);
         Ok(self.hub.with(|state| views::list(state, &self.caller.session, all)))
     }
 }
@@ -102,8 +104,12 @@ impl Answer<ChatsIn> for Asked<'_> {
 }
 
 impl Answer<Segment> for Asked<'_> {
-    fn answer(&self, _: Segment) -> Result<view::Segment> {
-        Ok(self.hub.with(|state| views::segment(state, &self.caller.session)))
+    fn answer(&self, Segment { context_used }: Segment) -> Result<view::Segment> {
+        let session = &self.caller.session;
+        Ok(self.hub.with(|state| {
+            news::tell_of_full_context(state, session, context_used.unwrap_or(0));
+            views::segment(state, session)
+        }))
     }
 }
 
@@ -111,6 +117,8 @@ impl Answer<Overview> for Asked<'_> {
     fn answer(&self, _: Overview) -> Result<view::Overview> {
         durable::read_all(self.hub, &self.caller.worktree)?;
         edits::record_all(self.hub);
+        state_file::correct(self.hub, &[view::State::Waiting]);
+        finished::look(self.hub);
         Ok(self.answer(Subscribe {})?.overview)
     }
 }

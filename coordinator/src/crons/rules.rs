@@ -187,6 +187,10 @@ impl Crons {
         self.crons.update_where(|cron| cron.process == Some(process), |cron| cron.session = to.clone());
     }
 
+    pub fn drop_heir(&mut self, of: &SessionId) {
+        self.crons.update_where(|cron| cron.session == *of, |cron| cron.heir = None);
+    }
+
     pub fn name_heir(&mut self, of: &SessionId, heir: &SessionId) {
         self.crons.update_where(|cron| cron.session == *of && !cron.job.durable, |cron| cron.heir = Some(heir.clone()));
     }

@@ -47,10 +47,30 @@ pub fn retake(state: &mut State, from: &SessionId, to: &SessionId) -> Vec<Resour
     retaken
 }
 
+/// Warns of each issue in the prompt that another chat holds, or is working on.
 pub fn warn_of_held_issues(state: &mut State, session: &SessionId, prompt: &str) {
     for issue in issues_named(prompt) {
-        let Some(held) = state.claims.rival(&Held::new(session, Resource::issue(issue))) else { continue };
-        let by = state.chats.chat_ref(&held.session);
-        state.tell_once(session, &format!("issue {issue} {}", by.session), Notice::IssueHeld { by, issue });
+        let holder = state.claims.rival(&Held::new(session, Resource::issue(issue)));
+        let mut workers =
+            state.chats.live().filter(|(other, chat)| *other != session && chat.work.issues.contains(&issue));
+        let (other, is_held) = match (holder, workers.next()) {
+            (Some(held), _) => (&held.session, true),
+            (None, Some((worker, _))) => (worker, false),
+            (None, None) => continue,
+        };
+        let (subject, by) = (format!("issue {issue} {other}"), state.chats.chat_ref(other));
+        drop(workers);
+        let notice = if is_held { Notice::IssueHeld { by, issue } } else { Notice::IssueWorkedOn { by, issue } };
+        state.tell_once(session, &subject, notice);
     }
+}
+
+/// The issues that a prompt asks to have worked on, and does not only ask about.
+pub fn issues_to_work_on(prompt: &str) -> Vec<u64> {
+    const ASKING: &str =
+        "what why who when where which is are was does did has have explain summarize summarise show read list";
+    let first = prompt.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+    let only_asks = ASKING.split(' ').any(|word| word.eq_ignore_ascii_case(first));
+    let asks_for_work = ["and fix", "then fix", "and implement"].iter().any(|words| prompt.contains(words));
+    if only_asks && !asks_for_work { Vec::new() } else { issues_named(prompt) }
 }

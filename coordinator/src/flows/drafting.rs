@@ -1,10 +1,10 @@
 //! Making a handoff from what every subject knows of a chat. The chat must have been recalled.
 
 use crate::chats::Journal;
-use crate::handoffs::snapshot_key;
+use crate::handoffs::{Changes, snapshot_key};
 use crate::outbox::Round;
 use crate::state::State;
-use jkz_proto::body::{Body, Draft};
+use jkz_proto::body::{Body, Draft, Status, Task};
 use jkz_proto::record::{Ending, GitState, Kept, Snapshot, SnapshotKind};
 use jkz_proto::time::MINUTE;
 use jkz_proto::view::Happening;
@@ -35,7 +35,9 @@ pub fn draft(
     }
     let described = state.chats.get(session).map(|chat| chat.described()).unwrap_or_default();
     let goal = [journal.goal.as_str(), &earlier.goal, described].into_iter().find(|goal| !goal.is_empty());
+    let suggested = newest_next(&draft, &earlier, journal);
     Snapshot {
+        suggested,
         session: Some(session.clone()),
         chat: Some(state.chats.name_of(session)),
         saved_at: state.now,
@@ -55,6 +57,18 @@ pub fn draft(
         turns: journal.turns,
         ..Snapshot::default()
     }
+}
+
+/// What to do next by the newest word on it. A task that has only been carried along from `earlier` is older than any.
+fn newest_next(draft: &Draft, earlier: &Snapshot, journal: &Journal) -> Option<String> {
+    let is_carried =
+        |task: &Task| earlier.body.tasks.iter().any(|old| (&old.content, old.status) == (&task.content, task.status));
+    let is_restated = |task: &Task| draft.body.tasks.iter().any(|given| given.content == task.content);
+    let changed = journal.tasks.iter().filter(|task| !is_carried(task) && !is_restated(task));
+    let news: Vec<&Task> = draft.body.tasks.iter().chain(changed).collect();
+    let with = |status: Status| news.iter().find(|task| task.status == status).map(|task| &task.content);
+    let newest = with(Status::InProgress).or(draft.body.next_steps.first()).or(with(Status::Pending));
+    newest.or(earlier.suggested.as_ref()).cloned()
 }
 
 /// The journal is newer than the `earlier` save, and the model's word now is newer still.
@@ -80,13 +94,14 @@ fn body(draft: Draft, mut earlier: Body, earlier_is_own: bool, journal: &Journal
     body
 }
 
-/// The chat's last save, if that is recent, still waits, and says all that `new` would.
+/// The chat's last save, if that is recent, is not picked up, and says all that `new` would.
 pub fn reusable_save(state: &State, session: &SessionId, new: &Snapshot) -> Option<(Token, Snapshot)> {
     let token = state.handoffs.lineage(session).last_save.as_ref()?;
     let (listing, last) = (state.handoffs.listing(token)?, state.handoffs.recalled(token)?);
     let is_recent = last.saved_at <= state.now && state.now.since(last.saved_at) < REUSABLE_FOR;
     let is_same = last.body == new.body && last.git == new.git && last.claims == new.claims;
-    let is_reusable = listing.view.waiting && is_recent && is_same && !state.journals.get(session).has_unsaved_work;
+    let is_untaken = !listing.retired && listing.view.picked_up_by.is_none();
+    let is_reusable = is_untaken && is_recent && is_same && !state.journals.get(session).has_unsaved_work;
     is_reusable.then(|| (token.clone(), Snapshot { ended: listing.view.ended, ..last.clone() }))
 }
 
@@ -101,6 +116,12 @@ pub fn store(state: &mut State, token: &Token, snapshot: &Snapshot, waits: bool)
         return;
     }
     state.handoffs.note_own(session, token, snapshot, waits);
+    // Outside git, and for a save from a terminal, there is no telling when the work is done.
+    if !snapshot.names_more_to_do() && !session.is_anonymous() && snapshot.git.is_some() {
+        let (author, existed) =
+            (state.ownership.authors.of(session), state.ownership.files_of(session).next().is_some());
+        state.handoffs.wait_only_for(token, Changes { author, existed });
+    }
     let journal = state.journals.get_mut(session);
     if waits || snapshot.ended.is_some() {
         journal.has_unsaved_work = false;
@@ -117,9 +138,12 @@ pub fn leave_handoff(state: &mut State, session: &SessionId, how: Ending) {
     let journal = state.journals.get(session);
     let has_unsaved_work = journal.has_unsaved_work;
     if (!has_unsaved_work || how == Ending::Quit) && state.handoffs.end_waiting(session, how) {
+        state.outbox.ask(Round::FinishSnapshots);
         return;
     }
-    let Some(worktree) = state.chats.worktree_of(session) else { return };
+    // A chat that is cleared before it has done anything has only what its window's last handoff tells of.
+    let is_blank = how == Ending::Cleared && !has_unsaved_work && state.handoffs.of_window(session).is_some();
+    let Some(worktree) = state.chats.worktree_of(session).filter(|_| !is_blank) else { return };
     if state.handoffs.lineage(session).heir.is_some() {
         return;
     }
@@ -133,7 +157,9 @@ pub fn leave_handoff(state: &mut State, session: &SessionId, how: Ending) {
         snapshot.saved_at = at;
         snapshot.git = head.map(|head| GitState { uncommitted, ..head });
     }
-    let has_changes = journal.has_edits() || state.ownership.files_of(session).next().is_some();
+    // A save that has stopped waiting has said all about those edits.
+    let is_said = !has_unsaved_work && state.handoffs.lineage(session).last_save.is_some();
+    let has_changes = (journal.has_edits() && !is_said) || state.ownership.files_of(session).next().is_some();
     let waits =
         has_changes || journal.tasks.iter().any(|task| task.is_open()) || snapshot.crons.iter().any(|job| !job.durable);
     // A chat that picked work up and ends with nothing to show lets it wait for the next.

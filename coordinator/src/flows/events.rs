@@ -1,9 +1,9 @@
 //! What each event from a hook does.
 
-use super::{claiming, drafting, lifecycle, news, views};
+use super::{claiming, continuing, drafting, lifecycle, news, views};
 use crate::chats::Prompt;
 use crate::crons::Runner;
-use crate::handoffs::TurnOwner;
+use crate::handoffs::{TurnOwner, finished};
 use crate::outbox::{Chore, Round};
 use crate::ownership::{Content, Edit, Intent, ToolCall};
 use crate::stamp::Stamp;
@@ -12,7 +12,7 @@ use jkz_proto::event::{Change, DoneEdit, Event, Origin, PlannedEdit, Source, Ver
 use jkz_proto::files::text_path;
 use jkz_proto::record::{Ending, Turn};
 use jkz_proto::view::{Happening, State as Doing};
-use jkz_proto::{ChatName, RepoFile, SessionId};
+use jkz_proto::{ChatName, RepoFile, SessionId, Time};
 
 /// So much of an edit's new text is kept, to know it by if it reaches the disk before its report comes.
 const INTENT_CHARS: usize = 4096;
@@ -28,6 +28,8 @@ pub struct Seen {
     pub changed: Vec<Stamp>,
     /// The files that a command names.
     pub named: Vec<(RepoFile, Content)>,
+    /// The same, for a command that plainly only reads.
+    pub read: Vec<RepoFile>,
 }
 
 /// Applies an event, and takes the files' texts out of it. Its chat must have been recalled.
@@ -36,6 +38,7 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
     if !admit(state, event, on_time) {
         return verdict;
     }
+    note_reads(state, event, seen.as_ref());
     track_files(state, event, seen);
     let event = &*event;
     let session = &event.session;
@@ -47,6 +50,7 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
             state.chats.set_opened_in(session, dir);
             state.outbox.ask(Chore::WatchCrons(text_path(dir)));
             if on_time && event.host.can.add_context {
+                finished::settle(state);
                 verdict.banner = views::banner(state, session, *source == Source::Compact).map(Box::new);
             }
         }
@@ -112,6 +116,9 @@ fn admit(state: &mut State, event: &Event, on_time: bool) -> bool {
         state.journals.get_mut(session).is_new(event.id);
     }
     state.chats.set_host(session, &event.host);
+    if let Some(file) = &event.state_file {
+        state.chats.set_state_file(session, file);
+    }
     if let Some(process) = event.process {
         let shared = event.host.shares_process;
         let earlier = state.bindings.find(process, session, shared).map(|bound| bound.session.clone());
@@ -155,6 +162,17 @@ fn shows_presence(state: &State, event: &Event, on_time: bool) -> bool {
 /// Whether a person typed this prompt to go on working.
 fn is_typed(state: &State, event: &Event, text: &str, origin: Origin) -> bool {
     matches!(origin, Origin::User | Origin::JkzLoad) && !state.crons.has_prompt(runner(event), text)
+}
+
+fn note_reads(state: &mut State, event: &Event, seen: Option<&Seen>) {
+    let files = match &event.what {
+        What::Read { files } => files,
+        _ => seen.map_or(&[][..], |seen| &seen.read),
+    };
+    for file in files {
+        state.journals.get_mut(&event.session).note_read(file);
+        state.interfaces.note_read(&event.session, file);
+    }
 }
 
 /// Notes when the chat may be changing files, and queues what it reports of them.
@@ -202,6 +220,14 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             let earlier = intents.iter().find(|intent| intent.file == *file).and_then(|intent| intent.earlier);
             let (session, before, after) = (call.session.clone(), before.take(), after.take());
             news::tell_of_overlaps(state, file, &session);
+            news::tell_of_straying(state, &session, &event.worktree, file);
+            let owners: Vec<SessionId> = state.ownership.owners_of(file).into_keys().cloned().collect();
+            for earlier in owners {
+                if continuing::follows(state, &session, &earlier) {
+                    continuing::note(state, &session, &earlier, &file.path);
+                }
+            }
+            state.chats.change_work(&session, |work| work.note_change(event.at));
             state.announce(Happening::Edited, &session, file.path.as_str());
             state.ownership.edits.push(file, Edit { session, author, created: *created, before, after, earlier });
             state.ownership.touches.add(file, author, event.at);
@@ -236,6 +262,9 @@ fn journal(state: &mut State, event: &Event) {
             if let Some(background) = background {
                 journal.background.clone_from(background);
             }
+            if journal.task_in_progress().is_none() {
+                state.chats.return_to_work(session);
+            }
             if let Some((number, turn)) = journal.end_turn() {
                 state.outbox.put(TurnOwner::Chat(session.clone()).key(number), &Turn { answer: text.clone(), ..turn });
             }
@@ -263,6 +292,18 @@ fn journal_prompt(state: &mut State, event: &Event, prompt: &Prompt) {
     }
     let (number, turn) = journal.begin_turn(prompt);
     state.outbox.put(TurnOwner::Chat(session.clone()).key(number), &turn);
+    if prompt.typed {
+        let doing = state.chats.get(session).map(|chat| chat.description().to_owned()).unwrap_or_default();
+        // "Go on" after a load asks for what the handoff is about.
+        let text = if prompt.is_telling() || doing.is_empty() || number > 1 { prompt.text } else { &doing };
+        let is_finished = prompt.is_telling() && !state.ownership.may_have_changes(session, &event.worktree);
+        state.chats.change_work(session, |work| {
+            if is_finished {
+                work.note_finished();
+            }
+            work.note_prompt(text, number, prompt.at, claiming::issues_to_work_on(prompt.text));
+        });
+    }
     if prompt.typed && journal.task_in_progress().is_none() {
         if prompt.is_telling() {
             state.chats.set_doing(session, prompt.text);
@@ -286,8 +327,22 @@ fn set_doing(state: &mut State, event: &Event) {
         What::AskedPermission => Doing::Waiting,
         _ => Doing::Working,
     };
-    if state.chats.set_state(&event.session, doing) {
-        state.announce(Happening::State, &event.session, serde_json::json!(doing).as_str().unwrap_or_default());
+    set_state(state, &event.session, doing);
+}
+
+fn set_state(state: &mut State, session: &SessionId, doing: Doing) {
+    if state.chats.set_state(session, doing) {
+        state.announce(Happening::State, session, serde_json::json!(doing).as_str().unwrap_or_default());
+    }
+}
+
+/// The host's own file has said since `at` that the chat is doing this.
+pub fn hear_from_host(state: &mut State, session: &SessionId, doing: Doing, at: Time) {
+    let Some(chat) = state.chats.get(session) else { return };
+    // A host is never idle while it asks, so that word cannot be from before the question.
+    let is_newer = at > chat.seen_at || (chat.state, doing) == (Doing::Waiting, Doing::Idle);
+    if is_newer && [Doing::Waiting, Doing::Working].contains(&chat.state) {
+        set_state(state, session, doing);
     }
 }
 

@@ -160,6 +160,9 @@ pub fn end_stale(state: &mut State, limit: Duration) {
 /// `process` goes from one chat to the next, and takes along what belongs to it.
 pub fn pass_process(state: &mut State, process: Process, from: &SessionId, to: &SessionId, how: Ending) {
     state.crons.follow_process(process, to);
+    if how == Ending::Cleared {
+        state.handoffs.note_cleared(from, to);
+    }
     state.journals.get_mut(to).background = state.journals.get(from).background.clone();
     if state.bindings.process_of(from).is_some() {
         return;

@@ -2,6 +2,7 @@
 
 pub mod backup;
 pub mod claiming;
+pub mod continuing;
 pub mod drafting;
 pub mod events;
 pub mod lifecycle;

@@ -2,40 +2,91 @@
 
 use crate::caller::Caller;
 use crate::crons::Cron;
+use crate::outbox::Round;
 use crate::ownership::AuthorId;
 use crate::stamp::Stamp;
 use crate::state::State;
+use crate::worktrees::Move;
 use jkz_git::Head;
 use jkz_proto::event::Job;
 use jkz_proto::view::{Conflict, Notice};
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 use std::collections::BTreeMap;
 
-/// `session` has changed `file`: it and each chat with changes there, in any worktree, hear of it once.
+/// From this share of its context on, a chat may soon be compacted.
+const FULL_CONTEXT_PERCENT: u8 = 80;
+
+/// `session` has changed `file`. It hears once of each live chat's changes there, in any worktree. A chat in the same
+/// checkout hears once that the two share a file; one in another hears only of a predicted conflict.
 pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId) {
     let mut worktrees = state.chats.live_worktrees();
     worktrees.insert(file.worktree.clone());
     let own_lines = state.ownership.owners_of(file).remove(session).map(|(lines, _)| lines);
     let mut notices = Vec::new();
-    for worktree in worktrees {
-        let Some(ledger) = state.ownership.ledgers.get(&worktree.file(file.path.clone())) else { continue };
-        let subject = |with: &SessionId| format!("overlap {} {with}", ledger.born);
-        let is_elsewhere = worktree != file.worktree;
+    for theirs in worktrees.iter().map(|worktree| worktree.file(file.path.clone())) {
+        let Some(ledger) = state.ownership.ledgers.get(&theirs) else { continue };
         let owners = state.ownership.owners(ledger).into_iter();
-        for (other, (lines, _)) in owners.filter(|(other, _)| state.is_neighbour(other, session)) {
-            let (by, path) = (state.chats.chat_ref(other), file.path.clone());
-            let overlap = Notice::Overlap { by, path, lines, worktree: is_elsewhere.then(|| worktree.clone()) };
-            notices.push((session.clone(), subject(other), overlap));
+        for (other, (lines, _)) in owners.filter(|(other, _)| *other != session && state.chats.is_live(other)) {
+            let (by, path) = (state.owner_ref(other, &theirs), file.path.clone());
+            let worktree = (theirs != *file).then(|| theirs.worktree.clone());
+            let subject = format!("overlap {} {other}", ledger.born);
+            notices.push((session.clone(), subject, Notice::Overlap { by, path, lines, worktree }));
             // The other chat is told once these lines are known.
-            if let Some(lines) = own_lines.clone() {
-                let (by, path) = (state.chats.chat_ref(session), file.path.clone());
-                let joined = Notice::Joined { by, path, lines, worktree: is_elsewhere.then(|| file.worktree.clone()) };
-                notices.push((other.clone(), subject(session), joined));
+            if let Some(lines) = own_lines.clone().filter(|_| theirs == *file)
+                && !state.notices.has_heard(other, &format!("overlap {} {session}", ledger.born))
+            {
+                let (by, path) = (state.owner_ref(session, file), file.path.clone());
+                let joined = Notice::Joined { by, path, lines, worktree: None };
+                notices.push((other.clone(), format!("joined {session}"), joined));
             }
         }
     }
     for (reader, subject, notice) in notices {
+        // A chat that has heard that the other joined it in this file needs no word of the same overlap.
+        if let Notice::Joined { by, .. } = &notice
+            && !state.notices.has_heard(&reader, &subject)
+        {
+            let born = state.ownership.ledgers.get(file).map_or(0, |ledger| ledger.born);
+            state.notices.first_time(&reader, &format!("overlap {born} {}", by.session));
+        }
         state.tell_once(&reader, &subject, notice);
+    }
+}
+
+/// The chat's waiting notices, as far as they still hold.
+pub fn take_current(state: &mut State, session: &SessionId) -> Vec<Notice> {
+    let mut notices = state.notices.take(session);
+    notices.retain_mut(|notice| {
+        if let Notice::Conflict { paths, .. } = notice {
+            paths.retain(|path| state.worktrees.is_in_conflict(path));
+            return !paths.is_empty();
+        }
+        let (Notice::Overlap { by, path, lines, worktree } | Notice::Joined { by, path, lines, worktree }) = notice
+        else {
+            return true;
+        };
+        let Some(place) = worktree.as_ref().or(state.chats.worktree_of(&by.session)) else { return false };
+        let now = state.ownership.owners_of(&place.file(path.clone())).remove(&by.session);
+        now.map(|(now, _)| *lines = now).is_some()
+    });
+    notices
+}
+
+/// The chat works in `own`, and has changed `file`.
+pub fn tell_of_straying(state: &mut State, session: &SessionId, own: &WorktreePath, file: &RepoFile) {
+    if file.worktree != *own {
+        let notice = Notice::Strayed { own: own.clone(), other: file.worktree.clone(), path: file.path.clone() };
+        state.tell_once(session, &format!("strayed {own} {}", file.worktree), notice);
+    }
+}
+
+/// The user hears once, between two compactions, that a save is due.
+pub fn tell_of_full_context(state: &mut State, session: &SessionId, percent: u8) {
+    if percent >= FULL_CONTEXT_PERCENT && state.chats.is_live(session) {
+        let journal = state.journals.get(session);
+        if journal.has_unsaved_work || state.handoffs.lineage(session).last_save.is_none() {
+            state.tell_once(session, &format!("save due {}", journal.compaction), Notice::SaveDue { percent });
+        }
     }
 }
 
@@ -101,13 +152,21 @@ pub fn tell_of_restore(state: &mut State, caller: &Caller, checkpoint: &str, pat
     }
 }
 
-/// HEAD of `worktree` is `head`, since `at`. Chats there that did not move it themselves are told. True if it has moved.
+/// HEAD of `worktree` is `head`, since `at`. A round works out whom that concerns. True if it has moved.
 pub fn head_is(state: &mut State, worktree: &WorktreePath, head: Head, at: Stamp) -> bool {
-    let Some(notice) = state.worktrees.move_head(worktree, head) else { return false };
-    for session in state.chats.live_in(worktree) {
-        if !state.ownership.spans.was_running_git(&session, at) {
-            state.tell(&session, notice.clone());
-        }
+    let Some(from) = state.worktrees.move_head(worktree, head.clone()) else { return false };
+    let (movers, others): (Vec<SessionId>, Vec<SessionId>) =
+        state.chats.live_in(worktree).into_iter().partition(|chat| state.ownership.spans.was_running_git(chat, at));
+    let by = if let [only] = &movers[..] { Some(state.chats.chat_ref(only)) } else { None };
+    let with_paths = |chat: SessionId| {
+        let files = state.ownership.files_of(&chat).chain(state.ownership.edits.files_of(&chat));
+        let paths = files.filter(|file| file.worktree == *worktree).map(|file| file.path.clone()).collect();
+        (chat, paths)
+    };
+    let audience: Vec<_> = others.into_iter().map(with_paths).collect();
+    if !audience.is_empty() {
+        state.worktrees.queue_move(Move { worktree: worktree.clone(), from, to: head, by, audience });
+        state.outbox.ask(Round::Moves);
     }
     state.outbox.redraw();
     true

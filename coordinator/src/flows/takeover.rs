@@ -4,8 +4,8 @@ use super::claiming;
 use crate::crons::Reader;
 use crate::state::State;
 use jkz_proto::record::{Resource, Snapshot, SnapshotKind};
-use jkz_proto::view::{Happening, LeaveCron, Load, Notice};
-use jkz_proto::{RepoPath, SessionId};
+use jkz_proto::view::{Caution, Happening, LeaveCron, Load, Notice};
+use jkz_proto::{RepoPath, SessionId, Token};
 
 /// How a load is to change things.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +27,9 @@ pub fn pick_up(state: &mut State, session: &SessionId, snapshot: &Snapshot, taki
         }
         load.picked_up = taking != Taking::Nothing && !session.is_anonymous() && author != Some(session);
         if load.picked_up {
+            if loaded_from(state, session) != author {
+                load.cautions.extend(give_back(state, session).map(|token| Caution::GaveBack { token }));
+            }
             state.handoffs.pick_up(token, snapshot, session, state.chats.name_of(session));
             state.chats.set_doing_if_unknown(session, &snapshot.headline());
             state.announce(Happening::Loaded, session, token.as_str());
@@ -52,11 +55,39 @@ pub fn pick_up(state: &mut State, session: &SessionId, snapshot: &Snapshot, taki
     }
 }
 
+/// The chat whose handoff `session` has loaded.
+pub fn loaded_from<'a>(state: &'a State, session: &SessionId) -> Option<&'a SessionId> {
+    state.handoffs.listing(state.handoffs.lineage(session).parent.as_ref()?)?.view.session.as_ref()
+}
+
+/// A chat that has neither edited nor saved since its load gives back all that came with it. Returns that token.
+fn give_back(state: &mut State, session: &SessionId) -> Option<Token> {
+    let lineage = state.handoffs.lineage(session);
+    let token = lineage.parent.clone().filter(|_| lineage.last_save.is_none())?;
+    if state.journals.get(session).has_edits() {
+        return None;
+    }
+    let claims = state.handoffs.recalled(&token).map(|snapshot| snapshot.claims.clone()).unwrap_or_default();
+    let (author, inherited) = (state.handoffs.give_back_parent(session), state.handoffs.drop_parent(session));
+    if let Some(author) = author {
+        state.ownership.authors.give(&inherited, session, &author);
+        let released = claims.iter().flat_map(|claim| claiming::release(state, session, Some(claim))).collect();
+        state.claims.set_lapsed(&author, released);
+        state.crons.drop_heir(&author);
+    }
+    state.chats.set_doing(session, "");
+    state.handoffs.listing(&token)?.view.waiting.then_some(token)
+}
+
 /// What the ended chat `from` held becomes `to`'s. Returns its files, and the claims that were still free.
 fn take_over(state: &mut State, from: &SessionId, to: &SessionId) -> (Vec<RepoPath>, Vec<Resource>) {
     state.handoffs.name_heir(from, to);
     state.journals.get_mut(from).give_up_work();
     let paths = state.ownership.paths_of(from, usize::MAX);
+    let authors = &state.ownership.authors;
+    // Lines come to be marked with their holder's own id, which thus stands for inherited ones alone if it had none.
+    let own = if state.ownership.files_of(to).next().is_none() { authors.all_of(to) } else { &[] };
+    state.handoffs.note_inherited(to, [authors.all_of(from), own].concat());
     state.ownership.authors.pass(from, to);
     (paths, claiming::retake(state, from, to))
 }

@@ -31,6 +31,7 @@ fn chat_view(state: &State, (session, chat): (&SessionId, &Chat), viewer: &Sessi
         branch: state.worktrees.branch(&chat.worktree).cloned(),
         description: chat.description().to_owned(),
         issues: state.claims.issues_of(session),
+        working_on: chat.work.issues.clone(),
         started_at: chat.started_at,
         seen_at: chat.seen_at,
         ended: chat.ended,
@@ -96,11 +97,15 @@ pub fn banner(state: &mut State, session: &SessionId, compacted: bool) -> Option
     let chat = state.chats.get(session).filter(|chat| chat.ended.is_none())?;
     let mut others: Vec<(&SessionId, &Chat)> = state.chats.live().filter(|(other, _)| *other != session).collect();
     others.sort_by_key(|(_, other)| (other.worktree != chat.worktree, Reverse(other.seen_at)));
+    let as_owner = |other: (&SessionId, &Chat)| view::Chat {
+        description: state.chats.chat_ref(other.0).description,
+        ..chat_view(state, other, session)
+    };
     let mut banner = Banner {
         name: chat.name.clone(),
         worktree: chat.worktree.clone(),
         more_chats: others.len().saturating_sub(BANNER_CHATS),
-        others: others.into_iter().take(BANNER_CHATS).map(|other| chat_view(state, other, session)).collect(),
+        others: others.into_iter().take(BANNER_CHATS).map(as_owner).collect(),
         claims: state.claims.held_by(session),
         waiting: Vec::new(),
         handed: None,
@@ -117,6 +122,9 @@ pub fn banner(state: &mut State, session: &SessionId, compacted: bool) -> Option
         }
     } else {
         banner.waiting = state.handoffs.to_announce(session, state.now).take(BANNER_HANDOFFS).cloned().collect();
+        if let Some(own) = state.handoffs.of_window(session) {
+            banner.waiting.sort_by_key(|view| view.token != own.token);
+        }
         banner.handed = state.handoffs.handed_to(&banner.worktree).cloned();
         banner.shared = state.notices.missed_posts(session, state.now);
     }
@@ -177,7 +185,7 @@ pub fn history(state: &State, issue: u64) -> Vec<Moment> {
     let mut moments = Vec::new();
     for (session, chat) in state.chats.all() {
         let left_one = handoffs.iter().any(|listing| listing.view.session.as_ref() == Some(session));
-        if left_one || state.claims.issues_of(session).contains(&issue) {
+        if left_one || chat.work.issues.contains(&issue) || state.claims.issues_of(session).contains(&issue) {
             moments.push(state.moment(chat.started_at, Happening::Chat, session, chat.description().to_owned()));
         }
     }
@@ -209,7 +217,7 @@ pub fn who(state: &State, path: &RepoPath) -> Vec<Involved> {
     let mut involved = Vec::new();
     for (file, ledger) in state.ownership.ledgers.all().filter(|(file, _)| file.path.is_under(path)) {
         for (session, (lines, inferred)) in state.ownership.owners(ledger) {
-            let (chat, worktree, path) = (state.chats.chat_ref(session), file.worktree.clone(), file.path.clone());
+            let (chat, worktree, path) = (state.owner_ref(session, file), file.worktree.clone(), file.path.clone());
             let sent = sent_by(state, session, &file.worktree).filter(|sent| sent.paths.contains(&path)).last();
             let sent_to = sent.map(|sent| sent.branch.clone());
             involved.push(Involved { chat, worktree, path, lines, inferred, claim: None, sent_to });

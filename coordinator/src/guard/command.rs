@@ -1,17 +1,20 @@
 //! What one part of a shell command would do to neighbours.
 
 use super::reach::{Reach, Victims};
-use super::rules::{harm, neighbour, unscanned_since};
+use super::rules::{harm, may_commit, neighbour, unscanned_since};
 use super::staged;
 use super::targets::{Target, targets};
+use crate::flows::continuing;
 use crate::hub::Hub;
 use crate::ownership::{PendingStash, Stash, ToolCall, upkeep};
 use crate::state::State;
 use jkz_git::{Pathspec, Reader};
 use jkz_proto::event::{Action, Effect, Event, Scope};
+use jkz_proto::files::text_path;
 use jkz_proto::view::{Harm, HarmKind};
 use jkz_proto::{RepoPath, Result, SessionId};
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 /// A harm or a stash names at most so many paths where all of a chat's files are meant.
 const LISTED_PATHS: usize = 1000;
@@ -39,12 +42,13 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
     };
     let others_here =
         || hub.with(|state| state.chats.live_in(&target.worktree)).into_iter().filter(|other| other != session);
+    let uncommittable = |victims| hub.with(|state| without_continued(state, session, effect, target, victims));
     Ok(match &effect.action {
         Action::Discard(scope) => to_each(HarmKind::Discard, victims(scope)?),
         Action::Commit(Scope::Staged) => {
-            to_each(HarmKind::Commit, staged::holding_theirs(hub, target, victims(&Scope::Staged)?)?)
+            to_each(HarmKind::Commit, uncommittable(staged::holding_theirs(hub, target, victims(&Scope::Staged)?)?))
         }
-        Action::Stage(scope) | Action::Commit(scope) => to_each(HarmKind::Commit, victims(scope)?),
+        Action::Stage(scope) | Action::Commit(scope) => to_each(HarmKind::Commit, uncommittable(victims(scope)?)),
         Action::Shelve => {
             let mut victims = victims(&Scope::Unstaged)?;
             victims.retain(|other, _| hub.with(|state| state.chats.is_live(other)));
@@ -73,6 +77,27 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
             [to_each(HarmKind::Discard, losing), evicted].concat()
         }
     })
+}
+
+/// Takes out the ended chats whose work this command may continue, and tells its chat of their handoffs.
+fn without_continued(
+    state: &mut State,
+    session: &SessionId,
+    effect: &Effect,
+    target: &Target,
+    mut victims: Victims,
+) -> Victims {
+    let named: Vec<PathBuf> =
+        effect.paths.iter().map(|path| target.dir.join(text_path(path.trim_start_matches(":(literal)")))).collect();
+    victims.retain(|other, paths| {
+        let is_named = |path: &RepoPath| named.contains(&target.worktree.file(path.clone()).on_disk());
+        let is_continued = may_commit(state, session, other, &target.worktree, paths.iter().all(is_named));
+        if is_continued {
+            continuing::note(state, session, other, &paths[0]);
+        }
+        !is_continued
+    });
+    victims
 }
 
 fn stash_of(state: &State, session: &SessionId, target: &Target, paths: &Pathspec, victims: &Victims) -> Stash {

@@ -1,4 +1,4 @@
-//! What an edit would do to neighbours' lines.
+//! What an edit would do to live neighbours' lines. An ended chat's are there to be continued.
 
 use super::rules;
 use crate::hub::Hub;
@@ -92,7 +92,8 @@ fn harms_to(hub: &Hub, session: &SessionId, edit: &PlannedEdit, known: &Opened, 
     let damage = weave.apply(&after, Owner { author, inferred: false }, &[]).damage;
     hub.with(|state| {
         let harms = damage.into_iter().filter_map(|hit| {
-            let other = rules::neighbour(state, hit.owner.author, session)?;
+            let other =
+                rules::neighbour(state, hit.owner.author, session).filter(|other| state.chats.is_live(other))?;
             Some(rules::harm(state, other, HarmKind::Replace(hit.lines), vec![edit.file.path.clone()]))
         });
         harms.collect()

@@ -12,12 +12,20 @@ use jkz_proto::view::{Happening, Harm, HarmKind, Level, Objection};
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 
 pub fn harm(state: &State, to: &SessionId, kind: HarmKind, paths: Vec<RepoPath>) -> Harm {
-    Harm { to: state.chats.chat_ref(to), kind, paths, may_be_more: false }
+    let file = state.chats.worktree_of(to).zip(paths.first()).map(|(worktree, path)| worktree.file(path.clone()));
+    let to = file.map_or_else(|| state.chats.chat_ref(to), |file| state.owner_ref(to, &file));
+    Harm { to, kind, paths, may_be_more: false }
 }
 
 /// The chat that holds `author`'s lines, if its work is guarded against `session`.
 pub fn neighbour<'a>(state: &'a State, author: AuthorId, session: &SessionId) -> Option<&'a SessionId> {
     state.ownership.authors.holder(author).filter(|other| state.is_neighbour(other, session))
+}
+
+/// Whether `session` may stage or commit the changes of `other` in a file. `is_named` says that its command names that.
+pub fn may_commit(state: &State, session: &SessionId, other: &SessionId, here: &WorktreePath, is_named: bool) -> bool {
+    let is_alone = || state.chats.live_in(here).iter().all(|chat| chat == session);
+    !state.chats.is_live(other) && (is_named || state.handoffs.has_continued(session, other) || is_alone())
 }
 
 /// The neighbours that have changes in the file.

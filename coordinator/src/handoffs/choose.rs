@@ -59,6 +59,9 @@ impl Handoffs {
         if let Some(handed) = self.handed_to(worktree) {
             return Choice::Token(handed.token.clone());
         }
+        if let Some(own) = self.of_window(reader).filter(|own| is_fresh(own.saved_at, now)) {
+            return Choice::Likeliest(own.token.clone(), Vec::new());
+        }
         let is_own = |view: &SnapshotRef| view.session.as_ref() == Some(reader) && !reader.is_anonymous();
         let is_elsewhere = |view: &SnapshotRef| view.worktree.as_ref() != Some(worktree);
         let unretired = || self.listings_where(|listing| !listing.retired).into_iter().map(|listing| &listing.view);

@@ -56,6 +56,7 @@ fn forget_chat(hub: &Hub, session: &SessionId) -> Result<Forgotten> {
     }
     hub.with(|state| retention::forget_chat(state, session));
     forget_turns(hub, session)?;
+    crate::origins::forget(hub, |writer, _| writer == session)?;
     Ok(Forgotten::Chat { name: chat.name, snapshots: tokens.len() })
 }
 

@@ -94,8 +94,11 @@ fn distrust_places(places: &mut Vec<Kept>, worktree: &WorktreePath) -> usize {
 
 impl Importer<'_> {
     fn snapshot(&self, mut snapshot: Snapshot, turns: Vec<Turn>, dated: bool) -> Result<Imported> {
+        // The body may be large, and is redacted where it lies.
+        let mut body = std::mem::take(&mut snapshot.body);
         redact::record(&mut snapshot);
-        snapshot.body.redact();
+        body.redact();
+        snapshot.body = body;
         // A file's own time changes with every checkout, and its name with every copy, so neither tells two apart.
         // Nor does what is left of it in one worktree or another.
         let Snapshot { saved_at, session, goal, body, git, crons, .. } = &snapshot;

@@ -1,6 +1,8 @@
 //! Which handoffs there are, which of them wait, and how each chat descends from them.
 
+use super::lineages::{Lineage, NO_LINEAGE};
 use super::tokens::tokens;
+use crate::ownership::AuthorId;
 use crate::store::copies::Rows;
 use crate::store::{Row, Single, Stored, Table, row_key};
 use jkz_proto::body::Draft;
@@ -27,40 +29,22 @@ pub struct Listing {
     /// Loaded with `--clear`: only its token or a search finds it now.
     pub retired: bool,
     /// The chat that picked it up. The view has that chat's name.
-    reader: Option<SessionId>,
+    pub(super) reader: Option<SessionId>,
+    /// Set if it names nothing more to do, and so waits only for its chat's changes.
+    #[serde(default)]
+    pub waits_for: Option<Changes>,
+}
+
+/// A chat's uncommitted changes, whoever holds them now.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Changes {
+    pub author: AuthorId,
+    /// Whether there were any as the handoff was made.
+    pub existed: bool,
 }
 
 impl Row for Listing {
     const KEY: &str = "listing/";
-}
-
-/// One chat's place among the handoffs.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Lineage {
-    /// Its newest handoff, and its newest that it saved itself.
-    pub latest: Option<Token>,
-    pub last_save: Option<Token>,
-    /// The handoff that it loaded.
-    pub parent: Option<Token>,
-    /// Whether no save of its own holds that handoff's reasoning yet.
-    parent_unsaved: bool,
-    /// The chat that took over what it held.
-    pub heir: Option<SessionId>,
-}
-
-impl Row for Lineage {
-    const KEY: &str = "lineage/";
-}
-
-static NO_LINEAGE: Lineage = Lineage { latest: None, last_save: None, parent: None, parent_unsaved: false, heir: None };
-
-impl Lineage {
-    /// The handoffs that the chat's next one is built on.
-    fn sources(&self) -> impl Iterator<Item = &Token> {
-        let unsaved_parent = if self.parent_unsaved { self.parent.as_ref() } else { None };
-        self.last_save.iter().chain(unsaved_parent)
-    }
 }
 
 /// The handoff that awaits the first chat in each forked worktree.
@@ -70,8 +54,8 @@ impl Row for Vec<(WorktreePath, Token)> {
 
 #[derive(Default)]
 pub struct Handoffs {
-    listings: Table<Token, Listing>,
-    lineages: Table<SessionId, Lineage>,
+    pub(super) listings: Table<Token, Listing>,
+    pub(super) lineages: Table<SessionId, Lineage>,
     forks: Single<Vec<(WorktreePath, Token)>>,
     /// By their sequence numbers.
     waiting: BTreeMap<u64, Token>,
@@ -188,7 +172,8 @@ impl Handoffs {
         self.last_sequence += 1;
         let (sequence, parent) = (self.last_sequence, snapshot.parent.clone());
         let issues = snapshot.claims.iter().filter_map(Resource::issue_number).collect();
-        self.listings.insert(token.clone(), Listing { sequence, view, parent, issues, retired: false, reader: None });
+        let listing = Listing { sequence, view, parent, issues, retired: false, reader: None, waits_for: None };
+        self.listings.insert(token.clone(), listing);
         if waits {
             let earlier = self.waiting().filter(|view| view.session == snapshot.session).map(|view| view.token.clone());
             for earlier in earlier.collect::<Vec<_>>() {
@@ -211,7 +196,19 @@ impl Handoffs {
         }
     }
 
-    fn set_waiting(&mut self, token: &Token, waiting: bool) {
+    pub fn wait_only_for(&mut self, token: &Token, changes: Changes) {
+        if let Some(listing) = self.listings.get_mut(token) {
+            listing.waits_for = Some(changes);
+        }
+    }
+
+    /// Of the newest that wait, those that wait only for changes.
+    pub fn waiting_for_changes(&self) -> impl Iterator<Item = (&SnapshotRef, Changes)> {
+        let newest = self.waiting.values().rev().take(CONSIDERED_AT_START).map(|token| &self.listings[token]);
+        newest.filter_map(|listing| Some((&listing.view, listing.waits_for?)))
+    }
+
+    pub(super) fn set_waiting(&mut self, token: &Token, waiting: bool) {
         let Some(listing) = self.listings.get_mut(token) else { return };
         listing.view.waiting = waiting;
         if waiting {
@@ -280,32 +277,6 @@ impl Handoffs {
         }
     }
 
-    pub fn name_heir(&mut self, of: &SessionId, heir: &SessionId) {
-        let lineage = self.lineages.or_default(of);
-        lineage.heir = Some(heir.clone());
-        if let Some(latest) = lineage.latest.clone() {
-            self.set_waiting(&latest, false);
-        }
-    }
-
-    /// Lets the handoff that `session` picked up and never saved over wait again. Returns its chat, if `session` was its heir.
-    pub fn give_back_parent(&mut self, session: &SessionId) -> Option<SessionId> {
-        let Lineage { parent: Some(token), last_save: None, .. } = self.lineage(session).clone() else { return None };
-        let listing = self.listings.get_mut(&token)?;
-        if listing.retired || listing.reader.as_ref() != Some(session) {
-            return None;
-        }
-        listing.view.picked_up_by = None;
-        listing.reader = None;
-        let author = listing.view.session.clone()?;
-        if listing.view.kind == SnapshotKind::Imported || self.lineage(&author).latest.as_ref() != Some(&token) {
-            return None;
-        }
-        self.set_waiting(&token, true);
-        self.lineages.or_default(&author).heir.take_if(|heir| heir == session)?;
-        Some(author)
-    }
-
     /// The handoffs that the chat builds on and that are not in memory.
     pub fn missing_for(&self, session: &SessionId) -> Vec<Token> {
         self.lineage(session).sources().filter(|token| !self.recalled.contains_key(token)).cloned().collect()
@@ -331,7 +302,12 @@ impl Handoffs {
             return None;
         }
         let sources = self.lineage(session).sources().filter_map(|token| self.recalled(token));
-        sources.filter(|source| source.kind != SnapshotKind::Imported).cloned().reduce(|own, loaded| Snapshot {
+        let marked = |source: &Snapshot| {
+            let (mut source, is_anothers) = (source.clone(), source.session.as_ref() != Some(session));
+            source.body.decisions.iter_mut().for_each(|decision| decision.inherited |= is_anothers);
+            source
+        };
+        sources.filter(|source| source.kind != SnapshotKind::Imported).map(marked).reduce(|own, loaded| Snapshot {
             body: Draft { body: loaded.body.clone(), ..Draft::default() }.over(own.body),
             ..loaded
         })
@@ -396,10 +372,7 @@ impl Handoffs {
     /// Adds who took the chat's work over. The rest of a lineage comes back with the copies of its saves.
     pub fn back_up(&self, session: &SessionId, rows: &mut Rows) {
         if let Some(heir) = self.lineage(session).heir.clone() {
-            rows.insert(
-                row_key::<Lineage>(session),
-                serde_json::json!(Lineage { heir: Some(heir), ..Lineage::default() }),
-            );
+            rows.insert(row_key::<Lineage>(session), serde_json::json!(Lineage::of_heir(heir)));
         }
     }
 }

@@ -5,7 +5,7 @@ use super::listings::is_fresh;
 use super::search::search;
 use super::stored::stored;
 use super::turns::{Chain, LOAD_TURNS};
-use super::{drift, save};
+use super::{drift, finished, save};
 use crate::flows::takeover::{self, Taking};
 use crate::flows::{drafting, lifecycle};
 use crate::hub::{Asked, Hub};
@@ -22,6 +22,7 @@ impl Answer<request::Load> for Asked<'_> {
     fn answer(&self, options: request::Load) -> Result<Load> {
         let Self { hub, caller } = *self;
         save::finish_automatic(hub);
+        finished::look(hub);
         let mut load = Load { look_only: options.look_only, ..Load::default() };
         let Some(snapshot) = self.find(&options, &mut load)? else { return Ok(load) };
         drift::check(hub, &snapshot, &caller.worktree, options.verbose, &mut load);
@@ -31,7 +32,8 @@ impl Answer<request::Load> for Asked<'_> {
             true => Taking::Clear,
             false => Taking::PickUp,
         };
-        for session in snapshot.session.iter().chain([&caller.session]) {
+        let loaded_from = hub.with(|state| takeover::loaded_from(state, &caller.session).cloned());
+        for session in snapshot.session.iter().chain(&loaded_from).chain([&caller.session]) {
             hub.recall(session);
         }
         hub.with(|state| -> Result<()> {

@@ -3,11 +3,13 @@
 // The state and its rules.
 mod choose;
 mod keys;
+mod lineages;
 mod listings;
 mod tokens;
 
 // The slow work.
 mod drift;
+pub mod finished;
 pub mod forget;
 mod import;
 mod load;
@@ -18,5 +20,5 @@ mod stored;
 mod turns;
 
 pub use keys::{TurnOwner, snapshot_key};
-pub use listings::Handoffs;
+pub use listings::{Changes, Handoffs};
 pub use stored::stored;

@@ -14,6 +14,7 @@ use unicode_normalization::UnicodeNormalization;
 
 impl Answer<Snapshots> for Asked<'_> {
     fn answer(&self, Snapshots { words }: Snapshots) -> Result<Vec<SnapshotRef>> {
+        super::finished::look(self.hub);
         search(self.hub, words.as_deref().unwrap_or_default())
     }
 }

@@ -26,6 +26,10 @@ impl Row for Inbox {
     const LAZY: bool = true;
 }
 
+fn committed_with(notice: &Notice) -> Option<String> {
+    if let Notice::CommittedWith { commit, .. } = notice { Some(commit.clone()) } else { None }
+}
+
 /// A text that one chat has shared.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Post {
@@ -84,7 +88,8 @@ impl Notices {
         let Some(inbox) = self.inboxes.get_mut(session) else { return };
         let same_kind = |old: &&mut Notice| std::mem::discriminant(&**old) == std::mem::discriminant(&notice);
         match (&notice, inbox.notices.iter_mut().find(same_kind)) {
-            (Notice::BranchMoved { .. }, Some(old)) => *old = notice,
+            (Notice::BranchMoved { rewritten: true, .. }, Some(old))
+            | (Notice::BranchMoved { .. }, Some(old @ Notice::BranchMoved { rewritten: false, .. })) => *old = notice,
             (Notice::Vanished { paths: new }, Some(Notice::Vanished { paths })) => {
                 paths.retain(|path| !new.contains(path));
                 paths.extend_from_slice(new);
@@ -93,10 +98,22 @@ impl Notices {
         }
     }
 
+    pub fn has_heard(&self, session: &SessionId, subject: &str) -> bool {
+        self.inboxes.get(session).is_some_and(|inbox| inbox.told.has(subject))
+    }
+
+    /// Takes back the notices that the chat has not had yet and that no longer hold. True if there were any.
+    pub fn withdraw(&mut self, session: &SessionId, is_meant: impl Fn(&Notice) -> bool) -> bool {
+        let has_any = self.inboxes.get(session).is_some_and(|inbox| inbox.notices.iter().any(&is_meant));
+        if has_any {
+            self.inboxes.or_default(session).notices.retain(|notice| !is_meant(notice));
+        }
+        has_any
+    }
+
     /// True the first time that the chat hears of `subject`.
     pub fn first_time(&mut self, session: &SessionId, subject: &str) -> bool {
-        let is_known = self.inboxes.get(session).is_some_and(|inbox| inbox.told.has(subject));
-        !is_known && self.inboxes.get_mut(session).is_some_and(|inbox| inbox.told.add(subject))
+        !self.has_heard(session, subject) && self.inboxes.get_mut(session).is_some_and(|inbox| inbox.told.add(subject))
     }
 
     /// Takes back word that `path` lost its changes, if the chat has not had it yet.
@@ -118,6 +135,9 @@ impl Notices {
         let inbox = self.inboxes.or_default(session);
         let (mut notices, unknown): (Vec<Notice>, Vec<Notice>) = inbox.notices.drain(..).partition(can_be_shown);
         inbox.notices = unknown.into();
+        // Word that its own lines were committed says all that there is to say of that move.
+        let told: Vec<String> = notices.iter().filter_map(committed_with).collect();
+        notices.retain(|notice| !matches!(notice, Notice::BranchMoved { commit, .. } if told.contains(commit)));
         notices.sort_by_key(|notice| match notice {
             Notice::Vanished { .. } | Notice::Restored { .. } | Notice::BranchSwitched { .. } => 0,
             Notice::Joined { .. } | Notice::BranchMoved { .. } => 2,
@@ -190,7 +210,14 @@ mod tests {
     #[test]
     fn news_of_one_kind_is_folded_and_the_most_urgent_comes_first() {
         let (mut notices, ann) = (with_inbox(json!({})), session("ann"));
-        let moved = |commit: &str| Notice::BranchMoved { branch: None, commit: commit.into() };
+        let moved = |commit: &str| Notice::BranchMoved {
+            branch: None,
+            commit: commit.into(),
+            by: None,
+            subject: String::new(),
+            paths: Vec::new(),
+            rewritten: false,
+        };
         for notice in [moved("1"), vanished(&["a"]), moved("2"), vanished(&["b", "c"])] {
             notices.push(&ann, notice);
         }

@@ -110,6 +110,18 @@ impl Authors {
         self.admit(from);
     }
 
+    /// Those of these ids that `from` holds become `to`'s.
+    pub fn give(&mut self, authors: &[AuthorId], from: &SessionId, to: &SessionId) {
+        let held = self.by_chat.remove(from).unwrap_or_default();
+        let (given, kept): (Vec<AuthorId>, Vec<AuthorId>) = held.into_iter().partition(|id| authors.contains(id));
+        self.holders.extend(given.iter().map(|&author| (author, to.clone())));
+        self.by_chat.or_default(to).extend(given);
+        if !kept.is_empty() {
+            self.by_chat.insert(from.clone(), kept);
+        }
+        self.admit(from);
+    }
+
     /// The chat's lines become nobody's.
     pub fn forget(&mut self, session: &SessionId) {
         for author in self.by_chat.remove(session).unwrap_or_default() {

@@ -16,6 +16,7 @@ mod texts;
 mod touches;
 
 // The slow work.
+mod aftermath;
 pub mod disk;
 pub mod edits;
 mod locks;
@@ -31,7 +32,7 @@ pub use locks::FileLocks;
 pub use plans::Planned;
 pub use queue::Edit;
 pub use record::{Record, Refresh, checked_out};
-pub use revision::Opened;
+pub use revision::{Opened, Predecessor};
 pub use spans::{Cause, Doubt, Intent, ToolCall};
 pub use stashes::{PendingStash, Stash};
 pub use state::Ownership;

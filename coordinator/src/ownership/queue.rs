@@ -37,6 +37,10 @@ impl EditQueue {
         self.by_file.keys()
     }
 
+    pub fn files_of(&self, session: &SessionId) -> impl Iterator<Item = &RepoFile> {
+        self.files().filter(move |file| self.of(file).any(|edit| edit.session == *session))
+    }
+
     pub fn of(&self, file: &RepoFile) -> impl Iterator<Item = &Edit> {
         self.by_file.get(file).into_iter().flatten()
     }

@@ -11,9 +11,9 @@ use super::revision::{Opened, Revised, Revision, Step};
 use super::spans::Doubt;
 use super::state::Ownership;
 use super::texts::{TextId, TextsById};
-use crate::flows::news;
-use crate::handoffs::places;
+use crate::flows::{continuing, news};
 use crate::hub::Hub;
+use crate::interfaces;
 use crate::log::log;
 use crate::outbox::Round;
 use crate::stamp::Stamp;
@@ -27,8 +27,6 @@ pub(super) const UNOWNED_LEDGERS: usize = 200;
 pub(super) const LEDGERS: usize = 10_000;
 /// A change that has left the disk is looked for in so many of the commits that HEAD has passed through.
 const VISITED_COMMITS: usize = 8;
-/// A journal keeps so many ranges of a chat's lines in one file.
-const JOURNALED_RANGES: usize = 6;
 
 pub struct Record<'a> {
     pub(super) hub: &'a Hub,
@@ -179,6 +177,11 @@ impl<'a> Record<'a> {
         let mut revision = Revision::of(&known);
         for step in steps {
             revision.take_step(step, &lost);
+            for ended in self.hub.with(|state| continuing::predecessors(state, &known.ledger, step.by.author)) {
+                if revision.continue_work(step, &ended) {
+                    self.note_continued(step.by.author, ended.author);
+                }
+            }
         }
         let reflog = reader.reflog_length();
         if revision.has_vanished() {
@@ -200,9 +203,7 @@ impl<'a> Record<'a> {
             revised.ledger.reflog = reflog;
         }
         self.install(revised);
-        if let Some(step) = steps.last() {
-            self.journal_change(step);
-        }
+        self.follow_up(&known.present, steps);
         Ok(())
     }
 
@@ -218,7 +219,12 @@ impl<'a> Record<'a> {
         let mut revised = revision.finish(Time::now());
         (revised.ledger.born, revised.ledger.reflog) = (now.born, now.reflog);
         self.install(revised);
-        self.hub.with(|state| state.ownership.plans.note_done(self.file));
+        self.hub.with(|state| {
+            state.ownership.plans.note_done(self.file);
+            if let Some(owner) = planned.discards {
+                interfaces::note_change(state, self.file, owner.author, [&planned.before.present, &after.present]);
+            }
+        });
     }
 
     /// Starts the record afresh, with every change in the file as `owner`'s.
@@ -267,26 +273,6 @@ impl<'a> Record<'a> {
             let theirs = look(&worktree.file(self.file.path.clone()), FILE_BYTES);
             theirs.is_none_or(|theirs| TextId::of(&theirs.bytes) != base.text)
         })
-    }
-
-    /// Puts the lines that the step's chat has in the file in its journal, and tells its neighbours there.
-    fn journal_change(&self, step: &Step) {
-        let share = self.hub.with(|state| {
-            let session = state.ownership.authors.holder(step.by.author)?;
-            let (lines, _) = state.ownership.owners_of(self.file).remove(session)?;
-            Some((session.clone(), lines))
-        });
-        let Some((session, mut lines)) = share else { return };
-        lines.truncate(JOURNALED_RANGES);
-        let mut kept = places::record(self.file.path.as_str(), &step.content.bytes, &lines, &[]);
-        if step.content.large {
-            kept.sha256 = None;
-        }
-        self.hub.recall(&session);
-        self.hub.with(|state| {
-            *state.journals.get_mut(&session).edit_of(self.file) = kept;
-            news::tell_of_overlaps(state, self.file, &session);
-        });
     }
 }
 

@@ -66,6 +66,13 @@ impl Step {
     }
 }
 
+/// An ended chat with changes in the file.
+pub struct Predecessor {
+    pub author: AuthorId,
+    /// The step is by a chat that came after it, and not by one that worked beside it.
+    pub by_its_successor: bool,
+}
+
 /// A change that left the file in this revision.
 struct Vanished {
     owner: Owner,
@@ -140,6 +147,26 @@ impl<'a> Revision<'a> {
         self.ledger.large = step.content.large;
         self.weave = applied.weave;
         self.present = &step.content.bytes;
+    }
+
+    /// If `step`, which was just taken, goes on with that chat's changes, all of them become the actor's. True if so.
+    pub fn continue_work(&mut self, step: &Step, Predecessor { author, by_its_successor }: &Predecessor) -> bool {
+        let is_hit = self.vanished.iter().any(|gone| gone.owner.author == *author);
+        // A command that puts the file back as it was committed has thrown the work away.
+        let continues = if step.by.inferred {
+            is_hit && *by_its_successor && self.present != self.base && step.content.mode != jkz_git::mode::ABSENT
+        } else {
+            is_hit || *by_its_successor
+        };
+        if continues {
+            self.weave.reassign(*author, step.by.author);
+            self.ledger.mode_by =
+                self.ledger.mode_by.map(|owner| if owner.author == *author { step.by } else { owner });
+            for gone in self.vanished.iter_mut().filter(|gone| gone.owner.author == *author) {
+                (gone.quiet, gone.owner) = (true, step.by);
+            }
+        }
+        continues
     }
 
     /// Keeps what `step`, which is about to be taken, costs each owner.

@@ -1,7 +1,7 @@
 //! The parts of ownership's state, and the questions that take more than one of them.
 
 use super::authors::Authors;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Loss};
 use super::ledgers::Ledgers;
 use super::lines::{AuthorId, Lines, Owner, joined};
 use super::passed_over::PassedOver;
@@ -12,7 +12,7 @@ use super::stashes::Stashes;
 use super::touches::Touches;
 use crate::stamp::Stamp;
 use crate::store::Stored;
-use jkz_proto::{RepoFile, RepoPath, SessionId, Time};
+use jkz_proto::{RepoFile, RepoPath, SessionId, Time, WorktreePath};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
@@ -58,6 +58,23 @@ impl Ownership {
     /// The files in which the chat has changes.
     pub fn files_of(&self, session: &SessionId) -> impl Iterator<Item = &RepoFile> + use<'_> {
         self.authors.all_of(session).iter().flat_map(|&author| self.ledgers.files_of(author))
+    }
+
+    /// The files from which the chat's changes have vanished. This looks through all ledgers.
+    pub fn files_lost_by<'a>(&'a self, session: &'a SessionId) -> impl Iterator<Item = &'a RepoFile> {
+        let is_own = move |loss: &Loss| !loss.quiet && self.authors.holder(loss.owner.author) == Some(session);
+        self.ledgers.all().filter(move |(_, ledger)| ledger.losses.iter().any(is_own)).map(|(file, _)| file)
+    }
+
+    /// Whether the chat has uncommitted changes, or may have made some in `worktree` that are not recorded yet.
+    pub fn may_have_changes(&self, session: &SessionId, worktree: &WorktreePath) -> bool {
+        self.files_of(session).chain(self.edits.files_of(session)).next().is_some()
+            || self.is_unscanned(session, worktree)
+    }
+
+    /// Whether a command of the chat's may have made changes that no scan has seen.
+    pub fn is_unscanned(&self, session: &SessionId, worktree: &WorktreePath) -> bool {
+        self.spans.unscanned_since(worktree, |author| self.authors.holder(author) == Some(session)).is_some()
     }
 
     /// The paths of those files, whichever worktree they are in, in order.

@@ -31,6 +31,11 @@ impl Touches {
         self.0.get(file).into_iter().flatten().rev().filter(move |(_, at)| *at > since).map(|(author, _)| *author)
     }
 
+    /// When this author last changed the file.
+    pub fn last_by(&self, file: &RepoFile, author: AuthorId) -> Option<Time> {
+        self.0.get(file)?.iter().find(|(by, _)| *by == author).map(|(_, at)| *at)
+    }
+
     pub fn forget_before(&mut self, cutoff: Time) {
         self.0.remove_where(|touches| touches.iter().all(|(_, at)| *at < cutoff));
     }

@@ -2,18 +2,20 @@
 
 use super::watch::Watches;
 use super::{Server, spool, sweep, system};
+use crate::chats::state_file;
 use crate::crons::durable;
 use crate::flows::{lifecycle, news};
-use crate::handoffs::save;
+use crate::handoffs::{finished, save};
 use crate::hub::Hub;
+use crate::interfaces;
 use crate::log::log;
 use crate::outbox::{Chore, Round};
 use crate::ownership::{Doubt, edits, scan, upkeep};
-use crate::state::State;
-use crate::worktrees::{conflicts, refs};
+use crate::worktrees::{conflicts, moves, refs};
 use jkz_proto::Result;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
+use jkz_proto::view::State as Doing;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -26,11 +28,11 @@ impl Round {
     /// How long to wait for more requests before a run.
     fn delay(&self) -> Duration {
         Duration::from_millis(match self {
-            Self::FinishSnapshots => 0,
+            Self::FinishSnapshots | Self::Moves => 0,
             // The hook that reported the edit is gone before this competes with it for a core.
             Self::RecordEdits => 5,
             Self::Refs(_) | Self::Crons(_) => 20,
-            Self::Scan(_) => 100,
+            Self::Scan(_) | Self::Interfaces => 100,
             Self::Flush => 400,
             Self::Predict => 1000,
             Self::Sweep => 3000,
@@ -41,19 +43,26 @@ impl Round {
         match self {
             Self::Flush => hub.commit().inspect(|()| system::trim_memory())?,
             Self::RecordEdits => edits::record_all(hub),
-            Self::FinishSnapshots => save::finish_automatic(hub),
+            Self::FinishSnapshots => {
+                save::finish_automatic(hub);
+                hub.with(finished::settle);
+            }
             Self::Predict => conflicts::predict_for_chats(hub)?,
+            Self::Moves => moves::tell(hub),
+            Self::Interfaces => interfaces::compare_queued(hub),
             Self::Sweep => sweep::sweep(hub)?,
             Self::Scan(worktree) => {
                 upkeep::settle_removed_worktrees(hub)?;
                 if let Some(reader) = hub.reader(worktree) {
                     scan::scan(hub, &reader, worktree, Doubt::Wait)?;
                 }
+                hub.with(finished::settle);
             }
             Self::Crons(dir) => durable::read(hub, dir),
             Self::Refs(worktree) => {
                 refs::check_head(hub, worktree);
                 scan::recheck_worktree(hub, worktree);
+                hub.with(finished::settle);
             }
         }
         Ok(())
@@ -84,7 +93,7 @@ fn request(server: &Rc<Server>, rounds: &Rounds, round: Round) {
                 rounds.borrow_mut().insert(Round::Flush, true);
             }
             last_failure = failure;
-            if matches!(round, Round::Scan(_) | Round::Refs(_) | Round::Predict) {
+            if matches!(round, Round::Scan(_) | Round::Refs(_) | Round::Predict | Round::Interfaces) {
                 tokio::time::sleep((began.elapsed() * 4).min(Duration::from_secs(10))).await;
             }
         }
@@ -130,14 +139,19 @@ fn watch_process(hub: Arc<Hub>, process: Process) {
     watching.map(drop).unwrap_or_else(|cause| log(format_args!("cannot watch process {}: {cause}", process.pid)));
 }
 
+fn tick(hub: &Hub) {
+    hub.with(news::tell_of_due_orphans);
+    state_file::correct(hub, &[Doing::Waiting, Doing::Working]);
+}
+
 /// The scheduler is given intervals only: it misreads five-field schedules in local time.
 async fn schedule(hub: &Arc<Hub>) -> std::result::Result<JobScheduler, JobSchedulerError> {
-    type Rule = fn(&mut State);
+    type Work = fn(&Hub);
     let scheduler = JobScheduler::new().await?;
-    let jobs: [(u64, Rule); 2] = [(2, news::tell_of_due_orphans), (3600, |state| state.outbox.ask(Round::Sweep))];
-    for (seconds, rule) in jobs {
+    let jobs: [(u64, Work); 2] = [(2, tick), (3600, |hub| hub.with(|state| state.outbox.ask(Round::Sweep)))];
+    for (seconds, work) in jobs {
         let hub = hub.clone();
-        scheduler.add(Job::new_repeated(Duration::from_secs(seconds), move |_, _| hub.with(rule))?).await?;
+        scheduler.add(Job::new_repeated(Duration::from_secs(seconds), move |_, _| work(&hub))?).await?;
     }
     scheduler.start().await?;
     Ok(scheduler)

@@ -2,12 +2,14 @@
 
 use super::{Server, spool};
 use crate::flows::events::{self, Seen};
+use crate::flows::news;
 use crate::guard;
+use crate::handoffs::finished;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::outbox::Chore;
 use crate::ownership::{Content, disk, scan};
-use crate::worktrees::refs;
+use crate::worktrees::{moves, refs};
 use jkz_proto::event::{Event, Verdict, What};
 use jkz_proto::files::text_path;
 use jkz_proto::view::{Level, Unjudged};
@@ -36,6 +38,9 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     if begins_turn || matches!(event.what, What::Ran { reads_only: false, .. }) {
         refs::check_head_quickly(hub, &event.worktree);
     }
+    if matches!(event.what, What::Started { .. }) && hub.with(|state| finished::needs_a_look(state)) {
+        let _ = timeout_at((deadline - patience / 2).into(), server.off_loop(finished::look)).await;
+    }
     let seen = look_at_disk(hub, &event);
     event.redact();
     hub.recall(&event.session);
@@ -56,7 +61,10 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     } else if !changed.is_empty() {
         hub.with(|state| state.outbox.ask(Chore::Recheck(changed)));
     }
-    verdict.notices = hub.with(|state| state.notices.take(&event.session));
+    if begins_turn && hub.with(|state| state.worktrees.untold_move().is_some()) {
+        let _ = timeout_at(deadline.into(), server.off_loop(moves::tell)).await;
+    }
+    verdict.notices = hub.with(|state| news::take_current(state, &event.session));
     verdict
 }
 
@@ -65,22 +73,28 @@ fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
         What::WillEdit { edits } => {
             (edits.iter().map(|edit| disk::changed_at(&edit.file.on_disk())).collect(), Vec::new())
         }
-        What::WillRun { reads_only: false, command, cwd, .. } => (Vec::new(), named_files(hub, command, cwd)),
+        What::WillRun { reads_only: true, command, cwd, .. } => {
+            return Seen { read: named_files(hub, command, cwd).collect(), ..Seen::default() };
+        }
+        What::WillRun { command, cwd, .. } => {
+            (Vec::new(), named_files(hub, command, cwd).filter_map(with_content).collect())
+        }
         What::Ran { reads_only: false, .. } => Default::default(),
         _ => return Seen::default(),
     };
-    Seen { now: hub.file_clock.now(), changed, named }
+    Seen { now: hub.file_clock.now(), changed, named, read: Vec::new() }
 }
 
-fn named_files(hub: &Hub, command: &str, cwd: &str) -> Vec<(RepoFile, Content)> {
+fn named_files(hub: &Hub, command: &str, cwd: &str) -> impl Iterator<Item = RepoFile> {
     let words = command.split(|c: char| c.is_whitespace() || "'\"<>|;&()=".contains(c));
     let like_paths = words.filter(|word| word.contains(['.', '/']) && !word.starts_with('-')).take(4 * NAMED_FILES);
     let files = like_paths.map(|word| text_path(cwd).join(word)).filter(|path| path.is_file());
-    let with_content = |file: RepoFile| {
-        let content = disk::look(&file, guard::QUICK_BYTES).filter(|content| !content.large)?;
-        Some((file, content))
-    };
-    files.filter_map(|path| hub.project.locate(&path)).take(NAMED_FILES).filter_map(with_content).collect()
+    files.filter_map(|path| hub.project.locate(&path)).take(NAMED_FILES)
+}
+
+fn with_content(file: RepoFile) -> Option<(RepoFile, Content)> {
+    let content = disk::look(&file, guard::QUICK_BYTES).filter(|content| !content.large)?;
+    Some((file, content))
 }
 
 /// Gives the verdict its objection, or says why there is none. A checkpoint that is due gets the time left.

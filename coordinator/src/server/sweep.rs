@@ -5,6 +5,7 @@ use crate::flows::retention;
 use crate::handoffs::forget::forget_turns;
 use crate::hub::Hub;
 use crate::migrate;
+use crate::origins;
 use crate::ownership::upkeep;
 use jkz_git::{Git, Reader};
 use jkz_proto::files::text_path;
@@ -24,6 +25,7 @@ pub fn sweep(hub: &Hub) -> Result<()> {
     for session in hub.with(|state| retention::sweep(state, cutoff)) {
         forget_turns(hub, &session)?;
     }
+    origins::forget(hub, |_, since| since < cutoff)?;
     upkeep::settle_removed_worktrees(hub)?;
     upkeep::forget_losses(hub, |loss| loss.at < cutoff);
     upkeep::remove_stray_versions(hub);

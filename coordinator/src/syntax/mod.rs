@@ -2,9 +2,11 @@
 
 mod names;
 mod outline;
+mod signatures;
 
-pub use names::{Import, Names};
+pub use names::{Import, Names, Use};
 pub use outline::Outline;
+pub use signatures::{Signature, Signatures};
 
 use tree_sitter::{Language, Parser, Tree};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 /// Functions, types and constants, by the kinds of their nodes in any of the grammars.
 const DEFINITIONS: &str = "function_definition class_definition function_item function_signature_item struct_item \
@@ -49,7 +49,7 @@ pub struct Use {
     pub is_in_import: bool,
 }
 
-fn is_one_of(kinds: &str, node: Node) -> bool {
+pub(super) fn is_one_of(kinds: &str, node: Node) -> bool {
     let wanted = node.kind();
     kinds.contains(wanted) && kinds.split_whitespace().any(|kind| kind == wanted)
 }
@@ -69,7 +69,10 @@ struct Place<'t> {
 impl Names {
     /// None without a grammar.
     pub fn of(path: &str, source: &[u8]) -> Option<Self> {
-        let tree = super::parse(path, source)?;
+        Some(Self::in_tree(&super::parse(path, source)?, source))
+    }
+
+    pub(super) fn in_tree(tree: &Tree, source: &[u8]) -> Self {
         let text = |node: Node| String::from_utf8_lossy(&source[node.byte_range()]).into_owned();
         let (mut names, mut open) = (Self::default(), vec![(tree.root_node(), Place::default())]);
         while let Some((node, mut place)) = open.pop() {
@@ -107,7 +110,7 @@ impl Names {
                 has_child = cursor.goto_next_sibling();
             }
         }
-        Some(names)
+        names
     }
 
     fn add(&mut self, node: Node, place: Place, text: &impl Fn(Node) -> String) {
@@ -133,6 +136,9 @@ impl Names {
                 .iter()
                 .find_map(|field| parent.child_by_field_name(field));
             let of = before.filter(|_| is_member).map(|before| last_word(&text(before)).to_owned());
+            // A macro's arguments are only tokens.
+            let dotted = || node.prev_sibling().filter(|sign| sign.kind() == ".")?.prev_sibling().map(text);
+            let of = of.or_else(|| (parent.kind() == "token_tree").then(dotted).flatten());
             if of.is_some() || !matches!(node.kind(), "property_identifier" | "field_identifier") {
                 self.uses.push(Use { name, at, of, is_in_import: place.in_import });
             }
@@ -168,7 +174,7 @@ fn is_import(node: Node, text: &impl Fn(Node) -> String) -> bool {
         || (is_one_of("lexical_declaration variable_declaration", node) && is_require() == Some(true))
 }
 
-fn last_word(text: &str) -> &str {
+pub(super) fn last_word(text: &str) -> &str {
     text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
 }
 

@@ -9,7 +9,7 @@ use crate::stamp::Stamp;
 use crate::state::State;
 use jkz_git::{Reader, disk, mode};
 use jkz_proto::request::{self, Answer};
-use jkz_proto::view::{Along, Need, OwnFile, OwnWork};
+use jkz_proto::view::{Along, ChatRef, Need, OwnFile, OwnWork};
 use jkz_proto::{Refusal, RepoFile, RepoPath, Result, SessionId, WorktreePath};
 use std::collections::BTreeSet;
 
@@ -68,6 +68,8 @@ impl Asked<'_> {
 struct Sides {
     own: BTreeSet<AuthorId>,
     guarded: BTreeSet<AuthorId>,
+    /// Those of the guarded that have ended.
+    ended: Vec<ChatRef>,
     has_unowned: bool,
 }
 
@@ -83,10 +85,12 @@ fn sides(state: &State, file: &RepoFile, wanted: &Wanted) -> Sides {
         let is_guarded = authors.holder(author).is_some_and(|chat| state.is_protected(chat));
         let is_wanted =
             authors.holder(author).is_some_and(|chat| *chat == wanted.session || wanted.with.contains(chat));
-        if is_wanted || (is_included && !is_guarded) {
+        let ended = authors.holder(author).filter(|chat| !state.chats.is_live(chat));
+        if is_wanted || (is_included && (!is_guarded || ended.is_some())) {
             sides.own.insert(author);
         } else if is_guarded {
             sides.guarded.insert(author);
+            sides.ended.extend(ended.map(|chat| state.chats.chat_ref(chat)));
         } else {
             sides.has_unowned = true;
         }
@@ -108,11 +112,13 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         along: Vec::new(),
         needs: Vec::new(),
         foreign: Vec::new(),
+        left_by_ended: Vec::new(),
     };
     let mut opened: Vec<(RepoPath, Sides, Opened)> = Vec::new();
     for path in scan::dirty_paths(&status) {
         let file = worktree.file(path.clone());
         let sides = hub.with(|state| sides(state, &file, wanted));
+        work.left_by_ended.extend(sides.ended.iter().map(|chat| (chat.clone(), path.clone())));
         if sides.has_unowned {
             work.unowned.push(path.clone());
         }

@@ -4,6 +4,7 @@ use crate::branches::is_merged;
 use crate::flows::views;
 use crate::hub::Asked;
 use jkz_git::{Git, Head, Reader};
+use jkz_proto::files::text_path;
 use jkz_proto::request::{Answer, Worktrees};
 use jkz_proto::view::{StillNeeded, Worktree};
 use jkz_proto::{ChatName, Result, WorktreePath};
@@ -14,7 +15,9 @@ impl Answer<Worktrees> for Asked<'_> {
         let Some(git) = Git::at(self.caller.worktree.as_str()) else { return Ok(Vec::new()) };
         let default_branch = LazyCell::new(|| git.default_branch());
         let mut worktrees = Vec::new();
-        for found in git.worktrees()? {
+        let all = git.worktrees()?;
+        let main_folder = all.first().map(|main| text_path(&main.path));
+        for found in all {
             let path = WorktreePath::try_from(found.path)?;
             if only_own && path != self.caller.worktree {
                 continue;
@@ -27,7 +30,12 @@ impl Answer<Worktrees> for Asked<'_> {
                 Some(own) => unfinished(&own, &found.head, default_branch.as_deref()),
             };
             let (main, safe_to_remove) = (needed == Some(StillNeeded::Main), needed.is_none());
-            worktrees.push(Worktree { path, branch: found.head.branch, main, chats, safe_to_remove, needed });
+            let ignored_only_here = match main_folder.as_ref().zip(Git::at(path.as_str())) {
+                Some((main, own)) if safe_to_remove => own.ignored_only_here(main),
+                _ => Vec::new(),
+            };
+            let branch = found.head.branch;
+            worktrees.push(Worktree { path, branch, main, chats, safe_to_remove, needed, ignored_only_here });
         }
         Ok(worktrees)
     }

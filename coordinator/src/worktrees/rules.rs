@@ -3,9 +3,9 @@
 use crate::store::{Row, Single, Stored};
 use jkz_git::Head;
 use jkz_proto::record::GitState;
-use jkz_proto::view::{Conflict, Notice};
+use jkz_proto::view::{ChatRef, Conflict, Notice};
 use jkz_proto::{RepoPath, SessionId, WorktreePath};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 impl Row for Vec<Conflict> {
     const KEY: &str = "conflicts";
@@ -14,6 +14,17 @@ impl Row for Vec<Conflict> {
 /// The files that conflict between two commits.
 pub type Merges = HashMap<(String, String), Vec<RepoPath>>;
 
+/// A move of HEAD.
+#[derive(Clone, PartialEq)]
+pub struct Move {
+    pub worktree: WorktreePath,
+    pub from: Head,
+    pub to: Head,
+    pub by: Option<ChatRef>,
+    /// The other chats there, each with the files in which it had changes.
+    pub audience: Vec<(SessionId, BTreeSet<RepoPath>)>,
+}
+
 #[derive(Default)]
 pub struct Worktrees {
     heads: HashMap<WorktreePath, Head>,
@@ -21,6 +32,7 @@ pub struct Worktrees {
     conflicts: Single<Vec<Conflict>>,
     /// The merges that the last prediction tried.
     merges: Merges,
+    untold: VecDeque<Move>,
 }
 
 impl Worktrees {
@@ -42,13 +54,24 @@ impl Worktrees {
         Some(GitState { branch, commit, ..GitState::default() })
     }
 
-    /// Returns the news, if HEAD was known to be elsewhere.
-    pub fn move_head(&mut self, worktree: &WorktreePath, head: Head) -> Option<Notice> {
-        let old = self.heads.insert(worktree.clone(), head.clone()).filter(|old| *old != head)?;
-        Some(match head.commit {
-            Some(commit) if old.branch == head.branch => Notice::BranchMoved { branch: head.branch, commit },
-            _ => Notice::BranchSwitched { from: old.branch, to: head.branch },
-        })
+    /// Returns where HEAD was, if it was known to be elsewhere.
+    pub fn move_head(&mut self, worktree: &WorktreePath, head: Head) -> Option<Head> {
+        self.heads.insert(worktree.clone(), head.clone()).filter(|old| *old != head)
+    }
+
+    pub fn queue_move(&mut self, untold: Move) {
+        self.untold.push_back(untold);
+    }
+
+    /// The oldest move that has yet to be told.
+    pub fn untold_move(&self) -> Option<&Move> {
+        self.untold.front()
+    }
+
+    /// False if another thread has told it meanwhile.
+    pub fn note_told(&mut self, told: &Move) -> bool {
+        let is_first = self.untold_move() == Some(told);
+        is_first && self.untold.pop_front().is_some()
     }
 
     pub fn conflicts(&self) -> &[Conflict] {
@@ -100,8 +123,8 @@ mod tests {
         let mut worktrees = Worktrees::default();
         let head = |branch: &str, commit: &str| Head { branch: Some(branch.into()), commit: Some(commit.into()) };
         assert_eq!([(); 2].map(|()| worktrees.move_head(&shop(), head("main", "1"))), [None, None]);
-        assert!(matches!(worktrees.move_head(&shop(), head("main", "2")), Some(Notice::BranchMoved { .. })));
-        assert!(matches!(worktrees.move_head(&shop(), head("side", "2")), Some(Notice::BranchSwitched { .. })));
+        assert!(worktrees.move_head(&shop(), head("main", "2")) == Some(head("main", "1")));
+        assert!(worktrees.move_head(&shop(), head("side", "2")) == Some(head("main", "2")));
     }
 
     #[test]

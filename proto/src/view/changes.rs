@@ -126,6 +126,9 @@ pub struct OwnWork {
     pub needs: Vec<Need>,
     /// Every path with changes that are not this chat's.
     pub foreign: Vec<RepoPath>,
+    /// The changes of ended chats that are not in `files`.
+    #[serde(default)]
+    pub left_by_ended: Vec<(ChatRef, RepoPath)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -234,4 +237,26 @@ pub struct OwnBranches {
     pub commits: Vec<String>,
     /// What any chat has sent from this worktree, each with that chat's commits.
     pub of_all: Vec<(Sent, Vec<String>)>,
+}
+
+/// Where a line, or the lines of a file, came from.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Origins {
+    pub chats: Vec<Origin>,
+    /// For one line: the commit that brought it, and the chat that made that commit.
+    pub commit: Option<String>,
+    pub committed_by: Option<crate::ChatName>,
+}
+
+/// The lines that one chat wrote for one request.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Origin {
+    #[serde(flatten)]
+    pub chat: ChatRef,
+    pub lines: Vec<(u32, u32)>,
+    pub request: Option<String>,
+    pub asked_at: Option<crate::Time>,
+    /// Those that the chat itself saved.
+    pub decisions: Vec<crate::body::Decision>,
+    pub token: Option<crate::Token>,
 }

@@ -65,7 +65,11 @@ pub struct Chat {
     pub worktree: WorktreePath,
     pub branch: Option<String>,
     pub description: String,
+    /// Those that it has claimed.
     pub issues: Vec<u64>,
+    /// Those that it was asked to work on, if it has changed files since.
+    #[serde(default)]
+    pub working_on: Vec<u64>,
     pub started_at: Time,
     pub seen_at: Time,
     pub ended: Option<Ending>,
@@ -226,6 +230,9 @@ pub struct Worktree {
     pub chats: Vec<ChatName>,
     pub safe_to_remove: bool,
     pub needed: Option<StillNeeded>,
+    /// Where it is safe to remove: the ignored files that would go with it and that the main worktree lacks.
+    #[serde(default)]
+    pub ignored_only_here: Vec<String>,
 }
 
 /// Why a worktree is not safe to remove.

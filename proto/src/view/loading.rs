@@ -57,6 +57,10 @@ pub enum Caution {
     PickedUpBy {
         chat: ChatName,
     },
+    /// The handoff that the caller had loaded before waits again.
+    GaveBack {
+        token: Token,
+    },
     Newer {
         token: Token,
     },

@@ -46,10 +46,23 @@ pub enum Notice {
     BranchSwitched {
         from: Option<String>,
         to: Option<String>,
+        #[serde(default)]
+        by: Option<ChatRef>,
     },
     BranchMoved {
         branch: Option<String>,
         commit: String,
+        /// None if no chat is known to have moved it.
+        #[serde(default)]
+        by: Option<ChatRef>,
+        #[serde(default)]
+        subject: String,
+        /// Those of the chat's files that the move changes.
+        #[serde(default)]
+        paths: Vec<RepoPath>,
+        /// Commits have left the branch.
+        #[serde(default)]
+        rewritten: bool,
     },
     Conflict {
         with: Vec<ChatRef>,
@@ -102,9 +115,52 @@ pub enum Notice {
         by: ChatRef,
         commit: String,
     },
+    /// The chat goes on with the changes that an ended one left.
+    Continued {
+        of: ChatRef,
+        token: Option<Token>,
+        path: RepoPath,
+    },
+    /// `by` has changed something that this chat's changes use.
+    UsesChanged {
+        by: ChatRef,
+        change: InterfaceChange,
+        used_at: (RepoPath, u32),
+    },
+    /// This chat has changed something that the changes of `user` use.
+    ChangedUsed {
+        user: ChatRef,
+        change: InterfaceChange,
+        used_at: (RepoPath, u32),
+    },
+    /// `by` was asked to work on this issue, and has changed files since.
+    IssueWorkedOn {
+        by: ChatRef,
+        issue: u64,
+    },
+    /// The chat works in `own`, and has changed a file of `other`.
+    Strayed {
+        own: WorktreePath,
+        other: WorktreePath,
+        path: RepoPath,
+    },
+    /// For the user: so much of the chat's context is used.
+    SaveDue {
+        percent: u8,
+    },
     /// One that a later release has added. It keeps waiting, for that release to show.
     #[serde(untagged)]
     Unknown(serde_json::Value),
+}
+
+/// What has become of a function, a type or a constant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InterfaceChange {
+    pub path: RepoPath,
+    pub name: String,
+    /// Its signature now. None if it is gone.
+    pub now: Option<String>,
+    pub renamed: bool,
 }
 
 /// Something for the user to hear.

@@ -7,7 +7,7 @@ mod placing;
 
 use crate::cli::command::{Command, Invocation};
 use crate::commands::shared::move_head::refuse_mid_operation;
-use crate::commands::shared::own_work::{came_along, need_rows, options_for, unowned};
+use crate::commands::shared::own_work::{came_along, left_by_ended, need_rows, options_for, unowned};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
@@ -184,7 +184,11 @@ fn nothing(work: &OwnWork, branch: Option<&String>) -> Failure {
         Some(branch) => format!("{} has no changes that {branch} lacks", work.chat.name),
         None => format!("{} has no uncommitted changes here", work.chat.name),
     };
-    Failure::no(message).hint(unowned(work).unwrap_or_else(|| "`jkz who PATH` tells whose a change is".into()))
+    Failure::no(message).hint(
+        left_by_ended(work)
+            .or_else(|| unowned(work))
+            .unwrap_or_else(|| "`jkz who PATH` tells whose a change is".into()),
+    )
 }
 
 fn committed(made: &Made, branch: Option<&String>, work: &OwnWork, notes: Vec<String>) -> Text {
@@ -202,6 +206,7 @@ fn committed(made: &Made, branch: Option<&String>, work: &OwnWork, notes: Vec<St
         came_along(work),
         section("Your words in these lines were left out", need_rows(&work.needs)),
         Text::lines(notes),
+        left_by_ended(work),
         unowned(work),
     ]
 }

@@ -49,7 +49,8 @@ impl Command for Arguments {
     const NAME: &str = "load";
     const ABOUT: &str = "Load a handoff, checked against the present";
     const EXAMPLES: &[&str] = &["load", "load round-coupon-heron", "load tax rounding", "load ../other-project"];
-    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<LoadTool>(), ToolEntry::of::<LoadProjectTool>()];
+    const TOOLS: &[ToolEntry] =
+        &[ToolEntry::of::<LoadTool>(), ToolEntry::of::<ReadTool>(), ToolEntry::of::<LoadProjectTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let options = request::Load {
@@ -90,13 +91,34 @@ impl LoadTool {
 
 impl Tool for LoadTool {
     const NAME: &str = "load_handoff";
-    const DESCRIPTION: &str = "Load a handoff, checked against the present: by load_token (or a chat's name), by query words, or the newest. If it lists candidates, the user chooses.";
+    const DESCRIPTION: &str =
+        "Take over a handoff: by load_token, by query words, or the newest. If it lists candidates, the user chooses.";
     const ALWAYS_LOADED: bool = true;
-    const READ_ONLY: bool = true;
     const GRANTED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
         load(context, self.options())
+    }
+}
+
+/// A host in plan mode asks before any tool that is not read-only.
+#[derive(Deserialize, JsonSchema)]
+struct ReadTool {
+    load_token: Option<String>,
+    query: Option<String>,
+    verbose: bool,
+    force: bool,
+}
+
+impl Tool for ReadTool {
+    const NAME: &str = "read_handoff";
+    const DESCRIPTION: &str = "Read a handoff as load_handoff shows it, and take nothing over. For plan mode.";
+    const READ_ONLY: bool = true;
+    const GRANTED: bool = true;
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        let Self { load_token, query, verbose, force } = self;
+        LoadTool { load_token, query, verbose, force, no_restore: true, clear: false }.call(context)
     }
 }
 

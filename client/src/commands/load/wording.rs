@@ -194,6 +194,8 @@ fn quoted(items: impl IntoIterator<Item = impl AsRef<str>>, width: usize) -> Vec
 
 fn reasoning(snapshot: &Snapshot, width: usize) -> Vec<Part> {
     let body = &snapshot.body;
+    let decisions =
+        |inherited: bool| quoted(body.decisions.iter().filter(|one| one.inherited == inherited).map(decision), width);
     vec![
         part("Goal", 8, quoted([&snapshot.goal], width)),
         part("Summary", 12, quoted(body.summary.lines(), width.saturating_mul(3))),
@@ -201,11 +203,12 @@ fn reasoning(snapshot: &Snapshot, width: usize) -> Vec<Part> {
         part("Next steps", 12, quoted(&body.next_steps, width)),
         part("Blockers", 10, quoted(&body.blockers, width)),
         part("Tasks", 8, quoted(tasks(&body.tasks), width)),
-        part("Decisions", 10, quoted(body.decisions.iter().map(decision), width)).newest_last(),
+        part("Decisions", 14, decisions(false)).newest_last(),
         part("Gotchas", 7, quoted(&body.gotchas, width)).newest_last(),
         part("Done", 3, quoted(&body.done, width)).newest_last(),
         part("What worked", 3, quoted(&body.worked, width)).newest_last(),
         part("What failed", 6, quoted(&body.failed, width)).newest_last(),
+        part("Decisions of earlier chats", 3, decisions(true)).newest_last(),
         part(
             "Also noted",
             3,

@@ -18,7 +18,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-pub const PATH: &str = ".claude/context.md";
+pub const PATH: &str = jkz_proto::project::CONTEXT_FILE;
 /// How the first line of the file begins.
 pub const STAMP_START: &str = "<!-- jkz ";
 

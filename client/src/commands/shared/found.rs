@@ -1,15 +1,22 @@
-//! Other tools' files that lie in the project.
+//! Handing other tools' files to the coordinator.
 
 use crate::context::Context;
-use crate::import::Found;
-use jkz_proto::request;
+use crate::import::{Found, portions};
+use jkz_proto::Result;
+use jkz_proto::request::{self, ImportItem};
+use jkz_proto::view::Imported;
+
+/// What was `found` lying in the project, and not named, stays away once it is forgotten.
+pub fn send(context: &Context, items: Vec<ImportItem>, found: bool) -> Result<Vec<Imported>> {
+    let mut imported = Vec::new();
+    for items in portions(items) {
+        imported.extend(context.ask(request::Import { items, found })?);
+    }
+    Ok(imported)
+}
 
 /// Makes what was found lying in the project known to the coordinator. Returns what went wrong.
 pub fn offer(context: &Context, Found { items, mut warnings }: Found) -> Vec<String> {
-    if !items.is_empty()
-        && let Err(failure) = context.ask(request::Import { items, found: true })
-    {
-        warnings.push(failure.message);
-    }
+    warnings.extend(send(context, items, true).err().map(|failure| failure.message));
     warnings
 }

@@ -52,6 +52,17 @@ pub fn unowned(work: &OwnWork) -> Option<String> {
     })
 }
 
+pub fn left_by_ended(work: &OwnWork) -> Option<String> {
+    let (chat, _) = work.left_by_ended.first()?;
+    let paths: Vec<_> = work.left_by_ended.iter().filter(|(one, _)| one == chat).map(|(_, path)| path).collect();
+    let name = shell_word(chat.name.as_str());
+    Some(format!(
+        "The changes of {} in {} stay uncommitted; `--with {name}` takes them.",
+        who(chat),
+        some_of(&paths, 6)
+    ))
+}
+
 pub fn came_along(work: &OwnWork) -> Option<String> {
     let imports: Vec<String> =
         work.along.iter().map(|one| format!("`{}` in {}, from {}", one.name, one.path, one.from.name)).collect();

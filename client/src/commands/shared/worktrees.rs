@@ -3,10 +3,10 @@
 use crate::commands::shared::apply::try_apply;
 use crate::hosts;
 use crate::shell::shell_word;
-use jkz_git::{Git, mode};
+use jkz_git::{Git, Reader, mode};
 use jkz_proto::files::{inside, path_text, text_path};
 use jkz_proto::record::Checkpoint;
-use jkz_proto::text::slug;
+use jkz_proto::text::{slug, some_of};
 use jkz_proto::view::Step;
 use jkz_proto::{Context as _, Failure, RepoPath, Result, Time};
 use serde::Serialize;
@@ -15,12 +15,16 @@ use std::{fs, io};
 
 /// A file that git does not carry into a new worktree and that a chat needs. Each host names more.
 const LOCAL_FILE: &str = ".env";
+/// Names more such files, in the syntax of `.gitignore`.
+const INCLUDE_FILE: &str = ".worktreeinclude";
 
 #[derive(Serialize)]
 pub struct NewWorktree {
     pub path: String,
     pub branch: String,
-    pub copied: Vec<&'static str>,
+    pub copied: Vec<String>,
+    /// The ignored files and folders that were not copied.
+    pub left_behind: Vec<String>,
     /// Opens a chat there.
     pub command: String,
 }
@@ -64,18 +68,30 @@ pub fn no_commit() -> Failure {
 pub fn add(git: &Git, dir: &Path, branch: &str, commit: &str) -> Result<NewWorktree> {
     let path = path_text(dir);
     git.as_user(&["worktree", "add", "--quiet", "--no-track", "-b", branch, &path, commit]).run()?;
-    let of_hosts = hosts::ALL.iter().flat_map(|host| host.profile().local_files);
     let mut copied = Vec::new();
-    for &name in [LOCAL_FILE].iter().chain(of_hosts) {
-        let original = git.top.join(name);
-        let Some(copy) = inside(dir, name) else { continue };
+    for name in files_to_copy(git)? {
+        let original = git.top.join(text_path(&name));
+        let Some(copy) = inside(dir, text_path(&name)) else { continue };
         if original.is_file() && copy.symlink_metadata().is_err() {
             copy_file(&original, &copy).context(format_args!("{path} is made, but {name} cannot be copied there"))?;
             copied.push(name);
         }
     }
+    let left_behind = git.ignored_only_here(dir);
     let command = format!("cd {} && {}", shell_word(&path), hosts::current().chat_command());
-    Ok(NewWorktree { path, branch: branch.to_owned(), copied, command })
+    Ok(NewWorktree { path, branch: branch.to_owned(), copied, left_behind, command })
+}
+
+/// Those that every chat needs, and the ignored ones that the project's list names.
+fn files_to_copy(git: &Git) -> Result<Vec<String>> {
+    let of_hosts = hosts::ALL.iter().flat_map(|host| host.profile().local_files);
+    let mut names: Vec<String> = [LOCAL_FILE].iter().chain(of_hosts).map(|name| name.to_string()).collect();
+    if git.top.join(INCLUDE_FILE).is_file() {
+        let listed = git.call(&["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE]).fields()?;
+        let reader = Reader::new(git.clone());
+        names.extend(listed.into_iter().filter(|name| reader.is_ignored(name).unwrap_or(false)));
+    }
+    Ok(names)
 }
 
 fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
@@ -113,10 +129,11 @@ pub fn open_at(git: &Git, dir: &Path, branch: &str, checkpoint: &Checkpoint) -> 
 }
 
 pub fn describe(place: &NewWorktree) -> String {
-    let copied = if place.copied.is_empty() {
-        String::new()
-    } else {
-        format!(", with copies of {}", place.copied.join(" and "))
+    let copied =
+        if place.copied.is_empty() { String::new() } else { format!(", with copies of {}", some_of(&place.copied, 8)) };
+    let left = match &place.left_behind[..] {
+        [] => String::new(),
+        names => format!("\nIgnored files left behind ({INCLUDE_FILE} names those to copy): {}.", some_of(names, 8)),
     };
-    format!("Made {} on {}{copied}. Open a chat there with:\n  {}", place.path, place.branch, place.command)
+    format!("Made {} on {}{copied}.{left}\nOpen a chat there with:\n  {}", place.path, place.branch, place.command)
 }

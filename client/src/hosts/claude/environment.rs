@@ -18,3 +18,7 @@ pub fn process() -> Option<Process> {
 pub fn project_dir() -> Option<PathBuf> {
     std::env::var_os(PROJECT_DIR).map(PathBuf::from)
 }
+
+pub fn config_dir() -> PathBuf {
+    std::env::var_os("CLAUDE_CONFIG_DIR").map_or_else(|| jkz_proto::project::home().join(".claude"), PathBuf::from)
+}

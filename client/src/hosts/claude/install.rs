@@ -47,7 +47,7 @@ fn installations() -> Vec<Installation> {
 }
 
 fn user_settings() -> PathBuf {
-    std::env::var_os("CLAUDE_CONFIG_DIR").map_or_else(|| home().join(".claude"), PathBuf::from).join("settings.json")
+    super::environment::config_dir().join("settings.json")
 }
 
 fn parsed(text: Option<&str>) -> Option<Value> {

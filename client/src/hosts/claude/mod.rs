@@ -7,6 +7,7 @@ use crate::words::phrases::due;
 use jkz_proto::event::Job;
 use jkz_proto::process::Process;
 use jkz_proto::text::clip;
+use jkz_proto::view::State;
 use jkz_proto::{Context as _, Result, SessionId};
 use serde_json::{Value, json};
 use std::ffi::OsString;
@@ -63,6 +64,16 @@ impl Host for Claude {
         StatusLineInput {
             cwd: input["cwd"].as_str().unwrap_or_default().to_owned(),
             session: input["session_id"].as_str().and_then(|id| SessionId::parse(id).ok()),
+            context_used: input["context_window"]["used_percentage"].as_f64().map(|percent| percent as u8),
+        }
+    }
+
+    fn read_state_file(&self, bytes: &[u8], session: &SessionId) -> Option<State> {
+        let file: Value = serde_json::from_slice(bytes).ok()?;
+        match file["status"].as_str().filter(|_| file["sessionId"] == session.as_str())? {
+            "idle" => Some(State::Idle),
+            "busy" => Some(State::Working),
+            _ => None,
         }
     }
 

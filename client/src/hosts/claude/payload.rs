@@ -80,13 +80,17 @@ impl Payload<'_> {
         if session.is_empty() {
             return Ok(None);
         }
-        let at = Time::now();
+        let (at, process) = (Time::now(), environment::process());
+        let state_file = process
+            .filter(|_| matches!(what, What::Prompted { .. } | What::AskedPermission))
+            .map(|process| path_text(&environment::config_dir().join(format!("sessions/{}.json", process.pid))));
         Ok(Some(Event {
             id: fingerprint(format!("{} {}", std::process::id(), at.0).as_bytes()),
             at,
             host: self.host()?,
             session: SessionId::parse(session)?,
-            process: environment::process(),
+            process,
+            state_file,
             agent: AgentId::parse(text(&self.agent_id)).ok(),
             call: CallId::parse(text(&self.tool_use_id)).ok(),
             worktree: project.top(),

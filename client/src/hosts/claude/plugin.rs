@@ -15,7 +15,7 @@ macro_rules! commands {
     ($($name:literal),+) => { [$((concat!("commands/", $name, ".md"), include_str!(concat!("commands/", $name, ".md")))),+] };
 }
 
-const COMMANDS: [(&str, &str); 18] = commands!(
+const COMMANDS: [(&str, &str); 19] = commands!(
     "save",
     "load",
     "quit",
@@ -33,7 +33,8 @@ const COMMANDS: [(&str, &str); 18] = commands!(
     "commit",
     "pr",
     "pull",
-    "land"
+    "land",
+    "why"
 );
 
 /// Each hook costs the host a few milliseconds, so only the events and tools that jkz reads are asked for.

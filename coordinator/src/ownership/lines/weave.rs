@@ -119,6 +119,22 @@ impl<'a> Weave<'a> {
         runs_of(&self.pieces)
     }
 
+    /// The bytes of the present text that `author` has added.
+    pub fn added_by(&self, author: AuthorId) -> Vec<Range<usize>> {
+        let offsets = self.offsets(Mark::is_present);
+        let own = self.changes().into_iter().filter(|pieces| self.pieces[pieces.start].mark.author() == Some(author));
+        own.map(|pieces| offsets.bytes(&pieces)).collect()
+    }
+
+    /// Makes all of one author's changes another's.
+    pub fn reassign(&mut self, from: AuthorId, to: AuthorId) {
+        for piece in &mut self.pieces {
+            if let Some(owner) = piece.mark.owner().filter(|owner| owner.author == from) {
+                piece.mark = piece.mark.owned_by(Owner { author: to, ..owner });
+            }
+        }
+    }
+
     /// Each author's lines in the present text, and whether all of them were inferred.
     pub fn shares(&self) -> BTreeMap<AuthorId, Lines> {
         let mut shares: BTreeMap<AuthorId, Lines> = BTreeMap::new();

@@ -429,6 +429,13 @@ impl Spans {
         self.past.iter().rev().take(RECENT_SPANS).chain(&self.open).any(|span| span.names(file))
     }
 
+    /// The worktree that a recent command of the chat ran in, if it named this file of another.
+    pub fn named_from_elsewhere(&self, session: &SessionId, file: &RepoFile) -> Option<&WorktreePath> {
+        let mut recent = self.past.iter().rev().take(SPANS_WITH_FILES).chain(&self.open);
+        let span = recent.find(|span| span.call.session == *session && span.names(file))?;
+        Some(&span.worktree).filter(|own| **own != file.worktree)
+    }
+
     /// The states that `file` was seen in before commands that named it, up to `until`, oldest first.
     pub fn take_seen(&mut self, file: &RepoFile, until: Stamp) -> Vec<Content> {
         let changed = |content: &Content| content.stat.map(|stat| stat.changed);

@@ -21,8 +21,7 @@ const CACHES: [&str; 4] = [".cache", ".vite", ".vite-temp", ".tmp"];
 pub fn provide(shared: &Reader, view: &Git, root: &Path) -> Result<Vec<(&'static str, OsString)>> {
     let git = shared.git();
     let is_free = |name: &str| disk::obstacle(&view.top, name).is_none();
-    let ignored =
-        git.call(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).fields()?;
+    let ignored = git.ignored()?;
     for name in ignored.iter().map(|name| name.trim_end_matches('/')).filter(|name| is_free(name)) {
         let real = git.top.join(text_path(name));
         if real.is_dir()

@@ -1,0 +1,24 @@
+//! The host's own word on what a chat is doing. No hook fires when the user presses Esc or grants a permission.
+
+use crate::flows::events;
+use crate::hub::Hub;
+use crate::stamp::Stamp;
+use jkz_proto::files::{read_stream, text_path};
+use jkz_proto::view::State as Doing;
+use std::fs::File;
+
+const FILE_BYTES: u64 = 64 << 10;
+
+/// Corrects the chats that are in one of these states by their hooks.
+pub fn correct(hub: &Hub, states: &[Doing]) {
+    let doubtful: Vec<_> = hub.with(|state| {
+        let chats = state.chats.live().filter(|(_, chat)| states.contains(&chat.state));
+        chats.filter_map(|(session, chat)| Some((session.clone(), chat.state_file.clone()?))).collect()
+    });
+    for (session, path) in doubtful {
+        let Ok(file) = File::open(text_path(&path)) else { continue };
+        let (Ok(found), Ok(bytes)) = (file.metadata(), read_stream(file, FILE_BYTES)) else { continue };
+        let Some(doing) = (hub.client.read_state_file)(&bytes, &session) else { continue };
+        hub.with(|state| events::hear_from_host(state, &session, doing, Stamp::changed(&found).time()));
+    }
+}

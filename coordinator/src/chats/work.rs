@@ -1,0 +1,108 @@
+//! What a chat has been asked to do, and which of that led to its changes.
+
+use jkz_proto::Time;
+use jkz_proto::text::line;
+use serde::{Deserialize, Serialize};
+
+const KEPT_REQUESTS: usize = 16;
+/// A prompt of nothing but these says nothing of the work.
+const FILLERS: &str = "yes yeah yep y no ok okay sure fine good great right thanks thank you please go on ahead continue \
+    proceed carry keep going do it that this then now and with try again looks sounds lgtm commit push pull s merged";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Request {
+    /// Its start. The whole of it is the prompt of this turn.
+    pub text: String,
+    pub turn: u32,
+    at: Time,
+    /// The issues that it asks to have worked on.
+    issues: Vec<u64>,
+    led_to_changes: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Work {
+    /// Oldest first.
+    requests: Vec<Request>,
+    /// The issues that it was last asked to work on, once it has changed a file since.
+    pub issues: Vec<u64>,
+}
+
+/// "yes" and "go on" say nothing of the work.
+pub fn is_telling(prompt: &str) -> bool {
+    let words: Vec<&str> = prompt.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_filler = |word: &&str| FILLERS.split_whitespace().any(|filler| filler.eq_ignore_ascii_case(word));
+    (words.len() > 1 || prompt.len() >= 16) && !words.iter().all(is_filler)
+}
+
+fn is_side_question(prompt: &str) -> bool {
+    let lower = prompt.to_lowercase();
+    lower.ends_with('?') && !["can you", "could you", "would you", "will you"].iter().any(|asks| lower.contains(asks))
+}
+
+impl Work {
+    pub fn note_prompt(&mut self, prompt: &str, turn: u32, at: Time, issues: Vec<u64>) {
+        let follows_a_question = self.requests.last().is_some_and(|last| is_side_question(&last.text))
+            && ["go on", "continue", "carry on", "keep going"]
+                .iter()
+                .any(|words| prompt.to_lowercase().contains(words));
+        let request = match self.latest() {
+            _ if is_telling(prompt) || self.requests.is_empty() => {
+                Request { text: line(prompt, 100), turn, at, issues, led_to_changes: false }
+            }
+            // "Go on" after a side question means the work before it.
+            Some(earlier) if follows_a_question => Request { at, ..earlier.clone() },
+            _ => return,
+        };
+        if self.requests.len() >= KEPT_REQUESTS {
+            let idle = self.requests.iter().position(|old| !old.led_to_changes && old.issues.is_empty());
+            self.requests.remove(idle.unwrap_or(0));
+        }
+        self.requests.push(request);
+    }
+
+    /// The request that was in hand at this time.
+    pub fn request_at(&self, at: Time) -> Option<&Request> {
+        self.requests.iter().rfind(|request| request.at <= at)
+    }
+
+    /// The last request that led to changes.
+    pub fn latest(&self) -> Option<&Request> {
+        self.requests.iter().rfind(|request| request.led_to_changes)
+    }
+
+    pub fn note_change(&mut self, at: Time) {
+        let Some(place) = self.requests.iter().rposition(|request| request.at <= at) else { return };
+        self.requests[place].led_to_changes = true;
+        if let Some(request) = self.requests[..=place].iter().rfind(|request| !request.issues.is_empty()) {
+            self.issues.clone_from(&request.issues);
+        }
+    }
+
+    /// None of its changes is uncommitted any more, and it is asked something new.
+    pub fn note_finished(&mut self) {
+        if !std::mem::take(&mut self.issues).is_empty() {
+            self.requests.iter_mut().for_each(|request| request.issues.clear());
+        }
+        for request in &mut self.requests {
+            request.led_to_changes = false;
+        }
+    }
+}
+
+#[test]
+fn a_change_goes_to_the_request_in_hand_and_never_to_a_side_question() {
+    let mut work = Work::default();
+    work.note_prompt("Fix #77", 1, Time(10), vec![77]);
+    assert!(work.issues.is_empty());
+    work.note_prompt("What is in the README?", 2, Time(20), Vec::new());
+    // A command's change is found after the next prompt.
+    work.note_change(Time(15));
+    work.note_prompt("ok, go on", 3, Time(30), Vec::new());
+    assert_eq!([15, 35].map(|at| work.request_at(Time(at)).unwrap().turn), [1, 1]);
+    assert_eq!((work.latest().unwrap().text.as_str(), &work.issues[..]), ("Fix #77", &[77][..]));
+    work.note_prompt("Raise the tax", 4, Time(40), Vec::new());
+    work.note_change(Time(45));
+    assert_eq!(work.latest().unwrap().turn, 4);
+}
