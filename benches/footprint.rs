@@ -89,7 +89,7 @@ pub fn context() {
     ];
     parts.iter().for_each(|(part, length)| report::amount(part, Unit::Count, *length as f64, None));
     let total: usize = parts.iter().map(|(_, length)| length).sum();
-    report::amount("a chat's start: those three", Unit::Count, total as f64, Some(4000.0));
+    report::amount("a chat's start: those three", Unit::Count, total as f64, Some(2500.0));
 }
 
 /// The longest banner that new chats get as neighbours, waiting snapshots and shared notes pile up past its budget.

@@ -2,11 +2,13 @@
 
 mod calls;
 mod commands;
+mod day;
 mod finishing;
 mod footprint;
 mod growth;
 mod hcom;
 mod hooks;
+mod import;
 mod processes;
 mod record;
 mod report;
@@ -20,7 +22,7 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 12] = [
+const SECTIONS: [(&str, fn()); 14] = [
     ("hooks", hooks::alone),
     ("busy", hooks::beside_slow_work),
     ("crowd", hooks::in_a_crowd),
@@ -31,6 +33,8 @@ const SECTIONS: [(&str, fn()); 12] = [
     ("finishing", finishing::run),
     ("idle", footprint::idle),
     ("context", footprint::context),
+    ("day", day::run),
+    ("import", import::run),
     ("growth", growth::run),
     ("hcom", hcom::run),
 ];

@@ -53,6 +53,7 @@ impl Wire {
             session: SessionId::parse(session).unwrap(),
             process: None,
             agent: None,
+            state_file: None,
             call: None,
             worktree: self.worktree.clone(),
             title: None,

@@ -1,0 +1,80 @@
+//! A scripted day of four chats, and all that jkz tells them in it.
+
+use crate::report::{self, Unit};
+use crate::scene::{self, path};
+use crate::support::{Answer, Chat, Project, json};
+use crate::timing::think;
+use std::time::Duration;
+
+const CHATS: usize = 4;
+/// Each chat does so many tasks. It commits each, and then begins the next in a new chat.
+const TASKS: usize = 6;
+/// Longer than jkz puts off working out a notice.
+const TURN: Duration = Duration::from_millis(300);
+
+#[derive(Default)]
+struct Heard {
+    notices: Vec<String>,
+    banners: usize,
+    characters: usize,
+}
+
+impl Heard {
+    fn add(&mut self, answer: Answer) {
+        assert_eq!(answer.decision, "", "the day has nothing to refuse: {answer:?}");
+        self.characters += answer.context.chars().count();
+        self.notices.extend(answer.context.lines().map(str::to_owned));
+    }
+}
+
+pub fn run() {
+    report::group("A day of four chats: 24 tasks, each with 4 edits, 2 commands and a commit");
+    let project = scene::project(100);
+    project.write("CHANGES.md", "# Changes\n");
+    project.commit_all("Changes");
+    let mut heard = Heard::default();
+    for task in 0..TASKS {
+        work_side_by_side(&project, task, &mut heard);
+    }
+    assert_eq!(project.changes(), "");
+    let of_uses = heard.notices.iter().filter(|notice| notice.contains(" uses ")).count();
+    assert_eq!(of_uses, TASKS, "each of the changed signatures is told to two chats");
+    report::amount("notices", Unit::Count, heard.notices.len() as f64, None);
+    report::amount("of those, on a changed signature", Unit::Count, of_uses as f64, None);
+    report::amount("characters in notices", Unit::Count, heard.characters as f64, None);
+    report::amount("characters in 24 banners", Unit::Count, heard.banners as f64, None);
+}
+
+/// Each chat works in a file of its own. The first uses the second's, and two of them add to the changelog.
+fn work_side_by_side(project: &Project, task: usize, heard: &mut Heard) {
+    let mut chats: Vec<Chat> = (0..CHATS).map(|number| scene::chat(project, task * CHATS + number)).collect();
+    heard.banners += chats.iter().map(|chat| chat.banner.context.chars().count()).sum::<usize>();
+    for (number, chat) in chats.iter().enumerate() {
+        heard.add(chat.read(&path(number)));
+        heard.add(chat.bash(&format!("grep -n price_ {}", path((number + 1) % CHATS))));
+        for function in 0..3 {
+            heard.add(chat.edit(&path(number), &format!("total + {}_0", 10 + task * 3 + function), "round(total)"));
+        }
+        let (file, line) = match number {
+            0 => (path(0), format!("from file1 import price_{task}\nprice_{task}(None)\n")),
+            1 => (path(1), format!("# task {task}\n")),
+            _ => ("CHANGES.md".into(), format!("- task {task} of chat {number}\n")),
+        };
+        heard.add(chat.write(&file, &(project.read(&file) + &line)));
+    }
+    if task.is_multiple_of(2) {
+        heard.add(chats[1].edit(&path(1), &format!("price_{task}(order)"), &format!("price_{task}(order, rate)")));
+    }
+    for chat in &mut chats {
+        think(project, TURN);
+        heard.add(chat.bash("true || make test"));
+        heard.add(chat.prompt("By the way, what does the second function do?"));
+        chat.answer("It sums the order.");
+    }
+    for chat in &mut chats {
+        heard.add(chat.prompt("Commit it"));
+        chat.jkz(&["commit", "-m", "Round the prices"]).ok();
+        chat.save(json!({ "summary": "Rounded the prices", "next_steps": [] }));
+        chat.close();
+    }
+}
