@@ -1,9 +1,49 @@
 //! A word as the shell would hand it over, as far as that can be known without running anything.
 
-use super::state::Shell;
+use super::listings;
+use super::state::{Input, Shell};
 use super::words::Word;
 use jkz_proto::files::path_text;
 use tree_sitter::Node;
+
+/// At most so many words come of one pair of braces.
+const BRACED_WORDS: usize = 64;
+
+/// The words that one argument gives: several for braces, and for a listing of files.
+pub fn words(shell: &Shell, node: Node, script: &str) -> Vec<Word> {
+    let source = script.get(node.byte_range()).unwrap_or_default();
+    if node.kind() == "command_substitution"
+        && let Some(Input::Paths(paths)) = node.named_child(0).map(|inner| listings::output(shell, inner, script))
+    {
+        return or_none(paths);
+    }
+    if node.kind().ends_with("expansion")
+        && let Some(listed) = shell.variable(&format!("{}[@]", source.trim().trim_matches(['$', '{', '}'])))
+    {
+        return or_none(listed.text.lines().map(|name| Word::plain(name.into())).collect());
+    }
+    if source.contains('{') && !source.contains(['$', '"', '\'', '`']) {
+        return unbraced(source).iter().map(|text| bare(shell, text)).collect();
+    }
+    vec![word(shell, node, script)]
+}
+
+/// No paths at all would mean the whole worktree, so an empty listing gives a name that no file has.
+pub fn or_none(paths: Vec<Word>) -> Vec<Word> {
+    if paths.is_empty() { vec![Word::plain("(no files)".into())] } else { paths }
+}
+
+fn unbraced(text: &str) -> Vec<String> {
+    let inner = text.find('}').and_then(|end| Some((text[..end].rfind('{')?, end)));
+    let Some((start, end)) = inner.filter(|&(start, end)| text[start..end].contains(',')) else {
+        return vec![text.into()];
+    };
+    let with = |choice: &str| unbraced(&[&text[..start], choice, &text[end + 1..]].concat());
+    if text.matches('{').count() > 4 {
+        return vec![text.into()];
+    }
+    text[start + 1..end].split(',').flat_map(with).take(BRACED_WORDS).collect()
+}
 
 pub fn word(shell: &Shell, node: Node, script: &str) -> Word {
     let source = script.get(node.byte_range()).unwrap_or_default();
@@ -27,7 +67,7 @@ pub fn word(shell: &Shell, node: Node, script: &str) -> Word {
         }
         kind if kind.ends_with("expansion") => {
             let name = source.trim().trim_matches(['$', '{', '}']);
-            shell.variable(name).map_or_else(unknown, Word::plain)
+            shell.variable(name).unwrap_or_else(unknown)
         }
         _ => unknown(),
     }
@@ -39,12 +79,12 @@ fn bare(shell: &Shell, source: &str) -> Word {
         && (rest.is_empty() || rest.starts_with('/'))
         && let Some(home) = shell.variable("HOME")
     {
-        text = home + rest;
+        text = home.text + rest;
     }
     Word {
         text: unescape(&text, |_| true),
-        known: !source.contains('{'),
-        glob: source.contains(['*', '?']) && !source.contains('\\'),
+        known: !source.contains('{') || source.contains("{}"),
+        glob: source.contains(['*', '?', '[']) && !source.contains('\\'),
     }
 }
 
@@ -60,6 +100,8 @@ fn double_quoted(shell: &Shell, node: Node, script: &str) -> Word {
         whole.text += &literal(at, part.start_byte() + space);
         whole.text += &value.text;
         whole.known &= value.known;
+        // A loop's variable stands for every file that its pattern gives.
+        whole.glob |= value.glob;
         at = part.end_byte();
     }
     whole.text += &literal(at, node.end_byte().saturating_sub(1));

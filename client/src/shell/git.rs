@@ -1,14 +1,15 @@
 //! What each git command does to uncommitted work.
 
-use super::shelving;
+use super::git_files::{checkout, clean, commit, is_revision, stash, submodule};
 use super::state::{DEPTH, Shell};
 use super::words::{Arguments, Word, shell_word};
-use jkz_git::{Pathspec, Reader};
+use super::{history, patches};
+use jkz_git::Reader;
 use jkz_proto::event::{Action, Effect, Scope};
 
 /// Git's own commands that leave uncommitted work alone. No alias can have such a name.
 const HARMLESS: &str = "status log diff show branch fetch push remote tag config grep blame ls-files ls-tree rev-parse \
-    rev-list describe reflog shortlog cat-file merge-base init clone apply help version for-each-ref bisect";
+    rev-list describe reflog shortlog cat-file merge-base init clone help version for-each-ref";
 
 /// Options that take a value, in any of the commands below.
 const VALUED: [&str; 12] = [
@@ -26,6 +27,25 @@ const VALUED: [&str; 12] = [
     "--pathspec-from-file",
 ];
 
+/// The long options of a command that matter here, and those that begin like one of them.
+fn long_options(subcommand: &str) -> &'static str {
+    match subcommand {
+        "reset" => "--hard --merge --mixed --soft --keep --patch --pathspec-from-file",
+        "checkout" | "switch" => "--force --force-create --create --discard-changes --detach --orphan --ours --patch",
+        "restore" => "--staged --source --worktree --patch --pathspec-from-file",
+        "stash" => "--include-untracked --all --staged --message --patch",
+        "add" | "stage" => "--all --update --intent-to-add --patch --dry-run --pathspec-from-file",
+        "commit" => {
+            "--all --allow-empty --amend --author --include --interactive --only --no-verify --message --file --fixup --dry-run --date"
+        }
+        "clean" | "rm" | "checkout-index" => "--force --dry-run --exclude --interactive --cached --all --prefix",
+        "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
+            "--abort --skip --autostash --autosquash --no-autostash --rebase --interactive --onto --continue"
+        }
+        _ => "--reverse --reject --reset --check --cached --force --recursive",
+    }
+}
+
 pub fn is_harmless(subcommand: &str) -> bool {
     HARMLESS.split_whitespace().any(|name| name == subcommand)
 }
@@ -40,7 +60,9 @@ pub fn read(shell: &mut Shell, mut args: &[Word], effects: &mut Vec<Effect>) -> 
         let word = args.split_off_first()?;
         match word.text.as_str() {
             "-C" | "--work-tree" => shell.enter(args.split_off_first().unwrap_or(&Word::unknown())),
-            "-c" | "--git-dir" | "--namespace" => settings.push(args.split_off_first()?.text.as_str()),
+            "-c" | "--git-dir" | "--namespace" | "--config-env" | "--attr-source" => {
+                settings.push(args.split_off_first()?.text.as_str())
+            }
             "--help" | "-h" | "--version" => return None,
             option if option.starts_with('-') => {
                 if let Some(dir) = option.strip_prefix("--work-tree=") {
@@ -50,7 +72,7 @@ pub fn read(shell: &mut Shell, mut args: &[Word], effects: &mut Vec<Effect>) -> 
             _ => break word,
         }
     };
-    if is_harmless(&name.text) || !name.known || subcommand(shell, &name.text, args, effects) {
+    if is_harmless(&name.text) || !name.known || subcommand(shell, &name.text, args, &settings, effects) {
         return None;
     }
     alias(shell, &name.text, &settings, args)
@@ -70,7 +92,7 @@ fn alias(shell: &mut Shell, name: &str, settings: &[&str], args: &[Word]) -> Opt
 }
 
 /// Adds the command's effects. False if it is not one of git's that this knows.
-fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effect>) -> bool {
+fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effects: &mut Vec<Effect>) -> bool {
     let short: &[&str] = match name {
         "commit" => &["-m", "-F", "-C", "-c", "-t"],
         "stash" => &["-m"],
@@ -78,10 +100,14 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
         "switch" => &["-c", "-C", "--create", "--force-create"],
         "restore" => &["-s"],
         "clean" => &["-e"],
+        "rebase" | "merge" | "pull" => &["--onto", "-x", "--exec", "-s", "-X", "-m"],
+        "checkout-index" => &["--prefix"],
         _ => &[],
     };
-    let args = Arguments::of(words, &[short, &VALUED].concat());
-    if args.has(&["--dry-run", "--help", "-h"]) || (args.has(&["-n"]) && name != "commit") {
+    let args = Arguments::of_git(words, &[short, &VALUED].concat(), long_options(name));
+    if args.has(&["--dry-run", "--help", "-h"])
+        || (args.has(&["-n"]) && ["add", "clean", "rm", "mv", "read-tree", "checkout-index"].contains(&name))
+    {
         return true;
     }
     let said =
@@ -92,32 +118,42 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
     match name {
         "stash" => stash(&args, &mut add),
         "checkout" | "switch" => checkout(shell, name, &args, &mut add),
-        "reset" if args.has(&["--hard"]) => add(Action::Discard(Scope::Tracked), &[]),
-        "reset" if args.has(&["--merge"]) => add(Action::Discard(Scope::Staged), &[]),
-        "restore" if paths.is_empty() || (args.has(&["--staged", "-S"]) && !args.has(&["--worktree", "-W"])) => {}
+        "reset" => history::reset(shell, &args, |word| is_revision(shell, word), &mut add),
+        "restore" if paths.is_empty() => {}
+        "restore" if args.has(&["--staged", "-S"]) && !args.has(&["--worktree", "-W"]) => {
+            history::unstage(shell, &paths)
+        }
         "restore" if args.has(&["--staged", "-S", "--source", "-s"]) => add(Action::Discard(Scope::Tracked), &paths),
         "restore" => add(Action::Discard(Scope::Unstaged), &paths),
-        "clean" if args.has(&["-X"]) => {}
-        "clean" if paths.is_empty() => add(
-            Action::Discard(Scope::Untracked),
-            &[Word::plain(if args.has(&["-d"]) { "." } else { ":(glob)*" }.into())],
-        ),
-        "clean" => add(Action::Discard(Scope::Untracked), &paths),
-        "rm" if !args.has(&["--cached"]) && !paths.is_empty() => add(Action::Discard(Scope::Tracked), &paths),
+        "clean"
+            if args.has(&["-f", "--force"]) || history::flag(shell, settings, "clean.requireForce") == Some(false) =>
+        {
+            clean(shell, &args, &said, effects)
+        }
+        "read-tree" if args.has(&["-u"]) && args.has(&["--reset"]) => add(Action::Discard(Scope::Tracked), &[]),
+        "checkout-index"
+            if args.has(&["-f", "--force"])
+                && !args.has(&["--prefix", "--temp"])
+                && (args.has(&["-a", "--all"]) || !paths.is_empty()) =>
+        {
+            add(Action::Discard(Scope::Unstaged), &paths)
+        }
+        "apply" if !args.has(&["--check", "--stat", "--numstat", "--cached"]) => {
+            patches::read(shell, paths.first(), args.has(&["-R", "--reverse"]), &said, effects)
+        }
+        "bisect" => history::bisect(shell, &args, &mut add),
+        "symbolic-ref" if first == Some("HEAD") && paths.len() == 2 => {
+            add(Action::Switch(paths[1].text.replace("refs/heads/", "")), &[])
+        }
+        "submodule" => submodule(shell, &args, &said, effects),
+        // Without force, git removes no file that has changes.
+        "rm" if !args.has(&["--cached"]) && args.has(&["-f", "--force"]) && !paths.is_empty() => {
+            add(Action::Discard(Scope::Tracked), &paths)
+        }
         "add" | "stage" if args.has(&["-N", "--intent-to-add", "-p", "--patch"]) => {}
         "add" | "stage" if args.has(&["-u", "--update"]) => add(Action::Stage(Scope::Tracked), &paths),
         "add" | "stage" if args.has(&["-A", "--all"]) || !paths.is_empty() => add(Action::Stage(Scope::All), &paths),
-        "commit" => {
-            if args.has(&["-a", "--all"]) || !paths.is_empty() {
-                add(Action::Commit(Scope::Tracked), &paths);
-            }
-            if (paths.is_empty() && !args.has(&["-a", "--all", "--only", "-o"])) || args.has(&["-i", "--include"]) {
-                add(Action::Commit(Scope::Staged), &[]);
-            }
-            if !args.has(&["-n", "--no-verify"]) && shell.repository().is_some_and(shelving::hook_shelves) {
-                add(Action::Shelve, &[]);
-            }
-        }
+        "commit" => commit(shell, &args, &mut add),
         "worktree" if first == Some("remove") => {
             let mut inside = shell.clone();
             let target = args.paths(1).pop().unwrap_or_else(Word::unknown);
@@ -128,15 +164,10 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
             inside.add(&said, Action::RemoveWorktree, &[], effects);
         }
         "mv" => shell.rename(words, &said, effects),
-        "merge" | "rebase" | "pull" if args.has(&["--autostash"]) => add(Action::Stash(Scope::Tracked), &[]),
-        "rebase" if args.operands.len() == 2 && !args.has(&["--onto"]) => {
-            add(Action::Switch(args.operands[1].text.clone()), &[])
+        "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
+            history::integrate(shell, name, &args, settings, &mut add)
         }
-        "merge" | "rebase" | "cherry-pick" | "revert" | "am" if args.has(&["--abort", "--skip"]) => {
-            add(Action::Discard(Scope::Tracked), &[Word::unknown()]);
-        }
-        "reset" | "rm" | "add" | "stage" | "worktree" | "pull" | "merge" | "rebase" | "cherry-pick" | "revert"
-        | "am" => {}
+        "rm" | "add" | "stage" | "worktree" | "clean" | "read-tree" | "checkout-index" | "apply" | "symbolic-ref" => {}
         _ => return false,
     }
     let names_upstream =
@@ -146,63 +177,4 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], effects: &mut Vec<Effec
         shell.add(&said, Action::Pull, &[], effects);
     }
     true
-}
-
-fn stash(args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
-    let scope = if args.has(&["-u", "--include-untracked", "-a", "--all"]) {
-        Scope::All
-    } else if args.has(&["-S", "--staged"]) {
-        Scope::Staged
-    } else {
-        Scope::Tracked
-    };
-    let entry = |at: usize| match args.operands.get(at).map_or("0", |word| word.text.as_str()) {
-        number if number.parse::<u32>().is_ok() => Some(format!("stash@{{{number}}}")),
-        name => Some(name.to_owned()),
-    };
-    match args.operands.first().map(|word| word.text.as_str()) {
-        None | Some("push") => add(Action::Stash(scope), &args.paths(1)),
-        Some("save") => add(Action::Stash(scope), &[]),
-        Some("pop" | "drop") => add(Action::TakeStash(entry(1)), &[]),
-        Some("branch") => add(Action::TakeStash(entry(2)), &[]),
-        Some("clear") => add(Action::TakeStash(None), &[]),
-        Some(_) => {}
-    }
-}
-
-fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
-    let only_revisions = name == "switch" || !args.after_dashes.is_empty();
-    let revision = args.operands.first().filter(|word| word.known && (only_revisions || is_revision(shell, word)));
-    let paths = args.paths(usize::from(revision.is_some()));
-    let new_branch = args.value(&["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]);
-    if !paths.is_empty() && new_branch.is_none() {
-        return add(Action::Discard(if revision.is_some() { Scope::Tracked } else { Scope::Unstaged }), &paths);
-    }
-    if args.has(&["-f", "--force", "--discard-changes"]) {
-        add(Action::Discard(Scope::Tracked), &[]);
-    }
-    if let Some(name) = new_branch.filter(|name| name.known) {
-        add(Action::NewBranch(name.text.clone()), &[]);
-    }
-    if let Some(target) = new_branch.or(revision).filter(|target| target.text != "HEAD") {
-        add(Action::Switch(target.text.clone()), &[]);
-    } else if args.has(&["--detach", "-d"]) {
-        add(Action::Switch(String::new()), &[]);
-    }
-}
-
-/// Whether `git checkout WORD` means a branch or a commit. A word that is not a path either may be a remote's branch.
-fn is_revision(shell: &Shell, word: &Word) -> bool {
-    if word.text == "." {
-        return false;
-    }
-    let Some(git) = shell.repository() else { return false };
-    let dir = shell.dir.as_deref().unwrap_or(&git.top).to_owned();
-    let reader = Reader::new(git);
-    let is_tracked = || {
-        let spec = Pathspec::parse(reader.git(), &dir, &[format!(":(literal){}", word.text)]);
-        spec.and_then(|spec| reader.tracks(&spec)).unwrap_or(false)
-    };
-    let is_path = word.glob || dir.join(&word.text).exists() || is_tracked();
-    !is_path || reader.git().is_revision(&word.text)
 }

@@ -1,15 +1,18 @@
 //! Walking a script's syntax tree, command by command.
 
-use super::state::{DEPTH, Setting, Shell};
-use super::words::{Word, joined};
-use super::{expand, git};
+use super::redirects::{heredoc, named_files, write_outputs};
+use super::state::{DEPTH, Input, Setting, Shell};
+use super::words::{Arguments, Word, joined};
+use super::{expand, find, git, listings, writers};
 use jkz_proto::event::{Action, Effect, Scope};
 use tree_sitter::{Node, Parser};
 
 /// A longer command is let through unread.
 const COMMAND_BYTES: usize = 256 << 10;
 /// Reading stops after so many effects.
-const EFFECTS: usize = 32;
+const EFFECTS: usize = 64;
+/// A loop's body is read for so many of its values. Only one loop at a time gets more than a few.
+const LOOPED_VALUES: usize = 64;
 
 pub fn effects(command: &str, setting: &Setting) -> Vec<Effect> {
     let mut effects = Vec::new();
@@ -23,11 +26,17 @@ pub fn may_have_effects(script: &str) -> bool {
     if script.len() > COMMAND_BYTES {
         return false;
     }
+    let writes = |after: &str| !after.starts_with('&') && !after.trim_start_matches([' ', '>']).starts_with("/dev/");
+    if script.match_indices('>').any(|(at, _)| writes(&script[at + 1..])) {
+        return true;
+    }
     let mut words = script.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).peekable();
     while let Some(word) = words.next() {
         match word {
             "git" if words.peek().is_some_and(|next| git::is_harmless(next)) => {}
+            "python" | "python3" if words.peek() == Some(&"-m") => {}
             "git" | "rm" | "mv" | "-delete" | "unlink" | "checkout" => return true,
+            _ if writers::is_writer(word) => return true,
             _ => {}
         }
     }
@@ -58,15 +67,25 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
         shell
     };
     shell.depth += 1;
-    for child in children(node) {
-        walk(shell, child, script, effects);
+    match node.kind() {
+        "pipeline" => walk_pipeline(shell, node, script, effects),
+        "redirected_statement" => walk_redirected(shell, node, script, effects),
+        "for_statement" | "while_statement" => walk_loop(shell, node, script, effects),
+        _ => children(node).into_iter().for_each(|child| walk(shell, child, script, effects)),
     }
     match node.kind() {
         "command" => {
-            let mut parts = Vec::from_iter(node.child_by_field_name("name"));
-            parts.extend(node.children_by_field_name("argument", &mut node.walk()));
-            let words: Vec<Word> = parts.into_iter().map(|part| expand::word(shell, part, script)).collect();
-            read_command(shell, &words, effects);
+            let prefix = &script[node.start_byte()
+                ..node.child_by_field_name("name").map_or(node.start_byte(), |name| name.start_byte())];
+            // With an index of its own, git leaves the shared one alone.
+            if !prefix.contains("GIT_INDEX_FILE=") {
+                read_command(shell, &command_words(shell, node, script), effects);
+            }
+            write_outputs(shell, node, node, script, effects);
+        }
+        "command_substitution" => {
+            let read = named_files(shell, node, script);
+            shell.earlier.borrow_mut().captured.extend(read);
         }
         "variable_assignment" if node.parent().is_none_or(|parent| parent.kind() != "command") => {
             assign(shell, node, script)
@@ -76,8 +95,72 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
     shell.depth -= 1;
 }
 
+/// Working out what a command prints may take git, so it is done only for a reader that acts on it.
+fn acts_on_input(text: &str) -> bool {
+    ["xargs", "while", "apply", "patch", "tee", "python", "node"].iter().any(|word| text.contains(word))
+}
+
+fn walk_pipeline(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) {
+    for part in children(node) {
+        walk(&mut shell.clone(), part, script, effects);
+        let is_wanted = acts_on_input(&script[part.end_byte()..node.end_byte()]);
+        shell.input = if is_wanted { listings::output(shell, part, script) } else { Input::Unknown };
+    }
+}
+
+/// The grammar hangs a list's last redirection on the whole list, and the rest of a line on its heredoc.
+fn walk_redirected(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) {
+    let body = node.child_by_field_name("body");
+    let mut commands =
+        body.map(|body| if body.kind() == "list" { children(body) } else { vec![body] }).unwrap_or_default();
+    let last = commands.pop();
+    commands.into_iter().for_each(|command| walk(shell, command, script, effects));
+    let input = heredoc(shell, node, script).unwrap_or(shell.input.clone());
+    let outer = std::mem::replace(&mut shell.input, input);
+    last.into_iter().for_each(|last| walk(shell, last, script, effects));
+    write_outputs(shell, node, last.unwrap_or(node), script, effects);
+    let piped =
+        last.map(|last| listings::output(shell, last, script)).filter(|_| matches!(shell.input, Input::Text(_)));
+    shell.input = piped.unwrap_or_default();
+    for redirect in children(node).into_iter().filter(|child| Some(*child) != body) {
+        walk(shell, redirect, script, effects);
+    }
+    shell.input = outer;
+}
+
+/// Reads the body once for each value of the loop's variable, where those are known.
+fn walk_loop(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) {
+    let body = node.child_by_field_name("body");
+    children(node)
+        .into_iter()
+        .filter(|child| Some(*child) != body)
+        .for_each(|child| walk(shell, child, script, effects));
+    let text = |field: &str| node.child_by_field_name(field).map(|part| &script[part.byte_range()]);
+    let (name, values) = match (text("variable"), text("condition"), &shell.input) {
+        (Some(name), ..) => {
+            let listed: Vec<Node> = node.children_by_field_name("value", &mut node.walk()).collect();
+            (name, listed.into_iter().flat_map(|value| expand::words(shell, value, script)).collect())
+        }
+        (_, Some(test), Input::Paths(paths)) if test.contains("read ") => {
+            (test.rsplit(' ').next().unwrap_or_default(), paths.clone())
+        }
+        _ => ("", vec![Word::unknown()]),
+    };
+    let Some(body) = body else { return };
+    // Where the body tests each value, only the shell knows which it acts on.
+    let is_conditional =
+        ["if ", "case ", "[ ", "grep -q", "test "].iter().any(|test| script[body.byte_range()].contains(test));
+    let most = LOOPED_VALUES >> (2 * shell.loops).min(6);
+    shell.loops += 1;
+    for value in values.into_iter().take(most) {
+        shell.variables.insert(name.to_owned(), if is_conditional { Word::unknown() } else { value });
+        walk(shell, body, script, effects);
+    }
+    shell.loops -= 1;
+}
+
 /// A node's children. A long list of `&&` nests to the left, and comes out flat so that it does not count as deep.
-fn children(mut node: Node) -> Vec<Node> {
+pub fn children(mut node: Node) -> Vec<Node> {
     let mut last_first = Vec::new();
     loop {
         let own: Vec<Node> = node.named_children(&mut node.walk()).collect();
@@ -93,10 +176,54 @@ fn children(mut node: Node) -> Vec<Node> {
 
 fn assign(shell: &mut Shell, node: Node, script: &str) {
     let Some(name) = node.child_by_field_name("name").and_then(|name| script.get(name.byte_range())) else { return };
-    match node.child_by_field_name("value").map(|value| expand::word(shell, value, script)) {
-        Some(value) if value.known => shell.variables.insert(name.to_owned(), value.text),
-        _ => shell.variables.remove(name),
+    let value = node.child_by_field_name("value");
+    shell.variables.retain(|known, _| known.trim_end_matches("[@]") != name);
+    let Some(value) = value else { return };
+    let listed = value.named_child(0).filter(|_| value.kind() == "command_substitution");
+    match listed.map(|inner| listings::output(shell, inner, script)) {
+        Some(Input::Paths(paths)) if paths.iter().all(|path| !path.glob) => {
+            let names: Vec<&str> = paths.iter().map(|path| path.text.as_str()).collect();
+            shell.variables.insert(format!("{name}[@]"), Word::plain(names.join("\n")));
+        }
+        _ => drop(shell.variables.insert(name.to_owned(), expand::word(shell, value, script))),
+    }
+}
+
+pub fn command_words(shell: &Shell, node: Node, script: &str) -> Vec<Word> {
+    let mut parts = Vec::from_iter(node.child_by_field_name("name"));
+    parts.extend(node.children_by_field_name("argument", &mut node.walk()));
+    parts.into_iter().flat_map(|part| expand::words(shell, part, script)).collect()
+}
+
+/// `command` with `files` in place of `mark`, or else after it.
+fn with_files(command: &[Word], mark: &str, files: &[Word]) -> Vec<Word> {
+    if command.iter().all(|word| !word.text.contains(mark)) {
+        return [command, files].concat();
+    }
+    let filled = |word: &Word| match word.text.contains(mark) {
+        true if word.text == mark => files.to_vec(),
+        true => vec![Word { known: false, ..word.clone() }],
+        false => vec![word.clone()],
     };
+    command.iter().flat_map(filled).collect()
+}
+
+fn read_find(shell: &mut Shell, args: &[Word], said: &str, effects: &mut Vec<Effect>) {
+    if !args.iter().any(|arg| arg.text == "-delete" || arg.text.starts_with("-exec")) {
+        return;
+    }
+    match find::read(shell, args) {
+        Some(found) => {
+            shell.remove(&found.deleted, said, effects);
+            for (command, files) in &found.commands {
+                read_command(shell, &with_files(command, "{}", files), effects);
+            }
+        }
+        None if args.iter().any(|arg| matches!(arg.text.as_str(), "-delete" | "rm")) => {
+            shell.add(said, Action::Discard(Scope::All), &[Word::unknown()], effects);
+        }
+        None => {}
+    }
 }
 
 fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
@@ -113,10 +240,23 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
         }
         "popd" => shell.dir = None,
         "command" if args.first().is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v")) => {}
-        "sudo" | "env" | "command" | "exec" | "time" | "nice" | "nohup" | "timeout" | "builtin" => {
+        "sudo" | "env" | "command" | "exec" | "time" | "nice" | "nohup" | "timeout" | "builtin" | "npx" => {
             read_command(&mut inner, wrapped(args), effects);
         }
-        "xargs" => read_command(&mut inner, &[wrapped(args), &[Word::unknown()]].concat(), effects),
+        "xargs" => {
+            let command = wrapped(args);
+            let own = Arguments::of(&args[..args.len() - command.len()], &["-I"]);
+            let files = match &shell.input {
+                Input::Paths(paths) => expand::or_none(paths.clone()),
+                Input::Text(text) => text.split_whitespace().map(|name| Word::plain(name.into())).collect(),
+                _ => vec![Word::unknown()],
+            };
+            read_command(
+                &mut inner,
+                &with_files(command, own.value(&["-I"]).map_or("\0", |mark| &mark.text), &files),
+                effects,
+            );
+        }
         "eval" => read_script(&mut inner, &joined(args), effects),
         "sh" | "bash" | "zsh" | "dash" | "ksh" => {
             let is_dash_c =
@@ -139,9 +279,8 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
         "gh" if joined(args).starts_with("pr checkout ") => {
             shell.add(&joined(words), Action::Switch(String::new()), &[], effects)
         }
-        "find" if args.iter().any(|arg| matches!(arg.text.as_str(), "-delete" | "rm")) => {
-            shell.add(&joined(words), Action::Discard(Scope::All), &[Word::unknown()], effects);
-        }
+        "find" => read_find(&mut inner, args, &joined(words), effects),
+        name if writers::is_writer(name) => writers::read(shell, name, args, &joined(words), effects),
         _ => {}
     }
 }

@@ -1,13 +1,15 @@
-//! The shell that a command runs in, and the effects of removing and moving files there.
+//! The shell that a command runs in.
 
-use super::words::{Arguments, Word};
+use super::words::Word;
 use jkz_git::Git;
-use jkz_proto::event::{Action, Effect, Scope};
+use jkz_proto::event::{Action, Effect};
 use jkz_proto::files::{path_text, resolve};
 use jkz_proto::project::Project;
 use jkz_proto::text::line;
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 /// Commands that are nested deeper are let through unread.
 pub const DEPTH: usize = 48;
@@ -27,16 +29,56 @@ pub struct Shell<'a> {
     setting: &'a Setting<'a>,
     /// None after a `cd` to somewhere that only the shell can work out.
     pub dir: Option<PathBuf>,
-    pub variables: HashMap<String, String>,
+    pub variables: HashMap<String, Word>,
+    pub input: Input,
+    pub earlier: Rc<RefCell<Earlier>>,
     pub depth: usize,
+    /// How many loops it is in.
+    pub loops: usize,
+}
+
+/// What a command reads from its standard input.
+#[derive(Clone, Default)]
+pub enum Input {
+    #[default]
+    Unknown,
+    Text(String),
+    /// Names of files. Those that have no uncommitted changes may be left out.
+    Paths(Vec<Word>),
+    /// The uncommitted changes under these paths, as a patch.
+    Diff(Vec<Word>),
+}
+
+/// What the earlier steps of the line have done, subshells too.
+#[derive(Default)]
+pub struct Earlier {
+    /// Each file that was written, with the files that the command which wrote it names.
+    pub written: Vec<(PathBuf, Vec<PathBuf>)>,
+    /// The files that were read into variables.
+    pub captured: Vec<PathBuf>,
+    /// What has been taken out of the index.
+    pub unstaged: Vec<PathBuf>,
+    pub has_committed: bool,
+    /// Changes have been stashed or discarded, so the checkout may be clean.
+    pub has_cleared: bool,
+    /// Each file that `git diff` was written to, with the paths that it was given.
+    pub diffs: Vec<(PathBuf, Vec<Word>)>,
 }
 
 impl<'a> Shell<'a> {
     pub fn new(setting: &'a Setting<'a>) -> Self {
-        Self { setting, dir: Some(setting.cwd.to_owned()), variables: HashMap::new(), depth: 0 }
+        Self {
+            setting,
+            dir: Some(setting.cwd.to_owned()),
+            variables: HashMap::new(),
+            input: Input::Unknown,
+            earlier: Rc::default(),
+            depth: 0,
+            loops: 0,
+        }
     }
 
-    fn in_dir(&self, dir: &Path) -> Self {
+    pub fn in_dir(&self, dir: &Path) -> Self {
         Self { dir: Some(dir.to_owned()), ..self.clone() }
     }
 
@@ -47,14 +89,19 @@ impl<'a> Shell<'a> {
         Git::of(&Project::repository(&dir)?)
     }
 
-    pub fn variable(&self, name: &str) -> Option<String> {
+    pub fn variable(&self, name: &str) -> Option<Word> {
         if name == "PWD" {
-            self.dir.as_deref().map(path_text)
+            self.dir.as_deref().map(path_text).map(Word::plain)
         } else if name == "HOME" || self.setting.inherited.contains(&name) {
-            std::env::var(name).ok()
+            std::env::var(name).ok().map(Word::plain)
         } else {
             self.variables.get(name).cloned()
         }
+    }
+
+    /// The file that a word names, if that can be known.
+    pub fn file(&self, word: &Word) -> Option<PathBuf> {
+        Some(self.dir.as_ref().filter(|_| word.known && !word.text.is_empty())?.join(&word.text).components().collect())
     }
 
     pub fn enter(&mut self, dir: &Word) {
@@ -72,6 +119,7 @@ impl<'a> Shell<'a> {
         let certain = self.dir.is_some() && paths.iter().all(|path| path.known);
         let paths = if certain { paths.iter().flat_map(Word::pathspecs).collect() } else { Vec::new() };
         let words = line(words, 120);
+        self.earlier.borrow_mut().has_cleared |= matches!(action, Action::Stash(_) | Action::Discard(_));
         // More paths of the same command join its effect.
         if let Some(last) = effects.last_mut()
             && last.certain
@@ -81,57 +129,6 @@ impl<'a> Shell<'a> {
             last.paths.extend(paths);
         } else {
             effects.push(Effect { dir, words, action, paths, certain });
-        }
-    }
-
-    /// A move takes its sources from their place, and replaces a file that has its target's name.
-    pub fn rename(&self, args: &[Word], words: &str, effects: &mut Vec<Effect>) {
-        const TARGET: [&str; 2] = ["-t", "--target-directory"];
-        let args = Arguments::of(args, &TARGET);
-        let mut paths = args.paths(0);
-        if !args.has(&TARGET) {
-            paths.pop_if(|target| self.dir.as_ref().is_none_or(|dir| dir.join(&target.text).is_dir()));
-        }
-        for path in &paths {
-            self.remove_one(path, true, words, effects);
-        }
-    }
-
-    pub fn remove(&self, args: &[Word], words: &str, effects: &mut Vec<Effect>) {
-        let args = Arguments::of(args, &[]);
-        if args.has(&["--help"]) {
-            return;
-        }
-        let recursive = args.has(&["-r", "-R", "--recursive"]);
-        for target in args.operands.iter().chain(&args.after_dashes) {
-            self.remove_one(target, recursive, words, effects);
-        }
-    }
-
-    fn remove_one(&self, target: &Word, recursive: bool, words: &str, effects: &mut Vec<Effect>) {
-        let mut path = match &self.dir {
-            Some(dir) if target.known => dir.join(&target.text),
-            _ => return self.add(words, Action::Discard(Scope::All), &[Word::unknown()], effects),
-        };
-        let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
-        if is_folder {
-            if !recursive {
-                return;
-            }
-            path = resolve(&path);
-        }
-        // The effect starts from the nearest folder, so that it is judged in the worktree that it hits.
-        let Some(folder) = path.ancestors().skip(1).find(|folder| folder.is_dir()) else { return };
-        let name = Word { text: path_text(path.strip_prefix(folder).unwrap_or(&path)), ..target.clone() };
-        let mut specs = if name.glob { name.pathspecs() } else { vec![format!(":(literal){}", name.text)] };
-        if !recursive {
-            // A pattern's second pathspec matches what lies inside folders.
-            specs.truncate(1);
-        }
-        let specs: Vec<Word> = specs.into_iter().map(Word::plain).collect();
-        self.in_dir(folder).add(words, Action::Discard(Scope::All), &specs, effects);
-        if is_folder {
-            self.in_dir(&path).add(words, Action::RemoveWorktree, &[], effects);
         }
     }
 }

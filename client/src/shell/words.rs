@@ -76,6 +76,32 @@ impl Arguments {
         sorted
     }
 
+    /// Likewise for git, which takes the start of a long option for the whole. `long` are those that matter here.
+    pub fn of_git(words: &[Word], valued: &[&str], long: &str) -> Self {
+        let in_full = |word: &Word| {
+            let (name, rest) = word.text.split_at(word.text.find('=').unwrap_or(word.text.len()));
+            let mut meant = long.split_whitespace().filter(|full| name.len() > 2 && full.starts_with(name));
+            match (meant.next(), meant.next()) {
+                (Some(full), None) => Word { text: format!("{full}{rest}"), ..word.clone() },
+                _ => word.clone(),
+            }
+        };
+        let options = words.iter().position(|word| word.text == "--").unwrap_or(words.len());
+        Self::of(
+            &words[..options].iter().map(in_full).chain(words[options..].iter().cloned()).collect::<Vec<_>>(),
+            valued,
+        )
+    }
+
+    pub fn values(&self, names: &[&str]) -> Vec<&Word> {
+        self.options.iter().filter(|(name, _)| names.contains(&name.as_str())).flat_map(|(_, value)| value).collect()
+    }
+
+    /// Whether it has no option but these.
+    pub fn has_only(&self, names: &str) -> bool {
+        self.options.iter().all(|(name, _)| names.split_whitespace().any(|known| known == name))
+    }
+
     pub fn has(&self, names: &[&str]) -> bool {
         self.options.iter().any(|(name, _)| names.contains(&name.as_str()))
     }

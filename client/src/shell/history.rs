@@ -1,0 +1,119 @@
+//! Git commands that move HEAD: what they stash or discard on the way, and which commits they take off the branch.
+
+use super::state::Shell;
+use super::words::{Arguments, Word};
+use jkz_git::Reader;
+use jkz_proto::event::{Action, Scope};
+
+pub type Add<'a> = &'a mut dyn FnMut(Action, &[Word]);
+
+/// A setting as the command would see it. `given` are those of `git -c`.
+pub fn flag(shell: &Shell, given: &[&str], key: &str) -> Option<bool> {
+    let on_line = given.iter().rev().map(|setting| setting.split_once('=').unwrap_or((setting, "true")));
+    match on_line.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(key)) {
+        Some((_, value)) => Some(!["false", "no", "off", "0", ""].contains(&value)),
+        // A value that is no boolean, such as `merges`, turns the thing on.
+        None => Reader::new(shell.repository()?).flag(key).unwrap_or(Some(true)),
+    }
+}
+
+/// Adds the rewriting of the unpushed commits that `onto` lacks.
+pub fn rewrite(shell: &Shell, onto: &str, add: Add) {
+    let Some(git) = shell.repository().filter(|_| !shell.earlier.borrow().has_committed && !onto.starts_with('-'))
+    else {
+        return;
+    };
+    let kept = git.commit_of(onto);
+    if kept.is_none() && onto != "HEAD^" {
+        return;
+    }
+    let call = git.call(&["rev-list", "--max-count=200", "HEAD", "--not", "--remotes"]).args(kept.as_slice());
+    if let Some(commits) = call.args(&["--"]).lines().ok().filter(|commits| !commits.is_empty()) {
+        add(Action::Rewrite(commits), &[]);
+    }
+}
+
+pub fn reset(shell: &Shell, args: &Arguments, is_revision: impl Fn(&Word) -> bool, add: Add) {
+    let revision = args.operands.first().filter(|word| word.known && is_revision(word));
+    let paths = args.paths(usize::from(revision.is_some()));
+    if args.has(&["--hard"]) {
+        add(Action::Discard(Scope::Tracked), &[]);
+    } else if args.has(&["--merge"]) {
+        add(Action::Discard(Scope::Staged), &[]);
+    } else if !args.has(&["--soft", "--keep", "-p", "--patch"]) {
+        unstage(shell, &paths);
+    }
+    if let Some(revision) = revision.filter(|word| paths.is_empty() && word.text != "HEAD") {
+        rewrite(shell, &revision.text, add);
+    }
+}
+
+/// Notes that these paths, or all, leave the index.
+pub fn unstage(shell: &Shell, paths: &[Word]) {
+    let top = || shell.repository().map(|git| git.top);
+    let files: Vec<_> = if paths.is_empty() {
+        Vec::from_iter(top())
+    } else {
+        paths.iter().filter_map(|path| shell.file(path)).collect()
+    };
+    shell.earlier.borrow_mut().unstaged.extend(files);
+}
+
+/// `merge`, `rebase`, `pull`, `cherry-pick`, `revert` and `am`.
+pub fn integrate(shell: &Shell, name: &str, args: &Arguments, given: &[&str], add: Add) {
+    if args.has(&["--abort", "--skip"]) {
+        if shell.repository().is_some_and(|git| git.operation().is_some()) {
+            add(Action::Discard(if name == "rebase" { Scope::Tracked } else { Scope::Staged }), &[]);
+        }
+        return;
+    }
+    if args.has(&["--continue", "--quit", "--edit-todo", "--show-current-patch"])
+        || !["merge", "rebase", "pull"].contains(&name)
+    {
+        return;
+    }
+    let flag = |key: &str| flag(shell, given, key);
+    let pull_rebases = || match args.value(&["--rebase"]) {
+        _ if args.has(&["--no-rebase", "--ff-only"]) => false,
+        Some(how) => how.text != "false",
+        None => args.has(&["--rebase", "-r"]) || flag("pull.rebase") == Some(true),
+    };
+    let rebases = name == "rebase" || (name == "pull" && pull_rebases());
+    let of_pull = (name == "pull").then(|| flag("pull.autoStash")).flatten();
+    let by_setting =
+        || of_pull.or_else(|| flag(if rebases { "rebase.autoStash" } else { "merge.autoStash" })) == Some(true);
+    if args.has(&["--autostash"]) || (!args.has(&["--no-autostash"]) && by_setting()) {
+        add(Action::Stash(Scope::Tracked), &[]);
+    }
+    if name == "rebase" && args.operands.len() == 2 {
+        add(Action::Switch(args.operands[1].text.clone()), &[]);
+    } else if rebases && may_rebase(shell) {
+        let onto = args.operands.first().filter(|_| name == "rebase").map_or("@{upstream}", |word| &word.text);
+        // Commits that already lie on their new base stay as they are.
+        let is_forced = name == "pull"
+            || args.has(&["-i", "--interactive", "-f", "--force-rebase", "--onto", "--autosquash", "--signoff"]);
+        if is_forced || shell.repository().is_some_and(|git| !onto.starts_with('-') && !git.is_ancestor(onto, "HEAD")) {
+            rewrite(shell, onto, add);
+        }
+    }
+}
+
+/// Git itself refuses to rebase over changes to tracked files.
+fn may_rebase(shell: &Shell) -> bool {
+    let status = || shell.repository()?.status().ok();
+    shell.earlier.borrow().has_cleared
+        || status().is_none_or(|status| status.dirty.iter().all(|dirty| dirty.is_untracked()))
+}
+
+pub fn bisect(shell: &Shell, args: &Arguments, add: Add) {
+    let is_under_way = || shell.repository().is_some_and(|git| git.dirs.own.join("BISECT_START").exists());
+    let moves = match args.operands.first().map(|word| word.text.as_str()) {
+        Some("start") => args.operands.len() > 2 && !args.has(&["--no-checkout"]),
+        Some("good" | "old" | "replay") => true,
+        Some("bad" | "new" | "skip" | "run" | "next" | "reset") => is_under_way(),
+        _ => false,
+    };
+    if moves {
+        add(Action::Switch(String::new()), &[]);
+    }
+}
