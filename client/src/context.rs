@@ -9,7 +9,7 @@ use jkz_proto::message::{Ask, Identity};
 use jkz_proto::process::Process;
 use jkz_proto::project::Project;
 use jkz_proto::request::{self, Cause, Request};
-use jkz_proto::{Failure, RepoPath, Result, SessionId};
+use jkz_proto::{Failure, RepoFile, RepoPath, Result, SessionId, WorktreePath};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -25,14 +25,14 @@ pub struct Context {
 impl Context {
     /// With no `session`, the caller is the chat that holds the nearest process above this one.
     pub fn new(dir: &Path, session: Option<SessionId>) -> Result<Self> {
-        let project = Project::find(dir)?;
-        let cwd = resolve(dir);
+        let (found, cwd) = (Project::find(dir)?, resolve(dir));
+        let (worktree, project) = (found.top(), serving(found));
         let host = hosts::current();
         let is_own_chat = session.as_ref().is_some_and(|id| host.session().as_deref() == Some(id.as_str()));
         let caller = Identity {
             process: if is_own_chat { host.process() } else { None },
             ancestors: if session.is_none() { Process::ancestors() } else { Vec::new() },
-            worktree: project.top(),
+            worktree,
             cwd: path_text(&cwd),
             fallback: None,
             session,
@@ -71,8 +71,10 @@ impl Context {
 
     /// The same caller, acting in another worktree of the project.
     pub fn in_worktree(&self, dir: &Path) -> Result<Self> {
-        let project = Project::find(dir)?;
-        let caller = Identity { worktree: project.top(), cwd: path_text(dir), ..self.caller.clone() };
+        let found = Project::find(dir)?;
+        let worktree = found.top();
+        let project = if found.state == self.project.state { found } else { self.project.clone() };
+        let caller = Identity { worktree, cwd: path_text(dir), ..self.caller.clone() };
         Ok(Self { project, cwd: dir.to_owned(), caller, host: self.host })
     }
 
@@ -81,7 +83,9 @@ impl Context {
     }
 
     pub fn git(&self) -> Result<Git> {
-        Git::of(&self.project).ok_or_else(|| {
+        let is_nested = self.caller.worktree != self.project.top();
+        let git = if is_nested { Git::at(self.caller.worktree.as_str()) } else { Git::of(&self.project) };
+        git.ok_or_else(|| {
             Failure::no(format!("{} is not a git repository", self.project.worktree.display()))
                 .hint("run `git init` there")
         })
@@ -98,11 +102,38 @@ impl Context {
         if path.is_symlink()
             && let (Some(folder), Some(name)) = (path.parent(), path.file_name())
         {
-            let folder = self.project.locate(folder).ok_or_else(outside)?.path;
+            let folder = self.path_of(self.project.locate(folder).ok_or_else(outside)?)?;
             return RepoPath::try_from(path_text(&Path::new(folder.as_str()).join(name)));
         }
-        Ok(self.project.locate(&path).ok_or_else(outside)?.path)
+        self.path_of(self.project.locate(&path).ok_or_else(outside)?)
     }
+
+    /// A file of a submodule goes by its path from the caller's worktree.
+    fn path_of(&self, file: RepoFile) -> Result<RepoPath> {
+        match file.on_disk().strip_prefix(self.caller.worktree.on_disk()) {
+            Ok(path) if self.is_nested(&file.worktree) => RepoPath::try_from(path_text(path)),
+            _ => Ok(file.path),
+        }
+    }
+
+    fn is_nested(&self, worktree: &WorktreePath) -> bool {
+        Project::repository(&worktree.on_disk()).is_some_and(|found| found.state != self.project.state)
+    }
+
+    /// The caller in the repository that holds the typed path, and that path from there.
+    pub fn at_path(&self, typed: &str) -> Result<(Self, RepoPath)> {
+        match self.project.locate(&self.cwd.join(typed)).filter(|file| self.is_nested(&file.worktree)) {
+            Some(file) => Ok((self.in_worktree(&file.worktree.on_disk())?, file.path)),
+            None => Ok((self.clone(), self.relative(typed)?)),
+        }
+    }
+}
+
+/// A submodule is served by the coordinator of the project around it, unless jkz has been used in it alone.
+fn serving(found: Project) -> Project {
+    let outer = std::iter::successors(found.outer(), Project::outer)
+        .find(|outer| outer.is_in_use() && outer.worktree != jkz_proto::project::home());
+    outer.filter(|outer| outer.state != found.state && !found.is_in_use()).unwrap_or(found)
 }
 
 pub struct Lease<'a> {

@@ -5,7 +5,7 @@
 //! A thread takes them in this order, and may skip any:
 //!
 //! 1. a worktree's lease, which a connection holds;
-//! 2. one of `draining`, `predicting` and `saving`;
+//! 2. one of `draining`, `predicting`, `saving` and `following`;
 //! 3. one file's lock, in `file_locks`;
 //! 4. `committing`;
 //! 5. the state, in [`Hub::with`];
@@ -54,6 +54,8 @@ pub struct Hub {
     pub predicting: Mutex<()>,
     /// Held from drafting a handoff to recording it, so that two never build on the same one.
     pub saving: Mutex<()>,
+    /// Held while moves of HEAD are followed, so that each is followed once.
+    pub following: Mutex<()>,
     pub file_locks: FileLocks,
     /// Held through a commit. It holds whether the last one failed.
     committing: Mutex<bool>,
@@ -99,6 +101,7 @@ impl Hub {
             draining: Mutex::default(),
             predicting: Mutex::default(),
             saving: Mutex::default(),
+            following: Mutex::default(),
             file_locks: FileLocks::default(),
             committing: Mutex::default(),
             state: Mutex::new(state),
@@ -109,6 +112,9 @@ impl Hub {
         };
         for session in &present {
             hub.recall(session);
+        }
+        for worktree in hub.with(|state| state.ownership.ledgers.worktrees().cloned().collect::<Vec<_>>()) {
+            hub.note_if_nested(&worktree);
         }
         Ok(hub)
     }
@@ -225,6 +231,13 @@ impl Hub {
         let reader = known.unwrap_or_else(|| Arc::new(Reader::new(git)));
         readers.insert(worktree.clone(), (reader.clone(), Instant::now()));
         Some(reader)
+    }
+
+    /// Notes the worktree if it is a repository of its own.
+    pub fn note_if_nested(&self, worktree: &WorktreePath) {
+        if Project::repository(&worktree.on_disk()).is_some_and(|found| found.state != self.project.state) {
+            self.with(|state| state.worktrees.note_nested(worktree));
+        }
     }
 
     pub fn require_reader(&self, worktree: &WorktreePath) -> Result<Arc<Reader>> {

@@ -1,7 +1,7 @@
 //! Every subject's state, side by side. It needs no store, and nothing that works on it does I/O or asks the time.
 
 use crate::branches::Branches;
-use crate::chats::{Bindings, Chats, Journal, Journals};
+use crate::chats::{Agents, Bindings, Chats, Journal, Journals};
 use crate::checkpoints::Checkpoints;
 use crate::claims::Claims;
 use crate::crons::Crons;
@@ -28,6 +28,7 @@ pub struct State {
     pub uptime: Duration,
 
     pub chats: Chats,
+    pub agents: Agents,
     pub bindings: Bindings,
     pub journals: Journals,
     pub claims: Claims,

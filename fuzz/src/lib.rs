@@ -4,6 +4,8 @@
 pub mod environment;
 #[path = "../../client/src/import/mod.rs"]
 pub mod import;
+#[path = "../../client/src/hosts/claude/other_tools.rs"]
+pub mod other_tools;
 #[path = "../../client/src/hosts/claude/payload.rs"]
 pub mod payload;
 #[path = "../../client/src/shell/mod.rs"]

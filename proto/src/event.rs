@@ -122,6 +122,8 @@ pub enum What {
     TasksListed {
         tasks: Vec<Task>,
     },
+    /// The subagent has finished.
+    AgentStopped,
     /// Any other tool finished.
     Worked,
     /// A tool failed, so nothing that it meant to do happened.
@@ -245,8 +247,24 @@ pub enum Action {
     Pull,
     /// Makes a branch of this name. That too only tells what the command is for.
     NewBranch(String),
+    /// Replaces a file whole: with this text, if that is known.
+    Overwrite(Option<String>),
+    /// Changes files and keeps what they hold, as appending or `sed -i` does.
+    Change,
+    /// May change files, as a script that names them does. That is only evidence of whose a change is.
+    Mention,
+    /// Removes untracked files, but none in a folder that is untracked as a whole.
+    Clean,
+    /// Takes these unpushed commits off the branch, or makes them anew.
+    Rewrite(Vec<String>),
     /// Removes the folder `dir`, and any worktree at or under it.
     RemoveWorktree,
+}
+
+impl Effect {
+    pub fn needs_a_verdict(&self) -> bool {
+        self.action != Action::Mention
+    }
 }
 
 /// Which of the uncommitted files an action reaches.
@@ -304,6 +322,13 @@ impl Event {
                     edit.change = Change::Unknown;
                 }
             }
+            What::WillRun { effects, .. } => {
+                for effect in effects {
+                    if let Action::Overwrite(text) = &mut effect.action {
+                        *text = None;
+                    }
+                }
+            }
             What::Edited { edits } => {
                 for edit in edits {
                     edit.before = None;
@@ -322,7 +347,7 @@ impl Event {
     /// Whether the hook may take the longer of its two deadlines.
     pub fn may_take_long(&self) -> bool {
         match &self.what {
-            What::WillRun { effects, .. } => !effects.is_empty(),
+            What::WillRun { effects, .. } => effects.iter().any(Effect::needs_a_verdict),
             other => matches!(other, What::Started { .. }),
         }
     }

@@ -56,11 +56,27 @@ impl Project {
         WorktreePath::of(&self.worktree)
     }
 
+    /// Whether a coordinator has ever served it.
+    pub fn is_in_use(&self) -> bool {
+        self.store_file().exists()
+    }
+
+    /// The repository that this one lies in, as a submodule does.
+    pub fn outer(&self) -> Option<Self> {
+        Self::repository(self.worktree.parent()?)
+    }
+
+    /// Whether `other` is a worktree of this project, or a repository inside one.
+    pub fn holds(&self, other: &Self) -> bool {
+        other.state == self.state
+            || std::iter::successors(other.outer(), Self::outer).any(|outer| outer.state == self.state)
+    }
+
     /// The worktree of this project that holds `path`, and the path within it.
     pub fn locate(&self, path: &Path) -> Option<RepoFile> {
         let real = resolve(path);
         let worktree = match self.git {
-            Some(_) => Self::repository(&real).filter(|found| found.state == self.state)?.worktree,
+            Some(_) => Self::repository(&real).filter(|found| self.holds(found))?.worktree,
             None => self.worktree.clone(),
         };
         let relative = real.strip_prefix(&worktree).ok().filter(|relative| !relative.starts_with(".git"))?;

@@ -97,6 +97,12 @@ pub enum Refusal {
     },
     /// HEAD or the chat's files kept changing while its work was being told apart.
     StillChanging,
+    /// `owners` have the changes there.
+    NothingToOwn {
+        path: RepoPath,
+        gives: bool,
+        owners: Vec<ChatName>,
+    },
     NoSuchFile {
         path: RepoPath,
     },

@@ -125,6 +125,8 @@ requests! {
     Share { text: String, to: Option<String> } -> view::Shared, ONE_WRITE;
 
     Who { file: RepoFile } -> Vec<view::Involved>, WHOLE_TREE;
+    /// `to` is a chat or `nobody`. Without it, the caller.
+    Own { path: RepoPath, lines: Option<(u32, u32)>, to: Option<String> } -> Vec<view::Involved>, WHOLE_TREE;
     /// Of one line, or of all.
     Why { path: RepoPath, line: Option<u32> } -> view::Origins, ONE_STATUS;
     Conflicts {} -> Vec<view::Conflict>, WHOLE_TREE;
@@ -141,7 +143,12 @@ requests! {
         #[serde(default)]
         whole: bool,
     } -> view::OwnWork, WHOLE_TREE;
-    Recover { path: Option<RepoPath> } -> view::Plan, WHOLE_TREE;
+    Recover {
+        path: Option<RepoPath>,
+        /// What the caller's commands have removed of others' work, in place of its own losses.
+        #[serde(default)]
+        caused: bool,
+    } -> view::Plan, WHOLE_TREE;
     /// With no paths, everywhere.
     Discard { paths: Vec<RepoPath> } -> view::Plan, WHOLE_TREE;
     /// A git hook has changed these files in the caller's view.
@@ -189,6 +196,8 @@ pub enum RestoreMode {
     Context,
     Diff,
     Code,
+    /// Only the caller's changes go back.
+    OwnCode,
     Branch,
 }
 

@@ -6,6 +6,7 @@ use crate::context::Context;
 use crate::hook::failures;
 use crate::hook::place::is_disabled;
 use crate::outcome::Outcome;
+use crate::shell::shell_word;
 use crate::text::{Style, Text, lines};
 use jkz_proto::settings::Settings;
 use jkz_proto::text::{count, some_of};
@@ -31,8 +32,19 @@ impl Command for Arguments {
 }
 
 fn doctor(context: &Context) -> Outcome {
-    let mut checks = context.host.checks();
+    let mut checks = context.host.checks(&context.project.worktree);
     checks.push(Check::version("git", "2.38", "install a newer git"));
+    if let Some(Err(refusal)) = context.git().ok().map(|git| git.call(&["rev-parse", "--git-dir"]).run()) {
+        let fix = format!(
+            "if you trust it, run `git config --global --add safe.directory {}`",
+            shell_word(context.caller.worktree.as_str())
+        );
+        checks.push(Check::bad(
+            "repository",
+            format!("git refuses it: {}", jkz_proto::text::line(&refusal.message, 200)),
+            fix,
+        ));
+    }
     let problems = Settings::load(&context.project.worktree).problems;
     if problems.is_empty() {
         checks.push(Check::good("settings", "valid"));

@@ -30,6 +30,7 @@ mod look;
 mod man;
 mod mcp;
 mod new_chat;
+mod own;
 mod pr;
 mod pull;
 mod quit;
@@ -84,6 +85,7 @@ pub static ALL: &[Registration] = &[
     Registration::of::<claim::Arguments>(),
     Registration::of::<release::Arguments>(),
     Registration::of::<who::Arguments>(),
+    Registration::of::<own::Arguments>(),
     Registration::of::<why::Arguments>(),
     Registration::of::<conflicts::Arguments>(),
     Registration::of::<share::Arguments>(),

@@ -63,6 +63,11 @@ impl Tool for Arguments {
             return Err(Failure::no(format!("{branch} or {} has no commit", upstream.name()))
                 .hint("`git branch -vv` shows what the branch follows"));
         };
+        if git.config(&[&format!("remote.{}.promisor", upstream.remote)]).is_some() {
+            // In a partial clone, this makes git fetch in one go the files that the new commits change.
+            networked(git.as_user(&["diff", "--shortstat", "--no-ext-diff", &format!("{from}...{theirs}"), "--"]))
+                .run()?;
+        }
         let pull = Pull { reader: &reader, branch: &branch, upstream: &upstream, from: &from, theirs: &theirs };
         let Replayed { tip, rewritten } = match pull.target(&mut lease, self.rebase)? {
             Ok(target) => target,

@@ -35,13 +35,13 @@ pub fn who_changed(context: &Context, typed: &str) -> Result<Outcome> {
     Ok(Outcome::new(text, json!({ "path": path, "chats": involved })))
 }
 
-fn row(one: &Involved, here: &WorktreePath) -> String {
-    let mut facts = Vec::new();
+pub fn row(one: &Involved, here: &WorktreePath) -> String {
+    let (path, mut facts) = (jkz_proto::text::line(one.path.as_str(), 400), Vec::new());
     if !one.lines.is_empty() {
         let inferred = if one.inferred { " (inferred)" } else { "" };
-        facts.push(format!("changed {} {}{inferred}", one.path, line_numbers(&one.lines)));
+        facts.push(format!("changed {} {}{inferred}", path, line_numbers(&one.lines)));
     } else if one.claim.is_none() {
-        facts.push(format!("changed {}", one.path));
+        facts.push(format!("changed {path}"));
     }
     if let Some(branch) = &one.sent_to {
         facts.push(format!("sent changes there to the branch {branch}"));

@@ -46,9 +46,10 @@ impl Tool for Arguments {
             .rsplit_once(':')
             .and_then(|(path, line)| Some((path, Some(line.split('-').next()?.parse().ok()?))));
         let (typed, line) = with_line.filter(|_| !context.cwd.join(&self.path).exists()).unwrap_or((&self.path, None));
-        let path = context.relative(typed)?;
+        let (context, path) = context.at_path(typed)?;
         let origins = context.ask(request::Why { path: path.clone(), line })?;
-        let place = line.map_or(format!("any line of {path}"), |line| format!("{path}:{line}"));
+        let name = jkz_proto::text::line(path.as_str(), 400);
+        let place = line.map_or(format!("any line of {name}"), |line| format!("{name}:{line}"));
         let mut json = json!(origins);
         (json["path"], json["line"]) = (json!(path), json!(line));
         Ok(Outcome::new(describe(&origins, &place), json))

@@ -191,6 +191,16 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             "changes that you made to {} are no longer there, and none of your tool calls removed them. That may or may not be meant. `jkz recover` (or jkz's recover tool) puts them back; ask the user if unsure.",
             some_of(paths, 5)
         ),
+        Notice::Overwritten { by, path } => format!(
+            "the user let {} replace changes that you made to {}. Read it again before you edit it.",
+            who(by),
+            line(path.as_str(), 200)
+        ),
+        Notice::Destroyed { of, paths } => format!(
+            "your command removed uncommitted changes in {} that {}. Unless the user asked for that, put them back: run `jkz recover --caused` (or jkz's recover tool with caused).",
+            some_of(paths, 5),
+            of.as_ref().map_or("no chat made, so probably the user".into(), |chat| format!("{} made", who(chat)))
+        ),
         Notice::BranchSwitched { from, to, by } => format!(
             "{} switched this worktree from {} to {}. Read files again before you edit them.",
             mover(by),

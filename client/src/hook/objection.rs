@@ -5,7 +5,7 @@ use crate::shell::shell_word;
 use crate::words::phrases::{for_model, who};
 use jkz_proto::event::{Action, Effect, What};
 use jkz_proto::files::{path_text, text_path};
-use jkz_proto::text::{clip, line, some_of};
+use jkz_proto::text::{clip, line, short_hash, some_of};
 use jkz_proto::view::{Harm, HarmKind, Level, Objection};
 
 const NAMED_PATHS: usize = 6;
@@ -45,7 +45,7 @@ pub fn after_failed_pull(command: &str, output: impl FnOnce() -> String) -> Opti
 }
 
 fn effect(harm: &Harm) -> String {
-    let to = who(&harm.to);
+    let to = if harm.to_an_agent { "another running agent of this chat".into() } else { who(&harm.to) };
     let paths = some_of(&harm.paths, 6) + if harm.may_be_more { ", at the least" } else { "" };
     match &harm.kind {
         HarmKind::Replace(lines) => format!("replace uncommitted work of {to} in {paths}{}", at_lines(lines)),
@@ -55,6 +55,7 @@ fn effect(harm: &Harm) -> String {
         HarmKind::Commit => format!("stage or commit uncommitted work of {to} in {paths}"),
         HarmKind::Shelve => format!("run a git hook that takes uncommitted work of {to} in {paths} off the disk"),
         HarmKind::TakeStash => format!("take a stash that holds work of {to} in {paths}"),
+        HarmKind::Rewrite(commit) => format!("undo or rewrite the unpushed commit {} of {to}", short_hash(commit)),
         HarmKind::Switch => format!("switch the branch under {to}, which works in this checkout"),
         HarmKind::RemoveWorktree(dir) => format!("remove {}, in which {to} is working", line(dir.as_str(), 120)),
     }
@@ -91,7 +92,7 @@ fn may_be_a_branch(name: &str) -> bool {
 
 /// `effects` are those of the whole command, which tell what it was for.
 fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
-    let Some(Harm { to, kind, .. }) = objection.harms.first() else { return String::new() };
+    let Some(Harm { to, kind, to_an_agent, .. }) = objection.harms.first() else { return String::new() };
     let name = shell_word(to.name.as_str());
     let has = |is_it: fn(&Action) -> bool| effects.iter().any(|effect| is_it(&effect.action));
     let new_branch = effects.iter().find_map(|effect| match &effect.action {
@@ -105,6 +106,9 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
     let removes_worktree =
         effects.iter().any(|effect| effect.action == Action::RemoveWorktree && effect.words.starts_with("git"));
     match (kind, new_branch, switch) {
+        (HarmKind::Discard | HarmKind::Hide, ..) if *to_an_agent => "Take your own changes back with edits, and leave the other files as they are.".into(),
+        (HarmKind::Rewrite(_), ..) if effects.iter().any(|effect| ["git pull", "git rebase origin", "git rebase upstream"].iter().any(|start| effect.words.starts_with(start))) => PULL.into(),
+        (HarmKind::Rewrite(_), ..) => "Leave the history as it is, and put your change on top with `jkz commit -m MESSAGE` (or jkz's commit tool).".into(),
         (HarmKind::Replace(_), ..) => "Read the file again, and make an Edit that keeps those words: adding beside them or within their line passes.".into(),
         (HarmKind::Claimed(_), ..) => format!("Ask for the path with `jkz share --to {name} 'Please release your claim'` (or jkz's share tool), and work elsewhere meanwhile."),
         (HarmKind::RemoveWorktree(_), ..) => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),

@@ -9,7 +9,7 @@ use crate::link::{self, Unanswered};
 use crate::mcp::tool::{SESSION_FIELD, WORKTREE_FIELD};
 use crate::shell;
 use crate::words::reasons;
-use jkz_proto::event::{Event, Verdict, What};
+use jkz_proto::event::{Effect, Event, Verdict, What};
 use jkz_proto::files::read_stream;
 use jkz_proto::limits::PAYLOAD_BYTES;
 use jkz_proto::message::Ask;
@@ -121,6 +121,12 @@ fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &D
     };
     match &mut event.what {
         What::WillEdit { .. } => set_fallback(),
+        What::WillRun { effects, .. } if !call.runs_a_shell() => {
+            if effects.iter().any(Effect::needs_a_verdict) {
+                set_fallback();
+            }
+        }
+        What::Ran { .. } if !call.runs_a_shell() => {}
         What::Ran { command, reads_only, .. } => *reads_only = shell::reads_only(command),
         What::WillRun { command, cwd, effects, reads_only } => {
             *reads_only = shell::reads_only(command);
@@ -134,7 +140,7 @@ fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &D
                 before_git: &|| deadline.lengthen(),
             };
             *effects = shell::effects(command, &setting);
-            if effects.is_empty() {
+            if !effects.iter().any(Effect::needs_a_verdict) {
                 deadline::cancel_fallback();
             }
         }
@@ -163,7 +169,9 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
         What::Started { .. } | What::Prompted { .. } => {
             answer.to_user.extend(failures::alert(project).as_deref().map(harmless));
         }
-        What::WillRun { effects, .. } if !effects.is_empty() => answer.to_model.push(notices::UNCHECKED.into()),
+        What::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
+            answer.to_model.push(notices::UNCHECKED.into())
+        }
         What::WillEdit { .. } => {
             let in_full = failures::should_explain_edit(project, &event.session);
             answer.to_model.push(if in_full { notices::UNCHECKED } else { notices::UNCHECKED_AGAIN }.into());

@@ -36,7 +36,7 @@ pub trait Host: Sync {
     /// Brings the installation up to date with this binary. It runs when a chat starts.
     fn refresh(&self);
     /// What `jkz doctor` reports of the host and of the installation.
-    fn checks(&self) -> Vec<Check>;
+    fn checks(&self, worktree: &Path) -> Vec<Check>;
     /// Replaces this process with a chat that has jkz, and so returns only a failure.
     fn open_chat(&self, cwd: &Path, args: &[OsString]) -> Result<std::convert::Infallible>;
     /// The shell command that opens a chat with jkz on this machine.
@@ -80,6 +80,9 @@ pub trait HookCall {
     fn event(&self, project: &Project) -> Result<Option<Event>>;
     /// The name and the arguments of a call to one of jkz's MCP tools.
     fn own_tool(&self) -> Option<(&str, Map<String, Value>)>;
+    /// Whether its command is a line for a shell. Any other tool that changes files comes with its effects.
+    fn runs_a_shell(&self) -> bool;
+
     /// What a shell command that has run printed.
     fn output(&self) -> String;
     /// What the hook prints for `answer`; None if there is nothing to say.

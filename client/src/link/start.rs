@@ -147,6 +147,7 @@ fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
     let mut command = Command::new(own_binary()?);
     command.arg("-C").arg(&project.worktree).args(["coordinator", "run", "--detached"]).current_dir("/").env_clear();
     command.envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.envs(safe_directories());
     command
         .stdin(Stdio::null())
         .stdout(OwnedFd::from(theirs))
@@ -189,4 +190,24 @@ fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
 pub fn report_start(outcome: Result<()>) {
     let _ = writeln!(std::io::stdout(), "{}", serde_json::json!(outcome.err()));
     let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
+}
+
+/// The variables that give git the `safe.directory` settings which this process has from its environment.
+fn safe_directories() -> Vec<(String, String)> {
+    if ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"].iter().all(|name| std::env::var_os(name).is_none()) {
+        return Vec::new();
+    }
+    let listed = std::process::Command::new("git")
+        .args(["config", "--show-scope", "--get-all", "safe.directory"])
+        .current_dir("/")
+        .output();
+    let listed = listed.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let folders: Vec<&str> = listed.lines().filter_map(|row| row.strip_prefix("command\t")).collect();
+    let pair = |(at, folder): (usize, &&str)| {
+        [
+            (format!("GIT_CONFIG_KEY_{at}"), "safe.directory".into()),
+            (format!("GIT_CONFIG_VALUE_{at}"), folder.to_string()),
+        ]
+    };
+    folders.iter().enumerate().flat_map(pair).chain([("GIT_CONFIG_COUNT".into(), folders.len().to_string())]).collect()
 }

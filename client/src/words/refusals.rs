@@ -123,6 +123,17 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             &format!("{worktree} is not a git repository, so jkz keeps no record of its files"),
             "run `git init` there",
         ),
+        Refusal::NothingToOwn { path, gives, owners } => {
+            let what = if gives { "that are yours to give" } else { "that are free to take" };
+            let hint = match owners[..] {
+                [] => "`git status` lists the changed files".into(),
+                _ => format!(
+                    "they belong to {}; only the user can take a live chat's, from a terminal, with `jkz own PATH --to CHAT`",
+                    some_of(&owners, 4)
+                ),
+            };
+            say(&format!("`{}` has no changes {what}", line(path.as_str(), 200)), &hint)
+        }
         Refusal::NoSuchFile { path } => say(&format!("there is no file {path}"), "name one file of this worktree"),
         Refusal::NoSuchLine { path, lines } => say(
             &format!("{path} has {}", count(lines as usize, "line")),

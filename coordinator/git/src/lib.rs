@@ -24,7 +24,7 @@ pub use index::ScratchIndex;
 pub use index_lock::IndexLock;
 pub use merge::{Merged, Unmerged};
 pub use objects::{Difference, Entry};
-pub use pathspec::Pathspec;
+pub use pathspec::{Pathspec, wildcard_matches};
 pub use reader::{Reader, Staged};
 pub use run::{Call, Git};
 pub use status::{Dirty, Status};

@@ -140,3 +140,8 @@ fn within(top: &Path, path: &Path) -> Option<PathBuf> {
     let alias = path.ancestors().filter(|folder| resolve(folder) == top).last()?;
     path.strip_prefix(alias).ok().map(Path::to_owned)
 }
+
+/// Whether `text` matches a pattern of the shell, in which a wildcard also matches a slash.
+pub fn wildcard_matches(pattern: &str, text: &str) -> bool {
+    gix_glob::wildmatch(pattern.into(), text.into(), Mode::empty())
+}

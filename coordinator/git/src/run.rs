@@ -57,6 +57,8 @@ impl Git {
         let mut call = self.plain_call();
         call.command.args(QUIET.iter().chain(settings).flat_map(|setting| ["-c", setting]));
         call.command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+        // In a partial clone, git would otherwise fetch each missing object that it is asked about.
+        call.command.env("GIT_NO_LAZY_FETCH", "1");
         call.args(args)
     }
 

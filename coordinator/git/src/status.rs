@@ -37,6 +37,13 @@ impl Dirty {
 }
 
 impl Git {
+    /// A sandbox keeps a command from making certain hidden files by putting empty, read-only ones in their place.
+    fn is_placeholder(&self, path: &str) -> bool {
+        let is_blank = |found: std::fs::Metadata| found.is_file() && found.len() == 0 && found.permissions().readonly();
+        (path.starts_with('.') || !path.contains('/') || path.contains("/."))
+            && crate::disk::inspect(&self.top, path).is_some_and(is_blank)
+    }
+
     /// The ignored files and folders that the worktree `other` does not have as they are here. Folders come last.
     pub fn ignored_only_here(&self, other: &std::path::Path) -> Vec<String> {
         let ignored = self.ignored().unwrap_or_default();
@@ -76,6 +83,7 @@ impl Git {
                 ("#", Some(("branch.head", name))) if name != "(detached)" => status.head.branch = Some(name.into()),
                 ("1", _) => status.dirty.extend(changed(8)),
                 ("u", _) => status.dirty.extend(changed(10)),
+                ("?", _) if self.is_placeholder(rest) => {}
                 ("?", _) => status.dirty.push(Dirty { path: rest.to_owned(), code: "??".into(), unmerged: false }),
                 ("!", _) => status.ignored.push(rest.to_owned()),
                 _ => {}

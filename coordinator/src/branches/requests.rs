@@ -25,9 +25,11 @@ impl Answer<request::OwnBranches> for Asked<'_> {
 }
 
 /// HEAD has left `known`, last at `moved_at`. A commit on the way is the chat's that alone was running git just then.
-pub fn note_commits(hub: &Hub, worktree: &WorktreePath, git: &Git, known: Option<&str>, moved_at: Stamp) {
+/// True if HEAD has moved by commits alone.
+pub fn note_commits(hub: &Hub, worktree: &WorktreePath, git: &Git, known: Option<&str>, moved_at: Stamp) -> bool {
     let moves = git.last_moves();
     let news = moves.iter().take_while(|entry| Some(entry.commit.as_str()) != known).enumerate();
+    let only_commits = !moves.is_empty() && news.clone().all(|(_, entry)| entry.is_commit);
     hub.with(|state| {
         for (index, entry) in news.filter(|(_, entry)| entry.is_commit) {
             // The reflog counts whole seconds.
@@ -43,6 +45,7 @@ pub fn note_commits(hub: &Hub, worktree: &WorktreePath, git: &Git, known: Option
             }
         }
     });
+    only_commits
 }
 
 /// Forgets the branches whose work HEAD now has, or that are gone.

@@ -50,6 +50,10 @@ impl Branches {
         }
     }
 
+    pub fn has_commits(&self) -> bool {
+        !self.commits.is_empty()
+    }
+
     pub fn author_of(&self, commit: &str) -> Option<AuthorId> {
         self.commits.get(commit).map(|commit| commit.author)
     }

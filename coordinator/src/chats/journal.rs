@@ -177,6 +177,20 @@ fn runs_jkz(command: &str) -> bool {
     command.split_whitespace().next().and_then(|program| program.rsplit('/').next()) == Some("jkz")
 }
 
+/// Whether a command line does nothing but run tests, look at their output or wait.
+pub fn only_tests(command: &str) -> bool {
+    const IDLE: [&str; 10] = ["cd", "tail", "head", "grep", "echo", "true", "sleep", "cat", "wc", "1"];
+    let rewrites =
+        [" -u", "update", "--fix", "--write", "bless", "accept"].iter().any(|option| command.contains(option));
+    let is_idle = |part: &str| {
+        let program = part.split_whitespace().next().unwrap_or("true");
+        IDLE.contains(&program) || runs_tests(part) || program.ends_with("-tests") || program.ends_with("_tests")
+    };
+    !rewrites
+        && (command.contains("test") || command.contains("sleep") || runs_tests(command))
+        && command.split(['&', ';', '|', '\n']).all(is_idle)
+}
+
 /// Whether a shell command looks like a run of tests.
 fn runs_tests(command: &str) -> bool {
     const RUNNERS: [&str; 10] =

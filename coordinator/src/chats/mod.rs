@@ -1,5 +1,6 @@
 //! Chats: which there are, which processes hold them, and what each has done.
 
+mod agents;
 mod bindings;
 mod journal;
 mod names;
@@ -8,6 +9,7 @@ mod requests;
 pub mod state_file;
 mod work;
 
+pub use agents::Agents;
 pub use bindings::Bindings;
-pub use journal::{Journal, Journals, Prompt};
+pub use journal::{Journal, Journals, Prompt, only_tests};
 pub use registry::{Chat, Chats};

@@ -8,7 +8,7 @@ use crate::handoffs::stored;
 use crate::hub::Asked;
 use crate::ownership::{Doubt, scan};
 use crate::state::State;
-use crate::views::undo;
+use crate::views::{mine, undo};
 use jkz_git::{Capture, Difference, Form, Git, disk, mode};
 use jkz_proto::files::{path_text, text_path};
 use jkz_proto::record::{Trees, Undo};
@@ -29,6 +29,8 @@ impl Answer<Restore> for Asked<'_> {
         let reader = hub.reader(&caller.worktree);
         let has_commit =
             || reader.as_ref().zip(commit.as_ref()).is_some_and(|(reader, id)| reader.git().commit_of(id).is_some());
+        let is_own_only = mode == RestoreMode::OwnCode;
+        let mode = if is_own_only { RestoreMode::Code } else { mode };
         check_possible(&plan.checkpoint, mode, reader.is_some(), has_commit)?;
         let Some(reader) = reader else { return Ok(plan) };
         let git = reader.git();
@@ -50,6 +52,16 @@ impl Answer<Restore> for Asked<'_> {
         };
         let editor = |path: &RepoPath| if force { None } else { hub.with(|state| editor(state, caller, &plan, path)) };
         (plan.steps, plan.skipped) = steps(git, &capture, trees, editor)?;
+        if is_own_only {
+            let changed = plan
+                .steps
+                .iter()
+                .map(|step| &step.path)
+                .chain(plan.skipped.iter().filter(|one| one.chat.is_some()).map(|one| &one.path));
+            let changed = changed.cloned().collect();
+            return mine::plan(*self, plan, changed);
+        }
+        hub.with(|state| note_whose(state, caller, &mut plan));
 
         let others = hub.with(|state| others_here(state, caller));
         let switches_here = settle_place(&mut plan, mode, force, git.operation(), others)?;
@@ -76,6 +88,15 @@ fn editor(state: &State, caller: &Caller, plan: &RestorePlan, path: &RepoPath) -
         others.extend(state.ownership.owners_of(&file).into_keys().filter(|other| state.is_protected(other)));
     }
     others.into_iter().find(|other| **other != caller.session).map(|other| state.chats.chat_ref(other))
+}
+
+fn note_whose(state: &State, caller: &Caller, plan: &mut RestorePlan) {
+    let is_untouched = |path: &RepoPath| {
+        state.ownership.touched_since(&caller.worktree.file(path.clone()), plan.checkpoint.created_at).is_empty()
+    };
+    plan.by_no_chat = plan.steps.iter().map(|step| step.path.clone()).filter(is_untouched).collect();
+    plan.has_others_changes = !caller.session.is_anonymous()
+        && (!plan.by_no_chat.is_empty() || plan.skipped.iter().any(|one| one.chat.is_some()));
 }
 
 fn others_here(state: &State, caller: &Caller) -> Vec<ChatName> {

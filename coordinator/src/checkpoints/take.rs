@@ -216,7 +216,9 @@ pub fn remove(hub: &Hub, git: Option<&Git>, checkpoint: &Checkpoint) -> Result<(
     }
     // The record goes first: a ref without one is harmless, and the reverse is not.
     hub.commit()?;
-    git.map_or(Ok(()), |git| git.pin(&ref_names(&checkpoint.id).map(|name| (name, None))))
+    // One that was taken in a submodule has its refs there.
+    let own = checkpoint.worktree.as_ref().and_then(|worktree| Git::at(worktree.as_str()));
+    own.as_ref().or(git).map_or(Ok(()), |git| git.pin(&ref_names(&checkpoint.id).map(|name| (name, None))))
 }
 
 /// Puts back every checkpoint that has a copy but is not in the store.

@@ -155,6 +155,13 @@ impl Claims {
         self.of_kind(ClaimKind::Path).filter(|held| held.pattern().covers(path))
     }
 
+    /// The claims that cover `path`, or that name something under it.
+    pub fn reaching_into<'a>(&'a self, path: &'a RepoPath) -> impl Iterator<Item = &'a Held> {
+        let lies_under =
+            |held: &Held| held.resource.value.strip_prefix(path.as_str()).is_some_and(|rest| rest.starts_with('/'));
+        self.of_kind(ClaimKind::Path).filter(move |held| held.pattern().covers(path) || lies_under(held))
+    }
+
     /// Adds every claim, and the lapsed ones of `ended`. Returns the chats that those rows name.
     pub fn back_up<'a>(
         &'a self,

@@ -1,11 +1,11 @@
 //! What each event from a hook does.
 
 use super::{claiming, continuing, drafting, lifecycle, news, views};
-use crate::chats::Prompt;
+use crate::chats::{Prompt, only_tests};
 use crate::crons::Runner;
 use crate::handoffs::{TurnOwner, finished};
 use crate::outbox::{Chore, Round};
-use crate::ownership::{Content, Edit, Intent, ToolCall};
+use crate::ownership::{Content, Declared, Edit, Intent, ToolCall};
 use crate::stamp::Stamp;
 use crate::state::State;
 use jkz_proto::event::{Change, DoneEdit, Event, Origin, PlannedEdit, Source, Verdict, What};
@@ -30,6 +30,8 @@ pub struct Seen {
     pub named: Vec<(RepoFile, Content)>,
     /// The same, for a command that plainly only reads.
     pub read: Vec<RepoFile>,
+    /// The files, folders and patterns that a command says it writes.
+    pub writes: Vec<RepoFile>,
 }
 
 /// Applies an event, and takes the files' texts out of it. Its chat must have been recalled.
@@ -189,7 +191,13 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             ownership.spans.begin_edit(event, author, seen.now, intents.collect());
         }
         What::WillRun { reads_only: true, .. } => ownership.spans.note_call(&call),
-        What::WillRun { command, .. } => ownership.spans.begin_command(event, author, seen.now, command, seen.named),
+        What::WillRun { command, .. } => {
+            state.agents.note_files(event, &seen.writes, state.now);
+            let declared =
+                Declared { command: command.as_str().into(), writes: seen.writes, only_tests: only_tests(command) };
+            ownership.spans.begin_command(event, author, seen.now, declared, seen.named);
+        }
+        What::AgentStopped if event.agent.is_some() => state.agents.forget(&event.session, event.agent.as_ref()),
         What::AskedPermission => ownership.spans.note_question(&call),
         What::Ran { reads_only: false, millis, .. } => {
             let mut ended = ownership.spans.end_command(&call, seen.now, *millis);
@@ -197,6 +205,9 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
                 ownership.stashes.expect(stash);
             }
             ended.reached.insert(event.worktree.clone());
+            ended
+                .reached
+                .extend(ownership.ledgers.worktrees().filter(|inner| state.worktrees.is_nested(inner)).cloned());
             for worktree in ended.reached {
                 state.outbox.ask(Round::Scan(worktree));
             }
@@ -214,6 +225,7 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
         }
         _ => {}
     }
+    state.agents.note_event(event, state.now);
     if let What::Edited { edits } = &mut event.what {
         let intents = state.ownership.spans.end_edit(&call);
         for DoneEdit { file, created, before, after } in edits {
@@ -320,7 +332,10 @@ fn set_doing(state: &mut State, event: &Event) {
         return;
     }
     let doing = match &event.what {
-        What::Started { source: Source::Compact, .. } | What::Compacted { .. } | What::Ended { .. } => return,
+        What::Started { source: Source::Compact, .. }
+        | What::Compacted { .. }
+        | What::Ended { .. }
+        | What::AgentStopped => return,
         What::Idled if chat.state == Doing::RateLimited => return,
         What::Halted { rate_limited: true } => Doing::RateLimited,
         What::Started { .. } | What::Answered { .. } | What::Halted { .. } | What::Idled => Doing::Idle,

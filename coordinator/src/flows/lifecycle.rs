@@ -109,6 +109,7 @@ pub fn end(state: &mut State, session: &SessionId, how: Ending) {
     if !state.chats.end(session, how) {
         return;
     }
+    state.agents.forget(session, None);
     for stash in state.ownership.spans.end_all(session, Stamp::of(state.now)) {
         state.ownership.stashes.expect(stash);
     }

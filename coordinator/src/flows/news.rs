@@ -19,7 +19,8 @@ const FULL_CONTEXT_PERCENT: u8 = 80;
 /// `session` has changed `file`. It hears once of each live chat's changes there, in any worktree. A chat in the same
 /// checkout hears once that the two share a file; one in another hears only of a predicted conflict.
 pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId) {
-    let mut worktrees = state.chats.live_worktrees();
+    let mut worktrees =
+        if state.worktrees.is_nested(&file.worktree) { Default::default() } else { state.chats.live_worktrees() };
     worktrees.insert(file.worktree.clone());
     let own_lines = state.ownership.owners_of(file).remove(session).map(|(lines, _)| lines);
     let mut notices = Vec::new();
@@ -74,7 +75,7 @@ pub fn take_current(state: &mut State, session: &SessionId) -> Vec<Notice> {
 
 /// The chat works in `own`, and has changed `file`.
 pub fn tell_of_straying(state: &mut State, session: &SessionId, own: &WorktreePath, file: &RepoFile) {
-    if file.worktree != *own {
+    if file.worktree != *own && !state.worktrees.is_nested(&file.worktree) {
         let notice = Notice::Strayed { own: own.clone(), other: file.worktree.clone(), path: file.path.clone() };
         state.tell_once(session, &format!("strayed {own} {}", file.worktree), notice);
     }
@@ -98,6 +99,37 @@ pub fn tell_of_losses(state: &mut State, path: &RepoPath, victims: &[AuthorId], 
     for &author in victims {
         if let Some(session) = state.ownership.authors.holder(author).cloned() {
             state.tell(&session, Notice::Vanished { paths: vec![path.clone()] });
+        }
+    }
+}
+
+/// The user has let `by` replace changes of the `losers` in `path`.
+pub fn tell_of_overwrite(state: &mut State, path: &RepoPath, by: AuthorId, losers: &[AuthorId]) {
+    let Some(by) = state.ownership.authors.holder(by).map(|chat| state.chats.chat_ref(chat)) else { return };
+    for &loser in losers {
+        if let Some(session) = state.ownership.authors.holder(loser).cloned() {
+            state.tell(&session, Notice::Overwritten { by: by.clone(), path: path.clone() });
+        }
+    }
+}
+
+/// Each chat whose command has removed another's changes in `path` is told, unless those have `returned`.
+pub fn tell_culprits(state: &mut State, path: &RepoPath, culprits: &[(AuthorId, AuthorId)], returned: &[AuthorId]) {
+    if !returned.is_empty() {
+        for session in state.chats.live().map(|(session, _)| session.clone()).collect::<Vec<_>>() {
+            state.notices.withdraw(
+                &session,
+                |notice| matches!(notice, Notice::Destroyed { paths, .. } if *paths == [path.clone()]),
+            );
+        }
+    }
+    for &(by, owner) in culprits {
+        let authors = &state.ownership.authors;
+        let of = authors.holder(owner).map(|chat| state.chats.chat_ref(chat));
+        let Some(session) = authors.holder(by).cloned() else { continue };
+        // Whoever stashes or restores knows that a person's changes go too, and how they come back.
+        if of.is_some() || !state.ownership.spans.has_just_set_aside(by) {
+            state.tell(&session, Notice::Destroyed { of, paths: vec![path.clone()] });
         }
     }
 }
@@ -153,7 +185,7 @@ pub fn tell_of_restore(state: &mut State, caller: &Caller, checkpoint: &str, pat
 }
 
 /// HEAD of `worktree` is `head`, since `at`. A round works out whom that concerns. True if it has moved.
-pub fn head_is(state: &mut State, worktree: &WorktreePath, head: Head, at: Stamp) -> bool {
+pub fn head_is(state: &mut State, worktree: &WorktreePath, head: Head, at: Stamp, may_undo: bool) -> bool {
     let Some(from) = state.worktrees.move_head(worktree, head.clone()) else { return false };
     let (movers, others): (Vec<SessionId>, Vec<SessionId>) =
         state.chats.live_in(worktree).into_iter().partition(|chat| state.ownership.spans.was_running_git(chat, at));
@@ -164,8 +196,8 @@ pub fn head_is(state: &mut State, worktree: &WorktreePath, head: Head, at: Stamp
         (chat, paths)
     };
     let audience: Vec<_> = others.into_iter().map(with_paths).collect();
-    if !audience.is_empty() {
-        state.worktrees.queue_move(Move { worktree: worktree.clone(), from, to: head, by, audience });
+    if may_undo || !audience.is_empty() {
+        state.worktrees.queue_move(Move { worktree: worktree.clone(), from, to: head, by, may_undo, audience });
         state.outbox.ask(Round::Moves);
     }
     state.outbox.redraw();

@@ -10,7 +10,7 @@ use jkz_proto::view::{
     self, Banner, ChatRef, Claim, Cron, CronState, Detail, Happening, Involved, Moment, Overlap, Overview, Segment,
     Sent,
 };
-use jkz_proto::{ChatName, RepoPath, SessionId, WorktreePath};
+use jkz_proto::{ChatName, RepoFile, RepoPath, SessionId, WorktreePath};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -213,9 +213,13 @@ pub fn branches(state: &State) -> Vec<(String, Vec<ChatName>)> {
 }
 
 /// Who has changed or claimed `path`, or anything under it, in any worktree.
-pub fn who(state: &State, path: &RepoPath) -> Vec<Involved> {
-    let mut involved = Vec::new();
-    for (file, ledger) in state.ownership.ledgers.all().filter(|(file, _)| file.path.is_under(path)) {
+pub fn who(state: &State, asked: &RepoFile) -> Vec<Involved> {
+    let (path, mut involved) = (&asked.path, Vec::new());
+    let is_meant = |file: &RepoFile| match [file, asked].map(|one| state.worktrees.is_nested(&one.worktree)) {
+        [false, false] => file.path.is_under(path),
+        _ => file.on_disk().starts_with(asked.on_disk()),
+    };
+    for (file, ledger) in state.ownership.ledgers.all().filter(|(file, _)| is_meant(file)) {
         for (session, (lines, inferred)) in state.ownership.owners(ledger) {
             let (chat, worktree, path) = (state.owner_ref(session, file), file.worktree.clone(), file.path.clone());
             let sent = sent_by(state, session, &file.worktree).filter(|sent| sent.paths.contains(&path)).last();

@@ -21,6 +21,7 @@ pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<(
         let scope = match effect.action {
             Action::Discard(scope) | Action::Stash(scope) => scope,
             Action::RemoveWorktree => Scope::All,
+            Action::Clean => Scope::Untracked,
             _ => continue,
         };
         for target in targets(hub, event, effect)? {
@@ -31,11 +32,8 @@ pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<(
                 outcome = outcome.and(save(hub, event, &target, &effect.words, deadline));
             }
             // What is in a ledger before the command can be recovered line by line after it.
-            if hub.with(|state| state.chats.live_count()) > 1 {
-                let files = endangered.into_iter().map(|path| target.worktree.file(path));
-                outcome =
-                    outcome.and(scan::refresh_all(hub, files, Refresh::for_verdict(&target.reader, &event.session)));
-            }
+            let files = endangered.into_iter().map(|path| target.worktree.file(path));
+            outcome = outcome.and(scan::refresh_all(hub, files, Refresh::for_verdict(&target.reader, &event.session)));
         }
     }
     outcome

@@ -1,19 +1,20 @@
 //! What one part of a shell command would do to neighbours.
 
+use super::edit::{self, Against};
 use super::reach::{Reach, Victims};
-use super::rules::{harm, may_commit, neighbour, unscanned_since};
-use super::staged;
-use super::targets::{Target, targets};
+use super::rules::{claims_within, harm, may_commit, neighbour, unscanned_since};
+use super::targets::{Target, targets, written_by};
+use super::{agents, staged};
 use crate::flows::continuing;
 use crate::hub::Hub;
 use crate::ownership::{PendingStash, Stash, ToolCall, upkeep};
 use crate::state::State;
 use jkz_git::{Pathspec, Reader};
-use jkz_proto::event::{Action, Effect, Event, Scope};
+use jkz_proto::event::{Action, Change, Effect, Event, PlannedEdit, Scope};
 use jkz_proto::files::text_path;
 use jkz_proto::view::{Harm, HarmKind};
 use jkz_proto::{RepoPath, Result, SessionId};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// A harm or a stash names at most so many paths where all of a chat's files are meant.
@@ -21,8 +22,19 @@ const LISTED_PATHS: usize = 1000;
 
 pub fn harms(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
     let mut harms = Vec::new();
+    if matches!(effect.action, Action::Overwrite(_) | Action::Change | Action::Discard(Scope::All)) {
+        for file in written_by(hub, effect) {
+            harms.extend(hub.with(|state| claims_within(state, &file.path, &event.session)));
+            if let (Action::Overwrite(Some(content)), true) = (&effect.action, harms.is_empty()) {
+                let write = PlannedEdit { file, change: Change::Write { content: content.clone() } };
+                harms.extend(edit::harms(hub, &event.session, &write, Against::Guarded)?);
+                harms.extend(agents::edit_harms(hub, event, &write));
+            }
+        }
+    }
     // Where the shell works out the paths, nothing is refused. A stash must still be known for whose it is.
-    if effect.certain || matches!(effect.action, Action::Stash(_)) {
+    let is_judged = !matches!(effect.action, Action::Change | Action::Overwrite(Some(_)));
+    if (effect.certain && is_judged) || matches!(effect.action, Action::Stash(_)) {
         for target in targets(hub, event, effect)? {
             harms.extend(harms_in(hub, event, effect, &target)?);
         }
@@ -34,7 +46,8 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
     let session = &event.session;
     // Git too rejects a pathspec that is empty or leads out of the worktree, and then does nothing.
     let Ok(paths) = Pathspec::parse(target.reader.git(), &target.dir, &effect.paths) else { return Ok(Vec::new()) };
-    let victims = |scope: &Scope| Reach { hub, session, target, scope: *scope, paths: &paths }.victims();
+    let reach = |scope: &Scope| Reach { hub, session, target, scope: *scope, paths: &paths };
+    let victims = |scope: &Scope| reach(scope).victims();
     let may_be_more = hub.with(|state| unscanned_since(state, &target.worktree, session).is_some());
     let to_each = |kind: HarmKind, victims: Victims| -> Vec<Harm> {
         let to_one = |state: &State, (other, paths)| Harm { may_be_more, ..harm(state, &other, kind.clone(), paths) };
@@ -43,8 +56,22 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
     let others_here =
         || hub.with(|state| state.chats.live_in(&target.worktree)).into_iter().filter(|other| other != session);
     let uncommittable = |victims| hub.with(|state| without_continued(state, session, effect, target, victims));
-    Ok(match &effect.action {
+    let to_agents = match &effect.action {
+        Action::Discard(scope) => agents::command_harm(&reach(scope), event, HarmKind::Discard)?,
+        Action::Stash(scope) => agents::command_harm(&reach(scope), event, HarmKind::Hide)?,
+        Action::Overwrite(None) => agents::command_harm(&reach(&Scope::All), event, HarmKind::Discard)?,
+        _ => None,
+    };
+    let to_neighbours = match &effect.action {
         Action::Discard(scope) => to_each(HarmKind::Discard, victims(scope)?),
+        Action::Overwrite(None) => to_each(HarmKind::Replace(Vec::new()), victims(&Scope::All)?),
+        Action::Clean => {
+            let mut victims = victims(&Scope::Untracked)?;
+            victims.values_mut().for_each(|paths| paths.retain(|path| lies_in_a_tracked_folder(target, path)));
+            victims.retain(|_, paths| !paths.is_empty());
+            to_each(HarmKind::Discard, victims)
+        }
+        Action::Rewrite(commits) => hub.with(|state| rewrite_harms(state, session, commits)),
         Action::Commit(Scope::Staged) => {
             to_each(HarmKind::Commit, uncommittable(staged::holding_theirs(hub, target, victims(&Scope::Staged)?)?))
         }
@@ -54,7 +81,9 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
             victims.retain(|other, _| hub.with(|state| state.chats.is_live(other)));
             to_each(HarmKind::Shelve, victims)
         }
-        Action::Pull | Action::NewBranch(_) => Vec::new(),
+        Action::Pull | Action::NewBranch(_) | Action::Overwrite(Some(_)) | Action::Change | Action::Mention => {
+            Vec::new()
+        }
         Action::Stash(scope) => {
             let (before, victims) = (target.reader.stashes()?, victims(scope)?);
             hub.with(|state| {
@@ -76,7 +105,28 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
             let evicted = to_each(HarmKind::RemoveWorktree(target.worktree.clone()), working.collect());
             [to_each(HarmKind::Discard, losing), evicted].concat()
         }
-    })
+    };
+    Ok(to_neighbours.into_iter().chain(to_agents).collect())
+}
+
+fn lies_in_a_tracked_folder(target: &Target, path: &RepoPath) -> bool {
+    let folder = target.worktree.file(path.clone()).on_disk().parent().map(PathBuf::from).unwrap_or_default();
+    let tracks =
+        || Pathspec::parse(target.reader.git(), &folder, &[".".into()]).and_then(|spec| target.reader.tracks(&spec));
+    folder == target.dir || tracks().unwrap_or(true)
+}
+
+/// A live chat expects to find its commits where it left them.
+fn rewrite_harms(state: &State, session: &SessionId, commits: &[String]) -> Vec<Harm> {
+    let made_by = |commit: &String| {
+        neighbour(state, state.branches.author_of(commit)?, session).filter(|other| state.chats.is_live(other))
+    };
+    let makers: BTreeMap<&SessionId, &String> =
+        commits.iter().filter_map(|commit| Some((made_by(commit)?, commit))).collect();
+    makers
+        .into_iter()
+        .map(|(other, commit)| harm(state, other, HarmKind::Rewrite(commit.clone()), Vec::new()))
+        .collect()
 }
 
 /// Takes out the ended chats whose work this command may continue, and tells its chat of their handoffs.

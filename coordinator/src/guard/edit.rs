@@ -4,15 +4,24 @@ use super::rules;
 use crate::hub::Hub;
 use crate::ownership::disk::{as_bytes, as_text, changed_at, look};
 use crate::ownership::edits::record_of;
+use crate::ownership::lines::split;
 use crate::ownership::{Opened, Owner, Record, Refresh};
 use jkz_proto::event::{Change, PlannedEdit};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::view::{Harm, HarmKind};
 use jkz_proto::{Failure, Result, SessionId};
+use std::collections::HashSet;
 
 /// A file up to this size may be read on the loop, and one up to that size compared with another.
 pub const QUICK_BYTES: u64 = 256 << 10;
 const QUICK_COMPARED_BYTES: usize = 32 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Against {
+    Live,
+    /// Also the ended chats that would have none of their lines left.
+    Guarded,
+}
 
 /// None if the file is large, or its ledger has to be brought up to date first.
 pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Option<Vec<Harm>> {
@@ -45,7 +54,7 @@ pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Opti
     if woven.max(written) > QUICK_COMPARED_BYTES {
         return None;
     }
-    Some(harms_to(hub, session, edit, &record.open().ok()??, &content.bytes))
+    Some(harms_to(hub, session, edit, &record.open().ok()??, &content.bytes, Against::Live))
 }
 
 fn lies_clear_of(guarded: &[(u32, u32)], change: &Change, content: &[u8]) -> bool {
@@ -61,7 +70,7 @@ fn lines_of(text: &str, content: &[u8]) -> Option<(u32, u32)> {
     Some((first, first + text.matches('\n').count() as u32))
 }
 
-pub fn harms(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Result<Vec<Harm>> {
+pub fn harms(hub: &Hub, session: &SessionId, edit: &PlannedEdit, against: Against) -> Result<Vec<Harm>> {
     let file = &edit.file;
     let claimed = hub.with(|state| rules::claims_against(state, &file.path, session));
     let Some(reader) = hub.reader(&file.worktree).filter(|_| claimed.is_empty()) else { return Ok(claimed) };
@@ -77,10 +86,17 @@ pub fn harms(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Result<Vec<H
         record.open()?.ok_or_else(|| Failure::new(format!("the recorded versions of {} are lost", file.path)))?;
     drop(record);
     let on_disk = look(file, FILE_BYTES).map_or_else(|| known.present.clone(), |content| content.bytes);
-    Ok(harms_to(hub, session, edit, &known, &on_disk))
+    Ok(harms_to(hub, session, edit, &known, &on_disk, against))
 }
 
-fn harms_to(hub: &Hub, session: &SessionId, edit: &PlannedEdit, known: &Opened, on_disk: &[u8]) -> Vec<Harm> {
+fn harms_to(
+    hub: &Hub,
+    session: &SessionId,
+    edit: &PlannedEdit,
+    known: &Opened,
+    on_disk: &[u8],
+    against: Against,
+) -> Vec<Harm> {
     let Some(after) = predict(&edit.change, &as_text(on_disk)) else { return Vec::new() };
     let after = as_bytes(&after, on_disk);
     let mut weave = known.weave();
@@ -90,10 +106,16 @@ fn harms_to(hub: &Hub, session: &SessionId, edit: &PlannedEdit, known: &Opened, 
     }
     let author = hub.with(|state| state.ownership.authors.of(session));
     let damage = weave.apply(&after, Owner { author, inferred: false }, &[]).damage;
+    let keeps_little = || {
+        let old: HashSet<&[u8]> = split(on_disk).into_iter().collect();
+        2 * split(&after).iter().filter(|line| old.contains(*line)).count() < old.len()
+    };
+    // Whoever goes on with a file keeps much of it, and does not put it back as it was committed.
+    let throws_away = against == Against::Guarded && (*after == *known.base || keeps_little());
     hub.with(|state| {
         let harms = damage.into_iter().filter_map(|hit| {
-            let other =
-                rules::neighbour(state, hit.owner.author, session).filter(|other| state.chats.is_live(other))?;
+            let other = rules::neighbour(state, hit.owner.author, session)
+                .filter(|other| throws_away || state.chats.is_live(other))?;
             Some(rules::harm(state, other, HarmKind::Replace(hit.lines), vec![edit.file.path.clone()]))
         });
         harms.collect()
@@ -101,7 +123,7 @@ fn harms_to(hub: &Hub, session: &SessionId, edit: &PlannedEdit, known: &Opened, 
 }
 
 /// The text that `change` would leave. For a notebook cell, that is the text without the cell.
-fn predict(change: &Change, text: &str) -> Option<String> {
+pub fn predict(change: &Change, text: &str) -> Option<String> {
     let Change::Cell { id } = change else { return change.apply(text) };
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let indent = |line: &str| line.len() - line.trim_start().len();

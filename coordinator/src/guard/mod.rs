@@ -2,6 +2,7 @@
 //!
 //! A verdict takes memory, the files in question and git's index. It starts no git, and waits for no scan.
 
+mod agents;
 mod checkpoint;
 mod command;
 mod edit;
@@ -12,10 +13,12 @@ mod targets;
 
 pub use checkpoint::checkpoint_first;
 pub use edit::QUICK_BYTES;
+pub use targets::written_by;
 
 use crate::hub::Hub;
+use edit::Against;
 use jkz_proto::Result;
-use jkz_proto::event::{Event, What};
+use jkz_proto::event::{Effect, Event, What};
 use jkz_proto::settings::{Guard, Settings};
 use jkz_proto::view::{Harm, Objection, Unjudged};
 
@@ -33,10 +36,13 @@ pub fn judge_at_once(hub: &Hub, event: &Event) -> Option<Finding> {
     match &event.what {
         What::WillEdit { edits } => {
             for edit in edits {
+                if agents::share(hub, event, &edit.file) {
+                    return None;
+                }
                 finding.harms.extend(edit::harms_at_once(hub, &event.session, edit)?);
             }
         }
-        What::WillRun { effects, .. } if !effects.is_empty() => return None,
+        What::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => return None,
         _ => {}
     }
     Some(finding)
@@ -57,11 +63,12 @@ pub fn judge(hub: &Hub, event: &Event) -> Result<Finding> {
     match &event.what {
         What::WillEdit { edits } => {
             for edit in edits {
-                add(None, edit::harms(hub, &event.session, edit));
+                add(None, edit::harms(hub, &event.session, edit, Against::Live));
+                add(None, Ok(agents::edit_harms(hub, event, edit)));
             }
         }
         What::WillRun { effects, .. } => {
-            for effect in effects {
+            for effect in effects.iter().filter(|effect| effect.needs_a_verdict()) {
                 add(Some(&effect.words), command::harms(hub, event, effect));
             }
         }

@@ -80,7 +80,7 @@ impl Reach<'_> {
     }
 
     /// With `roughly`, no content is compared and no ignore rule is read.
-    fn reaches(&self, file: &RepoFile, head: Option<&str>, roughly: bool) -> Result<bool> {
+    pub fn reaches(&self, file: &RepoFile, head: Option<&str>, roughly: bool) -> Result<bool> {
         if roughly && self.scope == Scope::All {
             return Ok(true);
         }
@@ -137,7 +137,7 @@ fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>)
 #[test]
 fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
     let entry = |id: &str| Entry { mode: mode::FILE, id: id.into(), path: "a".into() };
-    let staged = |id| Some(Staged { entry: entry(id), unmerged: false, intent_to_add: false });
+    let staged = |id| Some(Staged { entry: entry(id), unmerged: false, intent_to_add: false, is_left_out: false });
     let scopes = |committed: Option<&str>, staged: Option<Staged>, is_on_disk| {
         let place = Place { committed: committed.map(entry), is_on_disk };
         [Scope::Staged, Scope::Unstaged, Scope::Tracked, Scope::Untracked]

@@ -14,7 +14,7 @@ use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 pub fn harm(state: &State, to: &SessionId, kind: HarmKind, paths: Vec<RepoPath>) -> Harm {
     let file = state.chats.worktree_of(to).zip(paths.first()).map(|(worktree, path)| worktree.file(path.clone()));
     let to = file.map_or_else(|| state.chats.chat_ref(to), |file| state.owner_ref(to, &file));
-    Harm { to, kind, paths, may_be_more: false }
+    Harm { to, kind, paths, may_be_more: false, to_an_agent: false }
 }
 
 /// The chat that holds `author`'s lines, if its work is guarded against `session`.
@@ -41,6 +41,14 @@ pub fn unscanned_since(state: &State, worktree: &WorktreePath, session: &Session
 
 pub fn claims_against(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
     let others = state.claims.covering(path).filter(|held| held.session != *session);
+    others
+        .map(|held| harm(state, &held.session, HarmKind::Claimed(held.resource.value.clone()), vec![path.clone()]))
+        .collect()
+}
+
+/// Likewise for a path that may be a folder, or a pattern.
+pub fn claims_within(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
+    let others = state.claims.reaching_into(path).filter(|held| held.session != *session);
     others
         .map(|held| harm(state, &held.session, HarmKind::Claimed(held.resource.value.clone()), vec![path.clone()]))
         .collect()
@@ -104,6 +112,10 @@ pub fn object(
     };
     let is_first_try = state.notices.first_time(&event.session, &format!("refused {}", fingerprint(call.as_bytes())));
     let level = level(setting, is_first_try, event.host.can.ask)?;
+    if let (Level::Ask, What::WillEdit { edits }) = (level, &event.what) {
+        let author = state.ownership.authors.of(&event.session);
+        edits.iter().for_each(|edit| state.ownership.edits.note_agreed(&edit.file, author));
+    }
     if level == Level::Refuse {
         state.ownership.spans.cancel(&ToolCall::of(event));
         let path = harms.iter().flat_map(|harm| &harm.paths).next().map(RepoPath::as_str);

@@ -5,7 +5,8 @@ use jkz_git::Reader;
 use jkz_proto::event::{Action, Effect, Event};
 use jkz_proto::files::{resolve, text_path};
 use jkz_proto::project::Project;
-use jkz_proto::{Result, WorktreePath};
+use jkz_proto::{RepoFile, Result, WorktreePath};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,16 +17,39 @@ pub struct Target {
     pub dir: PathBuf,
 }
 
-/// Only this project's worktrees are among them.
+/// Only this project's worktrees are among them, and the repositories inside those.
 pub fn targets(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Target>> {
     let dir = resolve(&text_path(&effect.dir));
     let target = |worktree: WorktreePath, dir: PathBuf| Some(Target { reader: hub.reader(&worktree)?, worktree, dir });
     if effect.action != Action::RemoveWorktree {
-        let project = Project::repository(&dir).filter(|project| project.state == hub.project.state && dir.is_dir());
+        let project = Project::repository(&dir).filter(|project| hub.project.holds(project) && dir.is_dir());
         return Ok(project.and_then(|project| target(project.top(), dir)).into_iter().collect());
     }
     let Some(reader) = hub.reader(&event.worktree) else { return Ok(Vec::new()) };
     let worktrees = reader.git().worktrees()?.into_iter().filter_map(|found| WorktreePath::parse(&found.path).ok());
-    let removed = worktrees.filter(|worktree| worktree.on_disk().starts_with(&dir));
+    let nested: Vec<WorktreePath> = hub.with(|state| {
+        state
+            .ownership
+            .ledgers
+            .worktrees()
+            .chain(state.ownership.edits.files().map(|file| &file.worktree))
+            .filter(|inner| state.worktrees.is_nested(inner))
+            .cloned()
+            .collect()
+    });
+    let worktrees: BTreeSet<WorktreePath> = worktrees.chain(nested).collect();
+    let removed = worktrees.into_iter().filter(|worktree| worktree.on_disk().starts_with(&dir));
     Ok(removed.filter_map(|worktree| target(worktree.clone(), worktree.on_disk())).collect())
+}
+
+/// The files, folders and patterns that the effect says it writes.
+pub fn written_by(hub: &Hub, effect: &Effect) -> Vec<RepoFile> {
+    if !matches!(effect.action, Action::Overwrite(_) | Action::Change | Action::Mention | Action::Discard(_)) {
+        return Vec::new();
+    }
+    let plain = effect.paths.iter().map(|spec| spec.trim_start_matches(":(literal)").trim_start_matches(":(glob)"));
+    let located = plain
+        .filter(|path| !path.starts_with(':'))
+        .map(|path| hub.project.locate(&text_path(&effect.dir).join(text_path(path))));
+    located.flatten().filter(|file| !file.path.is_top()).collect()
 }

@@ -122,7 +122,14 @@ fn convert(old: OldLedger, blobs: &Blobs, texts: &mut TextChanges) -> Result<Led
     let mut losses = Vec::new();
     for loss in old.losses {
         let (without, with) = (blobs.version(&loss.without, texts)?.0, blobs.version(&loss.with, texts)?.0);
-        losses.push(Loss { owner: loss.owner.into(), without, with, at: loss.at, quiet: loss.own });
+        losses.push(Loss {
+            owner: loss.owner.into(),
+            without,
+            with,
+            at: loss.at,
+            quiet: loss.own,
+            by: AuthorId::NOBODY,
+        });
     }
     let committed = old.committed.as_deref().and_then(|entry| {
         let (mode, id) = entry.split_once(' ')?;
@@ -141,6 +148,7 @@ fn convert(old: OldLedger, blobs: &Blobs, texts: &mut TextChanges) -> Result<Led
         mode_by: old.mode_by.map(Owner::from),
         shares: old.shares.into_iter().map(share).collect(),
         losses,
+        suspects: Vec::new(),
         large: old.large,
     })
 }

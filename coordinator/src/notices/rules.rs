@@ -94,6 +94,10 @@ impl Notices {
                 paths.retain(|path| !new.contains(path));
                 paths.extend_from_slice(new);
             }
+            (Notice::Destroyed { of: whose, paths: new }, Some(Notice::Destroyed { of, paths })) if of == whose => {
+                paths.retain(|path| !new.contains(path));
+                paths.extend_from_slice(new);
+            }
             _ => push_bounded(&mut inbox.notices, WAITING_NOTICES, notice),
         }
     }
@@ -139,7 +143,10 @@ impl Notices {
         let told: Vec<String> = notices.iter().filter_map(committed_with).collect();
         notices.retain(|notice| !matches!(notice, Notice::BranchMoved { commit, .. } if told.contains(commit)));
         notices.sort_by_key(|notice| match notice {
-            Notice::Vanished { .. } | Notice::Restored { .. } | Notice::BranchSwitched { .. } => 0,
+            Notice::Vanished { .. }
+            | Notice::Destroyed { .. }
+            | Notice::Restored { .. }
+            | Notice::BranchSwitched { .. } => 0,
             Notice::Joined { .. } | Notice::BranchMoved { .. } => 2,
             _ => 1,
         });

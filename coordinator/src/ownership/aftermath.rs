@@ -15,6 +15,7 @@ const JOURNALED_RANGES: usize = 6;
 impl Record<'_> {
     /// `steps` have been taken, from the text `before`.
     pub(super) fn follow_up<'s>(&self, mut before: &'s Arc<[u8]>, steps: &'s [Step]) {
+        let Some(last) = steps.last() else { return };
         for (index, step) in steps.iter().enumerate() {
             let texts = [before, &step.content.bytes];
             before = &step.content.bytes;
@@ -31,11 +32,13 @@ impl Record<'_> {
             if !step.by.inferred {
                 origins::note(self.hub, self.file, &session, texts, None);
             }
-            if let Some(lines) = lines.filter(|_| index + 1 == steps.len()) {
+            if let Some(lines) =
+                lines.filter(|_| steps[index + 1..].iter().all(|later| later.by.author != step.by.author))
+            {
                 if step.by.inferred {
-                    origins::note(self.hub, self.file, &session, texts, Some(&lines));
+                    origins::note(self.hub, self.file, &session, [texts[0], &last.content.bytes], Some(&lines));
                 }
-                self.journal_change(step, &session, &lines);
+                self.journal_change(last, &session, &lines);
             }
         }
     }

@@ -5,6 +5,7 @@ use crate::stamp::Stamp;
 use jkz_git::disk;
 use jkz_proto::RepoFile;
 use std::path::Path;
+use std::sync::Arc;
 
 /// The file as it is now. Past `most` bytes a stand-in takes the place of its content.
 pub fn look(file: &RepoFile, most: u64) -> Option<Content> {
@@ -46,4 +47,16 @@ pub fn as_bytes(text: &str, sample: &[u8]) -> Vec<u8> {
     let bom = if sample.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
     let crlf = sample.split_inclusive(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r\n"));
     format!("{bom}{}", if crlf { plain.replace('\n', "\r\n") } else { plain }).into_bytes()
+}
+
+/// `text` with the line endings that `model` has, so that those alone are no conflict.
+pub fn with_endings_of(model: &[u8], text: Arc<[u8]>) -> Arc<[u8]> {
+    let has_crlf = |text: &[u8]| memchr::memmem::find(text, b"\r\n").is_some();
+    if !model.contains(&b'\n') || text.contains(&0) || has_crlf(model) == has_crlf(&text) {
+        return text;
+    }
+    let ending: &[u8] = if has_crlf(model) { b"\r\n" } else { b"\n" };
+    let lines: Vec<&[u8]> =
+        text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
+    lines.join(ending).into()
 }

@@ -4,8 +4,9 @@ use super::disk::{as_bytes, as_text, look};
 use super::ledger::Content;
 use super::lines::Owner;
 use super::queue::Edit;
-use super::record::{Record, steps_before_commands};
+use super::record::Record;
 use super::revision::Step;
+use super::sighting::steps_before_commands;
 use super::spans::Doubt;
 use crate::handoffs::places;
 use crate::hub::Hub;
@@ -71,9 +72,9 @@ fn record_edit(record: &Record, edit: &Edit) -> Result<()> {
             (None, Some(at)) => ownership.infer_owner(file, at, Doubt::Dismiss),
             (None, None) => None,
         };
-        steps.extend(before.map(|content| Step { content, by: earlier.unwrap_or(Owner::NOBODY) }));
+        steps.extend(before.map(|content| Step::new(content, earlier.unwrap_or(Owner::NOBODY))));
         let inferred = edit.after.is_none() && edit.earlier.is_none();
-        steps.push(Step { content: after, by: Owner { author: ownership.authors.current(edit.author), inferred } });
+        steps.push(Step::new(after, Owner { author: ownership.authors.current(edit.author), inferred }));
         steps
     });
     record.update(&reader, reader.git().head().commit, &steps)?;

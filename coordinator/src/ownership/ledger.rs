@@ -31,6 +31,9 @@ pub struct Ledger {
     /// What the runs come to, for rules that have no texts at hand.
     pub shares: Vec<Share>,
     pub losses: Vec<Loss>,
+    /// The chats whose commands ran as its changes that are nobody's were made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suspects: Vec<AuthorId>,
     /// Too large for its content to be kept; the versions hold stand-ins.
     pub large: bool,
 }
@@ -116,6 +119,9 @@ pub struct Share {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
     pub owner: Owner,
+    /// The chat whose command removed it.
+    #[serde(default)]
+    pub by: AuthorId,
     pub without: Version,
     pub with: Version,
     pub at: Time,

@@ -2,7 +2,7 @@
 
 use super::ledger::Ledger;
 use super::lines::AuthorId;
-use super::texts::{TextChanges, Texts, TextsById};
+use super::texts::{TextChanges, TextId, Texts, TextsById};
 use crate::store::{Stored, Table};
 use jkz_proto::{RepoFile, RepoPath, WorktreePath};
 use std::collections::{BTreeMap, BTreeSet};
@@ -41,6 +41,21 @@ impl Ledgers {
 
     pub fn in_worktree(&self, worktree: &WorktreePath) -> impl Iterator<Item = (&RepoFile, &Ledger)> {
         self.ledgers.range(worktree.file(RepoPath::top())..).take_while(move |(file, _)| file.worktree == *worktree)
+    }
+
+    /// The ledger of another file in that worktree which has this text, or had it before a loss.
+    pub fn with_text(&self, id: &TextId, except: &RepoFile) -> Option<&Ledger> {
+        let has_it = |ledger: &Ledger| {
+            ledger
+                .losses
+                .iter()
+                .map(|loss| &loss.with)
+                .chain([&ledger.present])
+                .any(|one| one.text.as_ref() == Some(id))
+        };
+        let mut others =
+            self.in_worktree(&except.worktree).filter(|(file, _)| *file != except).map(|(_, ledger)| ledger);
+        self.texts.is_used(id).then(|| others.find(|ledger| has_it(ledger))).flatten()
     }
 
     pub fn count_in(&self, worktree: &WorktreePath) -> usize {

@@ -2,6 +2,7 @@
 
 // The state and its rules.
 mod authors;
+mod evidence;
 mod ledger;
 mod ledgers;
 pub mod lines;
@@ -9,6 +10,7 @@ mod passed_over;
 mod plans;
 mod queue;
 mod revision;
+mod sighting;
 mod spans;
 mod stashes;
 mod state;
@@ -20,6 +22,7 @@ mod aftermath;
 pub mod disk;
 pub mod edits;
 mod locks;
+mod reclaim;
 mod record;
 mod requests;
 pub mod scan;
@@ -33,7 +36,7 @@ pub use plans::Planned;
 pub use queue::Edit;
 pub use record::{Record, Refresh, checked_out};
 pub use revision::{Opened, Predecessor};
-pub use spans::{Cause, Doubt, Intent, ToolCall};
+pub use spans::{Cause, Declared, Doubt, Intent, ToolCall};
 pub use stashes::{PendingStash, Stash};
 pub use state::Ownership;
 pub use texts::{TextChanges, TextId};

@@ -26,6 +26,8 @@ pub struct EditQueue {
     length: usize,
     /// Edits, by file and chat, whose result was recorded before their own report came.
     overtaken: BTreeSet<(RepoFile, SessionId)>,
+    /// The files whose edit by this author was put to the user.
+    agreed: BTreeSet<(RepoFile, AuthorId)>,
 }
 
 impl EditQueue {
@@ -67,6 +69,14 @@ impl EditQueue {
         if edits.is_empty() {
             self.by_file.remove(file);
         }
+    }
+
+    pub fn note_agreed(&mut self, file: &RepoFile, author: AuthorId) {
+        self.agreed.insert((file.clone(), author));
+    }
+
+    pub(super) fn take_agreed(&mut self, file: &RepoFile, author: AuthorId) -> bool {
+        self.agreed.remove(&(file.clone(), author))
     }
 
     pub(super) fn note_overtaken(&mut self, file: &RepoFile, session: SessionId) {

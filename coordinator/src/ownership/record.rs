@@ -2,14 +2,14 @@
 //!
 //! Objects and ignore rules are read in-process, so none of this starts git unless a filter makes the file.
 
-use super::disk::{as_text, changed_at, look, stat};
+use super::disk::{as_text, changed_at, look, stat, with_endings_of};
 use super::ledger::{Committed, Content, Ledger, Stat, Version};
 use super::lines::{AuthorId, Owner};
 use super::locks::FileLock;
 use super::plans::Planned;
 use super::revision::{Opened, Revised, Revision, Step};
+use super::sighting::{Sighting, steps_to};
 use super::spans::Doubt;
-use super::state::Ownership;
 use super::texts::{TextId, TextsById};
 use crate::flows::{continuing, news};
 use crate::hub::Hub;
@@ -22,9 +22,6 @@ use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{RepoFile, Result, SessionId, Time};
 use std::sync::Arc;
 
-/// A worktree gets no new ledgers for inferred changes past these counts: for changes that are nobody's, and for any.
-pub(super) const UNOWNED_LEDGERS: usize = 200;
-pub(super) const LEDGERS: usize = 10_000;
 /// A change that has left the disk is looked for in so many of the commits that HEAD has passed through.
 const VISITED_COMMITS: usize = 8;
 
@@ -119,6 +116,14 @@ impl<'a> Record<'a> {
             return Ok(());
         }
         let Some(content) = look(self.file, FILE_BYTES) else { return Ok(()) };
+        let is_left_out = || {
+            how.reader
+                .staged(self.file.path.as_str())
+                .is_ok_and(|staged| staged.is_some_and(|staged| staged.is_left_out))
+        };
+        if content.mode == mode::ABSENT && self.ledger().is_none() && is_left_out() {
+            return Ok(());
+        }
         let at =
             content.stat.filter(Stat::exists).map_or_else(|| changed_at(&self.file.on_disk()), |stat| stat.changed);
         let is_edited = self.hub.with(|state| state.ownership.spans.has_edit_of(self.file));
@@ -174,7 +179,11 @@ impl<'a> Record<'a> {
         };
 
         let lost = self.lost_texts(&known.ledger, steps)?;
+        let sources = self.sources_of_new_file(&known, steps)?;
+        let suspects: Vec<AuthorId> = steps.iter().flat_map(|step| &step.suspects).map(|one| one.author).collect();
+        let steps = &self.split_by_evidence(&known.present, steps)[..];
         let mut revision = Revision::of(&known);
+        revision.note_suspects(suspects.into_iter());
         for step in steps {
             revision.take_step(step, &lost);
             for ended in self.hub.with(|state| continuing::predecessors(state, &known.ledger, step.by.author)) {
@@ -183,8 +192,12 @@ impl<'a> Record<'a> {
                 }
             }
         }
+        for source in &sources {
+            source.reclaim_in(&mut revision);
+        }
         let reflog = reader.reflog_length();
         if revision.has_vanished() {
+            self.excuse(&mut revision, steps);
             let visited = reader.git().visited_since(known.ledger.reflog);
             let commits = visited.iter().rev().take(VISITED_COMMITS).chain(&head);
             for commit in commits.filter(|commit| Some(*commit) != known.ledger.head.as_ref()) {
@@ -231,10 +244,10 @@ impl<'a> Record<'a> {
     pub fn give_all_to(&self, reader: &Reader, owner: Owner) -> Result<()> {
         let Some(content) = look(self.file, FILE_BYTES) else { return Ok(()) };
         self.change(|ledger| *ledger = Ledger::default());
-        self.update(reader, reader.head().commit, &[Step { content, by: owner }])
+        self.update(reader, reader.head().commit, &[Step::new(content, owner)])
     }
 
-    fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<Entry>> {
+    pub(super) fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<Entry>> {
         commit.map_or(Ok(None), |commit| reader.entry(commit, self.file.path.as_str()))
     }
 
@@ -249,7 +262,7 @@ impl<'a> Record<'a> {
     }
 
     /// Puts the new ledger in the state, and tells those whom the change concerns.
-    pub(super) fn install(&self, Revised { mut ledger, texts, victims, returned }: Revised) {
+    pub(super) fn install(&self, Revised { mut ledger, texts, victims, returned, culprits }: Revised) {
         let may_conflict = self.may_conflict(&ledger.base);
         self.hub.with(|state| {
             let ownership = &mut state.ownership;
@@ -258,6 +271,7 @@ impl<'a> Record<'a> {
             }
             ownership.ledgers.set(self.file, ledger, texts);
             news::tell_of_losses(state, &self.file.path, &victims, &returned);
+            news::tell_culprits(state, &self.file.path, &culprits, &returned);
             if may_conflict || state.worktrees.is_in_conflict(&self.file.path) {
                 state.outbox.ask(Round::Predict);
             }
@@ -276,57 +290,6 @@ impl<'a> Record<'a> {
     }
 }
 
-/// A file as a scan or the guard has found it.
-struct Sighting {
-    content: Content,
-    /// Its text, if an edit of it is under way.
-    text: String,
-    /// When it last changed.
-    at: Stamp,
-    now: Stamp,
-}
-
-/// The steps from the file's ledger to what was seen. None if it has no ledger, and is not to get one now.
-fn steps_to(ownership: &mut Ownership, file: &RepoFile, seen: Sighting, how: Refresh) -> Option<Vec<Step>> {
-    let known: Option<Option<Stat>> = ownership.ledgers.get(file).map(|ledger| ledger.stat);
-    let no_steps = known.is_some().then(Vec::new);
-    if known == Some(seen.content.stat) || ownership.is_being_edited(file, how.except, &seen.text, seen.now) {
-        return no_steps;
-    }
-    let Some(mut by) = ownership.infer_owner(file, seen.at, how.doubt) else { return no_steps };
-    let mut steps = steps_before_commands(ownership, file, known.flatten(), seen.at);
-    if known.is_none() {
-        if steps.is_empty() && ownership.passed_over.has(file) {
-            by = Owner::NOBODY;
-        }
-        let room = if by.author == AuthorId::NOBODY { UNOWNED_LEDGERS } else { LEDGERS };
-        if ownership.ledgers.count_in(&file.worktree) > room {
-            ownership.passed_over.add(file);
-            return None;
-        }
-    }
-    steps.push(Step { content: seen.content, by });
-    Some(steps)
-}
-
-/// Steps to the states that the file was seen in before commands, where those are newer than its ledger.
-pub(super) fn steps_before_commands(
-    ownership: &mut Ownership,
-    file: &RepoFile,
-    known: Option<Stat>,
-    until: Stamp,
-) -> Vec<Step> {
-    let mut steps = Vec::new();
-    for content in ownership.spans.take_seen(file, until) {
-        let at = content.stat.unwrap_or_default().changed;
-        if known.is_none_or(|known| known.changed < at) {
-            let by = ownership.infer_owner(file, at, Doubt::Dismiss).unwrap_or(Owner::NOBODY);
-            steps.push(Step { content, by });
-        }
-    }
-    steps
-}
-
 /// The file as a checkout writes it. `on_disk` is what the disk has now.
 pub fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -> Result<Content> {
     let Some(entry) = committed else { return Ok(Content::default()) };
@@ -337,6 +300,15 @@ pub fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -
         // A file that was committed from this disk keeps its LF endings, whatever a checkout would write.
         _ => match reader.checked_out(entry)? {
             converted if has_crlf(&converted) && !has_crlf(on_disk) && !on_disk.is_empty() => reader.blob(&entry.id)?,
+            // So does one with CRLF endings that git turns into LF.
+            converted
+                if has_crlf(on_disk)
+                    && !has_crlf(&converted)
+                    && !reader.has_filter(&entry.path)?
+                    && !reader.is_stored_as_is(&entry.path, on_disk)? =>
+            {
+                with_endings_of(on_disk, converted.into()).to_vec()
+            }
             converted => converted,
         },
     };

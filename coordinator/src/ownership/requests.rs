@@ -1,12 +1,14 @@
-//! Who has changed a path.
+//! Who has changed a path, and putting that right.
 
+use super::edits::record_of;
+use super::lines::AuthorId;
 use super::spans::Doubt;
 use super::{scan, upkeep};
 use crate::flows::views;
 use crate::hub::Asked;
-use jkz_proto::Result;
-use jkz_proto::request::{Answer, Who};
+use jkz_proto::request::{Answer, Own, Who};
 use jkz_proto::view::Involved;
+use jkz_proto::{Refusal, Result};
 
 impl Answer<Who> for Asked<'_> {
     fn answer(&self, Who { file }: Who) -> Result<Vec<Involved>> {
@@ -17,12 +19,54 @@ impl Answer<Who> for Asked<'_> {
             worktrees.extend(state.ownership.ledgers.worktrees().cloned());
             worktrees
         });
-        worktrees.insert(file.worktree);
+        hub.note_if_nested(&file.worktree);
+        worktrees.insert(file.worktree.clone());
         for worktree in &worktrees {
             if let Some(reader) = hub.reader(worktree) {
                 scan::scan(hub, &reader, worktree, Doubt::Wait)?;
             }
         }
-        Ok(hub.with(|state| views::who(state, &file.path)))
+        Ok(hub.with(|state| views::who(state, &file)))
+    }
+}
+
+impl Answer<Own> for Asked<'_> {
+    fn answer(&self, Own { path, lines, to }: Own) -> Result<Vec<Involved>> {
+        let Self { hub, caller } = *self;
+        let (reader, is_user) = (hub.require_reader(&caller.worktree)?, caller.session.is_anonymous());
+        let (own, new, live) = hub.with(|state| -> Result<_> {
+            let authors = &state.ownership.authors;
+            let new = match to.as_deref() {
+                Some("nobody") => AuthorId::NOBODY,
+                Some(word) => authors.of(&state.chats.require(word)?),
+                None if is_user => return Err(Refusal::NotFromAChat.into()),
+                None => authors.of(&state.chats.require(caller.session.as_str())?),
+            };
+            let live: Vec<AuthorId> = state.chats.live().map(|(chat, _)| authors.of(chat)).collect();
+            Ok((authors.of(&caller.session), new, live))
+        })?;
+        // A chat takes what no live chat has, and gives away its own. The user may do anything.
+        let may_take = |author: AuthorId| {
+            author != new && (is_user || if new == own { !live.contains(&author) } else { author == own })
+        };
+        let mut has_any = false;
+        for changed in scan::dirty_paths(&scan::scan(hub, &reader, &caller.worktree, Doubt::Dismiss)?) {
+            let file = caller.worktree.file(changed);
+            if file.path.is_under(&path) && record_of(hub, &file).give(&reader, lines, may_take, new)? {
+                hub.with(|state| state.ownership.touches.add(&file, new, state.now));
+                has_any = true;
+            }
+        }
+        let mut involved = hub.with(|state| views::who(state, &caller.worktree.file(path.clone())));
+        involved.retain(|one| one.worktree == caller.worktree);
+        if !has_any {
+            return Err(Refusal::NothingToOwn {
+                path,
+                gives: new != own,
+                owners: involved.into_iter().map(|one| one.chat.name).collect(),
+            }
+            .into());
+        }
+        Ok(involved)
     }
 }

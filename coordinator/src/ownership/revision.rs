@@ -1,5 +1,6 @@
 //! Working changes into a ledger: plain functions of its texts.
 
+use super::evidence::Suspect;
 use super::ledger::{Content, Ledger, Loss, Share, Version};
 use super::lines::{AuthorId, Damage, Owner, Returning, Run, Weave};
 use super::texts::{TextId, TextsById};
@@ -54,12 +55,19 @@ impl Opened {
 }
 
 /// The file became `content`, and this owner did it.
+#[derive(Clone)]
 pub struct Step {
     pub content: Content,
     pub by: Owner,
+    /// Where that is in doubt, the commands that may have done a part of it.
+    pub suspects: Vec<Suspect>,
 }
 
 impl Step {
+    pub fn new(content: Content, by: Owner) -> Self {
+        Self { content, by, suspects: Vec::new() }
+    }
+
     /// What a chat types with an edit tool is its own, even if another once had the same lines.
     pub fn may_bring_back(&self, loss: &Loss) -> bool {
         self.by.inferred || loss.owner.author == self.by.author
@@ -76,6 +84,7 @@ pub struct Predecessor {
 /// A change that left the file in this revision.
 struct Vanished {
     owner: Owner,
+    by: AuthorId,
     quiet: bool,
     without: Content,
     with: Content,
@@ -100,6 +109,8 @@ pub struct Revised {
     pub victims: Vec<AuthorId>,
     /// Those whose lost changes have come back.
     pub returned: Vec<AuthorId>,
+    /// Each chat whose command has removed another's changes, with their author.
+    pub culprits: Vec<(AuthorId, AuthorId)>,
 }
 
 impl<'a> Revision<'a> {
@@ -185,12 +196,16 @@ impl<'a> Revision<'a> {
         }
         // A chat that rewrites its own lines with an edit tool has lost nothing.
         damage.retain(|damage| step.by.inferred || damage.owner.author != step.by.author);
+        // A person's lines are kept in mind only against a chat's command, so that they stay the person's if they return.
+        let is_a_chats_command = step.by.inferred && step.by.author != AuthorId::NOBODY;
+        damage.retain(|damage| damage.owner.author != AuthorId::NOBODY || is_a_chats_command);
         for Damage { owner, without, reworded, .. } in damage {
             let set_the_mode = ledger.mode_by.is_some_and(|maker| maker.author == owner.author);
             let mode_without = if set_the_mode { ledger.base.mode } else { ledger.present.mode };
             self.vanished.push(Vanished {
                 owner,
-                quiet: reworded || owner.author == step.by.author,
+                by: if step.by.inferred && !reworded { step.by.author } else { AuthorId::NOBODY },
+                quiet: reworded || [step.by.author, AuthorId::NOBODY].contains(&owner.author),
                 without: Content { mode: mode_without, bytes: without.into(), ..Content::default() },
                 with: Content { mode: ledger.present.mode, bytes: self.present.clone(), ..Content::default() },
             });
@@ -204,7 +219,58 @@ impl<'a> Revision<'a> {
             bytes: file.present.clone(),
             ..Content::default()
         };
-        self.vanished.push(Vanished { owner, quiet: true, without: content(self.known), with: content(before) });
+        self.vanished.push(Vanished {
+            owner,
+            by: owner.author,
+            quiet: true,
+            without: content(self.known),
+            with: content(before),
+        });
+    }
+
+    /// What is nobody's here may be these chats'.
+    pub fn note_suspects(&mut self, authors: impl Iterator<Item = AuthorId>) {
+        self.ledger.suspects.extend(authors);
+        self.ledger.suspects.sort_unstable();
+        self.ledger.suspects.dedup();
+    }
+
+    /// The user has agreed to the last step, so what it overwrote comes back only by name. Returns whose that was.
+    pub fn note_agreed(&mut self) -> Vec<AuthorId> {
+        let authors = self.vanished.iter().filter(|gone| !gone.quiet).map(|gone| gone.owner.author).collect();
+        self.vanished.iter_mut().for_each(|gone| gone.quiet = true);
+        authors
+    }
+
+    /// What has vanished is in another file, if `is_elsewhere` says so of the text that held it.
+    pub fn note_moves(&mut self, is_elsewhere: impl Fn(&[u8]) -> bool) {
+        for gone in self.vanished.iter_mut().filter(|gone| is_elsewhere(&gone.with.bytes)) {
+            (gone.quiet, gone.by) = (true, AuthorId::NOBODY);
+        }
+    }
+
+    /// The lines of this earlier change go back to its owner, where they are now of one of the authors `from`.
+    /// True if all of them were there.
+    pub fn reclaim(&mut self, change: &Returning, modes: [u32; 2], from: &[AuthorId]) -> bool {
+        if modes[0] != modes[1]
+            && self.ledger.present.mode == modes[1]
+            && self.ledger.mode_by.is_some_and(|owner| from.contains(&owner.author))
+        {
+            self.ledger.mode_by = Some(change.owner);
+        }
+        self.weave.reclaim(change, from)
+    }
+
+    /// The change from `without` to `with` has left the branch, and is not on disk.
+    pub fn note_dropped(&mut self, owner: Owner, by: AuthorId, without: Content, with: Content) {
+        self.vanished.push(Vanished { owner, by, quiet: by == owner.author, without, with });
+    }
+
+    /// Makes the changes in these lines `to`'s, where `may_take` allows that of their author. False if there are none.
+    pub fn give(&mut self, lines: Option<(u32, u32)>, may_take: impl Fn(AuthorId) -> bool, to: Owner) -> bool {
+        let mode_by = self.ledger.mode_by.filter(|owner| lines.is_none() && may_take(owner.author));
+        self.ledger.mode_by = mode_by.map(|_| to).or(self.ledger.mode_by);
+        self.weave.give(lines.unwrap_or((0, u32::MAX)), may_take, to) || mode_by.is_some()
     }
 
     pub fn has_vanished(&self) -> bool {
@@ -244,9 +310,14 @@ impl<'a> Revision<'a> {
             Version { mode, text }
         };
         let victims = vanished.iter().filter(|gone| !gone.quiet).map(|gone| gone.owner.author).collect();
-        for Vanished { owner, quiet, without, with } in vanished {
+        let has_unowned = ledger.shares.iter().any(|share| share.author == AuthorId::NOBODY);
+        ledger.suspects.retain(|_| has_unowned);
+        let is_told = |gone: &&Vanished| if gone.owner.author == AuthorId::NOBODY { !has_unowned } else { !gone.quiet };
+        let by_chats = vanished.iter().filter(|gone| gone.by != AuthorId::NOBODY).filter(is_told);
+        let culprits = by_chats.map(|gone| (gone.by, gone.owner.author)).collect();
+        for Vanished { owner, by, quiet, without, with } in vanished {
             let (without, with) = (keep(without.mode, &without.bytes), keep(with.mode, &with.bytes));
-            ledger.losses.push(Loss { owner, without, with, at: now, quiet });
+            ledger.losses.push(Loss { owner, by, without, with, at: now, quiet });
         }
         trim(&mut ledger.losses, now);
         // A ledger that has never been stored has none of its texts stored either.
@@ -257,7 +328,7 @@ impl<'a> Revision<'a> {
         if is_new || *present != known.present {
             ledger.present = keep(ledger.present.mode, present);
         }
-        Revised { ledger, texts, victims, returned }
+        Revised { ledger, texts, victims, returned, culprits }
     }
 }
 
@@ -289,7 +360,7 @@ mod tests {
 
     /// Takes one step, and adds the new texts to `texts`.
     fn step(known: &Opened, text: &str, by: Owner, texts: &mut TextsById) -> (Opened, Vec<AuthorId>) {
-        let step = Step { content: content(text), by };
+        let step = Step::new(content(text), by);
         let mut revision = Revision::of(known);
         revision.take_step(&step, texts);
         let revised = revision.finish(Time(1));
@@ -311,7 +382,7 @@ mod tests {
     #[test]
     fn a_change_that_was_committed_is_no_loss_and_no_longer_anyones() {
         let (edited, _) = step(&Opened::unchanged(&content("a\n")), "A\n", ANN, &mut TextsById::new());
-        let checkout = Step { content: content("a\n"), by: Owner::NOBODY };
+        let checkout = Step::new(content("a\n"), Owner::NOBODY);
         let mut left = Revision::of(&edited);
         left.take_step(&checkout, &TextsById::new());
         left.note_commit(b"A\n");

@@ -4,7 +4,8 @@ use super::disk::{changed_at, stat};
 use super::edits::{record_all, record_of};
 use super::ledger::Ledger;
 use super::passed_over::mark;
-use super::record::{LEDGERS, Refresh, UNOWNED_LEDGERS};
+use super::record::Refresh;
+use super::sighting::{LEDGERS, UNOWNED_LEDGERS};
 use super::spans::{Cause, Doubt};
 use super::upkeep;
 use crate::hub::Hub;
@@ -30,6 +31,10 @@ pub fn dirty_paths(status: &Status) -> BTreeSet<RepoPath> {
 
 /// Brings every ledger of `worktree` up to date, and returns the status that it went by.
 pub fn scan(hub: &Hub, reader: &Reader, worktree: &WorktreePath, doubt: Doubt) -> Result<Status> {
+    crate::worktrees::refs::check_head(hub, worktree);
+    if hub.with(|state| state.worktrees.untold_move().is_some_and(|untold| untold.may_undo)) {
+        crate::worktrees::moves::tell(hub);
+    }
     let began = Stamp::roughly_now();
     let scan_mark = hub.with(|state| state.ownership.spans.scan_mark(worktree));
     let status = reader.git().status()?;

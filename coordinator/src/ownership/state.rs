@@ -1,6 +1,7 @@
 //! The parts of ownership's state, and the questions that take more than one of them.
 
 use super::authors::Authors;
+use super::evidence::Suspect;
 use super::ledger::{Ledger, Loss};
 use super::ledgers::Ledgers;
 use super::lines::{AuthorId, Lines, Owner, joined};
@@ -92,11 +93,20 @@ impl Ownership {
 
     /// Whose command changed `file` at this time.
     pub fn cause(&self, file: &RepoFile, at: Stamp, doubt: Doubt) -> Cause {
-        let has_lines = |author: AuthorId| {
-            let mut shares = self.ledgers.get(file).into_iter().flat_map(|ledger| &ledger.shares);
-            shares.any(|share| self.authors.current(share.author) == author)
-        };
-        self.spans.cause(file, at, doubt, |author| self.authors.current(author), has_lines)
+        self.spans.cause(file, at, doubt, |author| self.authors.current(author))
+    }
+
+    /// The commands that may have changed `file` since it was `recorded`, unless there is no doubt of `by`. Where
+    /// an earlier one has had a part in the change, `by` becomes nobody.
+    pub(super) fn suspects(&self, file: &RepoFile, recorded: Option<Stamp>, at: Stamp, by: &mut Owner) -> Vec<Suspect> {
+        let (mut suspects, earlier) = self.spans.suspects(file, recorded, at);
+        for suspect in &mut suspects {
+            suspect.author = self.authors.current(suspect.author);
+        }
+        if earlier.into_iter().any(|author| self.authors.current(author) != by.author) {
+            *by = Owner::NOBODY;
+        }
+        if suspects.iter().all(|suspect| suspect.author == by.author) { Vec::new() } else { suspects }
     }
 
     /// The owner of a change that a command made at this time, noted as a touch. None while that cannot be said.

@@ -20,6 +20,9 @@ impl Touches {
     }
 
     pub fn add(&mut self, file: &RepoFile, author: AuthorId, at: Time) {
+        if author == AuthorId::NOBODY {
+            return;
+        }
         let touches = self.0.or_default(file);
         let earlier = touches.iter().position(|(by, _)| *by == author).map(|place| touches.remove(place).1);
         touches.drain(..(touches.len() + 1).saturating_sub(AUTHORS_A_FILE));

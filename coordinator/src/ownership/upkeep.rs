@@ -49,7 +49,7 @@ pub fn settle_removed_worktrees(hub: &Hub) -> Result<()> {
                 continue;
             };
             let content = Content { mode: known.ledger.base.mode, bytes: known.base.clone(), ..Content::default() };
-            let removal = Step { content, by: Owner::NOBODY };
+            let removal = Step::new(content, Owner::NOBODY);
             let mut revision = Revision::of(&known);
             revision.take_step(&removal, &TextsById::new());
             let mut revised = revision.finish(Time::now());

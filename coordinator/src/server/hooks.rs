@@ -8,12 +8,13 @@ use crate::handoffs::finished;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::outbox::Chore;
-use crate::ownership::{Content, disk, scan};
+use crate::ownership::{Content, Stat, disk, scan};
 use crate::worktrees::{moves, refs};
 use jkz_proto::event::{Event, Verdict, What};
 use jkz_proto::files::text_path;
 use jkz_proto::view::{Level, Unjudged};
-use jkz_proto::{Failure, Refusal, RepoFile, SessionId, Time};
+use jkz_proto::{Failure, Refusal, RepoFile, SessionId, Time, WorktreePath};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::time::timeout_at;
@@ -22,6 +23,8 @@ use tokio::time::timeout_at;
 const NAMED_FILES: usize = 8;
 /// So many of a chat's own files are looked at for changes, at most this often within a turn.
 const OWN_FILES: usize = 100;
+/// After a command, so many files are looked at at once for what it did to others. A scan follows for the rest.
+const OTHERS_FILES: usize = 16;
 const OWN_FILES_PAUSE: Duration = Duration::from_millis(500);
 
 pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Verdict {
@@ -61,6 +64,14 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     } else if !changed.is_empty() {
         hub.with(|state| state.outbox.ask(Chore::Recheck(changed)));
     }
+    if matches!(event.what, What::Ran { reads_only: false, .. }) {
+        let shrunk = shrunk_files(hub, &event);
+        if !shrunk.is_empty() {
+            let _ =
+                timeout_at((deadline - patience / 2).into(), server.off_loop(move |hub| scan::recheck(hub, &shrunk)))
+                    .await;
+        }
+    }
     if begins_turn && hub.with(|state| state.worktrees.untold_move().is_some()) {
         let _ = timeout_at(deadline.into(), server.off_loop(moves::tell)).await;
     }
@@ -69,20 +80,48 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
 }
 
 fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
-    let (changed, named) = match &event.what {
+    let mut seen = Seen::default();
+    let mut reached: Vec<&WorktreePath> = Vec::new();
+    match &event.what {
         What::WillEdit { edits } => {
-            (edits.iter().map(|edit| disk::changed_at(&edit.file.on_disk())).collect(), Vec::new())
+            seen.changed = edits.iter().map(|edit| disk::changed_at(&edit.file.on_disk())).collect()
         }
-        What::WillRun { reads_only: true, command, cwd, .. } => {
-            return Seen { read: named_files(hub, command, cwd).collect(), ..Seen::default() };
+        What::Edited { edits } => reached.extend(edits.iter().map(|edit| &edit.file.worktree)),
+        What::WillRun { reads_only: true, command, cwd, .. } => seen.read = named_files(hub, command, cwd).collect(),
+        What::WillRun { command, cwd, effects, .. } => {
+            seen.writes = effects.iter().flat_map(|effect| guard::written_by(hub, effect)).collect();
+            let written = seen.writes.iter().filter(|file| file.on_disk().is_file()).take(NAMED_FILES).cloned();
+            let named: BTreeSet<RepoFile> = written.chain(named_files(hub, command, cwd)).collect();
+            seen.named = named.into_iter().filter_map(with_content).collect();
+            reached
+                .extend(seen.writes.iter().chain(seen.named.iter().map(|(file, _)| file)).map(|file| &file.worktree));
         }
-        What::WillRun { command, cwd, .. } => {
-            (Vec::new(), named_files(hub, command, cwd).filter_map(with_content).collect())
-        }
-        What::Ran { reads_only: false, .. } => Default::default(),
-        _ => return Seen::default(),
+        _ => {}
+    }
+    reached.dedup();
+    reached.into_iter().filter(|other| **other != event.worktree).for_each(|other| hub.note_if_nested(other));
+    if matches!(
+        event.what,
+        What::WillEdit { .. } | What::WillRun { reads_only: false, .. } | What::Ran { reads_only: false, .. }
+    ) {
+        seen.now = hub.file_clock.now();
+    }
+    seen
+}
+
+/// The files with others' changes that a command has just replaced or shortened. It may have destroyed those changes.
+fn shrunk_files(hub: &Hub, event: &Event) -> Vec<RepoFile> {
+    let theirs: Vec<_> = hub.with(|state| {
+        let own = state.ownership.authors.all_of(&event.session);
+        let ledgers = state.ownership.ledgers.in_worktree(&event.worktree).take(OTHERS_FILES);
+        let theirs = ledgers.filter(|(_, ledger)| ledger.shares.iter().any(|share| !own.contains(&share.author)));
+        theirs.filter_map(|(file, ledger)| Some((file.clone(), ledger.stat?))).collect()
+    });
+    let is_replaced = |file: &RepoFile, known: Stat| {
+        let now = disk::stat(file);
+        now != known && (now.size < known.size || now.inode != known.inode)
     };
-    Seen { now: hub.file_clock.now(), changed, named, read: Vec::new() }
+    theirs.into_iter().filter(|(file, known)| is_replaced(file, *known)).map(|(file, _)| file).collect()
 }
 
 fn named_files(hub: &Hub, command: &str, cwd: &str) -> impl Iterator<Item = RepoFile> {

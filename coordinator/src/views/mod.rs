@@ -5,6 +5,7 @@
 mod apart;
 mod discard;
 mod lease;
+pub mod mine;
 mod move_head;
 mod needs;
 mod own;

@@ -7,7 +7,7 @@ use crate::ownership::edits::record_of;
 use crate::ownership::{AuthorId, Doubt, Ledger, Opened, scan};
 use crate::stamp::Stamp;
 use crate::state::State;
-use jkz_git::{Reader, disk, mode};
+use jkz_git::{Reader, Status, disk, mode};
 use jkz_proto::request::{self, Answer};
 use jkz_proto::view::{Along, ChatRef, Need, OwnFile, OwnWork};
 use jkz_proto::{Refusal, RepoFile, RepoPath, Result, SessionId, WorktreePath};
@@ -113,6 +113,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         needs: Vec::new(),
         foreign: Vec::new(),
         left_by_ended: Vec::new(),
+        maybe_own: Vec::new(),
     };
     let mut opened: Vec<(RepoPath, Sides, Opened)> = Vec::new();
     for path in scan::dirty_paths(&status) {
@@ -121,6 +122,11 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         work.left_by_ended.extend(sides.ended.iter().map(|chat| (chat.clone(), path.clone())));
         if sides.has_unowned {
             work.unowned.push(path.clone());
+            let is_suspect = |state: &mut State| {
+                let mut suspects = state.ownership.ledgers.get(&file).into_iter().flat_map(|ledger| &ledger.suspects);
+                suspects.any(|author| state.ownership.authors.holder(*author) == Some(session))
+            };
+            work.maybe_own.extend(hub.with(is_suspect).then(|| path.clone()));
         }
         if !sides.guarded.is_empty() || sides.has_unowned || sides.own.is_empty() {
             work.foreign.push(path.clone());
@@ -151,7 +157,24 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         opened.push((path, sides, known));
     }
     select(hub, reader, &opened, wanted.whole, &mut work)?;
+    if reader.flag("core.ignoreCase")? == Some(true) {
+        remove_other_spellings(&status, &mut work);
+    }
     Ok(Some(work))
+}
+
+/// Where the disk ignores case, a file's old name still finds it. Only git's index tells that it was renamed.
+fn remove_other_spellings(status: &Status, work: &mut OwnWork) {
+    let removed = status.dirty.iter().filter(|dirty| dirty.code.starts_with('D'));
+    for path in removed.filter_map(|dirty| RepoPath::parse(&dirty.path).ok()) {
+        let is_new_name =
+            |own: &OwnFile| own.path != path && own.path.as_str().to_lowercase() == path.as_str().to_lowercase();
+        if work.files.iter().any(is_new_name) {
+            work.files.retain(|own| own.path != path);
+            work.unowned.retain(|other| *other != path);
+            work.files.push(OwnFile { path, mode: mode::ABSENT, blob: None });
+        }
+    }
 }
 
 /// Puts the chat's part of each file into `work`, with what that takes along and what it still needs.
@@ -188,7 +211,9 @@ fn select(
     for (part, (path, sides, known)) in parts.iter().zip(files).filter(|(part, _)| part.is_own) {
         let content = part.selection.content();
         let mode = mode_with(&known.ledger, |author| sides.own.contains(&author), &content);
-        let blob = if known.ledger.large || mode == mode::ABSENT { None } else { Some(reader.store(&content)?) };
+        // What a filter keeps out of git's objects must not get there on the way.
+        let is_on_disk = known.ledger.large || (content == *known.present && reader.has_filter(path.as_str())?);
+        let blob = if is_on_disk || mode == mode::ABSENT { None } else { Some(reader.store(&content)?) };
         work.files.push(OwnFile { path: path.clone(), mode, blob });
     }
     work.files.sort_by(|one, other| one.path.cmp(&other.path));

@@ -105,7 +105,11 @@ impl<'a> Planner<'a> {
     pub fn put(&mut self, now: &Current, after: Opened, discards: Option<Owner>) -> Result<()> {
         let mode = after.ledger.present.mode;
         if mode != now.mode() || after.present != now.known.present {
-            self.write(now, mode, self.reader.store(&after.present)?, false);
+            let (blob, filtered) = match mode {
+                mode::LINK => (self.reader.store(&after.present)?, false),
+                _ => self.reader.store_for(now.path.as_str(), &after.present)?,
+            };
+            self.write(now, mode, blob, filtered);
         }
         let file = self.asked.caller.worktree.file(now.path.clone());
         self.ledgers.push((file, Planned { before: now.known.clone(), after, discards }));

@@ -2,34 +2,40 @@
 
 use super::planner::{Planner, Safety};
 use crate::client::Label;
+use crate::flows::news;
 use crate::hub::{Asked, Hub};
+use crate::ownership::disk::with_endings_of;
 use crate::ownership::edits::record_of;
 use crate::ownership::lines::merge_texts;
 use crate::ownership::{AuthorId, Doubt, Ledger, Loss, Opened, Owner, scan};
 use jkz_git::mode;
 use jkz_proto::request::{Answer, Recover};
 use jkz_proto::view::{Plan, SkipReason};
-use jkz_proto::{RepoFile, Result, SessionId};
+use jkz_proto::{RepoFile, Result, SessionId, WorktreePath};
 
 /// Whose losses a caller may take back.
 enum Claimant {
     /// A chat, by all of its ids.
     Chat(Vec<AuthorId>),
+    /// What a chat's commands have removed of others' work.
+    Culprit(Vec<AuthorId>),
     /// From a terminal, any chat's will do.
     Anyone,
 }
 
 impl Claimant {
-    fn of(hub: &Hub, session: &SessionId) -> Self {
+    fn of(hub: &Hub, session: &SessionId, caused: bool) -> Self {
         if session.is_anonymous() {
             return Self::Anyone;
         }
-        Self::Chat(hub.with(|state| state.ownership.authors.all_of(session).to_vec()))
+        let authors = hub.with(|state| state.ownership.authors.all_of(session).to_vec());
+        if caused { Self::Culprit(authors) } else { Self::Chat(authors) }
     }
 
     fn may_take(&self, loss: &Loss) -> bool {
         match self {
             Self::Chat(authors) => authors.contains(&loss.owner.author),
+            Self::Culprit(authors) => authors.contains(&loss.by) && !authors.contains(&loss.owner.author),
             Self::Anyone => true,
         }
     }
@@ -37,17 +43,17 @@ impl Claimant {
     /// The losses to put back, the latest first. A quiet one comes back only if the file is `named` and has no others.
     fn wanted(&self, ledger: &Ledger, named: bool) -> Vec<Loss> {
         let own = || ledger.losses.iter().rev().filter(|loss| self.may_take(loss)).cloned();
-        let told: Vec<Loss> = own().filter(|loss| !loss.quiet).collect();
+        let told: Vec<Loss> = own().filter(|loss| !loss.quiet || matches!(self, Self::Culprit(_))).collect();
         if told.is_empty() && named { own().take(1).collect() } else { told }
     }
 }
 
 impl Answer<Recover> for Asked<'_> {
-    fn answer(&self, Recover { path }: Recover) -> Result<Plan> {
+    fn answer(&self, Recover { path, caused }: Recover) -> Result<Plan> {
         let Self { hub, caller } = *self;
         let mut planner = Planner::new(*self)?;
         scan::scan(hub, &planner.reader, &caller.worktree, Doubt::Dismiss)?;
-        let claimant = Claimant::of(hub, &caller.session);
+        let claimant = Claimant::of(hub, &caller.session, caused);
         let files: Vec<RepoFile> = hub.with(|state| {
             let ledgers = state.ownership.ledgers.in_worktree(&caller.worktree);
             let with_losses = ledgers.filter(|(_, ledger)| !ledger.losses.is_empty()).map(|(file, _)| file);
@@ -57,27 +63,52 @@ impl Answer<Recover> for Asked<'_> {
             let ledger = record_of(hub, file).ledger();
             let losses = ledger.map(|ledger| claimant.wanted(&ledger, path.is_some())).unwrap_or_default();
             if !losses.is_empty()
-                && let Err(failure) = merge_back(&mut planner, file, &losses)
+                && let Err(failure) = merge_back(&mut planner, file, &losses, path.is_some())
             {
                 planner.skip(&file.path, SkipReason::Failed(failure.message));
             }
         }
+        planner.plan.nested = hub.with(|state| {
+            let inside =
+                |inner: &&WorktreePath| **inner != caller.worktree && inner.is_under(&caller.worktree.on_disk());
+            state
+                .ownership
+                .ledgers
+                .worktrees()
+                .filter(|inner| state.worktrees.is_nested(inner))
+                .filter(inside)
+                .cloned()
+                .collect()
+        });
         planner.finish(Safety { name: "pre-recover", label: Label::BeforeRecovery, moved_to: None })
     }
 }
 
 /// The client has put these files' losses back.
 pub fn note_recovered(hub: &Hub, session: &SessionId, files: impl Iterator<Item = RepoFile>) {
-    let claimant = Claimant::of(hub, session);
+    let claimant = Claimant::of(hub, session, false);
     for file in files {
-        record_of(hub, &file).change(|ledger| ledger.losses.retain(|loss| loss.quiet || !claimant.may_take(loss)));
-        hub.with(|state| state.notices.withdraw_vanished(session, &file.path));
+        let record = record_of(hub, &file);
+        record.change(|ledger| ledger.losses.retain(|loss| loss.quiet || !claimant.may_take(loss)));
+        let ledger = record.ledger().unwrap_or_default();
+        let is_whole = |author: &AuthorId| ledger.losses.iter().all(|loss| loss.quiet || loss.owner.author != *author);
+        let returned: Vec<AuthorId> = ledger.shares.iter().map(|share| share.author).filter(is_whole).collect();
+        hub.with(|state| {
+            state.notices.withdraw_vanished(session, &file.path);
+            news::tell_of_losses(state, &file.path, &[], &returned);
+        });
     }
 }
 
-fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss]) -> Result<()> {
+fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss], is_named: bool) -> Result<()> {
     let now = planner.open(&file.path)?;
-    if planner.is_blocked(&file.path) {
+    let is_a_link = |mode: u32| mode == mode::LINK;
+    let changes_kind = |loss: &Loss| {
+        now.mode() != mode::ABSENT
+            && is_a_link(now.mode()) != is_a_link(loss.with.mode)
+            && loss.with.mode != mode::ABSENT
+    };
+    if planner.is_blocked(&file.path) || losses.iter().any(changes_kind) {
         planner.skip(&file.path, SkipReason::InTheWay);
         return Ok(());
     }
@@ -91,12 +122,16 @@ fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss]) -> Result
             planner.skip(&file.path, SkipReason::UnreadableOrTooLarge);
             return Ok(());
         };
+        let [without, with] = [without, with].map(|text| with_endings_of(&after.present, text));
         let mut mode = after.ledger.present.mode;
         // A committed file that has been deleted comes back whole, with the changes in it.
         let is_deleted = mode == mode::ABSENT && after.ledger.base.mode != mode::ABSENT;
         let bytes = match merge_texts(if is_deleted { &after.base } else { &after.present }, &without, &with) {
             Some(bytes) => bytes,
             None if mode == mode::ABSENT => with.to_vec(),
+            // What has been committed over those lines since has settled them.
+            None if !is_named && after.present == after.base => continue,
+            None if mode == mode::LINK => with.to_vec(),
             None => {
                 let labels = ["-L", "now", "-L", "before", "-L", "recovered"];
                 let (merged, has_markers) =

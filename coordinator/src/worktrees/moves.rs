@@ -1,22 +1,55 @@
-//! Telling chats of a move of HEAD, where it switches the branch, rewrites history or touches their files.
+//! What follows from a move of HEAD. Chats are told where it switches the branch, rewrites history or touches their files.
 
 use super::Move;
 use crate::hub::Hub;
-use jkz_git::Git;
+use crate::log::log;
+use crate::ownership::AuthorId;
+use crate::ownership::edits::record_of;
+use jkz_git::{Git, mode};
 use jkz_proto::text::line;
 use jkz_proto::view::Notice;
-use jkz_proto::{RepoPath, SessionId};
+use jkz_proto::{RepoPath, Result, SessionId};
 use std::cell::LazyCell;
 
+/// So many commits that have left a branch are looked at.
+const UNDONE_COMMITS: &str = "--max-count=50";
+
 pub fn tell(hub: &Hub) {
+    let _following = crate::sync::lock(&hub.following);
     while let Some(untold) = hub.with(|state| state.worktrees.untold_move().cloned()) {
         let news = Git::at(untold.worktree.as_str()).map(|git| news_of(&git, &untold)).unwrap_or_default();
+        if untold.may_undo {
+            reclaim_undone(hub, &untold).unwrap_or_else(log);
+        }
         hub.with(|state| {
             if state.worktrees.note_told(&untold) {
                 news.into_iter().for_each(|(session, notice)| state.tell(&session, notice));
             }
         });
     }
+}
+
+/// Gives the lines of the commits that have left the branch back to their chats.
+fn reclaim_undone(hub: &Hub, Move { worktree, from, to, by, .. }: &Move) -> Result<()> {
+    let (Some(reader), Some(old), Some(new)) = (hub.reader(worktree), &from.commit, &to.commit) else { return Ok(()) };
+    if from.branch != to.branch || !hub.with(|state| state.branches.has_commits()) {
+        return Ok(());
+    }
+    let git = reader.git();
+    let mover = hub.with(|state| by.as_ref().map_or(AuthorId::NOBODY, |by| state.ownership.authors.of(&by.session)));
+    let undone =
+        ["rev-list", UNDONE_COMMITS, "--no-merges", "--right-only", "--cherry-pick", &format!("{new}...{old}"), "--"];
+    for commit in git.call(&undone).lines()? {
+        let author =
+            hub.with(|state| state.branches.author_of(&commit).map(|author| state.ownership.authors.current(author)));
+        let Some(author) = author.filter(|author| *author != AuthorId::NOBODY) else { continue };
+        let parent = git.tree_or_empty(git.commit_of(&format!("{commit}^")).as_deref())?;
+        for changed in git.differences(&parent, &commit)?.into_iter().filter(|one| one.new.mode != mode::SUBMODULE) {
+            let file = worktree.file(RepoPath::try_from(changed.new.path)?);
+            record_of(hub, &file).reclaim_commit(&reader, &commit, author, mover)?;
+        }
+    }
+    Ok(())
 }
 
 fn news_of(git: &Git, Move { from, to, by, audience, .. }: &Move) -> Vec<(SessionId, Notice)> {

@@ -35,11 +35,10 @@ fn note_head(hub: &Hub, worktree: &WorktreePath, git: &Git) {
     let branch = git.dirs.common.join("refs/heads").join(head.branch.as_deref().unwrap_or_default());
     let files = [git.dirs.own.join("HEAD"), branch].into_iter().filter_map(|file| std::fs::metadata(file).ok());
     let moved_at = files.filter(|found| found.is_file()).map(|found| Stamp::changed(&found)).max().unwrap_or_default();
-    if let Some(known) = &known {
-        branches::note_commits(hub, worktree, git, known.commit.as_deref(), moved_at);
-    }
+    let only_commits =
+        known.is_none_or(|known| branches::note_commits(hub, worktree, git, known.commit.as_deref(), moved_at));
     hub.with(|state| {
-        if news::head_is(state, worktree, head, moved_at) {
+        if news::head_is(state, worktree, head, moved_at, !only_commits) {
             state.outbox.ask(Round::Predict);
         }
     });

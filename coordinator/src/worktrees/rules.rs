@@ -21,6 +21,8 @@ pub struct Move {
     pub from: Head,
     pub to: Head,
     pub by: Option<ChatRef>,
+    /// Commits may have left the branch, since it was moved other than by committing.
+    pub may_undo: bool,
     /// The other chats there, each with the files in which it had changes.
     pub audience: Vec<(SessionId, BTreeSet<RepoPath>)>,
 }
@@ -33,6 +35,8 @@ pub struct Worktrees {
     /// The merges that the last prediction tried.
     merges: Merges,
     untold: VecDeque<Move>,
+    /// Submodules and other repositories inside a worktree. Their files are recorded as if each were a worktree.
+    nested: BTreeSet<WorktreePath>,
 }
 
 impl Worktrees {
@@ -57,6 +61,14 @@ impl Worktrees {
     /// Returns where HEAD was, if it was known to be elsewhere.
     pub fn move_head(&mut self, worktree: &WorktreePath, head: Head) -> Option<Head> {
         self.heads.insert(worktree.clone(), head.clone()).filter(|old| *old != head)
+    }
+
+    pub fn note_nested(&mut self, worktree: &WorktreePath) {
+        self.nested.insert(worktree.clone());
+    }
+
+    pub fn is_nested(&self, worktree: &WorktreePath) -> bool {
+        self.nested.contains(worktree)
     }
 
     pub fn queue_move(&mut self, untold: Move) {

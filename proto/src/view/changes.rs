@@ -20,6 +20,12 @@ pub struct RestorePlan {
     pub commits_ahead: Option<usize>,
     pub steps: Vec<Step>,
     pub skipped: Vec<Skipped>,
+    /// The files among `steps` that no chat has changed since.
+    #[serde(default)]
+    pub by_no_chat: Vec<RepoPath>,
+    /// Whether another chat, or a person, has made changes that the checkpoint lacks.
+    #[serde(default)]
+    pub has_others_changes: bool,
     /// The tree of the worktree's files now.
     pub present: Option<String>,
     /// The checkpoint that was taken so that this can be undone.
@@ -126,6 +132,9 @@ pub struct OwnWork {
     pub needs: Vec<Need>,
     /// Every path with changes that are not this chat's.
     pub foreign: Vec<RepoPath>,
+    /// Those of the `unowned` files that changed while a command of this chat ran.
+    #[serde(default)]
+    pub maybe_own: Vec<RepoPath>,
     /// The changes of ended chats that are not in `files`.
     #[serde(default)]
     pub left_by_ended: Vec<(ChatRef, RepoPath)>,
@@ -187,6 +196,9 @@ pub struct Reworked {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Plan {
+    /// The repositories inside the worktree that may have more of the same to do.
+    #[serde(default)]
+    pub nested: Vec<WorktreePath>,
     pub steps: Vec<Step>,
     /// Files that get conflict markers.
     pub conflicted: Vec<RepoPath>,

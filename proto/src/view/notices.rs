@@ -115,6 +115,16 @@ pub enum Notice {
         by: ChatRef,
         commit: String,
     },
+    /// A command of this chat's has removed changes of another, or of a person.
+    Destroyed {
+        of: Option<ChatRef>,
+        paths: Vec<RepoPath>,
+    },
+    /// Another chat has replaced changes of this one's, with the user's yes.
+    Overwritten {
+        by: ChatRef,
+        path: RepoPath,
+    },
     /// The chat goes on with the changes that an ended one left.
     Continued {
         of: ChatRef,
@@ -209,6 +219,9 @@ pub struct Harm {
     /// A command's changes have yet to be scanned, and may add to those paths.
     #[serde(default)]
     pub may_be_more: bool,
+    /// The work is that of another running agent of the same chat.
+    #[serde(default)]
+    pub to_an_agent: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -220,6 +233,8 @@ pub enum HarmKind {
     Hide,
     Commit,
     TakeStash,
+    /// This commit, among others perhaps, would leave the branch.
+    Rewrite(String),
     Switch,
     /// A git hook would take it off the disk while it runs.
     Shelve,

@@ -7,7 +7,7 @@ mod placing;
 
 use crate::cli::command::{Command, Invocation};
 use crate::commands::shared::move_head::refuse_mid_operation;
-use crate::commands::shared::own_work::{came_along, left_by_ended, need_rows, options_for, unowned};
+use crate::commands::shared::own_work::{came_along, left_by_ended, maybe_own, need_rows, options_for, unowned};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
@@ -157,7 +157,7 @@ pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
         let (commit, files) = made.as_ref().map(|made| (&made.commit, made.paths.as_slice())).unzip();
         let json = json!({
             "commit": commit, "branch": branch, "files": files.unwrap_or_default(),
-            "unowned": work.unowned, "needs": work.needs, "along": work.along,
+            "unowned": work.unowned, "maybe_own": work.maybe_own, "needs": work.needs, "along": work.along,
         });
         let how_to_go_on = other_branch.filter(|_| !wish.is_for_a_pull_request).map(|name| {
             format!("Your lines stay in the checkout. Give `--branch {}` again for later edits; `jkz pr` pushes it and opens its pull request.", shell_word(name))
@@ -185,7 +185,8 @@ fn nothing(work: &OwnWork, branch: Option<&String>) -> Failure {
         None => format!("{} has no uncommitted changes here", work.chat.name),
     };
     Failure::no(message).hint(
-        left_by_ended(work)
+        maybe_own(work)
+            .or_else(|| left_by_ended(work))
             .or_else(|| unowned(work))
             .unwrap_or_else(|| "`jkz who PATH` tells whose a change is".into()),
     )
@@ -201,6 +202,7 @@ fn committed(made: &Made, branch: Option<&String>, work: &OwnWork, notes: Vec<St
         some_of(&made.paths, 20)
     );
     lines![
+        maybe_own(work),
         (!made.paths.is_empty()).then(|| format!("Committed {files}.")),
         (!with.is_empty()).then(|| format!("The changes of {} are in it too.", some_of(&with, 5))),
         came_along(work),

@@ -43,6 +43,9 @@ pub struct How {
     /// Put the files back as they were; HEAD and the index stay
     #[arg(long, group = "mode")]
     code: bool,
+    /// With --code: take back only this chat's changes, in shared files too
+    #[arg(long, requires = "code", conflicts_with = "force")]
+    mine: bool,
     /// Open restore/<name> at its commit, with its uncommitted work
     #[arg(long, group = "mode")]
     branch: bool,
@@ -55,6 +58,8 @@ impl How {
     pub fn mode(&self) -> RestoreMode {
         if self.diff {
             RestoreMode::Diff
+        } else if self.mine {
+            RestoreMode::OwnCode
         } else if self.code {
             RestoreMode::Code
         } else if self.branch {
@@ -89,6 +94,7 @@ struct RestoreTool {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum ToolMode {
+    Mine,
     Code,
     Branch,
     Undo,
@@ -96,16 +102,16 @@ enum ToolMode {
 
 impl Tool for RestoreTool {
     const NAME: &str = "restore";
-    const DESCRIPTION: &str = "Change files back to a checkpoint, by name or nth newest. code puts the files back; branch opens restore/<name>; undo reverses the last restore, discard or pull. Preview with look first.";
+    const DESCRIPTION: &str = "Change files back to a checkpoint, by name or nth newest. mine takes back only your own changes; code puts all files back; branch opens restore/<name>; undo reverses the last restore, discard or pull. Preview with look first.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let chosen = choose(self.nth, self.name).ok_or_else(|| missing("name"));
         let Ok(mode) = ToolMode::deserialize(json!(self.mode)) else {
-            return Err(
-                Failure::usage(format!("`{}` is not a mode", self.mode)).hint("the modes are code, branch and undo")
-            );
+            return Err(Failure::usage(format!("`{}` is not a mode", self.mode))
+                .hint("the modes are mine, code, branch and undo"));
         };
         match mode {
+            ToolMode::Mine => restore(context, chosen?, RestoreMode::OwnCode, false),
             ToolMode::Code => restore(context, chosen?, RestoreMode::Code, self.force),
             ToolMode::Branch => restore(context, chosen?, RestoreMode::Branch, self.force),
             ToolMode::Undo => restore(context, Target::Undo, RestoreMode::Code, self.force),
@@ -130,8 +136,8 @@ pub fn restore(context: &Context, target: Target, mode: RestoreMode, force: bool
             let plan = context.ask(request)?;
             diff_since(&context.git()?, &plan)?
         }
-        RestoreMode::Code | RestoreMode::Branch => {
-            let mut lease = context.lease()?;
+        RestoreMode::Code | RestoreMode::OwnCode | RestoreMode::Branch => {
+            let mut lease = if mode == RestoreMode::OwnCode { context.lease_for_plans()? } else { context.lease()? };
             let plan = lease.ask(request)?;
             let git = context.git()?;
             match &plan.elsewhere {
@@ -149,6 +155,7 @@ fn plan_json(plan: &RestorePlan) -> Value {
         "others": plan.namesakes.iter().map(|other| &other.id).collect::<Vec<_>>(),
         "commits_ahead": plan.commits_ahead,
         "changes": step_paths(&plan.steps),
+        "by_no_chat": plan.by_no_chat,
         "restored": [],
         "skipped": skipped_json(&plan.skipped),
         "undo": plan.safety.as_ref().map(|safety| &safety.id),

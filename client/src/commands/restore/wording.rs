@@ -27,6 +27,8 @@ pub fn preview(plan: &RestorePlan) -> Text {
             format!("a new branch at its commit, in a new worktree since {}", reasons::elsewhere(why))
         });
     let ways = [
+        plan.has_others_changes
+            .then(|| command("--code --mine", "only your changes back; others have changed files too")),
         (has_commit || checkpoint.files.is_some()).then(|| command("--diff", "what has changed since")),
         checkpoint.files.as_ref().map(|_| command("--code", "the files back as they were; HEAD stays")),
         has_commit.then(|| command("--branch", &branch)),
@@ -61,6 +63,10 @@ pub fn preview(plan: &RestorePlan) -> Text {
         limits(checkpoint),
         section("--code would", step_rows(&plan.steps))
             .or(checkpoint.files.as_ref().map(|_| "--code would change no file.")),
+        (!plan.by_no_chat.is_empty()).then(|| format!(
+            "No chat changed these, so they may hold a person's work: {}.",
+            some_of(&plan.by_no_chat, 20)
+        )),
         left_alone(&plan.skipped),
         checkpoint.token.as_ref().map(|token| format!("Its chat's context: jkz load {token}")),
         section("No file has changed. To go further", ways.into_iter().flatten()),

@@ -46,10 +46,11 @@ pub fn move_under(reader: &Reader, lease: &mut Lease<'_>, Move { from, to, comma
             written.take_back();
             return Err(failure.hint("nothing has changed; try again once no other git command is running"));
         }
-        if plan.steps.len() > FEW_FILES {
+        let is_sparse = reader.flag("core.sparseCheckout")? == Some(true);
+        if plan.steps.len() > FEW_FILES || is_sparse {
             let _ = git.call(&["update-index", "-q", "--refresh"]).run();
         }
-        if reader.flag("core.sparseCheckout")? == Some(true) {
+        if is_sparse {
             let _ = git.call(&["sparse-checkout", "reapply"]).run();
         }
         lease.report(step_paths(&plan.steps), Cause::Moved { rewritten });

@@ -52,6 +52,14 @@ pub fn unowned(work: &OwnWork) -> Option<String> {
     })
 }
 
+pub fn maybe_own(work: &OwnWork) -> Option<String> {
+    let first = shell_word(&line(work.maybe_own.first()?.as_str(), 400));
+    Some(format!(
+        "Changes in {} may be yours, and are left out: they were made while your command ran, but jkz cannot tell by whom, so they are nobody's. If you made them, run `jkz own {first}` (likewise for each) and commit again.",
+        some_of(&work.maybe_own, 10)
+    ))
+}
+
 pub fn left_by_ended(work: &OwnWork) -> Option<String> {
     let (chat, _) = work.left_by_ended.first()?;
     let paths: Vec<_> = work.left_by_ended.iter().filter(|(one, _)| one == chat).map(|(_, path)| path).collect();

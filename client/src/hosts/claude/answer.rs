@@ -44,6 +44,10 @@ impl HookCall for Payload<'_> {
         Payload::own_tool(self)
     }
 
+    fn runs_a_shell(&self) -> bool {
+        self.runs_a_shell()
+    }
+
     fn output(&self) -> String {
         Payload::output(self)
     }

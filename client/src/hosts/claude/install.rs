@@ -149,6 +149,20 @@ fn tidy(one: &Installation) -> io::Result<()> {
     }
 }
 
+/// A fault if the settings that count most say that no hook is to run.
+pub fn hooks_switched_off(worktree: &Path) -> Option<Check> {
+    let files = [worktree.join(".claude/settings.local.json"), worktree.join(".claude/settings.json"), user_settings()];
+    let said = |file: &PathBuf| parsed(fs::read_to_string(file).ok().as_deref())?["disableAllHooks"].as_bool();
+    let (file, is_off) = files.iter().find_map(|file| Some((file, said(file)?)))?;
+    is_off.then(|| {
+        Check::bad(
+            "host",
+            format!("{} switches all hooks off, so jkz sees no chat", file.display()),
+            "remove `disableAllHooks` there",
+        )
+    })
+}
+
 pub fn check() -> Check {
     let Some(installed) = installations().into_iter().find(|one| enables_plugin(&one.settings)) else {
         return Check::bad("plugin", "not installed, so only `jkz chat` opens a chat with jkz", "run `jkz install`");

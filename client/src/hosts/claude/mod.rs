@@ -17,6 +17,7 @@ mod answer;
 mod crons;
 mod environment;
 mod install;
+mod other_tools;
 mod payload;
 mod plugin;
 
@@ -103,8 +104,9 @@ impl Host for Claude {
         plugin::refresh();
     }
 
-    fn checks(&self) -> Vec<Check> {
-        vec![install::check(), Check::version("claude", "2.1.358", "npm install -g @anthropic-ai/claude-code")]
+    fn checks(&self, worktree: &Path) -> Vec<Check> {
+        let version = Check::version("claude", "2.1.358", "npm install -g @anthropic-ai/claude-code");
+        [install::check(), version].into_iter().chain(install::hooks_switched_off(worktree)).collect()
     }
 
     fn open_chat(&self, cwd: &Path, args: &[OsString]) -> Result<std::convert::Infallible> {

@@ -1,6 +1,6 @@
 //! Claude Code's hook payloads, narrowed to events. An unknown field or event is passed over.
 
-use super::environment;
+use super::{environment, other_tools};
 use jkz_proto::body::{Status, Task};
 use jkz_proto::event::{Abilities, Change, DoneEdit, Event, Host, Job, Origin, PlannedEdit, Source, What};
 use jkz_proto::files::{path_text, resolve};
@@ -135,7 +135,10 @@ impl Payload<'_> {
             }
             "PreToolUse" => self.before_tool(project).unwrap_or(What::Worked),
             "PostToolUse" => self.after_tool(project).unwrap_or(What::Worked),
-            "PostToolUseFailure" if self.tool_name == "Bash" => self.ran(Some(tail(text(&self.error))), false),
+            "SubagentStop" => What::AgentStopped,
+            "PostToolUseFailure" if self.runs_a_shell() || self.may_change_files() => {
+                self.ran(Some(tail(text(&self.error))), false)
+            }
             "PostToolUseFailure" => What::ToolFailed,
             _ => return None,
         })
@@ -177,8 +180,29 @@ impl Payload<'_> {
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
                 Some(What::WillEdit { edits: vec![PlannedEdit { file: self.file(project)?, change: self.change() }] })
             }
+            _ if self.may_change_files() => Some(What::WillRun {
+                command: self.command(),
+                cwd: self.cwd().to_owned(),
+                effects: other_tools::effects(text(&self.tool_name), &self.tool_input, self.cwd(), project),
+                reads_only: false,
+            }),
             tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
         }
+    }
+
+    pub fn runs_a_shell(&self) -> bool {
+        self.tool_name == "Bash"
+    }
+
+    fn may_change_files(&self) -> bool {
+        let tool = text(&self.tool_name);
+        !tool.starts_with(OWN_TOOLS) && other_tools::may_change_files(tool, &self.tool_input)
+    }
+
+    /// A shell's command line, or any other tool's name and arguments.
+    fn command(&self) -> String {
+        let other = || format!("{} {}", text(&self.tool_name), self.tool_input);
+        if self.runs_a_shell() { journaled(text(&self.tool_input["command"])) } else { journaled(&other()) }
     }
 
     pub fn output(&self) -> String {
@@ -187,7 +211,7 @@ impl Payload<'_> {
 
     fn ran(&self, failure: Option<String>, background: bool) -> What {
         What::Ran {
-            command: journaled(text(&self.tool_input["command"])),
+            command: self.command(),
             failure,
             millis: time(&self.duration_ms).map(|time| time.0),
             background,
@@ -254,6 +278,7 @@ impl Payload<'_> {
             }),
             "TaskList" => tasks(&response()["tasks"]),
             "TodoWrite" => tasks(&input["todos"]),
+            _ if self.may_change_files() => Some(self.ran(None, false)),
             _ => None,
         }
     }

@@ -38,17 +38,18 @@ const COMMANDS: [(&str, &str); 19] = commands!(
 );
 
 /// Each hook costs the host a few milliseconds, so only the events and tools that jkz reads are asked for.
-const HOOKS: [(&str, &str); 11] = [
+const HOOKS: [(&str, &str); 12] = [
     ("SessionStart", ""),
     ("SessionEnd", ""),
     ("UserPromptSubmit", ""),
-    ("PreToolUse", "^(Bash|Edit|Write|MultiEdit|NotebookEdit|mcp__plugin_jkz_jkz__.*)$"),
+    ("PreToolUse", "^(Bash|Edit|Write|MultiEdit|NotebookEdit|ExitWorktree|mcp__.*)$"),
     ("PostToolUse", ""),
     ("PostToolUseFailure", ""),
     ("PermissionRequest", ""),
     ("Notification", "permission_prompt|idle_prompt"),
     ("PostCompact", ""),
     ("Stop", ""),
+    ("SubagentStop", ""),
     ("StopFailure", ""),
 ];
 

@@ -35,7 +35,7 @@ pub struct Capture {
     pub work: String,
     pub staged: String,
     pub left_out: Vec<String>,
-    /// Unchanged files that stand in `work` as git stores them, since a filter makes their content.
+    /// The files that stand in `work` as git stores them, since a filter makes their content.
     pub filtered: Vec<String>,
     /// The size of the files that had to be hashed.
     pub bytes: u64,
@@ -49,6 +49,7 @@ type Wanted<'a> = BTreeMap<&'a str, bool>;
 struct Hashed {
     entries: Vec<Entry>,
     left_out: Vec<String>,
+    through_filters: Vec<String>,
     bytes: u64,
 }
 
@@ -90,7 +91,8 @@ impl Git {
         }
         filtered.retain(|path| !wanted.contains_key(path.as_str()));
         let mut batch = Batch::new(self, reader.hash()?);
-        let Hashed { entries, left_out, bytes } = self.hash(&wanted, form, &mut batch)?;
+        let Hashed { entries, left_out, through_filters, bytes } = self.hash(&reader, &wanted, form, &mut batch)?;
+        filtered.extend(through_filters);
 
         // Git writes no tree of an index with conflicts, so those files count as staged the way they are on disk.
         let staged = staged.or_else(|_| tree_by_git(&staged_index, &mut batch, &unmerged(&status, &entries)))?;
@@ -106,7 +108,7 @@ impl Git {
         Ok(Capture { work, staged, left_out, filtered, bytes, status })
     }
 
-    fn hash(&self, wanted: &Wanted<'_>, form: Form, batch: &mut Batch<'_>) -> Result<Hashed> {
+    fn hash(&self, reader: &Reader, wanted: &Wanted<'_>, form: Form, batch: &mut Batch<'_>) -> Result<Hashed> {
         let mut hashed = Hashed::default();
         let mut for_git = Vec::new();
         for (&path, &tracked) in wanted {
@@ -127,6 +129,19 @@ impl Git {
             }
             if mode == mode::ABSENT {
                 hashed.entries.push(entry);
+            } else if is_file && form == Form::Raw && reader.has_filter(path)? {
+                let stored = match disk::read(&self.top, path, mode, FILE_BYTES) {
+                    Ok(content) if size <= FILE_BYTES => reader.store_for(path, &content),
+                    _ => self.store_files(&[path], false).map(|ids| (ids.concat(), true)),
+                };
+                match stored {
+                    Ok((id, is_filtered)) => {
+                        hashed.through_filters.extend(is_filtered.then(|| entry.path.clone()));
+                        hashed.entries.push(Entry { id, ..entry });
+                    }
+                    // Its filter is missing or locked.
+                    Err(_) => hashed.left_out.push(entry.path),
+                }
             } else if is_file && (form == Form::Committed || size > MOST_BATCHED_BYTES) {
                 for_git.push(entry);
             } else {

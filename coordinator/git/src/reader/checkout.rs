@@ -90,6 +90,27 @@ impl Reader {
         Ok(line_endings(&config, text, &state("eol")))
     }
 
+    /// Whether git stores the file through a filter, as it does for encryption and for Git LFS.
+    pub fn has_filter(&self, path: &str) -> Result<bool> {
+        if self.conversion(&text_to_name(path))? != Conversion::ByGit {
+            return Ok(false);
+        }
+        let answer = self.git.call(&["check-attr", "-z", "filter", "--", path]).fields()?;
+        Ok(answer.get(2).is_some_and(|filter| !["unspecified", "unset"].contains(&filter.as_str())))
+    }
+
+    /// Stores a file's content for a ref to keep. True if it has gone through the file's filter, which it does unless
+    /// that would lose a part of it.
+    pub fn store_for(&self, path: &str, bytes: &[u8]) -> Result<(String, bool)> {
+        if !bytes.is_empty() && self.has_filter(path)? {
+            let id = self.git.store_as(path, bytes)?;
+            if self.git.blob_as(path, &id)? == bytes {
+                return Ok((id, true));
+            }
+        }
+        Ok((self.store(bytes)?, false))
+    }
+
     /// The attribute files that apply to `path`, the weakest first.
     fn attribute_files(&self, config: &Config, path: &[u8]) -> Result<Arc<Vec<AttributeFile>>> {
         let folder = folders_of(path).last().unwrap_or_default();

@@ -16,6 +16,8 @@ pub struct Staged {
     pub entry: Entry,
     pub unmerged: bool,
     pub intent_to_add: bool,
+    /// A sparse checkout leaves it off the disk.
+    pub is_left_out: bool,
 }
 
 impl Reader {
@@ -28,6 +30,7 @@ impl Reader {
             entry: Entry { path: path.to_owned(), mode: found.mode.bits(), id: found.id.to_string() },
             unmerged: found.stage() != Stage::Unconflicted,
             intent_to_add: found.flags.contains(Flags::INTENT_TO_ADD),
+            is_left_out: found.flags.contains(Flags::SKIP_WORKTREE),
         }))
     }
 

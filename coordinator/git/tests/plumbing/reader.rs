@@ -128,7 +128,7 @@ fn git_answers_for_names_replacements_and_missing_objects() {
 
         repo.sh("git config uploadpack.allowFilter true; git clone -qn --filter=blob:none file://$PWD ../partial");
         let partial = Reader::new(scratch.folder("partial").open());
-        assert_eq!(partial.blob(&repo.sh("git rev-parse HEAD:run")).unwrap(), b"run\n");
+        assert!(partial.blob(&repo.sh("git rev-parse HEAD:run")).is_err(), "nothing is fetched");
         assert_eq!(partial.entry(&commit, "a.txt").unwrap(), reader.entry(&commit, "a.txt").unwrap());
 
         repo.sh("git replace HEAD HEAD~3");

@@ -82,6 +82,19 @@ impl<'a> Weave<'a> {
         Applied { damage: old.damage(hit, &attribution.reworded, &weave), weave, returned }
     }
 
+    /// Gives the lines of `change` back to its owner, where they are of one of the authors `from`. True if all were.
+    pub fn reclaim(&mut self, change: &Returning, from: &[AuthorId]) -> bool {
+        let is_free = |piece: &Piece| piece.mark.author().is_some_and(|author| from.contains(&author));
+        let mut woven: Vec<Woven> = self
+            .pieces
+            .iter()
+            .map(|&piece| Woven { piece, was: None, fresh: is_free(&piece), dropped: false })
+            .collect();
+        let all_found = give_back(&mut woven, change);
+        self.pieces = woven.into_iter().map(|one| one.piece).collect();
+        all_found
+    }
+
     /// Sums up, by owner, the changed lines at `hit` and those of authors that have none left `after`.
     fn damage(&self, mut hit: Vec<usize>, reworded: &BTreeSet<usize>, after: &Self) -> Vec<Damage> {
         let left: BTreeSet<AuthorId> = after.pieces.iter().filter_map(|line| line.mark.author()).collect();
@@ -91,7 +104,7 @@ impl<'a> Weave<'a> {
         );
         let mut by_author: BTreeMap<AuthorId, (Owner, BTreeSet<usize>)> = BTreeMap::new();
         for at in hit {
-            if let Some(owner) = self.pieces[at].mark.owner().filter(|owner| owner.author != AuthorId::NOBODY) {
+            if let Some(owner) = self.pieces[at].mark.owner() {
                 by_author.entry(owner.author).or_insert((owner, BTreeSet::new())).1.insert(at);
             }
         }

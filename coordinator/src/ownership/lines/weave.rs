@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Stands for a chat in stored lines, so that a handoff moves one number and not every line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AuthorId(pub u32);
 
 impl AuthorId {
@@ -124,6 +124,17 @@ impl<'a> Weave<'a> {
         let offsets = self.offsets(Mark::is_present);
         let own = self.changes().into_iter().filter(|pieces| self.pieces[pieces.start].mark.author() == Some(author));
         own.map(|pieces| offsets.bytes(&pieces)).collect()
+    }
+
+    /// Makes the changes in these present lines `to`'s, where `may_take` allows that. False if there are none.
+    pub fn give(&mut self, (first, last): (u32, u32), may_take: impl Fn(AuthorId) -> bool, to: Owner) -> bool {
+        let (numbers, mut has_any) = (self.numbers(), false);
+        for (piece, number) in self.pieces.iter_mut().zip(numbers) {
+            if (first..=last).contains(&number) && piece.mark.author().is_some_and(&may_take) {
+                (piece.mark, has_any) = (piece.mark.owned_by(to), true);
+            }
+        }
+        has_any
     }
 
     /// Makes all of one author's changes another's.

@@ -1,5 +1,9 @@
 //! The spans of time in which a chat's tools may have changed files. A change belongs to the span that holds its time.
 
+mod cause;
+
+pub use cause::{Cause, Declared, Doubt};
+
 use super::ledger::Content;
 use super::lines::AuthorId;
 use super::stashes::PendingStash;
@@ -47,27 +51,6 @@ impl Intent {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cause {
-    Chat(AuthorId),
-    /// jkz itself, restoring or recovering for this chat.
-    Lease(AuthorId),
-    Nobody,
-    /// Too early to say.
-    Unsettled,
-}
-
-/// What to do about a call that may or may not be running.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Doubt {
-    /// Leave the change unsettled until that call reports, or its turn ends.
-    Wait,
-    /// Likewise, unless a command that is known to have run can have made the change.
-    Outweigh,
-    /// The answer is needed now: take that call not to be running.
-    Dismiss,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Edit,
@@ -101,6 +84,7 @@ struct Span {
     by_plan: bool,
     /// Files that the command names. Each has its content from before the command, until that is taken or dropped.
     named: Vec<(RepoFile, Option<Content>)>,
+    declared: Declared,
     stash: Option<PendingStash>,
 }
 
@@ -131,7 +115,12 @@ impl Span {
     fn reaches(&self, worktree: &WorktreePath) -> bool {
         self.kind != Kind::Edit
             && !self.by_plan
-            && (self.worktree == *worktree || self.named.iter().any(|(file, _)| file.worktree == *worktree))
+            && (self.worktree == *worktree || self.reached().any(|reached| reached == worktree))
+    }
+
+    /// The worktrees of the files that its command names.
+    fn reached(&self) -> impl Iterator<Item = &WorktreePath> {
+        self.named.iter().map(|(file, _)| file).chain(&self.declared.writes).map(|file| &file.worktree)
     }
 
     fn drop_contents(&mut self) {
@@ -200,6 +189,7 @@ impl Spans {
             runs_git: false,
             by_plan: false,
             named: Vec::new(),
+            declared: Declared::default(),
             stash: None,
         });
         self.open.last_mut().expect("it was just put there")
@@ -215,7 +205,7 @@ impl Spans {
         event: &Event,
         author: AuthorId,
         at: Stamp,
-        command: &str,
+        declared: Declared,
         named: Vec<(RepoFile, Content)>,
     ) {
         let with_files = self.open.iter_mut().rev().filter(|span| !span.named.is_empty());
@@ -223,7 +213,8 @@ impl Spans {
             span.drop_contents();
         }
         let span = self.begin(ToolCall::of(event), Kind::Command, author, &event.worktree, at);
-        span.runs_git = ["git", "jkz", "gh "].iter().any(|name| command.contains(name));
+        span.runs_git = ["git", "jkz", "gh "].iter().any(|name| declared.command.contains(name));
+        span.declared = declared;
         span.named = named.into_iter().map(|(file, content)| (file, Some(content))).collect();
     }
 
@@ -277,7 +268,7 @@ impl Spans {
         if let (Phase::Asking, Some(millis)) = (span.phase, millis) {
             span.start = span.start.max(at.plus_millis(millis.saturating_add(500).saturating_neg()));
         }
-        let reached = span.named.iter().map(|(file, _)| file.worktree.clone()).collect();
+        let reached = span.reached().cloned().collect();
         let stash = span.stash.take();
         self.retire(span, at);
         Ended { reached, stash }
@@ -329,49 +320,8 @@ impl Spans {
             old.drop_contents();
         }
         if let Some(old) = self.past.iter_mut().rev().nth(RECENT_SPANS) {
+            old.declared = Declared::default();
             old.drop_contents();
-        }
-    }
-
-    /// The spans that hold this time.
-    fn holding(&self, at: Stamp) -> impl Iterator<Item = &Span> {
-        // They end in order, give or take the difference between two clocks and an event that was spooled.
-        let recent = self.past.iter().rev().take_while(move |span| span.end >= Some(at.plus_millis(-PATIENCE)));
-        recent.chain(&self.open).filter(move |span| span.holds(at))
-    }
-
-    /// Whose command changed `file` at this time. `current` gives the id with which an author's chat writes now, and
-    /// `has_lines` whether that chat already has changes in the file.
-    pub fn cause(
-        &self,
-        file: &RepoFile,
-        at: Stamp,
-        doubt: Doubt,
-        current: impl Fn(AuthorId) -> AuthorId,
-        has_lines: impl Fn(AuthorId) -> bool,
-    ) -> Cause {
-        let mut able: Vec<&Span> = self.holding(at).filter(|span| span.reaches(&file.worktree)).collect();
-        if doubt == Doubt::Dismiss {
-            able.retain(|span| span.phase != Phase::InDoubt);
-        }
-        let is_running = |span: &&Span| span.phase == Phase::Running;
-        // A chat's command on a file that it names and is already working in outweighs another's that merely runs.
-        if able.iter().any(|span| is_running(span) && span.names(file) && has_lines(current(span.author))) {
-            able.retain(|span| span.names(file) || span.kind == Kind::Lease);
-        }
-        let (running, unsure): (Vec<&Span>, Vec<&Span>) = able.into_iter().partition(is_running);
-        let Some(author) = running.first().map(|first| current(first.author)) else {
-            return if unsure.is_empty() { Cause::Nobody } else { Cause::Unsettled };
-        };
-        let is_anothers = |span: &&Span| current(span.author) != author;
-        if author == AuthorId::NOBODY || running.iter().any(is_anothers) {
-            Cause::Nobody
-        } else if doubt == Doubt::Wait && unsure.iter().any(|span| span.phase == Phase::InDoubt && is_anothers(span)) {
-            Cause::Unsettled
-        } else if running.iter().any(|span| span.kind == Kind::Lease) {
-            Cause::Lease(author)
-        } else {
-            Cause::Chat(author)
         }
     }
 
@@ -447,6 +397,18 @@ impl Spans {
         }
         seen.sort_by_key(changed);
         seen
+    }
+
+    /// Whether the author's last step was a command of jkz's own that changes files, or a stash.
+    pub fn has_just_set_aside(&self, author: AuthorId) -> bool {
+        let last = self
+            .open
+            .iter()
+            .rev()
+            .chain(self.past.iter().rev().take(RECENT_SPANS))
+            .filter(|span| span.author == author);
+        last.take(2)
+            .any(|span| (span.kind == Kind::Lease && !span.by_plan) || span.declared.command.contains("git stash"))
     }
 
     pub fn is_leased(&self, worktree: &WorktreePath) -> bool {

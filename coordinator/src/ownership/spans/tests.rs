@@ -8,12 +8,12 @@ const BOB: AuthorId = AuthorId(2);
 fn begin(spans: &mut Spans, author: AuthorId, id: Option<&str>, at: i64) -> ToolCall {
     let chat = if author == ANN { "ann" } else { "bob" };
     let event = Event { call: id.map(|id| CallId::parse(id).unwrap()), ..event(chat, 1, What::Worked) };
-    spans.begin_command(&event, author, Stamp(at), "make", Vec::new());
+    spans.begin_command(&event, author, Stamp(at), Declared::default(), Vec::new());
     ToolCall::of(&event)
 }
 
 fn cause(spans: &Spans, at: i64, doubt: Doubt) -> Cause {
-    spans.cause(&file("a"), Stamp(at), doubt, |author| author, |_| false)
+    spans.cause(&file("a"), Stamp(at), doubt, |author| author)
 }
 
 #[test]
