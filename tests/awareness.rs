@@ -61,7 +61,7 @@ fn a_shell_command_owns_its_changes_unless_another_could_have_made_them() {
         (vec!["ann 2-2~".into()], vec!["ann 1-1~".into()])
     );
     bob.propose("make all");
-    ann.bash("echo either > either");
+    ann.bash("make-it() { touch \"$1\"; }; make-it either");
     assert_eq!(owners(&project, "either"), [""; 0]);
     bob.answer("Done");
 
@@ -132,7 +132,8 @@ fn both_sides_of_an_overlap_hear_once_and_a_replacement_is_refused_then_asked() 
     assert_eq!(ann.notices(), "");
     assert_eq!(bob.edit("cart.py", "return 10", "return 11").decision, "ask");
     assert_eq!(owners(&project, "cart.py"), ["bob 2-2,6-6"]);
-    assert_has(&ann.notices(), &["no longer there"]);
+    assert_has(&ann.notices(), &["the user let bob", "cart.py"]);
+    ann.jkz(&["recover"]).exits(1);
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn commands_that_would_take_a_neighbours_work_are_refused() {
         git status && git wipe
         git nuke
         mv cart.py basket.py
-        git mv README.md cart.py
+        git mv -f cart.py README.md
         mv src lib
         cd \"$(git rev-parse --show-toplevel)\" && git reset --hard
         git pull --rebase --autostash
