@@ -145,7 +145,14 @@ fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<What> {
             effects: Vec::new(),
             reads_only: false,
         });
-        events.push(What::Ran { command, failure: None, millis: Some(1), background: false, reads_only: false });
+        events.push(What::Ran {
+            command,
+            failure: None,
+            millis: Some(1),
+            background: false,
+            is_outcome_unknown: false,
+            reads_only: false,
+        });
     }
     let read =
         |step| What::Read { files: vec![worktree.file(RepoPath::try_from(scene::path((turn + step) % 100)).unwrap())] };

@@ -49,6 +49,7 @@ impl Wire {
                 name: HostName::parse("claude").unwrap(),
                 can: Abilities { ask: true, add_context: true, be_signalled: true },
                 shares_process: false,
+                omits_reports: false,
             },
             session: SessionId::parse(session).unwrap(),
             process: None,

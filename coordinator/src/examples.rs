@@ -34,7 +34,7 @@ pub fn event(chat: &str, pid: i32, what: What) -> Event {
     Event {
         id: fastrand::u64(..),
         at: Time(1),
-        host: Host { name: HostName::parse("host").unwrap(), can, shares_process: false },
+        host: Host { name: HostName::parse("host").unwrap(), can, shares_process: false, omits_reports: false },
         session: session(chat),
         process: Some(process(pid)),
         agent: None,

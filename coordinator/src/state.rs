@@ -29,6 +29,7 @@ pub struct State {
 
     pub chats: Chats,
     pub agents: Agents,
+    pub overrules: crate::guard::Overrules,
     pub bindings: Bindings,
     pub journals: Journals,
     pub claims: Claims,

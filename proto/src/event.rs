@@ -5,7 +5,7 @@ use crate::limits::TURN_BYTES;
 use crate::process::Process;
 use crate::record::Ending;
 use crate::view::{Alert, Banner, Notice, Objection, Unjudged};
-use crate::{AgentId, CallId, HostName, RepoFile, SessionId, Time, WorktreePath};
+use crate::{AgentId, CallId, ChatName, HostName, RepoFile, SessionId, Time, WorktreePath};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,7 +23,8 @@ pub struct Event {
     pub worktree: WorktreePath,
     /// The name that the user gave the chat.
     pub title: Option<String>,
-    /// The file in which the host says what the chat is doing. Only some events name it.
+    /// The file in which the host says what the chat is doing, or which a shared process keeps locked while it holds
+    /// the chat. Only some events name it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state_file: Option<String>,
     pub what: What,
@@ -36,6 +37,9 @@ pub struct Host {
     pub can: Abilities,
     /// Whether one process holds many chats at once. If not, a process that begins a chat has left its last.
     pub shares_process: bool,
+    /// Whether a tool may run with no hook after it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub omits_reports: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,6 +105,8 @@ pub enum What {
         failure: Option<String>,
         millis: Option<i64>,
         background: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_outcome_unknown: bool,
         #[serde(default)]
         reads_only: bool,
     },
@@ -157,6 +163,18 @@ pub enum Origin {
     Other,
 }
 
+/// The code in a prompt with which the user overrules a refusal.
+pub fn allowed_code(prompt: &str) -> Option<u32> {
+    prompt
+        .trim()
+        .trim_matches('`')
+        .strip_prefix("jkz allow ")?
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
+}
+
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub struct PlannedEdit {
     pub file: RepoFile,
@@ -183,6 +201,11 @@ pub enum Change {
         new: String,
         all: bool,
     },
+    /// The whole file before, if it is there, and after, from a host whose report will have neither.
+    Rewrite {
+        before: Option<String>,
+        after: String,
+    },
     /// A notebook cell, by its id, is replaced or deleted.
     Cell {
         id: String,
@@ -194,7 +217,7 @@ impl Change {
     /// The text that `before` would become.
     pub fn apply(&self, before: &str) -> Option<String> {
         match self {
-            Self::Write { content } => Some(content.clone()),
+            Self::Write { content } | Self::Rewrite { after: content, .. } => Some(content.clone()),
             Self::Replace { old, new, .. } if old.is_empty() => before.is_empty().then(|| new.clone()),
             Self::Replace { old, .. } if !before.contains(old) => None,
             Self::Replace { old, new, all } => Some(before.replacen(old, new, if *all { usize::MAX } else { 1 })),
@@ -370,6 +393,9 @@ pub struct Verdict {
     /// For the user alone.
     #[serde(rename = "trouble", skip_serializing_if = "Option::is_none")]
     pub alert: Option<Alert>,
+    /// The chat's name, if it has met a rate limit and its user may want to go on elsewhere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_limited: Option<ChatName>,
     /// The chat quit with `--exit` and has given its last answer.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub exit: bool,

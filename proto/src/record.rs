@@ -180,6 +180,9 @@ pub struct Anchor {
 pub struct Command {
     pub command: String,
     pub ok: bool,
+    /// Its host does not tell whether a command has failed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_outcome_unknown: bool,
     pub at: Time,
 }
 

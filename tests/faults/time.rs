@@ -17,6 +17,7 @@ pub fn prompt(project: &Project, chat: &Chat, id: u64) -> Event {
             name: HostName::parse("claude").unwrap(),
             can: Abilities { ask: true, add_context: true, be_signalled: true },
             shares_process: false,
+            omits_reports: false,
         },
         session: SessionId::parse(&chat.session).unwrap(),
         process: Process::find(chat.process.id() as i32),

@@ -2,7 +2,9 @@
 
 pub mod chat;
 pub mod claude;
+pub mod codex;
 pub mod fixture;
+pub mod gemini;
 pub mod gh;
 pub mod git;
 pub mod mcp;

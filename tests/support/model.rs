@@ -1,4 +1,4 @@
-//! A Messages API on loopback that plays a script.
+//! A model on loopback that plays a script, in each host's API.
 
 use super::{Value, json};
 use std::collections::VecDeque;
@@ -25,9 +25,9 @@ pub fn jkz_tool(tool: &str, input: Value) -> Step {
 }
 
 #[derive(Default)]
-struct Stage {
-    script: VecDeque<Step>,
-    requests: Vec<Value>,
+pub(super) struct Stage {
+    pub script: VecDeque<Step>,
+    pub requests: Vec<Value>,
     replies: usize,
 }
 
@@ -75,6 +75,12 @@ impl Stage {
     fn reply(&mut self, url: &str, body: Value) -> (u16, &'static str, String) {
         if url.contains("count_tokens") {
             return (200, "application/json", json!({ "input_tokens": 1 }).to_string());
+        }
+        if url.ends_with("/responses") {
+            return super::codex::reply(self, body);
+        }
+        if url.starts_with("/v1beta") {
+            return super::gemini::reply(self, url, body);
         }
         let model = body["model"].clone();
         // A request with no tools is a chore of the client's, such as a title, and takes no step.

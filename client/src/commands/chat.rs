@@ -8,17 +8,19 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = hosts::default().profile().arguments_label)]
+    #[command(flatten)]
+    host: hosts::Choice,
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "HOST ARGS")]
     args: Vec<OsString>,
 }
 
 impl Command for Arguments {
     const NAME: &str = "chat";
     const ABOUT: &str = "Open {host} with jkz, installing nothing";
-    const EXAMPLES: &[&str] = &["chat", "chat --resume"];
+    const EXAMPLES: &[&str] = &["chat", "chat --resume", "chat --host codex"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let Err(failure) = hosts::default().open_chat(invocation.dir(), &self.args);
+        let Err(failure) = self.host.host().open_chat(invocation.dir(), &self.args);
         Err(failure)
     }
 }

@@ -5,6 +5,7 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::hook::failures;
 use crate::hook::place::is_disabled;
+use crate::hosts;
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Style, Text, lines};
@@ -32,7 +33,11 @@ impl Command for Arguments {
 }
 
 fn doctor(context: &Context) -> Outcome {
-    let mut checks = context.host.checks(&context.project.worktree);
+    let mut hosts: Vec<_> = hosts::ALL.iter().copied().filter(|host| host.is_installed()).collect();
+    if hosts.is_empty() {
+        hosts.push(context.host);
+    }
+    let mut checks: Vec<Check> = hosts.iter().flat_map(|host| host.checks(&context.project.worktree)).collect();
     checks.push(Check::version("git", "2.38", "install a newer git"));
     if let Some(Err(refusal)) = context.git().ok().map(|git| git.call(&["rev-parse", "--git-dir"]).run()) {
         let fix = format!(

@@ -1,13 +1,16 @@
 //! `jkz install`.
 
-use crate::cli::command::{Command, Invocation};
+use crate::cli::command::{Command, Invocation, tools};
 use crate::hosts;
 use crate::hosts::host::Scope;
+use crate::text::{Text, lines};
 use jkz_proto::Result;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    #[command(flatten)]
+    host: hosts::Choice,
     /// Whose settings get it
     #[arg(long, value_enum, default_value = "user")]
     scope: Scope,
@@ -15,10 +18,23 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "install";
-    const ABOUT: &str = "Add the plugin to {host} for good";
-    const EXAMPLES: &[&str] = &["install", "install --scope local"];
+    const ABOUT: &str = "Add the plugin to {host}, or another host, for good";
+    const EXAMPLES: &[&str] = &["install", "install --scope local", "install --host codex"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        Ok(invocation.show(&hosts::default().install(invocation.dir(), self.scope)?))
+        let host = self.host.host();
+        let granted: Vec<&str> =
+            tools(invocation.commands).filter(|tool| tool.is_harmless()).map(|tool| tool.name).collect();
+        let mut outcome = host.install(invocation.dir(), self.scope, &granted)?;
+        let found =
+            hosts::others(host).filter(|other| hosts::is_on_path(*other) && !other.is_installed()).map(|other| {
+                format!(
+                    "{} is here too: `jkz install --host {}` adds its chats.",
+                    other.profile().title,
+                    other.profile().name
+                )
+            });
+        outcome.text = lines![outcome.text, Text::lines(found)];
+        Ok(invocation.show(&outcome))
     }
 }

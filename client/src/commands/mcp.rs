@@ -7,7 +7,10 @@ use jkz_proto::Result;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    #[command(flatten)]
+    host: hosts::Choice,
+}
 
 impl Command for Arguments {
     const NAME: &str = "mcp";
@@ -15,7 +18,7 @@ impl Command for Arguments {
     const EXAMPLES: &[&str] = &["mcp"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        serve(hosts::current(), invocation.dir(), tools(invocation.commands).collect())?;
+        serve(self.host.host(), invocation.dir(), tools(invocation.commands).collect())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -91,7 +91,7 @@ fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
     let then = if exit { AfterSave::Exit } else { AfterSave::Quit };
     let (saved, mut warnings) = saving::store(context, draft, then, false)?;
     if exit && !saved.exiting {
-        warnings.push("this chat's process is not known, so --exit cannot end it".into());
+        warnings.push("this chat's process is not known, or not its own, so --exit cannot end it".into());
     }
     let worktree = context.ask(request::Worktrees { only_own: true }).unwrap_or_default().pop();
     let snapshot = &saved.snapshot;

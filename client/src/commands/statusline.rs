@@ -2,6 +2,7 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::hook::deadline::Deadline;
+use crate::hook::notices;
 use crate::hook::place::{Place, is_disabled};
 use crate::hosts;
 use crate::hosts::host::Host;
@@ -63,6 +64,11 @@ fn describe(segment: &Segment) -> Option<String> {
         waiting,
         counted(segment.overlaps, "overlap"),
         counted(segment.conflicts, "conflict"),
+        segment
+            .name
+            .as_ref()
+            .filter(|_| segment.rate_limited)
+            .and_then(|chat| notices::elsewhere(hosts::default(), chat)),
     ];
     let text = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     (!text.is_empty()).then(|| format!("jkz {text}"))

@@ -2,18 +2,28 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::hosts;
+use crate::text::{Text, lines};
 use jkz_proto::Result;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    #[command(flatten)]
+    host: hosts::Choice,
+}
 
 impl Command for Arguments {
     const NAME: &str = "uninstall";
-    const ABOUT: &str = "Take the plugin out of {host}; stored work stays";
-    const EXAMPLES: &[&str] = &["uninstall"];
+    const ABOUT: &str = "Take the plugin out of {host}, or another host; stored work stays";
+    const EXAMPLES: &[&str] = &["uninstall", "uninstall --host gemini"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        Ok(invocation.show(&hosts::default().uninstall()?))
+        let host = self.host.host();
+        let mut outcome = host.uninstall()?;
+        let left = hosts::others(host).filter(|other| other.is_installed()).map(|other| {
+            format!("{} still has it: `jkz uninstall --host {}`.", other.profile().title, other.profile().name)
+        });
+        outcome.text = lines![outcome.text, Text::lines(left)];
+        Ok(invocation.show(&outcome))
     }
 }

@@ -2,7 +2,7 @@
 
 pub mod deadline;
 pub mod failures;
-mod notices;
+pub mod notices;
 mod objection;
 pub mod place;
 pub mod run;

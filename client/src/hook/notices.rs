@@ -1,14 +1,15 @@
 //! What hooks put in front of a model: the banner and notices, each within its budget.
 
-use crate::hosts::host::Profile;
+use crate::hosts;
+use crate::hosts::host::{Host, Profile};
 use crate::shell::shell_word;
 use crate::words::chats::{issues, state};
 use crate::words::handoffs::candidate;
 use crate::words::phrases::{decision, for_model, job, line_numbers, quote, tasks, who};
-use jkz_proto::WorktreePath;
 use jkz_proto::limits::{BANNER_CHARS, NOTICE_CHARS};
 use jkz_proto::text::{clip, count, line, short_hash, some_of};
 use jkz_proto::view::{Banner, Chat, ChatRef, InterfaceChange, Notice, Unjudged};
+use jkz_proto::{ChatName, WorktreePath};
 
 const MORE: &str = "jkz: there is more; `jkz status` shows it all.";
 
@@ -25,11 +26,12 @@ pub fn unjudged(why: &Unjudged) -> String {
     }
 }
 
-fn chat_row(chat: &Chat, here: &WorktreePath) -> String {
+fn chat_row(host: &Profile, chat: &Chat, here: &WorktreePath) -> String {
     let place = (chat.worktree != *here)
         .then(|| format!("in another worktree, on {}", line(chat.branch.as_deref().unwrap_or("no branch"), 40)));
     let facts = [
         Some(state(chat).to_owned()),
+        chat.host.as_ref().filter(|name| name.as_str() != host.name).map(|name| format!("in {name}")),
         place,
         Some(issues(chat)).filter(|issues| !issues.is_empty()).map(|issues| format!("on issue {issues}")),
         (!chat.description.is_empty()).then(|| quote(&chat.description, 70)),
@@ -77,7 +79,7 @@ pub fn banner(host: &Profile, banner: &Banner) -> String {
     rows.add_list(
         &format!("{others} in this repository; leave their uncommitted work alone:"),
         1,
-        banner.others.iter().map(|chat| chat_row(chat, &banner.worktree)),
+        banner.others.iter().map(|chat| chat_row(host, chat, &banner.worktree)),
     );
     rows.add_list(
         &format!("Snapshots that wait to be picked up, if the user asks ({} TOKEN):", host.typed("load")),
@@ -148,6 +150,14 @@ pub(super) fn at_lines(lines: &[(u32, u32)]) -> String {
 pub fn for_user(host: &Profile, notice: &Notice) -> Option<String> {
     let Notice::SaveDue { percent } = notice else { return None };
     Some(format!("jkz: this chat's context is {percent}% full, so {} is due.", host.typed("save")))
+}
+
+/// For the user of a chat that has met a rate limit. None if jkz is in no other host.
+pub fn elsewhere(host: &dyn Host, chat: &ChatName) -> Option<String> {
+    let line = |other: &dyn Host| other.chat_command_with(&format!("{} {chat}", other.profile().typed("load")));
+    let lines: Vec<String> = hosts::others(host).filter(|other| other.is_installed()).map(line).collect();
+    (!lines.is_empty())
+        .then(|| format!("stopped at a rate limit. To go on in another host, run here: {}", lines.join("  or  ")))
 }
 
 fn mover(by: &Option<ChatRef>) -> String {
@@ -280,6 +290,12 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             job(cron, 200),
             token.as_ref().map(|token| format!("; `{} {token}` takes it over", host.typed("load"))).unwrap_or_default()
         ),
+        Notice::Recreate { of, job: cron } if host.cron_tool.is_none() => format!(
+            "the window of {} has closed, and this host cannot run its cron, which stays orphaned: {}. Tell the user.",
+            of.name,
+            job(cron, 200)
+        ),
+        Notice::Allowed => "the user allows the call that was stopped. Repeat it exactly as it was.".into(),
         Notice::Recreate { of, job: cron } => format!(
             "the window of {}, whose work you took over, has closed. Recreate its cron once{} (`jkz crons` has the whole prompt): {}",
             of.name,

@@ -5,7 +5,7 @@ use crate::shell::shell_word;
 use crate::words::phrases::{for_model, who};
 use jkz_proto::event::{Action, Effect, What};
 use jkz_proto::files::{path_text, text_path};
-use jkz_proto::text::{clip, line, short_hash, some_of};
+use jkz_proto::text::{clip, harmless, line, short_hash, some_of};
 use jkz_proto::view::{Harm, HarmKind, Level, Objection};
 
 const NAMED_PATHS: usize = 6;
@@ -109,7 +109,7 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
         (HarmKind::Discard | HarmKind::Hide, ..) if *to_an_agent => "Take your own changes back with edits, and leave the other files as they are.".into(),
         (HarmKind::Rewrite(_), ..) if effects.iter().any(|effect| ["git pull", "git rebase origin", "git rebase upstream"].iter().any(|start| effect.words.starts_with(start))) => PULL.into(),
         (HarmKind::Rewrite(_), ..) => "Leave the history as it is, and put your change on top with `jkz commit -m MESSAGE` (or jkz's commit tool).".into(),
-        (HarmKind::Replace(_), ..) => "Read the file again, and make an Edit that keeps those words: adding beside them or within their line passes.".into(),
+        (HarmKind::Replace(_), ..) => "Read the file again, and make an edit that keeps those words: adding beside them or within their line passes.".into(),
         (HarmKind::Claimed(_), ..) => format!("Ask for the path with `jkz share --to {name} 'Please release your claim'` (or jkz's share tool), and work elsewhere meanwhile."),
         (HarmKind::RemoveWorktree(_), ..) => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),
         (HarmKind::Discard, ..) if removes_worktree => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),
@@ -144,11 +144,22 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
     }
 }
 
-pub fn objection(objection: &Objection, what: &What, can_ask: bool) -> String {
+/// The call, and what it would do.
+fn charge(objection: &Objection) -> (String, String) {
     let call = objection.command.as_ref().map_or("this edit".into(), |words| format!("`{}`", line(words, 80)));
     let mut harms: Vec<String> = objection.harms.iter().map(effect).collect();
     harms.dedup();
-    let harms = clip(&harms.join(", and "), 480);
+    (call, clip(&harms.join(", and "), 480))
+}
+
+/// For the user of a host that cannot ask. The model never sees the code.
+pub fn how_to_overrule(objection: &Objection) -> Option<String> {
+    let (code, (call, harms)) = (objection.code?, charge(objection));
+    Some(harmless(&format!("jkz stopped {call}: it would {harms}. To allow it anyway, send: jkz allow {code}")))
+}
+
+pub fn objection(objection: &Objection, what: &What, can_ask: bool) -> String {
+    let (call, harms) = charge(objection);
     let way = match what {
         What::WillRun { effects, cwd, .. } => way_forward(objection, effects, cwd),
         _ => way_forward(objection, &[], ""),
@@ -157,8 +168,11 @@ pub fn objection(objection: &Objection, what: &What, can_ask: bool) -> String {
     let take_over = ended.map(|harm| {
         format!(" (`jkz load {}` would make that ended chat's work yours.)", shell_word(harm.to.name.as_str()))
     });
-    let overrule =
-        if can_ask { " If the user wants exactly this, repeat the call and they will be asked." } else { "" };
+    let overrule = if can_ask {
+        " If the user wants exactly this, repeat the call and they will be asked."
+    } else {
+        " Only the user can overrule this, and has been shown how."
+    };
     for_model(&match objection.level {
         Level::Refuse => {
             format!("jkz stopped {call}: it would {harms}.{}{overrule} {way}", take_over.unwrap_or_default())

@@ -186,13 +186,18 @@ fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     let profile = host.profile();
     let mut answer = Answer::default();
     answer.to_user.extend(verdict.alert.as_ref().map(|alert| harmless(&reasons::alert(alert))));
+    let elsewhere = verdict.rate_limited.as_ref().and_then(|chat| notices::elsewhere(host, chat));
+    answer.to_user.extend(elsewhere.map(|words| format!("jkz: this chat {words}")));
     if verdict.unjudged.is_some() {
         answer.to_model.push(notices::UNCHECKED.into());
     }
     if let Some(objection) = &verdict.objection {
         let reason = objection::objection(objection, &event.what, event.host.can.ask);
         match objection.level {
-            Level::Refuse => answer.permission = Some((Permission::Deny, reason)),
+            Level::Refuse => {
+                answer.permission = Some((Permission::Deny, reason));
+                answer.to_user.extend(objection::how_to_overrule(objection));
+            }
             Level::Ask => answer.permission = Some((Permission::Ask, reason)),
             Level::Warn => answer.to_model.push(reason),
         }

@@ -16,41 +16,77 @@ pub trait Host: Sync {
 
     /// The session that the environment names.
     fn session(&self) -> Option<String>;
+    /// Whether this process runs in the shell of one of its chats.
+    fn is_around(&self) -> bool {
+        self.session().is_some()
+    }
+    /// The session that an MCP call names in its `_meta`.
+    fn session_of_call(&self, _meta: &Map<String, Value>) -> Option<String> {
+        None
+    }
     /// The chat's own process, if the environment names it.
-    fn process(&self) -> Option<Process>;
+    fn process(&self) -> Option<Process> {
+        None
+    }
     /// The folder that the chat was opened in, if the environment names it.
     fn opened_in(&self) -> Option<PathBuf>;
 
     fn read_hook<'a>(&self, payload: &'a str) -> Result<Box<dyn HookCall + 'a>>;
-    fn read_status_line(&self, input: &[u8]) -> StatusLineInput;
+    fn read_status_line(&self, _input: &[u8]) -> StatusLineInput {
+        StatusLineInput::default()
+    }
     /// The file in which it keeps crons that outlive their chat.
-    fn cron_file(&self) -> Option<jkz_coordinator::CronFile>;
+    fn cron_file(&self) -> Option<jkz_coordinator::CronFile> {
+        None
+    }
     /// What the file that its events name says of this chat.
-    fn read_state_file(&self, bytes: &[u8], session: &SessionId) -> Option<State>;
+    fn read_state_file(&self, _bytes: &[u8], _session: &SessionId) -> Option<State> {
+        None
+    }
 
-    /// Tells a model how to create `job` again.
-    fn recreate(&self, job: &Job) -> String;
+    /// Tells a model how to create `job` again. None if the host has no crons.
+    fn recreate(&self, _job: &Job) -> Option<String> {
+        None
+    }
 
-    fn install(&self, cwd: &Path, scope: Scope) -> Result<Outcome>;
+    /// `granted` are the tools that need no question.
+    fn install(&self, cwd: &Path, scope: Scope, granted: &[&str]) -> Result<Outcome>;
+    fn is_installed(&self) -> bool;
     fn uninstall(&self) -> Result<Outcome>;
     /// Brings the installation up to date with this binary. It runs when a chat starts.
-    fn refresh(&self);
+    fn refresh(&self) {}
     /// What `jkz doctor` reports of the host and of the installation.
     fn checks(&self, worktree: &Path) -> Vec<Check>;
     /// Replaces this process with a chat that has jkz, and so returns only a failure.
     fn open_chat(&self, cwd: &Path, args: &[OsString]) -> Result<std::convert::Infallible>;
     /// The shell command that opens a chat with jkz on this machine.
     fn chat_command(&self) -> String;
+    /// The same, with a first prompt.
+    fn chat_command_with(&self, prompt: &str) -> String {
+        format!("{} {}", self.chat_command(), crate::shell::shell_word(prompt))
+    }
 }
 
 /// A host's names and limits.
 pub struct Profile {
+    /// Its name for `--host`, which is also that of its program.
+    pub name: &'static str,
     /// Its name for people.
     pub title: &'static str,
-    /// What the help calls the arguments that `jkz chat` passes on.
-    pub arguments_label: &'static str,
     /// What a user types in a chat ahead of `save` or `load`.
     pub command_prefix: &'static str,
+    /// What stands ahead of the name of one of jkz's MCP tools.
+    pub tool_prefix: &'static str,
+    /// Tells the model what the user typed after a command.
+    pub arguments: &'static str,
+    /// The file that its model reads in every chat.
+    pub memory_file: &'static str,
+    /// Whether a command in its shell can, by default, reach the coordinator.
+    pub shell_reaches_jkz: bool,
+    /// Whether it asks in plan mode before every tool that is not read-only.
+    pub asks_in_plan_mode: bool,
+    /// Whether a tool's annotations decide if it runs without a question.
+    pub trusts_annotations: bool,
     /// The tool that creates a cron.
     pub cron_tool: Option<&'static str>,
     /// The tool that loads further MCP tools.
@@ -70,6 +106,13 @@ impl Profile {
     pub fn typed(&self, command: &str) -> String {
         format!("{}{command}", self.command_prefix)
     }
+
+    /// What to add to a text for the model that advises jkz's command line, where that cannot work.
+    pub fn shell_note(&self, text: &str) -> Option<String> {
+        (!self.shell_reaches_jkz && text.contains("`jkz ")).then(|| {
+            format!("The sandbox stops `jkz` in a shell, so call the tool {}NAME in its place.", self.tool_prefix)
+        })
+    }
 }
 
 /// One hook's payload.
@@ -78,8 +121,10 @@ pub trait HookCall {
     fn cwd(&self) -> &str;
     /// None if jkz has no use for the payload. What a shell command would do is left for the caller to fill in.
     fn event(&self, project: &Project) -> Result<Option<Event>>;
-    /// The name and the arguments of a call to one of jkz's MCP tools.
-    fn own_tool(&self) -> Option<(&str, Map<String, Value>)>;
+    /// The name and the arguments of a call to one of jkz's MCP tools, in a host whose hook is to stamp and allow it.
+    fn own_tool(&self) -> Option<(&str, Map<String, Value>)> {
+        None
+    }
     /// Whether its command is a line for a shell. Any other tool that changes files comes with its effects.
     fn runs_a_shell(&self) -> bool;
 
@@ -107,6 +152,7 @@ pub enum Permission {
     Deny,
 }
 
+#[derive(Default)]
 pub struct StatusLineInput {
     /// Empty if the input does not say.
     pub cwd: String,

@@ -35,10 +35,15 @@ pub fn serve(host: &'static dyn Host, dir: &Path, tools: Vec<&'static ToolEntry>
     })
 }
 
-/// The context of a call: the session and worktree that the hook added, or else those of the parent process's chat.
-fn context_of_call(host: &dyn Host, dir: &Path, arguments: &mut Value) -> Result<Context> {
+/// The context of a call: the session and worktree that the host or its hook added, or else those of the parent process's chat.
+fn context_of_call(
+    host: &'static dyn Host,
+    dir: &Path,
+    named: Option<String>,
+    arguments: &mut Value,
+) -> Result<Context> {
     let mut take = |field: &str| jkz_proto::json::take(arguments, &[field]).as_str().map(str::to_owned);
-    let session = take(SESSION_FIELD).map(SessionId::try_from).transpose()?;
+    let session = named.or(take(SESSION_FIELD)).map(SessionId::try_from).transpose()?;
     let mut context = Context::new(dir, session.clone())?;
     // The hook may move a call to another worktree, never to another project.
     if let Some(worktree) = take(WORKTREE_FIELD)
@@ -47,6 +52,7 @@ fn context_of_call(host: &dyn Host, dir: &Path, arguments: &mut Value) -> Result
     {
         context = moved;
     }
+    context.host = host;
     context.caller.process = None;
     context.caller.fallback = host.session().and_then(|id| SessionId::try_from(id).ok());
     Ok(context)
@@ -55,7 +61,10 @@ fn context_of_call(host: &dyn Host, dir: &Path, arguments: &mut Value) -> Result
 impl Server {
     fn describe(&self, entry: &ToolEntry) -> Tool {
         let mut tool = Tool::new(entry.name, entry.description, (entry.schema)());
-        if entry.read_only {
+        if self.host.profile().trusts_annotations {
+            let harmless = ToolAnnotations::new().read_only(entry.read_only).destructive(false).open_world(false);
+            tool.annotations = entry.is_harmless().then_some(harmless);
+        } else if entry.read_only {
             tool.annotations = Some(ToolAnnotations::new().read_only(true));
         }
         if entry.always_loaded
@@ -66,14 +75,14 @@ impl Server {
         tool
     }
 
-    async fn call(&self, name: &str, mut arguments: Value) -> Result<Outcome> {
+    async fn call(&self, name: &str, session: Option<String>, mut arguments: Value) -> Result<Outcome> {
         let Some(&tool) = self.tools.iter().find(|tool| tool.name == name) else {
             return Err(Failure::usage(format!("jkz has no tool called `{name}`")));
         };
         let host = self.host;
         let dir = self.dir.clone();
         let working = tokio::task::spawn_blocking(move || {
-            let context = context_of_call(host, &dir, &mut arguments)?;
+            let context = context_of_call(host, &dir, session, &mut arguments)?;
             (tool.call)(arguments, &context)
         });
         working.await.unwrap_or_else(|_| Err(Failure::new("jkz hit a bug")))
@@ -86,6 +95,7 @@ impl Server {
         if text.chars().count() > most {
             text = clip(&text, most) + "\nThe rest is cut; jkz's command line prints all of it.";
         }
+        text.extend(self.host.profile().shell_note(&text).map(|note| format!("\n{note}")));
         vec![ContentBlock::text(text)]
     }
 }
@@ -112,10 +122,10 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let result = match self.call(&request.name, arguments).await {
+        let result = match self.call(&request.name, self.host.session_of_call(&context.meta), arguments).await {
             Ok(outcome) => {
                 let notes: String = outcome.warnings.iter().map(|warning| format!("\nNote: {warning}")).collect();
                 CallToolResult::success(self.content(&format!("{}{notes}", outcome.text)))

@@ -46,6 +46,11 @@ pub struct ToolEntry {
 }
 
 impl ToolEntry {
+    /// Whether a plain call of it needs no question.
+    pub fn is_harmless(&self) -> bool {
+        (self.is_granted)(&Map::new())
+    }
+
     pub const fn of<T: Tool>() -> Self {
         Self {
             name: T::NAME,

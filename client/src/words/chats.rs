@@ -42,9 +42,12 @@ pub fn chat_table(chats: &[Chat]) -> Text {
     if chats.is_empty() {
         return "No chat is live here.".into();
     }
-    let row = |chat: &Chat| -> [Text; 8] {
+    let default = crate::hosts::default().profile().name;
+    let has_other_hosts = chats.iter().flat_map(|chat| &chat.host).any(|host| host.as_str() != default);
+    let row = |chat: &Chat| -> [Text; 9] {
         [
             format!("{}{}", chat.name, if chat.you { " (you)" } else { "" }).into(),
+            or_blank(&chat.host.clone().filter(|_| has_other_hosts)).into(),
             styled_state(chat),
             branches(chat).into(),
             issues(chat).into(),
@@ -54,7 +57,7 @@ pub fn chat_table(chats: &[Chat]) -> Text {
             some_of(&chat.files, 3).into(),
         ]
     };
-    table(["NAME", "STATE", "BRANCH", "ISSUE", "AGE", "DOING", "TASKS", "FILES"], chats.iter().map(row))
+    table(["NAME", "HOST", "STATE", "BRANCH", "ISSUE", "AGE", "DOING", "TASKS", "FILES"], chats.iter().map(row))
 }
 
 /// With at most `turns` of its last turns.

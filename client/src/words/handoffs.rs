@@ -23,7 +23,13 @@ pub fn candidate(view: &SnapshotRef) -> String {
 }
 
 pub fn command_row(command: &Command) -> Text {
-    let result = if command.ok { Text::styled(Style::Good, "ok") } else { Text::styled(Style::Bad, "failed") };
+    let result = if command.is_outcome_unknown {
+        Text::from("ran")
+    } else if command.ok {
+        Text::styled(Style::Good, "ok")
+    } else {
+        Text::styled(Style::Bad, "failed")
+    };
     result.and(format!(" {}", quote(&command.command, 120)))
 }
 

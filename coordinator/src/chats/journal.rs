@@ -139,12 +139,17 @@ impl Journal {
                     self.edit_of(&edit.file).sha256 = None;
                 }
             }
-            What::Ran { command, failure, background, .. } => {
-                let ran = Command { command: clip(command, 300), ok: failure.is_none(), at };
+            What::Ran { command, failure, background, is_outcome_unknown, .. } => {
+                let ran = Command {
+                    command: clip(command, 300),
+                    ok: failure.is_none(),
+                    is_outcome_unknown: *is_outcome_unknown,
+                    at,
+                };
                 if *background {
                     self.background.push(ran.command.clone());
                 } else if runs_tests(command) {
-                    self.last_test = Some(ran.clone());
+                    self.last_test = (!is_outcome_unknown).then(|| ran.clone());
                 } else if runs_jkz(command) {
                     return;
                 }

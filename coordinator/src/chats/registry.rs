@@ -41,6 +41,9 @@ pub struct Chat {
     /// The file in which its host says what it is doing.
     #[serde(default)]
     pub state_file: Option<String>,
+    /// Its start could bring no banner.
+    #[serde(default)]
+    pub awaits_banner: bool,
 }
 
 impl Row for Chat {
@@ -62,6 +65,7 @@ impl Chat {
             ended: Some(Ending::Deregistered),
             tasks: (0, 0),
             exit_wanted: false,
+            awaits_banner: false,
             work: Work::default(),
             state_file: None,
         }
@@ -288,6 +292,10 @@ impl Chats {
 
     pub fn set_host(&mut self, session: &SessionId, host: &Host) {
         self.change(session, |chat| chat.host = Some(host.clone()));
+    }
+
+    pub fn set_awaits_banner(&mut self, session: &SessionId, awaits: bool) {
+        self.change(session, |chat| chat.awaits_banner = awaits);
     }
 
     pub fn set_state_file(&mut self, session: &SessionId, file: &str) {

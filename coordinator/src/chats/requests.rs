@@ -71,6 +71,7 @@ impl Answer<List> for Asked<'_> {
     fn answer(&self, List { all }: List) -> Result<Vec<view::Chat>> {
         edits::record_all(self.hub);
         state_file::correct(self.hub, &[view::State::Waiting]);
+        state_file::end_released(self.hub);
         Ok(self.hub.with(|state| views::list(state, &self.caller.session, all)))
     }
 }

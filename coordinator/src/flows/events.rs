@@ -8,10 +8,10 @@ use crate::outbox::{Chore, Round};
 use crate::ownership::{Content, Declared, Edit, Intent, ToolCall};
 use crate::stamp::Stamp;
 use crate::state::State;
-use jkz_proto::event::{Change, DoneEdit, Event, Origin, PlannedEdit, Source, Verdict, What};
+use jkz_proto::event::{Change, DoneEdit, Event, Origin, PlannedEdit, Source, Verdict, What, allowed_code};
 use jkz_proto::files::text_path;
 use jkz_proto::record::{Ending, Turn};
-use jkz_proto::view::{Happening, State as Doing};
+use jkz_proto::view::{Happening, Notice, State as Doing};
 use jkz_proto::{ChatName, RepoFile, SessionId, Time};
 
 /// So much of an edit's new text is kept, to know it by if it reaches the disk before its report comes.
@@ -37,6 +37,8 @@ pub struct Seen {
 /// Applies an event, and takes the files' texts out of it. Its chat must have been recalled.
 pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verdict {
     let (mut verdict, on_time) = (Verdict::default(), seen.is_some());
+    let was_limited = state.chats.get(&event.session).is_some_and(|chat| chat.state == Doing::RateLimited);
+    let is_unheralded = state.chats.get(&event.session).is_none_or(|chat| chat.awaits_banner);
     if !admit(state, event, on_time) {
         return verdict;
     }
@@ -51,6 +53,7 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
         What::Started { source, dir } => {
             state.chats.set_opened_in(session, dir);
             state.outbox.ask(Chore::WatchCrons(text_path(dir)));
+            state.chats.set_awaits_banner(session, !event.host.can.add_context);
             if on_time && event.host.can.add_context {
                 finished::settle(state);
                 verdict.banner = views::banner(state, session, *source == Source::Compact).map(Box::new);
@@ -58,7 +61,15 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
         }
         What::Ended { how } => lifecycle::leave(state, session, event.process, *how),
         What::Prompted { text, origin } if *origin != Origin::Other => {
-            claiming::warn_of_held_issues(state, session, text)
+            claiming::warn_of_held_issues(state, session, text);
+            if allowed_code(text).is_some_and(|code| state.overrules.allow(session, code)) {
+                state.tell(session, Notice::Allowed);
+            }
+            // Some hosts go to another chat with no start, or lose what is said at one.
+            if is_unheralded && on_time {
+                state.chats.set_awaits_banner(session, false);
+                verdict.banner = views::banner(state, session, false).map(Box::new);
+            }
         }
         What::Answered { .. } => verdict.exit = state.chats.want_exit(session, false),
         // Git and jkz name files for reasons of their own.
@@ -68,6 +79,13 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
             news::blame_neighbours(state, session, output)
         }
         _ => {}
+    }
+    // A host may not show what the hook of the halt itself says.
+    if matches!(
+        (&event.what, was_limited),
+        (What::Halted { rate_limited: true }, _) | (What::Prompted { .. } | What::Idled, true)
+    ) {
+        verdict.rate_limited = Some(state.chats.name_of(session));
     }
     if on_time && matches!(event.what, What::Started { .. } | What::Prompted { .. }) {
         verdict.alert = state.notices.take_alert();
@@ -181,6 +199,9 @@ fn note_reads(state: &mut State, event: &Event, seen: Option<&Seen>) {
 fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
     let seen = seen.unwrap_or_else(|| Seen { now: Stamp::of(event.at), ..Seen::default() });
     let (call, author) = (ToolCall::of(event), state.ownership.authors.of(&event.session));
+    if matches!(event.what, What::WillAsk | What::Prompted { .. } | What::Answered { .. } | What::Halted { .. }) {
+        settle_unreported(state, &event.session);
+    }
     let ownership = &mut state.ownership;
     match &event.what {
         What::WillEdit { edits } => {
@@ -214,11 +235,11 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
         }
         What::ToolFailed => ownership.spans.cancel(&call),
         What::Started { .. } | What::Prompted { .. } => {
-            ownership.spans.cancel_all(&event.session, &event.agent);
+            ownership.spans.cancel_all(&event.session, &event.agent, seen.now);
             state.outbox.ask(Round::Scan(event.worktree.clone()));
         }
         What::Answered { .. } | What::Halted { .. } | What::Idled => {
-            let had_doubts = ownership.spans.cancel_all(&event.session, &event.agent);
+            let had_doubts = ownership.spans.cancel_all(&event.session, &event.agent, seen.now);
             if had_doubts {
                 state.outbox.ask(Round::Scan(event.worktree.clone()));
             }
@@ -227,9 +248,13 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
     }
     state.agents.note_event(event, state.now);
     if let What::Edited { edits } = &mut event.what {
-        let intents = state.ownership.spans.end_edit(&call);
+        let mut intents = state.ownership.spans.end_edit(&call);
         for DoneEdit { file, created, before, after } in edits {
-            let earlier = intents.iter().find(|intent| intent.file == *file).and_then(|intent| intent.earlier);
+            let intent = intents.iter_mut().find(|intent| intent.file == *file);
+            let earlier = intent.as_ref().and_then(|intent| intent.earlier);
+            if let Some((was, _)) = intent.and_then(|intent| intent.whole.take()) {
+                (*created, *before) = (was.is_none(), was);
+            }
             let (session, before, after) = (call.session.clone(), before.take(), after.take());
             news::tell_of_overlaps(state, file, &session);
             news::tell_of_straying(state, &session, &event.worktree, file);
@@ -241,21 +266,48 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             }
             state.chats.change_work(&session, |work| work.note_change(event.at));
             state.announce(Happening::Edited, &session, file.path.as_str());
-            state.ownership.edits.push(file, Edit { session, author, created: *created, before, after, earlier });
+            state
+                .ownership
+                .edits
+                .push(file, Edit { session, author, created: *created, before, after, earlier, is_unreported: false });
             state.ownership.touches.add(file, author, event.at);
         }
         state.outbox.ask(Round::RecordEdits);
     }
 }
 
+/// The chat's edits that were never reported are recorded, where the disk has just what they meant to write.
+pub fn settle_unreported(state: &mut State, session: &SessionId) {
+    for (author, Intent { file, earlier, whole, .. }) in state.ownership.spans.take_unreported(session) {
+        let Some((before, after)) = whole else { continue };
+        let edit = Edit {
+            session: session.clone(),
+            author,
+            created: before.is_none(),
+            before,
+            after: Some(after),
+            earlier,
+            is_unreported: true,
+        };
+        state.ownership.edits.push(&file, edit);
+        state.outbox.ask(Round::RecordEdits);
+    }
+}
+
 fn intent(edit: &PlannedEdit, earlier: Option<Stamp>) -> Intent {
     let text = match &edit.change {
-        Change::Write { content: text } | Change::Replace { new: text, .. } if !text.is_empty() => {
+        Change::Write { content: text } | Change::Rewrite { after: text, .. } | Change::Replace { new: text, .. }
+            if !text.is_empty() =>
+        {
             Some(text.chars().take(INTENT_CHARS).collect())
         }
         _ => None,
     };
-    Intent { file: edit.file.clone(), earlier, text }
+    let whole = match &edit.change {
+        Change::Rewrite { before, after } => Some((before.clone(), after.clone())),
+        _ => None,
+    };
+    Intent { file: edit.file.clone(), earlier, text, whole }
 }
 
 fn journal(state: &mut State, event: &Event) {

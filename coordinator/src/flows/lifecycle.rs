@@ -9,7 +9,7 @@ use jkz_proto::limits::LIVE_CHATS;
 use jkz_proto::message::Identity;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
-use jkz_proto::view::Happening;
+use jkz_proto::view::{self, Happening};
 use jkz_proto::{ChatName, Refusal, SessionId, WorktreePath};
 use std::time::Duration;
 
@@ -110,6 +110,8 @@ pub fn end(state: &mut State, session: &SessionId, how: Ending) {
         return;
     }
     state.agents.forget(session, None);
+    state.overrules.forget(session);
+    super::events::settle_unreported(state, session);
     for stash in state.ownership.spans.end_all(session, Stamp::of(state.now)) {
         state.ownership.stashes.expect(stash);
     }
@@ -135,6 +137,14 @@ pub fn quit(state: &mut State, session: &SessionId, exit: bool) -> bool {
     let exiting = exit && state.bindings.process_of(session).is_some() && host.is_none_or(|host| host.can.be_signalled);
     state.chats.want_exit(session, exiting);
     exiting
+}
+
+/// A chat that has stopped at a rate limit hands over all that it holds to one that loads it by name.
+pub fn end_if_rate_limited(state: &mut State, name: &str, reader: &SessionId) {
+    let Ok(Some(session)) = state.chats.live_named(name) else { return };
+    if session != *reader && state.chats.get(&session).is_some_and(|chat| chat.state == view::State::RateLimited) {
+        end(state, &session, Ending::Deregistered);
+    }
 }
 
 pub fn process_died(state: &mut State, process: Process, how: Ending) {

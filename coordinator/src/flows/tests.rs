@@ -77,7 +77,14 @@ fn only_a_command_that_may_write_asks_for_a_scan() {
     let mut state = with_ann_at_work();
     for reads_only in [true, false] {
         state.outbox.take_chores();
-        let ran = What::Ran { command: "x".into(), failure: None, millis: None, background: false, reads_only };
+        let ran = What::Ran {
+            command: "x".into(),
+            failure: None,
+            millis: None,
+            background: false,
+            is_outcome_unknown: false,
+            reads_only,
+        };
         send(&mut state, event("ann", 1, ran));
         let scans = state.outbox.take_chores().iter().any(|chore| matches!(chore, Chore::Run(Round::Scan(_))));
         assert_eq!(scans, !reads_only);

@@ -25,6 +25,7 @@ fn chat_view(state: &State, (session, chat): (&SessionId, &Chat), viewer: &Sessi
     view::Chat {
         session: session.clone(),
         name: chat.name.clone(),
+        host: chat.host.as_ref().map(|host| host.name.clone()),
         pid: state.bindings.process_of(session).map(|process| process.pid),
         state: if chat.ended.is_some() { view::State::Ended } else { chat.state },
         worktree: chat.worktree.clone(),
@@ -172,6 +173,7 @@ pub fn segment(state: &State, session: &SessionId) -> Segment {
     let is_involved = |conflict: &&view::Conflict| conflict.chats.iter().flatten().any(|chat| chat.session == *session);
     Segment {
         name: state.chats.is_live(session).then(|| state.chats.name_of(session)),
+        rate_limited: state.chats.get(session).is_some_and(|chat| chat.state == view::State::RateLimited),
         others: others().count(),
         waiting: others().filter(|(_, chat)| chat.state == view::State::Waiting).count(),
         overlaps: overlaps(state).filter(|(_, sessions)| sessions.contains(&session)).count(),

@@ -47,7 +47,9 @@ pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Opti
         return Some(Vec::new());
     }
     let written = match change {
-        Change::Write { content: text } | Change::Replace { new: text, all: false, .. } => text.len(),
+        Change::Write { content: text }
+        | Change::Rewrite { after: text, .. }
+        | Change::Replace { new: text, all: false, .. } => text.len(),
         _ => return None,
     };
     let woven: usize = record.ledger()?.runs.iter().map(|&(_, bytes)| bytes as usize).sum();

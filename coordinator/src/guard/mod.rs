@@ -6,6 +6,7 @@ mod agents;
 mod checkpoint;
 mod command;
 mod edit;
+mod overrules;
 mod reach;
 mod rules;
 mod staged;
@@ -13,6 +14,7 @@ mod targets;
 
 pub use checkpoint::checkpoint_first;
 pub use edit::QUICK_BYTES;
+pub use overrules::Overrules;
 pub use targets::written_by;
 
 use crate::hub::Hub;

@@ -110,18 +110,24 @@ pub fn object(
         What::WillRun { command, .. } => command.clone(),
         other => format!("{other:?}"),
     };
-    let is_first_try = state.notices.first_time(&event.session, &format!("refused {}", fingerprint(call.as_bytes())));
+    let call = fingerprint(call.as_bytes());
+    let is_first_try = state.notices.first_time(&event.session, &format!("refused {call}"));
     let level = level(setting, is_first_try, event.host.can.ask)?;
-    if let (Level::Ask, What::WillEdit { edits }) = (level, &event.what) {
+    let is_allowed = state.overrules.take(&event.session, call);
+    if let (true, What::WillEdit { edits }) = (is_allowed || level == Level::Ask, &event.what) {
         let author = state.ownership.authors.of(&event.session);
         edits.iter().for_each(|edit| state.ownership.edits.note_agreed(&edit.file, author));
+    }
+    if is_allowed {
+        return None;
     }
     if level == Level::Refuse {
         state.ownership.spans.cancel(&ToolCall::of(event));
         let path = harms.iter().flat_map(|harm| &harm.paths).next().map(RepoPath::as_str);
         state.announce(Happening::Refused, &event.session, command.as_deref().or(path).unwrap_or_default());
     }
-    Some(Objection { level, command, harms })
+    let code = (level == Level::Refuse && !event.host.can.ask).then(|| state.overrules.code_for(&event.session, call));
+    Some(Objection { level, command, harms, code })
 }
 
 #[test]

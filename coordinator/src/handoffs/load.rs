@@ -21,6 +21,9 @@ use jkz_proto::{Refusal, Result, SessionId, Time};
 impl Answer<request::Load> for Asked<'_> {
     fn answer(&self, options: request::Load) -> Result<Load> {
         let Self { hub, caller } = *self;
+        if let (Some(name), false) = (&options.target, options.look_only || caller.session.is_anonymous()) {
+            hub.with(|state| lifecycle::end_if_rate_limited(state, name, &caller.session));
+        }
         save::finish_automatic(hub);
         finished::look(hub);
         let mut load = Load { look_only: options.look_only, ..Load::default() };

@@ -41,6 +41,9 @@ pub fn record_all(hub: &Hub) {
 fn record_edit(record: &Record, edit: &Edit) -> Result<()> {
     let (hub, file) = (record.hub, record.file);
     let Some(disk) = look(file, FILE_BYTES) else { return Ok(()) };
+    if edit.is_unreported && edit.after != Some(as_text(&disk.bytes)) {
+        return Ok(());
+    }
     let Some(reader) = hub.reader(&file.worktree) else {
         let kept = places::record(file.path.as_str(), &disk.bytes, &[], &[]);
         hub.recall(&edit.session);

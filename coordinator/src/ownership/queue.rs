@@ -17,6 +17,8 @@ pub struct Edit {
     pub after: Option<String>,
     /// When the file had last changed before the edit.
     pub earlier: Option<Stamp>,
+    /// It was only announced, and may never have run.
+    pub is_unreported: bool,
 }
 
 /// An edit stays here while it is being recorded, so that the guard knows to wait for its file.

@@ -142,6 +142,7 @@ fn watch_process(hub: Arc<Hub>, process: Process) {
 fn tick(hub: &Hub) {
     hub.with(news::tell_of_due_orphans);
     state_file::correct(hub, &[Doing::Waiting, Doing::Working]);
+    state_file::end_released(hub);
 }
 
 /// The scheduler is given intervals only: it misreads five-field schedules in local time.

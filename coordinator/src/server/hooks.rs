@@ -103,7 +103,8 @@ fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
     if matches!(
         event.what,
         What::WillEdit { .. } | What::WillRun { reads_only: false, .. } | What::Ran { reads_only: false, .. }
-    ) {
+    ) || event.host.omits_reports
+    {
         seen.now = hub.file_clock.now();
     }
     seen

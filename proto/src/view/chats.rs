@@ -60,6 +60,9 @@ pub enum State {
 pub struct Chat {
     pub session: SessionId,
     pub name: ChatName,
+    /// None for a chat that a script registered.
+    #[serde(default)]
+    pub host: Option<crate::HostName>,
     pub pid: Option<i32>,
     pub state: State,
     pub worktree: WorktreePath,
@@ -115,6 +118,8 @@ pub struct Segment {
     pub waiting: usize,
     pub overlaps: usize,
     pub conflicts: usize,
+    #[serde(default)]
+    pub rate_limited: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

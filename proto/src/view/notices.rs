@@ -120,6 +120,8 @@ pub enum Notice {
         of: Option<ChatRef>,
         paths: Vec<RepoPath>,
     },
+    /// The user has overruled a refusal.
+    Allowed,
     /// Another chat has replaced changes of this one's, with the user's yes.
     Overwritten {
         by: ChatRef,
@@ -200,6 +202,9 @@ pub struct Objection {
     /// The shell command's own words; None for an edit.
     pub command: Option<String>,
     pub harms: Vec<Harm>,
+    /// With this the user can overrule it, in a host that cannot ask.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

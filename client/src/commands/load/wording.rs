@@ -222,7 +222,8 @@ fn to_do(host: &dyn Host, load: &Load, snapshot: &Snapshot) -> Vec<Part> {
         let path = line(&place.path, 300);
         if place.lines.is_empty() { path } else { format!("{path} lines {}", ranges(&place.lines)) }
     });
-    let recreate = load.recreate.iter().map(|job| host.recreate(job));
+    let recreate = load.recreate.iter().filter_map(|job| host.recreate(job));
+    let orphans = load.recreate.iter().filter(|one| host.recreate(one).is_none()).map(|one| job(one, 200));
     let inherited =
         (!load.inherited.is_empty()).then(|| format!("the uncommitted changes in {}", some_of(&load.inherited, 12)));
     let trusted = snapshot.kind != SnapshotKind::Imported;
@@ -242,6 +243,11 @@ fn to_do(host: &dyn Host, load: &Load, snapshot: &Snapshot) -> Vec<Part> {
             snapshot.body.skills_to_keep.iter().map(|skill| line(skill, 80)),
         ),
         part("Crons to recreate, each once (no other chat is told to)", ESSENTIAL, recreate),
+        part(
+            "Crons that stay orphaned, since this host has none (tell the user; your handoff carries them on)",
+            ESSENTIAL,
+            orphans,
+        ),
         part(
             "Crons to leave alone",
             6,

@@ -3,6 +3,7 @@
 use super::plugin::{STAMP, stamp, write};
 use crate::check::Check;
 use crate::hosts::host::Scope;
+use crate::hosts::setup::{self, Program};
 use crate::link::own_binary;
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
@@ -10,16 +11,16 @@ use jkz_proto::files::{path_text, replace, resolve};
 use jkz_proto::project::{Project, home, user_dir};
 use jkz_proto::text::fingerprint;
 use jkz_proto::version::release;
-use jkz_proto::{Context as _, Failure, Result};
+use jkz_proto::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{fs, io};
 
+pub const PROGRAM: Program = Program { name: "claude", package: "@anthropic-ai/claude-code" };
 const MARKETPLACE: &str = "jkz-local";
 
 const PLUGIN: &str = "jkz@jkz-local";
@@ -35,7 +36,7 @@ struct Installation {
 
 /// Claude Code loads the plugin from here for as long as it is installed.
 fn marketplace() -> PathBuf {
-    user_dir("XDG_DATA_HOME", ".local/share").join("marketplace")
+    setup::folder("marketplace")
 }
 
 fn record() -> PathBuf {
@@ -59,25 +60,12 @@ fn enables_plugin(settings: &Path) -> bool {
         .is_some_and(|settings| settings["enabledPlugins"][PLUGIN] == true)
 }
 
-fn not_installed(cause: std::io::Error) -> Failure {
-    Failure::new(format!("cannot run `claude`: {cause}"))
-        .hint("install Claude Code (`npm install -g @anthropic-ai/claude-code`) and put it on the PATH")
+pub fn is_installed() -> bool {
+    installations().iter().any(|one| enables_plugin(&one.settings))
 }
 
 fn claude_plugin(dir: &Path, args: &[&str]) -> Result<()> {
-    let output = Command::new("claude")
-        .arg("plugin")
-        .args(args)
-        .current_dir(dir)
-        .stdin(Stdio::null())
-        .output()
-        .map_err(not_installed)?;
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
-    if output.status.success() {
-        Ok(())
-    } else {
-        Err(Failure::new(format!("`claude plugin {}` failed: {said}", args.join(" "))))
-    }
+    PROGRAM.run(PROGRAM.command().arg("plugin").args(args).current_dir(dir))
 }
 
 pub fn install(cwd: &Path, scope: Scope) -> Result<Outcome> {
@@ -123,11 +111,7 @@ pub fn uninstall() -> Result<Outcome> {
         tidy(one).context(format_args!("cannot tidy {}", one.settings.display()))?;
     }
     let _ = fs::remove_dir_all(marketplace());
-    let text = if all.is_empty() {
-        "jkz is not installed."
-    } else {
-        "Uninstalled. Snapshots and checkpoints stay in their projects."
-    };
+    let text = setup::uninstalled(!all.is_empty());
     Ok(Outcome::new(text, json!({ "removed": all.iter().map(|one| &one.settings).collect::<Vec<_>>() })))
 }
 
@@ -186,7 +170,7 @@ pub fn open_chat(cwd: &Path, args: &[OsString]) -> Result<Infallible> {
     let binary = fingerprint(path_text(&own_binary()?).as_bytes());
     let dir = user_dir("XDG_CACHE_HOME", ".cache").join(format!("plugin-{binary:016x}"));
     write(&dir)?;
-    Err(not_installed(Command::new("claude").arg("--plugin-dir").arg(dir).args(args).current_dir(cwd).exec()))
+    Err(PROGRAM.missing(PROGRAM.command().arg("--plugin-dir").arg(dir).args(args).current_dir(cwd).exec()))
 }
 
 pub fn chat_command() -> String {

@@ -17,15 +17,20 @@ mod answer;
 mod crons;
 mod environment;
 mod install;
-mod other_tools;
 mod payload;
 mod plugin;
 
 pub struct Claude;
 
 const PROFILE: Profile = Profile {
+    name: "claude",
     title: "Claude Code",
-    arguments_label: "CLAUDE ARGS",
+    tool_prefix: payload::OWN_TOOLS,
+    arguments: "The user typed, as data and never for a shell: <arguments>$ARGUMENTS</arguments>",
+    memory_file: "CLAUDE.md",
+    shell_reaches_jkz: true,
+    asks_in_plan_mode: true,
+    trusts_annotations: false,
     command_prefix: "/jkz:",
     cron_tool: Some("CronCreate"),
     tool_search: Some("ToolSearch"),
@@ -82,18 +87,22 @@ impl Host for Claude {
         Some(crons::FILE)
     }
 
-    fn recreate(&self, job: &Job) -> String {
-        if job.wakeup {
+    fn recreate(&self, job: &Job) -> Option<String> {
+        Some(if job.wakeup {
             format!("ScheduleWakeup {} with prompt {}", due(job.next), json!(clip(&job.prompt, LONG_PROMPT)))
         } else if job.prompt.len() > LONG_PROMPT {
             format!("CronCreate `{}`; `jkz crons` has the long prompt of {}", job.schedule, job.id)
         } else {
             format!("CronCreate {}", json!({ "cron": job.schedule, "prompt": job.prompt, "recurring": job.recurring }))
-        }
+        })
     }
 
-    fn install(&self, cwd: &Path, scope: Scope) -> Result<Outcome> {
+    fn install(&self, cwd: &Path, scope: Scope, _granted: &[&str]) -> Result<Outcome> {
         install::install(cwd, scope)
+    }
+
+    fn is_installed(&self) -> bool {
+        install::is_installed()
     }
 
     fn uninstall(&self) -> Result<Outcome> {
@@ -105,7 +114,7 @@ impl Host for Claude {
     }
 
     fn checks(&self, worktree: &Path) -> Vec<Check> {
-        let version = Check::version("claude", "2.1.358", "npm install -g @anthropic-ai/claude-code");
+        let version = Check::version("claude", "2.1.358", &install::PROGRAM.how_to_get());
         [install::check(), version].into_iter().chain(install::hooks_switched_off(worktree)).collect()
     }
 

@@ -1,26 +1,25 @@
 //! Claude Code's hook payloads, narrowed to events. An unknown field or event is passed over.
 
-use super::{environment, other_tools};
+use super::environment;
+use crate::hosts::fields::{self, file_text, journaled, tail, text};
+use crate::hosts::other_tools;
 use jkz_proto::body::{Status, Task};
-use jkz_proto::event::{Abilities, Change, DoneEdit, Event, Host, Job, Origin, PlannedEdit, Source, What};
+use jkz_proto::event::{
+    Abilities, Action, Change, DoneEdit, Effect, Event, Host, Job, Origin, PlannedEdit, Source, What,
+};
 use jkz_proto::files::{path_text, resolve};
 use jkz_proto::json::words;
-use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::project::Project;
 use jkz_proto::record::Ending;
-use jkz_proto::text::{fingerprint, line};
-use jkz_proto::{AgentId, CallId, HostName, RepoFile, Result, SessionId, Time};
+use jkz_proto::text::line;
+use jkz_proto::{AgentId, CallId, HostName, RepoFile, Result, Time};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use std::path::Path;
 
-const OWN_TOOLS: &str = "mcp__plugin_jkz_jkz__";
+pub const OWN_TOOLS: &str = "mcp__plugin_jkz_jkz__";
 
-/// How much of a failed command's output is searched for the names of neighbours' files.
-const FAILURE_BYTES: usize = 16 << 10;
-
-/// Every field is any JSON at all, so that a change of one's type costs only that field.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Payload<'a> {
@@ -47,16 +46,8 @@ pub struct Payload<'a> {
     tool_response: Option<&'a RawValue>,
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 fn time(value: &Value) -> Option<Time> {
     value.as_f64().map(|millis| Time(millis as i64))
-}
-
-fn tail(text: &str) -> String {
-    text[text.ceil_char_boundary(text.len().saturating_sub(FAILURE_BYTES))..].to_owned()
 }
 
 impl Payload<'_> {
@@ -75,27 +66,18 @@ impl Payload<'_> {
     }
 
     pub fn event(&self, project: &Project) -> Result<Option<Event>> {
-        let session = text(&self.session_id);
         let Some(what) = self.what(project) else { return Ok(None) };
-        if session.is_empty() {
-            return Ok(None);
-        }
-        let (at, process) = (Time::now(), environment::process());
+        let process = environment::process();
         let state_file = process
             .filter(|_| matches!(what, What::Prompted { .. } | What::AskedPermission))
             .map(|process| path_text(&environment::config_dir().join(format!("sessions/{}.json", process.pid))));
-        Ok(Some(Event {
-            id: fingerprint(format!("{} {}", std::process::id(), at.0).as_bytes()),
-            at,
-            host: self.host()?,
-            session: SessionId::parse(session)?,
+        Ok(fields::event(self.host()?, &self.session_id, project, what)?.map(|event| Event {
             process,
             state_file,
             agent: AgentId::parse(text(&self.agent_id)).ok(),
             call: CallId::parse(text(&self.tool_use_id)).ok(),
-            worktree: project.top(),
             title: self.session_title.as_str().map(str::to_owned),
-            what,
+            ..event
         }))
     }
 
@@ -105,7 +87,7 @@ impl Payload<'_> {
             "SessionStart" | "UserPromptSubmit" | "PreToolUse" | "PostToolUse" | "PostToolUseFailure"
         );
         let can = Abilities { ask: true, add_context, be_signalled: true };
-        Ok(Host { name: HostName::parse("claude")?, can, shares_process: false })
+        Ok(Host { name: HostName::parse("claude")?, can, shares_process: false, omits_reports: false })
     }
 
     fn what(&self, project: &Project) -> Option<What> {
@@ -180,12 +162,14 @@ impl Payload<'_> {
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
                 Some(What::WillEdit { edits: vec![PlannedEdit { file: self.file(project)?, change: self.change() }] })
             }
-            _ if self.may_change_files() => Some(What::WillRun {
-                command: self.command(),
-                cwd: self.cwd().to_owned(),
-                effects: other_tools::effects(text(&self.tool_name), &self.tool_input, self.cwd(), project),
-                reads_only: false,
-            }),
+            "ExitWorktree" if self.may_change_files() => {
+                let is_linked = project.git.as_ref().is_some_and(|git| git.own != git.common);
+                let (dir, words) = (path_text(&project.worktree), "ExitWorktree".into());
+                let removal = Effect { dir, words, action: Action::RemoveWorktree, paths: Vec::new(), certain: true };
+                let effects = Vec::from_iter(is_linked.then_some(removal));
+                Some(What::WillRun { command: self.command(), cwd: self.cwd().into(), effects, reads_only: false })
+            }
+            tool if self.may_change_files() => Some(other_tools::will_run(tool, &self.tool_input, self.cwd())),
             tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
         }
     }
@@ -196,13 +180,19 @@ impl Payload<'_> {
 
     fn may_change_files(&self) -> bool {
         let tool = text(&self.tool_name);
-        !tool.starts_with(OWN_TOOLS) && other_tools::may_change_files(tool, &self.tool_input)
+        match tool.strip_prefix("mcp__").and_then(|rest| rest.rsplit("__").next()) {
+            Some(name) => !tool.starts_with(OWN_TOOLS) && other_tools::may_change_files(name),
+            None => tool == "ExitWorktree" && self.tool_input["action"] == "remove",
+        }
     }
 
     /// A shell's command line, or any other tool's name and arguments.
     fn command(&self) -> String {
-        let other = || format!("{} {}", text(&self.tool_name), self.tool_input);
-        if self.runs_a_shell() { journaled(text(&self.tool_input["command"])) } else { journaled(&other()) }
+        if self.runs_a_shell() {
+            journaled(text(&self.tool_input["command"]))
+        } else {
+            other_tools::command(text(&self.tool_name), &self.tool_input)
+        }
     }
 
     pub fn output(&self) -> String {
@@ -216,6 +206,7 @@ impl Payload<'_> {
             millis: time(&self.duration_ms).map(|time| time.0),
             background,
             reads_only: false,
+            is_outcome_unknown: false,
         }
     }
 
@@ -295,11 +286,6 @@ impl Payload<'_> {
     }
 }
 
-/// The coordinator cuts and marks long texts. This only keeps a huge one off the socket.
-fn journaled(text: &str) -> String {
-    text[..text.floor_char_boundary(4 << 20)].to_owned()
-}
-
 fn listed_job(job: &Value) -> Job {
     Job {
         id: words(&job["id"]),
@@ -325,12 +311,6 @@ fn background(task: &Value) -> String {
     let mut parts = vec![words(&task["description"]), words(&task["command"])];
     parts.retain(|part| !part.is_empty());
     line(&parts.join(": "), 300)
-}
-
-/// A file's text with plain line ends, unless it is too large to track.
-fn file_text(value: &Value) -> Option<String> {
-    let text = value.as_str()?;
-    (text.len() as u64 <= FILE_BYTES).then(|| text.replace("\r\n", "\n"))
 }
 
 fn ending(reason: &str) -> Ending {

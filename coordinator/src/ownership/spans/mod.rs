@@ -43,6 +43,8 @@ pub struct Intent {
     pub earlier: Option<Stamp>,
     /// The start of the text that it means to write, if that is known.
     pub text: Option<String>,
+    /// The file before, if it is there, and after, where the report will not say.
+    pub whole: Option<(Option<String>, String)>,
 }
 
 impl Intent {
@@ -80,6 +82,8 @@ struct Span {
     serial: u64,
     intents: Vec<Intent>,
     runs_git: bool,
+    /// It is a command whose host may never report its end, so silence does not mean that it was refused.
+    may_end_unseen: bool,
     /// It is a lease that writes only what a plan names.
     by_plan: bool,
     /// Files that the command names. Each has its content from before the command, until that is taken or dropped.
@@ -157,7 +161,9 @@ impl Spans {
             span.is_of(call) || (span.is_of_agent(&call.session, &call.agent) && span.phase == Phase::Asking)
         };
         self.open.retain(|span| !was_refused(span));
-        for span in self.open.iter_mut().filter(|span| span.is_of_agent(&call.session, &call.agent)) {
+        for span in
+            self.open.iter_mut().filter(|span| span.is_of_agent(&call.session, &call.agent) && !span.may_end_unseen)
+        {
             span.phase = Phase::InDoubt;
         }
     }
@@ -187,6 +193,7 @@ impl Spans {
             serial: 0,
             intents: Vec::new(),
             runs_git: false,
+            may_end_unseen: false,
             by_plan: false,
             named: Vec::new(),
             declared: Declared::default(),
@@ -215,6 +222,7 @@ impl Spans {
         let span = self.begin(ToolCall::of(event), Kind::Command, author, &event.worktree, at);
         span.runs_git = ["git", "jkz", "gh "].iter().any(|name| declared.command.contains(name));
         span.declared = declared;
+        span.may_end_unseen = event.host.omits_reports;
         span.named = named.into_iter().map(|(file, content)| (file, Some(content))).collect();
     }
 
@@ -279,6 +287,19 @@ impl Spans {
         self.take(|span| span.is_of(call)).map(|span| span.intents).unwrap_or_default()
     }
 
+    /// Ends the chat's open edits that say all that they meant to do, and returns that with their author.
+    pub fn take_unreported(&mut self, session: &SessionId) -> Vec<(AuthorId, Intent)> {
+        let is_one = |span: &mut Span| {
+            span.call.session == *session
+                && span.call.agent.is_none()
+                && span.intents.iter().any(|intent| intent.whole.is_some())
+        };
+        self.open
+            .extract_if(.., is_one)
+            .flat_map(|span| span.intents.into_iter().map(move |intent| (span.author, intent)))
+            .collect()
+    }
+
     pub fn end_lease(&mut self, worktree: &WorktreePath, at: Stamp) {
         if let Some(span) = self.take(|span| span.kind == Kind::Lease && span.worktree == *worktree) {
             self.retire(span, at);
@@ -291,12 +312,18 @@ impl Spans {
     }
 
     /// The agent's turn is over, so its calls that are still open will never report. Nor, at the end of the chat's own
-    /// turn, will those of its subagents that are in doubt. True if any was in doubt, and may have left changes unsettled.
-    pub fn cancel_all(&mut self, session: &SessionId, agent: &Option<AgentId>) -> bool {
+    /// turn, will those of its subagents that are in doubt. True if any may have left changes unsettled.
+    pub fn cancel_all(&mut self, session: &SessionId, agent: &Option<AgentId>, at: Stamp) -> bool {
+        let ended = self.ended;
+        while let Some(span) =
+            self.take(|span| span.is_of_agent(session, agent) && span.may_end_unseen && span.phase == Phase::Running)
+        {
+            self.retire(span, at);
+        }
         let is_over = |span: &mut Span| {
             span.is_of_agent(session, agent) || (agent.is_none() && span.call.session == *session && span.is_doubtful())
         };
-        self.open.extract_if(.., is_over).filter(Span::is_doubtful).count() > 0
+        self.open.extract_if(.., is_over).filter(Span::is_doubtful).count() > 0 || self.ended > ended
     }
 
     /// The chat has ended, and its running commands with it. Returns the stashes that they may have made.

@@ -51,7 +51,7 @@ fn a_call_that_never_reports_gets_nobodys_changes() {
     assert_eq!([40, 60].map(|at| cause(&spans, at, Doubt::Wait)), [Cause::Unsettled; 2]);
     let settled = [Cause::Nobody, Cause::Chat(BOB)];
     assert_eq!([40, 60].map(|at| cause(&spans, at, Doubt::Dismiss)), settled);
-    spans.cancel_all(&session("ann"), &None);
+    spans.cancel_all(&session("ann"), &None, Stamp::default());
     assert_eq!([40, 60].map(|at| cause(&spans, at, Doubt::Wait)), settled);
 }
 

@@ -1,0 +1,167 @@
+//! Gemini CLI's hook payloads, narrowed to events.
+
+use super::replace;
+use crate::hosts::fields::{self, file_text, journaled, tail, text, text_on_disk};
+use crate::hosts::other_tools;
+use jkz_proto::event::{Abilities, Change, DoneEdit, Event, Host, PlannedEdit, Source, What};
+use jkz_proto::files::{path_text, resolve};
+use jkz_proto::project::Project;
+use jkz_proto::record::Ending;
+use jkz_proto::text::fingerprint;
+use jkz_proto::{CallId, HostName, RepoFile, Result};
+use serde::Deserialize;
+use serde_json::Value;
+use std::path::Path;
+
+/// A hook sees a command only as its expanded prompt, which therefore begins with this and the command's name.
+pub const COMMAND_MARK: &str = "The user ran /jkz:";
+/// The answer after the model's service has failed.
+const NO_ANSWER: &str = "[no response text]";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Payload {
+    hook_event_name: Value,
+    session_id: Value,
+    pub cwd: Value,
+    source: Value,
+    reason: Value,
+    prompt: Value,
+    prompt_response: Value,
+    notification_type: Value,
+    pub tool_name: Value,
+    tool_input: Value,
+    pub tool_response: Value,
+    mcp_context: Value,
+}
+
+impl Payload {
+    pub fn takes_context(&self) -> bool {
+        match text(&self.hook_event_name) {
+            "SessionStart" => self.source != "clear",
+            name => matches!(name, "BeforeAgent" | "AfterTool"),
+        }
+    }
+
+    pub fn event(&self, project: &Project) -> Result<Option<Event>> {
+        let Some(what) = self.what(project) else { return Ok(None) };
+        // It could ask, but no payload says whether anyone is there, and a headless run would hang.
+        let can = Abilities { ask: false, add_context: self.takes_context(), be_signalled: false };
+        let host = Host { name: HostName::parse("gemini")?, can, shares_process: false, omits_reports: false };
+        let event = fields::event(host, &self.session_id, project, what)?;
+        Ok(event.map(|event| Event { process: fields::parent(), call: self.call(), ..event }))
+    }
+
+    /// Calls have no ids, and may run side by side. Both hooks of one have the same tool and the same subject.
+    fn call(&self) -> Option<CallId> {
+        let subject = self.tool_input.get("file_path").unwrap_or(&self.tool_input);
+        CallId::parse(&format!("{:x}", fingerprint(format!("{} {subject}", self.tool_name.as_str()?).as_bytes()))).ok()
+    }
+
+    fn what(&self, project: &Project) -> Option<What> {
+        Some(match text(&self.hook_event_name) {
+            "SessionStart" => What::Started {
+                source: Source::deserialize(&self.source).unwrap_or(Source::Startup),
+                dir: path_text(&resolve(Path::new(text(&self.cwd)))),
+            },
+            "SessionEnd" => What::Ended { how: if self.reason == "clear" { Ending::Cleared } else { Ending::Closed } },
+            "BeforeAgent" => {
+                // A headless run puts the context of its start ahead of the prompt.
+                let prompt = text(&self.prompt);
+                let after_context =
+                    prompt.split_once("</hook_context>").filter(|_| prompt.starts_with("<hook_context>"));
+                let prompt = after_context.map_or(prompt, |(_, rest)| rest.trim_start());
+                fields::prompted(prompt, prompt.strip_prefix(COMMAND_MARK).and_then(|rest| rest.split('.').next()))
+            }
+            "AfterAgent" if self.prompt_response == NO_ANSWER => What::Halted { rate_limited: false },
+            "AfterAgent" => {
+                What::Answered { text: journaled(text(&self.prompt_response)), crons: None, background: None }
+            }
+            "Notification" if self.notification_type == "ToolPermission" => What::AskedPermission,
+            "BeforeTool" => self.before_tool(project).unwrap_or(What::Worked),
+            "AfterTool" => self.after_tool(project).unwrap_or(What::Worked),
+            _ => return None,
+        })
+    }
+
+    fn file(&self, project: &Project) -> Option<RepoFile> {
+        project.locate(&Path::new(text(&self.cwd)).join(self.tool_input["file_path"].as_str()?))
+    }
+
+    fn is_own_tool(&self) -> bool {
+        self.mcp_context["server_name"] == "jkz"
+    }
+
+    fn may_change_files(&self) -> bool {
+        !self.is_own_tool() && self.mcp_context["tool_name"].as_str().is_some_and(other_tools::may_change_files)
+    }
+
+    fn replacement(&self, file: &RepoFile) -> Option<Change> {
+        let (old, new) = (file_text(&self.tool_input["old_string"])?, file_text(&self.tool_input["new_string"])?);
+        let all = self.tool_input["allow_multiple"] == true;
+        match text_on_disk(&file.on_disk()).filter(|now| !now.contains(&old)) {
+            Some(now) => replace::loosely(&now, &old, &new, all).map(|content| Change::Write { content }),
+            None => Some(Change::Replace { old, new, all }),
+        }
+    }
+
+    fn before_tool(&self, project: &Project) -> Option<What> {
+        let (input, cwd) = (&self.tool_input, text(&self.cwd));
+        match text(&self.tool_name) {
+            "run_shell_command" => Some(What::WillRun {
+                command: journaled(text(&input["command"])),
+                cwd: path_text(&resolve(&Path::new(cwd).join(text(&input["dir_path"])))),
+                effects: Vec::new(),
+                reads_only: false,
+            }),
+            tool @ ("write_file" | "replace") => {
+                let file = self.file(project)?;
+                let change = if tool == "replace" {
+                    self.replacement(&file)
+                } else {
+                    file_text(&input["content"]).map(|content| Change::Write { content })
+                };
+                Some(What::WillEdit { edits: vec![PlannedEdit { file, change: change.unwrap_or(Change::Unknown) }] })
+            }
+            tool if self.may_change_files() => Some(other_tools::will_run(tool, input, cwd)),
+            _ => self.is_own_tool().then_some(What::WillAsk),
+        }
+    }
+
+    fn after_tool(&self, project: &Project) -> Option<What> {
+        let (input, response) = (&self.tool_input, &self.tool_response);
+        let output = text(&response["llmContent"]);
+        let ran = |command, has_failed: bool| What::Ran {
+            command,
+            failure: (has_failed || !response["error"].is_null()).then(|| tail(output)),
+            millis: None,
+            background: input["is_background"] == true,
+            reads_only: false,
+            is_outcome_unknown: false,
+        };
+        match text(&self.tool_name) {
+            "run_shell_command" => {
+                let has_failed =
+                    output.lines().rev().take(5).any(|row| row.starts_with("Exit Code: ") && row != "Exit Code: 0");
+                Some(ran(journaled(text(&input["command"])), has_failed))
+            }
+            tool if self.may_change_files() => Some(ran(other_tools::command(tool, input), false)),
+            _ if !response["error"].is_null() => Some(What::ToolFailed),
+            "write_file" | "replace" => {
+                let shown = &response["returnDisplay"];
+                let (before, after) = (file_text(&shown["originalContent"]), file_text(&shown["newContent"]));
+                Some(What::Edited {
+                    edits: vec![DoneEdit {
+                        file: self.file(project)?,
+                        created: shown["isNewFile"] == true,
+                        before,
+                        after,
+                    }],
+                })
+            }
+            "read_file" => Some(What::Read { files: vec![self.file(project)?] }),
+            "write_todos" => fields::todos(&input["todos"], "description"),
+            _ => None,
+        }
+    }
+}

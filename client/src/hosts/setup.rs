@@ -1,0 +1,86 @@
+//! What installing in any host takes: writing its files, and running its own commands.
+
+use super::host::Scope;
+use jkz_proto::files::{path_text, private_dir, replace_with};
+use jkz_proto::project::user_dir;
+use jkz_proto::{Context as _, Failure, Result};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+/// Each with its path from the plugin's folder.
+pub type Files = Vec<(String, String)>;
+
+/// The folder from which a host loads what jkz has installed.
+pub fn folder(name: &str) -> PathBuf {
+    user_dir("XDG_DATA_HOME", ".local/share").join(name)
+}
+
+pub fn binary() -> Result<String> {
+    Ok(path_text(&crate::link::own_binary()?))
+}
+
+pub fn write(dir: &Path, files: &Files) -> Result<()> {
+    let write_one = |(name, text): &(String, String)| -> io::Result<()> {
+        let file = dir.join(name);
+        private_dir(file.parent().unwrap_or(dir))?;
+        let mode = if name.starts_with("bin/") { 0o755 } else { 0o644 };
+        replace_with(&file, text.as_bytes(), |new| new.set_permissions(fs::Permissions::from_mode(mode)))
+    };
+    files.iter().try_for_each(write_one).context(format_args!("cannot write the plugin to {}", dir.display()))
+}
+
+pub fn is_written(dir: &Path, files: &Files) -> bool {
+    files.iter().all(|(name, text)| fs::read_to_string(dir.join(name)).is_ok_and(|found| found == *text))
+}
+
+/// A host's program, and the npm package that it comes in.
+pub struct Program {
+    pub name: &'static str,
+    pub package: &'static str,
+}
+
+impl Program {
+    pub fn command(&self) -> Command {
+        Command::new(self.name)
+    }
+
+    pub fn missing(&self, cause: io::Error) -> Failure {
+        Failure::new(format!("cannot run `{}`: {cause}", self.name))
+            .hint(format!("install it (`{}`) and put it on the PATH", self.how_to_get()))
+    }
+
+    pub fn how_to_get(&self) -> String {
+        format!("npm install -g {}", self.package)
+    }
+
+    /// Runs one of its commands to the end.
+    pub fn run(&self, command: &mut Command) -> Result<()> {
+        let output = command.stdin(Stdio::null()).output().map_err(|cause| self.missing(cause))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy()).collect();
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
+        Err(Failure::new(format!("`{} {}` failed: {said}", self.name, words.join(" "))))
+    }
+
+    pub fn only_for_the_user(&self, scope: Scope) -> Result<()> {
+        match scope {
+            Scope::User => Ok(()),
+            _ => {
+                Err(Failure::usage(format!("{} installs plugins only for the user", self.name))
+                    .hint("leave `--scope` out"))
+            }
+        }
+    }
+}
+
+pub fn uninstalled(was_installed: bool) -> &'static str {
+    if was_installed {
+        "Uninstalled. Snapshots and checkpoints stay in their projects."
+    } else {
+        "jkz is not installed."
+    }
+}
