@@ -205,7 +205,7 @@ fn a_chat_is_told_when_someone_else_switches_its_branch() {
     assert_eq!(ann.notices(), "");
     project.git(&["commit", "-q", "--allow-empty", "-m", "Theirs"]);
     project.git(&["checkout", "-qb", "other"]);
-    assert_lacks(&ann.await_notice("someone outside the chats switched this worktree from main to other"), &["moved"]);
+    assert_lacks(&ann.await_notice("a person or a script switched this worktree from main to other"), &["moved"]);
 }
 
 #[test]

@@ -65,9 +65,13 @@ fn a_chat_takes_what_is_nobodys_and_gives_away_its_own_and_only_the_user_takes_a
 
 #[test]
 fn a_persons_lines_stay_the_persons_through_a_round_trip() {
-    for steps in
-        [&["git stash", "git stash pop"][..], &["JKZ restore start --code", "JKZ undo"], &["git mv README.md READ.md"]]
-    {
+    for steps in [
+        &["git stash", "git stash pop"][..],
+        &["JKZ restore start --code", "JKZ undo"],
+        &["git mv README.md READ.md"],
+        &["git mv README.md READ.md && echo more >> READ.md"],
+        &["git commit -qam All", "git reset -q HEAD~1"],
+    ] {
         let project = Project::new();
         let ann = project.chat("ann");
         ann.jkz(&["checkpoint", "start"]).ok();
@@ -141,6 +145,10 @@ fn agents_of_one_chat_are_guarded_from_each_other_while_they_run() {
     );
     as_agent(&ann, "two", "PreToolUse", "Edit", edit("return total", "return 0")).refused();
     as_agent(&ann, "two", "PreToolUse", "Edit", edit("return 2", "return 20")).passed();
+    as_agent(&ann, "two", "PreToolUse", "Bash", json!({ "command": "jkz discard" }));
+    assert_has(&ann.jkz(&["discard"]).exits(1), &["another running agent"]);
+    as_agent(&ann, "one", "PreToolUse", "Bash", json!({ "command": "git stash" })).passed();
+    as_agent(&ann, "two", "PreToolUse", "Bash", json!({ "command": "git stash drop" })).refused();
     ann.hook("SubagentStop", json!({ "agent_id": "one" }));
     ann.edit("cart.py", "return total", "return 11").passed();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
@@ -155,8 +163,11 @@ fn an_undone_commits_lines_are_its_chats_again_and_a_dropped_one_is_recovered() 
     project.git(&["reset", "-q", "HEAD~1"]);
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
     ann.jkz(&["commit", "-m", "Ten"]).ok();
-    project.git(&["reset", "-q", "--hard", "HEAD~1"]);
+    ann.edit("cart.py", "return 10", "return 777");
+    ann.jkz(&["commit", "-m", "More"]).ok();
+    project.git(&["reset", "-q", "--hard", "HEAD~2"]);
     ann.jkz(&["recover"]).ok();
+    assert_has(&project.read("cart.py"), &["return 777"]);
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
 }
 
@@ -188,6 +199,11 @@ fn a_claim_binds_shell_commands_and_covers_ignored_files() {
         ann.propose(command).passed();
     }
     bob.propose("cp cart.py ../copy").passed();
+    ann.answer("Not now");
+    project.program("gen", "echo x >> cart.py");
+    let said = bob.bash("gen").context;
+    project.owner_names(".");
+    assert_has(&(said + &bob.notices()), &["your command changed cart.py, which ann"]);
 }
 
 #[test]
@@ -236,4 +252,29 @@ fn a_files_name_forges_no_line_of_output() {
         said.push(output.stdout + &output.stderr);
     }
     assert_lacks(&said.join("\n--\n"), &["\nFORGED"]);
+}
+
+#[test]
+fn a_command_that_may_have_got_its_permission_is_a_rival() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    bob.propose("./wait");
+    ann.propose("./write");
+    ann.hook("PermissionRequest", json!({}));
+    project.write("made.txt", "x\n");
+    bob.tool("Bash", json!({ "command": "./wait" }), json!({}));
+    assert_eq!(owners(&project, "."), [""; 0]);
+}
+
+#[test]
+fn undo_leaves_alone_what_has_been_committed_since() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    ann.edit("cart.py", "return 1", "return 10");
+    project.owner_names(".");
+    project.git(&["checkout", "-q", "."]);
+    ann.jkz(&["recover"]).ok();
+    ann.jkz(&["commit", "-m", "Ten"]).ok();
+    assert_has(&ann.jkz(&["undo"]).stdout, &["committed since"]);
+    assert_eq!(project.changes(), "");
 }

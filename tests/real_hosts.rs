@@ -133,7 +133,8 @@ fn a_killed_chat_of_either_host_leaves_a_handoff() {
     gemini.kill();
     wait_until("all have ended", || project.live_names().is_empty());
     for words in ["first price", "second price", "third price"] {
-        let handoff = project.jkz(&["load", "--no-restore", words]).ok();
+        let token = text(&project.json(&["snapshots", words])["snapshots"][0]["token"]);
+        let handoff = project.jkz(&["load", "--no-restore", &token]).ok();
         assert_has(&handoff, &[words, "prices.py", "killed"]);
         assert_lacks(&handoff, &["ok \"pytest", "passed"]);
     }

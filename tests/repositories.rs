@@ -26,8 +26,16 @@ fn work_in_a_submodule_or_a_nested_repository_is_owned_guarded_and_recovered() {
         let (ann, bob) = (project.chat("ann"), project.chat("bob"));
         ann.edit("pkg/x.py", "one", "two");
         assert_eq!(owners(&project, "pkg/x.py"), ["ann 1-1"]);
-        for command in ["cd pkg && git reset --hard", "git -C pkg stash", "rm -rf pkg", "echo > pkg/x.py"] {
-            assert_has(bob.propose(command).refused(), &["ann", "x.py"]);
+        for command in [
+            "cd pkg && git reset --hard",
+            "git -C pkg stash",
+            "rm -rf pkg",
+            "echo > pkg/x.py",
+            "rm */x.py",
+            "find . -name x.py -delete",
+            if nest.contains("submodule") { "git reset --hard" } else { "git clean -ffd" },
+        ] {
+            assert_has(&format!("{command}: {}", bob.propose(command).reason), &["work of ann", "x.py"]);
         }
         bob.edit("pkg/x.py", "two", "three").refused();
         bob.edit("cart.py", "return 1", "return 10");
@@ -35,6 +43,10 @@ fn work_in_a_submodule_or_a_nested_repository_is_owned_guarded_and_recovered() {
         project.sh("git -C pkg reset -q --hard");
         ann.jkz(&["recover"]).ok();
         assert_eq!(project.read("pkg/x.py"), "two\n");
+        assert_has(&ann.jkz(&["commit", "-m", "Two"]).exits(1), &["`jkz -C pkg commit -m MESSAGE`"]);
+        ann.jkz(&["discard", "pkg"]).ok();
+        ann.bash("sed -i s/one/two/ pkg/x.py");
+        assert_eq!(project.owner_names("pkg/x.py"), ["ann"]);
         ann.jkz(&["-C", "pkg", "commit", "-m", "Two"]).ok();
         assert_eq!(project.sh("git -C pkg show HEAD:x.py"), "two\n");
     }
@@ -71,7 +83,9 @@ fn no_ref_reaches_the_plain_text_of_a_file_under_git_crypt() {
     bob.write("new.yml", "hidden: new\n");
     ann.jkz(&["checkpoint", "both"]).ok();
     ann.save(json!({ "goal": "Modes" }));
+    ann.jkz(&["check", "--", "grep", "-q", "mode: b", "s.yml"]).ok();
     ann.jkz(&["commit", "-m", "Mode"]).ok();
+    assert_lacks(&project.sh("git cat-file --batch-all-objects --batch"), &["hidden"]);
     assert_eq!(project.git(&["cat-file", "--filters", "HEAD:s.yml"]), "db: hidden\n-\nmode: b");
     bob.jkz(&["discard"]).ok();
     project.jkz(&["restore", "both", "--code", "--force"]).ok();

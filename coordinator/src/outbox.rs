@@ -24,6 +24,8 @@ pub enum Chore {
     WatchCrons(PathBuf),
     /// Brings the ledgers of these files up to date.
     Recheck(Vec<RepoFile>),
+    /// Records these files, which a command has just written, ahead of the scan that follows.
+    Record(Vec<RepoFile>),
     /// Tells subscribers that the picture has changed, and what happened if that is worth a line.
     Publish(Option<Moment>),
 }

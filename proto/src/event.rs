@@ -278,6 +278,8 @@ pub enum Action {
     Mention,
     /// Removes untracked files, but none in a folder that is untracked as a whole.
     Clean,
+    /// Discards within the submodules and nested repositories that its paths reach.
+    Descend(Scope),
     /// Takes these unpushed commits off the branch, or makes them anew.
     Rewrite(Vec<String>),
     /// Removes the folder `dir`, and any worktree at or under it.

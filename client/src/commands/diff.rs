@@ -1,7 +1,7 @@
 //! `jkz diff`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::own_work::{lacking, own_tree};
+use crate::commands::shared::own_work::{in_nested, lacking, own_tree};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use jkz_git::{Git, Reader};
@@ -35,5 +35,5 @@ pub fn diff(context: &Context, chat: Option<String>) -> Result<Outcome> {
     let json = json!({ "diff": patch, "files": work.files.iter().map(|file| &file.path).collect::<Vec<_>>() });
     // This goes to standard error, so that standard output is always a valid patch.
     let warning = patch.is_empty().then(|| format!("{} has no uncommitted changes here", work.chat.name));
-    Ok(Outcome::patch(patch, json).with_warnings(warning).with_warnings(lacking(&work)))
+    Ok(Outcome::patch(patch, json).with_warnings(warning).with_warnings(in_nested(&work)).with_warnings(lacking(&work)))
 }

@@ -42,8 +42,11 @@ impl Tool for Arguments {
     const DESCRIPTION: &str = "Take your own uncommitted changes out of the files, and leave other chats'. The restore tool's undo mode reverses it.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
+        let (context, paths) = match &self.path[..] {
+            [only] => context.at_path(only).map(|(there, path)| (there, vec![path]))?,
+            several => (context.clone(), several.iter().map(|path| context.relative(path)).collect::<Result<_>>()?),
+        };
         let reader = context.reader()?;
-        let paths: Vec<RepoPath> = self.path.iter().map(|path| context.relative(path)).collect::<Result<_>>()?;
         let mut lease = context.lease_for_plans()?;
         let work = lease.ask(request::OwnWork::default())?;
         let plan = lease.ask(request::Discard { paths: paths.clone() })?;

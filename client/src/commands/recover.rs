@@ -56,7 +56,10 @@ fn put_back(context: &Context, path: Option<RepoPath>, caused: bool) -> Result<P
     lease.report(step_paths(&plan.steps), Cause::Recovered);
     drop(lease);
     let folder = git.top.join(path.as_ref().map_or("", RepoPath::as_str));
-    for inner in std::mem::take(&mut plan.nested).iter().filter(|inner| inner.is_under(&folder)) {
+    for inner in std::mem::take(&mut plan.nested)
+        .iter()
+        .filter(|inner| inner.is_under(&folder) && inner.on_disk().join(".git").exists())
+    {
         let more = put_back(&context.in_worktree(&inner.on_disk())?, None, caused)?;
         let from_here = |path: &RepoPath| context.relative(&path_text(&inner.file(path.clone()).on_disk()));
         for step in more.steps {

@@ -27,7 +27,8 @@ impl Command for Arguments {
 }
 
 pub fn who_changed(context: &Context, typed: &str) -> Result<Outcome> {
-    let path = context.relative(typed)?;
+    let (context, path) = &context.at_path(typed)?;
+    let path = path.clone();
     let here = &context.caller.worktree;
     let involved = context.ask(request::Who { file: here.file(path.clone()) })?;
     let text =

@@ -161,7 +161,7 @@ pub fn elsewhere(host: &dyn Host, chat: &ChatName) -> Option<String> {
 }
 
 fn mover(by: &Option<ChatRef>) -> String {
-    by.as_ref().map_or("someone outside the chats".into(), who)
+    by.as_ref().map_or("a person or a script".into(), who)
 }
 
 fn changed(InterfaceChange { path, name, now, renamed }: &InterfaceChange) -> String {
@@ -200,6 +200,12 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
         Notice::Vanished { paths } => format!(
             "changes that you made to {} are no longer there, and none of your tool calls removed them. That may or may not be meant. `jkz recover` (or jkz's recover tool) puts them back; ask the user if unsure.",
             some_of(paths, 5)
+        ),
+        Notice::Trespassed { by, path } => format!(
+            "your command changed {}, which {} has claimed. Unless the user asked for that, take it back with `jkz discard {}` (or jkz's discard tool).",
+            line(path.as_str(), 200),
+            who(by),
+            shell_word(&line(path.as_str(), 200))
         ),
         Notice::Overwritten { by, path } => format!(
             "the user let {} replace changes that you made to {}. Read it again before you edit it.",

@@ -113,6 +113,12 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
         (HarmKind::Claimed(_), ..) => format!("Ask for the path with `jkz share --to {name} 'Please release your claim'` (or jkz's share tool), and work elsewhere meanwhile."),
         (HarmKind::RemoveWorktree(_), ..) => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),
         (HarmKind::Discard, ..) if removes_worktree => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),
+        (HarmKind::Discard, ..) if effects.iter().all(|effect| effect.words.starts_with("git clean")) => {
+            "Remove your own files by name, with `rm`; `jkz who .` (or jkz's look tool) shows which are yours.".into()
+        }
+        (HarmKind::Discard, ..) if effects.iter().any(|effect| effect.words.starts_with("git submodule")) => {
+            "Repeat it without force, so that git leaves uncommitted changes alone.".into()
+        }
         (HarmKind::TakeStash, ..) => "Run `git stash apply` instead, which leaves the stash for its owner.".into(),
         (_, Some(branch), _) => format!(
             "No switch is needed: make your changes here, then run `jkz commit -m MESSAGE --branch {}` (or jkz's commit tool), which puts only yours on that branch.",

@@ -17,8 +17,9 @@ pub fn words(shell: &Shell, node: Node, script: &str) -> Vec<Word> {
     {
         return or_none(paths);
     }
-    if node.kind().ends_with("expansion")
-        && let Some(listed) = shell.variable(&format!("{}[@]", source.trim().trim_matches(['$', '{', '}'])))
+    if (node.kind().ends_with("expansion") || source.ends_with("[@]}\""))
+        && let Some(listed) =
+            shell.variable(&format!("{}[@]", source.trim().trim_matches(['$', '{', '}', '"']).trim_end_matches("[@]")))
     {
         return or_none(listed.text.lines().map(|name| Word::plain(name.into())).collect());
     }
@@ -64,6 +65,11 @@ pub fn word(shell: &Shell, node: Node, script: &str) -> Word {
         }
         "command_substitution" if source.contains("git rev-parse --show-toplevel") => {
             shell.repository().map_or_else(Word::unknown, |git| Word::plain(path_text(&git.top)))
+        }
+        "command_substitution" if source == "$(pwd)" => shell.variable("PWD").unwrap_or_else(unknown),
+        // Its name does not matter, as long as it is the same wherever it is used.
+        "command_substitution" if ["$(mktemp)", "$(mktemp -d)"].contains(&source) => {
+            Word::plain(format!("/(temporary {})", node.start_byte()))
         }
         kind if kind.ends_with("expansion") => {
             let name = source.trim().trim_matches(['$', '{', '}']);

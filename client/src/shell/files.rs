@@ -40,6 +40,9 @@ impl Shell<'_> {
         effects: &mut Vec<Effect>,
     ) {
         let Some(file) = self.file(target) else { return };
+        if self.earlier.borrow().tested.contains(&file) {
+            return self.add_file(words, Action::Mention, target, effects);
+        }
         let mut earlier = self.earlier.borrow_mut();
         let made_from =
             |source: &PathBuf| earlier.written.iter().rfind(|(made, _)| made == source).map(|(_, from)| from.clone());
@@ -154,6 +157,9 @@ impl Shell<'_> {
         }
         let specs: Vec<Word> = specs.into_iter().map(Word::plain).collect();
         self.in_dir(folder).add(words, Action::Discard(Scope::All), &specs, effects);
+        if name.glob && name.text.contains('/') || (name.glob && recursive) {
+            self.in_dir(folder).add(words, Action::Descend(Scope::All), &specs, effects);
+        }
         if is_folder {
             self.in_dir(&path).add(words, Action::RemoveWorktree, &[], effects);
         }

@@ -145,6 +145,13 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effe
         "symbolic-ref" if first == Some("HEAD") && paths.len() == 2 => {
             add(Action::Switch(paths[1].text.replace("refs/heads/", "")), &[])
         }
+        "update-ref" => {
+            if let [name, target, ..] = &paths[..]
+                && history::is_checked_out(shell, &name.text)
+            {
+                history::rewrite(shell, &target.text, &mut add);
+            }
+        }
         "submodule" => submodule(shell, &args, &said, effects),
         // Without force, git removes no file that has changes.
         "rm" if !args.has(&["--cached"]) && args.has(&["-f", "--force"]) && !paths.is_empty() => {
@@ -169,6 +176,23 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effe
         }
         "rm" | "add" | "stage" | "worktree" | "clean" | "read-tree" | "checkout-index" | "apply" | "symbolic-ref" => {}
         _ => return false,
+    }
+    let recurses = || {
+        !args.has(&["--no-recurse-submodules"])
+            && (args.has(&["--recurse-submodules"])
+                || history::flag(shell, settings, "submodule.recurse") == Some(true))
+    };
+    let discards = effects.last().filter(|last| {
+        matches!(last.action, Action::Discard(_) | Action::Clean) && last.words == jkz_proto::text::line(&said, 120)
+    });
+    let scope = match name {
+        "rm" => Some(Scope::All),
+        "clean" => (args.count(&["-f", "--force"]) > 1).then_some(Scope::All),
+        "reset" | "restore" | "checkout" | "switch" => (discards.is_some() && recurses()).then_some(Scope::Tracked),
+        _ => None,
+    };
+    if let Some((last, scope)) = discards.zip(scope) {
+        effects.push(Effect { action: Action::Descend(scope), ..last.clone() });
     }
     let names_upstream =
         first.is_some_and(|name| ["origin/", "upstream/", "@{u"].iter().any(|start| name.starts_with(start)));

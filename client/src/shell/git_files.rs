@@ -87,9 +87,7 @@ pub fn submodule(shell: &Shell, args: &Arguments, said: &str, effects: &mut Vec<
         _ => return,
     };
     let Some(git) = shell.repository() else { return };
-    let listed =
-        git.call(&["config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$"]).fields().unwrap_or_default();
-    for folder in listed.iter().filter_map(|row| Some(git.top.join(row.split_once('\n')?.1))) {
+    for folder in super::listings::submodules(&git) {
         let is_named = named.iter().filter_map(|path| shell.file(path)).any(|path| folder.starts_with(path));
         if (named.is_empty() || is_named || said.contains("foreach")) && folder.join(".git").exists() {
             shell.in_dir(&folder).add(said, Action::Discard(scope), &[], effects);
@@ -121,7 +119,15 @@ pub fn stash(args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
 
 pub fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
     let only_revisions = name == "switch" || !args.after_dashes.is_empty();
-    let revision = args.operands.first().filter(|word| word.known && (only_revisions || is_revision(shell, word)));
+    let names_a_commit =
+        |word: &Word| ["git rev-parse", "git merge-base", "git describe"].iter().any(|call| word.text.contains(call));
+    let revision = args.operands.first().filter(|word| {
+        if word.known {
+            only_revisions || is_revision(shell, word)
+        } else {
+            names_a_commit(word) && !word.text.contains('/')
+        }
+    });
     let paths = args.paths(usize::from(revision.is_some()));
     let new_branch = args.value(&["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]);
     if !paths.is_empty() && new_branch.is_none() {
@@ -129,6 +135,11 @@ pub fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMu
     }
     if args.has(&["-f", "--force", "--discard-changes"]) {
         add(Action::Discard(Scope::Tracked), &[]);
+    }
+    if let Some((name, start)) = new_branch.zip(revision)
+        && history::is_checked_out(shell, &name.text)
+    {
+        return history::rewrite(shell, &start.text, add);
     }
     if let Some(name) = new_branch.filter(|name| name.known) {
         add(Action::NewBranch(name.text.clone()), &[]);

@@ -33,6 +33,12 @@ pub fn rewrite(shell: &Shell, onto: &str, add: Add) {
     }
 }
 
+pub fn is_checked_out(shell: &Shell, name: &str) -> bool {
+    name == "HEAD"
+        || shell.repository().and_then(|git| git.head().branch).as_deref()
+            == Some(name.trim_start_matches("refs/heads/"))
+}
+
 pub fn reset(shell: &Shell, args: &Arguments, is_revision: impl Fn(&Word) -> bool, add: Add) {
     let revision = args.operands.first().filter(|word| word.known && is_revision(word));
     let paths = args.paths(usize::from(revision.is_some()));

@@ -67,9 +67,22 @@ fn matching(paths: &[Word], args: &[Word]) -> Option<Vec<Word>> {
     Some(paths.iter().filter(|path| pattern.is_match(path.text.as_bytes()) != args.has(&["-v"])).cloned().collect())
 }
 
-/// The files with uncommitted changes.
+pub fn submodules(git: &Git) -> Vec<PathBuf> {
+    let list = || git.call(&["config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$"]).fields().ok();
+    let rows = git.top.join(".gitmodules").exists().then(list).flatten().unwrap_or_default();
+    let paths = rows.iter().filter_map(|row| Some(row.split_once('\n')?.1));
+    paths
+        .filter(|path| jkz_proto::files::is_plain_relative(path) && *path != ".")
+        .map(|path| git.top.join(path))
+        .collect()
+}
+
+/// The files with uncommitted changes, also in submodules.
 pub fn changed_files(git: &Git) -> Option<Vec<PathBuf>> {
-    Some(git.status().ok()?.dirty.iter().map(|dirty| git.top.join(text_path(&dirty.path))).collect())
+    let changed = git.status().ok()?.dirty.into_iter().map(|dirty| git.top.join(text_path(&dirty.path)));
+    let within =
+        |path: &PathBuf| changed_files(&Git::at(path_text(path).trim_end_matches('/')).filter(|_| !path.is_symlink())?);
+    Some(changed.chain(submodules(git)).flat_map(|path| within(&path).unwrap_or(vec![path])).collect())
 }
 
 fn of_git(shell: &Shell, name: &str, words: &[Word]) -> Option<Input> {

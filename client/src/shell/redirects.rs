@@ -52,7 +52,8 @@ pub fn write_outputs(shell: &Shell, node: Node, command: Node, script: &str, eff
                 let is_simple =
                     ["cat", "echo", "git diff"].iter().any(|name| script[command.byte_range()].starts_with(name))
                         && !said.starts_with('2');
-                let sources = named_files(shell, node, script);
+                let inputs = redirects(node).into_iter().chain([command]);
+                let sources: Vec<PathBuf> = inputs.flat_map(|part| named_files(shell, part, script)).collect();
                 // The shell empties the file before the command can read it.
                 let reads_it =
                     named_files(shell, command, script).iter().any(|file| Some(file) == shell.file(&target).as_ref());

@@ -87,6 +87,12 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
             let read = named_files(shell, node, script);
             shell.earlier.borrow_mut().captured.extend(read);
         }
+        "test_command" => {
+            let tested = named_files(shell, node, script);
+            shell.earlier.borrow_mut().tested.extend(tested.into_iter().filter(|_| {
+                script[node.byte_range()].contains('!') || script[node.end_byte()..].trim_start().starts_with("||")
+            }));
+        }
         "variable_assignment" if node.parent().is_none_or(|parent| parent.kind() != "command") => {
             assign(shell, node, script)
         }
@@ -180,8 +186,10 @@ fn assign(shell: &mut Shell, node: Node, script: &str) {
     shell.variables.retain(|known, _| known.trim_end_matches("[@]") != name);
     let Some(value) = value else { return };
     let listed = value.named_child(0).filter(|_| value.kind() == "command_substitution");
-    match listed.map(|inner| listings::output(shell, inner, script)) {
-        Some(Input::Paths(paths)) if paths.iter().all(|path| !path.glob) => {
+    let items =
+        || Input::Paths(children(value).into_iter().flat_map(|item| expand::words(shell, item, script)).collect());
+    match listed.map(|inner| listings::output(shell, inner, script)).or_else(|| (value.kind() == "array").then(items)) {
+        Some(Input::Paths(paths)) if paths.iter().all(|path| path.known && !path.glob) => {
             let names: Vec<&str> = paths.iter().map(|path| path.text.as_str()).collect();
             shell.variables.insert(format!("{name}[@]"), Word::plain(names.join("\n")));
         }
@@ -238,6 +246,7 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
             let dir = args.iter().find(|arg| arg.text == "-" || !arg.text.starts_with('-'));
             shell.enter(dir.unwrap_or(&Word::unknown()));
         }
+        "test" => shell.earlier.borrow_mut().tested.extend(args.iter().filter_map(|arg| shell.file(arg))),
         "popd" => shell.dir = None,
         "command" if args.first().is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v")) => {}
         "sudo" | "env" | "command" | "exec" | "time" | "nice" | "nohup" | "timeout" | "builtin" | "npx" => {

@@ -56,6 +56,8 @@ pub struct Earlier {
     pub written: Vec<(PathBuf, Vec<PathBuf>)>,
     /// The files that were read into variables.
     pub captured: Vec<PathBuf>,
+    /// The files that were tested for, so that they are most likely written only if they are missing.
+    pub tested: Vec<PathBuf>,
     /// What has been taken out of the index.
     pub unstaged: Vec<PathBuf>,
     pub has_committed: bool,

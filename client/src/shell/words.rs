@@ -102,6 +102,10 @@ impl Arguments {
         self.options.iter().all(|(name, _)| names.split_whitespace().any(|known| known == name))
     }
 
+    pub fn count(&self, names: &[&str]) -> usize {
+        self.options.iter().filter(|(name, _)| names.contains(&name.as_str())).count()
+    }
+
     pub fn has(&self, names: &[&str]) -> bool {
         self.options.iter().any(|(name, _)| names.contains(&name.as_str()))
     }

@@ -11,7 +11,7 @@ const FIXING: [&str; 4] = ["--write", "--fix", "-w", "-i"];
 const INTERPRETERS: &str = "python python3 node ruby perl deno bun php";
 const OTHERS: &str = "cp install ln tee sponge truncate dd sed gsed sort patch touch rsync curl wget";
 /// A script that has none of these is taken to write nothing.
-const WRITING: [&str; 10] = ["write", "Write", "'w", "\"w", "'a'", "\"a\"", "unlink", "rename", "shutil", "dump"];
+const WRITING: [&str; 10] = ["write", "Write", "'w", "\"w", "'a'", "\"a\"", "unlink", "rename", "shutil", "dump("];
 const MENTIONED_FILES: usize = 16;
 
 fn is_one_of(names: &str, name: &str) -> bool {
@@ -70,7 +70,7 @@ pub fn read(shell: &Shell, program: &str, words: &[Word], said: &str, effects: &
         _ if is_one_of(FORMATTERS, program) => {
             let fixes =
                 args.has(&FIXING) || ["black", "isort", "rustfmt"].contains(&program) || said.contains(" format");
-            each(Action::Mention, if fixes { &paths } else { &[] });
+            each(Action::Change, if fixes { &paths } else { &[] });
         }
         _ if is_one_of(INTERPRETERS, program) => each(Action::Mention, &named_in(&text.unwrap_or(said.to_owned()))),
         _ => {}

@@ -38,7 +38,7 @@ impl Dirty {
 
 impl Git {
     /// A sandbox keeps a command from making certain hidden files by putting empty, read-only ones in their place.
-    fn is_placeholder(&self, path: &str) -> bool {
+    pub fn is_placeholder(&self, path: &str) -> bool {
         let is_blank = |found: std::fs::Metadata| found.is_file() && found.len() == 0 && found.permissions().readonly();
         (path.starts_with('.') || !path.contains('/') || path.contains("/."))
             && crate::disk::inspect(&self.top, path).is_some_and(is_blank)

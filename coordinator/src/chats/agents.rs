@@ -1,8 +1,8 @@
 //! What each running subagent or teammate of a chat has written. In ledgers, all of it is the chat's.
 
-use jkz_proto::event::{Event, What};
+use jkz_proto::event::{Action, Event, What};
 use jkz_proto::time::MINUTE;
-use jkz_proto::{AgentId, RepoFile, SessionId, Time};
+use jkz_proto::{AgentId, RepoFile, RepoPath, SessionId, Time};
 use std::collections::{BTreeMap, HashSet};
 
 /// An agent whose end is never reported counts as finished after so long a silence.
@@ -12,17 +12,23 @@ const KEPT_LINES: usize = 200;
 
 struct Agent {
     heard: Time,
+    /// It has made a stash, and not taken it back.
+    has_stashed: bool,
     /// Each with the lines that its edit tools have added there, without their indentation.
     files: BTreeMap<RepoFile, Vec<String>>,
 }
 
 #[derive(Default)]
-pub struct Agents(BTreeMap<(SessionId, AgentId), Agent>);
+pub struct Agents {
+    running: BTreeMap<(SessionId, AgentId), Agent>,
+    /// The subagent that each chat's last call of jkz came from. A request does not say.
+    callers: BTreeMap<SessionId, Option<AgentId>>,
+}
 
 impl Agents {
     fn of(&mut self, event: &Event, now: Time) -> Option<&mut Agent> {
         let key = (event.session.clone(), event.agent.clone()?);
-        let agent = self.0.entry(key).or_insert(Agent { heard: now, files: BTreeMap::new() });
+        let agent = self.running.entry(key).or_insert(Agent { heard: now, has_stashed: false, files: BTreeMap::new() });
         agent.heard = now;
         (agent.files.len() < KEPT_FILES).then_some(agent)
     }
@@ -36,8 +42,23 @@ impl Agents {
     }
 
     pub fn note_event(&mut self, event: &Event, now: Time) {
+        if matches!(&event.what, What::WillAsk)
+            || matches!(&event.what, What::WillRun { command, .. } if command.contains("jkz"))
+        {
+            self.callers.insert(event.session.clone(), event.agent.clone());
+        }
         let agent = if matches!(event.what, What::AgentStopped) { None } else { self.of(event, now) };
-        let (Some(agent), What::Edited { edits }) = (agent, &event.what) else { return };
+        let Some(agent) = agent else { return };
+        if let What::WillRun { effects, .. } = &event.what {
+            for effect in effects {
+                match effect.action {
+                    Action::Stash(_) => agent.has_stashed = true,
+                    Action::TakeStash(_) => agent.has_stashed = false,
+                    _ => {}
+                }
+            }
+        }
+        let What::Edited { edits } = &event.what else { return };
         for edit in edits {
             let before: HashSet<&str> = edit.before.iter().flat_map(|text| text.lines()).map(str::trim).collect();
             let after = edit.after.iter().flat_map(|text| text.lines()).map(str::trim);
@@ -48,9 +69,32 @@ impl Agents {
         }
     }
 
+    /// The files of another running agent of the chat that has made a stash.
+    pub fn stashed_beside(&self, event: &Event, now: Time) -> Vec<RepoPath> {
+        let stashers = self.beside(&event.session, event.agent.as_ref(), now).filter(|agent| agent.has_stashed);
+        stashers.flat_map(|agent| agent.files.keys()).map(|file| file.path.clone()).collect()
+    }
+
+    /// Whether a running agent has written in the file, other than the one that has just called jkz.
+    pub fn is_anothers(&self, session: &SessionId, file: &RepoFile, now: Time) -> bool {
+        self.beside(session, self.callers.get(session).and_then(Option::as_ref), now)
+            .any(|agent| agent.files.contains_key(file))
+    }
+
+    fn beside<'a>(
+        &'a self,
+        session: &'a SessionId,
+        own: Option<&'a AgentId>,
+        now: Time,
+    ) -> impl Iterator<Item = &'a Agent> {
+        let others = self.running.iter().filter(move |((chat, id), _)| chat == session && Some(id) != own);
+        others.map(|(_, agent)| agent).filter(move |agent| now.since(agent.heard) < PATIENCE)
+    }
+
     /// With no `agent`, all of the chat's.
     pub fn forget(&mut self, session: &SessionId, agent: Option<&AgentId>) {
-        self.0.retain(|(chat, id), _| chat != session || agent.is_some_and(|agent| agent != id));
+        self.callers.remove(session);
+        self.running.retain(|(chat, id), _| chat != session || agent.is_some_and(|agent| agent != id));
     }
 
     /// What the chat's other running agents have written.
@@ -59,7 +103,6 @@ impl Agents {
         event: &'a Event,
         now: Time,
     ) -> impl Iterator<Item = (&'a RepoFile, &'a Vec<String>)> {
-        let others = self.0.iter().filter(|((chat, id), _)| *chat == event.session && Some(id) != event.agent.as_ref());
-        others.filter(move |(_, agent)| now.since(agent.heard) < PATIENCE).flat_map(|(_, agent)| &agent.files)
+        self.beside(&event.session, event.agent.as_ref(), now).flat_map(|agent| &agent.files)
     }
 }

@@ -225,6 +225,9 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             if let Some(stash) = ended.stash {
                 ownership.stashes.expect(stash);
             }
+            if !ended.written.is_empty() {
+                state.outbox.ask(Chore::Record(ended.written));
+            }
             ended.reached.insert(event.worktree.clone());
             ended
                 .reached
@@ -410,6 +413,9 @@ pub fn hear_from_host(state: &mut State, session: &SessionId, doing: Doing, at: 
     let is_newer = at > chat.seen_at || (chat.state, doing) == (Doing::Waiting, Doing::Idle);
     if is_newer && [Doing::Waiting, Doing::Working].contains(&chat.state) {
         set_state(state, session, doing);
+        if doing == Doing::Working {
+            state.ownership.spans.note_running(session);
+        }
     }
 }
 

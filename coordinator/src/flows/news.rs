@@ -103,6 +103,13 @@ pub fn tell_of_losses(state: &mut State, path: &RepoPath, victims: &[AuthorId], 
     }
 }
 
+/// A command that the guard could not see into has changed `path`. Its chat hears once of each claim that covers that.
+pub fn tell_of_trespass(state: &mut State, session: &SessionId, path: &RepoPath) {
+    let Some(held) = state.claims.covering(path).find(|held| held.session != *session) else { return };
+    let (subject, by) = (format!("trespass {}", held.resource.value), state.chats.chat_ref(&held.session));
+    state.tell_once(session, &subject, Notice::Trespassed { by, path: path.clone() });
+}
+
 /// The user has let `by` replace changes of the `losers` in `path`.
 pub fn tell_of_overwrite(state: &mut State, path: &RepoPath, by: AuthorId, losers: &[AuthorId]) {
     let Some(by) = state.ownership.authors.holder(by).map(|chat| state.chats.chat_ref(chat)) else { return };
@@ -117,10 +124,7 @@ pub fn tell_of_overwrite(state: &mut State, path: &RepoPath, by: AuthorId, loser
 pub fn tell_culprits(state: &mut State, path: &RepoPath, culprits: &[(AuthorId, AuthorId)], returned: &[AuthorId]) {
     if !returned.is_empty() {
         for session in state.chats.live().map(|(session, _)| session.clone()).collect::<Vec<_>>() {
-            state.notices.withdraw(
-                &session,
-                |notice| matches!(notice, Notice::Destroyed { paths, .. } if *paths == [path.clone()]),
-            );
+            state.notices.withdraw_destroyed(&session, path);
         }
     }
     for &(by, owner) in culprits {

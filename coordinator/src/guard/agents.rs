@@ -67,3 +67,7 @@ pub fn command_harm(reach: &Reach, event: &Event, kind: HarmKind) -> Result<Opti
     }
     Ok(reach.hub.with(|state| harm(state, event, kind, paths)))
 }
+
+pub fn stash_harm(hub: &Hub, event: &Event) -> Option<Harm> {
+    hub.with(|state| harm(state, event, HarmKind::TakeStash, state.agents.stashed_beside(event, state.now)))
+}

@@ -11,7 +11,7 @@ use crate::ownership::{PendingStash, Stash, ToolCall, upkeep};
 use crate::state::State;
 use jkz_git::{Pathspec, Reader};
 use jkz_proto::event::{Action, Change, Effect, Event, PlannedEdit, Scope};
-use jkz_proto::files::text_path;
+use jkz_proto::files::{path_text, text_path};
 use jkz_proto::view::{Harm, HarmKind};
 use jkz_proto::{RepoPath, Result, SessionId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -36,7 +36,17 @@ pub fn harms(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
     let is_judged = !matches!(effect.action, Action::Change | Action::Overwrite(Some(_)));
     if (effect.certain && is_judged) || matches!(effect.action, Action::Stash(_)) {
         for target in targets(hub, event, effect)? {
-            harms.extend(harms_in(hub, event, effect, &target)?);
+            let from_the_chat = |path: RepoPath| {
+                let file = target.worktree.file(path).on_disk();
+                RepoPath::try_from(path_text(file.strip_prefix(event.worktree.on_disk()).ok()?)).ok()
+            };
+            for mut harm in harms_in(hub, event, effect, &target)? {
+                if hub.with(|state| state.worktrees.is_nested(&target.worktree)) {
+                    harm.paths =
+                        harm.paths.into_iter().map(|path| from_the_chat(path.clone()).unwrap_or(path)).collect();
+                }
+                harms.push(harm);
+            }
         }
     }
     Ok(if effect.certain { harms } else { Vec::new() })
@@ -45,7 +55,8 @@ pub fn harms(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
 fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Result<Vec<Harm>> {
     let session = &event.session;
     // Git too rejects a pathspec that is empty or leads out of the worktree, and then does nothing.
-    let Ok(paths) = Pathspec::parse(target.reader.git(), &target.dir, &effect.paths) else { return Ok(Vec::new()) };
+    let specs = if matches!(effect.action, Action::Descend(_)) { &[][..] } else { &effect.paths };
+    let Ok(paths) = Pathspec::parse(target.reader.git(), &target.dir, specs) else { return Ok(Vec::new()) };
     let reach = |scope: &Scope| Reach { hub, session, target, scope: *scope, paths: &paths };
     let victims = |scope: &Scope| reach(scope).victims();
     let may_be_more = hub.with(|state| unscanned_since(state, &target.worktree, session).is_some());
@@ -59,11 +70,12 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
     let to_agents = match &effect.action {
         Action::Discard(scope) => agents::command_harm(&reach(scope), event, HarmKind::Discard)?,
         Action::Stash(scope) => agents::command_harm(&reach(scope), event, HarmKind::Hide)?,
+        Action::TakeStash(_) => agents::stash_harm(hub, event),
         Action::Overwrite(None) => agents::command_harm(&reach(&Scope::All), event, HarmKind::Discard)?,
         _ => None,
     };
     let to_neighbours = match &effect.action {
-        Action::Discard(scope) => to_each(HarmKind::Discard, victims(scope)?),
+        Action::Discard(scope) | Action::Descend(scope) => to_each(HarmKind::Discard, victims(scope)?),
         Action::Overwrite(None) => to_each(HarmKind::Replace(Vec::new()), victims(&Scope::All)?),
         Action::Clean => {
             let mut victims = victims(&Scope::Untracked)?;

@@ -1,13 +1,13 @@
 //! The worktrees that a part of a shell command acts on.
 
 use crate::hub::Hub;
-use jkz_git::Reader;
+use jkz_git::{Pathspec, Reader};
 use jkz_proto::event::{Action, Effect, Event};
-use jkz_proto::files::{resolve, text_path};
+use jkz_proto::files::{path_text, resolve, text_path};
 use jkz_proto::project::Project;
 use jkz_proto::{RepoFile, Result, WorktreePath};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub struct Target {
@@ -21,6 +21,10 @@ pub struct Target {
 pub fn targets(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Target>> {
     let dir = resolve(&text_path(&effect.dir));
     let target = |worktree: WorktreePath, dir: PathBuf| Some(Target { reader: hub.reader(&worktree)?, worktree, dir });
+    if matches!(effect.action, Action::Descend(_)) {
+        let inner = nested_under(hub, effect, &dir).unwrap_or_default();
+        return Ok(inner.into_iter().filter_map(|inner| target(inner.clone(), inner.on_disk())).collect());
+    }
     if effect.action != Action::RemoveWorktree {
         let project = Project::repository(&dir).filter(|project| hub.project.holds(project) && dir.is_dir());
         return Ok(project.and_then(|project| target(project.top(), dir)).into_iter().collect());
@@ -40,6 +44,25 @@ pub fn targets(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Target>>
     let worktrees: BTreeSet<WorktreePath> = worktrees.chain(nested).collect();
     let removed = worktrees.into_iter().filter(|worktree| worktree.on_disk().starts_with(&dir));
     Ok(removed.filter_map(|worktree| target(worktree.clone(), worktree.on_disk())).collect())
+}
+
+/// The repositories inside that of `dir` with a changed file that the effect's paths match.
+fn nested_under(hub: &Hub, effect: &Effect, dir: &Path) -> Option<BTreeSet<WorktreePath>> {
+    let changed: Vec<RepoFile> = hub.with(|state| {
+        let files = state.ownership.ledgers.all().map(|(file, _)| file).chain(state.ownership.edits.files());
+        files.filter(|file| state.worktrees.is_nested(&file.worktree)).cloned().collect()
+    });
+    let outer = Project::repository(dir).filter(|_| !changed.is_empty())?;
+    let spec = Pathspec::parse(hub.reader(&outer.top())?.git(), dir, &effect.paths).ok()?;
+    let is_matched =
+        |file: &RepoFile| file.on_disk().strip_prefix(&outer.worktree).is_ok_and(|path| spec.matches(&path_text(path)));
+    Some(
+        changed
+            .into_iter()
+            .filter(|file| file.worktree != outer.top() && is_matched(file))
+            .map(|file| file.worktree)
+            .collect(),
+    )
 }
 
 /// The files, folders and patterns that the effect says it writes.

@@ -86,15 +86,17 @@ impl Notices {
     /// Adds a notice, or folds it into one of its kind that still waits.
     pub fn push(&mut self, session: &SessionId, notice: Notice) {
         let Some(inbox) = self.inboxes.get_mut(session) else { return };
-        let same_kind = |old: &&mut Notice| std::mem::discriminant(&**old) == std::mem::discriminant(&notice);
+        let same_kind = |old: &&mut Notice| match (&**old, &notice) {
+            (Notice::Destroyed { of, .. }, Notice::Destroyed { of: whose, .. }) => {
+                of.as_ref().map(|chat| &chat.session) == whose.as_ref().map(|chat| &chat.session)
+            }
+            (old, new) => std::mem::discriminant(old) == std::mem::discriminant(new),
+        };
         match (&notice, inbox.notices.iter_mut().find(same_kind)) {
             (Notice::BranchMoved { rewritten: true, .. }, Some(old))
             | (Notice::BranchMoved { .. }, Some(old @ Notice::BranchMoved { rewritten: false, .. })) => *old = notice,
-            (Notice::Vanished { paths: new }, Some(Notice::Vanished { paths })) => {
-                paths.retain(|path| !new.contains(path));
-                paths.extend_from_slice(new);
-            }
-            (Notice::Destroyed { of: whose, paths: new }, Some(Notice::Destroyed { of, paths })) if of == whose => {
+            (Notice::Vanished { paths: new }, Some(Notice::Vanished { paths }))
+            | (Notice::Destroyed { paths: new, .. }, Some(Notice::Destroyed { paths, .. })) => {
                 paths.retain(|path| !new.contains(path));
                 paths.extend_from_slice(new);
             }
@@ -125,6 +127,16 @@ impl Notices {
         let Some(inbox) = self.inboxes.get_mut(session) else { return };
         inbox.notices.retain_mut(|notice| {
             let Notice::Vanished { paths } = notice else { return true };
+            paths.retain(|lost| lost != path);
+            !paths.is_empty()
+        });
+    }
+
+    /// Likewise word that the chat's own command removed changes there.
+    pub fn withdraw_destroyed(&mut self, session: &SessionId, path: &RepoPath) {
+        let Some(inbox) = self.inboxes.get_mut(session) else { return };
+        inbox.notices.retain_mut(|notice| {
+            let Notice::Destroyed { paths, .. } = notice else { return true };
             paths.retain(|lost| lost != path);
             !paths.is_empty()
         });

@@ -57,6 +57,9 @@ impl Record<'_> {
                 state.chats.change_work(session, |work| work.note_change(at));
             }
             news::tell_of_overlaps(state, self.file, session);
+            if step.by.inferred {
+                news::tell_of_trespass(state, session, &self.file.path);
+            }
             if let Some(own) = state.ownership.spans.named_from_elsewhere(session, self.file).cloned() {
                 news::tell_of_straying(state, session, &own, self.file);
             }

@@ -1,6 +1,7 @@
 //! Keeping lines their owners' where they come from elsewhere: from a moved file, from a commit that was undone, or
 //! by someone's word.
 
+use super::disk::stat;
 use super::evidence;
 use super::ledger::Committed;
 use super::lines::{AuthorId, Owner, Returning, merge_texts};
@@ -12,6 +13,9 @@ use crate::flows::news;
 use jkz_git::{Reader, mode};
 use jkz_proto::{RepoFile, Result, Time};
 use std::sync::Arc;
+
+/// The two halves of a move are recorded within this time.
+const MOVE_MILLIS: i64 = 15_000;
 
 /// Another's change in the file that a new one was moved or copied from.
 pub(super) struct Source {
@@ -50,7 +54,7 @@ impl Record<'_> {
         split
     }
 
-    /// A command has made this file. If another file has or had just this text, others' changes in that stay theirs.
+    /// A command has made this file. If it is a copy of another, or that one moved here, others' changes in that stay theirs.
     pub(super) fn sources_of_new_file(&self, known: &Opened, steps: &[Step]) -> Result<Vec<Source>> {
         let is_new =
             |step: &&Step| known.ledger.present.mode == mode::ABSENT && step.by.inferred && step.by != Owner::NOBODY;
@@ -59,27 +63,32 @@ impl Record<'_> {
         else {
             return Ok(Vec::new());
         };
-        let (mover, with) = (step.by.author, &step.content.bytes);
-        let found = self.hub.with(|state| state.ownership.ledgers.with_text(&id, self.file).cloned());
-        let (Some(ledger), mut sources) = (found, Vec::new()) else { return Ok(Vec::new()) };
-        if ledger.present.text.as_ref() == Some(&id) {
-            let source = self.text(ledger.base.text.as_ref())?.and_then(|base| Opened::new(ledger, base, with.clone()));
-            for (source, share) in
-                source.iter().flat_map(|source| source.ledger.shares.iter().map(move |share| (source, share)))
-            {
-                let without = source.weave().select(|author| author != share.author).content().into();
-                sources.push(Source {
-                    owner: Owner { author: share.author, inferred: share.inferred },
-                    without,
-                    with: with.clone(),
-                    mover,
-                });
-            }
-        } else {
-            for loss in ledger.losses.iter().filter(|loss| loss.with.text.as_ref() == Some(&id)) {
-                let without = self.text(loss.without.text.as_ref())?;
-                sources.extend(without.map(|without| Source { owner: loss.owner, without, with: with.clone(), mover }));
-            }
+        let (mover, mut sources) = (step.by.author, Vec::new());
+        let (same, gone) = self.hub.with(|state| {
+            let ownership = &state.ownership;
+            let declared =
+                ownership.spans.declared_lately(&self.file.worktree).into_iter().filter(|file| file != self.file);
+            let others = declared.filter_map(|file| Some((ownership.ledgers.get(&file)?.clone(), file)));
+            (ownership.ledgers.with_text(&id, self.file).cloned(), others.collect::<Vec<_>>())
+        });
+        let is_declared =
+            || self.hub.with(|state| state.ownership.spans.declared_lately(&self.file.worktree).contains(self.file));
+        let moved = || {
+            gone.into_iter().rfind(|(_, file)| !stat(file).exists()).filter(|_| is_declared()).map(|(ledger, _)| ledger)
+        };
+        let Some(ledger) = same.or_else(moved) else { return Ok(sources) };
+        for loss in ledger.losses.iter().filter(|loss| Time::now().since(loss.at) < MOVE_MILLIS) {
+            let texts = self.text(loss.without.text.as_ref())?.zip(self.text(loss.with.text.as_ref())?);
+            sources.extend(texts.map(|(without, with)| Source { owner: loss.owner, without, with, mover }));
+        }
+        let texts = self.text(ledger.base.text.as_ref())?.zip(self.text(ledger.present.text.as_ref())?);
+        let Some(source) = texts.and_then(|(base, present)| Opened::new(ledger, base, present)) else {
+            return Ok(sources);
+        };
+        for share in source.ledger.shares.iter().filter(|_| !source.present.is_empty()) {
+            let without = source.weave().select(|author| author != share.author).content().into();
+            let owner = Owner { author: share.author, inferred: share.inferred };
+            sources.push(Source { owner, without, with: source.present.clone(), mover });
         }
         Ok(sources)
     }
@@ -120,13 +129,19 @@ impl Record<'_> {
         Ok(known)
     }
 
-    /// `mover` has taken `author`'s commit off the branch. Its lines are that chat's again, or else a loss.
-    pub fn reclaim_commit(&self, reader: &Reader, commit: &str, author: AuthorId, mover: AuthorId) -> Result<()> {
+    /// `mover` has taken `author`'s commits from `oldest` to `commit` off the branch. Their lines are that chat's again, or else a loss.
+    pub fn reclaim_commit(
+        &self,
+        reader: &Reader,
+        [oldest, commit]: [&str; 2],
+        author: AuthorId,
+        mover: AuthorId,
+    ) -> Result<()> {
         let known = self.current(reader)?;
         let content =
             |commit: Option<&str>| checked_out(reader, self.entry_in(reader, commit)?.as_ref(), &known.present);
         let (without, with) =
-            (content(reader.git().commit_of(&format!("{commit}^")).as_deref())?, content(Some(commit))?);
+            (content(reader.git().commit_of(&format!("{oldest}^")).as_deref())?, content(Some(commit))?);
         let (owner, mut revision) = (Owner { author, inferred: false }, Revision::of(&known));
         let change = Returning { owner, without: &without.bytes, with: &with.bytes };
         let is_back = revision.reclaim(&change, [without.mode, with.mode], &[AuthorId::NOBODY]);

@@ -8,7 +8,7 @@ use super::lines::{AuthorId, Owner};
 use super::locks::FileLock;
 use super::plans::Planned;
 use super::revision::{Opened, Revised, Revision, Step};
-use super::sighting::{Sighting, steps_to};
+use super::sighting::{Sighting, UNOWNED_BYTES, steps_to};
 use super::spans::Doubt;
 use super::texts::{TextId, TextsById};
 use crate::flows::{continuing, news};
@@ -128,7 +128,9 @@ impl<'a> Record<'a> {
             content.stat.filter(Stat::exists).map_or_else(|| changed_at(&self.file.on_disk()), |stat| stat.changed);
         let is_edited = self.hub.with(|state| state.ownership.spans.has_edit_of(self.file));
         let text = if is_edited { as_text(&content.bytes) } else { String::new() };
-        let seen = Sighting { content, text, at, now: Stamp::roughly_now() };
+        let is_like_a_log =
+            content.bytes.len() > UNOWNED_BYTES && how.reader.staged(self.file.path.as_str())?.is_none();
+        let seen = Sighting { content, text, at, now: Stamp::roughly_now(), is_like_a_log };
         match self.hub.with(|state| steps_to(&mut state.ownership, self.file, seen, how)) {
             Some(steps) => self.update(how.reader, head, &steps),
             None => Ok(()),

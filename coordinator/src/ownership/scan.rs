@@ -32,6 +32,9 @@ pub fn dirty_paths(status: &Status) -> BTreeSet<RepoPath> {
 /// Brings every ledger of `worktree` up to date, and returns the status that it went by.
 pub fn scan(hub: &Hub, reader: &Reader, worktree: &WorktreePath, doubt: Doubt) -> Result<Status> {
     crate::worktrees::refs::check_head(hub, worktree);
+    if doubt == Doubt::Dismiss {
+        crate::chats::state_file::correct(hub, &[jkz_proto::view::State::Waiting]);
+    }
     if hub.with(|state| state.worktrees.untold_move().is_some_and(|untold| untold.may_undo)) {
         crate::worktrees::moves::tell(hub);
     }
@@ -140,6 +143,18 @@ pub fn recheck(hub: &Hub, files: &[RepoFile]) {
             if record.ledger().is_some() {
                 record.refresh(Refresh::with(&reader)).unwrap_or_else(log);
             }
+        }
+    }
+}
+
+/// Likewise for files that a command says it wrote, which may have no ledger yet.
+pub fn record_written(hub: &Hub, files: &[RepoFile]) {
+    for file in files.iter().filter(|file| stat(file).exists()) {
+        let Some(reader) = hub.reader(&file.worktree) else { continue };
+        if reader.is_ignored(file.path.as_str()).is_ok_and(|is_ignored| !is_ignored)
+            && !reader.git().is_placeholder(file.path.as_str())
+        {
+            record_of(hub, file).refresh(Refresh::with(&reader)).unwrap_or_else(log);
         }
     }
 }

@@ -12,7 +12,7 @@ use jkz_proto::RepoFile;
 /// A worktree gets no new ledgers for inferred changes past these counts: for changes that are nobody's, and for any.
 pub(super) const UNOWNED_LEDGERS: usize = 200;
 /// Nor does a larger file get one for changes that are nobody's: it is most often a log, and would be stored anew each time.
-const UNOWNED_BYTES: usize = 256 << 10;
+pub(super) const UNOWNED_BYTES: usize = 256 << 10;
 pub(super) const LEDGERS: usize = 10_000;
 
 /// A file as a scan or the guard has found it.
@@ -23,6 +23,8 @@ pub(super) struct Sighting {
     /// When it last changed.
     pub at: Stamp,
     pub now: Stamp,
+    /// It is large, and git does not track it.
+    pub is_like_a_log: bool,
 }
 
 /// The steps from the file's ledger to what was seen. None if it has no ledger, and is not to get one now.
@@ -41,7 +43,7 @@ pub(super) fn steps_to(ownership: &mut Ownership, file: &RepoFile, seen: Sightin
             by = Owner::NOBODY;
         }
         let room = if by.author == AuthorId::NOBODY && steps.is_empty() { UNOWNED_LEDGERS } else { LEDGERS };
-        let is_log = by.author == AuthorId::NOBODY && suspects.len() < 2 && seen.content.bytes.len() > UNOWNED_BYTES;
+        let is_log = by.author == AuthorId::NOBODY && suspects.len() < 2 && seen.is_like_a_log;
         if is_log || ownership.ledgers.count_in(&file.worktree) > room {
             ownership.passed_over.add(file);
             return None;

@@ -112,6 +112,7 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
         match chore {
             Chore::Run(round) => ask(round),
             Chore::Recheck(files) => drop(server.off_loop(move |hub| scan::recheck(hub, &files))),
+            Chore::Record(files) => drop(server.off_loop(move |hub| scan::record_written(hub, &files))),
             Chore::Publish(moment) => drop(server.moments.send(moment)),
             Chore::WatchProcess(process) => watch_process(server.hub.clone(), process),
             Chore::WatchCrons(dir) => {

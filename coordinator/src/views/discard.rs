@@ -26,7 +26,13 @@ impl Answer<Discard> for Asked<'_> {
             here.map(|file| file.path.clone()).filter(is_named).collect()
         });
         for path in &paths {
-            take_out(&mut planner, path)?;
+            if hub
+                .with(|state| state.agents.is_anothers(&caller.session, &caller.worktree.file(path.clone()), state.now))
+            {
+                planner.skip(path, SkipReason::AgentAtWork);
+            } else {
+                take_out(&mut planner, path)?;
+            }
         }
         planner.finish(Safety { name: "pre-discard", label: Label::BeforeCommand("jkz discard"), moved_to: None })
     }

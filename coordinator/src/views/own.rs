@@ -98,6 +98,13 @@ fn sides(state: &State, file: &RepoFile, wanted: &Wanted) -> Sides {
     sides
 }
 
+fn nested_with_changes(state: &State, Wanted { session, worktree, .. }: &Wanted) -> Vec<RepoPath> {
+    let inner: BTreeSet<&WorktreePath> = state.ownership.files_of(session).map(|file| &file.worktree).collect();
+    let from_here =
+        |inner: &WorktreePath| RepoPath::parse(inner.as_str().strip_prefix(worktree.as_str())?.strip_prefix('/')?).ok();
+    inner.into_iter().filter(|inner| state.worktrees.is_nested(inner)).filter_map(from_here).collect()
+}
+
 /// None if something changed meanwhile: each ledger must be against the one commit that the result is built on.
 fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWork>> {
     let Wanted { session, worktree, .. } = wanted;
@@ -114,6 +121,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         foreign: Vec::new(),
         left_by_ended: Vec::new(),
         maybe_own: Vec::new(),
+        nested: hub.with(|state| nested_with_changes(state, wanted)),
     };
     let mut opened: Vec<(RepoPath, Sides, Opened)> = Vec::new();
     for path in scan::dirty_paths(&status) {
@@ -140,7 +148,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         let Some(known) = record_of(hub, &file).open()? else {
             if sides.guarded.is_empty() && wanted.include.iter().any(|folder| path.is_under(folder)) {
                 let mode = disk::mode_of(disk::inspect(&reader.git().top, path.as_str()).as_ref());
-                work.files.push(OwnFile { path, mode, blob: None });
+                work.files.push(OwnFile { path, mode, blob: None, is_filtered: false });
             } else {
                 // Without its texts, the chat's lines cannot be told from the others.
                 work.unowned.push(path);
@@ -172,7 +180,7 @@ fn remove_other_spellings(status: &Status, work: &mut OwnWork) {
         if work.files.iter().any(is_new_name) {
             work.files.retain(|own| own.path != path);
             work.unowned.retain(|other| *other != path);
-            work.files.push(OwnFile { path, mode: mode::ABSENT, blob: None });
+            work.files.push(OwnFile { path, mode: mode::ABSENT, blob: None, is_filtered: false });
         }
     }
 }
@@ -212,9 +220,11 @@ fn select(
         let content = part.selection.content();
         let mode = mode_with(&known.ledger, |author| sides.own.contains(&author), &content);
         // What a filter keeps out of git's objects must not get there on the way.
-        let is_on_disk = known.ledger.large || (content == *known.present && reader.has_filter(path.as_str())?);
-        let blob = if is_on_disk || mode == mode::ABSENT { None } else { Some(reader.store(&content)?) };
-        work.files.push(OwnFile { path: path.clone(), mode, blob });
+        let is_filtered = mode != mode::LINK && reader.has_filter(path.as_str())?;
+        let store =
+            || if is_filtered { reader.git().store_as(path.as_str(), &content) } else { reader.store(&content) };
+        let blob = if known.ledger.large || mode == mode::ABSENT { None } else { Some(store()?) };
+        work.files.push(OwnFile { path: path.clone(), mode, blob, is_filtered });
     }
     work.files.sort_by(|one, other| one.path.cmp(&other.path));
     Ok(())

@@ -95,6 +95,7 @@ pub fn note_recovered(hub: &Hub, session: &SessionId, files: impl Iterator<Item 
         let returned: Vec<AuthorId> = ledger.shares.iter().map(|share| share.author).filter(is_whole).collect();
         hub.with(|state| {
             state.notices.withdraw_vanished(session, &file.path);
+            state.notices.withdraw_destroyed(session, &file.path);
             news::tell_of_losses(state, &file.path, &[], &returned);
         });
     }

@@ -25,6 +25,12 @@ pub fn plan(asked: Asked, mut restore: RestorePlan, after: &str, force: bool) ->
     let filtered = planner.reader.git().list(trees.filtered.as_deref())?;
     for path in &undo.paths {
         let now = planner.open(&RepoPath::parse(path)?)?;
+        let entry_in = |commit: Option<&String>| commit.map(|commit| planner.reader.entry(commit, path).ok().flatten());
+        let was_committed_since = entry_in(git.as_ref().and_then(|git| git.commit.as_ref())) != entry_in(head.as_ref());
+        if was_committed_since && restore.head.is_none() && !force && !now.is_changed() {
+            planner.skip(&now.path, SkipReason::CommittedSince);
+            continue;
+        }
         let old = ledgers.remove(&asked.caller.worktree.file(now.path.clone()));
         let steps = planner.plan.steps.len();
         reverse(&mut planner, &now, [&trees.work, after], filtered.contains(path), force)?;

@@ -8,8 +8,9 @@ use crate::ownership::edits::record_of;
 use jkz_git::{Git, mode};
 use jkz_proto::text::line;
 use jkz_proto::view::Notice;
-use jkz_proto::{RepoPath, Result, SessionId};
+use jkz_proto::{RepoFile, RepoPath, Result, SessionId, Time};
 use std::cell::LazyCell;
+use std::collections::BTreeMap;
 
 /// So many commits that have left a branch are looked at.
 const UNDONE_COMMITS: &str = "--max-count=50";
@@ -39,6 +40,8 @@ fn reclaim_undone(hub: &Hub, Move { worktree, from, to, by, .. }: &Move) -> Resu
     let mover = hub.with(|state| by.as_ref().map_or(AuthorId::NOBODY, |by| state.ownership.authors.of(&by.session)));
     let undone =
         ["rev-list", UNDONE_COMMITS, "--no-merges", "--right-only", "--cherry-pick", &format!("{new}...{old}"), "--"];
+    // For each file, the runs of commits by one chat, each from its oldest to its newest.
+    let mut runs: BTreeMap<RepoFile, Vec<(AuthorId, String, String)>> = BTreeMap::new();
     for commit in git.call(&undone).lines()? {
         let author =
             hub.with(|state| state.branches.author_of(&commit).map(|author| state.ownership.authors.current(author)));
@@ -46,7 +49,22 @@ fn reclaim_undone(hub: &Hub, Move { worktree, from, to, by, .. }: &Move) -> Resu
         let parent = git.tree_or_empty(git.commit_of(&format!("{commit}^")).as_deref())?;
         for changed in git.differences(&parent, &commit)?.into_iter().filter(|one| one.new.mode != mode::SUBMODULE) {
             let file = worktree.file(RepoPath::try_from(changed.new.path)?);
-            record_of(hub, &file).reclaim_commit(&reader, &commit, author, mover)?;
+            let of_file = runs.entry(file).or_default();
+            match of_file.last_mut().filter(|(other, ..)| *other == author) {
+                Some((_, oldest, _)) => oldest.clone_from(&commit),
+                None => of_file.push((author, commit.clone(), commit.clone())),
+            }
+        }
+    }
+    for (file, of_file) in &runs {
+        for (author, oldest, newest) in of_file {
+            // A plain `git commit -a` may have taken a person's files along.
+            let wrote_there = hub.with(|state| {
+                let writers = state.ownership.touched_since(file, Time::default());
+                state.ownership.authors.holder(*author).is_some_and(|chat| writers.contains(&chat))
+            });
+            let author = if wrote_there { *author } else { AuthorId::NOBODY };
+            record_of(hub, file).reclaim_commit(&reader, [oldest, newest], author, mover)?;
         }
     }
     Ok(())

@@ -86,8 +86,11 @@ pub enum SkipReason {
     InTheWay,
     /// Its lines have changed again, so the two changes do not merge.
     ChangedSince,
+    CommittedSince,
     /// Another chat has added to these lines.
     BuiltOn,
+    /// Another running agent of the chat has written there.
+    AgentAtWork,
     /// Git's or the system's own words.
     Failed(String),
 }
@@ -135,6 +138,9 @@ pub struct OwnWork {
     /// Those of the `unowned` files that changed while a command of this chat ran.
     #[serde(default)]
     pub maybe_own: Vec<RepoPath>,
+    /// The submodules and nested repositories in which it has changes.
+    #[serde(default)]
+    pub nested: Vec<RepoPath>,
     /// The changes of ended chats that are not in `files`.
     #[serde(default)]
     pub left_by_ended: Vec<(ChatRef, RepoPath)>,
@@ -143,6 +149,9 @@ pub struct OwnWork {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct OwnFile {
     pub path: RepoPath,
+    /// Its blob has been through git's filters.
+    #[serde(default)]
+    pub is_filtered: bool,
     /// Git's mode; 0 for a deletion.
     pub mode: u32,
     /// Its bytes as they would be on disk. None for a file too large to track: take it from the disk.

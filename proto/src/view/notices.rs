@@ -120,6 +120,11 @@ pub enum Notice {
         of: Option<ChatRef>,
         paths: Vec<RepoPath>,
     },
+    /// A command of this chat's has changed a file that another has claimed.
+    Trespassed {
+        by: ChatRef,
+        path: RepoPath,
+    },
     /// The user has overruled a refusal.
     Allowed,
     /// Another chat has replaced changes of this one's, with the user's yes.

@@ -7,7 +7,9 @@ mod placing;
 
 use crate::cli::command::{Command, Invocation};
 use crate::commands::shared::move_head::refuse_mid_operation;
-use crate::commands::shared::own_work::{came_along, left_by_ended, maybe_own, need_rows, options_for, unowned};
+use crate::commands::shared::own_work::{
+    came_along, in_nested, left_by_ended, maybe_own, need_rows, options_for, unowned,
+};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
@@ -92,6 +94,8 @@ struct CommitTool {
     branch: Option<String>,
     /// Where a new branch starts, in place of the upstream
     base: Option<String>,
+    /// A submodule to commit in
+    dir: Option<String>,
 }
 
 impl Tool for CommitTool {
@@ -100,7 +104,8 @@ impl Tool for CommitTool {
         "Commit your own changes only, down to your words in files that other chats also changed.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let Self { message, choice, branch, base } = self;
+        let Self { message, choice, branch, base, dir } = self;
+        let (context, _) = &context.at_path(dir.as_deref().unwrap_or("."))?;
         commit(context, &Wish { message, choice, branch, base, may_be_done: false, is_for_a_pull_request: false })
     }
 }
@@ -186,6 +191,7 @@ fn nothing(work: &OwnWork, branch: Option<&String>) -> Failure {
     };
     Failure::no(message).hint(
         maybe_own(work)
+            .or_else(|| in_nested(work))
             .or_else(|| left_by_ended(work))
             .or_else(|| unowned(work))
             .unwrap_or_else(|| "`jkz who PATH` tells whose a change is".into()),
@@ -208,6 +214,7 @@ fn committed(made: &Made, branch: Option<&String>, work: &OwnWork, notes: Vec<St
         came_along(work),
         section("Your words in these lines were left out", need_rows(&work.needs)),
         Text::lines(notes),
+        in_nested(work),
         left_by_ended(work),
         unowned(work),
     ]

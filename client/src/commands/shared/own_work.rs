@@ -34,6 +34,7 @@ pub fn own_entries(reader: &Reader, work: &OwnWork) -> Result<Vec<Entry>> {
 fn store(reader: &Reader, file: &OwnFile) -> Result<String> {
     let (git, path) = (reader.git(), file.path.as_str());
     let bytes = match &file.blob {
+        Some(id) if file.is_filtered => return Ok(id.clone()),
         Some(id) => reader.blob(id)?,
         None => disk::read(&git.top, path, file.mode, u64::MAX >> 1).context(path)?,
     };
@@ -43,10 +44,18 @@ fn store(reader: &Reader, file: &OwnFile) -> Result<String> {
     file.blob.clone().map_or_else(|| reader.store(&bytes), Ok)
 }
 
+pub fn in_nested(work: &OwnWork) -> Option<String> {
+    let first = shell_word(&line(work.nested.first()?.as_str(), 400));
+    Some(format!(
+        "Your changes in {} are in a repository of their own: from the top of the checkout, `jkz -C {first} commit -m MESSAGE` (or jkz's commit tool with dir) commits them there.",
+        some_of(&work.nested, 5)
+    ))
+}
+
 pub fn unowned(work: &OwnWork) -> Option<String> {
     (!work.unowned.is_empty()).then(|| {
         format!(
-            "Changes that are nobody's stay uncommitted (--include PATH takes them): {}.",
+            "Changes that are nobody's stay uncommitted (--include PATH takes those that you made): {}.",
             some_of(&work.unowned, 15)
         )
     })

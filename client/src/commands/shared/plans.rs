@@ -67,6 +67,10 @@ fn skip_reason(why: &SkipReason) -> String {
         SkipReason::UnreadableOrTooLarge => "it cannot be read, or is too large".into(),
         SkipReason::InTheWay => "a file or a folder is in its way; move that and try again".into(),
         SkipReason::ChangedSince => "those lines have changed again since".into(),
+        SkipReason::AgentAtWork => {
+            "another running agent of this chat has written there; take your own lines out with edits".into()
+        }
+        SkipReason::CommittedSince => "it has been committed since; --force changes it back all the same".into(),
         SkipReason::BuiltOn => "a line stays, since another has added words to it".into(),
         SkipReason::Failed(cause) => cause.clone(),
     }

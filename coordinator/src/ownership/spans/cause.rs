@@ -73,11 +73,7 @@ impl Spans {
         running.retain(|span| span.weight(file) == most);
         let authors: BTreeSet<AuthorId> = running.iter().map(|span| current(span.author)).collect();
         let author = current(running[0].author);
-        let is_rival = |span: &&Span| {
-            let may_outweigh =
-                if span.phase == Phase::InDoubt { span.weight(file) >= most } else { span.weight(file) > most };
-            current(span.author) != author && may_outweigh
-        };
+        let is_rival = |span: &&Span| current(span.author) != author && span.weight(file) >= most;
         if author == AuthorId::NOBODY || authors.len() > 1 {
             Cause::Nobody
         } else if doubt == Doubt::Wait && unsure.iter().any(is_rival) {

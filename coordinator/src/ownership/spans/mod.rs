@@ -151,6 +151,8 @@ pub struct Ended {
     /// The worktrees of the files that it named.
     pub reached: BTreeSet<WorktreePath>,
     pub stash: Option<PendingStash>,
+    /// The first few files that it says it writes.
+    pub written: Vec<RepoFile>,
 }
 
 impl Spans {
@@ -278,8 +280,9 @@ impl Spans {
         }
         let reached = span.reached().cloned().collect();
         let stash = span.stash.take();
+        let written = span.declared.writes.iter().take(SPANS_WITH_FILES).cloned().collect();
         self.retire(span, at);
-        Ended { reached, stash }
+        Ended { reached, stash, written }
     }
 
     /// Returns what the edit meant to do.

@@ -93,6 +93,10 @@ fn prepare(git: &Git, dir: &Path, head: &str, tree: &str) -> Result<Git> {
         git.call(&["worktree", "add"]).args(&options).args(&[&path, head]).run()?;
     }
     let scratch = ours().ok_or_else(|| Failure::new(format!("git made no worktree at {path}")))?;
+    // git-crypt keeps its keys with the worktree that was unlocked.
+    if git.dirs.own.join("git-crypt").is_dir() {
+        let _ = std::os::unix::fs::symlink(git.dirs.own.join("git-crypt"), scratch.dirs.own.join("git-crypt"));
+    }
     // Whoever had this slot is gone, and may have been killed within git.
     let _ = fs::remove_file(scratch.dirs.own.join("index.lock"));
     scratch.call(&["update-ref", "--no-deref", "HEAD", head]).run()?;
