@@ -8,6 +8,7 @@ mod footprint;
 mod growth;
 mod hcom;
 mod hooks;
+mod hosts;
 mod import;
 mod processes;
 mod record;
@@ -22,8 +23,9 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 14] = [
+const SECTIONS: [(&str, fn()); 15] = [
     ("hooks", hooks::alone),
+    ("hosts", hosts::run),
     ("busy", hooks::beside_slow_work),
     ("crowd", hooks::in_a_crowd),
     ("chats", commands::chats),

@@ -1,13 +1,24 @@
 //! The client is a binary crate, so the readers under test are compiled here from its own files.
 
-#[path = "../../client/src/hosts/claude/environment.rs"]
-pub mod environment;
+#[path = "../../client/src/hosts"]
+pub mod hosts {
+    pub mod fields;
+    pub mod other_tools;
+    pub mod claude {
+        pub mod environment;
+        pub mod payload;
+    }
+    pub mod codex {
+        pub mod patch;
+        pub mod payload;
+    }
+    pub mod gemini {
+        pub mod payload;
+        pub mod replace;
+    }
+}
 #[path = "../../client/src/import/mod.rs"]
 pub mod import;
-#[path = "../../client/src/hosts/claude/other_tools.rs"]
-pub mod other_tools;
-#[path = "../../client/src/hosts/claude/payload.rs"]
-pub mod payload;
 #[path = "../../client/src/shell/mod.rs"]
 pub mod shell;
 

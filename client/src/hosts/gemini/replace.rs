@@ -59,7 +59,7 @@ fn nearly(text: &str, old: &str) -> Vec<Range<usize>> {
     }
     let most = (old.len() as f64 * FUZZINESS) as usize;
     let rated = lines.windows(old.lines().count()).filter_map(|window| {
-        let place = window[0].start..window[window.len() - 1].end;
+        let place = window[0].start..window[window.len() - 1].end.max(window[0].start);
         let there = without_spaces(&text[place.clone()]);
         let distance = (there.len().abs_diff(wanted.len()) <= most).then(|| strsim::levenshtein(&there, &wanted))?;
         (distance <= most).then_some((distance, place))
