@@ -10,6 +10,7 @@ mod hcom;
 mod hooks;
 mod hosts;
 mod import;
+mod machines;
 mod processes;
 mod record;
 mod report;
@@ -23,7 +24,7 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 15] = [
+const SECTIONS: [(&str, fn()); 16] = [
     ("hooks", hooks::alone),
     ("hosts", hosts::run),
     ("busy", hooks::beside_slow_work),
@@ -33,6 +34,7 @@ const SECTIONS: [(&str, fn()); 15] = [
     ("checkpoint", commands::checkpoint),
     ("record", record::run),
     ("finishing", finishing::run),
+    ("machines", machines::run),
     ("idle", footprint::idle),
     ("context", footprint::context),
     ("day", day::run),

@@ -22,6 +22,7 @@ mod handoffs;
 mod hosts;
 mod identity;
 mod imports;
+mod machines;
 mod mcp;
 mod notices;
 mod ownership;

@@ -41,6 +41,7 @@ mod words;
 
 pub use branches::is_merged;
 pub use client::{Client, CronFile, Label};
+pub use ownership::lines::{diff as diff_lines, split as split_lines};
 pub use server::run;
 pub use syntax::has_grammar;
 pub use views::{Sides, complete_against, merge_file};

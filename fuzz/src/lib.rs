@@ -17,6 +17,8 @@ pub mod hosts {
         pub mod replace;
     }
 }
+#[path = "../../client/src/commands/shared/machines/format.rs"]
+pub mod format;
 #[path = "../../client/src/import/mod.rs"]
 pub mod import;
 #[path = "../../client/src/shell/mod.rs"]

@@ -43,6 +43,30 @@ pub struct Snapshot {
     pub turns: u32,
     /// The task or the step that the newest word on it put first.
     pub suggested: Option<String>,
+    /// Set on an import that came through a remote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fetched: Option<Fetched>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fetched {
+    pub remote: String,
+    /// Its full name there.
+    pub name: String,
+    /// The handoffs that it descends from, oldest first.
+    pub lineage: Vec<Forebear>,
+    /// Those that its code changes.
+    pub files: Vec<String>,
+}
+
+/// All that travels of an earlier handoff.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Forebear {
+    #[serde(deserialize_with = "if_valid")]
+    pub token: Option<Token>,
+    pub headline: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -109,6 +109,14 @@ requests! {
     Turns { token: Option<Token>, before: Option<String>, only: Option<String> } -> view::TurnPage, ONE_STATUS;
     /// What was `found` rather than named stays away once it is forgotten.
     Import { items: Vec<ImportItem>, found: bool } -> Vec<view::Imported>, WHOLE_TREE;
+    /// With no token, the caller's own newest.
+    Pack { token: Option<Token>, with_turns: bool } -> view::Parcel, WHOLE_TREE;
+    /// Whether this is the token of a handoff here, or the name of a chat.
+    Knows { word: String } -> bool, INSTANT;
+    /// Each handoff with when it was saved, and who has picked it up on another machine.
+    PickedUpElsewhere { handoffs: Vec<(Token, crate::Time, String)> } -> (), ONE_WRITE;
+    /// What must be written to merge these changes in as the caller's.
+    Adopt { files: Vec<view::Arriving> } -> view::Plan, WHOLE_TREE;
     Forget { what: String } -> view::Forgotten, WHOLE_TREE;
 
     TakeCheckpoint { name: Option<String>, summary: Option<String>, notes: Option<String> } -> Checkpoint, WHOLE_TREE;

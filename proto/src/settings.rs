@@ -23,12 +23,14 @@ pub struct Settings {
     pub idle_seconds: i64,
     pub stale_seconds: i64,
     pub check_links: Vec<String>,
+    /// Where handoffs are sent, and how long that may take.
+    pub remote: Option<String>,
+    pub remote_seconds: i64,
     /// Each names its file, line and key. A bad setting is passed over and the others apply.
     pub problems: Vec<String>,
 }
 
-const KEYS: &str =
-    "guard, retention_days, checkpoint_days, checkpoint_max_mib, check_links, idle_seconds and stale_seconds";
+const KEYS: &str = "guard, retention_days, checkpoint_days, checkpoint_max_mib, check_links, remote, remote_seconds, idle_seconds and stale_seconds";
 
 fn user_file() -> PathBuf {
     crate::project::user_dir("XDG_CONFIG_HOME", ".config").join("config.toml")
@@ -44,6 +46,8 @@ impl Settings {
             idle_seconds: 600,
             stale_seconds: 300,
             check_links: Vec::new(),
+            remote: None,
+            remote_seconds: 30,
             problems: Vec::new(),
         };
         settings.read(&user_file(), true);
@@ -95,9 +99,14 @@ impl Settings {
             "retention_days" => &mut self.retention_days,
             "checkpoint_days" => &mut self.checkpoint_days,
             "checkpoint_max_mib" => &mut self.checkpoint_max_mib,
-            "idle_seconds" | "stale_seconds" if !trusted => {
+            "idle_seconds" | "stale_seconds" | "remote" | "remote_seconds" if !trusted => {
                 return Err(format!("belongs in {}", user_file().display()));
             }
+            "remote" => {
+                self.remote = Some(value.try_into().map_err(|_| "must be the name of a git remote")?);
+                return Ok(());
+            }
+            "remote_seconds" => &mut self.remote_seconds,
             "idle_seconds" => &mut self.idle_seconds,
             "stale_seconds" => &mut self.stale_seconds,
             _ => return Err(format!("is not a setting; there are {KEYS}")),

@@ -3,6 +3,8 @@
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
 use crate::commands::shared::found::offer;
+use crate::commands::shared::portable::without_local_paths;
+use crate::commands::shared::saving;
 use crate::commands::shared::typed::typed_token;
 use crate::context::Context;
 use crate::import::{EXPORT_FORMAT, EXPORT_KEY, EXPORTS, Found};
@@ -10,15 +12,14 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::words::phrases::or_blank;
 use clap_complete::ArgValueCandidates;
-use jkz_proto::files::{inside, path_text, read_regular, replace};
+use jkz_proto::files::{inside, read_regular, replace};
 use jkz_proto::limits::IMPORT_BYTES;
-use jkz_proto::project::home;
 use jkz_proto::record::Snapshot;
 use jkz_proto::text::{fingerprint, slug};
 use jkz_proto::{Context as _, Failure, Result, SessionId, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -52,8 +53,9 @@ fn export(context: &Context, token: Option<String>) -> Result<Outcome> {
     let snapshot = context.ask(request::GetSnapshot { token: typed_token(context, token)? })?;
     let path = write_export(context, &snapshot)?;
     let text = format!(
-        "Exported {} to {path}. Commit that file, and `jkz load` finds it in any clone.",
-        or_blank(&snapshot.token)
+        "Exported {} to {path}. Commit that file, and `jkz load` finds it in any clone.{}",
+        or_blank(&snapshot.token),
+        saving::code_stays_behind(&snapshot)
     );
     Ok(Outcome::new(text, json!({ "token": or_blank(&snapshot.token), "path": path })))
 }
@@ -69,43 +71,6 @@ fn file_stem(session: &str) -> String {
     }
 }
 
-/// Writes `short` wherever a path in `text` begins with the folder `place`. Below `.` a path is left relative.
-fn shorten(text: &str, place: &str, short: &str) -> String {
-    let in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
-    let mut shortened = String::new();
-    let mut from = 0;
-    for (at, _) in text.match_indices(place) {
-        let before = &text[..at];
-        let after = &text[at + place.len()..];
-        // A short option may have the path joined on, as in `-I/home/me/include`.
-        let word = &before[before.trim_end_matches(|c| in_name(c) || c == '.').len()..];
-        let begins = word.is_empty() || (word.len() == 2 && word.starts_with('-'));
-        if at < from || !begins || after.trim_start_matches('.').starts_with(in_name) {
-            continue;
-        }
-        let relative = short == "."
-            && word.is_empty()
-            && after.strip_prefix('/').is_some_and(|rest| rest.starts_with(|c| in_name(c) || c == '.'));
-        shortened.push_str(&text[from..at]);
-        shortened.push_str(if relative { "" } else { short });
-        from = at + place.len() + usize::from(relative);
-    }
-    shortened + &text[from..]
-}
-
-fn shorten_all(value: &mut Value, places: &[(String, &str)]) {
-    let short = |text: &str| places.iter().fold(text.to_owned(), |text, (place, short)| shorten(&text, place, short));
-    match value {
-        Value::String(text) => *text = short(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| shorten_all(item, places)),
-        Value::Object(fields) => {
-            fields.values_mut().for_each(|field| shorten_all(field, places));
-            *fields = std::mem::take(fields).into_iter().map(|(key, field)| (short(&key), field)).collect();
-        }
-        _ => {}
-    }
-}
-
 /// The export's file name. A save of the original jkz may have the usual one, and must not be overwritten.
 fn export_name(dir: &Path, snapshot: &Snapshot) -> String {
     let stem = file_stem(snapshot.session.as_ref().map_or(or_blank(&snapshot.token), SessionId::as_str));
@@ -118,16 +83,8 @@ fn export_name(dir: &Path, snapshot: &Snapshot) -> String {
 /// Writes the snapshot with sorted keys and nothing of this machine's paths. Returns the file's path.
 pub fn write_export(context: &Context, snapshot: &Snapshot) -> Result<String> {
     // `ended` is set later, when the chat ends. Left in, it would make two exports of one save differ.
-    let mut value = json!(Snapshot { worktree: None, ended: None, ..snapshot.clone() });
-    let mut places = vec![
-        (or_blank(&snapshot.worktree).to_owned(), "."),
-        (context.caller.worktree.to_string(), "."),
-        (path_text(&home()), "~"),
-    ];
-    places.retain(|(place, _)| place.len() > 1);
-    // The longest goes first, since one folder may lie in another.
-    places.sort_by_key(|(place, _)| std::cmp::Reverse(place.len()));
-    shorten_all(&mut value, &places);
+    let portable = json!(Snapshot { worktree: None, ended: None, fetched: None, ..snapshot.clone() });
+    let mut value = without_local_paths(context, snapshot, portable);
     value[EXPORT_KEY] = EXPORT_FORMAT.into();
     let dir = inside(&context.project.worktree, EXPORTS).ok_or_else(|| {
         Failure::new(format!("{EXPORTS} is a link that leaves the worktree")).hint("make it a plain folder")

@@ -3,12 +3,14 @@
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
 use crate::commands::shared::context_file;
+use crate::commands::shared::machines::shelf::Shelf;
+use crate::commands::shared::machines::unpacking;
 use crate::context::Context;
 use crate::outcome::Outcome;
 use clap_complete::ArgValueCandidates;
-use jkz_proto::text::count;
+use jkz_proto::text::{count, line};
 use jkz_proto::view::Forgotten;
-use jkz_proto::{Result, request};
+use jkz_proto::{Failure, Result, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -16,15 +18,22 @@ use std::process::ExitCode;
 pub struct Arguments {
     #[arg(add = ArgValueCandidates::new(complete::anything))]
     what: String,
+    /// Remove that handoff from the remote, and leave this machine's copy
+    #[arg(long, value_name = "NAME")]
+    remote: Option<Option<String>>,
 }
 
 impl Command for Arguments {
     const NAME: &str = "forget";
     const ABOUT: &str = "Remove a snapshot, a checkpoint, or an ended chat with its journal and snapshots";
-    const EXAMPLES: &[&str] = &["forget round-coupon-heron", "forget before-migration"];
+    const EXAMPLES: &[&str] =
+        &["forget round-coupon-heron", "forget before-migration", "forget round-coupon-heron --remote"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        invocation.in_project(|context| forget(context, self.what))
+        invocation.in_project(|context| match self.remote {
+            Some(remote) => forget_on_remote(&Shelf::of(context, remote.as_deref())?, &self.what),
+            None => forget(context, self.what),
+        })
     }
 }
 
@@ -40,4 +49,18 @@ fn forget(context: &Context, what: String) -> Result<Outcome> {
         let _ = std::fs::remove_file(file);
     }
     Ok(Outcome::new(format!("Forgot {gone}."), json!({ "forgotten": [gone] })))
+}
+
+fn forget_on_remote(shelf: &Shelf, name: &str) -> Result<Outcome> {
+    shelf.fetch()?;
+    let absent =
+        || Failure::no(format!("{} has no handoff {}", shelf.remote, line(name, 140))).hint("`jkz fetch` lists them");
+    let item = unpacking::find(shelf, name)?.ok_or_else(absent)?;
+    let refs: Vec<String> = item.pickups.iter().map(|(name, _)| name.clone()).chain([item.ref_name()]).collect();
+    shelf.push(None, &refs)?;
+    let gone = format!("snapshot {} on {}", item.full_name(), shelf.remote);
+    Ok(Outcome::new(
+        format!("Forgot {gone}. A clone that has loaded it keeps its copy."),
+        json!({ "forgotten": [gone] }),
+    ))
 }

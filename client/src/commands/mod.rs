@@ -16,6 +16,7 @@ mod diff;
 mod discard;
 mod doctor;
 mod export;
+mod fetch;
 mod forget;
 mod fork;
 mod heartbeat;
@@ -40,6 +41,7 @@ mod release;
 mod restore;
 mod rewind;
 mod save;
+mod send;
 mod share;
 mod shared;
 mod show;
@@ -72,6 +74,8 @@ pub static ALL: &[Registration] = &[
     Registration::of::<quit::Arguments>(),
     Registration::of::<snapshots::Arguments>(),
     Registration::of::<turns::Arguments>(),
+    Registration::of::<send::Arguments>(),
+    Registration::of::<fetch::Arguments>(),
     Registration::of::<export::Arguments>(),
     Registration::of::<import::Arguments>(),
     Registration::of::<forget::Arguments>(),

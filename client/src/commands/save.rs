@@ -133,6 +133,6 @@ fn describe(host: &dyn Host, snapshot: &Snapshot, exported: Option<&str>) -> Tex
             host.profile().typed("load")
         ),
         (!unknown.is_empty()).then(|| format!("Kept, but not found in this worktree: {}.", some_of(&unknown, 8))),
-        exported.map(|path| format!("Exported to {path}.")),
+        exported.map(|path| format!("Exported to {path}.{}", saving::code_stays_behind(snapshot))),
     ]
 }

@@ -12,23 +12,32 @@ use std::time::{Duration, Instant};
 /// How long a git that is told to stop has for removing its lock files.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// The process group of a child. In one of its own, whatever it has started can be stopped with it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Group {
+    Shared,
+    Own,
+    /// It has no terminal at all.
+    Detached,
+}
+
 /// Runs `command`, and returns None if it had to be stopped at `deadline`.
-///
-/// With `own_group`, whatever it has started is stopped too, but it cannot ask anything on the terminal.
-pub(crate) fn run(
-    command: &mut Command,
-    input: &[u8],
-    own_group: bool,
-    deadline: Instant,
-) -> io::Result<Option<Output>> {
-    if own_group {
-        command.process_group(0);
+pub(crate) fn run(command: &mut Command, input: &[u8], group: Group, deadline: Instant) -> io::Result<Option<Output>> {
+    match group {
+        Group::Shared => {}
+        Group::Own => {
+            command.process_group(0);
+        }
+        // SAFETY: `setsid` is safe between fork and exec.
+        Group::Detached => unsafe {
+            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+        },
     }
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
     let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let output = finish(&mut child, input, deadline);
     if !matches!(output, Ok(Some(_))) {
-        stop(child, own_group);
+        stop(child, group != Group::Shared);
     }
     output
 }

@@ -1,5 +1,6 @@
 //! Running git: with no hooks, no prompts and no optional locks unless asked.
 
+use crate::process::Group;
 use jkz_proto::files::{name_to_text, text_path};
 use jkz_proto::project::{GitDirs, Project};
 use jkz_proto::{Failure, Result};
@@ -71,7 +72,7 @@ impl Git {
         let mut command = Command::new("git");
         command.current_dir(&self.top);
         Self::undirect(&mut command);
-        Call { command, name: String::new(), input: Vec::new(), as_user: false, deadline: None }
+        Call { command, name: String::new(), input: Vec::new(), as_user: false, group: None, deadline: None }
     }
 
     /// Makes `command` find its repository from its folder alone.
@@ -97,6 +98,7 @@ pub struct Call {
     name: String,
     input: Vec<u8>,
     as_user: bool,
+    group: Option<Group>,
     deadline: Option<Duration>,
 }
 
@@ -135,6 +137,19 @@ impl Call {
         Self { deadline: Some(deadline), ..self }
     }
 
+    /// A person is at the terminal, and may be asked for a password.
+    pub fn attended(mut self) -> Self {
+        self.command.env_remove("GIT_TERMINAL_PROMPT");
+        Self { group: Some(Group::Shared), ..self }
+    }
+
+    /// Nobody could answer, so neither git nor ssh gets a terminal to ask on.
+    pub fn unattended(self) -> Self {
+        let call =
+            self.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "never").env("GCM_INTERACTIVE", "never");
+        Self { group: Some(Group::Detached), ..call }
+    }
+
     fn usual_deadline(&self) -> Duration {
         if self.as_user {
             USER_DEADLINE
@@ -149,8 +164,8 @@ impl Call {
     pub fn output(mut self) -> Result<Output> {
         let allowed = self.deadline.unwrap_or_else(|| self.usual_deadline());
         // In a group of its own, git would miss Ctrl-C, and neither it nor a hook could ask for a passphrase.
-        let own_group = !self.as_user && !*HAS_TERMINAL;
-        match crate::process::run(&mut self.command, &self.input, own_group, Instant::now() + allowed) {
+        let group = self.group.unwrap_or(if self.as_user || *HAS_TERMINAL { Group::Shared } else { Group::Own });
+        match crate::process::run(&mut self.command, &self.input, group, Instant::now() + allowed) {
             Ok(Some(output)) => Ok(output),
             Ok(None) => Err(self.overdue(allowed)),
             Err(cause) => {

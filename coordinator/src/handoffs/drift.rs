@@ -142,6 +142,11 @@ impl Comparison<'_> {
             self.changed.extend(self.dirty.iter().cloned());
         }
         for file in &saved.uncommitted {
+            // Where its code is, the client says.
+            if self.snapshot.fetched.as_ref().is_some_and(|fetched| fetched.files.contains(&file.path)) {
+                self.changed.remove(&file.path);
+                continue;
+            }
             let fact = Fact::Uncommitted { path: file.path.clone(), state: self.file_state(file) };
             if fact.truth() == Truth::Differs {
                 self.changed.insert(file.path.clone());
@@ -164,6 +169,7 @@ impl Comparison<'_> {
             Some(there) if there != self.worktree && sha256_of(there, &file.path).as_ref() == Some(then) => {
                 FileState::OnlyIn(there.clone())
             }
+            None if !is_dirty => FileState::LeftBehind,
             _ if now.is_empty() => FileState::Gone,
             _ if is_dirty => FileState::ChangedAgain,
             _ => FileState::RevertedOrCommitted,

@@ -96,14 +96,19 @@ impl Importer<'_> {
     fn snapshot(&self, mut snapshot: Snapshot, turns: Vec<Turn>, dated: bool) -> Result<Imported> {
         // The body may be large, and is redacted where it lies.
         let mut body = std::mem::take(&mut snapshot.body);
+        let name = snapshot.fetched.as_ref().map(|fetched| fetched.name.clone());
         redact::record(&mut snapshot);
+        snapshot.fetched.iter_mut().zip(name).for_each(|(fetched, name)| fetched.name = name);
         body.redact();
         snapshot.body = body;
         // A file's own time changes with every checkout, and its name with every copy, so neither tells two apart.
         // Nor does what is left of it in one worktree or another.
         let Snapshot { saved_at, session, goal, body, git, crons, .. } = &snapshot;
         let session = session.as_ref().map_or("", SessionId::as_str);
-        let mark = mark_key(&(dated.then_some(saved_at), session, goal, body, git, crons));
+        let mark = match &snapshot.fetched {
+            Some(fetched) => mark_key(&(&fetched.remote, &fetched.name)),
+            None => mark_key(&(dated.then_some(saved_at), session, goal, body, git, crons)),
+        };
         let mut snapshot = Snapshot { turns: turns.len() as u32, ..self.distrusted(snapshot) };
 
         let known = self.known_as(&snapshot, &mark);
@@ -138,7 +143,9 @@ impl Importer<'_> {
         self.hub.with(|state| {
             let listing = snapshot.token.as_ref().and_then(|token| state.handoffs.listing(token));
             match listing {
-                Some(own) if own.view.saved_at == snapshot.saved_at => Some(own.view.token.clone()),
+                Some(own) if own.view.saved_at == snapshot.saved_at && snapshot.fetched.is_none() => {
+                    Some(own.view.token.clone())
+                }
                 _ => marked.filter(|token| self.found || state.handoffs.listing(token).is_some()),
             }
         })
@@ -154,10 +161,10 @@ impl Importer<'_> {
                 handoffs.listing(token).is_some_and(|listing| listing.view.kind == SnapshotKind::Imported)
             };
             snapshot.parent.take_if(|parent| !is_import(parent));
-            match &snapshot.token {
-                Some(own) if is_name(own.as_str()) && handoffs.listing(own).is_none() => own.clone(),
-                _ => handoffs.give_token(snapshot),
-            }
+            let full_name = snapshot.fetched.as_ref().and_then(|fetched| Token::parse(&fetched.name).ok());
+            let is_free = |token: &Token| is_name(token.as_str()) && handoffs.listing(token).is_none();
+            snapshot.token = snapshot.token.take().into_iter().chain(full_name).find(is_free);
+            snapshot.token.clone().unwrap_or_else(|| handoffs.give_token(snapshot))
         });
         Copies::of_saves(&hub.project).write(token.as_str(), snapshot)?;
         for (number, mut turn) in (1..).zip(turns) {

@@ -277,6 +277,14 @@ impl Handoffs {
         }
     }
 
+    /// A chat on another machine has picked it up.
+    pub fn note_picked_up(&mut self, token: &Token, name: ChatName) {
+        if self.listing(token).is_some_and(|listing| listing.view.picked_up_by.is_none()) {
+            self.set_waiting(token, false);
+            self.listings.get_mut(token).into_iter().for_each(|listing| listing.view.picked_up_by = Some(name.clone()));
+        }
+    }
+
     /// The handoffs that the chat builds on and that are not in memory.
     pub fn missing_for(&self, session: &SessionId) -> Vec<Token> {
         self.lineage(session).sources().filter(|token| !self.recalled.contains_key(token)).cloned().collect()

@@ -16,6 +16,7 @@ mod load;
 pub mod places;
 pub mod save;
 mod search;
+mod sending;
 mod stored;
 mod turns;
 

@@ -4,7 +4,7 @@ use super::keys::TurnOwner;
 use super::stored::stored;
 use crate::hub::{Asked, Hub};
 use crate::store::Store;
-use jkz_proto::record::{Snapshot, Turn};
+use jkz_proto::record::{Forebear, Snapshot, Turn};
 use jkz_proto::request::{Answer, Turns};
 use jkz_proto::view::{Ancestor, TurnPage};
 use jkz_proto::{Refusal, Result};
@@ -54,12 +54,18 @@ impl Link {
 impl Chain {
     pub fn of(hub: &Hub, snapshot: &Snapshot) -> Self {
         let (mut links, mut parent) = (vec![Link::of(snapshot)], snapshot.parent.clone());
+        let mut fetched = snapshot.fetched.clone();
         while links.len() < ANCESTORS
             && let Some(older) = parent.and_then(|token| stored(hub, &token).ok())
             && links.iter().all(|known| known.ancestor.token != older.token)
         {
             links.push(Link::of(&older));
-            parent = older.parent;
+            (parent, fetched) = (older.parent, older.fetched);
+        }
+        for Forebear { token, headline } in
+            fetched.into_iter().flat_map(|fetched| fetched.lineage).rev().take(ANCESTORS)
+        {
+            links.push(Link { ancestor: Ancestor { label: String::new(), token, headline }, owner: None, turns: 0 });
         }
         links.reverse();
         for (at, link) in links.iter_mut().enumerate() {

@@ -2,6 +2,7 @@
 //!
 //! It has no state of its own: all is worked out from the record.
 
+mod adopt;
 mod apart;
 mod discard;
 mod lease;

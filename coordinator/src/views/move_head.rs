@@ -108,7 +108,7 @@ impl Planner<'_> {
         Ok(may_be_clean && !is_listed()? && (now.mode() == mode::ABSENT || !is_hidden()?))
     }
 
-    fn clash(&mut self, now: &Current, authors: Vec<(AuthorId, Vec<(u32, u32)>)>) {
+    pub(super) fn clash(&mut self, now: &Current, authors: Vec<(AuthorId, Vec<(u32, u32)>)>) {
         let Asked { hub, caller } = self.asked;
         for (author, lines) in authors {
             let chat = hub.with(|state| state.ownership.authors.holder(author).map(|chat| state.chats.chat_ref(chat)));

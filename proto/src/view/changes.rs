@@ -201,6 +201,15 @@ pub struct Reworked {
     pub mode: u32,
 }
 
+/// A change that was made on another machine. The blobs are as git stores them, and None for no file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arriving {
+    pub path: RepoPath,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub mode: u32,
+}
+
 /// Changes to the user's files, for the client to carry out.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

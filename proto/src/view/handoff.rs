@@ -1,7 +1,7 @@
 //! Handoffs as they are listed, saved, imported and forgotten.
 
 use crate::ids::blank;
-use crate::record::{Ending, Snapshot, SnapshotKind};
+use crate::record::{Ending, Forebear, Snapshot, SnapshotKind, Turn};
 use crate::{ChatName, SessionId, Time, Token, WorktreePath};
 use serde::{Deserialize, Serialize};
 
@@ -58,4 +58,15 @@ pub enum Forgotten {
     Snapshot { token: Token },
     Checkpoint { name: String, id: String },
     Chat { name: ChatName, snapshots: usize },
+}
+
+/// What this machine has of a handoff that is to be sent. The client chooses what goes.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Parcel {
+    pub token: Token,
+    pub snapshot: Snapshot,
+    pub lineage: Vec<Forebear>,
+    pub turns: Vec<Turn>,
+    /// Its chat's changes as they are now. None for an import, or a save from a terminal.
+    pub work: Option<super::OwnWork>,
 }

@@ -182,6 +182,8 @@ pub enum FileState {
     ChangedAgain,
     /// It is clean, with other content.
     RevertedOrCommitted,
+    /// It is clean, and the handoff is from elsewhere.
+    LeftBehind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

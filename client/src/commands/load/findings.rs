@@ -145,6 +145,9 @@ fn file_state(state: &FileState) -> String {
         FileState::Same => String::new(),
         FileState::Committed => "committed since".into(),
         FileState::OnlyIn(worktree) => format!("that change is in {worktree}, not here"),
+        FileState::LeftBehind => {
+            "that change is not here: it stayed where the handoff was made, or has been committed with others".into()
+        }
         FileState::Gone => "the file is gone".into(),
         FileState::ChangedAgain => "changed again".into(),
         FileState::RevertedOrCommitted => "reverted, or changed and committed".into(),

@@ -13,6 +13,7 @@ use crate::shell::shell_word;
 use crate::text::lines;
 use crate::words::handoffs::cut_turn;
 use clap_complete::ArgValueCandidates;
+use from_remote::Wish;
 use jkz_proto::{Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,6 +22,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 mod findings;
+mod from_remote;
 mod wording;
 
 /// Each side of a turn is cut to this length.
@@ -43,14 +45,24 @@ pub struct Arguments {
     /// Load it even if it is over 7 days old
     #[arg(long)]
     force: bool,
+    /// Merge the changes that were sent with it from another machine
+    #[arg(long, conflicts_with = "no_restore")]
+    code: bool,
+    /// Look for it on this remote
+    #[arg(long, value_name = "NAME")]
+    remote: Option<String>,
 }
 
 impl Command for Arguments {
     const NAME: &str = "load";
     const ABOUT: &str = "Load a handoff, checked against the present";
     const EXAMPLES: &[&str] = &["load", "load round-coupon-heron", "load tax rounding", "load ../other-project"];
-    const TOOLS: &[ToolEntry] =
-        &[ToolEntry::of::<LoadTool>(), ToolEntry::of::<ReadTool>(), ToolEntry::of::<LoadProjectTool>()];
+    const TOOLS: &[ToolEntry] = &[
+        ToolEntry::of::<LoadTool>(),
+        ToolEntry::of::<ReadTool>(),
+        ToolEntry::of::<CodeTool>(),
+        ToolEntry::of::<LoadProjectTool>(),
+    ];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let options = request::Load {
@@ -61,7 +73,11 @@ impl Command for Arguments {
             force: self.force,
             ..request::Load::default()
         };
-        invocation.in_project(|context| load_anywhere(context, options))
+        let wish = Wish { code: self.code, remote: self.remote };
+        let is_plain = !wish.code && wish.remote.is_none();
+        invocation.in_project(|context| {
+            if is_plain { load_anywhere(context, options) } else { load_with(context, options, &wish) }
+        })
     }
 }
 
@@ -122,6 +138,24 @@ impl Tool for ReadTool {
     }
 }
 
+/// Unlike a plain load it changes files, so the host asks first.
+#[derive(Deserialize, JsonSchema)]
+struct CodeTool {
+    load_token: String,
+    remote: Option<String>,
+}
+
+impl Tool for CodeTool {
+    const NAME: &str = "load_code";
+    const DESCRIPTION: &str =
+        "Load a handoff that another machine sent, and merge its code into this checkout as yours.";
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        let options = request::Load { target: Some(self.load_token), ..request::Load::default() };
+        load_with(context, options, &Wish { code: true, remote: self.remote })
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct LoadProjectTool {
     dir: String,
@@ -173,16 +207,25 @@ fn load_project(context: &Context, dir: &Path, options: request::Load) -> Result
 }
 
 fn load(context: &Context, options: request::Load) -> Result<Outcome> {
+    load_with(context, options, &Wish::default())
+}
+
+fn load_with(context: &Context, options: request::Load, wish: &Wish) -> Result<Outcome> {
     let of_imports = offer(context, Found::saves_in(&context.project.worktree));
     let verbose = options.verbose;
-    let mut load = context.ask(options)?;
+    let (mut load, arrival) = from_remote::load(context, options, wish)?;
     for turn in &mut load.turns {
         cut_turn(turn, TURN_CHARS);
     }
-    let warnings: Vec<String> = load.cautions.iter().map(findings::caution).chain(of_imports).collect();
+    let warnings: Vec<String> =
+        load.cautions.iter().map(findings::caution).chain(of_imports).chain(arrival.warnings.clone()).collect();
     let mut json = findings::to_json(&load, &warnings);
     if load.snapshot.is_some() || !load.candidates.is_empty() {
-        return Ok(Outcome::new(wording::load(context.host, &load, &warnings, verbose), json)
+        if let Some(merged) = &arrival.merged {
+            json["merged"] = json!(merged);
+        }
+        let code = load.snapshot.as_ref().and_then(|snapshot| from_remote::about_code(snapshot, &arrival));
+        return Ok(Outcome::new(lines![wording::load(context.host, &load, &warnings, verbose), code], json)
             .no_if(!load.candidates.is_empty()));
     }
     let left_behind = context_file::read(context);

@@ -125,8 +125,9 @@ fn heading(load: &Load, snapshot: &Snapshot) -> String {
     let when = ago(snapshot.saved_at);
     let origin = match (snapshot.kind, snapshot.ended) {
         (SnapshotKind::Imported, _) => format!(
-            "imported from {}, saved {when}. It came from a file and is not trusted",
-            line(snapshot.source.as_deref().unwrap_or("a file"), 120)
+            "imported from {}, saved {when}. It came from {} and is not trusted",
+            line(snapshot.source.as_deref().unwrap_or("a file"), 120),
+            if snapshot.fetched.is_some() { "another machine" } else { "a file" }
         ),
         (SnapshotKind::Automatic, Some(how)) => {
             format!("automatic, from the journal of the chat {chat} ({}), as of {when}", ending(how))

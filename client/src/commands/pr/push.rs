@@ -1,7 +1,7 @@
 //! Pushing a pull request's branch.
 
 use crate::commands::shared::git_hooks::Hooks;
-use crate::commands::shared::remote::{Upstream, networked};
+use crate::commands::shared::remote::{Upstream, networked, usual_remote};
 use crate::context::Context;
 use crate::shell::shell_word;
 use jkz_git::{Git, Reader};
@@ -10,12 +10,7 @@ use jkz_proto::{Failure, Result};
 
 /// The remote that `git push` would choose.
 pub fn remote(git: &Git) -> Result<String> {
-    let branch = git.head().branch.unwrap_or_default();
-    let remotes = git.call(&["remote"]).lines()?;
-    let named = [git.config(&[&format!("branch.{branch}.pushRemote")]), git.config(&["remote.pushDefault"])];
-    let usual =
-        [Upstream::of(git, &branch).map(|upstream| upstream.remote), Some("origin".into()), remotes.first().cloned()];
-    named.into_iter().chain(usual).flatten().find(|name| remotes.contains(name)).ok_or_else(|| {
+    usual_remote(&Reader::new(git.clone()))?.ok_or_else(|| {
         Failure::no("this repository has no remote to push to")
             .hint("add one with `git remote add origin URL`; `jkz commit --branch NAME` needs none")
     })

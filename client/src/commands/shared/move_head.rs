@@ -81,8 +81,7 @@ pub fn clashes_json(clashes: &[Clash]) -> Value {
     clashes.iter().map(|clash| json!({ "path": clash.path, "lines": clash.lines, "chat": clash.chat })).collect()
 }
 
-/// Names the lines and their chats, and gives the way forward for the first. `command` is what to run again.
-pub fn clashed(source: &str, clashes: &[Clash], command: &str) -> Failure {
+pub fn clash_rows(clashes: &[Clash]) -> Vec<String> {
     let row = |Clash { path, lines, chat, you, .. }: &Clash| {
         let whose = match chat {
             _ if *you => "yours".into(),
@@ -93,8 +92,13 @@ pub fn clashed(source: &str, clashes: &[Clash], command: &str) -> Failure {
         format!("{}{lines}: {whose}", line(path.as_str(), 200))
     };
     let more = (clashes.len() > LISTED_CLASHES).then(|| format!("and {} more", clashes.len() - LISTED_CLASHES));
+    clashes.iter().take(LISTED_CLASHES).map(row).chain(more).collect()
+}
+
+/// Names the lines and their chats, and gives the way forward for the first. `command` is what to run again.
+pub fn clashed(source: &str, clashes: &[Clash], command: &str) -> Failure {
     let heading = format!("nothing has changed, since {source} conflicts with uncommitted work");
-    let message = section(&heading, clashes.iter().take(LISTED_CLASHES).map(row).chain(more)).to_string();
+    let message = section(&heading, clash_rows(clashes)).to_string();
     let first = clashes.iter().find(|clash| !clash.you).unwrap_or(&clashes[0]);
     let path = shell_word(first.path.as_str());
     let set_aside = |jkz: &str| {

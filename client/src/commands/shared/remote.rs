@@ -1,6 +1,7 @@
 //! The remote: which one it is, and reaching it.
 
-use jkz_git::{Call, Git};
+use jkz_git::{Call, Git, Reader};
+use jkz_proto::Result;
 use std::io::IsTerminal;
 use std::time::Duration;
 
@@ -41,8 +42,23 @@ impl Upstream {
     }
 }
 
+/// The remote that `git push` would choose, if there is any.
+pub fn usual_remote(reader: &Reader) -> Result<Option<String>> {
+    let branch = reader.head().branch.unwrap_or_default();
+    let mut named = Vec::new();
+    for key in [&format!("branch.{branch}.pushRemote"), "remote.pushDefault", &format!("branch.{branch}.remote")] {
+        named.extend(reader.setting(key)?);
+    }
+    for name in named.into_iter().chain(["origin".into()]) {
+        if reader.setting(&format!("remote.{name}.url"))?.is_some() {
+            return Ok(Some(name));
+        }
+    }
+    Ok(reader.git().call(&["remote"]).lines()?.into_iter().next())
+}
+
 /// Gives a call that reaches the remote its deadline. Git may ask for a password only where a person can answer.
 pub fn networked(call: Call) -> Call {
     let call = call.deadline(PATIENCE);
-    if std::io::stdin().is_terminal() { call } else { call.env("GIT_TERMINAL_PROMPT", "0") }
+    if std::io::stdin().is_terminal() { call.attended() } else { call.unattended() }
 }

@@ -53,3 +53,12 @@ pub fn store(context: &Context, draft: Draft, then: AfterSave, export: bool) -> 
 pub fn uncommitted(snapshot: &Snapshot) -> Vec<&String> {
     snapshot.git.iter().flat_map(|git| &git.uncommitted).map(|file| &file.path).collect()
 }
+
+/// What to add to word of an export.
+pub fn code_stays_behind(snapshot: &Snapshot) -> &'static str {
+    if uncommitted(snapshot).is_empty() {
+        ""
+    } else {
+        " Its uncommitted code stays behind; `jkz send` carries that too."
+    }
+}

@@ -15,7 +15,7 @@ macro_rules! prompts {
 }
 
 pub const ALL: &[Prompt] = prompts!(
-    "save" "load" "quit" "chats" "status" "crons" "checkpoint" "checkpoints" "restore" "rewind" "new-chat" "fork"
+    "save" "load" "quit" "send" "chats" "status" "crons" "checkpoint" "checkpoints" "restore" "rewind" "new-chat" "fork"
     "claim" "share" "commit" "pr" "pull" "land" "why"
 );
 

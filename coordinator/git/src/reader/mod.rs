@@ -72,6 +72,10 @@ impl Reader {
         config::text(&self.git, &format!("alias.{name}"))
     }
 
+    pub fn setting(&self, key: &str) -> Result<Option<String>> {
+        config::text(&self.git, key)
+    }
+
     /// A setting that is true or false, if it is set.
     pub fn flag(&self, key: &str) -> Result<Option<bool>> {
         Ok(config::text(&self.git, key)?.map(|value| config::is_true(&value)))

@@ -1,0 +1,124 @@
+//! The part of a load that concerns the remote: finding a handoff there, its code, and the fact of the pickup.
+
+use crate::commands::shared::machines::shelf::{Item, Shelf};
+use crate::commands::shared::machines::unpacking;
+use crate::context::Context;
+use jkz_proto::record::{Fetched, Snapshot};
+use jkz_proto::text::{line, some_of};
+use jkz_proto::view::Load;
+use jkz_proto::{Failure, RepoPath, Result, Token, request};
+
+#[derive(Default)]
+pub struct Wish {
+    pub code: bool,
+    pub remote: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Arrival {
+    /// The files that its code has changed, if that was asked for.
+    pub merged: Option<Vec<RepoPath>>,
+    pub warnings: Vec<String>,
+}
+
+/// Loads from this machine, or else from the remote.
+pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Result<(Load, Arrival)> {
+    let mut arrival = Arrival::default();
+    let is_token =
+        |word: &&String| !options.search && word.matches('-').count() >= 2 && !word.contains(char::is_whitespace);
+    let token = options.target.as_ref().filter(is_token).and_then(|word| Token::parse(word).ok());
+    if let Some(token) = token.filter(|token| {
+        wish.remote.is_some() || context.ask(request::Knows { word: token.to_string() }).is_ok_and(|known| !known)
+    }) {
+        match look_for(context, &token, wish) {
+            Ok(found) => options.target = found.or(options.target),
+            // What this machine has may still be meant, as when the token is mistyped.
+            Err(failure) => match context.ask(options.clone()) {
+                Ok(load) if wish.remote.is_none() => {
+                    return Ok((load, Arrival { merged: None, warnings: vec![failure.message] }));
+                }
+                _ => return Err(failure),
+            },
+        }
+    }
+    if wish.code {
+        let look = context.ask(request::Load { look_only: true, ..options.clone() })?;
+        let Some(snapshot) = look.snapshot.as_ref().filter(|_| look.candidates.is_empty()) else {
+            return Ok((look, arrival));
+        };
+        let fetched = snapshot.fetched.as_ref().ok_or_else(|| {
+            Failure::no("that handoff did not come through a remote, so it carries no code")
+                .hint("load it without --code")
+        })?;
+        let (shelf, item) = on_shelf(context, fetched)?;
+        arrival.merged = Some(unpacking::merge_code(context, &shelf, &item)?);
+        options.target = snapshot.token.as_ref().map(ToString::to_string);
+    }
+    let load = context.ask(options)?;
+    if let Some(fetched) = load
+        .snapshot
+        .as_ref()
+        .and_then(|snapshot| snapshot.fetched.as_ref())
+        .filter(|_| !load.look_only && load.candidates.is_empty())
+    {
+        let recorded = record_pickup(context, fetched).err();
+        arrival.warnings.extend(recorded.map(|failure| {
+            format!("the other machine will not see this pickup until you load again: {}", failure.message)
+        }));
+    }
+    Ok((load, arrival))
+}
+
+/// Its token here, if the remote has it. A repository with no remote has nothing.
+fn look_for(context: &Context, token: &Token, wish: &Wish) -> Result<Option<String>> {
+    let shelf = match Shelf::of(context, wish.remote.as_deref()) {
+        Err(_) if wish.remote.is_none() => return Ok(None),
+        shelf => shelf?,
+    };
+    let mut item = unpacking::find(&shelf, token.as_str())?;
+    // A full name means one thing for ever, while a token may have been sent anew.
+    if item.as_ref().is_none_or(|item| item.full_name() != token.as_str()) {
+        match shelf.fetch() {
+            Ok(()) => item = unpacking::find(&shelf, token.as_str())?,
+            Err(failure) if item.is_none() => return Err(failure),
+            Err(_) => {}
+        }
+    }
+    item.map(|item| unpacking::import(context, &shelf, &item)).transpose()
+}
+
+fn on_shelf(context: &Context, fetched: &Fetched) -> Result<(Shelf, Item)> {
+    let shelf = Shelf::of(context, Some(&fetched.remote))?;
+    let item = unpacking::find(&shelf, &fetched.name)?;
+    let gone = || {
+        Failure::no(format!("{} is no longer on {}", fetched.name, shelf.remote))
+            .hint("`jkz fetch` lists what is there")
+    };
+    let item = item.ok_or_else(gone)?;
+    Ok((shelf, item))
+}
+
+fn record_pickup(context: &Context, fetched: &Fetched) -> Result<()> {
+    let (shelf, item) = on_shelf(context, fetched)?;
+    let caller = context.ask(request::List { all: false })?.into_iter().find(|chat| chat.you);
+    shelf.record_pickup(&item, caller.as_ref().map_or("a terminal", |chat| chat.name.as_str()))
+}
+
+/// What became of the handoff's code.
+pub fn about_code(snapshot: &Snapshot, arrival: &Arrival) -> Option<String> {
+    let fetched = snapshot.fetched.as_ref()?;
+    match &arrival.merged {
+        Some(_) if fetched.files.is_empty() => Some("It was sent with no code.".into()),
+        Some(paths) if paths.is_empty() => Some("Its code is in this checkout already.".into()),
+        Some(paths) => Some(format!(
+            "Its code is merged, as your own changes: {}. `jkz undo` takes it out again.",
+            some_of(paths, 20)
+        )),
+        None if fetched.files.is_empty() => None,
+        None => Some(format!(
+            "Its code is waiting, unless you have taken it: changes in {}. With the user's yes, `jkz load {} --code` (or jkz's load_code tool) merges it.",
+            some_of(&fetched.files, 12),
+            line(crate::words::phrases::or_blank(&snapshot.token), 140)
+        )),
+    }
+}

@@ -1,0 +1,128 @@
+//! Taking a handoff from the remote: its reasoning as an import, and its code as the loading chat's changes.
+
+use super::format::{File, malformed};
+use super::shelf::{ID_DIGITS, Item, Shelf};
+use crate::commands::shared::apply::{apply_undoably, step_paths};
+use crate::commands::shared::found;
+use crate::commands::shared::move_head::clash_rows;
+use crate::context::Context;
+use crate::words::phrases::{ago, section};
+use jkz_git::mode;
+use jkz_proto::files::{inside, name_to_text};
+use jkz_proto::record::{Fetched, Snapshot};
+use jkz_proto::request::{self, Cause, ImportItem};
+use jkz_proto::text::{line, short_hash};
+use jkz_proto::view::Arriving;
+use jkz_proto::{Failure, RepoPath, Result, Token};
+
+/// The one handoff that a token or a full name means, as last fetched.
+pub fn find(shelf: &Shelf, name: &str) -> Result<Option<Item>> {
+    let stem = name.rsplit_once('-').filter(|(_, id)| id.len() == ID_DIGITS).map(|(token, _)| token);
+    let mut items = Vec::new();
+    for token in stem.into_iter().chain([name]).filter_map(|token| Token::parse(token).ok()) {
+        items.extend(shelf.list(Some(&token))?.0);
+    }
+    items.retain(|item| item.token.as_str() == name || item.full_name() == name);
+    if items.len() > 1 {
+        let row = |item: &Item| format!("{} (from {}, {})", item.full_name(), item.machine, ago(item.saved_at));
+        let heading = format!("{} has several handoffs with that token", shelf.remote);
+        return Err(Failure::no(section(&heading, items.iter().map(row)).to_string()).hint("give the full name of one"));
+    }
+    Ok(items.pop())
+}
+
+/// Stores it here, and returns its token here.
+pub fn import(context: &Context, shelf: &Shelf, item: &Item) -> Result<String> {
+    let manifest = shelf
+        .manifest(item)
+        .map_err(|failure| Failure { message: shelf.skipped(&item.ref_name(), &failure.message), ..failure })?;
+    let fetched = Fetched {
+        remote: shelf.remote.clone(),
+        name: item.full_name(),
+        lineage: manifest.lineage,
+        files: manifest.files.iter().map(|file| file.path.clone()).collect(),
+    };
+    let snapshot = Snapshot {
+        token: Some(item.token.clone()),
+        source: Some(format!("{}, sent by {} from {}", shelf.remote, item.author, item.machine)),
+        fetched: Some(fetched),
+        session: None,
+        parent: None,
+        ..manifest.snapshot
+    };
+    let imported = found::send(
+        context,
+        vec![ImportItem::Snapshot { snapshot: Box::new(snapshot), turns: manifest.turns, dated: true }],
+        false,
+    )?;
+    Ok(imported.into_iter().next().map(|one| one.id).unwrap_or_default())
+}
+
+/// Merges its changes into the checkout, all of them or none. Returns the files that changed.
+pub fn merge_code(context: &Context, shelf: &Shelf, item: &Item) -> Result<Vec<RepoPath>> {
+    let (manifest, code, reader) = (shelf.manifest(item)?, shelf.code(item)?, &shelf.reader);
+    let lacking = || manifest.files.iter().find(|file| file.from.as_ref().is_some_and(|id| reader.blob(id).is_err()));
+    if lacking().is_some() {
+        shelf.fetch_branches()?;
+    }
+    if let Some(file) = lacking() {
+        let commit = manifest.snapshot.git.as_ref().and_then(|git| git.commit.as_deref()).unwrap_or_default();
+        let message = format!(
+            "nothing has changed, since this clone lacks the version of {} that the changes build on",
+            line(&file.path, 200)
+        );
+        return Err(Failure::no(message).hint(format!(
+            "push the commit {} from {}, pull it here, and repeat this",
+            line(short_hash(commit), 12),
+            item.machine
+        )));
+    }
+    let mut rest = &code[..];
+    let files = manifest.files.iter().map(|file| arriving(context, shelf, file, &mut rest)).collect::<Result<_>>()?;
+
+    let mut lease = context.lease_for_plans()?;
+    let plan = lease.ask(request::Adopt { files })?;
+    if !plan.clashes.is_empty() {
+        let message =
+            section("nothing has changed, since its code conflicts with these lines here", clash_rows(&plan.clashes));
+        return Err(Failure::no(message.to_string()).hint(format!(
+            "take it into a worktree of its own: `jkz new-chat handoff --from {}`, and load it with --code there",
+            line(
+                manifest
+                    .snapshot
+                    .git
+                    .as_ref()
+                    .and_then(|git| git.commit.as_deref())
+                    .filter(|id| jkz_proto::text::is_hex(id))
+                    .map_or("HEAD", short_hash),
+                12
+            )
+        )));
+    }
+    apply_undoably(reader.git(), &plan.steps)?;
+    lease.report(step_paths(&plan.steps), Cause::Reworked);
+    Ok(step_paths(&plan.steps))
+}
+
+fn arriving(context: &Context, shelf: &Shelf, file: &File, code: &mut &[u8]) -> Result<Arriving> {
+    let (reader, path) = (&shelf.reader, RepoPath::parse(&file.path)?);
+    let new = file.apply(&file.from.as_ref().map_or(Ok(Vec::new()), |id| reader.blob(id))?, code)?;
+    let (top, place) = (&reader.git().top, context.caller.worktree.file(path.clone()).on_disk());
+    let folder = place.parent().unwrap_or(top);
+    let is_here = context.project.locate(folder).is_some_and(|found| found.worktree == context.caller.worktree);
+    let leads_in = |target: std::path::PathBuf| {
+        inside(top, target).is_some_and(|real| real.components().all(|part| part.as_os_str() != ".git"))
+    };
+    if !is_here || (file.mode == mode::LINK && !leads_in(folder.join(name_to_text(&new)))) {
+        return Err(malformed(format_args!("{} leads out of this worktree", line(&file.path, 200))));
+    }
+    if reader.staged(&file.path)?.is_none() && reader.is_ignored(&file.path)? {
+        return Err(Failure::no(format!(
+            "nothing has changed, since its code has {}, which git ignores here",
+            line(&file.path, 200)
+        ))
+        .hint("load it without --code, or stop ignoring that file"));
+    }
+    let after = (file.mode != mode::ABSENT).then(|| reader.store(&new)).transpose()?;
+    Ok(Arriving { path, before: file.from.clone(), after, mode: file.mode })
+}
