@@ -1,4 +1,4 @@
-//! What Codex's hooks leave unsaid, played from payloads. `real_hosts.rs` has the real clients.
+//! What Codex's and Gemini's hooks leave unsaid, played from payloads. `real_hosts.rs` has the real clients.
 
 use crate::awareness::owners;
 use crate::support::*;
@@ -52,10 +52,19 @@ fn a_patch_is_judged_in_each_of_its_files() {
     for harmful in [
         "*** Add File: cart.py\n+x",
         "*** Delete File: cart.py",
+        "*** Update File: cart.py\n*** Move to: cart.py\n@@\n-    return 2\n+x",
         "*** Update File: README.md\n*** Move to: cart.py\n@@\n-shop\n+x",
     ] {
         let answer = hook(&project, "PreToolUse", patch(&format!("*** Add File: new.py\n+x\n{harmful}")));
         assert!(answer.context.contains(answer.refused()) && answer.to_user.contains("jkz allow "), "{answer:?}");
+    }
+    let heredoc =
+        |body: &str, rest: &str| format!("apply_patch <<'E'{rest}\n*** Begin Patch\n{body}\n*** End Patch\nE");
+    for command in [
+        heredoc("*** Add File: new.py\n+x", " && git checkout cart.py"),
+        heredoc("*** Delete File: cart.py", "") + "\nls",
+    ] {
+        hook(&project, "PreToolUse", json!({ "tool_name": "Bash", "tool_input": { "command": command } })).refused();
     }
     for harmless in ["@@ def tax():\n-    return 2\n+    return 20", "@@\n-    return 10\n+x\n@@\n-absent"] {
         hook(&project, "PreToolUse", patch(&format!("*** Update File: cart.py\n{harmless}"))).passed();
@@ -90,5 +99,34 @@ fn no_input_makes_any_hosts_hook_fail() {
         {
             assert_eq!(project.jkz_with(&["hook", "--host", host], input.as_bytes()).ok(), "");
         }
+    }
+}
+
+#[test]
+fn a_patch_that_waited_for_permission_takes_nothing_that_came_meanwhile() {
+    let project = Project::new();
+    let (ann, call) = (project.chat("ann"), patch("*** Update File: cart.py\n@@\n-    return 1\n+    return 10"));
+    hook(&project, "PreToolUse", call.clone()).passed();
+    hook(&project, "PermissionRequest", json!({}));
+    ann.edit("cart.py", "return 2", "return 20");
+    project.write("cart.py", project.read("cart.py").replace("return 1", "return 10"));
+    hook(&project, "PostToolUse", call);
+    project.jkz(&["--session", "cleo", "commit", "-m", "Ten"]).ok();
+    assert_eq!(project.at("HEAD", "cart.py"), CART.replace("return 1", "return 10"));
+    assert_eq!(owners(&project, "."), ["ann 6-6"]);
+}
+
+#[test]
+fn geminis_edit_is_judged_on_the_file_that_it_will_find() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    ann.write("src/rates.py", "vat = 21\n");
+    for path in ["rates.py", "@src/rates.py"] {
+        let input = json!({ "file_path": path, "old_string": "vat = 21", "new_string": "" });
+        let payload = json!({ "hook_event_name": "BeforeTool", "session_id": "gus", "cwd": project.dir, "tool_name": "replace", "tool_input": input });
+        assert_eq!(
+            project.jkz_with(&["hook", "--host", "gemini"], payload.to_string().as_bytes()).json()["decision"],
+            "deny"
+        );
     }
 }

@@ -139,7 +139,7 @@ fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &D
                 inherited: host.profile().shell_variables,
                 before_git: &|| deadline.lengthen(),
             };
-            *effects = shell::effects(command, &setting);
+            effects.extend(shell::effects(command, &setting));
             if !effects.iter().any(Effect::needs_a_verdict) {
                 deadline::cancel_fallback();
             }

@@ -255,7 +255,8 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
         for DoneEdit { file, created, before, after } in edits {
             let intent = intents.iter_mut().find(|intent| intent.file == *file);
             let earlier = intent.as_ref().and_then(|intent| intent.earlier);
-            if let Some((was, _)) = intent.and_then(|intent| intent.whole.take()) {
+            let (was, meant) = intent.and_then(|intent| intent.whole.take()).unzip();
+            if let Some(was) = was {
                 (*created, *before) = (was.is_none(), was);
             }
             let (session, before, after) = (call.session.clone(), before.take(), after.take());
@@ -269,10 +270,10 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             }
             state.chats.change_work(&session, |work| work.note_change(event.at));
             state.announce(Happening::Edited, &session, file.path.as_str());
-            state
-                .ownership
-                .edits
-                .push(file, Edit { session, author, created: *created, before, after, earlier, is_unreported: false });
+            state.ownership.edits.push(
+                file,
+                Edit { session, author, created: *created, before, after, earlier, meant, is_unreported: false },
+            );
             state.ownership.touches.add(file, author, event.at);
         }
         state.outbox.ask(Round::RecordEdits);
@@ -290,6 +291,7 @@ pub fn settle_unreported(state: &mut State, session: &SessionId) {
             before,
             after: Some(after),
             earlier,
+            meant: None,
             is_unreported: true,
         };
         state.ownership.edits.push(&file, edit);

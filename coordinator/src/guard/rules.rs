@@ -107,7 +107,7 @@ pub fn object(
     Finding { command, harms }: Finding,
 ) -> Option<Objection> {
     let call = match &event.what {
-        What::WillRun { command, .. } => command.clone(),
+        What::WillRun { command, cwd, .. } => format!("{cwd}\0{command}"),
         other => format!("{other:?}"),
     };
     let call = fingerprint(call.as_bytes());

@@ -2,7 +2,7 @@
 
 use super::disk::{as_bytes, as_text, look};
 use super::ledger::Content;
-use super::lines::Owner;
+use super::lines::{Owner, merge_texts};
 use super::queue::Edit;
 use super::record::Record;
 use super::revision::Step;
@@ -94,7 +94,18 @@ fn contents(edit: &Edit, disk: &Content, earlier_bytes: &[u8]) -> (Option<Conten
         Some(text) if !disk.large => Some(Content { mode, bytes: as_bytes(text, sample).into(), ..Content::default() }),
         _ => None,
     };
-    let before = if edit.created { Some(Content::default()) } else { reported(&edit.before, earlier_bytes) };
+    // Others may have changed the file since the edit was announced. Without the edit's own change, it is as they left it.
+    let as_others_left_it = || {
+        let [after, meant, was] =
+            [&edit.after, &edit.meant, &edit.before].map(|text| text.as_deref().map(str::as_bytes));
+        String::from_utf8(merge_texts(after.filter(|_| after != meant)?, meant?, was?)?).ok()
+    };
+    let earlier_text = as_others_left_it();
+    let before = if edit.created {
+        Some(Content::default())
+    } else {
+        reported(if earlier_text.is_some() { &earlier_text } else { &edit.before }, earlier_bytes)
+    };
     let after = reported(&edit.after, &disk.bytes).filter(|after| after.bytes != disk.bytes);
     (before, after.unwrap_or_else(|| disk.clone()))
 }

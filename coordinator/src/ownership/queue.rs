@@ -17,6 +17,8 @@ pub struct Edit {
     pub after: Option<String>,
     /// When the file had last changed before the edit.
     pub earlier: Option<Stamp>,
+    /// What it was to make of `before`, where `after` was only read from the disk.
+    pub meant: Option<String>,
     /// It was only announced, and may never have run.
     pub is_unreported: bool,
 }
@@ -53,6 +55,7 @@ impl EditQueue {
         if self.length >= EDITS_WITH_TEXTS {
             edit.before = None;
             edit.after = None;
+            edit.meant = None;
         }
         self.length += 1;
         self.by_file.entry(file.clone()).or_default().push_back(edit);
@@ -61,7 +64,13 @@ impl EditQueue {
     /// The file's first edit. Its texts move out, and the rest stays until [`Self::finish`].
     pub(super) fn begin(&mut self, file: &RepoFile) -> Option<Edit> {
         let edit = self.by_file.get_mut(file)?.front_mut()?;
-        Some(Edit { session: edit.session.clone(), before: edit.before.take(), after: edit.after.take(), ..*edit })
+        Some(Edit {
+            session: edit.session.clone(),
+            before: edit.before.take(),
+            after: edit.after.take(),
+            meant: edit.meant.take(),
+            ..*edit
+        })
     }
 
     pub(super) fn finish(&mut self, file: &RepoFile) {

@@ -94,7 +94,7 @@ struct CommitTool {
     branch: Option<String>,
     /// Where a new branch starts, in place of the upstream
     base: Option<String>,
-    /// A submodule to commit in
+    /// A submodule or another worktree to commit in
     dir: Option<String>,
 }
 
@@ -105,7 +105,8 @@ impl Tool for CommitTool {
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let Self { message, choice, branch, base, dir } = self;
-        let (context, _) = &context.at_path(dir.as_deref().unwrap_or("."))?;
+        let there = dir.and_then(|dir| context.project.locate(&context.cwd.join(dir)));
+        let context = &there.map_or(Ok(context.clone()), |there| context.in_worktree(&there.worktree.on_disk()))?;
         commit(context, &Wish { message, choice, branch, base, may_be_done: false, is_for_a_pull_request: false })
     }
 }

@@ -3,7 +3,7 @@
 use super::patch;
 use crate::hosts::fields::{self, journaled, text, text_on_disk};
 use crate::hosts::other_tools;
-use jkz_proto::event::{Abilities, Change, DoneEdit, Event, Host, PlannedEdit, Source, What};
+use jkz_proto::event::{Abilities, Action, Change, DoneEdit, Effect, Event, Host, PlannedEdit, Source, What};
 use jkz_proto::files::{path_text, resolve};
 use jkz_proto::project::{Project, home};
 use jkz_proto::record::Ending;
@@ -88,8 +88,13 @@ impl Payload {
     fn is_only_a_patch(&self) -> bool {
         let first = self.command().lines().next().unwrap_or_default();
         let call = first.split_once("&&").filter(|_| first.starts_with("cd ")).map_or(first, |(_, call)| call);
-        let before_last = self.command().trim_end().lines().rev().nth(1);
-        call.trim_start().starts_with("apply_patch") && before_last.is_some_and(|row| row.trim() == "*** End Patch")
+        let Some(mark) = call.trim().strip_prefix("apply_patch").and_then(|rest| rest.trim_start().strip_prefix("<<"))
+        else {
+            return false;
+        };
+        let mut after_the_patch =
+            self.command().trim_end().lines().skip_while(|row| row.trim() != "*** End Patch").skip(1);
+        after_the_patch.next() == Some(mark.trim().trim_matches(['\'', '"'])) && after_the_patch.next().is_none()
     }
 
     fn may_change_files(&self) -> bool {
@@ -106,10 +111,10 @@ impl Payload {
             "Bash" => Some(What::WillRun {
                 command: journaled(self.command()),
                 cwd: cwd.into(),
-                effects: Vec::new(),
+                effects: self.patches_within(project),
                 reads_only: false,
             }),
-            "apply_patch" => Some(What::WillEdit { edits: self.planned(project)? }),
+            "apply_patch" => Some(What::WillEdit { edits: self.planned(project, self.command())? }),
             tool if self.may_change_files() => Some(other_tools::will_run(tool, &self.tool_input, cwd)),
             tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
         }
@@ -136,17 +141,35 @@ impl Payload {
         project.locate(&Path::new(text(&self.cwd)).join(path))
     }
 
+    /// A patch within a longer command gets no hooks of its own.
+    fn patches_within(&self, project: &Project) -> Vec<Effect> {
+        let edits = self
+            .command()
+            .split("\n*** Begin Patch")
+            .skip(1)
+            .filter_map(|patch| self.planned(project, patch))
+            .flatten();
+        let effect = |PlannedEdit { file, change }| Effect {
+            dir: file.worktree.to_string(),
+            words: "apply_patch".into(),
+            action: Action::Overwrite(change.apply("")),
+            paths: vec![format!(":(literal){}", file.path)],
+            certain: true,
+        };
+        edits.map(effect).collect()
+    }
+
     /// None if the patch does not fit: it then changes nothing.
-    fn planned(&self, project: &Project) -> Option<Vec<PlannedEdit>> {
+    fn planned(&self, project: &Project, patch: &str) -> Option<Vec<PlannedEdit>> {
         let mut edits: Vec<PlannedEdit> = Vec::new();
-        for part in patch::parts(self.command()) {
+        for part in patch::parts(patch) {
             let file = Path::new(text(&self.cwd)).join(part.path);
             let earlier = edits.iter().find(|edit| edit.file.on_disk() == file).and_then(|edit| edit.change.apply(""));
             let before = earlier.or_else(|| text_on_disk(&file));
             let after = if part.deletes() { Some(String::new()) } else { part.apply(before.as_deref()) };
             let after = Some(after).filter(|after| after.is_some() || (before.is_none() && file.exists()))?;
             let results = match part.moved_to {
-                Some(target) => vec![(part.path, Some(String::new())), (target, after)],
+                Some(target) => vec![(target, after), (part.path, Some(String::new()))],
                 None => vec![(part.path, after)],
             };
             for (path, after) in results {

@@ -3,6 +3,7 @@
 use super::replace;
 use crate::hosts::fields::{self, file_text, journaled, tail, text, text_on_disk};
 use crate::hosts::other_tools;
+use jkz_git::Git;
 use jkz_proto::event::{Abilities, Change, DoneEdit, Event, Host, PlannedEdit, Source, What};
 use jkz_proto::files::{path_text, resolve};
 use jkz_proto::project::Project;
@@ -84,8 +85,21 @@ impl Payload {
         })
     }
 
+    /// Gemini takes an `@` off the front of a path, and `replace` looks for a missing file by the end of its path.
     fn file(&self, project: &Project) -> Option<RepoFile> {
-        project.locate(&Path::new(text(&self.cwd)).join(self.tool_input["file_path"].as_str()?))
+        let (cwd, given) = (Path::new(text(&self.cwd)), self.tool_input["file_path"].as_str()?);
+        if let Some(real) = self.tool_response["returnDisplay"]["filePath"].as_str() {
+            return project.locate(Path::new(real));
+        }
+        let path = given.strip_prefix('@').filter(|_| !cwd.join(given).exists()).unwrap_or(given);
+        let is_missing = self.tool_name == "replace" && self.tool_input["old_string"] != "" && !cwd.join(path).exists();
+        let by_its_end = || {
+            let listing = Git::of(project)?.call(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+            let mut found = listing.dir(cwd).fields().ok()?;
+            found.retain(|other| other.ends_with(path) && Path::new(other).file_name() == Path::new(path).file_name());
+            found.pop().filter(|_| found.is_empty())
+        };
+        project.locate(&cwd.join(is_missing.then(by_its_end).flatten().as_deref().unwrap_or(path)))
     }
 
     fn is_own_tool(&self) -> bool {

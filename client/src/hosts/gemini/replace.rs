@@ -10,11 +10,9 @@ const FUZZY_WORK: usize = 400_000_000;
 
 /// The text that it would leave. None if it finds nothing, and so fails or asks a model for another old text.
 pub fn loosely(text: &str, old: &str, new: &str, all: bool) -> Option<String> {
-    let mut places = but_for_spaces(text, old);
-    if places.is_empty() {
-        places = nearly(text, old);
-    }
-    if places.is_empty() || (places.len() > 1 && !all) {
+    let searches = [whole_lines, but_for_spaces, nearly];
+    let places = searches.iter().map(|search| search(text, old)).find(|places| !places.is_empty())?;
+    if places.len() > 1 && !all {
         return None;
     }
     let mut result = text.to_owned();
@@ -37,6 +35,14 @@ fn spans(text: &str) -> Vec<Range<usize>> {
         start..start + line.trim().len()
     };
     text.split_inclusive('\n').map(span).collect()
+}
+
+fn whole_lines(text: &str, old: &str) -> Vec<Range<usize>> {
+    let (lines, wanted): (_, Vec<&str>) = (spans(text), old.split('\n').map(str::trim).collect());
+    let found = lines
+        .windows(wanted.len())
+        .filter(|window| window.iter().map(|line| &text[line.clone()]).eq(wanted.iter().copied()));
+    apart(found.map(|window| window[0].start..window[window.len() - 1].end))
 }
 
 /// The places that begin a line and have the old text's characters, however they are spaced.
@@ -87,6 +93,7 @@ fn it_finds_text_that_is_spaced_otherwise_or_nearly_the_same() {
     let after = |old| loosely(text, old, "pass", false);
     assert_eq!(after("total = add( 1,2 )\nreturn total + 10").unwrap(), "def f():\n    pass\n");
     assert_eq!(after("    return total + 1O").unwrap(), "def f():\n    total = add(1, 2)\n    pass\n");
+    assert_eq!(loosely("a b\na b c\n", "\ta b ", "x", false).unwrap(), "x\na b c\n");
     assert_eq!(after("return nothing at all"), None);
     assert_eq!(loosely("a b\na  b\n", "a\tb", "c", false), None);
     assert_eq!(loosely("a b\na  b\n", "a\tb", "c", true).unwrap(), "c\nc\n");
