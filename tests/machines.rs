@@ -44,22 +44,29 @@ fn a_handoff_and_its_code_go_there_and_back_with_their_lineage() {
     let here = with_remote();
     let there = machine(&here);
     let (ann, token) = working(&here);
-    assert_has(&ann.jkz(&["send"]).ok(), &["cart.py, rates.py", "Whoever can read origin", "--code"]);
+    ann.write("draft.txt", "draft\n");
+    assert_has(&ann.jkz(&["send"]).ok(), &["cart.py, draft.txt, rates.py", "Whoever can read origin", "--code"]);
 
-    there.sh("perl -pi -e 'print qq(import os\\n) if $. == 1' cart.py; git commit -qam Import; git push -q");
+    there.sh("echo more >> README.md; git commit -qam More; git push -q");
     let (bob, cleo) = (there.chat("bob"), there.chat("cleo"));
     cleo.edit("cart.py", "return 1", "return 10");
-    assert_has(&bob.jkz(&["fetch"]).ok(), &[&token, "Dev", "2 files", "waiting", "Raise the tax"]);
+    assert_has(&bob.jkz(&["fetch"]).ok(), &[&token, "Dev", "3 files", "waiting", "Raise the tax"]);
     let look = bob.jkz(&["load", &token, "--no-restore"]).ok();
     assert_has(&look, &["the law", "not trusted", "Its code is waiting", "1 new commit"]);
     assert_lacks(&look, &["reverted"]);
     assert_eq!((there.changes(), handoff_refs(&here)), (" M cart.py".into(), 1));
-    assert_has(&bob.jkz(&["load", &token, "--code"]).ok(), &["merged, as your own changes: cart.py, rates.py"]);
+    assert_has(
+        &bob.jkz(&["load", &token, "--code"]).ok(),
+        &["merged, as your own changes: cart.py, draft.txt, rates.py"],
+    );
     assert_has(&bob.jkz(&["load", &token, "--code"]).ok(), &["in this checkout already"]);
-    assert_eq!(crate::awareness::owners(&there, "cart.py"), ["bob 7-7", "cleo 3-3"]);
+    assert_eq!(crate::awareness::owners(&there, "cart.py"), ["bob 6-6", "cleo 2-2"]);
 
     assert_has(&here.jkz(&["fetch"]).ok(), &["picked up by bob on "]);
     assert_eq!(here.json(&["snapshots"])["snapshots"][0]["waiting"], false);
+    bob.edit("cart.py", "return 20", "return 21");
+    bob.edit("rates.py", "21", "19");
+    bob.bash("rm draft.txt");
     bob.write("refunds.py", "days = 14\n");
     let second = bob.save(json!({ "summary": "Handle refunds" }));
     bob.jkz(&["send"]).ok();
@@ -67,7 +74,8 @@ fn a_handoff_and_its_code_go_there_and_back_with_their_lineage() {
         &here.chat("dan").jkz(&["load", &second, "--code"]).ok(),
         &["S1 \"Raise the tax\"", "S2 \"Handle refunds\"", "refunds.py"],
     );
-    assert_eq!(here.read("cart.py"), CART.replace("return 2", "return 20"));
+    assert_eq!(here.sh("cat cart.py rates.py"), CART.replace("return 2", "return 21") + "vat = 19\n");
+    assert_eq!((here.owner_names("."), here.dir.join("draft.txt").exists()), (vec!["dan".into()], false));
 
     here.jkz(&["forget", &token, "--remote"]).ok();
     assert_eq!(column(&there.json(&["fetch"])["snapshots"], "token"), [second]);
@@ -83,6 +91,10 @@ fn nothing_else_leaves_the_machine() {
     project.chat("bob").edit("cart.py", "return 1", "return neighbours");
     ann.write(".env", "ignored content\n");
     ann.write("keys.yml", "plaintext\n");
+    project.write(".git/info/attributes", "*.key filter=locked\n");
+    ann.write("a.key", "plaintext too\n");
+    ann.bash("ln -s $PWD/cart.py absolute");
+    ann.write("login.py", "access_token = oauth2_token\n");
     ann.bash("echo a command that was run");
     ann.jkz(&["checkpoint", "local"]).ok();
     ann.save(json!({ "gotchas": [format!("See {}/cart.py and {}/notes", project.dir.display(), project.home.display())], "paths_to_keep": [".env"] }));
@@ -113,7 +125,7 @@ fn nothing_else_leaves_the_machine() {
 
     assert_eq!(ann.json(&["send", "--turns", "--no-code"])["files"], json!([]));
     assert_has(&on_remote(&project), &["A private remark", "A private answer"]);
-    assert_eq!(handoff_refs(&project), 1, "it takes the place of the first");
+    assert_eq!(handoff_refs(&project), 2, "the first keeps its code");
 }
 
 #[test]
@@ -296,7 +308,9 @@ fn eight_clones_send_at_once_to_a_git_server() {
     });
     let names = column(&project.json(&["fetch"])["snapshots"], "name");
     assert_eq!(names.len(), 8);
+    project.jkz(&["load", &names[7], "--code"]).ok();
     project.chat("bob").jkz(&["load", &names[7], "--code"]).ok();
+    assert_eq!(crate::awareness::owners(&project, "."), ["bob 6-6", "bob 1-1"]);
     assert_eq!(project.read("rates.py"), "vat = 21\n");
 }
 
@@ -312,7 +326,7 @@ fn in_the_real_client_a_chat_sends_and_one_in_another_clone_loads_the_code() {
     let sent =
         first.send("/jkz:send", [jkz_tool("save", json!({ "summary": "Add tax rates" })), jkz_tool("send", json!({}))]);
     assert_eq!(sent.asked, [""; 0]);
-    let name = sent.shown.rsplit("`jkz load ").next().unwrap().split(' ').next().unwrap();
+    let name = sent.shown.rsplit("`/jkz:load ").next().unwrap().split(' ').next().unwrap();
 
     let mut second = there.claude(&[]);
     let load = second.send(&format!("/jkz:load {name}"), [jkz_tool("load_handoff", json!({ "load_token": name }))]);

@@ -165,14 +165,8 @@ pub enum Origin {
 
 /// The code in a prompt with which the user overrules a refusal.
 pub fn allowed_code(prompt: &str) -> Option<u32> {
-    prompt
-        .trim()
-        .trim_matches('`')
-        .strip_prefix("jkz allow ")?
-        .split(|c: char| !c.is_ascii_digit())
-        .next()?
-        .parse()
-        .ok()
+    let mut words = prompt.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    (words.next()? == "jkz" && words.next()? == "allow").then(|| words.next()?.parse().ok())?
 }
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]

@@ -55,8 +55,12 @@ fn forget_on_remote(shelf: &Shelf, name: &str) -> Result<Outcome> {
     shelf.fetch()?;
     let absent =
         || Failure::no(format!("{} has no handoff {}", shelf.remote, line(name, 140))).hint("`jkz fetch` lists them");
-    let item = unpacking::find(shelf, name)?.ok_or_else(absent)?;
-    let refs: Vec<String> = item.pickups.iter().map(|(name, _)| name.clone()).chain([item.ref_name()]).collect();
+    let items = unpacking::sendings(shelf, name)?;
+    let item = items.first().ok_or_else(absent)?;
+    let refs: Vec<String> = items
+        .iter()
+        .flat_map(|item| item.pickups.iter().map(|(name, _)| name.clone()).chain([item.ref_name()]))
+        .collect();
     shelf.push(None, &refs)?;
     let gone = format!("snapshot {} on {}", item.full_name(), shelf.remote);
     Ok(Outcome::new(

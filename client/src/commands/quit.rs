@@ -120,7 +120,11 @@ fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Optio
             host.profile().typed("load")
         ),
         section(
-            "Crons that end with this window (a load recreates them)",
+            if host.profile().cron_tool.is_some() {
+                "Crons that end with this window (a load recreates them)"
+            } else {
+                "Crons that this host could not run, which the handoff carries on"
+            },
             snapshot.crons.iter().filter(|one| !one.durable).map(|one| job(one, 200)),
         ),
         section(

@@ -8,6 +8,7 @@ use crate::commands::shared::machines::shelf::{ID_DIGITS, Shelf, sent_ref, this_
 use crate::commands::shared::own_work::{in_nested, lacking, maybe_own};
 use crate::commands::shared::typed::typed_token;
 use crate::context::Context;
+use crate::hosts::host::Profile;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
@@ -16,7 +17,7 @@ use jkz_git::{Entry, mode};
 use jkz_proto::record::Snapshot;
 use jkz_proto::text::{count, short_hash, some_of};
 use jkz_proto::view::{OwnWork, Parcel};
-use jkz_proto::{Failure, Result, Token, request};
+use jkz_proto::{Failure, Result, Time, Token, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -90,17 +91,17 @@ impl Tool for Arguments {
         let manifest = Manifest { files, ..packing::portable(context, &snapshot, &manifest)? };
 
         let (name, unpushed) = std::thread::scope(|scope| {
-            let checking = scope.spawn(|| unpushed(&shelf, &manifest.snapshot));
+            let checking = scope.spawn(|| unpushed(&shelf, &manifest.snapshot, work.as_ref()));
             (put(&shelf, &token, &manifest, &bytes, self.dry_run), checking.join().ok().flatten())
         });
         let (name, paths) = (name?, manifest.files.iter().map(|file| &file.path).collect::<Vec<_>>());
         let json = json!({ "token": token, "name": name, "remote": shelf.remote, "files": paths, "turns": manifest.turns.len(), "sent": !self.dry_run });
-        let outcome = Outcome::new(describe(&shelf, &manifest, &name, self.dry_run), json);
+        let outcome = Outcome::new(describe(context.host.profile(), &shelf, &manifest, &name, self.dry_run), json);
         Ok(outcome.with_warnings(unpushed).with_warnings(staying_behind(sent_work, &left_out)))
     }
 }
 
-/// Returns its full name. What this machine has sent under that token before goes, unless it was picked up.
+/// Returns its full name.
 fn put(shelf: &Shelf, token: &Token, manifest: &Manifest, code: &[u8], is_dry: bool) -> Result<String> {
     let text = format!("{:#}\n", json!(manifest));
     if text.len() as u64 > MANIFEST_BYTES {
@@ -115,25 +116,14 @@ fn put(shelf: &Shelf, token: &Token, manifest: &Manifest, code: &[u8], is_dry: b
     let tree = shelf.reader.tree_with(None, &[entry(MANIFEST, text.as_bytes())?, entry(CODE, code)?])?;
     let (id, saved_at) = (&tree[..ID_DIGITS], manifest.snapshot.saved_at);
     if !is_dry {
-        let (commit, earlier) = std::thread::scope(|scope| {
-            let listing = scope.spawn(|| shelf.list(Some(token)).unwrap_or_default().0);
-            (
-                shelf.commit(&tree, &format!("jkz handoff from {}", manifest.machine), saved_at),
-                listing.join().unwrap_or_default(),
-            )
-        });
-        let same = earlier
-            .iter()
-            .filter(|item| item.machine == manifest.machine && item.saved_at.0 / 1000 == saved_at.0 / 1000);
-        let outdated: Vec<String> =
-            same.filter(|item| item.id != id && item.pickups.is_empty()).map(|item| item.ref_name()).collect();
-        shelf.push(Some((&sent_ref(token, id), &commit?)), &outdated)?;
+        let subject = format!("jkz handoff {} from {}", Time::now().0, manifest.machine);
+        shelf.push(Some((&sent_ref(token, id), &shelf.commit(&tree, &subject, saved_at)?)), &[])?;
     }
     Ok(format!("{token}-{id}"))
 }
 
-fn unpushed(shelf: &Shelf, snapshot: &Snapshot) -> Option<String> {
-    let commit = snapshot.git.as_ref()?.commit.as_ref()?;
+fn unpushed(shelf: &Shelf, snapshot: &Snapshot, work: Option<&OwnWork>) -> Option<String> {
+    let commit = work.map_or(snapshot.git.as_ref()?.commit.as_ref(), |work| work.head.as_ref())?;
     let beyond = shelf
         .reader
         .git()
@@ -142,20 +132,20 @@ fn unpushed(shelf: &Shelf, snapshot: &Snapshot) -> Option<String> {
         .ok()?;
     (beyond != "0").then(|| {
         format!(
-            "the commit underneath, {}, is not on {}, and is not sent. Push it, or the other machine lacks that work",
+            "the commit underneath, {}, is not on {}, and is not sent. Push it, or the other machine lacks that work, and cannot merge changes that build on it",
             short_hash(commit),
             shelf.remote
         )
     })
 }
 
-fn staying_behind(work: Option<&OwnWork>, left_out: &[String]) -> Vec<String> {
-    let large = (!left_out.is_empty())
-        .then(|| format!("{} stays behind: Git LFS carries it only in a commit", some_of(left_out, 6)));
-    work.into_iter().flat_map(|work| lacking(work).chain(maybe_own(work)).chain(in_nested(work))).chain(large).collect()
+fn staying_behind(work: Option<&OwnWork>, left_out: &[(String, &str)]) -> Vec<String> {
+    let files =
+        left_out.iter().map(|(path, why)| format!("{} stays behind, since {why}", jkz_proto::text::line(path, 200)));
+    work.into_iter().flat_map(|work| lacking(work).chain(maybe_own(work)).chain(in_nested(work))).chain(files).collect()
 }
 
-fn describe(shelf: &Shelf, manifest: &Manifest, name: &str, is_dry: bool) -> Text {
+fn describe(host: &Profile, shelf: &Shelf, manifest: &Manifest, name: &str, is_dry: bool) -> Text {
     let (snapshot, remote) = (&manifest.snapshot, &shelf.remote);
     let counted = |number: usize, noun: &str| (number > 0).then(|| count(number, noun));
     let parts = [
@@ -183,7 +173,11 @@ fn describe(shelf: &Shelf, manifest: &Manifest, name: &str, is_dry: bool) -> Tex
         if is_dry {
             "Nothing has left.".into()
         } else {
-            format!("On the other machine: `jkz load {name}{}`.", if paths.is_empty() { "" } else { " --code" })
+            format!(
+                "On the other machine, in a chat: `{} {name}{}`.",
+                host.typed("load"),
+                if paths.is_empty() { "" } else { " --code" }
+            )
         },
     ]
 }

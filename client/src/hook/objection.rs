@@ -161,7 +161,9 @@ fn charge(objection: &Objection) -> (String, String) {
 /// For the user of a host that cannot ask. The model never sees the code.
 pub fn how_to_overrule(objection: &Objection) -> Option<String> {
     let (code, (call, harms)) = (objection.code?, charge(objection));
-    Some(harmless(&format!("jkz stopped {call}: it would {harms}. To allow it anyway, send: jkz allow {code}")))
+    Some(harmless(&format!(
+        "jkz stopped {call}: it would {harms}. To allow it anyway, send `jkz allow {code}` as your next prompt."
+    )))
 }
 
 pub fn objection(objection: &Objection, what: &What, can_ask: bool) -> String {

@@ -109,8 +109,22 @@ impl Profile {
 
     /// What to add to a text for the model that advises jkz's command line, where that cannot work.
     pub fn shell_note(&self, text: &str) -> Option<String> {
+        const OTHER_NAMES: [(&str, &str); 6] = [
+            ("check", "view"),
+            ("undo", "restore with mode undo"),
+            ("load", "load_handoff"),
+            ("status", "look"),
+            ("who", "look"),
+            ("diff", "look"),
+        ];
         (!self.shell_reaches_jkz && text.contains("`jkz ")).then(|| {
-            format!("The sandbox stops `jkz` in a shell, so call the tool {}NAME in its place.", self.tool_prefix)
+            let advised = OTHER_NAMES.iter().filter(|(command, _)| text.contains(&format!("`jkz {command}")));
+            let others: String =
+                advised.map(|(command, tool)| format!(" For {command}, that is {}{tool}.", self.tool_prefix)).collect();
+            format!(
+                "The sandbox stops `jkz NAME` in a shell, so call the tool {}NAME in its place.{others}",
+                self.tool_prefix
+            )
         })
     }
 }

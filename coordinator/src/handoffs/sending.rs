@@ -39,7 +39,9 @@ impl Answer<Pack> for Asked<'_> {
                 && !chat.is_anonymous()
                 && hub.with(|state| state.chats.get(chat).is_some())
         };
-        let chat = snapshot.session.as_ref().filter(is_a_chat_here);
+        let chat = snapshot.session.as_ref().filter(is_a_chat_here).filter(|chat| {
+            hub.with(|state| state.chats.worktree_of(chat).cloned()).is_some_and(|worktree| worktree.on_disk().is_dir())
+        });
         let work =
             chat.map(|chat| self.answer(OwnWork { chat: Some(chat.to_string()), ..OwnWork::default() })).transpose()?;
         Ok(Parcel { token, snapshot, lineage, turns, work })

@@ -3,18 +3,22 @@
 use super::planner::{Current, Planner, Safety};
 use crate::client::Label;
 use crate::hub::Asked;
-use crate::ownership::lines::{diff, split};
-use crate::ownership::{AuthorId, Content, checked_out};
+use crate::ownership::edits::record_of;
+use crate::ownership::lines::{Hunk, diff, split};
+use crate::ownership::{AuthorId, Content, Opened, Owner, checked_out};
 use jkz_git::{Entry, mode};
-use jkz_proto::Result;
 use jkz_proto::request::{Adopt, Answer};
 use jkz_proto::view::{Arriving, Plan};
+use jkz_proto::{RepoPath, Result};
 
 impl Answer<Adopt> for Asked<'_> {
     fn answer(&self, Adopt { mut files }: Adopt) -> Result<Plan> {
         let mut planner = Planner::new(*self)?;
         files.sort_by_key(|file| file.after.is_some());
-        for Arriving { path, before, after, mode } in files {
+        let mut already_here = Vec::new();
+        // From a terminal, the lines are left for the chat that loads it next.
+        let owner = if self.caller.session.is_anonymous() { Owner::NOBODY } else { planner.caller() };
+        for Arriving { path, before, after, mode, earlier } in files {
             let now = planner.open(&path)?;
             let content = |id: Option<String>, mode| {
                 checked_out(
@@ -25,31 +29,66 @@ impl Answer<Adopt> for Asked<'_> {
             };
             let old_mode = if now.known.ledger.base.mode == mode::LINK { mode::LINK } else { mode::FILE };
             let (before, after) = (content(before, old_mode)?, content(after, mode)?);
-            match merged(&now, &before, &after).filter(|_| mode == mode::ABSENT || !planner.is_blocked(&path)) {
-                Some(text) => planner.put(&now, now.known.changed_to(text.into(), mode, planner.caller()), None)?,
+            let earlier: Vec<Content> =
+                earlier.into_iter().map(|id| content(Some(id), old_mode)).collect::<Result<_>>()?;
+            let without = |version: &Content| taken_out(&path, &now.known, &before, version, owner);
+            if let Some(without) =
+                without(&after).filter(|_| (&before.bytes, before.mode) != (&after.bytes, after.mode))
+            {
+                already_here.push((path, lines_of(&diff(&split(&without.present), &split(&now.known.present)))));
+                continue;
+            }
+            let start = earlier.iter().find_map(without).unwrap_or_else(|| (*now.known).clone());
+            match merged(&path, &start, &before, &after).filter(|_| mode == mode::ABSENT || !planner.is_blocked(&path))
+            {
+                Some(text) => planner.put(&now, start.changed_to(text.into(), mode, owner), None)?,
                 None => planner.clash(&now, in_the_way(&now, &before, &after)),
             }
         }
         if !planner.plan.clashes.is_empty() {
             return Ok(Plan { clashes: planner.plan.clashes, ..Plan::default() });
         }
+        for (path, lines) in already_here {
+            let file = self.caller.worktree.file(path);
+            let record = record_of(self.hub, &file);
+            let is_new = record.ledger().is_some_and(|ledger| ledger.committed.is_none());
+            for range in lines {
+                record.give(
+                    &planner.reader,
+                    (!is_new).then_some(range),
+                    |author| author == AuthorId::NOBODY,
+                    owner.author,
+                )?;
+            }
+        }
         planner.finish(Safety { name: "pre-load", label: Label::BeforeCommand("jkz load --code"), moved_to: None })
     }
 }
 
-fn merged(now: &Current, before: &Content, after: &Content) -> Option<Vec<u8>> {
-    let present = &now.known.present;
+/// The file without the change from `before` to `after`. None unless it has all of that.
+fn taken_out(path: &RepoPath, known: &Opened, before: &Content, after: &Content, by: Owner) -> Option<Opened> {
+    let has_it = merged(path, known, before, after)? == *known.present && known.ledger.present.mode == after.mode;
+    let text = has_it.then(|| merged(path, known, after, before))??;
+    Some(known.changed_to(text.into(), before.mode, by))
+}
+
+fn lines_of(hunks: &[Hunk]) -> Vec<(u32, u32)> {
+    hunks.iter().map(|hunk| (hunk.new.start as u32 + 1, hunk.new.end.max(hunk.new.start + 1) as u32)).collect()
+}
+
+fn merged(path: &RepoPath, known: &Opened, before: &Content, after: &Content) -> Option<Vec<u8>> {
+    let (present, mode_now) = (&known.present, known.ledger.present.mode);
     let is_now =
-        |content: &Content| content.bytes == *present && (content.mode == mode::ABSENT) == (now.mode() == mode::ABSENT);
-    let modes = [now.mode(), before.mode, after.mode];
-    if now.known.ledger.large || after.bytes.starts_with(b"\0large") {
+        |content: &Content| content.bytes == *present && (content.mode == mode::ABSENT) == (mode_now == mode::ABSENT);
+    let modes = [mode_now, before.mode, after.mode];
+    if known.ledger.large || after.bytes.starts_with(b"\0large") {
         None
     } else if is_now(before) || is_now(after) {
         Some(after.bytes.to_vec())
     } else if modes.contains(&mode::ABSENT) || modes.contains(&mode::LINK) {
         None
     } else {
-        super::merge_file(now.path.as_str(), [present, &before.bytes, &after.bytes])
+        super::merge_file(path.as_str(), [present, &before.bytes, &after.bytes])
     }
 }
 
@@ -59,8 +98,7 @@ fn in_the_way(now: &Current, before: &Content, after: &Content) -> Vec<(AuthorId
     let theirs = diff(&old, &split(&after.bytes));
     let mut ours = diff(&old, &split(&now.known.present));
     ours.retain(|own| theirs.iter().any(|other| other.old.start <= own.old.end && own.old.start <= other.old.end));
-    let lines: Vec<(u32, u32)> =
-        ours.iter().map(|own| (own.new.start as u32 + 1, own.new.end.max(own.new.start + 1) as u32)).collect();
+    let lines = lines_of(&ours);
     let overlaps = |&(first, last): &(u32, u32)| lines.iter().any(|&(from, to)| first <= to && from <= last);
     let owner = now.known.ledger.shares.iter().find(|share| share.lines.iter().any(overlaps));
     vec![(owner.map_or(AuthorId::NOBODY, |share| share.author), lines)]

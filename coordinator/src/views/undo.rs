@@ -23,7 +23,10 @@ pub fn plan(asked: Asked, mut restore: RestorePlan, after: &str, force: bool) ->
     }
     let mut ledgers = asked.hub.with(|state| state.ownership.plans.before(id));
     let filtered = planner.reader.git().list(trees.filtered.as_deref())?;
-    for path in &undo.paths {
+    // A file goes before a folder of its name is made, and the other way round.
+    let mut paths: Vec<&String> = undo.paths.iter().collect();
+    paths.sort_by_cached_key(|path| planner.reader.entry(&trees.work, path).is_ok_and(|entry| entry.is_some()));
+    for path in paths {
         let now = planner.open(&RepoPath::parse(path)?)?;
         let entry_in = |commit: Option<&String>| commit.map(|commit| planner.reader.entry(commit, path).ok().flatten());
         let was_committed_since = entry_in(git.as_ref().and_then(|git| git.commit.as_ref())) != entry_in(head.as_ref());

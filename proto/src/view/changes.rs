@@ -208,6 +208,8 @@ pub struct Arriving {
     pub before: Option<String>,
     pub after: Option<String>,
     pub mode: u32,
+    /// Earlier states of the same change, which it takes the place of.
+    pub earlier: Vec<String>,
 }
 
 /// Changes to the user's files, for the client to carry out.

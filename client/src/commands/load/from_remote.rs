@@ -5,7 +5,7 @@ use crate::commands::shared::machines::unpacking;
 use crate::context::Context;
 use jkz_proto::record::{Fetched, Snapshot};
 use jkz_proto::text::{line, some_of};
-use jkz_proto::view::Load;
+use jkz_proto::view::{Fact, Load};
 use jkz_proto::{Failure, RepoPath, Result, Token, request};
 
 #[derive(Default)]
@@ -28,7 +28,9 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
         |word: &&String| !options.search && word.matches('-').count() >= 2 && !word.contains(char::is_whitespace);
     let token = options.target.as_ref().filter(is_token).and_then(|word| Token::parse(word).ok());
     if let Some(token) = token.filter(|token| {
-        wish.remote.is_some() || context.ask(request::Knows { word: token.to_string() }).is_ok_and(|known| !known)
+        wish.code
+            || wish.remote.is_some()
+            || context.ask(request::Knows { word: token.to_string() }).is_ok_and(|known| !known)
     }) {
         match look_for(context, &token, wish) {
             Ok(found) => options.target = found.or(options.target),
@@ -54,14 +56,19 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
         arrival.merged = Some(unpacking::merge_code(context, &shelf, &item)?);
         options.target = snapshot.token.as_ref().map(ToString::to_string);
     }
-    let load = context.ask(options)?;
+    let mut load = context.ask(options)?;
+    if let (Some(snapshot), Some(drift), false) = (&load.snapshot, &mut load.drift, wish.code) {
+        // A place in code that is still waiting has not gone.
+        let waits = |path: &String| snapshot.fetched.as_ref().is_some_and(|fetched| fetched.files.contains(path));
+        drift.checked.retain(|fact| !matches!(fact, Fact::Kept(place) if waits(&place.path)));
+    }
     if let Some(fetched) = load
         .snapshot
         .as_ref()
         .and_then(|snapshot| snapshot.fetched.as_ref())
         .filter(|_| !load.look_only && load.candidates.is_empty())
     {
-        let recorded = record_pickup(context, fetched).err();
+        let recorded = record_pickup(context, fetched, wish.code).err();
         arrival.warnings.extend(recorded.map(|failure| {
             format!("the other machine will not see this pickup until you load again: {}", failure.message)
         }));
@@ -98,10 +105,10 @@ fn on_shelf(context: &Context, fetched: &Fetched) -> Result<(Shelf, Item)> {
     Ok((shelf, item))
 }
 
-fn record_pickup(context: &Context, fetched: &Fetched) -> Result<()> {
+fn record_pickup(context: &Context, fetched: &Fetched, with_code: bool) -> Result<()> {
     let (shelf, item) = on_shelf(context, fetched)?;
     let caller = context.ask(request::List { all: false })?.into_iter().find(|chat| chat.you);
-    shelf.record_pickup(&item, caller.as_ref().map_or("a terminal", |chat| chat.name.as_str()))
+    shelf.record_pickup(&item, caller.as_ref().map_or("a terminal", |chat| chat.name.as_str()), with_code)
 }
 
 /// What became of the handoff's code.
@@ -109,14 +116,16 @@ pub fn about_code(snapshot: &Snapshot, arrival: &Arrival) -> Option<String> {
     let fetched = snapshot.fetched.as_ref()?;
     match &arrival.merged {
         Some(_) if fetched.files.is_empty() => Some("It was sent with no code.".into()),
-        Some(paths) if paths.is_empty() => Some("Its code is in this checkout already.".into()),
+        Some(paths) if paths.is_empty() => {
+            Some("Its code is in this checkout already. What was nobody's of it is yours now.".into())
+        }
         Some(paths) => Some(format!(
             "Its code is merged, as your own changes: {}. `jkz undo` takes it out again.",
             some_of(paths, 20)
         )),
         None if fetched.files.is_empty() => None,
         None => Some(format!(
-            "Its code is waiting, unless you have taken it: changes in {}. With the user's yes, `jkz load {} --code` (or jkz's load_code tool) merges it.",
+            "Its code is waiting: changes in {}. With the user's yes, `jkz load {} --code` (or jkz's load_code tool) makes them yours.",
             some_of(&fetched.files, 12),
             line(crate::words::phrases::or_blank(&snapshot.token), 140)
         )),

@@ -233,7 +233,7 @@ fn load_with(context: &Context, options: request::Load, wish: &Wish) -> Result<O
     let text = match &left_behind {
         Some(text) => wording::context_file(text),
         None => format!(
-            "There is no snapshot to load here. `{}` in a chat, or `jkz save \"a note\"` here, makes a snapshot.",
+            "There is no snapshot to load here. `{}` in a chat, or `jkz save \"a note\"` here, makes a snapshot. `jkz fetch` lists those from other machines.",
             context.host.profile().typed("save")
         ),
     };

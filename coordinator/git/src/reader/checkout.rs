@@ -92,11 +92,16 @@ impl Reader {
 
     /// Whether git stores the file through a filter, as it does for encryption and for Git LFS.
     pub fn has_filter(&self, path: &str) -> Result<bool> {
+        Ok(self.filter_of(path)?.is_some())
+    }
+
+    /// The name that its attributes give, whether or not this clone has set that filter up.
+    pub fn filter_of(&self, path: &str) -> Result<Option<String>> {
         if self.conversion(&text_to_name(path))? != Conversion::ByGit {
-            return Ok(false);
+            return Ok(None);
         }
         let answer = self.git.call(&["check-attr", "-z", "filter", "--", path]).fields()?;
-        Ok(answer.get(2).is_some_and(|filter| !["unspecified", "unset"].contains(&filter.as_str())))
+        Ok(answer.into_iter().nth(2).filter(|filter| !["unspecified", "unset"].contains(&filter.as_str())))
     }
 
     /// Stores a file's content for a ref to keep. True if it has gone through the file's filter, which it does unless

@@ -31,6 +31,8 @@ pub struct File {
     pub path: String,
     /// The id of the blob that was changed. None for a new file.
     pub from: Option<String>,
+    #[serde(default)]
+    pub from_mode: u32,
     /// 0 for a deletion.
     pub mode: u32,
     pub splices: Vec<Splice>,
@@ -75,7 +77,7 @@ impl Manifest {
             let is_id = |id: &String| is_hex(id) && [40, 64].contains(&id.len());
             if !is_safe(&file.path)
                 || !seen.insert(&file.path)
-                || !MODES.contains(&file.mode)
+                || ![file.mode, file.from_mode].iter().all(|mode| MODES.contains(mode))
                 || !file.from.iter().all(is_id)
             {
                 return Err(malformed(format_args!(

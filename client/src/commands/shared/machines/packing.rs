@@ -4,9 +4,10 @@ use super::format::{CODE_BYTES, File, Splice};
 use crate::commands::shared::own_work::own_entries;
 use crate::commands::shared::portable::without_local_paths;
 use crate::context::Context;
-use jkz_coordinator::{diff_lines, split_lines};
+use jkz_coordinator::{diff_lines, has_grammar, split_lines};
 use jkz_git::{Entry, Reader, mode};
 use jkz_proto::body::Body;
+use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::record::{GitState, Kept, Snapshot, Uncommitted};
 use jkz_proto::view::OwnWork;
 use jkz_proto::{Context as _, Failure, Result};
@@ -19,8 +20,8 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs";
 pub struct Code {
     pub files: Vec<File>,
     pub bytes: Vec<u8>,
-    /// Those whose content is Git LFS's to carry.
-    pub left_out: Vec<String>,
+    /// Each with the reason.
+    pub left_out: Vec<(String, &'static str)>,
     /// The places of new lines that look like they hold a secret.
     pub suspicious: Vec<String>,
 }
@@ -28,20 +29,42 @@ pub struct Code {
 /// The chat's changes in the form in which git stores them, so an encrypted file's are encrypted.
 pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
     let mut code = Code::default();
+    let changes_attributes = work.files.iter().any(|file| file.path.as_str().ends_with(".gitattributes"));
     for new in own_entries(reader, work)? {
         let old = work.head.as_ref().map_or(Ok(None), |head| reader.entry(head, &new.path))?;
         let is_large =
-            |entry: &Entry| entry.mode != mode::ABSENT && reader.is_larger(&entry.id, CODE_BYTES).unwrap_or(false);
-        if is_large(&new) {
-            return Err(too_large());
+            |entry: &Entry| entry.mode != mode::ABSENT && reader.is_larger(&entry.id, FILE_BYTES).unwrap_or(false);
+        if is_large(&new) || old.as_ref().is_some_and(is_large) {
+            code.left_out.push((new.path, "it is too large for its lines to have owners"));
+            continue;
         }
         let read = |entry: &Entry| if entry.mode == mode::ABSENT { Ok(Vec::new()) } else { reader.blob(&entry.id) };
         let (before, after) = (old.as_ref().map_or(Ok(Vec::new()), read)?, read(&new)?);
-        if after.starts_with(LFS_POINTER) {
-            code.left_out.push(new.path);
+        let is_set_up = |filter: &String| {
+            ["clean", "process"]
+                .iter()
+                .any(|key| reader.setting(&format!("filter.{filter}.{key}")).is_ok_and(|value| value.is_some()))
+        };
+        let reason = match reader.filter_of(&new.path)? {
+            _ if after.starts_with(LFS_POINTER) => Some("Git LFS carries it only in a commit"),
+            _ if new.mode == mode::LINK && after.starts_with(b"/") => Some("it is a link to a path of this machine"),
+            Some(filter) if !is_set_up(&filter) => {
+                Some("its git filter is not set up here, as when git-crypt is locked")
+            }
+            Some(_) if changes_attributes => Some("it has a git filter, and .gitattributes has uncommitted changes"),
+            _ => None,
+        };
+        if let Some(reason) = reason {
+            code.left_out.push((new.path, reason));
         } else if old.as_ref() != Some(&new) {
             let splices = code.take_changes(&new.path, &before, &after);
-            code.files.push(File { path: new.path, from: old.map(|old| old.id), mode: new.mode, splices });
+            code.files.push(File {
+                path: new.path,
+                from_mode: old.as_ref().map_or(mode::ABSENT, |old| old.mode),
+                from: old.map(|old| old.id),
+                mode: new.mode,
+                splices,
+            });
         }
     }
     if code.bytes.len() as u64 > CODE_BYTES { Err(too_large()) } else { Ok(code) }
@@ -59,7 +82,7 @@ impl Code {
         let (mut splices, mut at, mut next) = (Vec::new(), 0, 0);
         for hunk in diff_lines(&old, &new) {
             let added = new[hunk.new.clone()].concat();
-            if let Some(row) = line_with_a_secret(&added) {
+            if let Some(row) = line_with_a_secret(&added, has_grammar(path)) {
                 self.suspicious.push(format!("{path}:{}", hunk.new.start + row + 1));
             }
             at += length(&old[next..hunk.old.start]);
@@ -71,11 +94,14 @@ impl Code {
     }
 }
 
-fn line_with_a_secret(added: &[u8]) -> Option<usize> {
+/// In source code, a value outside quotes and comments is a name.
+fn line_with_a_secret(added: &[u8], is_source: bool) -> Option<usize> {
     let text = (!added.contains(&0)).then(|| String::from_utf8_lossy(added))?;
     let mut cleaned = text.to_string();
     jkz_proto::redact::text(&mut cleaned);
-    text.lines().zip(cleaned.lines()).position(|(one, other)| one != other)
+    text.lines()
+        .zip(cleaned.lines())
+        .position(|(one, other)| one != other && (!is_source || one.contains(['"', '\'', '`', '#', '/', '-'])))
 }
 
 /// The handoff without the commands that were run, what was claimed, or any word of others' files.

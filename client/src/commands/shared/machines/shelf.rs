@@ -15,6 +15,8 @@ const ON_REMOTE: &str = "refs/handoffs/";
 /// So much of a handoff's tree id is in its ref's name.
 pub const ID_DIGITS: usize = 8;
 
+const WITH_CODE: &str = ", with its code";
+
 pub struct Shelf {
     pub reader: Reader,
     pub remote: String,
@@ -29,6 +31,8 @@ pub struct Item {
     pub author: String,
     pub machine: String,
     pub saved_at: Time,
+    /// A save may be sent again, with other code.
+    pub sent_at: i64,
     /// Each fact that it was picked up: the ref's name below [`ON_REMOTE`], and who did.
     pub pickups: Vec<(String, String)>,
 }
@@ -37,6 +41,10 @@ impl Item {
     /// No other handoff of any machine has this one.
     pub fn full_name(&self) -> String {
         format!("{}-{}", self.token, self.id)
+    }
+
+    pub fn was_merged_on(&self, machine: &str) -> bool {
+        self.pickups.iter().any(|(_, who)| who.ends_with(&format!(" on {machine}{WITH_CODE}")))
     }
 
     pub fn ref_name(&self) -> String {
@@ -150,7 +158,7 @@ impl Shelf {
         }
     }
 
-    /// A commit with no parent, which is the same whenever its tree, its words and its time are.
+    /// A commit with no parent, dated `at`.
     pub fn commit(&self, tree: &str, subject: &str, at: Time) -> Result<String> {
         let mut call = self.reader.git().call(&["commit-tree", "--no-gpg-sign", "-m", subject, tree]);
         let name = self.reader.setting("user.name")?.filter(|name| !name.trim().is_empty()).unwrap_or("unknown".into());
@@ -163,8 +171,8 @@ impl Shelf {
         call.line()
     }
 
-    pub fn record_pickup(&self, item: &Item, chat: &str) -> Result<()> {
-        let who = format!("{chat} on {}", this_machine());
+    pub fn record_pickup(&self, item: &Item, chat: &str, with_code: bool) -> Result<()> {
+        let who = format!("{chat} on {}{}", this_machine(), if with_code { WITH_CODE } else { "" });
         let name = format!("taken/{}/{}/{:08x}", item.token, item.id, fingerprint(who.as_bytes()) as u32);
         if item.pickups.iter().any(|(known, _)| *known == name) {
             return Ok(());
@@ -204,20 +212,22 @@ impl Shelf {
                         author,
                         machine,
                         saved_at,
+                        sent_at: subject.split(' ').nth(2).and_then(|millis| millis.parse().ok()).unwrap_or_default(),
                         pickups: Vec::new(),
                     };
                     items.insert(item.ref_name(), item);
                 }
                 (["taken", _, id, _], Some(token)) => {
                     if let Some(item) = items.get_mut(&sent_ref(&token, id)) {
-                        item.pickups.push((name.to_owned(), line(subject, 90)));
+                        item.pickups.push((name.to_owned(), line(subject, 140)));
                     }
                 }
                 _ => warnings.push(self.skipped(name, "it is not a handoff's commit")),
             }
         }
         let mut items: Vec<Item> = items.into_values().collect();
-        items.sort_by_key(|item| std::cmp::Reverse(item.saved_at));
+        items.iter_mut().for_each(|item| item.pickups.sort_by_key(|(_, who)| !who.ends_with(WITH_CODE)));
+        items.sort_by_key(|item| std::cmp::Reverse((item.saved_at, item.sent_at)));
         Ok((items, warnings))
     }
 

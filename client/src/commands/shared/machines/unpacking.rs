@@ -1,6 +1,6 @@
 //! Taking a handoff from the remote: its reasoning as an import, and its code as the loading chat's changes.
 
-use super::format::{File, malformed};
+use super::format::{File, Manifest, malformed};
 use super::shelf::{ID_DIGITS, Item, Shelf};
 use crate::commands::shared::apply::{apply_undoably, step_paths};
 use crate::commands::shared::found;
@@ -15,20 +15,26 @@ use jkz_proto::text::{line, short_hash};
 use jkz_proto::view::Arriving;
 use jkz_proto::{Failure, RepoPath, Result, Token};
 
-/// The one handoff that a token or a full name means, as last fetched.
+const EARLIER_HANDOFFS: usize = 4;
+
+/// The handoff that a token or a full name means, as last fetched. Of one that was sent several times, the last.
 pub fn find(shelf: &Shelf, name: &str) -> Result<Option<Item>> {
+    Ok(sendings(shelf, name)?.into_iter().next())
+}
+
+pub fn sendings(shelf: &Shelf, name: &str) -> Result<Vec<Item>> {
     let stem = name.rsplit_once('-').filter(|(_, id)| id.len() == ID_DIGITS).map(|(token, _)| token);
     let mut items = Vec::new();
     for token in stem.into_iter().chain([name]).filter_map(|token| Token::parse(token).ok()) {
         items.extend(shelf.list(Some(&token))?.0);
     }
     items.retain(|item| item.token.as_str() == name || item.full_name() == name);
-    if items.len() > 1 {
+    if items.iter().any(|item| (&item.machine, item.saved_at) != (&items[0].machine, items[0].saved_at)) {
         let row = |item: &Item| format!("{} (from {}, {})", item.full_name(), item.machine, ago(item.saved_at));
         let heading = format!("{} has several handoffs with that token", shelf.remote);
         return Err(Failure::no(section(&heading, items.iter().map(row)).to_string()).hint("give the full name of one"));
     }
-    Ok(items.pop())
+    Ok(items)
 }
 
 /// Stores it here, and returns its token here.
@@ -72,13 +78,16 @@ pub fn merge_code(context: &Context, shelf: &Shelf, item: &Item) -> Result<Vec<R
             line(&file.path, 200)
         );
         return Err(Failure::no(message).hint(format!(
-            "push the commit {} from {}, pull it here, and repeat this",
+            "push the commit {} from {}, pull it here (a shallow clone needs `git fetch --unshallow`), and repeat this",
             line(short_hash(commit), 12),
             item.machine
         )));
     }
     let mut rest = &code[..];
-    let files = manifest.files.iter().map(|file| arriving(context, shelf, file, &mut rest)).collect::<Result<_>>()?;
+    let mut files: Vec<Arriving> =
+        manifest.files.iter().map(|file| arriving(context, shelf, file, &mut rest)).collect::<Result<_>>()?;
+
+    add_earlier_versions(shelf, &manifest, &mut files);
 
     let mut lease = context.lease_for_plans()?;
     let plan = lease.ask(request::Adopt { files })?;
@@ -86,7 +95,7 @@ pub fn merge_code(context: &Context, shelf: &Shelf, item: &Item) -> Result<Vec<R
         let message =
             section("nothing has changed, since its code conflicts with these lines here", clash_rows(&plan.clashes));
         return Err(Failure::no(message.to_string()).hint(format!(
-            "take it into a worktree of its own: `jkz new-chat handoff --from {}`, and load it with --code there",
+            "take it into a worktree of its own: `jkz new-chat handoff --from {}`, and load it with --code in a chat there. `jkz land` later brings its commits here",
             line(
                 manifest
                     .snapshot
@@ -104,9 +113,44 @@ pub fn merge_code(context: &Context, shelf: &Shelf, item: &Item) -> Result<Vec<R
     Ok(step_paths(&plan.steps))
 }
 
+/// Its sender went on from the code of earlier handoffs, which may still be here as it was sent.
+fn add_earlier_versions(shelf: &Shelf, manifest: &Manifest, files: &mut Vec<Arriving>) {
+    let tokens = manifest.lineage.iter().rev().take(EARLIER_HANDOFFS).flat_map(|forebear| &forebear.token);
+    let items = tokens.flat_map(|token| shelf.list(Some(token)).unwrap_or_default().0);
+    for item in items.filter(|item| item.was_merged_on(&manifest.machine)) {
+        let (Ok(earlier), Ok(code)) = (shelf.manifest(&item), shelf.code(&item)) else { continue };
+        let mut rest = &code[..];
+        for old in &earlier.files {
+            let Ok(text) = changed(shelf, old, &mut rest) else { break };
+            // On the same commit, a file that no longer comes has been put back as it was.
+            let commit = |manifest: &Manifest| manifest.snapshot.git.as_ref().and_then(|git| git.commit.clone());
+            let is_dropped = commit(&earlier) == commit(manifest)
+                && !manifest.files.is_empty()
+                && files.iter().all(|file| file.path.as_str() != old.path);
+            if let Some(path) = RepoPath::parse(&old.path).ok().filter(|_| is_dropped && old.mode != mode::ABSENT) {
+                files.push(Arriving {
+                    path,
+                    before: old.from.clone(),
+                    after: old.from.clone(),
+                    mode: old.from_mode,
+                    earlier: Vec::new(),
+                });
+            }
+            let same = files
+                .iter_mut()
+                .find(|file| file.path.as_str() == old.path && file.before == old.from && old.mode != mode::ABSENT);
+            same.into_iter().for_each(|file| file.earlier.extend(shelf.reader.store(&text)));
+        }
+    }
+}
+
+fn changed(shelf: &Shelf, file: &File, code: &mut &[u8]) -> Result<Vec<u8>> {
+    file.apply(&file.from.as_ref().map_or(Ok(Vec::new()), |id| shelf.reader.blob(id))?, code)
+}
+
 fn arriving(context: &Context, shelf: &Shelf, file: &File, code: &mut &[u8]) -> Result<Arriving> {
     let (reader, path) = (&shelf.reader, RepoPath::parse(&file.path)?);
-    let new = file.apply(&file.from.as_ref().map_or(Ok(Vec::new()), |id| reader.blob(id))?, code)?;
+    let new = changed(shelf, file, code)?;
     let (top, place) = (&reader.git().top, context.caller.worktree.file(path.clone()).on_disk());
     let folder = place.parent().unwrap_or(top);
     let is_here = context.project.locate(folder).is_some_and(|found| found.worktree == context.caller.worktree);
@@ -123,6 +167,11 @@ fn arriving(context: &Context, shelf: &Shelf, file: &File, code: &mut &[u8]) -> 
         ))
         .hint("load it without --code, or stop ignoring that file"));
     }
+    // Whether it is executable here stays, unless the sender changed that.
+    let here = jkz_git::disk::mode_of(jkz_git::disk::inspect(top, &file.path).as_ref());
+    let keeps_mode = file.mode == file.from_mode
+        && [file.mode, here].iter().all(|mode| [mode::FILE, mode::EXECUTABLE].contains(mode));
+    let mode = if keeps_mode { here } else { file.mode };
     let after = (file.mode != mode::ABSENT).then(|| reader.store(&new)).transpose()?;
-    Ok(Arriving { path, before: file.from.clone(), after, mode: file.mode })
+    Ok(Arriving { path, before: file.from.clone(), after, mode, earlier: Vec::new() })
 }
