@@ -7,11 +7,10 @@ use std::process::Stdio;
 
 fn commands(project: &Project) -> Vec<String> {
     let help = project.jkz(&["--help"]).ok();
-    let listed = help.split_once("Commands:\n").unwrap().1.lines().take_while(|row| !row.is_empty());
+    let listed = help.split_once("Every day:\n").unwrap().1.lines().take_while(|row| *row != "Options:");
     listed
-        .filter(|row| !row.starts_with("   "))
+        .filter(|row| row.starts_with("  "))
         .filter_map(|row| row.split_whitespace().next())
-        .filter(|name| *name != "help")
         .map(str::to_owned)
         .collect()
 }

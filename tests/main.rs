@@ -14,6 +14,7 @@ mod crons;
 // They make their faults with mount namespaces and util-linux.
 #[cfg(target_os = "linux")]
 mod faults;
+mod first_use;
 mod git_hooks;
 mod guard;
 mod guard_table;

@@ -26,17 +26,28 @@ fn sessions(project: &Project) -> Vec<String> {
 
 #[test]
 fn the_main_job_a_chat_quits_and_another_picks_its_work_up() {
-    let project = Project::new().with_claude();
+    main_job(&Project::new().with_claude());
+}
+
+#[test]
+fn the_oldest_client_does_it_too() {
+    let project = Project::new().with_claude_of("2.1.196");
+    main_job(&project);
+    assert!(project.diagnosis("claude").0);
+    wait_until("the killed chats have left", || project.live_names().is_empty());
+}
+
+fn main_job(project: &Project) {
     let mut first = project.claude(&["--name", "taxes"]);
     assert_lacks(&first.send("Round the tax half up", []).shown, &["this chat is called"]);
     let mut second = project.claude(&[]);
     assert_has(&second.send("Look around", []).shown, &["1 other live chat", "taxes", "Round the tax half up"]);
 
-    first.send("Go on", edit(&project, "return 2", "return 3").into_iter().chain([cron()]));
+    first.send("Go on", edit(project, "return 2", "return 3").into_iter().chain([cron()]));
     let body = json!({ "decisions": [{ "what": "Keep money in cents", "why": "floats drifted" }], "next_steps": ["Test two coupons"] });
     let quit = first.send("/jkz:quit", [jkz_tool("quit", body), say("Safe to close.")]);
     assert_has(&quit.shown, &["Check the CI run", "cart.py", "safe to close"]);
-    assert_eq!(sessions(&project), [second.session.clone()]);
+    assert_eq!(sessions(project), [second.session.clone()]);
 
     let mut third = project.claude(&[]);
     let load = third.send("/jkz:load", [jkz_tool("load_handoff", json!({}))]);

@@ -4,39 +4,32 @@ use super::model::{Model, Step, shown};
 use super::{Project, Value, json, signal, text};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::{LazyLock, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
 const VERSION: &str = "2.1.358";
 pub const KEY: &str = "not-a-key-only-for-the-scripted-model";
 
 /// Installs the client under `target/` on first use.
-static CLIENT: LazyLock<PathBuf> = LazyLock::new(|| {
-    let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(format!("claude-code-{VERSION}"));
-    std::fs::create_dir_all(&dir).unwrap();
-    let lock = std::fs::File::create(dir.join("lock")).unwrap();
-    lock.lock().unwrap();
+fn client(version: &str) -> PathBuf {
+    let line =
+        format!("npm install --no-audit --no-fund --ignore-scripts --prefix . @anthropic-ai/claude-code@{version}");
     let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
     let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-    let binary = dir.join(format!("node_modules/@anthropic-ai/claude-code-{system}-{processor}/claude"));
-    if !binary.exists() {
-        let package = format!("@anthropic-ai/claude-code@{VERSION}");
-        let npm = Command::new("npm")
-            .args(["install", "--no-audit", "--no-fund", "--ignore-scripts", &package, "--prefix"])
-            .arg(&dir)
-            .output();
-        let npm = npm.expect("the real-client tests need npm");
-        assert!(binary.exists(), "npm did not install the client: {}", String::from_utf8_lossy(&npm.stderr));
-    }
-    binary
-});
+    super::tools::installed(&format!("claude-code-{version}"), &line)
+        .join(format!("node_modules/@anthropic-ai/claude-code-{system}-{processor}/claude"))
+}
 
 impl Project {
     /// Puts the pinned client on the project's PATH, pointed at nothing but loopback.
-    pub fn with_claude(mut self) -> Self {
-        std::os::unix::fs::symlink(&*CLIENT, self.root.join("bin/claude")).unwrap();
+    pub fn with_claude(self) -> Self {
+        self.with_claude_of(VERSION)
+    }
+
+    pub fn with_claude_of(mut self, version: &str) -> Self {
+        std::os::unix::fs::symlink(client(version), self.root.join("bin/claude")).unwrap();
         let tmp = self.env["TMPDIR"].clone();
         let env = [
             ("SHELL", "/bin/bash"),

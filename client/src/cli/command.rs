@@ -28,6 +28,8 @@ pub trait Command: Args {
 
 /// One item in the list of commands.
 pub struct Registration {
+    /// In the help, the commands that follow stand under this.
+    heading: Option<&'static str>,
     subcommand: Option<Subcommand>,
     tools: &'static [ToolEntry],
 }
@@ -48,12 +50,16 @@ impl Registration {
             define: |command| C::augment_args(command).after_help(examples(C::EXAMPLES)),
             run: |matches, invocation| C::from_arg_matches(matches).map_err(misread)?.run(invocation),
         };
-        Self { subcommand: Some(subcommand), tools: C::TOOLS }
+        Self { heading: None, subcommand: Some(subcommand), tools: C::TOOLS }
     }
 
     /// MCP tools that have no command of their own.
     pub const fn of_tools(tools: &'static [ToolEntry]) -> Self {
-        Self { subcommand: None, tools }
+        Self { heading: None, subcommand: None, tools }
+    }
+
+    pub const fn heading(heading: &'static str) -> Self {
+        Self { heading: Some(heading), subcommand: None, tools: &[] }
     }
 }
 
@@ -86,6 +92,16 @@ pub struct Options {
     dir: Option<PathBuf>,
 }
 
+/// The commands under their headings, which clap has no place for.
+fn by_job(commands: &[Registration], host: &str) -> String {
+    let row = |item: &Registration| match (item.heading, &item.subcommand) {
+        (Some(heading), _) => format!("\n{heading}:\n"),
+        (_, Some(command)) => format!("  {:<19} {}\n", command.name, command.about.replace("{host}", host)),
+        _ => String::new(),
+    };
+    commands.iter().map(row).collect()
+}
+
 pub fn grammar(commands: &[Registration]) -> clap::Command {
     let host = hosts::default().profile().title;
     let exit_codes = "Exit codes: 0 yes or done; 1 no, or a choice is needed; 2 wrong usage; 3 failure.";
@@ -95,7 +111,11 @@ pub fn grammar(commands: &[Registration]) -> clap::Command {
         ))
         .version(release())
         .max_term_width(100)
-        .after_help(format!("{}\n\n{exit_codes}", examples(&["chat", "list", "help restore"])))
+        .help_template(format!(
+            "{{about}}\n\n{{usage-heading}} {{usage}}\n{}\nOptions:\n{{options}}{{after-help}}",
+            by_job(commands, host)
+        ))
+        .after_help(format!("{}\n\n{exit_codes}", examples(&["demo", "chat", "list", "help restore"])))
         .subcommand_required(true)
         .arg_required_else_help(true);
     for command in subcommands(commands) {

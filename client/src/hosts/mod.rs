@@ -10,6 +10,7 @@ mod prompts;
 mod setup;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+pub use claude::stand_in::StandIn;
 use host::Host;
 
 /// The first is the default.

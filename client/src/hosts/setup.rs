@@ -17,8 +17,24 @@ pub fn folder(name: &str) -> PathBuf {
     user_dir("XDG_DATA_HOME", ".local/share").join(name)
 }
 
+/// The binary that hooks are to name. One that lies in a package runner's cache is copied to where it lasts.
 pub fn binary() -> Result<String> {
-    Ok(path_text(&crate::link::own_binary()?))
+    const CACHES: [&str; 4] = ["/_npx/", "/archive-v", "/dlx/", "/bunx-"];
+    let own = crate::link::own_binary()?;
+    if !CACHES.iter().any(|cache| path_text(&own).contains(cache)) {
+        return Ok(path_text(&own));
+    }
+    let copy = folder("bin").join("jkz");
+    let keep = || -> io::Result<()> {
+        let bytes = fs::read(&own)?;
+        if fs::read(&copy).is_ok_and(|known| known == bytes) {
+            return Ok(());
+        }
+        private_dir(&folder("bin"))?;
+        replace_with(&copy, &bytes, |new| new.set_permissions(fs::Permissions::from_mode(0o755)))
+    };
+    keep().context(format_args!("cannot copy jkz to {}", copy.display()))?;
+    Ok(path_text(&copy))
 }
 
 pub fn write(dir: &Path, files: &Files) -> Result<()> {
@@ -47,8 +63,9 @@ impl Program {
     }
 
     pub fn missing(&self, cause: io::Error) -> Failure {
-        Failure::new(format!("cannot run `{}`: {cause}", self.name))
-            .hint(format!("install it (`{}`) and put it on the PATH", self.how_to_get()))
+        let hint =
+            format!("install it (`{}`) and put it on the PATH; `jkz demo` shows jkz without it", self.how_to_get());
+        Failure::new(format!("cannot run `{}`: {cause}", self.name)).hint(hint)
     }
 
     pub fn how_to_get(&self) -> String {

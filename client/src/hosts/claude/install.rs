@@ -4,7 +4,6 @@ use super::plugin::{STAMP, stamp, write};
 use crate::check::Check;
 use crate::hosts::host::Scope;
 use crate::hosts::setup::{self, Program};
-use crate::link::own_binary;
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use jkz_proto::files::{path_text, replace, resolve};
@@ -152,7 +151,7 @@ pub fn check() -> Check {
         return Check::bad("plugin", "not installed, so only `jkz chat` opens a chat with jkz", "run `jkz install`");
     };
     let found = fs::read_to_string(marketplace().join("plugin").join(STAMP)).unwrap_or_default();
-    let binary = own_binary().map(|binary| path_text(&binary)).unwrap_or_default();
+    let binary = setup::binary().unwrap_or_default();
     match found.split_once('\n') {
         _ if found == stamp(&binary) => {
             Check::good("plugin", format!("version {}, enabled in {}", release(), installed.settings.display()))
@@ -167,15 +166,15 @@ pub fn check() -> Check {
 /// Runs Claude Code with a copy of the plugin from the cache, so that nothing is installed.
 pub fn open_chat(cwd: &Path, args: &[OsString]) -> Result<Infallible> {
     Project::opened_in(cwd)?;
-    let binary = fingerprint(path_text(&own_binary()?).as_bytes());
+    let binary = fingerprint(setup::binary()?.as_bytes());
     let dir = user_dir("XDG_CACHE_HOME", ".cache").join(format!("plugin-{binary:016x}"));
     write(&dir)?;
     Err(PROGRAM.missing(PROGRAM.command().arg("--plugin-dir").arg(dir).args(args).current_dir(cwd).exec()))
 }
 
 pub fn chat_command() -> String {
-    match own_binary() {
-        Ok(binary) if !enables_plugin(&user_settings()) => format!("{} chat", shell_word(&path_text(&binary))),
+    match setup::binary() {
+        Ok(binary) if !enables_plugin(&user_settings()) => format!("{} chat", shell_word(&binary)),
         _ => "claude".into(),
     }
 }

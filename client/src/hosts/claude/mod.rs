@@ -19,6 +19,7 @@ mod environment;
 mod install;
 mod payload;
 mod plugin;
+pub mod stand_in;
 
 pub struct Claude;
 
@@ -114,7 +115,7 @@ impl Host for Claude {
     }
 
     fn checks(&self, worktree: &Path) -> Vec<Check> {
-        let version = Check::version("claude", "2.1.358", &install::PROGRAM.how_to_get());
+        let version = Check::version("claude", "2.1.196", &install::PROGRAM.how_to_get());
         [install::check(), version].into_iter().chain(install::hooks_switched_off(worktree)).collect()
     }
 

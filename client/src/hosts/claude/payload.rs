@@ -67,7 +67,9 @@ impl Payload<'_> {
 
     pub fn event(&self, project: &Project) -> Result<Option<Event>> {
         let Some(what) = self.what(project) else { return Ok(None) };
-        let process = environment::process();
+        // Version 2.1.196 does not name its process, but starts a plugin's hooks itself.
+        let process =
+            environment::process().or_else(|| std::env::var_os("CLAUDE_PLUGIN_ROOT").and_then(|_| fields::parent()));
         let state_file = process
             .filter(|_| matches!(what, What::Prompted { .. } | What::AskedPermission))
             .map(|process| path_text(&environment::config_dir().join(format!("sessions/{}.json", process.pid))));
