@@ -25,7 +25,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "forget";
-    const ABOUT: &str = "Remove a snapshot, a checkpoint, or an ended chat with its journal and snapshots";
+    const ABOUT: &str = "Remove a snapshot, a checkpoint, or an ended chat with all that it left";
     const EXAMPLES: &[&str] =
         &["forget round-coupon-heron", "forget before-migration", "forget round-coupon-heron --remote"];
 

@@ -20,7 +20,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "fork";
-    const ABOUT: &str = "Make a worktree with this chat's changes, and hand its first chat this one's snapshot";
+    const ABOUT: &str = "Make a worktree with this chat's changes and its handoff, for another chat";
     const EXAMPLES: &[&str] = &["fork integer-cents"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {

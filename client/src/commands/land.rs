@@ -28,7 +28,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "land";
-    const ABOUT: &str = "Put this worktree's commits on the default branch, under the uncommitted work there";
+    const ABOUT: &str = "Put this worktree's commits on the default branch, under the work there";
     const EXAMPLES: &[&str] = &["land", "land --onto release"];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
 

@@ -121,12 +121,10 @@ fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &D
     };
     match &mut event.what {
         What::WillEdit { .. } => set_fallback(),
-        What::WillRun { effects, .. } if !call.runs_a_shell() => {
-            if effects.iter().any(Effect::needs_a_verdict) {
-                set_fallback();
-            }
+        What::WillRun { effects, .. } if !call.runs_a_shell() && effects.iter().any(Effect::needs_a_verdict) => {
+            set_fallback()
         }
-        What::Ran { .. } if !call.runs_a_shell() => {}
+        What::WillRun { .. } | What::Ran { .. } if !call.runs_a_shell() => {}
         What::Ran { command, reads_only, .. } => *reads_only = shell::reads_only(command),
         What::WillRun { command, cwd, effects, reads_only } => {
             *reads_only = shell::reads_only(command);

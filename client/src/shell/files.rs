@@ -157,7 +157,7 @@ impl Shell<'_> {
         }
         let specs: Vec<Word> = specs.into_iter().map(Word::plain).collect();
         self.in_dir(folder).add(words, Action::Discard(Scope::All), &specs, effects);
-        if name.glob && name.text.contains('/') || (name.glob && recursive) {
+        if name.glob && (recursive || name.text.contains('/')) {
             self.in_dir(folder).add(words, Action::Descend(Scope::All), &specs, effects);
         }
         if is_folder {

@@ -160,7 +160,7 @@ fn value_after(name: &str, rest: &str) -> Option<(Tie, Range<usize>)> {
         .map_or(opened, str::trim_start);
     let opened = opened.strip_prefix('N').filter(|rest| rest.starts_with('\'')).unwrap_or(opened);
     let is_tight = opened.len() + sign.len() == after_name.len();
-    if (sign.is_empty() && is_tight) || (is_tight && opened.starts_with(['=', ':'])) {
+    if is_tight && (sign.is_empty() || opened.starts_with(['=', ':'])) {
         return None;
     }
     let quote =

@@ -73,12 +73,16 @@ impl Making<'_, '_> {
         if tree == before {
             return Ok(None);
         }
-        let changes = reader.git().differences(&before, &tree)?.into_iter().map(|change| change.new).collect();
         if message.trim_end().contains('\n') {
             message = reader.git().call(&["stripspace"]).input(message).line()?;
         }
         let message = format!("{}\n", message.trim_end());
-        Ok(Some(Draft { commit: history::commit(reader, &tree, parents, &message)?, tree, changes, hooks }))
+        let (commit, differences) = std::thread::scope(|scope| {
+            let comparing = scope.spawn(|| reader.git().differences(&before, &tree));
+            (history::commit(reader, &tree, parents, &message), comparing.join().expect("git's output is only split"))
+        });
+        let changes = differences?.into_iter().map(|change| change.new).collect();
+        Ok(Some(Draft { commit: commit?, tree, changes, hooks }))
     }
 
     pub fn reflog_reason(&self) -> String {

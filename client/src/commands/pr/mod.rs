@@ -47,7 +47,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "pr";
-    const ABOUT: &str = "Commit this chat's changes to a branch, push it, and open or update its pull request";
+    const ABOUT: &str = "Put this chat's changes on a branch, push it, and open its pull request";
     const EXAMPLES: &[&str] = &["pr -m \"Round tax once\"", "pr --branch round-tax --draft"];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
 

@@ -122,11 +122,9 @@ fn add_earlier_versions(shelf: &Shelf, manifest: &Manifest, files: &mut Vec<Arri
         let mut rest = &code[..];
         for old in &earlier.files {
             let Ok(text) = changed(shelf, old, &mut rest) else { break };
-            // On the same commit, a file that no longer comes has been put back as it was.
-            let commit = |manifest: &Manifest| manifest.snapshot.git.as_ref().and_then(|git| git.commit.clone());
-            let is_dropped = commit(&earlier) == commit(manifest)
-                && !manifest.files.is_empty()
-                && files.iter().all(|file| file.path.as_str() != old.path);
+            // A file that no longer comes has been put back as it was, unless it has been committed.
+            let is_missing = !manifest.files.is_empty() && files.iter().all(|file| file.path.as_str() != old.path);
+            let is_dropped = is_missing && underneath(shelf, manifest, &old.path).as_ref() == Some(&old.from);
             if let Some(path) = RepoPath::parse(&old.path).ok().filter(|_| is_dropped && old.mode != mode::ABSENT) {
                 files.push(Arriving {
                     path,
@@ -142,6 +140,13 @@ fn add_earlier_versions(shelf: &Shelf, manifest: &Manifest, files: &mut Vec<Arri
             same.into_iter().for_each(|file| file.earlier.extend(shelf.reader.store(&text)));
         }
     }
+}
+
+/// The blob that the sender's commit has at `path`. None if that commit is not to be had.
+fn underneath(shelf: &Shelf, manifest: &Manifest, path: &str) -> Option<Option<String>> {
+    let commit = manifest.snapshot.git.as_ref()?.commit.as_ref().filter(|commit| jkz_proto::text::is_hex(commit))?;
+    let look = || shelf.reader.entry(commit, path);
+    Some(look().or_else(|_| shelf.fetch_branches().and_then(|()| look())).ok()?.map(|entry| entry.id))
 }
 
 fn changed(shelf: &Shelf, file: &File, code: &mut &[u8]) -> Result<Vec<u8>> {
