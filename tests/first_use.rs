@@ -1,4 +1,4 @@
-//! What a newcomer meets first: the demo, and a jkz that a package runner has fetched.
+//! What a newcomer meets first: the demo, a jkz that a package runner has fetched, and the repository as a marketplace.
 
 use crate::support::*;
 
@@ -37,4 +37,40 @@ fn hooks_outlive_the_cache_that_jkz_was_installed_from() {
     let mut chat = claude::Claude::open(project.command("claude"));
     chat.send("Hello", []);
     assert_eq!(project.live_names().len(), 1);
+}
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+#[test]
+fn the_repositorys_plugin_is_the_one_that_jkz_writes() {
+    let project = Project::new().with_claude();
+    project.jkz(&["install"]).ok();
+    let written = project.home.join(".local/share/jkz/marketplace/plugin");
+    project.sh(&format!("diff -r '{}/commands' '{REPOSITORY}/plugin/commands'", written.display()));
+    let matchers = |plugin: &std::path::Path| {
+        let file: Value = serde_json::from_str(&project.read(plugin.join("hooks/hooks.json"))).unwrap();
+        file["hooks"].as_object().unwrap().iter().map(|(event, list)| (event.clone(), list[0]["matcher"].clone())).collect::<Vec<_>>()
+    };
+    assert_eq!(matchers(&written), matchers(format!("{REPOSITORY}/plugin").as_ref()));
+}
+
+#[test]
+fn the_repository_is_a_marketplace_and_no_hook_runs_twice() {
+    let project = Project::new().with_claude();
+    project.sh(&format!("mkdir ../clone; cp -r '{REPOSITORY}/.claude-plugin' '{REPOSITORY}/plugin' ../clone
+        claude plugin marketplace add \"$PWD/../clone\"; claude plugin install jkz@jkz"));
+    let without = Output::of(project.command("claude").args(["-p", "--verbose", "--output-format", "stream-json", "Hello"]), b"");
+    assert_has(&without.stdout, &["its program is not on the PATH"]);
+    let work = || {
+        let mut chat = claude::Claude::open(project.command("claude"));
+        let turn = chat.send("Work", [model::call("Bash", json!({ "command": "echo worked" }))]);
+        assert_has(&turn.shown, &["worked"]);
+        project.json(&["show", &chat.session])["commands"].as_array().map(Vec::len)
+    };
+    assert_eq!(work(), None);
+
+    std::os::unix::fs::symlink(&project.binary, project.root.join("bin/jkz")).unwrap();
+    assert_eq!(work(), Some(1));
+    project.jkz(&["install"]).ok();
+    assert_eq!(work(), Some(1));
 }
