@@ -1,6 +1,6 @@
 //! The terminal: conventions, the dashboard, the status line, and the README's example.
 
-use crate::support::tmux::Terminal;
+use crate::support::terminal::Terminal;
 use crate::support::*;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -90,7 +90,7 @@ fn output_fits_is_plain_off_a_terminal_and_cannot_be_steered() {
     for (setting, coloured) in [("", true), ("NO_COLOR=1", false)] {
         let terminal = Terminal::open(&project, (80, 24), &format!("{setting} {} list; cat", project.binary.display()));
         terminal.showing(&["ann"]);
-        assert_eq!(terminal.tmux(&["capture-pane", "-p", "-e"]).ok().contains("\x1b[1m"), coloured);
+        assert_eq!(terminal.begins_in_bold(), coloured);
     }
 }
 

@@ -38,7 +38,7 @@ fn every_kind_is_listed_with_its_whole_prompt() {
 fn a_durable_cron_shows_in_the_dashboard_as_its_file_is_saved() {
     let project = Project::new();
     let _chat = project.chat("ann");
-    let terminal = tmux::Terminal::open(&project, (120, 30), &format!("{} watch", project.binary.display()));
+    let terminal = terminal::Terminal::open(&project, (120, 30), &format!("{} watch", project.binary.display()));
     terminal.showing(&["ann"]);
     let tasks = json!({ "tasks": [{ "id": "d1", "cron": YEARLY, "prompt": "Renew the domain", "recurring": true }] });
     project.write(".claude/draft", tasks.to_string());

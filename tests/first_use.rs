@@ -49,7 +49,12 @@ fn the_repositorys_plugin_is_the_one_that_jkz_writes() {
     project.sh(&format!("diff -r '{}/commands' '{REPOSITORY}/plugin/commands'", written.display()));
     let matchers = |plugin: &std::path::Path| {
         let file: Value = serde_json::from_str(&project.read(plugin.join("hooks/hooks.json"))).unwrap();
-        file["hooks"].as_object().unwrap().iter().map(|(event, list)| (event.clone(), list[0]["matcher"].clone())).collect::<Vec<_>>()
+        file["hooks"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(event, list)| (event.clone(), list[0]["matcher"].clone()))
+            .collect::<Vec<_>>()
     };
     assert_eq!(matchers(&written), matchers(format!("{REPOSITORY}/plugin").as_ref()));
 }
@@ -57,9 +62,12 @@ fn the_repositorys_plugin_is_the_one_that_jkz_writes() {
 #[test]
 fn the_repository_is_a_marketplace_and_no_hook_runs_twice() {
     let project = Project::new().with_claude();
-    project.sh(&format!("mkdir ../clone; cp -r '{REPOSITORY}/.claude-plugin' '{REPOSITORY}/plugin' ../clone
-        claude plugin marketplace add \"$PWD/../clone\"; claude plugin install jkz@jkz"));
-    let without = Output::of(project.command("claude").args(["-p", "--verbose", "--output-format", "stream-json", "Hello"]), b"");
+    project.sh(&format!(
+        "mkdir ../clone; cp -r '{REPOSITORY}/.claude-plugin' '{REPOSITORY}/plugin' ../clone
+        claude plugin marketplace add \"$PWD/../clone\"; claude plugin install jkz@jkz"
+    ));
+    let without =
+        Output::of(project.command("claude").args(["-p", "--verbose", "--output-format", "stream-json", "Hello"]), b"");
     assert_has(&without.stdout, &["its program is not on the PATH"]);
     let work = || {
         let mut chat = claude::Claude::open(project.command("claude"));

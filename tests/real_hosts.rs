@@ -130,7 +130,7 @@ fn a_killed_chat_of_either_host_leaves_a_handoff() {
     gemini.send("Raise the third price", [gemini::replace("prices.py", "third = 3", "third = 30")]);
     assert_eq!((project.owner_names(".").len(), project.changes()), (3, " M prices.py".into()));
     codex.kill();
-    gemini.kill();
+    gemini.terminal.kill();
     wait_until("all have ended", || project.live_names().is_empty());
     for words in ["first price", "second price", "third price"] {
         let token = text(&project.json(&["snapshots", words])["snapshots"][0]["token"]);

@@ -1,12 +1,11 @@
 //! Repositories as people really have them: submodules, filters, partial clones and odd disks.
 
 use crate::awareness::owners;
-use crate::support::project::which;
 use crate::support::*;
 
 fn with_program(name: &str) -> Project {
     let project = Project::new();
-    std::os::unix::fs::symlink(which(name), project.root.join("bin").join(name)).unwrap();
+    std::os::unix::fs::symlink(tools::debian_tool(name), project.root.join("bin").join(name)).unwrap();
     project
 }
 

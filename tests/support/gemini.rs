@@ -2,8 +2,8 @@
 
 use super::claude::{KEY, Turn};
 use super::model::{Model, Stage, Step, call, say};
-use super::tmux::Terminal;
-use super::{Project, Value, json, signal, text, tools, wait_until};
+use super::terminal::Terminal;
+use super::{Project, Value, json, text, tools, wait_until};
 
 const VERSION: &str = "0.72.0";
 const READY: &str = "Type your message";
@@ -38,12 +38,12 @@ impl Project {
     }
 
     /// A chat that edits and runs commands without a question, and asks about anything else.
-    pub fn gemini(&self) -> Gemini<'_> {
+    pub fn gemini(&self) -> Gemini {
         self.gemini_by("gemini", []).0
     }
 
     /// Likewise from a line that may give a first prompt, for which the model plays `steps`.
-    pub fn gemini_by(&self, line: &str, steps: impl IntoIterator<Item = Step>) -> (Gemini<'_>, Turn) {
+    pub fn gemini_by(&self, line: &str, steps: impl IntoIterator<Item = Step>) -> (Gemini, Turn) {
         let (model, steps) = (Model::start(), Vec::from_iter(steps));
         let has_prompt = !steps.is_empty();
         model.play(steps.into_iter().chain([say("First answer.")]));
@@ -71,27 +71,23 @@ pub fn tool(name: &str, input: Value) -> Step {
     call(&format!("mcp_jkz_{name}"), input)
 }
 
-pub struct Gemini<'a> {
-    pub terminal: Terminal<'a>,
+pub struct Gemini {
+    pub terminal: Terminal,
     model: Model,
 }
 
-impl Gemini<'_> {
-    fn screen(&self) -> String {
-        self.terminal.showing(&[])
-    }
-
+impl Gemini {
     /// An Enter that comes too soon after the text is taken for a part of a paste, so it is pressed until it counts.
     pub fn enter(&self, line: &str) {
-        self.terminal.tmux(&["send-keys", "-l", &format!("{line} ")]).ok();
-        wait_until("the line is typed", || !self.screen().contains(READY));
+        self.terminal.type_text(&format!("{line} "));
+        wait_until("the line is typed", || !self.terminal.screen().contains(READY));
         let mut polls = 0;
         wait_until("the line is taken", || {
             polls += 1;
             if polls % 10 == 0 {
                 self.terminal.press("Enter");
             }
-            self.screen().contains(READY)
+            self.terminal.screen().contains(READY)
         });
     }
 
@@ -106,23 +102,10 @@ impl Gemini<'_> {
     fn finish(&self, answer: &str) -> Turn {
         self.terminal.showing(&[answer]);
         wait_until("the turn is over", || {
-            !["esc to cancel", "Executing Hook"].iter().any(|busy| self.screen().contains(busy))
+            !["esc to cancel", "Executing Hook"].iter().any(|busy| self.terminal.screen().contains(busy))
         });
         let requests = self.model.take_requests();
         Turn { shown: requests.iter().map(fresh_text).collect(), requests, asked: Vec::new() }
-    }
-
-    /// Kills the launcher and the client, with no hook.
-    pub fn kill(&self) {
-        if let Ok(pid) = self.terminal.tmux(&["display", "-p", "#{pane_pid}"]).stdout.trim().parse::<u32>() {
-            signal(pid.wrapping_neg(), libc::SIGKILL);
-        }
-    }
-}
-
-impl Drop for Gemini<'_> {
-    fn drop(&mut self) {
-        self.kill();
     }
 }
 

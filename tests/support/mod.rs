@@ -10,7 +10,7 @@ pub mod git;
 pub mod mcp;
 pub mod model;
 pub mod project;
-pub mod tmux;
+pub mod terminal;
 pub mod tools;
 
 pub use chat::{Answer, Chat};

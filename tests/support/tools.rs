@@ -32,6 +32,17 @@ pub fn node_tools() -> PathBuf {
     .join("node_modules")
 }
 
+/// A program from the PATH, or else from its Debian package, which is unpacked with no need for root.
+pub fn debian_tool(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let on_path = std::env::split_paths(&path).map(|dir| dir.join(name)).find(|file| file.is_file());
+    let line = format!(
+        "mkdir -p lists/partial; apt=\"apt-get -qq -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD\"
+        $apt update; $apt download {name}; dpkg -x {name}_*.deb .; rm -r lists"
+    );
+    on_path.unwrap_or_else(|| installed(name, &line).join("usr/bin").join(name))
+}
+
 impl super::Project {
     /// Puts the machine's node and npm on the project's PATH.
     pub fn with_node(self) -> Self {
