@@ -40,7 +40,7 @@ struct Figures {
 }
 
 pub fn run() {
-    report::group("Growth: ten times the data, against 8 chats, 1,000 snapshots, 100,000 events and 5,000 files");
+    report::group("Growth: ten times the data, against 8 chats, 1,000 handoffs, 100,000 events and 5,000 files");
     let (small, large) = (measure(1), measure(FACTOR));
     let row = |work: &str, unit: Unit, figure: fn(&Figures) -> f64, most: Option<f64>| {
         report::ratio(work, unit, figure(&large), figure(&small), most);

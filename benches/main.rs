@@ -1,6 +1,7 @@
 //! The benchmark: whole processes, timed in turn with their baselines. `docs/performance.md` gives the method.
 
 mod calls;
+mod client;
 mod commands;
 mod day;
 mod finishing;
@@ -24,8 +25,9 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 16] = [
+const SECTIONS: [(&str, fn()); 17] = [
     ("hooks", hooks::alone),
+    ("client", client::run),
     ("hosts", hosts::run),
     ("busy", hooks::beside_slow_work),
     ("crowd", hooks::in_a_crowd),
