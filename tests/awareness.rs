@@ -91,10 +91,7 @@ fn a_formatter_run_over_a_neighbours_lines_leaves_them_the_neighbours() {
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     ann.edit("cart.py", "return 1", "return add('a',  b)");
     bob.edit("cart.py", "return 2", "return 2+2");
-    project.program(
-        "fmt",
-        r#"perl -0pi -e "s/add\('a',  b\)/add(\n        \"a\",\n        b,\n    )/; s/2\+2/2 + 2/" cart.py"#,
-    );
+    project.program("fmt", r#"sed -i "s/add('a',  b)/add(\n        \"a\",\n        b,\n    )/; s/2+2/2 + 2/" cart.py"#);
     bob.bash("fmt");
     assert_eq!(owners(&project, "cart.py"), ["ann 2-5", "bob 9-9"]);
     assert_lacks(&ann.notices(), &["no longer there"]);

@@ -25,7 +25,7 @@ fn hooks_and_signing_apply_and_a_hook_cannot_sweep_a_neighbours_lines_in() {
 
 /// Adds a comment to Bob's line, notes what the shared folder has meanwhile, and saves a file there as a person would.
 const FORMATTER: &str = r#"cp "$HOME/../shop/cart.py" "$HOME/meanwhile"; echo saved > "$HOME/../shop/README.md"
-perl -pi -e 's/return 20$/return 20  # vat/' "$@"; test ! -e "$HOME/fail""#;
+sed -i 's/return 20$/return 20  # vat/' "$@"; test ! -e "$HOME/fail""#;
 
 fn assert_nobody_else_was_reached(project: &Project) {
     assert_has(&project.read("../home/meanwhile"), &["return 10"]);
@@ -41,7 +41,8 @@ fn assert_committed_formatted(project: &Project) {
 }
 
 #[test]
-fn pre_commit_fails_once_for_what_it_reformats_and_that_comes_back() {
+#[ignore = "needs Python with venv; .ci/run runs it"]
+fn the_python_tool_pre_commit_fails_once_for_what_it_reformats_and_that_comes_back() {
     let project = Project::new();
     project.program("format", FORMATTER);
     let hook = "{ id: format, name: format, entry: format, language: system, files: py$ }";

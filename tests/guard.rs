@@ -211,9 +211,9 @@ fn a_neighbour_that_waits_for_permission_or_runs_tests_costs_nobody_their_lines(
     let project = Project::new();
     let (ann, bob) = two_chats(&project);
     bob.propose("make test");
-    ann.bash("perl -pi -e 's/return 10/return 11/' cart.py");
+    ann.bash("sed -i 's/return 10/return 11/' cart.py");
     bob.hook("PermissionRequest", json!({}));
-    ann.bash("perl -pi -e 's/new/newer/' src/new.py");
+    ann.bash("sed -i 's/new/newer/' src/new.py");
     assert_has(&ann.jkz(&["diff"]).ok(), &["+    return 11", "+newer"]);
     project.git(&["checkout", "-q", "."]);
     owners(&project, ".");
@@ -232,7 +232,7 @@ fn a_denied_command_hides_no_neighbours_change() {
     bob.hook("PreToolUse", call("denied", "npm publish"));
     bob.hook("PreToolUse", call("listing", "ls"));
     bob.hook("PostToolUse", call("listing", "ls"));
-    ann.bash("perl -pi -e 's/return 1/return 10/' cart.py; echo more >> README.md");
+    ann.bash("sed -i 's/return 1/return 10/' cart.py; echo more >> README.md");
     project.jkz(&["who", "cart.py"]);
 
     assert_has(bob.hook("PreToolUse", call("undo", "git restore cart.py")).refused(), &["ann", "cart.py"]);

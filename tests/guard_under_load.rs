@@ -106,7 +106,7 @@ fn unscanned_changes_are_guarded(break_git: fn(&StandInGit)) {
     for call in ["Edit"].into_iter().chain(DESTRUCTIVE) {
         let (project, git) = with_stand_in();
         // The command names no file, so only a look at the disk can find what it changed.
-        project.program("generate", "perl -pi -e 's/return 1/return 10/' cart.py; mkdir src; echo new > src/new.py");
+        project.program("generate", "sed -i 's/return 1/return 10/' cart.py; mkdir src; echo new > src/new.py");
         let (ann, bob) = (project.chat("ann"), project.chat("bob"));
         break_git(&git);
         ann.bash("generate").passed();
@@ -133,7 +133,7 @@ fn a_reformat_of_a_thousand_files_is_guarded_at_once() {
         project.write(format!("src/m{n:03}.py"), format!("# module {n}\n{}", "x=1\n".repeat(20)));
     }
     project.commit_all("Modules");
-    project.program("reformat", "perl -pi -e 's/=/ = /' src/*.py");
+    project.program("reformat", "sed -i 's/=/ = /' src/*.py");
     project.coordinator();
     let (ann, bob, cat) = (project.chat("ann"), project.chat("bob"), project.chat("cat"));
     cat.edit("cart.py", "return 1", "return 10").passed();

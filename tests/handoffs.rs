@@ -37,7 +37,7 @@ fn a_save_is_read_kindly_builds_on_the_last_and_survives_a_kill() {
         ],
     );
     assert_lacks(&shown, &["Old step"]);
-    assert_has(&project.jkz(&["load", &first]).ok(), &["Old step", "newer snapshot"]);
+    assert_has(&project.jkz(&["load", &first]).ok(), &["Old step", "newer handoff"]);
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn with_several_waiting_none_is_picked_up_until_one_is_chosen() {
     assert_eq!(cy.json(&["load", &here, "--no-restore"])["picked_up"], false);
     assert_eq!(column(&project.json(&["snapshots"])["snapshots"], "waiting"), ["true"; 3]);
     assert_eq!(cy.json(&["load", &here])["picked_up"], true);
-    assert_has(&far.jkz(&["load", &here]).ok(), &["cy has already picked this snapshot up"]);
+    assert_has(&far.jkz(&["load", &here]).ok(), &["cy has already picked this handoff up"]);
 }
 
 #[test]
@@ -339,7 +339,7 @@ fn forget_and_retention_remove_only_what_they_should() {
     project.jkz(&["forget", "unwanted"]).ok();
     project.kill_coordinator();
     project.shift_clock(31 * 86_400);
-    wait_until("the old automatic snapshot goes", || {
+    wait_until("the old automatic handoff goes", || {
         column(&project.json(&["snapshots"])["snapshots"], "chat") == ["heir", "ancestor"]
     });
     assert_has(&project.jkz(&["turns", &kept]).ok(), &["The task of ancestor"]);

@@ -17,7 +17,7 @@ fn what_a_command_says_it_writes_outweighs_a_neighbours_running() {
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     for (number, running) in ["pytest cart.py", "make all"].into_iter().enumerate() {
         ann.propose(running);
-        bob.bash(&format!("cp README.md copy{number}; echo x | tee tee{number}; perl -e 'open F, \">\", \"script{number}.txt\"; print F 1; # write'"));
+        bob.bash(&format!("cp README.md copy{number}; echo x | tee tee{number}; node -e 'fs.writeFileSync(\"script{number}.txt\", \"1\")'"));
         for name in [format!("copy{number}"), format!("tee{number}"), format!("script{number}.txt")] {
             assert_eq!(project.owner_names(&name), ["bob"], "{name} beside {running}");
         }
@@ -29,12 +29,11 @@ fn what_a_command_says_it_writes_outweighs_a_neighbours_running() {
 fn commands_that_overlap_in_one_file_each_get_the_hunk_that_they_spell_out() {
     let project = Project::new();
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
-    let commands =
-        ["perl -pi -e 's/return 1/return sum(items)/' cart.py", "perl -pi -e 's/return 2/return rate * net/' cart.py"];
+    let commands = ["sed -i 's/return 1/return sum(items)/' cart.py", "sed -i 's/return 2/return rate * net/' cart.py"];
     ann.propose(commands[0]).passed();
     bob.propose(commands[1]).passed();
     project.sh(&format!(
-        "{}; {}; perl -pi -e 's/def tax/def levy/' README.md; echo unsaid >> README.md",
+        "{}; {}; sed -i 's/def tax/def levy/' README.md; echo unsaid >> README.md",
         commands[0], commands[1]
     ));
     for (chat, command) in [&ann, &bob].into_iter().zip(commands) {

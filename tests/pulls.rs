@@ -19,7 +19,7 @@ fn a_pull_keeps_every_owner_and_what_is_staged_and_can_be_undone() {
     let (ann, bob) = two_chats(&project);
     project.sh("echo 'by hand' >> README.md; git add README.md");
     project.upstream(
-        "perl -pi -e 's/def tax/def vat/' cart.py; echo up >> README.md; mkdir bin; echo x > bin/run; chmod +x bin/run",
+        "sed -i 's/def tax/def vat/' cart.py; echo up >> README.md; mkdir bin; echo x > bin/run; chmod +x bin/run",
     );
     project.script(".git/hooks/post-merge", "touch \"$HOME/merged\"");
     let before = everything(&project);
@@ -108,7 +108,7 @@ fn a_conflict_changes_nothing_and_names_the_chat_and_the_lines() {
     let project = with_remote();
     let (ann, bob) = two_chats(&project);
     project.sh("echo secret > .env; echo .env > .git/info/exclude");
-    project.upstream("perl -pi -e 's/return 1/return 11/' cart.py; echo up >> README.md; echo example > .env");
+    project.upstream("sed -i 's/return 1/return 11/' cart.py; echo up >> README.md; echo example > .env");
     let before = everything(&project);
     assert_has(&bob.jkz(&["pull"]).exits(1), &["cart.py line 2: ann", ".env: nobody's"]);
     assert_eq!(bob.json(&["pull"])["conflicts"][1]["chat"]["name"], "ann");

@@ -131,7 +131,7 @@ fn in_a_partial_and_sparse_clone_only_a_pull_fetches() {
     }
     assert_eq!(packs(), before);
 
-    project.sh("cd ../shop; echo more >> README.md; echo more >> big/1; perl -pi -e 's/return 2/return 20/' cart.py; git commit -qam More");
+    project.sh("cd ../shop; echo more >> README.md; echo more >> big/1; sed -i 's/return 2/return 20/' cart.py; git commit -qam More");
     ann.jkz(&["pull"]).ok();
     assert_eq!(project.sh("cat README.md; ls"), "shop\nmore\nREADME.md\ncart.py\n");
     ann.jkz(&["commit", "-m", "Ten"]).ok();

@@ -82,7 +82,7 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                     if action <= 7 {
                         assert_eq!(seat.chat.edit(FILES[file], &old, &text).decision, "", "{step}");
                     } else {
-                        seat.chat.bash(&format!("perl -pi -e 's/{old}/{text}/' {}", FILES[file])).passed();
+                        seat.chat.bash(&format!("sed -i 's/{old}/{text}/' {}", FILES[file])).passed();
                         // A change counts as recorded once a scan has seen it.
                         seat.chat.jkz(&["diff"]).ok();
                     }
@@ -119,7 +119,7 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                     project.kill_coordinator();
                 }
                 17 => {
-                    project.upstream(&format!("perl -pi -e 'print \"up{round}\\n\" if $. == 1' {}", FILES[file % 2]));
+                    project.upstream(&format!("sed -i '1i up{round}' {}", FILES[file % 2]));
                     seat.chat.jkz(&["pull", "--rebase"]).ok();
                     assert_whole(&project, &seats, &step);
                 }

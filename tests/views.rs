@@ -33,6 +33,7 @@ fn check_runs_on_this_chats_changes_alone_and_stays_warm() {
 }
 
 #[test]
+#[ignore = "needs Python with venv; .ci/run runs it"]
 fn an_editable_python_install_gives_the_views_code() {
     // The first layout is installed as a path, and the second through a finder.
     for (folder, setup) in

@@ -23,7 +23,7 @@ jobs:
           node-version: 22
       - run: rustup toolchain install stable --profile minimal && rustup default stable
       - if: runner.os == 'macOS'
-        run: brew install git-lfs git-crypt && cargo test --workspace --locked
+        run: brew install git-lfs git-crypt gnu-sed && cargo test --workspace --locked
       - run: packaging/build dist
       - uses: actions/upload-artifact@v4
         with:

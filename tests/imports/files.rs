@@ -140,7 +140,7 @@ fn a_forgotten_import_stays_away_until_it_is_asked_for() {
     project.write(CACHE, r#"{"notes": "Ties come out in any order"}"#);
     project.jkz(&["forget", &tokens(&project)[0]]).ok();
     project.kill_coordinator();
-    assert_has(&project.jkz(&["load"]).exits(1), &["There is no snapshot to load"]);
+    assert_has(&project.jkz(&["load"]).exits(1), &["There is no handoff to load"]);
     assert!(tokens(&project).is_empty());
     assert_has(&project.jkz(&["import", CACHE]).ok(), &["1 new item"]);
     assert_eq!(tokens(&project).len(), 1);

@@ -82,7 +82,7 @@ fn pack_a_fixture() {
     for (chat, command) in [
         (&ann, r"printf '\0\2new logo' > logo.bin"),
         (&bob, "rm old.txt"),
-        (&bob, "perl -pi -e 's/second/inferred/' inferred.txt"),
+        (&bob, "sed -i 's/second/inferred/' inferred.txt"),
         (&ann, "chmod +x tool.sh"),
     ] {
         chat.bash(command).passed();

@@ -3,28 +3,27 @@
 use super::{Project, Value, json};
 
 /// It keeps its pull requests in `pulls.json`, newest first. As the real one does, `--head` goes by the name alone.
-const PROGRAM: &str = r#"exec perl -MJSON::PP -MGetopt::Long -e '
-    GetOptions(\%o, qw(head=s base=s title=s body=s state=s json=s limit=i draft)) or exit 1;
-    $file = "$ENV{HOME}/pulls.json";
-    $pulls = open(F, $file) ? decode_json(join "", <F>) : [];
-    utf8::decode($_) for values %o;
-    if ($ARGV[1] eq "list") {
-        @found = grep { (!$o{head} or $_->{headRefName} eq $o{head}) and ($o{state} eq "all" or $_->{state} eq "OPEN") } @$pulls;
-        print encode_json([map { $pull = $_; +{ map { exists $pull->{$_} ? ($_ => $pull->{$_}) : () } split /,/, $o{json} } } @found]);
-        exit;
-    }
-    if ($ARGV[1] eq "create") {
-        $number = @$pulls + 1;
-        unshift @$pulls, { number => $number + 0, url => "https://github.example/shop/shop/pull/$number", state => "OPEN",
-            headRefName => $o{head}, baseRefName => $o{base}, title => $o{title}, body => $o{body},
-            isDraft => $o{draft} ? \1 : \0, isCrossRepository => \0, headRepositoryOwner => { login => "shop" } };
-        print "$pulls->[0]{url}\n";
+const PROGRAM: &str = r#"exec node -e '
+    const text = { type: "string" };
+    const options = { head: text, base: text, title: text, body: text, state: text, json: text, limit: text, draft: { type: "boolean" } };
+    const { values: given, positionals: [, verb, number] } = util.parseArgs({ options, allowPositionals: true });
+    const file = `${process.env.HOME}/pulls.json`;
+    const pulls = fs.existsSync(file) ? JSON.parse(fs.readFileSync(file)) : [];
+    if (verb == "list") {
+        const found = pulls.filter(pull => (!given.head || pull.headRefName == given.head) && (given.state == "all" || pull.state == "OPEN"));
+        console.log(JSON.stringify(found.map(pull => Object.fromEntries(given.json.split(",").map(key => [key, pull[key]])))));
     } else {
-        ($pull) = grep { $_->{number} eq $ARGV[2] + 0 } @$pulls;
-        ($pull->{body}, $pull->{number}) = ($o{body}, $ARGV[2] + 0);
-        print "$pull->{url}\n";
+        if (verb == "create") {
+            const number = pulls.length + 1;
+            pulls.unshift({ number, url: `https://github.example/shop/shop/pull/${number}`, state: "OPEN",
+                headRefName: given.head, baseRefName: given.base, title: given.title,
+                isDraft: !!given.draft, isCrossRepository: false, headRepositoryOwner: { login: "shop" } });
+        }
+        const pull = verb == "create" ? pulls[0] : pulls.find(pull => pull.number == number);
+        pull.body = given.body;
+        fs.writeFileSync(file, JSON.stringify(pulls));
+        console.log(pull.url);
     }
-    open(F, ">", $file); print F encode_json($pulls);
 ' -- "$@""#;
 
 impl Project {

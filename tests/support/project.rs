@@ -84,6 +84,11 @@ impl Project {
         [&dir, &home, &tmp, &bin].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
         fs::write(home.join(".gitconfig"), "[user]\nname = Dev\nemail = dev@example.com\n").unwrap();
         std::os::unix::fs::symlink(which("git"), bin.join("git")).unwrap();
+        std::os::unix::fs::symlink(which("node"), bin.join("node")).unwrap();
+        // The tests use GNU sed's `-i`.
+        if cfg!(target_os = "macos") {
+            std::os::unix::fs::symlink(which("gsed"), bin.join("sed")).unwrap();
+        }
         let env = [
             ("HOME", home.display().to_string()),
             ("PATH", format!("{}:/usr/bin:/bin", bin.display())),

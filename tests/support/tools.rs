@@ -44,9 +44,9 @@ pub fn debian_tool(name: &str) -> PathBuf {
 }
 
 impl super::Project {
-    /// Puts the machine's node and npm on the project's PATH.
+    /// Puts the machine's npm on the project's PATH.
     pub fn with_node(self) -> Self {
-        for program in ["node", "npm", "npx"] {
+        for program in ["npm", "npx"] {
             std::os::unix::fs::symlink(super::project::which(program), self.root.join("bin").join(program)).unwrap();
         }
         self
