@@ -123,7 +123,7 @@ fn store(context: &Context, health: &Health) -> Check {
             format!(
                 "{}, {}, {}",
                 count(health.chats, "live chat"),
-                count(health.snapshots, "snapshot"),
+                count(health.snapshots, "handoff"),
                 count(health.checkpoints, "checkpoint")
             ),
         ),

@@ -31,7 +31,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "export";
-    const ABOUT: &str = "Write a snapshot to state/session-snapshots/, to be committed";
+    const ABOUT: &str = "Write a handoff to state/session-snapshots/, to be committed";
     const EXAMPLES: &[&str] = &["export", "export round-coupon-heron"];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
 
@@ -42,7 +42,7 @@ impl Command for Arguments {
 
 impl Tool for Arguments {
     const NAME: &str = "export";
-    const DESCRIPTION: &str = "Write a snapshot (by default your newest) to state/session-snapshots/, to be committed.";
+    const DESCRIPTION: &str = "Write a handoff (by default your newest) to state/session-snapshots/, to be committed.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         export(context, self.token)

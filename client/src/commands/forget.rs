@@ -25,7 +25,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "forget";
-    const ABOUT: &str = "Remove a snapshot, a checkpoint, or an ended chat with all that it left";
+    const ABOUT: &str = "Remove a handoff, a checkpoint, or an ended chat with all that it left";
     const EXAMPLES: &[&str] =
         &["forget round-coupon-heron", "forget before-migration", "forget round-coupon-heron --remote"];
 
@@ -39,10 +39,10 @@ impl Command for Arguments {
 
 fn forget(context: &Context, what: String) -> Result<Outcome> {
     let gone = match context.ask(request::Forget { what })? {
-        Forgotten::Snapshot { token } => format!("snapshot {token}"),
+        Forgotten::Snapshot { token } => format!("handoff {token}"),
         Forgotten::Checkpoint { name, id } => format!("checkpoint {name} ({id})"),
         Forgotten::Chat { name, snapshots } => {
-            format!("chat {name}, with its journal and {}", count(snapshots, "snapshot"))
+            format!("chat {name}, with its journal and {}", count(snapshots, "handoff"))
         }
     };
     if let Some(file) = context_file::of_snapshot_gone(context) {
@@ -62,7 +62,7 @@ fn forget_on_remote(shelf: &Shelf, name: &str) -> Result<Outcome> {
         .flat_map(|item| item.pickups.iter().map(|(name, _)| name.clone()).chain([item.ref_name()]))
         .collect();
     shelf.push(None, &refs)?;
-    let gone = format!("snapshot {} on {}", item.full_name(), shelf.remote);
+    let gone = format!("handoff {} on {}", item.full_name(), shelf.remote);
     Ok(Outcome::new(
         format!("Forgot {gone}. A clone that has loaded it keeps its copy."),
         json!({ "forgotten": [gone] }),

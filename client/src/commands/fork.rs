@@ -42,7 +42,7 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
     json["token"] = json!(point.token);
     Ok(Outcome::new(
         format!(
-            "Forked with this chat's uncommitted changes and those that are nobody's. They stay here too. The first chat there owns them, and is handed this one's snapshot.\n{}",
+            "Forked with this chat's uncommitted changes and those that are nobody's. They stay here too. The first chat there owns them, and is handed this one's handoff.\n{}",
             worktrees::describe(&place)
         ),
         json,

@@ -21,7 +21,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "snapshots";
-    const ABOUT: &str = "List or search the snapshots";
+    const ABOUT: &str = "List or search the handoffs";
     const EXAMPLES: &[&str] = &["snapshots", "snapshots coupon vat"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -36,9 +36,9 @@ pub fn snapshots(context: &Context, words: Option<String>) -> Result<Outcome> {
     let text = if !snapshots.is_empty() {
         table(["TOKEN", "SAVED", "CHAT", "KIND", "STATE", "ABOUT"], snapshots.iter().map(row))
     } else if searched {
-        "No snapshot has all of those words.".into()
+        "No handoff has all of those words.".into()
     } else {
-        "There are no snapshots yet; `jkz save` makes one.".into()
+        "There are no handoffs yet; `jkz save` makes one.".into()
     };
     Ok(Outcome::new(text, json!({ "snapshots": snapshots }))
         .no_if(searched && snapshots.is_empty())

@@ -63,7 +63,7 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
         section("Predicted conflicts", overview.conflicts.iter().map(conflict)),
         section("Claims", overview.claims.iter().map(claim_row)),
         section("Crons", overview.crons.iter().map(cron_row)),
-        section("Waiting snapshots", overview.snapshots.iter().map(candidate)),
+        section("Waiting handoffs", overview.snapshots.iter().map(candidate)),
         section(
             "Worktrees",
             (worktrees.len() > 1).then(|| table(["PATH", "BRANCH", "STATE"], worktrees.iter().map(worktree))),

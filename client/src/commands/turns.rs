@@ -34,7 +34,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "turns";
-    const ABOUT: &str = "Page back through a snapshot's turns, or print one in full";
+    const ABOUT: &str = "Page back through a handoff's turns, or print one in full";
     const EXAMPLES: &[&str] = &["turns round-coupon-heron --before S2:14", "turns round-coupon-heron S1:3"];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<TurnPageTool>()];
 

@@ -82,7 +82,7 @@ pub fn banner(host: &Profile, banner: &Banner) -> String {
         banner.others.iter().map(|chat| chat_row(host, chat, &banner.worktree)),
     );
     rows.add_list(
-        &format!("Snapshots that wait to be picked up, if the user asks ({} TOKEN):", host.typed("load")),
+        &format!("Handoffs that wait to be picked up, if the user asks ({} TOKEN):", host.typed("load")),
         0,
         banner.waiting.iter().map(candidate),
     );

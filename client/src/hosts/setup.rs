@@ -96,7 +96,7 @@ impl Program {
 
 pub fn uninstalled(was_installed: bool) -> &'static str {
     if was_installed {
-        "Uninstalled. Snapshots and checkpoints stay in their projects."
+        "Uninstalled. Handoffs and checkpoints stay in their projects."
     } else {
         "jkz is not installed."
     }

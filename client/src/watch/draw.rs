@@ -135,7 +135,7 @@ fn panes(overview: &Overview) -> [(&'static str, Vec<String>); 4] {
         ("Overlaps and conflicts", clashes.collect()),
         ("Claims", overview.claims.iter().map(claim_row).collect()),
         ("Crons", overview.crons.iter().map(cron_row).collect()),
-        ("Waiting snapshots", waiting.collect()),
+        ("Waiting handoffs", waiting.collect()),
     ]
 }
 

@@ -73,7 +73,7 @@ pub fn detail(detail: &Detail, turns: usize) -> Text {
         format!("Session {}{pid}\nIn {}{branch}", chat.session, chat.worktree),
         labelled("Goal", &detail.goal, 300),
         labelled("Doing", doing, 300),
-        detail.token.as_ref().map(|token| format!("Newest snapshot: {token}")),
+        detail.token.as_ref().map(|token| format!("Newest handoff: {token}")),
         section("Holds", detail.claims.iter().map(ToString::to_string)),
         section("Uncommitted files", chat.files.iter().map(|path| line(path.as_str(), 200))),
         section("Tasks", tasks(&detail.tasks).iter().map(|task| line(task, 200))),

@@ -22,7 +22,7 @@ pub fn alert(alert: &Alert) -> String {
                 None => "was missing".into(),
             };
             format!(
-                "jkz's store {what}. {}, {} and {} came back from their copies; journals, automatic snapshots and line owners start afresh.",
+                "jkz's store {what}. {}, {} and {} came back from their copies; journals, automatic handoffs and line owners start afresh.",
                 count(*claims, "claim"),
                 count(*saves, "save"),
                 count(*checkpoints, "checkpoint")

@@ -49,13 +49,13 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
         Refusal::NoFreePort => (format!("no free port was found between {} and {}", PORTS.start, PORTS.end - 1), None),
         Refusal::NothingSaved => say("nothing is saved in this project yet", "run `jkz save` first"),
         Refusal::NoSuchSnapshot { words } => {
-            say(&format!("no snapshot, chat or words match `{}`", line(&words, 60)), "`jkz snapshots` lists them all")
+            say(&format!("no handoff, chat or words match `{}`", line(&words, 60)), "`jkz snapshots` lists them all")
         }
         Refusal::UnreadableSnapshot { token } => say(
-            &format!("snapshot {token} cannot be read: a newer jkz wrote it, or it is damaged. It is kept as it is"),
+            &format!("handoff {token} cannot be read: a newer jkz wrote it, or it is damaged. It is kept as it is"),
             "use the newer jkz",
         ),
-        Refusal::NothingLoaded => say("this chat has loaded no snapshot", "load one first, or name its token"),
+        Refusal::NothingLoaded => say("this chat has loaded no handoff", "load one first, or name its token"),
         Refusal::BadTurnAddress { address, chats } => say(
             &format!("`{}` is not the address of a turn here", line(&address, 20)),
             &format!("addresses look like S1 or S1:4, and this lineage ends at S{chats}"),
@@ -68,7 +68,7 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             "every word must be found, so give a few telling ones",
         ),
         Refusal::NothingCalled { word } => say(
-            &format!("no snapshot, checkpoint or chat is called `{}`", line(&word, 60)),
+            &format!("no handoff, checkpoint or chat is called `{}`", line(&word, 60)),
             "`jkz snapshots`, `jkz checkpoints` and `jkz list --all` list them",
         ),
         Refusal::CheckpointNameTooLong => {

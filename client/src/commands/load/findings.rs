@@ -35,9 +35,9 @@ fn place_json(place: &Place) -> Value {
 pub fn caution(caution: &Caution) -> String {
     match caution {
         Caution::TooOld => {
-            format!("the newest snapshot is over {FRESH_DAYS} days old; load it by its token, or with --force")
+            format!("the newest handoff is over {FRESH_DAYS} days old; load it by its token, or with --force")
         }
-        Caution::NearMiss { token } => format!("no snapshot has that token; did you mean {token}?"),
+        Caution::NearMiss { token } => format!("no handoff has that token; did you mean {token}?"),
         Caution::Old { days } => format!("it was saved {days} days ago, so much may have changed"),
         Caution::OtherBranch { then, now } => {
             format!("it was saved on branch {}, and this checkout is on {}", branch(then), branch(now))
@@ -46,12 +46,12 @@ pub fn caution(caution: &Caution) -> String {
             format!("the saved commit {} {}", short_hash(commit), not_in_history(lies))
         }
         Caution::PickedUpBy { chat } => {
-            format!("the chat {chat} has already picked this snapshot up, and keeps what it took over")
+            format!("the chat {chat} has already picked this handoff up, and keeps what it took over")
         }
         Caution::GaveBack { token } => format!(
             "{token}, which this chat loaded before, waits again with its changes and claims; delete any task or cron that you made from it"
         ),
-        Caution::Newer { token } => format!("its chat has a newer snapshot, {token}"),
+        Caution::Newer { token } => format!("its chat has a newer handoff, {token}"),
     }
 }
 

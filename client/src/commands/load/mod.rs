@@ -39,7 +39,7 @@ pub struct Arguments {
     /// Only look: pick nothing up
     #[arg(long, conflicts_with = "clear")]
     no_restore: bool,
-    /// Retire the snapshot after loading it
+    /// Retire the handoff after loading it
     #[arg(long)]
     clear: bool,
     /// Load it even if it is over 7 days old
@@ -200,7 +200,7 @@ fn load_project(context: &Context, dir: &Path, options: request::Load) -> Result
     let mut outcome = load(&other, request::Load { look_only: true, clear: false, ..options })?;
     let dir = shell_word(other.caller.worktree.as_str());
     let origin = format!(
-        "From another project, {dir}. Its paths are relative to that, and `jkz -C {dir} load TOKEN` reads its other snapshots."
+        "From another project, {dir}. Its paths are relative to that, and `jkz -C {dir} load TOKEN` reads its other handoffs."
     );
     outcome.text = lines![origin, outcome.text];
     Ok(outcome)
@@ -233,7 +233,7 @@ fn load_with(context: &Context, options: request::Load, wish: &Wish) -> Result<O
     let text = match &left_behind {
         Some(text) => wording::context_file(text),
         None => format!(
-            "There is no snapshot to load here. `{}` in a chat, or `jkz save \"a note\"` here, makes a snapshot. `jkz fetch` lists those from other machines.",
+            "There is no handoff to load here. `{}` in a chat, or `jkz save \"a note\"` here, makes a handoff. `jkz fetch` lists those from other machines.",
             context.host.profile().typed("save")
         ),
     };

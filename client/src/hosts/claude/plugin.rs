@@ -17,8 +17,8 @@ const HOOKS: [(&str, &str); 12] = [
     ("SessionEnd", ""),
     ("UserPromptSubmit", ""),
     ("PreToolUse", "^(Bash|Edit|Write|MultiEdit|NotebookEdit|ExitWorktree|mcp__.*)$"),
-    ("PostToolUse", ""),
-    ("PostToolUseFailure", ""),
+    ("PostToolUse", NOT_LOOKUPS),
+    ("PostToolUseFailure", NOT_LOOKUPS),
     ("PermissionRequest", ""),
     ("Notification", "permission_prompt|idle_prompt"),
     ("PostCompact", ""),
@@ -26,6 +26,9 @@ const HOOKS: [(&str, &str); 12] = [
     ("SubagentStop", ""),
     ("StopFailure", ""),
 ];
+
+/// These lookups tell jkz nothing. The end of any other tool at least shows that its chat waits for no answer.
+const NOT_LOOKUPS: &str = "^(?!(Grep|Glob|LSP|ToolSearch|TaskGet|TaskOutput)$)";
 
 /// Holds a fingerprint of the plugin's files and, on its second line, the binary that they run.
 pub const STAMP: &str = ".jkz-stamp";
