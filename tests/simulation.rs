@@ -82,7 +82,9 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                     if action <= 7 {
                         assert_eq!(seat.chat.edit(FILES[file], &old, &text).decision, "", "{step}");
                     } else {
-                        seat.chat.bash(&format!("sed -i 's/{old}/{text}/' {}", FILES[file])).passed();
+                        seat.chat
+                            .bash(&format!("sed -i 's/{}/{}/' {}", old.trim_end(), text.trim_end(), FILES[file]))
+                            .passed();
                         // A change counts as recorded once a scan has seen it.
                         seat.chat.jkz(&["diff"]).ok();
                     }

@@ -44,7 +44,7 @@ fn only_whole_paths_are_shortened() {
     ana.save(json!({ "summary": summary, "sizes": { format!("{dir}/a.py"): 3 } }));
     ana.jkz(&["export"]).ok();
     let export: Value = serde_json::from_str(&project.read(FILE)).unwrap();
-    assert_eq!(export["summary"], format!("a.py, cd ./ in .. -I./lib ~/notes {dir}-old/b.py backup{home}/c"));
+    assert_eq!(export["summary"], format!("a.py, cd ./ in .. -I./lib ~/notes ../shop-old/b.py backup{home}/c"));
     assert_eq!(export["other"], json!({ "sizes": { "a.py": 3 } }));
 }
 
