@@ -191,3 +191,26 @@ fn a_reviewers_commit_reaches_the_checkout_and_a_base_means_the_remotes_branch()
     bob.jkz(&["pr"]).ok();
     assert_eq!(added(&project, &["diff", "origin/main", "origin/tax"]), ["return 22"]);
 }
+
+#[test]
+fn each_pull_request_has_its_own_goal_and_no_neighbours_decision() {
+    let project = Project::new().with_gh();
+    project.other_clone();
+    project.chat("ann").save(json!({ "decisions": [{ "what": "Keep cents" }] }));
+    let bob = project.chat_for("bob", "Raise the tax");
+    bob.edit("cart.py", "return 2", "return 20");
+    bob.jkz(&["pr"]).ok();
+    bob.prompt("Greet the reader");
+    bob.edit("README.md", "shop", "Welcome");
+    bob.jkz(&["pr", "--branch", "greet"]).ok();
+    bob.prompt("Make it warmer");
+    bob.edit("README.md", "Welcome", "Welcome, friend");
+    bob.jkz(&["pr"]).ok();
+    for (branch, goal) in [("raise-the-tax", "Raise the tax"), ("greet", "Greet the reader")] {
+        let pulls = project.pull_requests();
+        let pull = (0..2).map(|at| &pulls[at]).find(|pull| pull["headRefName"] == branch).unwrap();
+        assert_eq!(pull["title"], goal);
+        assert_has(&text(&pull["body"]), &[goal]);
+        assert_lacks(&text(&pull["body"]), &["Keep cents"]);
+    }
+}

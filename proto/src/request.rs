@@ -73,6 +73,8 @@ requests! {
     List { all: bool } -> Vec<Chat>, INSTANT;
     /// `chat` is a name, a session id or the start of one.
     Show { chat: String } -> view::Detail, INSTANT;
+    /// What the caller's work for this branch, or for a new one, is for.
+    Purpose { branch: Option<String> } -> view::Purpose, INSTANT;
     /// The chats that are open in this folder, or under it.
     ChatsIn { path: String } -> Vec<ChatRef>, INSTANT;
     Segment {

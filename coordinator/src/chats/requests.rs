@@ -4,7 +4,7 @@ use super::state_file;
 use crate::caller::Caller;
 use crate::checkpoints::take;
 use crate::crons::durable;
-use crate::flows::{lifecycle, news, views};
+use crate::flows::{drafting, lifecycle, news, views};
 use crate::handoffs::{TurnOwner, finished};
 use crate::hub::Asked;
 use crate::ownership::edits;
@@ -12,7 +12,7 @@ use crate::worktrees::refs;
 use jkz_proto::files::text_path;
 use jkz_proto::record::{ClaimKind, Ending, Turn};
 use jkz_proto::request::{
-    Answer, ChatsIn, Claim, Deregister, History, List, Overview, Register, Segment, Show, Subscribe,
+    Answer, ChatsIn, Claim, Deregister, History, List, Overview, Purpose, Register, Segment, Show, Subscribe,
 };
 use jkz_proto::view::{self, ChatRef, Detail, Happening, Moment, Registered, Update};
 use jkz_proto::{Refusal, Result, SessionId};
@@ -95,6 +95,22 @@ impl Answer<Show> for Asked<'_> {
             detail.turns.extend(turn.map(|turn| Turn { address: number.to_string(), ..turn }));
         }
         Ok(detail)
+    }
+}
+
+impl Answer<Purpose> for Asked<'_> {
+    fn answer(&self, Purpose { branch }: Purpose) -> Result<view::Purpose> {
+        let (hub, session) = (self.hub, &self.caller.session);
+        hub.recall(session);
+        let (goal, saved, later_turn) = hub.with(|state| {
+            let earlier = state.handoffs.earlier_save(session).unwrap_or_default();
+            let later_turn = state.chats.get(session).and_then(|chat| chat.work.turn_behind(branch.as_deref()));
+            (drafting::goal(state, session, &earlier), earlier.body, later_turn)
+        });
+        let later: Option<Turn> =
+            later_turn.and_then(|turn| hub.store.get(&TurnOwner::Chat(session.clone()).key(turn)));
+        let goal = later.map_or(goal, |turn| turn.prompt);
+        Ok(view::Purpose { goal, summary: saved.summary, decisions: saved.decisions })
     }
 }
 

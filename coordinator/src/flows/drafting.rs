@@ -34,7 +34,7 @@ pub fn draft(
         }
     }
     let described = state.chats.get(session).map(|chat| chat.described()).unwrap_or_default();
-    let goal = [journal.goal.as_str(), &earlier.goal, described].into_iter().find(|goal| !goal.is_empty());
+    let goal = Some(goal(state, session, &earlier)).filter(|goal| !goal.is_empty());
     let suggested = newest_next(&draft, &earlier, journal);
     Snapshot {
         suggested,
@@ -44,7 +44,7 @@ pub fn draft(
         kind,
         worktree: Some(worktree.clone()),
         parent: state.handoffs.lineage(session).parent.clone(),
-        goal: goal.unwrap_or_default().to_owned(),
+        goal: goal.unwrap_or_else(|| described.to_owned()),
         body: body(draft, earlier.body, earlier.session.as_ref() == Some(session), journal),
         git: state.worktrees.git_state(worktree),
         kept: if names_paths { Vec::new() } else { earlier.kept },
@@ -57,6 +57,13 @@ pub fn draft(
         turns: journal.turns,
         ..Snapshot::default()
     }
+}
+
+/// A chat that has taken changes over, or has only been told to go on, has the goal of the handoff that it loaded.
+pub fn goal(state: &State, session: &SessionId, earlier: &Snapshot) -> String {
+    let journal = state.journals.get(session);
+    let carries_on = !journal.has_goal() || !state.handoffs.lineage(session).inherited.is_empty();
+    if carries_on && !earlier.goal.is_empty() { earlier.goal.clone() } else { journal.goal.clone() }
 }
 
 /// What to do next by the newest word on it. A task that has only been carried along from `earlier` is older than any.

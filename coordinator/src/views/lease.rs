@@ -64,6 +64,7 @@ impl Answer<Changed> for Asked<'_> {
             Cause::Sent(sent) => {
                 announce_commit();
                 hub.with(|state| {
+                    state.chats.change_work(session, |work| work.note_sent(&sent.branch));
                     state.branches.note_sent(&authors, worktree, sent, state.now);
                     state.outbox.redraw();
                 });

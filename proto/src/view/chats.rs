@@ -1,7 +1,7 @@
 //! Chats, and the picture of the whole project.
 
 use super::{Alert, Conflict, SnapshotRef};
-use crate::body::Task;
+use crate::body::{Decision, Task};
 use crate::event::Job;
 use crate::ids::blank;
 use crate::record::{Command, Ending, Resource, Turn};
@@ -101,6 +101,14 @@ pub struct Detail {
     pub commands: Vec<Command>,
     pub turns: Vec<Turn>,
     pub token: Option<Token>,
+}
+
+/// What a chat has to say in a pull request. Nothing in it is from a handoff that the chat has not saved or loaded.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Purpose {
+    pub goal: String,
+    pub summary: String,
+    pub decisions: Vec<Decision>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -19,15 +19,15 @@ pub struct Description {
 }
 
 impl Description {
-    pub fn of(context: &Context) -> Result<Self> {
+    /// `branch` is None for a new one.
+    pub fn of(context: &Context, branch: Option<String>) -> Result<Self> {
         let chat = context.ask(request::OwnWork::default())?.chat;
-        let saved = context.ask(request::GetSnapshot { token: None }).map(|snapshot| snapshot.body).unwrap_or_default();
-        let goal = context.ask(request::Show { chat: chat.session.to_string() })?.goal;
-        let goal = [goal, saved.summary, chat.description]
+        let purpose = context.ask(request::Purpose { branch })?;
+        let goal = [purpose.goal, purpose.summary, chat.description]
             .into_iter()
             .find(|goal| !goal.trim().is_empty())
             .unwrap_or_default();
-        Ok(Self { chat: chat.name.to_string(), goal, decisions: saved.decisions })
+        Ok(Self { chat: chat.name.to_string(), goal, decisions: purpose.decisions })
     }
 
     pub fn title(&self) -> String {

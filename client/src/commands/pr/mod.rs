@@ -64,14 +64,16 @@ impl Tool for Arguments {
         let reader = context.reader()?;
         let git = reader.git();
         let remote = push::remote(git)?;
-        let (own, description) = (context.ask(request::OwnBranches {})?, Description::of(context)?);
+        let own = context.ask(request::OwnBranches {})?;
+        let known_branch = match self.branch {
+            Some(branch) => Some(branch),
+            None => own_branch(&reader, &own)?,
+        };
+        let description = Description::of(context, known_branch.clone())?;
         let is_worded = self.message.is_some();
         let message = self.message.unwrap_or_else(|| description.title());
         let upstream = git.head().branch.and_then(|branch| Upstream::of(git, &branch));
-        let branch = match self.branch {
-            Some(branch) => branch,
-            None => own_branch(&reader, &own)?.unwrap_or_else(|| new_branch(git, &message, &description)),
-        };
+        let branch = known_branch.unwrap_or_else(|| new_branch(git, &message, &description));
         let default = Upstream::of_default_branch(git);
         if default.as_ref().is_some_and(|default| default.branch == branch) {
             return Err(Failure::usage(format!("{branch} is the default branch, and cannot be a pull request's"))
