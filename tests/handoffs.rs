@@ -398,3 +398,33 @@ fn a_search_needs_every_word_in_any_case_of_any_script() {
     assert_eq!(found("walrus penguin"), 0);
     assert_has(&project.jkz(&["snapshots", &"walrus ".repeat(33)]).exits(2), &["at most 32 words"]);
 }
+
+#[test]
+fn a_crash_after_a_load_keeps_the_goal_and_points_to_the_request_that_was_cut_short() {
+    let project = Project::new();
+    let mut ann = project.chat_for("ann", "Rework the totals");
+    ann.edit("cart.py", "return 1", "return 5");
+    let token = ann.save(json!({ "next_steps": ["Test a refund"] }));
+    ann.close();
+    let mut bob = project.chat("bob");
+    bob.jkz(&["load", &token]).ok();
+    bob.prompt("Do the next step");
+    bob.answer("Refunds are tested.");
+    bob.prompt("Now round the result");
+    bob.edit("cart.py", "return 5", "return 6");
+    bob.crash();
+    assert_has(
+        &project.chat("cy").jkz(&["load", "bob"]).ok(),
+        &["Goal:\n  > Rework the totals", "Finish the last request"],
+    );
+}
+
+#[test]
+fn a_save_and_a_quit_tell_the_chats_own_files_from_a_neighbours() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 5");
+    bob.edit("README.md", "shop", "Bob's shop");
+    assert_has(&ann.jkz(&["save"]).ok(), &["with 1 uncommitted file."]);
+    assert_has(&ann.jkz(&["quit"]).ok(), &["stay on disk: cart.py.", "not from this chat: README.md."]);
+}

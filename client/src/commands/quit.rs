@@ -110,7 +110,7 @@ fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
 
 fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Option<&Worktree>) -> Text {
     let snapshot = &saved.snapshot;
-    let files = saving::uncommitted(snapshot);
+    let (files, other_files) = saving::own_and_other_files(snapshot);
     let how = if saved.reused { "Nothing has happened since the last save, which stands" } else { "Saved" };
     let finished = worktree.filter(|worktree| worktree.safe_to_remove);
     lines![
@@ -132,6 +132,8 @@ fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Optio
             snapshot.body.background.iter().map(|work| line(work, 200)),
         ),
         (!files.is_empty()).then(|| format!("Uncommitted files, which stay on disk: {}.", some_of(&files, 15))),
+        (!other_files.is_empty())
+            .then(|| format!("Uncommitted, but not from this chat: {}.", some_of(&other_files, 8))),
         gh::pull_requests(report),
         finished.map(|worktree| {
             format!(

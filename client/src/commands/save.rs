@@ -112,7 +112,7 @@ fn save(context: &Context, draft: Draft, export: bool) -> Result<Outcome> {
 
 fn describe(host: &dyn Host, snapshot: &Snapshot, exported: Option<&str>) -> Text {
     let counts = [
-        (saving::uncommitted(snapshot).len(), "uncommitted file"),
+        (saving::own_and_other_files(snapshot).0.len(), "uncommitted file"),
         (snapshot.body.tasks.len(), "task"),
         (snapshot.crons.len(), "cron"),
     ];

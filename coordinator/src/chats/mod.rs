@@ -13,3 +13,4 @@ pub use agents::Agents;
 pub use bindings::Bindings;
 pub use journal::{Journal, Journals, Prompt, only_tests};
 pub use registry::{Chat, Chats};
+pub use work::is_telling;

@@ -6,13 +6,14 @@ use super::search::search;
 use super::stored::stored;
 use super::turns::{Chain, LOAD_TURNS};
 use super::{drift, finished, save};
+use crate::chats::is_telling;
 use crate::flows::takeover::{self, Taking};
 use crate::flows::{drafting, lifecycle};
 use crate::hub::{Asked, Hub};
 use crate::log::log;
 use crate::ownership::edits;
 use crate::state::State;
-use jkz_proto::body::Draft;
+use jkz_proto::body::{Draft, Status};
 use jkz_proto::record::{Snapshot, SnapshotKind};
 use jkz_proto::request::{self, Answer, GetSnapshot};
 use jkz_proto::view::{Caution, Load, NextAction};
@@ -155,11 +156,18 @@ fn as_it_stands(hub: &Hub, chat: &SessionId, store: bool) -> Result<Snapshot> {
 }
 
 fn next_action(snapshot: &Snapshot, load: &Load) -> NextAction {
-    if let Some(task) = snapshot.next_task() {
+    let unanswered = load.turns.last().filter(|turn| turn.answer.is_empty());
+    // A request that was cut short is newer than any saved step. Only a task in progress says more.
+    let was_cut_short = snapshot.kind == SnapshotKind::Automatic
+        && unanswered.is_some_and(|turn| is_telling(&turn.prompt) && !turn.prompt.starts_with('/'))
+        && snapshot.body.tasks.iter().all(|task| task.status != Status::InProgress);
+    if was_cut_short {
+        NextAction::FinishRequest
+    } else if let Some(task) = snapshot.next_task() {
         NextAction::Task(task.to_owned())
     } else if let Some(blocker) = snapshot.body.blockers.first() {
         NextAction::ClearBlocker(blocker.clone())
-    } else if load.turns.last().is_some_and(|turn| turn.answer.is_empty()) {
+    } else if unanswered.is_some() {
         NextAction::FinishRequest
     } else if snapshot.git.as_ref().is_some_and(|git| !git.uncommitted.is_empty()) {
         NextAction::ReviewChanges

@@ -54,6 +54,11 @@ pub fn uncommitted(snapshot: &Snapshot) -> Vec<&String> {
     snapshot.git.iter().flat_map(|git| &git.uncommitted).map(|file| &file.path).collect()
 }
 
+/// The uncommitted files that the chat has changed, and the rest.
+pub fn own_and_other_files(snapshot: &Snapshot) -> (Vec<&String>, Vec<&String>) {
+    uncommitted(snapshot).into_iter().partition(|path| snapshot.edited.iter().any(|kept| kept.path == **path))
+}
+
 /// What to add to word of an export.
 pub fn code_stays_behind(snapshot: &Snapshot) -> &'static str {
     if uncommitted(snapshot).is_empty() {
