@@ -252,3 +252,17 @@ fn edits_in_a_merge_commit_land_too() {
     project.chat_in("bob", &dir).jkz(&["land"]).ok();
     assert_eq!(project.read("two"), "adapted\n");
 }
+
+#[test]
+fn a_local_commit_that_came_back_squashed_needs_no_merge_and_any_other_says_that_it_got_one() {
+    let project = with_remote();
+    let (ann, bob) = two_chats(&project);
+    bob.jkz(&["commit", "-m", "Tax"]).ok();
+    bob.jkz(&["pr", "-m", "Tax"]).ok();
+    project.upstream("git merge -q --squash origin/tax");
+    assert_lacks(&bob.jkz(&["pull"]).ok(), &["merge commit"]);
+    assert_eq!(project.git(&["rev-parse", "HEAD"]), project.git(&["rev-parse", "origin/main"]));
+    ann.jkz(&["commit", "-m", "Ten"]).ok();
+    project.upstream("echo up > up.txt");
+    assert_has(&ann.jkz(&["pull"]).ok(), &["merge commit"]);
+}

@@ -95,8 +95,11 @@ impl Tool for Arguments {
             let _ = git.as_user(&["hook", "run", "post-merge", "--", "0"]).run();
         }
         let files = step_paths(&plan.steps);
-        let on_top =
-            if replayed > 0 { format!(", with {} on top", count(replayed, "local commit")) } else { String::new() };
+        let on_top = match replayed {
+            0 if tip == theirs => String::new(),
+            0 => ", with a merge commit that keeps the local commits".into(),
+            _ => format!(", with {} on top", count(replayed, "local commit")),
+        };
         let changed = if files.is_empty() {
             "No file needed changing".into()
         } else {
@@ -148,6 +151,10 @@ impl Pull<'_> {
         }
         match history::settle(reader, git.merge_commits(from, theirs)?)? {
             Ok(tree) => {
+                // Local commits that came back squashed or rebased leave nothing to merge.
+                if tree == git.tree_of(theirs)? && self.rebased(lease)?.is_ok_and(|replayed| replayed.tip == theirs) {
+                    return plain(theirs);
+                }
                 plain(&history::commit(reader, &tree, &[from, theirs], &format!("Merge {name} into {branch}\n"))?)
             }
             Err(paths) if self.rebased(lease)?.is_ok() => Ok(Err((
