@@ -25,12 +25,25 @@ fn the_demo_needs_no_host_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn an_interrupted_demo_leaves_nothing_behind() {
+    let project = Project::plain("anywhere");
+    let mut demo = project.command(&project.binary).arg("demo").stdout(std::process::Stdio::null()).spawn().unwrap();
+    wait_until("the demo has begun", || !project.sh("ls ../tmp").is_empty() || demo.try_wait().unwrap().is_some());
+    if demo.try_wait().unwrap().is_none() {
+        signal(demo.id(), libc::SIGINT);
+    }
+    demo.wait().unwrap();
+    assert_eq!(project.sh("ls ../tmp"), "");
+}
+
+#[test]
 fn hooks_outlive_the_cache_that_jkz_was_installed_from() {
     let mut project = Project::new().with_claude();
     let cached = project.home.join(".npm/_npx/1a2b/node_modules/jkz/bin");
     project.sh(&format!("mkdir -p '{0}'; cp '{1}' '{0}'", cached.display(), project.binary.display()));
     let built = std::mem::replace(&mut project.binary, cached.join("jkz"));
-    project.jkz(&["install"]).ok();
+    assert!(!project.diagnosis("plugin").0 && !project.home.join(".local/share/jkz/bin").exists());
+    assert_has(&project.jkz(&["install"]).ok(), &[".local/share/jkz/bin/jkz"]);
     assert!(project.diagnosis("plugin").0);
     project.sh("rm -r ../home/.npm");
     project.binary = built;
@@ -56,6 +69,7 @@ fn the_repositorys_plugin_is_the_one_that_jkz_writes() {
             .map(|(event, list)| (event.clone(), list[0]["matcher"].clone()))
             .collect::<Vec<_>>()
     };
+    assert_has(&project.read(format!("{REPOSITORY}/plugin/.claude-plugin/plugin.json")), &[env!("CARGO_PKG_VERSION")]);
     assert_eq!(matchers(&written), matchers(format!("{REPOSITORY}/plugin").as_ref()));
 }
 
@@ -66,9 +80,11 @@ fn the_repository_is_a_marketplace_and_no_hook_runs_twice() {
         "mkdir ../clone; cp -r '{REPOSITORY}/.claude-plugin' '{REPOSITORY}/plugin' ../clone
         claude plugin marketplace add \"$PWD/../clone\"; claude plugin install jkz@jkz"
     ));
-    let without =
-        Output::of(project.command("claude").args(["-p", "--verbose", "--output-format", "stream-json", "Hello"]), b"");
-    assert_has(&without.stdout, &["its program is not on the PATH"]);
+    let hello = ["-p", "--verbose", "--output-format", "stream-json", "Hello"];
+    let [first, second] = [(); 2].map(|()| Output::of(project.command("claude").args(hello), b"").stdout);
+    assert_has(&first, &["its program is not on the PATH", "cargo install"]);
+    assert_lacks(&second, &["not on the PATH", r#""status":"failed""#]);
+    assert!(!project.diagnosis("plugin").0);
     let work = || {
         let mut chat = claude::Claude::open(project.command("claude"));
         let turn = chat.send("Work", [model::call("Bash", json!({ "command": "echo worked" }))]);
@@ -79,6 +95,12 @@ fn the_repository_is_a_marketplace_and_no_hook_runs_twice() {
 
     std::os::unix::fs::symlink(&project.binary, project.root.join("bin/jkz")).unwrap();
     assert_eq!(work(), Some(1));
-    project.jkz(&["install"]).ok();
+    assert!(project.diagnosis("plugin").0);
+    assert_has(&project.jkz(&["install"]).ok(), &["in place of jkz@jkz"]);
+    project.sh("rm ../bin/jkz");
     assert_eq!(work(), Some(1));
+    project.sh("claude plugin install jkz@jkz");
+    assert_eq!(work(), Some(1));
+    project.jkz(&["uninstall"]).ok();
+    assert_lacks(&project.sh("claude plugin list"), &["jkz@"]);
 }

@@ -7,8 +7,11 @@ use crate::outcome::Outcome;
 use crate::text::{Style, Text};
 use jkz_proto::{Context as _, Failure, Result};
 use serde_json::json;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::path::Path;
 use std::process::{self, ExitCode, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const CART: &str = "def total():\n    return 1\n\n\ndef tax():\n    return 2\n";
@@ -25,6 +28,11 @@ impl Command for Arguments {
     const EXAMPLES: &[&str] = &["demo"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        // The demo is short. It goes on after a signal, so that it can clean up.
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, Arc::clone(&interrupted)).context("cannot listen for signals")?;
+        }
         let scratch = tempfile::Builder::new().prefix("jkz").tempdir().context("cannot make a scratch folder")?;
         let (root, binary) = (scratch.path(), own_binary()?);
         make_repository(root)?;
@@ -32,6 +40,9 @@ impl Command for Arguments {
         let mut story = Story::default();
         let played = play(&mut story, &jkz);
         let _ = jkz().args(["coordinator", "stop"]).output();
+        if interrupted.load(Ordering::Relaxed) {
+            return Err(Failure::new("the demo was interrupted, and has left nothing behind"));
+        }
         played?;
         story.tell("That was all in a scratch folder, which is gone now. `jkz chat` opens a real chat with jkz.", "");
         Ok(invocation.show(&Outcome::new(Text::lines(story.rows), json!({ "steps": story.steps }))))

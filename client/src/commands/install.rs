@@ -1,8 +1,8 @@
 //! `jkz install`.
 
 use crate::cli::command::{Command, Invocation, tools};
-use crate::hosts;
 use crate::hosts::host::Scope;
+use crate::hosts::{self, setup};
 use crate::text::{Text, lines};
 use jkz_proto::Result;
 use std::process::ExitCode;
@@ -34,7 +34,13 @@ impl Command for Arguments {
                     other.profile().name
                 )
             });
-        outcome.text = lines![outcome.text, Text::lines(found)];
+        let copy = setup::runs_from_a_cache().then(|| {
+            format!(
+                "Its hooks run a copy, {}. Link that into your PATH to type `jkz` yourself.",
+                setup::lasting_copy().display()
+            )
+        });
+        outcome.text = lines![outcome.text, copy, Text::lines(found)];
         Ok(invocation.show(&outcome))
     }
 }

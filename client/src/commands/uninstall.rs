@@ -1,7 +1,7 @@
 //! `jkz uninstall`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::hosts;
+use crate::hosts::{self, setup};
 use crate::text::{Text, lines};
 use jkz_proto::Result;
 use std::process::ExitCode;
@@ -23,7 +23,10 @@ impl Command for Arguments {
         let left = hosts::others(host).filter(|other| other.is_installed()).map(|other| {
             format!("{} still has it: `jkz uninstall --host {}`.", other.profile().title, other.profile().name)
         });
-        outcome.text = lines![outcome.text, Text::lines(left)];
+        let copy = setup::lasting_copy();
+        let is_unused = copy.exists() && !hosts::others(host).any(|other| other.is_installed());
+        let unused = is_unused.then(|| format!("Once no chat is open, you can delete {}.", copy.display()));
+        outcome.text = lines![outcome.text, Text::lines(left), unused];
         Ok(invocation.show(&outcome))
     }
 }

@@ -7,7 +7,7 @@ mod gemini;
 pub mod host;
 mod other_tools;
 mod prompts;
-mod setup;
+pub mod setup;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub use claude::stand_in::StandIn;
@@ -36,8 +36,7 @@ pub fn others(host: &dyn Host) -> impl Iterator<Item = &'static dyn Host> {
 }
 
 pub fn is_on_path(host: &dyn Host) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .any(|dir| dir.join(host.profile().name).is_file())
+    setup::is_on_path(host.profile().name)
 }
 
 #[derive(clap::Args)]

@@ -17,14 +17,27 @@ pub fn folder(name: &str) -> PathBuf {
     user_dir("XDG_DATA_HOME", ".local/share").join(name)
 }
 
-/// The binary that hooks are to name. One that lies in a package runner's cache is copied to where it lasts.
-pub fn binary() -> Result<String> {
+/// Where a jkz that a package runner has fetched is kept, since the runner's cache does not last.
+pub fn lasting_copy() -> PathBuf {
+    folder("bin").join("jkz")
+}
+
+pub fn runs_from_a_cache() -> bool {
     const CACHES: [&str; 4] = ["/_npx/", "/archive-v", "/dlx/", "/bunx-"];
-    let own = crate::link::own_binary()?;
-    if !CACHES.iter().any(|cache| path_text(&own).contains(cache)) {
-        return Ok(path_text(&own));
+    crate::link::own_binary().is_ok_and(|own| CACHES.iter().any(|cache| path_text(&own).contains(cache)))
+}
+
+/// The binary that hooks are to name.
+pub fn binary() -> Result<String> {
+    Ok(path_text(&if runs_from_a_cache() { lasting_copy() } else { crate::link::own_binary()? }))
+}
+
+/// The same, for a caller that is about to write hooks: it makes the lasting copy if one is needed.
+pub fn keep_binary() -> Result<String> {
+    if !runs_from_a_cache() {
+        return binary();
     }
-    let copy = folder("bin").join("jkz");
+    let (own, copy) = (crate::link::own_binary()?, lasting_copy());
     let keep = || -> io::Result<()> {
         let bytes = fs::read(&own)?;
         if fs::read(&copy).is_ok_and(|known| known == bytes) {
@@ -49,6 +62,10 @@ pub fn write(dir: &Path, files: &Files) -> Result<()> {
 
 pub fn is_written(dir: &Path, files: &Files) -> bool {
     files.iter().all(|(name, text)| fs::read_to_string(dir.join(name)).is_ok_and(|found| found == *text))
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).is_file())
 }
 
 /// A host's program, and the npm package that it comes in.
@@ -96,7 +113,7 @@ impl Program {
 
 pub fn uninstalled(was_installed: bool) -> &'static str {
     if was_installed {
-        "Uninstalled. Handoffs and checkpoints stay in their projects."
+        "Uninstalled. Open chats keep jkz until they restart. Handoffs and checkpoints stay in their projects."
     } else {
         "jkz is not installed."
     }

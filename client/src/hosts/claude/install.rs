@@ -23,6 +23,8 @@ pub const PROGRAM: Program = Program { name: "claude", package: "@anthropic-ai/c
 const MARKETPLACE: &str = "jkz-local";
 
 const PLUGIN: &str = "jkz@jkz-local";
+/// The plugin of the repository's own marketplace. Of two plugins with one name, Claude Code loads the first.
+const CLONES_PLUGIN: &str = "jkz@jkz";
 
 #[derive(Serialize, Deserialize)]
 struct Installation {
@@ -55,8 +57,12 @@ fn parsed(text: Option<&str>) -> Option<Value> {
 }
 
 fn enables_plugin(settings: &Path) -> bool {
+    enables(settings, PLUGIN)
+}
+
+fn enables(settings: &Path, plugin: &str) -> bool {
     parsed(fs::read_to_string(settings).ok().as_deref())
-        .is_some_and(|settings| settings["enabledPlugins"][PLUGIN] == true)
+        .is_some_and(|settings| settings["enabledPlugins"][plugin] == true)
 }
 
 pub fn is_installed() -> bool {
@@ -75,6 +81,10 @@ pub fn install(cwd: &Path, scope: Scope) -> Result<Outcome> {
         Scope::Local => ("local", dir.join(".claude/settings.local.json")),
     };
     write(&marketplace().join("plugin"))?;
+    let replaces = enables(&settings, CLONES_PLUGIN);
+    if replaces {
+        claude_plugin(&dir, &["uninstall", CLONES_PLUGIN, "--scope", scope])?;
+    }
     let mut all = installations();
     if all.iter().all(|known| known.settings != settings) {
         all.push(Installation {
@@ -92,11 +102,16 @@ pub fn install(cwd: &Path, scope: Scope) -> Result<Outcome> {
         .context(format_args!("cannot write in {}", marketplace().display()))?;
     claude_plugin(&dir, &["marketplace", "add", &path_text(&marketplace()), "--scope", scope])?;
     claude_plugin(&dir, &["install", PLUGIN, "--scope", scope])?;
-    let text = format!("Installed in {}. Chats that start from now on have jkz.", settings.display());
+    let instead = if replaces { format!(", in place of {CLONES_PLUGIN}") } else { String::new() };
+    let text = format!("Installed in {}{instead}. Chats that start from now on have jkz.", settings.display());
     Ok(Outcome::new(text, json!({ "scope": scope, "settings": settings, "plugin": marketplace().join("plugin") })))
 }
 
 pub fn uninstall() -> Result<Outcome> {
+    let is_from_a_clone = enables(&user_settings(), CLONES_PLUGIN);
+    if is_from_a_clone {
+        claude_plugin(&home(), &["uninstall", CLONES_PLUGIN, "--scope", "user"])?;
+    }
     let all = installations();
     for one in &all {
         let dir = if one.dir.is_dir() { one.dir.clone() } else { home() };
@@ -110,7 +125,11 @@ pub fn uninstall() -> Result<Outcome> {
         tidy(one).context(format_args!("cannot tidy {}", one.settings.display()))?;
     }
     let _ = fs::remove_dir_all(marketplace());
-    let text = setup::uninstalled(!all.is_empty());
+    let mut text = setup::uninstalled(is_from_a_clone || !all.is_empty()).to_owned();
+    let settings = parsed(fs::read_to_string(user_settings()).ok().as_deref()).unwrap_or_default();
+    if settings["statusLine"]["command"].as_str().is_some_and(|command| command.contains("jkz statusline")) {
+        text += &format!(" The `statusLine` in {} still runs jkz.", user_settings().display());
+    }
     Ok(Outcome::new(text, json!({ "removed": all.iter().map(|one| &one.settings).collect::<Vec<_>>() })))
 }
 
@@ -147,7 +166,14 @@ pub fn hooks_switched_off(worktree: &Path) -> Option<Check> {
 }
 
 pub fn check() -> Check {
+    let is_from_a_clone = enables(&user_settings(), CLONES_PLUGIN);
+    if is_from_a_clone && !setup::is_on_path("jkz") {
+        return Check::bad("plugin", format!("{CLONES_PLUGIN} finds no jkz on the PATH"), "run `jkz install`");
+    }
     let Some(installed) = installations().into_iter().find(|one| enables_plugin(&one.settings)) else {
+        if is_from_a_clone {
+            return Check::good("plugin", format!("{CLONES_PLUGIN}, which runs the jkz on the PATH"));
+        }
         return Check::bad("plugin", "not installed, so only `jkz chat` opens a chat with jkz", "run `jkz install`");
     };
     let found = fs::read_to_string(marketplace().join("plugin").join(STAMP)).unwrap_or_default();
@@ -173,8 +199,8 @@ pub fn open_chat(cwd: &Path, args: &[OsString]) -> Result<Infallible> {
 }
 
 pub fn chat_command() -> String {
-    match setup::binary() {
-        Ok(binary) if !enables_plugin(&user_settings()) => format!("{} chat", shell_word(&binary)),
-        _ => "claude".into(),
+    if enables_plugin(&user_settings()) {
+        return "claude".into();
     }
+    setup::keep_binary().map_or("claude".into(), |binary| format!("{} chat", shell_word(&binary)))
 }

@@ -66,7 +66,7 @@ fn files(binary: &str) -> Files {
 }
 
 pub fn write(dir: &Path) -> Result<()> {
-    let files = files(&setup::binary()?);
+    let files = files(&setup::keep_binary()?);
     for old in fs::read_dir(dir.join("commands")).into_iter().flatten().flatten().map(|entry| entry.path()) {
         let is_prompt = old.extension().is_some_and(|ending| ending == "md");
         if is_prompt && files.iter().all(|(name, _)| !old.ends_with(name)) {

@@ -34,7 +34,7 @@ fn codex_plugin(args: &[&str]) -> Result<()> {
 pub fn install(cwd: &Path, scope: Scope) -> Result<Outcome> {
     PROGRAM.only_for_the_user(scope)?;
     PROGRAM.run(PROGRAM.command().arg("--version"))?;
-    setup::write(&marketplace(), &plugin::files(&setup::binary()?))?;
+    setup::write(&marketplace(), &plugin::files(&setup::keep_binary()?))?;
     codex_plugin(&["marketplace", "add", &marketplace().to_string_lossy()])?;
     codex_plugin(&["add", PLUGIN])?;
     let trusted = are_hooks_trusted(PROGRAM.command(), &jkz_proto::files::resolve(cwd));
@@ -71,7 +71,7 @@ pub fn checks(worktree: &Path) -> Vec<Check> {
 /// Runs Codex with the hooks and the server given as settings, so that nothing is installed. A JSON string is TOML too.
 pub fn open_chat(cwd: &Path, args: &[OsString]) -> Result<Infallible> {
     Project::opened_in(cwd)?;
-    let (binary, mut codex) = (setup::binary()?, PROGRAM.command());
+    let (binary, mut codex) = (setup::keep_binary()?, PROGRAM.command());
     if !is_installed() {
         let command = json!(plugin::hook_command(&binary));
         for (event, matcher, timeout) in HOOKS {

@@ -75,7 +75,7 @@ fn extensions(args: &[&str]) -> Result<()> {
 
 pub fn install(scope: Scope, granted: &[&str]) -> Result<Outcome> {
     PROGRAM.only_for_the_user(scope)?;
-    setup::write(&extension(), &files(&setup::binary()?))?;
+    setup::write(&extension(), &files(&setup::keep_binary()?))?;
     if !is_installed() {
         extensions(&["link", &extension().to_string_lossy(), "--consent"])?;
     }
