@@ -107,7 +107,7 @@ pub fn grammar(commands: &[Registration]) -> clap::Command {
     let exit_codes = "Exit codes: 0 yes or done; 1 no, or a choice is needed; 2 wrong usage; 3 failure.";
     let mut jkz = Options::augment_args(clap::Command::new("jkz"))
         .about(format!(
-            "Run several {host} chats in one repository: each knows the others, hands its work on, and loses nobody's"
+            "Run several {host} chats in one repository: they see each other, commit apart and leave handoffs"
         ))
         .version(release())
         .max_term_width(100)

@@ -3,7 +3,7 @@
 use crate::text::{Style, Text, lines};
 use crate::words::handoffs::{command_row, turn_rows};
 use crate::words::phrases::{ago, due, ending, job, labelled, or_blank, quote, section, span, tasks, who};
-use crate::words::table::table;
+use crate::words::table::{fit, table};
 use jkz_proto::Time;
 use jkz_proto::text::{line, some_of};
 use jkz_proto::view::{Chat, ChatRef, Claim, Conflict, Cron, CronState, Detail, Overlap, State};
@@ -52,7 +52,7 @@ pub fn chat_table(chats: &[Chat]) -> Text {
             branches(chat).into(),
             issues(chat).into(),
             span(Time::now().since(chat.started_at)).into(),
-            chat.description.clone().into(),
+            fit(&chat.description, 60).into(),
             progress(chat).into(),
             some_of(&chat.files, 3).into(),
         ]

@@ -59,7 +59,7 @@ pub struct Choice {
 
 impl Command for Arguments {
     const NAME: &str = "commit";
-    const ABOUT: &str = "Commit this chat's changes, down to its own words";
+    const ABOUT: &str = "Commit this chat's changes alone, even in a file that others have edited";
     const EXAMPLES: &[&str] = &[
         "commit -m \"Round tax once\"",
         "commit -m \"Round tax once\" --branch round-tax",
