@@ -21,9 +21,12 @@ use jkz_git::{Entry, Reader, mode};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{RepoFile, Result, SessionId, Time};
 use std::sync::Arc;
+use std::time::Duration;
 
 /// A change that has left the disk is looked for in so many of the commits that HEAD has passed through.
 const VISITED_COMMITS: usize = 8;
+/// How long a command is given to finish a file that it has begun to write.
+const WRITING_MILLIS: i64 = 50;
 
 pub struct Record<'a> {
     pub(super) hub: &'a Hub,
@@ -115,7 +118,7 @@ impl<'a> Record<'a> {
         if self.hub.with(|state| state.ownership.ledgers.get(self.file).is_some_and(is_current)) {
             return Ok(());
         }
-        let Some(content) = look(self.file, FILE_BYTES) else { return Ok(()) };
+        let Some(content) = self.look_when_written(how) else { return Ok(()) };
         let is_left_out = || {
             how.reader
                 .staged(self.file.path.as_str())
@@ -135,6 +138,24 @@ impl<'a> Record<'a> {
             Some(steps) => self.update(how.reader, head, &steps),
             None => Ok(()),
         }
+    }
+
+    /// A command empties or removes a file before it writes it. So a file that has just shrunk gets a moment to be
+    /// finished, or else its owners' lines would seem to go and to come back as that command's.
+    fn look_when_written(&self, how: Refresh) -> Option<Content> {
+        let content = look(self.file, FILE_BYTES)?;
+        let has_shrunk = |ledger: &Ledger| ledger.stat.is_some_and(|known| (content.bytes.len() as u64) < known.size);
+        if how.doubt == Doubt::Outweigh
+            || !self.hub.with(|state| state.ownership.ledgers.get(self.file).is_some_and(has_shrunk))
+        {
+            return Some(content);
+        }
+        let at = changed_at(&self.file.on_disk());
+        let is_fresh = Stamp::roughly_now() < at.plus_millis(WRITING_MILLIS);
+        if is_fresh && self.hub.with(|state| state.ownership.spans.may_be_writing(self.file, at)) {
+            std::thread::sleep(Duration::from_millis(WRITING_MILLIS.unsigned_abs()));
+        }
+        if content.stat == Some(stat(self.file)) { Some(content) } else { look(self.file, FILE_BYTES) }
     }
 
     /// Applies `steps`, and then moves the ledger onto the file as commit `head` has it.

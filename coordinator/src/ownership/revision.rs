@@ -380,6 +380,20 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_a_command_empties_and_writes_again_keeps_its_owners() {
+        let bob = Owner { author: AuthorId(2), inferred: true };
+        let base = Opened::unchanged(&content("a\nb\nc\nd\ne\n"));
+        for anns in ["a\nb\nC\nd\ne\n", "a\nb\nd\ne\n", "a\nb\nc\nx\nd\ne\n", "A\nb\nd\ny\nz\n"] {
+            let mut texts = TextsById::new();
+            let (edited, _) = step(&base, anns, ANN, &mut texts);
+            let (empty, _) = step(&edited, "", bob, &mut texts);
+            let (whole, _) = step(&empty, &format!("{anns}f\n"), bob, &mut texts);
+            let own = whole.weave().select(|author| author == ANN.author).content();
+            assert_eq!(String::from_utf8_lossy(&own), anns);
+        }
+    }
+
+    #[test]
     fn a_change_that_was_committed_is_no_loss_and_no_longer_anyones() {
         let (edited, _) = step(&Opened::unchanged(&content("a\n")), "A\n", ANN, &mut TextsById::new());
         let checkout = Step::new(content("a\n"), Owner::NOBODY);

@@ -133,10 +133,19 @@ fn give_back(woven: &mut [Woven], change: &Returning) -> bool {
     for hunk in diff(&without, &with) {
         let (gone, come) = (&without[hunk.old], &with[hunk.new]);
         let found = blocks.iter().find_map(|block| {
+            // A command that took the lines out got the removals that went with them. If it puts them back, those return too.
+            let restorers: BTreeSet<AuthorId> =
+                woven[block.clone()].iter().filter(|one| one.fresh).filter_map(|one| one.piece.mark.author()).collect();
+            let is_free = |one: &Woven| match one.piece.mark {
+                Mark::Removed(owner) if owner.inferred => restorers.contains(&owner.author),
+                _ => one.fresh,
+            };
             let pick = |wanted: &[&[u8]], present: bool| -> Vec<usize> {
                 let mut free: HashMap<&[u8], Vec<usize>> = HashMap::new();
-                for at in
-                    block.clone().rev().filter(|&at| woven[at].fresh && woven[at].piece.mark.is_present() == present)
+                for at in block
+                    .clone()
+                    .rev()
+                    .filter(|&at| is_free(&woven[at]) && woven[at].piece.mark.is_present() == present)
                 {
                     free.entry(woven[at].piece.text).or_default().push(at);
                 }

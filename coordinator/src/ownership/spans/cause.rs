@@ -109,6 +109,12 @@ impl Spans {
         (able.iter().chain(&earlier).map(suspect).collect(), earlier.iter().map(|span| span.author).collect())
     }
 
+    /// Whether a command that can have changed `file` at this time has yet to end.
+    pub fn may_be_writing(&self, file: &RepoFile, at: Stamp) -> bool {
+        let mut commands = self.open.iter().filter(|span| span.kind == Kind::Command);
+        commands.any(|span| span.holds(at) && span.reaches(&file.worktree) && span.weight(file) > 0)
+    }
+
     /// What the last commands in this worktree say that they write.
     pub fn declared_lately(&self, worktree: &WorktreePath) -> Vec<RepoFile> {
         let spans = self.past.iter().rev().take(SPANS_WITH_FILES).chain(&self.open);
