@@ -277,3 +277,25 @@ fn undo_leaves_alone_what_has_been_committed_since() {
     assert_has(&ann.jkz(&["undo"]).stdout, &["committed since"]);
     assert_eq!(project.changes(), "");
 }
+
+#[test]
+fn a_background_scan_leaves_a_half_written_file_until_its_command_ends() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10");
+    let (anns, diff) = (project.read("cart.py"), ann.jkz(&["diff"]).ok());
+    let command = "sed -i 's/return 2/return 20/' cart.py";
+    project.write("../make.sh", "echo z > zz.txt");
+    ann.propose("sh ../make.sh").passed();
+    project.sh("sh ../make.sh");
+    bob.propose(command).passed();
+    project.write("cart.py", &anns[..anns.find("10").unwrap() + 1]);
+    // The end of this command starts a scan, which comes to its file after cart.py.
+    ann.tool("Bash", json!({ "command": "sh ../make.sh" }), json!({ "stdout": "" }));
+    let has_scanned = || project.jkz(&["list"]).ok().contains("zz.txt");
+    wait_until("a scan has come by", has_scanned);
+    project.write("cart.py", anns.replace("return 2", "return 20"));
+    bob.tool("Bash", json!({ "command": command }), json!({ "stdout": "" }));
+    assert_has(&ann.jkz(&["diff"]).ok(), &[diff.trim()]);
+    assert_lacks(&ann.notices(), &["recover"]);
+}

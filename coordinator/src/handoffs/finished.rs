@@ -56,7 +56,7 @@ pub fn look(hub: &Hub) {
             .cloned()
             .collect()
     });
-    scan::recheck(hub, &files);
+    scan::recheck(hub, &files, Doubt::Wait);
     let unscanned: BTreeSet<WorktreePath> = hub.with(|state| {
         let ownership = &state.ownership;
         let is_open =

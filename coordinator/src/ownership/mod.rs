@@ -3,6 +3,7 @@
 // The state and its rules.
 mod authors;
 mod evidence;
+mod half_written;
 mod ledger;
 mod ledgers;
 pub mod lines;

@@ -3,6 +3,7 @@
 //! Objects and ignore rules are read in-process, so none of this starts git unless a filter makes the file.
 
 use super::disk::{as_text, changed_at, look, stat, with_endings_of};
+use super::half_written::look_when_written;
 use super::ledger::{Committed, Content, Ledger, Stat, Version};
 use super::lines::{AuthorId, Owner};
 use super::locks::FileLock;
@@ -21,12 +22,9 @@ use jkz_git::{Entry, Reader, mode};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{RepoFile, Result, SessionId, Time};
 use std::sync::Arc;
-use std::time::Duration;
 
 /// A change that has left the disk is looked for in so many of the commits that HEAD has passed through.
 const VISITED_COMMITS: usize = 8;
-/// How long a command is given to finish a file that it has begun to write.
-const WRITING_MILLIS: i64 = 50;
 
 pub struct Record<'a> {
     pub(super) hub: &'a Hub,
@@ -45,7 +43,7 @@ pub struct Refresh<'a> {
 
 impl<'a> Refresh<'a> {
     pub fn with(reader: &'a Reader) -> Self {
-        Self { reader, except: None, doubt: Doubt::Wait }
+        Self { reader, except: None, doubt: Doubt::Postpone }
     }
 
     /// For a verdict on a call of `session`'s, which cannot wait.
@@ -118,7 +116,7 @@ impl<'a> Record<'a> {
         if self.hub.with(|state| state.ownership.ledgers.get(self.file).is_some_and(is_current)) {
             return Ok(());
         }
-        let Some(content) = self.look_when_written(how) else { return Ok(()) };
+        let Some(content) = look_when_written(self.hub, self.file, how.doubt) else { return Ok(()) };
         let is_left_out = || {
             how.reader
                 .staged(self.file.path.as_str())
@@ -138,24 +136,6 @@ impl<'a> Record<'a> {
             Some(steps) => self.update(how.reader, head, &steps),
             None => Ok(()),
         }
-    }
-
-    /// A command empties or removes a file before it writes it. So a file that has just shrunk gets a moment to be
-    /// finished, or else its owners' lines would seem to go and to come back as that command's.
-    fn look_when_written(&self, how: Refresh) -> Option<Content> {
-        let content = look(self.file, FILE_BYTES)?;
-        let has_shrunk = |ledger: &Ledger| ledger.stat.is_some_and(|known| (content.bytes.len() as u64) < known.size);
-        if how.doubt == Doubt::Outweigh
-            || !self.hub.with(|state| state.ownership.ledgers.get(self.file).is_some_and(has_shrunk))
-        {
-            return Some(content);
-        }
-        let at = changed_at(&self.file.on_disk());
-        let is_fresh = Stamp::roughly_now() < at.plus_millis(WRITING_MILLIS);
-        if is_fresh && self.hub.with(|state| state.ownership.spans.may_be_writing(self.file, at)) {
-            std::thread::sleep(Duration::from_millis(WRITING_MILLIS.unsigned_abs()));
-        }
-        if content.stat == Some(stat(self.file)) { Some(content) } else { look(self.file, FILE_BYTES) }
     }
 
     /// Applies `steps`, and then moves the ledger onto the file as commit `head` has it.

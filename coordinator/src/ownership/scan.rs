@@ -135,13 +135,13 @@ fn settle_clean(hub: &Hub, file: &RepoFile, how: Refresh, status: &Status, began
 }
 
 /// Brings the ledgers that these files already have up to date. It starts no git.
-pub fn recheck(hub: &Hub, files: &[RepoFile]) {
+pub fn recheck(hub: &Hub, files: &[RepoFile], doubt: Doubt) {
     for same_worktree in files.chunk_by(|one, other| one.worktree == other.worktree) {
         let Some(reader) = hub.reader(&same_worktree[0].worktree) else { continue };
         for file in same_worktree {
             let record = record_of(hub, file);
             if record.ledger().is_some() {
-                record.refresh(Refresh::with(&reader)).unwrap_or_else(log);
+                record.refresh(Refresh { doubt, ..Refresh::with(&reader) }).unwrap_or_else(log);
             }
         }
     }
@@ -160,8 +160,8 @@ pub fn record_written(hub: &Hub, files: &[RepoFile]) {
 }
 
 /// Like [`recheck`], for every ledger of `worktree`.
-pub fn recheck_worktree(hub: &Hub, worktree: &WorktreePath) {
+pub fn recheck_worktree(hub: &Hub, worktree: &WorktreePath, doubt: Doubt) {
     let files: Vec<RepoFile> =
         hub.with(|state| state.ownership.ledgers.in_worktree(worktree).map(|(file, _)| file.clone()).collect());
-    recheck(hub, &files);
+    recheck(hub, &files, doubt);
 }

@@ -54,14 +54,14 @@ impl Round {
             Self::Scan(worktree) => {
                 upkeep::settle_removed_worktrees(hub)?;
                 if let Some(reader) = hub.reader(worktree) {
-                    scan::scan(hub, &reader, worktree, Doubt::Wait)?;
+                    scan::scan(hub, &reader, worktree, Doubt::Postpone)?;
                 }
                 hub.with(finished::settle);
             }
             Self::Crons(dir) => durable::read(hub, dir),
             Self::Refs(worktree) => {
                 refs::check_head(hub, worktree);
-                scan::recheck_worktree(hub, worktree);
+                scan::recheck_worktree(hub, worktree, Doubt::Postpone);
                 hub.with(finished::settle);
             }
         }
@@ -111,7 +111,7 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
         let ask = |round: Round| request(&server, &rounds, round);
         match chore {
             Chore::Run(round) => ask(round),
-            Chore::Recheck(files) => drop(server.off_loop(move |hub| scan::recheck(hub, &files))),
+            Chore::Recheck(files) => drop(server.off_loop(move |hub| scan::recheck(hub, &files, Doubt::Postpone))),
             Chore::Record(files) => drop(server.off_loop(move |hub| scan::record_written(hub, &files))),
             Chore::Publish(moment) => drop(server.moments.send(moment)),
             Chore::WatchProcess(process) => watch_process(server.hub.clone(), process),

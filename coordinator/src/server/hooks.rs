@@ -8,7 +8,7 @@ use crate::handoffs::finished;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::outbox::Chore;
-use crate::ownership::{Content, Stat, disk, scan};
+use crate::ownership::{Content, Doubt, Stat, disk, scan};
 use crate::worktrees::{moves, refs};
 use jkz_proto::event::{Event, Verdict, What};
 use jkz_proto::files::text_path;
@@ -60,16 +60,19 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     // Whatever happened to the chat's files while it was away, it should hear of before it goes on.
     let changed = changed_files_of(hub, &event.session, if begins_turn { Duration::ZERO } else { OWN_FILES_PAUSE });
     if !changed.is_empty() && begins_turn {
-        let _ = timeout_at(deadline.into(), server.off_loop(move |hub| scan::recheck(hub, &changed))).await;
+        let _ = timeout_at(deadline.into(), server.off_loop(move |hub| scan::recheck(hub, &changed, Doubt::Postpone)))
+            .await;
     } else if !changed.is_empty() {
         hub.with(|state| state.outbox.ask(Chore::Recheck(changed)));
     }
     if matches!(event.what, What::Ran { reads_only: false, .. }) {
         let shrunk = shrunk_files(hub, &event);
         if !shrunk.is_empty() {
-            let _ =
-                timeout_at((deadline - patience / 2).into(), server.off_loop(move |hub| scan::recheck(hub, &shrunk)))
-                    .await;
+            let _ = timeout_at(
+                (deadline - patience / 2).into(),
+                server.off_loop(move |hub| scan::recheck(hub, &shrunk, Doubt::Postpone)),
+            )
+            .await;
         }
     }
     if begins_turn && hub.with(|state| state.worktrees.untold_move().is_some()) {

@@ -107,7 +107,7 @@ impl Asked<'_> {
                     planned.into_iter(),
                     Refresh { doubt: Doubt::Dismiss, ..Refresh::with(reader) },
                 )?;
-                scan::recheck_worktree(hub, worktree);
+                scan::recheck_worktree(hub, worktree, Doubt::Wait);
             }
         }
         hub.with(|state| state.ownership.plans.forget(worktree));

@@ -21,12 +21,22 @@ pub enum Cause {
 /// What to do about a call that may or may not be running.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Doubt {
+    /// For background work. As `Wait`, and a file that a running command says it writes is left until that ends.
+    Postpone,
     /// Leave the change unsettled until that call reports, or its turn ends.
     Wait,
     /// Likewise, unless a command that is known to have run can have made the change.
     Outweigh,
     /// The answer is needed now: take that call not to be running.
     Dismiss,
+}
+
+/// A running command that may be writing a file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Writer {
+    Possible,
+    /// It says that it writes the file, and its end will be reported.
+    Declared,
 }
 
 /// What a command says of itself.
@@ -76,7 +86,7 @@ impl Spans {
         let is_rival = |span: &&Span| current(span.author) != author && span.weight(file) >= most;
         if author == AuthorId::NOBODY || authors.len() > 1 {
             Cause::Nobody
-        } else if doubt == Doubt::Wait && unsure.iter().any(is_rival) {
+        } else if matches!(doubt, Doubt::Postpone | Doubt::Wait) && unsure.iter().any(is_rival) {
             Cause::Unsettled
         } else if running.iter().any(|span| span.kind == Kind::Lease) {
             Cause::Lease(author)
@@ -109,10 +119,15 @@ impl Spans {
         (able.iter().chain(&earlier).map(suspect).collect(), earlier.iter().map(|span| span.author).collect())
     }
 
-    /// Whether a command that can have changed `file` at this time has yet to end.
-    pub fn may_be_writing(&self, file: &RepoFile, at: Stamp) -> bool {
-        let mut commands = self.open.iter().filter(|span| span.kind == Kind::Command);
-        commands.any(|span| span.holds(at) && span.reaches(&file.worktree) && span.weight(file) > 0)
+    /// The likeliest of the commands that can have changed `file` at this time, and have yet to end.
+    pub fn running_writer(&self, file: &RepoFile, at: Stamp) -> Option<Writer> {
+        let is_able = |span: &&Span| {
+            span.kind == Kind::Command && span.holds(at) && span.reaches(&file.worktree) && span.weight(file) > 0
+        };
+        let will_report = |span: &Span| span.phase == Phase::Running && !span.may_end_unseen;
+        let writer =
+            |span: &Span| if span.writes(file) && will_report(span) { Writer::Declared } else { Writer::Possible };
+        self.open.iter().filter(is_able).map(writer).max()
     }
 
     /// What the last commands in this worktree say that they write.

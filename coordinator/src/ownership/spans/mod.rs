@@ -2,7 +2,7 @@
 
 mod cause;
 
-pub use cause::{Cause, Declared, Doubt};
+pub use cause::{Cause, Declared, Doubt, Writer};
 
 use super::ledger::Content;
 use super::lines::AuthorId;
