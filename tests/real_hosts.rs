@@ -98,7 +98,8 @@ fn a_handoff_goes_from_claude_code_to_codex_to_gemini_and_back() {
     assert_eq!([load.asked, quit.asked].concat(), [""; 0]);
     assert!(project.live_names().is_empty() && is_alive(codex.process.id()));
 
-    let (gemini, load) = project.gemini_by("gemini -i '/jkz:load'", [gemini::tool("load_handoff", json!({}))]);
+    let gemini = project.gemini();
+    let load = gemini.send("/jkz:load", [gemini::tool("load_handoff", json!({}))]);
     assert_has(
         &load.shown,
         &[

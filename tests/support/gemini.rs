@@ -39,23 +39,15 @@ impl Project {
 
     /// A chat that edits and runs commands without a question, and asks about anything else.
     pub fn gemini(&self) -> Gemini {
-        self.gemini_by("gemini", []).0
-    }
-
-    /// Likewise from a line that may give a first prompt, for which the model plays `steps`.
-    pub fn gemini_by(&self, line: &str, steps: impl IntoIterator<Item = Step>) -> (Gemini, Turn) {
-        let (model, steps) = (Model::start(), Vec::from_iter(steps));
-        let has_prompt = !steps.is_empty();
-        model.play(steps.into_iter().chain([say("First answer.")]));
+        let model = Model::start();
         self.write(
             self.home.join(".gemini/policies/test.toml"),
             "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 100\n",
         );
-        let line = format!("GOOGLE_GEMINI_BASE_URL={} exec {line} --approval-mode auto_edit", model.url);
+        let line = format!("GOOGLE_GEMINI_BASE_URL={} exec gemini --approval-mode auto_edit", model.url);
         let chat = Gemini { terminal: Terminal::open(self, (200, 80), &line), model };
         chat.terminal.showing(&[READY]);
-        let turn = if has_prompt { chat.finish("First answer.") } else { Turn::default() };
-        (chat, turn)
+        chat
     }
 }
 
