@@ -164,6 +164,8 @@ fn only_the_user_overrules_the_guard_where_the_host_cannot_ask() {
     assert_eq!(project.changes(), "");
 
     gemini.enter("/clear");
+    // What is typed before the screen is cleared goes with it.
+    wait_until("the chat is cleared", || !gemini.terminal.screen().contains("Answer "));
     assert_has(&gemini.send("Hello again", []).shown, &["this chat is called", "ann"]);
 }
 
