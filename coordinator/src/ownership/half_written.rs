@@ -21,7 +21,13 @@ const LOOKS: usize = 3;
 pub fn look_when_written(hub: &Hub, file: &RepoFile, doubt: Doubt) -> Option<Content> {
     for _ in 1..LOOKS {
         let content = look(file, FILE_BYTES)?;
-        let at = content.stat.filter(Stat::exists).map_or_else(|| changed_at(&file.on_disk()), |stat| stat.changed);
+        let now = Stamp::roughly_now().plus_millis(1);
+        let at = match content.stat.filter(Stat::exists) {
+            // While a file is being emptied it still has its old time, so the time of an empty one tells nothing.
+            Some(_) if content.bytes.is_empty() => now,
+            Some(stat) => stat.changed,
+            None => changed_at(&file.on_disk()),
+        };
         let (writer, known) = hub.with(|state| {
             let ownership = &state.ownership;
             (ownership.spans.running_writer(file, at), ownership.ledgers.get(file).and_then(|ledger| ledger.stat))
@@ -30,7 +36,7 @@ pub fn look_when_written(hub: &Hub, file: &RepoFile, doubt: Doubt) -> Option<Con
             return None;
         }
         let has_shrunk = known.is_some_and(|known| (content.bytes.len() as u64) < known.size) && !content.large;
-        let is_fresh = Stamp::roughly_now() < at.plus_millis(WRITING_MILLIS);
+        let is_fresh = now < at.plus_millis(WRITING_MILLIS);
         // A hook waits for the guard's verdict, so that cannot pause.
         if writer.is_some() && has_shrunk && is_fresh && doubt != Doubt::Outweigh {
             std::thread::sleep(Duration::from_millis(WRITING_MILLIS.unsigned_abs()));
