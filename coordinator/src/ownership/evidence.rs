@@ -34,19 +34,20 @@ fn bare(text: &[u8]) -> Vec<u8> {
     bare
 }
 
-/// What one command says.
+/// What one command says of the lines that go, or of those that come.
 struct Said {
     author: AuthorId,
-    /// Of a patch, only the lines that it adds and removes.
+    /// Of a patch, only the lines that it removes, or those that it adds.
     text: Vec<u8>,
     /// Those lines, one by one. None for any other command.
     rows: Option<BTreeSet<Vec<u8>>>,
 }
 
 impl Said {
-    fn of(Suspect { author, command }: &Suspect) -> Self {
+    /// `sign` is what a patch puts before those lines.
+    fn of(Suspect { author, command }: &Suspect, sign: char) -> Self {
         let is_patch = command.contains("\n@@ ") && command.contains("\n+++ ");
-        let changed = || command.lines().filter_map(|row| row.strip_prefix(['+', '-']));
+        let changed = || command.lines().filter_map(|row| row.strip_prefix(sign));
         let text = if is_patch { bare(changed().collect::<String>().as_bytes()) } else { bare(command.as_bytes()) };
         Self { author: *author, text, rows: is_patch.then(|| changed().map(|row| bare(row.as_bytes())).collect()) }
     }
@@ -83,35 +84,61 @@ fn difference<'a>(old: &[u8], new: &'a [u8]) -> &'a [u8] {
     &new[word_start..end + new[end..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count()]
 }
 
-struct Judge<'a> {
+/// The file before the change or after it, with what the commands say of that side.
+struct Side<'a> {
+    lines: &'a [&'a [u8]],
     said: Vec<Said>,
-    old: &'a [&'a [u8]],
-    new: &'a [&'a [u8]],
+}
+
+impl Side<'_> {
+    fn sayers(&self, range: &Range<usize>) -> BTreeSet<AuthorId> {
+        self.lines[range.clone()].iter().filter_map(|line| sayer(&self.said, &bare(line))).collect()
+    }
+
+    fn has(&self, author: AuthorId, text: &[u8]) -> bool {
+        self.said.iter().any(|one| one.author == author && one.has(&bare(text)))
+    }
+
+    fn has_all(&self, author: AuthorId, range: &Range<usize>) -> bool {
+        self.lines[range.clone()].iter().all(|line| self.has(author, line))
+    }
+
+    /// Where in `range` the lines of `upper` end and those of `lower` begin, if there is just one such place.
+    fn border(&self, range: &Range<usize>, upper: AuthorId, lower: AuthorId) -> Option<usize> {
+        let is_part = |author, part: Range<usize>| {
+            self.sayers(&part).iter().all(|by| *by == author) && self.has(author, &self.lines[part].concat())
+        };
+        let fits = |at: &usize| is_part(upper, range.start..*at) && is_part(lower, *at..range.end);
+        let places: Vec<usize> = (range.start..=range.end).filter(fits).take(2).collect();
+        if let [only] = places[..] { Some(only) } else { None }
+    }
+}
+
+struct Judge<'a> {
+    old: Side<'a>,
+    new: Side<'a>,
     /// Whose a part is of which no command says anything.
     otherwise: AuthorId,
 }
 
 impl Judge<'_> {
-    fn lines(&self, hunk: &Hunk) -> impl Iterator<Item = Vec<u8>> {
-        self.old[hunk.old.clone()].iter().chain(&self.new[hunk.new.clone()]).map(|line| bare(line))
-    }
-
-    fn has_all(&self, author: AuthorId, mut texts: impl Iterator<Item = Vec<u8>>) -> bool {
-        texts.all(|text| self.said.iter().any(|one| one.author == author && one.has(&text)))
-    }
-
     fn parts(&self, hunk: Hunk) -> Vec<(Hunk, AuthorId)> {
-        let sayers: BTreeSet<AuthorId> = self.lines(&hunk).filter_map(|line| sayer(&self.said, &line)).collect();
+        let sayers: BTreeSet<AuthorId> = &self.old.sayers(&hunk.old) | &self.new.sayers(&hunk.new);
         let whole = |author| vec![(hunk.clone(), author)];
         match Vec::from_iter(sayers)[..] {
             [] => {
-                let pairs = self.old[hunk.old.clone()].iter().zip(&self.new[hunk.new.clone()]);
+                let pairs = self.old.lines[hunk.old.clone()].iter().zip(&self.new.lines[hunk.new.clone()]);
                 let by_words: BTreeSet<_> =
-                    pairs.map(|(old, new)| sayer(&self.said, &bare(difference(old, new)))).collect();
+                    pairs.map(|(old, new)| sayer(&self.new.said, &bare(difference(old, new)))).collect();
                 let is_one_change = by_words.len() == 1 && hunk.old.len() == hunk.new.len();
                 whole(by_words.first().copied().flatten().filter(|_| is_one_change).unwrap_or(self.otherwise))
             }
-            [only] if only == self.otherwise || self.has_all(only, self.lines(&hunk)) => whole(only),
+            [only]
+                if only == self.otherwise
+                    || (self.old.has_all(only, &hunk.old) && self.new.has_all(only, &hunk.new)) =>
+            {
+                whole(only)
+            }
             [one, other] => {
                 self.cut(&hunk, one, other).or_else(|| self.cut(&hunk, other, one)).unwrap_or(whole(AuthorId::NOBODY))
             }
@@ -121,22 +148,10 @@ impl Judge<'_> {
 
     /// Two changes that touch: the upper one, and the lower. None unless there is just one way to tell them apart.
     fn cut(&self, hunk: &Hunk, upper: AuthorId, lower: AuthorId) -> Option<Vec<(Hunk, AuthorId)>> {
-        let place = |lines: &[&[u8]], range: &Range<usize>| {
-            let fits = |at: &usize| {
-                let part = |author, range: Range<usize>| {
-                    let is_anothers = |line: &&[u8]| sayer(&self.said, &bare(line)).is_some_and(|by| by != author);
-                    !lines[range.clone()].iter().any(is_anothers)
-                        && self.has_all(author, [bare(&lines[range].concat())].into_iter())
-                };
-                part(upper, range.start..*at) && part(lower, *at..range.end)
-            };
-            let places: Vec<usize> = (range.start..=range.end).filter(fits).take(2).collect();
-            if let [only] = places[..] { Some(only) } else { None }
-        };
         if hunk.old.len() + hunk.new.len() > JUDGED_LINES / 20 {
             return None;
         }
-        let (old, new) = (place(self.old, &hunk.old)?, place(self.new, &hunk.new)?);
+        let (old, new) = (self.old.border(&hunk.old, upper, lower)?, self.new.border(&hunk.new, upper, lower)?);
         let parts = [
             Hunk { old: hunk.old.start..old, new: hunk.new.start..new },
             Hunk { old: old..hunk.old.end, new: new..hunk.new.end },
@@ -152,8 +167,8 @@ pub fn split(before: &[u8], step: &Step) -> Vec<Step> {
     if hunks.is_empty() || hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum::<usize>() > JUDGED_LINES {
         return vec![step.clone()];
     }
-    let judge =
-        Judge { said: step.suspects.iter().map(Said::of).collect(), old: &old, new: &new, otherwise: step.by.author };
+    let side = |lines, sign| Side { lines, said: step.suspects.iter().map(|one| Said::of(one, sign)).collect() };
+    let judge = Judge { old: side(&old, '-'), new: side(&new, '+'), otherwise: step.by.author };
     let parts: Vec<(Hunk, AuthorId)> = hunks.into_iter().flat_map(|hunk| judge.parts(hunk)).collect();
     let authors: BTreeSet<AuthorId> = parts.iter().map(|(_, author)| *author).collect();
     let step_of = |&author: &AuthorId| {
@@ -197,4 +212,17 @@ fn each_part_goes_to_the_command_that_has_its_text_and_the_rest_to_nobody() {
         ]
     );
     assert_eq!(texts[2].0, 2);
+}
+
+#[test]
+fn a_patch_that_adds_a_line_is_not_taken_to_remove_its_like() {
+    let suspect = |author, command: &str| Suspect { author: AuthorId(author), command: command.into() };
+    let suspects = vec![
+        suspect(1, "git apply <<E\n+++ b/a\n@@ -1 +1,2 @@\n head\n+reply.add(word)\nE"),
+        suspect(2, "drop 'reply.add(word)' && grep -c 'reply.add(word)' a"),
+    ];
+    let content = Content { bytes: b"head\nreply.add(word)\na\nb\nc\n"[..].into(), ..Content::default() };
+    let steps = split(b"head\na\nb\nc\nreply.add(word)\n", &Step { content, by: Owner::NOBODY, suspects });
+    assert_eq!(steps.iter().map(|step| step.by.author.0).collect::<Vec<_>>(), [1, 2]);
+    assert_eq!(*steps[0].content.bytes, *b"head\nreply.add(word)\na\nb\nc\nreply.add(word)\n");
 }
