@@ -160,3 +160,18 @@ fn a_removed_worktrees_changes_are_no_longer_anyones() {
     project.chat_in("cat", &side).write("cart.py", "anew\n").passed();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2", "cat 1-1"]);
 }
+
+#[test]
+fn an_edit_that_only_deletes_is_not_taken_for_done_while_it_waits() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    let (old, new) = ("def total():\n    return 1\n\n\ndef tax", "def tax");
+    let input = json!({ "file_path": project.dir.join("cart.py"), "old_string": old, "new_string": new });
+    bob.before("Edit", &input).passed();
+    ann.edit("cart.py", "return 2", "return 20");
+    ann.jkz(&["diff"]).ok();
+    let before = project.read("cart.py");
+    project.write("cart.py", before.replace(old, new));
+    bob.tool("Edit", input, json!({ "oldString": old, "newString": new, "originalFile": before }));
+    assert_has(&bob.jkz(&["diff"]).ok(), &["-def total():"]);
+}

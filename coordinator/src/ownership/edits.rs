@@ -4,15 +4,15 @@ use super::disk::{as_bytes, as_text, look};
 use super::ledger::Content;
 use super::lines::{Owner, merge_texts};
 use super::queue::Edit;
-use super::record::Record;
-use super::revision::Step;
+use super::record::{Record, checked_out};
+use super::revision::{Opened, Step};
 use super::sighting::steps_before_commands;
 use super::spans::Doubt;
 use crate::handoffs::places;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::outbox::Chore;
-use jkz_git::mode;
+use jkz_git::{Reader, mode};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{RepoFile, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -56,8 +56,10 @@ fn record_edit(record: &Record, edit: &Edit) -> Result<()> {
     }
     let (before, after) = contents(edit, &disk, known.as_ref().map_or(&disk.bytes, |known| &known.present));
     // Two chats' reports may cross: then the other's edit is what came before this one.
-    let unexplained = before.as_ref().filter(|before| known.as_ref().is_none_or(|known| known.present != before.bytes));
-    let unexplained = unexplained.map(|before| as_text(&before.bytes));
+    let unexplained = match &before {
+        Some(before) if may_have_crossed(record, &reader, known.as_ref(), before)? => Some(as_text(&before.bytes)),
+        _ => None,
+    };
     let is_on_disk = after.stat.is_some();
 
     let steps = hub.with(|state| {
@@ -85,6 +87,19 @@ fn record_edit(record: &Record, edit: &Edit) -> Result<()> {
         hub.with(|state| state.outbox.ask(Chore::Recheck(vec![file.clone()])));
     }
     Ok(())
+}
+
+/// Whether another edit of the file is under way, and `before` holds a change that is neither recorded nor committed.
+fn may_have_crossed(record: &Record, reader: &Reader, known: Option<&Opened>, before: &Content) -> Result<bool> {
+    let file = record.file;
+    if !record.hub.with(|state| state.ownership.spans.has_edit_of(file) || state.ownership.edits.of(file).count() > 1) {
+        return Ok(false);
+    }
+    if let Some(known) = known {
+        return Ok(known.present != before.bytes);
+    }
+    let committed = record.entry_in(reader, reader.head().commit.as_deref())?;
+    Ok(checked_out(reader, committed.as_ref(), &before.bytes)?.bytes != before.bytes)
 }
 
 /// The file before the edit, if that is known, and after it. `earlier_bytes` show how it was encoded before.
