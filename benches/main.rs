@@ -58,17 +58,14 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     }
     let mut chosen = Vec::from(SECTIONS);
-    chosen.retain(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name));
-    if chosen.iter().any(|(name, _)| *name == "hcom") {
-        if hcom::executable().is_some() {
-            hcom::leave_the_network();
-        } else {
-            eprintln!("To compare with hcom, set {} to its executable.", hcom::VARIABLE);
-            if !named.is_empty() {
-                return ExitCode::from(2);
-            }
-            chosen.retain(|(name, _)| *name != "hcom");
+    chosen.retain(|(name, _)| if named.is_empty() { *name != "hcom" } else { named.iter().any(|one| one == name) });
+    // That section runs with no network, not even the loopback that a scripted model needs.
+    if named.iter().any(|name| name == "hcom") {
+        if named.len() > 1 || hcom::executable().is_none() {
+            eprintln!("Run the section `hcom` alone, with {} set to hcom's executable.", hcom::VARIABLE);
+            return ExitCode::from(2);
         }
+        hcom::leave_the_network();
     }
 
     scene::forget_binary();
