@@ -190,7 +190,7 @@ impl Connection {
     /// From now on, no change to a file is taken for the work of this connection's lease.
     fn end_lease_span(&self) {
         let Some(lease) = &self.lease else { return };
-        let at = self.server.hub.file_clock.now();
+        let at = self.server.hub.file_clock.until_now();
         self.server.hub.with(|state| state.ownership.spans.end_lease(&lease.worktree, at));
     }
 
