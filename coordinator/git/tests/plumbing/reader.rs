@@ -105,8 +105,8 @@ fn objects_are_read_loose_packed_borrowed_and_with_either_hash() {
             assert_reads_commit(&repo, &reader, &repo.sh("git rev-parse HEAD~2"));
             assert_reads_commit(&repo, &reader, &commit);
 
-            repo.sh(&format!("git worktree add -q ../linked-{hash} HEAD~; git clone -qs . ../shared-{hash}"));
-            for other in ["linked", "shared"].map(|name| scratch.folder(&format!("{name}-{hash}"))) {
+            repo.sh(&format!("git worktree add -q ../linked-{hash} HEAD~; git clone -qs . ../borrowing-{hash}"));
+            for other in ["linked", "borrowing"].map(|name| scratch.folder(&format!("{name}-{hash}"))) {
                 let reader = Reader::new(other.open());
                 assert_reads_commit(&other, &reader, &commit);
                 assert_reads_index(&other, &reader);
