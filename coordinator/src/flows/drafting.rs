@@ -34,7 +34,7 @@ pub fn draft(
         }
     }
     let described = state.chats.get(session).map(|chat| chat.described()).unwrap_or_default();
-    let goal = Some(goal(state, session, &earlier)).filter(|goal| !goal.is_empty());
+    let goal = goal(state, session, &earlier);
     let suggested = newest_next(&draft, &earlier, journal);
     Snapshot {
         suggested,
@@ -44,7 +44,7 @@ pub fn draft(
         kind,
         worktree: Some(worktree.clone()),
         parent: state.handoffs.lineage(session).parent.clone(),
-        goal: goal.unwrap_or_else(|| described.to_owned()),
+        goal: if goal.is_empty() { described.to_owned() } else { goal },
         body: body(draft, earlier.body, earlier.session.as_ref() == Some(session), journal),
         git: state.worktrees.git_state(worktree),
         kept: if names_paths { Vec::new() } else { earlier.kept },

@@ -33,6 +33,11 @@ pub fn changed_at(file: &Path) -> Stamp {
         .unwrap_or_default()
 }
 
+/// When `file` became `content`.
+pub fn time_of(content: &Content, file: &RepoFile) -> Stamp {
+    content.stat.filter(Stat::exists).map_or_else(|| changed_at(&file.on_disk()), |stat| stat.changed)
+}
+
 /// A file as edit tools see it: decoded, with LF endings.
 pub fn as_text(bytes: &[u8]) -> String {
     jkz_proto::json::decode(bytes).replace("\r\n", "\n")

@@ -96,7 +96,8 @@ impl Side<'_> {
     }
 
     fn has(&self, author: AuthorId, text: &[u8]) -> bool {
-        self.said.iter().any(|one| one.author == author && one.has(&bare(text)))
+        let text = bare(text);
+        self.said.iter().any(|one| one.author == author && one.has(&text))
     }
 
     fn has_all(&self, author: AuthorId, range: &Range<usize>) -> bool {

@@ -3,8 +3,8 @@
 //! A command empties or removes a file before it writes it. If that were recorded, everyone's lines would seem to go,
 //! and to come back as that command's.
 
-use super::disk::{changed_at, look, stat};
-use super::ledger::{Content, Stat};
+use super::disk::{look, stat, time_of};
+use super::ledger::Content;
 use super::spans::{Doubt, Writer};
 use crate::hub::Hub;
 use crate::stamp::Stamp;
@@ -22,12 +22,9 @@ pub fn look_when_written(hub: &Hub, file: &RepoFile, doubt: Doubt) -> Option<Con
     for _ in 1..LOOKS {
         let content = look(file, FILE_BYTES)?;
         let now = Stamp::roughly_now().plus_millis(1);
-        let at = match content.stat.filter(Stat::exists) {
-            // While a file is being emptied it still has its old time, so the time of an empty one tells nothing.
-            Some(_) if content.bytes.is_empty() => now,
-            Some(stat) => stat.changed,
-            None => changed_at(&file.on_disk()),
-        };
+        // While a file is being emptied it still has its old time, so the time of an empty one tells nothing.
+        let is_empty = content.bytes.is_empty() && content.stat.is_some_and(|stat| stat.exists());
+        let at = if is_empty { now } else { time_of(&content, file) };
         let (writer, known) = hub.with(|state| {
             let ownership = &state.ownership;
             (ownership.spans.running_writer(file, at), ownership.ledgers.get(file).and_then(|ledger| ledger.stat))

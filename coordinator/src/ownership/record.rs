@@ -2,7 +2,7 @@
 //!
 //! Objects and ignore rules are read in-process, so none of this starts git unless a filter makes the file.
 
-use super::disk::{as_text, changed_at, look, stat, with_endings_of};
+use super::disk::{as_text, look, stat, time_of, with_endings_of};
 use super::half_written::look_when_written;
 use super::ledger::{Committed, Content, Ledger, Stat, Version};
 use super::lines::{AuthorId, Owner};
@@ -125,8 +125,7 @@ impl<'a> Record<'a> {
         if content.mode == mode::ABSENT && self.ledger().is_none() && is_left_out() {
             return Ok(());
         }
-        let at =
-            content.stat.filter(Stat::exists).map_or_else(|| changed_at(&self.file.on_disk()), |stat| stat.changed);
+        let at = time_of(&content, self.file);
         let is_edited = self.hub.with(|state| state.ownership.spans.has_edit_of(self.file));
         let text = if is_edited { as_text(&content.bytes) } else { String::new() };
         let is_like_a_log =

@@ -56,13 +56,16 @@ fn parsed(text: Option<&str>) -> Option<Value> {
     jkz_proto::json::parse(text.unwrap_or("{}").trim_start_matches('\u{feff}')).ok()
 }
 
+fn read_settings(file: &Path) -> Option<Value> {
+    parsed(fs::read_to_string(file).ok().as_deref())
+}
+
 fn enables_plugin(settings: &Path) -> bool {
     enables(settings, PLUGIN)
 }
 
 fn enables(settings: &Path, plugin: &str) -> bool {
-    parsed(fs::read_to_string(settings).ok().as_deref())
-        .is_some_and(|settings| settings["enabledPlugins"][plugin] == true)
+    read_settings(settings).is_some_and(|settings| settings["enabledPlugins"][plugin] == true)
 }
 
 pub fn is_installed() -> bool {
@@ -126,7 +129,7 @@ pub fn uninstall() -> Result<Outcome> {
     }
     let _ = fs::remove_dir_all(marketplace());
     let mut text = setup::uninstalled(is_from_a_clone || !all.is_empty()).to_owned();
-    let settings = parsed(fs::read_to_string(user_settings()).ok().as_deref()).unwrap_or_default();
+    let settings = read_settings(&user_settings()).unwrap_or_default();
     if settings["statusLine"]["command"].as_str().is_some_and(|command| command.contains("jkz statusline")) {
         text += &format!(" The `statusLine` in {} still runs jkz.", user_settings().display());
     }
@@ -154,7 +157,7 @@ fn tidy(one: &Installation) -> io::Result<()> {
 /// A fault if the settings that count most say that no hook is to run.
 pub fn hooks_switched_off(worktree: &Path) -> Option<Check> {
     let files = [worktree.join(".claude/settings.local.json"), worktree.join(".claude/settings.json"), user_settings()];
-    let said = |file: &PathBuf| parsed(fs::read_to_string(file).ok().as_deref())?["disableAllHooks"].as_bool();
+    let said = |file: &PathBuf| read_settings(file)?["disableAllHooks"].as_bool();
     let (file, is_off) = files.iter().find_map(|file| Some((file, said(file)?)))?;
     is_off.then(|| {
         Check::bad(
