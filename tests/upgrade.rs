@@ -61,6 +61,26 @@ fn a_store_of_the_second_format_opens_whole() {
 }
 
 #[test]
+fn the_second_releases_owners_losses_checkpoints_reasons_and_branches_are_all_there() {
+    let project = Project::plain("shop");
+    let shown = fixture::unpack_finishing(&project, 2);
+    assert_eq!(fixture::history(&project), shown);
+
+    let (ann, bob) = (resume(&project, "ann"), resume(&project, "bob"));
+    bob.jkz(&["recover", "discarded.txt"]).ok();
+    assert_eq!(project.read("discarded.txt"), "first\ndiscarded by bob\n");
+    // A later commit adds to the branch only what it lacks.
+    ann.edit("cart.py", "return 10", "return 100").passed();
+    ann.jkz(&["commit", "-m", "More", "--branch", "ten"]).ok();
+    assert_eq!(project.at("ten", "cart.py"), CART.replace("return 1", "return 100"));
+    ann.jkz(&["recover"]).ok();
+    assert_eq!(project.read("lost.txt"), "first\nlost by ann\n");
+    project.jkz(&["restore", "calm", "--code", "--force"]).ok();
+    assert_eq!(project.read("lost.txt"), "first\nsecond\n");
+    assert_lacks(&project.read(".git/jkz/log"), &["cannot read"]);
+}
+
+#[test]
 fn migrated_lines_and_stashes_are_guarded() {
     let (project, _) = left_by_the_first_release();
     let (ann, bob) = (resume(&project, "ann"), resume(&project, "bob"));
