@@ -143,7 +143,7 @@ impl<'a> Calls<'a> {
         }
     }
 
-    pub fn report_medians(&self, most: f64) {
+    pub fn report_medians(&self, most: Option<f64>) {
         for (name, pair) in &self.times {
             report::medians(&format!("hook {name}"), pair, most);
         }

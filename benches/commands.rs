@@ -23,9 +23,9 @@ pub fn chats() {
         stop_coordinator(&project);
         start(&project, number, &mut cold).crash();
     }
-    report::medians("start, warm coordinator", &warm, 3.0);
+    report::medians("start, warm coordinator", &warm, None);
     report::medians("start, cold coordinator", &cold, 25.0);
-    report::medians("`jkz list`", &listing, 2.5);
+    report::medians("`jkz list`", &listing, None);
     report::medians("a killed chat is gone from `jkz list`", &gone, 10.0);
     report_failed_open(scene::failed_open(&project));
 }

@@ -100,7 +100,7 @@ pub fn run() {
         Output::of(&mut hook(number, "PreToolUse"), &scene::payload(&project, &chats[number], "PreToolUse", call)).ok();
         assert_has(&details().join("\n"), &[&format!("case_{round} ")]);
     }
-    calls.report_medians(1.0 / 3.0);
+    calls.report_medians(Some(0.5));
 
     let mut lists = Pair::default();
     for _ in 0..200 {

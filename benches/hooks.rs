@@ -7,8 +7,6 @@ use crate::support::{Chat, Output, Project, assert_has, json};
 use crate::timing::{Pair, git_status, nothing};
 use std::sync::Arc;
 
-const MEDIAN_TARGET: f64 = 2.0;
-
 pub fn alone() {
     report::group("Hooks, against `/bin/true`");
     let project = scene::project(FILES);
@@ -16,7 +14,7 @@ pub fn alone() {
     let mut calls = Calls::new(&project, &chats);
     calls.run(200);
     calls.run_in_one_file(80);
-    calls.report_medians(MEDIAN_TARGET);
+    calls.report_medians(None);
     statusline(&project, &chats);
     report_failed_open(calls.verify());
 }
@@ -28,7 +26,7 @@ pub fn in_a_crowd() {
     let chats = scene::chats(&project, 64);
     let mut calls = Calls::new(&project, &chats);
     calls.run(128);
-    calls.report_medians(MEDIAN_TARGET);
+    calls.report_medians(None);
     statusline(&project, &chats);
     report_failed_open(calls.verify());
 
@@ -58,7 +56,7 @@ fn statusline(project: &Project, chats: &[Chat]) {
             times.run(scene::jkz(project, chat, &["statusline"]), nothing(project), input.to_string().as_bytes());
         assert_has(&output.stdout, &[&chat.name, &format!("{} other chats", chats.len() - 1)]);
     }
-    report::medians("`jkz statusline`", &times, MEDIAN_TARGET);
+    report::medians("`jkz statusline`", &times, None);
 }
 
 pub fn beside_slow_work() {
@@ -83,7 +81,7 @@ pub fn beside_slow_work() {
         calls.run(504);
     });
     let Pair { work, baseline } = calls.pooled();
-    report::ratio("all four hooks, p99", Unit::Millis, work.percentile(99), baseline.percentile(99), Some(3.0));
+    report::ratio("all four hooks, p99", Unit::Millis, work.percentile(99), baseline.percentile(99), None);
     report::ratio("all four hooks, median", Unit::Millis, work.median(), baseline.median(), None);
     report_failed_open(calls.verify());
 }

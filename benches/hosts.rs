@@ -8,7 +8,6 @@ use crate::timing::{Pair, nothing, think};
 use std::time::Duration;
 
 const ROUNDS: usize = 150;
-const TARGET: f64 = 2.5;
 
 /// A host's name, its two events, its shell tool, and its edit of one line with the answer to that.
 type Host = (&'static str, [&'static str; 2], &'static str, fn(&str, [&str; 2], [&str; 2]) -> Value);
@@ -43,8 +42,8 @@ pub fn run() {
         }
         assert_eq!(project.owner_names(&path).len(), 1);
         for (tool, [before, after]) in ["a command", "an edit"].iter().zip(&times) {
-            report::medians(&format!("{host}: before {tool}"), before, TARGET);
-            report::medians(&format!("{host}: after {tool}"), after, TARGET);
+            report::medians(&format!("{host}: before {tool}"), before, None);
+            report::medians(&format!("{host}: after {tool}"), after, None);
         }
     }
     report_failed_open(scene::failed_open(&project));

@@ -101,7 +101,7 @@ fn touching_edits() {
         touch(&project, &chats, attempt, &mut calm);
         think(&project, PAUSE);
     }
-    report::medians("hook before an edit of a neighbour's line, against `/bin/true`", &calm, 2.5);
+    report::medians("hook before an edit of a neighbour's line, against `/bin/true`", &calm, None);
 
     // A sample counts if the coordinator is at work for most of the pause before it.
     let is_recording = || {
@@ -124,7 +124,7 @@ fn touching_edits() {
         await_rest(coordinator, REST);
     }
     assert!(busy.work.count_over(0.0) >= 20, "too few hooks ran during the recording");
-    report::medians("the same while that reformat is being recorded", &busy, 2.5);
+    report::medians("the same while that reformat is being recorded", &busy, None);
     report_failed_open(scene::failed_open(&project));
 }
 

@@ -73,8 +73,8 @@ pub fn ratio(work: &str, unit: Unit, value: f64, baseline: f64, most: Option<f64
     println!("| {work} | {} | {} | {ratio:.2} × | {target} | {result} |", unit.show(value), unit.show(baseline));
 }
 
-pub fn medians(work: &str, pair: &Pair, most: f64) {
-    ratio(work, Unit::Millis, pair.work.median(), pair.baseline.median(), Some(most));
+pub fn medians(work: &str, pair: &Pair, most: impl Into<Option<f64>>) {
+    ratio(work, Unit::Millis, pair.work.median(), pair.baseline.median(), most.into());
 }
 
 /// A row for a value that may be at most `most`.

@@ -1,4 +1,4 @@
-//! Rows that a later release wrote: those that cannot be decoded, and those that are only partly understood.
+//! Stored rows that cannot be decoded.
 
 use crate::awareness::owners;
 use crate::support::*;
@@ -12,17 +12,6 @@ fn plant(project: &Project, change: impl FnOnce(&mut Value)) {
     project.write(".git/jkz/holdings.json", rows.to_string());
     fs::remove_file(project.state().join("store.redb")).unwrap();
     project.stop_coordinator();
-}
-
-/// The text of each JSON object in the store's file that holds `part`. Freed pages may hold earlier copies of a row.
-fn stored_with(project: &Project, part: &str) -> Vec<String> {
-    let file = String::from_utf8_lossy(&fs::read(project.state().join("store.redb")).unwrap()).into_owned();
-    let object_at = |(at, _): (usize, &str)| {
-        let mut values = serde_json::Deserializer::from_str(&file[at..]).into_iter::<Value>();
-        values.next()?.ok()?;
-        Some(file[at..at + values.byte_offset()].to_owned())
-    };
-    file.match_indices("{\"").filter_map(object_at).filter(|row| row.contains(part)).collect()
 }
 
 #[track_caller]
@@ -73,27 +62,6 @@ fn a_file_whose_ledger_cannot_be_decoded_is_guarded_afresh() {
 }
 
 #[test]
-fn an_unknown_field_in_an_item_of_a_list_survives_a_change_to_that_item() {
-    let project = Project::new();
-    let ann = project.chat("ann");
-    ann.jkz(&["claim", "issue", "42"]).ok();
-    ann.task("1", "Round the tax", "pending");
-    project.stop_coordinator();
-    let journal = stored_with(&project, "Round the tax").into_iter().max_by_key(String::len).unwrap();
-    let mut journal: Value = serde_json::from_str(&journal).unwrap();
-    journal["tasks"][0]["priority"] = json!("urgent");
-    plant(&project, |rows| rows["journal/ann-id"] = journal);
-
-    ann.tool("TaskUpdate", json!({ "taskId": "1", "status": "in_progress" }), json!({ "success": true }));
-    project.stop_coordinator();
-    let rewritten = stored_with(&project, r#""status":"in_progress""#);
-    assert!(!rewritten.is_empty());
-    for row in rewritten {
-        assert_has(&row, &[r#""priority":"urgent""#]);
-    }
-}
-
-#[test]
 fn a_claim_of_an_unknown_kind_is_kept_and_blocks_no_other() {
     let project = Project::new();
     let ann = project.chat("ann");
@@ -104,29 +72,4 @@ fn a_claim_of_an_unknown_kind_is_kept_and_blocks_no_other() {
     ann.jkz(&["release"]).ok();
     project.stop_coordinator();
     assert_named_by_doctor(&project, "claim/gpu");
-}
-
-#[test]
-fn unknown_fields_and_variants_survive_a_rewrite_of_their_row() {
-    let project = Project::new();
-    let ann = project.chat("ann");
-    ann.jkz(&["claim", "issue", "42"]).ok();
-    plant(&project, |rows| {
-        let chat = &mut rows["chat/ann-id"];
-        chat["colour"] = json!({ "shade": "teal" });
-        chat["host"] = json!({ "name": "later", "can": { "sing": true }, "shares_process": false });
-        chat["state"] = json!("dreaming");
-    });
-    for description in ["Described first", "Described again"] {
-        ann.jkz(&["register", "--description", description]).ok();
-        let (is_sound, detail) = project.diagnosis("store");
-        assert!(is_sound, "{detail}");
-        project.stop_coordinator();
-        // Only a row that this release wrote can hold the description.
-        let rewritten = stored_with(&project, &format!(r#""described":"{description}""#));
-        assert!(!rewritten.is_empty());
-        for row in rewritten {
-            assert_has(&row, &[r#""colour":{"shade":"teal"}"#, r#""sing":true"#, r#""state":"dreaming""#]);
-        }
-    }
 }

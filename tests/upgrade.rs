@@ -50,7 +50,7 @@ fn assert_whole(project: &Project, shown: &Value) {
 fn the_first_releases_work_opens_with_the_same_owners_and_no_unreadable_row() {
     let (project, shown) = left_by_the_first_release();
     assert_whole(&project, &shown);
-    assert_eq!(project.read(".git/jkz/store.format"), "2");
+    assert_eq!(project.read(".git/jkz/store.format"), "3");
 }
 
 #[test]

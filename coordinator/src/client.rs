@@ -2,16 +2,13 @@
 
 use jkz_proto::event::Job;
 use jkz_proto::view::State;
-use jkz_proto::{Failure, SessionId, Time};
-use std::path::Path;
+use jkz_proto::{SessionId, Time};
 
 pub struct Client {
     pub cron_files: Vec<CronFile>,
     /// What a host's file says that this chat is doing. None if it does not say, or speaks of another chat.
     pub read_state_file: fn(&[u8], &SessionId) -> Option<State>,
     pub label: fn(&Label) -> String,
-    /// Words a refusal, given the log's path, for an earlier release that cannot.
-    pub explain: fn(Failure, &Path) -> Failure,
 }
 
 /// A durable cron, with the chat that made it.

@@ -12,7 +12,6 @@ pub enum Kind {
     /// The answer is no: contested, not found, needs a choice.
     No,
     Usage,
-    #[serde(other)]
     Failure,
 }
 
@@ -22,16 +21,12 @@ pub struct Failure {
     pub message: String,
     pub hint: Option<String>,
     /// Set by the coordinator. The client takes it out, and words the message and the hint from it.
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "if_known")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Box<Refusal>>,
 }
 
-fn if_known<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<Box<Refusal>>, D::Error> {
-    Ok(serde_json::from_value(serde_json::Value::deserialize(deserializer)?).ok())
-}
-
 impl From<Refusal> for Failure {
-    /// The message is the reason as JSON, for the log and for a client that does not know this reason.
+    /// The message is the reason as JSON, for the log.
     fn from(reason: Refusal) -> Self {
         let message = serde_json::json!(reason).to_string();
         Self { kind: reason.kind(), message, hint: None, reason: Some(Box::new(reason)) }

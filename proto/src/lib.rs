@@ -4,7 +4,6 @@
 #![doc(hidden)]
 
 pub mod body;
-pub mod earlier;
 pub mod event;
 pub mod failure;
 pub mod files;

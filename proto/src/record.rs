@@ -229,16 +229,13 @@ pub enum ClaimKind {
     Name,
     Port,
     Number,
-    /// A kind that a later release has added.
-    #[serde(other)]
-    Unknown,
 }
 
 impl ClaimKind {
     pub const ALL: [Self; 5] = [Self::Issue, Self::Path, Self::Name, Self::Port, Self::Number];
 
     pub fn word(self) -> &'static str {
-        ["issue", "path", "name", "port", "number", "unknown"][self as usize]
+        ["issue", "path", "name", "port", "number"][self as usize]
     }
 }
 

@@ -36,7 +36,7 @@ pub enum Refusal {
     NoSuchSnapshot {
         words: String,
     },
-    /// The handoff is listed, but this release cannot decode its row.
+    /// The handoff is listed, but its row cannot be decoded.
     UnreadableSnapshot {
         token: Token,
     },

@@ -219,8 +219,6 @@ pub enum Cause {
         checkpoint: String,
     },
     Recovered,
-    /// As release 0.1.0 reports a commit.
-    Committed,
     /// `with` has the other chats whose changes went into the commit.
     CommittedAs {
         commit: String,

@@ -33,17 +33,13 @@ pub fn push(project: &Project, mut event: Event) -> io::Result<()> {
 }
 
 /// The events that wait, oldest first, and the number of bytes that they take.
-pub fn read(project: &Project) -> (Vec<Event>, u64) {
+pub fn read(project: &Project, decode: fn(&[u8]) -> Option<Event>) -> (Vec<Event>, u64) {
     let mut bytes = Vec::new();
     if File::open(file(project)).and_then(|mut spool| spool.read_to_end(&mut bytes)).is_err() {
         return (Vec::new(), 0);
     }
     let events = bytes.split(|&byte| byte == b'\n').filter_map(decode);
     (events.collect(), bytes.len() as u64)
-}
-
-fn decode(line: &[u8]) -> Option<Event> {
-    serde_json::from_slice(line).ok().or_else(|| crate::earlier::read_event(serde_json::from_slice(line).ok()?))
 }
 
 /// Empties the spool if it still ends at `length`. Call it once those events are on disk in the store.

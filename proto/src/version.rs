@@ -1,7 +1,7 @@
 //! The versions that the two sides compare.
 
-/// Raised only when an older client could no longer be served.
-pub const PROTOCOL: u32 = 1;
+/// Raised whenever a request changes its meaning. A client of another protocol is refused.
+pub const PROTOCOL: u32 = 2;
 
 /// The marker lets upgrade tests find the number in a copy of the binary and make it another release.
 static STAMP: &str = concat!("jkz-release:", env!("CARGO_PKG_VERSION"));
@@ -11,8 +11,9 @@ pub fn release() -> &'static str {
     &std::hint::black_box(STAMP)["jkz-release:".len()..]
 }
 
-/// Raised when an older release could no longer write the store without harm. It has a marker for the same reason.
-static FORMAT: &str = "jkz-format:2";
+/// Raised whenever a stored row gains a field or a variant, since an older release would drop it. It has a marker for
+/// the same reason.
+static FORMAT: &str = "jkz-format:3";
 
 /// The format of the stores that this binary writes.
 pub fn store_format() -> u32 {

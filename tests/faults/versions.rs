@@ -74,16 +74,22 @@ fn a_newer_client_takes_over_from_busy_older_ones_with_every_journal() {
 }
 
 #[test]
-fn a_server_that_outlives_a_downgrade_goes_on_working() {
+fn an_open_server_runs_the_binary_that_is_on_disk() {
     let mut project = Project::new();
     let (old, new) = (project.binary.clone(), newer(&project, &["jkz-release:"]));
-    project.binary = install(&project, &new);
+    project.binary = install(&project, &old);
     let mut server = Mcp::start(project.command(&project.binary));
-    install(&project, &old);
+    let serving =
+        || text(&Output::of(project.command(&old).args(["--json", "coordinator", "status"]), b"").json()["version"]);
     server.call("save", json!({ "note": "first" })).unwrap();
-    let pid = project.coordinator();
+    assert_eq!(serving(), RELEASE);
+
+    install(&project, &new);
     server.call("save", json!({ "note": "second" })).unwrap();
-    assert_eq!((project.coordinator(), serving(&project).as_str()), (pid, RELEASE));
+    assert!(serving().starts_with('9'), "only a newer client replaces a coordinator");
+
+    fs::remove_file(&project.binary).unwrap();
+    assert_has(&server.call("save", json!({})).unwrap_err(), &["cannot run", "jkz install"]);
 }
 
 #[test]

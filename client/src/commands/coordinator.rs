@@ -3,7 +3,7 @@
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
-use crate::words::{reasons, refusals};
+use crate::words::reasons;
 use crate::{hosts, link};
 use jkz_coordinator::{Client, Label};
 use jkz_proto::process::Process;
@@ -60,7 +60,6 @@ fn client() -> Client {
         cron_files: hosts::ALL.iter().filter_map(|host| host.cron_file()).collect(),
         read_state_file: |bytes, session| hosts::ALL.iter().find_map(|host| host.read_state_file(bytes, session)),
         label,
-        explain: refusals::explain,
     }
 }
 

@@ -111,7 +111,7 @@ fn store(context: &Context, health: &Health) -> Check {
                 count(health.unreadable_rows.len(), "stored row"),
                 some_of(&health.unreadable_rows, 5)
             ),
-            "use the newer jkz that wrote them",
+            "nothing is needed: jkz has begun those rows afresh. Report it as a bug",
         ),
         (None, Some(file)) => Check::bad(
             "store",

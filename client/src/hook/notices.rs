@@ -173,11 +173,11 @@ fn changed(InterfaceChange { path, name, now, renamed }: &InterfaceChange) -> St
     }
 }
 
-/// None for a notice that is for the user, or that only a later release knows.
+/// None for a notice that is for the user.
 fn notice(host: &Profile, notice: &Notice) -> Option<String> {
     let branch = |name: &Option<String>| name.as_deref().map_or("a detached HEAD".into(), |name| line(name, 80));
     Some(match notice {
-        Notice::Unknown(_) | Notice::SaveDue { .. } => return None,
+        Notice::SaveDue { .. } => return None,
         Notice::Overlap { by, path, lines, worktree: None } => format!(
             "{} also has uncommitted changes in {}{}. You may add beside or within those lines, but leave their words as they are.",
             who(by),

@@ -1,14 +1,13 @@
 //! Asking the coordinator, across its starts, replacements and deaths.
 
-use super::connection::{DOWNGRADED, Link, encode, gone, stuck};
-use super::start::{Unanswered, start};
+use super::connection::{Link, encode, gone, stuck};
+use super::start::{Unanswered, is_replaced, start};
 use jkz_proto::Failure;
 use jkz_proto::message::{Ask, Reply};
 use jkz_proto::project::Project;
 use jkz_proto::request::Op;
 use serde::de::DeserializeOwned;
 use std::io::{self, ErrorKind};
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// How often a request is sent again to the successor of a coordinator that died over it.
@@ -20,7 +19,7 @@ pub fn ask<T: DeserializeOwned>(
     ask: &Ask,
     deadline: Instant,
 ) -> std::result::Result<(T, Link), Unanswered> {
-    let mut request = encode(ask)?;
+    let request = encode(ask)?;
     let mut deaths = 0;
     while Instant::now() < deadline {
         let (mut link, started_here) = match Link::connect(project, deadline)? {
@@ -30,9 +29,10 @@ pub fn ask<T: DeserializeOwned>(
         match link.exchange(&request, deadline) {
             Ok(Reply::Done(answer)) => return Ok((answer, link)),
             Ok(Reply::Failed(failure)) => return Err(failure.into()),
-            Ok(Reply::Leaving) if started_here => {
-                DOWNGRADED.store(true, Relaxed);
-                request = encode(ask)?;
+            // Each coordinator that it starts from the disk would take it for an upgrade, and leave.
+            Ok(Reply::Leaving) if started_here && is_replaced() => {
+                let failure = Failure::new("jkz was replaced with another release while this command ran");
+                return Err(failure.hint("run it again").into());
             }
             Ok(Reply::Leaving) => std::thread::sleep(Duration::from_millis(2)),
             Err(cause) if is_timeout(&cause) => break,

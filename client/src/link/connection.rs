@@ -11,7 +11,6 @@ use serde::de::DeserializeOwned;
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub struct Link {
@@ -44,9 +43,6 @@ impl Write for Timed {
         Ok(())
     }
 }
-
-/// Set once a coordinator that this process started has turned it away: the binary on disk is an older one by now.
-pub static DOWNGRADED: AtomicBool = AtomicBool::new(false);
 
 /// The time left until `deadline`. Never zero, which sockets take for no limit.
 pub fn left(deadline: Instant) -> Duration {
@@ -130,12 +126,7 @@ fn is_own_user(stream: &Stream) -> bool {
 }
 
 pub fn encode(ask: &Ask) -> Result<Vec<u8>> {
-    let mut request = Message::new(ask);
-    if DOWNGRADED.load(Relaxed) {
-        // As the newer of the two, it would send away every coordinator that it can start.
-        request.release = "0".into();
-    }
-    frame::encode(&request).context("cannot send the request")
+    frame::encode(&Message::new(ask)).context("cannot send the request")
 }
 
 pub fn gone(cause: &dyn std::fmt::Display) -> Failure {

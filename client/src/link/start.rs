@@ -72,6 +72,11 @@ pub fn own_binary() -> Result<PathBuf> {
     }
 }
 
+/// Whether another file has taken the place of this binary. Only Linux tells.
+pub fn is_replaced() -> bool {
+    std::env::current_exe().is_ok_and(|path| !path.exists())
+}
+
 pub fn is_running(project: &Project) -> bool {
     File::open(project.lifetime_lock())
         .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))

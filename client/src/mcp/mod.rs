@@ -1,5 +1,6 @@
 //! The commands as MCP tools, for chats whose shells cannot reach a socket.
 
 pub mod arguments;
+pub mod call;
 pub mod server;
 pub mod tool;

@@ -1,14 +1,11 @@
-//! The MCP server, on standard input and output.
+//! The MCP server, on standard input and output. It lists the tools, and has another process carry out each call.
 
-use super::tool::{SESSION_FIELD, ToolEntry, WORKTREE_FIELD};
-use crate::context::Context;
+use super::call::{self, Answer, Call};
+use super::tool::ToolEntry;
 use crate::hosts::host::Host;
-use crate::outcome::Outcome;
-use crate::words::phrases::for_model;
-use jkz_proto::files::text_path;
-use jkz_proto::text::clip;
+use jkz_proto::files::path_text;
 use jkz_proto::version::release;
-use jkz_proto::{Context as _, Failure, Result, SessionId};
+use jkz_proto::{Context as _, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, MetaObject,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -35,29 +32,6 @@ pub fn serve(host: &'static dyn Host, dir: &Path, tools: Vec<&'static ToolEntry>
     })
 }
 
-/// The context of a call: the session and worktree that the host or its hook added, or else those of the parent process's chat.
-fn context_of_call(
-    host: &'static dyn Host,
-    dir: &Path,
-    named: Option<String>,
-    arguments: &mut Value,
-) -> Result<Context> {
-    let mut take = |field: &str| jkz_proto::json::take(arguments, &[field]).as_str().map(str::to_owned);
-    let session = named.or(take(SESSION_FIELD)).map(SessionId::try_from).transpose()?;
-    let mut context = Context::new(dir, session.clone())?;
-    // The hook may move a call to another worktree, never to another project.
-    if let Some(worktree) = take(WORKTREE_FIELD)
-        && let Ok(moved) = Context::new(&text_path(&worktree), session)
-        && moved.project.state == context.project.state
-    {
-        context = moved;
-    }
-    context.host = host;
-    context.caller.process = None;
-    context.caller.fallback = host.session().and_then(|id| SessionId::try_from(id).ok());
-    Ok(context)
-}
-
 impl Server {
     fn describe(&self, entry: &ToolEntry) -> Tool {
         let mut tool = Tool::new(entry.name, entry.description, (entry.schema)());
@@ -73,30 +47,6 @@ impl Server {
             tool.meta = Some(MetaObject(Map::from_iter([(key.into(), true.into())])));
         }
         tool
-    }
-
-    async fn call(&self, name: &str, session: Option<String>, mut arguments: Value) -> Result<Outcome> {
-        let Some(&tool) = self.tools.iter().find(|tool| tool.name == name) else {
-            return Err(Failure::usage(format!("jkz has no tool called `{name}`")));
-        };
-        let host = self.host;
-        let dir = self.dir.clone();
-        let working = tokio::task::spawn_blocking(move || {
-            let context = context_of_call(host, &dir, session, &mut arguments)?;
-            (tool.call)(arguments, &context)
-        });
-        working.await.unwrap_or_else(|_| Err(Failure::new("jkz hit a bug")))
-    }
-
-    /// `text` within the host's limit for a result.
-    fn content(&self, text: &str) -> Vec<ContentBlock> {
-        let most = self.host.profile().result_chars;
-        let mut text = for_model(text.trim());
-        if text.chars().count() > most {
-            text = clip(&text, most) + "\nThe rest is cut; jkz's command line prints all of it.";
-        }
-        text.extend(self.host.profile().shell_note(&text).map(|note| format!("\n{note}")));
-        vec![ContentBlock::text(text)]
     }
 }
 
@@ -124,14 +74,17 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
-        let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let result = match self.call(&request.name, self.host.session_of_call(&context.meta), arguments).await {
-            Ok(outcome) => {
-                let notes: String = outcome.warnings.iter().map(|warning| format!("\nNote: {warning}")).collect();
-                CallToolResult::success(self.content(&format!("{}{notes}", outcome.text)))
-            }
-            Err(failure) => CallToolResult::error(self.content(&failure.to_string())),
+        let call = Call {
+            tool: request.name.into_owned(),
+            arguments: Value::Object(request.arguments.unwrap_or_default()),
+            session: self.host.session_of_call(&context.meta),
+            dir: path_text(&self.dir),
         };
+        let host = self.host;
+        let working = tokio::task::spawn_blocking(move || call::run_on_disk(host, &call));
+        let Answer { text, is_error } = working.await.unwrap_or_else(|_| Answer::error("jkz hit a bug".into()));
+        let content = vec![ContentBlock::text(text)];
+        let result = if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
         Ok(result.into())
     }
 }

@@ -52,8 +52,8 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             say(&format!("no handoff, chat or words match `{}`", line(&words, 60)), "`jkz snapshots` lists them all")
         }
         Refusal::UnreadableSnapshot { token } => say(
-            &format!("handoff {token} cannot be read: a newer jkz wrote it, or it is damaged. It is kept as it is"),
-            "use the newer jkz",
+            &format!("handoff {token} is damaged, and cannot be read. It is kept as it is"),
+            "`jkz snapshots` lists the others",
         ),
         Refusal::NothingLoaded => say("this chat has loaded no handoff", "load one first, or name its token"),
         Refusal::BadTurnAddress { address, chats } => say(

@@ -12,7 +12,7 @@ mod index_lock;
 mod merge;
 mod objects;
 mod pathspec;
-mod process;
+pub mod process;
 mod reader;
 mod run;
 mod status;

@@ -14,7 +14,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 /// The process group of a child. In one of its own, whatever it has started can be stopped with it.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Group {
+pub enum Group {
     Shared,
     Own,
     /// It has no terminal at all.
@@ -22,7 +22,7 @@ pub(crate) enum Group {
 }
 
 /// Runs `command`, and returns None if it had to be stopped at `deadline`.
-pub(crate) fn run(command: &mut Command, input: &[u8], group: Group, deadline: Instant) -> io::Result<Option<Output>> {
+pub fn run(command: &mut Command, input: &[u8], group: Group, deadline: Instant) -> io::Result<Option<Output>> {
     match group {
         Group::Shared => {}
         Group::Own => {

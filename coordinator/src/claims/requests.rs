@@ -22,7 +22,6 @@ impl Answer<Claim> for Asked<'_> {
         match kind {
             ClaimKind::Number => self.hand_out_number(&RepoPath::parse(&value)?),
             ClaimKind::Port => self.hand_out_port(),
-            ClaimKind::Unknown => Err(Refusal::BadClaim.into()),
             ClaimKind::Issue | ClaimKind::Path | ClaimKind::Name => self.hold(Resource { kind, value }),
         }
     }

@@ -140,9 +140,7 @@ impl Claims {
     }
 
     pub fn take_lapsed(&mut self, session: &SessionId) -> Vec<Resource> {
-        let mut lapsed = self.lapsed.remove(session).map(|lapsed| lapsed.0).unwrap_or_default();
-        lapsed.retain(|resource| resource.kind != ClaimKind::Unknown);
-        lapsed
+        self.lapsed.remove(session).map(|lapsed| lapsed.0).unwrap_or_default()
     }
 
     /// The issues that the chat holds, or held when it ended.

@@ -5,6 +5,9 @@
 
 mod ledgers;
 mod rows;
+mod spool;
+
+pub use spool::decode_event;
 
 use crate::store::{Store, peek};
 use jkz_git::Git;

@@ -144,13 +144,10 @@ impl Notices {
 
     /// Takes the chat's notices for a hook to show, the most urgent first.
     pub fn take(&mut self, session: &SessionId) -> Vec<Notice> {
-        let can_be_shown = |notice: &Notice| !matches!(notice, Notice::Unknown(_));
-        if !self.inboxes.get(session).is_some_and(|inbox| inbox.notices.iter().any(can_be_shown)) {
+        if self.inboxes.get(session).is_none_or(|inbox| inbox.notices.is_empty()) {
             return Vec::new();
         }
-        let inbox = self.inboxes.or_default(session);
-        let (mut notices, unknown): (Vec<Notice>, Vec<Notice>) = inbox.notices.drain(..).partition(can_be_shown);
-        inbox.notices = unknown.into();
+        let mut notices: Vec<Notice> = self.inboxes.or_default(session).notices.drain(..).collect();
         // Word that its own lines were committed says all that there is to say of that move.
         let told: Vec<String> = notices.iter().filter_map(committed_with).collect();
         notices.retain(|notice| !matches!(notice, Notice::BranchMoved { commit, .. } if told.contains(commit)));

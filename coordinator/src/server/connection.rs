@@ -11,9 +11,8 @@ use jkz_proto::message::{Ask, Identity, Message, Reply};
 use jkz_proto::request::{Answer, Op, Subscribe};
 use jkz_proto::version::{is_newer, release};
 use jkz_proto::view::Update;
-use jkz_proto::{Failure, Result, Time, WorktreePath, earlier, frame};
+use jkz_proto::{Failure, Result, Time, WorktreePath, frame};
 use serde::Serialize;
-use serde_json::json;
 use std::io;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -107,17 +106,18 @@ impl Connection {
         }
         match ask {
             Some(Ask::Event { event, patience }) => self.report(event, patience).await,
-            Some(Ask::Op { caller, op }) => self.carry_out(caller, op, busy, client == earlier::RELEASE).await,
+            Some(Ask::Op { caller, op }) => self.carry_out(caller, op, busy).await,
             None => {
                 let message =
                     format!("the coordinator is jkz {}, and cannot read this request from jkz {client}", release());
-                let failure = Failure::new(message).hint("use the newer jkz, or run `jkz coordinator stop` with it");
+                let failure = Failure::new(message)
+                    .hint("use the newer jkz; in a chat that was open during the upgrade, ask the user to restart it");
                 self.answer::<()>(Err(failure)).await
             }
         }
     }
 
-    async fn carry_out(&mut self, identity: Identity, op: Op, busy: Busy, is_earlier: bool) -> io::Result<()> {
+    async fn carry_out(&mut self, identity: Identity, op: Op, busy: Busy) -> io::Result<()> {
         if spool::has_events(&self.server.hub) {
             self.server.off_loop(spool::drain).await;
         }
@@ -136,12 +136,7 @@ impl Connection {
             _ => {}
         }
         let outcome = requests::answer(&self.server, caller, op).await;
-        if !is_earlier {
-            return self.answer(outcome).await;
-        }
-        let hub = &self.server.hub;
-        let outcome = outcome.map_err(|failure| (hub.client.explain)(failure, &hub.project.log_file()));
-        self.answer(outcome.map(|reply| earlier::write_reply(json!(reply)))).await
+        self.answer(outcome).await
     }
 
     fn identify(&mut self, identity: Identity) -> Result<Caller> {

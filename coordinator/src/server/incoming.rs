@@ -1,11 +1,10 @@
 //! Reading what a client has sent, whatever its release and its PID namespace.
 
 use interprocess::local_socket::tokio::prelude::*;
-use jkz_proto::earlier;
 use jkz_proto::message::{Ask, Message};
 use jkz_proto::request::Op;
-use jkz_proto::version::{PROTOCOL, is_newer, release};
-use serde_json::Value;
+use jkz_proto::version::PROTOCOL;
+use serde::de::IgnoredAny;
 use std::os::fd::AsFd;
 
 pub fn is_from_this_user(stream: &LocalSocketStream) -> bool {
@@ -15,7 +14,7 @@ pub fn is_from_this_user(stream: &LocalSocketStream) -> bool {
 
 /// The message's `ask` is None if this release cannot read it.
 pub fn read(bytes: &[u8], stream: &LocalSocketStream) -> serde_json::Result<Message<Option<Ask>>> {
-    let mut message: Message<Option<Ask>> = serde_json::from_slice(bytes).or_else(|_| read_earlier(bytes))?;
+    let mut message: Message<Option<Ask>> = serde_json::from_slice(bytes).or_else(|_| read_envelope(bytes))?;
     message.ask.take_if(|_| message.protocol != PROTOCOL);
     if let Some(ask) = &mut message.ask
         && message.pid.is_some_and(|pid| is_in_another_namespace(pid, stream))
@@ -25,10 +24,10 @@ pub fn read(bytes: &[u8], stream: &LocalSocketStream) -> serde_json::Result<Mess
     Ok(message)
 }
 
-fn read_earlier(bytes: &[u8]) -> serde_json::Result<Message<Option<Ask>>> {
-    let Message::<Value> { protocol, release: theirs, pid, ask } = serde_json::from_slice(bytes)?;
-    let ask = is_newer(release(), &theirs).then(|| earlier::read_ask(ask)).flatten();
-    Ok(Message { protocol, release: theirs, pid, ask })
+/// Enough to tell which of the two releases is the newer.
+fn read_envelope(bytes: &[u8]) -> serde_json::Result<Message<Option<Ask>>> {
+    let Message::<IgnoredAny> { protocol, release, pid, .. } = serde_json::from_slice(bytes)?;
+    Ok(Message { protocol, release, pid, ask: None })
 }
 
 fn is_in_another_namespace(own_pid: i32, stream: &LocalSocketStream) -> bool {

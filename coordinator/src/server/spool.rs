@@ -18,7 +18,7 @@ pub fn drain(hub: &Hub) {
     if !hub.store.is_sound() {
         return;
     }
-    let (spooled, length) = spool::read(&hub.project);
+    let (spooled, length) = spool::read(&hub.project, crate::migrate::decode_event);
     if length == 0 {
         return;
     }

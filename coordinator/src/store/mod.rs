@@ -7,7 +7,6 @@ pub mod copies;
 mod file;
 mod open;
 mod table;
-mod unknown;
 
 pub use open::Mishap;
 pub use table::{Row, RowKey, Single, Stored, Table, row_key};
@@ -18,11 +17,10 @@ use file::StoreFile;
 use jkz_proto::{Failure, Result};
 use redb::{ReadableDatabase, ReadableTable, TableDefinition};
 use serde::{Serialize, de::DeserializeOwned};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::Bound;
 use std::sync::{Arc, Mutex};
-use unknown::PartlyKnown;
 
 const ROWS: TableDefinition<&str, &[u8]> = TableDefinition::new("rows");
 const STAND_IN: &str = "stand-in/";
@@ -47,7 +45,6 @@ pub struct Store {
 struct Buffer {
     pending: Batch,
     unreadable: BTreeSet<String>,
-    partly_known: HashMap<String, PartlyKnown>,
 }
 
 impl Store {
@@ -59,28 +56,20 @@ impl Store {
         self.write((key, None));
     }
 
-    pub fn write(&self, (mut key, mut row): Write) {
+    pub fn write(&self, (mut key, row): Write) {
         let mut buffer = lock(&self.buffer);
         if buffer.unreadable.contains(&key) {
             key.insert_str(0, STAND_IN);
         }
-        if let Some(bytes) = &row
-            && let Some(earlier) = buffer.partly_known.get_mut(&key)
-            && let Ok(new) = serde_json::from_slice(bytes)
-        {
-            row = Some(encode(earlier.rewrite(new)));
-        } else {
-            buffer.partly_known.remove(&key);
-        }
         buffer.pending.insert(key, row);
     }
 
-    pub fn get<T: Serialize + DeserializeOwned>(&self, key: &str) -> Option<T> {
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         self.try_get(key).inspect_err(|failure| log(&failure.message)).ok()?
     }
 
     /// Tells a row that is not there from a store that cannot be read just now.
-    pub fn try_get<T: Serialize + DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+    pub fn try_get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let Some(bytes) = self.bytes(key)? else { return Ok(None) };
         match self.decode(key, &bytes) {
             Some(row) => Ok(Some(row)),
@@ -102,13 +91,8 @@ impl Store {
         self.file.with(read).map_err(|cause| self.cannot_read(cause))
     }
 
-    /// Decodes a row, and remembers what of it must survive the next write.
-    fn decode<T: Serialize + DeserializeOwned>(&self, key: &str, bytes: &[u8]) -> Option<T> {
-        let row: T = serde_json::from_slice(bytes).inspect_err(|cause| self.note_unreadable(key, cause)).ok()?;
-        if let Some(partly_known) = PartlyKnown::of(bytes, &encode(&row)) {
-            lock(&self.buffer).partly_known.insert(key.to_owned(), partly_known);
-        }
-        Some(row)
+    fn decode<T: DeserializeOwned>(&self, key: &str, bytes: &[u8]) -> Option<T> {
+        serde_json::from_slice(bytes).inspect_err(|cause| self.note_unreadable(key, cause)).ok()
     }
 
     fn note_unreadable(&self, key: &str, cause: impl Display) {
@@ -154,7 +138,7 @@ impl Store {
     }
 
     /// The rows under `prefix`, by the rest of their keys.
-    pub fn all<T: Serialize + DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(String, T)>> {
+    pub fn all<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<(String, T)>> {
         let mut rows = Vec::new();
         self.scan(prefix, |name, bytes| {
             let key = format!("{prefix}{name}");

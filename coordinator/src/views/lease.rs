@@ -48,7 +48,6 @@ impl Answer<Changed> for Asked<'_> {
             Cause::Restored { checkpoint } => {
                 hub.with(|state| news::tell_of_restore(state, caller, &checkpoint, &paths))
             }
-            Cause::Committed => announce_commit(),
             Cause::CommittedAs { commit, with } => {
                 announce_commit();
                 hub.with(|state| {

@@ -52,7 +52,6 @@ pub enum State {
     #[default]
     Idle,
     Working,
-    #[serde(other)]
     Ended,
 }
 
@@ -231,8 +230,6 @@ pub enum Happening {
     Chat,
     /// In an issue's history: such a chat left a handoff.
     Snapshot,
-    #[serde(other)]
-    Unknown,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -165,9 +165,6 @@ pub enum Notice {
     SaveDue {
         percent: u8,
     },
-    /// One that a later release has added. It keeps waiting, for that release to show.
-    #[serde(untagged)]
-    Unknown(serde_json::Value),
 }
 
 /// What has become of a function, a type or a constant.
@@ -217,7 +214,6 @@ pub struct Objection {
 pub enum Level {
     Refuse,
     Ask,
-    #[serde(other)]
     Warn,
 }
 

@@ -36,7 +36,7 @@ pub fn claim_value(context: &Context, kind: ClaimKind, typed: Option<&str>) -> R
             context.relative(typed).map(|path| if path.is_top() { "**".into() } else { path.to_string() })
         }
         ClaimKind::Number => context.relative(typed).map(|path| path.to_string()),
-        ClaimKind::Name | ClaimKind::Port | ClaimKind::Unknown => Ok(typed.to_owned()),
+        ClaimKind::Name | ClaimKind::Port => Ok(typed.to_owned()),
     }
 }
 

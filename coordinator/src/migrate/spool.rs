@@ -1,48 +1,23 @@
-//! Messages as release 0.1.0 wrote them. Its spool may still hold events, and its MCP server lives as long as its chat.
+//! The events in a spool, which release 0.1.0 wrote in another form.
 
-use crate::event::Event;
-use crate::json::take;
-use crate::message::Ask;
+use jkz_proto::event::Event;
+use jkz_proto::json::take;
 use serde_json::{Value, json};
 
-pub const RELEASE: &str = "0.1.0";
 /// The one host that release 0.1.0 served.
 const HOST: &str = "claude";
 /// The events whose hooks could add no context.
 const SILENT: [&str; 6] = ["ended", "answered", "halted", "asked_permission", "idled", "compacted"];
 
-pub fn read_ask(mut ask: Value) -> Option<Ask> {
-    if let Some(mut report) = ask.get_mut("event").map(Value::take) {
-        let patience = take(&mut report, &["patience"]).as_u64()?;
-        return Some(Ask::Event { event: read_event(take(&mut report, &["event"]))?, patience });
+/// One line of a spool, whichever release wrote it. None if it is damaged.
+pub fn decode_event(line: &[u8]) -> Option<Event> {
+    match serde_json::from_slice(line) {
+        Ok(event) => Some(event),
+        Err(_) => read_event(serde_json::from_slice(line).ok()?),
     }
-    let op = ask.pointer_mut("/op/op")?;
-    let (name, fields) = variant(op.take())?;
-    let name = match name.as_str() {
-        "snapshot" => "get_snapshot",
-        "checkpoint" => "take_checkpoint",
-        same => same,
-    };
-    *op = json!({ name: fields.unwrap_or(json!({})) });
-    serde_json::from_value(ask).ok()
 }
 
-/// That release reads the reasons in a plan as words. The name of each must do.
-pub fn write_reply(mut reply: Value) -> Value {
-    let in_words = |reason: Value| variant(reason).map(|(name, _)| name.replace('_', " "));
-    if let Some(elsewhere) = reply.get_mut("elsewhere").filter(|reason| !reason.is_null()) {
-        *elsewhere = json!("this worktree cannot take it");
-    }
-    if reply.get("foreign").is_some() {
-        reply["tangled"] = json!([]);
-    }
-    for skipped in reply.get_mut("skipped").and_then(Value::as_array_mut).into_iter().flatten() {
-        skipped["reason"] = json!(in_words(take(skipped, &["why"])).unwrap_or_default());
-    }
-    reply
-}
-
-pub fn read_event(mut event: Value) -> Option<Event> {
+fn read_event(mut event: Value) -> Option<Event> {
     let (name, fields) = variant(take(&mut event, &["what"]))?;
     let can = json!({ "ask": true, "add_context": !SILENT.contains(&name.as_str()), "be_signalled": true });
     event["host"] = json!({ "name": HOST, "can": can, "shares_process": false });
@@ -95,8 +70,7 @@ fn present_fields(event: &str, fields: Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::{Origin, What};
-    use crate::request::Op;
+    use jkz_proto::event::{Origin, What};
 
     fn event(what: Value) -> Event {
         let at = "2026-01-01T00:00:00.000Z";
@@ -113,16 +87,5 @@ mod tests {
         let prompted = event(json!({ "prompted": { "text": "/jkz:load", "from_peer": false } }));
         assert!(matches!(prompted.what, What::Prompted { origin: Origin::JkzLoad, .. }));
         assert!(!event(json!("idled")).carries_notices());
-    }
-
-    #[test]
-    fn earlier_requests_are_read() {
-        let caller = json!({ "session": "", "ancestors": [], "worktree": "/shop", "cwd": "/shop" });
-        let read = |op: Value| match read_ask(json!({ "op": { "caller": caller, "op": op } })) {
-            Some(Ask::Op { op, .. }) => op,
-            other => panic!("{other:?}"),
-        };
-        assert!(matches!(read(json!("lease")), Op::Lease(_)));
-        assert!(matches!(read(json!({ "checkpoint": { "name": "calm" } })), Op::TakeCheckpoint(_)));
     }
 }
