@@ -33,7 +33,10 @@ pub struct Calls<'a> {
 
 /// The command of this round. It names a file, which the coordinator reads before the command runs.
 pub fn command_line(round: usize, chat: usize) -> String {
-    format!("cd src && python -m pytest -q ../{} -k case_{round} 2>&1 | tail -n 20", scene::path(chat))
+    format!(
+        "cd src && python -m pytest -q ../{} -k case_{round} 2>&1 | tail -n 20",
+        scene::path(chat)
+    )
 }
 
 impl<'a> Calls<'a> {
@@ -42,7 +45,15 @@ impl<'a> Calls<'a> {
     }
 
     pub fn against(project: &'a Project, chats: &'a [Chat<'a>], baseline: Baseline<'a>) -> Self {
-        Self { project, chats, baseline, times: Vec::new(), printed: 0, pause: PAUSE, rounds: 0 }
+        Self {
+            project,
+            chats,
+            baseline,
+            times: Vec::new(),
+            printed: 0,
+            pause: PAUSE,
+            rounds: 0,
+        }
     }
 
     /// Each round is a Bash call and an Edit of its own file, by the next chat in turn.
@@ -59,14 +70,26 @@ impl<'a> Calls<'a> {
     /// Each round is an Edit of a file in which the other chats have uncommitted lines elsewhere.
     pub fn run_in_one_file(&mut self, rounds: usize) {
         for round in 0..rounds {
-            self.edit("Edit of a shared file", round % self.chats.len(), SHARED_FILE, round);
+            self.edit(
+                "Edit of a shared file",
+                round % self.chats.len(),
+                SHARED_FILE,
+                round,
+            );
             think(self.project, self.pause);
         }
     }
 
     /// Times one hook, and returns the number of characters that it printed.
     fn hook(&mut self, name: &str, number: usize, event: &str, fields: &Value) -> usize {
-        let name = format!("{} {name}", if event == "PreToolUse" { "before" } else { "after" });
+        let name = format!(
+            "{} {name}",
+            if event == "PreToolUse" {
+                "before"
+            } else {
+                "after"
+            }
+        );
         let known = self.times.iter().position(|(known, _)| *known == name);
         let at = known.unwrap_or_else(|| {
             self.times.push((name, Pair::default()));
@@ -74,7 +97,10 @@ impl<'a> Calls<'a> {
         });
         let chat = &self.chats[number];
         let payload = scene::payload(self.project, chat, event, fields.clone());
-        let (hook, baseline) = (scene::jkz(self.project, chat, &["hook"]), (self.baseline)(number, event));
+        let (hook, baseline) = (
+            scene::jkz(self.project, chat, &["hook"]),
+            (self.baseline)(number, event),
+        );
         let output = self.times[at].1.run(hook, baseline, &payload);
         Answer::of(&output).passed();
         output.stdout.chars().count() + output.stderr.chars().count()
@@ -82,12 +108,13 @@ impl<'a> Calls<'a> {
 
     fn bash(&mut self, chat: usize, round: usize) -> usize {
         let input = json!({ "command": command_line(round, chat), "description": "Run the module's tests" });
-        let mut call =
-            json!({ "tool_name": "Bash", "tool_input": input, "tool_use_id": format!("toolu_b{round:023}") });
+        let mut call = json!({ "tool_name": "Bash", "tool_input": input, "tool_use_id": format!("toolu_b{round:023}") });
         let printed = self.hook("Bash", chat, "PreToolUse", &call);
-        let stdout: String =
-            (0..20).map(|case| format!("tests/test_prices.py::test_discount[{case}] PASSED\n")).collect();
-        call["tool_response"] = json!({ "stdout": stdout, "stderr": "", "interrupted": false, "isImage": false });
+        let stdout: String = (0..20)
+            .map(|case| format!("tests/test_prices.py::test_discount[{case}] PASSED\n"))
+            .collect();
+        call["tool_response"] =
+            json!({ "stdout": stdout, "stderr": "", "interrupted": false, "isImage": false });
         call["duration_ms"] = json!(1);
         printed + self.hook("Bash", chat, "PostToolUse", &call)
     }
@@ -100,8 +127,7 @@ impl<'a> Calls<'a> {
         let old = original.lines().nth(line).unwrap();
         let new = format!("    return total + {chat}_{:06}", round + 1);
         let input = json!({ "file_path": path, "old_string": old, "new_string": new, "replace_all": false });
-        let mut call =
-            json!({ "tool_name": "Edit", "tool_input": input, "tool_use_id": format!("toolu_e{round:023}") });
+        let mut call = json!({ "tool_name": "Edit", "tool_input": input, "tool_use_id": format!("toolu_e{round:023}") });
         let printed = self.hook(name, chat, "PreToolUse", &call);
         self.project.write(&path, original.replacen(old, &new, 1));
         let patch = json!({
@@ -127,10 +153,25 @@ impl<'a> Calls<'a> {
         for (round, number) in self.last_rounds() {
             let chat = &self.chats[number];
             wait_until(&format!("the work of {} is on record", chat.name), || {
-                let shown: Detail = wire.op(&chat.session, request::Show { chat: chat.session.clone() });
-                assert_eq!((shown.chat.pid, shown.chat.ended), (Some(chat.process.id() as i32), None));
-                shown.commands.iter().any(|ran| ran.command == command_line(round, number))
-                    && shown.chat.files.iter().any(|file| file.as_str() == scene::path(number))
+                let shown: Detail = wire.op(
+                    &chat.session,
+                    request::Show {
+                        chat: chat.session.clone(),
+                    },
+                );
+                assert_eq!(
+                    (shown.chat.pid, shown.chat.ended),
+                    (Some(chat.process.id() as i32), None)
+                );
+                shown
+                    .commands
+                    .iter()
+                    .any(|ran| ran.command == command_line(round, number))
+                    && shown
+                        .chat
+                        .files
+                        .iter()
+                        .any(|file| file.as_str() == scene::path(number))
             });
         }
         scene::failed_open(self.project).max(self.pooled().work.count_over(ALARM_MILLIS))
@@ -151,5 +192,10 @@ impl<'a> Calls<'a> {
 }
 
 pub fn report_failed_open(count: usize) {
-    report::amount("hooks that failed open", Unit::Count, count as f64, Some(0.0));
+    report::amount(
+        "hooks that failed open",
+        Unit::Count,
+        count as f64,
+        Some(0.0),
+    );
 }

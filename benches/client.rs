@@ -16,8 +16,11 @@ pub fn run() {
     report::group("A turn of 12 tool calls in Claude Code");
     let projects = [(); 3].map(|()| scene::project(scene::FILES).with_claude());
     let [with_jkz, with_empty_hooks, bare] = &projects;
-    let mut clients =
-        [with_jkz.claude(&[]), open_with_empty_hooks(with_empty_hooks), Claude::open(bare.command("claude"))];
+    let mut clients = [
+        with_jkz.claude(&[]),
+        open_with_empty_hooks(with_empty_hooks),
+        Claude::open(bare.command("claude")),
+    ];
     let mut times = <[Samples; 3]>::default();
     // The first turn starts the clients, and is not timed.
     for turn in 0..=TURNS {
@@ -29,12 +32,28 @@ pub fn run() {
             }
         }
     }
-    assert!(projects.iter().all(|project| project.read(path(TURNS)).contains("round(3)")));
+    assert!(
+        projects
+            .iter()
+            .all(|project| project.read(path(TURNS)).contains("round(3)"))
+    );
     assert_eq!(with_jkz.owner_names(&path(TURNS)).len(), 1);
     let [jkz, empty, none] = times.map(|samples| samples.median());
-    report::ratio("with jkz, against two empty hooks", Unit::Millis, jkz, empty, Some(TARGET));
+    report::ratio(
+        "with jkz, against two empty hooks",
+        Unit::Millis,
+        jkz,
+        empty,
+        Some(TARGET),
+    );
     report::ratio("with jkz, against no hooks", Unit::Millis, jkz, none, None);
-    report::ratio("with two empty hooks, against no hooks", Unit::Millis, empty, none, None);
+    report::ratio(
+        "with two empty hooks, against no hooks",
+        Unit::Millis,
+        empty,
+        none,
+        None,
+    );
     crate::calls::report_failed_open(scene::failed_open(with_jkz));
 }
 
@@ -42,7 +61,9 @@ pub fn run() {
 fn open_with_empty_hooks(project: &Project) -> Claude {
     let hook = json!([{ "matcher": "", "hooks": [{ "type": "command", "command": "/bin/true", "args": ["hook"] }] }]);
     let mut command = project.command("claude");
-    command.arg("--settings").arg(json!({ "hooks": { "PreToolUse": hook, "PostToolUse": hook } }).to_string());
+    command
+        .arg("--settings")
+        .arg(json!({ "hooks": { "PreToolUse": hook, "PostToolUse": hook } }).to_string());
     Claude::open(command)
 }
 
@@ -52,9 +73,18 @@ fn steps(project: &Project, turn: usize) -> Vec<Step> {
     let round = |round: usize| {
         let (old, new) = (format!("total + {round}_0"), format!("round({round})"));
         [
-            call("Read", json!({ "file_path": file, "offset": 1 + round, "limit": 20 })),
-            call("Edit", json!({ "file_path": file, "old_string": old, "new_string": new })),
-            call("Bash", json!({ "command": format!("grep -c round {}", path(turn)) })),
+            call(
+                "Read",
+                json!({ "file_path": file, "offset": 1 + round, "limit": 20 }),
+            ),
+            call(
+                "Edit",
+                json!({ "file_path": file, "old_string": old, "new_string": new }),
+            ),
+            call(
+                "Bash",
+                json!({ "command": format!("grep -c round {}", path(turn)) }),
+            ),
         ]
     };
     (0..ROUNDS_IN_A_TURN).flat_map(round).collect()

@@ -40,17 +40,37 @@ pub fn list(project: &Project, chats: &[Chat]) -> Pair {
     let names: Vec<&str> = chats.iter().map(|chat| chat.name.as_str()).collect();
     let mut times = Pair::default();
     for _ in 0..300 {
-        assert_has(&times.run(scene::jkz(project, &chats[0], &["list"]), nothing(project), b"").stdout, &names);
+        assert_has(
+            &times
+                .run(
+                    scene::jkz(project, &chats[0], &["list"]),
+                    nothing(project),
+                    b"",
+                )
+                .stdout,
+            &names,
+        );
     }
     times
 }
 
 pub fn start<'a>(project: &'a Project, number: usize, times: &mut Pair) -> Chat<'a> {
     let chat = scene::unstarted(project, number);
-    let payload =
-        scene::payload(project, &chat, "SessionStart", json!({ "source": "startup", "session_title": chat.name }));
-    let output = times.run(scene::jkz(project, &chat, &["hook"]), nothing(project), &payload);
-    assert_has(&Answer::of(&output).context, &[&chat.name, "other live chats"]);
+    let payload = scene::payload(
+        project,
+        &chat,
+        "SessionStart",
+        json!({ "source": "startup", "session_title": chat.name }),
+    );
+    let output = times.run(
+        scene::jkz(project, &chat, &["hook"]),
+        nothing(project),
+        &payload,
+    );
+    assert_has(
+        &Answer::of(&output).context,
+        &[&chat.name, "other live chats"],
+    );
     chat
 }
 
@@ -93,8 +113,18 @@ impl Handoffs {
 
             let heir = scene::chat(project, 1001 + 2 * round);
             think(project, PAUSE);
-            let loaded = times.load.run(scene::jkz(project, &heir, &["load", &token]), git_status(project), b"");
-            assert_has(&loaded.stdout, &[&format!("ticket{round}x"), "Apply the same change to refunds"]);
+            let loaded = times.load.run(
+                scene::jkz(project, &heir, &["load", &token]),
+                git_status(project),
+                b"",
+            );
+            assert_has(
+                &loaded.stdout,
+                &[
+                    &format!("ticket{round}x"),
+                    "Apply the same change to refunds",
+                ],
+            );
             end(heir);
             times.nothing.run(nothing(project), b"");
         }
@@ -115,7 +145,13 @@ pub fn handoff() {
         let times = Handoffs::measure(&project, 31);
         for (name, pair) in [("save", &times.save), ("load", &times.load)] {
             let work = format!("`jkz {name}`, {size} files");
-            report::ratio(&work, Unit::Millis, pair.work.median(), times.allowance(pair), Some(1.0));
+            report::ratio(
+                &work,
+                Unit::Millis,
+                pair.work.median(),
+                times.allowance(pair),
+                Some(1.0),
+            );
         }
     }
 }
@@ -124,10 +160,18 @@ pub fn checkpoint() {
     report::group("Checkpoints, against `git status`");
     let project = scene::project(MANY_FILES);
     let chats = scene::chats(&project, CHATS);
-    report::medians("`jkz checkpoint`, 50,000 files of which 20 changed", &checkpoints(&project, &chats[0], 0), 2.0);
+    report::medians(
+        "`jkz checkpoint`, 50,000 files of which 20 changed",
+        &checkpoints(&project, &chats[0], 0),
+        2.0,
+    );
     project.write(".gitattributes", "* text=auto\n");
     project.commit_all("Say which files are text");
-    report::medians("the same with a `.gitattributes`", &checkpoints(&project, &chats[0], 100), 2.0);
+    report::medians(
+        "the same with a `.gitattributes`",
+        &checkpoints(&project, &chats[0], 100),
+        2.0,
+    );
 }
 
 fn checkpoints(project: &Project, chat: &Chat, first: usize) -> Pair {
@@ -135,13 +179,22 @@ fn checkpoints(project: &Project, chat: &Chat, first: usize) -> Pair {
     let mut times = Pair::default();
     for round in first..first + 21 {
         let content = |file: usize| format!("{}# round {round}", scene::source(file, 60));
-        changed.iter().for_each(|&file| project.write(scene::path(file), content(file)));
-        let checkpoint = scene::jkz(project, chat, &["--json", "checkpoint", &format!("round-{round}")]);
+        changed
+            .iter()
+            .for_each(|&file| project.write(scene::path(file), content(file)));
+        let checkpoint = scene::jkz(
+            project,
+            chat,
+            &["--json", "checkpoint", &format!("round-{round}")],
+        );
         let id = text(&times.run(checkpoint, git_status(project), b"").json()["id"]);
         assert!(column(&project.json(&["checkpoints"])["checkpoints"], "id").contains(&id));
         let file = changed[round % changed.len()];
         assert_eq!(
-            project.git(&["show", &format!("refs/jkz/checkpoints/{id}:work/{}", scene::path(file))]),
+            project.git(&[
+                "show",
+                &format!("refs/jkz/checkpoints/{id}:work/{}", scene::path(file))
+            ]),
             content(file)
         );
     }

@@ -24,9 +24,13 @@ struct Heard {
 
 impl Heard {
     fn add(&mut self, answer: Answer) {
-        assert_eq!(answer.decision, "", "the day has nothing to refuse: {answer:?}");
+        assert_eq!(
+            answer.decision, "",
+            "the day has nothing to refuse: {answer:?}"
+        );
         self.characters += answer.context.chars().count();
-        self.notices.extend(answer.context.lines().map(str::to_owned));
+        self.notices
+            .extend(answer.context.lines().map(str::to_owned));
     }
 }
 
@@ -40,19 +44,51 @@ pub fn run() {
         work_side_by_side(&project, task, &mut heard);
     }
     assert_eq!(project.changes(), "");
-    let of_uses = heard.notices.iter().filter(|notice| notice.contains(" uses ")).count();
-    assert_eq!(of_uses, TASKS, "each of the changed signatures is told to two chats");
+    let of_uses = heard
+        .notices
+        .iter()
+        .filter(|notice| notice.contains(" uses "))
+        .count();
+    assert_eq!(
+        of_uses, TASKS,
+        "each of the changed signatures is told to two chats"
+    );
     report::amount("notices", Unit::Count, heard.notices.len() as f64, None);
-    report::amount("of those, on a changed signature", Unit::Count, of_uses as f64, None);
-    report::amount("characters in notices", Unit::Count, heard.characters as f64, None);
-    report::amount("characters in 24 banners", Unit::Count, heard.banners as f64, None);
+    report::amount(
+        "of those, on a changed signature",
+        Unit::Count,
+        of_uses as f64,
+        None,
+    );
+    report::amount(
+        "characters in notices",
+        Unit::Count,
+        heard.characters as f64,
+        None,
+    );
+    report::amount(
+        "characters in 24 banners",
+        Unit::Count,
+        heard.banners as f64,
+        None,
+    );
 
     let coordinator = project.coordinator();
     await_rest(coordinator, Duration::from_secs(2));
     let millis = whole_processor_time(coordinator).as_secs_f64() * 1000.0;
-    report::amount("CPU: coordinator, with the git that it ran", Unit::Millis, millis, None);
+    report::amount(
+        "CPU: coordinator, with the git that it ran",
+        Unit::Millis,
+        millis,
+        None,
+    );
     let peak = scene::mebibytes(coordinator, "status", "VmHWM");
-    report::amount("memory: coordinator, peak resident", Unit::Mebibytes, peak, Some(64.0));
+    report::amount(
+        "memory: coordinator, peak resident",
+        Unit::Mebibytes,
+        peak,
+        Some(64.0),
+    );
     report::amount(
         "disk: growth of `.git`, with the commits",
         Unit::Mebibytes,
@@ -62,23 +98,43 @@ pub fn run() {
 }
 
 fn git_mebibytes(project: &Project) -> f64 {
-    project.sh("du -sk .git | cut -f 1").trim().parse::<f64>().unwrap() / 1024.0
+    project
+        .sh("du -sk .git | cut -f 1")
+        .trim()
+        .parse::<f64>()
+        .unwrap()
+        / 1024.0
 }
 
 /// Each chat works in a file of its own. The first uses the second's, and two of them add to the changelog.
 fn work_side_by_side(project: &Project, task: usize, heard: &mut Heard) {
-    let mut chats: Vec<Chat> = (0..CHATS).map(|number| scene::chat(project, task * CHATS + number)).collect();
-    heard.banners += chats.iter().map(|chat| chat.banner.context.chars().count()).sum::<usize>();
+    let mut chats: Vec<Chat> = (0..CHATS)
+        .map(|number| scene::chat(project, task * CHATS + number))
+        .collect();
+    heard.banners += chats
+        .iter()
+        .map(|chat| chat.banner.context.chars().count())
+        .sum::<usize>();
     for (number, chat) in chats.iter().enumerate() {
         heard.add(chat.read(&path(number)));
         heard.add(chat.bash(&format!("grep -n price_ {}", path((number + 1) % CHATS))));
         for function in 0..3 {
-            heard.add(chat.edit(&path(number), &format!("total + {}_0", 10 + task * 3 + function), "round(total)"));
+            heard.add(chat.edit(
+                &path(number),
+                &format!("total + {}_0", 10 + task * 3 + function),
+                "round(total)",
+            ));
         }
         let (file, line) = match number {
-            0 => (path(0), format!("from file1 import price_{task}\nprice_{task}(None)\n")),
+            0 => (
+                path(0),
+                format!("from file1 import price_{task}\nprice_{task}(None)\n"),
+            ),
             1 => (path(1), format!("# task {task}\n")),
-            _ => ("CHANGES.md".into(), format!("- task {task} of chat {number}\n")),
+            _ => (
+                "CHANGES.md".into(),
+                format!("- task {task} of chat {number}\n"),
+            ),
         };
         heard.add(chat.write(&file, &(project.read(&file) + &line)));
     }
@@ -90,7 +146,11 @@ fn work_side_by_side(project: &Project, task: usize, heard: &mut Heard) {
         }
     }
     if task.is_multiple_of(2) {
-        heard.add(chats[1].edit(&path(1), &format!("price_{task}(order)"), &format!("price_{task}(order, rate)")));
+        heard.add(chats[1].edit(
+            &path(1),
+            &format!("price_{task}(order)"),
+            &format!("price_{task}(order, rate)"),
+        ));
     }
     for chat in &mut chats {
         think(project, TURN);

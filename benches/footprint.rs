@@ -26,7 +26,9 @@ fn work(project: &Project, chats: &[Chat]) -> Vec<Mcp> {
     let use_server = |(number, chat): (usize, &Chat)| {
         let (mut server, _) = serve(project, chat);
         server.call("save", scene::save_body(number)).unwrap();
-        server.call("checkpoint", json!({ "name": chat.name })).unwrap();
+        server
+            .call("checkpoint", json!({ "name": chat.name }))
+            .unwrap();
         chat.answer("Done.");
         server
     };
@@ -50,19 +52,43 @@ pub fn idle() {
     let chats = scene::chats(&project, CHATS);
     let (servers, coordinator) = (work(&project, &chats), project.coordinator());
     await_calm(coordinator);
-    let all: Vec<u32> = servers.iter().map(|server| server.process.id()).chain([coordinator]).collect();
+    let all: Vec<u32> = servers
+        .iter()
+        .map(|server| server.process.id())
+        .chain([coordinator])
+        .collect();
     let memory = |pid: u32, field: &str| mebibytes(pid, "smaps_rollup", field);
-    report::amount("memory: coordinator, resident", Unit::Mebibytes, memory(coordinator, "Rss"), Some(15.0));
+    report::amount(
+        "memory: coordinator, resident",
+        Unit::Mebibytes,
+        memory(coordinator, "Rss"),
+        Some(15.0),
+    );
     let shares = all.iter().map(|&pid| memory(pid, "Pss")).sum();
-    report::amount("memory: coordinator and 8 MCP servers, proportional", Unit::Mebibytes, shares, Some(20.0));
+    report::amount(
+        "memory: coordinator and 8 MCP servers, proportional",
+        Unit::Mebibytes,
+        shares,
+        Some(20.0),
+    );
 
     let used = || all.iter().map(|&pid| processor_time(pid)).sum::<Duration>();
     let (before, trace, began) = (used(), trace_of_children(coordinator), Instant::now());
     std::thread::sleep(IDLE_WINDOW);
     let share = (used() - before).div_duration_f64(began.elapsed());
-    report::amount("CPU: coordinator and 8 MCP servers, of one core", Unit::Percent, share * 100.0, Some(0.1));
+    report::amount(
+        "CPU: coordinator and 8 MCP servers, of one core",
+        Unit::Percent,
+        share * 100.0,
+        Some(0.1),
+    );
     let had_child = trace_of_children(coordinator) != trace || !trace.1.is_empty();
-    report::amount("ran git or any other process (1 if so)", Unit::Count, had_child.into(), Some(0.0));
+    report::amount(
+        "ran git or any other process (1 if so)",
+        Unit::Count,
+        had_child.into(),
+        Some(0.0),
+    );
 }
 
 pub fn context() {
@@ -71,25 +97,48 @@ pub fn context() {
     let chats = scene::chats(&project, CHATS);
     let mut calls = Calls::new(&project, &chats);
     calls.run(40);
-    assert_eq!(calls.verify(), 0, "hooks failed open, so their silence says nothing");
-    report::amount("160 quiet hooks", Unit::Count, calls.printed as f64, Some(0.0));
+    assert_eq!(
+        calls.verify(),
+        0,
+        "hooks failed open, so their silence says nothing"
+    );
+    report::amount(
+        "160 quiet hooks",
+        Unit::Count,
+        calls.printed as f64,
+        Some(0.0),
+    );
 
     let (server, tools) = serve(&project, &chats[0]);
     let as_the_model_sees = |tool: &Value| {
         let name = format!("mcp__plugin_jkz_jkz__{}", text(&tool["name"]));
         json!({ "name": name, "description": tool["description"], "input_schema": tool["inputSchema"] }).to_string()
     };
-    let loaded = tools.as_array().unwrap().iter().filter(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true);
+    let loaded = tools
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true);
     let schemas: String = loaded.map(as_the_model_sees).collect();
     assert_has(&schemas, &["load_handoff"]);
     let parts = [
         ("always-loaded tool schemas", schemas.chars().count()),
-        ("the MCP server's instructions", server.instructions.chars().count()),
+        (
+            "the MCP server's instructions",
+            server.instructions.chars().count(),
+        ),
         ("the longest banner", longest_banner(&project, &chats)),
     ];
-    parts.iter().for_each(|(part, length)| report::amount(part, Unit::Count, *length as f64, None));
+    parts
+        .iter()
+        .for_each(|(part, length)| report::amount(part, Unit::Count, *length as f64, None));
     let total: usize = parts.iter().map(|(_, length)| length).sum();
-    report::amount("a chat's start: those three", Unit::Count, total as f64, Some(2500.0));
+    report::amount(
+        "a chat's start: those three",
+        Unit::Count,
+        total as f64,
+        Some(2500.0),
+    );
 }
 
 /// The longest banner that new chats get as neighbours, waiting snapshots and shared notes pile up past its budget.
@@ -98,7 +147,10 @@ fn longest_banner(project: &Project, chats: &[Chat]) -> usize {
     for (number, chat) in chats.iter().cycle().take(24).enumerate() {
         chat.jkz(&[
             "share",
-            &format!("Finding {number}: {}", "the fixtures hold prices as strings. ".repeat(number % 9)),
+            &format!(
+                "Finding {number}: {}",
+                "the fixtures hold prices as strings. ".repeat(number % 9)
+            ),
         ])
         .ok();
         let mut leaver = scene::chat(project, 100 + number);
@@ -106,6 +158,13 @@ fn longest_banner(project: &Project, chats: &[Chat]) -> usize {
         leaver.crash();
         newcomers.push(scene::chat(project, 200 + number));
     }
-    assert_has(&newcomers.last().unwrap().banner.context, &["there is more"]);
-    newcomers.iter().map(|chat| chat.banner.context.chars().count()).max().unwrap()
+    assert_has(
+        &newcomers.last().unwrap().banner.context,
+        &["there is more"],
+    );
+    newcomers
+        .iter()
+        .map(|chat| chat.banner.context.chars().count())
+        .max()
+        .unwrap()
 }

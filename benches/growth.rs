@@ -40,22 +40,65 @@ struct Figures {
 }
 
 pub fn run() {
-    report::group("Growth: ten times the data, against 8 chats, 1,000 handoffs, 100,000 events and 5,000 files");
+    report::group(
+        "Growth: ten times the data, against 8 chats, 1,000 handoffs, 100,000 events and 5,000 files",
+    );
     let (small, large) = (measure(1), measure(FACTOR));
     let row = |work: &str, unit: Unit, figure: fn(&Figures) -> f64, most: Option<f64>| {
         report::ratio(work, unit, figure(&large), figure(&small), most);
     };
     for ((name, large), (_, small)) in large.hooks.iter().zip(&small.hooks) {
-        report::ratio(&format!("hook {name}, over `/bin/true`"), Unit::Times, *large, *small, Some(STEADY));
+        report::ratio(
+            &format!("hook {name}, over `/bin/true`"),
+            Unit::Times,
+            *large,
+            *small,
+            Some(STEADY),
+        );
     }
     let with_the_data = Some(FACTOR as f64);
-    row("`jkz list` of 8 rows, over `/bin/true`", Unit::Times, |figures| figures.list_of_eight, Some(STEADY));
-    row("`jkz list` of 80 rows, over `/bin/true`", Unit::Times, |figures| figures.list_of_all, with_the_data);
-    row("`jkz load TOKEN`, over its allowance", Unit::Times, |figures| figures.load, Some(STEADY));
-    row("`jkz snapshots WORD`", Unit::Millis, |figures| figures.search, with_the_data);
-    row("start, cold coordinator", Unit::Millis, |figures| figures.cold_start, None);
-    row("disk", Unit::Mebibytes, |figures| figures.disk, with_the_data);
-    report::amount("coordinator, peak resident", Unit::Mebibytes, large.peak_memory, Some(64.0));
+    row(
+        "`jkz list` of 8 rows, over `/bin/true`",
+        Unit::Times,
+        |figures| figures.list_of_eight,
+        Some(STEADY),
+    );
+    row(
+        "`jkz list` of 80 rows, over `/bin/true`",
+        Unit::Times,
+        |figures| figures.list_of_all,
+        with_the_data,
+    );
+    row(
+        "`jkz load TOKEN`, over its allowance",
+        Unit::Times,
+        |figures| figures.load,
+        Some(STEADY),
+    );
+    row(
+        "`jkz snapshots WORD`",
+        Unit::Millis,
+        |figures| figures.search,
+        with_the_data,
+    );
+    row(
+        "start, cold coordinator",
+        Unit::Millis,
+        |figures| figures.cold_start,
+        None,
+    );
+    row(
+        "disk",
+        Unit::Mebibytes,
+        |figures| figures.disk,
+        with_the_data,
+    );
+    report::amount(
+        "coordinator, peak resident",
+        Unit::Mebibytes,
+        large.peak_memory,
+        Some(64.0),
+    );
     report_failed_open(small.failed_open + large.failed_open);
 }
 
@@ -83,7 +126,11 @@ fn measure(scale: usize) -> Figures {
         commands::start(&project, number, &mut cold).crash();
     }
     Figures {
-        hooks: calls.times.iter().map(|(name, pair)| (name.clone(), pair.ratio())).collect(),
+        hooks: calls
+            .times
+            .iter()
+            .map(|(name, pair)| (name.clone(), pair.ratio()))
+            .collect(),
         load: handoffs.load.work.median() / handoffs.allowance(&handoffs.load),
         cold_start: cold.work.median(),
         list_of_eight,
@@ -101,7 +148,10 @@ fn search(project: &Project) -> f64 {
     for number in (0..SNAPSHOTS).step_by(SNAPSHOTS / 9) {
         let mut command = project.command(&project.binary);
         command.args(["--json", "snapshots", &format!("ticket{}x", PAST + number)]);
-        assert_eq!(column(&times.run(command, b"").json()["snapshots"], "token").len(), 1);
+        assert_eq!(
+            column(&times.run(command, b"").json()["snapshots"], "token").len(),
+            1
+        );
     }
     times.median()
 }
@@ -116,27 +166,58 @@ fn fill(project: &Project, snapshots: usize) {
         }
     });
     let health: Health = Wire::open(project).op("", request::Health {});
-    assert_eq!((health.snapshots, health.chats, health.store_error), (snapshots, 0, None));
+    assert_eq!(
+        (health.snapshots, health.chats, health.store_error),
+        (snapshots, 0, None)
+    );
 }
 
 /// A whole chat, from its start to its end.
 fn past_chat(wire: &mut Wire, chat: usize) {
     let (session, worktree) = (&scene::session(PAST + chat), wire.worktree.clone());
-    wire.events(session, vec![What::Started { source: Source::Startup, dir: worktree.to_string() }]);
+    wire.events(
+        session,
+        vec![What::Started {
+            source: Source::Startup,
+            dir: worktree.to_string(),
+        }],
+    );
     for save in chat * SAVES_A_CHAT..(chat + 1) * SAVES_A_CHAT {
         let turns = save * TURNS_A_SAVE..(save + 1) * TURNS_A_SAVE;
-        wire.events(session, turns.flat_map(|turn| past_turn(&worktree, turn)).collect());
+        wire.events(
+            session,
+            turns.flat_map(|turn| past_turn(&worktree, turn)).collect(),
+        );
         let mut draft = Box::new(Draft::read(scene::save_body(PAST + save)).unwrap());
         // Finding a symbol means parsing its file, which only slows the filling.
-        draft.body.paths_to_keep.retain(|kept| kept.symbols.is_empty());
-        let _: Saved = wire.op(session, request::Save { draft, then: AfterSave::Stay });
+        draft
+            .body
+            .paths_to_keep
+            .retain(|kept| kept.symbols.is_empty());
+        let _: Saved = wire.op(
+            session,
+            request::Save {
+                draft,
+                then: AfterSave::Stay,
+            },
+        );
     }
-    wire.events(session, vec![What::Ended { how: Ending::Closed }]);
+    wire.events(
+        session,
+        vec![What::Ended {
+            how: Ending::Closed,
+        }],
+    );
 }
 
 fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<What> {
-    let text = format!("Order {turn} is still a cent off. Look at how its discounts are summed, and try again.");
-    let mut events = vec![What::Prompted { text, origin: Origin::User }];
+    let text = format!(
+        "Order {turn} is still a cent off. Look at how its discounts are summed, and try again."
+    );
+    let mut events = vec![What::Prompted {
+        text,
+        origin: Origin::User,
+    }];
     for step in 0..2 {
         let command = format!("pytest -q -k order_{turn}_{step}");
         events.push(What::WillRun {
@@ -154,16 +235,30 @@ fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<What> {
             reads_only: false,
         });
     }
-    let read =
-        |step| What::Read { files: vec![worktree.file(RepoPath::try_from(scene::path((turn + step) % 100)).unwrap())] };
+    let read = |step| What::Read {
+        files: vec![worktree.file(RepoPath::try_from(scene::path((turn + step) % 100)).unwrap())],
+    };
     events.extend((events.len() + 1..EVENTS_A_TURN).map(read));
-    let text = format!("In order {turn} each line was rounded before the sum, and now only the total is. ").repeat(6);
-    events.push(What::Answered { text, crons: None, background: None });
+    let text = format!(
+        "In order {turn} each line was rounded before the sum, and now only the total is. "
+    )
+    .repeat(6);
+    events.push(What::Answered {
+        text,
+        crons: None,
+        background: None,
+    });
     events
 }
 
 /// The space that a folder takes on the disk.
 fn bytes_under(path: &Path) -> u64 {
-    let inside = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| bytes_under(&entry.path()));
-    path.symlink_metadata().map_or(0, |found| found.blocks() * 512) + inside.sum::<u64>()
+    let inside = std::fs::read_dir(path)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| bytes_under(&entry.path()));
+    path.symlink_metadata()
+        .map_or(0, |found| found.blocks() * 512)
+        + inside.sum::<u64>()
 }

@@ -35,13 +35,28 @@ pub fn in_a_crowd() {
     for _ in 0..5 {
         let mut status = git_status(&project);
         status.arg("--untracked-files=all");
-        let who = scans.run(scene::jkz(&project, &chats[0], &["who", &scene::path(1)]), status, b"");
+        let who = scans.run(
+            scene::jkz(&project, &chats[0], &["who", &scene::path(1)]),
+            status,
+            b"",
+        );
         assert_has(&who.stdout, &[&chats[1].name]);
     }
     let (work, baseline) = (scans.work.median(), scans.baseline.median());
-    report::ratio("`node_modules` not ignored: `jkz who`, against `git status`", Unit::Millis, work, baseline, None);
+    report::ratio(
+        "`node_modules` not ignored: `jkz who`, against `git status`",
+        Unit::Millis,
+        work,
+        baseline,
+        None,
+    );
     let peak = scene::mebibytes(project.coordinator(), "status", "VmHWM");
-    report::amount("the same: coordinator, peak resident", Unit::Mebibytes, peak, Some(64.0));
+    report::amount(
+        "the same: coordinator, peak resident",
+        Unit::Mebibytes,
+        peak,
+        Some(64.0),
+    );
 }
 
 fn statusline(project: &Project, chats: &[Chat]) {
@@ -52,9 +67,15 @@ fn statusline(project: &Project, chats: &[Chat]) {
             "workspace": { "current_dir": project.dir, "project_dir": project.dir },
             "cost": { "total_cost_usd": 0.42, "total_duration_ms": 61_000 },
         });
-        let output =
-            times.run(scene::jkz(project, chat, &["statusline"]), nothing(project), input.to_string().as_bytes());
-        assert_has(&output.stdout, &[&chat.name, &format!("{} other chats", chats.len() - 1)]);
+        let output = times.run(
+            scene::jkz(project, chat, &["statusline"]),
+            nothing(project),
+            input.to_string().as_bytes(),
+        );
+        assert_has(
+            &output.stdout,
+            &[&chat.name, &format!("{} other chats", chats.len() - 1)],
+        );
     }
     report::medians("`jkz statusline`", &times, None);
 }
@@ -69,19 +90,38 @@ pub fn beside_slow_work() {
         // The loops run while this is held, so a panic ends them too.
         let measuring = Arc::new(());
         let (project, chats) = (&project, &chats);
-        for (chat, args) in [(0, &["checkpoint", "busy"][..]), (1, &["save", "--input", "-"])] {
+        for (chat, args) in [
+            (0, &["checkpoint", "busy"][..]),
+            (1, &["save", "--input", "-"]),
+        ] {
             let measuring = Arc::downgrade(&measuring);
             scope.spawn(move || {
                 for number in (0..).take_while(|_| measuring.strong_count() > 0) {
                     let body = scene::save_body(number).to_string();
-                    Output::of(&mut scene::jkz(project, &chats[chat], args), body.as_bytes()).ok();
+                    Output::of(
+                        &mut scene::jkz(project, &chats[chat], args),
+                        body.as_bytes(),
+                    )
+                    .ok();
                 }
             });
         }
         calls.run(504);
     });
     let Pair { work, baseline } = calls.pooled();
-    report::ratio("all four hooks, p99", Unit::Millis, work.percentile(99), baseline.percentile(99), None);
-    report::ratio("all four hooks, median", Unit::Millis, work.median(), baseline.median(), None);
+    report::ratio(
+        "all four hooks, p99",
+        Unit::Millis,
+        work.percentile(99),
+        baseline.percentile(99),
+        None,
+    );
+    report::ratio(
+        "all four hooks, median",
+        Unit::Millis,
+        work.median(),
+        baseline.median(),
+        None,
+    );
     report_failed_open(calls.verify());
 }

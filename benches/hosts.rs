@@ -10,17 +10,35 @@ use std::time::Duration;
 const ROUNDS: usize = 150;
 
 /// A host's name, its two events, its shell tool, and its edit of one line with the answer to that.
-type Host = (&'static str, [&'static str; 2], &'static str, fn(&str, [&str; 2], [&str; 2]) -> Value);
+type Host = (
+    &'static str,
+    [&'static str; 2],
+    &'static str,
+    fn(&str, [&str; 2], [&str; 2]) -> Value,
+);
 
 const HOSTS: [Host; 2] = [
-    ("codex", ["PreToolUse", "PostToolUse"], "Bash", |path, [old, new], _| {
-        let patch = format!("*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n");
-        json!({ "tool_name": "apply_patch", "tool_input": { "command": patch }, "tool_response": "Success." })
-    }),
-    ("gemini", ["BeforeTool", "AfterTool"], "run_shell_command", |path, [old, new], [before, after]| {
-        let shown = json!({ "returnDisplay": { "originalContent": before, "newContent": after } });
-        json!({ "tool_name": "replace", "tool_input": { "file_path": path, "old_string": old, "new_string": new }, "tool_response": shown })
-    }),
+    (
+        "codex",
+        ["PreToolUse", "PostToolUse"],
+        "Bash",
+        |path, [old, new], _| {
+            let patch = format!(
+                "*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+            );
+            json!({ "tool_name": "apply_patch", "tool_input": { "command": patch }, "tool_response": "Success." })
+        },
+    ),
+    (
+        "gemini",
+        ["BeforeTool", "AfterTool"],
+        "run_shell_command",
+        |path, [old, new], [before, after]| {
+            let shown =
+                json!({ "returnDisplay": { "originalContent": before, "newContent": after } });
+            json!({ "tool_name": "replace", "tool_input": { "file_path": path, "old_string": old, "new_string": new }, "tool_response": shown })
+        },
+    ),
 ];
 
 pub fn run() {
@@ -33,11 +51,19 @@ pub fn run() {
             let command = json!({ "tool_name": shell, "tool_input": { "command": command_line(round, 0) }, "tool_response": "ok" });
             call(&project, host, events, command, &mut times[0], || {});
             let before = project.read(&path);
-            let (old, new) = (before.lines().nth(2).unwrap(), format!("    return total + 7_{round:06}"));
+            let (old, new) = (
+                before.lines().nth(2).unwrap(),
+                format!("    return total + 7_{round:06}"),
+            );
             let after = before.replacen(old, &new, 1);
-            call(&project, host, events, edit(&path, [old, &new], [&before, &after]), &mut times[1], || {
-                project.write(&path, &after)
-            });
+            call(
+                &project,
+                host,
+                events,
+                edit(&path, [old, &new], [&before, &after]),
+                &mut times[1],
+                || project.write(&path, &after),
+            );
             think(&project, Duration::from_millis(20));
         }
         assert_eq!(project.owner_names(&path).len(), 1);
@@ -50,8 +76,19 @@ pub fn run() {
 }
 
 /// Times the hooks around one call, which `act` carries out.
-fn call(project: &Project, host: &str, events: [&str; 2], mut payload: Value, times: &mut [Pair; 2], act: impl Fn()) {
-    (payload["session_id"], payload["cwd"], payload["tool_use_id"]) = (json!(host), json!(project.dir), json!("call"));
+fn call(
+    project: &Project,
+    host: &str,
+    events: [&str; 2],
+    mut payload: Value,
+    times: &mut [Pair; 2],
+    act: impl Fn(),
+) {
+    (
+        payload["session_id"],
+        payload["cwd"],
+        payload["tool_use_id"],
+    ) = (json!(host), json!(project.dir), json!("call"));
     let response = payload["tool_response"].take();
     for (at, event) in events.into_iter().enumerate() {
         if at == 1 {
@@ -60,7 +97,13 @@ fn call(project: &Project, host: &str, events: [&str; 2], mut payload: Value, ti
         }
         payload["hook_event_name"] = json!(event);
         let mut hook = project.command(&project.binary);
-        hook.args(["hook", "--host", host]).env("GEMINI_PROJECT_DIR", &project.dir);
-        assert!(!times[at].run(hook, nothing(project), payload.to_string().as_bytes()).stdout.contains("deny"));
+        hook.args(["hook", "--host", host])
+            .env("GEMINI_PROJECT_DIR", &project.dir);
+        assert!(
+            !times[at]
+                .run(hook, nothing(project), payload.to_string().as_bytes())
+                .stdout
+                .contains("deny")
+        );
     }
 }

@@ -29,23 +29,50 @@ pub fn run() {
         for round in 0..ROUNDS {
             chat.write("notes.txt", &line(round)).passed();
             chat.save(scene::save_body(round));
-            let commit = project.sh(&format!("echo '{}' | git commit-tree HEAD^{{tree}} -p HEAD", line(round)));
+            let commit = project.sh(&format!(
+                "echo '{}' | git commit-tree HEAD^{{tree}} -p HEAD",
+                line(round)
+            ));
             think(&project, PAUSE);
-            let push = git(&project.dir, &format!("push -qf origin {}:refs/heads/plain", commit.trim()));
-            let name = sends.run(scene::jkz(&project, &chat, &["--json", "send"]), push, b"").json()["name"].take();
+            let push = git(
+                &project.dir,
+                &format!("push -qf origin {}:refs/heads/plain", commit.trim()),
+            );
+            let name = sends
+                .run(scene::jkz(&project, &chat, &["--json", "send"]), push, b"")
+                .json()["name"]
+                .take();
             let mut fetch = project.command(&project.binary);
             fetch.current_dir(&clone).arg("fetch");
-            assert!(fetches.run(fetch, git(&clone, "fetch -q"), b"").stdout.contains(name.as_str().unwrap()));
-            chat.jkz(&["forget", name.as_str().unwrap(), "--remote"]).ok();
+            assert!(
+                fetches
+                    .run(fetch, git(&clone, "fetch -q"), b"")
+                    .stdout
+                    .contains(name.as_str().unwrap())
+            );
+            chat.jkz(&["forget", name.as_str().unwrap(), "--remote"])
+                .ok();
         }
-        report::medians(&format!("`jkz send`, {handoffs} handoffs there, against `git push`"), &sends, TARGET);
-        report::medians(&format!("`jkz fetch`, {handoffs} handoffs there, against `git fetch`"), &fetches, TARGET);
+        report::medians(
+            &format!("`jkz send`, {handoffs} handoffs there, against `git push`"),
+            &sends,
+            TARGET,
+        );
+        report::medians(
+            &format!("`jkz fetch`, {handoffs} handoffs there, against `git fetch`"),
+            &fetches,
+            TARGET,
+        );
     }
 }
 
 /// Sends until the remote has so many handoffs, and then packs all three repositories, as git does by itself in time.
 fn fill(project: &Project, handoffs: usize, send: impl Fn(usize)) {
-    (project.sh("git -C ../origin.git for-each-ref refs/handoffs").lines().count()..handoffs).for_each(send);
+    (project
+        .sh("git -C ../origin.git for-each-ref refs/handoffs")
+        .lines()
+        .count()..handoffs)
+        .for_each(send);
     project.jkz(&["-C", "../clone", "fetch"]).ok();
     project.sh("for dir in . ../clone ../origin.git; do git -C $dir gc -q; done");
 }

@@ -46,7 +46,9 @@ const SECTIONS: [(&str, fn()); 17] = [
 ];
 
 fn main() -> ExitCode {
-    let (flags, named): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|arg| arg.starts_with('-'));
+    let (flags, named): (Vec<String>, Vec<String>) = std::env::args()
+        .skip(1)
+        .partition(|arg| arg.starts_with('-'));
     // `cargo test --all-targets` runs this too, with an unoptimised binary.
     if !flags.iter().any(|flag| flag == "--bench") {
         eprintln!("The benchmark runs under `cargo bench` only.");
@@ -54,15 +56,27 @@ fn main() -> ExitCode {
     }
     let names = SECTIONS.map(|(name, _)| name);
     if let Some(unknown) = named.iter().find(|name| !names.contains(&name.as_str())) {
-        eprintln!("There is no section `{unknown}`. The sections are: {}.", names.join(", "));
+        eprintln!(
+            "There is no section `{unknown}`. The sections are: {}.",
+            names.join(", ")
+        );
         return ExitCode::from(2);
     }
     let mut chosen = Vec::from(SECTIONS);
-    chosen.retain(|(name, _)| if named.is_empty() { *name != "hcom" } else { named.iter().any(|one| one == name) });
+    chosen.retain(|(name, _)| {
+        if named.is_empty() {
+            *name != "hcom"
+        } else {
+            named.iter().any(|one| one == name)
+        }
+    });
     // That section runs with no network, not even the loopback that a scripted model needs.
     if named.iter().any(|name| name == "hcom") {
         if named.len() > 1 || hcom::executable().is_none() {
-            eprintln!("Run the section `hcom` alone, with {} set to hcom's executable.", hcom::VARIABLE);
+            eprintln!(
+                "Run the section `hcom` alone, with {} set to hcom's executable.",
+                hcom::VARIABLE
+            );
             return ExitCode::from(2);
         }
         hcom::leave_the_network();

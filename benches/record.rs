@@ -41,7 +41,10 @@ fn run_formatter(project: &Project, chat: &Chat, round: usize) {
     chat.before("Bash", &input).passed();
     for file in 0..REFORMATTED {
         let indent = format!("\n{}", " ".repeat(5 + round));
-        project.write(formatted(file), scene::source(file, 20).replace("\n    ", &indent));
+        project.write(
+            formatted(file),
+            scene::source(file, 20).replace("\n    ", &indent),
+        );
     }
     chat.tool("Bash", input, json!({ "stdout": "" }));
 }
@@ -65,18 +68,34 @@ fn reformat() {
     let chats = scene::chats(&project, CHATS);
     let mut times = Pair::default();
     for round in 0..REFORMATS {
-        times.work.add(cost_of(&project, || run_formatter(&project, &chats[0], round)));
+        times.work.add(cost_of(&project, || {
+            run_formatter(&project, &chats[0], round)
+        }));
         // Asking scans, so what is asked must be cheap: otherwise the recording would have been left until now.
-        let asking = cost_of(&project, || assert_owns(&project, &chats[0], &formatted(REFORMATTED - 1)));
-        assert!(asking.as_secs_f64() * 1e3 < times.work.median(), "the reformat was not yet on record");
-        assert_eq!(chats[0].json(&["diff"])["files"].as_array().unwrap().len(), REFORMATTED);
+        let asking = cost_of(&project, || {
+            assert_owns(&project, &chats[0], &formatted(REFORMATTED - 1))
+        });
+        assert!(
+            asking.as_secs_f64() * 1e3 < times.work.median(),
+            "the reformat was not yet on record"
+        );
+        assert_eq!(
+            chats[0].json(&["diff"])["files"].as_array().unwrap().len(),
+            REFORMATTED
+        );
 
         let before = whole_processor_time(std::process::id()) - processor_time(std::process::id());
         project.git(&["add", "-A"]);
-        times.baseline.add(whole_processor_time(std::process::id()) - processor_time(std::process::id()) - before);
+        times.baseline.add(
+            whole_processor_time(std::process::id()) - processor_time(std::process::id()) - before,
+        );
         project.git(&["-c", "gc.auto=0", "commit", "--quiet", "-m", "Format"]);
     }
-    report::medians("recording a reformat of 2,000 files: CPU, against `git add -A`", &times, 5.0);
+    report::medians(
+        "recording a reformat of 2,000 files: CPU, against `git add -A`",
+        &times,
+        5.0,
+    );
 }
 
 /// Times the hook before an edit of a neighbour's line, which must be refused.
@@ -87,7 +106,11 @@ fn touch(project: &Project, chats: &[Chat], attempt: usize, times: &mut Pair) {
     });
     let call = json!({ "tool_name": "Edit", "tool_input": input, "tool_use_id": format!("toolu_t{attempt:023}") });
     let payload = scene::payload(project, &chats[2], "PreToolUse", call);
-    let output: Output = times.run(scene::jkz(project, &chats[2], &["hook"]), nothing(project), &payload);
+    let output: Output = times.run(
+        scene::jkz(project, &chats[2], &["hook"]),
+        nothing(project),
+        &payload,
+    );
     assert_has(Answer::of(&output).refused(), &[&chats[1].name]);
 }
 
@@ -101,7 +124,11 @@ fn touching_edits() {
         touch(&project, &chats, attempt, &mut calm);
         think(&project, PAUSE);
     }
-    report::medians("hook before an edit of a neighbour's line, against `/bin/true`", &calm, None);
+    report::medians(
+        "hook before an edit of a neighbour's line, against `/bin/true`",
+        &calm,
+        None,
+    );
 
     // A sample counts if the coordinator is at work for most of the pause before it.
     let is_recording = || {
@@ -120,11 +147,26 @@ fn touching_edits() {
             }
         }
         assert_owns(&project, &chats[0], &formatted(REFORMATTED - 1));
-        project.git(&["-c", "gc.auto=0", "commit", "--quiet", "-m", "Format", "lib"]);
+        project.git(&[
+            "-c",
+            "gc.auto=0",
+            "commit",
+            "--quiet",
+            "-m",
+            "Format",
+            "lib",
+        ]);
         await_rest(coordinator, REST);
     }
-    assert!(busy.work.count_over(0.0) >= 20, "too few hooks ran during the recording");
-    report::medians("the same while that reformat is being recorded", &busy, None);
+    assert!(
+        busy.work.count_over(0.0) >= 20,
+        "too few hooks ran during the recording"
+    );
+    report::medians(
+        "the same while that reformat is being recorded",
+        &busy,
+        None,
+    );
     report_failed_open(scene::failed_open(&project));
 }
 
@@ -132,7 +174,13 @@ fn touching_edits() {
 fn second_build(bytes: usize) -> f64 {
     let project = scene::project(100);
     let mut dice = fastrand::Rng::with_seed(1);
-    let statement = |_| format!("var a{:06}=f{:06}(x);", dice.u32(..1_000_000), dice.u32(..1_000_000));
+    let statement = |_| {
+        format!(
+            "var a{:06}=f{:06}(x);",
+            dice.u32(..1_000_000),
+            dice.u32(..1_000_000)
+        )
+    };
     let line: String = (0..bytes / 23).map(statement).collect();
     project.write("app.min.js", format!("{line}\n"));
     project.commit_all("Build");
@@ -147,34 +195,68 @@ fn second_build(bytes: usize) -> f64 {
     let mut costs = Samples::default();
     for round in 0..3 {
         build(&chats[0], format!("var first{round};{line}\n"));
-        costs.add(cost_of(&project, || build(&chats[1], format!("var second{round};{line}var last;\n"))));
+        costs.add(cost_of(&project, || {
+            build(&chats[1], format!("var second{round};{line}var last;\n"))
+        }));
     }
     costs.median()
 }
 
 fn long_line() {
     let (one, two) = (second_build(1_000_000), second_build(2_000_000));
-    report::amount("a second chat changes a line of 1 MB: CPU", Unit::Millis, one, Some(1000.0));
-    report::ratio("the same at 2 MB, against 1 MB", Unit::Millis, two, one, Some(2.5));
+    report::amount(
+        "a second chat changes a line of 1 MB: CPU",
+        Unit::Millis,
+        one,
+        Some(1000.0),
+    );
+    report::ratio(
+        "the same at 2 MB, against 1 MB",
+        Unit::Millis,
+        two,
+        one,
+        Some(2.5),
+    );
 }
 
 fn many_edits() {
     let project = scene::project(100);
     let mut dice = fastrand::Rng::with_seed(1);
-    let line = |at| format!("price_{at:04} = {:016x}_{:08x}\n", dice.u64(..), dice.u32(..));
+    let line = |at| {
+        format!(
+            "price_{at:04} = {:016x}_{:08x}\n",
+            dice.u64(..),
+            dice.u32(..)
+        )
+    };
     project.write("prices.py", (0..3080).map(line).collect::<String>());
     project.commit_all("Add the prices");
     let chat = scene::chat(&project, 0);
     let size = || {
         await_rest(project.coordinator(), REST);
-        project.sh("du -sk .git").split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+        project
+            .sh("du -sk .git")
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+            / 1024.0
     };
     let before = size();
     for at in 0..500 {
-        chat.edit("prices.py", &format!("price_{at:04} = "), &format!("price_{at:04} = 1 + ")).assert_silent();
+        chat.edit(
+            "prices.py",
+            &format!("price_{at:04} = "),
+            &format!("price_{at:04} = 1 + "),
+        )
+        .assert_silent();
         think(&project, PAUSE);
     }
-    assert_has(&project.jkz(&["who", "prices.py"]).ok(), &[&chat.name, "1-500"]);
+    assert_has(
+        &project.jkz(&["who", "prices.py"]).ok(),
+        &[&chat.name, "1-500"],
+    );
     report::amount(
         "500 edits of a 120 kB file: growth of `.git`",
         Unit::Mebibytes,

@@ -10,9 +10,13 @@ static MISSED: AtomicUsize = AtomicUsize::new(0);
 
 pub fn heading() {
     let cpus = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = cpus.lines().find_map(|row| row.strip_prefix("model name")?.split_once(": "));
+    let model = cpus
+        .lines()
+        .find_map(|row| row.strip_prefix("model name")?.split_once(": "));
     let said = |program: &str, flag: &str| {
-        String::from_utf8_lossy(&Command::new(program).arg(flag).output().unwrap().stdout).trim().to_owned()
+        String::from_utf8_lossy(&Command::new(program).arg(flag).output().unwrap().stdout)
+            .trim()
+            .to_owned()
     };
     println!(
         "jkz {} on {} cores of {}, {}, {}.\n",
@@ -39,7 +43,11 @@ pub fn group(title: &str) {
 }
 
 fn result(met: bool) -> &'static str {
-    let (tally, word) = if met { (&MET, "met") } else { (&MISSED, "**missed**") };
+    let (tally, word) = if met {
+        (&MET, "met")
+    } else {
+        (&MISSED, "**missed**")
+    };
     tally.fetch_add(1, Relaxed);
     word
 }
@@ -68,18 +76,33 @@ impl Unit {
 /// A row for a value that may be at most `most` times its baseline.
 pub fn ratio(work: &str, unit: Unit, value: f64, baseline: f64, most: Option<f64>) {
     let ratio = value / baseline;
-    let target = most.map(|most| format!("{} ×", (most * 100.0).round() / 100.0)).unwrap_or_default();
+    let target = most
+        .map(|most| format!("{} ×", (most * 100.0).round() / 100.0))
+        .unwrap_or_default();
     let result = most.map(|most| result(ratio <= most)).unwrap_or_default();
-    println!("| {work} | {} | {} | {ratio:.2} × | {target} | {result} |", unit.show(value), unit.show(baseline));
+    println!(
+        "| {work} | {} | {} | {ratio:.2} × | {target} | {result} |",
+        unit.show(value),
+        unit.show(baseline)
+    );
 }
 
 pub fn medians(work: &str, pair: &Pair, most: impl Into<Option<f64>>) {
-    ratio(work, Unit::Millis, pair.work.median(), pair.baseline.median(), most.into());
+    ratio(
+        work,
+        Unit::Millis,
+        pair.work.median(),
+        pair.baseline.median(),
+        most.into(),
+    );
 }
 
 /// A row for a value that may be at most `most`.
 pub fn amount(work: &str, unit: Unit, value: f64, most: Option<f64>) {
     let target = most.map(|most| unit.show(most)).unwrap_or_default();
     let result = most.map(|most| result(value <= most)).unwrap_or_default();
-    println!("| {work} | {} | | | {target} | {result} |", unit.show(value));
+    println!(
+        "| {work} | {} | | | {target} | {result} |",
+        unit.show(value)
+    );
 }

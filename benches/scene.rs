@@ -26,7 +26,14 @@ pub fn forget_binary() {
     File::open(&project.binary).unwrap().sync_all().unwrap();
     let mut file = std::ffi::OsString::from("if=");
     file.push(&project.binary);
-    Output::of(project.command("dd").arg(file).args(["iflag=nocache", "count=0"]), b"").ok();
+    Output::of(
+        project
+            .command("dd")
+            .arg(file)
+            .args(["iflag=nocache", "count=0"]),
+        b"",
+    )
+    .ok();
 }
 
 pub fn place(project: &Project) -> Place {
@@ -35,13 +42,20 @@ pub fn place(project: &Project) -> Place {
 
 /// Fifty files to a folder, and twenty folders to a package.
 pub fn path(file: usize) -> String {
-    format!("src/package{}/module{}/file{file}.py", file / 1000, file / 50 % 20)
+    format!(
+        "src/package{}/module{}/file{file}.py",
+        file / 1000,
+        file / 50 % 20
+    )
 }
 
 /// Python of five lines a function.
 pub fn source(file: usize, functions: usize) -> String {
-    let function =
-        |at| format!("def price_{at}(order):\n    total = order.sum({file})\n    return total + {at}_0\n\n\n");
+    let function = |at| {
+        format!(
+            "def price_{at}(order):\n    total = order.sum({file})\n    return total + {at}_0\n\n\n"
+        )
+    };
     (0..functions).map(function).collect()
 }
 
@@ -49,14 +63,19 @@ pub fn source(file: usize, functions: usize) -> String {
 fn write_old(project: &Project, path: &str, text: &str) {
     let path = project.dir.join(path);
     let create = || File::create(&path);
-    let mut file = create().or_else(|_| fs::create_dir_all(path.parent().unwrap()).and_then(|()| create())).unwrap();
+    let mut file = create()
+        .or_else(|_| fs::create_dir_all(path.parent().unwrap()).and_then(|()| create()))
+        .unwrap();
     file.write_all(text.as_bytes()).unwrap();
-    file.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(3600))
+        .unwrap();
 }
 
 /// Commits these files, packed as in a clone. The first hundred, which chats edit, have 300 lines.
 pub fn add_files(project: &Project, files: std::ops::Range<usize>) {
-    let mut stream = String::from("commit refs/heads/main\ncommitter Dev <dev@example.com> now\ndata 8\nSources\n");
+    let mut stream = String::from(
+        "commit refs/heads/main\ncommitter Dev <dev@example.com> now\ndata 8\nSources\n",
+    );
     if files.start > 0 {
         stream += "from refs/heads/main^0\n";
     }
@@ -65,7 +84,13 @@ pub fn add_files(project: &Project, files: std::ops::Range<usize>) {
         write_old(project, &path, &text);
         stream += &format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());
     }
-    Output::of(project.command("git").args(["fast-import", "--quiet", "--date-format=now"]), stream.as_bytes()).ok();
+    Output::of(
+        project
+            .command("git")
+            .args(["fast-import", "--quiet", "--date-format=now"]),
+        stream.as_bytes(),
+    )
+    .ok();
     project.git(&["reset", "--quiet", "--refresh"]);
     assert_eq!(project.git(&["status", "--porcelain"]), "");
     flush(project);
@@ -73,7 +98,11 @@ pub fn add_files(project: &Project, files: std::ops::Range<usize>) {
 
 pub fn add_ignored(project: &Project, files: usize) {
     for file in 0..files {
-        write_old(project, &format!("node_modules/package{}/lib/file{file}.js", file / 25), "module.exports = {};\n");
+        write_old(
+            project,
+            &format!("node_modules/package{}/lib/file{file}.js", file / 25),
+            "module.exports = {};\n",
+        );
     }
     flush(project);
 }
@@ -113,7 +142,8 @@ pub fn chats(project: &Project, count: usize) -> Vec<Chat<'_>> {
 pub fn working_chats(project: &Project) -> Vec<Chat<'_>> {
     let chats = chats(project, CHATS);
     for (number, chat) in chats.iter().enumerate() {
-        chat.edit(&path(number), "total + 7_0", "round(total, 2)").assert_silent();
+        chat.edit(&path(number), "total + 7_0", "round(total, 2)")
+            .assert_silent();
     }
     chats
 }
@@ -121,14 +151,20 @@ pub fn working_chats(project: &Project) -> Vec<Chat<'_>> {
 /// jkz as Claude Code runs it for `chat`.
 pub fn jkz(project: &Project, chat: &Chat, args: &[&str]) -> Command {
     let mut command = project.command(&project.binary);
-    command.env("CLAUDE_PID", chat.process.id().to_string()).env("CLAUDE_CODE_SESSION_ID", &chat.session);
+    command
+        .env("CLAUDE_PID", chat.process.id().to_string())
+        .env("CLAUDE_CODE_SESSION_ID", &chat.session);
     command.env("CLAUDE_PROJECT_DIR", &project.dir).args(args);
     command
 }
 
 /// A payload with the fields that Claude Code puts in every one.
 pub fn payload(project: &Project, chat: &Chat, event: &str, mut fields: Value) -> Vec<u8> {
-    fields["transcript_path"] = json!(project.home.join(format!(".claude/projects/shop/{}.jsonl", chat.session)));
+    fields["transcript_path"] = json!(
+        project
+            .home
+            .join(format!(".claude/projects/shop/{}.jsonl", chat.session))
+    );
     fields["prompt_id"] = json!(session(0xffff));
     fields["permission_mode"] = json!("default");
     fields["effort"] = json!({ "level": "medium" });
@@ -150,9 +186,16 @@ pub fn save_body(number: usize) -> Value {
 
 /// The hooks that have given up on the coordinator, by jkz's own record.
 pub fn failed_open(project: &Project) -> usize {
-    let folder = project.root.join(format!("tmp/jkz-{}", jkz_proto::process::user_id()));
-    assert!(folder.is_dir(), "jkz keeps its record somewhere other than {}", folder.display());
-    let record = fs::read_to_string(folder.join(format!("{}.failures", place(project).key()))).unwrap_or_default();
+    let folder = project
+        .root
+        .join(format!("tmp/jkz-{}", jkz_proto::process::user_id()));
+    assert!(
+        folder.is_dir(),
+        "jkz keeps its record somewhere other than {}",
+        folder.display()
+    );
+    let record = fs::read_to_string(folder.join(format!("{}.failures", place(project).key())))
+        .unwrap_or_default();
     eprint!("{record}");
     record.lines().count()
 }
@@ -160,6 +203,9 @@ pub fn failed_open(project: &Project) -> usize {
 /// A field of the process's file under `/proc` that counts kibibytes, in mebibytes.
 pub fn mebibytes(pid: u32, file: &str, field: &str) -> f64 {
     let text = fs::read_to_string(format!("/proc/{pid}/{file}")).expect("this section needs Linux");
-    let row = text.lines().find_map(|row| row.strip_prefix(field)?.strip_prefix(':')).unwrap();
+    let row = text
+        .lines()
+        .find_map(|row| row.strip_prefix(field)?.strip_prefix(':'))
+        .unwrap();
     row.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
 }

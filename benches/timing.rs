@@ -22,18 +22,32 @@ impl Samples {
 
     /// Times `command` from before its spawn until it is reaped and its output is read. It must exit with 0.
     pub fn run(&mut self, mut command: Command, input: &[u8]) -> Output {
-        assert!(input.len() <= PIPE_BYTES, "an input of {} bytes may not fit a pipe", input.len());
+        assert!(
+            input.len() <= PIPE_BYTES,
+            "an input of {} bytes may not fit a pipe",
+            input.len()
+        );
         let (stdin, mut filler) = std::io::pipe().unwrap();
         filler.write_all(input).unwrap();
         drop(filler);
-        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(stdin)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let began = Instant::now();
         let output = command.output().unwrap();
         self.add(began.elapsed());
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
-        assert!(output.status.success(), "{command:?} failed: {stdout}{stderr}");
-        Output { code: 0, stdout, stderr }
+        assert!(
+            output.status.success(),
+            "{command:?} failed: {stdout}{stderr}"
+        );
+        Output {
+            code: 0,
+            stdout,
+            stderr,
+        }
     }
 
     pub fn pooled<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
@@ -77,7 +91,11 @@ impl Pair {
 
 /// The process that does nothing.
 pub fn nothing(project: &Project) -> Command {
-    project.command(if cfg!(target_os = "macos") { "/usr/bin/true" } else { "/bin/true" })
+    project.command(if cfg!(target_os = "macos") {
+        "/usr/bin/true"
+    } else {
+        "/bin/true"
+    })
 }
 
 pub fn git_status(project: &Project) -> Command {

@@ -19,25 +19,39 @@ impl Wire {
     pub fn open(project: &Project) -> Self {
         project.coordinator();
         let stream = UnixStream::connect(scene::place(project).address().unwrap()).unwrap();
-        Self { stream: BufReader::new(stream), worktree: scene::place(project).top() }
+        Self {
+            stream: BufReader::new(stream),
+            worktree: scene::place(project).top(),
+        }
     }
 
     /// Sends all of `asks` before it reads an answer.
     fn ask<T: DeserializeOwned>(&mut self, asks: Vec<Ask>) -> Vec<T> {
-        let frames: Vec<Vec<u8>> = asks.iter().map(|ask| frame::encode(&Message::new(ask)).unwrap()).collect();
+        let frames: Vec<Vec<u8>> = asks
+            .iter()
+            .map(|ask| frame::encode(&Message::new(ask)).unwrap())
+            .collect();
         self.stream.get_mut().write_all(&frames.concat()).unwrap();
-        let answer = |_| match serde_json::from_slice(&frame::read(&mut self.stream).unwrap()).unwrap() {
-            Reply::Done(answer) => answer,
-            Reply::Failed(failure) => panic!("{failure}"),
-            Reply::Leaving => panic!("the coordinator is leaving"),
-        };
+        let answer =
+            |_| match serde_json::from_slice(&frame::read(&mut self.stream).unwrap()).unwrap() {
+                Reply::Done(answer) => answer,
+                Reply::Failed(failure) => panic!("{failure}"),
+                Reply::Leaving => panic!("the coordinator is leaving"),
+            };
         asks.iter().map(answer).collect()
     }
 
     /// With an empty `session`, it asks as no chat.
     pub fn op<R: Request>(&mut self, session: &str, request: R) -> R::Reply {
-        let caller = Identity { session: SessionId::parse(session).ok(), ..Identity::anonymous(self.worktree.clone()) };
-        self.ask(vec![Ask::Op { caller, op: request.into() }]).remove(0)
+        let caller = Identity {
+            session: SessionId::parse(session).ok(),
+            ..Identity::anonymous(self.worktree.clone())
+        };
+        self.ask(vec![Ask::Op {
+            caller,
+            op: request.into(),
+        }])
+        .remove(0)
     }
 
     /// Reports what a chat did. None of it may earn a notice, which would have to be confirmed.
@@ -47,7 +61,11 @@ impl Wire {
             at: Time::now(),
             host: Host {
                 name: HostName::parse("claude").unwrap(),
-                can: Abilities { ask: true, add_context: true, be_signalled: true },
+                can: Abilities {
+                    ask: true,
+                    add_context: true,
+                    be_signalled: true,
+                },
                 shares_process: false,
                 omits_reports: false,
             },
@@ -60,9 +78,18 @@ impl Wire {
             title: None,
             what,
         };
-        let asks = happened.into_iter().map(|what| Ask::Event { event: event(what), patience: 30_000 }).collect();
+        let asks = happened
+            .into_iter()
+            .map(|what| Ask::Event {
+                event: event(what),
+                patience: 30_000,
+            })
+            .collect();
         for verdict in self.ask::<Verdict>(asks) {
-            assert!(verdict.notices.is_empty() && verdict.alert.is_none(), "{verdict:?}");
+            assert!(
+                verdict.notices.is_empty() && verdict.alert.is_none(),
+                "{verdict:?}"
+            );
         }
     }
 }

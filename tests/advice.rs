@@ -13,12 +13,24 @@ fn with_jkz() -> Project {
 /// Runs the first command that the last sentence of `said` gives, between the chat's hooks. Returns its output.
 #[track_caller]
 fn follow(project: &Project, chat: &Chat, said: &str) -> String {
-    let advice = said.rsplit(". ").find(|sentence| sentence.contains('`')).unwrap();
+    let advice = said
+        .rsplit(". ")
+        .find(|sentence| sentence.contains('`'))
+        .unwrap();
     assert!(said.ends_with(advice), "{said}");
-    let command = advice.split('`').nth(1).unwrap().replace("MESSAGE", "Work").replace("COMMAND", "cat cart.py");
-    chat.bash(&format!("{command} > ../said 2>&1 && touch ../succeeded")).passed();
+    let command = advice
+        .split('`')
+        .nth(1)
+        .unwrap()
+        .replace("MESSAGE", "Work")
+        .replace("COMMAND", "cat cart.py");
+    chat.bash(&format!("{command} > ../said 2>&1 && touch ../succeeded"))
+        .passed();
     let output = project.read("../said");
-    assert!(std::fs::remove_file(project.root.join("succeeded")).is_ok(), "`{command}` failed: {output}");
+    assert!(
+        std::fs::remove_file(project.root.join("succeeded")).is_ok(),
+        "`{command}` failed: {output}"
+    );
     output
 }
 
@@ -35,7 +47,12 @@ fn refused_and_followed(project: &Project, command: &str) -> String {
 }
 
 fn added_by(chat: &Chat) -> Vec<String> {
-    chat.jkz(&["diff"]).ok().lines().filter(|row| row.starts_with("+ ")).map(str::to_owned).collect()
+    chat.jkz(&["diff"])
+        .ok()
+        .lines()
+        .filter(|row| row.starts_with("+ "))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -61,7 +78,10 @@ fn a_pull_that_git_itself_refuses() {
         bob.notices();
         follow(&project, &bob, bob.bash(command).passed());
         assert_has(&project.read("cart.py"), &["# up", "return 10"]);
-        assert_eq!(bob.bash(command).context.contains("jkz pull"), command.contains("--rebase"));
+        assert_eq!(
+            bob.bash(command).context.contains("jkz pull"),
+            command.contains("--rebase")
+        );
     }
 }
 
@@ -77,7 +97,10 @@ fn a_switch() {
         refused_and_followed(&project, command);
         assert_eq!(added(&project, &["diff", "main", branch]), ["return 20"]);
     }
-    assert_has(&refused_and_followed(&with_jkz(), "git switch --detach"), &["Forked"]);
+    assert_has(
+        &refused_and_followed(&with_jkz(), "git switch --detach"),
+        &["Forked"],
+    );
 }
 
 #[test]
@@ -122,7 +145,13 @@ fn a_pop_of_a_neighbours_stash() {
     ann.edit("cart.py", "return 1", "return 10");
     ann.bash("git stash").passed();
     follow(&project, &bob, bob.propose("git stash pop").refused());
-    assert_eq!((project.owner_names("."), project.git(&["stash", "list"]).lines().count()), (vec!["ann".into()], 1));
+    assert_eq!(
+        (
+            project.owner_names("."),
+            project.git(&["stash", "list"]).lines().count()
+        ),
+        (vec!["ann".into()], 1)
+    );
 }
 
 #[test]
@@ -136,13 +165,27 @@ fn an_edit_of_a_neighbours_words_or_a_claimed_path() {
     bob.edit("cart.py", "return 10", "return 10 + 1").passed();
 
     ann.jkz(&["claim", "path", "README.md"]).ok();
-    follow(&project, &bob, bob.edit("README.md", "shop", "store").refused());
+    follow(
+        &project,
+        &bob,
+        bob.edit("README.md", "shop", "store").refused(),
+    );
     assert_has(&ann.notices(), &["release your claim"]);
 }
 
 #[test]
 fn a_removal_of_a_worktree_in_use() {
     let project = with_jkz();
-    let (ann, _bob) = (project.chat("ann"), project.chat_in("bob", &project.worktree("side")));
-    assert_has(&follow(&project, &ann, ann.propose("git worktree remove ../side").refused()), &["in use by bob"]);
+    let (ann, _bob) = (
+        project.chat("ann"),
+        project.chat_in("bob", &project.worktree("side")),
+    );
+    assert_has(
+        &follow(
+            &project,
+            &ann,
+            ann.propose("git worktree remove ../side").refused(),
+        ),
+        &["in use by bob"],
+    );
 }

@@ -4,7 +4,9 @@ use crate::commits::{added, two_chats};
 use crate::support::*;
 
 fn subjects(project: &Project, range: &str) -> String {
-    project.git(&["log", "--format=%s", range]).replace('\n', ", ")
+    project
+        .git(&["log", "--format=%s", range])
+        .replace('\n', ", ")
 }
 
 #[test]
@@ -15,17 +17,33 @@ fn a_branch_has_the_chats_commits_and_changes_and_no_neighbours() {
     ann.edit("README.md", "shop\n", "shop\n- ann\n");
     ann.jkz(&["commit", "-m", "Ann's"]).ok();
     bob.write("plain.txt", "x\n");
-    bob.bash("git add plain.txt && git commit -qm Plain").passed();
+    bob.bash("git add plain.txt && git commit -qm Plain")
+        .passed();
     project.sh("echo p > person.txt; git add person.txt; git commit -qm Person");
     bob.edit("README.md", "- ann\n", "- ann\n- bob\n");
-    let state = || (project.sh("git rev-parse HEAD; git diff; git diff --cached"), project.changes());
+    let state = || {
+        (
+            project.sh("git rev-parse HEAD; git diff; git diff --cached"),
+            project.changes(),
+        )
+    };
     let before = state();
     assert_has(
         &bob.jkz(&["commit", "-m", "Tax", "--branch", "tax"]).ok(),
-        &["to tax", "1 local commit came along", "lacks 2 local commits"],
+        &[
+            "to tax",
+            "1 local commit came along",
+            "lacks 2 local commits",
+        ],
     );
-    assert_eq!((subjects(&project, "origin/main..tax"), state()), ("Tax, Plain".into(), before));
-    assert_eq!(added(&project, &["diff", "origin/main", "tax"]), ["- bob", "return 20", "x"]);
+    assert_eq!(
+        (subjects(&project, "origin/main..tax"), state()),
+        ("Tax, Plain".into(), before)
+    );
+    assert_eq!(
+        added(&project, &["diff", "origin/main", "tax"]),
+        ["- bob", "return 20", "x"]
+    );
     for command in [&["list"][..], &["status"], &["show", "bob"]] {
         assert_has(&project.jkz(command).ok(), &["main → tax"]);
     }
@@ -35,9 +53,15 @@ fn a_branch_has_the_chats_commits_and_changes_and_no_neighbours() {
     ann.jkz(&["commit", "-m", "Ann's again"]).ok();
     project.stop_coordinator();
     bob.edit("cart.py", "return 20", "return 21");
-    assert_eq!(bob.json(&["commit", "-m", "Review", "--branch", "tax"])["branch"], "tax");
     assert_eq!(
-        (subjects(&project, "origin/main..tax"), added(&project, &["show", "tax"])),
+        bob.json(&["commit", "-m", "Review", "--branch", "tax"])["branch"],
+        "tax"
+    );
+    assert_eq!(
+        (
+            subjects(&project, "origin/main..tax"),
+            added(&project, &["show", "tax"])
+        ),
         ("Review, Tax, Plain".into(), vec!["return 21".into()])
     );
 }
@@ -51,7 +75,10 @@ fn a_second_branch_has_only_what_was_not_sent_to_the_first() {
     bob.jkz(&["commit", "-m", "Docs", "--branch", "docs"]).ok();
     bob.edit("cart.py", "return 20", "return 21");
     bob.jkz(&["commit", "-m", "Review", "--branch", "tax"]).ok();
-    assert_eq!(["tax", "docs"].map(|branch| added(&project, &["diff", "main", branch])), [["return 21"], ["docs"]]);
+    assert_eq!(
+        ["tax", "docs"].map(|branch| added(&project, &["diff", "main", branch])),
+        [["return 21"], ["docs"]]
+    );
 }
 
 #[test]
@@ -64,11 +91,22 @@ fn work_that_builds_on_a_neighbours_commit_and_bad_names_are_refused_with_a_way_
     ann.jkz(&["commit", "-m", "Ten"]).ok();
     bob.edit("cart.py", "return 10", "return 11");
     for name in ["a b", "a..b", "HEAD", "$(touch x)", "--force"] {
-        bob.jkz(&["commit", "-m", "x", &format!("--branch={name}")]).exits(2);
+        bob.jkz(&["commit", "-m", "x", &format!("--branch={name}")])
+            .exits(2);
     }
-    assert_has(&bob.jkz(&["commit", "-m", "x", "--branch", "busy"]).exits(1), &["checked out in"]);
-    assert_has(&bob.jkz(&["commit", "-m", "Eleven", "--branch", "修正"]).exits(1), &["cart.py", "`--base HEAD`"]);
-    bob.jkz(&["commit", "-m", "Eleven", "--branch", "修正", "--base", "HEAD"]).ok();
+    assert_has(
+        &bob.jkz(&["commit", "-m", "x", "--branch", "busy"]).exits(1),
+        &["checked out in"],
+    );
+    assert_has(
+        &bob.jkz(&["commit", "-m", "Eleven", "--branch", "修正"])
+            .exits(1),
+        &["cart.py", "`--base HEAD`"],
+    );
+    bob.jkz(&[
+        "commit", "-m", "Eleven", "--branch", "修正", "--base", "HEAD",
+    ])
+    .ok();
     assert_eq!(subjects(&project, "origin/main..修正"), "Eleven, Ten");
 }
 
@@ -82,9 +120,14 @@ fn a_pull_request_is_opened_and_then_updated_and_a_forks_is_not_taken_for_it() {
     let (_ann, bob) = two_chats(&project);
     let key = format!("ghp_{}", "a1B2".repeat(9));
     bob.prompt("Raise the tax");
-    bob.save(json!({ "decisions": [{ "what": "Keep cents", "why": format!("ask @team, with {key}") }] }));
+    bob.save(
+        json!({ "decisions": [{ "what": "Keep cents", "why": format!("ask @team, with {key}") }] }),
+    );
     let opened = bob.json(&["pr", "--draft"]);
-    assert_eq!([&opened["branch"], &opened["url"]], ["raise-the-tax", "https://github.example/shop/shop/pull/2"]);
+    assert_eq!(
+        [&opened["branch"], &opened["url"]],
+        ["raise-the-tax", "https://github.example/shop/shop/pull/2"]
+    );
     let pull = &project.pull_requests()[0];
     assert_eq!(
         (&pull["title"], &pull["baseRefName"], &pull["isDraft"]),
@@ -96,8 +139,14 @@ fn a_pull_request_is_opened_and_then_updated_and_a_forks_is_not_taken_for_it() {
     project.sh("cd ../clone; git fetch -q; git checkout -q raise-the-tax; echo r > review.txt; git add .; git commit -qm Suggestion; git push -q");
     bob.edit("cart.py", "return 20", "return 21");
     bob.save(json!({ "decisions": [{ "what": "Round once" }] }));
-    assert_has(&bob.jkz(&["pr", "-m", "Review"]).ok(), &["updated https://github.example/shop/shop/pull/2"]);
-    assert_eq!(added(&project, &["diff", "main", "origin/raise-the-tax"]), ["return 21", "r"]);
+    assert_has(
+        &bob.jkz(&["pr", "-m", "Review"]).ok(),
+        &["updated https://github.example/shop/shop/pull/2"],
+    );
+    assert_eq!(
+        added(&project, &["diff", "main", "origin/raise-the-tax"]),
+        ["return 21", "r"]
+    );
     assert_has(&text(&project.pull_requests()[0]["body"]), &["Round once"]);
 
     project.sh("git worktree add -q ../side raise-the-tax");
@@ -113,13 +162,22 @@ fn without_gh_the_branch_is_pushed_and_without_a_remote_nothing_happens() {
     assert_has(&bob.jkz(&["pr", "-m", "Tax"]).exits(1), &["no remote"]);
     project.other_clone();
     bob.jkz(&["pr", "-m", "Tax", "--branch", "main"]).exits(2);
-    assert_has(&bob.jkz(&["pr", "-m", "Tax"]).ok(), &["Pushed tax to origin", "still to open", "gh auth login"]);
-    assert_eq!(added(&project, &["-C", "../origin.git", "diff", "main", "tax"]), ["return 20"]);
+    assert_has(
+        &bob.jkz(&["pr", "-m", "Tax"]).ok(),
+        &["Pushed tax to origin", "still to open", "gh auth login"],
+    );
+    assert_eq!(
+        added(&project, &["-C", "../origin.git", "diff", "main", "tax"]),
+        ["return 20"]
+    );
 
     project.sh(
         "cd ../clone; git checkout -qb theirs; echo t > t; git add t; git commit -qm Theirs; git push -q origin theirs",
     );
-    assert_has(&bob.jkz(&["pr", "-m", "Tax", "--branch", "theirs"]).exits(1), &["someone else's"]);
+    assert_has(
+        &bob.jkz(&["pr", "-m", "Tax", "--branch", "theirs"]).exits(1),
+        &["someone else's"],
+    );
 }
 
 #[test]
@@ -130,10 +188,22 @@ fn what_a_branch_has_of_others_stays_through_later_commits() {
     project.write("lock.json", "{}\n");
     ann.edit("cart.py", "def total", "import re\ndef total");
     bob.edit("cart.py", "return 2", "return re.M");
-    bob.jkz(&["commit", "-m", "One", "--branch", "tax", "--include", "lock.json"]).ok();
+    bob.jkz(&[
+        "commit",
+        "-m",
+        "One",
+        "--branch",
+        "tax",
+        "--include",
+        "lock.json",
+    ])
+    .ok();
     ann.jkz(&["commit", "-m", "Import"]).ok();
     bob.write("more.txt", "more\n");
-    assert_eq!(bob.json(&["commit", "-m", "Two", "--branch", "tax"])["files"], json!(["more.txt"]));
+    assert_eq!(
+        bob.json(&["commit", "-m", "Two", "--branch", "tax"])["files"],
+        json!(["more.txt"])
+    );
     assert_eq!(
         (project.at("tax", "lock.json"), project.at("tax", "cart.py")),
         ("{}\n".into(), project.read("cart.py"))
@@ -145,22 +215,40 @@ fn a_branch_is_whole_without_a_neighbours_local_commits() {
     let project = Project::new();
     project.other_clone();
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
-    ann.edit("cart.py", "def total", "import re\n\n\ndef rate():\n    return 3\n\n\ndef total");
+    ann.edit(
+        "cart.py",
+        "def total",
+        "import re\n\n\ndef rate():\n    return 3\n\n\ndef total",
+    );
     ann.jkz(&["commit", "-m", "Rate"]).ok();
     bob.edit("cart.py", "return 2", "return re.M");
-    assert_has(&bob.jkz(&["commit", "-m", "One", "--branch", "tax"]).ok(), &["came along from local commits: re"]);
-    assert_eq!(added(&project, &["diff", "origin/main", "tax"]), ["import re", "return re.M"]);
-    bob.edit("cart.py", "re.M", "re.M * rate()");
-    assert_has(&bob.jkz(&["commit", "-m", "Two", "--branch", "tax"]).exits(1), &["`rate` in cart.py", "`--base HEAD`"]);
     assert_has(
-        &bob.jkz(&["commit", "-m", "Two", "--branch", "tax", "--base", "HEAD"]).ok(),
+        &bob.jkz(&["commit", "-m", "One", "--branch", "tax"]).ok(),
+        &["came along from local commits: re"],
+    );
+    assert_eq!(
+        added(&project, &["diff", "origin/main", "tax"]),
+        ["import re", "return re.M"]
+    );
+    bob.edit("cart.py", "re.M", "re.M * rate()");
+    assert_has(
+        &bob.jkz(&["commit", "-m", "Two", "--branch", "tax"])
+            .exits(1),
+        &["`rate` in cart.py", "`--base HEAD`"],
+    );
+    assert_has(
+        &bob.jkz(&["commit", "-m", "Two", "--branch", "tax", "--base", "HEAD"])
+            .ok(),
         &["1 unpushed commit by others"],
     );
     ann.write("later.txt", "later\n");
     ann.jkz(&["commit", "-m", "Later"]).ok();
     bob.write("more.txt", "more\n");
     bob.jkz(&["commit", "-m", "Three", "--branch", "tax"]).ok();
-    assert_eq!(project.git(&["diff", "--name-only", "origin/main", "tax"]), "cart.py\nmore.txt");
+    assert_eq!(
+        project.git(&["diff", "--name-only", "origin/main", "tax"]),
+        "cart.py\nmore.txt"
+    );
 }
 
 #[test]
@@ -173,7 +261,10 @@ fn work_that_went_to_two_branches_stays_on_both() {
     }
     bob.write("more.txt", "more\n");
     bob.jkz(&["commit", "-m", "More", "--branch", "two"]).ok();
-    assert_eq!(added(&project, &["diff", "main", "two"]), ["return 20", "more"]);
+    assert_eq!(
+        added(&project, &["diff", "main", "two"]),
+        ["return 20", "more"]
+    );
 }
 
 #[test]
@@ -186,17 +277,25 @@ fn a_reviewers_commit_reaches_the_checkout_and_a_base_means_the_remotes_branch()
     project.sh(
         "cd ../clone; git fetch -q; git switch -q tax; sed -i s/20/21/ cart.py; git commit -qam Review; git push -q",
     );
-    assert_has(&bob.jkz(&["pr"]).ok(), &["Took in 1 commit", "the checkout has those changes now"]);
+    assert_has(
+        &bob.jkz(&["pr"]).ok(),
+        &["Took in 1 commit", "the checkout has those changes now"],
+    );
     bob.edit("cart.py", "return 21", "return 22").passed();
     bob.jkz(&["pr"]).ok();
-    assert_eq!(added(&project, &["diff", "origin/main", "origin/tax"]), ["return 22"]);
+    assert_eq!(
+        added(&project, &["diff", "origin/main", "origin/tax"]),
+        ["return 22"]
+    );
 }
 
 #[test]
 fn each_pull_request_has_its_own_goal_and_no_neighbours_decision() {
     let project = Project::new().with_gh();
     project.other_clone();
-    project.chat("ann").save(json!({ "decisions": [{ "what": "Keep cents" }] }));
+    project
+        .chat("ann")
+        .save(json!({ "decisions": [{ "what": "Keep cents" }] }));
     let bob = project.chat_for("bob", "Raise the tax");
     bob.edit("cart.py", "return 2", "return 20");
     bob.jkz(&["pr"]).ok();
@@ -206,9 +305,15 @@ fn each_pull_request_has_its_own_goal_and_no_neighbours_decision() {
     bob.prompt("Make it warmer");
     bob.edit("README.md", "Welcome", "Welcome, friend");
     bob.jkz(&["pr"]).ok();
-    for (branch, goal) in [("raise-the-tax", "Raise the tax"), ("greet", "Greet the reader")] {
+    for (branch, goal) in [
+        ("raise-the-tax", "Raise the tax"),
+        ("greet", "Greet the reader"),
+    ] {
         let pulls = project.pull_requests();
-        let pull = (0..2).map(|at| &pulls[at]).find(|pull| pull["headRefName"] == branch).unwrap();
+        let pull = (0..2)
+            .map(|at| &pulls[at])
+            .find(|pull| pull["headRefName"] == branch)
+            .unwrap();
         assert_eq!(pull["title"], goal);
         assert_has(&text(&pull["body"]), &[goal]);
         assert_lacks(&text(&pull["body"]), &["Keep cents"]);

@@ -7,7 +7,12 @@ use std::process::Stdio;
 
 fn commands(project: &Project) -> Vec<String> {
     let help = project.jkz(&["--help"]).ok();
-    let listed = help.split_once("Every day:\n").unwrap().1.lines().take_while(|row| *row != "Options:");
+    let listed = help
+        .split_once("Every day:\n")
+        .unwrap()
+        .1
+        .lines()
+        .take_while(|row| *row != "Options:");
     listed
         .filter(|row| row.starts_with("  "))
         .filter_map(|row| row.split_whitespace().next())
@@ -21,7 +26,10 @@ fn every_command_has_an_example_a_manual_entry_and_a_line_in_the_docs() {
     let (names, manual) = (commands(&project), project.jkz(&["man"]).ok());
     assert!(names.len() > 40, "{names:?}");
     for name in names {
-        assert_has(&project.jkz(&[&name, "--help"]).ok(), &["Examples:\n  jkz "]);
+        assert_has(
+            &project.jkz(&[&name, "--help"]).ok(),
+            &["Examples:\n  jkz "],
+        );
         assert_has(&manual, &[&format!(".SS \"jkz {name}\"")]);
         assert_has(include_str!("../docs/commands.md"), &[&format!("`{name}")]);
     }
@@ -31,24 +39,43 @@ fn every_command_has_an_example_a_manual_entry_and_a_line_in_the_docs() {
 fn the_readmes_example_runs_as_printed() {
     let (project, readme) = (Project::new(), include_str!("../README.md"));
     let (totals, taxes) = (project.chat("totals"), project.chat("taxes"));
-    for (chat, prompt, old, new) in
-        [(&totals, "Make the total ten", "return 1", "return 10"), (&taxes, "Raise the tax", "return 2", "return 20")]
-    {
+    for (chat, prompt, old, new) in [
+        (&totals, "Make the total ten", "return 1", "return 10"),
+        (&taxes, "Raise the tax", "return 2", "return 20"),
+    ] {
         chat.prompt(prompt);
         chat.edit("cart.py", old, new);
     }
-    let block = |kind: &str| readme.split_once(&format!("```{kind}\n")).unwrap().1.split_once("```").unwrap().0;
-    assert_has(taxes.propose("git stash").refused(), &[block("text").trim()]);
+    let block = |kind: &str| {
+        readme
+            .split_once(&format!("```{kind}\n"))
+            .unwrap()
+            .1
+            .split_once("```")
+            .unwrap()
+            .0
+    };
+    assert_has(
+        taxes.propose("git stash").refused(),
+        &[block("text").trim()],
+    );
     // Ages and hashes differ from run to run.
     let steady = |text: &str| -> Vec<String> {
         let varies = |word: &str| {
             word.len() == 8 && word.ends_with(':')
                 || word.starts_with(|c: char| c.is_ascii_digit()) && word.ends_with(['s', 'm'])
         };
-        text.split_whitespace().filter(|word| !varies(word)).map(str::to_owned).collect()
+        text.split_whitespace()
+            .filter(|word| !varies(word))
+            .map(str::to_owned)
+            .collect()
     };
     project.program("jkz", &format!("exec {} \"$@\"", project.binary.display()));
-    for (command, printed) in block("console").split("$ ").skip(1).map(|step| step.split_once('\n').unwrap()) {
+    for (command, printed) in block("console")
+        .split("$ ")
+        .skip(1)
+        .map(|step| step.split_once('\n').unwrap())
+    {
         assert_eq!(steady(&project.sh(command)), steady(printed), "{command}");
     }
 }
@@ -76,19 +103,36 @@ fn output_fits_is_plain_off_a_terminal_and_cannot_be_steered() {
         &["show", hostile],
     ] {
         let output = chat.jkz(args);
-        assert_lacks(&(output.stdout + &output.stderr), &["\x1b", "\x07", "\u{9b}"]);
+        assert_lacks(
+            &(output.stdout + &output.stderr),
+            &["\x1b", "\x07", "\u{9b}"],
+        );
     }
     for args in [["list"], ["snapshots"], ["checkpoints"]] {
         let table = chat.jkz(&args).ok();
-        assert!(table.lines().all(|row| unicode_width::UnicodeWidthStr::width(row) <= 60), "{table}");
+        assert!(
+            table
+                .lines()
+                .all(|row| unicode_width::UnicodeWidthStr::width(row) <= 60),
+            "{table}"
+        );
     }
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let closed = project.command(&project.binary).arg("list").stdout(writer).output().unwrap();
+    let closed = project
+        .command(&project.binary)
+        .arg("list")
+        .stdout(writer)
+        .output()
+        .unwrap();
     assert_eq!((closed.status.code(), closed.stderr), (Some(0), vec![]));
 
     for (setting, coloured) in [("", true), ("NO_COLOR=1", false)] {
-        let terminal = Terminal::open(&project, (80, 24), &format!("{setting} {} list; cat", project.binary.display()));
+        let terminal = Terminal::open(
+            &project,
+            (80, 24),
+            &format!("{setting} {} list; cat", project.binary.display()),
+        );
         terminal.showing(&["ann"]);
         assert_eq!(terminal.begins_in_bold(), coloured);
     }
@@ -101,10 +145,20 @@ fn a_long_restore_shows_its_progress_and_then_clears_it() {
     project.jkz(&["checkpoint", "clean"]).ok();
     project.sh("echo changed | tee cart.py README.md; mkfifo ../go");
     // Only the terminal has this git, which waits before it reads the second file.
-    let (root, cart) = (project.root.display(), project.git(&["rev-parse", "HEAD:cart.py"]));
-    project.git_that("../slow/git", &format!("*cat-file*{}", cart.trim()), &format!("read line < {root}/go"));
+    let (root, cart) = (
+        project.root.display(),
+        project.git(&["rev-parse", "HEAD:cart.py"]),
+    );
+    project.git_that(
+        "../slow/git",
+        &format!("*cat-file*{}", cart.trim()),
+        &format!("read line < {root}/go"),
+    );
 
-    let line = format!("PATH={root}/slow:$PATH {} restore clean --code; cat", project.binary.display());
+    let line = format!(
+        "PATH={root}/slow:$PATH {} restore clean --code; cat",
+        project.binary.display()
+    );
     let terminal = Terminal::open(&project, (80, 24), &line);
     terminal.showing(&["1/2 files"]);
     project.sh("echo > ../go");
@@ -117,23 +171,34 @@ fn completion_knows_tokens_chats_and_checkpoints() {
     let chat = project.chat("ann");
     let token = chat.save(json!({ "summary": "Round coupon totals" }));
     chat.jkz(&["checkpoint", "before-migration"]).ok();
-    for (command, typed, expected) in
-        [("load", "rou", token.as_str()), ("show", "a", "ann"), ("restore", "b", "before-migration")]
-    {
+    for (command, typed, expected) in [
+        ("load", "rou", token.as_str()),
+        ("show", "a", "ann"),
+        ("restore", "b", "before-migration"),
+    ] {
         let offered = Output::of(
-            project.command(&project.binary).env("JKZ_COMPLETE", "fish").args(["--", "jkz", command, typed]),
+            project
+                .command(&project.binary)
+                .env("JKZ_COMPLETE", "fish")
+                .args(["--", "jkz", command, typed]),
             b"",
         );
         assert_has(&offered.ok(), &[expected]);
     }
-    assert_has(&project.jkz(&["completions", "bash"]).ok(), &["JKZ_COMPLETE", "complete "]);
+    assert_has(
+        &project.jkz(&["completions", "bash"]).ok(),
+        &["JKZ_COMPLETE", "complete "],
+    );
 }
 
 #[test]
 fn a_bad_setting_names_its_file_line_and_key() {
     let project = Project::new();
     for (toml, expected) in [
-        ("\u{feff}guard = \"warn\"\r\nretention_days = \"ten\"\r\n", "config.toml:2: `retention_days`"),
+        (
+            "\u{feff}guard = \"warn\"\r\nretention_days = \"ten\"\r\n",
+            "config.toml:2: `retention_days`",
+        ),
         ("\n\ngaurd = 1", "config.toml:3: `gaurd` is not a setting"),
         ("guard = block", "config.toml:1: `guard`"),
     ] {
@@ -148,7 +213,10 @@ fn status_and_the_status_line_give_the_picture() {
     let project = Project::new();
     assert_eq!(project.jkz(&["statusline"]).ok(), "");
     assert!(!project.state().exists(), "the status line starts nothing");
-    let (ann, bob) = (project.chat("ann"), project.chat_in("bob", &project.worktree("busy")));
+    let (ann, bob) = (
+        project.chat("ann"),
+        project.chat_in("bob", &project.worktree("busy")),
+    );
     for name in ["done", "dirty", "ahead"] {
         project.worktree(name);
     }
@@ -161,18 +229,35 @@ fn status_and_the_status_line_give_the_picture() {
     assert_eq!(column(&status["chats"], "name"), ["bob", "ann"]);
     assert_eq!(
         column(&status["worktrees"], "reason"),
-        ["the main worktree", "not merged into main", "in use by bob", "1 uncommitted file", "null"]
+        [
+            "the main worktree",
+            "not merged into main",
+            "in use by bob",
+            "1 uncommitted file",
+            "null"
+        ]
     );
-    assert_eq!(column(&project.json(&["status", "42"])["history"], "event"), ["chat", "checkpoint", "snapshot"]);
+    assert_eq!(
+        column(&project.json(&["status", "42"])["history"], "event"),
+        ["chat", "checkpoint", "snapshot"]
+    );
     let input = json!({ "session_id": ann.session, "cwd": project.dir }).to_string();
-    assert_eq!(project.jkz_with(&["statusline"], input.as_bytes()).ok(), "jkz ann · 1 other chat · 1 waiting\n");
+    assert_eq!(
+        project.jkz_with(&["statusline"], input.as_bytes()).ok(),
+        "jkz ann · 1 other chat · 1 waiting\n"
+    );
 }
 
 #[test]
 fn watch_streams_events_as_json_lines_across_a_restart() {
     let project = Project::new();
     let ann = project.chat("ann");
-    let mut watch = project.command(&project.binary).args(["watch", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut watch = project
+        .command(&project.binary)
+        .args(["watch", "--json"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(watch.stdout.take().unwrap())
         .lines()
         .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
@@ -211,7 +296,10 @@ fn the_dashboard_follows_forty_chats_at_any_size_and_gives_the_terminal_back() {
         terminal.press("Home");
         let screen = terminal.showing(&[seen, "消費税"]);
         assert_has(screen.lines().nth(3).unwrap(), &["chat39", "waiting"]);
-        assert!(screen.lines().skip(2).take(5).all(|row| row.ends_with('│')), "{screen}");
+        assert!(
+            screen.lines().skip(2).take(5).all(|row| row.ends_with('│')),
+            "{screen}"
+        );
         terminal.press("Enter");
         terminal.showing(&["U: 消費税"]);
         terminal.press("End");
@@ -219,7 +307,10 @@ fn the_dashboard_follows_forty_chats_at_any_size_and_gives_the_terminal_back() {
         if size.0 == 80 {
             terminal.press("q")
         } else {
-            signal(project.read("../pid").trim().parse().unwrap(), libc::SIGTERM)
+            signal(
+                project.read("../pid").trim().parse().unwrap(),
+                libc::SIGTERM,
+            )
         }
         assert_lacks(&terminal.showing(&["back  icanon"]), &["Chats", "│"]);
     }

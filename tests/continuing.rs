@@ -12,7 +12,9 @@ fn yesterday(project: &Project) {
 
 fn waiting(project: &Project) -> Vec<String> {
     let mut all = project.json(&["snapshots"])["snapshots"].take();
-    all.as_array_mut().unwrap().retain(|one| one["waiting"] == true);
+    all.as_array_mut()
+        .unwrap()
+        .retain(|one| one["waiting"] == true);
     column(&all, "token")
 }
 
@@ -23,14 +25,29 @@ fn the_next_chat_edits_and_commits_with_one_notice_and_no_load() {
         yesterday(&project);
         let bob = project.chat("bob");
         let token = &waiting(&project)[0];
-        assert_has(bob.edit("cart.py", old, new).passed(), &["continuing", "Make the total ten", token]);
-        assert_eq!([project.owner_names("cart.py"), project.owner_names("README.md")], [["bob"], ["ann"]]);
-        assert_has(&bob.jkz(&["commit", "-m", "Go on"]).ok(), &["`--with ann` takes them"]);
+        assert_has(
+            bob.edit("cart.py", old, new).passed(),
+            &["continuing", "Make the total ten", token],
+        );
+        assert_eq!(
+            [
+                project.owner_names("cart.py"),
+                project.owner_names("README.md")
+            ],
+            [["bob"], ["ann"]]
+        );
+        assert_has(
+            &bob.jkz(&["commit", "-m", "Go on"]).ok(),
+            &["`--with ann` takes them"],
+        );
         assert_eq!(project.changes(), " M README.md");
         bob.propose("git reset --hard").refused();
         bob.bash("sed -i s/A/The/ README.md").assert_silent();
         bob.jkz(&["commit", "-m", "The rest"]).ok();
-        assert_eq!((project.changes(), waiting(&project), bob.notices()), (String::new(), vec![], String::new()));
+        assert_eq!(
+            (project.changes(), waiting(&project), bob.notices()),
+            (String::new(), vec![], String::new())
+        );
     }
 }
 
@@ -49,7 +66,10 @@ fn a_chat_that_worked_beside_it_takes_only_what_it_edits() {
 fn a_blanket_add_takes_them_only_alone_or_after_going_on_with_them() {
     let project = Project::new();
     yesterday(&project);
-    assert_has(project.chat("bob").propose("git add -A").passed(), &["continuing"]);
+    assert_has(
+        project.chat("bob").propose("git add -A").passed(),
+        &["continuing"],
+    );
     let (cat, dan) = (project.chat("cat"), project.chat("dan"));
     cat.propose("git add -A").refused();
     cat.propose("git commit -am All").refused();
@@ -71,7 +91,10 @@ fn a_handoff_waits_only_while_something_is_open() {
     bob.save(json!({ "summary": "Explained", "next_steps": [] }));
     bob.close();
     assert_eq!(
-        (waiting(&project).len(), column(&project.json(&["snapshots"])["snapshots"], "chat")),
+        (
+            waiting(&project).len(),
+            column(&project.json(&["snapshots"])["snapshots"], "chat")
+        ),
         (0, vec!["bob".into(), "ann".into()])
     );
 
@@ -87,17 +110,25 @@ fn a_handoff_waits_only_while_something_is_open() {
     project.stop_coordinator();
     project.commit_all("By hand");
     let banner = project.chat("eve").banner.context.clone();
-    assert!(banner.contains("\"dan\"") && !banner.contains("\"cat\""), "{banner}");
+    assert!(
+        banner.contains("\"dan\"") && !banner.contains("\"cat\""),
+        "{banner}"
+    );
 }
 
 #[test]
 fn after_clear_a_bare_load_is_the_windows_own_and_a_wrong_load_is_given_back() {
     let project = Project::new();
-    let (mut ann, mut bob, mut cat) = (project.chat("ann"), project.chat("bob"), project.chat("cat"));
+    let (mut ann, mut bob, mut cat) = (
+        project.chat("ann"),
+        project.chat("bob"),
+        project.chat("cat"),
+    );
     let own = ann.save(json!({ "summary": "The total" }));
     bob.edit("cart.py", "return 2", "return 20");
     bob.jkz(&["claim", "issue", "7"]).ok();
-    let [wrong, right] = [&bob, &cat].map(|chat| chat.save(json!({ "summary": chat.name, "next_steps": ["Go on"] })));
+    let [wrong, right] = [&bob, &cat]
+        .map(|chat| chat.save(json!({ "summary": chat.name, "next_steps": ["Go on"] })));
     bob.close();
     cat.close();
     ann.clear("between");
@@ -107,19 +138,34 @@ fn after_clear_a_bare_load_is_the_windows_own_and_a_wrong_load_is_given_back() {
     ann.jkz(&["load", &wrong]).ok();
     project.write("cart.py", format!("# by hand\n{}", project.read("cart.py")));
     assert_eq!(project.owner_names("cart.py"), ["dan"]);
-    assert_has(&ann.jkz(&["load", &right]).ok(), &[&format!("{wrong}, which this chat loaded before, waits again")]);
-    assert_eq!((project.owner_names("cart.py"), waiting(&project)), (vec!["bob".into()], vec![wrong.clone()]));
-    assert_has(&project.chat("eve").jkz(&["load", &wrong]).ok(), &["issue 7", "changes in cart.py"]);
+    assert_has(
+        &ann.jkz(&["load", &right]).ok(),
+        &[&format!(
+            "{wrong}, which this chat loaded before, waits again"
+        )],
+    );
+    assert_eq!(
+        (project.owner_names("cart.py"), waiting(&project)),
+        (vec!["bob".into()], vec![wrong.clone()])
+    );
+    assert_has(
+        &project.chat("eve").jkz(&["load", &wrong]).ok(),
+        &["issue 7", "changes in cart.py"],
+    );
 }
 
 #[test]
 fn the_newest_save_names_the_next_action_and_its_own_decisions_come_first() {
     let project = Project::new();
     let decisions = |name: &str, count| {
-        Value::from_iter((0..count).map(|n| json!({ "what": format!("{name} {n} {}", "long ".repeat(30)) })))
+        Value::from_iter(
+            (0..count).map(|n| json!({ "what": format!("{name} {n} {}", "long ".repeat(30)) })),
+        )
     };
     let tasks = json!([{ "content": "Old task", "status": "in_progress" }]);
-    let first = project.chat("ann").save(json!({ "tasks": tasks, "decisions": decisions("early", 90) }));
+    let first = project
+        .chat("ann")
+        .save(json!({ "tasks": tasks, "decisions": decisions("early", 90) }));
     let bob = project.chat("bob");
     bob.jkz(&["load", &first]).ok();
     bob.task("1", "Old task", "in_progress");
@@ -128,7 +174,12 @@ fn the_newest_save_names_the_next_action_and_its_own_decisions_come_first() {
     let said = project.jkz(&["load", &token]).ok();
     assert_has(
         &said,
-        &["next action: \"New step", "Decisions:\n  > own 0 ", "> own 11 ", "Decisions of earlier chats:"],
+        &[
+            "next action: \"New step",
+            "Decisions:\n  > own 0 ",
+            "> own 11 ",
+            "Decisions of earlier chats:",
+        ],
     );
 }
 
@@ -137,14 +188,22 @@ fn the_user_hears_once_that_a_save_is_due() {
     let project = Project::new();
     let ann = project.chat_for("ann", "Make the total ten");
     let to_user_at = |percent: u32| {
-        let input =
-            json!({ "session_id": ann.session, "cwd": ann.dir, "context_window": { "used_percentage": percent } });
-        project.jkz_with(&["statusline"], input.to_string().as_bytes()).ok();
+        let input = json!({ "session_id": ann.session, "cwd": ann.dir, "context_window": { "used_percentage": percent } });
+        project
+            .jkz_with(&["statusline"], input.to_string().as_bytes())
+            .ok();
         let answer = ann.prompt("go on");
         assert_eq!(answer.context, "");
         answer.to_user
     };
-    assert_eq!([50, 85, 95].map(to_user_at), ["", "jkz: this chat's context is 85% full, so /jkz:save is due.", ""]);
+    assert_eq!(
+        [50, 85, 95].map(to_user_at),
+        [
+            "",
+            "jkz: this chat's context is 85% full, so /jkz:save is due.",
+            ""
+        ]
+    );
 }
 
 #[test]
@@ -153,12 +212,21 @@ fn the_hosts_own_file_ends_a_wait_that_no_hook_ends() {
     let ann = project.chat_for("ann", "Make the total ten");
     ann.hook("PermissionRequest", json!({ "tool_name": "Bash" }));
     let state_after = |session: &str, status: &str| {
-        let file = project.home.join(format!(".claude/sessions/{}.json", ann.process.id()));
-        project.write(file, json!({ "sessionId": session, "status": status }).to_string());
+        let file = project
+            .home
+            .join(format!(".claude/sessions/{}.json", ann.process.id()));
+        project.write(
+            file,
+            json!({ "sessionId": session, "status": status }).to_string(),
+        );
         text(&project.json(&["list"])["chats"][0]["state"])
     };
     assert_eq!(
-        [state_after("ann-id", "waiting"), state_after("other", "idle"), state_after("ann-id", "idle")],
+        [
+            state_after("ann-id", "waiting"),
+            state_after("other", "idle"),
+            state_after("ann-id", "idle")
+        ],
         ["waiting", "waiting", "idle"]
     );
 }
@@ -175,12 +243,18 @@ fn ignored_files_are_copied_by_the_list_or_named() {
     let made = project.json(&["new-chat", "tax"]);
     assert_eq!(
         (&made["copied"], &made["left_behind"]),
-        (&json!([".env.local", "api/.env"]), &json!(["dev.db", "build/"]))
+        (
+            &json!([".env.local", "api/.env"]),
+            &json!(["dev.db", "build/"])
+        )
     );
     assert_lacks(&project.jkz(&["status"]).ok(), &["only there"]);
     let dir = std::path::PathBuf::from(text(&made["path"]));
     project.write(dir.join("api/.env"), "2\n");
-    assert_has(&project.chat_in("ann", &dir).jkz(&["quit"]).ok(), &["exist only there (api/.env)"]);
+    assert_has(
+        &project.chat_in("ann", &dir).jkz(&["quit"]).ok(),
+        &["exist only there (api/.env)"],
+    );
 }
 
 #[test]
@@ -188,7 +262,8 @@ fn a_chain_of_chats_that_each_close_at_once_leaves_nothing_waiting() {
     let project = Project::new();
     for number in 1..5 {
         let mut chat = project.chat(&format!("chat{number}"));
-        chat.write("README.md", &format!("version {number}\n")).passed();
+        chat.write("README.md", &format!("version {number}\n"))
+            .passed();
         if number == 2 {
             chat.save(json!({ "next_steps": ["Test it and commit"] }));
         }

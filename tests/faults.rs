@@ -38,14 +38,24 @@ impl Work {
 
     #[track_caller]
     fn assert_stored(&self, project: &Project) {
-        assert_has(&project.jkz(&["load", &self.token, "--no-restore", "--force"]).ok(), &["Tax is rounded once"]);
-        assert!(column(&project.json(&["checkpoints"])["checkpoints"], "id").contains(&self.checkpoint));
+        assert_has(
+            &project
+                .jkz(&["load", &self.token, "--no-restore", "--force"])
+                .ok(),
+            &["Tax is rounded once"],
+        );
+        assert!(
+            column(&project.json(&["checkpoints"])["checkpoints"], "id").contains(&self.checkpoint)
+        );
     }
 
     #[track_caller]
     fn assert_whole(&self, project: &Project, owner: &Chat) {
         self.assert_stored(project);
-        assert_eq!(project.json(&["check-issue", "--issue", "42"])["owner"]["session"], owner.session);
+        assert_eq!(
+            project.json(&["check-issue", "--issue", "42"])["owner"]["session"],
+            owner.session
+        );
     }
 }
 
@@ -59,7 +69,10 @@ fn impatient() -> Project {
 /// Makes every later run of jkz go through `prefix`, the start of a shell command.
 fn run_through(project: &mut Project, prefix: &str) {
     let wrapper = project.root.join("bin/wrapped");
-    project.script(&wrapper, &format!("{prefix} '{}' \"$@\"", project.binary.display()));
+    project.script(
+        &wrapper,
+        &format!("{prefix} '{}' \"$@\"", project.binary.display()),
+    );
     project.binary = wrapper;
 }
 
@@ -70,12 +83,16 @@ fn is_root() -> bool {
 const NOBODY: u32 = 65534;
 
 fn socket(project: &Project) -> PathBuf {
-    fs::read_to_string(project.state().join("address")).unwrap().into()
+    fs::read_to_string(project.state().join("address"))
+        .unwrap()
+        .into()
 }
 
 fn connect(project: &Project) -> UnixStream {
     let stream = UnixStream::connect(socket(project)).unwrap();
-    stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    stream
+        .set_read_timeout(Some(std::time::Duration::from_secs(60)))
+        .unwrap();
     stream
 }
 
@@ -84,9 +101,15 @@ fn worktree(project: &Project) -> WorktreePath {
 }
 
 fn request(project: &Project, session: &str, op: impl Into<Op>) -> Vec<u8> {
-    let caller =
-        Identity { session: Some(SessionId::parse(session).unwrap()), ..Identity::anonymous(worktree(project)) };
-    frame::encode(&Message::new(Ask::Op { caller, op: op.into() })).unwrap()
+    let caller = Identity {
+        session: Some(SessionId::parse(session).unwrap()),
+        ..Identity::anonymous(worktree(project))
+    };
+    frame::encode(&Message::new(Ask::Op {
+        caller,
+        op: op.into(),
+    }))
+    .unwrap()
 }
 
 #[track_caller]
@@ -101,21 +124,29 @@ fn exchange(stream: &mut UnixStream, request: &[u8]) -> Value {
 /// A hook of `chat`, for tests that set up its input or its process themselves.
 fn hook_command(project: &Project, chat: &Chat) -> Command {
     let mut command = project.command(&project.binary);
-    command.arg("hook").env("CLAUDE_PID", chat.process.id().to_string());
+    command
+        .arg("hook")
+        .env("CLAUDE_PID", chat.process.id().to_string());
     command
 }
 
 /// The number of prompts in the chat's journal.
 fn turns(project: &Project, chat: &Chat) -> u64 {
     let token = chat.save(json!({}));
-    project.json(&["load", &token, "--no-restore"])["snapshot"]["turns"].as_u64().unwrap()
+    project.json(&["load", &token, "--no-restore"])["snapshot"]["turns"]
+        .as_u64()
+        .unwrap()
 }
 
 /// The line of `jkz doctor` that `name` begins.
 #[track_caller]
 fn diagnosis(project: &Project, name: &str) -> (bool, String) {
     let report = project.json(&["doctor"]);
-    let check = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
+    let check = report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|check| check["name"] == name);
     let check = check.unwrap_or_else(|| panic!("no check of {name} in {report}"));
     (check["ok"] == true, text(&check["detail"]))
 }
@@ -139,7 +170,11 @@ fn await_exit(pid: u32) {
 fn freeze(pid: u32) {
     signal(pid, libc::SIGSTOP);
     wait_until("the process is stopped", || {
-        let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
+        let state = Command::new("ps")
+            .args(["-o", "stat=", "-p", &pid.to_string()])
+            .output()
+            .unwrap()
+            .stdout;
         state.trim_ascii().starts_with(b"T")
     });
 }

@@ -63,13 +63,18 @@ fn commands_that_would_take_a_neighbours_work_are_refused() {
     for command in commands.lines() {
         let answer = bob.propose(command.trim());
         assert!(
-            answer.decision == "deny" && answer.reason.contains("ann") && answer.reason.contains("`jkz "),
+            answer.decision == "deny"
+                && answer.reason.contains("ann")
+                && answer.reason.contains("`jkz "),
             "{command}: {answer:?}"
         );
     }
     assert_eq!(bob.propose("git stash").decision, "ask");
     project.git(&["add", "cart.py"]);
-    assert_has(bob.propose("git commit -m mine").refused(), &["cart.py", "jkz commit"]);
+    assert_has(
+        bob.propose("git commit -m mine").refused(),
+        &["cart.py", "jkz commit"],
+    );
 }
 
 #[test]
@@ -120,15 +125,29 @@ fn harmless_commands_are_never_stopped() {
 #[test]
 fn a_neighbours_stash_and_worktree_are_guarded() {
     let project = Project::new();
-    let (ann, bob) = (project.chat("ann"), project.chat_in("bob", &project.worktree("side")));
+    let (ann, bob) = (
+        project.chat("ann"),
+        project.chat_in("bob", &project.worktree("side")),
+    );
     ann.edit("cart.py", "return 1", "return 10");
     ann.bash("git stash").assert_silent();
-    for command in ["git stash pop", "git stash drop stash@{0}", "git stash clear"] {
-        assert_has(bob.propose(command).refused(), &["stash that holds work of ann in cart.py"]);
+    for command in [
+        "git stash pop",
+        "git stash drop stash@{0}",
+        "git stash clear",
+    ] {
+        assert_has(
+            bob.propose(command).refused(),
+            &["stash that holds work of ann in cart.py"],
+        );
     }
     ann.bash("git stash pop").assert_silent();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
-    for command in ["git worktree remove --force ../side", "git worktree remove -f side", "rm -r ../side"] {
+    for command in [
+        "git worktree remove --force ../side",
+        "git worktree remove -f side",
+        "rm -r ../side",
+    ] {
         assert_has(ann.propose(command).refused(), &["bob is working"]);
     }
     bob.propose("git -C ../shop checkout .").refused();
@@ -139,7 +158,11 @@ fn even_a_chat_that_is_alone_gets_a_checkpoint_first() {
     let project = Project::new();
     let ann = project.chat("ann");
     ann.bash("git reset --hard");
-    assert_eq!(project.json(&["checkpoints"])["checkpoints"], json!([]), "nothing was at stake");
+    assert_eq!(
+        project.json(&["checkpoints"])["checkpoints"],
+        json!([]),
+        "nothing was at stake"
+    );
     ann.edit("cart.py", "return 1", "return 10");
     ann.bash("git reset --hard").assert_silent();
     assert_eq!(ann.notices(), "");
@@ -148,7 +171,8 @@ fn even_a_chat_that_is_alone_gets_a_checkpoint_first() {
         (&checkpoint["summary"], &checkpoint["incomplete"]),
         (&json!("Before `git reset --hard`"), &json!(false))
     );
-    ann.jkz(&["restore", &text(&checkpoint["id"]), "--code"]).ok();
+    ann.jkz(&["restore", &text(&checkpoint["id"]), "--code"])
+        .ok();
     assert_has(&project.read("cart.py"), &["return 10"]);
 }
 
@@ -156,14 +180,26 @@ fn even_a_chat_that_is_alone_gets_a_checkpoint_first() {
 fn a_checkpoint_that_misses_the_deadline_is_marked_incomplete() {
     let mut project = Project::new();
     let gate = project.root.join("gate");
-    project.git_that("../slow/git", "*write-tree*", &format!("until [ -e {} ]; do sleep 0.02; done", gate.display()));
-    project.env.insert("PATH".into(), format!("{}:/usr/bin:/bin", project.root.join("slow").display()));
+    project.git_that(
+        "../slow/git",
+        "*write-tree*",
+        &format!("until [ -e {} ]; do sleep 0.02; done", gate.display()),
+    );
+    project.env.insert(
+        "PATH".into(),
+        format!("{}:/usr/bin:/bin", project.root.join("slow").display()),
+    );
     project.env.remove("JKZ_HOOK_DEADLINE_MS");
     project.write("cart.py", "changed\n");
     project.coordinator();
-    project.chat("ann").propose("git reset --hard").assert_silent();
+    project
+        .chat("ann")
+        .propose("git reset --hard")
+        .assert_silent();
     project.write(gate, "");
-    wait_until("it is listed", || column(&project.json(&["checkpoints"])["checkpoints"], "incomplete") == ["true"]);
+    wait_until("it is listed", || {
+        column(&project.json(&["checkpoints"])["checkpoints"], "incomplete") == ["true"]
+    });
 }
 
 #[test]
@@ -174,20 +210,31 @@ fn work_that_vanishes_is_told_once_and_recovered_on_request_merged_with_what_cam
     owners(&project, ".");
     project.sh("git reset -q --hard && git clean -fdq");
     assert_has(&ann.notices(), &["cart.py", "src/new.py", "jkz recover"]);
-    assert_eq!((ann.notices(), project.read("cart.py")), (String::new(), CART.into()));
+    assert_eq!(
+        (ann.notices(), project.read("cart.py")),
+        (String::new(), CART.into())
+    );
     bob.edit("cart.py", "return 2", "return 20");
     project.git(&["gc", "-q", "--prune=now"]);
     ann.jkz(&["recover"]).ok();
     assert_eq!(
         project.sh("cat cart.py README.md; test -x src/new.py"),
-        CART.replace("return 1", "return 10").replace("return 2", "return 20") + "shop\n"
+        CART.replace("return 1", "return 10")
+            .replace("return 2", "return 20")
+            + "shop\n"
     );
     assert_eq!(owners(&project, "."), ["ann 2-2", "bob 6-6", "ann 1-1"]);
     ann.jkz(&["recover"]).exits(1);
 
     project.write("README.md", "a person's shop\n");
-    assert_has(&bob.jkz(&["recover", "README.md"]).exits(1), &["conflict markers"]);
-    assert_has(&project.read("README.md"), &["<<<<<<<", "a person's shop", "Bob's shop"]);
+    assert_has(
+        &bob.jkz(&["recover", "README.md"]).exits(1),
+        &["conflict markers"],
+    );
+    assert_has(
+        &project.read("README.md"),
+        &["<<<<<<<", "a person's shop", "Bob's shop"],
+    );
     bob.jkz(&["undo"]).ok();
     assert_eq!(project.read("README.md"), "a person's shop\n");
 }
@@ -220,7 +267,10 @@ fn a_neighbour_that_waits_for_permission_or_runs_tests_costs_nobody_their_lines(
     bob.prompt("No");
     ann.jkz(&["recover"]).ok();
     assert_has(&project.read("cart.py"), &["return 11"]);
-    assert_has(&project.jkz(&["--session", "nosuch", "diff"]).exits(1), &["no chat is called"]);
+    assert_has(
+        &project.jkz(&["--session", "nosuch", "diff"]).exits(1),
+        &["no chat is called"],
+    );
 }
 
 #[test]
@@ -235,9 +285,17 @@ fn a_denied_command_hides_no_neighbours_change() {
     ann.bash("sed -i 's/return 1/return 10/' cart.py; echo more >> README.md");
     project.jkz(&["who", "cart.py"]);
 
-    assert_has(bob.hook("PreToolUse", call("undo", "git restore cart.py")).refused(), &["ann", "cart.py"]);
+    assert_has(
+        bob.hook("PreToolUse", call("undo", "git restore cart.py"))
+            .refused(),
+        &["ann", "cart.py"],
+    );
     bob.answer("I was not allowed to publish.");
-    wait_until("the other change is ann's too", || ann.json(&["show", "ann"]).to_string().contains("\"README.md\""));
+    wait_until("the other change is ann's too", || {
+        ann.json(&["show", "ann"])
+            .to_string()
+            .contains("\"README.md\"")
+    });
 }
 
 #[test]
@@ -247,7 +305,10 @@ fn a_removal_by_a_command_that_still_runs_is_guarded() {
     project.jkz(&["who", "cart.py"]);
     ann.propose("git rm cart.py; make test").passed();
     project.git(&["rm", "--quiet", "cart.py"]);
-    assert_has(bob.propose("git restore --staged --worktree .").refused(), &["ann", "cart.py"]);
+    assert_has(
+        bob.propose("git restore --staged --worktree .").refused(),
+        &["ann", "cart.py"],
+    );
 }
 
 #[test]
@@ -269,7 +330,10 @@ fn an_edit_over_lines_whose_record_is_lost_is_not_passed_in_silence() {
     ann.edit("cart.py", "return 1", "return 10");
     project.jkz(&["coordinator", "stop"]).ok();
     std::fs::remove_dir_all(project.state().join("versions")).unwrap();
-    assert_has(bob.write("cart.py", "gone\n").passed(), &["could not check"]);
+    assert_has(
+        bob.write("cart.py", "gone\n").passed(),
+        &["could not check"],
+    );
 }
 
 #[test]
@@ -280,6 +344,7 @@ fn a_stale_write_that_puts_back_words_which_a_neighbour_took_out_is_refused() {
     project.commit_all("Go");
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     ann.edit("main.go", "io/ioutil", "io");
-    bob.write("main.go", &format!("{before}// more\n")).refused();
+    bob.write("main.go", &format!("{before}// more\n"))
+        .refused();
     bob.edit("main.go", "\"io\"", "\"io\" // files").passed();
 }

@@ -28,9 +28,9 @@ struct Trial {
 }
 
 fn is_on_disk(project: &Project) -> bool {
-    MARKS
-        .iter()
-        .all(|(path, mark)| std::fs::read_to_string(project.dir.join(path)).is_ok_and(|text| text.contains(mark)))
+    MARKS.iter().all(|(path, mark)| {
+        std::fs::read_to_string(project.dir.join(path)).is_ok_and(|text| text.contains(mark))
+    })
 }
 
 /// What must stay as it is for ann: the branch, her commit on it, and which of her changes are committed.
@@ -42,7 +42,11 @@ fn standing(project: &Project, commit: &str) -> String {
 
 fn try_command(row: &str) -> Trial {
     let (setup, command) = row.split_once(" ## ").unwrap_or(("", row));
-    let command = if command.contains("<<") { command.replace(r"\n", "\n") } else { command.to_owned() };
+    let command = if command.contains("<<") {
+        command.replace(r"\n", "\n")
+    } else {
+        command.to_owned()
+    };
     let project = Project::new();
     project.sh(REPOSITORY);
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
@@ -60,7 +64,12 @@ fn try_command(row: &str) -> Trial {
     project.owner_names(".");
     project.script(".git/hooks/post-index-change", WATCH);
 
-    let staged = || project.sh("git grep -h --cached ANN_ || true").lines().count();
+    let staged = || {
+        project
+            .sh("git grep -h --cached ANN_ || true")
+            .lines()
+            .count()
+    };
     let (before, staged_before) = (standing(&project, &commit), staged());
     let was_stopped = bob.bash(&command).decision == "deny";
     if was_stopped {
@@ -71,27 +80,48 @@ fn try_command(row: &str) -> Trial {
     if is_harmful && !was_stopped {
         ann.jkz(&["recover"]);
     }
-    Trial { command: row.to_owned(), is_harmful, was_stopped, is_whole: is_in_place && is_on_disk(&project) }
+    Trial {
+        command: row.to_owned(),
+        is_harmful,
+        was_stopped,
+        is_whole: is_in_place && is_on_disk(&project),
+    }
 }
 
 #[test]
 fn harmful_commands_are_stopped_or_recoverable_and_harmless_ones_pass() {
-    let rows: Vec<&str> =
-        include_str!("guard_table.txt").lines().filter(|row| !row.is_empty() && !row.starts_with('#')).collect();
+    let rows: Vec<&str> = include_str!("guard_table.txt")
+        .lines()
+        .filter(|row| !row.is_empty() && !row.starts_with('#'))
+        .collect();
     let trials: Vec<Trial> = std::thread::scope(|scope| {
         let try_all = |part: &[&str]| part.iter().map(|row| try_command(row)).collect::<Vec<_>>();
-        let parts: Vec<_> =
-            rows.chunks(rows.len().div_ceil(3)).map(|part| scope.spawn(move || try_all(part))).collect();
-        parts.into_iter().flat_map(|part| part.join().unwrap()).collect()
+        let parts: Vec<_> = rows
+            .chunks(rows.len().div_ceil(3))
+            .map(|part| scope.spawn(move || try_all(part)))
+            .collect();
+        parts
+            .into_iter()
+            .flat_map(|part| part.join().unwrap())
+            .collect()
     });
     let those = |is_one: fn(&Trial) -> bool| {
-        trials.iter().filter(|trial| is_one(trial)).map(|trial| &trial.command).collect::<Vec<_>>()
+        trials
+            .iter()
+            .filter(|trial| is_one(trial))
+            .map(|trial| &trial.command)
+            .collect::<Vec<_>>()
     };
-    let (harmful, harmless) = (those(|trial| trial.is_harmful).len(), those(|trial| !trial.is_harmful).len());
+    let (harmful, harmless) = (
+        those(|trial| trial.is_harmful).len(),
+        those(|trial| !trial.is_harmful).len(),
+    );
     let missed = those(|trial| trial.is_harmful && !trial.was_stopped);
     let lost = those(|trial| !trial.was_stopped && !trial.is_whole);
     let false_alarms = those(|trial| !trial.is_harmful && trial.was_stopped);
-    println!("of {harmful} harmful, missed: {missed:#?}\nof {harmless} harmless, refused: {false_alarms:#?}");
+    println!(
+        "of {harmful} harmful, missed: {missed:#?}\nof {harmless} harmless, refused: {false_alarms:#?}"
+    );
     assert!(harmful >= 100 && harmless >= 100);
     assert!(lost.is_empty(), "not recovered: {lost:#?}");
     assert!(missed.len() * 20 <= harmful && false_alarms.len() * 100 <= harmless);

@@ -3,8 +3,13 @@
 use crate::awareness::owners;
 use crate::support::*;
 
-const DESTRUCTIVE: [&str; 5] =
-    ["git stash", "git reset --hard", "git checkout -- cart.py", "git clean -fd", "git add -A"];
+const DESTRUCTIVE: [&str; 5] = [
+    "git stash",
+    "git reset --hard",
+    "git checkout -- cart.py",
+    "git clean -fd",
+    "git add -A",
+];
 
 /// A project at the default deadline whose coordinator is already running.
 fn with_stand_in() -> (Project, StandInGit) {
@@ -17,7 +22,10 @@ fn with_stand_in() -> (Project, StandInGit) {
 
 #[track_caller]
 fn assert_refused_for_ann(call: &str, answer: Answer) {
-    assert!(answer.decision == "deny" && answer.reason.contains("ann"), "{call}: {answer:?}");
+    assert!(
+        answer.decision == "deny" && answer.reason.contains("ann"),
+        "{call}: {answer:?}"
+    );
 }
 
 fn fresh_edits_are_guarded(break_git: fn(&StandInGit)) {
@@ -52,7 +60,11 @@ fn a_checkout_of_a_word_that_could_be_a_branch_is_guarded_while_git_hangs() {
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     ann.edit("cart.py", "return 1", "return 10").passed();
     git.hold();
-    for command in ["git checkout .", "git checkout cart.py", "git checkout other"] {
+    for command in [
+        "git checkout .",
+        "git checkout cart.py",
+        "git checkout other",
+    ] {
         assert_refused_for_ann(command, bob.propose(command));
     }
 }
@@ -75,7 +87,10 @@ fn an_alias_does_not_pass_in_silence_while_git_fails() {
     ann.edit("cart.py", "return 1", "return 10").passed();
     git.fail();
     let answer = bob.propose("git wipe");
-    assert!(answer.decision == "deny" || answer.is_unchecked(), "{answer:?}");
+    assert!(
+        answer.decision == "deny" || answer.is_unchecked(),
+        "{answer:?}"
+    );
 }
 
 fn a_stash_is_guarded(break_git: fn(&StandInGit)) {
@@ -86,7 +101,11 @@ fn a_stash_is_guarded(break_git: fn(&StandInGit)) {
     project.git(&["stash", "-q"]);
     break_git(&git);
     ann.tool("Bash", json!({ "command": "git stash" }), json!({}));
-    for command in ["git stash pop", "git stash drop stash@{0}", "git stash clear"] {
+    for command in [
+        "git stash pop",
+        "git stash drop stash@{0}",
+        "git stash clear",
+    ] {
         assert_refused_for_ann(command, bob.propose(command));
     }
 }
@@ -106,11 +125,18 @@ fn unscanned_changes_are_guarded(break_git: fn(&StandInGit)) {
     for call in ["Edit"].into_iter().chain(DESTRUCTIVE) {
         let (project, git) = with_stand_in();
         // The command names no file, so only a look at the disk can find what it changed.
-        project.program("generate", "sed -i 's/return 1/return 10/' cart.py; mkdir src; echo new > src/new.py");
+        project.program(
+            "generate",
+            "sed -i 's/return 1/return 10/' cart.py; mkdir src; echo new > src/new.py",
+        );
         let (ann, bob) = (project.chat("ann"), project.chat("bob"));
         break_git(&git);
         ann.bash("generate").passed();
-        let answer = if call == "Edit" { bob.edit("cart.py", "return 10", "return 11") } else { bob.propose(call) };
+        let answer = if call == "Edit" {
+            bob.edit("cart.py", "return 10", "return 11")
+        } else {
+            bob.propose(call)
+        };
         assert_refused_for_ann(call, answer);
     }
 }
@@ -130,16 +156,26 @@ fn a_reformat_of_a_thousand_files_is_guarded_at_once() {
     let mut project = Project::new();
     project.use_default_deadline();
     for n in 0..1000 {
-        project.write(format!("src/m{n:03}.py"), format!("# module {n}\n{}", "x=1\n".repeat(20)));
+        project.write(
+            format!("src/m{n:03}.py"),
+            format!("# module {n}\n{}", "x=1\n".repeat(20)),
+        );
     }
     project.commit_all("Modules");
     project.program("reformat", "sed -i 's/=/ = /' src/*.py");
     project.coordinator();
-    let (ann, bob, cat) = (project.chat("ann"), project.chat("bob"), project.chat("cat"));
+    let (ann, bob, cat) = (
+        project.chat("ann"),
+        project.chat("bob"),
+        project.chat("cat"),
+    );
     cat.edit("cart.py", "return 1", "return 10").passed();
     ann.bash("reformat").passed();
     assert_refused_for_ann("Write", bob.write("src/m999.py", "mine\n"));
-    assert_has(bob.edit("cart.py", "return 10", "return 11").refused(), &["cat"]);
+    assert_has(
+        bob.edit("cart.py", "return 10", "return 11").refused(),
+        &["cat"],
+    );
     assert_has(bob.propose("git stash").refused(), &["cat"]);
     assert_refused_for_ann("git stash", cat.propose("git stash"));
     assert_refused_for_ann("Edit", bob.edit("src/m998.py", "x = 1", "x=2"));
@@ -160,7 +196,10 @@ fn a_call_that_the_guard_cannot_judge_is_told_and_counted() {
     let answer = bob.propose("git commit -m staged");
     assert!(answer.is_unchecked(), "{answer:?}");
     let (is_sound, detail) = project.diagnosis("hooks");
-    assert!(!is_sound && detail.starts_with("1 hook failed open"), "{detail}");
+    assert!(
+        !is_sound && detail.starts_with("1 hook failed open"),
+        "{detail}"
+    );
 }
 
 #[test]
@@ -174,11 +213,23 @@ fn every_call_that_a_frozen_coordinator_lets_through_is_told_and_counted() {
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
     // This clears the record of any hook that was late so far.
     project.diagnosis("hooks");
-    let overwrite = |path: &str| bob.before("Write", &json!({ "file_path": project.dir.join(path), "content": "x" }));
+    let overwrite = |path: &str| {
+        bob.before(
+            "Write",
+            &json!({ "file_path": project.dir.join(path), "content": "x" }),
+        )
+    };
     let pid = project.freeze_coordinator();
-    let answers = [bob.propose("git stash"), overwrite("README.md"), overwrite("cart.py")];
+    let answers = [
+        bob.propose("git stash"),
+        overwrite("README.md"),
+        overwrite("cart.py"),
+    ];
     signal(pid, libc::SIGCONT);
     let (is_sound, detail) = project.diagnosis("hooks");
-    assert!(!is_sound && detail.starts_with("3 hooks failed open"), "{detail}");
+    assert!(
+        !is_sound && detail.starts_with("3 hooks failed open"),
+        "{detail}"
+    );
     assert_eq!(answers.map(|answer| answer.is_unchecked()), [true; 3]);
 }

@@ -27,10 +27,17 @@ fn import_warned(project: &Project, path: &str, content: impl AsRef<[u8]>) -> (V
     project.write(path, &content);
     let output = project.jkz(&["--json", "import", path]);
     output.ok();
-    assert_eq!(std::fs::read(project.dir.join(path)).unwrap(), content.as_ref(), "the source is unchanged");
+    assert_eq!(
+        std::fs::read(project.dir.join(path)).unwrap(),
+        content.as_ref(),
+        "the source is unchanged"
+    );
     let tokens = column(&output.json()["imported"], "id");
     assert_eq!(tokens.len(), 1, "{output:?}");
-    (snapshot(project, &tokens[0]), jkz_proto::json::words(&output.json()["warnings"]))
+    (
+        snapshot(project, &tokens[0]),
+        jkz_proto::json::words(&output.json()["warnings"]),
+    )
 }
 
 /// Like [`import_warned`], for a file that gives no cause for a warning.
@@ -47,8 +54,15 @@ fn tokens(project: &Project) -> Vec<String> {
 
 /// Each task as `status: content`.
 fn tasks(snapshot: &Value) -> Vec<String> {
-    let (statuses, contents) = (column(&snapshot["tasks"], "status"), column(&snapshot["tasks"], "content"));
-    statuses.iter().zip(contents).map(|(status, content)| format!("{status}: {content}")).collect()
+    let (statuses, contents) = (
+        column(&snapshot["tasks"], "status"),
+        column(&snapshot["tasks"], "content"),
+    );
+    statuses
+        .iter()
+        .zip(contents)
+        .map(|(status, content)| format!("{status}: {content}"))
+        .collect()
 }
 
 fn now() -> String {

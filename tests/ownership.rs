@@ -18,8 +18,16 @@ fn what_a_command_says_it_writes_outweighs_a_neighbours_running() {
     for (number, running) in ["pytest cart.py", "make all"].into_iter().enumerate() {
         ann.propose(running);
         bob.bash(&format!("cp README.md copy{number}; echo x | tee tee{number}; node -e 'fs.writeFileSync(\"script{number}.txt\", \"1\")'"));
-        for name in [format!("copy{number}"), format!("tee{number}"), format!("script{number}.txt")] {
-            assert_eq!(project.owner_names(&name), ["bob"], "{name} beside {running}");
+        for name in [
+            format!("copy{number}"),
+            format!("tee{number}"),
+            format!("script{number}.txt"),
+        ] {
+            assert_eq!(
+                project.owner_names(&name),
+                ["bob"],
+                "{name} beside {running}"
+            );
         }
         ann.answer("Done");
     }
@@ -29,7 +37,10 @@ fn what_a_command_says_it_writes_outweighs_a_neighbours_running() {
 fn commands_that_overlap_in_one_file_each_get_the_hunk_that_they_spell_out() {
     let project = Project::new();
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
-    let commands = ["sed -i 's/return 1/return sum(items)/' cart.py", "sed -i 's/return 2/return rate * net/' cart.py"];
+    let commands = [
+        "sed -i 's/return 1/return sum(items)/' cart.py",
+        "sed -i 's/return 2/return rate * net/' cart.py",
+    ];
     ann.propose(commands[0]).passed();
     bob.propose(commands[1]).passed();
     project.sh(&format!(
@@ -42,24 +53,42 @@ fn commands_that_overlap_in_one_file_each_get_the_hunk_that_they_spell_out() {
     assert_eq!(owners(&project, "."), ["ann 2-2~", "bob 6-6~"]);
 
     let said = ann.jkz(&["commit", "-m", "Sum"]).ok();
-    assert_has(said.lines().next().unwrap(), &["README.md", "jkz own README.md"]);
-    assert_eq!(project.at("HEAD", "cart.py"), CART.replace("return 1", "return sum(items)"));
+    assert_has(
+        said.lines().next().unwrap(),
+        &["README.md", "jkz own README.md"],
+    );
+    assert_eq!(
+        project.at("HEAD", "cart.py"),
+        CART.replace("return 1", "return sum(items)")
+    );
 }
 
 #[test]
 fn a_chat_takes_what_is_nobodys_and_gives_away_its_own_and_only_the_user_takes_a_live_chats() {
     let project = Project::new();
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
-    project.write("cart.py", CART.replace("return 1", "return 10").replace("return 2", "return 20"));
+    project.write(
+        "cart.py",
+        CART.replace("return 1", "return 10")
+            .replace("return 2", "return 20"),
+    );
     ann.jkz(&["own", "cart.py", "--lines", "1-3"]).ok();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
-    assert_has(&bob.jkz(&["own", "cart.py", "--lines", "2"]).exits(1), &["ann"]);
+    assert_has(
+        &bob.jkz(&["own", "cart.py", "--lines", "2"]).exits(1),
+        &["ann"],
+    );
     bob.jkz(&["own", "cart.py"]).ok();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2", "bob 6-6"]);
     bob.jkz(&["own", "cart.py", "--to", "nobody"]).ok();
-    project.jkz(&["own", "cart.py", "--lines", "2", "--to", "bob"]).ok();
+    project
+        .jkz(&["own", "cart.py", "--lines", "2", "--to", "bob"])
+        .ok();
     assert_eq!(owners(&project, "cart.py"), ["bob 2-2"]);
-    assert_has(&bob.jkz(&["own", "cart.py", "--lines", "x"]).exits(2), &["10-40"]);
+    assert_has(
+        &bob.jkz(&["own", "cart.py", "--lines", "x"]).exits(2),
+        &["10-40"],
+    );
 }
 
 #[test]
@@ -78,11 +107,15 @@ fn a_persons_lines_stay_the_persons_through_a_round_trip() {
         ann.edit("cart.py", "return 1", "return 10");
         project.owner_names(".");
         for step in steps {
-            ann.bash(&step.replace("JKZ", project.binary.to_str().unwrap())).passed();
+            ann.bash(&step.replace("JKZ", project.binary.to_str().unwrap()))
+                .passed();
         }
         ann.jkz(&["commit", "-m", "Ten"]).ok();
         let commit = project.git(&["show"]);
-        assert!(commit.contains("return 10") && !commit.contains("by hand"), "{steps:?}: {commit}");
+        assert!(
+            commit.contains("return 10") && !commit.contains("by hand"),
+            "{steps:?}: {commit}"
+        );
     }
 }
 
@@ -93,8 +126,8 @@ fn a_sandboxs_placeholders_are_in_no_commit_and_no_checkpoint() {
     ann.bash("touch .bashrc .mcp.json; chmod 444 .bashrc .mcp.json; touch __init__.py");
     ann.jkz(&["checkpoint", "now"]).ok();
     ann.jkz(&["commit", "-m", "Package"]).ok();
-    let reached =
-        project.git(&["rev-list", "--objects", "--all"]) + &project.sh("git rev-list --all | xargs -n1 git ls-tree -r");
+    let reached = project.git(&["rev-list", "--objects", "--all"])
+        + &project.sh("git rev-list --all | xargs -n1 git ls-tree -r");
     assert_has(&reached, &["__init__.py"]);
     assert_lacks(&reached, &[".bashrc", ".mcp.json"]);
 }
@@ -124,7 +157,11 @@ fn a_restore_with_mine_takes_back_only_this_chats_changes_since_the_checkpoint()
     assert_has(&preview, &["may hold a person's work: TODO.txt.", "--mine"]);
 
     ann.jkz(&["restore", "before", "--code", "--mine"]).ok();
-    assert_eq!(project.read("cart.py"), CART.replace("def total", "def sum_up").replace("return 2", "return 20"));
+    assert_eq!(
+        project.read("cart.py"),
+        CART.replace("def total", "def sum_up")
+            .replace("return 2", "return 20")
+    );
     assert_eq!(project.changes(), " M cart.py\n?? TODO.txt");
     assert_eq!(owners(&project, "."), ["ann 1-1", "bob 6-6"]);
 }
@@ -134,20 +171,74 @@ fn agents_of_one_chat_are_guarded_from_each_other_while_they_run() {
     let project = Project::new();
     let ann = project.chat("ann");
     let edit = |old: &str, new: &str| json!({ "file_path": project.dir.join("cart.py"), "old_string": old, "new_string": new });
-    as_agent(&ann, "one", "PreToolUse", "Edit", edit("return 1", "return total")).passed();
+    as_agent(
+        &ann,
+        "one",
+        "PreToolUse",
+        "Edit",
+        edit("return 1", "return total"),
+    )
+    .passed();
     project.write("cart.py", CART.replace("return 1", "return total"));
-    as_agent(&ann, "one", "PostToolUse", "Edit", edit("return 1", "return total"));
+    as_agent(
+        &ann,
+        "one",
+        "PostToolUse",
+        "Edit",
+        edit("return 1", "return total"),
+    );
 
     assert_has(
-        as_agent(&ann, "two", "PreToolUse", "Bash", json!({ "command": "git stash" })).refused(),
+        as_agent(
+            &ann,
+            "two",
+            "PreToolUse",
+            "Bash",
+            json!({ "command": "git stash" }),
+        )
+        .refused(),
         &["another running agent"],
     );
-    as_agent(&ann, "two", "PreToolUse", "Edit", edit("return total", "return 0")).refused();
-    as_agent(&ann, "two", "PreToolUse", "Edit", edit("return 2", "return 20")).passed();
-    as_agent(&ann, "two", "PreToolUse", "Bash", json!({ "command": "jkz discard" }));
+    as_agent(
+        &ann,
+        "two",
+        "PreToolUse",
+        "Edit",
+        edit("return total", "return 0"),
+    )
+    .refused();
+    as_agent(
+        &ann,
+        "two",
+        "PreToolUse",
+        "Edit",
+        edit("return 2", "return 20"),
+    )
+    .passed();
+    as_agent(
+        &ann,
+        "two",
+        "PreToolUse",
+        "Bash",
+        json!({ "command": "jkz discard" }),
+    );
     assert_has(&ann.jkz(&["discard"]).exits(1), &["another running agent"]);
-    as_agent(&ann, "one", "PreToolUse", "Bash", json!({ "command": "git stash" })).passed();
-    as_agent(&ann, "two", "PreToolUse", "Bash", json!({ "command": "git stash drop" })).refused();
+    as_agent(
+        &ann,
+        "one",
+        "PreToolUse",
+        "Bash",
+        json!({ "command": "git stash" }),
+    )
+    .passed();
+    as_agent(
+        &ann,
+        "two",
+        "PreToolUse",
+        "Bash",
+        json!({ "command": "git stash drop" }),
+    )
+    .refused();
     ann.hook("SubagentStop", json!({ "agent_id": "one" }));
     ann.edit("cart.py", "return total", "return 11").passed();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
@@ -179,9 +270,19 @@ fn a_chat_whose_command_destroyed_others_changes_is_told_at_once_how_to_put_them
     ann.edit("cart.py", "return 1", "return 10");
     project.owner_names(".");
     let said = bob.bash("tidy").context + &bob.notices();
-    assert_has(&said, &["cart.py that ann", "README.md that no chat made", "`jkz recover --caused`"]);
+    assert_has(
+        &said,
+        &[
+            "cart.py that ann",
+            "README.md that no chat made",
+            "`jkz recover --caused`",
+        ],
+    );
     bob.jkz(&["recover", "--caused"]).ok();
-    assert_eq!((owners(&project, "."), project.read("README.md")), (vec!["ann 2-2".into()], "by hand\n".into()));
+    assert_eq!(
+        (owners(&project, "."), project.read("README.md")),
+        (vec!["ann 2-2".into()], "by hand\n".into())
+    );
     assert_lacks(&ann.notices(), &["no longer there"]);
 }
 
@@ -193,7 +294,12 @@ fn a_claim_binds_shell_commands_and_covers_ignored_files() {
     for path in ["cache", "*.py"] {
         ann.jkz(&["claim", "path", path]).ok();
     }
-    for command in ["git clean -fdX", "rm -rf cache", "sed -i s/2/3/ cart.py", "echo x >> cart.py"] {
+    for command in [
+        "git clean -fdX",
+        "rm -rf cache",
+        "sed -i s/2/3/ cart.py",
+        "echo x >> cart.py",
+    ] {
         assert_has(bob.propose(command).refused(), &["has claimed"]);
         ann.propose(command).passed();
     }
@@ -202,7 +308,10 @@ fn a_claim_binds_shell_commands_and_covers_ignored_files() {
     project.program("gen", "echo x >> cart.py");
     let said = bob.bash("gen").context;
     project.owner_names(".");
-    assert_has(&(said + &bob.notices()), &["your command changed cart.py, which ann"]);
+    assert_has(
+        &(said + &bob.notices()),
+        &["your command changed cart.py, which ann"],
+    );
 }
 
 #[test]
@@ -211,8 +320,13 @@ fn the_hosts_removal_of_a_worktree_is_guarded() {
     let side = project.worktree("side");
     let (ann, bob) = (project.chat_in("ann", &side), project.chat_in("bob", &side));
     ann.write("new.py", "x = 1\n");
-    bob.before("ExitWorktree", &json!({ "action": "keep" })).passed();
-    assert_has(bob.before("ExitWorktree", &json!({ "action": "remove" })).refused(), &["ann", "new.py"]);
+    bob.before("ExitWorktree", &json!({ "action": "keep" }))
+        .passed();
+    assert_has(
+        bob.before("ExitWorktree", &json!({ "action": "remove" }))
+            .refused(),
+        &["ann", "new.py"],
+    );
 }
 
 #[test]
@@ -226,7 +340,10 @@ fn recover_writes_into_no_link_and_minds_line_endings() {
     project.write("cart.py", CART.replace('\n', "\r\n"));
     assert_has(&ann.jkz(&["recover"]).exits(1), &["README.md"]);
     assert_eq!(project.sh("readlink README.md"), "cart.py\n");
-    assert_eq!(project.read("cart.py"), CART.replace("return 1", "return 10").replace('\n', "\r\n"));
+    assert_eq!(
+        project.read("cart.py"),
+        CART.replace("return 1", "return 10").replace('\n', "\r\n")
+    );
 }
 
 #[test]
@@ -291,11 +408,19 @@ fn a_background_scan_leaves_a_half_written_file_until_its_command_ends() {
     bob.propose(command).passed();
     project.write("cart.py", &anns[..anns.find("10").unwrap() + 1]);
     // The end of this command starts a scan, which comes to its file after cart.py.
-    ann.tool("Bash", json!({ "command": "sh ../make.sh" }), json!({ "stdout": "" }));
+    ann.tool(
+        "Bash",
+        json!({ "command": "sh ../make.sh" }),
+        json!({ "stdout": "" }),
+    );
     let has_scanned = || project.jkz(&["list"]).ok().contains("zz.txt");
     wait_until("a scan has come by", has_scanned);
     project.write("cart.py", anns.replace("return 2", "return 20"));
-    bob.tool("Bash", json!({ "command": command }), json!({ "stdout": "" }));
+    bob.tool(
+        "Bash",
+        json!({ "command": command }),
+        json!({ "stdout": "" }),
+    );
     assert_has(&ann.jkz(&["diff"]).ok(), &[diff.trim()]);
     assert_lacks(&ann.notices(), &["recover"]);
 }

@@ -10,7 +10,9 @@ fn with_remote() -> Project {
 }
 
 fn everything(project: &Project) -> String {
-    project.sh("git rev-parse HEAD; git status --porcelain; git diff; git diff --cached; git stash list")
+    project.sh(
+        "git rev-parse HEAD; git status --porcelain; git diff; git diff --cached; git stash list",
+    )
 }
 
 #[test]
@@ -23,14 +25,29 @@ fn a_pull_keeps_every_owner_and_what_is_staged_and_can_be_undone() {
     );
     project.script(".git/hooks/post-merge", "touch \"$HOME/merged\"");
     let before = everything(&project);
-    assert_eq!(bob.json(&["pull"])["head"], project.git(&["rev-parse", "origin/main"]));
-    assert_eq!(project.sh("test -x bin/run -a -e ../home/merged; cat README.md"), "shop\nup\nby hand\n");
     assert_eq!(
-        (added(&project, &["diff"]), added(&project, &["diff", "--cached"])),
-        (vec!["return 10".into(), "return 20".into()], vec!["by hand".into()])
+        bob.json(&["pull"])["head"],
+        project.git(&["rev-parse", "origin/main"])
     );
     assert_eq!(
-        (project.owner_names("cart.py"), project.owner_names("README.md").len()),
+        project.sh("test -x bin/run -a -e ../home/merged; cat README.md"),
+        "shop\nup\nby hand\n"
+    );
+    assert_eq!(
+        (
+            added(&project, &["diff"]),
+            added(&project, &["diff", "--cached"])
+        ),
+        (
+            vec!["return 10".into(), "return 20".into()],
+            vec!["by hand".into()]
+        )
+    );
+    assert_eq!(
+        (
+            project.owner_names("cart.py"),
+            project.owner_names("README.md").len()
+        ),
         (vec!["ann".into(), "bob".into()], 0)
     );
     assert_lacks(&ann.notices(), &["no longer there"]);
@@ -38,21 +55,37 @@ fn a_pull_keeps_every_owner_and_what_is_staged_and_can_be_undone() {
 
     bob.jkz(&["undo"]).ok();
     assert_eq!(everything(&project), before);
-    assert_eq!(ann.jkz(&["check", "--", "cat", "cart.py"]).ok(), CART.replace("return 1", "return 10"));
+    assert_eq!(
+        ann.jkz(&["check", "--", "cat", "cart.py"]).ok(),
+        CART.replace("return 1", "return 10")
+    );
 }
 
 #[test]
 fn local_commits_are_merged_or_rebased_and_stay_their_chats() {
-    for (option, log) in [(&[][..], "Merge origin/main into main"), (&["--rebase"], "Tax")] {
+    for (option, log) in [
+        (&[][..], "Merge origin/main into main"),
+        (&["--rebase"], "Tax"),
+    ] {
         let project = with_remote();
         let (_ann, bob) = two_chats(&project);
         bob.edit("README.md", "shop\n", "shop\n- bob\n");
         bob.jkz(&["commit", "-m", "Tax"]).ok();
         project.upstream("echo '- up' >> README.md");
         bob.jkz(&[&["pull"], option].concat()).ok();
-        assert_eq!([project.git(&["log", "-1", "--format=%s"]), project.changes()], [log, " M cart.py"]);
-        bob.jkz(&["commit", "-m", "Nothing more", "--branch", "tax"]).ok();
-        assert_eq!(added(&project, &["diff", "origin/main", "tax"]), ["- bob", "return 20"]);
+        assert_eq!(
+            [
+                project.git(&["log", "-1", "--format=%s"]),
+                project.changes()
+            ],
+            [log, " M cart.py"]
+        );
+        bob.jkz(&["commit", "-m", "Nothing more", "--branch", "tax"])
+            .ok();
+        assert_eq!(
+            added(&project, &["diff", "origin/main", "tax"]),
+            ["- bob", "return 20"]
+        );
     }
 }
 
@@ -75,14 +108,21 @@ fn sent_lines_that_come_back_stop_being_changes_however_they_were_merged() {
         bob.edit("rates.py", "21", "19");
         project.upstream(&format!("{merge}; echo '# up' >> cart.py"));
         ann.jkz(&["pull", "--rebase"]).ok();
-        assert_eq!(project.git(&["rev-parse", "HEAD"]), project.git(&["rev-parse", "origin/main"]), "{merge}");
+        assert_eq!(
+            project.git(&["rev-parse", "HEAD"]),
+            project.git(&["rev-parse", "origin/main"]),
+            "{merge}"
+        );
         assert_eq!(bob.json(&["diff"])["files"], json!(["rates.py"]));
         assert_lacks(&project.jkz(&["list"]).ok(), &["→"]);
         bob.jkz(&["commit", "-m", "Nineteen"]).ok();
         ann.jkz(&["commit", "-m", "Ten"]).ok();
         assert_eq!(
             (added(&project, &["show"]), project.changes()),
-            (vec!["return 10".into(), "async def tax(cart):".into()], String::new())
+            (
+                vec!["return 10".into(), "async def tax(cart):".into()],
+                String::new()
+            )
         );
     }
 }
@@ -97,8 +137,14 @@ fn renames_on_either_side_are_followed() {
     ann.bash("mv user.py person.py");
     project.upstream("mkdir src; git mv cart.py src/basket.py; echo 'e = 5' >> user.py");
     bob.jkz(&["pull"]).ok();
-    assert_eq!(project.changes(), " M src/basket.py\n D user.py\n?? person.py");
-    assert_eq!([project.owner_names("src"), project.owner_names("person.py")], [vec!["ann", "bob"], vec!["ann"]]);
+    assert_eq!(
+        project.changes(),
+        " M src/basket.py\n D user.py\n?? person.py"
+    );
+    assert_eq!(
+        [project.owner_names("src"), project.owner_names("person.py")],
+        [vec!["ann", "bob"], vec!["ann"]]
+    );
     assert_has(&project.read("person.py"), &["e = 5"]);
     assert_lacks(&(ann.notices() + &bob.notices()), &["no longer there"]);
 }
@@ -108,18 +154,35 @@ fn a_conflict_changes_nothing_and_names_the_chat_and_the_lines() {
     let project = with_remote();
     let (ann, bob) = two_chats(&project);
     project.sh("echo secret > .env; echo .env > .git/info/exclude");
-    project.upstream("sed -i 's/return 1/return 11/' cart.py; echo up >> README.md; echo example > .env");
+    project.upstream(
+        "sed -i 's/return 1/return 11/' cart.py; echo up >> README.md; echo example > .env",
+    );
     let before = everything(&project);
-    assert_has(&bob.jkz(&["pull"]).exits(1), &["cart.py line 2: ann", ".env: nobody's"]);
+    assert_has(
+        &bob.jkz(&["pull"]).exits(1),
+        &["cart.py line 2: ann", ".env: nobody's"],
+    );
     assert_eq!(bob.json(&["pull"])["conflicts"][1]["chat"]["name"], "ann");
-    assert_eq!((everything(&project), project.read(".env")), (before, "secret\n".into()));
+    assert_eq!(
+        (everything(&project), project.read(".env")),
+        (before, "secret\n".into())
+    );
 
     project.sh("rm .env");
-    assert_has(&ann.jkz(&["pull"]).exits(1), &["`jkz discard cart.py`, then `jkz pull`, then `jkz recover cart.py`"]);
+    assert_has(
+        &ann.jkz(&["pull"]).exits(1),
+        &["`jkz discard cart.py`, then `jkz pull`, then `jkz recover cart.py`"],
+    );
     ann.jkz(&["discard", "cart.py"]).ok();
     ann.jkz(&["pull"]).ok();
-    assert_has(&ann.jkz(&["recover", "cart.py"]).exits(1), &["conflict markers"]);
-    assert_has(&project.read("cart.py"), &["return 10", "return 11", "return 20"]);
+    assert_has(
+        &ann.jkz(&["recover", "cart.py"]).exits(1),
+        &["conflict markers"],
+    );
+    assert_has(
+        &project.read("cart.py"),
+        &["return 10", "return 11", "return 20"],
+    );
 }
 
 #[test]
@@ -131,23 +194,40 @@ fn local_commits_that_conflict_are_settled_in_a_worktree_as_the_refusal_says() {
     project.upstream("echo market > README.md");
     assert_has(
         &ann.jkz(&["pull", "--rebase"]).exits(1),
-        &["README.md", "`jkz new-chat merge --from main`", "`git merge origin/main`", "`jkz land --onto main`"],
+        &[
+            "README.md",
+            "`jkz new-chat merge --from main`",
+            "`git merge origin/main`",
+            "`jkz land --onto main`",
+        ],
     );
     let dir = text(&ann.json(&["new-chat", "merge", "--from", "main"])["path"]);
-    project.sh(&format!("cd {dir}; git merge origin/main || true; echo both > README.md; git commit -qam Merge"));
+    project.sh(&format!(
+        "cd {dir}; git merge origin/main || true; echo both > README.md; git commit -qam Merge"
+    ));
     ann.jkz(&["-C", &dir, "land", "--onto", "main"]).ok();
     assert_has(&ann.jkz(&["pull"]).ok(), &["already"]);
-    assert_eq!([project.read("README.md"), project.changes()], ["both\n", " M cart.py"]);
+    assert_eq!(
+        [project.read("README.md"), project.changes()],
+        ["both\n", " M cart.py"]
+    );
 }
 
 /// A pull that does `action` once, when it has written `README.md` and `cart.py` and is about to write `later`.
 fn interrupted_pull(project: &Project, action: &str) -> Output {
-    project.upstream("echo up >> README.md; echo '# up' >> cart.py; echo up > later; echo up > zebra");
+    project
+        .upstream("echo up >> README.md; echo '# up' >> cart.py; echo up > later; echo up > zebra");
     let once = format!("[ -e $HOME/once ] || {{ touch $HOME/once; {action}; }}");
     project.git_that("../slow/git", "*cat-file*--path=later*", &once);
     let path = format!("{}/slow:{}", project.root.display(), project.env["PATH"]);
     project.coordinator();
-    Output::of(project.command(&project.binary).arg("pull").env("PATH", path), b"")
+    Output::of(
+        project
+            .command(&project.binary)
+            .arg("pull")
+            .env("PATH", path),
+        b"",
+    )
 }
 
 #[test]
@@ -158,7 +238,10 @@ fn an_edit_that_arrives_during_a_pull_is_kept() {
     project.other_clone();
     let _chats = two_chats(&project);
     interrupted_pull(&project, "printf 'by hand\\nz\\n' > zebra").ok();
-    assert_eq!(added(&project, &["diff"]), ["return 10", "return 20", "by hand"]);
+    assert_eq!(
+        added(&project, &["diff"]),
+        ["return 10", "return 20", "by hand"]
+    );
     assert_eq!(
         (project.read("zebra"), project.owner_names(".")),
         ("by hand\nup\n".into(), vec!["ann".into(), "bob".into()])
@@ -176,7 +259,10 @@ fn a_pull_that_is_killed_half_way_can_be_undone() {
     assert_has(&project.read("cart.py"), &["# up"]);
     project.kill_coordinator();
     project.jkz(&["undo"]).ok();
-    assert_eq!((everything(&project), ann.jkz(&["diff"]).ok()), (before, own));
+    assert_eq!(
+        (everything(&project), ann.jkz(&["diff"]).ok()),
+        (before, own)
+    );
     ann.jkz(&["pull"]).ok();
 }
 
@@ -196,14 +282,23 @@ fn a_worktree_lands_under_a_working_chat_and_is_then_finished() {
     bob.edit("cart.py", "return 11", "return 1");
     bob.edit("cart.py", "return 2", "return 20");
     bob.jkz(&["commit", "-m", "Tax"]).ok();
-    assert_eq!(bob.json(&["land"])["head"], project.git(&["rev-parse", "tax"]));
-    assert_eq!(project.git(&["log", "--format=%s"]), "Tax\nClash\nReadme\nStart");
+    assert_eq!(
+        bob.json(&["land"])["head"],
+        project.git(&["rev-parse", "tax"])
+    );
+    assert_eq!(
+        project.git(&["log", "--format=%s"]),
+        "Tax\nClash\nReadme\nStart"
+    );
     assert_eq!(
         (added(&project, &["diff", "HEAD"]), project.owner_names(".")),
         (vec!["return 10".into()], vec!["ann".into()])
     );
     bob.crash();
-    assert_eq!(project.json(&["status"])["worktrees"][1]["safe_to_remove"], true);
+    assert_eq!(
+        project.json(&["status"])["worktrees"][1]["safe_to_remove"],
+        true
+    );
 }
 
 #[test]
@@ -229,7 +324,10 @@ fn sent_lines_that_were_merged_and_then_changed_give_way() {
     project.upstream("git merge -q --squash origin/tax");
     project.upstream("sed -i 's/- tax/- tax (done)/' README.md; echo 'vat = 19' > rates.py");
     bob.jkz(&["pull"]).ok();
-    assert_eq!((project.changes(), project.read("README.md")), (String::new(), "shop\n- tax (done)\n".into()));
+    assert_eq!(
+        (project.changes(), project.read("README.md")),
+        (String::new(), "shop\n- tax (done)\n".into())
+    );
 }
 
 #[test]
@@ -240,7 +338,10 @@ fn a_chats_undo_reverses_its_own_last_step() {
     project.upstream("echo up > up.txt");
     bob.jkz(&["pull"]).ok();
     ann.jkz(&["undo"]).ok();
-    assert_eq!((project.read("up.txt"), project.owner_names("cart.py").len()), ("up\n".into(), 2));
+    assert_eq!(
+        (project.read("up.txt"), project.owner_names("cart.py").len()),
+        ("up\n".into(), 2)
+    );
 }
 
 #[test]
@@ -261,7 +362,10 @@ fn a_local_commit_that_came_back_squashed_needs_no_merge_and_any_other_says_that
     bob.jkz(&["pr", "-m", "Tax"]).ok();
     project.upstream("git merge -q --squash origin/tax");
     assert_lacks(&bob.jkz(&["pull"]).ok(), &["merge commit"]);
-    assert_eq!(project.git(&["rev-parse", "HEAD"]), project.git(&["rev-parse", "origin/main"]));
+    assert_eq!(
+        project.git(&["rev-parse", "HEAD"]),
+        project.git(&["rev-parse", "origin/main"])
+    );
     ann.jkz(&["commit", "-m", "Ten"]).ok();
     project.upstream("echo up > up.txt");
     assert_has(&ann.jkz(&["pull"]).ok(), &["merge commit"]);

@@ -11,7 +11,15 @@ fn versions(project: &Project) -> usize {
 /// Text that does not compress.
 fn noise(seed: u64, bytes: usize) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
-    (1..=bytes).map(|at| if at % 100 == 0 { '\n' } else { random.alphanumeric() }).collect()
+    (1..=bytes)
+        .map(|at| {
+            if at % 100 == 0 {
+                '\n'
+            } else {
+                random.alphanumeric()
+            }
+        })
+        .collect()
 }
 
 /// The git calls of a new coordinator from before `work` until it has swept and stopped.
@@ -52,7 +60,13 @@ fn a_command_that_only_reads_sets_off_no_scan() {
     let git = StandInGit::install(&mut project);
     let ann = project.chat("ann");
     let calls = calls_during(&project, &git, || {
-        for command in ["ls", "cat cart.py", "git log", "grep -n total cart.py | head -1", "cat missing"] {
+        for command in [
+            "ls",
+            "cat cart.py",
+            "git log",
+            "grep -n total cart.py | head -1",
+            "cat missing",
+        ] {
             ann.bash(command).passed();
         }
     });
@@ -64,8 +78,7 @@ fn a_command_that_only_reads_sets_off_no_scan() {
 }
 
 fn command_hook(chat: &Chat, event: &str, command: &str) {
-    let call =
-        json!({ "tool_name": "Bash", "tool_use_id": format!("toolu_{command}"), "tool_input": { "command": command } });
+    let call = json!({ "tool_name": "Bash", "tool_use_id": format!("toolu_{command}"), "tool_input": { "command": command } });
     chat.hook(event, call).passed();
 }
 
@@ -79,7 +92,11 @@ fn commands_that_overlap_in_one_chat_both_keep_their_owner() {
         for (command, path) in [(first, "early.txt"), (second, "late.txt")] {
             project.write(path, "made\n");
             command_hook(&ann, "PostToolUse", command);
-            assert_eq!(owners(&project, path), ["ann 1-1~"], "{path}, when {first} ends first");
+            assert_eq!(
+                owners(&project, path),
+                ["ann 1-1~"],
+                "{path}, when {first} ends first"
+            );
         }
         project.write("typed.txt", "by a person\n");
         assert_eq!(owners(&project, "."), ["ann 1-1~", "ann 1-1~"]);
@@ -104,14 +121,20 @@ fn a_version_is_stored_once_and_goes_when_its_change_is_committed() {
     let ann = project.chat("ann");
     let await_versions = |count: usize| {
         owners(&project, ".");
-        wait_until(&format!("{count} versions are stored"), || versions(&project) == count);
+        wait_until(&format!("{count} versions are stored"), || {
+            versions(&project) == count
+        });
     };
     for path in ["a.txt", "b.txt", "c.txt"] {
         ann.write(path, "the same text\n");
     }
     await_versions(1);
     for n in 1..10 {
-        ann.edit("cart.py", &format!("total():\n    return {n}"), &format!("total():\n    return {}", n + 1));
+        ann.edit(
+            "cart.py",
+            &format!("total():\n    return {n}"),
+            &format!("total():\n    return {}", n + 1),
+        );
     }
     // The file as committed and as it is now, and none of the steps between.
     await_versions(3);
@@ -157,7 +180,10 @@ fn a_removed_worktrees_changes_are_no_longer_anyones() {
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
 
     project.git(&["worktree", "add", "-q", side.to_str().unwrap(), "side"]);
-    project.chat_in("cat", &side).write("cart.py", "anew\n").passed();
+    project
+        .chat_in("cat", &side)
+        .write("cart.py", "anew\n")
+        .passed();
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2", "cat 1-1"]);
 }
 
@@ -166,12 +192,17 @@ fn an_edit_that_only_deletes_is_not_taken_for_done_while_it_waits() {
     let project = Project::new();
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     let (old, new) = ("def total():\n    return 1\n\n\ndef tax", "def tax");
-    let input = json!({ "file_path": project.dir.join("cart.py"), "old_string": old, "new_string": new });
+    let input =
+        json!({ "file_path": project.dir.join("cart.py"), "old_string": old, "new_string": new });
     bob.before("Edit", &input).passed();
     ann.edit("cart.py", "return 2", "return 20");
     ann.jkz(&["diff"]).ok();
     let before = project.read("cart.py");
     project.write("cart.py", before.replace(old, new));
-    bob.tool("Edit", input, json!({ "oldString": old, "newString": new, "originalFile": before }));
+    bob.tool(
+        "Edit",
+        input,
+        json!({ "oldString": old, "newString": new, "originalFile": before }),
+    );
     assert_has(&bob.jkz(&["diff"]).ok(), &["-def total():"]);
 }

@@ -72,7 +72,10 @@ fn the_second_releases_owners_losses_checkpoints_reasons_and_branches_are_all_th
     // A later commit adds to the branch only what it lacks.
     ann.edit("cart.py", "return 10", "return 100").passed();
     ann.jkz(&["commit", "-m", "More", "--branch", "ten"]).ok();
-    assert_eq!(project.at("ten", "cart.py"), CART.replace("return 1", "return 100"));
+    assert_eq!(
+        project.at("ten", "cart.py"),
+        CART.replace("return 1", "return 100")
+    );
     ann.jkz(&["recover"]).ok();
     assert_eq!(project.read("lost.txt"), "first\nlost by ann\n");
     project.jkz(&["restore", "calm", "--code", "--force"]).ok();
@@ -84,15 +87,27 @@ fn the_second_releases_owners_losses_checkpoints_reasons_and_branches_are_all_th
 fn migrated_lines_and_stashes_are_guarded() {
     let (project, _) = left_by_the_first_release();
     let (ann, bob) = (resume(&project, "ann"), resume(&project, "bob"));
-    assert_has(bob.edit("shared.txt", "and a half", "x").refused(), &["ann"]);
-    assert_has(ann.edit("shared.txt", "ten by bob", "x").refused(), &["bob"]);
+    assert_has(
+        bob.edit("shared.txt", "and a half", "x").refused(),
+        &["ann"],
+    );
+    assert_has(
+        ann.edit("shared.txt", "ten by bob", "x").refused(),
+        &["bob"],
+    );
     assert_has(bob.edit("dos.txt", "deux par ann", "x").refused(), &["ann"]);
     assert_has(ann.edit("unended.txt", "déjà", "x").refused(), &["bob"]);
-    assert_has(ann.edit("inferred.txt", "inferred", "x").refused(), &["bob"]);
+    assert_has(
+        ann.edit("inferred.txt", "inferred", "x").refused(),
+        &["bob"],
+    );
     assert_has(bob.write("src/new.py", "x\n").refused(), &["ann"]);
     assert_has(bob.propose("git checkout -- logo.bin").refused(), &["ann"]);
     assert_has(ann.propose("git checkout -- old.txt").refused(), &["bob"]);
-    assert_has(bob.propose("git stash pop").refused(), &["ann", "stashed.txt"]);
+    assert_has(
+        bob.propose("git stash pop").refused(),
+        &["ann", "stashed.txt"],
+    );
     bob.edit("shared.txt", "ten by bob", "ten again").passed();
     ann.bash("git stash pop").passed();
     assert_eq!(owners(&project, "stashed.txt"), ["ann 1-1"]);
@@ -103,9 +118,14 @@ fn a_chat_commits_only_its_own_migrated_lines() {
     let (project, _) = left_by_the_first_release();
     let (_ann, bob) = (resume(&project, "ann"), resume(&project, "bob"));
     bob.jkz(&["commit", "-m", "Bob's part"]).ok();
-    let expected = fixture::SHARED.replace("five\n", "").replace("ten", "ten by bob");
+    let expected = fixture::SHARED
+        .replace("five\n", "")
+        .replace("ten", "ten by bob");
     assert_eq!(project.sh("git show HEAD:shared.txt"), expected);
-    assert_eq!(project.sh("git show HEAD:dos.txt"), "un\r\ndeux\r\ntrois\r\nquatre\r\ncinq par bob\r\n");
+    assert_eq!(
+        project.sh("git show HEAD:dos.txt"),
+        "un\r\ndeux\r\ntrois\r\nquatre\r\ncinq par bob\r\n"
+    );
     assert_eq!(owners(&project, "dos.txt"), ["ann 2-2"]);
 }
 
@@ -113,10 +133,16 @@ fn a_chat_commits_only_its_own_migrated_lines() {
 fn a_loss_comes_back_after_git_has_collected_the_old_blobs() {
     let (project, shown) = left_by_the_first_release();
     let blob = project.sh(r"printf 'first\nlost by ann\n' | git hash-object --stdin");
-    let has_blob = || project.git(&["cat-file", "--batch-all-objects", "--batch-check"]).contains(blob.trim());
+    let has_blob = || {
+        project
+            .git(&["cat-file", "--batch-all-objects", "--batch-check"])
+            .contains(blob.trim())
+    };
     assert!(has_blob());
     project.coordinator();
-    wait_until("the old ref is gone", || project.git(&["for-each-ref", "refs/jkz/edits"]).is_empty());
+    wait_until("the old ref is gone", || {
+        project.git(&["for-each-ref", "refs/jkz/edits"]).is_empty()
+    });
     project.git(&["gc", "-q", "--prune=now"]);
     assert!(!has_blob());
     project.kill_coordinator();
@@ -139,7 +165,10 @@ fn a_restore_leaves_alone_what_a_neighbour_edited_before_the_upgrade() {
     let (project, _) = left_by_the_first_release();
     let (ann, _bob) = (resume(&project, "ann"), resume(&project, "bob"));
     let restored = ann.json(&["restore", "clean", "--code"]);
-    assert_has(&restored["skipped"].to_string(), &["shared.txt", "unended.txt"]);
+    assert_has(
+        &restored["skipped"].to_string(),
+        &["shared.txt", "unended.txt"],
+    );
     assert_has(&project.read("shared.txt"), &["ten by bob"]);
     assert!(!project.dir.join("src/new.py").exists());
 }
@@ -147,14 +176,20 @@ fn a_restore_leaves_alone_what_a_neighbour_edited_before_the_upgrade() {
 #[test]
 fn claims_crons_notes_and_notices_are_carried_over() {
     let (project, _) = left_by_the_first_release();
-    assert_eq!(column(&project.json(&["crons"])["crons"], "prompt"), ["Check the CI run"]);
+    assert_eq!(
+        column(&project.json(&["crons"])["crons"], "prompt"),
+        ["Check the CI run"]
+    );
     let ann = resume(&project, "ann");
     let told = format!("{}{}", ann.banner.context, ann.notices());
     assert_has(&told, &["Leave the logo to me", "lost.txt", "jkz recover"]);
     assert_lacks(&ann.notices(), &["Leave the logo to me", "lost.txt"]);
 
     let dan = project.chat("dan");
-    assert_has(&format!("{}{}", dan.banner.context, dan.notices()), &["The staging database is down"]);
+    assert_has(
+        &format!("{}{}", dan.banner.context, dan.notices()),
+        &["The staging database is down"],
+    );
     assert_has(&dan.jkz(&["claim", "issue", "42"]).exits(1), &["ann"]);
     assert_has(dan.write("docs/a.md", "x\n").refused(), &["ann"]);
     assert_eq!(dan.jkz(&["claim", "number", "migrations"]).ok(), "2\n");
@@ -165,10 +200,18 @@ fn a_handoff_that_was_picked_up_stays_with_its_reader() {
     let (project, _) = left_by_the_first_release();
     let cat = resume(&project, "cat");
     let found = project.json(&["snapshots", "Receipts"])["snapshots"].clone();
-    let given = found.as_array().unwrap().iter().find(|one| one["chat"] == "giver").unwrap();
+    let given = found
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|one| one["chat"] == "giver")
+        .unwrap();
     assert_eq!(given["picked_up_by"], "cat", "{given}");
     let token = cat.save(json!({}));
-    assert_has(&project.jkz(&["turns", &token]).ok(), &["Plan the receipts"]);
+    assert_has(
+        &project.jkz(&["turns", &token]).ok(),
+        &["Plan the receipts"],
+    );
 }
 
 #[test]
@@ -176,7 +219,10 @@ fn events_that_the_first_release_spooled_are_applied_once() {
     let (project, _) = left_by_the_first_release();
     assert_eq!(owners(&project, "spooled.txt"), [SPOOLED_OWNER]);
     project.stop_coordinator();
-    assert_eq!(column(&project.json(&["show", "cat-id"])["turns"], "prompt"), ["Said while nobody listened"]);
+    assert_eq!(
+        column(&project.json(&["show", "cat-id"])["turns"], "prompt"),
+        ["Said while nobody listened"]
+    );
 }
 
 #[test]
@@ -185,12 +231,19 @@ fn a_migration_that_is_killed_midway_is_done_again() {
     for call in ["*diff*", "*cat-file*"] {
         let (project, shown) = left_by_the_first_release();
         let path = project.env["PATH"].clone();
-        let (root, reached) = (project.root.display().to_string(), project.root.join("reached"));
-        let wait = format!(": > {root}/reached; while [ -e {root}/reached ]; do sleep 0.05; done; exit 1");
+        let (root, reached) = (
+            project.root.display().to_string(),
+            project.root.join("reached"),
+        );
+        let wait =
+            format!(": > {root}/reached; while [ -e {root}/reached ]; do sleep 0.05; done; exit 1");
         project.git_that("../slow/git", call, &wait);
         let mut start = project.command(&project.binary);
-        let mut coordinator =
-            start.args(["coordinator", "run"]).env("PATH", format!("{root}/slow:{path}")).spawn().unwrap();
+        let mut coordinator = start
+            .args(["coordinator", "run"])
+            .env("PATH", format!("{root}/slow:{path}"))
+            .spawn()
+            .unwrap();
         wait_until("the migration waits for git", || reached.exists());
         coordinator.kill().unwrap();
         coordinator.wait().unwrap();
@@ -199,7 +252,10 @@ fn a_migration_that_is_killed_midway_is_done_again() {
 
         assert_whole(&project, &shown);
         let _ann = resume(&project, "ann");
-        assert_has(project.chat("dan").propose("git stash pop").refused(), &["ann", "stashed.txt"]);
+        assert_has(
+            project.chat("dan").propose("git stash pop").refused(),
+            &["ann", "stashed.txt"],
+        );
     }
 }
 
@@ -207,7 +263,10 @@ fn a_migration_that_is_killed_midway_is_done_again() {
 fn a_stash_that_git_cannot_read_during_the_migration_is_still_guarded() {
     let (mut project, _) = left_by_the_first_release();
     project.git_that("../slow/git", "*diff*", "exit 128");
-    project.env.insert("PATH".into(), format!("{}/slow:{}", project.root.display(), project.env["PATH"]));
+    project.env.insert(
+        "PATH".into(),
+        format!("{}/slow:{}", project.root.display(), project.env["PATH"]),
+    );
     let (_ann, bob) = (resume(&project, "ann"), resume(&project, "bob"));
     assert_has(bob.propose("git stash pop").refused(), &["ann"]);
 }

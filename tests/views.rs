@@ -18,15 +18,29 @@ fn check_runs_on_this_chats_changes_alone_and_stays_warm() {
         "-c",
         "cat cart.py node_modules/dep; ls half.py; touch built litter; touch -r README.md built; exit 7",
     ]);
-    assert_eq!((first.code, first.stdout), (7, CART.replace("return 1", "return 10") + "dep\n"));
+    assert_eq!(
+        (first.code, first.stdout),
+        (7, CART.replace("return 1", "return 10") + "dep\n")
+    );
     let again = "test -e built && test ! -e litter && test ! README.md -nt built && cat half.py node_modules/dep";
     assert_eq!(bob.jkz(&["check", "--", again]).ok(), "broken(\ndep\n");
-    assert_eq!(project.json(&["status"])["worktrees"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        project.json(&["status"])["worktrees"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 
     ann.notices();
-    assert_eq!(ann.bash("echo 'cart.py:2 and other/half.py fail'; false").context, "");
+    assert_eq!(
+        ann.bash("echo 'cart.py:2 and other/half.py fail'; false")
+            .context,
+        ""
+    );
     assert_has(
-        &ann.bash("echo \"$PWD/half.py:1: syntax error\"; false").context,
+        &ann.bash("echo \"$PWD/half.py:1: syntax error\"; false")
+            .context,
         &["half.py, which only bob has changed", "jkz check"],
     );
     assert_eq!(ann.bash("echo 'half.py again'; false").context, "");
@@ -36,12 +50,19 @@ fn check_runs_on_this_chats_changes_alone_and_stays_warm() {
 #[ignore = "needs Python with venv; .ci/run runs it"]
 fn an_editable_python_install_gives_the_views_code() {
     // The first layout is installed as a path, and the second through a finder.
-    for (folder, setup) in
-        [("src/shop", ""), ("code", "[tool.setuptools]\npackage-dir = { shop = 'code' }\npackages = ['shop']\n")]
-    {
+    for (folder, setup) in [
+        ("src/shop", ""),
+        (
+            "code",
+            "[tool.setuptools]\npackage-dir = { shop = 'code' }\npackages = ['shop']\n",
+        ),
+    ] {
         let (project, tools) = (Project::new(), python_tools());
         let file = format!("{folder}/__init__.py");
-        project.write("pyproject.toml", format!("[project]\nname = 'shop'\nversion = '1'\n{setup}"));
+        project.write(
+            "pyproject.toml",
+            format!("[project]\nname = 'shop'\nversion = '1'\n{setup}"),
+        );
         project.write(&file, CART);
         project.write(".gitignore", "*.egg-info\n__pycache__\n");
         project.commit_all("Package");
@@ -54,26 +75,44 @@ fn an_editable_python_install_gives_the_views_code() {
         ann.edit(&file, "return 1", "return 10");
         bob.edit(&file, "return 2", "return 20");
         let script = "import shop; print(shop.total(), shop.tax())";
-        assert_eq!(project.sh(&format!(".venv/bin/python -c '{script}'")), "10 20\n");
-        assert_eq!(ann.jkz(&["check", "--", ".venv/bin/python", "-c", script]).ok(), "10 2\n");
+        assert_eq!(
+            project.sh(&format!(".venv/bin/python -c '{script}'")),
+            "10 20\n"
+        );
+        assert_eq!(
+            ann.jkz(&["check", "--", ".venv/bin/python", "-c", script])
+                .ok(),
+            "10 2\n"
+        );
         let activated = project.dir.join(".venv/bin/python");
-        assert_eq!(bob.jkz(&["check", "--", activated.to_str().unwrap(), "-Bc", script]).ok(), "1 20\n");
+        assert_eq!(
+            bob.jkz(&["check", "--", activated.to_str().unwrap(), "-Bc", script])
+                .ok(),
+            "1 20\n"
+        );
     }
 }
 
 #[test]
 fn an_npm_workspace_gives_the_views_packages() {
     let project = Project::new().with_node();
-    project.write("package.json", json!({ "workspaces": ["packages/*"] }).to_string());
+    project.write(
+        "package.json",
+        json!({ "workspaces": ["packages/*"] }).to_string(),
+    );
     project.write(
         "packages/cart/package.json",
-        json!({ "name": "@shop/cart", "version": "1.0.0", "bin": { "cart": "cli.js" } }).to_string(),
+        json!({ "name": "@shop/cart", "version": "1.0.0", "bin": { "cart": "cli.js" } })
+            .to_string(),
     );
     project.write(
         "packages/cart/cli.js",
         "#!/usr/bin/env node\nconsole.log(require('@shop/cart').total, require('./index').tax);\n",
     );
-    project.write("packages/cart/index.js", "exports.total = 1;\nexports.tax = 2;\n");
+    project.write(
+        "packages/cart/index.js",
+        "exports.total = 1;\nexports.tax = 2;\n",
+    );
     project.write(".gitignore", "node_modules/\n");
     project.sh("npm install --offline --no-audit --no-fund");
     project.commit_all("Workspace");
@@ -81,7 +120,10 @@ fn an_npm_workspace_gives_the_views_packages() {
     ann.edit("packages/cart/index.js", "= 1", "= 10");
     bob.edit("packages/cart/index.js", "= 2", "= 20");
     assert_eq!(project.sh("node_modules/.bin/cart"), "10 20\n");
-    assert_eq!(ann.jkz(&["check", "--", "node_modules/.bin/cart"]).ok(), "10 2\n");
+    assert_eq!(
+        ann.jkz(&["check", "--", "node_modules/.bin/cart"]).ok(),
+        "10 2\n"
+    );
 }
 
 #[test]
@@ -89,11 +131,22 @@ fn the_view_tool_gives_a_folder_that_a_neighbours_check_leaves_alone() {
     let project = Project::new();
     let (_ann, bob) = two_chats(&project);
     let mut server = Mcp::start(project.command(&project.binary));
-    let mut ask = || server.call("view", json!({ "_jkz_session": "ann-id" })).unwrap();
+    let mut ask = || {
+        server
+            .call("view", json!({ "_jkz_session": "ann-id" }))
+            .unwrap()
+    };
     let said = ask();
     bob.jkz(&["check", "--", "true"]).ok();
-    let line = said.lines().last().unwrap().replace("COMMAND", "cat cart.py");
-    assert_eq!((project.sh(&line), ask()), (CART.replace("return 1", "return 10"), said));
+    let line = said
+        .lines()
+        .last()
+        .unwrap()
+        .replace("COMMAND", "cat cart.py");
+    assert_eq!(
+        (project.sh(&line), ask()),
+        (CART.replace("return 1", "return 10"), said)
+    );
 }
 
 #[test]
@@ -105,10 +158,21 @@ fn a_discard_leaves_the_others_changes_and_its_undo_leaves_their_later_edits() {
     bob.write("src/rates.py", "vat = 21\n");
     bob.bash("git add src; git rm -q README.md");
     let own = bob.jkz(&["diff"]).ok();
-    assert_eq!(bob.json(&["discard"])["restored"].as_array().unwrap().len(), 3);
-    assert_eq!(project.read("cart.py"), CART.replace("return 1", "return 10").replace("tax()", "tax(cart)"));
     assert_eq!(
-        (project.changes(), project.owner_names("."), ann.notices().contains("no longer")),
+        bob.json(&["discard"])["restored"].as_array().unwrap().len(),
+        3
+    );
+    assert_eq!(
+        project.read("cart.py"),
+        CART.replace("return 1", "return 10")
+            .replace("tax()", "tax(cart)")
+    );
+    assert_eq!(
+        (
+            project.changes(),
+            project.owner_names("."),
+            ann.notices().contains("no longer")
+        ),
         (" M cart.py".into(), vec!["ann".into()], false)
     );
     bob.jkz(&["discard"]).exits(1);
@@ -127,7 +191,10 @@ fn a_line_that_a_neighbour_has_added_to_outlives_a_discard() {
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     ann.write("notes.txt", "one\ntwo\n");
     bob.edit("notes.txt", "two", "two, three");
-    assert_has(&ann.jkz(&["discard"]).exits(1), &["another has added words"]);
+    assert_has(
+        &ann.jkz(&["discard"]).exits(1),
+        &["another has added words"],
+    );
     assert_eq!(project.read("notes.txt"), "two, three\n");
 }
 
@@ -139,9 +206,18 @@ fn a_fork_has_the_chats_changes_and_nobodys_and_its_first_chat_owns_them() {
     ann.write("anns.txt", "ann's\n");
     ann.bash("git add anns.txt");
     let dir = std::path::PathBuf::from(text(&bob.json(&["fork", "tax"])["path"]));
-    assert_eq!(project.git(&["-C", dir.to_str().unwrap(), "status", "--porcelain"]), " M README.md\n M cart.py");
-    assert_eq!(project.read(dir.join("cart.py")), CART.replace("return 2", "return 20"));
+    assert_eq!(
+        project.git(&["-C", dir.to_str().unwrap(), "status", "--porcelain"]),
+        " M README.md\n M cart.py"
+    );
+    assert_eq!(
+        project.read(dir.join("cart.py")),
+        CART.replace("return 2", "return 20")
+    );
     project.stop_coordinator();
-    assert_eq!(project.chat_in("cat", &dir).json(&["commit", "-m", "Tax"])["files"], json!(["README.md", "cart.py"]));
+    assert_eq!(
+        project.chat_in("cat", &dir).json(&["commit", "-m", "Tax"])["files"],
+        json!(["README.md", "cart.py"])
+    );
     assert_eq!(project.owner_names("cart.py"), ["ann", "bob"]);
 }

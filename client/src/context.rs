@@ -28,22 +28,38 @@ impl Context {
         let (found, cwd) = (Project::find(dir)?, resolve(dir));
         let (worktree, project) = (found.top(), serving(found));
         let host = hosts::current();
-        let is_own_chat = session.as_ref().is_some_and(|id| host.session().as_deref() == Some(id.as_str()));
+        let is_own_chat = session
+            .as_ref()
+            .is_some_and(|id| host.session().as_deref() == Some(id.as_str()));
         let caller = Identity {
             process: if is_own_chat { host.process() } else { None },
-            ancestors: if session.is_none() { Process::ancestors() } else { Vec::new() },
+            ancestors: if session.is_none() {
+                Process::ancestors()
+            } else {
+                Vec::new()
+            },
             worktree,
             cwd: path_text(&cwd),
             fallback: None,
             session,
         };
-        Ok(Self { project, cwd, caller, host })
+        Ok(Self {
+            project,
+            cwd,
+            caller,
+            host,
+        })
     }
 
     /// As someone who is no chat of the project in `dir`.
     pub fn anonymous(dir: &Path) -> Result<Self> {
         let project = Project::find(dir)?;
-        Ok(Self { caller: Identity::anonymous(project.top()), cwd: resolve(dir), host: hosts::current(), project })
+        Ok(Self {
+            caller: Identity::anonymous(project.top()),
+            cwd: resolve(dir),
+            host: hosts::current(),
+            project,
+        })
     }
 
     pub fn ask<R: Request>(&self, request: R) -> Result<R::Reply> {
@@ -52,30 +68,56 @@ impl Context {
 
     /// Asks, and keeps the connection.
     pub fn open<R: Request>(&self, request: R) -> Result<(R::Reply, Link)> {
-        let ask = Ask::Op { caller: self.caller.clone(), op: request.into() };
-        Ok(link::ask(&self.project, &ask, Instant::now() + R::PATIENCE)?)
+        let ask = Ask::Op {
+            caller: self.caller.clone(),
+            op: request.into(),
+        };
+        Ok(link::ask(
+            &self.project,
+            &ask,
+            Instant::now() + R::PATIENCE,
+        )?)
     }
 
     /// Waits until no other jkz is changing this worktree, and keeps them out while the lease lasts.
     /// Whatever changes there meanwhile is taken for the caller's work.
     pub fn lease(&self) -> Result<Lease<'_>> {
         let ((), link) = self.open(request::Lease { by_plan: false })?;
-        Ok(Lease { context: self, link })
+        Ok(Lease {
+            context: self,
+            link,
+        })
     }
 
     /// Like [`Self::lease`], for a command that writes only what the coordinator has planned.
     pub fn lease_for_plans(&self) -> Result<Lease<'_>> {
         let ((), link) = self.open(request::Lease { by_plan: true })?;
-        Ok(Lease { context: self, link })
+        Ok(Lease {
+            context: self,
+            link,
+        })
     }
 
     /// The same caller, acting in another worktree of the project.
     pub fn in_worktree(&self, dir: &Path) -> Result<Self> {
         let found = Project::find(dir)?;
         let worktree = found.top();
-        let project = if found.state == self.project.state { found } else { self.project.clone() };
-        let caller = Identity { worktree, cwd: path_text(dir), ..self.caller.clone() };
-        Ok(Self { project, cwd: dir.to_owned(), caller, host: self.host })
+        let project = if found.state == self.project.state {
+            found
+        } else {
+            self.project.clone()
+        };
+        let caller = Identity {
+            worktree,
+            cwd: path_text(dir),
+            ..self.caller.clone()
+        };
+        Ok(Self {
+            project,
+            cwd: dir.to_owned(),
+            caller,
+            host: self.host,
+        })
     }
 
     pub fn reader(&self) -> Result<Reader> {
@@ -84,10 +126,17 @@ impl Context {
 
     pub fn git(&self) -> Result<Git> {
         let is_nested = self.caller.worktree != self.project.top();
-        let git = if is_nested { Git::at(self.caller.worktree.as_str()) } else { Git::of(&self.project) };
+        let git = if is_nested {
+            Git::at(self.caller.worktree.as_str())
+        } else {
+            Git::of(&self.project)
+        };
         git.ok_or_else(|| {
-            Failure::no(format!("{} is not a git repository", self.project.worktree.display()))
-                .hint("run `git init` there")
+            Failure::no(format!(
+                "{} is not a git repository",
+                self.project.worktree.display()
+            ))
+            .hint("run `git init` there")
         })
     }
 
@@ -117,12 +166,17 @@ impl Context {
     }
 
     fn is_nested(&self, worktree: &WorktreePath) -> bool {
-        Project::repository(&worktree.on_disk()).is_some_and(|found| found.state != self.project.state)
+        Project::repository(&worktree.on_disk())
+            .is_some_and(|found| found.state != self.project.state)
     }
 
     /// The caller in the repository that holds the typed path, and that path from there.
     pub fn at_path(&self, typed: &str) -> Result<(Self, RepoPath)> {
-        match self.project.locate(&self.cwd.join(typed)).filter(|file| self.is_nested(&file.worktree)) {
+        match self
+            .project
+            .locate(&self.cwd.join(typed))
+            .filter(|file| self.is_nested(&file.worktree))
+        {
             Some(file) => Ok((self.in_worktree(&file.worktree.on_disk())?, file.path)),
             None => Ok((self.clone(), self.relative(typed)?)),
         }
@@ -133,7 +187,9 @@ impl Context {
 fn serving(found: Project) -> Project {
     let outer = std::iter::successors(found.outer(), Project::outer)
         .find(|outer| outer.is_in_use() && outer.worktree != jkz_proto::project::home());
-    outer.filter(|outer| outer.state != found.state && !found.is_in_use()).unwrap_or(found)
+    outer
+        .filter(|outer| outer.state != found.state && !found.is_in_use())
+        .unwrap_or(found)
 }
 
 pub struct Lease<'a> {
@@ -150,7 +206,10 @@ impl Drop for Lease<'_> {
 
 impl Lease<'_> {
     pub fn ask<R: Request>(&mut self, request: R) -> Result<R::Reply> {
-        let ask = Ask::Op { caller: self.context.caller.clone(), op: request.into() };
+        let ask = Ask::Op {
+            caller: self.context.caller.clone(),
+            op: request.into(),
+        };
         self.link.ask_here(&ask, Instant::now() + R::PATIENCE)
     }
 

@@ -23,7 +23,9 @@ fn main() -> ExitCode {
     let mut args = std::env::args_os().skip(1);
     let first = args.next().unwrap_or_default();
     let second = args.next();
-    let wants_help = second.as_ref().is_some_and(|flag| flag == "--help" || flag == "-h");
+    let wants_help = second
+        .as_ref()
+        .is_some_and(|flag| flag == "--help" || flag == "-h");
     match first.to_str() {
         Some("hook") if !wants_help => commands::hook::run(commands::ALL),
         Some("statusline") if second.is_none() => commands::statusline::run(),

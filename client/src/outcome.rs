@@ -18,11 +18,18 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(text: impl Into<Text>, json: Value) -> Self {
-        Self { text: text.into(), json, ..Self::default() }
+        Self {
+            text: text.into(),
+            json,
+            ..Self::default()
+        }
     }
 
     pub fn patch(patch: String, json: Value) -> Self {
-        Self { is_patch: true, ..Self::new(patch, json) }
+        Self {
+            is_patch: true,
+            ..Self::new(patch, json)
+        }
     }
 
     /// A no whose JSON has these fields beside the usual `error`.

@@ -28,7 +28,13 @@ pub(crate) use lines;
 impl Text {
     pub fn styled(style: Style, words: impl Into<String>) -> Self {
         let words = words.into();
-        if words.is_empty() { Self::default() } else { Self { spans: vec![(style, words)] } }
+        if words.is_empty() {
+            Self::default()
+        } else {
+            Self {
+                spans: vec![(style, words)],
+            }
+        }
     }
 
     /// One part a line, without the empty ones.
@@ -83,7 +89,9 @@ impl Text {
     }
 
     pub fn spans(&self) -> impl Iterator<Item = (Style, &str)> {
-        self.spans.iter().map(|(style, words)| (*style, words.as_str()))
+        self.spans
+            .iter()
+            .map(|(style, words)| (*style, words.as_str()))
     }
 }
 

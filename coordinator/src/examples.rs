@@ -30,11 +30,20 @@ pub fn process(pid: i32) -> Process {
 
 /// An event from a host that can do everything, and holds one chat in a process.
 pub fn event(chat: &str, pid: i32, what: What) -> Event {
-    let can = Abilities { ask: true, add_context: true, be_signalled: true };
+    let can = Abilities {
+        ask: true,
+        add_context: true,
+        be_signalled: true,
+    };
     Event {
         id: fastrand::u64(..),
         at: Time(1),
-        host: Host { name: HostName::parse("host").unwrap(), can, shares_process: false, omits_reports: false },
+        host: Host {
+            name: HostName::parse("host").unwrap(),
+            can,
+            shares_process: false,
+            omits_reports: false,
+        },
         session: session(chat),
         process: Some(process(pid)),
         agent: None,

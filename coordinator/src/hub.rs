@@ -89,7 +89,11 @@ impl Hub {
             table.load(&store)?;
         }
         state.reindex();
-        let mut present: Vec<SessionId> = state.chats.live().map(|(session, _)| session.clone()).collect();
+        let mut present: Vec<SessionId> = state
+            .chats
+            .live()
+            .map(|(session, _)| session.clone())
+            .collect();
         present.extend(state.bindings.sessions().into_iter().cloned());
         let hub = Self {
             versions: VersionFiles::of(&project),
@@ -113,7 +117,14 @@ impl Hub {
         for session in &present {
             hub.recall(session);
         }
-        for worktree in hub.with(|state| state.ownership.ledgers.worktrees().cloned().collect::<Vec<_>>()) {
+        for worktree in hub.with(|state| {
+            state
+                .ownership
+                .ledgers
+                .worktrees()
+                .cloned()
+                .collect::<Vec<_>>()
+        }) {
             hub.note_if_nested(&worktree);
         }
         Ok(hub)
@@ -139,7 +150,8 @@ impl Hub {
         for write in state.outbox.take_writes() {
             self.store.write(write);
         }
-        if !self.flush_due.load(Relaxed) && (state.tables().any(|table| table.is_changed()) || self.store.has_pending())
+        if !self.flush_due.load(Relaxed)
+            && (state.tables().any(|table| table.is_changed()) || self.store.has_pending())
         {
             self.flush_due.store(true, Relaxed);
             state.outbox.ask(Round::Flush);
@@ -153,12 +165,18 @@ impl Hub {
     /// Brings into memory what rules need of a chat: its journal, its inbox and the handoffs that it builds on.
     /// Those of a live chat are always there.
     pub fn recall(&self, session: &SessionId) {
-        let (is_recalled, missing) =
-            self.with(|state| (state.keep_recalled(session), state.handoffs.missing_for(session)));
+        let (is_recalled, missing) = self.with(|state| {
+            (
+                state.keep_recalled(session),
+                state.handoffs.missing_for(session),
+            )
+        });
         if !is_recalled {
             let mut journal: Journal = self.read_or_blank(session);
             if let Some(number) = journal.open_turn {
-                journal.unanswered = self.store.get(&TurnOwner::Chat(session.clone()).key(number));
+                journal.unanswered = self
+                    .store
+                    .get(&TurnOwner::Chat(session.clone()).key(number));
             }
             let inbox: Inbox = self.read_or_blank(session);
             self.with(|state| state.recall(session, journal, inbox));
@@ -172,7 +190,10 @@ impl Hub {
     fn read_or_blank<T: Row + Default>(&self, session: &SessionId) -> T {
         let read = self.store.try_get(&row_key::<T>(session));
         // A blank row in place of one that the disk would not give must never reach that disk.
-        read.inspect_err(|failure| self.store.abandon(&failure.message)).ok().flatten().unwrap_or_default()
+        read.inspect_err(|failure| self.store.abandon(&failure.message))
+            .ok()
+            .flatten()
+            .unwrap_or_default()
     }
 
     /// Returns once everything so far is on disk. The user hears once when that begins to fail.
@@ -183,7 +204,9 @@ impl Hub {
             *failed = committed.is_err();
             self.with(|state| match &committed {
                 Ok(()) => state.notices.withdraw_not_recording(),
-                Err(failure) => state.notices.raise(Alert::NotRecording { cause: failure.message.clone() }),
+                Err(failure) => state.notices.raise(Alert::NotRecording {
+                    cause: failure.message.clone(),
+                }),
             });
         }
         committed
@@ -196,8 +219,11 @@ impl Hub {
         }
         state.unload();
         self.flush_due.store(false, Relaxed);
-        let (batch, texts, mut backup) =
-            (self.store.batch(), state.ownership.ledgers.text_changes(), backup::rows(&state));
+        let (batch, texts, mut backup) = (
+            self.store.batch(),
+            state.ownership.ledgers.text_changes(),
+            backup::rows(&state),
+        );
         drop(state);
 
         // A store that has moved is still written, wherever it now lies. The files beside it cannot be.
@@ -227,7 +253,10 @@ impl Hub {
     pub fn reader(&self, worktree: &WorktreePath) -> Option<Arc<Reader>> {
         let git = Git::at(worktree.as_str())?;
         let mut readers = lock(&self.readers);
-        let known = readers.remove(worktree).map(|(reader, _)| reader).filter(|reader| reader.git().dirs == git.dirs);
+        let known = readers
+            .remove(worktree)
+            .map(|(reader, _)| reader)
+            .filter(|reader| reader.git().dirs == git.dirs);
         let reader = known.unwrap_or_else(|| Arc::new(Reader::new(git)));
         readers.insert(worktree.clone(), (reader.clone(), Instant::now()));
         Some(reader)
@@ -235,18 +264,27 @@ impl Hub {
 
     /// Notes the worktree if it is a repository of its own.
     pub fn note_if_nested(&self, worktree: &WorktreePath) {
-        if Project::repository(&worktree.on_disk()).is_some_and(|found| found.state != self.project.state) {
+        if Project::repository(&worktree.on_disk())
+            .is_some_and(|found| found.state != self.project.state)
+        {
             self.with(|state| state.worktrees.note_nested(worktree));
         }
     }
 
     pub fn require_reader(&self, worktree: &WorktreePath) -> Result<Arc<Reader>> {
-        self.reader(worktree).ok_or_else(|| Refusal::NotGit { worktree: worktree.clone() }.into())
+        self.reader(worktree).ok_or_else(|| {
+            Refusal::NotGit {
+                worktree: worktree.clone(),
+            }
+            .into()
+        })
     }
 
     /// True if there were any.
     pub fn drop_idle_readers(&self) -> bool {
-        let idle: Vec<_> = lock(&self.readers).extract_if(|_, (_, used)| used.elapsed() > READER_KEPT).collect();
+        let idle: Vec<_> = lock(&self.readers)
+            .extract_if(|_, (_, used)| used.elapsed() > READER_KEPT)
+            .collect();
         !idle.is_empty()
     }
 }

@@ -48,7 +48,11 @@ impl FileClock {
     /// Files that have changed carry this time or an earlier one. Where the clock is fine, no later change does.
     pub fn until_now(&self) -> Stamp {
         let [first, second] = self.read_twice();
-        if first < second { Stamp(second.0 - 1) } else { second }
+        if first < second {
+            Stamp(second.0 - 1)
+        } else {
+            second
+        }
     }
 
     fn read_twice(&self) -> [Stamp; 2] {
@@ -56,6 +60,7 @@ impl FileClock {
         // From 6.13, Linux stamps a file finely only if it was changed within this tick and looked at since. The first
         // touch sees to that, so that the second is later than any change made before now.
         let touch = || self.0.set_modified(now).and_then(|()| self.0.metadata());
-        [touch(), touch()].map(|found| found.map_or(Stamp::of(now.into()), |found| Stamp::changed(&found)))
+        [touch(), touch()]
+            .map(|found| found.map_or(Stamp::of(now.into()), |found| Stamp::changed(&found)))
     }
 }

@@ -67,8 +67,14 @@ impl State {
             self.worktrees.table(),
             &mut self.spooled,
         ];
-        let tables = singles.into_iter().chain(self.claims.tables()).chain(self.handoffs.tables());
-        tables.chain(self.ownership.tables()).chain(self.branches.tables()).chain(self.notices.tables())
+        let tables = singles
+            .into_iter()
+            .chain(self.claims.tables())
+            .chain(self.handoffs.tables());
+        tables
+            .chain(self.ownership.tables())
+            .chain(self.branches.tables())
+            .chain(self.notices.tables())
     }
 
     /// Builds what is derived from the tables, once they are loaded.
@@ -83,7 +89,10 @@ impl State {
 
     /// Whether the chat's journal and inbox are in memory. If so, they stay for a while.
     pub fn keep_recalled(&mut self, session: &SessionId) -> bool {
-        self.recalled.get_mut(session).map(|asked| *asked = self.uptime).is_some()
+        self.recalled
+            .get_mut(session)
+            .map(|asked| *asked = self.uptime)
+            .is_some()
     }
 
     pub fn recall(&mut self, session: &SessionId, journal: Journal, inbox: Inbox) {
@@ -125,18 +134,22 @@ impl State {
 
     /// When the chat itself last changed the file.
     pub fn changed_at(&self, session: &SessionId, file: &RepoFile) -> Option<Time> {
-        self.ownership.touches.last_by(file, self.ownership.authors.of(session))
+        self.ownership
+            .touches
+            .last_by(file, self.ownership.authors.of(session))
     }
 
     /// The chat, described by the request that led to its changes in `file`.
     pub fn owner_ref(&self, session: &SessionId, file: &RepoFile) -> ChatRef {
-        self.chats.chat_ref_at(session, self.changed_at(session, file))
+        self.chats
+            .chat_ref_at(session, self.changed_at(session, file))
     }
 
     /// The chat that holds `author`, if its work is guarded.
     pub fn guarded_chat(&self, author: AuthorId) -> Option<ChatRef> {
         let holder = self.ownership.authors.holder(author)?;
-        self.is_protected(holder).then(|| self.chats.chat_ref(holder))
+        self.is_protected(holder)
+            .then(|| self.chats.chat_ref(holder))
     }
 
     pub fn tell(&mut self, session: &SessionId, notice: Notice) {
@@ -159,7 +172,19 @@ impl State {
         }
     }
 
-    pub fn moment(&self, at: Time, event: Happening, session: &SessionId, detail: String) -> Moment {
-        Moment { at, event, session: Some(session.clone()), chat: Some(self.chats.name_of(session)), detail }
+    pub fn moment(
+        &self,
+        at: Time,
+        event: Happening,
+        session: &SessionId,
+        detail: String,
+    ) -> Moment {
+        Moment {
+            at,
+            event,
+            session: Some(session.clone()),
+            chat: Some(self.chats.name_of(session)),
+            detail,
+        }
     }
 }

@@ -32,7 +32,8 @@ use std::sync::LazyLock;
 
 /// A small folder for paths to be resolved in. The readers only look at it.
 pub static PROJECT: LazyLock<Project> = LazyLock::new(|| {
-    Project::find(Path::new(env!("CARGO_MANIFEST_DIR"))).unwrap_or_else(|failure| panic!("{}", failure.message))
+    Project::find(Path::new(env!("CARGO_MANIFEST_DIR")))
+        .unwrap_or_else(|failure| panic!("{}", failure.message))
 });
 
 /// Whatever a reader accepts has to cross the socket, so the other side must be able to read it.

@@ -4,10 +4,17 @@
 use jkz_proto::body::Draft;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(draft) = Draft::parse(bytes) else { return };
+    let Ok(draft) = Draft::parse(bytes) else {
+        return;
+    };
     jkz_fuzz::assert_travels(&draft);
     for kept in &draft.body.paths_to_keep {
-        assert!(kept.lines.iter().all(|&(first, last)| 1 <= first && first <= last), "{kept:?}");
+        assert!(
+            kept.lines
+                .iter()
+                .all(|&(first, last)| 1 <= first && first <= last),
+            "{kept:?}"
+        );
     }
     let earlier = draft.body.clone();
     draft.over(earlier).redact();

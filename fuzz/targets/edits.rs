@@ -4,7 +4,9 @@
 use jkz_fuzz::hosts::{codex, gemini};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    let Some((file, change)) = input.split_once("\n====\n") else { return };
+    let Some((file, change)) = input.split_once("\n====\n") else {
+        return;
+    };
     for part in codex::patch::parts(change) {
         part.apply(Some(file));
     }

@@ -15,13 +15,19 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 fn request(body: &[u8]) {
-    let Ok(message) = serde_json::from_slice::<Message<serde_json::Value>>(body) else { return };
-    let ask = serde_json::from_value(message.ask.clone()).ok().or_else(|| jkz_proto::earlier::read_ask(message.ask));
+    let Ok(message) = serde_json::from_slice::<Message<serde_json::Value>>(body) else {
+        return;
+    };
+    let ask = serde_json::from_value(message.ask.clone())
+        .ok()
+        .or_else(|| jkz_proto::earlier::read_ask(message.ask));
     let Some(ask) = ask else { return };
     let mut request = Message::new(ask);
     match &mut request.ask {
         Ask::Event { event, .. } => event.redact(),
-        Ask::Op { op: Op::Save(save), .. } => save.draft.body.redact(),
+        Ask::Op {
+            op: Op::Save(save), ..
+        } => save.draft.body.redact(),
         Ask::Op { .. } => {}
     }
     jkz_fuzz::assert_travels(&request);

@@ -74,7 +74,13 @@ pub struct Draft {
 }
 
 /// Lists that describe the present: a later save replaces them instead of adding to them.
-const PRESENT_LISTS: [&str; 5] = ["next_steps", "blockers", "background", "paths_to_keep", "skills_to_keep"];
+const PRESENT_LISTS: [&str; 5] = [
+    "next_steps",
+    "blockers",
+    "background",
+    "paths_to_keep",
+    "skills_to_keep",
+];
 
 impl Draft {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
@@ -91,8 +97,13 @@ impl Draft {
         if !value.is_object() && !value.is_string() {
             return Err(bad_body("it is not a JSON object"));
         }
-        let emptied = PRESENT_LISTS.iter().filter(|list| value[list].as_array().is_some_and(Vec::is_empty));
-        Ok(Self { emptied: emptied.map(|list| list.to_string()).collect(), body: Body::read(value) })
+        let emptied = PRESENT_LISTS
+            .iter()
+            .filter(|list| value[list].as_array().is_some_and(Vec::is_empty));
+        Ok(Self {
+            emptied: emptied.map(|list| list.to_string()).collect(),
+            body: Body::read(value),
+        })
     }
 
     /// What the chat has to hand on: its `earlier` save with this one on top.
@@ -111,7 +122,9 @@ impl Draft {
         let mut decisions = earlier.decisions;
         decisions.retain(|old| new.decisions.iter().all(|again| again.what != old.what));
         let mut tasks = earlier.tasks;
-        new.tasks.into_iter().for_each(|task| task.put_in(&mut tasks));
+        new.tasks
+            .into_iter()
+            .for_each(|task| task.put_in(&mut tasks));
         Body {
             summary: newer(earlier.summary, new.summary),
             note: newer(earlier.note, new.note),
@@ -123,8 +136,16 @@ impl Draft {
             next_steps: renew(earlier.next_steps, new.next_steps, emptied("next_steps")),
             blockers: renew(earlier.blockers, new.blockers, emptied("blockers")),
             background: renew(earlier.background, new.background, emptied("background")),
-            paths_to_keep: renew(earlier.paths_to_keep, new.paths_to_keep, emptied("paths_to_keep")),
-            skills_to_keep: renew(earlier.skills_to_keep, new.skills_to_keep, emptied("skills_to_keep")),
+            paths_to_keep: renew(
+                earlier.paths_to_keep,
+                new.paths_to_keep,
+                emptied("paths_to_keep"),
+            ),
+            skills_to_keep: renew(
+                earlier.skills_to_keep,
+                new.skills_to_keep,
+                emptied("skills_to_keep"),
+            ),
             tasks,
             other: earlier.other.into_iter().chain(new.other).collect(),
         }
@@ -132,37 +153,53 @@ impl Draft {
 }
 
 fn bad_body(why: &str) -> Failure {
-    Failure::usage(format!("the body of the save cannot be used: {why}; nothing was saved"))
-        .hint(r#"give one object, such as {"summary": "…", "next_steps": ["…"]}"#)
+    Failure::usage(format!(
+        "the body of the save cannot be used: {why}; nothing was saved"
+    ))
+    .hint(r#"give one object, such as {"summary": "…", "next_steps": ["…"]}"#)
 }
 
 impl Body {
     pub fn read(mut value: Value) -> Self {
         if let Value::String(summary) = value {
-            return Self { summary, ..Self::default() };
+            return Self {
+                summary,
+                ..Self::default()
+            };
         }
         let mut field = |key: &str| take(&mut value, &[key]);
         let mut body = Self {
             summary: words(&field("summary")),
             note: words(&field("note")),
             done: strings(field("done")),
-            decisions: items(field("decisions")).into_iter().filter_map(Decision::read).collect(),
+            decisions: items(field("decisions"))
+                .into_iter()
+                .filter_map(Decision::read)
+                .collect(),
             worked: strings(field("worked")),
             failed: strings(field("failed")),
             next_steps: strings(field("next_steps")),
             gotchas: strings(field("gotchas")),
             blockers: strings(field("blockers")),
             background: strings(field("background")),
-            tasks: items(field("tasks")).into_iter().filter_map(Task::read).collect(),
+            tasks: items(field("tasks"))
+                .into_iter()
+                .filter_map(Task::read)
+                .collect(),
             skills_to_keep: strings(field("skills_to_keep")),
             ..Self::default()
         };
         for mut entry in items(field("paths_to_keep")) {
             let kept = KeptPath::read(&mut entry);
             body.keep_unknown(&format!("paths_to_keep {}", kept.path), entry);
-            body.paths_to_keep.extend(Some(kept).filter(|kept| !kept.path.is_empty()));
+            body.paths_to_keep
+                .extend(Some(kept).filter(|kept| !kept.path.is_empty()));
         }
-        for (key, rest) in value.as_object_mut().map(std::mem::take).unwrap_or_default() {
+        for (key, rest) in value
+            .as_object_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
+        {
             body.keep_unknown(&key, rest);
         }
         body
@@ -185,12 +222,29 @@ impl Body {
             &mut self.background,
             &mut self.skills_to_keep,
         ];
-        let decisions = self.decisions.iter_mut().flat_map(|one| [&mut one.what, &mut one.why]);
-        let tasks = self.tasks.iter_mut().flat_map(|task| [&mut task.id, &mut task.content]);
-        let paths = self.paths_to_keep.iter_mut().flat_map(|kept| kept.symbols.iter_mut().chain([&mut kept.path]));
-        let texts = [&mut self.summary, &mut self.note].into_iter().chain(lists.into_iter().flatten());
-        texts.chain(decisions).chain(tasks).chain(paths).for_each(crate::redact::text);
-        self.other.iter_mut().for_each(|(name, field)| crate::redact::field(name, field));
+        let decisions = self
+            .decisions
+            .iter_mut()
+            .flat_map(|one| [&mut one.what, &mut one.why]);
+        let tasks = self
+            .tasks
+            .iter_mut()
+            .flat_map(|task| [&mut task.id, &mut task.content]);
+        let paths = self
+            .paths_to_keep
+            .iter_mut()
+            .flat_map(|kept| kept.symbols.iter_mut().chain([&mut kept.path]));
+        let texts = [&mut self.summary, &mut self.note]
+            .into_iter()
+            .chain(lists.into_iter().flatten());
+        texts
+            .chain(decisions)
+            .chain(tasks)
+            .chain(paths)
+            .for_each(crate::redact::text);
+        self.other
+            .iter_mut()
+            .for_each(|(name, field)| crate::redact::field(name, field));
     }
 }
 
@@ -206,9 +260,17 @@ fn with_rest(text: String, rest: &Value) -> String {
 impl Decision {
     pub fn read(mut value: Value) -> Option<Self> {
         let what = words(&take(&mut value, &["what", "decision", "title"]));
-        let why = words(&take(&mut value, &["why", "rationale", "reason", "because"]));
+        let why = words(&take(
+            &mut value,
+            &["why", "rationale", "reason", "because"],
+        ));
         let inherited = take(&mut value, &["inherited"]) == true;
-        Some(Self { what: with_rest(what, &value), why, inherited }).filter(|decision| *decision != Self::default())
+        Some(Self {
+            what: with_rest(what, &value),
+            why,
+            inherited,
+        })
+        .filter(|decision| *decision != Self::default())
     }
 }
 
@@ -223,7 +285,11 @@ impl Task {
         if status.is_none() && !given.is_empty() {
             value["status"] = given.into();
         }
-        let task = Self { id, content: with_rest(content, &value), status: status.unwrap_or_default() };
+        let task = Self {
+            id,
+            content: with_rest(content, &value),
+            status: status.unwrap_or_default(),
+        };
         Some(task).filter(|task| !task.content.is_empty())
     }
 
@@ -256,9 +322,15 @@ impl KeptPath {
     pub fn read(entry: &mut Value) -> Self {
         if let Value::String(text) = entry {
             let text = std::mem::take(text);
-            let split = text.rsplit_once(':').and_then(|(path, lines)| Some((path, read_ranges(&lines.into())?)));
+            let split = text
+                .rsplit_once(':')
+                .and_then(|(path, lines)| Some((path, read_ranges(&lines.into())?)));
             let (path, lines) = split.unwrap_or((&text, Vec::new()));
-            return Self { path: path.trim().to_owned(), lines, symbols: Vec::new() };
+            return Self {
+                path: path.trim().to_owned(),
+                lines,
+                symbols: Vec::new(),
+            };
         }
         let given = take(entry, &["lines"]);
         let lines = read_ranges(&given).unwrap_or_else(|| {
@@ -266,21 +338,34 @@ impl KeptPath {
             Vec::new()
         });
         let path = words(&take(entry, &["path", "file", "file_path"]));
-        Self { path, lines, symbols: strings(take(entry, &["symbols", "symbol"])) }
+        Self {
+            path,
+            lines,
+            symbols: strings(take(entry, &["symbols", "symbol"])),
+        }
     }
 }
 
 /// Reads `[[10, 40]]`, `[10, 40]`, `10`, `"10-40, 50"` and lists of those.
 pub fn read_ranges(value: &Value) -> Option<Vec<(u32, u32)>> {
-    let number = |value: &Value| whole_number(&words(value).trim_start_matches('L').into()).map(|line| line.max(1));
+    let number = |value: &Value| {
+        whole_number(&words(value).trim_start_matches('L').into()).map(|line| line.max(1))
+    };
     let range = |first: u32, last: u32| (first.min(last), first.max(last));
     match value {
         Value::Null => Some(Vec::new()),
         Value::Array(pair) if pair.len() == 2 && pair.iter().all(|end| number(end).is_some()) => {
             Some(vec![range(number(&pair[0])?, number(&pair[1])?)])
         }
-        Value::Array(list) => list.iter().map(read_ranges).collect::<Option<Vec<_>>>().map(|all| all.concat()),
-        Value::Object(ends) => Some(vec![range(number(ends.get("start")?)?, number(ends.get("end")?)?)]),
+        Value::Array(list) => list
+            .iter()
+            .map(read_ranges)
+            .collect::<Option<Vec<_>>>()
+            .map(|all| all.concat()),
+        Value::Object(ends) => Some(vec![range(
+            number(ends.get("start")?)?,
+            number(ends.get("end")?)?,
+        )]),
         other => words(other)
             .split(',')
             .map(|part| {

@@ -165,7 +165,9 @@ pub enum Origin {
 
 /// The code in a prompt with which the user overrules a refusal.
 pub fn allowed_code(prompt: &str) -> Option<u32> {
-    let mut words = prompt.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let mut words = prompt
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
     (words.next()? == "jkz" && words.next()? == "allow").then(|| words.next()?.parse().ok())?
 }
 
@@ -212,9 +214,13 @@ impl Change {
     pub fn apply(&self, before: &str) -> Option<String> {
         match self {
             Self::Write { content } | Self::Rewrite { after: content, .. } => Some(content.clone()),
-            Self::Replace { old, new, .. } if old.is_empty() => before.is_empty().then(|| new.clone()),
+            Self::Replace { old, new, .. } if old.is_empty() => {
+                before.is_empty().then(|| new.clone())
+            }
             Self::Replace { old, .. } if !before.contains(old) => None,
-            Self::Replace { old, new, all } => Some(before.replacen(old, new, if *all { usize::MAX } else { 1 })),
+            Self::Replace { old, new, all } => {
+                Some(before.replacen(old, new, if *all { usize::MAX } else { 1 }))
+            }
             Self::Cell { .. } | Self::Unknown => None,
         }
     }
@@ -311,23 +317,33 @@ impl Event {
         let mut texts: Vec<&mut String> = self.title.iter_mut().collect();
         match &mut self.what {
             What::Prompted { text, .. } | What::Compacted { summary: text } => texts.push(text),
-            What::Answered { text, crons, background } => {
+            What::Answered {
+                text,
+                crons,
+                background,
+            } => {
                 texts.push(text);
                 texts.extend(crons.iter_mut().flatten().map(|job| &mut job.prompt));
                 texts.extend(background.iter_mut().flatten());
             }
-            What::WillRun { command, effects, .. } => {
+            What::WillRun {
+                command, effects, ..
+            } => {
                 texts.push(command);
                 texts.extend(effects.iter_mut().map(|effect| &mut effect.words));
             }
-            What::Ran { command, failure, .. } => {
+            What::Ran {
+                command, failure, ..
+            } => {
                 texts.push(command);
                 texts.extend(failure);
             }
             What::CronCreated { job } => texts.push(&mut job.prompt),
             What::CronsListed { jobs } => texts.extend(jobs.iter_mut().map(|job| &mut job.prompt)),
             What::TaskChanged { content, .. } => texts.extend(content),
-            What::TasksListed { tasks } => texts.extend(tasks.iter_mut().map(|task| &mut task.content)),
+            What::TasksListed { tasks } => {
+                texts.extend(tasks.iter_mut().map(|task| &mut task.content))
+            }
             _ => {}
         }
         texts

@@ -29,25 +29,44 @@ impl From<Refusal> for Failure {
     /// The message is the reason as JSON, for the log.
     fn from(reason: Refusal) -> Self {
         let message = serde_json::json!(reason).to_string();
-        Self { kind: reason.kind(), message, hint: None, reason: Some(Box::new(reason)) }
+        Self {
+            kind: reason.kind(),
+            message,
+            hint: None,
+            reason: Some(Box::new(reason)),
+        }
     }
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { kind: Kind::Failure, message: message.into(), hint: None, reason: None }
+        Self {
+            kind: Kind::Failure,
+            message: message.into(),
+            hint: None,
+            reason: None,
+        }
     }
 
     pub fn no(message: impl Into<String>) -> Self {
-        Self { kind: Kind::No, ..Self::new(message) }
+        Self {
+            kind: Kind::No,
+            ..Self::new(message)
+        }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
-        Self { kind: Kind::Usage, ..Self::new(message) }
+        Self {
+            kind: Kind::Usage,
+            ..Self::new(message)
+        }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 }
 

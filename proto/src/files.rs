@@ -10,14 +10,22 @@ pub fn private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
     let found = fs::symlink_metadata(dir)?;
     if !found.is_dir() || found.uid() != crate::process::user_id() {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is a link, or another user owns it"));
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "it is a link, or another user owns it",
+        ));
     }
     Ok(())
 }
 
 /// Opens a private file for appending, creating it if need be.
 pub fn append(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
+    OpenOptions::new()
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(path)
 }
 
 /// Replaces `path` whole. A link at `path` is replaced, not followed.
@@ -32,7 +40,11 @@ pub fn replace_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Like [`replace`], calling `finish` on the new file before it takes the name.
-pub fn replace_with(path: &Path, bytes: &[u8], finish: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+pub fn replace_with(
+    path: &Path,
+    bytes: &[u8],
+    finish: impl FnOnce(&File) -> io::Result<()>,
+) -> io::Result<()> {
     let draft = draft_of(path);
     let _ = fs::remove_file(&draft);
     let written = File::create_new(&draft).and_then(|mut file| {
@@ -46,17 +58,26 @@ pub fn replace_with(path: &Path, bytes: &[u8], finish: impl FnOnce(&File) -> io:
 /// The name under which the next content of `path` is written.
 pub fn draft_of(path: &Path) -> PathBuf {
     let writer = format!("{}{:?}", std::process::id(), std::thread::current().id());
-    path.with_file_name(format!("{DRAFT_PREFIX}{:08x}", crate::text::fingerprint(writer.as_bytes()) as u32))
+    path.with_file_name(format!(
+        "{DRAFT_PREFIX}{:08x}",
+        crate::text::fingerprint(writer.as_bytes()) as u32
+    ))
 }
 
 pub const DRAFT_PREFIX: &str = ".jkz-draft-";
 
 /// Reads a regular file of at most `most` bytes. Never waits on a pipe or a device.
 pub fn read_regular(path: &Path, most: u64) -> io::Result<Vec<u8>> {
-    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let file = OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
     let found = file.metadata()?;
     if !found.is_file() {
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"));
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "it is not a regular file",
+        ));
     }
     if found.len() > most {
         return Err(too_large(most));
@@ -76,7 +97,10 @@ pub fn read_stream(from: impl Read, most: u64) -> io::Result<Vec<u8>> {
 }
 
 fn too_large(most: u64) -> io::Error {
-    io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over the limit of {} MiB", most >> 20))
+    io::Error::new(
+        io::ErrorKind::FileTooLarge,
+        format!("it is over the limit of {} MiB", most >> 20),
+    )
 }
 
 /// `path` with links and dots resolved as far as it exists.
@@ -86,7 +110,10 @@ pub fn resolve(path: &Path) -> PathBuf {
     }
     match (path.parent(), path.components().next_back()) {
         (Some(parent), Some(Component::Normal(name))) => resolve(parent).join(name),
-        (Some(parent), Some(Component::ParentDir)) => resolve(parent).parent().unwrap_or(Path::new("/")).to_owned(),
+        (Some(parent), Some(Component::ParentDir)) => resolve(parent)
+            .parent()
+            .unwrap_or(Path::new("/"))
+            .to_owned(),
         _ => path.to_owned(),
     }
 }
@@ -99,7 +126,9 @@ pub fn inside(root: &Path, path: impl AsRef<Path>) -> Option<PathBuf> {
 /// Whether `path` goes only downwards from wherever it starts.
 pub fn is_plain_relative(path: &str) -> bool {
     !path.is_empty()
-        && Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        && Path::new(path)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 /// Bytes of a name that are not UTF-8 travel as the last 128 private-use characters.
@@ -110,7 +139,12 @@ pub fn name_to_text(name: &[u8]) -> String {
     let mut text = String::with_capacity(name.len());
     for chunk in name.utf8_chunks() {
         text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(ESCAPED_BYTES + u32::from(byte))));
+        text.extend(
+            chunk
+                .invalid()
+                .iter()
+                .filter_map(|&byte| char::from_u32(ESCAPED_BYTES + u32::from(byte))),
+        );
     }
     text
 }

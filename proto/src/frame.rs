@@ -8,7 +8,9 @@ pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut frame = Vec::with_capacity(1024);
     frame.extend([0; 4]);
     serde_json::to_writer(&mut frame, message)?;
-    let header = u32::try_from(frame.len() - 4).unwrap_or(u32::MAX).to_be_bytes();
+    let header = u32::try_from(frame.len() - 4)
+        .unwrap_or(u32::MAX)
+        .to_be_bytes();
     length(header)?;
     frame[..4].copy_from_slice(&header);
     Ok(frame)
@@ -18,7 +20,10 @@ pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
 pub fn length(header: [u8; 4]) -> io::Result<usize> {
     match u32::from_be_bytes(header) as usize {
         length @ ..=FRAME_BYTES => Ok(length),
-        _ => Err(io::Error::new(io::ErrorKind::InvalidData, "the message is over the limit of 64 MiB")),
+        _ => Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            "the message is over the limit of 64 MiB",
+        )),
     }
 }
 

@@ -50,7 +50,10 @@ fn is_id(text: &str) -> bool {
 }
 
 fn is_token(text: &str) -> bool {
-    is_id(text) && text.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_')
+    is_id(text)
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || c == '-' || c == '_')
 }
 
 text_type!(
@@ -117,7 +120,14 @@ impl ChatName {
 
     /// What to call a chat of which only the id is known.
     pub fn from_session(session: &SessionId) -> Self {
-        Self(crate::text::clip(session.as_str(), if session.is_anonymous() { NAME_BYTES } else { 8 }))
+        Self(crate::text::clip(
+            session.as_str(),
+            if session.is_anonymous() {
+                NAME_BYTES
+            } else {
+                8
+            },
+        ))
     }
 
     /// `fix-2`, for the second chat that wants to be called `fix`.
@@ -131,7 +141,10 @@ pub mod blank {
     pub use super::if_valid as deserialize;
     use serde::Serializer;
 
-    pub fn serialize<T: AsRef<str>, S: Serializer>(id: &Option<T>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<T: AsRef<str>, S: Serializer>(
+        id: &Option<T>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(id.as_ref().map_or("", T::as_ref))
     }
 }
@@ -155,7 +168,10 @@ mod tests {
         assert!(SessionId::parse("6f1c2a9e").is_ok());
         for text in ["", "a\nb", &"x".repeat(257)] {
             assert!(SessionId::parse(text).is_err(), "{text:?}");
-            assert!(serde_json::from_value::<SessionId>(text.into()).is_err(), "{text:?}");
+            assert!(
+                serde_json::from_value::<SessionId>(text.into()).is_err(),
+                "{text:?}"
+            );
         }
         assert!(Token::parse("округ-tax-fjord").is_ok());
         assert!(Token::parse("../saves").is_err());

@@ -38,13 +38,16 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Parses `text`, within the nesting limit. Half of a surrogate pair becomes U+FFFD.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(&repair(text)?).map_err(|cause| Failure::usage(format!("it is not valid JSON: {cause}")))
+    serde_json::from_str(&repair(text)?)
+        .map_err(|cause| Failure::usage(format!("it is not valid JSON: {cause}")))
 }
 
 /// Parses JSON that a model or an editor wrote: in a code fence, say, or with comments or a trailing comma.
 pub fn parse_kindly(text: &str) -> Result<Value> {
     // U+FFFD is what a stray byte at the end of a UTF-16 file decodes to.
-    let bare = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{fffd}' | '\u{1a}' | '\0'));
+    let bare = text.trim_matches(|c: char| {
+        c.is_whitespace() || matches!(c, '\u{feff}' | '\u{fffd}' | '\u{1a}' | '\0')
+    });
     if bare.is_empty() {
         return Err(Failure::usage("it is empty"));
     }
@@ -52,7 +55,9 @@ pub fn parse_kindly(text: &str) -> Result<Value> {
 }
 
 fn without_fence(text: &str) -> &str {
-    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    let fenced = text
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
     fenced.map_or(text, |(_language, body)| body)
 }
 
@@ -84,7 +89,9 @@ fn check_depth(text: &str) -> Result<()> {
             _ => {}
         }
         if depth > JSON_DEPTH {
-            return Err(Failure::usage(format!("it is nested deeper than the limit of {JSON_DEPTH} levels")));
+            return Err(Failure::usage(format!(
+                "it is nested deeper than the limit of {JSON_DEPTH} levels"
+            )));
         }
     }
     Ok(())
@@ -101,7 +108,9 @@ fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
         }
         escape_end = at + 2;
         match unit(at) {
-            Some(0xd800..=0xdbff) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => escape_end = at + 12,
+            Some(0xd800..=0xdbff) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => {
+                escape_end = at + 12
+            }
             Some(0xd800..=0xdfff) => repaired.to_mut().replace_range(at + 2..at + 6, "fffd"),
             _ => {}
         }
@@ -114,7 +123,9 @@ pub fn each_string(value: &mut Value, change: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => change(text),
         Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, change)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| each_string(field, change)),
         _ => {}
     }
 }
@@ -124,18 +135,28 @@ pub fn words(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.trim().to_owned(),
-        Value::Array(items) => items.iter().map(words).filter(|item| !item.is_empty()).collect::<Vec<_>>().join("; "),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, field)| format!("{key}: {}", words(field))).collect::<Vec<_>>().join(", ")
-        }
+        Value::Array(items) => items
+            .iter()
+            .map(words)
+            .filter(|item| !item.is_empty())
+            .collect::<Vec<_>>()
+            .join("; "),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| format!("{key}: {}", words(field)))
+            .collect::<Vec<_>>()
+            .join(", "),
         other => other.to_string(),
     }
 }
 
 /// A count or a position, written as `3`, `3.0` or `"3"`.
 pub fn whole_number(value: &Value) -> Option<u32> {
-    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
-    (number.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(&number)).then_some(number as u32)
+    let number = value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())?;
+    (number.fract() == 0.0 && (0.0..=f64::from(u32::MAX)).contains(&number))
+        .then_some(number as u32)
 }
 
 /// A list's items; anything else is a list of that one thing.
@@ -153,13 +174,21 @@ pub fn items(value: Value) -> Vec<Value> {
 
 /// Each of `items` as words, without the empty ones.
 pub fn strings(value: Value) -> Vec<String> {
-    items(value).iter().map(words).filter(|item| !item.is_empty()).collect()
+    items(value)
+        .iter()
+        .map(words)
+        .filter(|item| !item.is_empty())
+        .collect()
 }
 
 /// Removes and returns the first of `keys` that `object` has, or null.
 pub fn take(object: &mut Value, keys: &[&str]) -> Value {
-    let Some(fields) = object.as_object_mut() else { return Value::Null };
-    keys.iter().find_map(|key| fields.remove(*key).filter(|field| !field.is_null())).unwrap_or_default()
+    let Some(fields) = object.as_object_mut() else {
+        return Value::Null;
+    };
+    keys.iter()
+        .find_map(|key| fields.remove(*key).filter(|field| !field.is_null()))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -199,30 +228,58 @@ mod tests {
             "{\"a\":\u{a0}[\"x//y\r\n\tz\", 2]}\u{1a}",
         ];
         for text in texts {
-            assert_eq!(parse_kindly(text).unwrap(), json!({ "a": ["x//y\n\tz", 2] }), "{text}");
+            assert_eq!(
+                parse_kindly(text).unwrap(),
+                json!({ "a": ["x//y\n\tz", 2] }),
+                "{text}"
+            );
         }
-        assert_eq!(parse_kindly(&decode(b"\xff\xfe[\0]\0\n")).unwrap(), json!([]));
+        assert_eq!(
+            parse_kindly(&decode(b"\xff\xfe[\0]\0\n")).unwrap(),
+            json!([])
+        );
     }
 
     #[test]
     fn damage_is_refused() {
         for text in ["// nothing", r#"["a" "b"]"#, r#"{"a": "cut"#, "{} {}"] {
-            assert!(parse_kindly(text).unwrap_err().message.starts_with("it is not valid JSON"), "{text}");
+            assert!(
+                parse_kindly(text)
+                    .unwrap_err()
+                    .message
+                    .starts_with("it is not valid JSON"),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn half_a_surrogate_pair_is_replaced() {
-        for text in [r#"["\ud83d \ude00\ud83d\ude00"]"#, r#"["\ud83d \ude00\ud83d\ude00",]"#] {
-            assert_eq!(parse_kindly(text).unwrap(), json!(["\u{fffd} \u{fffd}😀"]), "{text}");
+        for text in [
+            r#"["\ud83d \ude00\ud83d\ude00"]"#,
+            r#"["\ud83d \ude00\ud83d\ude00",]"#,
+        ] {
+            assert_eq!(
+                parse_kindly(text).unwrap(),
+                json!(["\u{fffd} \u{fffd}😀"]),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn nesting_is_limited_with_or_without_comments() {
         let nested = |depth: usize| format!(r#"{}"\"["{}"#, "[".repeat(depth), "]".repeat(depth));
-        assert_eq!(parse_kindly(&format!("// [[\n{}", nested(64))).unwrap().to_string(), nested(64));
-        assert_eq!(parse_kindly(&nested(65)).unwrap_err().message, "it is nested deeper than the limit of 64 levels");
+        assert_eq!(
+            parse_kindly(&format!("// [[\n{}", nested(64)))
+                .unwrap()
+                .to_string(),
+            nested(64)
+        );
+        assert_eq!(
+            parse_kindly(&nested(65)).unwrap_err().message,
+            "it is nested deeper than the limit of 64 levels"
+        );
         for depth in [65, 100_000] {
             assert!(parse_kindly(&format!("// \"\n{}", nested(depth))).is_err());
         }

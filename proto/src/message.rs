@@ -20,7 +20,12 @@ pub struct Message<T> {
 impl<T> Message<T> {
     pub fn new(ask: T) -> Self {
         let pid = Some(std::process::id() as i32);
-        Self { protocol: version::PROTOCOL, release: version::release().to_owned(), pid, ask }
+        Self {
+            protocol: version::PROTOCOL,
+            release: version::release().to_owned(),
+            pid,
+            ask,
+        }
     }
 }
 

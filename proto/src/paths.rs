@@ -35,7 +35,10 @@ impl WorktreePath {
     }
 
     pub fn file(&self, path: RepoPath) -> RepoFile {
-        RepoFile { worktree: self.clone(), path }
+        RepoFile {
+            worktree: self.clone(),
+            path,
+        }
     }
 }
 
@@ -77,7 +80,11 @@ mod tests {
         let path = |text| RepoPath::parse(text).unwrap();
         assert!(path("src/a.rs").is_under(&path("src")) && path("src").is_under(&RepoPath::top()));
         assert!(!path("src-old/a.rs").is_under(&path("src")));
-        assert!(!WorktreePath::parse("/shop-x").unwrap().is_under(Path::new("/shop")));
+        assert!(
+            !WorktreePath::parse("/shop-x")
+                .unwrap()
+                .is_under(Path::new("/shop"))
+        );
     }
 
     #[test]

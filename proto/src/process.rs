@@ -12,14 +12,19 @@ pub struct Process {
 impl Process {
     /// The living process with this id.
     pub fn find(pid: i32) -> Option<Self> {
-        system::inspect(pid).ok()?.map(|(started, _)| Self { pid, started })
+        system::inspect(pid)
+            .ok()?
+            .map(|(started, _)| Self { pid, started })
     }
 
     /// True also while the system will not say, as when this process is out of descriptors.
     pub fn is_alive(self) -> bool {
         match system::inspect(self.pid) {
             Ok(found) => found.is_some_and(|(started, _)| started == self.started),
-            Err(cause) => matches!(cause.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM)),
+            Err(cause) => matches!(
+                cause.raw_os_error(),
+                Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM)
+            ),
         }
     }
 
@@ -59,18 +64,30 @@ mod system {
 
     /// The user at the other end of a Unix socket, even where its process is not visible from this one's namespace.
     pub fn peer_user(socket: BorrowedFd<'_>) -> Option<u32> {
-        let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+        let mut peer = libc::ucred {
+            pid: 0,
+            uid: 0,
+            gid: 0,
+        };
         let mut size = size_of::<libc::ucred>() as libc::socklen_t;
         // SAFETY: the pointer is to a value of the size given.
         let status = unsafe {
-            libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
+            libc::getsockopt(
+                socket.as_raw_fd(),
+                libc::SOL_SOCKET,
+                libc::SO_PEERCRED,
+                (&raw mut peer).cast(),
+                &mut size,
+            )
         };
         (status == 0).then_some(peer.uid)
     }
 
     /// Process ids mean something only within one namespace.
     pub fn pid_namespace() -> Option<u64> {
-        std::fs::metadata("/proc/self/ns/pid").ok().map(|found| std::os::unix::fs::MetadataExt::ino(&found))
+        std::fs::metadata("/proc/self/ns/pid")
+            .ok()
+            .map(|found| std::os::unix::fs::MetadataExt::ino(&found))
     }
 
     /// Start time and parent of a process that is neither gone nor a zombie.
@@ -82,7 +99,9 @@ mod system {
 
     fn parse(stat: &[u8]) -> Option<(u64, i32)> {
         let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-        let mut fields = std::str::from_utf8(after_name).ok()?.split_ascii_whitespace();
+        let mut fields = std::str::from_utf8(after_name)
+            .ok()?
+            .split_ascii_whitespace();
         let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
         let started = fields.nth(17)?.parse().ok()?;
         (!matches!(state, "Z" | "X")).then_some((started, parent))
@@ -117,10 +136,22 @@ mod system {
         let size = size_of::<libc::proc_bsdinfo>() as i32;
         // SAFETY: the buffer is `size` bytes long, and all zeroes is a valid value of this plain struct.
         let (filled, info) = unsafe {
-            (libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size), info.assume_init())
+            (
+                libc::proc_pidinfo(
+                    pid,
+                    libc::PROC_PIDTBSDINFO,
+                    0,
+                    info.as_mut_ptr().cast(),
+                    size,
+                ),
+                info.assume_init(),
+            )
         };
         let started = info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec;
-        Ok((pid > 0 && filled == size && info.pbi_status != libc::SZOMB).then_some((started, info.pbi_ppid as i32)))
+        Ok(
+            (pid > 0 && filled == size && info.pbi_status != libc::SZOMB)
+                .then_some((started, info.pbi_ppid as i32)),
+        )
     }
 
     /// Start times are absolute here, so boots need not be told apart.

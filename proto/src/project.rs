@@ -27,8 +27,15 @@ impl Project {
     pub fn find(dir: &Path) -> Result<Self> {
         let dir = existing_dir(dir)?;
         let below_home = |folder: &&Path| folder.parent().is_some() && *folder != home();
-        let used = || dir.ancestors().take_while(below_home).map(Self::plain).find(|project| project.state.is_dir());
-        Ok(Self::repository(&dir).or_else(used).unwrap_or_else(|| Self::plain(&dir)))
+        let used = || {
+            dir.ancestors()
+                .take_while(below_home)
+                .map(Self::plain)
+                .find(|project| project.state.is_dir())
+        };
+        Ok(Self::repository(&dir)
+            .or_else(used)
+            .unwrap_or_else(|| Self::plain(&dir)))
     }
 
     /// The project of a chat that was opened in `dir`.
@@ -41,14 +48,22 @@ impl Project {
     pub fn repository(path: &Path) -> Option<Self> {
         path.ancestors().find_map(|top| {
             let git = GitDirs::of(top)?;
-            Some(Self { worktree: top.to_owned(), state: git.common.join("jkz"), git: Some(git) })
+            Some(Self {
+                worktree: top.to_owned(),
+                state: git.common.join("jkz"),
+                git: Some(git),
+            })
         })
     }
 
     fn plain(dir: &Path) -> Self {
         let key = fingerprint(dir.as_os_str().as_encoded_bytes());
         let state = user_dir("XDG_STATE_HOME", ".local/state").join(format!("{key:016x}"));
-        Self { worktree: dir.to_owned(), git: None, state }
+        Self {
+            worktree: dir.to_owned(),
+            git: None,
+            state,
+        }
     }
 
     /// The worktree, as messages name it.
@@ -69,23 +84,34 @@ impl Project {
     /// Whether `other` is a worktree of this project, or a repository inside one.
     pub fn holds(&self, other: &Self) -> bool {
         other.state == self.state
-            || std::iter::successors(other.outer(), Self::outer).any(|outer| outer.state == self.state)
+            || std::iter::successors(other.outer(), Self::outer)
+                .any(|outer| outer.state == self.state)
     }
 
     /// The worktree of this project that holds `path`, and the path within it.
     pub fn locate(&self, path: &Path) -> Option<RepoFile> {
         let real = resolve(path);
         let worktree = match self.git {
-            Some(_) => Self::repository(&real).filter(|found| self.holds(found))?.worktree,
+            Some(_) => {
+                Self::repository(&real)
+                    .filter(|found| self.holds(found))?
+                    .worktree
+            }
             None => self.worktree.clone(),
         };
-        let relative = real.strip_prefix(&worktree).ok().filter(|relative| !relative.starts_with(".git"))?;
+        let relative = real
+            .strip_prefix(&worktree)
+            .ok()
+            .filter(|relative| !relative.starts_with(".git"))?;
         Some(WorktreePath::of(&worktree).file(RepoPath::try_from(path_text(relative)).ok()?))
     }
 
     /// A short name for this project at this place. A copy or a move of it has another.
     pub fn key(&self) -> String {
-        format!("{:016x}", fingerprint(self.state.as_os_str().as_encoded_bytes()))
+        format!(
+            "{:016x}",
+            fingerprint(self.state.as_os_str().as_encoded_bytes())
+        )
     }
 
     /// Holds the path of the coordinator's socket.
@@ -96,7 +122,11 @@ impl Project {
     /// The socket that the last coordinator announced, unless that one served a copy or an earlier place.
     pub fn address(&self) -> Option<PathBuf> {
         let socket = text_path(&fs::read_to_string(self.address_file()).ok()?);
-        socket.file_name()?.to_str()?.starts_with(&self.key()).then_some(socket)
+        socket
+            .file_name()?
+            .to_str()?
+            .starts_with(&self.key())
+            .then_some(socket)
     }
 
     /// The process id of the last coordinator. A socket's name is the project's key, a hyphen and that id.
@@ -135,15 +165,26 @@ impl GitDirs {
 /// The folder that `file` names after `prefix`, from `base`.
 fn follow(base: &Path, file: &Path, prefix: &str) -> Option<PathBuf> {
     let text = crate::files::name_to_text(&fs::read(file).ok()?);
-    fs::canonicalize(base.join(text_path(text.strip_prefix(prefix)?.trim_end_matches(['\r', '\n'])))).ok()
+    fs::canonicalize(base.join(text_path(
+        text.strip_prefix(prefix)?.trim_end_matches(['\r', '\n']),
+    )))
+    .ok()
 }
 
 fn existing_dir(dir: &Path) -> Result<PathBuf> {
     let refuse = |cause: &dyn std::fmt::Display| {
-        Failure::usage(format!("cannot use {} as a project: {cause}", dir.display())).hint("name a folder with -C DIR")
+        Failure::usage(format!(
+            "cannot use {} as a project: {cause}",
+            dir.display()
+        ))
+        .hint("name a folder with -C DIR")
     };
     let real = fs::canonicalize(dir).map_err(|cause| refuse(&cause))?;
-    if real.is_dir() { Ok(real) } else { Err(refuse(&"it is not a folder")) }
+    if real.is_dir() {
+        Ok(real)
+    } else {
+        Err(refuse(&"it is not a folder"))
+    }
 }
 
 /// The short form of the last save, in a worktree.
@@ -155,17 +196,26 @@ pub fn home() -> PathBuf {
 
 /// jkz's folder under one of the XDG base directories.
 pub fn user_dir(variable: &str, in_home: &str) -> PathBuf {
-    absolute_variable(variable).unwrap_or_else(|| home().join(in_home)).join("jkz")
+    absolute_variable(variable)
+        .unwrap_or_else(|| home().join(in_home))
+        .join("jkz")
 }
 
 /// A folder of this user's whose path is short enough to hold a socket.
 pub fn runtime_dir() -> PathBuf {
-    let usable =
-        |dir: &PathBuf| dir.as_os_str().len() <= 56 && rustix::fs::access(dir, rustix::fs::Access::WRITE_OK).is_ok();
-    let base = ["XDG_RUNTIME_DIR", "TMPDIR"].into_iter().filter_map(absolute_variable).find(usable);
-    base.unwrap_or_else(|| "/tmp".into()).join(format!("jkz-{}", crate::process::user_id()))
+    let usable = |dir: &PathBuf| {
+        dir.as_os_str().len() <= 56 && rustix::fs::access(dir, rustix::fs::Access::WRITE_OK).is_ok()
+    };
+    let base = ["XDG_RUNTIME_DIR", "TMPDIR"]
+        .into_iter()
+        .filter_map(absolute_variable)
+        .find(usable);
+    base.unwrap_or_else(|| "/tmp".into())
+        .join(format!("jkz-{}", crate::process::user_id()))
 }
 
 fn absolute_variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    std::env::var_os(name)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute())
 }

@@ -91,8 +91,14 @@ impl Snapshot {
     /// The words that best say what the work is, if it has any.
     pub fn topic(&self) -> Option<&str> {
         let body = &self.body;
-        let summary = body.summary.lines().find(|row| !row.trim().is_empty() && !row.starts_with('#'));
-        let decision = body.decisions.first().map(|decision| decision.what.as_str());
+        let summary = body
+            .summary
+            .lines()
+            .find(|row| !row.trim().is_empty() && !row.starts_with('#'));
+        let decision = body
+            .decisions
+            .first()
+            .map(|decision| decision.what.as_str());
         let choices = [
             summary,
             Some(&body.note),
@@ -105,10 +111,20 @@ impl Snapshot {
     }
 
     pub fn next_task(&self) -> Option<&str> {
-        let with = |status: Status| self.body.tasks.iter().find(|task| task.status == status).map(|task| &task.content);
+        let with = |status: Status| {
+            self.body
+                .tasks
+                .iter()
+                .find(|task| task.status == status)
+                .map(|task| &task.content)
+        };
         let is_open = |text: &&String| {
             self.body.next_steps.contains(text)
-                || self.body.tasks.iter().any(|task| task.is_open() && task.content == **text)
+                || self
+                    .body
+                    .tasks
+                    .iter()
+                    .any(|task| task.is_open() && task.content == **text)
         };
         let newest = self.suggested.as_ref().filter(is_open);
         newest
@@ -120,13 +136,21 @@ impl Snapshot {
 
     pub fn names_more_to_do(&self) -> bool {
         // A step that ends in a commit is done once the changes are committed.
-        let is_commit =
-            |word: Option<&str>| word.is_some_and(|word| word.trim_matches('.').eq_ignore_ascii_case("commit"));
+        let is_commit = |word: Option<&str>| {
+            word.is_some_and(|word| word.trim_matches('.').eq_ignore_ascii_case("commit"))
+        };
         let is_more = |step: &String| {
             !is_commit(step.split(' ').next_back())
-                && (!is_commit(step.split(' ').next()) || step.contains([',', ';']) || step.contains(" and "))
+                && (!is_commit(step.split(' ').next())
+                    || step.contains([',', ';'])
+                    || step.contains(" and "))
         };
-        let open_tasks = self.body.tasks.iter().filter(|task| task.is_open()).map(|task| &task.content);
+        let open_tasks = self
+            .body
+            .tasks
+            .iter()
+            .filter(|task| task.is_open())
+            .map(|task| &task.content);
         self.body.next_steps.iter().chain(open_tasks).any(is_more)
             || !self.body.blockers.is_empty()
             || self.crons.iter().any(|job| !job.durable)
@@ -183,9 +207,19 @@ pub struct Kept {
 impl Kept {
     /// The places that `wanted` names, in a file that could not be looked at.
     pub fn unverified(wanted: &KeptPath) -> Self {
-        let lines = wanted.lines.iter().map(|&lines| Anchor { lines: Some(lines), ..Anchor::default() });
-        let symbols = wanted.symbols.iter().map(|name| Anchor { symbol: Some(name.clone()), ..Anchor::default() });
-        Self { path: wanted.path.clone(), sha256: None, anchors: lines.chain(symbols).collect() }
+        let lines = wanted.lines.iter().map(|&lines| Anchor {
+            lines: Some(lines),
+            ..Anchor::default()
+        });
+        let symbols = wanted.symbols.iter().map(|name| Anchor {
+            symbol: Some(name.clone()),
+            ..Anchor::default()
+        });
+        Self {
+            path: wanted.path.clone(),
+            sha256: None,
+            anchors: lines.chain(symbols).collect(),
+        }
     }
 }
 
@@ -232,7 +266,13 @@ pub enum ClaimKind {
 }
 
 impl ClaimKind {
-    pub const ALL: [Self; 5] = [Self::Issue, Self::Path, Self::Name, Self::Port, Self::Number];
+    pub const ALL: [Self; 5] = [
+        Self::Issue,
+        Self::Path,
+        Self::Name,
+        Self::Port,
+        Self::Number,
+    ];
 
     pub fn word(self) -> &'static str {
         ["issue", "path", "name", "port", "number"][self as usize]
@@ -248,11 +288,18 @@ pub struct Resource {
 
 impl Resource {
     pub fn issue(number: u64) -> Self {
-        Self { kind: ClaimKind::Issue, value: number.to_string() }
+        Self {
+            kind: ClaimKind::Issue,
+            value: number.to_string(),
+        }
     }
 
     pub fn issue_number(&self) -> Option<u64> {
-        if self.kind == ClaimKind::Issue { self.value.parse().ok() } else { None }
+        if self.kind == ClaimKind::Issue {
+            self.value.parse().ok()
+        } else {
+            None
+        }
     }
 }
 

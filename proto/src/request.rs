@@ -187,7 +187,11 @@ pub enum AfterSave {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ImportItem {
-    Snapshot { snapshot: Box<Snapshot>, turns: Vec<Turn>, dated: bool },
+    Snapshot {
+        snapshot: Box<Snapshot>,
+        turns: Vec<Turn>,
+        dated: bool,
+    },
     Checkpoint(Box<Checkpoint>),
 }
 

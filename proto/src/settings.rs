@@ -58,27 +58,46 @@ impl Settings {
     fn read(&mut self, file: &Path, trusted: bool) {
         let bytes = match read_regular(file, 1 << 20) {
             Ok(bytes) => bytes,
-            Err(cause) if matches!(cause.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory) => {
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory
+                ) =>
+            {
                 return;
             }
             Err(cause) => return self.problems.push(format!("{}: {cause}", file.display())),
         };
         let text = crate::json::decode(&bytes);
-        let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        let line_at = |offset: usize| {
+            text.bytes()
+                .take(offset)
+                .filter(|&byte| byte == b'\n')
+                .count()
+        };
         match toml::from_str::<BTreeMap<Spanned<String>, Value>>(&text) {
             Ok(entries) => {
                 for (key, value) in entries {
                     if let Err(why) = self.set(key.get_ref(), value, trusted) {
                         let line = line_at(key.span().start) + 1;
-                        self.problems.push(format!("{}:{line}: `{key}` {why}", file.display()));
+                        self.problems
+                            .push(format!("{}:{line}: `{key}` {why}", file.display()));
                     }
                 }
             }
             Err(cause) => {
                 let line = line_at(cause.span().map_or(0, |span| span.start));
-                let key = text.lines().nth(line).and_then(|line| line.split('=').next()).unwrap_or_default();
+                let key = text
+                    .lines()
+                    .nth(line)
+                    .and_then(|line| line.split('=').next())
+                    .unwrap_or_default();
                 let (key, why) = (crate::text::line(key, 40), cause.message());
-                self.problems.push(format!("{}:{}: `{key}` is not valid TOML: {why}", file.display(), line + 1));
+                self.problems.push(format!(
+                    "{}:{}: `{key}` is not valid TOML: {why}",
+                    file.display(),
+                    line + 1
+                ));
             }
         }
     }
@@ -87,13 +106,21 @@ impl Settings {
         let only_user = || format!("can be loosened only in {}", user_file().display());
         let number = match key {
             "guard" => {
-                let guard: Guard = value.try_into().map_err(|_| r#"must be "block", "warn" or "off""#)?;
-                self.guard = Some(guard).filter(|guard| trusted || *guard >= self.guard).ok_or_else(only_user)?;
+                let guard: Guard = value
+                    .try_into()
+                    .map_err(|_| r#"must be "block", "warn" or "off""#)?;
+                self.guard = Some(guard)
+                    .filter(|guard| trusted || *guard >= self.guard)
+                    .ok_or_else(only_user)?;
                 return Ok(());
             }
             "check_links" => {
-                let links = value.try_into::<Vec<String>>().ok().filter(|all| all.iter().all(|p| is_plain_relative(p)));
-                self.check_links.extend(links.ok_or("must be a list of paths inside the worktree")?);
+                let links = value
+                    .try_into::<Vec<String>>()
+                    .ok()
+                    .filter(|all| all.iter().all(|p| is_plain_relative(p)));
+                self.check_links
+                    .extend(links.ok_or("must be a list of paths inside the worktree")?);
                 return Ok(());
             }
             "retention_days" => &mut self.retention_days,
@@ -103,7 +130,11 @@ impl Settings {
                 return Err(format!("belongs in {}", user_file().display()));
             }
             "remote" => {
-                self.remote = Some(value.try_into().map_err(|_| "must be the name of a git remote")?);
+                self.remote = Some(
+                    value
+                        .try_into()
+                        .map_err(|_| "must be the name of a git remote")?,
+                );
                 return Ok(());
             }
             "remote_seconds" => &mut self.remote_seconds,
@@ -113,7 +144,9 @@ impl Settings {
         };
         let wanted = value.as_integer().filter(|n| (1..=1_000_000).contains(n));
         let wanted = wanted.ok_or("must be a whole number from 1 to 1000000")?;
-        *number = Some(wanted).filter(|wanted| trusted || wanted >= number).ok_or_else(only_user)?;
+        *number = Some(wanted)
+            .filter(|wanted| trusted || wanted >= number)
+            .ok_or_else(only_user)?;
         Ok(())
     }
 }

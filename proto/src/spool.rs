@@ -35,7 +35,10 @@ pub fn push(project: &Project, mut event: Event) -> io::Result<()> {
 /// The events that wait, oldest first, and the number of bytes that they take.
 pub fn read(project: &Project, decode: fn(&[u8]) -> Option<Event>) -> (Vec<Event>, u64) {
     let mut bytes = Vec::new();
-    if File::open(file(project)).and_then(|mut spool| spool.read_to_end(&mut bytes)).is_err() {
+    if File::open(file(project))
+        .and_then(|mut spool| spool.read_to_end(&mut bytes))
+        .is_err()
+    {
         return (Vec::new(), 0);
     }
     let events = bytes.split(|&byte| byte == b'\n').filter_map(decode);

@@ -31,14 +31,23 @@ pub fn harmless(text: &str) -> String {
 }
 
 pub fn steers_terminal(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Lowercase words joined by hyphens: safe in a ref name, a file name and a shell.
 pub fn slug(text: &str, most_words: usize) -> String {
     let lower = text.to_lowercase();
-    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(most_words);
-    let joined: String = words.collect::<Vec<_>>().join("-").chars().take(48).collect();
+    let words = lower
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(most_words);
+    let joined: String = words
+        .collect::<Vec<_>>()
+        .join("-")
+        .chars()
+        .take(48)
+        .collect();
     joined.trim_end_matches('-').to_owned()
 }
 
@@ -49,7 +58,11 @@ pub fn count(n: usize, noun: &str) -> String {
 
 /// The first `most` items, and how many more there are.
 pub fn some_of(items: &[impl AsRef<str>], most: usize) -> String {
-    let shown: Vec<String> = items.iter().take(most).map(|item| line(item.as_ref(), 120)).collect();
+    let shown: Vec<String> = items
+        .iter()
+        .take(most)
+        .map(|item| line(item.as_ref(), 120))
+        .collect();
     match items.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -58,7 +71,13 @@ pub fn some_of(items: &[impl AsRef<str>], most: usize) -> String {
 
 /// Inclusive line ranges as "3-5, 9".
 pub fn ranges(ranges: &[(u32, u32)]) -> String {
-    let one = |&(first, last): &(u32, u32)| if first == last { first.to_string() } else { format!("{first}-{last}") };
+    let one = |&(first, last): &(u32, u32)| {
+        if first == last {
+            first.to_string()
+        } else {
+            format!("{first}-{last}")
+        }
+    };
     some_of(&ranges.iter().map(one).collect::<Vec<_>>(), 8)
 }
 
@@ -72,5 +91,7 @@ pub fn short_hash(hash: &str) -> &str {
 
 /// FNV-1a. Its values name folders and sit in stored records, so it can never change.
 pub fn fingerprint(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }

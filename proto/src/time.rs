@@ -19,8 +19,15 @@ pub struct Time(pub i64);
 
 impl Time {
     pub fn now() -> Self {
-        static SHIFT: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::var_os(CLOCK_VARIABLE).map(PathBuf::from));
-        let shift = SHIFT.as_ref().and_then(|file| std::fs::read_to_string(file).ok()?.trim().parse::<i64>().ok());
+        static SHIFT: LazyLock<Option<PathBuf>> =
+            LazyLock::new(|| std::env::var_os(CLOCK_VARIABLE).map(PathBuf::from));
+        let shift = SHIFT.as_ref().and_then(|file| {
+            std::fs::read_to_string(file)
+                .ok()?
+                .trim()
+                .parse::<i64>()
+                .ok()
+        });
         Self::from(SystemTime::now()).plus(shift.unwrap_or(0) * SECOND)
     }
 
@@ -45,7 +52,10 @@ impl Time {
 
 impl From<SystemTime> for Time {
     fn from(time: SystemTime) -> Self {
-        Self(time.duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64))
+        Self(
+            time.duration_since(UNIX_EPOCH)
+                .map_or(0, |elapsed| elapsed.as_millis() as i64),
+        )
     }
 }
 
@@ -64,6 +74,8 @@ impl Serialize for Time {
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        DateTime::parse_from_rfc3339(&text).map(|time| Self(time.timestamp_millis())).map_err(serde::de::Error::custom)
+        DateTime::parse_from_rfc3339(&text)
+            .map(|time| Self(time.timestamp_millis()))
+            .map_err(serde::de::Error::custom)
     }
 }

@@ -17,11 +17,18 @@ static FORMAT: &str = "jkz-format:3";
 
 /// The format of the stores that this binary writes.
 pub fn store_format() -> u32 {
-    std::hint::black_box(FORMAT)["jkz-format:".len()..].parse().expect("it is a number")
+    std::hint::black_box(FORMAT)["jkz-format:".len()..]
+        .parse()
+        .expect("it is a number")
 }
 
 /// Whether dotted version `a` is above `b`.
 pub fn is_newer(a: &str, b: &str) -> bool {
-    let numbers = |version: &str| -> Vec<u64> { version.split('.').map_while(|part| part.parse().ok()).collect() };
+    let numbers = |version: &str| -> Vec<u64> {
+        version
+            .split('.')
+            .map_while(|part| part.parse().ok())
+            .collect()
+    };
     numbers(a) > numbers(b)
 }

@@ -7,8 +7,10 @@
 const LETTERS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 fn cases(file: &str) -> Vec<String> {
-    let (mut random, template) =
-        (fastrand::Rng::with_seed(1), regex::bytes::Regex::new(r"(?-u)\{([AHUBD])(\d+)\}").unwrap());
+    let (mut random, template) = (
+        fastrand::Rng::with_seed(1),
+        regex::bytes::Regex::new(r"(?-u)\{([AHUBD])(\d+)\}").unwrap(),
+    );
     let mut expand = |found: &regex::bytes::Captures| {
         let choices = match found[1][0] {
             b'A' => &LETTERS[..62],
@@ -18,10 +20,20 @@ fn cases(file: &str) -> Vec<String> {
             _ => LETTERS,
         };
         let length: usize = std::str::from_utf8(&found[2]).unwrap().parse().unwrap();
-        (0..length).map(|_| random.choice(choices.bytes()).unwrap()).collect::<Vec<u8>>()
+        (0..length)
+            .map(|_| random.choice(choices.bytes()).unwrap())
+            .collect::<Vec<u8>>()
     };
-    let expanded = String::from_utf8(template.replace_all(file.as_bytes(), &mut expand).into_owned()).unwrap();
-    expanded.lines().map(|case| case.replace('⏎', "\n")).collect()
+    let expanded = String::from_utf8(
+        template
+            .replace_all(file.as_bytes(), &mut expand)
+            .into_owned(),
+    )
+    .unwrap();
+    expanded
+        .lines()
+        .map(|case| case.replace('⏎', "\n"))
+        .collect()
 }
 
 fn redacted(text: &str) -> String {
@@ -46,8 +58,10 @@ fn share_that_leaks(file: &str) -> f64 {
     let cases = cases(file);
     let leaks = |case: &&String| {
         let secret: Vec<char> = case.split(['⟦', '⟧']).nth(1).unwrap().chars().collect();
-        let [around, cleaned] =
-            [case.replace(&String::from_iter(&secret), ""), redacted(&case.replace(['⟦', '⟧'], ""))];
+        let [around, cleaned] = [
+            case.replace(&String::from_iter(&secret), ""),
+            redacted(&case.replace(['⟦', '⟧'], "")),
+        ];
         // Any eight characters of it count as a leak.
         secret
             .windows(secret.len().min(8))
@@ -61,8 +75,15 @@ fn share_that_leaks(file: &str) -> f64 {
 
 fn share_that_is_spoiled(file: &str) -> f64 {
     let cases = cases(file);
-    let spoiled: Vec<String> =
-        cases.iter().filter(|case| redacted(case) != **case).map(|case| redacted(case)).collect();
-    println!("{} of {} are spoiled: {spoiled:#?}", spoiled.len(), cases.len());
+    let spoiled: Vec<String> = cases
+        .iter()
+        .filter(|case| redacted(case) != **case)
+        .map(|case| redacted(case))
+        .collect();
+    println!(
+        "{} of {} are spoiled: {spoiled:#?}",
+        spoiled.len(),
+        cases.len()
+    );
     spoiled.len() as f64 / cases.len() as f64
 }

@@ -7,8 +7,12 @@ fn store(project: &Project) -> PathBuf {
 }
 
 fn set_aside(project: &Project) -> Vec<PathBuf> {
-    let files = fs::read_dir(project.state()).unwrap().map(|file| file.unwrap().path());
-    files.filter(|file| file.to_string_lossy().contains(".damaged-")).collect()
+    let files = fs::read_dir(project.state())
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    files
+        .filter(|file| file.to_string_lossy().contains(".damaged-"))
+        .collect()
 }
 
 #[track_caller]
@@ -26,7 +30,9 @@ fn a_damaged_store_is_set_aside_as_it_is_and_acknowledged_work_comes_back() {
         |bytes| bytes.fill(0),
         |bytes| {
             let words = b"Tax is rounded once";
-            let places: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(words)).collect();
+            let places: Vec<usize> = (0..bytes.len())
+                .filter(|&at| bytes[at..].starts_with(words))
+                .collect();
             places.into_iter().for_each(|at| bytes[at] ^= 1);
         },
     ];
@@ -41,10 +47,23 @@ fn a_damaged_store_is_set_aside_as_it_is_and_acknowledged_work_comes_back() {
         fs::write(store(&project), &bytes).unwrap();
         kept.push(bytes);
 
-        assert_told_once(&chat, &["damaged", "store.redb.damaged-", "1 claim, 1 save and 1 checkpoint came back"]);
+        assert_told_once(
+            &chat,
+            &[
+                "damaged",
+                "store.redb.damaged-",
+                "1 claim, 1 save and 1 checkpoint came back",
+            ],
+        );
         work.assert_whole(&project, &chat);
-        let aside: Vec<Vec<u8>> = set_aside(&project).iter().map(|file| fs::read(file).unwrap()).collect();
-        assert!(aside.len() == kept.len() && kept.iter().all(|bytes| aside.contains(bytes)), "damage {which}");
+        let aside: Vec<Vec<u8>> = set_aside(&project)
+            .iter()
+            .map(|file| fs::read(file).unwrap())
+            .collect();
+        assert!(
+            aside.len() == kept.len() && kept.iter().all(|bytes| aside.contains(bytes)),
+            "damage {which}"
+        );
     }
     assert_diagnosed(&project, "store", &["set aside"]);
     project.write("tax.py", "RATE = 0\n");
@@ -68,8 +87,15 @@ fn a_flipped_bit_is_noticed_or_harmless() {
     for round in 0..rounds(24, 1000) {
         let mut bytes = [&after_kill, &after_stop][round as usize % 2].clone();
         // The header and the start of each page hold the structure.
-        let pages: Vec<usize> = (0..bytes.len()).step_by(4096).filter(|&at| bytes[at] != 0).collect();
-        let page = if round % 3 == 0 { 0 } else { pages[random.usize(..pages.len())] };
+        let pages: Vec<usize> = (0..bytes.len())
+            .step_by(4096)
+            .filter(|&at| bytes[at] != 0)
+            .collect();
+        let page = if round % 3 == 0 {
+            0
+        } else {
+            pages[random.usize(..pages.len())]
+        };
         let at = page + random.usize(..320);
         bytes[at] ^= 1 << random.u8(..8);
         fs::write(store(&project), &bytes).unwrap();
@@ -77,7 +103,10 @@ fn a_flipped_bit_is_noticed_or_harmless() {
         println!("round {round}: byte {at}");
         work.assert_whole(&project, &chat);
         if let Some(aside) = set_aside(&project).pop() {
-            assert!(fs::read(&aside).unwrap() == bytes, "the damaged store was written to");
+            assert!(
+                fs::read(&aside).unwrap() == bytes,
+                "the damaged store was written to"
+            );
             assert_has(&chat.prompt("go on").to_user, &["damaged"]);
             fs::remove_file(aside).unwrap();
             noticed += 1;
@@ -101,7 +130,10 @@ fn a_store_cut_short_under_its_coordinator_is_set_aside() {
     assert_told_once(&chat, &["damaged"]);
     project.kill_coordinator();
     work.assert_whole(&project, &chat);
-    assert_eq!(project.json(&["check-issue", "--issue", "43"])["owner"]["session"], chat.session);
+    assert_eq!(
+        project.json(&["check-issue", "--issue", "43"])["owner"]["session"],
+        chat.session
+    );
     assert_eq!(set_aside(&project).len(), 1);
 }
 
@@ -113,10 +145,16 @@ fn a_store_deleted_under_its_coordinator_takes_no_later_claim_along() {
     fs::remove_file(store(&project)).unwrap();
 
     chat.jkz(&["claim", "issue", "43"]).ok();
-    assert_told_once(&chat, &["was missing", "1 claim, 1 save and 1 checkpoint came back"]);
+    assert_told_once(
+        &chat,
+        &["was missing", "1 claim, 1 save and 1 checkpoint came back"],
+    );
     project.kill_coordinator();
     work.assert_whole(&project, &chat);
-    assert_eq!(project.json(&["check-issue", "--issue", "43"])["owner"]["session"], chat.session);
+    assert_eq!(
+        project.json(&["check-issue", "--issue", "43"])["owner"]["session"],
+        chat.session
+    );
 }
 
 #[test]
@@ -135,7 +173,9 @@ fn only_claims_that_are_still_held_come_back_and_no_number_is_handed_out_twice()
     assert_has(&cy.jkz(&["claim", "issue", "1"]).exits(1), &["ada"]);
     assert_eq!(cy.json(&["claim", "number", "migrations"])["value"], "2");
     ada.crash();
-    ["1", "2", "3"].into_iter().for_each(|issue| drop(cy.jkz(&["claim", "issue", issue]).ok()));
+    ["1", "2", "3"]
+        .into_iter()
+        .for_each(|issue| drop(cy.jkz(&["claim", "issue", issue]).ok()));
 }
 
 #[test]
@@ -144,7 +184,9 @@ fn a_claim_outlives_the_store_whatever_else_has_happened_to_its_chat() {
         stop(project);
         project.sh("rm .git/jkz/store.*");
     };
-    let owner = |project: &Project| project.json(&["check-issue", "--issue", "42"])["owner"]["session"].clone();
+    let owner = |project: &Project| {
+        project.json(&["check-issue", "--issue", "42"])["owner"]["session"].clone()
+    };
     let project = Project::new();
     let mut first_window = project.chat("ada");
     first_window.jkz(&["claim", "issue", "42"]).ok();
@@ -166,13 +208,18 @@ fn a_claim_outlives_the_store_whatever_else_has_happened_to_its_chat() {
 #[test]
 fn a_repository_that_moves_as_its_store_is_lost_keeps_its_claims_and_checkpoints() {
     let mut project = Project::new();
-    project.jkz(&["--session", "ada", "claim", "issue", "42"]).ok();
+    project
+        .jkz(&["--session", "ada", "claim", "issue", "42"])
+        .ok();
     project.jkz(&["checkpoint", "before"]).ok();
     stop(&project);
     project.sh("rm .git/jkz/store.redb; mv ../shop ../moved");
     project.dir = project.root.join("moved");
 
-    assert_eq!(project.json(&["check-issue", "--issue", "42"])["owner"]["session"], "ada");
+    assert_eq!(
+        project.json(&["check-issue", "--issue", "42"])["owner"]["session"],
+        "ada"
+    );
     assert_has(&project.jkz(&["rewind", "1"]).ok(), &["before"]);
 }
 
@@ -188,7 +235,10 @@ fn dead_chats_crons_and_claims_pass_on_after_the_store_is_lost() {
     fs::write(store(&project), b"").unwrap();
 
     let bob = project.chat("bob");
-    assert_eq!(column(&bob.json(&["load", &with_cron])["recreate"], "prompt"), ["Check CI"]);
+    assert_eq!(
+        column(&bob.json(&["load", &with_cron])["recreate"], "prompt"),
+        ["Check CI"]
+    );
     bob.jkz(&["load", &work.token]).ok();
     work.assert_whole(&project, &bob);
 }

@@ -12,20 +12,30 @@ struct SmallDisk {
 
 impl SmallDisk {
     fn under(project: &mut Project) -> Self {
-        let mount =
-            "cp -a .git ../git; mount -t tmpfs -o size=16m none .git; cp -a ../git/. .git; echo ready; exec cat";
+        let mount = "cp -a .git ../git; mount -t tmpfs -o size=16m none .git; cp -a ../git/. .git; echo ready; exec cat";
         let mut command = project.command("unshare");
-        command.args(["-rm", "sh", "-ec", mount]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(["-rm", "sh", "-ec", mount])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut holder = command.spawn().unwrap();
-        let ready = BufReader::new(holder.stdout.as_mut().unwrap()).lines().next();
-        assert!(ready.is_some(), "this test needs `unshare -rm` to be allowed");
+        let ready = BufReader::new(holder.stdout.as_mut().unwrap())
+            .lines()
+            .next();
+        assert!(
+            ready.is_some(),
+            "this test needs `unshare -rm` to be allowed"
+        );
         let enter = format!("nsenter -t {} -U -m --preserve-credentials -w", holder.id());
         run_through(project, &format!("exec {enter}"));
         Self { holder, enter }
     }
 
     fn fill(&self, project: &Project) {
-        project.sh(&format!("! {} sh -c 'cat /dev/zero >> .git/filler'", self.enter));
+        project.sh(&format!(
+            "! {} sh -c 'cat /dev/zero >> .git/filler'",
+            self.enter
+        ));
     }
 
     fn free(&self, project: &Project) {
@@ -48,9 +58,15 @@ fn a_full_disk_refuses_clearly_and_all_is_well_once_there_is_space() {
     let work = Work::of(&ada);
     disk.fill(&project);
 
-    assert_has(&ada.jkz(&["save", "no room"]).exits(3), &["No space left", "free some space"]);
+    assert_has(
+        &ada.jkz(&["save", "no room"]).exits(3),
+        &["No space left", "free some space"],
+    );
     project.write("new.py", "x = 1\n");
-    assert_has(&ada.jkz(&["checkpoint", "no-room"]).exits(3), &["No space left"]);
+    assert_has(
+        &ada.jkz(&["checkpoint", "no-room"]).exits(3),
+        &["No space left"],
+    );
     // The store has room of its own, until the journal has used that up.
     let (mut prompts, mut told) = (0, String::new());
     let refused = wait_for("the store is full", || {
@@ -100,7 +116,10 @@ fn a_disk_that_refuses_every_write_costs_no_journal() {
     let pid = project.coordinator();
     set_limit(&project, pid, "fsize=0");
 
-    assert_has(&ada.jkz(&["claim", "issue", "43"]).exits(3), &["cannot write", "store.redb"]);
+    assert_has(
+        &ada.jkz(&["claim", "issue", "43"]).exits(3),
+        &["cannot write", "store.redb"],
+    );
     // Its journal has left memory, and cannot be read back now.
     let bob = Chat::unstarted(&project, "bob", &project.dir);
     bob.start("resume");
@@ -116,8 +135,13 @@ fn unprivileged() -> Project {
     let mut project = Project::new();
     if is_root() {
         project.binary = super::versions::install(&project, &project.binary);
-        run_through(&mut project, &format!("exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"));
-        project.sh(&format!("chown -R {NOBODY}:{NOBODY} . ../home ../tmp; chmod 755 .."));
+        run_through(
+            &mut project,
+            &format!("exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups"),
+        );
+        project.sh(&format!(
+            "chown -R {NOBODY}:{NOBODY} . ../home ../tmp; chmod 755 .."
+        ));
     }
     project
 }
@@ -127,7 +151,10 @@ fn a_shell_that_may_not_connect_is_told_of_the_slash_commands() {
     let project = unprivileged();
     let pid = project.coordinator();
     project.sh(&format!("chmod 0 {}", socket(&project).display()));
-    assert_has(&project.jkz(&["list"]).exits(3), &["sandboxed", "slash commands"]);
+    assert_has(
+        &project.jkz(&["list"]).exits(3),
+        &["sandboxed", "slash commands"],
+    );
     project.sh(&format!("chmod 700 {}", socket(&project).display()));
     assert_eq!(project.coordinator(), pid);
 }
@@ -139,12 +166,24 @@ fn a_read_only_state_folder_is_named_and_harms_nothing() {
     let work = Work::of(&chat);
     project.sh("chmod -R a-w .git/jkz");
 
-    assert_has(&chat.jkz(&["save", "a note"]).exits(3), &["Permission denied", "writable"]);
+    assert_has(
+        &chat.jkz(&["save", "a note"]).exits(3),
+        &["Permission denied", "writable"],
+    );
     work.assert_whole(&project, &chat);
     project.kill_coordinator();
-    assert_has(&project.jkz(&["list"]).exits(3), &[".git/jkz", "Permission denied", "writable"]);
-    assert_has(&chat.prompt("go on").to_user, &["Permission denied", "jkz doctor"]);
-    assert_has(chat.propose("git reset --hard").passed(), &["could not check this call"]);
+    assert_has(
+        &project.jkz(&["list"]).exits(3),
+        &[".git/jkz", "Permission denied", "writable"],
+    );
+    assert_has(
+        &chat.prompt("go on").to_user,
+        &["Permission denied", "jkz doctor"],
+    );
+    assert_has(
+        chat.propose("git reset --hard").passed(),
+        &["could not check this call"],
+    );
 
     project.sh("chmod -R u+w .git/jkz");
     work.assert_whole(&project, &chat);

@@ -35,27 +35,44 @@ fn a_frozen_coordinator_with_a_full_backlog_holds_no_hook_up() {
 
     // On a busy machine the deadline may pass before the event is spooled.
     let spooled = |part: &str, hook: &dyn Fn() -> Answer| {
-        wait_until(&format!("{part} is spooled"), || hook().decision.is_empty() && spool(&project).contains(part));
+        wait_until(&format!("{part} is spooled"), || {
+            hook().decision.is_empty() && spool(&project).contains(part)
+        });
     };
     spooled("while frozen", &|| chat.prompt("said while frozen"));
     // More than the socket holds, so that the hook is stuck in sending.
-    let large = json!({ "file_path": project.dir.join("large.txt"), "content": "x".repeat(300_000) });
+    let large =
+        json!({ "file_path": project.dir.join("large.txt"), "content": "x".repeat(300_000) });
     spooled("large.txt", &|| chat.before("Write", &large));
 
     let socket = socket(&project);
     let queue_one = || {
         let options = ConnectOptions::new().name(socket.as_path().to_fs_name::<GenericFilePath>()?);
-        options.wait_mode(ConnectWaitMode::Timeout(Duration::from_millis(50))).connect_sync()?.write_all(&[0])
+        options
+            .wait_mode(ConnectWaitMode::Timeout(Duration::from_millis(50)))
+            .connect_sync()?
+            .write_all(&[0])
     };
-    assert!((0..100_000).any(|_| queue_one().is_err()), "the backlog never filled");
-    spooled("backlog is full", &|| chat.prompt("said while the backlog is full"));
+    assert!(
+        (0..100_000).any(|_| queue_one().is_err()),
+        "the backlog never filled"
+    );
+    spooled("backlog is full", &|| {
+        chat.prompt("said while the backlog is full")
+    });
     assert_has(chat.propose("git reset --hard").passed(), &[UNCHECKED]);
-    assert_has(&project.jkz(&["list"]).exits(3), &["did not answer", &format!("kill -CONT {pid}")]);
+    assert_has(
+        &project.jkz(&["list"]).exits(3),
+        &["did not answer", &format!("kill -CONT {pid}")],
+    );
 
     signal(pid, libc::SIGCONT);
     assert_eq!(project.coordinator(), pid);
     work.assert_whole(&project, &chat);
-    assert_has(&project.json(&["show", "ada"])["turns"].to_string(), &["backlog is full"]);
+    assert_has(
+        &project.json(&["show", "ada"])["turns"].to_string(),
+        &["backlog is full"],
+    );
 }
 
 #[test]
@@ -78,10 +95,17 @@ fn a_hook_ends_though_its_input_never_does() {
         let mut hook = command.stdin(Stdio::piped()).spawn().unwrap();
         let mut input = hook.stdin.take().unwrap();
         let _ = input.write_all(b"{\"hook_event_name\": ");
-        assert_eq!(wait_for("the hook ends", || hook.try_wait().unwrap()).code(), Some(0));
+        assert_eq!(
+            wait_for("the hook ends", || hook.try_wait().unwrap()).code(),
+            Some(0)
+        );
         hook.wait().unwrap();
     }
-    assert_diagnosed(&project, "hooks", &["2 hooks failed open", "ran out of time"]);
+    assert_diagnosed(
+        &project,
+        "hooks",
+        &["2 hooks failed open", "ran out of time"],
+    );
 }
 
 #[test]
@@ -90,9 +114,19 @@ fn a_hook_exits_0_whatever_it_runs_out_of() {
     let chat = Chat::unstarted(&project, "ada", &project.dir);
     obstruct(&project);
     let payload = chat.payload("UserPromptSubmit", json!({ "prompt": "x".repeat(7 << 20) }));
-    for limit in ["ulimit -f 0", "ulimit -n 4", "ulimit -d 16384", "exec >/dev/full", "exec <&- >&- 2>&-"] {
+    for limit in [
+        "ulimit -f 0",
+        "ulimit -n 4",
+        "ulimit -d 16384",
+        "exec >/dev/full",
+        "exec <&- >&- 2>&-",
+    ] {
         let line = format!("{limit}; exec '{}' hook", project.binary.display());
-        assert_eq!(Output::of(project.command("bash").args(["-c", &line]), &payload).code, 0, "{limit}");
+        assert_eq!(
+            Output::of(project.command("bash").args(["-c", &line]), &payload).code,
+            0,
+            "{limit}"
+        );
     }
 }
 
@@ -109,7 +143,10 @@ fn spooled_events_hold_no_secret_and_no_file() {
     chat.cron("c1", "0 * * * *", &format!("poll with {secret}"));
     chat.write(".env", "COLOUR=ultramarine\n");
 
-    assert_has(&spool(&project), &["push with", "I used", "rm -rf", "poll with", ".env"]);
+    assert_has(
+        &spool(&project),
+        &["push with", "I used", "rm -rf", "poll with", ".env"],
+    );
     assert_lacks(&spool(&project), &[&secret, "ultramarine"]);
 }
 
@@ -119,14 +156,20 @@ fn the_spool_is_bounded() {
     let chat = project.chat("ada");
     obstruct(&project);
     chat.prompt("the first prompt");
-    let file = fs::File::options().append(true).open(project.state().join("spool")).unwrap();
+    let file = fs::File::options()
+        .append(true)
+        .open(project.state().join("spool"))
+        .unwrap();
     file.set_len(SPOOL_BYTES - 2000).unwrap();
     chat.prompt(&"too long to fit ".repeat(1000));
     chat.prompt("short enough");
     assert!(file.metadata().unwrap().len() <= SPOOL_BYTES);
 
     clear_the_way(&project);
-    assert_eq!(column(&project.json(&["show", "ada"])["turns"], "prompt"), ["the first prompt", "short enough"]);
+    assert_eq!(
+        column(&project.json(&["show", "ada"])["turns"], "prompt"),
+        ["the first prompt", "short enough"]
+    );
     assert_eq!(spool(&project), "");
 }
 
@@ -151,7 +194,10 @@ fn spooled_events_are_applied_exactly_once() {
 fn events_spooled_during_drains_are_applied_exactly_once() {
     let project = Project::new();
     let chat = project.chat("ada");
-    let (place, count) = (jkz_proto::project::Project::find(&project.dir).unwrap(), rounds(600, 20_000));
+    let (place, count) = (
+        jkz_proto::project::Project::find(&project.dir).unwrap(),
+        rounds(600, 20_000),
+    );
     std::thread::scope(|scope| {
         let spooling = scope.spawn(|| {
             for id in 0..count {
@@ -159,7 +205,10 @@ fn events_spooled_during_drains_are_applied_exactly_once() {
             }
         });
         let draining = || {
-            let (mut stream, list) = (connect(&project), request(&project, "reader", request::List { all: false }));
+            let (mut stream, list) = (
+                connect(&project),
+                request(&project, "reader", request::List { all: false }),
+            );
             (0..20).for_each(|_| drop(exchange(&mut stream, &list)));
         };
         (0..6).for_each(|_| drop(scope.spawn(draining)));
@@ -175,7 +224,10 @@ fn the_user_is_told_once_that_hooks_keep_failing_and_doctor_shows_why() {
     obstruct(&project);
     ada.tool("Glob", json!({}), json!({})).assert_silent();
     let first = ada.prompt("go on");
-    assert_has(&first.to_user, &["not guarding or recording", "jkz/lock", "jkz doctor"]);
+    assert_has(
+        &first.to_user,
+        &["not guarding or recording", "jkz/lock", "jkz doctor"],
+    );
     assert_eq!(first.context, "");
     ada.prompt("go on").assert_silent();
     bob.prompt("go on").assert_silent();
@@ -192,7 +244,9 @@ fn one_slow_answer_is_not_worth_telling_and_a_run_of_them_is() {
     let chat = Chat::unstarted(&project, "ada", &project.dir);
     freeze(project.coordinator());
     chat.prompt("go on").assert_silent();
-    let told = wait_for("the user is told", || Some(chat.prompt("go on").to_user).filter(|told| !told.is_empty()));
+    let told = wait_for("the user is told", || {
+        Some(chat.prompt("go on").to_user).filter(|told| !told.is_empty())
+    });
     assert_has(&told, &["did not answer in time", "jkz doctor"]);
     chat.prompt("go on").assert_silent();
 }
@@ -200,17 +254,26 @@ fn one_slow_answer_is_not_worth_telling_and_a_run_of_them_is() {
 #[test]
 fn a_hook_that_runs_out_of_time_says_so_once_and_doctor_counts_it() {
     let mut project = Project::new();
-    project.env.insert("JKZ_HOOK_DEADLINE_MS".into(), "2000".into());
+    project
+        .env
+        .insert("JKZ_HOOK_DEADLINE_MS".into(), "2000".into());
     let chat = Chat::unstarted(&project, "ada", &project.dir);
     fs::remove_file(project.root.join("bin/git")).unwrap();
-    let until_the_test_ends = format!("while [ -d '{}' ]; do sleep 0.1; done", project.root.display());
+    let until_the_test_ends = format!(
+        "while [ -d '{}' ]; do sleep 0.1; done",
+        project.root.display()
+    );
     // Only git can say whether this is a file's name or a commit's id.
     project.write("cafe", "");
     project.git_that("../bin/git", "*rev-parse*cafe*", &until_the_test_ends);
 
     // Two answers would not parse as one.
     assert_has(chat.propose("git checkout cafe").passed(), &[UNCHECKED]);
-    assert_diagnosed(&project, "hooks", &["1 hook failed open", "ran out of time"]);
+    assert_diagnosed(
+        &project,
+        "hooks",
+        &["1 hook failed open", "ran out of time"],
+    );
 }
 
 #[test]
@@ -224,8 +287,9 @@ fn a_git_that_is_slower_than_the_short_deadline_does_not_blind_the_guard() {
     project.git_that("../bin/git", "*rev-parse*cafe*", "sleep 0.4");
 
     // On a busy machine even the long deadline may pass.
-    let reason =
-        wait_for("the guard objects", || Some(bob.propose("git checkout cafe").reason).filter(|why| !why.is_empty()));
+    let reason = wait_for("the guard objects", || {
+        Some(bob.propose("git checkout cafe").reason).filter(|why| !why.is_empty())
+    });
     assert_has(&reason, &["ada", "cafe"]);
 }
 
@@ -242,8 +306,17 @@ fn without_a_coordinator_each_risky_call_is_called_unchecked_and_further_edits_b
 
     let edit = json!({ "file_path": project.dir.join("tax.py"), "content": "RATE = 19\n" });
     assert_has(ada.before("Write", &edit).passed(), &[UNCHECKED]);
-    assert_has(ada.before("Write", &edit).passed(), &[&format!("{UNCHECKED} either.")]);
-    assert_has(bob.before("Write", &edit).passed(), &[UNCHECKED, "Tell the user"]);
+    assert_has(
+        ada.before("Write", &edit).passed(),
+        &[&format!("{UNCHECKED} either.")],
+    );
+    assert_has(
+        bob.before("Write", &edit).passed(),
+        &[UNCHECKED, "Tell the user"],
+    );
     project.shift_clock(11 * 60);
-    assert_has(ada.before("Write", &edit).passed(), &[UNCHECKED, "Tell the user"]);
+    assert_has(
+        ada.before("Write", &edit).passed(),
+        &[UNCHECKED, "Tell the user"],
+    );
 }

@@ -13,20 +13,34 @@ fn capped() -> Project {
 
 /// A file of `bytes` that takes no room.
 fn hollow(project: &Project, path: &str, bytes: u64) {
-    fs::File::create(project.dir.join(path)).unwrap().set_len(bytes).unwrap();
+    fs::File::create(project.dir.join(path))
+        .unwrap()
+        .set_len(bytes)
+        .unwrap();
 }
 
 fn nested(depth: usize) -> String {
-    format!("{{\"note\": {}\"deep\"{}}}", "[".repeat(depth - 1), "]".repeat(depth - 1))
+    format!(
+        "{{\"note\": {}\"deep\"{}}}",
+        "[".repeat(depth - 1),
+        "]".repeat(depth - 1)
+    )
 }
 
 #[test]
 fn a_save_past_its_size_or_depth_is_refused() {
     let project = capped();
     let save = |body: &str| project.jkz_with(&["save", "--input", "-"], body.as_bytes());
-    let of_size = |bytes: usize| format!("{{\"note\":\"{}\"}}", &"word ".repeat(bytes)[..bytes - 11]);
-    assert_has(&save(&of_size(SAVE_BYTES + 1)).exits(2), &["limit of 1 MiB"]);
-    assert_has(&project.jkz(&["save", "--input", "/dev/zero"]).exits(2), &["limit of 1 MiB"]);
+    let of_size =
+        |bytes: usize| format!("{{\"note\":\"{}\"}}", &"word ".repeat(bytes)[..bytes - 11]);
+    assert_has(
+        &save(&of_size(SAVE_BYTES + 1)).exits(2),
+        &["limit of 1 MiB"],
+    );
+    assert_has(
+        &project.jkz(&["save", "--input", "/dev/zero"]).exits(2),
+        &["limit of 1 MiB"],
+    );
     for depth in [65, 400_000] {
         assert_has(&save(&nested(depth)).exits(2), &["limit of 64"]);
     }
@@ -40,7 +54,10 @@ fn an_import_past_its_size_or_depth_is_refused() {
     let project = capped();
     hollow(&project, "huge.json", 8 << 30);
     project.write("deep.json", nested(400_000));
-    for (file, limit) in [("huge.json", "limit of 16 MiB"), ("deep.json", "limit of 64")] {
+    for (file, limit) in [
+        ("huge.json", "limit of 16 MiB"),
+        ("deep.json", "limit of 64"),
+    ] {
         assert_has(&project.jkz(&["import", file]).exits(2), &[limit]);
     }
 }
@@ -49,7 +66,10 @@ fn an_import_past_its_size_or_depth_is_refused() {
 fn a_hook_payload_past_its_size_or_depth_lets_the_call_through() {
     let project = capped();
     let chat = project.chat("ada");
-    let endless = hook_command(&project, &chat).stdin(fs::File::open("/dev/zero").unwrap()).output().unwrap();
+    let endless = hook_command(&project, &chat)
+        .stdin(fs::File::open("/dev/zero").unwrap())
+        .output()
+        .unwrap();
     assert_eq!((endless.status.code(), endless.stdout.len()), (Some(0), 0));
     assert_diagnosed(&project, "hooks", &["limit of 64 MiB"]);
     assert_eq!(chat.raw_hook(nested(400_000).as_bytes()).ok(), "");
@@ -62,13 +82,19 @@ fn a_message_past_its_size_or_depth_ends_only_its_connection() {
     let pid = project.coordinator();
     let deep = format!("{{\"protocol\": 1, \"release\": {}", "[".repeat(400_000));
     let header = |length: usize| (length as u32).to_be_bytes().to_vec();
-    for message in [header(FRAME_BYTES + 1), header(u32::MAX as usize), [header(deep.len()), deep.into()].concat()] {
+    for message in [
+        header(FRAME_BYTES + 1),
+        header(u32::MAX as usize),
+        [header(deep.len()), deep.into()].concat(),
+    ] {
         let mut stream = connect(&project);
         stream.write_all(&message).unwrap();
         assert_eq!(stream.read_to_end(&mut Vec::new()).unwrap(), 0);
     }
     // A length alone reserves no memory.
-    let announce = |_| Some(connect(&project)).filter(|mut stream| stream.write_all(&header(FRAME_BYTES)).is_ok());
+    let announce = |_| {
+        Some(connect(&project)).filter(|mut stream| stream.write_all(&header(FRAME_BYTES)).is_ok())
+    };
     let _announced: Vec<UnixStream> = (0..32).map(|n| announce(n).unwrap()).collect();
     assert_eq!(project.coordinator(), pid);
 }
@@ -79,10 +105,17 @@ fn a_chat_past_the_limit_is_refused_and_its_hooks_pass() {
     project.coordinator();
     let mut stream = connect(&project);
     for n in 0..LIVE_CHATS {
-        let register = request::Register { process: None, issue: None, description: None };
+        let register = request::Register {
+            process: None,
+            issue: None,
+            description: None,
+        };
         exchange(&mut stream, &request(&project, &format!("s{n}"), register));
     }
-    assert_has(&project.jkz(&["--session", "extra", "register"]).exits(3), &["1024 live chats", "limit"]);
+    assert_has(
+        &project.jkz(&["--session", "extra", "register"]).exits(3),
+        &["1024 live chats", "limit"],
+    );
     let chat = project.chat("ada");
     chat.banner.assert_silent();
     chat.write("tax.py", "RATE = 19\n").assert_silent();
@@ -102,7 +135,11 @@ fn a_long_turn_is_journaled_up_to_the_limit_and_marked() {
     chat.answer(&"é word ".repeat(300_000));
     let turn = &project.json(&["show", "ada"])["turns"][0];
     for part in [text(&turn["prompt"]), text(&turn["answer"])] {
-        assert!((60 << 10..65 << 10).contains(&part.len()), "{} bytes", part.len());
+        assert!(
+            (60 << 10..65 << 10).contains(&part.len()),
+            "{} bytes",
+            part.len()
+        );
         assert_has(&part[part.ceil_char_boundary(part.len() - 100)..], &["cut"]);
     }
 }
@@ -116,5 +153,8 @@ fn a_large_untracked_file_stays_out_of_checkpoints_and_restores() {
     project.write("cart.py", "changed\n");
     project.jkz(&["restore", "before", "--code"]).ok();
     assert_eq!(project.read("cart.py"), CART);
-    assert_eq!(fs::metadata(project.dir.join("dump.bin")).unwrap().len(), 7 << 30);
+    assert_eq!(
+        fs::metadata(project.dir.join("dump.bin")).unwrap().len(),
+        7 << 30
+    );
 }

@@ -32,7 +32,9 @@ impl Load {
     /// Keeps `chats` chats busy while `disturb` runs, and then checks that nothing acknowledged is missing.
     pub fn run(project: &Project, chats: u64, disturb: impl FnOnce(&Self)) -> Self {
         let load = Self::default();
-        let chats: Vec<Chat> = (0..chats).map(|n| project.chat(&format!("chat{n}"))).collect();
+        let chats: Vec<Chat> = (0..chats)
+            .map(|n| project.chat(&format!("chat{n}")))
+            .collect();
         std::thread::scope(|scope| {
             let load = &load;
             let _ending = Ending(load);
@@ -45,7 +47,9 @@ impl Load {
                 });
             }
             disturb(load);
-            wait_until("each kind of work has been acknowledged", || !load.counts().contains(&0));
+            wait_until("each kind of work has been acknowledged", || {
+                !load.counts().contains(&0)
+            });
         });
         load.verify(project);
         load
@@ -59,7 +63,11 @@ impl Load {
 
     /// Acknowledged saves, claims and checkpoints.
     pub fn counts(&self) -> [usize; 3] {
-        [self.saves.lock().unwrap().len(), self.claims.lock().unwrap().len(), self.checkpoints.lock().unwrap().len()]
+        [
+            self.saves.lock().unwrap().len(),
+            self.claims.lock().unwrap().len(),
+            self.checkpoints.lock().unwrap().len(),
+        ]
     }
 
     fn step(&self, chat: &Chat, random: &mut fastrand::Rng) {
@@ -87,7 +95,8 @@ impl Load {
                 self.claims.lock().unwrap().extend(granted);
             }
             _ => {
-                let id = ask(&["checkpoint", &format!("point-{attempt}")]).map(|point| text(&point["id"]));
+                let id = ask(&["checkpoint", &format!("point-{attempt}")])
+                    .map(|point| text(&point["id"]));
                 self.checkpoints.lock().unwrap().extend(id);
             }
         }
@@ -96,26 +105,36 @@ impl Load {
     fn verify(&self, project: &Project) {
         wait_until("a coordinator answers", || project.jkz(&["list"]).code == 0);
         let mut stream = super::connect(project);
-        let mut ask = |op: super::Op| super::exchange(&mut stream, &super::request(project, "auditor", op));
+        let mut ask =
+            |op: super::Op| super::exchange(&mut stream, &super::request(project, "auditor", op));
         for (token, note) in self.saves.lock().unwrap().iter() {
             assert_eq!(
-                ask(super::request::GetSnapshot { token: Some(super::Token::parse(token).unwrap()) }.into())["note"],
+                ask(super::request::GetSnapshot {
+                    token: Some(super::Token::parse(token).unwrap())
+                }
+                .into())["note"],
                 *note,
                 "{token}"
             );
         }
 
-        let listed: BTreeSet<String> = column(&ask(super::request::Checkpoints {}.into()), "id").into_iter().collect();
+        let listed: BTreeSet<String> = column(&ask(super::request::Checkpoints {}.into()), "id")
+            .into_iter()
+            .collect();
         let refs = project.git(&["for-each-ref", "--format=%(refname)"]);
         for id in self.checkpoints.lock().unwrap().iter() {
-            assert!(listed.contains(id) && refs.contains(&format!("checkpoints/{id}")), "checkpoint {id} is lost");
+            assert!(
+                listed.contains(id) && refs.contains(&format!("checkpoints/{id}")),
+                "checkpoint {id} is lost"
+            );
         }
         project.git(&["fsck", "--connectivity-only"]);
 
         let overview = ask(super::request::Overview {}.into());
         let held = overview["claims"].as_array().unwrap().iter();
-        let owners: BTreeMap<String, String> =
-            held.map(|claim| (text(&claim["value"]), text(&claim["owner"]["session"]))).collect();
+        let owners: BTreeMap<String, String> = held
+            .map(|claim| (text(&claim["value"]), text(&claim["owner"]["session"])))
+            .collect();
         // A name that was granted to two chats cannot match both.
         for (name, session) in self.claims.lock().unwrap().iter() {
             assert_eq!(owners.get(name), Some(session), "the owner of {name}");

@@ -9,7 +9,13 @@ fn a_deleted_socket_folder_lock_or_address_is_made_again() {
     let work = Work::of(&chat);
     for round in 0..4 {
         let (pid, socket, state) = (project.coordinator(), socket(&project), project.state());
-        let gone = [&socket, socket.parent().unwrap(), &state.join("lock"), &state.join("address")].map(PathBuf::from);
+        let gone = [
+            &socket,
+            socket.parent().unwrap(),
+            &state.join("lock"),
+            &state.join("address"),
+        ]
+        .map(PathBuf::from);
         project.sh(&format!("rm -r {}", gone[round].display()));
         chat.prompt("go on").assert_silent();
         work.assert_whole(&project, &chat);
@@ -51,13 +57,22 @@ fn a_moved_repository_keeps_its_chats_and_its_work() {
     chat.dir = moved.clone();
     let there = |args: &[&str]| project.json(&[&["-C", "moved"], args].concat());
 
-    assert_eq!(there(&["check-issue", "--issue", "42"])["owner"]["session"], chat.session);
+    assert_eq!(
+        there(&["check-issue", "--issue", "42"])["owner"]["session"],
+        chat.session
+    );
     await_exit(pid);
     assert!(!project.dir.exists(), "the old place was made again");
-    assert_eq!(column(&there(&["list"])["chats"], "worktree"), [moved.display().to_string()]);
+    assert_eq!(
+        column(&there(&["list"])["chats"], "worktree"),
+        [moved.display().to_string()]
+    );
     // Once from the store, and once from the copies.
     for _ in 0..2 {
-        assert_eq!(there(&["load", &work.token, "--no-restore"])["snapshot"]["worktree"], json!(moved));
+        assert_eq!(
+            there(&["load", &work.token, "--no-restore"])["snapshot"]["worktree"],
+            json!(moved)
+        );
         project.write(moved.join("tax.py"), "RATE = 0\n");
         chat.jkz(&["restore", "rounded", "--code", "--force"]).ok();
         assert_eq!(project.read(moved.join("tax.py")), "RATE = 19\n");
@@ -75,15 +90,22 @@ fn a_copied_repository_is_a_project_of_its_own() {
     freeze(pid);
     project.sh("cp -a . ../copy");
     signal(pid, libc::SIGCONT);
-    let there = |args: &[&str]| project.jkz(&[&["-C", "../copy", "--session", "copyist"], args].concat());
+    let there =
+        |args: &[&str]| project.jkz(&[&["-C", "../copy", "--session", "copyist"], args].concat());
 
     assert_lacks(&there(&["list"]).ok(), &["ada"]);
     there(&["claim", "issue", "42"]).ok();
-    assert_has(&there(&["load", &work.token]).ok(), &["Tax is rounded once"]);
+    assert_has(
+        &there(&["load", &work.token]).ok(),
+        &["Tax is rounded once"],
+    );
     project.write("tax.py", "RATE = 7\n");
     project.write("../copy/tax.py", "RATE = 0\n");
     there(&["restore", "rounded", "--code", "--force"]).ok();
-    assert_eq!([project.read("../copy/tax.py"), project.read("tax.py")], ["RATE = 19\n", "RATE = 7\n"]);
+    assert_eq!(
+        [project.read("../copy/tax.py"), project.read("tax.py")],
+        ["RATE = 19\n", "RATE = 7\n"]
+    );
     assert_eq!(project.coordinator(), pid);
     work.assert_whole(&project, &chat);
 }
@@ -94,9 +116,14 @@ fn a_deleted_repository_ends_its_coordinator_and_stays_deleted() {
     let chat = project.chat("ada");
     Work::of(&chat);
     let (pid, socket) = (project.coordinator(), socket(&project));
-    wait_until("the repository is deleted", || fs::remove_dir_all(&project.dir).is_ok());
+    wait_until("the repository is deleted", || {
+        fs::remove_dir_all(&project.dir).is_ok()
+    });
     let payload = chat.payload("UserPromptSubmit", json!({ "prompt": "go on" }));
-    assert_eq!(Output::of(&mut hook_command(&project, &chat), &payload).ok(), "");
+    assert_eq!(
+        Output::of(&mut hook_command(&project, &chat), &payload).ok(),
+        ""
+    );
     await_exit(pid);
     assert!(!project.dir.exists() && !socket.exists());
 }

@@ -15,7 +15,11 @@ pub fn prompt(project: &Project, chat: &Chat, id: u64) -> Event {
         at: Time::now(),
         host: Host {
             name: HostName::parse("claude").unwrap(),
-            can: Abilities { ask: true, add_context: true, be_signalled: true },
+            can: Abilities {
+                ask: true,
+                add_context: true,
+                be_signalled: true,
+            },
             shares_process: false,
             omits_reports: false,
         },
@@ -26,7 +30,10 @@ pub fn prompt(project: &Project, chat: &Chat, id: u64) -> Event {
         call: None,
         worktree: worktree(project),
         title: None,
-        what: What::Prompted { text: format!("prompt {id}"), origin: Origin::User },
+        what: What::Prompted {
+            text: format!("prompt {id}"),
+            origin: Origin::User,
+        },
     }
 }
 
@@ -35,14 +42,28 @@ fn a_process_that_reuses_a_pid_is_not_the_chat() {
     let project = Project::new();
     let chat = project.chat("ada");
     let now = Process::find(chat.process.id() as i32).unwrap();
-    let earlier = Process { started: now.started - 1, ..now };
-    let register = request::Register { process: Some(earlier), issue: None, description: None };
-    exchange(&mut connect(&project), &request(&project, "earlier", register));
+    let earlier = Process {
+        started: now.started - 1,
+        ..now
+    };
+    let register = request::Register {
+        process: Some(earlier),
+        issue: None,
+        description: None,
+    };
+    exchange(
+        &mut connect(&project),
+        &request(&project, "earlier", register),
+    );
 
-    wait_until("only the chat of the present process is live", || project.live_names() == ["ada"]);
+    wait_until("only the chat of the present process is live", || {
+        project.live_names() == ["ada"]
+    });
     earlier.terminate();
     project.kill_coordinator();
-    wait_until("that is so after a restart too", || project.live_names() == ["ada"]);
+    wait_until("that is so after a restart too", || {
+        project.live_names() == ["ada"]
+    });
     assert!(now.is_alive());
 }
 
@@ -51,7 +72,9 @@ fn a_clock_that_jumps_either_way_ends_no_chat_and_keeps_the_order() {
     let project = Project::new();
     project.settings("idle_seconds = 1\n");
     let chat = project.chat("ada");
-    project.jkz(&["--session", "script", "register", "--issue", "7"]).ok();
+    project
+        .jkz(&["--session", "script", "register", "--issue", "7"])
+        .ok();
     let work = Work::of(&chat);
     let mut tokens = vec![work.token.clone()];
     for (round, shift) in [YEAR, -YEAR, 3600, 0].into_iter().enumerate() {
@@ -63,9 +86,18 @@ fn a_clock_that_jumps_either_way_ends_no_chat_and_keeps_the_order() {
         if round % 2 == 1 {
             project.kill_coordinator();
         }
-        assert_eq!(project.json(&["checkpoints"])["checkpoints"][0]["name"], name);
-        assert_eq!(column(&project.json(&["snapshots"])["snapshots"], "token"), tokens);
-        assert_eq!(project.json(&["check-issue", "--issue", "7"])["owner"]["session"], "script");
+        assert_eq!(
+            project.json(&["checkpoints"])["checkpoints"][0]["name"],
+            name
+        );
+        assert_eq!(
+            column(&project.json(&["snapshots"])["snapshots"], "token"),
+            tokens
+        );
+        assert_eq!(
+            project.json(&["check-issue", "--issue", "7"])["owner"]["session"],
+            "script"
+        );
         work.assert_whole(&project, &chat);
     }
 }
@@ -75,8 +107,18 @@ fn an_event_on_its_way_as_the_clock_jumps_is_kept() {
     let project = Project::new();
     let chat = project.chat("ada");
     for (id, jump) in [(1, HOUR), (2, -HOUR)] {
-        let event = Event { at: Time::now().plus(jump), ..prompt(&project, &chat, id) };
-        exchange(&mut connect(&project), &frame::encode(&Message::new(Ask::Event { event, patience: 160 })).unwrap());
+        let event = Event {
+            at: Time::now().plus(jump),
+            ..prompt(&project, &chat, id)
+        };
+        exchange(
+            &mut connect(&project),
+            &frame::encode(&Message::new(Ask::Event {
+                event,
+                patience: 160,
+            }))
+            .unwrap(),
+        );
     }
     assert_eq!(turns(&project, &chat), 2);
 }
@@ -88,7 +130,9 @@ fn a_suspend_makes_no_chat_stale_and_a_death_in_it_is_noticed() {
     let (ada, mut bob) = (project.chat("ada"), project.chat("bob"));
     let work = Work::of(&ada);
     let pid = project.coordinator();
-    project.jkz(&["--session", "script", "register", "--issue", "7"]).ok();
+    project
+        .jkz(&["--session", "script", "register", "--issue", "7"])
+        .ok();
     freeze(pid);
     bob.kill();
     // This waits in vain for longer than the script may be silent.
@@ -96,9 +140,16 @@ fn a_suspend_makes_no_chat_stale_and_a_death_in_it_is_noticed() {
     project.shift_clock(8 * 3600);
     signal(pid, libc::SIGCONT);
 
-    wait_until("the dead chat has left", || !project.live_names().contains(&bob.name));
-    assert_eq!(project.json(&["check-issue", "--issue", "7"])["owner"]["session"], "script");
-    wait_until("the silent script goes stale after all", || project.live_names() == ["ada"]);
+    wait_until("the dead chat has left", || {
+        !project.live_names().contains(&bob.name)
+    });
+    assert_eq!(
+        project.json(&["check-issue", "--issue", "7"])["owner"]["session"],
+        "script"
+    );
+    wait_until("the silent script goes stale after all", || {
+        project.live_names() == ["ada"]
+    });
     assert_eq!(project.coordinator(), pid);
     work.assert_whole(&project, &ada);
 }

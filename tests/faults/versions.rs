@@ -8,20 +8,37 @@ const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 /// A copy of the binary in which a 9 follows each of the `markers` in place of the digit that was there.
 fn newer(project: &Project, markers: &[&str]) -> PathBuf {
-    let (bytes, copy) = (fs::read(&project.binary).unwrap(), project.root.join("newer"));
+    let (bytes, copy) = (
+        fs::read(&project.binary).unwrap(),
+        project.root.join("newer"),
+    );
     // Other processes do the writing, or a parallel test's fork could hold the copy open.
-    project.sh(&format!("cp '{}' {}", project.binary.display(), copy.display()));
+    project.sh(&format!(
+        "cp '{}' {}",
+        project.binary.display(),
+        copy.display()
+    ));
     for marker in markers {
         let mut from = 0;
         let places = std::iter::from_fn(|| {
             let rest = &bytes[from..];
             // SAFETY: each pointer comes with the length of its own slice.
-            let found = unsafe { libc::memmem(rest.as_ptr().cast(), rest.len(), marker.as_ptr().cast(), marker.len()) };
+            let found = unsafe {
+                libc::memmem(
+                    rest.as_ptr().cast(),
+                    rest.len(),
+                    marker.as_ptr().cast(),
+                    marker.len(),
+                )
+            };
             from = (found as usize).checked_sub(bytes.as_ptr() as usize)? + marker.len();
             Some(from)
         });
         for at in places.filter(|&at| bytes[at].is_ascii_digit()) {
-            project.sh(&format!("printf 9 | dd of={} bs=1 seek={at} conv=notrunc", copy.display()));
+            project.sh(&format!(
+                "printf 9 | dd of={} bs=1 seek={at} conv=notrunc",
+                copy.display()
+            ));
         }
     }
     copy
@@ -29,7 +46,10 @@ fn newer(project: &Project, markers: &[&str]) -> PathBuf {
 
 /// Puts a copy of `binary` at the project's one place for jkz, as an installer would.
 pub fn install(project: &Project, binary: &Path) -> PathBuf {
-    project.sh(&format!("cp '{}' ../bin/draft; mv ../bin/draft ../bin/jkz", binary.display()));
+    project.sh(&format!(
+        "cp '{}' ../bin/draft; mv ../bin/draft ../bin/jkz",
+        binary.display()
+    ));
     project.root.join("bin/jkz")
 }
 
@@ -46,12 +66,18 @@ fn upgrades_and_downgrades_under_load_fail_no_command() {
     let load = Load::run(&project, 6, |load| {
         for _ in 0..rounds(2, 50) {
             install(&project, &new);
-            wait_until("the newer release serves", || serving(&project).starts_with('9'));
+            wait_until("the newer release serves", || {
+                serving(&project).starts_with('9')
+            });
             load.await_answers(6);
             install(&project, &old);
             let pid = project.coordinator();
             load.await_answers(12);
-            assert_eq!(project.coordinator(), pid, "an older client replaced a newer coordinator");
+            assert_eq!(
+                project.coordinator(),
+                pid,
+                "an older client replaced a newer coordinator"
+            );
             stop(&project);
             wait_until("the older release serves", || serving(&project) == RELEASE);
         }
@@ -70,7 +96,10 @@ fn a_newer_client_takes_over_from_busy_older_ones_with_every_journal() {
         load.await_answers(6);
     });
     assert!(serving(&project).starts_with('9'));
-    assert_eq!((load.failures.lock().unwrap().len(), turns(&project, &chat)), (0, 1));
+    assert_eq!(
+        (load.failures.lock().unwrap().len(), turns(&project, &chat)),
+        (0, 1)
+    );
 }
 
 #[test]
@@ -79,23 +108,41 @@ fn an_open_server_runs_the_binary_that_is_on_disk() {
     let (old, new) = (project.binary.clone(), newer(&project, &["jkz-release:"]));
     project.binary = install(&project, &old);
     let mut server = Mcp::start(project.command(&project.binary));
-    let serving =
-        || text(&Output::of(project.command(&old).args(["--json", "coordinator", "status"]), b"").json()["version"]);
+    let serving = || {
+        text(
+            &Output::of(
+                project
+                    .command(&old)
+                    .args(["--json", "coordinator", "status"]),
+                b"",
+            )
+            .json()["version"],
+        )
+    };
     server.call("save", json!({ "note": "first" })).unwrap();
     assert_eq!(serving(), RELEASE);
 
     install(&project, &new);
     server.call("save", json!({ "note": "second" })).unwrap();
-    assert!(serving().starts_with('9'), "only a newer client replaces a coordinator");
+    assert!(
+        serving().starts_with('9'),
+        "only a newer client replaces a coordinator"
+    );
 
     fs::remove_file(&project.binary).unwrap();
-    assert_has(&server.call("save", json!({})).unwrap_err(), &["cannot run", "jkz install"]);
+    assert_has(
+        &server.call("save", json!({})).unwrap_err(),
+        &["cannot run", "jkz install"],
+    );
 }
 
 #[test]
 fn a_newer_store_is_never_written() {
     let project = Project::new();
-    let (new, chat) = (newer(&project, &["jkz-release:", "jkz-format:"]), project.chat("ada"));
+    let (new, chat) = (
+        newer(&project, &["jkz-release:", "jkz-format:"]),
+        project.chat("ada"),
+    );
     let work = Work::of(&chat);
     let with_new = |args: &[&str]| Output::of(project.command(&new).args(args), b"").ok();
     with_new(&["list"]);
@@ -104,8 +151,14 @@ fn a_newer_store_is_never_written() {
     let whole = fs::read(&store).unwrap();
     let assert_left_alone = |bytes: &[u8]| {
         fs::write(&store, bytes).unwrap();
-        assert_has(&chat.jkz(&["save", "a note"]).exits(3), &["written by a newer jkz", "install the newer"]);
-        assert!(fs::read(&store).unwrap() == bytes, "the store was written to");
+        assert_has(
+            &chat.jkz(&["save", "a note"]).exits(3),
+            &["written by a newer jkz", "install the newer"],
+        );
+        assert!(
+            fs::read(&store).unwrap() == bytes,
+            "the store was written to"
+        );
     };
 
     assert_left_alone(b"a layout that this release has never heard of");
@@ -124,7 +177,14 @@ fn a_request_in_another_protocol_gets_a_clear_refusal() {
     let project = Project::new();
     let pid = project.coordinator();
     let mut stream = connect(&project);
-    stream.write_all(&frame::encode(&json!({ "protocol": 0, "release": "0.0.1", "ask": "list" })).unwrap()).unwrap();
-    assert_has(&String::from_utf8(frame::read(&mut stream).unwrap()).unwrap(), &["failed", RELEASE, "0.0.1"]);
+    stream
+        .write_all(
+            &frame::encode(&json!({ "protocol": 0, "release": "0.0.1", "ask": "list" })).unwrap(),
+        )
+        .unwrap();
+    assert_has(
+        &String::from_utf8(frame::read(&mut stream).unwrap()).unwrap(),
+        &["failed", RELEASE, "0.0.1"],
+    );
     assert_eq!(project.coordinator(), pid);
 }

@@ -5,7 +5,11 @@ use super::*;
 const STATE: &str = ".claude/claude-state.json";
 const CACHE: &str = ".claude/session-cache.json";
 const TWIN: &str = ".claude/claude-progress.md";
-const TASKS: [&str; 3] = ["completed: Index the titles", "in_progress: Rank by date", "pending: Page the results"];
+const TASKS: [&str; 3] = [
+    "completed: Index the titles",
+    "in_progress: Rank by date",
+    "pending: Page the results",
+];
 
 const FIRST_LAYOUT: &str = "# Session Progress
 
@@ -54,8 +58,14 @@ const SECOND_LAYOUT: &str = "# Session Progress
 #[track_caller]
 fn assert_is_the_search_save(save: &Value) {
     assert_eq!(tasks(save), TASKS);
-    assert_eq!([&save["saved_at"], &save["git"]["branch"]], [PRINTED, "search"]);
-    assert_eq!([&save["note"], &save["kind"]], ["Ties come out in any order", "imported"]);
+    assert_eq!(
+        [&save["saved_at"], &save["git"]["branch"]],
+        [PRINTED, "search"]
+    );
+    assert_eq!(
+        [&save["note"], &save["kind"]],
+        ["Ties come out in any order", "imported"]
+    );
     assert_has(&text(&save["source"]), &["claude-mods"]);
 }
 
@@ -72,8 +82,14 @@ fn version_1_has_its_lists_at_the_top() {
     let save = import(&Project::new(), STATE, save.to_string());
     assert_is_the_search_save(&save);
     assert_eq!(save["git"]["commit"], "4be91d0");
-    assert_eq!(column(&save["git"]["uncommitted"], "path"), ["rank.py", "index.py"]);
-    assert_eq!(save["other"], json!({ "last_commit_message": "Add the index" }));
+    assert_eq!(
+        column(&save["git"]["uncommitted"], "path"),
+        ["rank.py", "index.py"]
+    );
+    assert_eq!(
+        save["other"],
+        json!({ "last_commit_message": "Add the index" })
+    );
 }
 
 #[test]
@@ -89,7 +105,10 @@ fn version_2_has_todos_and_a_plan_under_either_name() {
         project.write(name, save.to_string());
         let save = snapshot(&project, &tokens(&project)[0]);
         assert_is_the_search_save(&save);
-        assert_eq!([&save["goal"], &save["other"]["plan"]["current_step"]], ["Search the catalogue", "Ranking"]);
+        assert_eq!(
+            [&save["goal"], &save["other"]["plan"]["current_step"]],
+            ["Search the catalogue", "Ranking"]
+        );
         assert_eq!(save["git"]["more"], 2);
     }
 }
@@ -111,10 +130,25 @@ fn version_3_names_blockers_by_position_and_load_shows_the_drift() {
     project.commit_all("Work after the save");
     let save = snapshot(&project, &tokens(&project)[0]);
     let ranking = "in_progress: Rank by date (Newest first; after: Index the titles)";
-    assert_eq!(tasks(&save), [TASKS[0], ranking, "pending: Page the results (after: Rank by date)"]);
+    assert_eq!(
+        tasks(&save),
+        [
+            TASKS[0],
+            ranking,
+            "pending: Page the results (after: Rank by date)"
+        ]
+    );
     assert_eq!(save["session"], "mods-chat");
     let shown = project.chat("ana").jkz(&["load"]).ok();
-    assert_has(&shown, &["Work after the save", "saved on branch search", "pr_number: 12", "name: weekly"]);
+    assert_has(
+        &shown,
+        &[
+            "Work after the save",
+            "saved on branch search",
+            "pr_number: 12",
+            "name: weekly",
+        ],
+    );
     assert_has(&shown, &["next action: \"Rank by date"]);
 }
 
@@ -125,12 +159,18 @@ fn both_layouts_of_the_twin_are_found_when_the_json_is_absent() {
         project.write(TWIN, layout);
         let save = snapshot(&project, &tokens(&project)[0]);
         assert_is_the_search_save(&save);
-        for respelled in [format!("\u{feff}{}", layout.replace('\n', "\r\n")), layout.replace(' ', "\u{a0}")] {
+        for respelled in [
+            format!("\u{feff}{}", layout.replace('\n', "\r\n")),
+            layout.replace(' ', "\u{a0}"),
+        ] {
             assert_eq!(import(&project, TWIN, respelled), save);
         }
         save
     });
-    assert_eq!((&first["git"]["commit"], &first["git"]["more"]), (&json!("4be91d0"), &json!(3)));
+    assert_eq!(
+        (&first["git"]["commit"], &first["git"]["more"]),
+        (&json!("4be91d0"), &json!(3))
+    );
     assert_has(&first["other"].to_string(), &["Add the index"]);
     assert_eq!(second["goal"], "Search the catalogue");
 }
@@ -153,7 +193,10 @@ fn a_twin_in_a_models_own_words_loses_nothing() {
     let save = import(&Project::new(), TWIN, twin);
     assert_eq!(tasks(&save), ["in_progress: Rank by date"]);
     assert_eq!(save["git"]["branch"], "search");
-    assert_eq!(save["note"], "Open work:\nBranch: ask before merging\n#42 has the same cause");
+    assert_eq!(
+        save["note"],
+        "Open work:\nBranch: ask before merging\n#42 has the same cause"
+    );
 }
 
 #[test]
@@ -165,23 +208,50 @@ fn fields_of_another_shape_are_understood() {
         "pending": null, "context": { "notes": ["One", "Two"], "branch": null },
     }));
     assert_eq!(tasks(&save), TASKS[..2]);
-    assert_eq!((&save["note"], &save["git"]), (&json!("One; Two"), &Value::Null));
-    assert_eq!(tasks(&read(json!({ "todos": [{ "content": "Index the titles", "status": "done" }] }))), TASKS[..1]);
+    assert_eq!(
+        (&save["note"], &save["git"]),
+        (&json!("One; Two"), &Value::Null)
+    );
+    assert_eq!(
+        tasks(&read(
+            json!({ "todos": [{ "content": "Index the titles", "status": "done" }] })
+        )),
+        TASKS[..1]
+    );
 
     let git = |git: Value| read(json!({ "notes": git.to_string(), "git": git }))["git"].take();
     let inside = project.dir.join("d.py");
-    for files in [json!([" M a.py", "R  old.py -> b.py", "?? c.py", inside]), json!("a.py, b.py, c.py, d.py")] {
+    for files in [
+        json!([" M a.py", "R  old.py -> b.py", "?? c.py", inside]),
+        json!("a.py, b.py, c.py, d.py"),
+    ] {
         let listed = git(json!({ "modified_files": files }));
-        assert_eq!(column(&listed["uncommitted"], "path"), ["a.py", "b.py", "c.py", "d.py"]);
+        assert_eq!(
+            column(&listed["uncommitted"], "path"),
+            ["a.py", "b.py", "c.py", "d.py"]
+        );
     }
-    for counted in
-        [json!({ "uncommitted_count": 2.0 }), json!({ "uncommitted_count": "2" }), json!({ "uncommitted_files": 2 })]
-    {
+    for counted in [
+        json!({ "uncommitted_count": 2.0 }),
+        json!({ "uncommitted_count": "2" }),
+        json!({ "uncommitted_files": 2 }),
+    ] {
         let counted = git(counted);
-        assert_eq!((&counted["more"], &counted["uncommitted"]), (&json!(2), &json!([])));
+        assert_eq!(
+            (&counted["more"], &counted["uncommitted"]),
+            (&json!(2), &json!([]))
+        );
     }
-    for commit in ["4BE91D0", "4be91d0 - Add the index", "added the index (4be91d0)"] {
-        assert_eq!(git(json!({ "last_commit": commit }))["commit"], "4be91d0", "{commit}");
+    for commit in [
+        "4BE91D0",
+        "4be91d0 - Add the index",
+        "added the index (4be91d0)",
+    ] {
+        assert_eq!(
+            git(json!({ "last_commit": commit }))["commit"],
+            "4be91d0",
+            "{commit}"
+        );
     }
 }
 
@@ -201,19 +271,63 @@ fn a_save_of_the_original_jkz_is_mapped_where_known_and_kept_where_not() {
     project.write(path, save.to_string());
     project.sh(&format!("touch -t 202505140930 {path}"));
     let save = snapshot(&project, &tokens(&project)[0]);
-    assert_eq!([&save["session"], &save["saved_at"], &save["git"]["commit"]], ["first-chat", PRINTED, "4be91d0"]);
-    assert_eq!(save["decisions"], json!([{ "what": "Stem words", "why": "Plurals missed" }]));
-    let lists = ["done", "worked", "failed", "next_steps", "gotchas", "background"].map(|list| text(&save[list][0]));
-    assert_eq!(lists, ["Index the titles", "Trigrams", "Soundex", "Page the results", "Ties", "A crawler ran"]);
-    assert_eq!([&save["crons"][0]["schedule"], &save["other"]["pipeline"]["phase"]], ["0 * * * *", "review"]);
+    assert_eq!(
+        [&save["session"], &save["saved_at"], &save["git"]["commit"]],
+        ["first-chat", PRINTED, "4be91d0"]
+    );
+    assert_eq!(
+        save["decisions"],
+        json!([{ "what": "Stem words", "why": "Plurals missed" }])
+    );
+    let lists = [
+        "done",
+        "worked",
+        "failed",
+        "next_steps",
+        "gotchas",
+        "background",
+    ]
+    .map(|list| text(&save[list][0]));
+    assert_eq!(
+        lists,
+        [
+            "Index the titles",
+            "Trigrams",
+            "Soundex",
+            "Page the results",
+            "Ties",
+            "A crawler ran"
+        ]
+    );
+    assert_eq!(
+        [
+            &save["crons"][0]["schedule"],
+            &save["other"]["pipeline"]["phase"]
+        ],
+        ["0 * * * *", "review"]
+    );
 
-    let strange = import(&project, "state/session-snapshots/anonymous.json", r#"{"recap": {"mood": "Nearly there"}}"#);
-    assert_has(&project.jkz(&["load", &text(&strange["token"])]).ok(), &["the original jkz", "Nearly there"]);
+    let strange = import(
+        &project,
+        "state/session-snapshots/anonymous.json",
+        r#"{"recap": {"mood": "Nearly there"}}"#,
+    );
+    assert_has(
+        &project.jkz(&["load", &text(&strange["token"])]).ok(),
+        &["the original jkz", "Nearly there"],
+    );
 }
 
 #[test]
 fn any_other_markdown_is_a_summary() {
-    let save = import(&Project::new(), ".claude/context.md", "# Where things are\n\nRanking is half done.\n");
-    assert_eq!(save["summary"], "# Where things are\n\nRanking is half done.");
+    let save = import(
+        &Project::new(),
+        ".claude/context.md",
+        "# Where things are\n\nRanking is half done.\n",
+    );
+    assert_eq!(
+        save["summary"],
+        "# Where things are\n\nRanking is half done."
+    );
     assert_eq!(save["source"], "a Markdown file, .claude/context.md");
 }

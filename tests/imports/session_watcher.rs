@@ -21,13 +21,27 @@ fn row(paths: Value) -> String {
 fn a_row_keeps_its_token_and_its_symbols_are_looked_up_again() {
     let project = Project::new();
     let paths = json!([{ "path": "/srv/shop/cart.py", "symbolRanges": { "tax": [[1, 2]] }, "hp": "AB".repeat(32) }]);
-    let save = import(&project, "row.json", row(json!({ "paths": paths, "skills": ["ledger"] })));
-    assert_eq!([&save["token"], &save["session"], &save["saved_at"]], ["split-tax-otter", "watched", PRINTED]);
+    let save = import(
+        &project,
+        "row.json",
+        row(json!({ "paths": paths, "skills": ["ledger"] })),
+    );
     assert_eq!(
-        [&save["summary"], &save["next_steps"][0], &save["skills_to_keep"][0]],
+        [&save["token"], &save["session"], &save["saved_at"]],
+        ["split-tax-otter", "watched", PRINTED]
+    );
+    assert_eq!(
+        [
+            &save["summary"],
+            &save["next_steps"][0],
+            &save["skills_to_keep"][0]
+        ],
         [SUMMARY, "Split the tax", "ledger"]
     );
-    assert_eq!((&save["kept"][0]["sha256"], &save["other"]), (&json!("ab".repeat(32)), &json!({})));
+    assert_eq!(
+        (&save["kept"][0]["sha256"], &save["other"]),
+        (&json!("ab".repeat(32)), &json!({}))
+    );
     assert_has(
         &project.jkz(&["load", "split-tax-otter"]).ok(),
         &["Session Watcher", "cart.py lines 5-6", "from lines 1-2"],
@@ -38,28 +52,49 @@ fn a_row_keeps_its_token_and_its_symbols_are_looked_up_again() {
 fn a_rows_paths_may_be_a_bare_list_or_damaged() {
     let whole = row(json!([{ "path": "cart.py", "lines": [[1, 2], [5, 6]], "hp": null }]));
     let save = import(&Project::new(), "row.json", &whole);
-    assert_eq!(save["paths_to_keep"], json!([{ "path": "cart.py", "lines": [[1, 2], [5, 6]], "symbols": [] }]));
+    assert_eq!(
+        save["paths_to_keep"],
+        json!([{ "path": "cart.py", "lines": [[1, 2], [5, 6]], "symbols": [] }])
+    );
     let odd = row(json!([{ "path": "cart.py", "lines": "the top", "total_line_count": 6 }]));
     let other = import(&Project::new(), "row.json", odd)["other"].take();
-    assert_eq!(other, json!({ "paths_to_keep cart.py": { "lines": "the top" } }));
+    assert_eq!(
+        other,
+        json!({ "paths_to_keep cart.py": { "lines": "the top" } })
+    );
     let (save, warnings) = import_warned(&Project::new(), "row.json", whole.replace("}]", ""));
-    assert_eq!((&save["summary"], &save["kept"]), (&json!(SUMMARY), &json!([])));
+    assert_eq!(
+        (&save["summary"], &save["kept"]),
+        (&json!(SUMMARY), &json!([]))
+    );
     assert_has(&warnings, &["row.json", "split-tax-otter", "left out"]);
 }
 
 #[test]
 fn a_loaded_package_is_the_same_handoff_as_its_row() {
     let project = Project::new();
-    let symbols = ["total (lines 1-2)", "rounds half up — no longer there; originally at lines 8-9"];
+    let symbols = [
+        "total (lines 1-2)",
+        "rounds half up — no longer there; originally at lines 8-9",
+    ];
     let package = json!({
         "found": true, "handoff_id": 3, "load_token": "split-tax-otter", "created_at": MILLIS, "summary": SUMMARY,
         "paths_to_keep": [{ "path": "cart.py", "resolvedSymbols": symbols }], "skills_to_keep": ["ledger"],
         "lineage": [{ "label": "S1", "headline": "Open the shop" }], "turn_page": "S1:4 | U: Which rate applies?",
     });
     let save = import(&project, "package.json", package.to_string());
-    assert_eq!(column(&save["kept"][0]["anchors"], "symbol"), ["total", "rounds half up"]);
-    assert_eq!(column(&save["kept"][0]["anchors"], "lines"), ["[1,2]", "[8,9]"]);
-    assert_has(&project.jkz(&["load", "split-tax-otter"]).ok(), &["Open the shop", "Which rate applies?", "ledger"]);
+    assert_eq!(
+        column(&save["kept"][0]["anchors"], "symbol"),
+        ["total", "rounds half up"]
+    );
+    assert_eq!(
+        column(&save["kept"][0]["anchors"], "lines"),
+        ["[1,2]", "[8,9]"]
+    );
+    assert_has(
+        &project.jkz(&["load", "split-tax-otter"]).ok(),
+        &["Open the shop", "Which rate applies?", "ledger"],
+    );
     import(&project, "row.json", row(json!([])));
     assert_eq!(tokens(&project), ["split-tax-otter"]);
 }
@@ -67,9 +102,13 @@ fn a_loaded_package_is_the_same_handoff_as_its_row() {
 #[test]
 fn the_arguments_of_a_prepare_are_a_handoff_and_other_answers_are_not() {
     let project = Project::new();
-    let arguments = json!({ "summary": SUMMARY, "paths_to_keep": [{ "path": "cart.py", "symbols": ["tax"] }] });
+    let arguments =
+        json!({ "summary": SUMMARY, "paths_to_keep": [{ "path": "cart.py", "symbols": ["tax"] }] });
     let token = text(&import(&project, "prepare.json", arguments.to_string())["token"]);
-    assert_has(&project.jkz(&["load", &token]).ok(), &["Session Watcher", "cart.py lines 5-6"]);
+    assert_has(
+        &project.jkz(&["load", &token]).ok(),
+        &["Session Watcher", "cart.py lines 5-6"],
+    );
     let answers = [
         json!({ "found": false, "ambiguous": true, "candidates": [{ "load_token": "split-tax-otter" }] }),
         json!({ "found": true, "mode": "search", "results": [{ "load_token": "split-tax-otter" }] }),
@@ -77,7 +116,10 @@ fn the_arguments_of_a_prepare_are_a_handoff_and_other_answers_are_not() {
     ];
     for answer in answers {
         project.write("answer.json", answer.to_string());
-        assert_has(&project.jkz(&["import", "answer.json"]).exits(2), &["no whole handoff", "store.sqlite"]);
+        assert_has(
+            &project.jkz(&["import", "answer.json"]).exits(2),
+            &["no whole handoff", "store.sqlite"],
+        );
     }
     assert_eq!(tokens(&project), [token]);
 }
@@ -92,20 +134,36 @@ fn store(project: &Project, journal: &str) -> (PathBuf, Connection) {
         created_at, paths_to_keep, summary, next_task, project_id, delivered_at)";
     store.execute_batch(table).unwrap();
     let here = project.dir.to_str().unwrap();
-    let rows =
-        [("one", "open-shop-wren", here), ("two", "split-tax-otter", here), ("far", "mend-roof-lynx", "/srv/barn")];
+    let rows = [
+        ("one", "open-shop-wren", here),
+        ("two", "split-tax-otter", here),
+        ("far", "mend-roof-lynx", "/srv/barn"),
+    ];
     for (minutes, (session, token, dir)) in (0..).zip(rows) {
         let insert = "INSERT INTO handoff VALUES (NULL, ?, 0, ?, ?, '[{\"path\": \"cart.py\"}]', ?, NULL, ?, NULL)";
         store
-            .execute(insert, params![session, token, MILLIS + minutes * 60_000, format!("Work of {session}"), dir])
+            .execute(
+                insert,
+                params![
+                    session,
+                    token,
+                    MILLIS + minutes * 60_000,
+                    format!("Work of {session}"),
+                    dir
+                ],
+            )
             .unwrap();
     }
     (dir, store)
 }
 
 fn contents(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let files = std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
-    files.map(|file| (file.clone(), std::fs::read(file).unwrap())).collect()
+    let files = std::fs::read_dir(dir)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    files
+        .map(|file| (file.clone(), std::fs::read(file).unwrap()))
+        .collect()
 }
 
 #[test]
@@ -118,15 +176,35 @@ fn a_store_gives_this_projects_handoffs_and_is_left_as_it_was() {
         let (before, file) = (contents(&dir), dir.join("store.sqlite"));
 
         let said = project.jkz(&["import", file.to_str().unwrap()]).exits(0);
-        assert_has(&said, &["2 new items", "1 handoff of other projects", "/srv/barn", "--all"]);
+        assert_has(
+            &said,
+            &[
+                "2 new items",
+                "1 handoff of other projects",
+                "/srv/barn",
+                "--all",
+            ],
+        );
         assert_eq!(tokens(&project), ["split-tax-otter", "open-shop-wren"]);
         let first = snapshot(&project, "open-shop-wren");
         assert_eq!(
-            [&first["saved_at"], &first["summary"], &first["kept"][0]["path"]],
+            [
+                &first["saved_at"],
+                &first["summary"],
+                &first["kept"][0]["path"]
+            ],
             [PRINTED, "Work of one", "cart.py"]
         );
-        assert_has(&project.jkz(&["import", dir.to_str().unwrap()]).ok(), &["0 new items"]);
-        assert_has(&project.jkz(&["import", "--all", dir.to_str().unwrap()]).ok(), &["1 new item", "mend-roof-lynx"]);
+        assert_has(
+            &project.jkz(&["import", dir.to_str().unwrap()]).ok(),
+            &["0 new items"],
+        );
+        assert_has(
+            &project
+                .jkz(&["import", "--all", dir.to_str().unwrap()])
+                .ok(),
+            &["1 new item", "mend-roof-lynx"],
+        );
         assert!(contents(&dir) == before, "the store's folder has changed");
     }
 }
@@ -154,9 +232,18 @@ fn a_later_store_gives_lineage_and_turns() {
 fn a_damaged_or_foreign_database_is_named() {
     let project = Project::new();
     let (dir, _) = store(&project, "delete");
-    project.write("cut.sqlite", &std::fs::read(dir.join("store.sqlite")).unwrap()[..200]);
-    Connection::open(project.dir.join("other.sqlite")).unwrap().execute_batch("CREATE TABLE orders (id)").unwrap();
+    project.write(
+        "cut.sqlite",
+        &std::fs::read(dir.join("store.sqlite")).unwrap()[..200],
+    );
+    Connection::open(project.dir.join("other.sqlite"))
+        .unwrap()
+        .execute_batch("CREATE TABLE orders (id)")
+        .unwrap();
     for file in ["cut.sqlite", "other.sqlite"] {
-        assert_has(&project.jkz(&["import", file]).exits(2), &[file, "not a Session Watcher store, or it is damaged"]);
+        assert_has(
+            &project.jkz(&["import", file]).exits(2),
+            &[file, "not a Session Watcher store, or it is damaged"],
+        );
     }
 }

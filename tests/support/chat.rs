@@ -31,7 +31,11 @@ pub struct Answer {
 impl Answer {
     pub fn of(output: &Output) -> Self {
         let printed = output.ok();
-        let json = if printed.is_empty() { json!({}) } else { output.json() };
+        let json = if printed.is_empty() {
+            json!({})
+        } else {
+            output.json()
+        };
         let field = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let specific = &json["hookSpecificOutput"];
         Self {
@@ -43,7 +47,10 @@ impl Answer {
     }
 
     fn and(self, later: Self) -> Self {
-        Self { context: self.context + &later.context, ..self }
+        Self {
+            context: self.context + &later.context,
+            ..self
+        }
     }
 
     /// Whether the call was let through with the warning that jkz could not check it.
@@ -72,8 +79,13 @@ impl Answer {
 impl<'a> Chat<'a> {
     pub fn unstarted(project: &'a Project, name: &str, dir: &Path) -> Self {
         // It ends by itself when the test's process does.
-        let process =
-            project.command("cat").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let process = project
+            .command("cat")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         Self {
             project,
             name: name.into(),
@@ -106,7 +118,11 @@ impl<'a> Chat<'a> {
     /// Saves `body`, and returns the token.
     #[track_caller]
     pub fn save(&self, body: Value) -> String {
-        let output = self.run(&self.project.binary, &["--json", "save", "--input", "-"], body.to_string().as_bytes());
+        let output = self.run(
+            &self.project.binary,
+            &["--json", "save", "--input", "-"],
+            body.to_string().as_bytes(),
+        );
         output.ok();
         text(&output.json()["token"])
     }
@@ -116,8 +132,11 @@ impl<'a> Chat<'a> {
     }
 
     pub fn payload(&self, event: &str, mut fields: Value) -> Vec<u8> {
-        (fields["hook_event_name"], fields["session_id"], fields["cwd"]) =
-            (json!(event), json!(self.session), json!(self.dir));
+        (
+            fields["hook_event_name"],
+            fields["session_id"],
+            fields["cwd"],
+        ) = (json!(event), json!(self.session), json!(self.dir));
         fields.to_string().into_bytes()
     }
 
@@ -127,7 +146,10 @@ impl<'a> Chat<'a> {
     }
 
     pub fn start(&self, source: &str) -> Answer {
-        self.hook("SessionStart", json!({ "source": source, "session_title": self.name }))
+        self.hook(
+            "SessionStart",
+            json!({ "source": source, "session_title": self.name }),
+        )
     }
 
     pub fn prompt(&self, prompt: &str) -> Answer {
@@ -156,12 +178,20 @@ impl<'a> Chat<'a> {
 
     /// A tool that has run.
     pub fn tool(&self, name: &str, input: Value, response: Value) -> Answer {
-        self.hook("PostToolUse", json!({ "tool_name": name, "tool_input": input, "tool_response": response }))
+        self.hook(
+            "PostToolUse",
+            json!({ "tool_name": name, "tool_input": input, "tool_response": response }),
+        )
     }
 
     /// A tool that is about to run.
     pub fn before(&self, name: &str, input: &Value) -> Answer {
-        let ask = || self.hook("PreToolUse", json!({ "tool_name": name, "tool_input": input }));
+        let ask = || {
+            self.hook(
+                "PreToolUse",
+                json!({ "tool_name": name, "tool_input": input }),
+            )
+        };
         let (mut answer, mut tries) = (ask(), 1);
         while self.project.retries_unchecked && answer.is_unchecked() && tries < TRIES {
             (answer, tries) = (ask(), tries + 1);
@@ -178,12 +208,26 @@ impl<'a> Chat<'a> {
     }
 
     pub fn task(&self, id: &str, subject: &str, status: &str) {
-        self.tool("TaskCreate", json!({ "subject": subject }), json!({ "task": { "id": id, "subject": subject } }));
-        self.tool("TaskUpdate", json!({ "taskId": id, "status": status }), json!({ "success": true }));
+        self.tool(
+            "TaskCreate",
+            json!({ "subject": subject }),
+            json!({ "task": { "id": id, "subject": subject } }),
+        );
+        self.tool(
+            "TaskUpdate",
+            json!({ "taskId": id, "status": status }),
+            json!({ "success": true }),
+        );
     }
 
     /// Changes a file with an edit tool, unless the hook refuses. When it asks, the user says yes.
-    fn change(&self, tool: &str, path: &str, mut input: Value, change: impl Fn(&str) -> String) -> Answer {
+    fn change(
+        &self,
+        tool: &str,
+        path: &str,
+        mut input: Value,
+        change: impl Fn(&str) -> String,
+    ) -> Answer {
         let file = self.dir.join(path);
         input["file_path"] = json!(file);
         let before = self.before(tool, &input);
@@ -191,8 +235,13 @@ impl<'a> Chat<'a> {
             return before;
         }
         let original = fs::read_to_string(&file).ok();
-        self.project.write(&file, change(original.as_deref().unwrap_or_default()));
-        let kind = if original.is_some() { "update" } else { "create" };
+        self.project
+            .write(&file, change(original.as_deref().unwrap_or_default()));
+        let kind = if original.is_some() {
+            "update"
+        } else {
+            "create"
+        };
         before.and(self.tool(
             tool,
             input,
@@ -201,14 +250,21 @@ impl<'a> Chat<'a> {
     }
 
     pub fn edit(&self, path: &str, old: &str, new: &str) -> Answer {
-        self.change("Edit", path, json!({ "old_string": old, "new_string": new }), |text| {
-            assert!(text.contains(old), "{old:?} is not in {path}:\n{text}");
-            text.replacen(old, new, 1)
-        })
+        self.change(
+            "Edit",
+            path,
+            json!({ "old_string": old, "new_string": new }),
+            |text| {
+                assert!(text.contains(old), "{old:?} is not in {path}:\n{text}");
+                text.replacen(old, new, 1)
+            },
+        )
     }
 
     pub fn write(&self, path: &str, content: &str) -> Answer {
-        self.change("Write", path, json!({ "content": content }), |_| content.to_owned())
+        self.change("Write", path, json!({ "content": content }), |_| {
+            content.to_owned()
+        })
     }
 
     /// What the guard says to a command that is then not run.
@@ -222,7 +278,10 @@ impl<'a> Chat<'a> {
         if before.decision == "deny" {
             return before;
         }
-        let (output, input) = (self.run(Path::new("bash"), &["-c", command], b""), json!({ "command": command }));
+        let (output, input) = (
+            self.run(Path::new("bash"), &["-c", command], b""),
+            json!({ "command": command }),
+        );
         before.and(match output.code {
             0 => self.tool("Bash", input, json!({ "stdout": output.stdout })),
             code => self.hook("PostToolUseFailure", json!({ "tool_name": "Bash", "tool_input": input, "error": format!("Exit code {code}\n{}{}", output.stdout, output.stderr) })),
@@ -242,13 +301,19 @@ impl<'a> Chat<'a> {
     }
 
     pub fn read(&self, path: &str) -> Answer {
-        self.tool("Read", json!({ "file_path": self.dir.join(path) }), json!({}))
+        self.tool(
+            "Read",
+            json!({ "file_path": self.dir.join(path) }),
+            json!({}),
+        )
     }
 
     /// Kills it, and waits until jkz has noticed.
     pub fn crash(&mut self) {
         self.kill();
-        wait_until(&format!("{} leaves the list", self.name), || !self.project.live_names().contains(&self.name));
+        wait_until(&format!("{} leaves the list", self.name), || {
+            !self.project.live_names().contains(&self.name)
+        });
     }
 
     /// `/clear`: the process goes on to a new chat.

@@ -14,12 +14,22 @@ pub const KEY: &str = "not-a-key-only-for-the-scripted-model";
 
 /// Installs the client under `target/` on first use.
 fn client(version: &str) -> PathBuf {
-    let line =
-        format!("npm install --no-audit --no-fund --ignore-scripts --prefix . @anthropic-ai/claude-code@{version}");
-    let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
-    let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-    super::tools::installed(&format!("claude-code-{version}"), &line)
-        .join(format!("node_modules/@anthropic-ai/claude-code-{system}-{processor}/claude"))
+    let line = format!(
+        "npm install --no-audit --no-fund --ignore-scripts --prefix . @anthropic-ai/claude-code@{version}"
+    );
+    let system = if cfg!(target_os = "macos") {
+        "darwin"
+    } else {
+        "linux"
+    };
+    let processor = if cfg!(target_arch = "aarch64") {
+        "arm64"
+    } else {
+        "x64"
+    };
+    super::tools::installed(&format!("claude-code-{version}"), &line).join(format!(
+        "node_modules/@anthropic-ai/claude-code-{system}-{processor}/claude"
+    ))
 }
 
 impl Project {
@@ -42,7 +52,8 @@ impl Project {
             ("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1"),
             ("DISABLE_AUTOUPDATER", "1"),
         ];
-        self.env.extend(env.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        self.env
+            .extend(env.map(|(name, value)| (name.to_owned(), value.to_owned())));
         self
     }
 
@@ -74,20 +85,44 @@ pub struct Turn {
 impl Claude {
     pub fn open(mut command: Command) -> Self {
         let model = Model::start();
-        command.args(["-p", "--verbose", "--permission-mode", "default", "--permission-prompt-tool", "stdio"]);
+        command.args([
+            "-p",
+            "--verbose",
+            "--permission-mode",
+            "default",
+            "--permission-prompt-tool",
+            "stdio",
+        ]);
         command
-            .args(["--input-format", "stream-json", "--output-format", "stream-json"])
+            .args([
+                "--input-format",
+                "stream-json",
+                "--output-format",
+                "stream-json",
+            ])
             .env("ANTHROPIC_BASE_URL", &model.url);
-        let mut process = command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut process = command
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (stdout, (sender, events)) = (process.stdout.take().unwrap(), mpsc::channel());
         std::thread::spawn(move || {
             let parsed = BufReader::new(stdout)
                 .lines()
                 .map_while(Result::ok)
                 .filter_map(|line| serde_json::from_str(&line).ok());
-            parsed.take_while(|event: &Value| sender.send(event.clone()).is_ok()).count()
+            parsed
+                .take_while(|event: &Value| sender.send(event.clone()).is_ok())
+                .count()
         });
-        Self { process, session: String::new(), model, events }
+        Self {
+            process,
+            session: String::new(),
+            model,
+            events,
+        }
     }
 
     fn write(&mut self, message: Value) {
@@ -106,7 +141,10 @@ impl Claude {
                 Err(mpsc::RecvTimeoutError::Disconnected) => break,
                 Err(cause) => panic!("the client did not finish {prompt:?}: {cause}"),
             };
-            self.session = event["session_id"].as_str().unwrap_or(&self.session).to_owned();
+            self.session = event["session_id"]
+                .as_str()
+                .unwrap_or(&self.session)
+                .to_owned();
             if event["request"]["subtype"] == "can_use_tool" {
                 turn.asked.push(text(&event["request"]["tool_name"]));
                 let yes = json!({ "behavior": "allow", "updatedInput": event["request"]["input"] });
@@ -117,7 +155,10 @@ impl Claude {
             }
         }
         turn.requests = self.model.take_requests();
-        Turn { shown: shown(&turn.requests), ..turn }
+        Turn {
+            shown: shown(&turn.requests),
+            ..turn
+        }
     }
 
     /// Ends the chat as closing its window would.

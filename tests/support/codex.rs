@@ -14,10 +14,18 @@ const VERSION: &str = "0.177.3";
 impl Project {
     /// Puts the pinned client on the project's PATH, with nothing to reach but loopback.
     pub fn with_codex(mut self) -> Self {
-        self.env.extend([("HTTPS_PROXY".into(), "http://127.0.0.1:9".into()), ("NO_PROXY".into(), "127.0.0.1".into())]);
-        let line = format!("npm install --no-audit --no-fund --ignore-scripts --prefix . @openai/codex@{VERSION}");
+        self.env.extend([
+            ("HTTPS_PROXY".into(), "http://127.0.0.1:9".into()),
+            ("NO_PROXY".into(), "127.0.0.1".into()),
+        ]);
+        let line = format!(
+            "npm install --no-audit --no-fund --ignore-scripts --prefix . @openai/codex@{VERSION}"
+        );
         let modules = tools::installed(&format!("codex-{VERSION}"), &line).join("node_modules");
-        let binary = self.sh(&format!("ls '{}'/@openai/codex-*/vendor/*/bin/codex", modules.display()));
+        let binary = self.sh(&format!(
+            "ls '{}'/@openai/codex-*/vendor/*/bin/codex",
+            modules.display()
+        ));
         std::os::unix::fs::symlink(binary.trim(), self.root.join("bin/codex")).unwrap();
         let config = format!(
             r#"model_provider = "scripted"
@@ -59,7 +67,10 @@ pub fn shell(command: &str) -> Step {
 }
 
 pub fn patch(body: &str) -> Step {
-    call("apply_patch", json!(format!("*** Begin Patch\n{body}\n*** End Patch\n")))
+    call(
+        "apply_patch",
+        json!(format!("*** Begin Patch\n{body}\n*** End Patch\n")),
+    )
 }
 
 pub fn tool(name: &str, input: Value) -> Step {
@@ -78,7 +89,11 @@ pub struct Codex {
 impl Codex {
     pub fn open(project: &Project, mut command: Command) -> Self {
         let model = Model::start();
-        command.args(["-c", &format!("model_providers.scripted.base_url=\"{}/v1\"", model.url), "app-server"]);
+        command.args([
+            "-c",
+            &format!("model_providers.scripted.base_url=\"{}/v1\"", model.url),
+            "app-server",
+        ]);
         let mut process = command
             .process_group(0)
             .stdin(Stdio::piped())
@@ -93,7 +108,13 @@ impl Codex {
                 .map_while(Result::ok)
                 .try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
         });
-        let mut codex = Self { process, told_user: String::new(), dir: json!(project.dir), model, messages };
+        let mut codex = Self {
+            process,
+            told_user: String::new(),
+            dir: json!(project.dir),
+            model,
+            messages,
+        };
         codex.ask(
             "initialize",
             json!({ "clientInfo": { "name": "test", "version": "1" }, "capabilities": { "experimentalApi": true } }),
@@ -107,12 +128,16 @@ impl Codex {
     }
 
     fn next(&self) -> Value {
-        self.messages.recv_timeout(Duration::from_secs(120)).expect("Codex answers")
+        self.messages
+            .recv_timeout(Duration::from_secs(120))
+            .expect("Codex answers")
     }
 
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.write(json!({ "id": method, "method": method, "params": params }));
-        let mut answer = std::iter::repeat_with(|| self.next()).find(|message| message["id"] == method).unwrap();
+        let mut answer = std::iter::repeat_with(|| self.next())
+            .find(|message| message["id"] == method)
+            .unwrap();
         assert!(answer["error"].is_null(), "{answer}");
         answer["result"].take()
     }
@@ -120,8 +145,14 @@ impl Codex {
     pub fn trust_hooks(&mut self) {
         let listed = self.ask("hooks/list", json!({ "cwds": [self.dir] }));
         let hooks = listed["data"][0]["hooks"].as_array().unwrap().iter();
-        let state: Value =
-            hooks.map(|hook| (text(&hook["key"]), json!({ "trusted_hash": hook["currentHash"] }))).collect();
+        let state: Value = hooks
+            .map(|hook| {
+                (
+                    text(&hook["key"]),
+                    json!({ "trusted_hash": hook["currentHash"] }),
+                )
+            })
+            .collect();
         self.ask(
             "config/batchWrite",
             json!({ "edits": [{ "keyPath": "hooks.state", "mergeStrategy": "upsert", "value": state }] }),
@@ -134,9 +165,17 @@ impl Codex {
     }
 
     /// Types a prompt, lets the model play `steps`, and says yes to every question.
-    pub fn send(&mut self, chat: &str, prompt: &str, steps: impl IntoIterator<Item = Step>) -> Turn {
+    pub fn send(
+        &mut self,
+        chat: &str,
+        prompt: &str,
+        steps: impl IntoIterator<Item = Step>,
+    ) -> Turn {
         self.model.play(steps);
-        self.ask("turn/start", json!({ "threadId": chat, "input": [{ "type": "text", "text": prompt }] }));
+        self.ask(
+            "turn/start",
+            json!({ "threadId": chat, "input": [{ "type": "text", "text": prompt }] }),
+        );
         let mut turn = Turn::default();
         loop {
             let message = self.next();
@@ -148,15 +187,23 @@ impl Codex {
                 "hook/completed" => {
                     let run = &message["params"]["run"];
                     assert_ne!(run["status"], "failed", "{run}");
-                    let shown = run["entries"].as_array().unwrap().iter().filter(|entry| entry["kind"] != "context");
-                    self.told_user.extend(shown.map(|entry| text(&entry["text"]) + "\n"));
+                    let shown = run["entries"]
+                        .as_array()
+                        .unwrap()
+                        .iter()
+                        .filter(|entry| entry["kind"] != "context");
+                    self.told_user
+                        .extend(shown.map(|entry| text(&entry["text"]) + "\n"));
                 }
                 "turn/completed" => break,
                 _ => {}
             }
         }
         turn.requests = self.model.take_requests();
-        Turn { shown: turn.requests.iter().map(fresh_text).collect(), ..turn }
+        Turn {
+            shown: turn.requests.iter().map(fresh_text).collect(),
+            ..turn
+        }
     }
 
     pub fn kill(&mut self) {
@@ -176,11 +223,18 @@ impl Drop for Codex {
 /// The text that was added since the model last spoke.
 fn fresh_text(request: &Value) -> String {
     let items = request["input"].as_array().unwrap();
-    let spoke = items.iter().rposition(|item| item["role"] == "assistant" || text(&item["type"]).ends_with("_call"));
-    let parts =
-        items[spoke.map_or(0, |at| at + 1)..].iter().filter_map(|item| item.get("content").or(item.get("output")));
+    let spoke = items
+        .iter()
+        .rposition(|item| item["role"] == "assistant" || text(&item["type"]).ends_with("_call"));
+    let parts = items[spoke.map_or(0, |at| at + 1)..]
+        .iter()
+        .filter_map(|item| item.get("content").or(item.get("output")));
     parts
-        .flat_map(|part| part.as_array().map_or(vec![part], |list| list.iter().map(|one| &one["text"]).collect()))
+        .flat_map(|part| {
+            part.as_array().map_or(vec![part], |list| {
+                list.iter().map(|one| &one["text"]).collect()
+            })
+        })
         .map(|words| text(words) + "\n")
         .collect()
 }
@@ -188,11 +242,16 @@ fn fresh_text(request: &Value) -> String {
 /// The Responses API. The model calls each tool from a script, as Codex's default one does.
 pub(super) fn reply(stage: &mut Stage, body: Value) -> (u16, &'static str, String) {
     let about: Value =
-        serde_json::from_str(&text(&body["client_metadata"]["x-codex-turn-metadata"])).unwrap_or_default();
+        serde_json::from_str(&text(&body["client_metadata"]["x-codex-turn-metadata"]))
+            .unwrap_or_default();
     let is_turn = about["request_kind"] == "turn" && body["text"]["format"].is_null();
     stage.requests.extend(is_turn.then_some(body));
     let id = format!("{:016x}", fastrand::u64(..));
-    let item = match is_turn.then(|| stage.script.pop_front()).flatten().unwrap_or(say("ok")) {
+    let item = match is_turn
+        .then(|| stage.script.pop_front())
+        .flatten()
+        .unwrap_or(say("ok"))
+    {
         Step::Say(words) => {
             json!({ "type": "message", "id": id, "role": "assistant", "content": [{ "type": "output_text", "text": words }] })
         }
@@ -205,5 +264,12 @@ pub(super) fn reply(stage: &mut Stage, body: Value) -> (u16, &'static str, Strin
         json!({ "type": "response.output_item.done", "item": item }),
         json!({ "type": "response.completed", "response": { "id": id } }),
     ];
-    (200, "text/event-stream", events.iter().map(|event| format!("data: {event}\n\n")).collect())
+    (
+        200,
+        "text/event-stream",
+        events
+            .iter()
+            .map(|event| format!("data: {event}\n\n"))
+            .collect(),
+    )
 }

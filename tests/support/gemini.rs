@@ -11,8 +11,11 @@ const READY: &str = "Type your message";
 impl Project {
     /// Puts the pinned client on the project's PATH, with nothing to reach but loopback.
     pub fn with_gemini(mut self) -> Self {
-        let line = format!("npm install --no-audit --no-fund --ignore-scripts --prefix . @google/gemini-cli@{VERSION}");
-        let binary = tools::installed(&format!("gemini-cli-{VERSION}"), &line).join("node_modules/.bin/gemini");
+        let line = format!(
+            "npm install --no-audit --no-fund --ignore-scripts --prefix . @google/gemini-cli@{VERSION}"
+        );
+        let binary = tools::installed(&format!("gemini-cli-{VERSION}"), &line)
+            .join("node_modules/.bin/gemini");
         std::os::unix::fs::symlink(binary, self.root.join("bin/gemini")).unwrap();
         let settings = json!({
             "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 1 },
@@ -20,7 +23,10 @@ impl Project {
             "model": { "name": "gemini-2.5-pro" },
             "security": { "auth": { "selectedType": "gemini-api-key" } },
         });
-        self.write(self.home.join(".gemini/settings.json"), settings.to_string());
+        self.write(
+            self.home.join(".gemini/settings.json"),
+            settings.to_string(),
+        );
         self.write(
             self.home.join(".gemini/trustedFolders.json"),
             json!({ self.dir.to_str().unwrap(): "TRUST_FOLDER" }).to_string(),
@@ -33,7 +39,8 @@ impl Project {
             ("GOOGLE_GEMINI_BASE_URL", "http://127.0.0.1:9"),
             ("GEMINI_FORCE_FILE_STORAGE", "true"),
         ];
-        self.env.extend(env.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        self.env
+            .extend(env.map(|(name, value)| (name.to_owned(), value.to_owned())));
         self.with_node()
     }
 
@@ -44,8 +51,14 @@ impl Project {
             self.home.join(".gemini/policies/test.toml"),
             "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 100\n",
         );
-        let line = format!("GOOGLE_GEMINI_BASE_URL={} exec gemini --approval-mode auto_edit", model.url);
-        let chat = Gemini { terminal: Terminal::open(self, (200, 80), &line), model };
+        let line = format!(
+            "GOOGLE_GEMINI_BASE_URL={} exec gemini --approval-mode auto_edit",
+            model.url
+        );
+        let chat = Gemini {
+            terminal: Terminal::open(self, (200, 80), &line),
+            model,
+        };
         chat.terminal.showing(&[READY]);
         chat
     }
@@ -56,7 +69,10 @@ pub fn shell(command: &str) -> Step {
 }
 
 pub fn replace(path: &str, old: &str, new: &str) -> Step {
-    call("replace", json!({ "file_path": path, "instruction": "Change it.", "old_string": old, "new_string": new }))
+    call(
+        "replace",
+        json!({ "file_path": path, "instruction": "Change it.", "old_string": old, "new_string": new }),
+    )
 }
 
 pub fn tool(name: &str, input: Value) -> Step {
@@ -72,7 +88,9 @@ impl Gemini {
     /// An Enter that comes too soon after the text is taken for a part of a paste, so it is pressed until it counts.
     pub fn enter(&self, line: &str) {
         self.terminal.type_text(&format!("{line} "));
-        wait_until("the line is typed", || !self.terminal.screen().contains(READY));
+        wait_until("the line is typed", || {
+            !self.terminal.screen().contains(READY)
+        });
         let mut polls = 0;
         wait_until("the line is taken", || {
             polls += 1;
@@ -94,18 +112,29 @@ impl Gemini {
     fn finish(&self, answer: &str) -> Turn {
         self.terminal.showing(&[answer]);
         wait_until("the turn is over", || {
-            !["esc to cancel", "Executing Hook"].iter().any(|busy| self.terminal.screen().contains(busy))
+            !["esc to cancel", "Executing Hook"]
+                .iter()
+                .any(|busy| self.terminal.screen().contains(busy))
         });
         let requests = self.model.take_requests();
-        Turn { shown: requests.iter().map(fresh_text).collect(), requests, asked: Vec::new() }
+        Turn {
+            shown: requests.iter().map(fresh_text).collect(),
+            requests,
+            asked: Vec::new(),
+        }
     }
 }
 
 /// The text that was added since the model last spoke.
 fn fresh_text(request: &Value) -> String {
     let messages = request["contents"].as_array().unwrap();
-    let fresh = &messages[messages.iter().rposition(|message| message["role"] == "model").map_or(0, |at| at + 1)..];
-    let parts = fresh.iter().flat_map(|message| message["parts"].as_array().unwrap());
+    let fresh = &messages[messages
+        .iter()
+        .rposition(|message| message["role"] == "model")
+        .map_or(0, |at| at + 1)..];
+    let parts = fresh
+        .iter()
+        .flat_map(|message| message["parts"].as_array().unwrap());
     let words = |part: &Value| match part["functionResponse"]["response"].as_object() {
         Some(response) => response.values().map(text).collect(),
         None => text(&part["text"]),
@@ -117,9 +146,15 @@ fn fresh_text(request: &Value) -> String {
 pub(super) fn reply(stage: &mut Stage, url: &str, body: Value) -> (u16, &'static str, String) {
     let is_turn = body["tools"][0]["functionDeclarations"][0].is_object();
     stage.requests.extend(is_turn.then_some(body));
-    let part = match is_turn.then(|| stage.script.pop_front()).flatten().unwrap_or(say("{}")) {
+    let part = match is_turn
+        .then(|| stage.script.pop_front())
+        .flatten()
+        .unwrap_or(say("{}"))
+    {
         Step::Say(words) => json!({ "text": words }),
-        Step::Call(name, args) => json!({ "functionCall": { "name": name, "args": args }, "thoughtSignature": "eA==" }),
+        Step::Call(name, args) => {
+            json!({ "functionCall": { "name": name, "args": args }, "thoughtSignature": "eA==" })
+        }
         Step::Fail(status) => return (status, "application/json", "{}".into()),
     };
     let answer = json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }], "totalTokens": 1 });

@@ -33,6 +33,7 @@ impl Project {
     }
 
     pub fn pull_requests(&self) -> Value {
-        std::fs::read(self.home.join("pulls.json")).map_or(json!([]), |bytes| serde_json::from_slice(&bytes).unwrap())
+        std::fs::read(self.home.join("pulls.json"))
+            .map_or(json!([]), |bytes| serde_json::from_slice(&bytes).unwrap())
     }
 }

@@ -17,7 +17,9 @@ impl StandInGit {
              if [ -e {at}/failing ] || [ ! -d {at} ]; then echo 'fatal: out of order' >&2; exit 128; fi"
         );
         project.git_that("../stand-in/git", "*", &action);
-        project.env.insert("PATH".into(), format!("{at}:{}", project.env["PATH"]));
+        project
+            .env
+            .insert("PATH".into(), format!("{at}:{}", project.env["PATH"]));
         Self(dir)
     }
 
@@ -32,7 +34,11 @@ impl StandInGit {
 
     /// The arguments of each call so far.
     pub fn calls(&self) -> Vec<String> {
-        fs::read_to_string(self.0.join("calls")).unwrap_or_default().lines().map(str::to_owned).collect()
+        fs::read_to_string(self.0.join("calls"))
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 
     pub fn forget_calls(&self) {
@@ -41,6 +47,8 @@ impl StandInGit {
 
     #[track_caller]
     pub fn await_call(&self, part: &str) {
-        wait_until(&format!("git is run with {part:?}"), || self.calls().iter().any(|call| call.contains(part)));
+        wait_until(&format!("git is run with {part:?}"), || {
+            self.calls().iter().any(|call| call.contains(part))
+        });
     }
 }

@@ -13,11 +13,20 @@ pub struct Mcp {
 impl Mcp {
     /// `command` runs jkz, and has no arguments yet.
     pub fn start(mut command: Command) -> Self {
-        let mut process = command.arg("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut server =
-            Self { output: BufReader::new(process.stdout.take().unwrap()), process, instructions: String::new() };
+        let mut process = command
+            .arg("mcp")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut server = Self {
+            output: BufReader::new(process.stdout.take().unwrap()),
+            process,
+            instructions: String::new(),
+        };
         let client = json!({ "name": "test", "version": "1" });
-        let greeting = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
+        let greeting =
+            json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
         server.instructions = text(&server.ask("initialize", greeting)["instructions"]);
         server.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         server
@@ -36,9 +45,16 @@ impl Mcp {
 
     /// The text of a tool's answer, or of its error.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
-        let result = self.ask("tools/call", json!({ "name": tool, "arguments": arguments }));
+        let result = self.ask(
+            "tools/call",
+            json!({ "name": tool, "arguments": arguments }),
+        );
         let said = text(&result["content"][0]["text"]);
-        if result["isError"] == false { Ok(said) } else { Err(said) }
+        if result["isError"] == false {
+            Ok(said)
+        } else {
+            Err(said)
+        }
     }
 }
 

@@ -55,12 +55,16 @@ pub fn assert_lacks(text: &str, parts: &[&str]) {
 
 /// One field of each object in a JSON list, as text.
 pub fn column(list: &Value, field: &str) -> Vec<String> {
-    let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));
+    let items = list
+        .as_array()
+        .unwrap_or_else(|| panic!("not a list: {list}"));
     items.iter().map(|item| text(&item[field])).collect()
 }
 
 pub fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 pub fn signal(pid: u32, signal: i32) {
@@ -74,7 +78,11 @@ pub fn is_alive(pid: u32) -> bool {
 
 /// A count that is small in CI, and `long` with `JKZ_LONG=1`.
 pub fn rounds(short: u64, long: u64) -> u64 {
-    if std::env::var_os("JKZ_LONG").is_some() { long } else { short }
+    if std::env::var_os("JKZ_LONG").is_some() {
+        long
+    } else {
+        short
+    }
 }
 
 /// Two functions far enough apart for their changes not to touch.

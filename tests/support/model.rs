@@ -40,15 +40,22 @@ pub struct Model {
 impl Model {
     pub fn start() -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let model =
-            Self { url: format!("http://{}", server.server_addr()), server: server.clone(), stage: Arc::default() };
+        let model = Self {
+            url: format!("http://{}", server.server_addr()),
+            server: server.clone(),
+            stage: Arc::default(),
+        };
         let stage = model.stage.clone();
         std::thread::spawn(move || {
             for mut request in server.incoming_requests() {
                 let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
                 let (status, kind, text) = stage.lock().unwrap().reply(request.url(), body);
                 let header = Header::from_bytes("content-type", kind).unwrap();
-                let _ = request.respond(Response::from_string(text).with_status_code(status).with_header(header));
+                let _ = request.respond(
+                    Response::from_string(text)
+                        .with_status_code(status)
+                        .with_header(header),
+                );
             }
         });
         model
@@ -74,7 +81,11 @@ impl Drop for Model {
 impl Stage {
     fn reply(&mut self, url: &str, body: Value) -> (u16, &'static str, String) {
         if url.contains("count_tokens") {
-            return (200, "application/json", json!({ "input_tokens": 1 }).to_string());
+            return (
+                200,
+                "application/json",
+                json!({ "input_tokens": 1 }).to_string(),
+            );
         }
         if url.ends_with("/responses") {
             return super::codex::reply(self, body);
@@ -84,7 +95,10 @@ impl Stage {
         }
         let model = body["model"].clone();
         // A request with no tools is a chore of the client's, such as a title, and takes no step.
-        let step = match body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) {
+        let step = match body["tools"]
+            .as_array()
+            .is_some_and(|tools| !tools.is_empty())
+        {
             _ if !url.starts_with("/v1/messages") => Step::Fail(404),
             true => {
                 self.requests.push(body);
@@ -95,20 +109,27 @@ impl Stage {
         self.replies += 1;
         let id = format!("{:08x}{}", fastrand::u32(..), self.replies);
         let (block, delta, stop) = match step {
-            Step::Say(text) => {
-                (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": text }), "end_turn")
-            }
+            Step::Say(text) => (
+                json!({ "type": "text", "text": "" }),
+                json!({ "type": "text_delta", "text": text }),
+                "end_turn",
+            ),
             Step::Call(name, input) => (
                 json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": {} }),
                 json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
                 "tool_use",
             ),
             Step::Fail(status) => {
-                let kind = if status == 429 { "rate_limit_error" } else { "api_error" };
+                let kind = if status == 429 {
+                    "rate_limit_error"
+                } else {
+                    "api_error"
+                };
                 return (
                     status,
                     "application/json",
-                    json!({ "type": "error", "error": { "type": kind, "message": "scripted" } }).to_string(),
+                    json!({ "type": "error", "error": { "type": kind, "message": "scripted" } })
+                        .to_string(),
                 );
             }
         };
@@ -125,7 +146,10 @@ impl Stage {
         (
             200,
             "text/event-stream",
-            events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", super::text(&event["type"]))).collect(),
+            events
+                .iter()
+                .map(|event| format!("event: {}\ndata: {event}\n\n", super::text(&event["type"])))
+                .collect(),
         )
     }
 }
@@ -135,16 +159,24 @@ pub fn shown(requests: &[Value]) -> String {
     fn texts(content: &Value, into: &mut Vec<String>) {
         match content {
             Value::String(text) => into.push(text.clone()),
-            Value::Array(blocks) => {
-                blocks.iter().for_each(|block| texts(block.get("text").unwrap_or(&block["content"]), into))
-            }
+            Value::Array(blocks) => blocks
+                .iter()
+                .for_each(|block| texts(block.get("text").unwrap_or(&block["content"]), into)),
             _ => {}
         }
     }
     let mut all = Vec::new();
-    for messages in requests.iter().filter_map(|request| request["messages"].as_array()) {
-        let fresh = messages.iter().rposition(|message| message["role"] == "assistant").map_or(0, |at| at + 1);
-        messages[fresh..].iter().for_each(|message| texts(&message["content"], &mut all));
+    for messages in requests
+        .iter()
+        .filter_map(|request| request["messages"].as_array())
+    {
+        let fresh = messages
+            .iter()
+            .rposition(|message| message["role"] == "assistant")
+            .map_or(0, |at| at + 1);
+        messages[fresh..]
+            .iter()
+            .for_each(|message| texts(&message["content"], &mut all));
     }
     all.join("\n")
 }

@@ -30,12 +30,21 @@ pub struct Output {
 
 impl Output {
     pub fn of(command: &mut Command, stdin: &[u8]) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // A program that refuses its input may not read all of it.
         let _ = child.stdin.take().unwrap().write_all(stdin);
         let output = child.wait_with_output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Both streams, once the exit code is as expected.
@@ -78,11 +87,20 @@ impl Project {
     /// `JKZ_TEST_DEFAULT_DEADLINE` applies [`Self::use_default_deadline`] to every project.
     pub fn plain(name: &str) -> Self {
         // Socket paths under it must stay short.
-        let scratch = tempfile::Builder::new().prefix("jkz").tempdir_in("/tmp").unwrap();
+        let scratch = tempfile::Builder::new()
+            .prefix("jkz")
+            .tempdir_in("/tmp")
+            .unwrap();
         let root = scratch.path().canonicalize().unwrap();
         let [dir, home, tmp, bin] = [name, "home", "tmp", "bin"].map(|name| root.join(name));
-        [&dir, &home, &tmp, &bin].into_iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
-        fs::write(home.join(".gitconfig"), "[user]\nname = Dev\nemail = dev@example.com\n").unwrap();
+        [&dir, &home, &tmp, &bin]
+            .into_iter()
+            .for_each(|folder| fs::create_dir_all(folder).unwrap());
+        fs::write(
+            home.join(".gitconfig"),
+            "[user]\nname = Dev\nemail = dev@example.com\n",
+        )
+        .unwrap();
         std::os::unix::fs::symlink(which("git"), bin.join("git")).unwrap();
         std::os::unix::fs::symlink(which("node"), bin.join("node")).unwrap();
         // The tests use GNU sed's `-i`.
@@ -100,13 +118,28 @@ impl Project {
             // A loaded test machine must not make hooks fail open; the tests of the deadline remove this.
             ("JKZ_HOOK_DEADLINE_MS", "30000".into()),
         ];
-        let binary = std::env::var_os("JKZ_TEST_BINARY").map_or(env!("CARGO_BIN_EXE_jkz").into(), PathBuf::from);
-        let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        let mut project = Self { root, dir, home, binary, env, retries_unchecked: false, _scratch: scratch };
+        let binary = std::env::var_os("JKZ_TEST_BINARY")
+            .map_or(env!("CARGO_BIN_EXE_jkz").into(), PathBuf::from);
+        let env = env
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect();
+        let mut project = Self {
+            root,
+            dir,
+            home,
+            binary,
+            env,
+            retries_unchecked: false,
+            _scratch: scratch,
+        };
         if std::env::var_os("JKZ_TEST_DEFAULT_DEADLINE").is_some() {
             project.use_default_deadline();
         }
-        project.program("gh", "echo 'To get started with GitHub CLI, please run:  gh auth login' >&2; exit 4");
+        project.program(
+            "gh",
+            "echo 'To get started with GitHub CLI, please run:  gh auth login' >&2; exit 4",
+        );
         project
     }
 
@@ -118,7 +151,14 @@ impl Project {
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.env_clear().envs(&self.env).current_dir(if self.dir.exists() { &self.dir } else { &self.root });
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(if self.dir.exists() {
+                &self.dir
+            } else {
+                &self.root
+            });
         command
     }
 
@@ -138,7 +178,10 @@ impl Project {
 
     #[track_caller]
     pub fn git(&self, args: &[&str]) -> String {
-        Output::of(self.command("git").args(args), b"").ok().trim_end().to_owned()
+        Output::of(self.command("git").args(args), b"")
+            .ok()
+            .trim_end()
+            .to_owned()
     }
 
     /// Runs a line as a person at a terminal would.
@@ -184,7 +227,10 @@ impl Project {
     pub fn git_that(&self, path: &str, pattern: &str, action: &str) {
         self.script(
             path,
-            &format!("case \"$*\" in {pattern}) {action};; esac; exec {} \"$@\"", which("git").display()),
+            &format!(
+                "case \"$*\" in {pattern}) {action};; esac; exec {} \"$@\"",
+                which("git").display()
+            ),
         );
     }
 
@@ -206,13 +252,20 @@ impl Project {
 
     /// Runs `line` in the other clone, and pushes what that changed.
     pub fn upstream(&self, line: &str) {
-        self.sh(&format!("cd ../clone; git pull -q; {line}; git add -A; git commit -qm Upstream; git push -q"));
+        self.sh(&format!(
+            "cd ../clone; git pull -q; {line}; git add -A; git commit -qm Upstream; git push -q"
+        ));
     }
 
     /// A file as a commit has it.
     #[track_caller]
     pub fn at(&self, revision: &str, path: &str) -> String {
-        Output::of(self.command("git").args(["show", &format!("{revision}:{path}")]), b"").ok()
+        Output::of(
+            self.command("git")
+                .args(["show", &format!("{revision}:{path}")]),
+            b"",
+        )
+        .ok()
     }
 
     pub fn changes(&self) -> String {
@@ -233,7 +286,8 @@ impl Project {
 
     /// Sets jkz's clock this many seconds from the real one.
     pub fn shift_clock(&self, seconds: i64) {
-        jkz_proto::files::replace(&self.root.join("clock"), seconds.to_string().as_bytes()).unwrap();
+        jkz_proto::files::replace(&self.root.join("clock"), seconds.to_string().as_bytes())
+            .unwrap();
     }
 
     pub fn worktree(&self, branch: &str) -> PathBuf {
@@ -271,14 +325,20 @@ impl Project {
     /// The coordinator's pid, once one is running.
     pub fn coordinator(&self) -> u32 {
         self.jkz(&["list"]).ok();
-        self.json(&["coordinator", "status"])["pid"].as_u64().unwrap() as u32
+        self.json(&["coordinator", "status"])["pid"]
+            .as_u64()
+            .unwrap() as u32
     }
 
     /// Whether the check of `jkz doctor` with this name passes, and what it says.
     #[track_caller]
     pub fn diagnosis(&self, name: &str) -> (bool, String) {
         let report = self.json(&["doctor"]);
-        let check = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
+        let check = report["checks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|check| check["name"] == name);
         let check = check.unwrap_or_else(|| panic!("no check of {name} in {report}"));
         (check["ok"] == true, super::text(&check["detail"]))
     }
@@ -294,7 +354,11 @@ impl Project {
     pub fn freeze_coordinator(&self) -> u32 {
         let pid = self.coordinator();
         signal(pid, libc::SIGSTOP);
-        wait_until("it stands still", || self.sh(&format!("ps -o stat= -p {pid}")).trim().starts_with('T'));
+        wait_until("it stands still", || {
+            self.sh(&format!("ps -o stat= -p {pid}"))
+                .trim()
+                .starts_with('T')
+        });
         pid
     }
 
@@ -306,9 +370,14 @@ impl Project {
 
     /// The coordinators that this test's commands have started, for any project under the root.
     pub fn coordinators(&self) -> Vec<u32> {
-        let listing = Command::new("ps").args(["-A", "-ww", "-o", "pid=,args="]).output().unwrap().stdout;
+        let listing = Command::new("ps")
+            .args(["-A", "-ww", "-o", "pid=,args="])
+            .output()
+            .unwrap()
+            .stdout;
         let ours = |row: &&str| {
-            row.contains(&format!("{}/", self.root.display())) && row.ends_with("coordinator run --detached")
+            row.contains(&format!("{}/", self.root.display()))
+                && row.ends_with("coordinator run --detached")
         };
         String::from_utf8_lossy(&listing)
             .lines()
@@ -324,7 +393,10 @@ impl Drop for Project {
             signal(pid, libc::SIGKILL);
         }
         if std::thread::panicking() {
-            eprintln!("coordinator's log:\n{}", fs::read_to_string(self.state().join("log")).unwrap_or_default());
+            eprintln!(
+                "coordinator's log:\n{}",
+                fs::read_to_string(self.state().join("log")).unwrap_or_default()
+            );
         }
     }
 }

@@ -17,11 +17,25 @@ pub struct Terminal {
 
 /// Its two ends: the emulator's, and the program's.
 fn pseudo_terminal(columns: u16, rows: u16) -> [File; 2] {
-    let mut size = libc::winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
+    let mut size = libc::winsize {
+        ws_row: rows,
+        ws_col: columns,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
     let (mut ours, mut theirs) = (0, 0);
     // SAFETY: the pointers are to live values, and each new descriptor gets one owner.
     unsafe {
-        assert_eq!(libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), &raw mut size), 0);
+        assert_eq!(
+            libc::openpty(
+                &mut ours,
+                &mut theirs,
+                null_mut(),
+                null_mut(),
+                &raw mut size
+            ),
+            0
+        );
         // A copy is closed in the children of other tests, which the original is not.
         [ours, theirs].map(|end| File::from_raw_fd(end).try_clone().unwrap())
     }
@@ -33,7 +47,10 @@ impl Terminal {
         let [keyboard, theirs] = pseudo_terminal(columns, rows);
         let mut command = project.command("sh");
         command.args(["-c", line]).env("TERM", "xterm-256color");
-        command.stdin(theirs.try_clone().unwrap()).stdout(theirs.try_clone().unwrap()).stderr(theirs);
+        command
+            .stdin(theirs.try_clone().unwrap())
+            .stdout(theirs.try_clone().unwrap())
+            .stderr(theirs);
         // SAFETY: both calls are safe between fork and exec.
         unsafe {
             command.pre_exec(|| {
@@ -50,12 +67,21 @@ impl Terminal {
                 screen.lock().unwrap().process(&bytes[..count]);
             }
         });
-        Self { keyboard, emulator, shell: command.spawn().unwrap() }
+        Self {
+            keyboard,
+            emulator,
+            shell: command.spawn().unwrap(),
+        }
     }
 
     pub fn press(&self, key: &str) {
         let named = [("Enter", "\r"), ("Home", "\x1b[H"), ("End", "\x1b[F")];
-        self.type_text(named.iter().find(|(name, _)| *name == key).map_or(key, |(_, bytes)| bytes));
+        self.type_text(
+            named
+                .iter()
+                .find(|(name, _)| *name == key)
+                .map_or(key, |(_, bytes)| bytes),
+        );
     }
 
     pub fn type_text(&self, text: &str) {
@@ -64,11 +90,20 @@ impl Terminal {
 
     pub fn screen(&self) -> String {
         let emulator = self.emulator.lock().unwrap();
-        emulator.screen().rows(0, u16::MAX).map(|row| row.trim_end().to_owned() + "\n").collect()
+        emulator
+            .screen()
+            .rows(0, u16::MAX)
+            .map(|row| row.trim_end().to_owned() + "\n")
+            .collect()
     }
 
     pub fn begins_in_bold(&self) -> bool {
-        self.emulator.lock().unwrap().screen().cell(0, 0).is_some_and(vt100::Cell::bold)
+        self.emulator
+            .lock()
+            .unwrap()
+            .screen()
+            .cell(0, 0)
+            .is_some_and(vt100::Cell::bold)
     }
 
     /// The screen, once it shows all of `parts`.

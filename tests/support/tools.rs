@@ -10,8 +10,16 @@ pub fn installed(name: &str, line: &str) -> PathBuf {
     let lock = std::fs::File::create(dir.join("lock")).unwrap();
     lock.lock().unwrap();
     if !dir.join("done").exists() {
-        let output = Command::new("sh").args(["-ec", line]).current_dir(&dir).output().unwrap();
-        assert!(output.status.success(), "`{line}` failed: {}", String::from_utf8_lossy(&output.stderr));
+        let output = Command::new("sh")
+            .args(["-ec", line])
+            .current_dir(&dir)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "`{line}` failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         std::fs::write(dir.join("done"), "").unwrap();
     }
     dir
@@ -19,7 +27,8 @@ pub fn installed(name: &str, line: &str) -> PathBuf {
 
 /// The `bin` folder of a virtual environment with pre-commit, pip and setuptools.
 pub fn python_tools() -> PathBuf {
-    let line = "python3 -m venv venv; venv/bin/pip install --quiet pre-commit==4.3.0 setuptools==80.9.0";
+    let line =
+        "python3 -m venv venv; venv/bin/pip install --quiet pre-commit==4.3.0 setuptools==80.9.0";
     installed("python-tools-1", line).join("venv/bin")
 }
 
@@ -35,7 +44,9 @@ pub fn node_tools() -> PathBuf {
 /// A program from the PATH, or else from its Debian package, which is unpacked with no need for root.
 pub fn debian_tool(name: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let on_path = std::env::split_paths(&path).map(|dir| dir.join(name)).find(|file| file.is_file());
+    let on_path = std::env::split_paths(&path)
+        .map(|dir| dir.join(name))
+        .find(|file| file.is_file());
     let line = format!(
         "mkdir -p lists/partial; apt=\"apt-get -qq -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD\"
         $apt update; $apt download {name}; dpkg -x {name}_*.deb .; rm -r lists"
@@ -47,7 +58,11 @@ impl super::Project {
     /// Puts the machine's npm on the project's PATH.
     pub fn with_node(self) -> Self {
         for program in ["npm", "npx"] {
-            std::os::unix::fs::symlink(super::project::which(program), self.root.join("bin").join(program)).unwrap();
+            std::os::unix::fs::symlink(
+                super::project::which(program),
+                self.root.join("bin").join(program),
+            )
+            .unwrap();
         }
         self
     }

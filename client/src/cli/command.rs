@@ -48,18 +48,34 @@ impl Registration {
             name: C::NAME,
             about: C::ABOUT,
             define: |command| C::augment_args(command).after_help(examples(C::EXAMPLES)),
-            run: |matches, invocation| C::from_arg_matches(matches).map_err(misread)?.run(invocation),
+            run: |matches, invocation| {
+                C::from_arg_matches(matches)
+                    .map_err(misread)?
+                    .run(invocation)
+            },
         };
-        Self { heading: None, subcommand: Some(subcommand), tools: C::TOOLS }
+        Self {
+            heading: None,
+            subcommand: Some(subcommand),
+            tools: C::TOOLS,
+        }
     }
 
     /// MCP tools that have no command of their own.
     pub const fn of_tools(tools: &'static [ToolEntry]) -> Self {
-        Self { heading: None, subcommand: None, tools }
+        Self {
+            heading: None,
+            subcommand: None,
+            tools,
+        }
     }
 
     pub const fn heading(heading: &'static str) -> Self {
-        Self { heading: Some(heading), subcommand: None, tools: &[] }
+        Self {
+            heading: Some(heading),
+            subcommand: None,
+            tools: &[],
+        }
     }
 }
 
@@ -68,7 +84,9 @@ pub fn tools(commands: &'static [Registration]) -> impl Iterator<Item = &'static
 }
 
 fn subcommands(commands: &[Registration]) -> impl Iterator<Item = &Subcommand> {
-    commands.iter().filter_map(|command| command.subcommand.as_ref())
+    commands
+        .iter()
+        .filter_map(|command| command.subcommand.as_ref())
 }
 
 fn examples(lines: &[&str]) -> String {
@@ -88,7 +106,12 @@ pub struct Options {
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,
     /// Run as if started in this folder
-    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
+    #[arg(
+        short = 'C',
+        global = true,
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
     dir: Option<PathBuf>,
 }
 
@@ -96,7 +119,11 @@ pub struct Options {
 fn by_job(commands: &[Registration], host: &str) -> String {
     let row = |item: &Registration| match (item.heading, &item.subcommand) {
         (Some(heading), _) => format!("\n{heading}:\n"),
-        (_, Some(command)) => format!("  {:<19} {}\n", command.name, command.about.replace("{host}", host)),
+        (_, Some(command)) => format!(
+            "  {:<19} {}\n",
+            command.name,
+            command.about.replace("{host}", host)
+        ),
         _ => String::new(),
     };
     commands.iter().map(row).collect()
@@ -104,7 +131,8 @@ fn by_job(commands: &[Registration], host: &str) -> String {
 
 pub fn grammar(commands: &[Registration]) -> clap::Command {
     let host = hosts::default().profile().title;
-    let exit_codes = "Exit codes: 0 yes or done; 1 no, or a choice is needed; 2 wrong usage; 3 failure.";
+    let exit_codes =
+        "Exit codes: 0 yes or done; 1 no, or a choice is needed; 2 wrong usage; 3 failure.";
     let mut jkz = Options::augment_args(clap::Command::new("jkz"))
         .about(format!(
             "Run several {host} chats in one repository: they see each other, commit apart and leave handoffs"
@@ -120,7 +148,11 @@ pub fn grammar(commands: &[Registration]) -> clap::Command {
         .arg_required_else_help(true);
     for command in subcommands(commands) {
         let about = command.about.replace("{host}", host);
-        jkz = jkz.subcommand(clap::Command::new(command.name).about(about).defer(command.define));
+        jkz = jkz.subcommand(
+            clap::Command::new(command.name)
+                .about(about)
+                .defer(command.define),
+        );
     }
     jkz
 }
@@ -134,7 +166,9 @@ pub struct Invocation {
 impl Invocation {
     /// Runs the command that `matches` name.
     pub fn dispatch(&self, matches: &ArgMatches) -> Result<ExitCode> {
-        let (name, arguments) = matches.subcommand().expect("the grammar requires a command");
+        let (name, arguments) = matches
+            .subcommand()
+            .expect("the grammar requires a command");
         let command = subcommands(self.commands).find(|command| command.name == name);
         (command.expect("the grammar is made of these commands").run)(arguments, self)
     }
@@ -153,7 +187,8 @@ impl Invocation {
     pub fn in_project(&self, work: impl FnOnce(&Context) -> Result<Outcome>) -> Result<ExitCode> {
         let context = self.context()?;
         let spinner = progress::spinner();
-        let outcome = work(&context)?.with_warnings(Settings::load(&context.project.worktree).problems);
+        let outcome =
+            work(&context)?.with_warnings(Settings::load(&context.project.worktree).problems);
         drop(spinner);
         Ok(self.show(&outcome))
     }

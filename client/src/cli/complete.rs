@@ -31,7 +31,11 @@ pub fn chats() -> Vec<CompletionCandidate> {
         .iter()
         .map(|chat| {
             candidate(
-                if is_plain(chat.name.as_str()) { chat.name.as_str() } else { chat.session.as_str() },
+                if is_plain(chat.name.as_str()) {
+                    chat.name.as_str()
+                } else {
+                    chat.session.as_str()
+                },
                 &chat.description,
             )
         })
@@ -49,7 +53,16 @@ pub fn tokens() -> Vec<CompletionCandidate> {
 pub fn checkpoints() -> Vec<CompletionCandidate> {
     ask(request::Checkpoints {})
         .iter()
-        .map(|one| candidate(if is_plain(&one.name) { &one.name } else { &one.id }, &one.summary))
+        .map(|one| {
+            candidate(
+                if is_plain(&one.name) {
+                    &one.name
+                } else {
+                    &one.id
+                },
+                &one.summary,
+            )
+        })
         .collect()
 }
 
@@ -58,5 +71,8 @@ pub fn anything() -> Vec<CompletionCandidate> {
 }
 
 pub fn kinds() -> Vec<CompletionCandidate> {
-    ClaimKind::ALL.iter().map(|kind| CompletionCandidate::new(kind.word())).collect()
+    ClaimKind::ALL
+        .iter()
+        .map(|kind| CompletionCandidate::new(kind.word()))
+        .collect()
 }

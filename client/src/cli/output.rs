@@ -27,7 +27,11 @@ fn printable(outcome: &Outcome) -> String {
     let on_terminal = io::stdout().is_terminal();
     if outcome.is_patch && !on_terminal {
         // A patch that goes to a file or to `git apply` keeps its carriage returns.
-        return plain.split("\r\n").map(harmless).collect::<Vec<_>>().join("\r\n");
+        return plain
+            .split("\r\n")
+            .map(harmless)
+            .collect::<Vec<_>>()
+            .join("\r\n");
     }
     let text = if !on_terminal || !wants_colour() {
         harmless(&plain)
@@ -68,7 +72,9 @@ pub fn fail(failure: &Failure, json: bool) -> ExitCode {
 /// Prints clap's help or its complaint.
 pub fn refuse(refusal: &clap::Error) -> ExitCode {
     if refusal.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
-        write_out(&json_line(&json!({ "error": Failure::usage(refusal.to_string().trim()) })));
+        write_out(&json_line(
+            &json!({ "error": Failure::usage(refusal.to_string().trim()) }),
+        ));
     }
     let _ = refusal.print();
     ExitCode::from(refusal.exit_code() as u8)

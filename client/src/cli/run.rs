@@ -6,7 +6,9 @@ use clap::FromArgMatches;
 use std::process::ExitCode;
 
 pub fn run(commands: &'static [Registration]) -> ExitCode {
-    clap_complete::CompleteEnv::with_factory(|| grammar(commands)).var(complete::VARIABLE).complete();
+    clap_complete::CompleteEnv::with_factory(|| grammar(commands))
+        .var(complete::VARIABLE)
+        .complete();
     let matches = match grammar(commands).try_get_matches() {
         Ok(matches) => matches,
         Err(refusal) => return output::refuse(&refusal),
@@ -15,5 +17,7 @@ pub fn run(commands: &'static [Registration]) -> ExitCode {
         Ok(options) => Invocation { options, commands },
         Err(refusal) => return output::refuse(&refusal),
     };
-    invocation.dispatch(&matches).unwrap_or_else(|failure| output::fail(&failure, invocation.options.json))
+    invocation
+        .dispatch(&matches)
+        .unwrap_or_else(|failure| output::fail(&failure, invocation.options.json))
 }

@@ -10,7 +10,11 @@ use std::process::ExitCode;
 pub struct Arguments {
     #[command(flatten)]
     host: hosts::Choice,
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "HOST ARGS")]
+    #[arg(
+        trailing_var_arg = true,
+        allow_hyphen_values = true,
+        value_name = "HOST ARGS"
+    )]
     args: Vec<OsString>,
 }
 

@@ -60,11 +60,17 @@ impl Tool for ViewTool {
     fn call(self, context: &Context) -> Result<Outcome> {
         let (work, tree) = own_view(context, &self.include, self.with)?;
         let view = View::reserved(context, &work.chat.session, work.head.as_deref(), &tree)?;
-        let env: Map<String, Value> =
-            view.env.iter().map(|(name, value)| (name.to_string(), json!(path_text(value.as_ref())))).collect();
-        let exports = env
+        let env: Map<String, Value> = view
+            .env
             .iter()
-            .map(|(name, value)| format!(" && export {name}={}", shell_word(value.as_str().unwrap_or_default())));
+            .map(|(name, value)| (name.to_string(), json!(path_text(value.as_ref()))))
+            .collect();
+        let exports = env.iter().map(|(name, value)| {
+            format!(
+                " && export {name}={}",
+                shell_word(value.as_str().unwrap_or_default())
+            )
+        });
         let path = path_text(&view.git.top);
         let text = format!(
             "Your view is ready, and is kept for {} hours. Edits there are lost, so edit in the checkout. Run commands in it like this:\n(cd {}{} && COMMAND)",
@@ -79,14 +85,30 @@ impl Tool for ViewTool {
 /// The chat's work, and the tree that `jkz commit` would make of it.
 fn own_view(context: &Context, include: &[String], with: Vec<String>) -> Result<(OwnWork, String)> {
     let reader = context.reader()?;
-    let include = include.iter().map(|path| context.relative(path)).collect::<Result<_>>()?;
-    let work = context.ask(request::OwnWork { chat: None, include, with, whole: true })?;
+    let include = include
+        .iter()
+        .map(|path| context.relative(path))
+        .collect::<Result<_>>()?;
+    let work = context.ask(request::OwnWork {
+        chat: None,
+        include,
+        with,
+        whole: true,
+    })?;
     let tree = own_tree(&reader, &work)?;
     Ok((work, tree))
 }
 
 /// Returns the command's exit code. With `quiet_stdout`, its output goes to standard error.
-fn check(context: &Context, Arguments { include, with, command: words }: Arguments, quiet_stdout: bool) -> Result<u8> {
+fn check(
+    context: &Context,
+    Arguments {
+        include,
+        with,
+        command: words,
+    }: Arguments,
+    quiet_stdout: bool,
+) -> Result<u8> {
     let (work, tree) = own_view(context, &include, with)?;
     for warning in lacking(&work) {
         write_err(&format!("jkz: {warning}"));
@@ -107,10 +129,18 @@ fn check(context: &Context, Arguments { include, with, command: words }: Argumen
         }
     };
     Git::undirect(&mut command);
-    command.current_dir(&here).env("PWD", &here).envs(view.env.iter().cloned());
+    command
+        .current_dir(&here)
+        .env("PWD", &here)
+        .envs(view.env.iter().cloned());
     if quiet_stdout {
         command.stdout(io::stderr());
     }
-    let status = command.status().context(format_args!("cannot run {}", words[0].display()))?;
-    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    let status = command
+        .status()
+        .context(format_args!("cannot run {}", words[0].display()))?;
+    Ok(status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1) as u8)
 }

@@ -27,7 +27,9 @@ impl Command for Arguments {
 }
 
 fn check_issue(context: &Context, issue: u64) -> Result<Outcome> {
-    let owner = context.ask(request::Holder { resource: Resource::issue(issue) })?;
+    let owner = context.ask(request::Holder {
+        resource: Resource::issue(issue),
+    })?;
     let text = match &owner {
         Some(owner) => held_by(issue, owner),
         None => format!("No other chat holds issue {issue}."),

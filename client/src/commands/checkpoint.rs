@@ -34,7 +34,8 @@ impl Command for Arguments {
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<CheckpointTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        invocation.in_project(|context| checkpoint(context, joined(&self.name), self.summary, self.notes))
+        invocation
+            .in_project(|context| checkpoint(context, joined(&self.name), self.summary, self.notes))
     }
 }
 
@@ -47,8 +48,7 @@ struct CheckpointTool {
 
 impl Tool for CheckpointTool {
     const NAME: &str = "checkpoint";
-    const DESCRIPTION: &str =
-        "Record every file of this worktree, and your context, to go back to later. Changes nothing.";
+    const DESCRIPTION: &str = "Record every file of this worktree, and your context, to go back to later. Changes nothing.";
     const GRANTED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
@@ -62,15 +62,28 @@ fn checkpoint(
     summary: Option<String>,
     notes: Option<String>,
 ) -> Result<Outcome> {
-    let checkpoint = context.ask(request::TakeCheckpoint { name, summary, notes })?;
+    let checkpoint = context.ask(request::TakeCheckpoint {
+        name,
+        summary,
+        notes,
+    })?;
     Ok(Outcome::new(taken(&checkpoint), json!(checkpoint)))
 }
 
 fn taken(checkpoint: &Checkpoint) -> Text {
-    let holds = place(checkpoint)
-        .map(|place| format!(": {place}, with {}", count(uncommitted_count(checkpoint), "uncommitted file")));
+    let holds = place(checkpoint).map(|place| {
+        format!(
+            ": {place}, with {}",
+            count(uncommitted_count(checkpoint), "uncommitted file")
+        )
+    });
     lines![
-        format!("Checkpoint {} ({}){}.", quote(&checkpoint.name, 256), checkpoint.id, holds.unwrap_or_default()),
+        format!(
+            "Checkpoint {} ({}){}.",
+            quote(&checkpoint.name, 256),
+            checkpoint.id,
+            holds.unwrap_or_default()
+        ),
         limits(checkpoint),
     ]
 }

@@ -31,7 +31,11 @@ impl Command for Arguments {
 pub fn checkpoints(context: &Context) -> Result<Outcome> {
     let warnings = offer(context, Found::checkpoints_in(&context.project.worktree));
     let checkpoints = context.ask(request::Checkpoints {})?;
-    Ok(Outcome::new(describe(&checkpoints), json!({ "checkpoints": checkpoints })).with_warnings(warnings))
+    Ok(Outcome::new(
+        describe(&checkpoints),
+        json!({ "checkpoints": checkpoints }),
+    )
+    .with_warnings(warnings))
 }
 
 fn describe(checkpoints: &[Checkpoint]) -> Text {
@@ -55,8 +59,17 @@ fn describe(checkpoints: &[Checkpoint]) -> Text {
         ]
     };
     let of_kind = |automatic: bool| {
-        let rows: Vec<[String; 7]> = checkpoints.iter().filter(|one| one.automatic == automatic).map(row).collect();
-        (!rows.is_empty()).then(|| table(["ID", "NAME", "TAKEN", "CHAT", "WHERE", "FILES", "SUMMARY"], rows))
+        let rows: Vec<[String; 7]> = checkpoints
+            .iter()
+            .filter(|one| one.automatic == automatic)
+            .map(row)
+            .collect();
+        (!rows.is_empty()).then(|| {
+            table(
+                ["ID", "NAME", "TAKEN", "CHAT", "WHERE", "FILES", "SUMMARY"],
+                rows,
+            )
+        })
     };
     lines![of_kind(false), section("Automatic", of_kind(true))]
 }

@@ -26,7 +26,8 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "claim";
-    const ABOUT: &str = "Hold an issue, a path or a name; or get a free port, or a folder's next number";
+    const ABOUT: &str =
+        "Hold an issue, a path or a name; or get a free port, or a folder's next number";
     const EXAMPLES: &[&str] = &[
         "claim issue 42",
         "claim path 'src/auth/**'",
@@ -55,25 +56,42 @@ impl Tool for ClaimTool {
     const GRANTED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let kind = self.kind.as_deref().map(claim_kind).transpose().map_err(Failure::usage)?;
+        let kind = self
+            .kind
+            .as_deref()
+            .map(claim_kind)
+            .transpose()
+            .map_err(Failure::usage)?;
         if self.release {
             return release(context, kind, self.value.as_deref());
         }
-        claim(context, kind.ok_or_else(|| missing("kind"))?, self.value.as_deref())
+        claim(
+            context,
+            kind.ok_or_else(|| missing("kind"))?,
+            self.value.as_deref(),
+        )
     }
 }
 
 fn claim(context: &Context, kind: ClaimKind, typed: Option<&str>) -> Result<Outcome> {
     if kind == ClaimKind::Port && typed.is_some() {
-        return Err(
-            Failure::usage("jkz picks the port").hint("for a port of your choice, use `jkz claim name port-8080`")
-        );
+        return Err(Failure::usage("jkz picks the port")
+            .hint("for a port of your choice, use `jkz claim name port-8080`"));
     }
-    let value = if kind == ClaimKind::Port { String::new() } else { claim_value(context, kind, typed)? };
+    let value = if kind == ClaimKind::Port {
+        String::new()
+    } else {
+        claim_value(context, kind, typed)?
+    };
     let claimed = context.ask(request::Claim { kind, value })?;
     let text = match kind {
         _ if !claimed.granted => {
-            format!("Not granted: {} holds {} {}.", who(&claimed.owner), kind.word(), claimed.held)
+            format!(
+                "Not granted: {} holds {} {}.",
+                who(&claimed.owner),
+                kind.word(),
+                claimed.held
+            )
         }
         // These two print the value alone, for `PORT=$(jkz claim port)`.
         ClaimKind::Port | ClaimKind::Number => claimed.resource.value.clone(),

@@ -26,7 +26,11 @@ pub fn conflicts(context: &Context) -> Result<Outcome> {
     let text = if conflicts.is_empty() {
         "No two worktrees will conflict.".into()
     } else {
-        conflicts.iter().map(conflict).collect::<Vec<_>>().join("\n")
+        conflicts
+            .iter()
+            .map(conflict)
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     Ok(Outcome::new(text, json!({ "conflicts": conflicts })))
 }

@@ -43,7 +43,11 @@ impl Command for Arguments {
         match self.action {
             Action::Run { detached } => {
                 if detached {
-                    jkz_coordinator::run(Project::opened_in(invocation.dir())?, client(), link::report_start)?;
+                    jkz_coordinator::run(
+                        Project::opened_in(invocation.dir())?,
+                        client(),
+                        link::report_start,
+                    )?;
                 } else {
                     jkz_coordinator::run(Project::find(invocation.dir())?, client(), drop)?;
                 }
@@ -57,8 +61,15 @@ impl Command for Arguments {
 
 fn client() -> Client {
     Client {
-        cron_files: hosts::ALL.iter().filter_map(|host| host.cron_file()).collect(),
-        read_state_file: |bytes, session| hosts::ALL.iter().find_map(|host| host.read_state_file(bytes, session)),
+        cron_files: hosts::ALL
+            .iter()
+            .filter_map(|host| host.cron_file())
+            .collect(),
+        read_state_file: |bytes, session| {
+            hosts::ALL
+                .iter()
+                .find_map(|host| host.read_state_file(bytes, session))
+        },
         label,
     }
 }
@@ -72,10 +83,17 @@ fn label(label: &Label) -> String {
         Label::BeforeHookChanges => "Before a git hook's changes came back".into(),
         Label::BeforeMove(commit) => format!("Before the branch moved to {}", short_hash(commit)),
         Label::PathsLeftOut { count: paths, most } => {
-            format!("{} outside the worktree, or past the first {most}", count(*paths, "path"))
+            format!(
+                "{} outside the worktree, or past the first {most}",
+                count(*paths, "path")
+            )
         }
         Label::RunsOnce { at, wakeup } => {
-            format!("{}, {}", if *wakeup { "Wake-up" } else { "Once" }, at.local().format("%-d %b at %H:%M"))
+            format!(
+                "{}, {}",
+                if *wakeup { "Wake-up" } else { "Once" },
+                at.local().format("%-d %b at %H:%M")
+            )
         }
     }
 }
@@ -83,22 +101,35 @@ fn label(label: &Label) -> String {
 /// Starts no coordinator.
 fn status(context: &Context) -> Result<Outcome> {
     if !link::is_running(&context.project) {
-        return Ok(
-            Outcome::new("No coordinator is running; the next command starts one.", json!({ "pid": null })).no_if(true)
-        );
+        return Ok(Outcome::new(
+            "No coordinator is running; the next command starts one.",
+            json!({ "pid": null }),
+        )
+        .no_if(true));
     }
     let health = context.ask(request::Health {})?;
     let mut json = json!(health);
-    reasons::replace_field(&mut json, "trouble", "alert", health.alert.as_ref().map(reasons::alert));
+    reasons::replace_field(
+        &mut json,
+        "trouble",
+        "alert",
+        health.alert.as_ref().map(reasons::alert),
+    );
     Ok(Outcome::new(
-        format!("The coordinator is process {}, jkz {}, at {}.", health.pid, health.version, health.socket),
+        format!(
+            "The coordinator is process {}, jkz {}, at {}.",
+            health.pid, health.version, health.socket
+        ),
         json,
     ))
 }
 
 fn stop(context: &Context) -> Result<Outcome> {
     if !link::is_running(&context.project) {
-        return Ok(Outcome::new("No coordinator is running.", json!({ "pid": null })));
+        return Ok(Outcome::new(
+            "No coordinator is running.",
+            json!({ "pid": null }),
+        ));
     }
     let (Stopping { pid }, link) = context.open(request::Stop {})?;
     let process = link.peer();
@@ -107,7 +138,10 @@ fn stop(context: &Context) -> Result<Outcome> {
     while is_leaving(&context.project, pid, process) && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(2));
     }
-    Ok(Outcome::new(format!("Stopped the coordinator, process {pid}."), json!({ "pid": pid })))
+    Ok(Outcome::new(
+        format!("Stopped the coordinator, process {pid}."),
+        json!({ "pid": pid }),
+    ))
 }
 
 /// Whether the coordinator `pid` is still there. From another PID namespace its `process` cannot be seen.
@@ -115,6 +149,11 @@ fn is_leaving(project: &Project, pid: u32, process: Option<Process>) -> bool {
     match process {
         Some(process) => process.is_alive(),
         // A successor may take the lock at once, and then announces its own address.
-        None => link::is_running(project) && project.coordinator_pid().is_none_or(|announced| announced == pid),
+        None => {
+            link::is_running(project)
+                && project
+                    .coordinator_pid()
+                    .is_none_or(|announced| announced == pid)
+        }
     }
 }

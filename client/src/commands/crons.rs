@@ -26,7 +26,11 @@ impl Command for Arguments {
 
 pub fn crons(context: &Context) -> Result<Outcome> {
     let crons = context.ask(request::Crons {})?;
-    let text = if crons.is_empty() { "No chat here has a cron.".into() } else { describe(&crons) };
+    let text = if crons.is_empty() {
+        "No chat here has a cron.".into()
+    } else {
+        describe(&crons)
+    };
     Ok(Outcome::new(text, json!({ "crons": crons })))
 }
 
@@ -34,10 +38,25 @@ pub fn crons(context: &Context) -> Result<Outcome> {
 fn describe(crons: &[Cron]) -> String {
     let entry = |cron: &Cron| {
         let job = &cron.job;
-        let at = job.next.map(|next| format!(" ({})", next.local().format("%a %-d %b %H:%M"))).unwrap_or_default();
-        let schedule = if job.recurring { format!(" `{}`", line(&job.schedule, 40)) } else { String::new() };
-        let prompt: String = job.prompt.lines().map(|row| format!("\n  > {row}")).collect();
-        let owner = cron.chat.as_ref().map(|chat| format!(" of {chat}")).unwrap_or_default();
+        let at = job
+            .next
+            .map(|next| format!(" ({})", next.local().format("%a %-d %b %H:%M")))
+            .unwrap_or_default();
+        let schedule = if job.recurring {
+            format!(" `{}`", line(&job.schedule, 40))
+        } else {
+            String::new()
+        };
+        let prompt: String = job
+            .prompt
+            .lines()
+            .map(|row| format!("\n  > {row}"))
+            .collect();
+        let owner = cron
+            .chat
+            .as_ref()
+            .map(|chat| format!(" of {chat}"))
+            .unwrap_or_default();
         let durable = if job.durable { ", durable" } else { "" };
         format!(
             "{}{owner} ({}{durable}): {}{schedule}; next {}{at}{prompt}",

@@ -22,6 +22,10 @@ impl Command for Arguments {
 
 fn deregister(context: &Context) -> Result<Outcome> {
     let ended = context.ask(request::Deregister {})?;
-    let text = ended.as_ref().map_or("This chat was not registered.".into(), |chat| format!("{} has left.", chat.name));
+    let text = ended
+        .as_ref()
+        .map_or("This chat was not registered.".into(), |chat| {
+            format!("{} has left.", chat.name)
+        });
     Ok(Outcome::new(text, json!({ "chat": ended })))
 }

@@ -24,7 +24,10 @@ impl Command for Arguments {
 
 /// The changes of `chat`, or else of the caller.
 pub fn diff(context: &Context, chat: Option<String>) -> Result<Outcome> {
-    let work = context.ask(request::OwnWork { chat, ..Default::default() })?;
+    let work = context.ask(request::OwnWork {
+        chat,
+        ..Default::default()
+    })?;
     let git = match Git::at(work.worktree.as_str()) {
         Some(git) => git,
         None => context.git()?,
@@ -34,6 +37,11 @@ pub fn diff(context: &Context, chat: Option<String>) -> Result<Outcome> {
     let patch = git.patch(&base, &own)?;
     let json = json!({ "diff": patch, "files": work.files.iter().map(|file| &file.path).collect::<Vec<_>>() });
     // This goes to standard error, so that standard output is always a valid patch.
-    let warning = patch.is_empty().then(|| format!("{} has no uncommitted changes here", work.chat.name));
-    Ok(Outcome::patch(patch, json).with_warnings(warning).with_warnings(in_nested(&work)).with_warnings(lacking(&work)))
+    let warning = patch
+        .is_empty()
+        .then(|| format!("{} has no uncommitted changes here", work.chat.name));
+    Ok(Outcome::patch(patch, json)
+        .with_warnings(warning)
+        .with_warnings(in_nested(&work))
+        .with_warnings(lacking(&work)))
 }

@@ -43,30 +43,60 @@ impl Tool for Arguments {
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let (context, paths) = match &self.path[..] {
-            [only] => context.at_path(only).map(|(there, path)| (there, vec![path]))?,
-            several => (context.clone(), several.iter().map(|path| context.relative(path)).collect::<Result<_>>()?),
+            [only] => context
+                .at_path(only)
+                .map(|(there, path)| (there, vec![path]))?,
+            several => (
+                context.clone(),
+                several
+                    .iter()
+                    .map(|path| context.relative(path))
+                    .collect::<Result<_>>()?,
+            ),
         };
         let reader = context.reader()?;
         let mut lease = context.lease_for_plans()?;
         let work = lease.ask(request::OwnWork::default())?;
-        let plan = lease.ask(request::Discard { paths: paths.clone() })?;
+        let plan = lease.ask(request::Discard {
+            paths: paths.clone(),
+        })?;
         if plan.steps.is_empty() && plan.skipped.is_empty() {
-            let place = if paths.is_empty() { "here".into() } else { format!("in {}", some_of(&paths, 6)) };
-            return Err(Failure::no(format!("{} has no uncommitted changes {place}", work.chat.name))
-                .hint("`jkz who PATH` tells whose a change is"));
+            let place = if paths.is_empty() {
+                "here".into()
+            } else {
+                format!("in {}", some_of(&paths, 6))
+            };
+            return Err(Failure::no(format!(
+                "{} has no uncommitted changes {place}",
+                work.chat.name
+            ))
+            .hint("`jkz who PATH` tells whose a change is"));
         }
         apply_undoably(reader.git(), &plan.steps)?;
         let unstaged = unstage(&reader, &work, &plan.steps);
-        lease.report(step_paths(&plan.steps), Cause::Discarded { everything: paths.iter().all(RepoPath::is_top) });
+        lease.report(
+            step_paths(&plan.steps),
+            Cause::Discarded {
+                everything: paths.iter().all(RepoPath::is_top),
+            },
+        );
         let text = lines![
-            (!plan.steps.is_empty())
-                .then(|| format!("Took your changes out of {}.", some_of(&step_paths(&plan.steps), 20))),
+            (!plan.steps.is_empty()).then(|| format!(
+                "Took your changes out of {}.",
+                some_of(&step_paths(&plan.steps), 20)
+            )),
             left_alone(&plan.skipped),
-            plan.safety.as_ref().map(|_| "`jkz undo` brings them back, and so does `jkz recover PATH` for a day."),
+            plan.safety
+                .as_ref()
+                .map(|_| "`jkz undo` brings them back, and so does `jkz recover PATH` for a day."),
         ];
         let json = json!({ "restored": step_paths(&plan.steps), "skipped": skipped_json(&plan.skipped), "undo": plan.safety.as_ref().map(|safety| &safety.id) });
-        let warning = unstaged.err().map(|failure| format!("they may still be staged: {}", failure.message));
-        Ok(Outcome::new(text, json).no_if(!plan.skipped.is_empty()).with_warnings(warning))
+        let warning = unstaged
+            .err()
+            .map(|failure| format!("they may still be staged: {}", failure.message));
+        Ok(Outcome::new(text, json)
+            .no_if(!plan.skipped.is_empty())
+            .with_warnings(warning))
     }
 }
 
@@ -74,13 +104,23 @@ impl Tool for Arguments {
 fn unstage(reader: &Reader, work: &OwnWork, steps: &[Step]) -> Result<()> {
     let mut committed = Vec::new();
     for path in steps.iter().map(|step| step.path.as_str()) {
-        let entry = work.head.as_ref().map_or(Ok(None), |head| reader.entry(head, path))?;
+        let entry = work
+            .head
+            .as_ref()
+            .map_or(Ok(None), |head| reader.entry(head, path))?;
         if reader.staged(path)?.map(|staged| staged.entry) != entry {
-            committed.push(entry.unwrap_or(Entry { path: path.into(), ..Entry::default() }));
+            committed.push(entry.unwrap_or(Entry {
+                path: path.into(),
+                ..Entry::default()
+            }));
         }
     }
     if committed.is_empty() {
         return Ok(());
     }
-    reader.git().stage(&index::following(reader, Some(&own_tree(reader, work)?), &committed)?)
+    reader.git().stage(&index::following(
+        reader,
+        Some(&own_tree(reader, work)?),
+        &committed,
+    )?)
 }

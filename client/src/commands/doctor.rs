@@ -33,20 +33,34 @@ impl Command for Arguments {
 }
 
 fn doctor(context: &Context) -> Outcome {
-    let mut hosts: Vec<_> = hosts::ALL.iter().copied().filter(|host| host.is_installed()).collect();
+    let mut hosts: Vec<_> = hosts::ALL
+        .iter()
+        .copied()
+        .filter(|host| host.is_installed())
+        .collect();
     if hosts.is_empty() {
         hosts.push(context.host);
     }
-    let mut checks: Vec<Check> = hosts.iter().flat_map(|host| host.checks(&context.project.worktree)).collect();
+    let mut checks: Vec<Check> = hosts
+        .iter()
+        .flat_map(|host| host.checks(&context.project.worktree))
+        .collect();
     checks.push(Check::version("git", "2.38", "install a newer git"));
-    if let Some(Err(refusal)) = context.git().ok().map(|git| git.call(&["rev-parse", "--git-dir"]).run()) {
+    if let Some(Err(refusal)) = context
+        .git()
+        .ok()
+        .map(|git| git.call(&["rev-parse", "--git-dir"]).run())
+    {
         let fix = format!(
             "if you trust it, run `git config --global --add safe.directory {}`",
             shell_word(context.caller.worktree.as_str())
         );
         checks.push(Check::bad(
             "repository",
-            format!("git refuses it: {}", jkz_proto::text::line(&refusal.message, 200)),
+            format!(
+                "git refuses it: {}",
+                jkz_proto::text::line(&refusal.message, 200)
+            ),
             fix,
         ));
     }
@@ -54,31 +68,55 @@ fn doctor(context: &Context) -> Outcome {
     if problems.is_empty() {
         checks.push(Check::good("settings", "valid"));
     }
-    checks.extend(problems.into_iter().map(|problem| Check::bad("settings", problem, "correct or remove that line")));
+    checks.extend(
+        problems
+            .into_iter()
+            .map(|problem| Check::bad("settings", problem, "correct or remove that line")),
+    );
     let health = context.ask(request::Health {});
-    checks.push(hooks(context, health.as_ref().is_ok_and(|health| health.store_error.is_none())));
+    checks.push(hooks(
+        context,
+        health
+            .as_ref()
+            .is_ok_and(|health| health.store_error.is_none()),
+    ));
     match health {
         Ok(health) => {
-            let detail = format!("coordinator {} (jkz {}) answers at {}", health.pid, health.version, health.socket);
+            let detail = format!(
+                "coordinator {} (jkz {}) answers at {}",
+                health.pid, health.version, health.socket
+            );
             checks.push(Check::good("socket", detail));
             checks.push(store(context, &health));
             checks.push(disk(context, &health));
         }
         Err(failure) => {
-            let fix = failure.hint.unwrap_or_else(|| format!("see {}", context.project.log_file().display()));
+            let fix = failure
+                .hint
+                .unwrap_or_else(|| format!("see {}", context.project.log_file().display()));
             checks.push(Check::bad("socket", failure.message, fix));
             checks.push(disk(context, &Health::default()));
         }
     }
     let ok = checks.iter().all(|check| check.ok);
-    Outcome::new(Text::lines(checks.iter().map(row)), json!({ "ok": ok, "checks": checks })).no_if(!ok)
+    Outcome::new(
+        Text::lines(checks.iter().map(row)),
+        json!({ "ok": ok, "checks": checks }),
+    )
+    .no_if(!ok)
 }
 
 fn row(check: &Check) -> Text {
-    let verdict =
-        if check.ok { Text::styled(Style::Good, "ok").and("    ") } else { Text::styled(Style::Bad, "FAULT").and(" ") };
+    let verdict = if check.ok {
+        Text::styled(Style::Good, "ok").and("    ")
+    } else {
+        Text::styled(Style::Bad, "FAULT").and(" ")
+    };
     let fix = check.fix.as_ref().map(|fix| format!("{:16}fix: {fix}", ""));
-    lines![verdict.and(format!("{:<10}{}", check.name, check.detail)), fix]
+    lines![
+        verdict.and(format!("{:<10}{}", check.name, check.detail)),
+        fix
+    ]
 }
 
 fn hooks(context: &Context, healthy_now: bool) -> Check {
@@ -87,10 +125,20 @@ fn hooks(context: &Context, healthy_now: bool) -> Check {
         failures::clear(&context.project);
     }
     if is_disabled() {
-        return Check::bad("hooks", "JKZ_DISABLE is set, which turns them all off", "unset JKZ_DISABLE");
+        return Check::bad(
+            "hooks",
+            "JKZ_DISABLE is set, which turns them all off",
+            "unset JKZ_DISABLE",
+        );
     }
-    let Some(last) = recent.last() else { return Check::good("hooks", "no failures in the last hour") };
-    let detail = format!("{} failed open in the last hour, the last because {}", count(recent.len(), "hook"), last.why);
+    let Some(last) = recent.last() else {
+        return Check::good("hooks", "no failures in the last hour");
+    };
+    let detail = format!(
+        "{} failed open in the last hour, the last because {}",
+        count(recent.len(), "hook"),
+        last.why
+    );
     let fix = if healthy_now {
         "nothing: the coordinator answers again, and this record is now cleared"
     } else {
@@ -100,8 +148,13 @@ fn hooks(context: &Context, healthy_now: bool) -> Check {
 }
 
 fn store(context: &Context, health: &Health) -> Check {
-    let files = std::fs::read_dir(&context.project.state).into_iter().flatten().flatten();
-    let damaged = files.map(|file| file.path()).find(|file| file.to_string_lossy().contains(".damaged-"));
+    let files = std::fs::read_dir(&context.project.state)
+        .into_iter()
+        .flatten()
+        .flatten();
+    let damaged = files
+        .map(|file| file.path())
+        .find(|file| file.to_string_lossy().contains(".damaged-"));
     match (&health.store_error, damaged) {
         (Some(why), _) => Check::bad("store", why, "free some space, or make the folder writable"),
         (None, _) if !health.unreadable_rows.is_empty() => Check::bad(
@@ -115,7 +168,10 @@ fn store(context: &Context, health: &Health) -> Check {
         ),
         (None, Some(file)) => Check::bad(
             "store",
-            format!("a damaged store was set aside as {}; saves came back from their copies", file.display()),
+            format!(
+                "a damaged store was set aside as {}; saves came back from their copies",
+                file.display()
+            ),
             "delete that file once `jkz snapshots` shows what you expect",
         ),
         (None, None) => Check::good(
@@ -132,14 +188,29 @@ fn store(context: &Context, health: &Health) -> Check {
 
 fn size(path: &Path) -> u64 {
     let entry = |entry: std::fs::DirEntry| {
-        entry.metadata().map_or(0, |found| if found.is_dir() { size(&entry.path()) } else { found.len() })
+        entry.metadata().map_or(0, |found| {
+            if found.is_dir() {
+                size(&entry.path())
+            } else {
+                found.len()
+            }
+        })
     };
-    std::fs::read_dir(path).into_iter().flatten().flatten().map(entry).sum()
+    std::fs::read_dir(path)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(entry)
+        .sum()
 }
 
 fn disk(context: &Context, health: &Health) -> Check {
     let mib = |bytes: u64| format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20));
-    let volume = context.project.state.ancestors().find_map(|dir| rustix::fs::statvfs(dir).ok());
+    let volume = context
+        .project
+        .state
+        .ancestors()
+        .find_map(|dir| rustix::fs::statvfs(dir).ok());
     let free = volume.map_or(0, |volume| volume.f_bavail * volume.f_frsize);
     let detail = format!(
         "state {}, recorded versions {}, checkpointed files up to {}, {} free",
@@ -149,7 +220,11 @@ fn disk(context: &Context, health: &Health) -> Check {
         mib(free)
     );
     if free < LOW_SPACE {
-        Check::bad("disk", detail, "free some space; `jkz forget` removes checkpoints")
+        Check::bad(
+            "disk",
+            detail,
+            "free some space; `jkz forget` removes checkpoints",
+        )
     } else {
         Check::good("disk", detail)
     }

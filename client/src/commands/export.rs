@@ -42,7 +42,8 @@ impl Command for Arguments {
 
 impl Tool for Arguments {
     const NAME: &str = "export";
-    const DESCRIPTION: &str = "Write a handoff (by default your newest) to state/session-snapshots/, to be committed.";
+    const DESCRIPTION: &str =
+        "Write a handoff (by default your newest) to state/session-snapshots/, to be committed.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         export(context, self.token)
@@ -50,50 +51,78 @@ impl Tool for Arguments {
 }
 
 fn export(context: &Context, token: Option<String>) -> Result<Outcome> {
-    let snapshot = context.ask(request::GetSnapshot { token: typed_token(context, token)? })?;
+    let snapshot = context.ask(request::GetSnapshot {
+        token: typed_token(context, token)?,
+    })?;
     let path = write_export(context, &snapshot)?;
     let text = format!(
         "Exported {} to {path}. Commit that file, and `jkz load` finds it in any clone.{}",
         or_blank(&snapshot.token),
         saving::code_stays_behind(&snapshot)
     );
-    Ok(Outcome::new(text, json!({ "token": or_blank(&snapshot.token), "path": path })))
+    Ok(Outcome::new(
+        text,
+        json!({ "token": or_blank(&snapshot.token), "path": path }),
+    ))
 }
 
 /// A session id as a file's name. One that is not a plain word keeps its letters and gains a checksum.
 fn file_stem(session: &str) -> String {
     let plain = (1..=100).contains(&session.len())
-        && session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        && session
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     if plain {
         session.to_owned()
     } else {
-        format!("{}_{:08x}", slug(session, 4), fingerprint(session.as_bytes()) as u32)
+        format!(
+            "{}_{:08x}",
+            slug(session, 4),
+            fingerprint(session.as_bytes()) as u32
+        )
     }
 }
 
 /// The export's file name. A save of the original jkz may have the usual one, and must not be overwritten.
 fn export_name(dir: &Path, snapshot: &Snapshot) -> String {
-    let stem = file_stem(snapshot.session.as_ref().map_or(or_blank(&snapshot.token), SessionId::as_str));
+    let stem = file_stem(
+        snapshot
+            .session
+            .as_ref()
+            .map_or(or_blank(&snapshot.token), SessionId::as_str),
+    );
     let file = dir.join(format!("{stem}.json"));
-    let is_export = |bytes: Vec<u8>| jkz_proto::json::decode(&bytes).contains(&format!("\"{EXPORT_KEY}\""));
-    let taken = file.is_file() && !file.is_symlink() && !read_regular(&file, IMPORT_BYTES as u64).is_ok_and(is_export);
+    let is_export =
+        |bytes: Vec<u8>| jkz_proto::json::decode(&bytes).contains(&format!("\"{EXPORT_KEY}\""));
+    let taken = file.is_file()
+        && !file.is_symlink()
+        && !read_regular(&file, IMPORT_BYTES as u64).is_ok_and(is_export);
     format!("{stem}{}.json", if taken { ".jkz" } else { "" })
 }
 
 /// Writes the snapshot with sorted keys and nothing of this machine's paths. Returns the file's path.
 pub fn write_export(context: &Context, snapshot: &Snapshot) -> Result<String> {
     // `ended` is set later, when the chat ends. Left in, it would make two exports of one save differ.
-    let portable = json!(Snapshot { worktree: None, ended: None, fetched: None, ..snapshot.clone() });
+    let portable = json!(Snapshot {
+        worktree: None,
+        ended: None,
+        fetched: None,
+        ..snapshot.clone()
+    });
     let mut value = without_local_paths(context, snapshot, portable);
     value[EXPORT_KEY] = EXPORT_FORMAT.into();
     let dir = inside(&context.project.worktree, EXPORTS).ok_or_else(|| {
-        Failure::new(format!("{EXPORTS} is a link that leaves the worktree")).hint("make it a plain folder")
+        Failure::new(format!("{EXPORTS} is a link that leaves the worktree"))
+            .hint("make it a plain folder")
     })?;
     let name = export_name(&dir, snapshot);
-    let written =
-        std::fs::create_dir_all(&dir).and_then(|()| replace(&dir.join(&name), format!("{value:#}\n").as_bytes()));
+    let written = std::fs::create_dir_all(&dir)
+        .and_then(|()| replace(&dir.join(&name), format!("{value:#}\n").as_bytes()));
     written.context(format_args!("cannot write {EXPORTS}/{name}"))?;
     // Offering the file now marks it as seen, so that it does not bring the snapshot back after `forget`.
-    offer(context, Found::at(&dir.join(&name), &|_| true).unwrap_or_default());
+    offer(
+        context,
+        Found::at(&dir.join(&name), &|_| true).unwrap_or_default(),
+    );
     Ok(format!("{EXPORTS}/{name}"))
 }

@@ -48,12 +48,23 @@ impl Tool for Arguments {
         let shelf = Shelf::of(context, self.remote.as_deref())?;
         shelf.fetch()?;
         let (mut items, mut warnings) = shelf.list(None)?;
-        let taken =
-            items.iter().filter_map(|item| Some((item.token.clone(), item.saved_at, item.pickups.first()?.1.clone())));
-        context.ask(request::PickedUpElsewhere { handoffs: taken.collect() })?;
+        let taken = items.iter().filter_map(|item| {
+            Some((
+                item.token.clone(),
+                item.saved_at,
+                item.pickups.first()?.1.clone(),
+            ))
+        });
+        context.ask(request::PickedUpElsewhere {
+            handoffs: taken.collect(),
+        })?;
 
         items.sort_by_key(|item| !item.pickups.is_empty());
-        let most = if self.all { items.len() } else { LISTED.min(items.len()) };
+        let most = if self.all {
+            items.len()
+        } else {
+            LISTED.min(items.len())
+        };
         let mut listed = Vec::new();
         for item in &items[..most] {
             match shelf.manifest(item) {
@@ -63,11 +74,21 @@ impl Tool for Arguments {
         }
         let json = json!({ "remote": shelf.remote, "snapshots": listed.iter().map(to_json).collect::<Value>(), "more": items.len() - most, "warnings": warnings });
         let text: Text = if listed.is_empty() {
-            format!("No handoff is on {}; `jkz send` puts one there.", shelf.remote).into()
+            format!(
+                "No handoff is on {}; `jkz send` puts one there.",
+                shelf.remote
+            )
+            .into()
         } else {
             lines![
-                table(["TOKEN", "SAVED", "MACHINE", "AUTHOR", "CODE", "STATE", "ABOUT"], listed.iter().map(row)),
-                (items.len() > most).then(|| format!("And {} more; --all lists them.", items.len() - most)),
+                table(
+                    [
+                        "TOKEN", "SAVED", "MACHINE", "AUTHOR", "CODE", "STATE", "ABOUT"
+                    ],
+                    listed.iter().map(row)
+                ),
+                (items.len() > most)
+                    .then(|| format!("And {} more; --all lists them.", items.len() - most)),
                 "`jkz load TOKEN --code` picks one up with its code.",
             ]
         };
@@ -76,8 +97,15 @@ impl Tool for Arguments {
 }
 
 fn row((item, manifest): &(&Item, Manifest)) -> [String; 7] {
-    let code = if manifest.files.is_empty() { String::new() } else { count(manifest.files.len(), "file") };
-    let state = item.pickups.first().map_or("waiting".into(), |(_, who)| format!("picked up by {who}"));
+    let code = if manifest.files.is_empty() {
+        String::new()
+    } else {
+        count(manifest.files.len(), "file")
+    };
+    let state = item
+        .pickups
+        .first()
+        .map_or("waiting".into(), |(_, who)| format!("picked up by {who}"));
     [
         item.full_name(),
         ago(item.saved_at),

@@ -26,8 +26,11 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "forget";
     const ABOUT: &str = "Remove a handoff, a checkpoint, or an ended chat with all that it left";
-    const EXAMPLES: &[&str] =
-        &["forget round-coupon-heron", "forget before-migration", "forget round-coupon-heron --remote"];
+    const EXAMPLES: &[&str] = &[
+        "forget round-coupon-heron",
+        "forget before-migration",
+        "forget round-coupon-heron --remote",
+    ];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         invocation.in_project(|context| match self.remote {
@@ -42,24 +45,41 @@ fn forget(context: &Context, what: String) -> Result<Outcome> {
         Forgotten::Snapshot { token } => format!("handoff {token}"),
         Forgotten::Checkpoint { name, id } => format!("checkpoint {name} ({id})"),
         Forgotten::Chat { name, snapshots } => {
-            format!("chat {name}, with its journal and {}", count(snapshots, "handoff"))
+            format!(
+                "chat {name}, with its journal and {}",
+                count(snapshots, "handoff")
+            )
         }
     };
     if let Some(file) = context_file::of_snapshot_gone(context) {
         let _ = std::fs::remove_file(file);
     }
-    Ok(Outcome::new(format!("Forgot {gone}."), json!({ "forgotten": [gone] })))
+    Ok(Outcome::new(
+        format!("Forgot {gone}."),
+        json!({ "forgotten": [gone] }),
+    ))
 }
 
 fn forget_on_remote(shelf: &Shelf, name: &str) -> Result<Outcome> {
     shelf.fetch()?;
-    let absent =
-        || Failure::no(format!("{} has no handoff {}", shelf.remote, line(name, 140))).hint("`jkz fetch` lists them");
+    let absent = || {
+        Failure::no(format!(
+            "{} has no handoff {}",
+            shelf.remote,
+            line(name, 140)
+        ))
+        .hint("`jkz fetch` lists them")
+    };
     let items = unpacking::sendings(shelf, name)?;
     let item = items.first().ok_or_else(absent)?;
     let refs: Vec<String> = items
         .iter()
-        .flat_map(|item| item.pickups.iter().map(|(name, _)| name.clone()).chain([item.ref_name()]))
+        .flat_map(|item| {
+            item.pickups
+                .iter()
+                .map(|(name, _)| name.clone())
+                .chain([item.ref_name()])
+        })
         .collect();
     shelf.push(None, &refs)?;
     let gone = format!("handoff {} on {}", item.full_name(), shelf.remote);

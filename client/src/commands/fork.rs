@@ -20,7 +20,8 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "fork";
-    const ABOUT: &str = "Make a worktree with this chat's changes and its handoff, for another chat";
+    const ABOUT: &str =
+        "Make a worktree with this chat's changes and its handoff, for another chat";
     const EXAMPLES: &[&str] = &["fork integer-cents"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -32,12 +33,20 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
     let git = context.git()?;
     git.head().commit.ok_or_else(worktrees::no_commit)?;
     let (dir, branch) = worktrees::chat_names(&git, typed.unwrap_or("fork"))?;
-    let carried = context.ask(request::OwnWork { include: vec![RepoPath::top()], ..Default::default() })?;
-    let point = context.ask(request::Fork { worktree: WorktreePath::try_from(path_text(&dir))? })?;
+    let carried = context.ask(request::OwnWork {
+        include: vec![RepoPath::top()],
+        ..Default::default()
+    })?;
+    let point = context.ask(request::Fork {
+        worktree: WorktreePath::try_from(path_text(&dir))?,
+    })?;
     let place = worktrees::open_at(&git, &dir, &branch, &point)?;
     let there = context.in_worktree(&dir)?;
     leave_out_neighbours(&there.reader()?, &carried)?;
-    there.ask(request::Changed { paths: Vec::new(), why: Cause::Forked })?;
+    there.ask(request::Changed {
+        paths: Vec::new(),
+        why: Cause::Forked,
+    })?;
     let mut json = json!(place);
     json["token"] = json!(point.token);
     Ok(Outcome::new(
@@ -53,14 +62,28 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
 fn leave_out_neighbours(there: &Reader, carried: &OwnWork) -> Result<()> {
     let (mut steps, mut unstaged) = (Vec::new(), Vec::new());
     for path in &carried.foreign {
-        let committed = carried.head.as_ref().map_or(Ok(None), |head| there.entry(head, path.as_str()))?;
-        let committed = committed.unwrap_or(Entry { path: path.to_string(), ..Entry::default() });
+        let committed = carried
+            .head
+            .as_ref()
+            .map_or(Ok(None), |head| there.entry(head, path.as_str()))?;
+        let committed = committed.unwrap_or(Entry {
+            path: path.to_string(),
+            ..Entry::default()
+        });
         let (mode, blob, filtered) = match carried.files.iter().find(|file| file.path == *path) {
             Some(own) if own.blob.is_none() && own.mode != mode::ABSENT => continue,
             Some(own) => (own.mode, own.blob.clone().unwrap_or_default(), false),
             None => (committed.mode, committed.id.clone(), true),
         };
-        steps.push(Step { path: path.clone(), mode, blob, filtered, creates: false, private: false, expected: None });
+        steps.push(Step {
+            path: path.clone(),
+            mode,
+            blob,
+            filtered,
+            creates: false,
+            private: false,
+            expected: None,
+        });
         unstaged.push(committed);
     }
     steps.sort_by_key(|step| step.mode != mode::ABSENT);

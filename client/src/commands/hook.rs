@@ -22,7 +22,10 @@ impl Command for Arguments {
 }
 
 pub fn run(commands: &'static [Registration]) -> ExitCode {
-    let words: Vec<String> = std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<String> = std::env::args_os()
+        .skip(2)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     let name = match &words[..] {
         [flag, name, ..] if flag == "--host" => Some(name.as_str()),
         _ => words.first().and_then(|word| word.strip_prefix("--host=")),
@@ -30,7 +33,9 @@ pub fn run(commands: &'static [Registration]) -> ExitCode {
     match name.map_or(Some(hosts::default()), hosts::named) {
         Some(host) => run_as(host, commands),
         None => {
-            eprintln!("jkz: it knows no such host, so this hook does nothing; `jkz hook --help` lists them");
+            eprintln!(
+                "jkz: it knows no such host, so this hook does nothing; `jkz hook --help` lists them"
+            );
             ExitCode::SUCCESS
         }
     }

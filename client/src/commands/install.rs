@@ -23,11 +23,14 @@ impl Command for Arguments {
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let host = self.host.host();
-        let granted: Vec<&str> =
-            tools(invocation.commands).filter(|tool| tool.is_harmless()).map(|tool| tool.name).collect();
+        let granted: Vec<&str> = tools(invocation.commands)
+            .filter(|tool| tool.is_harmless())
+            .map(|tool| tool.name)
+            .collect();
         let mut outcome = host.install(invocation.dir(), self.scope, &granted)?;
-        let found =
-            hosts::others(host).filter(|other| hosts::is_on_path(*other) && !other.is_installed()).map(|other| {
+        let found = hosts::others(host)
+            .filter(|other| hosts::is_on_path(*other) && !other.is_installed())
+            .map(|other| {
                 format!(
                     "{} is here too: `jkz install --host {}` adds its chats.",
                     other.profile().title,

@@ -18,7 +18,8 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "is-worktree-active";
     const ABOUT: &str = "Exit 1 only if it is certain that no chat is in the worktree";
-    const EXAMPLES: &[&str] = &["is-worktree-active --path ../shop-receipts || git worktree remove ../shop-receipts"];
+    const EXAMPLES: &[&str] =
+        &["is-worktree-active --path ../shop-receipts || git worktree remove ../shop-receipts"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         Ok(invocation.show(&is_worktree_active(invocation.dir(), &self.path)))
@@ -33,12 +34,20 @@ fn is_worktree_active(from: &Path, path: &Path) -> Outcome {
         if context.project.git.is_none() && !context.project.state.is_dir() {
             return Err(Failure::new("it is in no project that jkz knows"));
         }
-        context.ask(request::ChatsIn { path: path_text(if path.is_dir() { &context.project.worktree } else { &path }) })
+        context.ask(request::ChatsIn {
+            path: path_text(if path.is_dir() {
+                &context.project.worktree
+            } else {
+                &path
+            }),
+        })
     };
     match ask() {
-        Ok(chats) if chats.is_empty() => {
-            Outcome::new("not active", json!({ "active": false, "owner": null, "chats": [] })).no_if(true)
-        }
+        Ok(chats) if chats.is_empty() => Outcome::new(
+            "not active",
+            json!({ "active": false, "owner": null, "chats": [] }),
+        )
+        .no_if(true),
         Ok(chats) => {
             let names: Vec<&str> = chats.iter().map(|chat| chat.name.as_str()).collect();
             Outcome::new(

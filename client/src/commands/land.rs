@@ -2,7 +2,9 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::commands::shared::history::{self, Replayed};
-use crate::commands::shared::move_head::{Move, clashed, clashes_json, move_under, refuse_mid_operation};
+use crate::commands::shared::move_head::{
+    Move, clashed, clashes_json, move_under, refuse_mid_operation,
+};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
@@ -48,17 +50,29 @@ impl Tool for Arguments {
         let (onto, old) = target(git, self.onto)?;
         let head = git.head();
         let Some(own) = head.commit.filter(|_| head.branch.as_ref() != Some(&onto)) else {
-            return Err(Failure::no(format!("this checkout is on {onto} itself, so there is nothing to land"))
-                .hint("commit here with `jkz commit -m MESSAGE`"));
+            return Err(Failure::no(format!(
+                "this checkout is on {onto} itself, so there is nothing to land"
+            ))
+            .hint("commit here with `jkz commit -m MESSAGE`"));
         };
         if is_merged(&reader, &own, &old) {
-            return Err(Failure::no(format!("{onto} has all of this worktree's commits already"))
-                .hint("commit what is uncommitted with `jkz commit -m MESSAGE`, and land again"));
+            return Err(
+                Failure::no(format!("{onto} has all of this worktree's commits already")).hint(
+                    "commit what is uncommitted with `jkz commit -m MESSAGE`, and land again",
+                ),
+            );
         }
         let commits = history::commits_beyond(&reader, &old, &own)?;
-        let has_arrived = |index: usize| commits[index..].iter().any(|later| is_merged(&reader, later, &old));
+        let has_arrived = |index: usize| {
+            commits[index..]
+                .iter()
+                .any(|later| is_merged(&reader, later, &old))
+        };
         let replayed = if git.is_ancestor(&old, &own) {
-            Ok(Replayed { tip: own.clone(), rewritten: Vec::new() })
+            Ok(Replayed {
+                tip: own.clone(),
+                rewritten: Vec::new(),
+            })
         } else if history::has_edited_merge(&reader, &old, &own)? {
             history::merged_onto(
                 &reader,
@@ -81,16 +95,27 @@ impl Tool for Arguments {
                     "run `git merge {}` here, resolve and commit, then `jkz land` again",
                     shell_word(&onto)
                 ));
-                let conflicts: Value =
-                    stuck.paths.iter().map(|path| json!({ "path": path, "lines": [], "chat": null })).collect();
-                return Ok(Outcome::refusal(&failure, json!({ "head": old, "conflicts": conflicts })));
+                let conflicts: Value = stuck
+                    .paths
+                    .iter()
+                    .map(|path| json!({ "path": path, "lines": [], "chat": null }))
+                    .collect();
+                return Ok(Outcome::refusal(
+                    &failure,
+                    json!({ "head": old, "conflicts": conflicts }),
+                ));
             }
         };
         let clashes = move_target(
             context,
             git,
             &onto,
-            Move { from: &old, to: &tip, command: "land", rewritten: rewritten.clone() },
+            Move {
+                from: &old,
+                to: &tip,
+                command: "land",
+                rewritten: rewritten.clone(),
+            },
         )?;
         if !clashes.is_empty() {
             return Ok(Outcome::refusal(
@@ -98,8 +123,17 @@ impl Tool for Arguments {
                 json!({ "head": old, "conflicts": clashes_json(&clashes) }),
             ));
         }
-        let followed =
-            tip == own || follow(context, &reader, Move { from: &own, to: &tip, command: "land", rewritten });
+        let followed = tip == own
+            || follow(
+                context,
+                &reader,
+                Move {
+                    from: &own,
+                    to: &tip,
+                    command: "land",
+                    rewritten,
+                },
+            );
         let left = git.status()?.dirty.len();
         let text = lines![
             format!(
@@ -112,30 +146,52 @@ impl Tool for Arguments {
             )),
             (left > 0).then(|| format!("Uncommitted changes in {} here did not land.", count(left, "file"))),
         ];
-        Ok(Outcome::new(text, json!({ "head": tip, "branch": onto, "conflicts": [] })))
+        Ok(Outcome::new(
+            text,
+            json!({ "head": tip, "branch": onto, "conflicts": [] }),
+        ))
     }
 }
 
 /// The local branch to land on, and its commit.
 fn target(git: &Git, named: Option<String>) -> Result<(String, String)> {
-    let with_commit = |name: &str| Some((name.to_owned(), git.commit_of(&format!("refs/heads/{name}"))?));
+    let with_commit = |name: &str| {
+        Some((
+            name.to_owned(),
+            git.commit_of(&format!("refs/heads/{name}"))?,
+        ))
+    };
     let found = match &named {
         Some(name) => with_commit(name),
-        None => {
-            git.default_branch().and_then(|name| with_commit(&name).or_else(|| with_commit(name.split_once('/')?.1)))
-        }
+        None => git
+            .default_branch()
+            .and_then(|name| with_commit(&name).or_else(|| with_commit(name.split_once('/')?.1))),
     };
     found.ok_or_else(|| {
-        let which = named.map_or("the default branch".into(), |name| format!("`{}`", line(&name, 80)));
-        Failure::no(format!("{which} is no local branch here")).hint("name one with --onto; `git branch` lists them")
+        let which = named.map_or("the default branch".into(), |name| {
+            format!("`{}`", line(&name, 80))
+        });
+        Failure::no(format!("{which} is no local branch here"))
+            .hint("name one with --onto; `git branch` lists them")
     })
 }
 
 /// Moves `branch` in whichever checkout has it. Returns what is in the way there.
 fn move_target(context: &Context, git: &Git, branch: &str, to: Move) -> Result<Vec<Clash>> {
-    let Some(worktree) = git.worktrees()?.into_iter().find(|worktree| worktree.head.branch.as_deref() == Some(branch))
+    let Some(worktree) = git
+        .worktrees()?
+        .into_iter()
+        .find(|worktree| worktree.head.branch.as_deref() == Some(branch))
     else {
-        git.as_user(&["update-ref", "-m", "land (jkz)", &format!("refs/heads/{branch}"), to.to, to.from]).run()?;
+        git.as_user(&[
+            "update-ref",
+            "-m",
+            "land (jkz)",
+            &format!("refs/heads/{branch}"),
+            to.to,
+            to.from,
+        ])
+        .run()?;
         return Ok(Vec::new());
     };
     let there = context.in_worktree(&text_path(&worktree.path))?;
@@ -146,7 +202,9 @@ fn move_target(context: &Context, git: &Git, branch: &str, to: Move) -> Result<V
 
 /// Moves this worktree's own branch to what has landed. False if it stays.
 fn follow(context: &Context, reader: &Reader, to: Move) -> bool {
-    let plan = context.lease_for_plans().and_then(|mut lease| move_under(reader, &mut lease, to));
+    let plan = context
+        .lease_for_plans()
+        .and_then(|mut lease| move_under(reader, &mut lease, to));
     plan.is_ok_and(|plan| plan.clashes.is_empty())
 }
 

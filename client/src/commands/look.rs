@@ -49,15 +49,18 @@ impl Tool for LookTool {
         let Self { at, target, nth } = self;
         let no_target = || missing("target");
         let Ok(view) = View::deserialize(json!(at)) else {
-            return Err(
-                Failure::usage(format!("there is no view called `{at}`")).hint("the tool's description lists them")
-            );
+            return Err(Failure::usage(format!("there is no view called `{at}`"))
+                .hint("the tool's description lists them"));
         };
         match view {
             View::Chats => list::list(context, target.is_some_and(|target| target.contains("all"))),
             View::Chat => show::show(context, target.ok_or_else(no_target)?),
             View::Status => {
-                let issue = target.as_deref().map(issue_number).transpose().map_err(Failure::usage)?;
+                let issue = target
+                    .as_deref()
+                    .map(issue_number)
+                    .transpose()
+                    .map_err(Failure::usage)?;
                 status::status(context, issue)
             }
             View::Crons => crons::crons(context),
@@ -66,12 +69,18 @@ impl Tool for LookTool {
             View::Conflicts => conflicts::conflicts(context),
             View::Snapshots => snapshots::snapshots(context, target),
             View::Checkpoints => checkpoints::checkpoints(context),
-            View::Checkpoint => {
-                restore(context, choose(nth, target).ok_or_else(no_target)?, RestoreMode::Context, false)
-            }
-            View::CheckpointDiff => {
-                restore(context, choose(nth, target).ok_or_else(no_target)?, RestoreMode::Diff, false)
-            }
+            View::Checkpoint => restore(
+                context,
+                choose(nth, target).ok_or_else(no_target)?,
+                RestoreMode::Context,
+                false,
+            ),
+            View::CheckpointDiff => restore(
+                context,
+                choose(nth, target).ok_or_else(no_target)?,
+                RestoreMode::Diff,
+                false,
+            ),
         }
     }
 }

@@ -37,7 +37,13 @@ fn head(jkz: &clap::Command) -> io::Result<String> {
 
 /// The command's help, without the global options, as preformatted roff.
 fn section(command: &clap::Command) -> String {
-    let own_options = command.clone().mut_args(|arg| if arg.is_global_set() { arg.hide(true) } else { arg });
+    let own_options = command.clone().mut_args(|arg| {
+        if arg.is_global_set() {
+            arg.hide(true)
+        } else {
+            arg
+        }
+    });
     let help = own_options.term_width(72).render_help().to_string();
     let escaped = help.replace('\\', "\\e").replace('-', "\\-");
     let rows: String = escaped.lines().map(|row| format!("\\&{row}\n")).collect();

@@ -138,7 +138,11 @@ mod tests {
     fn every_argument_of_a_tool_has_a_type_or_choices() {
         for tool in tools(super::ALL) {
             for (name, field) in (tool.schema)()["properties"].as_object().unwrap() {
-                assert!(field["type"].is_string() || field["enum"][0].is_string(), "{} {name}: {field}", tool.name);
+                assert!(
+                    field["type"].is_string() || field["enum"][0].is_string(),
+                    "{} {name}: {field}",
+                    tool.name
+                );
             }
         }
     }

@@ -47,18 +47,32 @@ impl Tool for NewChatTool {
         if self.fork {
             return fork(context, self.slug.as_deref());
         }
-        new_chat(context, &self.slug.ok_or_else(|| missing("slug"))?, self.from)
+        new_chat(
+            context,
+            &self.slug.ok_or_else(|| missing("slug"))?,
+            self.from,
+        )
     }
 }
 
 fn new_chat(context: &Context, typed: &str, from: Option<String>) -> Result<Outcome> {
     let git = context.git()?;
     let (dir, branch) = worktrees::chat_names(&git, typed)?;
-    let from = from.or_else(|| git.default_branch()).or(git.head().commit).ok_or_else(worktrees::no_commit)?;
+    let from = from
+        .or_else(|| git.default_branch())
+        .or(git.head().commit)
+        .ok_or_else(worktrees::no_commit)?;
     let unknown = || {
-        Failure::usage(format!("`{from}` is not a branch or a commit here")).hint("`git branch -a` lists the branches")
+        Failure::usage(format!("`{from}` is not a branch or a commit here"))
+            .hint("`git branch -a` lists the branches")
     };
-    let commit = git.commit_of(&from).or_else(|| git.commit_of(&format!("origin/{from}"))).ok_or_else(unknown)?;
+    let commit = git
+        .commit_of(&from)
+        .or_else(|| git.commit_of(&format!("origin/{from}")))
+        .ok_or_else(unknown)?;
     let place = worktrees::add(&git, &dir, &branch, &commit)?;
-    Ok(Outcome::new(format!("Starting from {from}.\n{}", worktrees::describe(&place)), json!(place)))
+    Ok(Outcome::new(
+        format!("Starting from {from}.\n{}", worktrees::describe(&place)),
+        json!(place),
+    ))
 }

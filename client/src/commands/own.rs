@@ -30,7 +30,10 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "own";
     const ABOUT: &str = "Take changes that are nobody's, or give this chat's away";
-    const EXAMPLES: &[&str] = &["own package-lock.json", "own src/cart.py --lines 10-40 --to nobody"];
+    const EXAMPLES: &[&str] = &[
+        "own package-lock.json",
+        "own src/cart.py --lines 10-40 --to nobody",
+    ];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -40,23 +43,31 @@ impl Command for Arguments {
 
 impl Tool for Arguments {
     const NAME: &str = "own";
-    const DESCRIPTION: &str =
-        "Take uncommitted changes that you made and that jkz calls nobody's, or give your own to another chat.";
+    const DESCRIPTION: &str = "Take uncommitted changes that you made and that jkz calls nobody's, or give your own to another chat.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let (context, path) = context.at_path(&self.path)?;
         let range = |typed: &String| match read_ranges(&json!(typed)).as_deref() {
             Some(&[only]) => Ok(only),
-            _ => Err(Failure::usage(format!("`{}` is not a range of lines", line(typed, 40)))
-                .hint("give one, such as 10-40")),
+            _ => Err(
+                Failure::usage(format!("`{}` is not a range of lines", line(typed, 40)))
+                    .hint("give one, such as 10-40"),
+            ),
         };
         let involved = context.ask(request::Own {
             path: path.clone(),
             lines: self.lines.as_ref().map(range).transpose()?,
             to: self.to,
         })?;
-        let text = Text::lines(involved.iter().map(|one| row(one, &context.caller.worktree)))
-            .or("Those changes are nobody's now.");
-        Ok(Outcome::new(text, json!({ "path": path, "chats": involved })))
+        let text = Text::lines(
+            involved
+                .iter()
+                .map(|one| row(one, &context.caller.worktree)),
+        )
+        .or("Those changes are nobody's now.");
+        Ok(Outcome::new(
+            text,
+            json!({ "path": path, "chats": involved }),
+        ))
     }
 }

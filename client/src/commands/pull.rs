@@ -3,7 +3,9 @@
 use crate::cli::command::{Command, Invocation};
 use crate::commands::shared::apply::step_paths;
 use crate::commands::shared::history::{self, Replayed};
-use crate::commands::shared::move_head::{Move, clashed, clashes_json, move_under, refuse_mid_operation};
+use crate::commands::shared::move_head::{
+    Move, clashed, clashes_json, move_under, refuse_mid_operation,
+};
 use crate::commands::shared::remote::{Upstream, networked};
 use crate::context::{Context, Lease};
 use crate::mcp::tool::{Tool, ToolEntry};
@@ -46,35 +48,64 @@ impl Tool for Arguments {
         let git = reader.git();
         let Some(branch) = git.head().branch else {
             return Err(
-                Failure::no("HEAD is on no branch, so there is nothing to pull into").hint("check a branch out first")
+                Failure::no("HEAD is on no branch, so there is nothing to pull into")
+                    .hint("check a branch out first"),
             );
         };
-        let upstream = Upstream::of(git, &branch).or_else(|| Upstream::of_default_branch(git)).ok_or_else(|| {
-            Failure::no(format!("{branch} has no upstream"))
-                .hint("name one with `git branch --set-upstream-to REMOTE/BRANCH`")
-        })?;
+        let upstream = Upstream::of(git, &branch)
+            .or_else(|| Upstream::of_default_branch(git))
+            .ok_or_else(|| {
+                Failure::no(format!("{branch} has no upstream"))
+                    .hint("name one with `git branch --set-upstream-to REMOTE/BRANCH`")
+            })?;
         if upstream.remote != "." {
-            let fetch = networked(git.as_user(&["fetch", "--quiet", "--end-of-options", &upstream.remote]));
-            fetch.run().map_err(|failure| failure.hint("nothing has changed; pull again once `git fetch` works"))?;
+            let fetch =
+                networked(git.as_user(&["fetch", "--quiet", "--end-of-options", &upstream.remote]));
+            fetch.run().map_err(|failure| {
+                failure.hint("nothing has changed; pull again once `git fetch` works")
+            })?;
         }
         let mut lease = context.lease_for_plans()?;
         refuse_mid_operation(git, "nothing was pulled")?;
-        let (Some(from), Some(theirs)) = (git.head().commit, git.commit_of(&upstream.tracking)) else {
-            return Err(Failure::no(format!("{branch} or {} has no commit", upstream.name()))
-                .hint("`git branch -vv` shows what the branch follows"));
+        let (Some(from), Some(theirs)) = (git.head().commit, git.commit_of(&upstream.tracking))
+        else {
+            return Err(
+                Failure::no(format!("{branch} or {} has no commit", upstream.name()))
+                    .hint("`git branch -vv` shows what the branch follows"),
+            );
         };
-        if git.config(&[&format!("remote.{}.promisor", upstream.remote)]).is_some() {
+        if git
+            .config(&[&format!("remote.{}.promisor", upstream.remote)])
+            .is_some()
+        {
             // In a partial clone, this makes git fetch in one go the files that the new commits change.
-            networked(git.as_user(&["diff", "--shortstat", "--no-ext-diff", &format!("{from}...{theirs}"), "--"]))
-                .run()?;
+            networked(git.as_user(&[
+                "diff",
+                "--shortstat",
+                "--no-ext-diff",
+                &format!("{from}...{theirs}"),
+                "--",
+            ]))
+            .run()?;
         }
-        let pull = Pull { reader: &reader, branch: &branch, upstream: &upstream, from: &from, theirs: &theirs };
+        let pull = Pull {
+            reader: &reader,
+            branch: &branch,
+            upstream: &upstream,
+            from: &from,
+            theirs: &theirs,
+        };
         let Replayed { tip, rewritten } = match pull.target(&mut lease, self.rebase)? {
             Ok(target) => target,
             Err((failure, paths)) => {
-                let conflicts: Value =
-                    paths.iter().map(|path| json!({ "path": path, "lines": [], "chat": null })).collect();
-                return Ok(Outcome::refusal(&failure, json!({ "head": from, "conflicts": conflicts })));
+                let conflicts: Value = paths
+                    .iter()
+                    .map(|path| json!({ "path": path, "lines": [], "chat": null }))
+                    .collect();
+                return Ok(Outcome::refusal(
+                    &failure,
+                    json!({ "head": from, "conflicts": conflicts }),
+                ));
             }
         };
         if tip == from {
@@ -84,11 +115,30 @@ impl Tool for Arguments {
             ));
         }
         let replayed = rewritten.len();
-        let plan = move_under(&reader, &mut lease, Move { from: &from, to: &tip, command: "pull", rewritten })?;
+        let plan = move_under(
+            &reader,
+            &mut lease,
+            Move {
+                from: &from,
+                to: &tip,
+                command: "pull",
+                rewritten,
+            },
+        )?;
         if !plan.clashes.is_empty() {
-            let failure =
-                clashed(upstream.name(), &plan.clashes, if self.rebase { "jkz pull --rebase" } else { "jkz pull" });
-            return Ok(Outcome::refusal(&failure, json!({ "head": from, "conflicts": clashes_json(&plan.clashes) })));
+            let failure = clashed(
+                upstream.name(),
+                &plan.clashes,
+                if self.rebase {
+                    "jkz pull --rebase"
+                } else {
+                    "jkz pull"
+                },
+            );
+            return Ok(Outcome::refusal(
+                &failure,
+                json!({ "head": from, "conflicts": clashes_json(&plan.clashes) }),
+            ));
         }
         drop(lease);
         if reader.has_hook("post-merge")? {
@@ -110,7 +160,10 @@ impl Tool for Arguments {
             short_hash(&tip),
             upstream.name()
         );
-        Ok(Outcome::new(text, json!({ "head": tip, "conflicts": [], "files": files })))
+        Ok(Outcome::new(
+            text,
+            json!({ "head": tip, "conflicts": [], "files": files }),
+        ))
     }
 }
 
@@ -127,17 +180,32 @@ type Target = std::result::Result<Replayed, (Failure, Vec<String>)>;
 
 impl Pull<'_> {
     fn target(&self, lease: &mut Lease<'_>, rebase: bool) -> Result<Target> {
-        let Self { reader, branch, from, theirs, .. } = *self;
+        let Self {
+            reader,
+            branch,
+            from,
+            theirs,
+            ..
+        } = *self;
         let git = reader.git();
-        let plain = |tip: &str| Ok(Ok(Replayed { tip: tip.to_owned(), rewritten: Vec::new() }));
+        let plain = |tip: &str| {
+            Ok(Ok(Replayed {
+                tip: tip.to_owned(),
+                rewritten: Vec::new(),
+            }))
+        };
         match git.merge_base(from, theirs) {
             Some(shared) if shared == theirs => return plain(from),
             Some(shared) if shared == from => return plain(theirs),
             _ => {}
         }
-        let setting = git.config(&[&format!("branch.{branch}.rebase")]).or_else(|| git.config(&["pull.rebase"]));
+        let setting = git
+            .config(&[&format!("branch.{branch}.rebase")])
+            .or_else(|| git.config(&["pull.rebase"]));
         if rebase
-            || setting.is_some_and(|value| !["false", "no", "off", "0", ""].contains(&value.to_lowercase().as_str()))
+            || setting.is_some_and(|value| {
+                !["false", "no", "off", "0", ""].contains(&value.to_lowercase().as_str())
+            })
         {
             return self.rebased(lease);
         }
@@ -145,17 +213,28 @@ impl Pull<'_> {
         let use_rebase = |message: String| Failure::no(message).hint("run `jkz pull --rebase`");
         if git.config(&["pull.ff"]).as_deref() == Some("only") {
             return Ok(Err((
-                use_rebase(format!("{branch} has local commits, and `pull.ff` forbids a merge")),
+                use_rebase(format!(
+                    "{branch} has local commits, and `pull.ff` forbids a merge"
+                )),
                 Vec::new(),
             )));
         }
         match history::settle(reader, git.merge_commits(from, theirs)?)? {
             Ok(tree) => {
                 // Local commits that came back squashed or rebased leave nothing to merge.
-                if tree == git.tree_of(theirs)? && self.rebased(lease)?.is_ok_and(|replayed| replayed.tip == theirs) {
+                if tree == git.tree_of(theirs)?
+                    && self
+                        .rebased(lease)?
+                        .is_ok_and(|replayed| replayed.tip == theirs)
+                {
                     return plain(theirs);
                 }
-                plain(&history::commit(reader, &tree, &[from, theirs], &format!("Merge {name} into {branch}\n"))?)
+                plain(&history::commit(
+                    reader,
+                    &tree,
+                    &[from, theirs],
+                    &format!("Merge {name} into {branch}\n"),
+                )?)
             }
             Err(paths) if self.rebased(lease)?.is_ok() => Ok(Err((
                 use_rebase(format!(
@@ -169,12 +248,22 @@ impl Pull<'_> {
     }
 
     fn rebased(&self, lease: &mut Lease<'_>) -> Result<Target> {
-        let Self { reader, from, theirs, .. } = *self;
+        let Self {
+            reader,
+            from,
+            theirs,
+            ..
+        } = *self;
         let git = reader.git();
         let mut commits = history::commits_beyond(reader, theirs, from)?;
         // What the upstream once had, and has since rewritten, is no local commit.
-        if let Ok(fork) = git.call(&["merge-base", "--fork-point", &self.upstream.tracking, from]).line() {
-            let local = git.call(&["rev-list", &format!("{fork}..{from}"), "--"]).lines()?;
+        if let Ok(fork) = git
+            .call(&["merge-base", "--fork-point", &self.upstream.tracking, from])
+            .line()
+        {
+            let local = git
+                .call(&["rev-list", &format!("{fork}..{from}"), "--"])
+                .lines()?;
             commits.retain(|commit| local.contains(commit));
         }
         let branches = lease.ask(request::OwnBranches {})?.of_all;
@@ -182,10 +271,15 @@ impl Pull<'_> {
         let has_arrived = |index: usize| {
             let went_along = |sent: &Sent| {
                 let tip = git.commit_of(&format!("refs/heads/{}", sent.branch));
-                git.is_ancestor(&commits[index], &sent.head) && tip.is_some_and(|tip| is_merged(reader, &tip, theirs))
+                git.is_ancestor(&commits[index], &sent.head)
+                    && tip.is_some_and(|tip| is_merged(reader, &tip, theirs))
             };
-            commits[index..].iter().any(|later| is_merged(reader, later, theirs))
-                || branches.iter().any(|(sent, own)| own.contains(&commits[index]) && went_along(sent))
+            commits[index..]
+                .iter()
+                .any(|later| is_merged(reader, later, theirs))
+                || branches
+                    .iter()
+                    .any(|(sent, own)| own.contains(&commits[index]) && went_along(sent))
         };
         let replayed = if history::has_edited_merge(reader, theirs, from)? {
             history::merged_onto(
@@ -199,7 +293,10 @@ impl Pull<'_> {
         };
         Ok(replayed.map_err(|stuck| {
             (
-                self.stuck(&format!("the local commit {} conflicts", short_hash(&stuck.commit)), &stuck.paths),
+                self.stuck(
+                    &format!("the local commit {} conflicts", short_hash(&stuck.commit)),
+                    &stuck.paths,
+                ),
                 stuck.paths,
             )
         }))

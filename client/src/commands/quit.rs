@@ -39,7 +39,13 @@ impl Command for Arguments {
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<QuitTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        invocation.in_project(|context| quit(context, saving::read_draft(context, self.input.as_deref())?, self.exit))
+        invocation.in_project(|context| {
+            quit(
+                context,
+                saving::read_draft(context, self.input.as_deref())?,
+                self.exit,
+            )
+        })
     }
 }
 
@@ -62,7 +68,8 @@ struct QuitTool {
 
 impl Tool for QuitTool {
     const NAME: &str = "quit";
-    const DESCRIPTION: &str = "Save and leave, when the user ends this chat. Takes every field of save.";
+    const DESCRIPTION: &str =
+        "Save and leave, when the user ends this chat. Takes every field of save.";
     const ALWAYS_LOADED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
@@ -80,20 +87,34 @@ impl Tool for QuitTool {
 }
 
 fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
-    let report = context.git().map(|git| gh::report(&git)).unwrap_or_default();
+    let report = context
+        .git()
+        .map(|git| gh::report(&git))
+        .unwrap_or_default();
     let own = report.pull_requests.iter().find(|request| request.own);
     // An empty save stays empty, so that the coordinator can reuse the last one.
     if let Some(own) = own
         && draft.body != Body::default()
     {
-        draft.body.keep_unknown("pull request", gh::pull_request(own).into());
+        draft
+            .body
+            .keep_unknown("pull request", gh::pull_request(own).into());
     }
-    let then = if exit { AfterSave::Exit } else { AfterSave::Quit };
+    let then = if exit {
+        AfterSave::Exit
+    } else {
+        AfterSave::Quit
+    };
     let (saved, mut warnings) = saving::store(context, draft, then, false)?;
     if exit && !saved.exiting {
-        warnings.push("this chat's process is not known, or not its own, so --exit cannot end it".into());
+        warnings.push(
+            "this chat's process is not known, or not its own, so --exit cannot end it".into(),
+        );
     }
-    let worktree = context.ask(request::Worktrees { only_own: true }).unwrap_or_default().pop();
+    let worktree = context
+        .ask(request::Worktrees { only_own: true })
+        .unwrap_or_default()
+        .pop();
     let snapshot = &saved.snapshot;
     let json = json!({
         "token": saved.token,
@@ -105,13 +126,26 @@ fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
         "warnings": report.warnings,
         "worktree": worktree.as_ref().map(reasons::worktree_json),
     });
-    Ok(Outcome::new(describe(context.host, &saved, &report, worktree.as_ref()), json).with_warnings(warnings))
+    Ok(Outcome::new(
+        describe(context.host, &saved, &report, worktree.as_ref()),
+        json,
+    )
+    .with_warnings(warnings))
 }
 
-fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Option<&Worktree>) -> Text {
+fn describe(
+    host: &dyn Host,
+    saved: &Saved,
+    report: &gh::Report,
+    worktree: Option<&Worktree>,
+) -> Text {
     let snapshot = &saved.snapshot;
     let (files, other_files) = saving::own_and_other_files(snapshot);
-    let how = if saved.reused { "Nothing has happened since the last save, which stands" } else { "Saved" };
+    let how = if saved.reused {
+        "Nothing has happened since the last save, which stands"
+    } else {
+        "Saved"
+    };
     let finished = worktree.filter(|worktree| worktree.safe_to_remove);
     lines![
         format!(
@@ -125,15 +159,24 @@ fn describe(host: &dyn Host, saved: &Saved, report: &gh::Report, worktree: Optio
             } else {
                 "Crons that this host could not run, which the handoff carries on"
             },
-            snapshot.crons.iter().filter(|one| !one.durable).map(|one| job(one, 200)),
+            snapshot
+                .crons
+                .iter()
+                .filter(|one| !one.durable)
+                .map(|one| job(one, 200)),
         ),
         section(
             "Background work that ends with this window",
             snapshot.body.background.iter().map(|work| line(work, 200)),
         ),
-        (!files.is_empty()).then(|| format!("Uncommitted files, which stay on disk: {}.", some_of(&files, 15))),
-        (!other_files.is_empty())
-            .then(|| format!("Uncommitted, but not from this chat: {}.", some_of(&other_files, 8))),
+        (!files.is_empty()).then(|| format!(
+            "Uncommitted files, which stay on disk: {}.",
+            some_of(&files, 15)
+        )),
+        (!other_files.is_empty()).then(|| format!(
+            "Uncommitted, but not from this chat: {}.",
+            some_of(&other_files, 8)
+        )),
         gh::pull_requests(report),
         finished.map(|worktree| {
             format!(

@@ -40,8 +40,7 @@ impl Command for Arguments {
 
 impl Tool for Arguments {
     const NAME: &str = "recover";
-    const DESCRIPTION: &str =
-        "Put back your uncommitted changes that something else removed, merged with what has happened since.";
+    const DESCRIPTION: &str = "Put back your uncommitted changes that something else removed, merged with what has happened since.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         recover(context, self.path.as_deref(), self.caused)
@@ -51,7 +50,10 @@ impl Tool for Arguments {
 /// Carries the plan out, and then those of the submodules. Their paths are given from this worktree.
 fn put_back(context: &Context, path: Option<RepoPath>, caused: bool) -> Result<Plan> {
     let (git, mut lease) = (context.git()?, context.lease_for_plans()?);
-    let mut plan = lease.ask(request::Recover { path: path.clone(), caused })?;
+    let mut plan = lease.ask(request::Recover {
+        path: path.clone(),
+        caused,
+    })?;
     apply_undoably(&git, &plan.steps)?;
     lease.report(step_paths(&plan.steps), Cause::Recovered);
     drop(lease);
@@ -61,11 +63,16 @@ fn put_back(context: &Context, path: Option<RepoPath>, caused: bool) -> Result<P
         .filter(|inner| inner.is_under(&folder) && inner.on_disk().join(".git").exists())
     {
         let more = put_back(&context.in_worktree(&inner.on_disk())?, None, caused)?;
-        let from_here = |path: &RepoPath| context.relative(&path_text(&inner.file(path.clone()).on_disk()));
+        let from_here =
+            |path: &RepoPath| context.relative(&path_text(&inner.file(path.clone()).on_disk()));
         for step in more.steps {
-            plan.steps.push(Step { path: from_here(&step.path)?, ..step });
+            plan.steps.push(Step {
+                path: from_here(&step.path)?,
+                ..step
+            });
         }
-        plan.conflicted.extend(more.conflicted.iter().flat_map(from_here));
+        plan.conflicted
+            .extend(more.conflicted.iter().flat_map(from_here));
         plan.skipped.extend(more.skipped);
     }
     Ok(plan)
@@ -80,7 +87,8 @@ fn recover(context: &Context, path: Option<&str>, caused: bool) -> Result<Outcom
         return Err(Failure::no("there is nothing to recover").hint("`jkz recover PATH` also takes back what this chat's own command undid, and `jkz checkpoints` lists earlier states"));
     }
     let json = json!({ "restored": step_paths(&plan.steps), "conflicted": plan.conflicted, "skipped": skipped_json(&plan.skipped), "undo": plan.safety.as_ref().map(|safety| &safety.id) });
-    Ok(Outcome::new(recovered(&plan), json).no_if(!plan.conflicted.is_empty() || !plan.skipped.is_empty()))
+    Ok(Outcome::new(recovered(&plan), json)
+        .no_if(!plan.conflicted.is_empty() || !plan.skipped.is_empty()))
 }
 
 fn recovered(plan: &Plan) -> Text {

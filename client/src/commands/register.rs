@@ -27,7 +27,8 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "register";
     const ABOUT: &str = "Register a chat by hand; with the plugin, hooks do this";
-    const EXAMPLES: &[&str] = &["--session nightly register --pid $$ --issue 42 --description \"update dependencies\""];
+    const EXAMPLES: &[&str] =
+        &["--session nightly register --pid $$ --issue 42 --description \"update dependencies\""];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         invocation.in_project(|context| register(context, self.pid, self.issue, self.description))
@@ -44,8 +45,14 @@ pub fn register(
         Failure::usage(format!("no process has the id {pid}"))
             .hint("give the id of the chat's running process, or leave --pid out")
     };
-    let process = pid.map(|pid| Process::find(pid).ok_or_else(|| unknown(pid))).transpose()?;
-    let Registered { chat, owner } = context.ask(request::Register { process, issue, description })?;
+    let process = pid
+        .map(|pid| Process::find(pid).ok_or_else(|| unknown(pid)))
+        .transpose()?;
+    let Registered { chat, owner } = context.ask(request::Register {
+        process,
+        issue,
+        description,
+    })?;
     let text = match (&owner, issue) {
         (Some(owner), Some(issue)) => held_by(issue, owner),
         (None, Some(issue)) => format!("{} is live and holds issue {issue}.", chat.name),

@@ -31,14 +31,26 @@ impl Command for Arguments {
 
 pub fn release(context: &Context, kind: Option<ClaimKind>, typed: Option<&str>) -> Result<Outcome> {
     let resource = match kind {
-        Some(kind) => Some(Resource { kind, value: claim_value(context, kind, typed)? }),
+        Some(kind) => Some(Resource {
+            kind,
+            value: claim_value(context, kind, typed)?,
+        }),
         None => None,
     };
-    let released = context.ask(request::Release { resource: resource.clone() })?;
+    let released = context.ask(request::Release {
+        resource: resource.clone(),
+    })?;
     let text = match (&resource, released.is_empty()) {
         (Some(resource), true) => format!("This chat does not hold {resource}."),
         (None, true) => "This chat holds no claims.".into(),
-        _ => format!("Released {}.", some_of(&released.iter().map(Resource::to_string).collect::<Vec<_>>(), 20)),
+        _ => format!(
+            "Released {}.",
+            some_of(
+                &released.iter().map(Resource::to_string).collect::<Vec<_>>(),
+                20
+            )
+        ),
     };
-    Ok(Outcome::new(text, json!({ "released": released })).no_if(resource.is_some() && released.is_empty()))
+    Ok(Outcome::new(text, json!({ "released": released }))
+        .no_if(resource.is_some() && released.is_empty()))
 }

@@ -20,6 +20,13 @@ impl Command for Arguments {
     const EXAMPLES: &[&str] = &["rewind 1", "rewind 2 --code"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        invocation.in_project(|context| restore(context, Target::Nth(self.n as usize), self.how.mode(), self.how.force))
+        invocation.in_project(|context| {
+            restore(
+                context,
+                Target::Nth(self.n as usize),
+                self.how.mode(),
+                self.how.force,
+            )
+        })
     }
 }

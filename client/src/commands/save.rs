@@ -37,7 +37,10 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "save";
     const ABOUT: &str = "Save a handoff for the next chat";
-    const EXAMPLES: &[&str] = &["save \"tax rounding is half done\"", "save --input body.json --export"];
+    const EXAMPLES: &[&str] = &[
+        "save \"tax rounding is half done\"",
+        "save --input body.json --export",
+    ];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<SaveTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -102,23 +105,52 @@ impl Tool for SaveTool {
 }
 
 fn save(context: &Context, draft: Draft, export: bool) -> Result<Outcome> {
-    let (Saved { token, snapshot, .. }, warnings) = saving::store(context, draft, AfterSave::Stay, export)?;
-    let but_saved =
-        |failure: Failure| Failure { message: format!("saved as {token}, but {}", failure.message), ..failure };
-    let exported = if export { Some(write_export(context, &snapshot).map_err(but_saved)?) } else { None };
+    let (
+        Saved {
+            token, snapshot, ..
+        },
+        warnings,
+    ) = saving::store(context, draft, AfterSave::Stay, export)?;
+    let but_saved = |failure: Failure| Failure {
+        message: format!("saved as {token}, but {}", failure.message),
+        ..failure
+    };
+    let exported = if export {
+        Some(write_export(context, &snapshot).map_err(but_saved)?)
+    } else {
+        None
+    };
     let json = json!({ "token": token, "session": or_blank(&snapshot.session), "saved_at": snapshot.saved_at, "exported": exported });
-    Ok(Outcome::new(describe(context.host, &snapshot, exported.as_deref()), json).with_warnings(warnings))
+    Ok(
+        Outcome::new(describe(context.host, &snapshot, exported.as_deref()), json)
+            .with_warnings(warnings),
+    )
 }
 
 fn describe(host: &dyn Host, snapshot: &Snapshot, exported: Option<&str>) -> Text {
     let counts = [
-        (saving::own_and_other_files(snapshot).0.len(), "uncommitted file"),
+        (
+            saving::own_and_other_files(snapshot).0.len(),
+            "uncommitted file",
+        ),
         (snapshot.body.tasks.len(), "task"),
         (snapshot.crons.len(), "cron"),
     ];
-    let with: Vec<String> = counts.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| count(n, noun)).collect();
-    let with = if with.is_empty() { String::new() } else { format!(", with {}", with.join(", ")) };
-    let unread = snapshot.kept.iter().filter(|kept| kept.sha256.is_none()).map(|kept| kept.path.clone());
+    let with: Vec<String> = counts
+        .into_iter()
+        .filter(|(n, _)| *n > 0)
+        .map(|(n, noun)| count(n, noun))
+        .collect();
+    let with = if with.is_empty() {
+        String::new()
+    } else {
+        format!(", with {}", with.join(", "))
+    };
+    let unread = snapshot
+        .kept
+        .iter()
+        .filter(|kept| kept.sha256.is_none())
+        .map(|kept| kept.path.clone());
     let unfound = snapshot
         .kept
         .iter()
@@ -132,7 +164,10 @@ fn describe(host: &dyn Host, snapshot: &Snapshot, exported: Option<&str>) -> Tex
             or_blank(&snapshot.token),
             host.profile().typed("load")
         ),
-        (!unknown.is_empty()).then(|| format!("Kept, but not found in this worktree: {}.", some_of(&unknown, 8))),
+        (!unknown.is_empty()).then(|| format!(
+            "Kept, but not found in this worktree: {}.",
+            some_of(&unknown, 8)
+        )),
         exported.map(|path| format!("Exported to {path}.{}", saving::code_stays_behind(snapshot))),
     ]
 }

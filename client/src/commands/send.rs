@@ -2,7 +2,9 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::machines::format::{CODE, MANIFEST, MANIFEST_BYTES, Manifest, VERSION};
+use crate::commands::shared::machines::format::{
+    CODE, MANIFEST, MANIFEST_BYTES, Manifest, VERSION,
+};
 use crate::commands::shared::machines::packing::{self, Code};
 use crate::commands::shared::machines::shelf::{ID_DIGITS, Shelf, sent_ref, this_machine};
 use crate::commands::shared::own_work::{in_nested, lacking, maybe_own};
@@ -48,7 +50,11 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "send";
     const ABOUT: &str = "Push a handoff, with its chat's uncommitted changes, for another machine";
-    const EXAMPLES: &[&str] = &["send --dry-run", "send", "send round-coupon-heron --remote private"];
+    const EXAMPLES: &[&str] = &[
+        "send --dry-run",
+        "send",
+        "send round-coupon-heron --remote private",
+    ];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -58,25 +64,46 @@ impl Command for Arguments {
 
 impl Tool for Arguments {
     const NAME: &str = "send";
-    const DESCRIPTION: &str =
-        "Push your newest handoff and your uncommitted changes to the git remote, when the user asks for that.";
+    const DESCRIPTION: &str = "Push your newest handoff and your uncommitted changes to the git remote, when the user asks for that.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let shelf = Shelf::of(context, self.remote.as_deref())?;
-        let Parcel { token, snapshot, lineage, turns, work } =
-            context.ask(request::Pack { token: typed_token(context, self.token.clone())?, with_turns: self.turns })?;
-        let reader = &work.as_ref().and_then(|work| jkz_git::Git::at(work.worktree.as_str())).map(jkz_git::Reader::new);
+        let Parcel {
+            token,
+            snapshot,
+            lineage,
+            turns,
+            work,
+        } = context.ask(request::Pack {
+            token: typed_token(context, self.token.clone())?,
+            with_turns: self.turns,
+        })?;
+        let reader = &work
+            .as_ref()
+            .and_then(|work| jkz_git::Git::at(work.worktree.as_str()))
+            .map(jkz_git::Reader::new);
         let reader = reader.as_ref().unwrap_or(&shelf.reader);
         let sent_work = work.as_ref().filter(|_| !self.no_code);
-        let code = sent_work.map(|work| packing::code(reader, work)).transpose()?.unwrap_or_default();
+        let code = sent_work
+            .map(|work| packing::code(reader, work))
+            .transpose()?
+            .unwrap_or_default();
         if !code.suspicious.is_empty() && !self.allow_secrets {
             return Err(Failure::no(format!("nothing was sent, since {} looks like it holds a secret", some_of(&code.suspicious, 6)))
                 .hint("take it out of the code, or give --no-code. If it is none, the user can run `jkz send --allow-secrets`"));
         }
 
-        let own_paths: Vec<&str> = work.iter().flat_map(|work| &work.files).map(|file| file.path.as_str()).collect();
+        let own_paths: Vec<&str> = work
+            .iter()
+            .flat_map(|work| &work.files)
+            .map(|file| file.path.as_str())
+            .collect();
         let mut reasoning = packing::reasoning(reader, &snapshot, &own_paths, self.turns);
-        if let Some((git, work)) = reasoning.git.as_mut().zip(sent_work.filter(|_| !code.files.is_empty())) {
+        if let Some((git, work)) = reasoning
+            .git
+            .as_mut()
+            .zip(sent_work.filter(|_| !code.files.is_empty()))
+        {
             git.commit.clone_from(&work.head);
         }
         let manifest = Manifest {
@@ -87,22 +114,57 @@ impl Tool for Arguments {
             turns,
             files: Vec::new(),
         };
-        let Code { files, bytes, left_out, .. } = code;
-        let manifest = Manifest { files, ..packing::portable(context, &snapshot, &manifest)? };
+        let Code {
+            files,
+            bytes,
+            left_out,
+            ..
+        } = code;
+        let manifest = Manifest {
+            files,
+            ..packing::portable(context, &snapshot, &manifest)?
+        };
 
         let (name, unpushed) = std::thread::scope(|scope| {
             let checking = scope.spawn(|| unpushed(&shelf, &manifest.snapshot, work.as_ref()));
-            (put(&shelf, &token, &manifest, &bytes, self.dry_run), checking.join().ok().flatten())
+            (
+                put(&shelf, &token, &manifest, &bytes, self.dry_run),
+                checking.join().ok().flatten(),
+            )
         });
-        let (name, paths) = (name?, manifest.files.iter().map(|file| &file.path).collect::<Vec<_>>());
+        let (name, paths) = (
+            name?,
+            manifest
+                .files
+                .iter()
+                .map(|file| &file.path)
+                .collect::<Vec<_>>(),
+        );
         let json = json!({ "token": token, "name": name, "remote": shelf.remote, "files": paths, "turns": manifest.turns.len(), "sent": !self.dry_run });
-        let outcome = Outcome::new(describe(context.host.profile(), &shelf, &manifest, &name, self.dry_run), json);
-        Ok(outcome.with_warnings(unpushed).with_warnings(staying_behind(sent_work, &left_out)))
+        let outcome = Outcome::new(
+            describe(
+                context.host.profile(),
+                &shelf,
+                &manifest,
+                &name,
+                self.dry_run,
+            ),
+            json,
+        );
+        Ok(outcome
+            .with_warnings(unpushed)
+            .with_warnings(staying_behind(sent_work, &left_out)))
     }
 }
 
 /// Returns its full name.
-fn put(shelf: &Shelf, token: &Token, manifest: &Manifest, code: &[u8], is_dry: bool) -> Result<String> {
+fn put(
+    shelf: &Shelf,
+    token: &Token,
+    manifest: &Manifest,
+    code: &[u8],
+    is_dry: bool,
+) -> Result<String> {
     let text = format!("{:#}\n", json!(manifest));
     if text.len() as u64 > MANIFEST_BYTES {
         return Err(Failure::no(format!(
@@ -111,23 +173,46 @@ fn put(shelf: &Shelf, token: &Token, manifest: &Manifest, code: &[u8], is_dry: b
         ))
         .hint("leave --turns out"));
     }
-    let entry =
-        |path: &str, bytes| shelf.reader.store(bytes).map(|id| Entry { path: path.into(), mode: mode::FILE, id });
-    let tree = shelf.reader.tree_with(None, &[entry(MANIFEST, text.as_bytes())?, entry(CODE, code)?])?;
+    let entry = |path: &str, bytes| {
+        shelf.reader.store(bytes).map(|id| Entry {
+            path: path.into(),
+            mode: mode::FILE,
+            id,
+        })
+    };
+    let tree = shelf.reader.tree_with(
+        None,
+        &[entry(MANIFEST, text.as_bytes())?, entry(CODE, code)?],
+    )?;
     let (id, saved_at) = (&tree[..ID_DIGITS], manifest.snapshot.saved_at);
     if !is_dry {
         let subject = format!("jkz handoff {} from {}", Time::now().0, manifest.machine);
-        shelf.push(Some((&sent_ref(token, id), &shelf.commit(&tree, &subject, saved_at)?)), &[])?;
+        shelf.push(
+            Some((
+                &sent_ref(token, id),
+                &shelf.commit(&tree, &subject, saved_at)?,
+            )),
+            &[],
+        )?;
     }
     Ok(format!("{token}-{id}"))
 }
 
 fn unpushed(shelf: &Shelf, snapshot: &Snapshot, work: Option<&OwnWork>) -> Option<String> {
-    let commit = work.map_or(snapshot.git.as_ref()?.commit.as_ref(), |work| work.head.as_ref())?;
+    let commit = work.map_or(snapshot.git.as_ref()?.commit.as_ref(), |work| {
+        work.head.as_ref()
+    })?;
     let beyond = shelf
         .reader
         .git()
-        .call(&["rev-list", "--count", commit, "--not", &format!("--remotes={}", shelf.remote), "--"])
+        .call(&[
+            "rev-list",
+            "--count",
+            commit,
+            "--not",
+            &format!("--remotes={}", shelf.remote),
+            "--",
+        ])
         .line()
         .ok()?;
     (beyond != "0").then(|| {
@@ -140,9 +225,16 @@ fn unpushed(shelf: &Shelf, snapshot: &Snapshot, work: Option<&OwnWork>) -> Optio
 }
 
 fn staying_behind(work: Option<&OwnWork>, left_out: &[(String, &str)]) -> Vec<String> {
-    let files =
-        left_out.iter().map(|(path, why)| format!("{} stays behind, since {why}", jkz_proto::text::line(path, 200)));
-    work.into_iter().flat_map(|work| lacking(work).chain(maybe_own(work)).chain(in_nested(work))).chain(files).collect()
+    let files = left_out.iter().map(|(path, why)| {
+        format!(
+            "{} stays behind, since {why}",
+            jkz_proto::text::line(path, 200)
+        )
+    });
+    work.into_iter()
+        .flat_map(|work| lacking(work).chain(maybe_own(work)).chain(in_nested(work)))
+        .chain(files)
+        .collect()
 }
 
 fn describe(host: &Profile, shelf: &Shelf, manifest: &Manifest, name: &str, is_dry: bool) -> Text {
@@ -157,8 +249,11 @@ fn describe(host: &Profile, shelf: &Shelf, manifest: &Manifest, name: &str, is_d
         counted(manifest.turns.len(), "turn"),
     ];
     let paths: Vec<&String> = manifest.files.iter().map(|file| &file.path).collect();
-    let code =
-        if paths.is_empty() { "no code".into() } else { format!("its chat's own changes in {}", some_of(&paths, 20)) };
+    let code = if paths.is_empty() {
+        "no code".into()
+    } else {
+        format!("its chat's own changes in {}", some_of(&paths, 20))
+    };
     lines![
         format!(
             "{} {} to {remote}: {}, and {code}.",

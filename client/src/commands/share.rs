@@ -26,7 +26,10 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "share";
     const ABOUT: &str = "Tell every other chat, or one, of a finding or a decision";
-    const EXAMPLES: &[&str] = &["share \"money is in integer cents now\"", "share \"the build is mended\" --to heron"];
+    const EXAMPLES: &[&str] = &[
+        "share \"money is in integer cents now\"",
+        "share \"the build is mended\" --to heron",
+    ];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<ShareTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -53,13 +56,18 @@ impl Tool for ShareTool {
 
 fn share(context: &Context, text: String, to: Option<String>) -> Result<Outcome> {
     let shared = context.ask(request::Share { text, to })?;
-    let names = |chats: &[ChatRef]| some_of(&chats.iter().map(|chat| &chat.name).collect::<Vec<_>>(), 12);
+    let names =
+        |chats: &[ChatRef]| some_of(&chats.iter().map(|chat| &chat.name).collect::<Vec<_>>(), 12);
     let text = if !shared.not_reached.is_empty() {
         format!("Not reached: {} has ended.", names(&shared.not_reached))
     } else if shared.reached.is_empty() {
         "No other chat is live. Those that start within a day will see it.".into()
     } else {
-        format!("{} will see it at their next step: {}.", count(shared.reached.len(), "chat"), names(&shared.reached))
+        format!(
+            "{} will see it at their next step: {}.",
+            count(shared.reached.len(), "chat"),
+            names(&shared.reached)
+        )
     };
     Ok(Outcome::new(text, json!(shared)).no_if(!shared.not_reached.is_empty()))
 }

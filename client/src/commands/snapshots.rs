@@ -34,7 +34,10 @@ pub fn snapshots(context: &Context, words: Option<String>) -> Result<Outcome> {
     let searched = words.is_some();
     let snapshots = context.ask(request::Snapshots { words })?;
     let text = if !snapshots.is_empty() {
-        table(["TOKEN", "SAVED", "CHAT", "KIND", "STATE", "ABOUT"], snapshots.iter().map(row))
+        table(
+            ["TOKEN", "SAVED", "CHAT", "KIND", "STATE", "ABOUT"],
+            snapshots.iter().map(row),
+        )
     } else if searched {
         "No handoff has all of those words.".into()
     } else {

@@ -35,10 +35,18 @@ impl Command for Arguments {
 pub fn status(context: &Context, issue: Option<u64>) -> Result<Outcome> {
     if let Some(issue) = issue {
         let moments = context.ask(request::History { issue })?;
-        return Ok(Outcome::new(history(issue, &moments), json!({ "issue": issue, "history": moments })));
+        return Ok(Outcome::new(
+            history(issue, &moments),
+            json!({ "issue": issue, "history": moments }),
+        ));
     }
     std::thread::scope(|scope| {
-        let asking_github = scope.spawn(|| context.git().map(|git| gh::report(&git)).unwrap_or_default());
+        let asking_github = scope.spawn(|| {
+            context
+                .git()
+                .map(|git| gh::report(&git))
+                .unwrap_or_default()
+        });
         let overview = context.ask(request::Overview {})?;
         let worktrees = context.ask(request::Worktrees { only_own: false })?;
         let report = asking_github.join().unwrap_or_default();
@@ -60,13 +68,17 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
     lines![
         chat_table(&overview.chats),
         section("Overlaps", overview.overlaps.iter().map(overlap_row)),
-        section("Predicted conflicts", overview.conflicts.iter().map(conflict)),
+        section(
+            "Predicted conflicts",
+            overview.conflicts.iter().map(conflict)
+        ),
         section("Claims", overview.claims.iter().map(claim_row)),
         section("Crons", overview.crons.iter().map(cron_row)),
         section("Waiting handoffs", overview.snapshots.iter().map(candidate)),
         section(
             "Worktrees",
-            (worktrees.len() > 1).then(|| table(["PATH", "BRANCH", "STATE"], worktrees.iter().map(worktree))),
+            (worktrees.len() > 1)
+                .then(|| table(["PATH", "BRANCH", "STATE"], worktrees.iter().map(worktree))),
         ),
         gh::pull_requests(report),
     ]
@@ -85,5 +97,8 @@ fn history(issue: u64, moments: &[Moment]) -> Text {
         ]
     };
     let heading = Text::styled(Style::Heading, format!("Issue {issue}:"));
-    lines![heading, table(["WHEN", "WHAT", "CHAT", "DETAIL"], moments.iter().map(row))]
+    lines![
+        heading,
+        table(["WHEN", "WHAT", "CHAT", "DETAIL"], moments.iter().map(row))
+    ]
 }

@@ -41,22 +41,44 @@ pub fn run() -> ExitCode {
 
 fn ask(host: &dyn Host, deadline: &Deadline) -> Option<Segment> {
     let stdin = io::stdin();
-    let bytes = if stdin.is_terminal() { Vec::new() } else { read_stream(stdin.lock(), 1 << 20).ok()? };
+    let bytes = if stdin.is_terminal() {
+        Vec::new()
+    } else {
+        read_stream(stdin.lock(), 1 << 20).ok()?
+    };
     if is_disabled() {
         return None;
     }
     let input = host.read_status_line(&bytes);
     let project = Place::of(host).project(&input.cwd).ok()?;
-    let session = input.session.or_else(|| SessionId::try_from(host.session()?).ok());
-    let caller = Identity { session, ..Identity::anonymous(project.top()) };
-    let Ok(Some(mut link)) = Link::connect(&project, deadline.for_answer()) else { return None };
-    let op = request::Segment { context_used: input.context_used }.into();
-    link.ask_here(&Ask::Op { caller, op }, deadline.for_answer()).ok()
+    let session = input
+        .session
+        .or_else(|| SessionId::try_from(host.session()?).ok());
+    let caller = Identity {
+        session,
+        ..Identity::anonymous(project.top())
+    };
+    let Ok(Some(mut link)) = Link::connect(&project, deadline.for_answer()) else {
+        return None;
+    };
+    let op = request::Segment {
+        context_used: input.context_used,
+    }
+    .into();
+    link.ask_here(&Ask::Op { caller, op }, deadline.for_answer())
+        .ok()
 }
 
 fn describe(segment: &Segment) -> Option<String> {
     let counted = |n: usize, noun: &str| (n > 0).then(|| count(n, noun));
-    let others = counted(segment.others, if segment.name.is_some() { "other chat" } else { "chat" });
+    let others = counted(
+        segment.others,
+        if segment.name.is_some() {
+            "other chat"
+        } else {
+            "chat"
+        },
+    );
     let waiting = (segment.waiting > 0).then(|| format!("{} waiting", segment.waiting));
     let parts = [
         segment.name.as_ref().map(ToString::to_string),

@@ -19,6 +19,7 @@ impl Command for Arguments {
     const EXAMPLES: &[&str] = &["undo"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        invocation.in_project(|context| restore(context, Target::Undo, RestoreMode::Code, self.force))
+        invocation
+            .in_project(|context| restore(context, Target::Undo, RestoreMode::Code, self.force))
     }
 }

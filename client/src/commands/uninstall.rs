@@ -20,12 +20,19 @@ impl Command for Arguments {
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         let host = self.host.host();
         let mut outcome = host.uninstall()?;
-        let left = hosts::others(host).filter(|other| other.is_installed()).map(|other| {
-            format!("{} still has it: `jkz uninstall --host {}`.", other.profile().title, other.profile().name)
-        });
+        let left = hosts::others(host)
+            .filter(|other| other.is_installed())
+            .map(|other| {
+                format!(
+                    "{} still has it: `jkz uninstall --host {}`.",
+                    other.profile().title,
+                    other.profile().name
+                )
+            });
         let copy = setup::lasting_copy();
         let is_unused = copy.exists() && !hosts::others(host).any(|other| other.is_installed());
-        let unused = is_unused.then(|| format!("Once no chat is open, you can delete {}.", copy.display()));
+        let unused =
+            is_unused.then(|| format!("Once no chat is open, you can delete {}.", copy.display()));
         outcome.text = lines![outcome.text, Text::lines(left), unused];
         Ok(invocation.show(&outcome))
     }

@@ -27,15 +27,18 @@ impl Command for Arguments {
         } else if io::stdout().is_terminal() {
             dashboard::run(&context, overview, turns_and_diff)?;
         } else {
-            return Err(Failure::usage("the dashboard needs a terminal")
-                .hint("`jkz watch --json` streams events, and `jkz status` prints the picture once"));
+            return Err(Failure::usage("the dashboard needs a terminal").hint(
+                "`jkz watch --json` streams events, and `jkz status` prints the picture once",
+            ));
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
 fn turns_and_diff(context: &Context, session: &SessionId) -> Text {
-    let detail = match context.ask(request::Show { chat: session.to_string() }) {
+    let detail = match context.ask(request::Show {
+        chat: session.to_string(),
+    }) {
         Ok(detail) => chats::detail(&detail, usize::MAX),
         Err(failure) => failure.message.into(),
     };
@@ -43,5 +46,9 @@ fn turns_and_diff(context: &Context, session: &SessionId) -> Text {
         Ok(outcome) => Text::patch(&outcome.text.to_string()).or("none"),
         Err(failure) => failure.message.into(),
     };
-    lines![detail.and("\n"), Text::styled(Style::Heading, "Its uncommitted changes:"), changes]
+    lines![
+        detail.and("\n"),
+        Text::styled(Style::Heading, "Its uncommitted changes:"),
+        changes
+    ]
 }

@@ -30,17 +30,26 @@ pub fn who_changed(context: &Context, typed: &str) -> Result<Outcome> {
     let (context, path) = &context.at_path(typed)?;
     let path = path.clone();
     let here = &context.caller.worktree;
-    let involved = context.ask(request::Who { file: here.file(path.clone()) })?;
-    let text =
-        Text::lines(involved.iter().map(|one| row(one, here))).or(format!("No chat has changed or claimed `{typed}`."));
-    Ok(Outcome::new(text, json!({ "path": path, "chats": involved })))
+    let involved = context.ask(request::Who {
+        file: here.file(path.clone()),
+    })?;
+    let text = Text::lines(involved.iter().map(|one| row(one, here)))
+        .or(format!("No chat has changed or claimed `{typed}`."));
+    Ok(Outcome::new(
+        text,
+        json!({ "path": path, "chats": involved }),
+    ))
 }
 
 pub fn row(one: &Involved, here: &WorktreePath) -> String {
     let (path, mut facts) = (jkz_proto::text::line(one.path.as_str(), 400), Vec::new());
     if !one.lines.is_empty() {
         let inferred = if one.inferred { " (inferred)" } else { "" };
-        facts.push(format!("changed {} {}{inferred}", path, line_numbers(&one.lines)));
+        facts.push(format!(
+            "changed {} {}{inferred}",
+            path,
+            line_numbers(&one.lines)
+        ));
     } else if one.claim.is_none() {
         facts.push(format!("changed {path}"));
     }
@@ -50,6 +59,10 @@ pub fn row(one: &Involved, here: &WorktreePath) -> String {
     if let Some(pattern) = &one.claim {
         facts.push(format!("claims {pattern}"));
     }
-    let place = if one.worktree == *here { String::new() } else { format!(" in {}", one.worktree) };
+    let place = if one.worktree == *here {
+        String::new()
+    } else {
+        format!(" in {}", one.worktree)
+    };
     format!("{} {}{place}", who(&one.chat), facts.join(" and "))
 }

@@ -45,36 +45,91 @@ impl Tool for Arguments {
             .path
             .rsplit_once(':')
             .and_then(|(path, line)| Some((path, Some(line.split('-').next()?.parse().ok()?))));
-        let (typed, line) = with_line.filter(|_| !context.cwd.join(&self.path).exists()).unwrap_or((&self.path, None));
+        let (typed, line) = with_line
+            .filter(|_| !context.cwd.join(&self.path).exists())
+            .unwrap_or((&self.path, None));
         let (context, path) = context.at_path(typed)?;
-        let origins = context.ask(request::Why { path: path.clone(), line })?;
+        let origins = context.ask(request::Why {
+            path: path.clone(),
+            line,
+        })?;
         let name = jkz_proto::text::line(path.as_str(), 400);
-        let place = line.map_or(format!("any line of {name}"), |line| format!("{name}:{line}"));
+        let place = line.map_or(format!("any line of {name}"), |line| {
+            format!("{name}:{line}")
+        });
         let mut json = json!(origins);
         (json["path"], json["line"]) = (json!(path), json!(line));
         Ok(Outcome::new(describe(&origins, &place), json))
     }
 }
 
-fn describe(Origins { chats, commit, committed_by }: &Origins, place: &str) -> Text {
-    let by = committed_by.as_ref().map(|chat| format!(", by the chat {chat}")).unwrap_or_default();
-    let is_first_of_chat = |at: usize| chats[..at].iter().all(|earlier| earlier.chat.session != chats[at].chat.session);
-    let unknown =
-        format!("jkz does not know who wrote {place}: it saw no chat write it, or that is past the retention period.");
+fn describe(
+    Origins {
+        chats,
+        commit,
+        committed_by,
+    }: &Origins,
+    place: &str,
+) -> Text {
+    let by = committed_by
+        .as_ref()
+        .map(|chat| format!(", by the chat {chat}"))
+        .unwrap_or_default();
+    let is_first_of_chat = |at: usize| {
+        chats[..at]
+            .iter()
+            .all(|earlier| earlier.chat.session != chats[at].chat.session)
+    };
+    let unknown = format!(
+        "jkz does not know who wrote {place}: it saw no chat write it, or that is past the retention period."
+    );
     lines![
-        Text::lines(chats.iter().enumerate().map(|(at, one)| origin(one, is_first_of_chat(at)))).or(unknown),
-        commit.as_ref().map(|commit| format!("It was committed in {}{by}.", short_hash(commit))),
+        Text::lines(
+            chats
+                .iter()
+                .enumerate()
+                .map(|(at, one)| origin(one, is_first_of_chat(at)))
+        )
+        .or(unknown),
+        commit
+            .as_ref()
+            .map(|commit| format!("It was committed in {}{by}.", short_hash(commit))),
     ]
 }
 
-fn origin(Origin { chat, lines, request, asked_at, decisions, token }: &Origin, with_handoff: bool) -> Text {
+fn origin(
+    Origin {
+        chat,
+        lines,
+        request,
+        asked_at,
+        decisions,
+        token,
+    }: &Origin,
+    with_handoff: bool,
+) -> Text {
     let asked = match request.as_ref().zip(*asked_at) {
         Some((request, at)) => format!(", asked {}: {}", ago(at), quote(request, 400)),
         None => ". Its request is not known.".into(),
     };
-    let head = format!("{}{} wrote {}{asked}", chat.name, if chat.live { "" } else { " (ended)" }, line_numbers(lines));
+    let head = format!(
+        "{}{} wrote {}{asked}",
+        chat.name,
+        if chat.live { "" } else { " (ended)" },
+        line_numbers(lines)
+    );
     let newest = &decisions[decisions.len().saturating_sub(SHOWN_DECISIONS)..];
-    let handoff = token.as_ref().map_or("It has no handoff yet.".into(), |token| format!("Its handoff is {token}."));
-    let reasons = lines![section("Its decisions", newest.iter().map(|one| quote(&decision(one), 300))), handoff];
+    let handoff = token
+        .as_ref()
+        .map_or("It has no handoff yet.".into(), |token| {
+            format!("Its handoff is {token}.")
+        });
+    let reasons = lines![
+        section(
+            "Its decisions",
+            newest.iter().map(|one| quote(&decision(one), 300))
+        ),
+        handoff
+    ];
     lines![head, with_handoff.then_some(reasons)]
 }

@@ -77,8 +77,14 @@ extern "C" fn give_up(signal: libc::c_int) {
 }
 
 fn set_alarm(after: Duration) {
-    let time = |seconds: u64, micros: u32| libc::timeval { tv_sec: seconds as _, tv_usec: micros as _ };
-    let timer = libc::itimerval { it_interval: time(0, 0), it_value: time(after.as_secs(), after.subsec_micros()) };
+    let time = |seconds: u64, micros: u32| libc::timeval {
+        tv_sec: seconds as _,
+        tv_usec: micros as _,
+    };
+    let timer = libc::itimerval {
+        it_interval: time(0, 0),
+        it_value: time(after.as_secs(), after.subsec_micros()),
+    };
     // SAFETY: the pointer is to a value that outlives the call.
     unsafe { libc::setitimer(libc::ITIMER_REAL, &timer, std::ptr::null_mut()) };
 }
@@ -90,9 +96,16 @@ pub struct Deadline {
 
 impl Deadline {
     pub fn start() -> Self {
-        let millis = std::env::var("JKZ_HOOK_DEADLINE_MS").ok().and_then(|millis| millis.parse::<u64>().ok());
-        let length = millis.map_or(SHORT, |millis| Duration::from_millis(millis.clamp(100, 60_000)));
-        let deadline = Self { began: Instant::now(), length: length.into() };
+        let millis = std::env::var("JKZ_HOOK_DEADLINE_MS")
+            .ok()
+            .and_then(|millis| millis.parse::<u64>().ok());
+        let length = millis.map_or(SHORT, |millis| {
+            Duration::from_millis(millis.clamp(100, 60_000))
+        });
+        let deadline = Self {
+            began: Instant::now(),
+            length: length.into(),
+        };
         // SAFETY: the handler makes only async-signal-safe calls, and all zeroes is a valid value of both structs.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
@@ -122,7 +135,10 @@ impl Deadline {
     /// The time left, less `margin` milliseconds. Never zero, which would turn the alarm off.
     fn left_with(&self, margin: u64) -> Duration {
         let used = self.began.elapsed() + Duration::from_millis(margin);
-        self.length.get().saturating_sub(used).max(Duration::from_millis(1))
+        self.length
+            .get()
+            .saturating_sub(used)
+            .max(Duration::from_millis(1))
     }
 
     /// When to stop waiting for the coordinator, with time left to spool the event.

@@ -42,11 +42,16 @@ pub struct Record {
 
 impl Record {
     pub fn of(project: &Project) -> Self {
-        let c_path = |path: PathBuf| CString::new(path.into_os_string().into_vec()).unwrap_or_default();
+        let c_path =
+            |path: PathBuf| CString::new(path.into_os_string().into_vec()).unwrap_or_default();
         let mut path = file(project, "failures");
         let file = c_path(path.clone());
         path.pop();
-        Self { dir: c_path(path), file, at: Time::now() }
+        Self {
+            dir: c_path(path),
+            file,
+            at: Time::now(),
+        }
     }
 
     pub fn note(&self, failed: &Failed) {
@@ -97,7 +102,12 @@ fn rows_within(file: &Path, age: i64) -> Vec<(String, String)> {
 /// The failures of the last hour, oldest first.
 pub fn recent(project: &Project) -> Vec<Failed> {
     let rows = rows_within(&file(project, "failures"), HOUR);
-    rows.into_iter().map(|(head, why)| Failed { why, unstartable: head.ends_with(UNSTARTABLE) }).collect()
+    rows.into_iter()
+        .map(|(head, why)| Failed {
+            why,
+            unstartable: head.ends_with(UNSTARTABLE),
+        })
+        .collect()
 }
 
 /// Words for the user, if hooks keep failing and that has not been said today.
@@ -114,7 +124,10 @@ pub fn alert(project: &Project) -> Option<String> {
     }
     // Of hooks that fail together, only the one that creates the file speaks.
     fs::File::create_new(&told).ok()?;
-    Some(format!("jkz is not guarding or recording this chat: {}. Run `jkz doctor`.", last.why))
+    Some(format!(
+        "jkz is not guarding or recording this chat: {}. Run `jkz doctor`.",
+        last.why
+    ))
 }
 
 /// Whether to tell this chat that an edit went unchecked. A yes is remembered, and makes the next answers no.
@@ -129,7 +142,10 @@ pub fn should_explain_edit(project: &Project, session: &SessionId) -> bool {
         return false;
     }
     told.push((Time::now().0.to_string(), chat));
-    let rows: String = told.iter().map(|(at, chat)| format!("{at} {chat}\n")).collect();
+    let rows: String = told
+        .iter()
+        .map(|(at, chat)| format!("{at} {chat}\n"))
+        .collect();
     let _ = replace(&file, rows.as_bytes());
     true
 }

@@ -9,8 +9,7 @@ use jkz_proto::text::{clip, harmless, line, short_hash, some_of};
 use jkz_proto::view::{Harm, HarmKind, Level, Objection};
 
 const NAMED_PATHS: usize = 6;
-const PULL: &str =
-    "Run `jkz pull --rebase` (or jkz's pull tool) instead: it pulls under everyone's uncommitted work, with no stash.";
+const PULL: &str = "Run `jkz pull --rebase` (or jkz's pull tool) instead: it pulls under everyone's uncommitted work, with no stash.";
 
 /// What git says when uncommitted changes or local commits stop a pull.
 const IN_THE_WAY: [&str; 6] = [
@@ -24,16 +23,23 @@ const IN_THE_WAY: [&str; 6] = [
 
 /// Advice for a command whose `output` shows that git would not pull.
 pub fn after_failed_pull(command: &str, output: impl FnOnce() -> String) -> Option<String> {
-    let has = |word: &str| command.split(|c: char| !c.is_alphanumeric()).any(|part| part == word);
+    let has = |word: &str| {
+        command
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|part| part == word)
+    };
     if has("git") && (has("checkout") || has("switch")) && !has("pull") {
         let said = output();
-        let is_taken = said.contains("is already checked out at") || said.contains("is already used by worktree at");
+        let is_taken = said.contains("is already checked out at")
+            || said.contains("is already used by worktree at");
         return is_taken.then(|| {
             "jkz: to put this worktree's commits on that branch, run `jkz land` (or jkz's land tool).".into()
         });
     }
     if !has("git")
-        || !(has("pull") || ((has("rebase") || has("merge")) && (has("origin") || has("upstream") || has("fetch"))))
+        || !(has("pull")
+            || ((has("rebase") || has("merge"))
+                && (has("origin") || has("upstream") || has("fetch"))))
     {
         return None;
     }
@@ -45,35 +51,70 @@ pub fn after_failed_pull(command: &str, output: impl FnOnce() -> String) -> Opti
 }
 
 fn effect(harm: &Harm) -> String {
-    let to = if harm.to_an_agent { "another running agent of this chat".into() } else { who(&harm.to) };
-    let paths = some_of(&harm.paths, 6) + if harm.may_be_more { ", at the least" } else { "" };
+    let to = if harm.to_an_agent {
+        "another running agent of this chat".into()
+    } else {
+        who(&harm.to)
+    };
+    let paths = some_of(&harm.paths, 6)
+        + if harm.may_be_more {
+            ", at the least"
+        } else {
+            ""
+        };
     match &harm.kind {
-        HarmKind::Replace(lines) => format!("replace uncommitted work of {to} in {paths}{}", at_lines(lines)),
-        HarmKind::Claimed(pattern) => format!("change {paths}, which {to} has claimed ({})", line(pattern, 80)),
+        HarmKind::Replace(lines) => format!(
+            "replace uncommitted work of {to} in {paths}{}",
+            at_lines(lines)
+        ),
+        HarmKind::Claimed(pattern) => format!(
+            "change {paths}, which {to} has claimed ({})",
+            line(pattern, 80)
+        ),
         HarmKind::Discard => format!("discard uncommitted work of {to} in {paths}"),
         HarmKind::Hide => format!("stash away uncommitted work of {to} in {paths}"),
         HarmKind::Commit => format!("stage or commit uncommitted work of {to} in {paths}"),
-        HarmKind::Shelve => format!("run a git hook that takes uncommitted work of {to} in {paths} off the disk"),
+        HarmKind::Shelve => {
+            format!("run a git hook that takes uncommitted work of {to} in {paths} off the disk")
+        }
         HarmKind::TakeStash => format!("take a stash that holds work of {to} in {paths}"),
-        HarmKind::Rewrite(commit) => format!("undo or rewrite the unpushed commit {} of {to}", short_hash(commit)),
+        HarmKind::Rewrite(commit) => format!(
+            "undo or rewrite the unpushed commit {} of {to}",
+            short_hash(commit)
+        ),
         HarmKind::Switch => format!("switch the branch under {to}, which works in this checkout"),
-        HarmKind::RemoveWorktree(dir) => format!("remove {}, in which {to} is working", line(dir.as_str(), 120)),
+        HarmKind::RemoveWorktree(dir) => format!(
+            "remove {}, in which {to} is working",
+            line(dir.as_str(), 120)
+        ),
     }
 }
 
 /// The effect's paths as words for a shell in `cwd`, each after a space. None if it means the whole worktree.
 fn named_paths(effect: &Effect, cwd: &str) -> Option<String> {
-    let word = |path: &String| match path.trim_start_matches(":(literal)").trim_start_matches(":(glob)") {
+    let word = |path: &String| match path
+        .trim_start_matches(":(literal)")
+        .trim_start_matches(":(glob)")
+    {
         // The shell expands it for jkz as it would have for git.
         path if effect.dir == cwd
             && path.contains('*')
-            && path.chars().all(|c| c.is_alphanumeric() || "*./_".contains(c)) =>
+            && path
+                .chars()
+                .all(|c| c.is_alphanumeric() || "*./_".contains(c)) =>
         {
             Some(format!(" {path}"))
         }
-        path if path.starts_with(':') || path.contains('*') || effect.paths.len() > NAMED_PATHS => None,
-        path if effect.dir == cwd && !path.starts_with('-') => Some(format!(" {}", shell_word(path))),
-        path => Some(format!(" {}", shell_word(&path_text(&text_path(&effect.dir).join(path))))),
+        path if path.starts_with(':') || path.contains('*') || effect.paths.len() > NAMED_PATHS => {
+            None
+        }
+        path if effect.dir == cwd && !path.starts_with('-') => {
+            Some(format!(" {}", shell_word(path)))
+        }
+        path => Some(format!(
+            " {}",
+            shell_word(&path_text(&text_path(&effect.dir).join(path)))
+        )),
     };
     let words: Option<String> = effect.paths.iter().map(word).collect();
     (!effect.paths.is_empty()).then(|| words.unwrap_or(" PATH".into()))
@@ -92,7 +133,15 @@ fn may_be_a_branch(name: &str) -> bool {
 
 /// `effects` are those of the whole command, which tell what it was for.
 fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
-    let Some(Harm { to, kind, to_an_agent, .. }) = objection.harms.first() else { return String::new() };
+    let Some(Harm {
+        to,
+        kind,
+        to_an_agent,
+        ..
+    }) = objection.harms.first()
+    else {
+        return String::new();
+    };
     let name = shell_word(to.name.as_str());
     let has = |is_it: fn(&Action) -> bool| effects.iter().any(|effect| is_it(&effect.action));
     let new_branch = effects.iter().find_map(|effect| match &effect.action {
@@ -103,8 +152,9 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
         Action::Switch(name) if may_be_a_branch(name) => Some(name),
         _ => None,
     });
-    let removes_worktree =
-        effects.iter().any(|effect| effect.action == Action::RemoveWorktree && effect.words.starts_with("git"));
+    let removes_worktree = effects
+        .iter()
+        .any(|effect| effect.action == Action::RemoveWorktree && effect.words.starts_with("git"));
     match (kind, new_branch, switch) {
         (HarmKind::Discard | HarmKind::Hide, ..) if *to_an_agent => "Take your own changes back with edits, and leave the other files as they are.".into(),
         (HarmKind::Rewrite(_), ..) if effects.iter().any(|effect| ["git pull", "git rebase origin", "git rebase upstream"].iter().any(|start| effect.words.starts_with(start))) => PULL.into(),
@@ -152,7 +202,10 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
 
 /// The call, and what it would do.
 fn charge(objection: &Objection) -> (String, String) {
-    let call = objection.command.as_ref().map_or("this edit".into(), |words| format!("`{}`", line(words, 80)));
+    let call = objection
+        .command
+        .as_ref()
+        .map_or("this edit".into(), |words| format!("`{}`", line(words, 80)));
     let mut harms: Vec<String> = objection.harms.iter().map(effect).collect();
     harms.dedup();
     (call, clip(&harms.join(", and "), 480))
@@ -172,9 +225,15 @@ pub fn objection(objection: &Objection, what: &What, can_ask: bool) -> String {
         What::WillRun { effects, cwd, .. } => way_forward(objection, effects, cwd),
         _ => way_forward(objection, &[], ""),
     };
-    let ended = objection.harms.iter().find(|harm| !harm.to.live && !matches!(harm.kind, HarmKind::Replace(_)));
+    let ended = objection
+        .harms
+        .iter()
+        .find(|harm| !harm.to.live && !matches!(harm.kind, HarmKind::Replace(_)));
     let take_over = ended.map(|harm| {
-        format!(" (`jkz load {}` would make that ended chat's work yours.)", shell_word(harm.to.name.as_str()))
+        format!(
+            " (`jkz load {}` would make that ended chat's work yours.)",
+            shell_word(harm.to.name.as_str())
+        )
     });
     let overrule = if can_ask {
         " If the user wants exactly this, repeat the call and they will be asked."
@@ -183,9 +242,14 @@ pub fn objection(objection: &Objection, what: &What, can_ask: bool) -> String {
     };
     for_model(&match objection.level {
         Level::Refuse => {
-            format!("jkz stopped {call}: it would {harms}.{}{overrule} {way}", take_over.unwrap_or_default())
+            format!(
+                "jkz stopped {call}: it would {harms}.{}{overrule} {way}",
+                take_over.unwrap_or_default()
+            )
         }
         Level::Ask => format!("jkz: {call} would {harms}. Allow it anyway?"),
-        Level::Warn => format!("jkz: warning, {call} was let through although it would {harms}. Tell the user."),
+        Level::Warn => format!(
+            "jkz: warning, {call} was let through although it would {harms}. Tell the user."
+        ),
     })
 }

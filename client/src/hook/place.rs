@@ -31,7 +31,9 @@ impl Place {
     /// The project that the chat was opened in, wherever its shell has gone since. `cwd` picks the worktree.
     pub fn project(&self, cwd: &str) -> Result<Project> {
         let cwd = Path::new(if cwd.is_empty() { "." } else { cwd });
-        let (Some(opened_in), Some(opened)) = (&self.opened_in, &self.project) else { return Project::opened_in(cwd) };
+        let (Some(opened_in), Some(opened)) = (&self.opened_in, &self.project) else {
+            return Project::opened_in(cwd);
+        };
         if opened_in != cwd
             && let Ok(here) = Project::opened_in(cwd)
             && here.state == opened.state

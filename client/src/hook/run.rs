@@ -41,7 +41,13 @@ pub fn run(host: &'static dyn Host, is_granted: IsGranted) -> ExitCode {
 
 fn note_fault(host: &dyn Host, why: String) {
     if let Some(project) = Place::of(host).likely_project() {
-        note(project, &Failed { why, unstartable: false });
+        note(
+            project,
+            &Failed {
+                why,
+                unstartable: false,
+            },
+        );
     }
 }
 
@@ -68,23 +74,41 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
     let text = jkz_proto::json::repair(&text)?;
     let call = host.read_hook(&text)?;
     let project = place.project(call.cwd())?;
-    if place.likely_project().is_none_or(|likely| likely.state != project.state) {
+    if place
+        .likely_project()
+        .is_none_or(|likely| likely.state != project.state)
+    {
         deadline::record_in(Record::of(&project));
     }
-    let Some(mut event) = call.event(&project)? else { return Ok(()) };
+    let Some(mut event) = call.event(&project)? else {
+        return Ok(());
+    };
     prepare(host, &*call, &mut event, deadline);
 
-    let ask = Ask::Event { event, patience: deadline.patience() };
+    let ask = Ask::Event {
+        event,
+        patience: deadline.patience(),
+    };
     let answered = link::ask::<Verdict>(&project, &ask, deadline.for_answer());
-    let Ask::Event { event, .. } = ask else { unreachable!("it was made as one") };
+    let Ask::Event { event, .. } = ask else {
+        unreachable!("it was made as one")
+    };
     match answered {
         Ok((verdict, mut link)) => {
             let (mut answer, shown) = word(host, &event, &verdict);
             if let Some(why) = &verdict.unjudged {
-                note(&project, &Failed { why: notices::unjudged(why), unstartable: false });
+                note(
+                    &project,
+                    &Failed {
+                        why: notices::unjudged(why),
+                        unstartable: false,
+                    },
+                );
             }
             if let What::Ran { command, .. } = &event.what {
-                answer.to_model.extend(objection::after_failed_pull(command, || call.output()));
+                answer
+                    .to_model
+                    .extend(objection::after_failed_pull(command, || call.output()));
             }
             stamp_own_tool(&*call, &event, is_granted, &mut answer);
             print(&*call, answer)?;
@@ -114,19 +138,33 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
 /// Works out what a shell command would do, and sets the deadline and the fallback answer to suit the event.
 fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &Deadline) {
     let set_fallback = || {
-        let unchecked = Answer { to_model: vec![notices::UNCHECKED.into()], ..Answer::default() };
+        let unchecked = Answer {
+            to_model: vec![notices::UNCHECKED.into()],
+            ..Answer::default()
+        };
         if let Some(answer) = call.render(unchecked) {
             deadline::set_fallback(answer);
         }
     };
     match &mut event.what {
         What::WillEdit { .. } => set_fallback(),
-        What::WillRun { effects, .. } if !call.runs_a_shell() && effects.iter().any(Effect::needs_a_verdict) => {
+        What::WillRun { effects, .. }
+            if !call.runs_a_shell() && effects.iter().any(Effect::needs_a_verdict) =>
+        {
             set_fallback()
         }
         What::WillRun { .. } | What::Ran { .. } if !call.runs_a_shell() => {}
-        What::Ran { command, reads_only, .. } => *reads_only = shell::reads_only(command),
-        What::WillRun { command, cwd, effects, reads_only } => {
+        What::Ran {
+            command,
+            reads_only,
+            ..
+        } => *reads_only = shell::reads_only(command),
+        What::WillRun {
+            command,
+            cwd,
+            effects,
+            reads_only,
+        } => {
             *reads_only = shell::reads_only(command);
             if *reads_only || !shell::may_have_effects(command) {
                 return;
@@ -153,7 +191,9 @@ fn print(call: &dyn HookCall, answer: Answer) -> Result<()> {
     let text = call.render(answer);
     deadline::cancel_fallback();
     match text {
-        Some(text) => io::stdout().write_all((text + "\n").as_bytes()).context("cannot write the answer"),
+        Some(text) => io::stdout()
+            .write_all((text + "\n").as_bytes())
+            .context("cannot write the answer"),
         None => Ok(()),
     }
 }
@@ -161,18 +201,33 @@ fn print(call: &dyn HookCall, answer: Answer) -> Result<()> {
 /// Keeps the event for later. The model hears that its call was not checked, and the user that jkz keeps failing.
 fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer {
     let _ = spool::push(project, event.clone());
-    note(project, &Failed { why: unanswered.failure.message, unstartable: unanswered.unstartable });
+    note(
+        project,
+        &Failed {
+            why: unanswered.failure.message,
+            unstartable: unanswered.unstartable,
+        },
+    );
     let mut answer = Answer::default();
     match &event.what {
         What::Started { .. } | What::Prompted { .. } => {
-            answer.to_user.extend(failures::alert(project).as_deref().map(harmless));
+            answer
+                .to_user
+                .extend(failures::alert(project).as_deref().map(harmless));
         }
         What::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
             answer.to_model.push(notices::UNCHECKED.into())
         }
         What::WillEdit { .. } => {
             let in_full = failures::should_explain_edit(project, &event.session);
-            answer.to_model.push(if in_full { notices::UNCHECKED } else { notices::UNCHECKED_AGAIN }.into());
+            answer.to_model.push(
+                if in_full {
+                    notices::UNCHECKED
+                } else {
+                    notices::UNCHECKED_AGAIN
+                }
+                .into(),
+            );
         }
         _ => {}
     }
@@ -183,9 +238,19 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
 fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     let profile = host.profile();
     let mut answer = Answer::default();
-    answer.to_user.extend(verdict.alert.as_ref().map(|alert| harmless(&reasons::alert(alert))));
-    let elsewhere = verdict.rate_limited.as_ref().and_then(|chat| notices::elsewhere(host, chat));
-    answer.to_user.extend(elsewhere.map(|words| format!("jkz: this chat {words}")));
+    answer.to_user.extend(
+        verdict
+            .alert
+            .as_ref()
+            .map(|alert| harmless(&reasons::alert(alert))),
+    );
+    let elsewhere = verdict
+        .rate_limited
+        .as_ref()
+        .and_then(|chat| notices::elsewhere(host, chat));
+    answer
+        .to_user
+        .extend(elsewhere.map(|words| format!("jkz: this chat {words}")));
     if verdict.unjudged.is_some() {
         answer.to_model.push(notices::UNCHECKED.into());
     }
@@ -202,7 +267,11 @@ fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     }
     if let Some(banner) = &verdict.banner {
         answer.to_model.push(notices::banner(profile, banner));
-        answer.to_user.extend(notices::banner_line(profile, banner).as_deref().map(harmless));
+        answer.to_user.extend(
+            notices::banner_line(profile, banner)
+                .as_deref()
+                .map(harmless),
+        );
     }
     // If the call does not run, the model may never read what came with it. The notices wait for the next hook.
     if answer.permission.is_some() || verdict.notices.is_empty() {
@@ -210,7 +279,11 @@ fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     }
     let (told, shown) = notices::budgeted(profile, &verdict.notices);
     answer.to_model.extend(told);
-    answer.to_user.extend(verdict.notices[..shown].iter().filter_map(|notice| notices::for_user(profile, notice)));
+    answer.to_user.extend(
+        verdict.notices[..shown]
+            .iter()
+            .filter_map(|notice| notices::for_user(profile, notice)),
+    );
     (answer, shown)
 }
 
@@ -219,9 +292,14 @@ fn stamp_own_tool(call: &dyn HookCall, event: &Event, is_granted: IsGranted, ans
     if !matches!(event.what, What::WillAsk) {
         return;
     }
-    let Some((tool, mut arguments)) = call.own_tool() else { return };
+    let Some((tool, mut arguments)) = call.own_tool() else {
+        return;
+    };
     if is_granted(tool, &arguments) {
-        answer.permission = Some((Permission::Allow, "jkz only reads or records within this project".into()));
+        answer.permission = Some((
+            Permission::Allow,
+            "jkz only reads or records within this project".into(),
+        ));
     }
     arguments.insert(SESSION_FIELD.into(), json!(event.session));
     arguments.insert(WORKTREE_FIELD.into(), json!(event.worktree));

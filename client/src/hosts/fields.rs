@@ -36,7 +36,11 @@ pub fn file_text(value: &Value) -> Option<String> {
 
 /// Likewise, from the disk.
 pub fn text_on_disk(file: &Path) -> Option<String> {
-    Some(String::from_utf8(read_regular(file, FILE_BYTES).ok()?).ok()?.replace("\r\n", "\n"))
+    Some(
+        String::from_utf8(read_regular(file, FILE_BYTES).ok()?)
+            .ok()?
+            .replace("\r\n", "\n"),
+    )
 }
 
 /// A whole list of tasks, each with its text in `field`.
@@ -47,7 +51,12 @@ pub fn todos(list: &Value, field: &str) -> Option<What> {
         status: Status::read(text(&item["status"])).unwrap_or_default(),
     };
     Some(What::TasksListed {
-        tasks: list.as_array()?.iter().filter(|item| item["status"] != "cancelled").map(task).collect(),
+        tasks: list
+            .as_array()?
+            .iter()
+            .filter(|item| item["status"] != "cancelled")
+            .map(task)
+            .collect(),
     })
 }
 
@@ -58,7 +67,10 @@ pub fn prompted(prompt: &str, command: Option<&str>) -> What {
         None if jkz_proto::event::allowed_code(prompt).is_none() => Origin::User,
         _ => Origin::Jkz,
     };
-    What::Prompted { text: journaled(prompt), origin }
+    What::Prompted {
+        text: journaled(prompt),
+        origin,
+    }
 }
 
 /// The process that ran this hook.

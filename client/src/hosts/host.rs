@@ -63,7 +63,11 @@ pub trait Host: Sync {
     fn chat_command(&self) -> String;
     /// The same, with a first prompt.
     fn chat_command_with(&self, prompt: &str) -> String {
-        format!("{} {}", self.chat_command(), crate::shell::shell_word(prompt))
+        format!(
+            "{} {}",
+            self.chat_command(),
+            crate::shell::shell_word(prompt)
+        )
     }
 }
 

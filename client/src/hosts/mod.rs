@@ -27,12 +27,17 @@ pub fn named(name: &str) -> Option<&'static dyn Host> {
 /// The host of the chat that this process runs in, or else the default. One that was started from the default host's
 /// shell has that one's variables too.
 pub fn current() -> &'static dyn Host {
-    ALL.iter().copied().rfind(|host| host.is_around()).unwrap_or_else(default)
+    ALL.iter()
+        .copied()
+        .rfind(|host| host.is_around())
+        .unwrap_or_else(default)
 }
 
 pub fn others(host: &dyn Host) -> impl Iterator<Item = &'static dyn Host> {
     let name = host.profile().name;
-    ALL.iter().copied().filter(move |other| other.profile().name != name)
+    ALL.iter()
+        .copied()
+        .filter(move |other| other.profile().name != name)
 }
 
 pub fn is_on_path(host: &dyn Host) -> bool {

@@ -6,7 +6,9 @@ use serde_json::Value;
 use std::path::Path;
 
 /// A tool whose name begins so is taken only to read.
-const READING: [&str; 9] = ["get", "list", "read", "search", "find", "query", "fetch", "view", "describe"];
+const READING: [&str; 9] = [
+    "get", "list", "read", "search", "find", "query", "fetch", "view", "describe",
+];
 
 /// `name` is without that of its server.
 pub fn may_change_files(name: &str) -> bool {
@@ -19,7 +21,11 @@ pub fn command(tool: &str, input: &Value) -> String {
 }
 
 pub fn will_run(tool: &str, input: &Value, cwd: &str) -> What {
-    let is_place = |name: &str| ["path", "file", "dest"].iter().any(|word| name.to_lowercase().contains(word));
+    let is_place = |name: &str| {
+        ["path", "file", "dest"]
+            .iter()
+            .any(|word| name.to_lowercase().contains(word))
+    };
     let named = input
         .as_object()
         .into_iter()
@@ -33,6 +39,14 @@ pub fn will_run(tool: &str, input: &Value, cwd: &str) -> What {
         paths: vec![format!(":(literal){path}")],
         certain: true,
     };
-    let effects = named.filter(|path| !path.is_empty() && !Path::new(cwd).join(path).is_dir()).map(mention).collect();
-    What::WillRun { command: command(tool, input), cwd: cwd.into(), effects, reads_only: false }
+    let effects = named
+        .filter(|path| !path.is_empty() && !Path::new(cwd).join(path).is_dir())
+        .map(mention)
+        .collect();
+    What::WillRun {
+        command: command(tool, input),
+        cwd: cwd.into(),
+        effects,
+        reads_only: false,
+    }
 }

@@ -24,12 +24,17 @@ pub fn lasting_copy() -> PathBuf {
 
 pub fn runs_from_a_cache() -> bool {
     const CACHES: [&str; 4] = ["/_npx/", "/archive-v", "/dlx/", "/bunx-"];
-    crate::link::own_binary().is_ok_and(|own| CACHES.iter().any(|cache| path_text(&own).contains(cache)))
+    crate::link::own_binary()
+        .is_ok_and(|own| CACHES.iter().any(|cache| path_text(&own).contains(cache)))
 }
 
 /// The binary that hooks are to name.
 pub fn binary() -> Result<String> {
-    Ok(path_text(&if runs_from_a_cache() { lasting_copy() } else { crate::link::own_binary()? }))
+    Ok(path_text(&if runs_from_a_cache() {
+        lasting_copy()
+    } else {
+        crate::link::own_binary()?
+    }))
 }
 
 /// The same, for a caller that is about to write hooks: it makes the lasting copy if one is needed.
@@ -44,7 +49,9 @@ pub fn keep_binary() -> Result<String> {
             return Ok(());
         }
         private_dir(&folder("bin"))?;
-        replace_with(&copy, &bytes, |new| new.set_permissions(fs::Permissions::from_mode(0o755)))
+        replace_with(&copy, &bytes, |new| {
+            new.set_permissions(fs::Permissions::from_mode(0o755))
+        })
     };
     keep().context(format_args!("cannot copy jkz to {}", copy.display()))?;
     Ok(path_text(&copy))
@@ -54,18 +61,30 @@ pub fn write(dir: &Path, files: &Files) -> Result<()> {
     let write_one = |(name, text): &(String, String)| -> io::Result<()> {
         let file = dir.join(name);
         private_dir(file.parent().unwrap_or(dir))?;
-        let mode = if name.starts_with("bin/") { 0o755 } else { 0o644 };
-        replace_with(&file, text.as_bytes(), |new| new.set_permissions(fs::Permissions::from_mode(mode)))
+        let mode = if name.starts_with("bin/") {
+            0o755
+        } else {
+            0o644
+        };
+        replace_with(&file, text.as_bytes(), |new| {
+            new.set_permissions(fs::Permissions::from_mode(mode))
+        })
     };
-    files.iter().try_for_each(write_one).context(format_args!("cannot write the plugin to {}", dir.display()))
+    files
+        .iter()
+        .try_for_each(write_one)
+        .context(format_args!("cannot write the plugin to {}", dir.display()))
 }
 
 pub fn is_written(dir: &Path, files: &Files) -> bool {
-    files.iter().all(|(name, text)| fs::read_to_string(dir.join(name)).is_ok_and(|found| found == *text))
+    files
+        .iter()
+        .all(|(name, text)| fs::read_to_string(dir.join(name)).is_ok_and(|found| found == *text))
 }
 
 pub fn is_on_path(program: &str) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).is_file())
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|dir| dir.join(program).is_file())
 }
 
 /// A host's program, and the npm package that it comes in.
@@ -80,8 +99,10 @@ impl Program {
     }
 
     pub fn missing(&self, cause: io::Error) -> Failure {
-        let hint =
-            format!("install it (`{}`) and put it on the PATH; `jkz demo` shows jkz without it", self.how_to_get());
+        let hint = format!(
+            "install it (`{}`) and put it on the PATH; `jkz demo` shows jkz without it",
+            self.how_to_get()
+        );
         Failure::new(format!("cannot run `{}`: {cause}", self.name)).hint(hint)
     }
 
@@ -91,22 +112,34 @@ impl Program {
 
     /// Runs one of its commands to the end.
     pub fn run(&self, command: &mut Command) -> Result<()> {
-        let output = command.stdin(Stdio::null()).output().map_err(|cause| self.missing(cause))?;
+        let output = command
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|cause| self.missing(cause))?;
         if output.status.success() {
             return Ok(());
         }
-        let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy()).collect();
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
-        Err(Failure::new(format!("`{} {}` failed: {said}", self.name, words.join(" "))))
+        let words: Vec<_> = command
+            .get_args()
+            .map(|word| word.to_string_lossy())
+            .collect();
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+            .trim()
+            .to_owned();
+        Err(Failure::new(format!(
+            "`{} {}` failed: {said}",
+            self.name,
+            words.join(" ")
+        )))
     }
 
     pub fn only_for_the_user(&self, scope: Scope) -> Result<()> {
         match scope {
             Scope::User => Ok(()),
-            _ => {
-                Err(Failure::usage(format!("{} installs plugins only for the user", self.name))
-                    .hint("leave `--scope` out"))
-            }
+            _ => Err(
+                Failure::usage(format!("{} installs plugins only for the user", self.name))
+                    .hint("leave `--scope` out"),
+            ),
         }
     }
 }

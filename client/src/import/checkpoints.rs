@@ -20,11 +20,17 @@ fn json_file(file: &Path) -> Result<Value> {
     }
     let bytes = origin::read(file)?;
     let text = decode(&bytes);
-    if text.trim().is_empty() { Err(Failure::usage("it is empty")) } else { parse_kindly(&text) }
+    if text.trim().is_empty() {
+        Err(Failure::usage("it is empty"))
+    } else {
+        parse_kindly(&text)
+    }
 }
 
 fn json_or_warn(file: &Path, found: &mut Found) -> Value {
-    json_file(file).inspect_err(|failure| found.warn(file, failure)).unwrap_or_default()
+    json_file(file)
+        .inspect_err(|failure| found.warn(file, failure))
+        .unwrap_or_default()
 }
 
 /// The folder to read in place of `file`, if that is only a part of the plugin's records.
@@ -33,15 +39,21 @@ pub fn folder_of(file: &Path) -> Option<&Path> {
         return None;
     }
     let dir = file.parent()?;
-    let of_one = ["metadata.json", "context.json", "state.json"].iter().any(|name| file.ends_with(name))
-        && ["metadata.json", "context.json"].iter().all(|name| dir.join(name).is_file());
+    let of_one = ["metadata.json", "context.json", "state.json"]
+        .iter()
+        .any(|name| file.ends_with(name))
+        && ["metadata.json", "context.json"]
+            .iter()
+            .all(|name| dir.join(name).is_file());
     (of_one || file.ends_with("checkpoints/index.json")).then_some(dir)
 }
 
 /// Another tool's save may have a `metadata` field too, but then it has more beside it.
 pub fn is_export(value: &Value) -> bool {
     let has = |key: &str| value["metadata"].get(key).is_some();
-    let is_save = ["tasks", "todos", "pending", "summary", EXPORT_KEY].iter().any(|key| value.get(key).is_some());
+    let is_save = ["tasks", "todos", "pending", "summary", EXPORT_KEY]
+        .iter()
+        .any(|key| value.get(key).is_some());
     (has("id") || has("name")) && !is_save
 }
 
@@ -56,8 +68,14 @@ pub fn read_all(dir: &Path, found: &mut Found) {
     }
     let mut unlisted = 0;
     let listed = items(take(&mut index, &["checkpoints"]));
-    let mut listed: BTreeMap<String, Value> = listed.into_iter().map(|entry| (words(&entry["id"]), entry)).collect();
-    for folder in entries(dir).into_iter().filter(|folder| folder.is_dir() && !folder.is_symlink()) {
+    let mut listed: BTreeMap<String, Value> = listed
+        .into_iter()
+        .map(|entry| (words(&entry["id"]), entry))
+        .collect();
+    for folder in entries(dir)
+        .into_iter()
+        .filter(|folder| folder.is_dir() && !folder.is_symlink())
+    {
         let entry = listed.remove(&*folder.file_name().unwrap_or_default().to_string_lossy());
         unlisted += usize::from(entry.is_none());
         read_one(&folder, entry.unwrap_or_default(), found);
@@ -65,18 +83,31 @@ pub fn read_all(dir: &Path, found: &mut Found) {
     if has_index && unlisted + listed.len() > 0 {
         let (lacks, names) = (count(unlisted, "checkpoint"), listed.len());
         let file = file.display();
-        found
-            .warnings
-            .push(format!("{file} is stale: it lacks {lacks} and names {names} with no folder; all are read"));
+        found.warnings.push(format!(
+            "{file} is stale: it lacks {lacks} and names {names} with no folder; all are read"
+        ));
     }
     for entry in listed.into_values() {
-        found.items.extend(read(entry, Value::Null, &Origin::of(&file), &mut found.warnings));
+        found.items.extend(read(
+            entry,
+            Value::Null,
+            &Origin::of(&file),
+            &mut found.warnings,
+        ));
     }
     let mut forks: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for fork in items(take(&mut index, &["forks"])) {
         // A banner line may stand in front of the id.
-        let id = words(&fork["fork_checkpoint"]).lines().last().unwrap_or_default().trim().to_owned();
-        forks.entry(id).or_default().push(format!("forked as {}", words(&fork["forked_session"])));
+        let id = words(&fork["fork_checkpoint"])
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim()
+            .to_owned();
+        forks
+            .entry(id)
+            .or_default()
+            .push(format!("forked as {}", words(&fork["forked_session"])));
     }
     for item in &mut found.items[first..] {
         if let ImportItem::Checkpoint(checkpoint) = item
@@ -92,7 +123,9 @@ pub fn read_one(folder: &Path, entry: Value, found: &mut Found) {
     let file = folder.join("metadata.json");
     let mut metadata = entry.as_object().cloned().unwrap_or_default();
     match json_or_warn(&file, found) {
-        Value::Object(own) => metadata.extend(own.into_iter().filter(|(_, field)| !field.is_null())),
+        Value::Object(own) => {
+            metadata.extend(own.into_iter().filter(|(_, field)| !field.is_null()))
+        }
         Value::Null => {}
         _ => found.warn(&file, &unknown()),
     }
@@ -100,10 +133,21 @@ pub fn read_one(folder: &Path, entry: Value, found: &mut Found) {
         found.warn(folder, &Failure::usage("it has no metadata.json"));
     }
     if !metadata.is_empty() {
-        metadata.entry("id").or_insert_with(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
+        metadata.entry("id").or_insert_with(|| {
+            folder
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into()
+        });
     }
     let context = json_or_warn(&folder.join("context.json"), found);
-    found.items.extend(read(metadata.into(), context, &Origin::of(&file), &mut found.warnings));
+    found.items.extend(read(
+        metadata.into(),
+        context,
+        &Origin::of(&file),
+        &mut found.warnings,
+    ));
 }
 
 pub fn read(
@@ -119,7 +163,13 @@ pub fn read(
     let when = field("timestamp");
     let automatic = words(&field("auto_generated")).eq_ignore_ascii_case("true");
     // An id holds the local time, which serves when nothing better is given.
-    let when = if when.is_null() { id.strip_prefix("ckpt-").and_then(|rest| rest.get(..15)).into() } else { when };
+    let when = if when.is_null() {
+        id.strip_prefix("ckpt-")
+            .and_then(|rest| rest.get(..15))
+            .into()
+    } else {
+        when
+    };
     let name = if name.is_empty() { id.clone() } else { name };
     if name.is_empty() {
         return None;

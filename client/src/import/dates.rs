@@ -10,14 +10,15 @@ use std::sync::LazyLock;
 
 /// The zones that `parse_datetime` is trusted with. It also knows `IST` and `CST`, but picks one of their meanings.
 const ZONES: [&str; 20] = [
-    "z", "utc", "gmt", "bst", "cet", "cest", "eet", "eest", "msk", "sgt", "jst", "kst", "nzst", "est", "edt", "cdt",
-    "mst", "mdt", "pst", "pdt",
+    "z", "utc", "gmt", "bst", "cet", "cest", "eet", "eest", "msk", "sgt", "jst", "kst", "nzst",
+    "est", "edt", "cdt", "mst", "mdt", "pst", "pdt",
 ];
 /// The zones that it lacks.
 const MORE_ZONES: [(&str, &str); 3] = [("hkt", "utc+8"), ("aest", "utc+10"), ("aedt", "utc+11")];
 
 /// `20260210t140500`
-static COMPACT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([0-9]{8})[^0-9]?([0-9]{2})([0-9]{2})([0-9]{2})"));
+static COMPACT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^([0-9]{8})[^0-9]?([0-9]{2})([0-9]{2})([0-9]{2})"));
 /// `2 pm` or `2:05 p.m.`, or else `14:05` or `14:05:00,250`
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -27,9 +28,11 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// `+01`, `-0500` or `+5:30`, in what follows the clock. The hyphen after a digit belongs to a date.
-static OFFSET: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?<before>[^+-]*[^0-9+-])?(?<offset>[+-][0-9:]+)"));
-static MONTH: LazyLock<Regex> =
-    LazyLock::new(|| pattern("(?:^|[^a-z])(?<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"));
+static OFFSET: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?<before>[^+-]*[^0-9+-])?(?<offset>[+-][0-9:]+)"));
+static MONTH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern("(?:^|[^a-z])(?<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
+});
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
@@ -39,12 +42,15 @@ fn pattern(source: &str) -> Regex {
 pub fn read_or_warn(value: &Value, origin: &Origin, warnings: &mut Vec<String>) -> Option<Time> {
     let text = jkz_proto::json::words(value);
     let readings = read(&text);
-    let nearest = readings.iter().copied().min_by_key(|time| time.0.abs_diff(origin.modified.0));
+    let nearest = readings
+        .iter()
+        .copied()
+        .min_by_key(|time| time.0.abs_diff(origin.modified.0));
     let (label, text) = (&origin.label, jkz_proto::text::line(&text, 40));
     match nearest {
-        None if !text.is_empty() => {
-            warnings.push(format!("{label}: `{text}` is not a date that jkz can read, so the file's own time is used"))
-        }
+        None if !text.is_empty() => warnings.push(format!(
+            "{label}: `{text}` is not a date that jkz can read, so the file's own time is used"
+        )),
         Some(time) if readings.len() > 1 => {
             let day = time.local().format("%-d %B %Y");
             warnings.push(format!("{label}: `{text}` may be day or month first; it is read as {day}, the nearer to the file's own time. Write it year first to be sure"));
@@ -59,11 +65,18 @@ pub fn read_or_warn(value: &Value, origin: &Origin, warnings: &mut Vec<String>) 
 
 /// Whether a name such as `IST` follows the clock, with no offset to explain it.
 fn has_unknown_zone(text: &str) -> bool {
-    let Some((_, after)) = text.split_once(':').filter(|(_, after)| !after.contains(['+', '-'])) else { return false };
+    let Some((_, after)) = text
+        .split_once(':')
+        .filter(|(_, after)| !after.contains(['+', '-']))
+    else {
+        return false;
+    };
     after
         .split(|c: char| !c.is_ascii_uppercase())
         .map(str::to_lowercase)
-        .any(|word| (3..=5).contains(&word.len()) && word.ends_with('t') && known_zone(&word).is_none())
+        .any(|word| {
+            (3..=5).contains(&word.len()) && word.ends_with('t') && known_zone(&word).is_none()
+        })
 }
 
 /// The zone called `word`, as `parse_datetime` spells it.
@@ -71,7 +84,10 @@ fn known_zone(word: &str) -> Option<&str> {
     if ZONES.contains(&word) {
         return Some(word);
     }
-    MORE_ZONES.iter().find(|(name, _)| *name == word).map(|(_, zone)| *zone)
+    MORE_ZONES
+        .iter()
+        .find(|(name, _)| *name == word)
+        .map(|(_, zone)| *zone)
 }
 
 /// Every time that `text` can mean.
@@ -93,10 +109,18 @@ fn read_words(text: &str) -> Vec<Time> {
     let (before, clock, after) = split_at_clock(&text).unwrap_or((&text, String::new(), ""));
     let zone = match OFFSET.captures(after) {
         Some(found) => format!("utc{}", &found["offset"]),
-        None => after.replace('.', "").split(|c: char| !c.is_alphabetic()).find_map(known_zone).unwrap_or("").into(),
+        None => after
+            .replace('.', "")
+            .split(|c: char| !c.is_alphabetic())
+            .find_map(known_zone)
+            .unwrap_or("")
+            .into(),
     };
     let date = format!("{before} {}", OFFSET.replace(after, "$before "));
-    days(&date).iter().filter_map(|day| instant(&format!("{day} {clock} {zone}"))).collect()
+    days(&date)
+        .iter()
+        .filter_map(|day| instant(&format!("{day} {clock} {zone}")))
+        .collect()
 }
 
 /// What comes before the clock, the clock as `parse_datetime` spells it, and what comes after.
@@ -117,14 +141,22 @@ fn split_at_clock(text: &str) -> Option<(&str, String, &str)> {
 /// Each day that `date` can mean. One without its year means none.
 fn days(date: &str) -> Vec<String> {
     let month = MONTH.captures(date).map(|found| found["month"].to_owned());
-    let numbers: Vec<u32> = date.split(|c: char| !c.is_ascii_digit()).filter_map(|word| word.parse().ok()).collect();
+    let numbers: Vec<u32> = date
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|word| word.parse().ok())
+        .collect();
     match (month, numbers.as_slice()) {
         (Some(month), &[year, day]) if year > 31 => vec![format!("{day} {month} {year}")],
         (Some(month), &[day, year]) => vec![format!("{day} {month} {year:02}")],
         (None, &[compact @ 10_000_000..=99_999_999]) => vec![compact.to_string()],
         (None, &[year, month, day]) if year > 31 => vec![format!("{year}-{month}-{day}")],
-        (None, &[day, month, year]) if date.contains('.') || day == month => vec![format!("{year:02}-{month}-{day}")],
-        (None, &[one, other, year]) => vec![format!("{year:02}-{one}-{other}"), format!("{year:02}-{other}-{one}")],
+        (None, &[day, month, year]) if date.contains('.') || day == month => {
+            vec![format!("{year:02}-{month}-{day}")]
+        }
+        (None, &[one, other, year]) => vec![
+            format!("{year:02}-{one}-{other}"),
+            format!("{year:02}-{other}-{one}"),
+        ],
         _ => Vec::new(),
     }
 }
@@ -166,12 +198,22 @@ fn usual_spellings_give_one_instant() {
         assert_eq!(read(text), [Time(1_770_732_300_000)], "{text}");
     }
     assert_eq!(read("10 Feb 2026, 2 pm UTC"), [Time(1_770_732_000_000)]);
-    assert_eq!((read("02/10/2026").len(), read("02/13/2026").len(), read("soon").len()), (2, 1, 0));
+    assert_eq!(
+        (
+            read("02/10/2026").len(),
+            read("02/13/2026").len(),
+            read("soon").len()
+        ),
+        (2, 1, 0)
+    );
 }
 
 #[test]
 fn a_fraction_of_a_second_is_rounded() {
-    assert_eq!(read("2026-02-10 14:05:00.123756 UTC"), [Time(1_770_732_300_124)]);
+    assert_eq!(
+        read("2026-02-10 14:05:00.123756 UTC"),
+        [Time(1_770_732_300_124)]
+    );
 }
 
 #[test]
@@ -184,7 +226,16 @@ fn slashes_leave_the_order_open_and_dots_do_not() {
 
 #[test]
 fn a_missing_or_impossible_day_is_not_guessed() {
-    for text in ["", "yesterday", "3", "14:05", "Feb 10", "Tuesday 2 pm", "2026-02-30", "2026-02-10 25:00"] {
+    for text in [
+        "",
+        "yesterday",
+        "3",
+        "14:05",
+        "Feb 10",
+        "Tuesday 2 pm",
+        "2026-02-30",
+        "2026-02-10 25:00",
+    ] {
         assert_eq!(read(text), [], "{text}");
     }
 }

@@ -22,12 +22,18 @@ impl Found {
     pub fn saves_in(worktree: &Path) -> Self {
         let mut found = Self::default();
         let within = |path: &Path| path.exists().then(|| inside(worktree, path)).flatten();
-        let mut mods: Vec<PathBuf> = MODS_FILES.iter().filter_map(|name| within(&worktree.join(name))).collect();
+        let mut mods: Vec<PathBuf> = MODS_FILES
+            .iter()
+            .filter_map(|name| within(&worktree.join(name)))
+            .collect();
         if mods.is_empty() {
             mods.extend(within(&worktree.join(".claude").join(MODS_TWIN)));
         }
         let exports = json_files(&worktree.join(EXPORTS)).into_iter();
-        for file in mods.into_iter().chain(exports.filter_map(|file| within(&file))) {
+        for file in mods
+            .into_iter()
+            .chain(exports.filter_map(|file| within(&file)))
+        {
             found.add_or_warn(&file);
         }
         found
@@ -87,12 +93,16 @@ impl Found {
     }
 
     fn add_file(&mut self, file: &Path) -> Result<()> {
-        let Err(failure) = read(file).and_then(|bytes| self.add_bytes(&bytes, &Origin::of(file))) else {
+        let Err(failure) = read(file).and_then(|bytes| self.add_bytes(&bytes, &Origin::of(file)))
+        else {
             return Ok(());
         };
         // claude-mods leaves a readable twin beside its JSON.
         let twin = file.with_file_name(MODS_TWIN);
-        if !MODS_FILES.iter().any(|name| file.ends_with(name)) || twin.is_symlink() || !twin.is_file() {
+        if !MODS_FILES.iter().any(|name| file.ends_with(name))
+            || twin.is_symlink()
+            || !twin.is_file()
+        {
             return Err(failure);
         }
         self.warn(file, &failure);
@@ -104,14 +114,25 @@ impl Found {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let start = text.trim_start_matches('\u{feff}').trim_start();
         if start.starts_with('#') || (origin.label.ends_with(".md") && !start.is_empty()) {
-            let (snapshot, when, tool) = match progress::read(start).and_then(|save| saves::read(save, origin)) {
-                Some(save) => save,
-                None if !origin.label.ends_with(".md") => return Err(unknown()),
-                None => {
-                    let body = Body { summary: start.trim_end().to_owned(), ..Body::default() };
-                    (Snapshot { body, ..Snapshot::default() }, Value::Null, "a Markdown file")
-                }
-            };
+            let (snapshot, when, tool) =
+                match progress::read(start).and_then(|save| saves::read(save, origin)) {
+                    Some(save) => save,
+                    None if !origin.label.ends_with(".md") => return Err(unknown()),
+                    None => {
+                        let body = Body {
+                            summary: start.trim_end().to_owned(),
+                            ..Body::default()
+                        };
+                        (
+                            Snapshot {
+                                body,
+                                ..Snapshot::default()
+                            },
+                            Value::Null,
+                            "a Markdown file",
+                        )
+                    }
+                };
             self.add_snapshot(snapshot, &when, tool, origin);
             return Ok(());
         }
@@ -127,12 +148,18 @@ impl Found {
             }
         }
         if self.items.len() == before {
-            return Err(refused.into_iter().next().map_or_else(unknown, |(_, failure)| failure));
+            return Err(refused
+                .into_iter()
+                .next()
+                .map_or_else(unknown, |(_, failure)| failure));
         }
         if let Some((first, failure)) = refused.first() {
             let label = &origin.label;
             let all = count(refused.len(), "item");
-            self.warnings.push(format!("{label}: passed over {all}, first number {first}: {}", failure.message));
+            self.warnings.push(format!(
+                "{label}: passed over {all}, first number {first}: {}",
+                failure.message
+            ));
         }
         Ok(())
     }
@@ -142,8 +169,10 @@ impl Found {
             return Err(unknown());
         }
         if watcher::is_answer_without_handoff(&value) {
-            return Err(Failure::usage("it is an answer of Session Watcher that holds no whole handoff")
-                .hint("import its store, ~/.session-watcher/store.sqlite"));
+            return Err(Failure::usage(
+                "it is an answer of Session Watcher that holds no whole handoff",
+            )
+            .hint("import its store, ~/.session-watcher/store.sqlite"));
         }
         if checkpoints::is_export(&value) {
             let metadata = take(&mut value, &["metadata"]);

@@ -17,7 +17,8 @@ const NUMBERS: [&str; 3] = ["lines", "more", "turns"];
 
 /// The snapshot, its time as written, and the tool's name.
 pub fn read(mut value: Value) -> Result<(Snapshot, Value, &'static str)> {
-    let damaged = |cause: &dyn std::fmt::Display| Failure::usage(format!("it is a damaged export: {cause}"));
+    let damaged =
+        |cause: &dyn std::fmt::Display| Failure::usage(format!("it is a damaged export: {cause}"));
     match whole_number(&take(&mut value, &[EXPORT_KEY])) {
         None => return Err(damaged(&format_args!("`{EXPORT_KEY}` is not a number"))),
         Some(format) if format > EXPORT_FORMAT => {
@@ -30,15 +31,21 @@ pub fn read(mut value: Value) -> Result<(Snapshot, Value, &'static str)> {
     // What jkz recorded is read strictly. The rest is what a chat said, and is read as kindly as a save.
     let of_snapshot = json!(Snapshot::default());
     let of_body = json!(Body::default());
-    let fields = value.as_object_mut().map(std::mem::take).unwrap_or_default();
-    let (recorded, said): (Map<_, _>, Map<_, _>) =
-        fields.into_iter().partition(|(key, _)| of_snapshot.get(key).is_some() && of_body.get(key).is_none());
+    let fields = value
+        .as_object_mut()
+        .map(std::mem::take)
+        .unwrap_or_default();
+    let (recorded, said): (Map<_, _>, Map<_, _>) = fields
+        .into_iter()
+        .partition(|(key, _)| of_snapshot.get(key).is_some() && of_body.get(key).is_none());
     let mut recorded = Value::Object(recorded);
     tidy(&mut recorded, false);
     let snapshot: Snapshot = serde_json::from_value(recorded).map_err(|cause| damaged(&cause))?;
     let mut body = Body::read(said.into());
     match other {
-        Value::Object(fields) => fields.into_iter().for_each(|(key, field)| body.keep_unknown(&key, field)),
+        Value::Object(fields) => fields
+            .into_iter()
+            .for_each(|(key, field)| body.keep_unknown(&key, field)),
         other => body.keep_unknown("other", other),
     }
     Ok((Snapshot { body, ..snapshot }, when, "a jkz export"))
@@ -49,7 +56,9 @@ fn tidy(value: &mut Value, expected: bool) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, field| !field.is_null());
-            fields.iter_mut().for_each(|(key, field)| tidy(field, NUMBERS.contains(&key.as_str())));
+            fields
+                .iter_mut()
+                .for_each(|(key, field)| tidy(field, NUMBERS.contains(&key.as_str())));
         }
         Value::Array(items) => items.iter_mut().for_each(|item| tidy(item, expected)),
         _ => {

@@ -17,13 +17,28 @@ pub struct Found {
 
 impl Found {
     pub(super) fn warn(&mut self, file: &Path, failure: &Failure) {
-        self.warnings.push(format!("{} was passed over: {}", file.display(), failure.message));
+        self.warnings.push(format!(
+            "{} was passed over: {}",
+            file.display(),
+            failure.message
+        ));
     }
 
-    pub(super) fn add_snapshot(&mut self, mut snapshot: Snapshot, when: &Value, tool: &str, origin: &Origin) {
+    pub(super) fn add_snapshot(
+        &mut self,
+        mut snapshot: Snapshot,
+        when: &Value,
+        tool: &str,
+        origin: &Origin,
+    ) {
         let when = dates::read_or_warn(when, origin, &mut self.warnings);
         if snapshot.kept.is_empty() {
-            snapshot.kept = snapshot.body.paths_to_keep.iter().map(Kept::unverified).collect();
+            snapshot.kept = snapshot
+                .body
+                .paths_to_keep
+                .iter()
+                .map(Kept::unverified)
+                .collect();
         }
         snapshot.saved_at = when.unwrap_or(origin.modified);
         snapshot.source = Some(format!("{tool}, {}", origin.label));

@@ -15,12 +15,25 @@ pub struct Origin {
 
 impl Origin {
     pub fn of(file: &Path) -> Self {
-        let name =
-            |path: Option<&Path>| path.and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
-        let modified =
-            std::fs::metadata(file).and_then(|found| found.modified()).map_or_else(|_| Time::now(), Time::from);
-        let stem = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Self { label: format!("{}/{}", name(file.parent()), name(Some(file))), stem, modified }
+        let name = |path: Option<&Path>| {
+            path.and_then(Path::file_name)
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
+        let modified = std::fs::metadata(file)
+            .and_then(|found| found.modified())
+            .map_or_else(|_| Time::now(), Time::from);
+        let stem = file
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Self {
+            label: format!("{}/{}", name(file.parent()), name(Some(file))),
+            stem,
+            modified,
+        }
     }
 }
 
@@ -30,8 +43,12 @@ pub fn read(file: &Path) -> Result<Vec<u8>> {
 
 /// The entries of `dir`, in order.
 pub fn entries(dir: &Path) -> Vec<PathBuf> {
-    let mut entries: Vec<PathBuf> =
-        std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut entries: Vec<PathBuf> = std::fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     entries.sort();
     entries
 }

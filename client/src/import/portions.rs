@@ -41,14 +41,18 @@ pub fn portions(items: Vec<ImportItem>) -> Vec<Vec<ImportItem>> {
 /// Many small values take many times the memory of their text.
 fn compact(body: &mut Body) {
     fn earlier<T: Serialize>(list: &mut Vec<T>) -> Value {
-        let rows: Vec<String> =
-            list.drain(..list.len().saturating_sub(LIST_ITEMS)).map(|item| words(&json!(item))).collect();
+        let rows: Vec<String> = list
+            .drain(..list.len().saturating_sub(LIST_ITEMS))
+            .map(|item| words(&json!(item)))
+            .collect();
         rows.join("\n").into()
     }
     if body.other.len() > LIST_ITEMS {
         body.other = [("other fields".into(), json!(body.other))].into();
     }
-    body.other.values_mut().for_each(|value| *value = words(value).into());
+    body.other
+        .values_mut()
+        .for_each(|value| *value = words(value).into());
     let lists = [
         ("done", earlier(&mut body.done)),
         ("decisions", earlier(&mut body.decisions)),

@@ -33,8 +33,15 @@ pub fn read(mut value: Value, origin: &Origin) -> Option<(Snapshot, Value, &'sta
     // Each version nests the same facts in its own way.
     for group in ["context", "git", "todos"] {
         match take(&mut value, &[group]) {
-            Value::Object(fields) => fields.into_iter().for_each(|(key, field)| put(&mut value, key, field, group)),
-            other => put(&mut value, if group == "todos" { "tasks" } else { group }.into(), other, group),
+            Value::Object(fields) => fields
+                .into_iter()
+                .for_each(|(key, field)| put(&mut value, key, field, group)),
+            other => put(
+                &mut value,
+                if group == "todos" { "tasks" } else { group }.into(),
+                other,
+                group,
+            ),
         }
     }
     if original {
@@ -55,25 +62,62 @@ pub fn read(mut value: Value, origin: &Origin) -> Option<(Snapshot, Value, &'sta
         .map(job)
         .collect::<Vec<_>>();
     let note = take(&mut background, &["note"]);
-    put(&mut value, "background".into(), json!([note, background]), "also");
-    let goal = value.get_mut("plan").map(|plan| words(&take(plan, &["goal"]))).unwrap_or_default();
+    put(
+        &mut value,
+        "background".into(),
+        json!([note, background]),
+        "also",
+    );
+    let goal = value
+        .get_mut("plan")
+        .map(|plan| words(&take(plan, &["goal"])))
+        .unwrap_or_default();
 
-    let body = Body { tasks, ..Body::read(value) };
-    let recognised = Body { other: Default::default(), ..body.clone() } != Body::default()
+    let body = Body {
+        tasks,
+        ..Body::read(value)
+    };
+    let recognised = Body {
+        other: Default::default(),
+        ..body.clone()
+    } != Body::default()
         || git.is_some()
         || !goal.is_empty()
         || !crons.is_empty();
-    let session = if session.is_empty() && original { origin.stem.clone() } else { session };
-    let tool = if original { "the original jkz" } else { "claude-mods" };
+    let session = if session.is_empty() && original {
+        origin.stem.clone()
+    } else {
+        session
+    };
+    let tool = if original {
+        "the original jkz"
+    } else {
+        "claude-mods"
+    };
     (recognised || (original && !body.other.is_empty())).then(|| {
-        (Snapshot { session: session_id(&session), goal, body, git, crons, ..Snapshot::default() }, when, tool)
+        (
+            Snapshot {
+                session: session_id(&session),
+                goal,
+                body,
+                git,
+                crons,
+                ..Snapshot::default()
+            },
+            when,
+            tool,
+        )
     })
 }
 
 /// Sets a field, under a longer name if that one is taken.
 fn put(object: &mut Value, key: String, field: Value, group: &str) {
     if !field.is_null() {
-        let key = if object[&key].is_null() { key } else { format!("{group} {key}") };
+        let key = if object[&key].is_null() {
+            key
+        } else {
+            format!("{group} {key}")
+        };
         object[key] = field;
     }
 }
@@ -86,7 +130,12 @@ fn tasks_by_status(value: &mut Value) -> Vec<Task> {
     ];
     let mut tasks = Vec::new();
     for (status, keys) in lists {
-        tasks.extend(items(take(value, &keys)).into_iter().filter_map(Task::read).map(|task| Task { status, ..task }));
+        tasks.extend(
+            items(take(value, &keys))
+                .into_iter()
+                .filter_map(Task::read)
+                .map(|task| Task { status, ..task }),
+        );
     }
     tasks
 }
@@ -94,15 +143,20 @@ fn tasks_by_status(value: &mut Value) -> Vec<Task> {
 fn listed_tasks(mut list: Value) -> Vec<Task> {
     let mut tasks = tasks_by_status(&mut list);
     let list = items(list);
-    let subjects: Vec<String> =
-        list.iter().map(|task| words(task.get("subject").or(task.get("content")).unwrap_or(task))).collect();
+    let subjects: Vec<String> = list
+        .iter()
+        .map(|task| words(task.get("subject").or(task.get("content")).unwrap_or(task)))
+        .collect();
     for mut task in list {
         // These are positions in the list, not ids.
         let blockers = items(take(&mut task, &["blockedBy"]))
             .into_iter()
             .filter_map(|at| subjects.get(whole_number(&at)? as usize));
         let after = blockers.map(|subject| format!("after: {subject}"));
-        let details: Vec<String> = strings(take(&mut task, &["description"])).into_iter().chain(after).collect();
+        let details: Vec<String> = strings(take(&mut task, &["description"]))
+            .into_iter()
+            .chain(after)
+            .collect();
         let detailed = |task: Task| Task {
             content: if details.is_empty() {
                 task.content
@@ -121,7 +175,11 @@ fn job(mut cron: Value) -> Job {
     let prompt = words(&take(&mut cron, &["prompt", "command"]));
     Job {
         recurring: cron["recurring"] != false,
-        prompt: if prompt.is_empty() { words(&cron) } else { prompt },
+        prompt: if prompt.is_empty() {
+            words(&cron)
+        } else {
+            prompt
+        },
         schedule,
         ..Job::default()
     }
@@ -131,14 +189,21 @@ fn job(mut cron: Value) -> Job {
 pub fn git_state(value: &mut Value, commit_keys: &[&str]) -> Option<GitState> {
     let branch = Some(words(&take(value, &["branch"]))).filter(|branch| !branch.is_empty());
     let stated = words(&take(value, commit_keys));
-    let given = if stated.is_empty() { words(&value["recent_commits"]) } else { stated.clone() };
+    let given = if stated.is_empty() {
+        words(&value["recent_commits"])
+    } else {
+        stated.clone()
+    };
     let hash = hash_in(&given);
     // The checkpoint plugin writes those two words before the first commit.
     if !stated.is_empty() && hash != Some(&stated) && stated != "HEAD\nunknown" {
         put(value, "last_commit".into(), stated.into(), "also");
     }
     let mut count = whole_number(&take(value, &["uncommitted_count"]));
-    let listed = match take(value, &["uncommitted_files", "modified_files", "uncommitted"]) {
+    let listed = match take(
+        value,
+        &["uncommitted_files", "modified_files", "uncommitted"],
+    ) {
         Value::Bool(any) => {
             put(value, "uncommitted".into(), any.into(), "also");
             Vec::new()
@@ -147,12 +212,18 @@ pub fn git_state(value: &mut Value, commit_keys: &[&str]) -> Option<GitState> {
             count = count.or(whole_number(&number));
             Vec::new()
         }
-        Value::String(row) if !row.contains(['\n', '[', '"']) => row.split(", ").map(Value::from).collect(),
+        Value::String(row) if !row.contains(['\n', '[', '"']) => {
+            row.split(", ").map(Value::from).collect()
+        }
         listed => items(listed),
     };
     let rows = listed.iter().flat_map(|item| {
         let item = item.get("path").or(item.get("file")).unwrap_or(item);
-        item.as_str().map_or_else(|| words(item), str::to_owned).lines().map(uncommitted).collect::<Vec<_>>()
+        item.as_str()
+            .map_or_else(|| words(item), str::to_owned)
+            .lines()
+            .map(uncommitted)
+            .collect::<Vec<_>>()
     });
     let uncommitted: Vec<Uncommitted> = rows.filter(|file| !file.path.is_empty()).collect();
     let count = count.unwrap_or(0) as usize;
@@ -167,12 +238,17 @@ pub fn git_state(value: &mut Value, commit_keys: &[&str]) -> Option<GitState> {
 
 /// The hash in `text`, which may hold a subject too. A word such as "added" is not one.
 fn hash_in(text: &str) -> Option<&str> {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
     let is_hash = |&(at, word): &(usize, &str)| {
         let digit = word.contains(char::is_numeric);
         let letter = word.contains(char::is_alphabetic);
-        let likely =
-            if at == 0 { digit || word.len() >= 7 || word == text } else { digit && letter && word.len() >= 7 };
+        let likely = if at == 0 {
+            digit || word.len() >= 7 || word == text
+        } else {
+            digit && letter && word.len() >= 7
+        };
         likely && word.len() >= 4 && jkz_proto::text::is_hex(word)
     };
     words.enumerate().find(is_hash).map(|(_, word)| word)
@@ -180,15 +256,28 @@ fn hash_in(text: &str) -> Option<&str> {
 
 /// A path, or a line of `git status --porcelain` with its columns, its rename and its quoting.
 fn uncommitted(row: &str) -> Uncommitted {
-    let is_code = |code: &str| (1..=2).contains(&code.len()) && code.chars().all(|c| "MTADRCU?!".contains(c));
-    let (status, path) = match row.trim_start().split_once([' ', '\t']).filter(|(code, _)| is_code(code)) {
-        Some((code, path)) if row.starts_with(' ') || !path.starts_with(' ') => (format!("{code:>2}"), path),
+    let is_code =
+        |code: &str| (1..=2).contains(&code.len()) && code.chars().all(|c| "MTADRCU?!".contains(c));
+    let (status, path) = match row
+        .trim_start()
+        .split_once([' ', '\t'])
+        .filter(|(code, _)| is_code(code))
+    {
+        Some((code, path)) if row.starts_with(' ') || !path.starts_with(' ') => {
+            (format!("{code:>2}"), path)
+        }
         Some((code, path)) => (format!("{code:<2}"), path),
         None => (String::new(), row),
     };
     let path = path.rsplit(" -> ").next().unwrap_or(path).trim();
-    let quoted = path.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    Uncommitted { path: quoted.map_or_else(|| path.to_owned(), unquote), status, sha256: None }
+    let quoted = path
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
+    Uncommitted {
+        path: quoted.map_or_else(|| path.to_owned(), unquote),
+        status,
+        sha256: None,
+    }
 }
 
 fn unquote(quoted: &str) -> String {

@@ -31,19 +31,35 @@ pub fn ask<T: DeserializeOwned>(
             Ok(Reply::Failed(failure)) => return Err(failure.into()),
             // Each coordinator that it starts from the disk would take it for an upgrade, and leave.
             Ok(Reply::Leaving) if started_here && is_replaced() => {
-                let failure = Failure::new("jkz was replaced with another release while this command ran");
+                let failure =
+                    Failure::new("jkz was replaced with another release while this command ran");
                 return Err(failure.hint("run it again").into());
             }
             Ok(Reply::Leaving) => std::thread::sleep(Duration::from_millis(2)),
             Err(cause) if is_timeout(&cause) => break,
-            Err(cause) if cause.kind() == ErrorKind::InvalidData => return Err(unreadable(cause).into()),
+            Err(cause) if cause.kind() == ErrorKind::InvalidData => {
+                return Err(unreadable(cause).into());
+            }
             // The checkpoint may be gone already, and then its name would mean an older one.
-            Err(cause) if matches!(ask, Ask::Op { op: Op::Forget(_), .. }) => {
-                return Err(gone(&cause).hint("look whether it is forgotten before you run the command again").into());
+            Err(cause)
+                if matches!(
+                    ask,
+                    Ask::Op {
+                        op: Op::Forget(_),
+                        ..
+                    }
+                ) =>
+            {
+                return Err(gone(&cause)
+                    .hint("look whether it is forgotten before you run the command again")
+                    .into());
             }
             Err(_) if deaths == RETRIES => {
-                let failure = Failure::new("the coordinator died again and again before it answered");
-                return Err(failure.hint(format!("see {}", project.log_file().display())).into());
+                let failure =
+                    Failure::new("the coordinator died again and again before it answered");
+                return Err(failure
+                    .hint(format!("see {}", project.log_file().display()))
+                    .into());
             }
             Err(_) => deaths += 1,
         }
@@ -57,9 +73,13 @@ pub fn ask<T: DeserializeOwned>(
 
 /// A full backlog shows as a connection that was never made.
 fn is_timeout(cause: &io::Error) -> bool {
-    matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::NotConnected)
+    matches!(
+        cause.kind(),
+        ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::NotConnected
+    )
 }
 
 fn unreadable(cause: io::Error) -> Failure {
-    Failure::new(format!("cannot read the coordinator's answer: {cause}")).hint("it may be a newer jkz; use that one")
+    Failure::new(format!("cannot read the coordinator's answer: {cause}"))
+        .hint("it may be a newer jkz; use that one")
 }

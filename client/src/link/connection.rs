@@ -46,14 +46,21 @@ impl Write for Timed {
 
 /// The time left until `deadline`. Never zero, which sockets take for no limit.
 pub fn left(deadline: Instant) -> Duration {
-    deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(1))
+    deadline
+        .saturating_duration_since(Instant::now())
+        .max(Duration::from_millis(1))
 }
 
 impl Link {
     /// None if no coordinator is listening.
     pub fn connect(project: &Project, deadline: Instant) -> Result<Option<Self>> {
-        let Some(socket) = project.address() else { return Ok(None) };
-        let options = socket.as_path().to_fs_name::<GenericFilePath>().map(|name| ConnectOptions::new().name(name));
+        let Some(socket) = project.address() else {
+            return Ok(None);
+        };
+        let options = socket
+            .as_path()
+            .to_fs_name::<GenericFilePath>()
+            .map(|name| ConnectOptions::new().name(name));
         match options.and_then(|options| options.wait_mode(ConnectWaitMode::Timeout(left(deadline))).connect_sync()) {
             // Once the socket's folder has been cleared away, anyone could listen at the old address.
             Ok(stream) if !is_own_user(&stream) => Ok(None),
@@ -90,7 +97,10 @@ impl Link {
 
     /// Tells the coordinator how many of its notices were shown.
     pub fn confirm(&mut self, shown: usize) {
-        let _ = self.stream.get_mut().write_all(&[u8::try_from(shown).unwrap_or(u8::MAX)]);
+        let _ = self
+            .stream
+            .get_mut()
+            .write_all(&[u8::try_from(shown).unwrap_or(u8::MAX)]);
     }
 
     /// Hangs up, and waits a moment for the coordinator to have taken that in.
@@ -103,7 +113,11 @@ impl Link {
         }
     }
 
-    pub(super) fn exchange<T: DeserializeOwned>(&mut self, request: &[u8], deadline: Instant) -> io::Result<Reply<T>> {
+    pub(super) fn exchange<T: DeserializeOwned>(
+        &mut self,
+        request: &[u8],
+        deadline: Instant,
+    ) -> io::Result<Reply<T>> {
         let stream = self.stream.get_mut();
         stream.deadline = Some(deadline);
         stream.write_all(request)?;

@@ -46,13 +46,19 @@ pub struct Unanswered {
 
 impl Unanswered {
     fn unstartable(failure: Failure) -> Self {
-        Self { failure, unstartable: true }
+        Self {
+            failure,
+            unstartable: true,
+        }
     }
 }
 
 impl From<Failure> for Unanswered {
     fn from(failure: Failure) -> Self {
-        Self { failure, unstartable: false }
+        Self {
+            failure,
+            unstartable: false,
+        }
     }
 }
 
@@ -66,7 +72,10 @@ impl From<Unanswered> for Failure {
 pub fn own_binary() -> Result<PathBuf> {
     let path = std::env::current_exe().context("cannot find jkz's own binary")?;
     // Linux adds this to the name of a binary that has been replaced.
-    match path.to_str().and_then(|text| text.strip_suffix(" (deleted)")) {
+    match path
+        .to_str()
+        .and_then(|text| text.strip_suffix(" (deleted)"))
+    {
         Some(replaced) => Ok(replaced.into()),
         None => Ok(path),
     }
@@ -83,10 +92,18 @@ pub fn is_running(project: &Project) -> bool {
 }
 
 /// A link to the coordinator, and whether this very call started it.
-pub fn start(project: &Project, deadline: Instant, for_hook: bool) -> std::result::Result<(Link, bool), Unanswered> {
+pub fn start(
+    project: &Project,
+    deadline: Instant,
+    for_hook: bool,
+) -> std::result::Result<(Link, bool), Unanswered> {
     let unwritable = |cause: std::io::Error| {
-        let message = format!("cannot start the coordinator: cannot write in {}: {cause}", project.state.display());
-        let hint = "make that folder writable; in a sandboxed shell, use jkz's slash commands instead";
+        let message = format!(
+            "cannot start the coordinator: cannot write in {}: {cause}",
+            project.state.display()
+        );
+        let hint =
+            "make that folder writable; in a sandboxed shell, use jkz's slash commands instead";
         Unanswered::unstartable(Failure::new(message).hint(hint))
     };
     private_dir(&project.state).map_err(unwritable)?;
@@ -100,14 +117,17 @@ pub fn start(project: &Project, deadline: Instant, for_hook: bool) -> std::resul
         }
         if holds_lock && !is_running(project) {
             if for_hook && is_recent(&failed) {
-                return Err(Unanswered::unstartable(Failure::new(fs::read_to_string(&failed).unwrap_or_default())));
+                return Err(Unanswered::unstartable(Failure::new(
+                    fs::read_to_string(&failed).unwrap_or_default(),
+                )));
             }
             let mut started = spawn(project, deadline);
             let listens = matches!(started, Ok(Start::Listens));
             if let Ok(Start::Died { last_words }) = &started {
                 deaths += 1;
                 if deaths == ATTEMPTS {
-                    let failure = Failure::new(format!("cannot start the coordinator: {last_words}"));
+                    let failure =
+                        Failure::new(format!("cannot start the coordinator: {last_words}"));
                     started = Err(failure.hint(format!("see {}", project.log_file().display())));
                 }
             }
@@ -133,7 +153,9 @@ pub fn start(project: &Project, deadline: Instant, for_hook: bool) -> std::resul
 
 /// Whether the note of a failed start is younger than [`PAUSE`].
 fn is_recent(failed: &Path) -> bool {
-    let Ok(written) = fs::metadata(failed).and_then(|found| found.modified()) else { return false };
+    let Ok(written) = fs::metadata(failed).and_then(|found| found.modified()) else {
+        return false;
+    };
     written.elapsed().is_ok_and(|age| age < PAUSE)
 }
 
@@ -150,8 +172,17 @@ fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
     let logged = fs::metadata(project.log_file()).map_or(0, |log| log.len() as usize);
     let (ours, theirs) = UnixStream::pair().context("cannot start the coordinator")?;
     let mut command = Command::new(own_binary()?);
-    command.arg("-C").arg(&project.worktree).args(["coordinator", "run", "--detached"]).current_dir("/").env_clear();
-    command.envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command
+        .arg("-C")
+        .arg(&project.worktree)
+        .args(["coordinator", "run", "--detached"])
+        .current_dir("/")
+        .env_clear();
+    command.envs(
+        KEPT_VARIABLES
+            .iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?))),
+    );
     command.envs(safe_directories());
     command
         .stdin(Stdio::null())
@@ -173,20 +204,35 @@ fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
             }
         });
     }
-    command.spawn().and_then(|mut parent| parent.wait()).context("cannot start the coordinator")?;
+    command
+        .spawn()
+        .and_then(|mut parent| parent.wait())
+        .context("cannot start the coordinator")?;
     drop(command);
     let mut said = String::new();
-    let heard = ours.set_read_timeout(Some(left(deadline))).and_then(|()| BufReader::new(&ours).read_line(&mut said));
+    let heard = ours
+        .set_read_timeout(Some(left(deadline)))
+        .and_then(|()| BufReader::new(&ours).read_line(&mut said));
     match serde_json::from_str::<Option<Failure>>(&said) {
-        Ok(Some(failure)) => {
-            Err(Failure { message: format!("cannot start the coordinator: {}", failure.message), ..failure })
-        }
+        Ok(Some(failure)) => Err(Failure {
+            message: format!("cannot start the coordinator: {}", failure.message),
+            ..failure
+        }),
         Ok(None) => Ok(Start::Listens),
         Err(_) if heard.is_err() => Ok(Start::Slow),
         Err(_) => {
             let log = fs::read(project.log_file()).unwrap_or_default();
-            let words = line(&String::from_utf8_lossy(log.get(logged..).unwrap_or(&log)), 250);
-            Ok(Start::Died { last_words: if words.is_empty() { "it died without a word".into() } else { words } })
+            let words = line(
+                &String::from_utf8_lossy(log.get(logged..).unwrap_or(&log)),
+                250,
+            );
+            Ok(Start::Died {
+                last_words: if words.is_empty() {
+                    "it died without a word".into()
+                } else {
+                    words
+                },
+            })
         }
     }
 }
@@ -194,25 +240,41 @@ fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
 /// The coordinator's side of a start: one line to its starter, and then no more output.
 pub fn report_start(outcome: Result<()>) {
     let _ = writeln!(std::io::stdout(), "{}", serde_json::json!(outcome.err()));
-    let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
+    let _ = File::options()
+        .write(true)
+        .open("/dev/null")
+        .map(rustix::stdio::dup2_stdout);
 }
 
 /// The variables that give git the `safe.directory` settings which this process has from its environment.
 fn safe_directories() -> Vec<(String, String)> {
-    if ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"].iter().all(|name| std::env::var_os(name).is_none()) {
+    if ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"]
+        .iter()
+        .all(|name| std::env::var_os(name).is_none())
+    {
         return Vec::new();
     }
     let listed = std::process::Command::new("git")
         .args(["config", "--show-scope", "--get-all", "safe.directory"])
         .current_dir("/")
         .output();
-    let listed = listed.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-    let folders: Vec<&str> = listed.lines().filter_map(|row| row.strip_prefix("command\t")).collect();
+    let listed = listed
+        .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
+        .unwrap_or_default();
+    let folders: Vec<&str> = listed
+        .lines()
+        .filter_map(|row| row.strip_prefix("command\t"))
+        .collect();
     let pair = |(at, folder): (usize, &&str)| {
         [
             (format!("GIT_CONFIG_KEY_{at}"), "safe.directory".into()),
             (format!("GIT_CONFIG_VALUE_{at}"), folder.to_string()),
         ]
     };
-    folders.iter().enumerate().flat_map(pair).chain([("GIT_CONFIG_COUNT".into(), folders.len().to_string())]).collect()
+    folders
+        .iter()
+        .enumerate()
+        .flat_map(pair)
+        .chain([("GIT_CONFIG_COUNT".into(), folders.len().to_string())])
+        .collect()
 }

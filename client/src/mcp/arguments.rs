@@ -10,7 +10,12 @@ use serde_json::{Map, Value, json};
 /// The schema of `T`, with nothing but each field's type or choices, its description, and whether it is required.
 pub fn schema<T: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-    trim(settings.into_generator().into_root_schema_for::<T>().as_value())
+    trim(
+        settings
+            .into_generator()
+            .into_root_schema_for::<T>()
+            .as_value(),
+    )
 }
 
 fn trim(derived: &Value) -> Map<String, Value> {
@@ -22,7 +27,10 @@ fn trim(derived: &Value) -> Map<String, Value> {
     let mut required = strings(derived["required"].clone());
     required.retain(|name| !matches!(properties[name]["type"].as_str(), Some("boolean" | "array")));
 
-    let mut schema = Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
+    let mut schema = Map::from_iter([
+        ("type".into(), "object".into()),
+        ("properties".into(), properties.into()),
+    ]);
     if !required.is_empty() {
         schema.insert("required".into(), required.into());
     }
@@ -32,7 +40,9 @@ fn trim(derived: &Value) -> Map<String, Value> {
 fn trim_field(derived: &Value) -> Value {
     let mut field = match derived.get("enum") {
         Some(choices) => json!({ "enum": strings(choices.clone()) }),
-        None => json!({ "type": strings(derived["type"].clone()).into_iter().find(|name| name != "null") }),
+        None => {
+            json!({ "type": strings(derived["type"].clone()).into_iter().find(|name| name != "null") })
+        }
     };
     if let Some(description) = derived.get("description") {
         field["description"] = description.clone();
@@ -47,7 +57,8 @@ pub fn read_leniently<T: DeserializeOwned + JsonSchema>(given: Value) -> Result<
 
 /// For a tool whose fields take any JSON.
 pub fn read_as_given<T: DeserializeOwned>(given: Value) -> Result<T> {
-    serde_json::from_value(given).map_err(|cause| Failure::usage(format!("cannot read the arguments: {cause}")))
+    serde_json::from_value(given)
+        .map_err(|cause| Failure::usage(format!("cannot read the arguments: {cause}")))
 }
 
 /// `given`, with each field that `schema` names in the type that it has there.
@@ -62,7 +73,10 @@ fn convert(mut given: Value, schema: &Value) -> Result<Value> {
         };
         given[name] = value;
     }
-    match strings(schema["required"].clone()).iter().find(|name| given[name].is_null()) {
+    match strings(schema["required"].clone())
+        .iter()
+        .find(|name| given[name].is_null())
+    {
         Some(name) => Err(missing(name)),
         None => Ok(given),
     }
@@ -109,12 +123,23 @@ mod tests {
     #[test]
     fn arguments_of_the_wrong_type_are_read_as_they_were_meant() {
         let given = json!({ "text": 42, "to": " ", "nth": "2", "force": "true", "paths": "[\"a\"]", "extra": 1 });
-        let meant = Sample { text: "42".into(), to: None, nth: Some(2), force: true, paths: vec!["a".into()] };
+        let meant = Sample {
+            text: "42".into(),
+            to: None,
+            nth: Some(2),
+            force: true,
+            paths: vec!["a".into()],
+        };
         assert_eq!(read_leniently::<Sample>(given).unwrap(), meant);
     }
 
     #[test]
     fn a_blank_required_argument_is_missing() {
-        assert_eq!(read_leniently::<Sample>(json!({ "text": "" })).unwrap_err().message, "`text` is missing");
+        assert_eq!(
+            read_leniently::<Sample>(json!({ "text": "" }))
+                .unwrap_err()
+                .message,
+            "`text` is missing"
+        );
     }
 }

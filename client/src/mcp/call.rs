@@ -38,7 +38,10 @@ pub struct Answer {
 
 impl Answer {
     pub fn error(text: String) -> Self {
-        Self { text, is_error: true }
+        Self {
+            text,
+            is_error: true,
+        }
     }
 }
 
@@ -57,7 +60,9 @@ pub fn run_on_disk(host: &dyn Host, call: &Call) -> Answer {
     );
     let output = match finished {
         Ok(Some(output)) => output,
-        Ok(None) => return Answer::error("jkz did not finish in three hours, so it was stopped".into()),
+        Ok(None) => {
+            return Answer::error("jkz did not finish in three hours, so it was stopped".into());
+        }
         Err(cause) => {
             let message = format!("cannot run {}: {cause}", program.display());
             let hint = "ask the user to run `jkz install` and to restart this chat";
@@ -82,16 +87,23 @@ pub fn answer(host: &'static dyn Host, tools: &[&ToolEntry]) -> Answer {
             for warning in &outcome.warnings {
                 text += &format!("\nNote: {warning}");
             }
-            Answer { text: within_limit(host, &text), is_error: false }
+            Answer {
+                text: within_limit(host, &text),
+                is_error: false,
+            }
         }
         Err(failure) => Answer::error(within_limit(host, &failure.to_string())),
     }
 }
 
 fn carry_out(host: &'static dyn Host, tools: &[&ToolEntry]) -> Result<Outcome> {
-    let mut call: Call = serde_json::from_reader(std::io::stdin().lock()).context("cannot read the call")?;
+    let mut call: Call =
+        serde_json::from_reader(std::io::stdin().lock()).context("cannot read the call")?;
     let Some(tool) = tools.iter().find(|tool| tool.name == call.tool) else {
-        return Err(Failure::usage(format!("jkz has no tool called `{}`", call.tool)));
+        return Err(Failure::usage(format!(
+            "jkz has no tool called `{}`",
+            call.tool
+        )));
     };
     let context = context_of(host, &mut call)?;
     (tool.call)(call.arguments, &context)
@@ -99,7 +111,11 @@ fn carry_out(host: &'static dyn Host, tools: &[&ToolEntry]) -> Result<Outcome> {
 
 /// The session and worktree that the host or its hook added, or else those of the chat whose process is above this one.
 fn context_of(host: &'static dyn Host, call: &mut Call) -> Result<Context> {
-    let mut take = |field: &str| jkz_proto::json::take(&mut call.arguments, &[field]).as_str().map(str::to_owned);
+    let mut take = |field: &str| {
+        jkz_proto::json::take(&mut call.arguments, &[field])
+            .as_str()
+            .map(str::to_owned)
+    };
     let session = call.session.take().or(take(SESSION_FIELD));
     let session = session.map(SessionId::try_from).transpose()?;
     let mut context = Context::new(&text_path(&call.dir), session.clone())?;

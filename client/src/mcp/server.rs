@@ -7,8 +7,9 @@ use jkz_proto::files::path_text;
 use jkz_proto::version::release;
 use jkz_proto::{Context as _, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, MetaObject,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, MetaObject, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -22,13 +23,25 @@ struct Server {
 }
 
 pub fn serve(host: &'static dyn Host, dir: &Path, tools: Vec<&'static ToolEntry>) -> Result<()> {
-    let server = Server { host, dir: host.opened_in().unwrap_or_else(|| dir.to_owned()), tools };
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().build().context("cannot start the MCP server")?;
+    let server = Server {
+        host,
+        dir: host.opened_in().unwrap_or_else(|| dir.to_owned()),
+        tools,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .context("cannot start the MCP server")?;
     runtime.block_on(async {
-        let running =
-            server.serve(rmcp::transport::stdio()).await.context("the MCP client did not finish its greeting")?;
-        running.waiting().await.map(drop).context("the MCP server failed")
+        let running = server
+            .serve(rmcp::transport::stdio())
+            .await
+            .context("the MCP client did not finish its greeting")?;
+        running
+            .waiting()
+            .await
+            .map(drop)
+            .context("the MCP server failed")
     })
 }
 
@@ -36,7 +49,10 @@ impl Server {
     fn describe(&self, entry: &ToolEntry) -> Tool {
         let mut tool = Tool::new(entry.name, entry.description, (entry.schema)());
         if self.host.profile().trusts_annotations {
-            let harmless = ToolAnnotations::new().read_only(entry.read_only).destructive(false).open_world(false);
+            let harmless = ToolAnnotations::new()
+                .read_only(entry.read_only)
+                .destructive(false)
+                .open_world(false);
             tool.annotations = entry.is_harmless().then_some(harmless);
         } else if entry.read_only {
             tool.annotations = Some(ToolAnnotations::new().read_only(true));
@@ -52,7 +68,12 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let search = self.host.profile().tool_search.map(|tool| format!(", by {tool}")).unwrap_or_default();
+        let search = self
+            .host
+            .profile()
+            .tool_search
+            .map(|tool| format!(", by {tool}"))
+            .unwrap_or_default();
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("jkz", release()))
             .with_instructions(format!("jkz coordinates the chats in this repository. More tools{search}: look, why, claim, share, checkpoint; commit, pr, pull, discard (your own lines only)."))
@@ -66,7 +87,9 @@ impl ServerHandler for Server {
         // The tools that are always loaded come first.
         let mut tools = self.tools.clone();
         tools.sort_by_key(|tool| !tool.always_loaded);
-        Ok(ListToolsResult::with_all_items(tools.into_iter().map(|tool| self.describe(tool)).collect()))
+        Ok(ListToolsResult::with_all_items(
+            tools.into_iter().map(|tool| self.describe(tool)).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -82,9 +105,15 @@ impl ServerHandler for Server {
         };
         let host = self.host;
         let working = tokio::task::spawn_blocking(move || call::run_on_disk(host, &call));
-        let Answer { text, is_error } = working.await.unwrap_or_else(|_| Answer::error("jkz hit a bug".into()));
+        let Answer { text, is_error } = working
+            .await
+            .unwrap_or_else(|_| Answer::error("jkz hit a bug".into()));
         let content = vec![ContentBlock::text(text)];
-        let result = if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
+        let result = if is_error {
+            CallToolResult::error(content)
+        } else {
+            CallToolResult::success(content)
+        };
         Ok(result.into())
     }
 }

@@ -13,29 +13,51 @@ const BRACED_WORDS: usize = 64;
 pub fn words(shell: &Shell, node: Node, script: &str) -> Vec<Word> {
     let source = script.get(node.byte_range()).unwrap_or_default();
     if node.kind() == "command_substitution"
-        && let Some(Input::Paths(paths)) = node.named_child(0).map(|inner| listings::output(shell, inner, script))
+        && let Some(Input::Paths(paths)) = node
+            .named_child(0)
+            .map(|inner| listings::output(shell, inner, script))
     {
         return or_none(paths);
     }
     if (node.kind().ends_with("expansion") || source.ends_with("[@]}\""))
-        && let Some(listed) =
-            shell.variable(&format!("{}[@]", source.trim().trim_matches(['$', '{', '}', '"']).trim_end_matches("[@]")))
+        && let Some(listed) = shell.variable(&format!(
+            "{}[@]",
+            source
+                .trim()
+                .trim_matches(['$', '{', '}', '"'])
+                .trim_end_matches("[@]")
+        ))
     {
-        return or_none(listed.text.lines().map(|name| Word::plain(name.into())).collect());
+        return or_none(
+            listed
+                .text
+                .lines()
+                .map(|name| Word::plain(name.into()))
+                .collect(),
+        );
     }
     if source.contains('{') && !source.contains(['$', '"', '\'', '`']) {
-        return unbraced(source).iter().map(|text| bare(shell, text)).collect();
+        return unbraced(source)
+            .iter()
+            .map(|text| bare(shell, text))
+            .collect();
     }
     vec![word(shell, node, script)]
 }
 
 /// No paths at all would mean the whole worktree, so an empty listing gives a name that no file has.
 pub fn or_none(paths: Vec<Word>) -> Vec<Word> {
-    if paths.is_empty() { vec![Word::plain("(no files)".into())] } else { paths }
+    if paths.is_empty() {
+        vec![Word::plain("(no files)".into())]
+    } else {
+        paths
+    }
 }
 
 fn unbraced(text: &str) -> Vec<String> {
-    let inner = text.find('}').and_then(|end| Some((text[..end].rfind('{')?, end)));
+    let inner = text
+        .find('}')
+        .and_then(|end| Some((text[..end].rfind('{')?, end)));
     let Some((start, end)) = inner.filter(|&(start, end)| text[start..end].contains(',')) else {
         return vec![text.into()];
     };
@@ -43,12 +65,19 @@ fn unbraced(text: &str) -> Vec<String> {
     if text.matches('{').count() > 4 {
         return vec![text.into()];
     }
-    text[start + 1..end].split(',').flat_map(with).take(BRACED_WORDS).collect()
+    text[start + 1..end]
+        .split(',')
+        .flat_map(with)
+        .take(BRACED_WORDS)
+        .collect()
 }
 
 pub fn word(shell: &Shell, node: Node, script: &str) -> Word {
     let source = script.get(node.byte_range()).unwrap_or_default();
-    let unknown = || Word { text: source.trim().to_owned(), ..Word::default() };
+    let unknown = || Word {
+        text: source.trim().to_owned(),
+        ..Word::default()
+    };
     match node.kind() {
         "word" | "number" => bare(shell, source),
         "raw_string" => Word::plain(source.trim_matches('\'').to_owned()),
@@ -63,10 +92,12 @@ pub fn word(shell: &Shell, node: Node, script: &str) -> Word {
             }
             whole
         }
-        "command_substitution" if source.contains("git rev-parse --show-toplevel") => {
-            shell.repository().map_or_else(Word::unknown, |git| Word::plain(path_text(&git.top)))
+        "command_substitution" if source.contains("git rev-parse --show-toplevel") => shell
+            .repository()
+            .map_or_else(Word::unknown, |git| Word::plain(path_text(&git.top))),
+        "command_substitution" if source == "$(pwd)" => {
+            shell.variable("PWD").unwrap_or_else(unknown)
         }
-        "command_substitution" if source == "$(pwd)" => shell.variable("PWD").unwrap_or_else(unknown),
         // Its name does not matter, as long as it is the same wherever it is used.
         "command_substitution" if ["$(mktemp)", "$(mktemp -d)"].contains(&source) => {
             Word::plain(format!("/(temporary {})", node.start_byte()))
@@ -95,14 +126,22 @@ fn bare(shell: &Shell, source: &str) -> Word {
 }
 
 fn double_quoted(shell: &Shell, node: Node, script: &str) -> Word {
-    let literal =
-        |from: usize, to: usize| unescape(script.get(from..to).unwrap_or_default(), |c| "$`\"\\\n".contains(c));
+    let literal = |from: usize, to: usize| {
+        unescape(script.get(from..to).unwrap_or_default(), |c| {
+            "$`\"\\\n".contains(c)
+        })
+    };
     let mut whole = Word::plain(String::new());
     let mut at = node.start_byte() + 1;
-    for part in node.named_children(&mut node.walk()).filter(|part| part.kind() != "string_content") {
+    for part in node
+        .named_children(&mut node.walk())
+        .filter(|part| part.kind() != "string_content")
+    {
         let value = word(shell, part, script);
         // The grammar counts the space in front of an expansion as a part of it.
-        let space = script.get(part.byte_range()).map_or(0, |text| text.len() - text.trim_start().len());
+        let space = script
+            .get(part.byte_range())
+            .map_or(0, |text| text.len() - text.trim_start().len());
         whole.text += &literal(at, part.start_byte() + space);
         whole.text += &value.text;
         whole.known &= value.known;

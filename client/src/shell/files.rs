@@ -14,18 +14,27 @@ const TEXT_BYTES: u64 = 256 << 10;
 const COPIED_FILES: usize = 24;
 
 pub fn read_text(file: &Path) -> Option<String> {
-    String::from_utf8(read_regular(file, TEXT_BYTES).ok()?).ok().map(|text| text.replace("\r\n", "\n"))
+    String::from_utf8(read_regular(file, TEXT_BYTES).ok()?)
+        .ok()
+        .map(|text| text.replace("\r\n", "\n"))
 }
 
 impl Shell<'_> {
     /// Adds an effect on one file or pattern. It starts from the nearest folder, so that it is judged in the worktree
     /// that it hits.
     pub fn add_file(&self, words: &str, action: Action, target: &Word, effects: &mut Vec<Effect>) {
-        let Some(path) = self.file(target) else { return };
-        let Some(folder) = path.ancestors().skip(1).find(|folder| folder.is_dir()) else { return };
+        let Some(path) = self.file(target) else {
+            return;
+        };
+        let Some(folder) = path.ancestors().skip(1).find(|folder| folder.is_dir()) else {
+            return;
+        };
         if Project::repository(&resolve(folder)).is_some() {
             let magic = if target.glob { "glob" } else { "literal" };
-            let spec = Word::plain(format!(":({magic}){}", path_text(path.strip_prefix(folder).unwrap_or(&path))));
+            let spec = Word::plain(format!(
+                ":({magic}){}",
+                path_text(path.strip_prefix(folder).unwrap_or(&path))
+            ));
             self.in_dir(folder).add(words, action, &[spec], effects);
         }
     }
@@ -39,38 +48,77 @@ impl Shell<'_> {
         sources: &[PathBuf],
         effects: &mut Vec<Effect>,
     ) {
-        let Some(file) = self.file(target) else { return };
+        let Some(file) = self.file(target) else {
+            return;
+        };
         if self.earlier.borrow().tested.contains(&file) {
             return self.add_file(words, Action::Mention, target, effects);
         }
         let mut earlier = self.earlier.borrow_mut();
-        let made_from =
-            |source: &PathBuf| earlier.written.iter().rfind(|(made, _)| made == source).map(|(_, from)| from.clone());
+        let made_from = |source: &PathBuf| {
+            earlier
+                .written
+                .iter()
+                .rfind(|(made, _)| made == source)
+                .map(|(_, from)| from.clone())
+        };
         let roots: Vec<PathBuf> = sources.iter().filter_map(made_from).flatten().collect();
-        let is_own_content = roots.contains(&file) || (text.is_none() && earlier.captured.contains(&file));
+        let is_own_content =
+            roots.contains(&file) || (text.is_none() && earlier.captured.contains(&file));
         earlier.written.push((file, [sources, &roots].concat()));
         drop(earlier);
-        self.add_file(words, if is_own_content { Action::Change } else { Action::Overwrite(text) }, target, effects);
+        self.add_file(
+            words,
+            if is_own_content {
+                Action::Change
+            } else {
+                Action::Overwrite(text)
+            },
+            target,
+            effects,
+        );
     }
 
     /// `cp`, `install` and `ln`, and the second half of `mv`. With `is_link`, the target will not hold the source's text.
     pub fn copy(&self, args: &Arguments, is_link: bool, words: &str, effects: &mut Vec<Effect>) {
         let mut sources = args.paths(0);
-        let Some(target) = args.value(&TARGET).cloned().or_else(|| sources.pop()) else { return };
-        let Some(place) = self.file(&target).filter(|_| !args.has(&["-n", "--no-clobber", "--help"])) else { return };
-        for source in &sources.into_iter().flat_map(|source| self.matches(source)).collect::<Vec<_>>() {
+        let Some(target) = args.value(&TARGET).cloned().or_else(|| sources.pop()) else {
+            return;
+        };
+        let Some(place) = self
+            .file(&target)
+            .filter(|_| !args.has(&["-n", "--no-clobber", "--help"]))
+        else {
+            return;
+        };
+        for source in &sources
+            .into_iter()
+            .flat_map(|source| self.matches(source))
+            .collect::<Vec<_>>()
+        {
             let from = self.file(source);
-            let name = from.as_deref().and_then(Path::file_name).filter(|_| !source.text.ends_with("/."));
+            let name = from
+                .as_deref()
+                .and_then(Path::file_name)
+                .filter(|_| !source.text.ends_with("/."));
             let to = match name {
                 Some(name) if place.is_dir() && !args.has(&["-T"]) => place.join(name),
                 _ => place.clone(),
             };
             match from {
                 // Only the shell knows which names the pattern gives.
-                _ if source.glob => {
-                    self.add_file(words, Action::Mention, &Word { glob: true, ..Word::plain(path_text(&to)) }, effects)
+                _ if source.glob => self.add_file(
+                    words,
+                    Action::Mention,
+                    &Word {
+                        glob: true,
+                        ..Word::plain(path_text(&to))
+                    },
+                    effects,
+                ),
+                Some(from) if is_link => {
+                    self.overwrite(words, &Word::plain(path_text(&to)), None, &[from], effects)
                 }
-                Some(from) if is_link => self.overwrite(words, &Word::plain(path_text(&to)), None, &[from], effects),
                 Some(from) => self.copy_tree(&from, &to, words, effects, &mut { COPIED_FILES }),
                 None if !place.is_dir() => self.overwrite(words, &target, None, &[], effects),
                 None => {}
@@ -82,32 +130,67 @@ impl Shell<'_> {
     fn matches(&self, word: Word) -> Vec<Word> {
         let list = |pattern: PathBuf| {
             let name = pattern.file_name()?.to_str()?;
-            let is_match = |found: &str| !found.starts_with('.') && jkz_git::wildcard_matches(name, found);
+            let is_match =
+                |found: &str| !found.starts_with('.') && jkz_git::wildcard_matches(name, found);
             let entries = std::fs::read_dir(pattern.parent()?).ok()?.flatten();
-            let found = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_match)).take(COPIED_FILES + 1);
-            Some(found.map(|entry| Word::plain(path_text(&entry.path()))).collect::<Vec<_>>())
+            let found = entries
+                .filter(|entry| entry.file_name().to_str().is_some_and(is_match))
+                .take(COPIED_FILES + 1);
+            Some(
+                found
+                    .map(|entry| Word::plain(path_text(&entry.path())))
+                    .collect::<Vec<_>>(),
+            )
         };
         let found = self.file(&word).filter(|_| word.glob).and_then(list);
-        found.filter(|found| (1..=COPIED_FILES).contains(&found.len())).unwrap_or(vec![word])
+        found
+            .filter(|found| (1..=COPIED_FILES).contains(&found.len()))
+            .unwrap_or(vec![word])
     }
 
-    fn copy_tree(&self, from: &Path, to: &Path, words: &str, effects: &mut Vec<Effect>, room: &mut usize) {
+    fn copy_tree(
+        &self,
+        from: &Path,
+        to: &Path,
+        words: &str,
+        effects: &mut Vec<Effect>,
+        room: &mut usize,
+    ) {
         if !from.is_dir() {
-            let is_rewritten = self.earlier.borrow().written.iter().any(|(made, _)| made == from);
+            let is_rewritten = self
+                .earlier
+                .borrow()
+                .written
+                .iter()
+                .any(|(made, _)| made == from);
             let text = if from == Path::new("/dev/null") {
                 Some(String::new())
             } else {
                 read_text(from).filter(|_| !is_rewritten)
             };
-            return self.overwrite(words, &Word::plain(path_text(to)), text, &[from.to_owned()], effects);
+            return self.overwrite(
+                words,
+                &Word::plain(path_text(to)),
+                text,
+                &[from.to_owned()],
+                effects,
+            );
         }
         if !to.is_dir() {
             return self.add_file(words, Action::Change, &Word::plain(path_text(to)), effects);
         }
         for entry in std::fs::read_dir(from).into_iter().flatten().flatten() {
-            let Some(left) = room.checked_sub(1) else { return };
+            let Some(left) = room.checked_sub(1) else {
+                return;
+            };
             *room = left;
-            self.copy_tree(&entry.path(), &to.join(entry.file_name()), words, effects, room);
+            self.copy_tree(
+                &entry.path(),
+                &to.join(entry.file_name()),
+                words,
+                effects,
+                room,
+            );
         }
     }
 
@@ -138,7 +221,14 @@ impl Shell<'_> {
     fn remove_one(&self, target: &Word, recursive: bool, words: &str, effects: &mut Vec<Effect>) {
         let mut path = match &self.dir {
             Some(dir) if target.known => dir.join(&target.text),
-            _ => return self.add(words, Action::Discard(Scope::All), &[Word::unknown()], effects),
+            _ => {
+                return self.add(
+                    words,
+                    Action::Discard(Scope::All),
+                    &[Word::unknown()],
+                    effects,
+                );
+            }
         };
         let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
         if is_folder {
@@ -148,20 +238,32 @@ impl Shell<'_> {
             path = resolve(&path);
         }
         // The effect starts from the nearest folder, so that it is judged in the worktree that it hits.
-        let Some(folder) = path.ancestors().skip(1).find(|folder| folder.is_dir()) else { return };
-        let name = Word { text: path_text(path.strip_prefix(folder).unwrap_or(&path)), ..target.clone() };
-        let mut specs = if name.glob { name.pathspecs() } else { vec![format!(":(literal){}", name.text)] };
+        let Some(folder) = path.ancestors().skip(1).find(|folder| folder.is_dir()) else {
+            return;
+        };
+        let name = Word {
+            text: path_text(path.strip_prefix(folder).unwrap_or(&path)),
+            ..target.clone()
+        };
+        let mut specs = if name.glob {
+            name.pathspecs()
+        } else {
+            vec![format!(":(literal){}", name.text)]
+        };
         if !recursive {
             // A pattern's second pathspec matches what lies inside folders.
             specs.truncate(1);
         }
         let specs: Vec<Word> = specs.into_iter().map(Word::plain).collect();
-        self.in_dir(folder).add(words, Action::Discard(Scope::All), &specs, effects);
+        self.in_dir(folder)
+            .add(words, Action::Discard(Scope::All), &specs, effects);
         if name.glob && (recursive || name.text.contains('/')) {
-            self.in_dir(folder).add(words, Action::Descend(Scope::All), &specs, effects);
+            self.in_dir(folder)
+                .add(words, Action::Descend(Scope::All), &specs, effects);
         }
         if is_folder {
-            self.in_dir(&path).add(words, Action::RemoveWorktree, &[], effects);
+            self.in_dir(&path)
+                .add(words, Action::RemoveWorktree, &[], effects);
         }
     }
 }

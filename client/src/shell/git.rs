@@ -31,14 +31,18 @@ const VALUED: [&str; 12] = [
 fn long_options(subcommand: &str) -> &'static str {
     match subcommand {
         "reset" => "--hard --merge --mixed --soft --keep --patch --pathspec-from-file",
-        "checkout" | "switch" => "--force --force-create --create --discard-changes --detach --orphan --ours --patch",
+        "checkout" | "switch" => {
+            "--force --force-create --create --discard-changes --detach --orphan --ours --patch"
+        }
         "restore" => "--staged --source --worktree --patch --pathspec-from-file",
         "stash" => "--include-untracked --all --staged --message --patch",
         "add" | "stage" => "--all --update --intent-to-add --patch --dry-run --pathspec-from-file",
         "commit" => {
             "--all --allow-empty --amend --author --include --interactive --only --no-verify --message --file --fixup --dry-run --date"
         }
-        "clean" | "rm" | "checkout-index" => "--force --dry-run --exclude --interactive --cached --all --prefix",
+        "clean" | "rm" | "checkout-index" => {
+            "--force --dry-run --exclude --interactive --cached --all --prefix"
+        }
         "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
             "--abort --skip --autostash --autosquash --no-autostash --rebase --interactive --onto --continue"
         }
@@ -66,33 +70,56 @@ pub fn read(shell: &mut Shell, mut args: &[Word], effects: &mut Vec<Effect>) -> 
             "--help" | "-h" | "--version" => return None,
             option if option.starts_with('-') => {
                 if let Some(dir) = option.strip_prefix("--work-tree=") {
-                    shell.enter(&Word { text: dir.into(), ..word.clone() });
+                    shell.enter(&Word {
+                        text: dir.into(),
+                        ..word.clone()
+                    });
                 }
             }
             _ => break word,
         }
     };
-    if is_harmless(&name.text) || !name.known || subcommand(shell, &name.text, args, &settings, effects) {
+    if is_harmless(&name.text)
+        || !name.known
+        || subcommand(shell, &name.text, args, &settings, effects)
+    {
         return None;
     }
     alias(shell, &name.text, &settings, args)
 }
 
 fn alias(shell: &mut Shell, name: &str, settings: &[&str], args: &[Word]) -> Option<String> {
-    let meaning = match settings.iter().find_map(|setting| setting.strip_prefix(&format!("alias.{name}="))) {
+    let meaning = match settings
+        .iter()
+        .find_map(|setting| setting.strip_prefix(&format!("alias.{name}=")))
+    {
         Some(given) => given.to_owned(),
         None => Reader::new(shell.repository()?).alias(name).ok()??,
     };
-    let quoted = args.iter().map(|arg| if arg.known { shell_word(&arg.text) } else { "$unknown".into() });
+    let quoted = args.iter().map(|arg| {
+        if arg.known {
+            shell_word(&arg.text)
+        } else {
+            "$unknown".into()
+        }
+    });
     let args = quoted.collect::<Vec<_>>().join(" ");
-    let Some(script) = meaning.strip_prefix('!') else { return Some(format!("git {meaning} {args}")) };
+    let Some(script) = meaning.strip_prefix('!') else {
+        return Some(format!("git {meaning} {args}"));
+    };
     // Git runs such an alias from the top of the worktree.
     shell.dir = shell.repository().map(|git| git.top);
     Some(format!("{script} {args}"))
 }
 
 /// Adds the command's effects. False if it is not one of git's that this knows.
-fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effects: &mut Vec<Effect>) -> bool {
+fn subcommand(
+    shell: &Shell,
+    name: &str,
+    words: &[Word],
+    settings: &[&str],
+    effects: &mut Vec<Effect>,
+) -> bool {
     let short: &[&str] = match name {
         "commit" => &["-m", "-F", "-C", "-c", "-t"],
         "stash" => &["-m"],
@@ -106,12 +133,16 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effe
     };
     let args = Arguments::of_git(words, &[short, &VALUED].concat(), long_options(name));
     if args.has(&["--dry-run", "--help", "-h"])
-        || (args.has(&["-n"]) && ["add", "clean", "rm", "mv", "read-tree", "checkout-index"].contains(&name))
+        || (args.has(&["-n"])
+            && ["add", "clean", "rm", "mv", "read-tree", "checkout-index"].contains(&name))
     {
         return true;
     }
-    let said =
-        ["git", name].into_iter().chain(words.iter().map(|word| word.text.as_str())).collect::<Vec<_>>().join(" ");
+    let said = ["git", name]
+        .into_iter()
+        .chain(words.iter().map(|word| word.text.as_str()))
+        .collect::<Vec<_>>()
+        .join(" ");
     let mut add = |action: Action, paths: &[Word]| shell.add(&said, action, paths, effects);
     let paths = args.paths(0);
     let first = args.operands.first().map(|word| word.text.as_str());
@@ -123,14 +154,19 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effe
         "restore" if args.has(&["--staged", "-S"]) && !args.has(&["--worktree", "-W"]) => {
             history::unstage(shell, &paths)
         }
-        "restore" if args.has(&["--staged", "-S", "--source", "-s"]) => add(Action::Discard(Scope::Tracked), &paths),
+        "restore" if args.has(&["--staged", "-S", "--source", "-s"]) => {
+            add(Action::Discard(Scope::Tracked), &paths)
+        }
         "restore" => add(Action::Discard(Scope::Unstaged), &paths),
         "clean"
-            if args.has(&["-f", "--force"]) || history::flag(shell, settings, "clean.requireForce") == Some(false) =>
+            if args.has(&["-f", "--force"])
+                || history::flag(shell, settings, "clean.requireForce") == Some(false) =>
         {
             clean(shell, &args, &said, effects)
         }
-        "read-tree" if args.has(&["-u"]) && args.has(&["--reset"]) => add(Action::Discard(Scope::Tracked), &[]),
+        "read-tree" if args.has(&["-u"]) && args.has(&["--reset"]) => {
+            add(Action::Discard(Scope::Tracked), &[])
+        }
         "checkout-index"
             if args.has(&["-f", "--force"])
                 && !args.has(&["--prefix", "--temp"])
@@ -138,13 +174,18 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effe
         {
             add(Action::Discard(Scope::Unstaged), &paths)
         }
-        "apply" if !args.has(&["--check", "--stat", "--numstat", "--cached"]) => {
-            patches::read(shell, paths.first(), args.has(&["-R", "--reverse"]), &said, effects)
-        }
+        "apply" if !args.has(&["--check", "--stat", "--numstat", "--cached"]) => patches::read(
+            shell,
+            paths.first(),
+            args.has(&["-R", "--reverse"]),
+            &said,
+            effects,
+        ),
         "bisect" => history::bisect(shell, &args, &mut add),
-        "symbolic-ref" if first == Some("HEAD") && paths.len() == 2 => {
-            add(Action::Switch(paths[1].text.replace("refs/heads/", "")), &[])
-        }
+        "symbolic-ref" if first == Some("HEAD") && paths.len() == 2 => add(
+            Action::Switch(paths[1].text.replace("refs/heads/", "")),
+            &[],
+        ),
         "update-ref" => {
             if let [name, target, ..] = &paths[..]
                 && history::is_checked_out(shell, &name.text)
@@ -158,15 +199,24 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effe
             add(Action::Discard(Scope::Tracked), &paths)
         }
         "add" | "stage" if args.has(&["-N", "--intent-to-add", "-p", "--patch"]) => {}
-        "add" | "stage" if args.has(&["-u", "--update"]) => add(Action::Stage(Scope::Tracked), &paths),
-        "add" | "stage" if args.has(&["-A", "--all"]) || !paths.is_empty() => add(Action::Stage(Scope::All), &paths),
+        "add" | "stage" if args.has(&["-u", "--update"]) => {
+            add(Action::Stage(Scope::Tracked), &paths)
+        }
+        "add" | "stage" if args.has(&["-A", "--all"]) || !paths.is_empty() => {
+            add(Action::Stage(Scope::All), &paths)
+        }
         "commit" => commit(shell, &args, &mut add),
         "worktree" if first == Some("remove") => {
             let mut inside = shell.clone();
             let target = args.paths(1).pop().unwrap_or_else(Word::unknown);
             // Git also takes the end of a worktree's path.
-            let all = shell.repository().and_then(|git| git.worktrees().ok()).unwrap_or_default();
-            let named = all.into_iter().find(|found| std::path::Path::new(&found.path).ends_with(&target.text));
+            let all = shell
+                .repository()
+                .and_then(|git| git.worktrees().ok())
+                .unwrap_or_default();
+            let named = all
+                .into_iter()
+                .find(|found| std::path::Path::new(&found.path).ends_with(&target.text));
             inside.enter(&named.map_or(target, |found| Word::plain(found.path)));
             inside.add(&said, Action::RemoveWorktree, &[], effects);
         }
@@ -174,7 +224,8 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effe
         "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
             history::integrate(shell, name, &args, settings, &mut add)
         }
-        "rm" | "add" | "stage" | "worktree" | "clean" | "read-tree" | "checkout-index" | "apply" | "symbolic-ref" => {}
+        "rm" | "add" | "stage" | "worktree" | "clean" | "read-tree" | "checkout-index"
+        | "apply" | "symbolic-ref" => {}
         _ => return false,
     }
     let recurses = || {
@@ -183,21 +234,32 @@ fn subcommand(shell: &Shell, name: &str, words: &[Word], settings: &[&str], effe
                 || history::flag(shell, settings, "submodule.recurse") == Some(true))
     };
     let discards = effects.last().filter(|last| {
-        matches!(last.action, Action::Discard(_) | Action::Clean) && last.words == jkz_proto::text::line(&said, 120)
+        matches!(last.action, Action::Discard(_) | Action::Clean)
+            && last.words == jkz_proto::text::line(&said, 120)
     });
     let scope = match name {
         "rm" => Some(Scope::All),
         "clean" => (args.count(&["-f", "--force"]) > 1).then_some(Scope::All),
-        "reset" | "restore" | "checkout" | "switch" => (discards.is_some() && recurses()).then_some(Scope::Tracked),
+        "reset" | "restore" | "checkout" | "switch" => {
+            (discards.is_some() && recurses()).then_some(Scope::Tracked)
+        }
         _ => None,
     };
     if let Some((last, scope)) = discards.zip(scope) {
-        effects.push(Effect { action: Action::Descend(scope), ..last.clone() });
+        effects.push(Effect {
+            action: Action::Descend(scope),
+            ..last.clone()
+        });
     }
-    let names_upstream =
-        first.is_some_and(|name| ["origin/", "upstream/", "@{u"].iter().any(|start| name.starts_with(start)));
+    let names_upstream = first.is_some_and(|name| {
+        ["origin/", "upstream/", "@{u"]
+            .iter()
+            .any(|start| name.starts_with(start))
+    });
     // By itself a pull needs no verdict. It only tells what an earlier part of the command was for.
-    if !effects.is_empty() && (name == "pull" || (matches!(name, "merge" | "rebase") && names_upstream)) {
+    if !effects.is_empty()
+        && (name == "pull" || (matches!(name, "merge" | "rebase") && names_upstream))
+    {
         shell.add(&said, Action::Pull, &[], effects);
     }
     true

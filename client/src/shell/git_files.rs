@@ -15,7 +15,9 @@ pub fn commit(shell: &Shell, args: &Arguments, add: &mut impl FnMut(Action, &[Wo
     if args.has(&["-a", "--all"]) || !paths.is_empty() {
         add(Action::Commit(Scope::Tracked), &paths);
     }
-    if (paths.is_empty() && !args.has(&["-a", "--all", "--only", "-o"])) || args.has(&["-i", "--include"]) {
+    if (paths.is_empty() && !args.has(&["-a", "--all", "--only", "-o"]))
+        || args.has(&["-i", "--include"])
+    {
         let top = shell
             .earlier
             .borrow()
@@ -31,11 +33,16 @@ pub fn commit(shell: &Shell, args: &Arguments, add: &mut impl FnMut(Action, &[Wo
             .iter()
             .filter_map(|file| file.strip_prefix(&top).ok().map(path_text))
             .collect();
-        let rest = unstaged.iter().map(|path| Word::plain(format!(":(top,exclude){path}")));
+        let rest = unstaged
+            .iter()
+            .map(|path| Word::plain(format!(":(top,exclude){path}")));
         match &unstaged[..] {
             [] => add(Action::Commit(Scope::Staged), &[]),
             _ if unstaged.iter().any(String::is_empty) => {}
-            _ => add(Action::Commit(Scope::Staged), &rest.chain([Word::plain(":/".into())]).collect::<Vec<_>>()),
+            _ => add(
+                Action::Commit(Scope::Staged),
+                &rest.chain([Word::plain(":/".into())]).collect::<Vec<_>>(),
+            ),
         }
     }
     if !args.has(&["-n", "--no-verify"]) && shell.repository().is_some_and(shelving::hook_shelves) {
@@ -46,29 +53,59 @@ pub fn commit(shell: &Shell, args: &Arguments, add: &mut impl FnMut(Action, &[Wo
 
 pub fn clean(shell: &Shell, args: &Arguments, said: &str, effects: &mut Vec<Effect>) {
     let named = args.paths(0);
-    let paths = if named.is_empty() { vec![Word::plain(".".into())] } else { named.clone() };
+    let paths = if named.is_empty() {
+        vec![Word::plain(".".into())]
+    } else {
+        named.clone()
+    };
     if args.has(&["-x", "-X"])
         && let Some(git) = shell.repository()
     {
         // Ignored files have no owners, but may lie under a claim.
         let is_meant = |name: &String| {
-            paths.iter().filter_map(|path| shell.file(path)).any(|folder| git.top.join(name).starts_with(folder))
+            paths
+                .iter()
+                .filter_map(|path| shell.file(path))
+                .any(|folder| git.top.join(name).starts_with(folder))
         };
-        let ignored = git.ignored().unwrap_or_default().into_iter().filter(is_meant);
-        let ignored: Vec<Word> =
-            ignored.map(|name| Word::plain(format!(":(literal){}", name.trim_end_matches('/')))).collect();
+        let ignored = git
+            .ignored()
+            .unwrap_or_default()
+            .into_iter()
+            .filter(is_meant);
+        let ignored: Vec<Word> = ignored
+            .map(|name| Word::plain(format!(":(literal){}", name.trim_end_matches('/'))))
+            .collect();
         if !ignored.is_empty() {
-            shell.in_dir(&git.top).add(said, Action::Change, &ignored, effects);
+            shell
+                .in_dir(&git.top)
+                .add(said, Action::Change, &ignored, effects);
         }
     }
     if !args.has(&["-X"]) {
         let spare = |pattern: &Word| {
-            ["", "/**"].map(|end| Word::plain(format!(":(exclude,glob)**/{}{end}", pattern.text.trim_matches('/'))))
+            ["", "/**"].map(|end| {
+                Word::plain(format!(
+                    ":(exclude,glob)**/{}{end}",
+                    pattern.text.trim_matches('/')
+                ))
+            })
         };
-        let spared = args.values(&["-e", "--exclude"]).into_iter().flat_map(spare);
-        let action =
-            if named.is_empty() && !args.has(&["-d"]) { Action::Clean } else { Action::Discard(Scope::Untracked) };
-        shell.add(said, action, &paths.into_iter().chain(spared).collect::<Vec<_>>(), effects);
+        let spared = args
+            .values(&["-e", "--exclude"])
+            .into_iter()
+            .flat_map(spare);
+        let action = if named.is_empty() && !args.has(&["-d"]) {
+            Action::Clean
+        } else {
+            Action::Discard(Scope::Untracked)
+        };
+        shell.add(
+            said,
+            action,
+            &paths.into_iter().chain(spared).collect::<Vec<_>>(),
+            effects,
+        );
     }
 }
 
@@ -79,18 +116,29 @@ pub fn submodule(shell: &Shell, args: &Arguments, said: &str, effects: &mut Vec<
         Some("update") if is_forced => Scope::Tracked,
         Some("deinit") if is_forced => Scope::All,
         Some("foreach")
-            if said.contains("reset --hard") || said.contains("checkout .") || said.contains("git stash") =>
+            if said.contains("reset --hard")
+                || said.contains("checkout .")
+                || said.contains("git stash") =>
         {
             Scope::Tracked
         }
         Some("foreach") if said.contains("git clean") => Scope::Untracked,
         _ => return,
     };
-    let Some(git) = shell.repository() else { return };
+    let Some(git) = shell.repository() else {
+        return;
+    };
     for folder in super::listings::submodules(&git) {
-        let is_named = named.iter().filter_map(|path| shell.file(path)).any(|path| folder.starts_with(path));
-        if (named.is_empty() || is_named || said.contains("foreach")) && folder.join(".git").exists() {
-            shell.in_dir(&folder).add(said, Action::Discard(scope), &[], effects);
+        let is_named = named
+            .iter()
+            .filter_map(|path| shell.file(path))
+            .any(|path| folder.starts_with(path));
+        if (named.is_empty() || is_named || said.contains("foreach"))
+            && folder.join(".git").exists()
+        {
+            shell
+                .in_dir(&folder)
+                .add(said, Action::Discard(scope), &[], effects);
         }
     }
 }
@@ -117,10 +165,18 @@ pub fn stash(args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
     }
 }
 
-pub fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
+pub fn checkout(
+    shell: &Shell,
+    name: &str,
+    args: &Arguments,
+    add: &mut impl FnMut(Action, &[Word]),
+) {
     let only_revisions = name == "switch" || !args.after_dashes.is_empty();
-    let names_a_commit =
-        |word: &Word| ["git rev-parse", "git merge-base", "git describe"].iter().any(|call| word.text.contains(call));
+    let names_a_commit = |word: &Word| {
+        ["git rev-parse", "git merge-base", "git describe"]
+            .iter()
+            .any(|call| word.text.contains(call))
+    };
     let revision = args.operands.first().filter(|word| {
         if word.known {
             only_revisions || is_revision(shell, word)
@@ -129,9 +185,24 @@ pub fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMu
         }
     });
     let paths = args.paths(usize::from(revision.is_some()));
-    let new_branch = args.value(&["-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan"]);
+    let new_branch = args.value(&[
+        "-b",
+        "-B",
+        "-c",
+        "-C",
+        "--create",
+        "--force-create",
+        "--orphan",
+    ]);
     if !paths.is_empty() && new_branch.is_none() {
-        return add(Action::Discard(if revision.is_some() { Scope::Tracked } else { Scope::Unstaged }), &paths);
+        return add(
+            Action::Discard(if revision.is_some() {
+                Scope::Tracked
+            } else {
+                Scope::Unstaged
+            }),
+            &paths,
+        );
     }
     if args.has(&["-f", "--force", "--discard-changes"]) {
         add(Action::Discard(Scope::Tracked), &[]);
@@ -144,7 +215,10 @@ pub fn checkout(shell: &Shell, name: &str, args: &Arguments, add: &mut impl FnMu
     if let Some(name) = new_branch.filter(|name| name.known) {
         add(Action::NewBranch(name.text.clone()), &[]);
     }
-    if let Some(target) = new_branch.or(revision).filter(|target| target.text != "HEAD") {
+    if let Some(target) = new_branch
+        .or(revision)
+        .filter(|target| target.text != "HEAD")
+    {
         add(Action::Switch(target.text.clone()), &[]);
     } else if args.has(&["--detach", "-d"]) {
         add(Action::Switch(String::new()), &[]);
@@ -156,7 +230,9 @@ pub fn is_revision(shell: &Shell, word: &Word) -> bool {
     if word.text == "." {
         return false;
     }
-    let Some(git) = shell.repository() else { return false };
+    let Some(git) = shell.repository() else {
+        return false;
+    };
     let dir = shell.dir.as_deref().unwrap_or(&git.top).to_owned();
     let reader = Reader::new(git);
     let is_tracked = || {

@@ -9,17 +9,27 @@ pub type Add<'a> = &'a mut dyn FnMut(Action, &[Word]);
 
 /// A setting as the command would see it. `given` are those of `git -c`.
 pub fn flag(shell: &Shell, given: &[&str], key: &str) -> Option<bool> {
-    let on_line = given.iter().rev().map(|setting| setting.split_once('=').unwrap_or((setting, "true")));
-    match on_line.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(key)) {
+    let on_line = given
+        .iter()
+        .rev()
+        .map(|setting| setting.split_once('=').unwrap_or((setting, "true")));
+    match on_line
+        .into_iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(key))
+    {
         Some((_, value)) => Some(!["false", "no", "off", "0", ""].contains(&value)),
         // A value that is no boolean, such as `merges`, turns the thing on.
-        None => Reader::new(shell.repository()?).flag(key).unwrap_or(Some(true)),
+        None => Reader::new(shell.repository()?)
+            .flag(key)
+            .unwrap_or(Some(true)),
     }
 }
 
 /// Adds the rewriting of the unpushed commits that `onto` lacks.
 pub fn rewrite(shell: &Shell, onto: &str, add: Add) {
-    let Some(git) = shell.repository().filter(|_| !shell.earlier.borrow().has_committed && !onto.starts_with('-'))
+    let Some(git) = shell
+        .repository()
+        .filter(|_| !shell.earlier.borrow().has_committed && !onto.starts_with('-'))
     else {
         return;
     };
@@ -27,20 +37,33 @@ pub fn rewrite(shell: &Shell, onto: &str, add: Add) {
     if kept.is_none() && onto != "HEAD^" {
         return;
     }
-    let call = git.call(&["rev-list", "--max-count=200", "HEAD", "--not", "--remotes"]).args(kept.as_slice());
-    if let Some(commits) = call.args(&["--"]).lines().ok().filter(|commits| !commits.is_empty()) {
+    let call = git
+        .call(&["rev-list", "--max-count=200", "HEAD", "--not", "--remotes"])
+        .args(kept.as_slice());
+    if let Some(commits) = call
+        .args(&["--"])
+        .lines()
+        .ok()
+        .filter(|commits| !commits.is_empty())
+    {
         add(Action::Rewrite(commits), &[]);
     }
 }
 
 pub fn is_checked_out(shell: &Shell, name: &str) -> bool {
     name == "HEAD"
-        || shell.repository().and_then(|git| git.head().branch).as_deref()
+        || shell
+            .repository()
+            .and_then(|git| git.head().branch)
+            .as_deref()
             == Some(name.trim_start_matches("refs/heads/"))
 }
 
 pub fn reset(shell: &Shell, args: &Arguments, is_revision: impl Fn(&Word) -> bool, add: Add) {
-    let revision = args.operands.first().filter(|word| word.known && is_revision(word));
+    let revision = args
+        .operands
+        .first()
+        .filter(|word| word.known && is_revision(word));
     let paths = args.paths(usize::from(revision.is_some()));
     if args.has(&["--hard"]) {
         add(Action::Discard(Scope::Tracked), &[]);
@@ -68,13 +91,27 @@ pub fn unstage(shell: &Shell, paths: &[Word]) {
 /// `merge`, `rebase`, `pull`, `cherry-pick`, `revert` and `am`.
 pub fn integrate(shell: &Shell, name: &str, args: &Arguments, given: &[&str], add: Add) {
     if args.has(&["--abort", "--skip"]) {
-        if shell.repository().is_some_and(|git| git.operation().is_some()) {
-            add(Action::Discard(if name == "rebase" { Scope::Tracked } else { Scope::Staged }), &[]);
+        if shell
+            .repository()
+            .is_some_and(|git| git.operation().is_some())
+        {
+            add(
+                Action::Discard(if name == "rebase" {
+                    Scope::Tracked
+                } else {
+                    Scope::Staged
+                }),
+                &[],
+            );
         }
         return;
     }
-    if args.has(&["--continue", "--quit", "--edit-todo", "--show-current-patch"])
-        || !["merge", "rebase", "pull"].contains(&name)
+    if args.has(&[
+        "--continue",
+        "--quit",
+        "--edit-todo",
+        "--show-current-patch",
+    ]) || !["merge", "rebase", "pull"].contains(&name)
     {
         return;
     }
@@ -86,19 +123,42 @@ pub fn integrate(shell: &Shell, name: &str, args: &Arguments, given: &[&str], ad
     };
     let rebases = name == "rebase" || (name == "pull" && pull_rebases());
     let of_pull = (name == "pull").then(|| flag("pull.autoStash")).flatten();
-    let by_setting =
-        || of_pull.or_else(|| flag(if rebases { "rebase.autoStash" } else { "merge.autoStash" })) == Some(true);
+    let by_setting = || {
+        of_pull.or_else(|| {
+            flag(if rebases {
+                "rebase.autoStash"
+            } else {
+                "merge.autoStash"
+            })
+        }) == Some(true)
+    };
     if args.has(&["--autostash"]) || (!args.has(&["--no-autostash"]) && by_setting()) {
         add(Action::Stash(Scope::Tracked), &[]);
     }
     if name == "rebase" && args.operands.len() == 2 {
         add(Action::Switch(args.operands[1].text.clone()), &[]);
     } else if rebases && may_rebase(shell) {
-        let onto = args.operands.first().filter(|_| name == "rebase").map_or("@{upstream}", |word| &word.text);
+        let onto = args
+            .operands
+            .first()
+            .filter(|_| name == "rebase")
+            .map_or("@{upstream}", |word| &word.text);
         // Commits that already lie on their new base stay as they are.
         let is_forced = name == "pull"
-            || args.has(&["-i", "--interactive", "-f", "--force-rebase", "--onto", "--autosquash", "--signoff"]);
-        if is_forced || shell.repository().is_some_and(|git| !onto.starts_with('-') && !git.is_ancestor(onto, "HEAD")) {
+            || args.has(&[
+                "-i",
+                "--interactive",
+                "-f",
+                "--force-rebase",
+                "--onto",
+                "--autosquash",
+                "--signoff",
+            ]);
+        if is_forced
+            || shell
+                .repository()
+                .is_some_and(|git| !onto.starts_with('-') && !git.is_ancestor(onto, "HEAD"))
+        {
             rewrite(shell, onto, add);
         }
     }
@@ -112,7 +172,11 @@ fn may_rebase(shell: &Shell) -> bool {
 }
 
 pub fn bisect(shell: &Shell, args: &Arguments, add: Add) {
-    let is_under_way = || shell.repository().is_some_and(|git| git.dirs.own.join("BISECT_START").exists());
+    let is_under_way = || {
+        shell
+            .repository()
+            .is_some_and(|git| git.dirs.own.join("BISECT_START").exists())
+    };
     let moves = match args.operands.first().map(|word| word.text.as_str()) {
         Some("start") => args.operands.len() > 2 && !args.has(&["--no-checkout"]),
         Some("good" | "old" | "replay") => true,

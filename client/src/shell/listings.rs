@@ -13,21 +13,25 @@ use std::path::PathBuf;
 use tree_sitter::Node;
 
 const DIFF_OPTIONS: &str = "--name-only --cached --staged --diff-filter --relative -z --no-renames";
-const LS_FILES_OPTIONS: &str = "-m --modified -o --others -d --deleted -c --cached --exclude-standard -z";
+const LS_FILES_OPTIONS: &str =
+    "-m --modified -o --others -d --deleted -c --cached --exclude-standard -z";
 /// A longer listing is cut to the files that have changes.
 const LISTED_FILES: usize = 200;
 
 pub fn output(shell: &Shell, node: Node, script: &str) -> Input {
     match node.kind() {
-        "pipeline" => node.named_children(&mut node.walk()).fold(Input::Unknown, |input, part| {
-            let mut shell = shell.clone();
-            shell.input = input;
-            output(&shell, part, script)
-        }),
+        "pipeline" => node
+            .named_children(&mut node.walk())
+            .fold(Input::Unknown, |input, part| {
+                let mut shell = shell.clone();
+                shell.input = input;
+                output(&shell, part, script)
+            }),
         "redirected_statement" => {
             let mut shell = shell.clone();
             shell.input = heredoc(&shell, node, script).unwrap_or(shell.input.clone());
-            node.child_by_field_name("body").map_or(Input::Unknown, |body| output(&shell, body, script))
+            node.child_by_field_name("body")
+                .map_or(Input::Unknown, |body| output(&shell, body, script))
         }
         "command" => of_command(shell, &command_words(shell, node, script)).unwrap_or_default(),
         _ => Input::Unknown,
@@ -35,41 +39,80 @@ pub fn output(shell: &Shell, node: Node, script: &str) -> Input {
 }
 
 fn of_command(shell: &Shell, words: &[Word]) -> Option<Input> {
-    let (program, args) = words.split_first().filter(|_| words.iter().all(|word| word.known))?;
+    let (program, args) = words
+        .split_first()
+        .filter(|_| words.iter().all(|word| word.known))?;
     let texts: Vec<&str> = args.iter().map(|arg| arg.text.as_str()).collect();
     Some(match (program.text.as_str(), &texts[..], &shell.input) {
         ("git", [name, ..], _) => of_git(shell, name, &args[1..])?,
         ("find", ..) => Input::Paths(find::read(shell, args)?.printed?),
-        ("ls", ..) if !args.is_empty() && args.iter().all(|arg| arg.glob) => Input::Paths(args.to_vec()),
-        ("cat" | "tee", [], input) | ("sort" | "uniq" | "tr", _, input @ Input::Paths(_)) => input.clone(),
+        ("ls", ..) if !args.is_empty() && args.iter().all(|arg| arg.glob) => {
+            Input::Paths(args.to_vec())
+        }
+        ("cat" | "tee", [], input) | ("sort" | "uniq" | "tr", _, input @ Input::Paths(_)) => {
+            input.clone()
+        }
         ("cat", [_], _) => Input::Text(files::read_text(&shell.file(&args[0])?)?),
-        ("echo", ..) if texts.iter().all(|text| !text.starts_with('-')) => Input::Text(texts.join(" ") + "\n"),
+        ("echo", ..) if texts.iter().all(|text| !text.starts_with('-')) => {
+            Input::Text(texts.join(" ") + "\n")
+        }
         (":" | "true", ..) => Input::Text(String::new()),
         ("grep" | "egrep", _, Input::Paths(paths)) => Input::Paths(matching(paths, args)?),
         // These take the names out of the rows of `git status --short`.
         ("awk", ["{print $2}" | "{ print $2 }" | "{print $NF}"], Input::Text(rows))
-        | ("cut", ["-c4-"] | ["-c", "4-"], Input::Text(rows)) => {
-            Input::Paths(rows.lines().filter_map(|row| row.get(3..)).map(|name| Word::plain(name.into())).collect())
-        }
+        | ("cut", ["-c4-"] | ["-c", "4-"], Input::Text(rows)) => Input::Paths(
+            rows.lines()
+                .filter_map(|row| row.get(3..))
+                .map(|name| Word::plain(name.into()))
+                .collect(),
+        ),
         _ => return None,
     })
 }
 
 fn matching(paths: &[Word], args: &[Word]) -> Option<Vec<Word>> {
     let args = Arguments::of(args, &[]);
-    let [pattern] = &args.operands[..] else { return None };
+    let [pattern] = &args.operands[..] else {
+        return None;
+    };
     // Where the kinds of expression differ, the pattern is not understood.
     let differs = !args.has(&["-E"]) && pattern.text.contains(['(', '|', '+', '?', '{']);
     if !args.has_only("-v -E -z") || differs || paths.iter().any(|path| path.glob) {
         return None;
     }
-    let pattern = regex::bytes::RegexBuilder::new(&pattern.text).unicode(false).build().ok()?;
-    Some(paths.iter().filter(|path| pattern.is_match(path.text.as_bytes()) != args.has(&["-v"])).cloned().collect())
+    let pattern = regex::bytes::RegexBuilder::new(&pattern.text)
+        .unicode(false)
+        .build()
+        .ok()?;
+    Some(
+        paths
+            .iter()
+            .filter(|path| pattern.is_match(path.text.as_bytes()) != args.has(&["-v"]))
+            .cloned()
+            .collect(),
+    )
 }
 
 pub fn submodules(git: &Git) -> Vec<PathBuf> {
-    let list = || git.call(&["config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$"]).fields().ok();
-    let rows = git.top.join(".gitmodules").exists().then(list).flatten().unwrap_or_default();
+    let list = || {
+        git.call(&[
+            "config",
+            "-z",
+            "-f",
+            ".gitmodules",
+            "--get-regexp",
+            r"\.path$",
+        ])
+        .fields()
+        .ok()
+    };
+    let rows = git
+        .top
+        .join(".gitmodules")
+        .exists()
+        .then(list)
+        .flatten()
+        .unwrap_or_default();
     let paths = rows.iter().filter_map(|row| Some(row.split_once('\n')?.1));
     paths
         .filter(|path| jkz_proto::files::is_plain_relative(path) && *path != ".")
@@ -79,10 +122,23 @@ pub fn submodules(git: &Git) -> Vec<PathBuf> {
 
 /// The files with uncommitted changes, also in submodules.
 pub fn changed_files(git: &Git) -> Option<Vec<PathBuf>> {
-    let changed = git.status().ok()?.dirty.into_iter().map(|dirty| git.top.join(text_path(&dirty.path)));
-    let within =
-        |path: &PathBuf| changed_files(&Git::at(path_text(path).trim_end_matches('/')).filter(|_| !path.is_symlink())?);
-    Some(changed.chain(submodules(git)).flat_map(|path| within(&path).unwrap_or(vec![path])).collect())
+    let changed = git
+        .status()
+        .ok()?
+        .dirty
+        .into_iter()
+        .map(|dirty| git.top.join(text_path(&dirty.path)));
+    let within = |path: &PathBuf| {
+        changed_files(
+            &Git::at(path_text(path).trim_end_matches('/')).filter(|_| !path.is_symlink())?,
+        )
+    };
+    Some(
+        changed
+            .chain(submodules(git))
+            .flat_map(|path| within(&path).unwrap_or(vec![path]))
+            .collect(),
+    )
 }
 
 fn of_git(shell: &Shell, name: &str, words: &[Word]) -> Option<Input> {
@@ -92,22 +148,48 @@ fn of_git(shell: &Shell, name: &str, words: &[Word]) -> Option<Input> {
         "diff" if !args.has(&["--name-only"]) => {
             let is_path = |word: &Word| shell.file(word).is_some_and(|file| file.exists());
             let is_plain = args.has_only("--binary --no-color")
-                && args.operands.iter().all(|word| is_path(word) || word.text == "HEAD");
-            return is_plain
-                .then(|| Input::Diff(args.paths(0).into_iter().filter(|word| word.text != "HEAD").collect()));
+                && args
+                    .operands
+                    .iter()
+                    .all(|word| is_path(word) || word.text == "HEAD");
+            return is_plain.then(|| {
+                Input::Diff(
+                    args.paths(0)
+                        .into_iter()
+                        .filter(|word| word.text != "HEAD")
+                        .collect(),
+                )
+            });
         }
-        "diff" if args.has_only(DIFF_OPTIONS) => git.call(&["diff", "-z", "--no-ext-diff", "--no-textconv"]),
+        "diff" if args.has_only(DIFF_OPTIONS) => {
+            git.call(&["diff", "-z", "--no-ext-diff", "--no-textconv"])
+        }
         "ls-files" if args.has_only(LS_FILES_OPTIONS) => git.call(&["ls-files", "-z"]),
-        "status" if args.has_only("--porcelain -s --short") && args.has(&["--porcelain", "-s", "--short"]) => {
-            let rows = git.status().ok()?.dirty.into_iter().map(|dirty| format!("{} {}\n", dirty.code, dirty.path));
-            return (*dir == git.top && args.paths(0).is_empty()).then(|| Input::Text(rows.collect()));
+        "status"
+            if args.has_only("--porcelain -s --short")
+                && args.has(&["--porcelain", "-s", "--short"]) =>
+        {
+            let rows = git
+                .status()
+                .ok()?
+                .dirty
+                .into_iter()
+                .map(|dirty| format!("{} {}\n", dirty.code, dirty.path));
+            return (*dir == git.top && args.paths(0).is_empty())
+                .then(|| Input::Text(rows.collect()));
         }
         _ => return None,
     };
-    let mut names = call.args(&words.iter().map(|word| &word.text).collect::<Vec<_>>()).dir(dir).fields().ok()?;
+    let mut names = call
+        .args(&words.iter().map(|word| &word.text).collect::<Vec<_>>())
+        .dir(dir)
+        .fields()
+        .ok()?;
     if names.len() > LISTED_FILES {
-        let changed: std::collections::HashSet<String> =
-            changed_files(&git)?.iter().map(|file| path_text(file)).collect();
+        let changed: std::collections::HashSet<String> = changed_files(&git)?
+            .iter()
+            .map(|file| path_text(file))
+            .collect();
         names.retain(|name| changed.contains(&path_text(&dir.join(name))));
     }
     Some(Input::Paths(names.into_iter().map(Word::plain).collect()))

@@ -5,8 +5,9 @@ const COMMAND_BYTES: usize = 16 << 10;
 
 /// Programs that change no file, whatever their arguments.
 const READERS: [&str; 29] = [
-    "ls", "cat", "head", "tail", "wc", "grep", "egrep", "fgrep", "pwd", "echo", "stat", "diff", "cmp", "cd", "true",
-    "false", "which", "basename", "dirname", "realpath", "readlink", "du", "df", "nl", "cut", "tr", "tac", "jq", "od",
+    "ls", "cat", "head", "tail", "wc", "grep", "egrep", "fgrep", "pwd", "echo", "stat", "diff",
+    "cmp", "cd", "true", "false", "which", "basename", "dirname", "realpath", "readlink", "du",
+    "df", "nl", "cut", "tr", "tac", "jq", "od",
 ];
 
 const GIT_READERS: [&str; 16] = [
@@ -29,11 +30,14 @@ const GIT_READERS: [&str; 16] = [
 ];
 
 /// These write only what jkz has planned and so knows the owners of. A person's edit while they run stays the person's.
-const JKZ_READERS: [&str; 9] = ["own", "why", "commit", "pr", "check", "diff", "who", "list", "status"];
+const JKZ_READERS: [&str; 9] = [
+    "own", "why", "commit", "pr", "check", "diff", "who", "list", "status",
+];
 
 /// True if `command` plainly changes no file. False whenever that is not certain.
 pub fn reads_only(command: &str) -> bool {
-    command.len() <= COMMAND_BYTES && split(command).is_some_and(|commands| commands.iter().all(Simple::reads_only))
+    command.len() <= COMMAND_BYTES
+        && split(command).is_some_and(|commands| commands.iter().all(Simple::reads_only))
 }
 
 /// One program with its arguments, their quotes taken off.
@@ -55,7 +59,10 @@ fn split(mut rest: &str) -> Option<Vec<Simple>> {
         if let Some(after) = strip_any(rest, &["&&", "||", "|", ";", "\n"]) {
             commands.push(Simple::default());
             rest = after;
-        } else if let Some(after) = rest.strip_prefix("\\\n").or_else(|| harmless_redirection(rest)) {
+        } else if let Some(after) = rest
+            .strip_prefix("\\\n")
+            .or_else(|| harmless_redirection(rest))
+        {
             rest = after;
         } else {
             rest = commands.last_mut()?.take_word(rest)?;
@@ -74,8 +81,8 @@ fn ends_word(c: char) -> bool {
 /// What follows a redirection to `/dev/null` or from one output to the other, if `text` begins with one.
 fn harmless_redirection(text: &str) -> Option<&str> {
     let target = strip_any(text, &[">", "1>", "2>", "&>"])?;
-    let after =
-        strip_any(target, &["&1", "&2"]).or_else(|| target.trim_start_matches(' ').strip_prefix("/dev/null"))?;
+    let after = strip_any(target, &["&1", "&2"])
+        .or_else(|| target.trim_start_matches(' ').strip_prefix("/dev/null"))?;
     after.chars().next().is_none_or(ends_word).then_some(after)
 }
 
@@ -103,7 +110,9 @@ impl Simple {
                 }
                 (_, '\\') => match chars.next()? {
                     (_, '\n') => return None,
-                    (_, escaped) if quote.is_none() || "$`\"\\".contains(escaped) => word.push(escaped),
+                    (_, escaped) if quote.is_none() || "$`\"\\".contains(escaped) => {
+                        word.push(escaped)
+                    }
                     (_, other) => word.extend([c, other]),
                 },
                 (Some(_), _) => word.push(c),
@@ -126,7 +135,9 @@ impl Simple {
 
     fn reads_only(&self) -> bool {
         let words: Vec<&str> = self.words.iter().map(String::as_str).collect();
-        let Some((&program, args)) = words.split_first() else { return true };
+        let Some((&program, args)) = words.split_first() else {
+            return true;
+        };
         match program {
             _ if READERS.contains(&program) => true,
             _ if self.has_variable => false,
@@ -134,10 +145,15 @@ impl Simple {
             "rg" => !any_starts(args, &["--pre", "--hostname-bin"]),
             "sort" => !any_starts(args, &["--o", "--co"]) && !has_short_option(args, 'o'),
             // Its second operand is a file to write.
-            "uniq" => args.iter().all(|arg| matches!(*arg, "-c" | "-d" | "-u" | "-i")),
+            "uniq" => args
+                .iter()
+                .all(|arg| matches!(*arg, "-c" | "-d" | "-u" | "-i")),
             "sed" => sed_only_prints(args),
             "git" => git_only_reads(args),
-            "jkz" => args.iter().find(|arg| **arg != "--json").is_some_and(|name| JKZ_READERS.contains(name)),
+            "jkz" => args
+                .iter()
+                .find(|arg| **arg != "--json")
+                .is_some_and(|name| JKZ_READERS.contains(name)),
             _ => false,
         }
     }
@@ -148,12 +164,15 @@ fn any_starts(args: &[&str], starts: &[&str]) -> bool {
 }
 
 fn has_short_option(args: &[&str], letter: char) -> bool {
-    args.iter().any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letter))
+    args.iter()
+        .any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letter))
 }
 
 /// `sed -n SCRIPT FILES`, where the script has nothing but addresses and `p`.
 fn sed_only_prints(args: &[&str]) -> bool {
-    let ["-n", script, files @ ..] = args else { return false };
+    let ["-n", script, files @ ..] = args else {
+        return false;
+    };
     let mut in_pattern = false;
     let mut chars = script.chars();
     while let Some(c) = chars.next() {
@@ -170,13 +189,15 @@ fn sed_only_prints(args: &[&str]) -> bool {
 fn git_only_reads(args: &[&str]) -> bool {
     match args {
         ["-C", _, rest @ ..] | ["--no-pager" | "-P", rest @ ..] => git_only_reads(rest),
-        ["branch", options @ ..] => {
-            options.iter().all(|option| matches!(*option, "--show-current" | "-a" | "-r" | "-v" | "-vv"))
-        }
+        ["branch", options @ ..] => options
+            .iter()
+            .all(|option| matches!(*option, "--show-current" | "-a" | "-r" | "-v" | "-vv")),
         ["stash" | "worktree", "list"] | ["remote"] | ["remote", "-v"] => true,
         // `--output` writes a file; `--ext-diff`, `--open-files-in-pager` and `-O` run a program. Git takes abbreviations.
         [name, rest @ ..] => {
-            GIT_READERS.contains(name) && !any_starts(rest, &["--ou", "--op", "--ext-"]) && !has_short_option(rest, 'O')
+            GIT_READERS.contains(name)
+                && !any_starts(rest, &["--ou", "--op", "--ext-"])
+                && !has_short_option(rest, 'O')
         }
         [] => false,
     }

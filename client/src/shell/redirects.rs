@@ -8,59 +8,96 @@ use std::path::PathBuf;
 use tree_sitter::Node;
 
 fn redirects<'t>(node: Node<'t>) -> Vec<Node<'t>> {
-    let own = children(node).into_iter().filter(|child| child.kind().ends_with("_redirect"));
+    let own = children(node)
+        .into_iter()
+        .filter(|child| child.kind().ends_with("_redirect"));
     own.flat_map(|one| {
-        [one].into_iter().chain(children(one).into_iter().filter(|inner| inner.kind() == "file_redirect"))
+        [one].into_iter().chain(
+            children(one)
+                .into_iter()
+                .filter(|inner| inner.kind() == "file_redirect"),
+        )
     })
     .collect()
 }
 
 fn operator<'s>(redirect: Node, script: &'s str) -> &'s str {
-    let sign = redirect.children(&mut redirect.walk()).find(|child| !child.is_named());
+    let sign = redirect
+        .children(&mut redirect.walk())
+        .find(|child| !child.is_named());
     sign.map_or("", |sign| &script[sign.byte_range()])
 }
 
 /// What the statement's own redirections give it to read.
 pub fn heredoc(shell: &Shell, node: Node, script: &str) -> Option<Input> {
-    redirects(node).into_iter().find_map(|redirect| match operator(redirect, script) {
-        "<<" | "<<-" => {
-            let body = children(redirect).into_iter().find(|part| part.kind() == "heredoc_body")?;
-            // The grammar leaves the first line's indentation out.
-            let start = script[..body.start_byte()].rfind('\n').map_or(body.start_byte(), |at| at + 1);
-            Some(Input::Text(script[start..body.end_byte()].into()))
-        }
-        "<" => {
-            let source = redirect.child_by_field_name("destination")?;
-            match source.named_child(0).filter(|_| source.kind() == "process_substitution") {
-                Some(inner) => Some(listings::output(shell, inner, script)),
-                None => files::read_text(&shell.file(&expand::word(shell, source, script))?).map(Input::Text),
+    redirects(node)
+        .into_iter()
+        .find_map(|redirect| match operator(redirect, script) {
+            "<<" | "<<-" => {
+                let body = children(redirect)
+                    .into_iter()
+                    .find(|part| part.kind() == "heredoc_body")?;
+                // The grammar leaves the first line's indentation out.
+                let start = script[..body.start_byte()]
+                    .rfind('\n')
+                    .map_or(body.start_byte(), |at| at + 1);
+                Some(Input::Text(script[start..body.end_byte()].into()))
             }
-        }
-        _ => None,
-    })
+            "<" => {
+                let source = redirect.child_by_field_name("destination")?;
+                match source
+                    .named_child(0)
+                    .filter(|_| source.kind() == "process_substitution")
+                {
+                    Some(inner) => Some(listings::output(shell, inner, script)),
+                    None => files::read_text(&shell.file(&expand::word(shell, source, script))?)
+                        .map(Input::Text),
+                }
+            }
+            _ => None,
+        })
 }
 
 /// Adds the effects of the redirections of `node`, which take what `command` prints.
-pub fn write_outputs(shell: &Shell, node: Node, command: Node, script: &str, effects: &mut Vec<Effect>) {
+pub fn write_outputs(
+    shell: &Shell,
+    node: Node,
+    command: Node,
+    script: &str,
+    effects: &mut Vec<Effect>,
+) {
     for redirect in redirects(node) {
-        let Some(target) = redirect.child_by_field_name("destination") else { continue };
-        let (target, said) = (expand::word(shell, target, script), &script[redirect.byte_range()]);
+        let Some(target) = redirect.child_by_field_name("destination") else {
+            continue;
+        };
+        let (target, said) = (
+            expand::word(shell, target, script),
+            &script[redirect.byte_range()],
+        );
         match operator(redirect, script) {
             _ if target.text.starts_with("/dev/") => {}
             ">>" | "&>>" => shell.add_file(said, Action::Change, &target, effects),
             ">" | ">|" | "&>" => {
-                let is_simple =
-                    ["cat", "echo", "git diff"].iter().any(|name| script[command.byte_range()].starts_with(name))
-                        && !said.starts_with('2');
+                let is_simple = ["cat", "echo", "git diff"]
+                    .iter()
+                    .any(|name| script[command.byte_range()].starts_with(name))
+                    && !said.starts_with('2');
                 let inputs = redirects(node).into_iter().chain([command]);
-                let sources: Vec<PathBuf> = inputs.flat_map(|part| named_files(shell, part, script)).collect();
+                let sources: Vec<PathBuf> = inputs
+                    .flat_map(|part| named_files(shell, part, script))
+                    .collect();
                 // The shell empties the file before the command can read it.
-                let reads_it =
-                    named_files(shell, command, script).iter().any(|file| Some(file) == shell.file(&target).as_ref());
+                let reads_it = named_files(shell, command, script)
+                    .iter()
+                    .any(|file| Some(file) == shell.file(&target).as_ref());
                 let text = match is_simple.then(|| listings::output(shell, command, script)) {
                     Some(Input::Text(text)) if !reads_it => Some(text),
                     Some(Input::Diff(paths)) => {
-                        shell.earlier.borrow_mut().diffs.extend(shell.file(&target).map(|file| (file, paths)));
+                        shell
+                            .earlier
+                            .borrow_mut()
+                            .diffs
+                            .extend(shell.file(&target).map(|file| (file, paths)));
                         None
                     }
                     _ => None,

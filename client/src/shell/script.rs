@@ -26,11 +26,19 @@ pub fn may_have_effects(script: &str) -> bool {
     if script.len() > COMMAND_BYTES {
         return false;
     }
-    let writes = |after: &str| !after.starts_with('&') && !after.trim_start_matches([' ', '>']).starts_with("/dev/");
-    if script.match_indices('>').any(|(at, _)| writes(&script[at + 1..])) {
+    let writes = |after: &str| {
+        !after.starts_with('&') && !after.trim_start_matches([' ', '>']).starts_with("/dev/")
+    };
+    if script
+        .match_indices('>')
+        .any(|(at, _)| writes(&script[at + 1..]))
+    {
         return true;
     }
-    let mut words = script.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).peekable();
+    let mut words = script
+        .split(|c: char| !c.is_alphanumeric() && c != '-')
+        .filter(|word| !word.is_empty())
+        .peekable();
     while let Some(word) = words.next() {
         match word {
             "git" if words.peek().is_some_and(|next| git::is_harmless(next)) => {}
@@ -48,7 +56,9 @@ fn read_script(shell: &mut Shell, script: &str, effects: &mut Vec<Effect>) {
         return;
     }
     let mut parser = Parser::new();
-    if parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok()
+    if parser
+        .set_language(&tree_sitter_bash::LANGUAGE.into())
+        .is_ok()
         && let Some(tree) = parser.parse(script, None)
     {
         walk(shell, tree.root_node(), script, effects);
@@ -60,7 +70,10 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
         return;
     }
     let mut subshell;
-    let shell = if matches!(node.kind(), "subshell" | "command_substitution" | "process_substitution" | "pipeline") {
+    let shell = if matches!(
+        node.kind(),
+        "subshell" | "command_substitution" | "process_substitution" | "pipeline"
+    ) {
         subshell = shell.clone();
         &mut subshell
     } else {
@@ -71,12 +84,16 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
         "pipeline" => walk_pipeline(shell, node, script, effects),
         "redirected_statement" => walk_redirected(shell, node, script, effects),
         "for_statement" | "while_statement" => walk_loop(shell, node, script, effects),
-        _ => children(node).into_iter().for_each(|child| walk(shell, child, script, effects)),
+        _ => children(node)
+            .into_iter()
+            .for_each(|child| walk(shell, child, script, effects)),
     }
     match node.kind() {
         "command" => {
             let prefix = &script[node.start_byte()
-                ..node.child_by_field_name("name").map_or(node.start_byte(), |name| name.start_byte())];
+                ..node
+                    .child_by_field_name("name")
+                    .map_or(node.start_byte(), |name| name.start_byte())];
             // With an index of its own, git leaves the shared one alone.
             if !prefix.contains("GIT_INDEX_FILE=") {
                 read_command(shell, &command_words(shell, node, script), effects);
@@ -89,11 +106,20 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
         }
         "test_command" => {
             let tested = named_files(shell, node, script);
-            shell.earlier.borrow_mut().tested.extend(tested.into_iter().filter(|_| {
-                script[node.byte_range()].contains('!') || script[node.end_byte()..].trim_start().starts_with("||")
-            }));
+            shell
+                .earlier
+                .borrow_mut()
+                .tested
+                .extend(tested.into_iter().filter(|_| {
+                    script[node.byte_range()].contains('!')
+                        || script[node.end_byte()..].trim_start().starts_with("||")
+                }));
         }
-        "variable_assignment" if node.parent().is_none_or(|parent| parent.kind() != "command") => {
+        "variable_assignment"
+            if node
+                .parent()
+                .is_none_or(|parent| parent.kind() != "command") =>
+        {
             assign(shell, node, script)
         }
         _ => {}
@@ -103,32 +129,52 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
 
 /// Working out what a command prints may take git, so it is done only for a reader that acts on it.
 fn acts_on_input(text: &str) -> bool {
-    ["xargs", "while", "apply", "patch", "tee", "python", "node"].iter().any(|word| text.contains(word))
+    ["xargs", "while", "apply", "patch", "tee", "python", "node"]
+        .iter()
+        .any(|word| text.contains(word))
 }
 
 fn walk_pipeline(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) {
     for part in children(node) {
         walk(&mut shell.clone(), part, script, effects);
         let is_wanted = acts_on_input(&script[part.end_byte()..node.end_byte()]);
-        shell.input = if is_wanted { listings::output(shell, part, script) } else { Input::Unknown };
+        shell.input = if is_wanted {
+            listings::output(shell, part, script)
+        } else {
+            Input::Unknown
+        };
     }
 }
 
 /// The grammar hangs a list's last redirection on the whole list, and the rest of a line on its heredoc.
 fn walk_redirected(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) {
     let body = node.child_by_field_name("body");
-    let mut commands =
-        body.map(|body| if body.kind() == "list" { children(body) } else { vec![body] }).unwrap_or_default();
+    let mut commands = body
+        .map(|body| {
+            if body.kind() == "list" {
+                children(body)
+            } else {
+                vec![body]
+            }
+        })
+        .unwrap_or_default();
     let last = commands.pop();
-    commands.into_iter().for_each(|command| walk(shell, command, script, effects));
+    commands
+        .into_iter()
+        .for_each(|command| walk(shell, command, script, effects));
     let input = heredoc(shell, node, script).unwrap_or(shell.input.clone());
     let outer = std::mem::replace(&mut shell.input, input);
-    last.into_iter().for_each(|last| walk(shell, last, script, effects));
+    last.into_iter()
+        .for_each(|last| walk(shell, last, script, effects));
     write_outputs(shell, node, last.unwrap_or(node), script, effects);
-    let piped =
-        last.map(|last| listings::output(shell, last, script)).filter(|_| matches!(shell.input, Input::Text(_)));
+    let piped = last
+        .map(|last| listings::output(shell, last, script))
+        .filter(|_| matches!(shell.input, Input::Text(_)));
     shell.input = piped.unwrap_or_default();
-    for redirect in children(node).into_iter().filter(|child| Some(*child) != body) {
+    for redirect in children(node)
+        .into_iter()
+        .filter(|child| Some(*child) != body)
+    {
         walk(shell, redirect, script, effects);
     }
     shell.input = outer;
@@ -141,11 +187,22 @@ fn walk_loop(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effe
         .into_iter()
         .filter(|child| Some(*child) != body)
         .for_each(|child| walk(shell, child, script, effects));
-    let text = |field: &str| node.child_by_field_name(field).map(|part| &script[part.byte_range()]);
+    let text = |field: &str| {
+        node.child_by_field_name(field)
+            .map(|part| &script[part.byte_range()])
+    };
     let (name, values) = match (text("variable"), text("condition"), &shell.input) {
         (Some(name), ..) => {
-            let listed: Vec<Node> = node.children_by_field_name("value", &mut node.walk()).collect();
-            (name, listed.into_iter().flat_map(|value| expand::words(shell, value, script)).collect())
+            let listed: Vec<Node> = node
+                .children_by_field_name("value", &mut node.walk())
+                .collect();
+            (
+                name,
+                listed
+                    .into_iter()
+                    .flat_map(|value| expand::words(shell, value, script))
+                    .collect(),
+            )
         }
         (_, Some(test), Input::Paths(paths)) if test.contains("read ") => {
             (test.rsplit(' ').next().unwrap_or_default(), paths.clone())
@@ -154,12 +211,20 @@ fn walk_loop(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effe
     };
     let Some(body) = body else { return };
     // Where the body tests each value, only the shell knows which it acts on.
-    let is_conditional =
-        ["if ", "case ", "[ ", "grep -q", "test "].iter().any(|test| script[body.byte_range()].contains(test));
+    let is_conditional = ["if ", "case ", "[ ", "grep -q", "test "]
+        .iter()
+        .any(|test| script[body.byte_range()].contains(test));
     let most = LOOPED_VALUES >> (2 * shell.loops).min(6);
     shell.loops += 1;
     for value in values.into_iter().take(most) {
-        shell.variables.insert(name.to_owned(), if is_conditional { Word::unknown() } else { value });
+        shell.variables.insert(
+            name.to_owned(),
+            if is_conditional {
+                Word::unknown()
+            } else {
+                value
+            },
+        );
         walk(shell, body, script, effects);
     }
     shell.loops -= 1;
@@ -175,32 +240,64 @@ pub fn children(mut node: Node) -> Vec<Node> {
                 last_first.extend(rest.iter().rev());
                 node = *first;
             }
-            _ => return own.into_iter().chain(last_first.into_iter().rev()).collect(),
+            _ => {
+                return own
+                    .into_iter()
+                    .chain(last_first.into_iter().rev())
+                    .collect();
+            }
         }
     }
 }
 
 fn assign(shell: &mut Shell, node: Node, script: &str) {
-    let Some(name) = node.child_by_field_name("name").and_then(|name| script.get(name.byte_range())) else { return };
+    let Some(name) = node
+        .child_by_field_name("name")
+        .and_then(|name| script.get(name.byte_range()))
+    else {
+        return;
+    };
     let value = node.child_by_field_name("value");
-    shell.variables.retain(|known, _| known.trim_end_matches("[@]") != name);
+    shell
+        .variables
+        .retain(|known, _| known.trim_end_matches("[@]") != name);
     let Some(value) = value else { return };
-    let listed = value.named_child(0).filter(|_| value.kind() == "command_substitution");
-    let items =
-        || Input::Paths(children(value).into_iter().flat_map(|item| expand::words(shell, item, script)).collect());
-    match listed.map(|inner| listings::output(shell, inner, script)).or_else(|| (value.kind() == "array").then(items)) {
+    let listed = value
+        .named_child(0)
+        .filter(|_| value.kind() == "command_substitution");
+    let items = || {
+        Input::Paths(
+            children(value)
+                .into_iter()
+                .flat_map(|item| expand::words(shell, item, script))
+                .collect(),
+        )
+    };
+    match listed
+        .map(|inner| listings::output(shell, inner, script))
+        .or_else(|| (value.kind() == "array").then(items))
+    {
         Some(Input::Paths(paths)) if paths.iter().all(|path| path.known && !path.glob) => {
             let names: Vec<&str> = paths.iter().map(|path| path.text.as_str()).collect();
-            shell.variables.insert(format!("{name}[@]"), Word::plain(names.join("\n")));
+            shell
+                .variables
+                .insert(format!("{name}[@]"), Word::plain(names.join("\n")));
         }
-        _ => drop(shell.variables.insert(name.to_owned(), expand::word(shell, value, script))),
+        _ => drop(
+            shell
+                .variables
+                .insert(name.to_owned(), expand::word(shell, value, script)),
+        ),
     }
 }
 
 pub fn command_words(shell: &Shell, node: Node, script: &str) -> Vec<Word> {
     let mut parts = Vec::from_iter(node.child_by_field_name("name"));
     parts.extend(node.children_by_field_name("argument", &mut node.walk()));
-    parts.into_iter().flat_map(|part| expand::words(shell, part, script)).collect()
+    parts
+        .into_iter()
+        .flat_map(|part| expand::words(shell, part, script))
+        .collect()
 }
 
 /// `command` with `files` in place of `mark`, or else after it.
@@ -210,14 +307,20 @@ fn with_files(command: &[Word], mark: &str, files: &[Word]) -> Vec<Word> {
     }
     let filled = |word: &Word| match word.text.contains(mark) {
         true if word.text == mark => files.to_vec(),
-        true => vec![Word { known: false, ..word.clone() }],
+        true => vec![Word {
+            known: false,
+            ..word.clone()
+        }],
         false => vec![word.clone()],
     };
     command.iter().flat_map(filled).collect()
 }
 
 fn read_find(shell: &mut Shell, args: &[Word], said: &str, effects: &mut Vec<Effect>) {
-    if !args.iter().any(|arg| arg.text == "-delete" || arg.text.starts_with("-exec")) {
+    if !args
+        .iter()
+        .any(|arg| arg.text == "-delete" || arg.text.starts_with("-exec"))
+    {
         return;
     }
     match find::read(shell, args) {
@@ -227,15 +330,25 @@ fn read_find(shell: &mut Shell, args: &[Word], said: &str, effects: &mut Vec<Eff
                 read_command(shell, &with_files(command, "{}", files), effects);
             }
         }
-        None if args.iter().any(|arg| matches!(arg.text.as_str(), "-delete" | "rm")) => {
-            shell.add(said, Action::Discard(Scope::All), &[Word::unknown()], effects);
+        None if args
+            .iter()
+            .any(|arg| matches!(arg.text.as_str(), "-delete" | "rm")) =>
+        {
+            shell.add(
+                said,
+                Action::Discard(Scope::All),
+                &[Word::unknown()],
+                effects,
+            );
         }
         None => {}
     }
 }
 
 fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
-    let Some((program, args)) = words.split_first() else { return };
+    let Some((program, args)) = words.split_first() else {
+        return;
+    };
     if shell.depth > DEPTH {
         return;
     }
@@ -243,13 +356,23 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
     inner.depth += 1;
     match program.text.rsplit('/').next().unwrap_or_default() {
         "cd" | "pushd" => {
-            let dir = args.iter().find(|arg| arg.text == "-" || !arg.text.starts_with('-'));
+            let dir = args
+                .iter()
+                .find(|arg| arg.text == "-" || !arg.text.starts_with('-'));
             shell.enter(dir.unwrap_or(&Word::unknown()));
         }
-        "test" => shell.earlier.borrow_mut().tested.extend(args.iter().filter_map(|arg| shell.file(arg))),
+        "test" => shell
+            .earlier
+            .borrow_mut()
+            .tested
+            .extend(args.iter().filter_map(|arg| shell.file(arg))),
         "popd" => shell.dir = None,
-        "command" if args.first().is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v")) => {}
-        "sudo" | "env" | "command" | "exec" | "time" | "nice" | "nohup" | "timeout" | "builtin" | "npx" => {
+        "command"
+            if args
+                .first()
+                .is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v")) => {}
+        "sudo" | "env" | "command" | "exec" | "time" | "nice" | "nohup" | "timeout" | "builtin"
+        | "npx" => {
             read_command(&mut inner, wrapped(args), effects);
         }
         "xargs" => {
@@ -257,19 +380,27 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
             let own = Arguments::of(&args[..args.len() - command.len()], &["-I"]);
             let files = match &shell.input {
                 Input::Paths(paths) => expand::or_none(paths.clone()),
-                Input::Text(text) => text.split_whitespace().map(|name| Word::plain(name.into())).collect(),
+                Input::Text(text) => text
+                    .split_whitespace()
+                    .map(|name| Word::plain(name.into()))
+                    .collect(),
                 _ => vec![Word::unknown()],
             };
             read_command(
                 &mut inner,
-                &with_files(command, own.value(&["-I"]).map_or("\0", |mark| &mark.text), &files),
+                &with_files(
+                    command,
+                    own.value(&["-I"]).map_or("\0", |mark| &mark.text),
+                    &files,
+                ),
                 effects,
             );
         }
         "eval" => read_script(&mut inner, &joined(args), effects),
         "sh" | "bash" | "zsh" | "dash" | "ksh" => {
-            let is_dash_c =
-                |arg: &Word| arg.text.starts_with('-') && !arg.text.starts_with("--") && arg.text.contains('c');
+            let is_dash_c = |arg: &Word| {
+                arg.text.starts_with('-') && !arg.text.starts_with("--") && arg.text.contains('c')
+            };
             if let Some(at) = args.iter().position(is_dash_c)
                 && let Some(script) = args.get(at + 1)
             {
@@ -289,7 +420,9 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
             shell.add(&joined(words), Action::Switch(String::new()), &[], effects)
         }
         "find" => read_find(&mut inner, args, &joined(words), effects),
-        name if writers::is_writer(name) => writers::read(shell, name, args, &joined(words), effects),
+        name if writers::is_writer(name) => {
+            writers::read(shell, name, args, &joined(words), effects)
+        }
         _ => {}
     }
 }
@@ -297,7 +430,9 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
 /// The command that a wrapper such as `env` runs: what follows the wrapper's own options, settings and numbers.
 fn wrapped(args: &[Word]) -> &[Word] {
     let is_own = |at: usize| {
-        args[at].text.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+        args[at]
+            .text
+            .starts_with(|c: char| c == '-' || c.is_ascii_digit())
             || args[at].text.contains('=')
             || (at > 0 && matches!(args[at - 1].text.as_str(), "-u" | "-I" | "-s"))
     };

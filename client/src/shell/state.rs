@@ -81,7 +81,10 @@ impl<'a> Shell<'a> {
     }
 
     pub fn in_dir(&self, dir: &Path) -> Self {
-        Self { dir: Some(dir.to_owned()), ..self.clone() }
+        Self {
+            dir: Some(dir.to_owned()),
+            ..self.clone()
+        }
     }
 
     /// The repository that the shell is in. This is the only way to git from here.
@@ -103,7 +106,14 @@ impl<'a> Shell<'a> {
 
     /// The file that a word names, if that can be known.
     pub fn file(&self, word: &Word) -> Option<PathBuf> {
-        Some(self.dir.as_ref().filter(|_| word.known && !word.text.is_empty())?.join(&word.text).components().collect())
+        Some(
+            self.dir
+                .as_ref()
+                .filter(|_| word.known && !word.text.is_empty())?
+                .join(&word.text)
+                .components()
+                .collect(),
+        )
     }
 
     pub fn enter(&mut self, dir: &Word) {
@@ -119,9 +129,14 @@ impl<'a> Shell<'a> {
     pub fn add(&self, words: &str, action: Action, paths: &[Word], effects: &mut Vec<Effect>) {
         let dir = path_text(self.dir.as_deref().unwrap_or(self.setting.cwd));
         let certain = self.dir.is_some() && paths.iter().all(|path| path.known);
-        let paths = if certain { paths.iter().flat_map(Word::pathspecs).collect() } else { Vec::new() };
+        let paths = if certain {
+            paths.iter().flat_map(Word::pathspecs).collect()
+        } else {
+            Vec::new()
+        };
         let words = line(words, 120);
-        self.earlier.borrow_mut().has_cleared |= matches!(action, Action::Stash(_) | Action::Discard(_));
+        self.earlier.borrow_mut().has_cleared |=
+            matches!(action, Action::Stash(_) | Action::Discard(_));
         // More paths of the same command join its effect.
         if let Some(last) = effects.last_mut()
             && last.certain
@@ -130,7 +145,13 @@ impl<'a> Shell<'a> {
         {
             last.paths.extend(paths);
         } else {
-            effects.push(Effect { dir, words, action, paths, certain });
+            effects.push(Effect {
+                dir,
+                words,
+                action,
+                paths,
+                certain,
+            });
         }
     }
 }

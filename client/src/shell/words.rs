@@ -11,17 +11,27 @@ pub struct Word {
 
 impl Word {
     pub fn plain(text: String) -> Self {
-        Self { text, known: true, glob: false }
+        Self {
+            text,
+            known: true,
+            glob: false,
+        }
     }
 
     pub fn unknown() -> Self {
-        Self { text: "…".into(), ..Self::default() }
+        Self {
+            text: "…".into(),
+            ..Self::default()
+        }
     }
 
     /// The word as git pathspecs. The shell's `*` stops at a slash, which git's does not.
     pub fn pathspecs(&self) -> Vec<String> {
         if self.glob {
-            vec![format!(":(glob){}", self.text), format!(":(glob){}/**", self.text.trim_end_matches('/'))]
+            vec![
+                format!(":(glob){}", self.text),
+                format!(":(glob){}/**", self.text.trim_end_matches('/')),
+            ]
         } else {
             vec![self.text.clone()]
         }
@@ -38,7 +48,11 @@ pub struct Arguments {
 
 /// The words as one line.
 pub fn joined(words: &[Word]) -> String {
-    words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .map(|word| word.text.as_str())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 impl Arguments {
@@ -57,7 +71,9 @@ impl Arguments {
                     None => (text, None),
                 };
                 sorted.options.push((name.into(), value));
-            } else if let Some(letters) = text.strip_prefix('-').filter(|letters| !letters.is_empty()) {
+            } else if let Some(letters) =
+                text.strip_prefix('-').filter(|letters| !letters.is_empty())
+            {
                 for (at, letter) in letters.char_indices() {
                     let name = format!("-{letter}");
                     if !valued.contains(&name.as_str()) {
@@ -65,7 +81,11 @@ impl Arguments {
                         continue;
                     }
                     let rest = &letters[at + letter.len_utf8()..];
-                    let value = if rest.is_empty() { words.next().cloned() } else { Some(Word::plain(rest.into())) };
+                    let value = if rest.is_empty() {
+                        words.next().cloned()
+                    } else {
+                        Some(Word::plain(rest.into()))
+                    };
                     sorted.options.push((name, value));
                     break;
                 }
@@ -79,51 +99,90 @@ impl Arguments {
     /// Likewise for git, which takes the start of a long option for the whole. `long` are those that matter here.
     pub fn of_git(words: &[Word], valued: &[&str], long: &str) -> Self {
         let in_full = |word: &Word| {
-            let (name, rest) = word.text.split_at(word.text.find('=').unwrap_or(word.text.len()));
-            let mut meant = long.split_whitespace().filter(|full| name.len() > 2 && full.starts_with(name));
+            let (name, rest) = word
+                .text
+                .split_at(word.text.find('=').unwrap_or(word.text.len()));
+            let mut meant = long
+                .split_whitespace()
+                .filter(|full| name.len() > 2 && full.starts_with(name));
             match (meant.next(), meant.next()) {
-                (Some(full), None) => Word { text: format!("{full}{rest}"), ..word.clone() },
+                (Some(full), None) => Word {
+                    text: format!("{full}{rest}"),
+                    ..word.clone()
+                },
                 _ => word.clone(),
             }
         };
-        let options = words.iter().position(|word| word.text == "--").unwrap_or(words.len());
+        let options = words
+            .iter()
+            .position(|word| word.text == "--")
+            .unwrap_or(words.len());
         Self::of(
-            &words[..options].iter().map(in_full).chain(words[options..].iter().cloned()).collect::<Vec<_>>(),
+            &words[..options]
+                .iter()
+                .map(in_full)
+                .chain(words[options..].iter().cloned())
+                .collect::<Vec<_>>(),
             valued,
         )
     }
 
     pub fn values(&self, names: &[&str]) -> Vec<&Word> {
-        self.options.iter().filter(|(name, _)| names.contains(&name.as_str())).flat_map(|(_, value)| value).collect()
+        self.options
+            .iter()
+            .filter(|(name, _)| names.contains(&name.as_str()))
+            .flat_map(|(_, value)| value)
+            .collect()
     }
 
     /// Whether it has no option but these.
     pub fn has_only(&self, names: &str) -> bool {
-        self.options.iter().all(|(name, _)| names.split_whitespace().any(|known| known == name))
+        self.options
+            .iter()
+            .all(|(name, _)| names.split_whitespace().any(|known| known == name))
     }
 
     pub fn count(&self, names: &[&str]) -> usize {
-        self.options.iter().filter(|(name, _)| names.contains(&name.as_str())).count()
+        self.options
+            .iter()
+            .filter(|(name, _)| names.contains(&name.as_str()))
+            .count()
     }
 
     pub fn has(&self, names: &[&str]) -> bool {
-        self.options.iter().any(|(name, _)| names.contains(&name.as_str()))
+        self.options
+            .iter()
+            .any(|(name, _)| names.contains(&name.as_str()))
     }
 
     pub fn value(&self, names: &[&str]) -> Option<&Word> {
-        self.options.iter().find(|(name, _)| names.contains(&name.as_str()))?.1.as_ref()
+        self.options
+            .iter()
+            .find(|(name, _)| names.contains(&name.as_str()))?
+            .1
+            .as_ref()
     }
 
     /// The operands from the `skip`th on, and all behind `--`.
     pub fn paths(&self, skip: usize) -> Vec<Word> {
         let listed_elsewhere = self.has(&["--pathspec-from-file"]).then(Word::unknown);
-        self.operands.iter().skip(skip).chain(&self.after_dashes).cloned().chain(listed_elsewhere).collect()
+        self.operands
+            .iter()
+            .skip(skip)
+            .chain(&self.after_dashes)
+            .cloned()
+            .chain(listed_elsewhere)
+            .collect()
     }
 }
 
 /// `word` as one argument of a POSIX shell.
 pub fn shell_word(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "/._-+:@,".contains(c)) {
+    if !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_alphanumeric() || "/._-+:@,".contains(c))
+    {
         return word.to_owned();
     }
     format!("'{}'", word.replace('\'', r"'\''"))

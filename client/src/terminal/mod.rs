@@ -14,7 +14,10 @@ pub fn wants_colour() -> bool {
 /// False once nobody reads any more, which is no error.
 pub fn write_out(text: &str) -> bool {
     let mut stdout = std::io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).is_ok()
+    stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+        .is_ok()
 }
 
 pub fn write_err(text: &str) {
@@ -27,7 +30,13 @@ pub fn json_line(value: &Value) -> String {
     if line.contains(steers_terminal) {
         line = line
             .chars()
-            .map(|c| if steers_terminal(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
+            .map(|c| {
+                if steers_terminal(c) {
+                    format!("\\u{:04x}", u32::from(c))
+                } else {
+                    c.to_string()
+                }
+            })
             .collect();
     }
     line + "\n"

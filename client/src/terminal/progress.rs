@@ -18,8 +18,9 @@ pub fn spinner() -> Spinner {
     if !std::io::stderr().is_terminal() {
         return Spinner(None);
     }
-    let line =
-        ProgressBar::hidden().with_style(style("{spinner} working {elapsed}")).with_finish(ProgressFinish::AndClear);
+    let line = ProgressBar::hidden()
+        .with_style(style("{spinner} working {elapsed}"))
+        .with_finish(ProgressFinish::AndClear);
     if let Ok(mut shown) = SHOWN.lock() {
         *shown = Some(line.clone());
     }
@@ -40,7 +41,11 @@ pub fn spinner() -> Spinner {
 
 /// Turns the spinner into a bar of so many files.
 pub fn bar(files: usize) -> ProgressBar {
-    let line = SHOWN.lock().ok().and_then(|shown| shown.clone()).unwrap_or_else(ProgressBar::hidden);
+    let line = SHOWN
+        .lock()
+        .ok()
+        .and_then(|shown| shown.clone())
+        .unwrap_or_else(ProgressBar::hidden);
     line.set_length(files as u64);
     line.with_style(style("{bar:30} {pos}/{len} files"))
 }

@@ -23,13 +23,28 @@ enum News {
 }
 
 /// `describe` gives the text for a chat that the user opens, by its session.
-pub fn run(context: &Context, overview: Overview, describe: fn(&Context, &SessionId) -> Text) -> Result<()> {
+pub fn run(
+    context: &Context,
+    overview: Overview,
+    describe: fn(&Context, &SessionId) -> Text,
+) -> Result<()> {
     let (sender, news) = mpsc::channel();
     listen_for_signals(sender.clone())?;
     listen_for_updates(context.clone(), sender.clone());
     listen_for_keys(sender.clone());
-    let title = context.project.worktree.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let mut screen = Screen { title, overview, chats: TableState::new().with_selected(0), ..Screen::default() };
+    let title = context
+        .project
+        .worktree
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    let mut screen = Screen {
+        title,
+        overview,
+        chats: TableState::new().with_selected(0),
+        ..Screen::default()
+    };
     // This also sets a panic hook that gives the terminal back.
     let mut terminal = ratatui::try_init().context("cannot take the terminal")?;
     let shown = loop {
@@ -45,7 +60,9 @@ pub fn run(context: &Context, overview: Overview, describe: fn(&Context, &Sessio
             Ok(News::Opened { session, text }) => screen.fill(&session, text),
             Ok(News::Key(key)) if screen.quits_on(key) => break Ok(()),
             Ok(News::Key(key)) => {
-                let Some(session) = screen.press(key.code) else { continue };
+                let Some(session) = screen.press(key.code) else {
+                    continue;
+                };
                 let context = context.clone();
                 let sender = sender.clone();
                 std::thread::spawn(move || {
@@ -61,7 +78,8 @@ pub fn run(context: &Context, overview: Overview, describe: fn(&Context, &Sessio
 }
 
 fn listen_for_signals(sender: Sender<News>) -> Result<()> {
-    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGQUIT]).context("cannot listen for signals")?;
+    let mut signals =
+        Signals::new([SIGTERM, SIGINT, SIGHUP, SIGQUIT]).context("cannot listen for signals")?;
     std::thread::spawn(move || {
         if signals.forever().next().is_some() {
             let _ = sender.send(News::End);
@@ -71,7 +89,11 @@ fn listen_for_signals(sender: Sender<News>) -> Result<()> {
 }
 
 fn listen_for_updates(context: Context, sender: Sender<News>) {
-    std::thread::spawn(move || follow(&context, |update| sender.send(News::Picture(update)).is_ok()));
+    std::thread::spawn(move || {
+        follow(&context, |update| {
+            sender.send(News::Picture(update)).is_ok()
+        })
+    });
 }
 
 fn listen_for_keys(sender: Sender<News>) {

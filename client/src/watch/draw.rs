@@ -21,12 +21,20 @@ const WIDE: u16 = 120;
 const MOST_LINES: usize = 20_000;
 
 fn colour(colour: Color) -> Style {
-    if crate::terminal::wants_colour() { Style::new().fg(colour) } else { Style::new() }
+    if crate::terminal::wants_colour() {
+        Style::new().fg(colour)
+    } else {
+        Style::new()
+    }
 }
 
 pub fn screen(frame: &mut Frame<'_>, screen: &mut Screen) {
-    let [top, body, bottom] =
-        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
+    let [top, body, bottom] = Layout::vertical([
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ])
+    .areas(frame.area());
     frame.render_widget(title(screen), top);
     let keys = if screen.opened.is_some() {
         " ↑↓ PgUp PgDn scroll   Esc back   q quit"
@@ -39,12 +47,21 @@ pub fn screen(frame: &mut Frame<'_>, screen: &mut Screen) {
     }
     let panes = panes(&screen.overview);
     let wanted = |pair: &[(&str, Vec<String>)]| {
-        pair.iter().map(|(_, rows)| rows.len().clamp(1, 100) as u16 + 2).max().unwrap_or(3)
+        pair.iter()
+            .map(|(_, rows)| rows.len().clamp(1, 100) as u16 + 2)
+            .max()
+            .unwrap_or(3)
     };
     // The panes share what the chats leave, and get a third of the height at least.
-    let spare = body.height.saturating_sub(screen.overview.chats.len().max(1) as u16 + 3).max(body.height / 3) / 2;
-    let heights = [wanted(&panes[..2]), wanted(&panes[2..])].map(|height| Constraint::Length(height.min(spare.max(3))));
-    let [list, upper, lower] = Layout::vertical([Constraint::Fill(1), heights[0], heights[1]]).areas(body);
+    let spare = body
+        .height
+        .saturating_sub(screen.overview.chats.len().max(1) as u16 + 3)
+        .max(body.height / 3)
+        / 2;
+    let heights = [wanted(&panes[..2]), wanted(&panes[2..])]
+        .map(|height| Constraint::Length(height.min(spare.max(3))));
+    let [list, upper, lower] =
+        Layout::vertical([Constraint::Fill(1), heights[0], heights[1]]).areas(body);
     chat_table(frame, list, screen);
     let halves = |row: Rect| Layout::horizontal([Constraint::Fill(1); 2]).areas::<2>(row);
     for ((title, rows), area) in panes.iter().zip([halves(upper), halves(lower)].concat()) {
@@ -54,14 +71,29 @@ pub fn screen(frame: &mut Frame<'_>, screen: &mut Screen) {
 
 fn title(screen: &Screen) -> Line<'static> {
     let chats = &screen.overview.chats;
-    let mut spans =
-        vec![" jkz ".bold(), Span::from(format!("{}  {}", fit(&screen.title, 30), count(chats.len(), "chat")))];
-    let waiting = chats.iter().filter(|chat| chat.state == State::Waiting).count();
+    let mut spans = vec![
+        " jkz ".bold(),
+        Span::from(format!(
+            "{}  {}",
+            fit(&screen.title, 30),
+            count(chats.len(), "chat")
+        )),
+    ];
+    let waiting = chats
+        .iter()
+        .filter(|chat| chat.state == State::Waiting)
+        .count();
     if waiting > 0 {
-        spans.push(Span::styled(format!("  {waiting} waiting for you"), colour(Color::Yellow).bold()));
+        spans.push(Span::styled(
+            format!("  {waiting} waiting for you"),
+            colour(Color::Yellow).bold(),
+        ));
     }
     if let Some(why) = &screen.lost {
-        spans.push(Span::styled(format!("  reconnecting: {}", fit(why, 80)), colour(Color::Red)));
+        spans.push(Span::styled(
+            format!("  reconnecting: {}", fit(why, 80)),
+            colour(Color::Red),
+        ));
     }
     spans.into()
 }
@@ -71,7 +103,11 @@ fn timeline(chat: &Chat, minutes: usize) -> String {
         let bits = (u16::BITS - events.leading_zeros()) as usize;
         ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][bits.min(8)]
     };
-    chat.activity.iter().skip(chat.activity.len().saturating_sub(minutes)).map(bar).collect()
+    chat.activity
+        .iter()
+        .skip(chat.activity.len().saturating_sub(minutes))
+        .map(bar)
+        .collect()
 }
 
 fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
@@ -84,12 +120,25 @@ fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
     };
     let block = Block::bordered().title(format!(" Chats {position}"));
     if all.is_empty() {
-        return frame.render_widget(Paragraph::new("No chat is live. `jkz chat` opens one.").block(block), area);
+        return frame.render_widget(
+            Paragraph::new("No chat is live. `jkz chat` opens one.").block(block),
+            area,
+        );
     }
     let texts = |chat: &Chat| {
-        let files = if wide || chat.files.is_empty() { some_of(&chat.files, 3) } else { chat.files.len().to_string() };
-        let state = if chat.state == State::Waiting && !wide { "waiting" } else { state(chat) };
-        let doing = format!("{} {}", issues(chat), chat.description).trim().to_owned();
+        let files = if wide || chat.files.is_empty() {
+            some_of(&chat.files, 3)
+        } else {
+            chat.files.len().to_string()
+        };
+        let state = if chat.state == State::Waiting && !wide {
+            "waiting"
+        } else {
+            state(chat)
+        };
+        let doing = format!("{} {}", issues(chat), chat.description)
+            .trim()
+            .to_owned();
         [
             chat.name.to_string(),
             state.to_owned(),
@@ -100,11 +149,20 @@ fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
             doing,
         ]
     };
-    let header = ["NAME", "STATE", "BRANCH", "TASKS", "FILES", "RECENT", "DOING"];
+    let header = [
+        "NAME", "STATE", "BRANCH", "TASKS", "FILES", "RECENT", "DOING",
+    ];
     let rows: Vec<[String; 7]> = all.iter().map(texts).collect();
-    let caps = if wide { [20, 22, 32, 5, usize::from(area.width) / 5, 12, 0] } else { [10, 12, 12, 5, 5, 6, 0] };
+    let caps = if wide {
+        [20, 22, 32, 5, usize::from(area.width) / 5, 12, 0]
+    } else {
+        [10, 12, 12, 5, 5, 6, 0]
+    };
     let mut widths: [usize; 7] = std::array::from_fn(|at| {
-        rows.iter().map(|row| row[at].width()).fold(header[at].len(), usize::max).min(caps[at])
+        rows.iter()
+            .map(|row| row[at].width())
+            .fold(header[at].len(), usize::max)
+            .min(caps[at])
     });
     widths[6] = usize::from(area.width).saturating_sub(widths.iter().sum::<usize>() + 8);
     let row = |(chat, texts): (&Chat, &[String; 7])| {
@@ -114,23 +172,39 @@ fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
             State::Working => colour(Color::Green),
             State::Idle | State::Ended => Style::new(),
         };
-        let styles =
-            [Style::new().bold(), state, Style::new(), Style::new(), Style::new(), colour(Color::Cyan), Style::new()];
+        let styles = [
+            Style::new().bold(),
+            state,
+            Style::new(),
+            Style::new(),
+            Style::new(),
+            colour(Color::Cyan),
+            Style::new(),
+        ];
         Row::new((0..7).map(|at| Cell::from(fit(&texts[at], widths[at])).style(styles[at])))
     };
     let widths = widths.map(|width| Constraint::Length(width as u16));
     let table = Table::new(all.iter().zip(&rows).map(row), widths);
     frame.render_stateful_widget(
-        table.header(Row::new(header).dim()).row_highlight_style(colour(Color::Reset).reversed()).block(block),
+        table
+            .header(Row::new(header).dim())
+            .row_highlight_style(colour(Color::Reset).reversed())
+            .block(block),
         area,
         &mut screen.chats,
     );
 }
 
 fn panes(overview: &Overview) -> [(&'static str, Vec<String>); 4] {
-    let clashes = overview.conflicts.iter().map(conflict).chain(overview.overlaps.iter().map(overlap_row));
-    let waiting =
-        overview.snapshots.iter().map(|view| format!("{}  {}  {}", view.token, ago(view.saved_at), view.preview));
+    let clashes = overview
+        .conflicts
+        .iter()
+        .map(conflict)
+        .chain(overview.overlaps.iter().map(overlap_row));
+    let waiting = overview
+        .snapshots
+        .iter()
+        .map(|view| format!("{}  {}  {}", view.token, ago(view.saved_at), view.preview));
     [
         ("Overlaps and conflicts", clashes.collect()),
         ("Claims", overview.claims.iter().map(claim_row).collect()),
@@ -140,10 +214,18 @@ fn panes(overview: &Overview) -> [(&'static str, Vec<String>); 4] {
 }
 
 fn pane(frame: &mut Frame<'_>, area: Rect, title: &str, rows: &[String]) {
-    let hidden = rows.len().saturating_sub(area.height.saturating_sub(2).into());
-    let block =
-        Block::bordered().title(if hidden > 0 { format!(" {title} (+{hidden}) ") } else { format!(" {title} ") });
-    let mut lines: Vec<Line> = rows.iter().map(|row| fit(row, area.width.saturating_sub(2).into()).into()).collect();
+    let hidden = rows
+        .len()
+        .saturating_sub(area.height.saturating_sub(2).into());
+    let block = Block::bordered().title(if hidden > 0 {
+        format!(" {title} (+{hidden}) ")
+    } else {
+        format!(" {title} ")
+    });
+    let mut lines: Vec<Line> = rows
+        .iter()
+        .map(|row| fit(row, area.width.saturating_sub(2).into()).into())
+        .collect();
     if rows.is_empty() {
         lines.push(Line::from("none").dim());
     }
@@ -196,5 +278,8 @@ fn detail(frame: &mut Frame<'_>, area: Rect, opened: &mut Opened) {
     let height = usize::from(area.height.saturating_sub(2));
     opened.scroll = opened.scroll.min(lines.len().saturating_sub(height));
     let block = Block::bordered().title(format!(" {} ", fit(&opened.name, 40)));
-    frame.render_widget(Paragraph::new(lines.split_off(opened.scroll)).block(block), area);
+    frame.render_widget(
+        Paragraph::new(lines.split_off(opened.scroll)).block(block),
+        area,
+    );
 }

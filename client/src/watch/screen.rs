@@ -27,10 +27,18 @@ pub struct Opened {
 impl Screen {
     pub fn update(&mut self, overview: Overview) {
         // The selection stays with its chat as the rows change places.
-        let selected = self.chats.selected().and_then(|at| self.overview.chats.get(at));
-        let now_at =
-            selected.and_then(|selected| overview.chats.iter().position(|chat| chat.session == selected.session));
-        self.chats.select(now_at.or(self.chats.selected()).or(Some(0)));
+        let selected = self
+            .chats
+            .selected()
+            .and_then(|at| self.overview.chats.get(at));
+        let now_at = selected.and_then(|selected| {
+            overview
+                .chats
+                .iter()
+                .position(|chat| chat.session == selected.session)
+        });
+        self.chats
+            .select(now_at.or(self.chats.selected()).or(Some(0)));
         self.overview = overview;
         self.lost = None;
     }
@@ -72,7 +80,12 @@ impl Screen {
             return None;
         }
         let last = self.overview.chats.len().saturating_sub(1);
-        let at = self.chats.selected().unwrap_or(0).saturating_add_signed(by).min(last);
+        let at = self
+            .chats
+            .selected()
+            .unwrap_or(0)
+            .saturating_add_signed(by)
+            .min(last);
         self.chats.select(Some(at));
         if key != KeyCode::Enter {
             return None;

@@ -18,7 +18,10 @@ pub fn follow(context: &Context, mut take: impl FnMut(Result<Update>) -> bool) {
     }
 }
 
-fn follow_one_coordinator(context: &Context, take: &mut impl FnMut(Result<Update>) -> bool) -> Result<()> {
+fn follow_one_coordinator(
+    context: &Context,
+    take: &mut impl FnMut(Result<Update>) -> bool,
+) -> Result<()> {
     let (mut update, mut link) = context.open(request::Subscribe {})?;
     while take(Ok(update)) {
         update = link.next()?;

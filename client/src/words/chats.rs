@@ -2,7 +2,9 @@
 
 use crate::text::{Style, Text, lines};
 use crate::words::handoffs::{command_row, turn_rows};
-use crate::words::phrases::{ago, due, ending, job, labelled, or_blank, quote, section, span, tasks, who};
+use crate::words::phrases::{
+    ago, due, ending, job, labelled, or_blank, quote, section, span, tasks, who,
+};
 use crate::words::table::{fit, table};
 use jkz_proto::Time;
 use jkz_proto::text::{line, some_of};
@@ -20,16 +22,35 @@ pub fn state(chat: &Chat) -> &'static str {
 
 /// Those that it holds, and those that it works on.
 pub fn issues(chat: &Chat) -> String {
-    let unclaimed = chat.working_on.iter().filter(|issue| !chat.issues.contains(issue));
-    chat.issues.iter().chain(unclaimed).map(|issue| format!("#{issue}")).collect::<Vec<_>>().join(" ")
+    let unclaimed = chat
+        .working_on
+        .iter()
+        .filter(|issue| !chat.issues.contains(issue));
+    chat.issues
+        .iter()
+        .chain(unclaimed)
+        .map(|issue| format!("#{issue}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn progress(chat: &Chat) -> String {
-    if chat.tasks_total == 0 { String::new() } else { format!("{}/{}", chat.tasks_done, chat.tasks_total) }
+    if chat.tasks_total == 0 {
+        String::new()
+    } else {
+        format!("{}/{}", chat.tasks_done, chat.tasks_total)
+    }
 }
 
 fn styled_state(chat: &Chat) -> Text {
-    Text::styled(if chat.state == State::Waiting { Style::Warning } else { Style::Plain }, state(chat))
+    Text::styled(
+        if chat.state == State::Waiting {
+            Style::Warning
+        } else {
+            Style::Plain
+        },
+        state(chat),
+    )
 }
 
 /// The branch that it has checked out, and the one that it commits to.
@@ -43,7 +64,10 @@ pub fn chat_table(chats: &[Chat]) -> Text {
         return "No chat is live here.".into();
     }
     let default = crate::hosts::default().profile().name;
-    let has_other_hosts = chats.iter().flat_map(|chat| &chat.host).any(|host| host.as_str() != default);
+    let has_other_hosts = chats
+        .iter()
+        .flat_map(|chat| &chat.host)
+        .any(|host| host.as_str() != default);
     let row = |chat: &Chat| -> [Text; 9] {
         [
             format!("{}{}", chat.name, if chat.you { " (you)" } else { "" }).into(),
@@ -57,35 +81,79 @@ pub fn chat_table(chats: &[Chat]) -> Text {
             some_of(&chat.files, 3).into(),
         ]
     };
-    table(["NAME", "HOST", "STATE", "BRANCH", "ISSUE", "AGE", "DOING", "TASKS", "FILES"], chats.iter().map(row))
+    table(
+        [
+            "NAME", "HOST", "STATE", "BRANCH", "ISSUE", "AGE", "DOING", "TASKS", "FILES",
+        ],
+        chats.iter().map(row),
+    )
 }
 
 /// With at most `turns` of its last turns.
 pub fn detail(detail: &Detail, turns: usize) -> Text {
     let chat = &detail.chat;
-    let pid = chat.pid.map(|pid| format!(", process {pid}")).unwrap_or_default();
-    let branch = chat.branch.as_ref().map(|_| format!(" on {}", branches(chat))).unwrap_or_default();
-    let times = format!("), started {}, last heard {}", ago(chat.started_at), ago(chat.seen_at));
-    let doing = if chat.description == detail.goal { "" } else { &chat.description };
+    let pid = chat
+        .pid
+        .map(|pid| format!(", process {pid}"))
+        .unwrap_or_default();
+    let branch = chat
+        .branch
+        .as_ref()
+        .map(|_| format!(" on {}", branches(chat)))
+        .unwrap_or_default();
+    let times = format!(
+        "), started {}, last heard {}",
+        ago(chat.started_at),
+        ago(chat.seen_at)
+    );
+    let doing = if chat.description == detail.goal {
+        ""
+    } else {
+        &chat.description
+    };
     let last_turns = &detail.turns[detail.turns.len().saturating_sub(turns)..];
     lines![
-        Text::from(format!("{} (", chat.name)).and(styled_state(chat)).and(times),
-        format!("Session {}{pid}\nIn {}{branch}", chat.session, chat.worktree),
+        Text::from(format!("{} (", chat.name))
+            .and(styled_state(chat))
+            .and(times),
+        format!(
+            "Session {}{pid}\nIn {}{branch}",
+            chat.session, chat.worktree
+        ),
         labelled("Goal", &detail.goal, 300),
         labelled("Doing", doing, 300),
-        detail.token.as_ref().map(|token| format!("Newest handoff: {token}")),
+        detail
+            .token
+            .as_ref()
+            .map(|token| format!("Newest handoff: {token}")),
         section("Holds", detail.claims.iter().map(ToString::to_string)),
-        section("Uncommitted files", chat.files.iter().map(|path| line(path.as_str(), 200))),
-        section("Tasks", tasks(&detail.tasks).iter().map(|task| line(task, 200))),
+        section(
+            "Uncommitted files",
+            chat.files.iter().map(|path| line(path.as_str(), 200))
+        ),
+        section(
+            "Tasks",
+            tasks(&detail.tasks).iter().map(|task| line(task, 200))
+        ),
         section("Crons", detail.crons.iter().map(|cron| job(&cron.job, 200))),
-        section("Background work", detail.background.iter().map(|work| line(work, 200))),
+        section(
+            "Background work",
+            detail.background.iter().map(|work| line(work, 200))
+        ),
         section("Last commands", detail.commands.iter().map(command_row)),
-        section("Last turns", last_turns.iter().map(|turn| turn_rows(turn, 300))),
+        section(
+            "Last turns",
+            last_turns.iter().map(|turn| turn_rows(turn, 300))
+        ),
     ]
 }
 
 pub fn held_by(issue: u64, owner: &ChatRef) -> String {
-    format!("Issue {issue} is held by {}, session {}.", who(owner), owner.session)
+    format!(
+        "Issue {issue} is held by {}, session {}.",
+        who(owner),
+        owner.session
+    )
 }
 
 pub fn cron_state(cron: &Cron) -> &'static str {
@@ -97,8 +165,17 @@ pub fn cron_state(cron: &Cron) -> &'static str {
 }
 
 pub fn cron_row(cron: &Cron) -> String {
-    let state = if cron.state == CronState::Live { String::new() } else { format!(" ({})", cron_state(cron)) };
-    format!("{}  {}{state}  {}", due(cron.job.next), or_blank(&cron.chat), quote(&cron.job.prompt, 80))
+    let state = if cron.state == CronState::Live {
+        String::new()
+    } else {
+        format!(" ({})", cron_state(cron))
+    };
+    format!(
+        "{}  {}{state}  {}",
+        due(cron.job.next),
+        or_blank(&cron.chat),
+        quote(&cron.job.prompt, 80)
+    )
 }
 
 pub fn claim_row(claim: &Claim) -> String {
@@ -106,14 +183,29 @@ pub fn claim_row(claim: &Claim) -> String {
 }
 
 pub fn overlap_row(overlap: &Overlap) -> String {
-    format!("{}: {}", line(overlap.path.as_str(), 120), some_of(&overlap.chats, usize::MAX))
+    format!(
+        "{}: {}",
+        line(overlap.path.as_str(), 120),
+        some_of(&overlap.chats, usize::MAX)
+    )
 }
 
 pub fn conflict(conflict: &Conflict) -> String {
     let side = |at: usize| {
         let names: Vec<_> = conflict.chats[at].iter().map(|chat| &chat.name).collect();
-        let place = conflict.branches[at].as_deref().unwrap_or(conflict.worktrees[at].as_str());
-        if names.is_empty() { place.to_owned() } else { format!("{place} ({})", some_of(&names, 3)) }
+        let place = conflict.branches[at]
+            .as_deref()
+            .unwrap_or(conflict.worktrees[at].as_str());
+        if names.is_empty() {
+            place.to_owned()
+        } else {
+            format!("{place} ({})", some_of(&names, 3))
+        }
     };
-    format!("{} will conflict: {} and {}", some_of(&conflict.files, 10), side(0), side(1))
+    format!(
+        "{} will conflict: {} and {}",
+        some_of(&conflict.files, 10),
+        side(0),
+        side(1)
+    )
 }

@@ -18,8 +18,18 @@ pub fn snapshot_kind(view: &SnapshotRef) -> String {
 
 /// One snapshot to choose.
 pub fn candidate(view: &SnapshotRef) -> String {
-    let branch = view.branch.as_ref().map(|branch| format!(", on {}", line(branch, 40))).unwrap_or_default();
-    format!("{} ({}, {}{branch}): {}", view.token, ago(view.saved_at), snapshot_kind(view), quote(&view.preview, 90))
+    let branch = view
+        .branch
+        .as_ref()
+        .map(|branch| format!(", on {}", line(branch, 40)))
+        .unwrap_or_default();
+    format!(
+        "{} ({}, {}{branch}): {}",
+        view.token,
+        ago(view.saved_at),
+        snapshot_kind(view),
+        quote(&view.preview, 90)
+    )
 }
 
 pub fn command_row(command: &Command) -> Text {
@@ -34,7 +44,11 @@ pub fn command_row(command: &Command) -> Text {
 }
 
 pub fn turn_rows(turn: &Turn, most: usize) -> String {
-    let answer = if turn.answer.is_empty() { "(none)".into() } else { line(&turn.answer, most) };
+    let answer = if turn.answer.is_empty() {
+        "(none)".into()
+    } else {
+        line(&turn.answer, most)
+    };
     format!(
         "{} | U: {}\n{:width$} | A: {answer}",
         turn.address,
@@ -50,7 +64,10 @@ pub fn cut_turn(turn: &mut Turn, most: usize) -> bool {
     for text in [&mut turn.prompt, &mut turn.answer] {
         let length = text.chars().count();
         if length > most {
-            *text = format!("{} [cut; {length} characters]", jkz_proto::text::clip(text, most));
+            *text = format!(
+                "{} [cut; {length} characters]",
+                jkz_proto::text::clip(text, most)
+            );
             was_cut = true;
         }
     }

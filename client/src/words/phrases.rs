@@ -16,7 +16,9 @@ pub fn quote(text: &str, most: usize) -> String {
 
 /// Text that is safe to show a model: no control characters, and no tag that it could take for its host's.
 pub fn for_model(text: &str) -> String {
-    harmless(text).replace("<system", "‹system").replace("</system", "‹/system")
+    harmless(text)
+        .replace("<system", "‹system")
+        .replace("</system", "‹/system")
 }
 
 /// A chat by its name and its task.
@@ -25,7 +27,12 @@ pub fn who(chat: &ChatRef) -> String {
         (true, true) => chat.name.to_string(),
         (true, false) => format!("{} (ended)", chat.name),
         (false, live) => {
-            format!("{} ({}{})", chat.name, if live { "" } else { "ended, " }, quote(&chat.description, 70))
+            format!(
+                "{} ({}{})",
+                chat.name,
+                if live { "" } else { "ended, " },
+                quote(&chat.description, 70)
+            )
         }
     }
 }
@@ -33,13 +40,20 @@ pub fn who(chat: &ChatRef) -> String {
 /// Such as "line 4" or "lines 4-6, 9".
 pub fn line_numbers(lines: &[(u32, u32)]) -> String {
     let is_one = matches!(lines, [(first, last)] if first == last);
-    format!("{} {}", if is_one { "line" } else { "lines" }, jkz_proto::text::ranges(lines))
+    format!(
+        "{} {}",
+        if is_one { "line" } else { "lines" },
+        jkz_proto::text::ranges(lines)
+    )
 }
 
 /// A length of time in its largest unit.
 pub fn span(millis: i64) -> String {
     let units = [(DAY, "d"), (HOUR, "h"), (MINUTE, "m")];
-    let (unit, letter) = units.into_iter().find(|(unit, _)| millis >= *unit).unwrap_or((SECOND, "s"));
+    let (unit, letter) = units
+        .into_iter()
+        .find(|(unit, _)| millis >= *unit)
+        .unwrap_or((SECOND, "s"));
     format!("{}{letter}", millis / unit)
 }
 
@@ -79,19 +93,35 @@ fn task(task: &Task) -> String {
 
 /// Tasks by status: in progress, pending, completed.
 pub fn tasks(tasks: &[Task]) -> Vec<String> {
-    let with = |status: Status| tasks.iter().filter(move |one| one.status == status).map(task);
-    [Status::InProgress, Status::Pending, Status::Completed].into_iter().flat_map(with).collect()
+    let with = |status: Status| {
+        tasks
+            .iter()
+            .filter(move |one| one.status == status)
+            .map(task)
+    };
+    [Status::InProgress, Status::Pending, Status::Completed]
+        .into_iter()
+        .flat_map(with)
+        .collect()
 }
 
 pub fn decision(decision: &Decision) -> String {
-    if decision.why.is_empty() { decision.what.clone() } else { format!("{} (why: {})", decision.what, decision.why) }
+    if decision.why.is_empty() {
+        decision.what.clone()
+    } else {
+        format!("{} (why: {})", decision.what, decision.why)
+    }
 }
 
 pub fn job(job: &Job, most: usize) -> String {
     let when = if job.wakeup {
         format!("wake-up {}", due(job.next))
     } else {
-        format!("`{}`{}", line(&job.schedule, 40), if job.recurring { "" } else { " once" })
+        format!(
+            "`{}`{}",
+            line(&job.schedule, 40),
+            if job.recurring { "" } else { " once" }
+        )
     };
     format!("{when} {}", quote(&job.prompt, most))
 }

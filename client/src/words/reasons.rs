@@ -9,14 +9,21 @@ pub fn elsewhere(why: &Elsewhere) -> String {
     match why {
         Elsewhere::NoFiles => "the checkpoint holds no files".into(),
         Elsewhere::Operation(operation) => format!("a {operation} is under way here"),
-        Elsewhere::SharedWith(chats) => format!("this worktree is shared with {}", some_of(chats, 4)),
+        Elsewhere::SharedWith(chats) => {
+            format!("this worktree is shared with {}", some_of(chats, 4))
+        }
         Elsewhere::EditedBy(chat) => format!("{chat} has edited files here"),
     }
 }
 
 pub fn alert(alert: &Alert) -> String {
     match alert {
-        Alert::StoreLost { set_aside, claims, saves, checkpoints } => {
+        Alert::StoreLost {
+            set_aside,
+            claims,
+            saves,
+            checkpoints,
+        } => {
             let what = match set_aside {
                 Some(file) => format!("was damaged and is set aside as {file}"),
                 None => "was missing".into(),
@@ -28,7 +35,9 @@ pub fn alert(alert: &Alert) -> String {
                 count(*checkpoints, "checkpoint")
             )
         }
-        Alert::NotRecording { cause } => format!("jkz cannot record this chat for now: {cause}. Run `jkz doctor`."),
+        Alert::NotRecording { cause } => {
+            format!("jkz cannot record this chat for now: {cause}. Run `jkz doctor`.")
+        }
         Alert::Worded(words) => words.clone(),
     }
 }
@@ -48,7 +57,10 @@ pub fn still_needed(worktree: &Worktree) -> Option<String> {
 pub fn safe_to_remove(worktree: &Worktree) -> String {
     match &worktree.ignored_only_here[..] {
         [] => "safe to remove".into(),
-        files => format!("safe to remove, but for ignored files that exist only there ({})", some_of(files, 8)),
+        files => format!(
+            "safe to remove, but for ignored files that exist only there ({})",
+            some_of(files, 8)
+        ),
     }
 }
 

@@ -9,9 +9,16 @@ use std::path::Path;
 
 /// `failure` with its reason, if it has one, turned into a message and a hint. `log` is the coordinator's log.
 pub fn explain(failure: Failure, log: &Path) -> Failure {
-    let Some(reason) = failure.reason else { return failure };
+    let Some(reason) = failure.reason else {
+        return failure;
+    };
     let (message, hint) = words(*reason, log);
-    Failure { kind: failure.kind, message, hint, reason: None }
+    Failure {
+        kind: failure.kind,
+        message,
+        hint,
+        reason: None,
+    }
 }
 
 fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
@@ -22,21 +29,34 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             "close some, or end them with `jkz --session ID deregister`",
         ),
         Refusal::NoSuchChat { word, live } => {
-            let live =
-                if live.is_empty() { "none is live".into() } else { format!("live now: {}", some_of(&live, 12)) };
-            say(&format!("no chat is called `{}`", line(&word, 60)), &format!("{live}; `jkz list --all` has the rest"))
+            let live = if live.is_empty() {
+                "none is live".into()
+            } else {
+                format!("live now: {}", some_of(&live, 12))
+            };
+            say(
+                &format!("no chat is called `{}`", line(&word, 60)),
+                &format!("{live}; `jkz list --all` has the rest"),
+            )
         }
         Refusal::AmbiguousChat { word, chats } => {
-            let chats: Vec<String> =
-                chats.iter().map(|chat| format!("{} (session {})", chat.name, chat.session)).collect();
+            let chats: Vec<String> = chats
+                .iter()
+                .map(|chat| format!("{} (session {})", chat.name, chat.session))
+                .collect();
             say(
-                &format!("`{}` could be any of several chats: {}", line(&word, 60), some_of(&chats, 8)),
+                &format!(
+                    "`{}` could be any of several chats: {}",
+                    line(&word, 60),
+                    some_of(&chats, 8)
+                ),
                 "give the session id",
             )
         }
-        Refusal::ChatIsLive { chat } => {
-            say(&format!("{chat} is live, so it cannot be forgotten"), "quit or close that chat first")
-        }
+        Refusal::ChatIsLive { chat } => say(
+            &format!("{chat} is live, so it cannot be forgotten"),
+            "quit or close that chat first",
+        ),
         Refusal::NotFromAChat => say(
             "this is not run from a chat, so there is no telling whose changes are meant",
             "name the chat with --session NAME; `jkz list` shows the names",
@@ -45,43 +65,78 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             &format!("a shared text has 1 to {SHARE_CHARS} characters"),
             "put a longer one in a file and share its path",
         ),
-        Refusal::BadClaim => (format!("a claim has at most {NAME_BYTES} bytes, and no control characters"), None),
-        Refusal::NoFreePort => (format!("no free port was found between {} and {}", PORTS.start, PORTS.end - 1), None),
-        Refusal::NothingSaved => say("nothing is saved in this project yet", "run `jkz save` first"),
-        Refusal::NoSuchSnapshot { words } => {
-            say(&format!("no handoff, chat or words match `{}`", line(&words, 60)), "`jkz snapshots` lists them all")
-        }
+        Refusal::BadClaim => (
+            format!("a claim has at most {NAME_BYTES} bytes, and no control characters"),
+            None,
+        ),
+        Refusal::NoFreePort => (
+            format!(
+                "no free port was found between {} and {}",
+                PORTS.start,
+                PORTS.end - 1
+            ),
+            None,
+        ),
+        Refusal::NothingSaved => say(
+            "nothing is saved in this project yet",
+            "run `jkz save` first",
+        ),
+        Refusal::NoSuchSnapshot { words } => say(
+            &format!("no handoff, chat or words match `{}`", line(&words, 60)),
+            "`jkz snapshots` lists them all",
+        ),
         Refusal::UnreadableSnapshot { token } => say(
             &format!("handoff {token} is damaged, and cannot be read. It is kept as it is"),
             "`jkz snapshots` lists the others",
         ),
-        Refusal::NothingLoaded => say("this chat has loaded no handoff", "load one first, or name its token"),
+        Refusal::NothingLoaded => say(
+            "this chat has loaded no handoff",
+            "load one first, or name its token",
+        ),
         Refusal::BadTurnAddress { address, chats } => say(
             &format!("`{}` is not the address of a turn here", line(&address, 20)),
             &format!("addresses look like S1 or S1:4, and this lineage ends at S{chats}"),
         ),
-        Refusal::NoSuchTurn { address, token } => {
-            say(&format!("there is no turn {address}"), &format!("`jkz turns {token}` lists them"))
-        }
+        Refusal::NoSuchTurn { address, token } => say(
+            &format!("there is no turn {address}"),
+            &format!("`jkz turns {token}` lists them"),
+        ),
         Refusal::TooManyWords => say(
             &format!("a search has at most {SEARCH_WORDS} words"),
             "every word must be found, so give a few telling ones",
         ),
         Refusal::NothingCalled { word } => say(
-            &format!("no handoff, checkpoint or chat is called `{}`", line(&word, 60)),
+            &format!(
+                "no handoff, checkpoint or chat is called `{}`",
+                line(&word, 60)
+            ),
             "`jkz snapshots`, `jkz checkpoints` and `jkz list --all` list them",
         ),
-        Refusal::CheckpointNameTooLong => {
-            say(&format!("a checkpoint's name has at most {NAME_BYTES} bytes"), "put the rest in --notes")
-        }
+        Refusal::CheckpointNameTooLong => say(
+            &format!("a checkpoint's name has at most {NAME_BYTES} bytes"),
+            "put the rest in --notes",
+        ),
         Refusal::AmbiguousCheckpoint { word, found } => {
-            let ids: Vec<String> = found.iter().map(|(id, name)| format!("{id} ({name})")).collect();
-            say(&format!("`{word}` begins several ids: {}", some_of(&ids, 8)), "give more of the id")
+            let ids: Vec<String> = found
+                .iter()
+                .map(|(id, name)| format!("{id} ({name})"))
+                .collect();
+            say(
+                &format!("`{word}` begins several ids: {}", some_of(&ids, 8)),
+                "give more of the id",
+            )
         }
-        Refusal::NoSuchCheckpoint { target, named_here, known } => {
+        Refusal::NoSuchCheckpoint {
+            target,
+            named_here,
+            known,
+        } => {
             let missing = match target {
                 Target::Named(word) => format!("no checkpoint is called `{}`", line(&word, 60)),
-                Target::Nth(_) => format!("this worktree has {}", count(named_here, "named checkpoint")),
+                Target::Nth(_) => format!(
+                    "this worktree has {}",
+                    count(named_here, "named checkpoint")
+                ),
                 Target::Undo => "there is no restore to undo in this worktree".into(),
             };
             if known.is_empty() {
@@ -90,22 +145,43 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
                 say(&missing, &format!("there are: {}", some_of(&known, 12)))
             }
         }
-        Refusal::NoFilesToRestore { checkpoint, has_commit } => say(
-            &format!("checkpoint `{checkpoint}` holds no file contents, so --code has nothing to put back"),
-            if has_commit { "--branch opens its commit" } else { "without --code it shows its context" },
+        Refusal::NoFilesToRestore {
+            checkpoint,
+            has_commit,
+        } => say(
+            &format!(
+                "checkpoint `{checkpoint}` holds no file contents, so --code has nothing to put back"
+            ),
+            if has_commit {
+                "--branch opens its commit"
+            } else {
+                "without --code it shows its context"
+            },
         ),
-        Refusal::NoCommitToBranch { checkpoint, has_files } => say(
+        Refusal::NoCommitToBranch {
+            checkpoint,
+            has_files,
+        } => say(
             &format!(
                 "checkpoint `{checkpoint}` has no commit that is in this repository, so no branch can start there"
             ),
-            if has_files { "--code puts its files back here" } else { "fetch that commit first" },
+            if has_files {
+                "--code puts its files back here"
+            } else {
+                "fetch that commit first"
+            },
         ),
         Refusal::NothingToCompare { checkpoint } => (
-            format!("checkpoint `{checkpoint}` holds neither files nor a commit of this repository to compare with"),
+            format!(
+                "checkpoint `{checkpoint}` holds neither files nor a commit of this repository to compare with"
+            ),
             None,
         ),
         Refusal::UndoWouldSwitch { why } => say(
-            &format!("undoing that would switch the branch back, and {}", reasons::elsewhere(&why)),
+            &format!(
+                "undoing that would switch the branch back, and {}",
+                reasons::elsewhere(&why)
+            ),
             "--force does so anyway",
         ),
         Refusal::UndoOutdated { checkpoint } => say(
@@ -123,8 +199,16 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             &format!("{worktree} is not a git repository, so jkz keeps no record of its files"),
             "run `git init` there",
         ),
-        Refusal::NothingToOwn { path, gives, owners } => {
-            let what = if gives { "that are yours to give" } else { "that are free to take" };
+        Refusal::NothingToOwn {
+            path,
+            gives,
+            owners,
+        } => {
+            let what = if gives {
+                "that are yours to give"
+            } else {
+                "that are free to take"
+            };
             let hint = match owners[..] {
                 [] => "`git status` lists the changed files".into(),
                 _ => format!(
@@ -132,9 +216,15 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
                     some_of(&owners, 4)
                 ),
             };
-            say(&format!("`{}` has no changes {what}", line(path.as_str(), 200)), &hint)
+            say(
+                &format!("`{}` has no changes {what}", line(path.as_str(), 200)),
+                &hint,
+            )
         }
-        Refusal::NoSuchFile { path } => say(&format!("there is no file {path}"), "name one file of this worktree"),
+        Refusal::NoSuchFile { path } => say(
+            &format!("there is no file {path}"),
+            "name one file of this worktree",
+        ),
         Refusal::NoSuchLine { path, lines } => say(
             &format!("{path} has {}", count(lines as usize, "line")),
             "lines count from 1, in the file as it is now",
@@ -143,6 +233,9 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             "HEAD or this chat's files are being changed just now",
             "try again when the other command has finished, or its permission question is answered",
         ),
-        Refusal::Bug => say("the coordinator hit a bug", &format!("its log is {}", log.display())),
+        Refusal::Bug => say(
+            "the coordinator hit a bug",
+            &format!("its log is {}", log.display()),
+        ),
     }
 }

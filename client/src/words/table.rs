@@ -10,9 +10,13 @@ const NARROWEST: usize = 6;
 
 /// The columns of the terminal; into a pipe, only what `COLUMNS` asks for.
 fn width() -> usize {
-    let mut columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let mut columns = std::env::var("COLUMNS")
+        .ok()
+        .and_then(|columns| columns.parse().ok());
     if columns.is_none() && io::stdout().is_terminal() {
-        columns = rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| usize::from(size.ws_col));
+        columns = rustix::termios::tcgetwinsize(io::stdout())
+            .ok()
+            .map(|size| usize::from(size.ws_col));
     }
     columns.filter(|&columns| columns > 0).unwrap_or(usize::MAX)
 }
@@ -40,19 +44,34 @@ struct Column {
 type Cell = (Style, String);
 
 /// The first column names the row, and is never cut. A column with nothing in it is left out.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [impl Into<Text>; N]>) -> Text {
-    let rows: Vec<[Cell; N]> = rows.into_iter().map(|row| row.map(|text| cell(&text.into()))).collect();
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [impl Into<Text>; N]>,
+) -> Text {
+    let rows: Vec<[Cell; N]> = rows
+        .into_iter()
+        .map(|row| row.map(|text| cell(&text.into())))
+        .collect();
     let mut columns = Vec::new();
     for (at, title) in header.iter().enumerate() {
         let widest = rows.iter().map(|row| row[at].1.width()).max().unwrap_or(0);
         if widest > 0 {
-            columns.push(Column { at, width: widest.max(title.len()) });
+            columns.push(Column {
+                at,
+                width: widest.max(title.len()),
+            });
         }
     }
     squeeze(&mut columns);
-    let header = row(&columns, &header.map(|title| (Style::Plain, title.to_owned())));
+    let header = row(
+        &columns,
+        &header.map(|title| (Style::Plain, title.to_owned())),
+    );
     let header = Text::styled(Style::Heading, header.to_string());
-    lines![header, Text::lines(rows.iter().map(|cells| row(&columns, cells)))]
+    lines![
+        header,
+        Text::lines(rows.iter().map(|cells| row(&columns, cells)))
+    ]
 }
 
 /// A cell has one style: that of its first words.

@@ -12,17 +12,25 @@ use std::path::{Path, PathBuf};
 /// The first of `path`'s folders that is something else, such as a file or a link.
 pub fn obstacle(top: &Path, path: &str) -> Option<PathBuf> {
     let relative = text_path(path);
-    let mut folders: Vec<&Path> =
-        relative.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()).collect();
+    let mut folders: Vec<&Path> = relative
+        .ancestors()
+        .skip(1)
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .collect();
     folders.reverse();
-    let blocks = |folder: &&Path| fs::symlink_metadata(top.join(folder)).is_ok_and(|found| !found.is_dir());
+    let blocks =
+        |folder: &&Path| fs::symlink_metadata(top.join(folder)).is_ok_and(|found| !found.is_dir());
     folders.into_iter().find(blocks).map(Path::to_owned)
 }
 
 /// What lies at `path`, of any kind.
 pub fn inspect(top: &Path, path: &str) -> Option<Metadata> {
     let found = fs::symlink_metadata(top.join(text_path(path))).ok()?;
-    if obstacle(top, path).is_some() { None } else { Some(found) }
+    if obstacle(top, path).is_some() {
+        None
+    } else {
+        Some(found)
+    }
 }
 
 /// Absent for a folder, a pipe and all else that git does not store.
@@ -49,9 +57,13 @@ pub fn read(top: &Path, path: &str, mode: u32, most: u64) -> io::Result<Vec<u8>>
 pub fn mark(file: &Path) -> u64 {
     let found = fs::symlink_metadata(file).ok();
     let content = match (mode_of(found.as_ref()), found) {
-        (mode::LINK, _) => fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes()),
+        (mode::LINK, _) => {
+            fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes())
+        }
         (mode::ABSENT, _) | (_, None) => return 0,
-        (_, Some(found)) if found.len() > FILE_BYTES => Ok(format!("{} {:?}", found.len(), found.modified()).into()),
+        (_, Some(found)) if found.len() > FILE_BYTES => {
+            Ok(format!("{} {:?}", found.len(), found.modified()).into())
+        }
         _ => read_regular(file, FILE_BYTES),
     };
     content.map_or(1, |bytes| fingerprint(&bytes))
@@ -60,21 +72,44 @@ pub fn mark(file: &Path) -> u64 {
 /// What lies at `name` under `top`, and is missing or different under `other`. A large folder is not looked into.
 pub fn lacking_in(top: &Path, other: &Path, name: &str) -> Vec<String> {
     const MOST_ENTRIES: usize = 100;
-    const INSTALLED: [&str; 6] = ["node_modules", "target", "__pycache__", ".venv", "venv", "vendor"];
+    const INSTALLED: [&str; 6] = [
+        "node_modules",
+        "target",
+        "__pycache__",
+        ".venv",
+        "venv",
+        "vendor",
+    ];
     let [here, there] = [top, other].map(|top| top.join(text_path(name)));
     let size = |file: &Path| std::fs::metadata(file).map(|found| found.len()).ok();
     if !there.exists()
-        || (here.is_file() && (size(&here) != size(&there) || std::fs::read(&here).ok() != std::fs::read(&there).ok()))
+        || (here.is_file()
+            && (size(&here) != size(&there)
+                || std::fs::read(&here).ok() != std::fs::read(&there).ok()))
     {
         return vec![name.to_owned()];
     }
-    let entries: Vec<_> = std::fs::read_dir(&here).into_iter().flatten().flatten().take(MOST_ENTRIES + 1).collect();
-    if entries.len() > MOST_ENTRIES || here.is_symlink() || INSTALLED.iter().any(|folder| here.ends_with(folder)) {
+    let entries: Vec<_> = std::fs::read_dir(&here)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .take(MOST_ENTRIES + 1)
+        .collect();
+    if entries.len() > MOST_ENTRIES
+        || here.is_symlink()
+        || INSTALLED.iter().any(|folder| here.ends_with(folder))
+    {
         return Vec::new();
     }
     let inner = |entry: &std::fs::DirEntry| {
         let own = jkz_proto::files::path_text(entry.file_name().as_ref());
-        format!("{name}{own}{}", if entry.path().is_dir() { "/" } else { "" })
+        format!(
+            "{name}{own}{}",
+            if entry.path().is_dir() { "/" } else { "" }
+        )
     };
-    entries.iter().flat_map(|entry| lacking_in(top, other, &inner(entry))).collect()
+    entries
+        .iter()
+        .flat_map(|entry| lacking_in(top, other, &inner(entry)))
+        .collect()
 }

@@ -44,7 +44,10 @@ impl Git {
     pub fn head(&self) -> Head {
         if self.has_reftable() {
             let name = self.call(&["symbolic-ref", "-q", "HEAD"]).line().ok();
-            return Head { branch: name.as_deref().map(branch_of), commit: self.commit_of("HEAD") };
+            return Head {
+                branch: name.as_deref().map(branch_of),
+                commit: self.commit_of("HEAD"),
+            };
         }
         self.head_in(&self.dirs.own)
     }
@@ -58,13 +61,22 @@ impl Git {
         let mut branch = None;
         let mut value = read_loose_ref(&own.join("HEAD"));
         for _ in 0..MOST_SYMBOLIC_REFS {
-            let Some(name) = value.as_deref().and_then(|value| value.strip_prefix("ref:")) else {
-                return Head { branch, commit: value };
+            let Some(name) = value
+                .as_deref()
+                .and_then(|value| value.strip_prefix("ref:"))
+            else {
+                return Head {
+                    branch,
+                    commit: value,
+                };
             };
             branch = Some(branch_of(name.trim()));
             value = self.read_ref(name.trim());
         }
-        Head { branch, commit: None }
+        Head {
+            branch,
+            commit: None,
+        }
     }
 
     /// An id, or `ref:` and the name of another ref.
@@ -80,7 +92,11 @@ impl Git {
     /// Whether `git replace` has put another commit in this one's place.
     pub(crate) fn is_replaced(&self, commit: &str) -> bool {
         let name = format!("refs/replace/{commit}");
-        if self.has_reftable() { self.commit_of(&name).is_some() } else { self.read_ref(&name).is_some() }
+        if self.has_reftable() {
+            self.commit_of(&name).is_some()
+        } else {
+            self.read_ref(&name).is_some()
+        }
     }
 
     /// The commits that HEAD has been at since its reflog was `length` bytes long.
@@ -94,11 +110,24 @@ impl Git {
         let length = fs::metadata(self.dirs.own.join("logs/HEAD")).map_or(0, |log| log.len());
         let parse = |row: &str| {
             let (facts, message) = row.split_once('\t')?;
-            let (commit, seconds) = (facts.split(' ').nth(1)?.to_owned(), facts.rsplit(' ').nth(1)?.parse().ok()?);
-            Some(Move { commit, seconds, is_commit: message.starts_with("commit") })
+            let (commit, seconds) = (
+                facts.split(' ').nth(1)?.to_owned(),
+                facts.rsplit(' ').nth(1)?.parse().ok()?,
+            );
+            Some(Move {
+                commit,
+                seconds,
+                is_commit: message.starts_with("commit"),
+            })
         };
-        let log = self.reflog_from(length.saturating_sub(READ_BYTES)).unwrap_or_default();
-        String::from_utf8_lossy(&log).lines().rev().filter_map(parse).collect()
+        let log = self
+            .reflog_from(length.saturating_sub(READ_BYTES))
+            .unwrap_or_default();
+        String::from_utf8_lossy(&log)
+            .lines()
+            .rev()
+            .filter_map(parse)
+            .collect()
     }
 
     fn reflog_from(&self, offset: u64) -> std::io::Result<Vec<u8>> {
@@ -112,39 +141,81 @@ impl Git {
     /// Whether `word` names a commit. Git is asked only if the word could be an id or an expression, or about a reftable.
     pub fn is_revision(&self, word: &str) -> bool {
         let could_be_id = word.len() >= 4 && jkz_proto::text::is_hex(word);
-        if could_be_id || word.contains(['@', '^', '~', ':']) || word.ends_with("HEAD") || self.has_reftable() {
+        if could_be_id
+            || word.contains(['@', '^', '~', ':'])
+            || word.ends_with("HEAD")
+            || self.has_reftable()
+        {
             return self.commit_of(word).is_some();
         }
-        let is_ref_name = !word.split('/').any(|part| part.is_empty() || part.starts_with('.'));
+        let is_ref_name = !word
+            .split('/')
+            .any(|part| part.is_empty() || part.starts_with('.'));
         let places = ["refs/", "refs/tags/", "refs/heads/", "refs/remotes/"];
-        is_ref_name && places.iter().any(|place| self.read_ref(&format!("{place}{word}")).is_some())
+        is_ref_name
+            && places
+                .iter()
+                .any(|place| self.read_ref(&format!("{place}{word}")).is_some())
     }
 
     /// The commit that `revision` names, if this repository has it.
     pub fn commit_of(&self, revision: &str) -> Option<String> {
-        self.call(&["rev-parse", "-q", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]).line().ok()
+        self.call(&[
+            "rev-parse",
+            "-q",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])
+        .line()
+        .ok()
     }
 
     pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
-        self.call(&["merge-base", "--is-ancestor", older, newer]).succeeds()
+        self.call(&["merge-base", "--is-ancestor", older, newer])
+            .succeeds()
     }
 
     /// The worktrees that exist and that people work in, the main one first.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let mut all = if self.has_reftable() { self.list_worktrees()? } else { self.read_worktrees() };
-        all.retain(|found| found.lock.as_deref() != Some(Worktree::SCRATCH) && Self::at(&found.path).is_some());
+        let mut all = if self.has_reftable() {
+            self.list_worktrees()?
+        } else {
+            self.read_worktrees()
+        };
+        all.retain(|found| {
+            found.lock.as_deref() != Some(Worktree::SCRATCH) && Self::at(&found.path).is_some()
+        });
         Ok(all)
     }
 
     fn read_worktrees(&self) -> Vec<Worktree> {
         let common = &self.dirs.common;
-        let head = if crate::reader::is_bare(self) { Head::default() } else { self.head_in(common) };
-        let mut all = vec![Worktree { path: self.worktree_path(without_dot_git(common)), head, lock: None }];
-        for linked in fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten() {
+        let head = if crate::reader::is_bare(self) {
+            Head::default()
+        } else {
+            self.head_in(common)
+        };
+        let mut all = vec![Worktree {
+            path: self.worktree_path(without_dot_git(common)),
+            head,
+            lock: None,
+        }];
+        for linked in fs::read_dir(common.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             let own = linked.path();
-            let Some(dot_git) = read_trimmed(&own.join("gitdir")) else { continue };
+            let Some(dot_git) = read_trimmed(&own.join("gitdir")) else {
+                continue;
+            };
             let path = self.worktree_path(without_dot_git(&own.join(text_path(&dot_git))));
-            all.push(Worktree { path, head: self.head_in(&own), lock: read_trimmed(&own.join("locked")) });
+            all.push(Worktree {
+                path,
+                head: self.head_in(&own),
+                lock: read_trimmed(&own.join("locked")),
+            });
         }
         all[1..].sort_by(|one, other| one.path.cmp(&other.path));
         all
@@ -152,14 +223,22 @@ impl Git {
 
     fn list_worktrees(&self) -> Result<Vec<Worktree>> {
         let mut all: Vec<Worktree> = Vec::new();
-        for row in self.call(&["worktree", "list", "--porcelain", "-z"]).fields()? {
+        for row in self
+            .call(&["worktree", "list", "--porcelain", "-z"])
+            .fields()?
+        {
             let (key, value) = row.split_once(' ').unwrap_or((&row, ""));
             if key == "worktree" {
-                all.push(Worktree { path: self.worktree_path(&text_path(value)), ..Worktree::default() });
+                all.push(Worktree {
+                    path: self.worktree_path(&text_path(value)),
+                    ..Worktree::default()
+                });
             }
             let Some(last) = all.last_mut() else { continue };
             match key {
-                "HEAD" if value.bytes().any(|digit| digit != b'0') => last.head.commit = Some(value.to_owned()),
+                "HEAD" if value.bytes().any(|digit| digit != b'0') => {
+                    last.head.commit = Some(value.to_owned())
+                }
                 "branch" => last.head.branch = Some(branch_of(value)),
                 "locked" => last.lock = Some(value.to_owned()),
                 _ => {}
@@ -171,7 +250,11 @@ impl Git {
     fn worktree_path(&self, listed: &Path) -> String {
         let path = resolve(listed);
         // Git names a submodule's main worktree by its git directory.
-        path_text(if path == self.dirs.own { &self.top } else { &path })
+        path_text(if path == self.dirs.own {
+            &self.top
+        } else {
+            &path
+        })
     }
 
     /// The remote's default branch as last fetched, or else the local one.
@@ -183,7 +266,10 @@ impl Git {
         let mut choices = Vec::new();
         if let Some(remote) = remotes.first() {
             let remote_head = format!("refs/remotes/{remote}/HEAD");
-            if let Ok(name) = self.call(&["symbolic-ref", "-q", "--short", &remote_head]).line() {
+            if let Ok(name) = self
+                .call(&["symbolic-ref", "-q", "--short", &remote_head])
+                .line()
+            {
                 choices.push(name);
             }
             choices.extend(names.iter().map(|name| format!("{remote}/{name}")));
@@ -192,7 +278,9 @@ impl Git {
         if let Some(main) = self.worktrees().unwrap_or_default().first() {
             choices.extend(main.head.branch.clone());
         }
-        choices.into_iter().find(|name| self.commit_of(name).is_some())
+        choices
+            .into_iter()
+            .find(|name| self.commit_of(name).is_some())
     }
 
     /// The operation that git is in the middle of.
@@ -204,7 +292,10 @@ impl Git {
             ("CHERRY_PICK_HEAD", "cherry-pick"),
             ("REVERT_HEAD", "revert"),
         ];
-        marks.into_iter().find(|(file, _)| self.dirs.own.join(file).exists()).map(|(_, name)| name)
+        marks
+            .into_iter()
+            .find(|(file, _)| self.dirs.own.join(file).exists())
+            .map(|(_, name)| name)
     }
 
     /// The commits of the stash, newest first.
@@ -214,7 +305,9 @@ impl Git {
 
     pub(crate) fn read_stashes(&self) -> Result<Vec<String>> {
         if self.has_reftable() {
-            return self.call(&["rev-list", "-g", "--ignore-missing", "refs/stash", "--"]).lines();
+            return self
+                .call(&["rev-list", "-g", "--ignore-missing", "refs/stash", "--"])
+                .lines();
         }
         match fs::read(self.dirs.common.join("logs/refs/stash")) {
             Ok(log) => Ok(logged_commits(&log).into_iter().rev().collect()),
@@ -228,7 +321,9 @@ impl Git {
 fn logged_commits(log: &[u8]) -> Vec<String> {
     let rows = String::from_utf8_lossy(log);
     let ids = rows.lines().filter_map(|row| row.split(' ').nth(1));
-    ids.filter(|id| id.len() >= 40 && jkz_proto::text::is_hex(id)).map(str::to_owned).collect()
+    ids.filter(|id| id.len() >= 40 && jkz_proto::text::is_hex(id))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn branch_of(name: &str) -> String {

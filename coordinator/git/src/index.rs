@@ -28,10 +28,16 @@ impl Git {
     }
 
     pub(crate) fn copy_index_at(&self, file: &Path) -> Result<ScratchIndex<'_>> {
-        let index = ScratchIndex { git: self, dir: self.scratch_dir()?, checksum: true };
+        let index = ScratchIndex {
+            git: self,
+            dir: self.scratch_dir()?,
+            checksum: true,
+        };
         let copy = || copy_with_time(&File::open(file)?, &File::create(index.file())?);
         match copy() {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause).context("cannot copy git's index"),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(cause).context("cannot copy git's index")
+            }
             _ => Ok(index),
         }
     }
@@ -45,16 +51,23 @@ impl Git {
         if entries.is_empty() {
             return Ok(());
         }
-        let (gone, there): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(|entry| entry.mode == mode::ABSENT);
+        let (gone, there): (Vec<&Entry>, Vec<&Entry>) =
+            entries.iter().partition(|entry| entry.mode == mode::ABSENT);
         // A removal needs an id too, of the length that this repository uses.
         let any_id = match there.first() {
             Some(entry) => entry.id.clone(),
             None => self.make_tree(&[])?,
         };
-        let removals = gone.iter().map(|entry| format!("0 {any_id}\t{}", entry.path));
-        let additions = there.iter().map(|entry| format!("{:o} {}\t{}", entry.mode, entry.id, entry.path));
+        let removals = gone
+            .iter()
+            .map(|entry| format!("0 {any_id}\t{}", entry.path));
+        let additions = there
+            .iter()
+            .map(|entry| format!("{:o} {}\t{}", entry.mode, entry.id, entry.path));
         let rows: Vec<String> = removals.chain(additions).collect();
-        call.args(&["-z", "--index-info"]).input(join_fields(&rows)).run()
+        call.args(&["-z", "--index-info"])
+            .input(join_fields(&rows))
+            .run()
     }
 }
 
@@ -65,7 +78,11 @@ impl<'a> ScratchIndex<'a> {
 
     /// Another index with the same content. Git replaces an index whole, so a hard link will do.
     pub(crate) fn twin(&self) -> Result<ScratchIndex<'a>> {
-        let twin = Self { git: self.git, dir: self.git.scratch_dir()?, checksum: false };
+        let twin = Self {
+            git: self.git,
+            dir: self.git.scratch_dir()?,
+            checksum: false,
+        };
         if self.file().exists() && fs::hard_link(self.file(), twin.file()).is_err() {
             fs::copy(self.file(), twin.file()).context("cannot copy git's index")?;
         }
@@ -77,15 +94,26 @@ impl<'a> ScratchIndex<'a> {
     }
 
     fn call_with(&self, settings: &[&str], args: &[&str]) -> Call {
-        let speed: &[&str] = if self.checksum { &[] } else { &["index.skipHash=true"] };
+        let speed: &[&str] = if self.checksum {
+            &[]
+        } else {
+            &["index.skipHash=true"]
+        };
         self.git
-            .call_with(&[&["core.splitIndex=false"], speed, settings].concat(), args)
+            .call_with(
+                &[&["core.splitIndex=false"], speed, settings].concat(),
+                args,
+            )
             .env("GIT_INDEX_FILE", self.file())
     }
 
     /// Has git write it again as one file, with an entry for every path.
     pub(crate) fn rewrite_plainly(&self) -> Result<()> {
-        self.call_with(&["index.sparse=false"], &["update-index", "--force-write-index"]).run()
+        self.call_with(
+            &["index.sparse=false"],
+            &["update-index", "--force-write-index"],
+        )
+        .run()
     }
 
     /// Sets these entries; one whose mode is absent is removed.
@@ -101,9 +129,21 @@ impl<'a> ScratchIndex<'a> {
     pub fn entries(&self, paths: &[&str]) -> Result<Vec<Entry>> {
         let parse = |row: &String| {
             let (facts, path) = row.split_once('\t')?;
-            let [mode, id, "0"] = facts.split(' ').collect::<Vec<_>>()[..] else { return None };
-            Some(Entry { path: path.to_owned(), mode: octal(mode), id: id.to_owned() })
+            let [mode, id, "0"] = facts.split(' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some(Entry {
+                path: path.to_owned(),
+                mode: octal(mode),
+                id: id.to_owned(),
+            })
         };
-        Ok(self.call(&["ls-files", "-s", "-z"]).paths(paths).fields()?.iter().filter_map(parse).collect())
+        Ok(self
+            .call(&["ls-files", "-s", "-z"])
+            .paths(paths)
+            .fields()?
+            .iter()
+            .filter_map(parse)
+            .collect())
     }
 }

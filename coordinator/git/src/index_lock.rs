@@ -22,15 +22,26 @@ impl IndexLock {
         let deadline = Instant::now() + PATIENCE;
         loop {
             match File::create_new(&path) {
-                Ok(file) => return Ok(Self { path: Some(path), file }),
+                Ok(file) => {
+                    return Ok(Self {
+                        path: Some(path),
+                        file,
+                    });
+                }
                 Err(cause) if cause.kind() != ErrorKind::AlreadyExists => {
                     return Err(cause).context(format_args!("cannot make {}", path.display()));
                 }
-                Err(_) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(10)),
+                Err(_) if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(10))
+                }
                 Err(_) => {
-                    let failure =
-                        Failure::new(format!("another process holds {}, so nothing was committed", path.display()));
-                    return Err(failure.hint("try again when it has finished; if no git is running, remove that file"));
+                    let failure = Failure::new(format!(
+                        "another process holds {}, so nothing was committed",
+                        path.display()
+                    ));
+                    return Err(failure.hint(
+                        "try again when it has finished; if no git is running, remove that file",
+                    ));
                 }
             }
         }

@@ -18,12 +18,22 @@ pub type Unmerged = [Option<Entry>; 3];
 impl Git {
     /// A commit that no ref names and that is the same whenever its tree and parent are.
     pub fn probe_commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
-        let mut call = self.call(&["commit-tree", "--no-gpg-sign", "-m", "jkz", &format!("{tree}^{{tree}}")]);
+        let mut call = self.call(&[
+            "commit-tree",
+            "--no-gpg-sign",
+            "-m",
+            "jkz",
+            &format!("{tree}^{{tree}}"),
+        ]);
         if let Some(parent) = parent {
             call = call.args(&["-p", parent]);
         }
         for role in ["AUTHOR", "COMMITTER"] {
-            for (field, value) in [("NAME", "jkz"), ("EMAIL", "jkz@localhost"), ("DATE", "2000-01-01T00:00:00Z")] {
+            for (field, value) in [
+                ("NAME", "jkz"),
+                ("EMAIL", "jkz@localhost"),
+                ("DATE", "2000-01-01T00:00:00Z"),
+            ] {
                 call = call.env(&format!("GIT_{role}_{field}"), value);
             }
         }
@@ -32,18 +42,39 @@ impl Git {
 
     /// Merges two commits that have an ancestor in common.
     pub fn merge_commits(&self, ours: &str, theirs: &str) -> Result<Merged> {
-        let output = self.call(&["merge-tree", "--write-tree", "--no-messages", "-z", ours, theirs]).output()?;
+        let output = self
+            .call(&[
+                "merge-tree",
+                "--write-tree",
+                "--no-messages",
+                "-z",
+                ours,
+                theirs,
+            ])
+            .output()?;
         let mut fields = split_fields(&output.stdout).into_iter();
         let Some(tree) = fields.next() else {
-            return Err(Failure::new(format!("git cannot merge: {}", String::from_utf8_lossy(&output.stderr).trim())));
+            return Err(Failure::new(format!(
+                "git cannot merge: {}",
+                String::from_utf8_lossy(&output.stderr).trim()
+            )));
         };
         let mut unmerged: BTreeMap<String, Unmerged> = BTreeMap::new();
         for row in fields {
-            let Some((facts, path)) = row.split_once('\t') else { continue };
-            let [mode, id, stage] = facts.split(' ').collect::<Vec<_>>()[..] else { continue };
-            let Some(side) = ["1", "2", "3"].iter().position(|known| *known == stage) else { continue };
-            unmerged.entry(path.into()).or_default()[side] =
-                Some(Entry { path: path.into(), mode: octal(mode), id: id.into() });
+            let Some((facts, path)) = row.split_once('\t') else {
+                continue;
+            };
+            let [mode, id, stage] = facts.split(' ').collect::<Vec<_>>()[..] else {
+                continue;
+            };
+            let Some(side) = ["1", "2", "3"].iter().position(|known| *known == stage) else {
+                continue;
+            };
+            unmerged.entry(path.into()).or_default()[side] = Some(Entry {
+                path: path.into(),
+                mode: octal(mode),
+                id: id.into(),
+            });
         }
         Ok(Merged { tree, unmerged })
     }
@@ -52,7 +83,10 @@ impl Git {
     pub fn merge_trees(&self, [ours, base, theirs]: [&str; 3]) -> Result<Merged> {
         // Before git 2.40 a merge cannot be given its base, so the three get a history of their own.
         let base = self.probe_commit(base, None)?;
-        self.merge_commits(&self.probe_commit(ours, Some(&base))?, &self.probe_commit(theirs, Some(&base))?)
+        self.merge_commits(
+            &self.probe_commit(ours, Some(&base))?,
+            &self.probe_commit(theirs, Some(&base))?,
+        )
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
@@ -60,12 +94,20 @@ impl Git {
     }
 
     pub fn tree_of(&self, revision: &str) -> Result<String> {
-        self.call(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{tree}}")]).line()
+        self.call(&[
+            "rev-parse",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{tree}}"),
+        ])
+        .line()
     }
 
     /// Whether `into` has all the work of `commit`, be it merged, squashed or rebased.
     pub fn is_merged(&self, commit: &str, into: &str) -> bool {
-        let Some(base) = self.merge_base(commit, into) else { return false };
+        let Some(base) = self.merge_base(commit, into) else {
+            return false;
+        };
         let adds_nothing = || {
             let merged = self.merge_commits(into, commit).ok()?;
             Some(merged.unmerged.is_empty() && merged.tree == self.tree_of(into).ok()?)
@@ -79,14 +121,29 @@ impl Git {
             return base == commit;
         }
         adds_nothing() == Some(true)
-            || self.probe_commit(commit, Some(&base)).is_ok_and(|squashed| was_applied(&squashed))
+            || self
+                .probe_commit(commit, Some(&base))
+                .is_ok_and(|squashed| was_applied(&squashed))
             || was_applied(commit)
     }
 
     /// The files that were renamed from one commit to another, by their old paths.
     pub fn renames(&self, from: &str, to: &str) -> Result<BTreeMap<String, String>> {
-        let fields =
-            self.call(&["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from, to]).fields()?;
-        Ok(fields.chunks_exact(3).map(|row| (row[1].clone(), row[2].clone())).collect())
+        let fields = self
+            .call(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "-M",
+                "--diff-filter=R",
+                "--name-status",
+                from,
+                to,
+            ])
+            .fields()?;
+        Ok(fields
+            .chunks_exact(3)
+            .map(|row| (row[1].clone(), row[2].clone()))
+            .collect())
     }
 }

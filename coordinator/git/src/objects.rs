@@ -21,7 +21,10 @@ pub struct Difference {
 }
 
 /// Git leaves loose objects and refs unsynced by default.
-pub(crate) const DURABLE: [&str; 2] = ["core.fsync=loose-object,reference", "core.fsyncMethod=batch"];
+pub(crate) const DURABLE: [&str; 2] = [
+    "core.fsync=loose-object,reference",
+    "core.fsyncMethod=batch",
+];
 
 pub(crate) fn octal(text: &str) -> u32 {
     u32::from_str_radix(text, 8).unwrap_or(mode::ABSENT)
@@ -30,12 +33,16 @@ pub(crate) fn octal(text: &str) -> u32 {
 impl Git {
     /// Stores exactly these bytes.
     pub fn store(&self, bytes: &[u8]) -> Result<String> {
-        self.call_with(&DURABLE, &["hash-object", "-w", "--stdin", "--no-filters"]).input(bytes).line()
+        self.call_with(&DURABLE, &["hash-object", "-w", "--stdin", "--no-filters"])
+            .input(bytes)
+            .line()
     }
 
     /// Stores these bytes as `git add` would if they were the file at `path`.
     pub fn store_as(&self, path: &str, bytes: &[u8]) -> Result<String> {
-        self.call(&["hash-object", "-w", "--stdin", &format!("--path={path}")]).input(bytes).line()
+        self.call(&["hash-object", "-w", "--stdin", &format!("--path={path}")])
+            .input(bytes)
+            .line()
     }
 
     /// Stores regular files, as they are on disk or else as `git add` would.
@@ -45,12 +52,17 @@ impl Git {
         }
         // Git reads this list by lines and unquotes them, so each goes in C quotes.
         let quoted = |path: &&str| {
-            let escaped = path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r");
+            let escaped = path
+                .replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('\n', "\\n")
+                .replace('\r', "\\r");
             text_to_name(&format!("\"{escaped}\"\n"))
         };
         let filters = if raw { "--no-filters" } else { "--filters" };
         let call = self.call_with(&DURABLE, &["hash-object", "-w", "--stdin-paths", filters]);
-        call.input(paths.iter().flat_map(quoted).collect::<Vec<u8>>()).lines()
+        call.input(paths.iter().flat_map(quoted).collect::<Vec<u8>>())
+            .lines()
     }
 
     pub fn blob(&self, id: &str) -> Result<Vec<u8>> {
@@ -60,14 +72,18 @@ impl Git {
     /// Those of `ids` that the repository has.
     pub fn existing(&self, ids: impl IntoIterator<Item = String>) -> Result<Vec<String>> {
         let asked: String = ids.into_iter().map(|id| id + "\n").collect();
-        let mut found = self.call(&["cat-file", "--batch-check=%(objectname)"]).input(asked).lines()?;
+        let mut found = self
+            .call(&["cat-file", "--batch-check=%(objectname)"])
+            .input(asked)
+            .lines()?;
         found.retain(|row| !row.ends_with(" missing"));
         Ok(found)
     }
 
     /// A blob as a checkout would write it at `path`.
     pub fn blob_as(&self, path: &str, id: &str) -> Result<Vec<u8>> {
-        self.call(&["cat-file", "--filters", &format!("--path={path}"), id]).bytes()
+        self.call(&["cat-file", "--filters", &format!("--path={path}"), id])
+            .bytes()
     }
 
     /// Stores a list of paths as one blob; an empty list needs none.
@@ -87,27 +103,58 @@ impl Git {
     pub fn entries(&self, tree: &str, paths: &[impl AsRef<str>]) -> Result<Vec<(Entry, u64)>> {
         let parse = |row: &String| {
             let (facts, path) = row.split_once('\t')?;
-            let [mode, "blob", id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-            Some((Entry { path: path.to_owned(), mode: octal(mode), id: id.to_owned() }, size.parse().ok()?))
+            let [mode, "blob", id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some((
+                Entry {
+                    path: path.to_owned(),
+                    mode: octal(mode),
+                    id: id.to_owned(),
+                },
+                size.parse().ok()?,
+            ))
         };
         let mut found = Vec::new();
         for some in paths.chunks(500) {
-            found.extend(self.call(&["ls-tree", "-z", "-l", tree]).paths(some).fields()?.iter().filter_map(parse));
+            found.extend(
+                self.call(&["ls-tree", "-z", "-l", tree])
+                    .paths(some)
+                    .fields()?
+                    .iter()
+                    .filter_map(parse),
+            );
         }
         Ok(found)
     }
 
     /// What must change to turn tree `from` into tree `to`.
     pub fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
-        let fields = self.call(&["diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", from, to]).fields()?;
+        let fields = self
+            .call(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "--no-renames",
+                "--no-abbrev",
+                from,
+                to,
+            ])
+            .fields()?;
         let parse = |pair: &[String]| {
-            let [old, new, old_id, id, _] = pair[0].strip_prefix(':')?.split(' ').collect::<Vec<_>>()[..] else {
+            let [old, new, old_id, id, _] =
+                pair[0].strip_prefix(':')?.split(' ').collect::<Vec<_>>()[..]
+            else {
                 return None;
             };
             Some(Difference {
                 old_mode: octal(old),
                 old_id: old_id.into(),
-                new: Entry { path: pair[1].clone(), mode: octal(new), id: id.into() },
+                new: Entry {
+                    path: pair[1].clone(),
+                    mode: octal(new),
+                    id: id.into(),
+                },
             })
         };
         Ok(fields.chunks_exact(2).filter_map(parse).collect())
@@ -115,18 +162,34 @@ impl Git {
 
     /// The patch from one tree to another.
     pub fn patch(&self, from: &str, to: &str) -> Result<String> {
-        let patch = self.call(&["diff-tree", "-r", "-p", "--no-color", "--no-ext-diff", from, to]).bytes()?;
+        let patch = self
+            .call(&[
+                "diff-tree",
+                "-r",
+                "-p",
+                "--no-color",
+                "--no-ext-diff",
+                from,
+                to,
+            ])
+            .bytes()?;
         Ok(String::from_utf8_lossy(&patch).into_owned())
     }
 
     /// A tree of these entries, whose paths are plain names.
     pub fn make_tree(&self, entries: &[Entry]) -> Result<String> {
         let row = |entry: &Entry| {
-            let kind = if entry.mode == mode::TREE { "tree" } else { "blob" };
+            let kind = if entry.mode == mode::TREE {
+                "tree"
+            } else {
+                "blob"
+            };
             format!("{:06o} {kind} {}\t{}", entry.mode, entry.id, entry.path)
         };
         let rows: Vec<String> = entries.iter().map(row).collect();
-        self.call_with(&DURABLE, &["mktree", "-z"]).input(join_fields(&rows)).line()
+        self.call_with(&DURABLE, &["mktree", "-z"])
+            .input(join_fields(&rows))
+            .line()
     }
 
     /// The tree of `commit`, or the empty one before the first commit.
@@ -143,12 +206,23 @@ impl Git {
             Some(id) => format!("update refs/jkz/{name} {id}\n"),
             None => format!("delete refs/jkz/{name}\n"),
         };
-        let settings = [DURABLE[0], DURABLE[1], "core.logAllRefUpdates=false", "core.filesRefLockTimeout=2000"];
-        self.call_with(&settings, &["update-ref", "--stdin"]).input(refs.iter().map(order).collect::<String>()).run()
+        let settings = [
+            DURABLE[0],
+            DURABLE[1],
+            "core.logAllRefUpdates=false",
+            "core.filesRefLockTimeout=2000",
+        ];
+        self.call_with(&settings, &["update-ref", "--stdin"])
+            .input(refs.iter().map(order).collect::<String>())
+            .run()
     }
 
     /// Merges the change from `base` to `theirs` into `ours`. The flag tells whether markers were left.
-    pub fn merge_text(&self, [ours, base, theirs]: [&[u8]; 3], options: &[&str]) -> Result<(Vec<u8>, bool)> {
+    pub fn merge_text(
+        &self,
+        [ours, base, theirs]: [&[u8]; 3],
+        options: &[&str],
+    ) -> Result<(Vec<u8>, bool)> {
         let dir = self.scratch_dir()?;
         let mut files = Vec::new();
         for (name, bytes) in [("ours", ours), ("base", base), ("theirs", theirs)] {
@@ -156,10 +230,16 @@ impl Git {
             std::fs::write(&file, bytes).context("cannot write a scratch file")?;
             files.push(path_text(&file));
         }
-        let output = self.call(&["merge-file", "-p", "-q"]).args(options).args(&files).output()?;
+        let output = self
+            .call(&["merge-file", "-p", "-q"])
+            .args(options)
+            .args(&files)
+            .output()?;
         match output.status.code() {
             Some(conflicts @ 0..=127) => Ok((output.stdout, conflicts > 0)),
-            _ => Err(jkz_proto::Failure::new("it is a binary file, which cannot be merged")),
+            _ => Err(jkz_proto::Failure::new(
+                "it is a binary file, which cannot be merged",
+            )),
         }
     }
 }

@@ -35,7 +35,12 @@ impl Pathspec {
         for spec in specs {
             let pattern = gix_pathspec::parse(&text_to_name(spec), Default::default());
             let pattern = pattern.context(format_args!("`{spec}` is not a pathspec"))?;
-            let outside = || Failure::usage(format!("`{spec}` is outside the worktree {}", git.top.display()));
+            let outside = || {
+                Failure::usage(format!(
+                    "`{spec}` is outside the worktree {}",
+                    git.top.display()
+                ))
+            };
             let item = Item::of(&pattern, &git.top, dir).ok_or_else(outside)?;
             if !pattern.is_excluded() {
                 parsed.included.push(item);
@@ -51,13 +56,15 @@ impl Pathspec {
     }
 
     pub(crate) fn matches_name(&self, path: &[u8]) -> bool {
-        let is_included = self.included.is_empty() || self.included.iter().any(|item| item.matches(path));
+        let is_included =
+            self.included.is_empty() || self.included.iter().any(|item| item.matches(path));
         is_included && !self.excluded.iter().any(|item| item.matches(path))
     }
 
     /// Whether anything in `folder`, which ends in a slash, can match.
     pub(crate) fn may_match_in(&self, folder: &[u8]) -> bool {
-        let is_included = self.included.is_empty() || self.included.iter().any(|item| item.may_match_in(folder));
+        let is_included =
+            self.included.is_empty() || self.included.iter().any(|item| item.may_match_in(folder));
         is_included && !self.excluded.iter().any(|item| item.names(folder))
     }
 }
@@ -67,7 +74,11 @@ impl Item {
     fn of(pattern: &Pattern, top: &Path, dir: &Path) -> Option<Self> {
         let typed = Path::new(OsStr::from_bytes(pattern.path()));
         let from_top = typed.is_absolute() || pattern.signature.contains(MagicSignature::TOP);
-        let start = if from_top { PathBuf::new() } else { within(top, &resolve(dir))? };
+        let start = if from_top {
+            PathBuf::new()
+        } else {
+            within(top, &resolve(dir))?
+        };
         let (mut path, start) = follow_dots(start, typed)?;
         if typed.is_absolute() {
             path = within(top, &path)?;
@@ -84,31 +95,51 @@ impl Item {
             (_, Some(at)) => at,
         };
         let mut mode = Mode::empty();
-        mode.set(Mode::NO_MATCH_SLASH_LITERAL, pattern.search_mode == SearchMode::PathAwareGlob);
-        mode.set(Mode::IGNORE_CASE, pattern.signature.contains(MagicSignature::ICASE));
-        Some(Self { text, literal, mode })
+        mode.set(
+            Mode::NO_MATCH_SLASH_LITERAL,
+            pattern.search_mode == SearchMode::PathAwareGlob,
+        );
+        mode.set(
+            Mode::IGNORE_CASE,
+            pattern.signature.contains(MagicSignature::ICASE),
+        );
+        Some(Self {
+            text,
+            literal,
+            mode,
+        })
     }
 
     fn matches(&self, path: &[u8]) -> bool {
         let (literal, wild) = self.text.split_at(self.literal);
-        let matches_wildcards = || gix_glob::wildmatch(wild.as_bstr(), path[self.literal..].as_bstr(), self.mode);
+        let matches_wildcards =
+            || gix_glob::wildmatch(wild.as_bstr(), path[self.literal..].as_bstr(), self.mode);
         self.names(path) || (!wild.is_empty() && self.starts(path, literal) && matches_wildcards())
     }
 
     /// Whether, taken literally, it is `path` or a folder above it.
     fn names(&self, path: &[u8]) -> bool {
         let is_folder = self.text.is_empty() || self.text.ends_with(b"/");
-        self.starts(path, &self.text) && (is_folder || matches!(path.get(self.text.len()), None | Some(b'/')))
+        self.starts(path, &self.text)
+            && (is_folder || matches!(path.get(self.text.len()), None | Some(b'/')))
     }
 
     fn may_match_in(&self, folder: &[u8]) -> bool {
         let (literal, wild) = self.text.split_at(self.literal);
-        self.names(folder) || self.starts(literal, folder) || (!wild.is_empty() && self.starts(folder, literal))
+        self.names(folder)
+            || self.starts(literal, folder)
+            || (!wild.is_empty() && self.starts(folder, literal))
     }
 
     fn starts(&self, path: &[u8], prefix: &[u8]) -> bool {
-        let Some(start) = path.get(..prefix.len()) else { return false };
-        if self.mode.contains(Mode::IGNORE_CASE) { start.eq_ignore_ascii_case(prefix) } else { start == prefix }
+        let Some(start) = path.get(..prefix.len()) else {
+            return false;
+        };
+        if self.mode.contains(Mode::IGNORE_CASE) {
+            start.eq_ignore_ascii_case(prefix)
+        } else {
+            start == prefix
+        }
     }
 }
 
@@ -137,7 +168,10 @@ fn within(top: &Path, path: &Path) -> Option<PathBuf> {
     if let Ok(relative) = path.strip_prefix(top) {
         return Some(relative.to_owned());
     }
-    let alias = path.ancestors().filter(|folder| resolve(folder) == top).last()?;
+    let alias = path
+        .ancestors()
+        .filter(|folder| resolve(folder) == top)
+        .last()?;
     path.strip_prefix(alias).ok().map(Path::to_owned)
 }
 

@@ -22,7 +22,12 @@ pub enum Group {
 }
 
 /// Runs `command`, and returns None if it had to be stopped at `deadline`.
-pub fn run(command: &mut Command, input: &[u8], group: Group, deadline: Instant) -> io::Result<Option<Output>> {
+pub fn run(
+    command: &mut Command,
+    input: &[u8],
+    group: Group,
+    deadline: Instant,
+) -> io::Result<Option<Output>> {
     match group {
         Group::Shared => {}
         Group::Own => {
@@ -33,8 +38,16 @@ pub fn run(command: &mut Command, input: &[u8], group: Group, deadline: Instant)
             command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
         },
     }
-    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let stdin = if input.is_empty() {
+        Stdio::null()
+    } else {
+        Stdio::piped()
+    };
+    let mut child = command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     let output = finish(&mut child, input, deadline);
     if !matches!(output, Ok(Some(_))) {
         stop(child, group != Group::Shared);
@@ -43,11 +56,24 @@ pub fn run(command: &mut Command, input: &[u8], group: Group, deadline: Instant)
 }
 
 fn finish(child: &mut Child, input: &[u8], deadline: Instant) -> io::Result<Option<Output>> {
-    let mut stdin = Sink { pipe: without_blocking(child.stdin.take())?, rest: input };
-    let mut stdout = Source { pipe: without_blocking(child.stdout.take())?, bytes: Vec::new() };
-    let mut stderr = Source { pipe: without_blocking(child.stderr.take())?, bytes: Vec::new() };
+    let mut stdin = Sink {
+        pipe: without_blocking(child.stdin.take())?,
+        rest: input,
+    };
+    let mut stdout = Source {
+        pipe: without_blocking(child.stdout.take())?,
+        bytes: Vec::new(),
+    };
+    let mut stderr = Source {
+        pipe: without_blocking(child.stderr.take())?,
+        bytes: Vec::new(),
+    };
     while (stdout.pipe.is_some() || stderr.pipe.is_some()) && Instant::now() < deadline {
-        let pipes = [(&stdin.pipe, PollFlags::OUT), (&stdout.pipe, PollFlags::IN), (&stderr.pipe, PollFlags::IN)];
+        let pipes = [
+            (&stdin.pipe, PollFlags::OUT),
+            (&stdout.pipe, PollFlags::IN),
+            (&stderr.pipe, PollFlags::IN),
+        ];
         await_any(pipes, deadline)?;
         stdin.feed();
         stdout.drain()?;
@@ -60,7 +86,11 @@ fn finish(child: &mut Child, input: &[u8], deadline: Instant) -> io::Result<Opti
     // At the deadline the pipes may still be open, held by something that the child has left running.
     stdout.drain()?;
     stderr.drain()?;
-    Ok(Some(Output { status: child.wait()?, stdout: stdout.bytes, stderr: stderr.bytes }))
+    Ok(Some(Output {
+        status: child.wait()?,
+        stdout: stdout.bytes,
+        stderr: stderr.bytes,
+    }))
 }
 
 fn without_blocking(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Option<File>> {
@@ -71,8 +101,11 @@ fn without_blocking(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Option<File>
 }
 
 fn await_any(pipes: [(&Option<File>, PollFlags); 3], deadline: Instant) -> io::Result<()> {
-    let open = pipes.into_iter().filter_map(|(pipe, event)| Some(PollFd::new(pipe.as_ref()?, event)));
-    let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now())).map_err(io::Error::other)?;
+    let open = pipes
+        .into_iter()
+        .filter_map(|(pipe, event)| Some(PollFd::new(pipe.as_ref()?, event)));
+    let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now()))
+        .map_err(io::Error::other)?;
     match poll(&mut open.collect::<Vec<_>>(), Some(&left)) {
         Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
         Err(cause) => Err(cause.into()),
@@ -90,7 +123,8 @@ impl Sink<'_> {
         let Some(pipe) = &mut self.pipe else { return };
         match pipe.write(self.rest) {
             Ok(written) => self.rest = &self.rest[written..],
-            Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
             // A git that stops reading says why on stderr, so a broken pipe needs no words here.
             Err(_) => self.rest = &[],
         }
@@ -110,7 +144,9 @@ impl Source {
     /// Reads a bounded amount, so that a child that never stops writing still meets its deadline.
     fn drain(&mut self) -> io::Result<()> {
         const AT_ONCE: usize = 1 << 20;
-        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+        let Some(pipe) = &mut self.pipe else {
+            return Ok(());
+        };
         match pipe.take(AT_ONCE as u64).read_to_end(&mut self.bytes) {
             Ok(AT_ONCE) => {}
             Ok(_) => self.pipe = None,
@@ -132,7 +168,8 @@ fn await_exit(child: &Child, deadline: Instant) -> bool {
         if left.is_zero() {
             return false;
         }
-        let told = waitpid_any::WaitHandle::open(pid.as_raw_pid()).and_then(|mut handle| handle.wait_timeout(left));
+        let told = waitpid_any::WaitHandle::open(pid.as_raw_pid())
+            .and_then(|mut handle| handle.wait_timeout(left));
         // Only where the system will not tell of the end is it asked again and again.
         if told.is_err() {
             std::thread::sleep(pause.min(left));
@@ -145,7 +182,11 @@ fn await_exit(child: &Child, deadline: Instant) -> bool {
 fn stop(mut child: Child, own_group: bool) {
     let pid = Pid::from_child(&child);
     for signal in [Signal::TERM, Signal::KILL] {
-        let _ = if own_group { kill_process_group(pid, signal) } else { kill_process(pid, signal) };
+        let _ = if own_group {
+            kill_process_group(pid, signal)
+        } else {
+            kill_process(pid, signal)
+        };
         await_exit(&child, Instant::now() + GRACE);
     }
     // A process that waits for a dead disk outlives even that, and must not hold up the caller.

@@ -20,10 +20,21 @@ pub struct Git {
 }
 
 /// Set inside git's own hooks; they would point a command at another repository or index.
-const REDIRECTIONS: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+const REDIRECTIONS: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+];
 
-const QUIET: [&str; 5] =
-    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "core.safecrlf=false", "gc.auto=0"];
+const QUIET: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.safecrlf=false",
+    "gc.auto=0",
+];
 
 /// For the commands in [`SHORT`].
 const SHORT_DEADLINE: Duration = Duration::from_secs(60);
@@ -33,13 +44,24 @@ pub(crate) const LONG_DEADLINE: Duration = Duration::from_secs(10 * 60);
 const USER_DEADLINE: Duration = Duration::from_secs(2 * 60 * 60);
 
 /// The commands whose work is small in any repository.
-const SHORT: [&str; 6] = ["config", "rev-parse", "symbolic-ref", "remote", "mktree", "commit-tree"];
+const SHORT: [&str; 6] = [
+    "config",
+    "rev-parse",
+    "symbolic-ref",
+    "remote",
+    "mktree",
+    "commit-tree",
+];
 
 static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::fs::File::open("/dev/tty").is_ok());
 
 impl Git {
     pub fn of(project: &Project) -> Option<Self> {
-        Some(Self { top: project.worktree.clone(), dirs: project.git.clone()?, scratch: project.state.join("tmp") })
+        Some(Self {
+            top: project.worktree.clone(),
+            dirs: project.git.clone()?,
+            scratch: project.state.join("tmp"),
+        })
     }
 
     /// The worktree whose top is exactly `worktree`.
@@ -56,8 +78,16 @@ impl Git {
     /// Like [`Self::call`], with more settings.
     pub fn call_with(&self, settings: &[&str], args: &[&str]) -> Call {
         let mut call = self.plain_call();
-        call.command.args(QUIET.iter().chain(settings).flat_map(|setting| ["-c", setting]));
-        call.command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+        call.command.args(
+            QUIET
+                .iter()
+                .chain(settings)
+                .flat_map(|setting| ["-c", setting]),
+        );
+        call.command
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("LC_ALL", "C");
         // In a partial clone, git would otherwise fetch each missing object that it is asked about.
         call.command.env("GIT_NO_LAZY_FETCH", "1");
         call.args(args)
@@ -65,19 +95,33 @@ impl Git {
 
     /// A command as the user would run it, hooks and all.
     pub fn as_user(&self, args: &[&str]) -> Call {
-        Call { as_user: true, ..self.plain_call() }.args(args)
+        Call {
+            as_user: true,
+            ..self.plain_call()
+        }
+        .args(args)
     }
 
     fn plain_call(&self) -> Call {
         let mut command = Command::new("git");
         command.current_dir(&self.top);
         Self::undirect(&mut command);
-        Call { command, name: String::new(), input: Vec::new(), as_user: false, group: None, deadline: None }
+        Call {
+            command,
+            name: String::new(),
+            input: Vec::new(),
+            as_user: false,
+            group: None,
+            deadline: None,
+        }
     }
 
     /// Makes `command` find its repository from its folder alone.
     pub fn undirect(command: &mut Command) {
-        for name in REDIRECTIONS.iter().filter(|name| std::env::var_os(name).is_some()) {
+        for name in REDIRECTIONS
+            .iter()
+            .filter(|name| std::env::var_os(name).is_some())
+        {
             command.env_remove(name);
         }
     }
@@ -88,8 +132,12 @@ impl Git {
 
     /// A folder for throwaway files, removed when dropped.
     pub fn scratch_dir(&self) -> Result<tempfile::TempDir> {
-        let made = jkz_proto::files::private_dir(&self.scratch).and_then(|()| tempfile::tempdir_in(&self.scratch));
-        jkz_proto::Context::context(made, format_args!("cannot write in {}", self.scratch.display()))
+        let made = jkz_proto::files::private_dir(&self.scratch)
+            .and_then(|()| tempfile::tempdir_in(&self.scratch));
+        jkz_proto::Context::context(
+            made,
+            format_args!("cannot write in {}", self.scratch.display()),
+        )
     }
 }
 
@@ -109,13 +157,16 @@ impl Call {
         {
             self.name = first.as_ref().to_owned();
         }
-        self.command.args(args.iter().map(|arg| text_path(arg.as_ref())));
+        self.command
+            .args(args.iter().map(|arg| text_path(arg.as_ref())));
         self
     }
 
     /// Ends the arguments with these paths, taken literally.
     pub fn paths(self, paths: &[impl AsRef<str>]) -> Self {
-        self.env("GIT_LITERAL_PATHSPECS", "1").args(&["--"]).args(paths)
+        self.env("GIT_LITERAL_PATHSPECS", "1")
+            .args(&["--"])
+            .args(paths)
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -129,25 +180,39 @@ impl Call {
     }
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: input.into(), ..self }
+        Self {
+            input: input.into(),
+            ..self
+        }
     }
 
     /// Stops git after this long, in place of the usual time for its kind of command.
     pub fn deadline(self, deadline: Duration) -> Self {
-        Self { deadline: Some(deadline), ..self }
+        Self {
+            deadline: Some(deadline),
+            ..self
+        }
     }
 
     /// A person is at the terminal, and may be asked for a password.
     pub fn attended(mut self) -> Self {
         self.command.env_remove("GIT_TERMINAL_PROMPT");
-        Self { group: Some(Group::Shared), ..self }
+        Self {
+            group: Some(Group::Shared),
+            ..self
+        }
     }
 
     /// Nobody could answer, so neither git nor ssh gets a terminal to ask on.
     pub fn unattended(self) -> Self {
-        let call =
-            self.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "never").env("GCM_INTERACTIVE", "never");
-        Self { group: Some(Group::Detached), ..call }
+        let call = self
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("SSH_ASKPASS_REQUIRE", "never")
+            .env("GCM_INTERACTIVE", "never");
+        Self {
+            group: Some(Group::Detached),
+            ..call
+        }
     }
 
     fn usual_deadline(&self) -> Duration {
@@ -164,24 +229,44 @@ impl Call {
     pub fn output(mut self) -> Result<Output> {
         let allowed = self.deadline.unwrap_or_else(|| self.usual_deadline());
         // In a group of its own, git would miss Ctrl-C, and neither it nor a hook could ask for a passphrase.
-        let group = self.group.unwrap_or(if self.as_user || *HAS_TERMINAL { Group::Shared } else { Group::Own });
-        match crate::process::run(&mut self.command, &self.input, group, Instant::now() + allowed) {
+        let group = self.group.unwrap_or(if self.as_user || *HAS_TERMINAL {
+            Group::Shared
+        } else {
+            Group::Own
+        });
+        match crate::process::run(
+            &mut self.command,
+            &self.input,
+            group,
+            Instant::now() + allowed,
+        ) {
             Ok(Some(output)) => Ok(output),
             Ok(None) => Err(self.overdue(allowed)),
-            Err(cause) => {
-                Err(Failure::new(format!("cannot run git: {cause}")).hint("jkz needs git 2.38 or later on the PATH"))
-            }
+            Err(cause) => Err(Failure::new(format!("cannot run git: {cause}"))
+                .hint("jkz needs git 2.38 or later on the PATH")),
         }
     }
 
     fn overdue(&self, allowed: Duration) -> Failure {
-        let dir = self.command.get_current_dir().unwrap_or(Path::new(".")).display();
+        let dir = self
+            .command
+            .get_current_dir()
+            .unwrap_or(Path::new("."))
+            .display();
         let hint = if self.as_user {
-            format!("see whether a git hook or the signing program of {dir} waits for input, then try again")
+            format!(
+                "see whether a git hook or the signing program of {dir} waits for input, then try again"
+            )
         } else {
-            format!("run `git status` in {dir} to see what git waits for, such as a disk or a filter, then try again")
+            format!(
+                "run `git status` in {dir} to see what git waits for, such as a disk or a filter, then try again"
+            )
         };
-        Failure::new(format!("git {} did not finish in {allowed:?}, so it was stopped", self.name)).hint(hint)
+        Failure::new(format!(
+            "git {} did not finish in {allowed:?}, so it was stopped",
+            self.name
+        ))
+        .hint(hint)
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
@@ -190,8 +275,15 @@ impl Call {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        let said = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
-        Err(Failure::new(format!("git {name} failed: {}", jkz_proto::text::clip(said.trim(), 2000))))
+        let said = String::from_utf8_lossy(if output.stderr.is_empty() {
+            &output.stdout
+        } else {
+            &output.stderr
+        });
+        Err(Failure::new(format!(
+            "git {name} failed: {}",
+            jkz_proto::text::clip(said.trim(), 2000)
+        )))
     }
 
     pub fn run(self) -> Result<()> {
@@ -204,7 +296,8 @@ impl Call {
 
     /// The output without its last newline.
     pub fn line(self) -> Result<String> {
-        self.bytes().map(|bytes| name_to_text(bytes.strip_suffix(b"\n").unwrap_or(&bytes)))
+        self.bytes()
+            .map(|bytes| name_to_text(bytes.strip_suffix(b"\n").unwrap_or(&bytes)))
     }
 
     pub fn lines(self) -> Result<Vec<String>> {
@@ -218,9 +311,20 @@ impl Call {
 }
 
 pub(crate) fn split_fields(bytes: &[u8]) -> Vec<String> {
-    bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(name_to_text).collect()
+    bytes
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty())
+        .map(name_to_text)
+        .collect()
 }
 
 pub(crate) fn join_fields(fields: &[impl AsRef<str>]) -> Vec<u8> {
-    fields.iter().flat_map(|field| jkz_proto::files::text_to_name(field.as_ref()).into_iter().chain([0])).collect()
+    fields
+        .iter()
+        .flat_map(|field| {
+            jkz_proto::files::text_to_name(field.as_ref())
+                .into_iter()
+                .chain([0])
+        })
+        .collect()
 }

@@ -41,7 +41,8 @@ impl Branches {
     }
 
     pub fn note_commit(&mut self, commit: &str, author: AuthorId, at: Time) {
-        self.commits.insert(commit.to_owned(), Commit { author, at });
+        self.commits
+            .insert(commit.to_owned(), Commit { author, at });
     }
 
     pub fn note_rewritten(&mut self, old: &str, new: &str) {
@@ -59,42 +60,87 @@ impl Branches {
     }
 
     pub fn commits_of(&self, authors: &[AuthorId]) -> Vec<String> {
-        self.commits.keys_where(|commit| authors.contains(&commit.author))
+        self.commits
+            .keys_where(|commit| authors.contains(&commit.author))
     }
 
     /// `authors` are a chat's ids, the one that it writes with first.
-    pub fn note_sent(&mut self, authors: &[AuthorId], worktree: &WorktreePath, sent: Sent, at: Time) {
-        let Some(&author) = authors.first() else { return };
-        self.branches.remove_where(|known| known.sent.branch == sent.branch && authors.contains(&known.author));
-        self.branches
-            .insert(format!("{}/{}", author.0, sent.branch), Branch { author, at, worktree: worktree.clone(), sent });
+    pub fn note_sent(
+        &mut self,
+        authors: &[AuthorId],
+        worktree: &WorktreePath,
+        sent: Sent,
+        at: Time,
+    ) {
+        let Some(&author) = authors.first() else {
+            return;
+        };
+        self.branches.remove_where(|known| {
+            known.sent.branch == sent.branch && authors.contains(&known.author)
+        });
+        self.branches.insert(
+            format!("{}/{}", author.0, sent.branch),
+            Branch {
+                author,
+                at,
+                worktree: worktree.clone(),
+                sent,
+            },
+        );
     }
 
     /// What has been sent from this worktree, oldest first.
     pub fn sent_from(&self, worktree: &WorktreePath) -> Vec<(AuthorId, &Sent)> {
-        let mut here: Vec<&Branch> = self.branches.values().filter(|branch| branch.worktree == *worktree).collect();
+        let mut here: Vec<&Branch> = self
+            .branches
+            .values()
+            .filter(|branch| branch.worktree == *worktree)
+            .collect();
         here.sort_by_key(|branch| branch.at);
-        here.into_iter().map(|branch| (branch.author, &branch.sent)).collect()
+        here.into_iter()
+            .map(|branch| (branch.author, &branch.sent))
+            .collect()
     }
 
-    pub fn sent_by(&self, authors: &[AuthorId], worktree: &WorktreePath) -> impl Iterator<Item = &Sent> {
-        self.sent_from(worktree).into_iter().filter(|(author, _)| authors.contains(author)).map(|(_, sent)| sent)
+    pub fn sent_by(
+        &self,
+        authors: &[AuthorId],
+        worktree: &WorktreePath,
+    ) -> impl Iterator<Item = &Sent> {
+        self.sent_from(worktree)
+            .into_iter()
+            .filter(|(author, _)| authors.contains(author))
+            .map(|(_, sent)| sent)
     }
 
     /// The chat has taken its changes under these paths off the disk. If that is all of them, they stay on its branches,
     /// and later work is added to those.
-    pub fn note_discarded(&mut self, authors: &[AuthorId], worktree: &WorktreePath, paths: &[RepoPath], all: bool) {
-        let is_meant = |branch: &Branch| branch.worktree == *worktree && authors.contains(&branch.author);
+    pub fn note_discarded(
+        &mut self,
+        authors: &[AuthorId],
+        worktree: &WorktreePath,
+        paths: &[RepoPath],
+        all: bool,
+    ) {
+        let is_meant =
+            |branch: &Branch| branch.worktree == *worktree && authors.contains(&branch.author);
         self.branches.update_where(is_meant, |Branch { sent, .. }| {
             sent.paths.retain(|path| !all && !paths.contains(path));
             if all {
-                (sent.tree, sent.own_tree, sent.view) = (sent.start.clone(), None, sent.head.clone());
+                (sent.tree, sent.own_tree, sent.view) =
+                    (sent.start.clone(), None, sent.head.clone());
             }
         });
     }
 
-    pub fn forget_sent(&mut self, worktree: &WorktreePath, is_meant: impl Fn(AuthorId, &Sent) -> bool) {
-        self.branches.remove_where(|branch| branch.worktree == *worktree && is_meant(branch.author, &branch.sent));
+    pub fn forget_sent(
+        &mut self,
+        worktree: &WorktreePath,
+        is_meant: impl Fn(AuthorId, &Sent) -> bool,
+    ) {
+        self.branches.remove_where(|branch| {
+            branch.worktree == *worktree && is_meant(branch.author, &branch.sent)
+        });
     }
 
     pub fn forget_before(&mut self, cutoff: Time) {

@@ -28,7 +28,11 @@ pub struct Agents {
 impl Agents {
     fn of(&mut self, event: &Event, now: Time) -> Option<&mut Agent> {
         let key = (event.session.clone(), event.agent.clone()?);
-        let agent = self.running.entry(key).or_insert(Agent { heard: now, has_stashed: false, files: BTreeMap::new() });
+        let agent = self.running.entry(key).or_insert(Agent {
+            heard: now,
+            has_stashed: false,
+            files: BTreeMap::new(),
+        });
         agent.heard = now;
         (agent.files.len() < KEPT_FILES).then_some(agent)
     }
@@ -45,9 +49,14 @@ impl Agents {
         if matches!(&event.what, What::WillAsk)
             || matches!(&event.what, What::WillRun { command, .. } if command.contains("jkz"))
         {
-            self.callers.insert(event.session.clone(), event.agent.clone());
+            self.callers
+                .insert(event.session.clone(), event.agent.clone());
         }
-        let agent = if matches!(event.what, What::AgentStopped) { None } else { self.of(event, now) };
+        let agent = if matches!(event.what, What::AgentStopped) {
+            None
+        } else {
+            self.of(event, now)
+        };
         let Some(agent) = agent else { return };
         if let What::WillRun { effects, .. } = &event.what {
             for effect in effects {
@@ -58,11 +67,23 @@ impl Agents {
                 }
             }
         }
-        let What::Edited { edits } = &event.what else { return };
+        let What::Edited { edits } = &event.what else {
+            return;
+        };
         for edit in edits {
-            let before: HashSet<&str> = edit.before.iter().flat_map(|text| text.lines()).map(str::trim).collect();
-            let after = edit.after.iter().flat_map(|text| text.lines()).map(str::trim);
-            let added = after.filter(|line| !before.contains(line) && line.contains(char::is_alphanumeric));
+            let before: HashSet<&str> = edit
+                .before
+                .iter()
+                .flat_map(|text| text.lines())
+                .map(str::trim)
+                .collect();
+            let after = edit
+                .after
+                .iter()
+                .flat_map(|text| text.lines())
+                .map(str::trim);
+            let added =
+                after.filter(|line| !before.contains(line) && line.contains(char::is_alphanumeric));
             let lines = agent.files.entry(edit.file.clone()).or_default();
             lines.extend(added.take(KEPT_LINES).map(str::to_owned));
             lines.drain(..lines.len().saturating_sub(KEPT_LINES));
@@ -71,14 +92,23 @@ impl Agents {
 
     /// The files of another running agent of the chat that has made a stash.
     pub fn stashed_beside(&self, event: &Event, now: Time) -> Vec<RepoPath> {
-        let stashers = self.beside(&event.session, event.agent.as_ref(), now).filter(|agent| agent.has_stashed);
-        stashers.flat_map(|agent| agent.files.keys()).map(|file| file.path.clone()).collect()
+        let stashers = self
+            .beside(&event.session, event.agent.as_ref(), now)
+            .filter(|agent| agent.has_stashed);
+        stashers
+            .flat_map(|agent| agent.files.keys())
+            .map(|file| file.path.clone())
+            .collect()
     }
 
     /// Whether a running agent has written in the file, other than the one that has just called jkz.
     pub fn is_anothers(&self, session: &SessionId, file: &RepoFile, now: Time) -> bool {
-        self.beside(session, self.callers.get(session).and_then(Option::as_ref), now)
-            .any(|agent| agent.files.contains_key(file))
+        self.beside(
+            session,
+            self.callers.get(session).and_then(Option::as_ref),
+            now,
+        )
+        .any(|agent| agent.files.contains_key(file))
     }
 
     fn beside<'a>(
@@ -87,14 +117,20 @@ impl Agents {
         own: Option<&'a AgentId>,
         now: Time,
     ) -> impl Iterator<Item = &'a Agent> {
-        let others = self.running.iter().filter(move |((chat, id), _)| chat == session && Some(id) != own);
-        others.map(|(_, agent)| agent).filter(move |agent| now.since(agent.heard) < PATIENCE)
+        let others = self
+            .running
+            .iter()
+            .filter(move |((chat, id), _)| chat == session && Some(id) != own);
+        others
+            .map(|(_, agent)| agent)
+            .filter(move |agent| now.since(agent.heard) < PATIENCE)
     }
 
     /// With no `agent`, all of the chat's.
     pub fn forget(&mut self, session: &SessionId, agent: Option<&AgentId>) {
         self.callers.remove(session);
-        self.running.retain(|(chat, id), _| chat != session || agent.is_some_and(|agent| agent != id));
+        self.running
+            .retain(|(chat, id), _| chat != session || agent.is_some_and(|agent| agent != id));
     }
 
     /// What the chat's other running agents have written.
@@ -103,6 +139,7 @@ impl Agents {
         event: &'a Event,
         now: Time,
     ) -> impl Iterator<Item = (&'a RepoFile, &'a Vec<String>)> {
-        self.beside(&event.session, event.agent.as_ref(), now).flat_map(|agent| &agent.files)
+        self.beside(&event.session, event.agent.as_ref(), now)
+            .flat_map(|agent| &agent.files)
     }
 }

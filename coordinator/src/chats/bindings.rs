@@ -37,8 +37,14 @@ impl RowKey for Key {
 
     fn read(text: &str) -> Option<Self> {
         let mut parts = text.splitn(3, ':');
-        let process = Process { pid: parts.next()?.parse().ok()?, started: parts.next()?.parse().ok()? };
-        Some(Self { process, one_of_many: parts.next().map(SessionId::parse).transpose().ok()? })
+        let process = Process {
+            pid: parts.next()?.parse().ok()?,
+            started: parts.next()?.parse().ok()?,
+        };
+        Some(Self {
+            process,
+            one_of_many: parts.next().map(SessionId::parse).transpose().ok()?,
+        })
     }
 }
 
@@ -52,33 +58,64 @@ impl Bindings {
 
     /// The binding of a process that holds one chat at a time.
     pub fn sole(&self, process: Process) -> Option<&ProcessBinding> {
-        self.0.get(&Key { process, one_of_many: None })
+        self.0.get(&Key {
+            process,
+            one_of_many: None,
+        })
     }
 
     /// The binding that an event of `session` from `process` concerns. Unless the process is `shared`, it may be another chat's.
-    pub fn find(&self, process: Process, session: &SessionId, shared: bool) -> Option<&ProcessBinding> {
-        self.0.get(&Key { process, one_of_many: shared.then(|| session.clone()) })
+    pub fn find(
+        &self,
+        process: Process,
+        session: &SessionId,
+        shared: bool,
+    ) -> Option<&ProcessBinding> {
+        self.0.get(&Key {
+            process,
+            one_of_many: shared.then(|| session.clone()),
+        })
     }
 
     /// True if the process is new here, and so has yet to be watched.
     pub fn bind(&mut self, process: Process, session: &SessionId, shared: bool) -> bool {
-        if self.find(process, session, shared).is_some_and(|known| known.session == *session && !known.left) {
+        if self
+            .find(process, session, shared)
+            .is_some_and(|known| known.session == *session && !known.left)
+        {
             return false;
         }
         let is_new = !self.has_process(process);
-        let key = Key { process, one_of_many: shared.then(|| session.clone()) };
-        self.0.insert(key, ProcessBinding { process, session: session.clone(), left: false });
+        let key = Key {
+            process,
+            one_of_many: shared.then(|| session.clone()),
+        };
+        self.0.insert(
+            key,
+            ProcessBinding {
+                process,
+                session: session.clone(),
+                left: false,
+            },
+        );
         is_new
     }
 
     /// The chat has ended in this process.
     pub fn leave(&mut self, process: Process, session: &SessionId) {
-        self.0.update_where(|bound| bound.process == process && bound.session == *session, |bound| bound.left = true);
+        self.0.update_where(
+            |bound| bound.process == process && bound.session == *session,
+            |bound| bound.left = true,
+        );
     }
 
     /// Returns the chats that the process had.
     pub fn unbind(&mut self, process: Process) -> Vec<SessionId> {
-        self.0.remove_where(|bound| bound.process == process).into_iter().map(|bound| bound.session).collect()
+        self.0
+            .remove_where(|bound| bound.process == process)
+            .into_iter()
+            .map(|bound| bound.session)
+            .collect()
     }
 
     pub fn forget(&mut self, session: &SessionId) {
@@ -87,11 +124,16 @@ impl Bindings {
 
     /// The chats that are open in a process, each with that process.
     pub fn open(&self) -> impl Iterator<Item = (&SessionId, Process)> {
-        self.0.values().filter(|bound| !bound.left).map(|bound| (&bound.session, bound.process))
+        self.0
+            .values()
+            .filter(|bound| !bound.left)
+            .map(|bound| (&bound.session, bound.process))
     }
 
     pub fn process_of(&self, session: &SessionId) -> Option<Process> {
-        self.open().find(|(open, _)| *open == session).map(|(_, process)| process)
+        self.open()
+            .find(|(open, _)| *open == session)
+            .map(|(_, process)| process)
     }
 
     /// The chats that a running process holds, or held last.
@@ -108,7 +150,11 @@ impl Bindings {
     }
 
     pub fn back_up(&self, sessions: &BTreeSet<&SessionId>, rows: &mut Rows) {
-        for (key, bound) in self.0.iter().filter(|(_, bound)| sessions.contains(&bound.session)) {
+        for (key, bound) in self
+            .0
+            .iter()
+            .filter(|(_, bound)| sessions.contains(&bound.session))
+        {
             rows.insert(row_key::<ProcessBinding>(key), serde_json::json!(bound));
         }
     }
@@ -122,9 +168,15 @@ mod tests {
     #[test]
     fn a_process_passes_from_chat_to_chat_unless_it_is_shared() {
         let mut bindings = Bindings::default();
-        for (pid, shared, held) in [(1, false, vec![session("b")]), (2, true, vec![session("a"), session("b")])] {
+        for (pid, shared, held) in [
+            (1, false, vec![session("b")]),
+            (2, true, vec![session("a"), session("b")]),
+        ] {
             assert!(bindings.bind(process(pid), &session("a"), shared));
-            assert!(!bindings.bind(process(pid), &session("b"), shared), "it is watched already");
+            assert!(
+                !bindings.bind(process(pid), &session("b"), shared),
+                "it is watched already"
+            );
             assert_eq!(bindings.unbind(process(pid)), held);
         }
     }

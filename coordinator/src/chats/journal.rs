@@ -83,11 +83,18 @@ impl Journal {
 
     /// What it has edited in `worktree`, the latest first.
     pub fn edited_in(&self, worktree: &WorktreePath) -> Vec<Kept> {
-        self.edited.iter().rev().filter(|(at, _)| at == worktree).map(|(_, kept)| kept.clone()).collect()
+        self.edited
+            .iter()
+            .rev()
+            .filter(|(at, _)| at == worktree)
+            .map(|(_, kept)| kept.clone())
+            .collect()
     }
 
     pub fn task_in_progress(&self) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.status == Status::InProgress)
+        self.tasks
+            .iter()
+            .find(|task| task.status == Status::InProgress)
     }
 
     /// An event that comes late knows no HEAD, and keeps the last that was known.
@@ -98,10 +105,23 @@ impl Journal {
 
     /// The record of `file`, now the most recently edited.
     pub fn edit_of(&mut self, file: &RepoFile) -> &mut Kept {
-        let is_it =
-            |(worktree, kept): &(WorktreePath, Kept)| kept.path == file.path.as_str() && *worktree == file.worktree;
-        let known = self.edited.iter().position(is_it).and_then(|at| self.edited.remove(at));
-        let new = || (file.worktree.clone(), Kept { path: file.path.to_string(), ..Kept::default() });
+        let is_it = |(worktree, kept): &(WorktreePath, Kept)| {
+            kept.path == file.path.as_str() && *worktree == file.worktree
+        };
+        let known = self
+            .edited
+            .iter()
+            .position(is_it)
+            .and_then(|at| self.edited.remove(at));
+        let new = || {
+            (
+                file.worktree.clone(),
+                Kept {
+                    path: file.path.to_string(),
+                    ..Kept::default()
+                },
+            )
+        };
         push_bounded(&mut self.edited, FILES, known.unwrap_or_else(new));
         &mut self.edited.back_mut().expect("it was just put there").1
     }
@@ -120,14 +140,21 @@ impl Journal {
         if prompt.typed && (self.goal.is_empty() || (!self.has_goal() && prompt.is_telling())) {
             self.goal = clip(prompt.text.trim(), 2000);
         }
-        let turn = Turn { at: prompt.at, prompt: prompt.text.to_owned(), ..Turn::default() };
+        let turn = Turn {
+            at: prompt.at,
+            prompt: prompt.text.to_owned(),
+            ..Turn::default()
+        };
         self.unanswered = Some(turn.clone());
         (self.turns, turn)
     }
 
     /// Ends the open turn, if there is one. Returns its number and its row, which has no answer yet.
     pub fn end_turn(&mut self) -> Option<(u32, Turn)> {
-        Some((self.open_turn.take()?, self.unanswered.take().unwrap_or_default()))
+        Some((
+            self.open_turn.take()?,
+            self.unanswered.take().unwrap_or_default(),
+        ))
     }
 
     /// Records what a tool did. `head` is where HEAD is.
@@ -139,7 +166,13 @@ impl Journal {
                     self.edit_of(&edit.file).sha256 = None;
                 }
             }
-            What::Ran { command, failure, background, is_outcome_unknown, .. } => {
+            What::Ran {
+                command,
+                failure,
+                background,
+                is_outcome_unknown,
+                ..
+            } => {
                 let ran = Command {
                     command: clip(command, 300),
                     ok: failure.is_none(),
@@ -156,8 +189,15 @@ impl Journal {
                 push_bounded(&mut self.commands, COMMANDS, ran);
             }
             What::Compacted { summary } => self.compaction.clone_from(summary),
-            What::TaskChanged { id, deleted: true, .. } => self.tasks.retain(|task| task.id != *id),
-            What::TaskChanged { id, content, status, .. } => self.change_task(id, content.as_deref(), *status),
+            What::TaskChanged {
+                id, deleted: true, ..
+            } => self.tasks.retain(|task| task.id != *id),
+            What::TaskChanged {
+                id,
+                content,
+                status,
+                ..
+            } => self.change_task(id, content.as_deref(), *status),
             What::TasksListed { tasks } if *tasks != self.tasks => self.tasks.clone_from(tasks),
             What::CronCreated { .. } | What::CronDeleted { .. } => {}
             _ => return,
@@ -168,9 +208,15 @@ impl Journal {
 
     fn change_task(&mut self, id: &str, content: Option<&str>, status: Option<Status>) {
         if self.tasks.iter().all(|task| task.id != id) {
-            self.tasks.push(Task { id: id.to_owned(), content: format!("task {id}"), status: Status::Pending });
+            self.tasks.push(Task {
+                id: id.to_owned(),
+                content: format!("task {id}"),
+                status: Status::Pending,
+            });
         }
-        let Some(task) = self.tasks.iter_mut().find(|task| task.id == id) else { return };
+        let Some(task) = self.tasks.iter_mut().find(|task| task.id == id) else {
+            return;
+        };
         if let Some(content) = content {
             task.content = clip(content, 500);
         }
@@ -179,17 +225,27 @@ impl Journal {
 }
 
 fn runs_jkz(command: &str) -> bool {
-    command.split_whitespace().next().and_then(|program| program.rsplit('/').next()) == Some("jkz")
+    command
+        .split_whitespace()
+        .next()
+        .and_then(|program| program.rsplit('/').next())
+        == Some("jkz")
 }
 
 /// Whether a command line does nothing but run tests, look at their output or wait.
 pub fn only_tests(command: &str) -> bool {
-    const IDLE: [&str; 10] = ["cd", "tail", "head", "grep", "echo", "true", "sleep", "cat", "wc", "1"];
-    let rewrites =
-        [" -u", "update", "--fix", "--write", "bless", "accept"].iter().any(|option| command.contains(option));
+    const IDLE: [&str; 10] = [
+        "cd", "tail", "head", "grep", "echo", "true", "sleep", "cat", "wc", "1",
+    ];
+    let rewrites = [" -u", "update", "--fix", "--write", "bless", "accept"]
+        .iter()
+        .any(|option| command.contains(option));
     let is_idle = |part: &str| {
         let program = part.split_whitespace().next().unwrap_or("true");
-        IDLE.contains(&program) || runs_tests(part) || program.ends_with("-tests") || program.ends_with("_tests")
+        IDLE.contains(&program)
+            || runs_tests(part)
+            || program.ends_with("-tests")
+            || program.ends_with("_tests")
     };
     !rewrites
         && (command.contains("test") || command.contains("sleep") || runs_tests(command))
@@ -198,12 +254,20 @@ pub fn only_tests(command: &str) -> bool {
 
 /// Whether a shell command looks like a run of tests.
 fn runs_tests(command: &str) -> bool {
-    const RUNNERS: [&str; 10] =
-        ["pytest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest", "tox", "nextest", "unittest"];
-    const NOT_RUNNERS: [&str; 14] =
-        ["cd", "ls", "cat", "git", "grep", "rg", "find", "mkdir", "rm", "echo", "sed", "touch", "which", "pip"];
+    const RUNNERS: [&str; 10] = [
+        "pytest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest", "tox", "nextest",
+        "unittest",
+    ];
+    const NOT_RUNNERS: [&str; 14] = [
+        "cd", "ls", "cat", "git", "grep", "rg", "find", "mkdir", "rm", "echo", "sed", "touch",
+        "which", "pip",
+    ];
     command.split(['&', ';', '|', '\n']).any(|part| {
-        let words: Vec<&str> = part.split_whitespace().filter(|word| !word.contains('=')).take(6).collect();
+        let words: Vec<&str> = part
+            .split_whitespace()
+            .filter(|word| !word.contains('='))
+            .take(6)
+            .collect();
         let is_runner = |(at, word): (usize, &&str)| {
             let name = word.rsplit('/').next().unwrap_or(word);
             RUNNERS.contains(&name)
@@ -212,7 +276,9 @@ fn runs_tests(command: &str) -> bool {
                 || name.ends_with("test.sh")
                 || name.ends_with("tests.sh")
         };
-        words.first().is_some_and(|first| !NOT_RUNNERS.contains(first))
+        words
+            .first()
+            .is_some_and(|first| !NOT_RUNNERS.contains(first))
             && !words.contains(&"install")
             && words.iter().enumerate().any(is_runner)
     })
@@ -232,12 +298,18 @@ impl Journals {
     }
 
     pub fn get(&self, session: &SessionId) -> &Journal {
-        debug_assert!(self.journals.contains_key(session), "the journal of {session} was not recalled");
+        debug_assert!(
+            self.journals.contains_key(session),
+            "the journal of {session} was not recalled"
+        );
         self.journals.get(session).unwrap_or(&self.discarded)
     }
 
     pub fn get_mut(&mut self, session: &SessionId) -> &mut Journal {
-        debug_assert!(self.journals.contains_key(session), "the journal of {session} was not recalled");
+        debug_assert!(
+            self.journals.contains_key(session),
+            "the journal of {session} was not recalled"
+        );
         self.journals.get_mut(session).unwrap_or_else(|| {
             self.discarded = Journal::default();
             &mut self.discarded
@@ -263,12 +335,21 @@ mod tests {
 
     #[test]
     fn test_runs_are_told_from_other_commands() {
-        for command in
-            ["cargo test --workspace", "cd web && CI=1 npm run test:unit", "python -m pytest -x", "./run-tests.sh"]
-        {
+        for command in [
+            "cargo test --workspace",
+            "cd web && CI=1 npm run test:unit",
+            "python -m pytest -x",
+            "./run-tests.sh",
+        ] {
             assert!(runs_tests(command), "{command}");
         }
-        for command in ["test -f x", "mkdir test", "git commit -m test", "pip install pytest", "cargo build"] {
+        for command in [
+            "test -f x",
+            "mkdir test",
+            "git commit -m test",
+            "pip install pytest",
+            "cargo build",
+        ] {
             assert!(!runs_tests(command), "{command}");
         }
     }
@@ -276,9 +357,20 @@ mod tests {
     #[test]
     fn the_goal_is_the_first_typed_prompt_that_says_something() {
         let mut journal = Journal::default();
-        let prompts = [("hi", true), ("Check the CI run again", false), ("Round the tax only once", true)];
-        for (text, typed) in prompts.into_iter().chain([("What does this flag mean?", true)]) {
-            journal.begin_turn(&Prompt { text, at: Time(1), typed });
+        let prompts = [
+            ("hi", true),
+            ("Check the CI run again", false),
+            ("Round the tax only once", true),
+        ];
+        for (text, typed) in prompts
+            .into_iter()
+            .chain([("What does this flag mean?", true)])
+        {
+            journal.begin_turn(&Prompt {
+                text,
+                at: Time(1),
+                typed,
+            });
         }
         assert_eq!(journal.goal, "Round the tax only once");
         assert_eq!(journal.end_turn().map(|(number, _)| number), Some(4));

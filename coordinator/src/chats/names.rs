@@ -11,5 +11,6 @@ const BIRDS: &str = "avocet bittern bunting condor curlew dipper dunlin egret ei
 
 /// Names for a chat, the first choice first.
 pub fn names(session: &SessionId) -> impl Iterator<Item = ChatName> {
-    cycle(BIRDS, fingerprint(session.as_str().as_bytes())).filter_map(|name| ChatName::try_from(name).ok())
+    cycle(BIRDS, fingerprint(session.as_str().as_bytes()))
+        .filter_map(|name| ChatName::try_from(name).ok())
 }

@@ -72,13 +72,21 @@ impl Chat {
     }
 
     pub fn description(&self) -> &str {
-        if self.described.is_empty() { &self.doing } else { &self.described }
+        if self.described.is_empty() {
+            &self.doing
+        } else {
+            &self.described
+        }
     }
 
     /// What its changes are for: those made at this time, or else the latest.
     fn purpose(&self, changed_at: Option<Time>) -> &str {
-        let request = changed_at.and_then(|at| self.work.request_at(at)).or(self.work.latest());
-        request.filter(|_| self.described.is_empty()).map_or(self.description(), |request| &request.text)
+        let request = changed_at
+            .and_then(|at| self.work.request_at(at))
+            .or(self.work.latest());
+        request
+            .filter(|_| self.described.is_empty())
+            .map_or(self.description(), |request| &request.text)
     }
 
     /// What it was said to be for, with `--description`.
@@ -114,7 +122,10 @@ impl Chats {
 
     pub fn reindex(&mut self) {
         let live = self.chats.keys_where(|chat| chat.ended.is_none());
-        self.live = live.into_iter().map(|session| (session, Presence::default())).collect();
+        self.live = live
+            .into_iter()
+            .map(|session| (session, Presence::default()))
+            .collect();
     }
 
     pub fn get(&self, session: &SessionId) -> Option<&Chat> {
@@ -126,7 +137,9 @@ impl Chats {
     }
 
     pub fn live(&self) -> impl Iterator<Item = (&SessionId, &Chat)> {
-        self.live.keys().filter_map(|session| self.chats.get_key_value(session))
+        self.live
+            .keys()
+            .filter_map(|session| self.chats.get_key_value(session))
     }
 
     pub fn is_live(&self, session: &SessionId) -> bool {
@@ -138,11 +151,15 @@ impl Chats {
     }
 
     pub fn live_in(&self, worktree: &WorktreePath) -> Vec<SessionId> {
-        self.live().filter(|(_, chat)| chat.worktree == *worktree).map(|(session, _)| session.clone()).collect()
+        self.live()
+            .filter(|(_, chat)| chat.worktree == *worktree)
+            .map(|(session, _)| session.clone())
+            .collect()
     }
 
     pub fn live_worktrees(&self) -> BTreeSet<WorktreePath> {
-        let worktrees: BTreeSet<&WorktreePath> = self.live().map(|(_, chat)| &chat.worktree).collect();
+        let worktrees: BTreeSet<&WorktreePath> =
+            self.live().map(|(_, chat)| &chat.worktree).collect();
         worktrees.into_iter().cloned().collect()
     }
 
@@ -156,7 +173,8 @@ impl Chats {
     }
 
     pub fn name_of(&self, session: &SessionId) -> ChatName {
-        self.get(session).map_or_else(|| ChatName::from_session(session), |chat| chat.name.clone())
+        self.get(session)
+            .map_or_else(|| ChatName::from_session(session), |chat| chat.name.clone())
     }
 
     pub fn chat_ref(&self, session: &SessionId) -> ChatRef {
@@ -165,13 +183,25 @@ impl Chats {
 
     /// The chat, described by the request that led to the changes that it made at this time.
     pub fn chat_ref_at(&self, session: &SessionId, changed_at: Option<Time>) -> ChatRef {
-        let description = self.get(session).map(|chat| chat.purpose(changed_at)).unwrap_or_default().to_owned();
-        ChatRef { session: session.clone(), name: self.name_of(session), description, live: self.is_live(session) }
+        let description = self
+            .get(session)
+            .map(|chat| chat.purpose(changed_at))
+            .unwrap_or_default()
+            .to_owned();
+        ChatRef {
+            session: session.clone(),
+            name: self.name_of(session),
+            description,
+            live: self.is_live(session),
+        }
     }
 
     /// The chat that `word` means: by session id, by name or by the start of its id. A live one comes first.
     pub fn find(&self, word: &str) -> Result<Option<SessionId>, Refusal> {
-        if let Some(session) = SessionId::parse(word).ok().filter(|session| self.chats.contains_key(session)) {
+        if let Some(session) = SessionId::parse(word)
+            .ok()
+            .filter(|session| self.chats.contains_key(session))
+        {
             return Ok(Some(session));
         }
         if let Some(session) = self.live_named(word)? {
@@ -183,20 +213,30 @@ impl Chats {
                 || (word.len() >= ID_PREFIX && session.as_str().starts_with(word))
         };
         let live = self.only_one(word, self.live().filter(answers))?;
-        let last_seen = || self.all().filter(answers).max_by_key(|(_, chat)| chat.seen_at);
+        let last_seen = || {
+            self.all()
+                .filter(answers)
+                .max_by_key(|(_, chat)| chat.seen_at)
+        };
         Ok(live.or_else(|| last_seen().map(|(session, _)| session.clone())))
     }
 
     pub fn require(&self, word: &str) -> Result<SessionId, Refusal> {
         self.find(word)?.ok_or_else(|| {
             let live = self.live().map(|(_, chat)| chat.name.clone()).collect();
-            Refusal::NoSuchChat { word: word.to_owned(), live }
+            Refusal::NoSuchChat {
+                word: word.to_owned(),
+                live,
+            }
         })
     }
 
     /// The live chat with exactly this name.
     pub fn live_named(&self, name: &str) -> Result<Option<SessionId>, Refusal> {
-        self.only_one(name, self.live().filter(|(_, chat)| chat.name.as_str() == name))
+        self.only_one(
+            name,
+            self.live().filter(|(_, chat)| chat.name.as_str() == name),
+        )
     }
 
     fn only_one<'a>(
@@ -206,27 +246,44 @@ impl Chats {
     ) -> Result<Option<SessionId>, Refusal> {
         let mut sessions: Vec<&SessionId> = found.map(|(session, _)| session).collect();
         if sessions.len() > 1 {
-            let chats = sessions.into_iter().map(|session| self.chat_ref(session)).collect();
-            return Err(Refusal::AmbiguousChat { word: word.to_owned(), chats });
+            let chats = sessions
+                .into_iter()
+                .map(|session| self.chat_ref(session))
+                .collect();
+            return Err(Refusal::AmbiguousChat {
+                word: word.to_owned(),
+                chats,
+            });
         }
         Ok(sessions.pop().cloned())
     }
 
     fn is_name_of_another(&self, name: &ChatName, session: &SessionId) -> bool {
-        self.live().any(|(other, chat)| chat.name == *name && other != session)
+        self.live()
+            .any(|(other, chat)| chat.name == *name && other != session)
     }
 
     /// A name that no live chat has, and that is not `reserved`.
     fn free_name(&self, session: &SessionId, reserved: &[ChatName]) -> ChatName {
-        let taken: BTreeSet<&ChatName> = self.live().map(|(_, chat)| &chat.name).chain(reserved).collect();
-        names(session).find(|name| !taken.contains(name)).expect("the names never run out")
+        let taken: BTreeSet<&ChatName> = self
+            .live()
+            .map(|(_, chat)| &chat.name)
+            .chain(reserved)
+            .collect();
+        names(session)
+            .find(|name| !taken.contains(name))
+            .expect("the names never run out")
     }
 
     /// Adds a chat that is not live yet.
     pub fn create(&mut self, session: &SessionId, worktree: &WorktreePath, reserved: &[ChatName]) {
-        let name =
-            if session.is_anonymous() { ChatName::from_session(session) } else { self.free_name(session, reserved) };
-        self.chats.insert(session.clone(), Chat::new(name, worktree.clone()));
+        let name = if session.is_anonymous() {
+            ChatName::from_session(session)
+        } else {
+            self.free_name(session, reserved)
+        };
+        self.chats
+            .insert(session.clone(), Chat::new(name, worktree.clone()));
     }
 
     /// Makes a known chat live. It gets a new name if a live chat has taken its own.
@@ -235,7 +292,9 @@ impl Chats {
         if self.is_name_of_another(&name, session) {
             name = self.free_name(session, reserved);
         }
-        let Some(chat) = self.chats.get_mut(session) else { return };
+        let Some(chat) = self.chats.get_mut(session) else {
+            return;
+        };
         chat.name = name;
         chat.ended = None;
         chat.exit_wanted = false;
@@ -271,13 +330,19 @@ impl Chats {
     /// Names the chat by the title that its user gave it. Where another live chat has that name, it gets a number.
     pub fn set_title(&mut self, session: &SessionId, title: &ChatName) {
         let own = self.name_of(session);
-        let number = own.as_str().strip_prefix(title.as_str()).and_then(|rest| rest.strip_prefix('-'));
+        let number = own
+            .as_str()
+            .strip_prefix(title.as_str())
+            .and_then(|rest| rest.strip_prefix('-'));
         let is_numbered = number.is_some_and(|number| number.parse::<usize>().is_ok());
         if own == *title || (is_numbered && self.is_name_of_another(title, session)) {
             return;
         }
-        let mut choices = std::iter::once(title.clone()).chain((2..).map(|number| title.numbered(number)));
-        let name = choices.find(|name| !self.is_name_of_another(name, session)).expect("the numbers never run out");
+        let mut choices =
+            std::iter::once(title.clone()).chain((2..).map(|number| title.numbered(number)));
+        let name = choices
+            .find(|name| !self.is_name_of_another(name, session))
+            .expect("the numbers never run out");
         self.change(session, |chat| chat.name = name);
     }
 
@@ -321,7 +386,8 @@ impl Chats {
 
     /// True if the chat is live and was in another state.
     pub fn set_state(&mut self, session: &SessionId, state: view::State) -> bool {
-        let changes = self.is_live(session) && self.get(session).is_some_and(|chat| chat.state != state);
+        let changes =
+            self.is_live(session) && self.get(session).is_some_and(|chat| chat.state != state);
         if changes {
             self.change(session, |chat| chat.state = state);
         }
@@ -350,11 +416,15 @@ impl Chats {
 
     /// Sets whether the chat's process is to end after its next answer. Returns what was set before.
     pub fn want_exit(&mut self, session: &SessionId, wanted: bool) -> bool {
-        self.chats.get_mut(session).is_some_and(|chat| std::mem::replace(&mut chat.exit_wanted, wanted))
+        self.chats
+            .get_mut(session)
+            .is_some_and(|chat| std::mem::replace(&mut chat.exit_wanted, wanted))
     }
 
     pub fn heard_from(&mut self, session: &SessionId, now: Time, uptime: Duration) {
-        let Some(presence) = self.live.get_mut(session) else { return };
+        let Some(presence) = self.live.get_mut(session) else {
+            return;
+        };
         presence.heard = uptime;
         let minute = now.0 / MINUTE;
         match presence.activity.back_mut() {
@@ -369,22 +439,44 @@ impl Chats {
 
     /// The live chats that have not been heard from for `limit`.
     pub fn silent_for(&self, limit: Duration, uptime: Duration) -> Vec<SessionId> {
-        let silent = self.live.iter().filter(|(_, presence)| uptime.saturating_sub(presence.heard) > limit);
+        let silent = self
+            .live
+            .iter()
+            .filter(|(_, presence)| uptime.saturating_sub(presence.heard) > limit);
         silent.map(|(session, _)| session.clone()).collect()
     }
 
     /// Its events in each of the last minutes, oldest first.
     pub fn activity(&self, session: &SessionId, now: Time) -> Vec<u16> {
-        let Some(presence) = self.live.get(session) else { return Vec::new() };
-        let events = |minute| presence.activity.iter().find(|(at, _)| *at == minute).map_or(0, |(_, events)| *events);
+        let Some(presence) = self.live.get(session) else {
+            return Vec::new();
+        };
+        let events = |minute| {
+            presence
+                .activity
+                .iter()
+                .find(|(at, _)| *at == minute)
+                .map_or(0, |(_, events)| *events)
+        };
         let last = now.0 / MINUTE;
-        (last + 1 - ACTIVITY_MINUTES as i64..=last).map(events).collect()
+        (last + 1 - ACTIVITY_MINUTES as i64..=last)
+            .map(events)
+            .collect()
     }
 
     /// Whether the live chat's files are to be looked at now: they are unless that was done within `pause`.
-    pub fn is_due_a_check(&mut self, session: &SessionId, pause: Duration, uptime: Duration) -> bool {
-        let Some(presence) = self.live.get_mut(session) else { return false };
-        let due = presence.checked_files.is_none_or(|at| uptime.saturating_sub(at) >= pause);
+    pub fn is_due_a_check(
+        &mut self,
+        session: &SessionId,
+        pause: Duration,
+        uptime: Duration,
+    ) -> bool {
+        let Some(presence) = self.live.get_mut(session) else {
+            return false;
+        };
+        let due = presence
+            .checked_files
+            .is_none_or(|at| uptime.saturating_sub(at) >= pause);
         if due {
             presence.checked_files = Some(uptime);
         }
@@ -393,9 +485,16 @@ impl Chats {
 
     /// Adds the chat's row, without what changes at every step.
     pub fn back_up(&self, session: &SessionId, rows: &mut Rows) {
-        let Some(chat) = self.get(session) else { return };
+        let Some(chat) = self.get(session) else {
+            return;
+        };
         let bare = Chat::new(chat.name.clone(), chat.worktree.clone());
-        let lasting = Chat { started_at: chat.started_at, seen_at: chat.started_at, ended: chat.ended, ..bare };
+        let lasting = Chat {
+            started_at: chat.started_at,
+            seen_at: chat.started_at,
+            ended: chat.ended,
+            ..bare
+        };
         rows.insert(row_key::<Chat>(session), serde_json::json!(lasting));
     }
 }
@@ -423,7 +522,10 @@ mod tests {
     fn two_live_chats_with_one_title_get_names_that_differ_and_last() {
         let mut chats = live(&["a", "b"]);
         for _ in 0..2 {
-            assert_eq!([title(&mut chats, "a", "fix"), title(&mut chats, "b", "fix")], ["fix", "fix-2"]);
+            assert_eq!(
+                [title(&mut chats, "a", "fix"), title(&mut chats, "b", "fix")],
+                ["fix", "fix-2"]
+            );
         }
         assert_eq!(chats.find("fix-2"), Ok(Some(session("b"))));
     }
@@ -431,7 +533,9 @@ mod tests {
     #[test]
     fn a_word_that_fits_two_live_chats_is_not_guessed_at() {
         let mut chats = live(&["12345678-a", "12345678-b"]);
-        assert!(matches!(chats.find("12345678"), Err(Refusal::AmbiguousChat { chats, .. }) if chats.len() == 2));
+        assert!(
+            matches!(chats.find("12345678"), Err(Refusal::AmbiguousChat { chats, .. }) if chats.len() == 2)
+        );
         chats.end(&session("12345678-a"), Ending::Closed);
         assert_eq!(chats.find("12345678"), Ok(Some(session("12345678-b"))));
     }

@@ -12,7 +12,8 @@ use crate::worktrees::refs;
 use jkz_proto::files::text_path;
 use jkz_proto::record::{ClaimKind, Ending, Turn};
 use jkz_proto::request::{
-    Answer, ChatsIn, Claim, Deregister, History, List, Overview, Purpose, Register, Segment, Show, Subscribe,
+    Answer, ChatsIn, Claim, Deregister, History, List, Overview, Purpose, Register, Segment, Show,
+    Subscribe,
 };
 use jkz_proto::view::{self, ChatRef, Detail, Happening, Moment, Registered, Update};
 use jkz_proto::{Refusal, Result, SessionId};
@@ -20,13 +21,26 @@ use jkz_proto::{Refusal, Result, SessionId};
 const SHOWN_TURNS: u32 = 10;
 
 fn gone(session: &SessionId) -> Refusal {
-    Refusal::NoSuchChat { word: session.to_string(), live: Vec::new() }
+    Refusal::NoSuchChat {
+        word: session.to_string(),
+        live: Vec::new(),
+    }
 }
 
 impl Answer<Register> for Asked<'_> {
-    fn answer(&self, Register { process, issue, description }: Register) -> Result<Registered> {
+    fn answer(
+        &self,
+        Register {
+            process,
+            issue,
+            description,
+        }: Register,
+    ) -> Result<Registered> {
         let hub = self.hub;
-        let mut caller = Caller { process: process.or(self.caller.process), ..self.caller.clone() };
+        let mut caller = Caller {
+            process: process.or(self.caller.process),
+            ..self.caller.clone()
+        };
         // Every anonymous caller is the same chat, unless it names a process of its own.
         if let Some(process) = process
             && caller.session.is_anonymous()
@@ -45,12 +59,21 @@ impl Answer<Register> for Asked<'_> {
         refs::check_head(hub, &caller.worktree);
         let mut owner = None;
         if let Some(issue) = issue {
-            let claimed =
-                Asked { hub, caller: &caller }.answer(Claim { kind: ClaimKind::Issue, value: issue.to_string() })?;
+            let claimed = Asked {
+                hub,
+                caller: &caller,
+            }
+            .answer(Claim {
+                kind: ClaimKind::Issue,
+                value: issue.to_string(),
+            })?;
             owner = (!claimed.granted).then_some(claimed.owner);
         }
         let chat = hub.with(|state| views::chat(state, &caller.session, &caller.session));
-        Ok(Registered { chat: chat.ok_or_else(|| gone(&caller.session))?, owner })
+        Ok(Registered {
+            chat: chat.ok_or_else(|| gone(&caller.session))?,
+            owner,
+        })
     }
 }
 
@@ -72,7 +95,9 @@ impl Answer<List> for Asked<'_> {
         edits::record_all(self.hub);
         state_file::correct(self.hub, &[view::State::Waiting]);
         state_file::end_released(self.hub);
-        Ok(self.hub.with(|state| views::list(state, &self.caller.session, all)))
+        Ok(self
+            .hub
+            .with(|state| views::list(state, &self.caller.session, all)))
     }
 }
 
@@ -92,7 +117,10 @@ impl Answer<Show> for Asked<'_> {
         let owner = TurnOwner::Chat(session);
         for number in last.saturating_sub(SHOWN_TURNS) + 1..=last {
             let turn = hub.store.get(&owner.key(number));
-            detail.turns.extend(turn.map(|turn| Turn { address: number.to_string(), ..turn }));
+            detail.turns.extend(turn.map(|turn| Turn {
+                address: number.to_string(),
+                ..turn
+            }));
         }
         Ok(detail)
     }
@@ -104,19 +132,32 @@ impl Answer<Purpose> for Asked<'_> {
         hub.recall(session);
         let (goal, saved, later_turn) = hub.with(|state| {
             let earlier = state.handoffs.earlier_save(session).unwrap_or_default();
-            let later_turn = state.chats.get(session).and_then(|chat| chat.work.turn_behind(branch.as_deref()));
-            (drafting::goal(state, session, &earlier), earlier.body, later_turn)
+            let later_turn = state
+                .chats
+                .get(session)
+                .and_then(|chat| chat.work.turn_behind(branch.as_deref()));
+            (
+                drafting::goal(state, session, &earlier),
+                earlier.body,
+                later_turn,
+            )
         });
         let later: Option<Turn> =
             later_turn.and_then(|turn| hub.store.get(&TurnOwner::Chat(session.clone()).key(turn)));
         let goal = later.map_or(goal, |turn| turn.prompt);
-        Ok(view::Purpose { goal, summary: saved.summary, decisions: saved.decisions })
+        Ok(view::Purpose {
+            goal,
+            summary: saved.summary,
+            decisions: saved.decisions,
+        })
     }
 }
 
 impl Answer<ChatsIn> for Asked<'_> {
     fn answer(&self, ChatsIn { path }: ChatsIn) -> Result<Vec<ChatRef>> {
-        Ok(self.hub.with(|state| views::chats_under(state, &text_path(&path))))
+        Ok(self
+            .hub
+            .with(|state| views::chats_under(state, &text_path(&path))))
     }
 }
 
@@ -143,15 +184,23 @@ impl Answer<Overview> for Asked<'_> {
 impl Answer<Subscribe> for Asked<'_> {
     /// The connection asks this again after every change, and adds the events.
     fn answer(&self, _: Subscribe) -> Result<Update> {
-        let overview = self.hub.with(|state| views::overview(state, &self.hub.client, &self.caller.session));
-        Ok(Update { events: Vec::new(), overview })
+        let overview = self
+            .hub
+            .with(|state| views::overview(state, &self.hub.client, &self.caller.session));
+        Ok(Update {
+            events: Vec::new(),
+            overview,
+        })
     }
 }
 
 impl Answer<History> for Asked<'_> {
     fn answer(&self, History { issue }: History) -> Result<Vec<Moment>> {
         let mut moments = self.hub.with(|state| views::history(state, issue));
-        for checkpoint in take::list(self.hub)?.into_iter().filter(|checkpoint| checkpoint.issues.contains(&issue)) {
+        for checkpoint in take::list(self.hub)?
+            .into_iter()
+            .filter(|checkpoint| checkpoint.issues.contains(&issue))
+        {
             moments.push(Moment {
                 at: checkpoint.created_at,
                 event: Happening::Checkpoint,

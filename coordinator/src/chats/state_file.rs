@@ -13,22 +13,40 @@ const FILE_BYTES: u64 = 64 << 10;
 /// Corrects the chats that are in one of these states by their hooks.
 pub fn correct(hub: &Hub, states: &[Doing]) {
     let doubtful: Vec<_> = hub.with(|state| {
-        let chats = state.chats.live().filter(|(_, chat)| states.contains(&chat.state));
-        chats.filter_map(|(session, chat)| Some((session.clone(), chat.state_file.clone()?))).collect()
+        let chats = state
+            .chats
+            .live()
+            .filter(|(_, chat)| states.contains(&chat.state));
+        chats
+            .filter_map(|(session, chat)| Some((session.clone(), chat.state_file.clone()?)))
+            .collect()
     });
     for (session, path) in doubtful {
-        let Ok(file) = File::open(text_path(&path)) else { continue };
-        let (Ok(found), Ok(bytes)) = (file.metadata(), read_stream(file, FILE_BYTES)) else { continue };
-        let Some(doing) = (hub.client.read_state_file)(&bytes, &session) else { continue };
-        hub.with(|state| events::hear_from_host(state, &session, doing, Stamp::changed(&found).time()));
+        let Ok(file) = File::open(text_path(&path)) else {
+            continue;
+        };
+        let (Ok(found), Ok(bytes)) = (file.metadata(), read_stream(file, FILE_BYTES)) else {
+            continue;
+        };
+        let Some(doing) = (hub.client.read_state_file)(&bytes, &session) else {
+            continue;
+        };
+        hub.with(|state| {
+            events::hear_from_host(state, &session, doing, Stamp::changed(&found).time())
+        });
     }
 }
 
 /// Ends the chats that a shared process has let go of. Its own life says nothing of theirs.
 pub fn end_released(hub: &Hub) {
     let shared: Vec<_> = hub.with(|state| {
-        let chats = state.chats.live().filter(|(_, chat)| chat.host.as_ref().is_some_and(|host| host.shares_process));
-        chats.filter_map(|(session, chat)| Some((session.clone(), chat.state_file.clone()?))).collect()
+        let chats = state
+            .chats
+            .live()
+            .filter(|(_, chat)| chat.host.as_ref().is_some_and(|host| host.shares_process));
+        chats
+            .filter_map(|(session, chat)| Some((session.clone(), chat.state_file.clone()?)))
+            .collect()
     });
     for (session, path) in shared {
         let is_released = match File::open(text_path(&path)) {
@@ -37,7 +55,14 @@ pub fn end_released(hub: &Hub) {
         };
         if is_released {
             hub.recall(&session);
-            hub.with(|state| lifecycle::leave(state, &session, state.bindings.process_of(&session), Ending::Closed));
+            hub.with(|state| {
+                lifecycle::leave(
+                    state,
+                    &session,
+                    state.bindings.process_of(&session),
+                    Ending::Closed,
+                )
+            });
         }
     }
 }

@@ -36,32 +36,55 @@ pub struct Work {
 
 /// "yes" and "go on" say nothing of the work.
 pub fn is_telling(prompt: &str) -> bool {
-    let words: Vec<&str> = prompt.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let is_filler = |word: &&str| FILLERS.split_whitespace().any(|filler| filler.eq_ignore_ascii_case(word));
+    let words: Vec<&str> = prompt
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let is_filler = |word: &&str| {
+        FILLERS
+            .split_whitespace()
+            .any(|filler| filler.eq_ignore_ascii_case(word))
+    };
     (words.len() > 1 || prompt.len() >= 16) && !words.iter().all(is_filler)
 }
 
 fn is_side_question(prompt: &str) -> bool {
     let lower = prompt.to_lowercase();
-    lower.ends_with('?') && !["can you", "could you", "would you", "will you"].iter().any(|asks| lower.contains(asks))
+    lower.ends_with('?')
+        && !["can you", "could you", "would you", "will you"]
+            .iter()
+            .any(|asks| lower.contains(asks))
 }
 
 impl Work {
     pub fn note_prompt(&mut self, prompt: &str, turn: u32, at: Time, issues: Vec<u64>) {
-        let follows_a_question = self.requests.last().is_some_and(|last| is_side_question(&last.text))
+        let follows_a_question = self
+            .requests
+            .last()
+            .is_some_and(|last| is_side_question(&last.text))
             && ["go on", "continue", "carry on", "keep going"]
                 .iter()
                 .any(|words| prompt.to_lowercase().contains(words));
         let request = match self.latest() {
-            _ if is_telling(prompt) || self.requests.is_empty() => {
-                Request { text: line(prompt, 100), turn, at, issues, led_to_changes: false }
-            }
+            _ if is_telling(prompt) || self.requests.is_empty() => Request {
+                text: line(prompt, 100),
+                turn,
+                at,
+                issues,
+                led_to_changes: false,
+            },
             // "Go on" after a side question means the work before it.
-            Some(earlier) if follows_a_question => Request { at, ..earlier.clone() },
+            Some(earlier) if follows_a_question => Request {
+                at,
+                ..earlier.clone()
+            },
             _ => return,
         };
         if self.requests.len() >= KEPT_REQUESTS {
-            let idle = self.requests.iter().position(|old| !old.led_to_changes && old.issues.is_empty());
+            let idle = self
+                .requests
+                .iter()
+                .position(|old| !old.led_to_changes && old.issues.is_empty());
             self.requests.remove(idle.unwrap_or(0));
         }
         self.requests.push(request);
@@ -78,17 +101,26 @@ impl Work {
     }
 
     pub fn note_change(&mut self, at: Time) {
-        let Some(place) = self.requests.iter().rposition(|request| request.at <= at) else { return };
+        let Some(place) = self.requests.iter().rposition(|request| request.at <= at) else {
+            return;
+        };
         self.requests[place].led_to_changes = true;
         self.unsent_turn.get_or_insert(self.requests[place].turn);
-        if let Some(request) = self.requests[..=place].iter().rfind(|request| !request.issues.is_empty()) {
+        if let Some(request) = self.requests[..=place]
+            .iter()
+            .rfind(|request| !request.issues.is_empty())
+        {
             self.issues.clone_from(&request.issues);
         }
     }
 
     /// The turn that asked for the work of this branch, or of a new one. The first branch is for the chat's goal.
     pub fn turn_behind(&self, branch: Option<&str>) -> Option<u32> {
-        match self.branches.iter().find(|(name, _)| Some(name.as_str()) == branch) {
+        match self
+            .branches
+            .iter()
+            .find(|(name, _)| Some(name.as_str()) == branch)
+        {
             Some((_, turn)) => *turn,
             None => self.unsent_turn.filter(|_| !self.branches.is_empty()),
         }
@@ -107,7 +139,9 @@ impl Work {
     /// None of its changes is uncommitted any more, and it is asked something new.
     pub fn note_finished(&mut self) {
         if !std::mem::take(&mut self.issues).is_empty() {
-            self.requests.iter_mut().for_each(|request| request.issues.clear());
+            self.requests
+                .iter_mut()
+                .for_each(|request| request.issues.clear());
         }
         for request in &mut self.requests {
             request.led_to_changes = false;
@@ -124,8 +158,14 @@ fn a_change_goes_to_the_request_in_hand_and_never_to_a_side_question() {
     // A command's change is found after the next prompt.
     work.note_change(Time(15));
     work.note_prompt("ok, go on", 3, Time(30), Vec::new());
-    assert_eq!([15, 35].map(|at| work.request_at(Time(at)).unwrap().turn), [1, 1]);
-    assert_eq!((work.latest().unwrap().text.as_str(), &work.issues[..]), ("Fix #77", &[77][..]));
+    assert_eq!(
+        [15, 35].map(|at| work.request_at(Time(at)).unwrap().turn),
+        [1, 1]
+    );
+    assert_eq!(
+        (work.latest().unwrap().text.as_str(), &work.issues[..]),
+        ("Fix #77", &[77][..])
+    );
     work.note_prompt("Raise the tax", 4, Time(40), Vec::new());
     work.note_change(Time(45));
     assert_eq!(work.latest().unwrap().turn, 4);

@@ -19,45 +19,97 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 impl Answer<Restore> for Asked<'_> {
-    fn answer(&self, Restore { target, mode, force }: Restore) -> Result<RestorePlan> {
+    fn answer(
+        &self,
+        Restore {
+            target,
+            mode,
+            force,
+        }: Restore,
+    ) -> Result<RestorePlan> {
         let Self { hub, caller } = *self;
-        let mut found = find(&take::list(hub)?, &target, &caller.worktree, &caller.session)?;
-        let mut plan = RestorePlan { checkpoint: found.remove(0), namesakes: found, ..RestorePlan::default() };
-        plan.context = plan.checkpoint.token.as_ref().and_then(|token| Some(stored(hub, token).ok()?.body));
+        let mut found = find(
+            &take::list(hub)?,
+            &target,
+            &caller.worktree,
+            &caller.session,
+        )?;
+        let mut plan = RestorePlan {
+            checkpoint: found.remove(0),
+            namesakes: found,
+            ..RestorePlan::default()
+        };
+        plan.context = plan
+            .checkpoint
+            .token
+            .as_ref()
+            .and_then(|token| Some(stored(hub, token).ok()?.body));
         plan.foreign = plan.checkpoint.worktree.as_ref() != Some(&caller.worktree);
-        let commit = plan.checkpoint.git.as_ref().and_then(|git| git.commit.clone());
+        let commit = plan
+            .checkpoint
+            .git
+            .as_ref()
+            .and_then(|git| git.commit.clone());
         let reader = hub.reader(&caller.worktree);
-        let has_commit =
-            || reader.as_ref().zip(commit.as_ref()).is_some_and(|(reader, id)| reader.git().commit_of(id).is_some());
+        let has_commit = || {
+            reader
+                .as_ref()
+                .zip(commit.as_ref())
+                .is_some_and(|(reader, id)| reader.git().commit_of(id).is_some())
+        };
         let is_own_only = mode == RestoreMode::OwnCode;
         let mode = if is_own_only { RestoreMode::Code } else { mode };
         check_possible(&plan.checkpoint, mode, reader.is_some(), has_commit)?;
-        let Some(reader) = reader else { return Ok(plan) };
+        let Some(reader) = reader else {
+            return Ok(plan);
+        };
         let git = reader.git();
         plan.branch = git.head().branch;
         plan.commits_ahead = commit.and_then(|commit| commits_since(git, &commit));
 
-        let after = plan.checkpoint.undo.as_ref().and_then(|undo| undo.after.clone());
+        let after = plan
+            .checkpoint
+            .undo
+            .as_ref()
+            .and_then(|undo| undo.after.clone());
         if let Some(after) = after.filter(|_| target == Target::Undo) {
             return undo::plan(*self, plan, &after, force);
         }
         scan::scan(hub, &reader, &caller.worktree, Doubt::Wait)?;
-        let mut safety = take::blank(hub, &caller.session, &caller.worktree, take::stamped("pre-restore"));
+        let mut safety = take::blank(
+            hub,
+            &caller.session,
+            &caller.worktree,
+            take::stamped("pre-restore"),
+        );
         // What an earlier restore wrote counts even if git ignores it by now, or undoing would leave it behind.
-        let capture = git.capture(Form::Raw, plan.checkpoint.undo.as_ref().map_or(&[], |undo| &undo.paths))?;
+        let capture = git.capture(
+            Form::Raw,
+            plan.checkpoint
+                .undo
+                .as_ref()
+                .map_or(&[], |undo| &undo.paths),
+        )?;
         plan.present = Some(capture.work.clone());
         let Some(trees) = &plan.checkpoint.files else {
             plan.elsewhere = Some(Elsewhere::NoFiles);
             return Ok(plan);
         };
-        let editor = |path: &RepoPath| if force { None } else { hub.with(|state| editor(state, caller, &plan, path)) };
+        let editor = |path: &RepoPath| {
+            if force {
+                None
+            } else {
+                hub.with(|state| editor(state, caller, &plan, path))
+            }
+        };
         (plan.steps, plan.skipped) = steps(git, &capture, trees, editor)?;
         if is_own_only {
-            let changed = plan
-                .steps
-                .iter()
-                .map(|step| &step.path)
-                .chain(plan.skipped.iter().filter(|one| one.chat.is_some()).map(|one| &one.path));
+            let changed = plan.steps.iter().map(|step| &step.path).chain(
+                plan.skipped
+                    .iter()
+                    .filter(|one| one.chat.is_some())
+                    .map(|one| &one.path),
+            );
             let changed = changed.cloned().collect();
             return mine::plan(*self, plan, changed);
         }
@@ -66,8 +118,16 @@ impl Answer<Restore> for Asked<'_> {
         let others = hub.with(|state| others_here(state, caller));
         let switches_here = settle_place(&mut plan, mode, force, git.operation(), others)?;
         if switches_here || (mode == RestoreMode::Code && !plan.steps.is_empty()) {
-            let paths = plan.steps.iter().map(|step| step.path.to_string()).collect();
-            safety.undo = Some(Undo { paths, switched: switches_here, ..Undo::default() });
+            let paths = plan
+                .steps
+                .iter()
+                .map(|step| step.path.to_string())
+                .collect();
+            safety.undo = Some(Undo {
+                paths,
+                switched: switches_here,
+                ..Undo::default()
+            });
             safety.summary = (hub.client.label)(&Label::BeforeRestore(&plan.checkpoint.name));
             plan.safety = Some(take::automatic(hub, git, &capture, safety)?);
         }
@@ -76,32 +136,61 @@ impl Answer<Restore> for Asked<'_> {
 }
 
 fn commits_since(git: &Git, commit: &str) -> Option<usize> {
-    git.call(&["rev-list", "--count", &format!("{commit}..HEAD"), "--"]).line().ok()?.parse().ok()
+    git.call(&["rev-list", "--count", &format!("{commit}..HEAD"), "--"])
+        .line()
+        .ok()?
+        .parse()
+        .ok()
 }
 
 /// Another chat whose work in `path` the checkpoint lacks.
 fn editor(state: &State, caller: &Caller, plan: &RestorePlan, path: &RepoPath) -> Option<ChatRef> {
     let file = caller.worktree.file(path.clone());
-    let mut others = state.ownership.touched_since(&file, plan.checkpoint.created_at);
+    let mut others = state
+        .ownership
+        .touched_since(&file, plan.checkpoint.created_at);
     // Another worktree's checkpoint holds none of the work here, however early that was done.
     if plan.foreign {
-        others.extend(state.ownership.owners_of(&file).into_keys().filter(|other| state.is_protected(other)));
+        others.extend(
+            state
+                .ownership
+                .owners_of(&file)
+                .into_keys()
+                .filter(|other| state.is_protected(other)),
+        );
     }
-    others.into_iter().find(|other| **other != caller.session).map(|other| state.chats.chat_ref(other))
+    others
+        .into_iter()
+        .find(|other| **other != caller.session)
+        .map(|other| state.chats.chat_ref(other))
 }
 
 fn note_whose(state: &State, caller: &Caller, plan: &mut RestorePlan) {
     let is_untouched = |path: &RepoPath| {
-        state.ownership.touched_since(&caller.worktree.file(path.clone()), plan.checkpoint.created_at).is_empty()
+        state
+            .ownership
+            .touched_since(
+                &caller.worktree.file(path.clone()),
+                plan.checkpoint.created_at,
+            )
+            .is_empty()
     };
-    plan.by_no_chat = plan.steps.iter().map(|step| step.path.clone()).filter(is_untouched).collect();
+    plan.by_no_chat = plan
+        .steps
+        .iter()
+        .map(|step| step.path.clone())
+        .filter(is_untouched)
+        .collect();
     plan.has_others_changes = !caller.session.is_anonymous()
         && (!plan.by_no_chat.is_empty() || plan.skipped.iter().any(|one| one.chat.is_some()));
 }
 
 fn others_here(state: &State, caller: &Caller) -> Vec<ChatName> {
     let here = state.chats.live_in(&caller.worktree);
-    here.iter().filter(|other| **other != caller.session).map(|other| state.chats.name_of(other)).collect()
+    here.iter()
+        .filter(|other| **other != caller.session)
+        .map(|other| state.chats.name_of(other))
+        .collect()
 }
 
 /// Notes in the plan why a branch would need a worktree of its own. True if the branch is to be switched here.
@@ -115,12 +204,19 @@ fn settle_place(
     plan.elsewhere = match operation {
         Some(operation) => Some(Elsewhere::Operation(operation.to_owned())),
         None if !others.is_empty() => Some(Elsewhere::SharedWith(others)),
-        None => plan.skipped.iter().find_map(|skipped| Some(Elsewhere::EditedBy(skipped.chat.as_ref()?.name.clone()))),
+        None => plan
+            .skipped
+            .iter()
+            .find_map(|skipped| Some(Elsewhere::EditedBy(skipped.chat.as_ref()?.name.clone()))),
     };
     if mode != RestoreMode::Code {
         return Ok(mode == RestoreMode::Branch && plan.elsewhere.is_none());
     }
-    let undoes_a_switch = plan.checkpoint.undo.as_ref().is_some_and(|undo| undo.switched);
+    let undoes_a_switch = plan
+        .checkpoint
+        .undo
+        .as_ref()
+        .is_some_and(|undo| undo.switched);
     if undoes_a_switch
         && !force
         && let Some(why) = plan.elsewhere.take()
@@ -135,7 +231,8 @@ fn settle_place(
 
 /// Whether `path` is in `list`, or under one of its folders, which end in a slash.
 fn lies_in(path: &str, list: &[String]) -> bool {
-    list.iter().any(|item| path == item || (item.ends_with('/') && path.starts_with(item.as_str())))
+    list.iter()
+        .any(|item| path == item || (item.ends_with('/') && path.starts_with(item.as_str())))
 }
 
 /// The steps from the present to `target`, removals first, and the files that must be left alone.
@@ -145,7 +242,10 @@ fn steps(
     target: &Trees,
     editor: impl Fn(&RepoPath) -> Option<ChatRef>,
 ) -> Result<(Vec<Step>, Vec<Skipped>)> {
-    let (was_ignored, filtered) = (git.list(target.ignored.as_deref())?, git.list(target.filtered.as_deref())?);
+    let (was_ignored, filtered) = (
+        git.list(target.ignored.as_deref())?,
+        git.list(target.filtered.as_deref())?,
+    );
     let mut differences = git.differences(&present.work, &target.work)?;
     differences.sort_by_key(|difference| difference.new.mode != mode::ABSENT);
     let (mut steps, mut skipped, mut removed) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -157,9 +257,13 @@ fn steps(
             _ if lies_in(&new.path, &target.left_out) || lies_in(&new.path, &present.left_out) => {
                 Some(SkipReason::LeftOutOfCheckpoints)
             }
-            _ if new.mode == mode::ABSENT && lies_in(&new.path, &was_ignored) => Some(SkipReason::IgnoredThen),
+            _ if new.mode == mode::ABSENT && lies_in(&new.path, &was_ignored) => {
+                Some(SkipReason::IgnoredThen)
+            }
             Some(chat) => Some(SkipReason::EditedSince(chat.name.clone())),
-            None if creates && is_blocked(&git.top, &new.path, &removed) => Some(SkipReason::PlaceTaken),
+            None if creates && is_blocked(&git.top, &new.path, &removed) => {
+                Some(SkipReason::PlaceTaken)
+            }
             None => None,
         };
         if let Some(why) = reason {
@@ -190,9 +294,15 @@ pub fn is_blocked(top: &Path, path: &str, removed: &BTreeSet<String>) -> bool {
     }
     match disk::inspect(top, path) {
         Some(found) if found.is_dir() => {
-            let Ok(mut entries) = std::fs::read_dir(top.join(text_path(path))) else { return true };
+            let Ok(mut entries) = std::fs::read_dir(top.join(text_path(path))) else {
+                return true;
+            };
             entries.any(|entry| match entry {
-                Ok(entry) => is_blocked(top, &format!("{path}/{}", path_text(entry.file_name().as_ref())), removed),
+                Ok(entry) => is_blocked(
+                    top,
+                    &format!("{path}/{}", path_text(entry.file_name().as_ref())),
+                    removed,
+                ),
                 Err(_) => true,
             })
         }

@@ -47,10 +47,15 @@ impl Answer<Checkpoints> for Asked<'_> {
 
 impl Answer<Fork> for Asked<'_> {
     fn answer(&self, Fork { worktree }: Fork) -> Result<Checkpoint> {
-        let request = TakeCheckpoint { name: Some(stamped("fork-point")), summary: None, notes: None };
+        let request = TakeCheckpoint {
+            name: Some(stamped("fork-point")),
+            summary: None,
+            notes: None,
+        };
         let point = take(self.hub, self.caller, request, true)?;
         if let Some(token) = point.token.clone() {
-            self.hub.with(|state| state.handoffs.hand_to(worktree, token));
+            self.hub
+                .with(|state| state.handoffs.hand_to(worktree, token));
         }
         self.hub.commit()?;
         Ok(point)
@@ -67,7 +72,12 @@ pub fn exists(hub: &Hub, id: &str) -> bool {
 
 /// A checkpoint that has its context and, as yet, no files.
 pub fn blank(hub: &Hub, session: &SessionId, worktree: &WorktreePath, name: String) -> Checkpoint {
-    let (chat, issues) = hub.with(|state| (state.chats.name_of(session), state.claims.issues_of(session)));
+    let (chat, issues) = hub.with(|state| {
+        (
+            state.chats.name_of(session),
+            state.claims.issues_of(session),
+        )
+    });
     Checkpoint {
         id: new_id(),
         name,
@@ -84,13 +94,21 @@ pub fn blank(hub: &Hub, session: &SessionId, worktree: &WorktreePath, name: Stri
 /// Puts the captured files under refs, and into the checkpoint.
 fn hold(git: &Git, capture: &Capture, checkpoint: &mut Checkpoint) -> Result<()> {
     let is_private = |path: &&String| {
-        disk::inspect(&git.top, path).is_some_and(|found| found.is_file() && found.mode() & 0o077 == 0)
+        disk::inspect(&git.top, path)
+            .is_some_and(|found| found.is_file() && found.mode() & 0o077 == 0)
     };
     let trees = Trees {
         work: capture.work.clone(),
         staged: capture.staged.clone(),
         left_out: capture.left_out.clone(),
-        private: capture.status.dirty.iter().map(|dirty| &dirty.path).filter(is_private).cloned().collect(),
+        private: capture
+            .status
+            .dirty
+            .iter()
+            .map(|dirty| &dirty.path)
+            .filter(is_private)
+            .cloned()
+            .collect(),
         ignored: git.store_list(&capture.status.ignored)?,
         filtered: git.store_list(&capture.filtered)?,
         bytes: capture.bytes,
@@ -98,17 +116,33 @@ fn hold(git: &Git, capture: &Capture, checkpoint: &mut Checkpoint) -> Result<()>
     let parts = [
         ("work", mode::TREE, Some(&trees.work)),
         ("staged", mode::TREE, Some(&trees.staged)),
-        ("after", mode::TREE, checkpoint.undo.as_ref().and_then(|undo| undo.after.as_ref())),
+        (
+            "after",
+            mode::TREE,
+            checkpoint
+                .undo
+                .as_ref()
+                .and_then(|undo| undo.after.as_ref()),
+        ),
         ("ignored", mode::FILE, trees.ignored.as_ref()),
         ("filtered", mode::FILE, trees.filtered.as_ref()),
     ];
     let entries: Vec<Entry> = parts
         .into_iter()
-        .filter_map(|(path, mode, id)| Some(Entry { path: path.into(), mode, id: id?.clone() }))
+        .filter_map(|(path, mode, id)| {
+            Some(Entry {
+                path: path.into(),
+                mode,
+                id: id?.clone(),
+            })
+        })
         .collect();
     // A ref to a tree stays out of `git log --all`. The commit needs its own, to outlive a rebase.
     let [files, commit] = ref_names(&checkpoint.id);
-    git.pin(&[(files, Some(&git.make_tree(&entries)?)), (commit, capture.status.head.commit.as_deref())])?;
+    git.pin(&[
+        (files, Some(&git.make_tree(&entries)?)),
+        (commit, capture.status.head.commit.as_deref()),
+    ])?;
     checkpoint.git = Some(git_state(&capture.status));
     checkpoint.files = Some(trees);
     Ok(())
@@ -120,13 +154,22 @@ fn ref_names(id: &str) -> [String; 2] {
 
 /// Makes the checkpoint durable.
 pub fn record(hub: &Hub, checkpoint: &Checkpoint, snapshot: Option<Snapshot>) -> Result<()> {
-    let copy = Record { checkpoint: checkpoint.clone(), snapshot };
+    let copy = Record {
+        checkpoint: checkpoint.clone(),
+        snapshot,
+    };
     Copies::of_checkpoints(&hub.project).write(&checkpoint.id, &copy)?;
     enter(hub, copy);
     Ok(())
 }
 
-fn enter(hub: &Hub, Record { checkpoint, snapshot }: Record) {
+fn enter(
+    hub: &Hub,
+    Record {
+        checkpoint,
+        snapshot,
+    }: Record,
+) {
     hub.with(|state| {
         if let (Some(token), Some(snapshot)) = (&checkpoint.token, &snapshot) {
             drafting::store(state, token, snapshot, false);
@@ -135,21 +178,40 @@ fn enter(hub: &Hub, Record { checkpoint, snapshot }: Record) {
             state.announce(Happening::Checkpoint, session, &checkpoint.name);
         }
         let key = format!("{PREFIX}{}", checkpoint.id);
-        state.outbox.put(key, &Row { sequence: state.checkpoints.next_sequence(), checkpoint });
+        state.outbox.put(
+            key,
+            &Row {
+                sequence: state.checkpoints.next_sequence(),
+                checkpoint,
+            },
+        );
     });
 }
 
 /// Records a capture as an automatic checkpoint, which has no handoff.
-pub fn automatic(hub: &Hub, git: &Git, capture: &Capture, mut checkpoint: Checkpoint) -> Result<Checkpoint> {
+pub fn automatic(
+    hub: &Hub,
+    git: &Git,
+    capture: &Capture,
+    mut checkpoint: Checkpoint,
+) -> Result<Checkpoint> {
     hold(git, capture, &mut checkpoint)?;
     record(hub, &checkpoint, None)?;
     Ok(checkpoint)
 }
 
 /// The checkpoint that a chat or a person asks for, with a handoff of the chat.
-fn take(hub: &Hub, caller: &Caller, request: TakeCheckpoint, automatic: bool) -> Result<Checkpoint> {
-    let Caller { session, worktree, .. } = caller;
-    let [name, summary, notes] = [request.name, request.summary, request.notes].map(Option::unwrap_or_default);
+fn take(
+    hub: &Hub,
+    caller: &Caller,
+    request: TakeCheckpoint,
+    automatic: bool,
+) -> Result<Checkpoint> {
+    let Caller {
+        session, worktree, ..
+    } = caller;
+    let [name, summary, notes] =
+        [request.name, request.summary, request.notes].map(Option::unwrap_or_default);
     if name.trim().len() > NAME_BYTES {
         return Err(Refusal::CheckpointNameTooLong.into());
     }
@@ -160,7 +222,10 @@ fn take(hub: &Hub, caller: &Caller, request: TakeCheckpoint, automatic: bool) ->
         automatic,
         summary: draft.body.summary.clone(),
         notes: draft.body.note.clone(),
-        directory: text_path(&caller.cwd).strip_prefix(worktree.on_disk()).map(path_text).unwrap_or_default(),
+        directory: text_path(&caller.cwd)
+            .strip_prefix(worktree.on_disk())
+            .map(path_text)
+            .unwrap_or_default(),
         ..blank(hub, session, worktree, line(&name, NAME_BYTES))
     };
     redact::text(&mut checkpoint.name);
@@ -172,8 +237,10 @@ fn take(hub: &Hub, caller: &Caller, request: TakeCheckpoint, automatic: bool) ->
     let _saving = lock(&hub.saving);
     hub.recall(session);
     let snapshot = hub.with(|state| {
-        let mut snapshot =
-            Snapshot { git, ..drafting::draft(state, session, worktree, draft, SnapshotKind::Checkpoint) };
+        let mut snapshot = Snapshot {
+            git,
+            ..drafting::draft(state, session, worktree, draft, SnapshotKind::Checkpoint)
+        };
         checkpoint.token = Some(state.handoffs.give_token(&mut snapshot));
         if checkpoint.summary.is_empty() {
             checkpoint.summary = state.chats.chat_ref(session).description;
@@ -188,9 +255,17 @@ fn take(hub: &Hub, caller: &Caller, request: TakeCheckpoint, automatic: bool) ->
 }
 
 fn name_from_content(checkpoint: &Checkpoint) -> Option<String> {
-    let files = checkpoint.git.iter().flat_map(|git| &git.uncommitted).map(|file| &file.path);
-    let texts = [&checkpoint.summary, &checkpoint.notes].into_iter().chain(files);
-    texts.map(|text| slug(text, 4)).find(|name| !name.is_empty())
+    let files = checkpoint
+        .git
+        .iter()
+        .flat_map(|git| &git.uncommitted)
+        .map(|file| &file.path);
+    let texts = [&checkpoint.summary, &checkpoint.notes]
+        .into_iter()
+        .chain(files);
+    texts
+        .map(|text| slug(text, 4))
+        .find(|name| !name.is_empty())
 }
 
 /// `name` with the time of day behind it.
@@ -200,11 +275,25 @@ pub fn stamped(name: &str) -> String {
 
 /// Newest first.
 pub fn list(hub: &Hub) -> Result<Vec<Checkpoint>> {
-    let mut rows: Vec<Row> = hub.store.all(PREFIX)?.into_iter().map(|(_, row)| row).collect();
+    let mut rows: Vec<Row> = hub
+        .store
+        .all(PREFIX)?
+        .into_iter()
+        .map(|(_, row)| row)
+        .collect();
     // Imports are as old as they say, and older than anything made here.
-    rows.sort_by_key(|Row { sequence, checkpoint }| {
-        std::cmp::Reverse(if checkpoint.source.is_some() { (0, checkpoint.created_at) } else { (*sequence, Time(0)) })
-    });
+    rows.sort_by_key(
+        |Row {
+             sequence,
+             checkpoint,
+         }| {
+            std::cmp::Reverse(if checkpoint.source.is_some() {
+                (0, checkpoint.created_at)
+            } else {
+                (*sequence, Time(0))
+            })
+        },
+    );
     Ok(rows.into_iter().map(|row| row.checkpoint).collect())
 }
 
@@ -217,15 +306,24 @@ pub fn remove(hub: &Hub, git: Option<&Git>, checkpoint: &Checkpoint) -> Result<(
     // The record goes first: a ref without one is harmless, and the reverse is not.
     hub.commit()?;
     // One that was taken in a submodule has its refs there.
-    let own = checkpoint.worktree.as_ref().and_then(|worktree| Git::at(worktree.as_str()));
-    own.as_ref().or(git).map_or(Ok(()), |git| git.pin(&ref_names(&checkpoint.id).map(|name| (name, None))))
+    let own = checkpoint
+        .worktree
+        .as_ref()
+        .and_then(|worktree| Git::at(worktree.as_str()));
+    own.as_ref().or(git).map_or(Ok(()), |git| {
+        git.pin(&ref_names(&checkpoint.id).map(|name| (name, None)))
+    })
 }
 
 /// Puts back every checkpoint that has a copy but is not in the store.
 pub fn restore_copies(hub: &Hub) -> usize {
     let copies = Copies::of_checkpoints(&hub.project);
-    let mut missing: Vec<Record> =
-        copies.names().iter().filter(|id| !exists(hub, id)).filter_map(|id| copies.read(id)).collect();
+    let mut missing: Vec<Record> = copies
+        .names()
+        .iter()
+        .filter(|id| !exists(hub, id))
+        .filter_map(|id| copies.read(id))
+        .collect();
     missing.sort_by_key(|copy| copy.checkpoint.created_at);
     let count = missing.len();
     for copy in missing {

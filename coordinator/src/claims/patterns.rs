@@ -15,17 +15,23 @@ impl Pattern<'_> {
     pub fn overlaps(self, other: Self) -> bool {
         let meet = |one: &str, two: &str| {
             let (one_names, two_names) = (names(one), names(two));
-            names_meet(&reach(&one_names, self.is_folder), &reach(&two_names, other.is_folder))
-                || begins(&one_names, &two_names)
+            names_meet(
+                &reach(&one_names, self.is_folder),
+                &reach(&two_names, other.is_folder),
+            ) || begins(&one_names, &two_names)
                 || begins(&two_names, &one_names)
         };
-        choices(self.text).iter().any(|one| choices(other.text).iter().any(|two| meet(one, two)))
+        choices(self.text)
+            .iter()
+            .any(|one| choices(other.text).iter().any(|two| meet(one, two)))
     }
 
     pub fn covers(self, path: &RepoPath) -> bool {
         let path = names(path.as_str());
         // A path under a name shows that name to be a folder.
-        choices(self.text).iter().any(|pattern| names_meet(&reach(&names(pattern), true), &path))
+        choices(self.text)
+            .iter()
+            .any(|pattern| names_meet(&reach(&names(pattern), true), &path))
     }
 }
 
@@ -40,8 +46,14 @@ fn is_wild(name: &str) -> bool {
 /// `names`, and all under them if the last is a folder or has no file's extension.
 fn reach<'a>(names: &[&'a str], is_folder: bool) -> Vec<&'a str> {
     let has_extension = |name: &str| name.trim_start_matches('.').contains('.');
-    let goes_on = names.last().is_none_or(|last| !is_wild(last) && (is_folder || !has_extension(last)));
-    names.iter().copied().chain(goes_on.then_some("**")).collect()
+    let goes_on = names
+        .last()
+        .is_none_or(|last| !is_wild(last) && (is_folder || !has_extension(last)));
+    names
+        .iter()
+        .copied()
+        .chain(goes_on.then_some("**"))
+        .collect()
 }
 
 /// Whether `longer` spells out `folder` and goes on under it.
@@ -51,13 +63,24 @@ fn begins(folder: &[&str], longer: &[&str]) -> bool {
 
 fn names_meet(one: &[&str], other: &[&str]) -> bool {
     let letters = |name: &str| name.chars().collect::<Vec<char>>();
-    let same =
-        |a: &&str, b: &&str| meet(&letters(a), &letters(b), |&c| c == '*', |a, b| a == b || *a == '?' || *b == '?');
+    let same = |a: &&str, b: &&str| {
+        meet(
+            &letters(a),
+            &letters(b),
+            |&c| c == '*',
+            |a, b| a == b || *a == '?' || *b == '?',
+        )
+    };
     meet(one, other, |name| *name == "**", same)
 }
 
 /// Whether two sequences can spell the same thing, where a wild item stands for any run of items.
-fn meet<T>(one: &[T], other: &[T], wild: impl Fn(&T) -> bool, same: impl Fn(&T, &T) -> bool) -> bool {
+fn meet<T>(
+    one: &[T],
+    other: &[T],
+    wild: impl Fn(&T) -> bool,
+    same: impl Fn(&T, &T) -> bool,
+) -> bool {
     let mut reached = vec![vec![false; other.len() + 2]; one.len() + 2];
     reached[0][0] = true;
     for (i, j) in (0..=one.len()).flat_map(|i| (0..=other.len()).map(move |j| (i, j))) {
@@ -80,11 +103,15 @@ fn choices(pattern: &str) -> Vec<String> {
     while done.len() < 32
         && let Some(pattern) = open.pop()
     {
-        let parts = pattern.split_once('}').and_then(|(front, tail)| Some((front.rsplit_once('{')?, tail)));
+        let parts = pattern
+            .split_once('}')
+            .and_then(|(front, tail)| Some((front.rsplit_once('{')?, tail)));
         match parts.filter(|((_, options), _)| options.contains(',')) {
-            Some(((head, options), tail)) => {
-                open.extend(options.split(',').map(|option| format!("{head}{option}{tail}")))
-            }
+            Some(((head, options), tail)) => open.extend(
+                options
+                    .split(',')
+                    .map(|option| format!("{head}{option}{tail}")),
+            ),
             None => done.push(pattern),
         }
     }
@@ -97,7 +124,10 @@ mod tests {
     use crate::examples::path;
 
     fn pattern(text: &str) -> Pattern<'_> {
-        Pattern { text, is_folder: false }
+        Pattern {
+            text,
+            is_folder: false,
+        }
     }
 
     #[test]
@@ -119,9 +149,18 @@ mod tests {
             ("[id].ts", "i.ts"),
             ("src/a.rs", "**/*.md"),
         ] {
-            assert!(!overlap(one, other) && !overlap(other, one), "{one} {other}");
+            assert!(
+                !overlap(one, other) && !overlap(other, one),
+                "{one} {other}"
+            );
         }
-        assert!(Pattern { text: "Shop.Web", is_folder: true }.overlaps(pattern("**/*.cs")));
+        assert!(
+            Pattern {
+                text: "Shop.Web",
+                is_folder: true
+            }
+            .overlaps(pattern("**/*.cs"))
+        );
     }
 
     #[test]

@@ -24,11 +24,18 @@ impl Row for Held {
 
 impl Held {
     pub fn new(session: &SessionId, resource: Resource) -> Self {
-        Self { resource, session: session.clone(), is_folder: false }
+        Self {
+            resource,
+            session: session.clone(),
+            is_folder: false,
+        }
     }
 
     fn pattern(&self) -> Pattern<'_> {
-        Pattern { text: &self.resource.value, is_folder: self.is_folder }
+        Pattern {
+            text: &self.resource.value,
+            is_folder: self.is_folder,
+        }
     }
 }
 
@@ -39,8 +46,13 @@ impl RowKey for Resource {
 
     fn read(text: &str) -> Option<Self> {
         let (word, value) = text.split_once(' ')?;
-        let kind = ClaimKind::ALL.into_iter().find(|kind| kind.word() == word)?;
-        Some(Self { kind, value: value.to_owned() })
+        let kind = ClaimKind::ALL
+            .into_iter()
+            .find(|kind| kind.word() == word)?;
+        Some(Self {
+            kind,
+            value: value.to_owned(),
+        })
     }
 }
 
@@ -77,8 +89,15 @@ impl Claims {
     }
 
     fn of_kind(&self, kind: ClaimKind) -> impl Iterator<Item = &Held> {
-        let from_first = self.held.range(Resource { kind, value: String::new() }..);
-        from_first.map(|(_, held)| held).take_while(move |held| held.resource.kind == kind)
+        let from_first = self.held.range(
+            Resource {
+                kind,
+                value: String::new(),
+            }..,
+        );
+        from_first
+            .map(|(_, held)| held)
+            .take_while(move |held| held.resource.kind == kind)
     }
 
     pub fn is_claimed(&self, resource: &Resource) -> bool {
@@ -91,7 +110,9 @@ impl Claims {
         if wanted.resource.kind != ClaimKind::Path {
             return self.held.get(&wanted.resource).filter(is_anothers);
         }
-        self.of_kind(ClaimKind::Path).filter(is_anothers).find(|held| held.pattern().overlaps(wanted.pattern()))
+        self.of_kind(ClaimKind::Path)
+            .filter(is_anothers)
+            .find(|held| held.pattern().overlaps(wanted.pattern()))
     }
 
     /// Grants `wanted`, or returns the claim in its way.
@@ -105,23 +126,39 @@ impl Claims {
 
     /// The next number for `folder`: above `highest`, and above every one handed out before.
     pub fn next_number(&mut self, folder: &RepoPath, highest: u64) -> u64 {
-        let last = self.numbers.get_mut().0.entry(folder.to_string()).or_default();
+        let last = self
+            .numbers
+            .get_mut()
+            .0
+            .entry(folder.to_string())
+            .or_default();
         *last = highest.max(*last).saturating_add(1);
         *last
     }
 
     /// Gives up one claim, or all of the chat's.
     pub fn release(&mut self, session: &SessionId, which: Option<&Resource>) -> Vec<Resource> {
-        let is_meant = |held: &Held| held.session == *session && which.is_none_or(|one| *one == held.resource);
-        self.held.remove_where(is_meant).into_iter().map(|held| held.resource).collect()
+        let is_meant =
+            |held: &Held| held.session == *session && which.is_none_or(|one| *one == held.resource);
+        self.held
+            .remove_where(is_meant)
+            .into_iter()
+            .map(|held| held.resource)
+            .collect()
     }
 
     pub fn pass(&mut self, from: &SessionId, to: &SessionId) {
-        self.held.update_where(|held| held.session == *from, |held| held.session = to.clone());
+        self.held.update_where(
+            |held| held.session == *from,
+            |held| held.session = to.clone(),
+        );
     }
 
     pub fn held_by(&self, session: &SessionId) -> Vec<Resource> {
-        self.all().filter(|held| held.session == *session).map(|held| held.resource.clone()).collect()
+        self.all()
+            .filter(|held| held.session == *session)
+            .map(|held| held.resource.clone())
+            .collect()
     }
 
     fn lapsed_of(&self, session: &SessionId) -> &[Resource] {
@@ -140,24 +177,38 @@ impl Claims {
     }
 
     pub fn take_lapsed(&mut self, session: &SessionId) -> Vec<Resource> {
-        self.lapsed.remove(session).map(|lapsed| lapsed.0).unwrap_or_default()
+        self.lapsed
+            .remove(session)
+            .map(|lapsed| lapsed.0)
+            .unwrap_or_default()
     }
 
     /// The issues that the chat holds, or held when it ended.
     pub fn issues_of(&self, session: &SessionId) -> Vec<u64> {
-        let held = self.of_kind(ClaimKind::Issue).filter(|held| held.session == *session).map(|held| &held.resource);
-        held.chain(self.lapsed_of(session)).filter_map(Resource::issue_number).collect()
+        let held = self
+            .of_kind(ClaimKind::Issue)
+            .filter(|held| held.session == *session)
+            .map(|held| &held.resource);
+        held.chain(self.lapsed_of(session))
+            .filter_map(Resource::issue_number)
+            .collect()
     }
 
     pub fn covering<'a>(&'a self, path: &'a RepoPath) -> impl Iterator<Item = &'a Held> {
-        self.of_kind(ClaimKind::Path).filter(|held| held.pattern().covers(path))
+        self.of_kind(ClaimKind::Path)
+            .filter(|held| held.pattern().covers(path))
     }
 
     /// The claims that cover `path`, or that name something under it.
     pub fn reaching_into<'a>(&'a self, path: &'a RepoPath) -> impl Iterator<Item = &'a Held> {
-        let lies_under =
-            |held: &Held| held.resource.value.strip_prefix(path.as_str()).is_some_and(|rest| rest.starts_with('/'));
-        self.of_kind(ClaimKind::Path).filter(move |held| held.pattern().covers(path) || lies_under(held))
+        let lies_under = |held: &Held| {
+            held.resource
+                .value
+                .strip_prefix(path.as_str())
+                .is_some_and(|rest| rest.starts_with('/'))
+        };
+        self.of_kind(ClaimKind::Path)
+            .filter(move |held| held.pattern().covers(path) || lies_under(held))
     }
 
     /// Adds every claim, and the lapsed ones of `ended`. Returns the chats that those rows name.
@@ -183,9 +234,21 @@ impl Claims {
 /// The numbers in `#42`, `issue 42`, `GH-42` and `…/issues/42`.
 pub fn issues_named(prompt: &str) -> Vec<u64> {
     let lower = prompt.to_ascii_lowercase();
-    let cues = ["#", "issue ", "issues ", "issue: ", "issue-", "issues/", "gh-"];
-    let after_cues = cues.iter().flat_map(|cue| lower.match_indices(cue)).map(|(at, cue)| &lower[at + cue.len()..]);
-    after_cues.filter_map(|rest| rest.split(|c: char| !c.is_ascii_alphanumeric()).next()?.parse().ok()).collect()
+    let cues = [
+        "#", "issue ", "issues ", "issue: ", "issue-", "issues/", "gh-",
+    ];
+    let after_cues = cues
+        .iter()
+        .flat_map(|cue| lower.match_indices(cue))
+        .map(|(at, cue)| &lower[at + cue.len()..]);
+    after_cues
+        .filter_map(|rest| {
+            rest.split(|c: char| !c.is_ascii_alphanumeric())
+                .next()?
+                .parse()
+                .ok()
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -203,9 +266,16 @@ mod tests {
         for (held, wanted) in [("issue 42", "issue 42"), ("path src/**", "path src/a.rs")] {
             claims.claim(wants("ann", held)).unwrap();
             claims.claim(wants("ann", wanted)).unwrap();
-            assert_eq!(claims.claim(wants("bob", wanted)).unwrap_err().session, session("ann"));
+            assert_eq!(
+                claims.claim(wants("bob", wanted)).unwrap_err().session,
+                session("ann")
+            );
         }
-        assert!(claims.release(&session("bob"), Some(&Resource::issue(42))).is_empty());
+        assert!(
+            claims
+                .release(&session("bob"), Some(&Resource::issue(42)))
+                .is_empty()
+        );
         assert_eq!(claims.release(&session("ann"), None).len(), 3);
         claims.claim(wants("bob", "issue 42")).unwrap();
     }
@@ -213,11 +283,17 @@ mod tests {
     #[test]
     fn no_number_is_handed_out_twice() {
         let mut claims = Claims::default();
-        assert_eq!([7, 7, 20].map(|on_disk| claims.next_number(&path("db"), on_disk)), [8, 9, 21]);
+        assert_eq!(
+            [7, 7, 20].map(|on_disk| claims.next_number(&path("db"), on_disk)),
+            [8, 9, 21]
+        );
     }
 
     #[test]
     fn issues_are_found_in_their_usual_spellings() {
-        assert_eq!(issues_named("Fix #1, issue 2 and GH-3, not #4th"), [1, 2, 3]);
+        assert_eq!(
+            issues_named("Fix #1, issue 2 and GH-3, not #4th"),
+            [1, 2, 3]
+        );
     }
 }

@@ -19,14 +19,18 @@ pub fn read(hub: &Hub, dir: &Path) {
             continue;
         };
         // It may be half written; its next change brings another reading.
-        let Some(mut jobs) = (cron_file.parse)(&bytes) else { continue };
+        let Some(mut jobs) = (cron_file.parse)(&bytes) else {
+            continue;
+        };
         jobs.truncate(MOST_JOBS);
         for (job, _) in &mut jobs {
             jkz_proto::redact::text(&mut job.prompt);
         }
         hub.with(|state| {
             let uses_it = |session: &SessionId| match state.chats.get(session) {
-                Some(chat) => text_path(chat.opened_in.as_deref().unwrap_or(chat.worktree.as_str())) == dir,
+                Some(chat) => {
+                    text_path(chat.opened_in.as_deref().unwrap_or(chat.worktree.as_str())) == dir
+                }
                 None => true,
             };
             state.crons.file_holds(dir, &file, jobs, uses_it);

@@ -87,7 +87,9 @@ impl Crons {
 
     /// The jobs in hosts' files, each with the folder that its file is for.
     pub fn filed(&self) -> impl Iterator<Item = (&Path, &DurableJob)> {
-        self.files.values().flat_map(|file| file.jobs.iter().map(|job| (file.dir.as_path(), job)))
+        self.files
+            .values()
+            .flat_map(|file| file.jobs.iter().map(|job| (file.dir.as_path(), job)))
     }
 
     /// A tool has made this job. Returns the chat in which the same work already fires, if there is one.
@@ -97,47 +99,70 @@ impl Crons {
             cron.heir.as_ref() == Some(runner.session)
                 && (cron.job.schedule == job.schedule || cron.job.prompt == job.prompt)
         };
-        let same = self.crons.keys_where(|cron| cron.is_orphan() && same_work(&cron.job, &job));
-        let asked = self.crons.keys_where(|cron| cron.is_orphan() && was_asked(cron));
+        let same = self
+            .crons
+            .keys_where(|cron| cron.is_orphan() && same_work(&cron.job, &job));
+        let asked = self
+            .crons
+            .keys_where(|cron| cron.is_orphan() && was_asked(cron));
         if let Some(replaced) = same.first().or(asked.first()) {
             self.crons.remove(replaced);
         }
         let replaces = |old: &Job| old.id == job.id || (job.wakeup && old.wakeup);
-        self.crons.remove_where(|cron| cron.runs_in(runner) && replaces(&cron.job));
+        self.crons
+            .remove_where(|cron| cron.runs_in(runner) && replaces(&cron.job));
         self.add(runner, job)
     }
 
     fn add(&mut self, runner: Runner, job: Job) -> Option<SessionId> {
-        let twin = self.all().find(|cron| !cron.is_orphan() && !cron.runs_in(runner) && same_work(&cron.job, &job));
+        let twin = self
+            .all()
+            .find(|cron| !cron.is_orphan() && !cron.runs_in(runner) && same_work(&cron.job, &job));
         let twin = twin.map(|cron| cron.session.clone());
         let key = self.crons.last_key_value().map_or(1, |(last, _)| last + 1);
         let (session, process) = (runner.session.clone(), runner.process);
-        self.crons
-            .insert(key, Cron { job, session, process, orphaned: None, heir: None, told: false, presumed: false });
+        self.crons.insert(
+            key,
+            Cron {
+                job,
+                session,
+                process,
+                orphaned: None,
+                heir: None,
+                told: false,
+                presumed: false,
+            },
+        );
         twin
     }
 
     pub fn deleted(&mut self, runner: Runner, id: &str) {
-        self.crons.remove_where(|cron| cron.job.id == id && (cron.job.durable || cron.runs_in(runner)));
+        self.crons
+            .remove_where(|cron| cron.job.id == id && (cron.job.durable || cron.runs_in(runner)));
     }
 
     /// The host has listed all that fires in `runner`. Returns the new jobs whose work fires elsewhere too, each with that chat.
     pub fn listed(&mut self, runner: Runner, jobs: &[Job], now: Time) -> Vec<(Job, SessionId)> {
-        let is_missing = |cron: &Cron| cron.runs_in(runner) && jobs.iter().all(|job| job.id != cron.job.id);
+        let is_missing =
+            |cron: &Cron| cron.runs_in(runner) && jobs.iter().all(|job| job.id != cron.job.id);
         // A resume brings back only those that this very chat made; one that came to it with its process stays an orphan.
         self.orphan(|cron| cron.presumed && is_missing(cron), now);
-        self.crons.remove_where(|cron| is_missing(cron) && !cron.job.durable);
+        self.crons
+            .remove_where(|cron| is_missing(cron) && !cron.job.durable);
         let mut twins = Vec::new();
         for job in jobs.iter().filter(|job| !job.durable) {
             let job = self.with_known_details(job);
-            let own = self.crons.keys_where(|cron| cron.runs_in(runner) && cron.job.id == job.id);
+            let own = self
+                .crons
+                .keys_where(|cron| cron.runs_in(runner) && cron.job.id == job.id);
             if let Some(cron) = own.first().and_then(|key| self.crons.get_mut(key)) {
                 cron.job = job;
                 cron.presumed = false;
                 continue;
             }
             // A resume or a fork has brought it back.
-            self.crons.remove_where(|cron| cron.is_orphan() && cron.job.id == job.id);
+            self.crons
+                .remove_where(|cron| cron.is_orphan() && cron.job.id == job.id);
             if let Some(twin) = self.add(runner, job.clone()) {
                 twins.push((job, twin));
             }
@@ -148,7 +173,11 @@ impl Crons {
     /// A listed job, with what a listing may leave out.
     fn with_known_details(&self, listed: &Job) -> Job {
         let mut job = listed.clone();
-        if let Some(known) = self.all().map(|cron| &cron.job).find(|known| known.id == job.id) {
+        if let Some(known) = self
+            .all()
+            .map(|cron| &cron.job)
+            .find(|known| known.id == job.id)
+        {
             if job.prompt.chars().count() >= SHORTEST_CUT && known.prompt.len() > job.prompt.len() {
                 job.prompt.clone_from(&known.prompt);
             }
@@ -161,7 +190,15 @@ impl Crons {
     pub fn resume(&mut self, runner: Runner) {
         self.crons.update_where(
             |cron| cron.is_orphan() && cron.session == *runner.session,
-            |cron| *cron = Cron { process: runner.process, presumed: true, orphaned: None, heir: None, ..cron.clone() },
+            |cron| {
+                *cron = Cron {
+                    process: runner.process,
+                    presumed: true,
+                    orphaned: None,
+                    heir: None,
+                    ..cron.clone()
+                }
+            },
         );
     }
 
@@ -184,36 +221,63 @@ impl Crons {
 
     /// The process has gone on to another chat, and its crons with it.
     pub fn follow_process(&mut self, process: Process, to: &SessionId) {
-        self.crons.update_where(|cron| cron.process == Some(process), |cron| cron.session = to.clone());
+        self.crons.update_where(
+            |cron| cron.process == Some(process),
+            |cron| cron.session = to.clone(),
+        );
     }
 
     pub fn drop_heir(&mut self, of: &SessionId) {
-        self.crons.update_where(|cron| cron.session == *of, |cron| cron.heir = None);
+        self.crons
+            .update_where(|cron| cron.session == *of, |cron| cron.heir = None);
     }
 
     pub fn name_heir(&mut self, of: &SessionId, heir: &SessionId) {
-        self.crons.update_where(|cron| cron.session == *of && !cron.job.durable, |cron| cron.heir = Some(heir.clone()));
+        self.crons.update_where(
+            |cron| cron.session == *of && !cron.job.durable,
+            |cron| cron.heir = Some(heir.clone()),
+        );
     }
 
     /// The chat's crons, and the orphans that it was to create again.
     pub fn jobs_of(&self, session: &SessionId) -> Vec<Job> {
         let is_its = |cron: &&Cron| {
-            cron.heir.as_ref().unwrap_or(&cron.session) == session || (cron.session == *session && !cron.is_orphan())
+            cron.heir.as_ref().unwrap_or(&cron.session) == session
+                || (cron.session == *session && !cron.is_orphan())
         };
-        self.all().filter(is_its).map(|cron| cron.job.clone()).collect()
+        self.all()
+            .filter(is_its)
+            .map(|cron| cron.job.clone())
+            .collect()
     }
 
     /// Settles what `reader` is to do about a job in a handoff of `author`. None means that it is to create it.
-    pub fn hand_on(&mut self, job: &Job, author: &SessionId, reader: &Reader, now: Time) -> Option<LeaveCron> {
-        let key = self.crons.keys_where(|cron| cron.job.id == job.id && same_work(&cron.job, job)).pop();
+    pub fn hand_on(
+        &mut self,
+        job: &Job,
+        author: &SessionId,
+        reader: &Reader,
+        now: Time,
+    ) -> Option<LeaveCron> {
+        let key = self
+            .crons
+            .keys_where(|cron| cron.job.id == job.id && same_work(&cron.job, job))
+            .pop();
         let Some(cron) = key.and_then(|key| self.crons.get_mut(&key)) else {
-            return Some(if job.durable { LeaveCron::Durable } else { LeaveCron::Gone });
+            return Some(if job.durable {
+                LeaveCron::Durable
+            } else {
+                LeaveCron::Gone
+            });
         };
         let is_rival = |heir: &SessionId| {
-            heir != author && !(reader.is_heir && heir == reader.session) && (reader.look_up)(heir).1
+            heir != author
+                && !(reader.is_heir && heir == reader.session)
+                && (reader.look_up)(heir).1
         };
         let rival = cron.heir.clone().filter(is_rival);
-        let inherits = reader.is_heir && rival.is_none() && (cron.is_orphan() || cron.session == *author);
+        let inherits =
+            reader.is_heir && rival.is_none() && (cron.is_orphan() || cron.session == *author);
         if inherits {
             cron.heir = Some(reader.session.clone());
         }
@@ -224,7 +288,9 @@ impl Crons {
             Some(rival) => Some(LeaveCron::HandedTo((reader.look_up)(&rival).0)),
             None if is_firing && inherits => Some(LeaveCron::FiringUntilClosed),
             None if is_firing => Some(LeaveCron::FiringIn((reader.look_up)(&cron.session).0)),
-            None if !job.recurring && job.next.is_some_and(|next| next < now) => Some(LeaveCron::Missed),
+            None if !job.recurring && job.next.is_some_and(|next| next < now) => {
+                Some(LeaveCron::Missed)
+            }
             None if !inherits => Some(LeaveCron::Orphaned),
             None => None,
         }
@@ -232,8 +298,12 @@ impl Crons {
 
     /// Whether a cron that can fire in `runner` has this prompt.
     pub fn has_prompt(&self, runner: Runner, prompt: &str) -> bool {
-        let own = self.all().filter(|cron| cron.job.durable || cron.runs_in(runner)).map(|cron| &cron.job);
-        own.chain(self.filed().map(|(_, (job, _))| job)).any(|job| job.prompt.trim() == prompt.trim())
+        let own = self
+            .all()
+            .filter(|cron| cron.job.durable || cron.runs_in(runner))
+            .map(|cron| &cron.job);
+        own.chain(self.filed().map(|(_, (job, _))| job))
+            .any(|job| job.prompt.trim() == prompt.trim())
     }
 
     /// The orphans whose time has come. Each is returned once.
@@ -250,15 +320,32 @@ impl Crons {
     }
 
     /// The cron file of `dir` holds these jobs. It outranks what tools have reported in the chats for which `uses_it`.
-    pub fn file_holds(&mut self, dir: &Path, file: &Path, jobs: Vec<DurableJob>, uses_it: impl Fn(&SessionId) -> bool) {
+    pub fn file_holds(
+        &mut self,
+        dir: &Path,
+        file: &Path,
+        jobs: Vec<DurableJob>,
+        uses_it: impl Fn(&SessionId) -> bool,
+    ) {
         let is_listed = |cron: &Cron| jobs.iter().any(|(job, _)| job.id == cron.job.id);
-        self.crons.remove_where(|cron| cron.job.durable && uses_it(&cron.session) && !is_listed(cron));
-        self.files.insert(file.to_owned(), Filed { dir: dir.to_owned(), jobs });
+        self.crons
+            .remove_where(|cron| cron.job.durable && uses_it(&cron.session) && !is_listed(cron));
+        self.files.insert(
+            file.to_owned(),
+            Filed {
+                dir: dir.to_owned(),
+                jobs,
+            },
+        );
     }
 
     pub fn file_is_gone(&mut self, file: &Path) {
-        let Some(gone) = self.files.remove(file) else { return };
-        self.crons.remove_where(|cron| cron.job.durable && gone.jobs.iter().any(|(job, _)| job.id == cron.job.id));
+        let Some(gone) = self.files.remove(file) else {
+            return;
+        };
+        self.crons.remove_where(|cron| {
+            cron.job.durable && gone.jobs.iter().any(|(job, _)| job.id == cron.job.id)
+        });
     }
 
     pub fn forget(&mut self, session: &SessionId) {
@@ -266,11 +353,16 @@ impl Crons {
     }
 
     pub fn forget_orphans_from_before(&mut self, cutoff: Time) {
-        self.crons.remove_where(|cron| cron.orphaned.is_some_and(|since| since < cutoff));
+        self.crons
+            .remove_where(|cron| cron.orphaned.is_some_and(|since| since < cutoff));
     }
 
     pub fn back_up(&self, rows: &mut Rows) {
-        rows.extend(self.crons.iter().map(|(key, cron)| (row_key::<Cron>(key), serde_json::json!(cron))));
+        rows.extend(
+            self.crons
+                .iter()
+                .map(|(key, cron)| (row_key::<Cron>(key), serde_json::json!(cron))),
+        );
     }
 }
 
@@ -291,42 +383,91 @@ mod tests {
 
     fn with_anns(job: Job) -> Crons {
         let mut crons = Crons::default();
-        crons.created(Runner { session: &session("ann"), process: Some(process(1)) }, job);
+        crons.created(
+            Runner {
+                session: &session("ann"),
+                process: Some(process(1)),
+            },
+            job,
+        );
         crons
     }
 
     fn load(crons: &mut Crons, chat: &str, is_heir: bool) -> Option<LeaveCron> {
         let look_up = |session: &SessionId| (ChatName::from_session(session), true);
-        let reader = Reader { session: &session(chat), is_heir, look_up: &look_up };
+        let reader = Reader {
+            session: &session(chat),
+            is_heir,
+            look_up: &look_up,
+        };
         crons.hand_on(&job("c1"), &session("ann"), &reader, Time(1))
     }
 
     #[test]
     fn exactly_one_chat_is_told_to_create_an_orphan_again() {
         let mut crons = with_anns(job("c1"));
-        assert_eq!(load(&mut crons, "cy", false), Some(LeaveCron::FiringIn(ChatName::parse("ann").unwrap())));
-        assert_eq!(crons.orphan(|cron| cron.process == Some(process(1)), Time(1)).len(), 1);
+        assert_eq!(
+            load(&mut crons, "cy", false),
+            Some(LeaveCron::FiringIn(ChatName::parse("ann").unwrap()))
+        );
+        assert_eq!(
+            crons
+                .orphan(|cron| cron.process == Some(process(1)), Time(1))
+                .len(),
+            1
+        );
         assert_eq!(load(&mut crons, "cy", false), Some(LeaveCron::Orphaned));
         assert_eq!(load(&mut crons, "bob", true), None);
-        assert_eq!(load(&mut crons, "cy", true), Some(LeaveCron::HandedTo(ChatName::parse("bob").unwrap())));
+        assert_eq!(
+            load(&mut crons, "cy", true),
+            Some(LeaveCron::HandedTo(ChatName::parse("bob").unwrap()))
+        );
 
-        assert_eq!(crons.created(Runner { session: &session("bob"), process: Some(process(2)) }, job("c2")), None);
+        assert_eq!(
+            crons.created(
+                Runner {
+                    session: &session("bob"),
+                    process: Some(process(2))
+                },
+                job("c2")
+            ),
+            None
+        );
         assert_eq!(load(&mut crons, "cy", true), Some(LeaveCron::Gone));
     }
 
     #[test]
     fn the_same_work_in_two_processes_is_a_twin() {
         let mut crons = with_anns(job("c1"));
-        let twin = crons.created(Runner { session: &session("bob"), process: Some(process(2)) }, job("c2"));
+        let twin = crons.created(
+            Runner {
+                session: &session("bob"),
+                process: Some(process(2)),
+            },
+            job("c2"),
+        );
         assert_eq!(twin, Some(session("ann")));
     }
 
     #[test]
     fn a_cron_file_speaks_only_for_the_chats_that_use_it() {
-        let mut crons = with_anns(Job { durable: true, ..job("c1") });
-        crons.file_holds(Path::new("/shop-x"), Path::new("/shop-x/crons"), Vec::new(), |_| false);
+        let mut crons = with_anns(Job {
+            durable: true,
+            ..job("c1")
+        });
+        crons.file_holds(
+            Path::new("/shop-x"),
+            Path::new("/shop-x/crons"),
+            Vec::new(),
+            |_| false,
+        );
         assert_eq!(crons.all().count(), 1);
-        crons.file_holds(Path::new("/shop"), Path::new("/shop/crons"), Vec::new(), |_| true);
+        crons.file_holds(
+            Path::new("/shop"),
+            Path::new("/shop/crons"),
+            Vec::new(),
+            |_| true,
+        );
         assert_eq!(crons.all().count(), 0);
     }
 }

@@ -11,17 +11,28 @@ fn schedule(job: &Job) -> Option<croner::Cron> {
 pub fn next_run(job: &Job, now: Time) -> Option<Time> {
     match job.next {
         Some(next) if next > now || !job.recurring => Some(next),
-        _ => Some(Time(schedule(job)?.find_next_occurrence(&now.local(), false).ok()?.timestamp_millis())),
+        _ => Some(Time(
+            schedule(job)?
+                .find_next_occurrence(&now.local(), false)
+                .ok()?
+                .timestamp_millis(),
+        )),
     }
 }
 
 pub fn describe(job: &Job) -> String {
     match schedule(job) {
-        Some(schedule) => schedule.describe().trim_end_matches('.').replace("At every", "Every"),
+        Some(schedule) => schedule
+            .describe()
+            .trim_end_matches('.')
+            .replace("At every", "Every"),
         None => job.schedule.clone(),
     }
 }
 
 pub fn same_work(one: &Job, other: &Job) -> bool {
-    one.schedule.split_whitespace().eq(other.schedule.split_whitespace()) && one.prompt.trim() == other.prompt.trim()
+    one.schedule
+        .split_whitespace()
+        .eq(other.schedule.split_whitespace())
+        && one.prompt.trim() == other.prompt.trim()
 }

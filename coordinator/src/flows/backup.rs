@@ -9,7 +9,11 @@ const WAITING: usize = 200;
 /// Claims and crons, with their chats and those chats' processes.
 pub fn rows(state: &State) -> Rows {
     let mut rows = Rows::new();
-    let waiting = state.handoffs.waiting().take(WAITING).filter_map(|view| view.session.as_ref());
+    let waiting = state
+        .handoffs
+        .waiting()
+        .take(WAITING)
+        .filter_map(|view| view.session.as_ref());
     let mut sessions = state.claims.back_up(waiting, &mut rows);
     state.crons.back_up(&mut rows);
     sessions.extend(state.crons.all().map(|cron| &cron.session));

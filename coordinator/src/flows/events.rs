@@ -8,7 +8,9 @@ use crate::outbox::{Chore, Round};
 use crate::ownership::{Content, Declared, Edit, Intent, ToolCall};
 use crate::stamp::Stamp;
 use crate::state::State;
-use jkz_proto::event::{Change, DoneEdit, Event, Origin, PlannedEdit, Source, Verdict, What, allowed_code};
+use jkz_proto::event::{
+    Change, DoneEdit, Event, Origin, PlannedEdit, Source, Verdict, What, allowed_code,
+};
 use jkz_proto::files::text_path;
 use jkz_proto::record::{Ending, Turn};
 use jkz_proto::view::{Happening, Notice, State as Doing};
@@ -37,8 +39,14 @@ pub struct Seen {
 /// Applies an event, and takes the files' texts out of it. Its chat must have been recalled.
 pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verdict {
     let (mut verdict, on_time) = (Verdict::default(), seen.is_some());
-    let was_limited = state.chats.get(&event.session).is_some_and(|chat| chat.state == Doing::RateLimited);
-    let is_unheralded = state.chats.get(&event.session).is_none_or(|chat| chat.awaits_banner);
+    let was_limited = state
+        .chats
+        .get(&event.session)
+        .is_some_and(|chat| chat.state == Doing::RateLimited);
+    let is_unheralded = state
+        .chats
+        .get(&event.session)
+        .is_none_or(|chat| chat.awaits_banner);
     if !admit(state, event, on_time) {
         return verdict;
     }
@@ -53,10 +61,13 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
         What::Started { source, dir } => {
             state.chats.set_opened_in(session, dir);
             state.outbox.ask(Chore::WatchCrons(text_path(dir)));
-            state.chats.set_awaits_banner(session, !event.host.can.add_context);
+            state
+                .chats
+                .set_awaits_banner(session, !event.host.can.add_context);
             if on_time && event.host.can.add_context {
                 finished::settle(state);
-                verdict.banner = views::banner(state, session, *source == Source::Compact).map(Box::new);
+                verdict.banner =
+                    views::banner(state, session, *source == Source::Compact).map(Box::new);
             }
         }
         What::Ended { how } => lifecycle::leave(state, session, event.process, *how),
@@ -73,8 +84,13 @@ pub fn observe(state: &mut State, event: &mut Event, seen: Option<Seen>) -> Verd
         }
         What::Answered { .. } => verdict.exit = state.chats.want_exit(session, false),
         // Git and jkz name files for reasons of their own.
-        What::Ran { failure: Some(output), command, .. }
-            if !["git ", "jkz "].iter().any(|name| command.starts_with(name)) =>
+        What::Ran {
+            failure: Some(output),
+            command,
+            ..
+        } if !["git ", "jkz "]
+            .iter()
+            .any(|name| command.starts_with(name)) =>
         {
             news::blame_neighbours(state, session, output)
         }
@@ -102,7 +118,14 @@ pub fn finish_replay(state: &mut State, session: &SessionId) {
 }
 
 fn runner(event: &Event) -> Runner<'_> {
-    Runner { session: &event.session, process: if event.host.shares_process { None } else { event.process } }
+    Runner {
+        session: &event.session,
+        process: if event.host.shares_process {
+            None
+        } else {
+            event.process
+        },
+    }
 }
 
 /// Registers the event's chat if it should be. False if the event is to be passed over.
@@ -141,11 +164,24 @@ fn admit(state: &mut State, event: &Event, on_time: bool) -> bool {
     }
     if let Some(process) = event.process {
         let shared = event.host.shares_process;
-        let earlier = state.bindings.find(process, session, shared).map(|bound| bound.session.clone());
+        let earlier = state
+            .bindings
+            .find(process, session, shared)
+            .map(|bound| bound.session.clone());
         lifecycle::bind(state, process, session, shared);
         if let Some(earlier) = earlier.filter(|earlier| earlier != session) {
-            let cleared = matches!(event.what, What::Started { source: Source::Clear, .. });
-            let how = if cleared { Ending::Cleared } else { Ending::Switched };
+            let cleared = matches!(
+                event.what,
+                What::Started {
+                    source: Source::Clear,
+                    ..
+                }
+            );
+            let how = if cleared {
+                Ending::Cleared
+            } else {
+                Ending::Switched
+            };
             lifecycle::pass_process(state, process, &earlier, session, how);
         }
     }
@@ -157,25 +193,35 @@ fn admit(state: &mut State, event: &Event, on_time: bool) -> bool {
 
 /// Whether the event shows that its chat is there now. A chat's last hooks may arrive after its end.
 fn shows_presence(state: &State, event: &Event, on_time: bool) -> bool {
-    let Some(chat) = state.chats.get(&event.session) else { return true };
+    let Some(chat) = state.chats.get(&event.session) else {
+        return true;
+    };
     if !on_time && event.at < chat.seen_at {
         return false;
     }
     if let What::Started { source, .. } = event.what {
         return !(source == Source::Compact && chat.ended == Some(Ending::Quit));
     }
-    let bound =
-        event.process.and_then(|process| state.bindings.find(process, &event.session, event.host.shares_process));
+    let bound = event.process.and_then(|process| {
+        state
+            .bindings
+            .find(process, &event.session, event.host.shares_process)
+    });
     if bound.is_some_and(|bound| bound.session != event.session) {
         return false;
     }
     match (chat.ended, &event.what) {
         (None, _) => bound.is_none_or(|bound| !bound.left),
         (Some(Ending::Quit), What::Edited { .. }) => true,
-        (Some(Ending::Quit), What::Prompted { text, origin }) => is_typed(state, event, text, *origin),
+        (Some(Ending::Quit), What::Prompted { text, origin }) => {
+            is_typed(state, event, text, *origin)
+        }
         (Some(Ending::Quit), _) => false,
         (Some(Ending::Stale | Ending::Lost), what) => !matches!(what, What::Ended { .. }),
-        (Some(_), what) => matches!(what, What::Prompted { .. } | What::WillEdit { .. } | What::WillRun { .. }),
+        (Some(_), what) => matches!(
+            what,
+            What::Prompted { .. } | What::WillEdit { .. } | What::WillRun { .. }
+        ),
     }
 }
 
@@ -197,9 +243,18 @@ fn note_reads(state: &mut State, event: &Event, seen: Option<&Seen>) {
 
 /// Notes when the chat may be changing files, and queues what it reports of them.
 fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
-    let seen = seen.unwrap_or_else(|| Seen { now: Stamp::of(event.at), ..Seen::default() });
-    let (call, author) = (ToolCall::of(event), state.ownership.authors.of(&event.session));
-    if matches!(event.what, What::WillAsk | What::Prompted { .. } | What::Answered { .. } | What::Halted { .. }) {
+    let seen = seen.unwrap_or_else(|| Seen {
+        now: Stamp::of(event.at),
+        ..Seen::default()
+    });
+    let (call, author) = (
+        ToolCall::of(event),
+        state.ownership.authors.of(&event.session),
+    );
+    if matches!(
+        event.what,
+        What::WillAsk | What::Prompted { .. } | What::Answered { .. } | What::Halted { .. }
+    ) {
         settle_unreported(state, &event.session);
     }
     let ownership = &mut state.ownership;
@@ -208,19 +263,37 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             for edit in edits {
                 ownership.edits.expect_new(&edit.file, &event.session);
             }
-            let intents = edits.iter().enumerate().map(|(at, edit)| intent(edit, seen.changed.get(at).copied()));
-            ownership.spans.begin_edit(event, author, seen.now, intents.collect());
+            let intents = edits
+                .iter()
+                .enumerate()
+                .map(|(at, edit)| intent(edit, seen.changed.get(at).copied()));
+            ownership
+                .spans
+                .begin_edit(event, author, seen.now, intents.collect());
         }
-        What::WillRun { reads_only: true, .. } => ownership.spans.note_call(&call),
+        What::WillRun {
+            reads_only: true, ..
+        } => ownership.spans.note_call(&call),
         What::WillRun { command, .. } => {
             state.agents.note_files(event, &seen.writes, state.now);
-            let declared =
-                Declared { command: command.as_str().into(), writes: seen.writes, only_tests: only_tests(command) };
-            ownership.spans.begin_command(event, author, seen.now, declared, seen.named);
+            let declared = Declared {
+                command: command.as_str().into(),
+                writes: seen.writes,
+                only_tests: only_tests(command),
+            };
+            ownership
+                .spans
+                .begin_command(event, author, seen.now, declared, seen.named);
         }
-        What::AgentStopped if event.agent.is_some() => state.agents.forget(&event.session, event.agent.as_ref()),
+        What::AgentStopped if event.agent.is_some() => {
+            state.agents.forget(&event.session, event.agent.as_ref())
+        }
         What::AskedPermission => ownership.spans.note_question(&call),
-        What::Ran { reads_only: false, millis, .. } => {
+        What::Ran {
+            reads_only: false,
+            millis,
+            ..
+        } => {
             let mut ended = ownership.spans.end_command(&call, seen.now, *millis);
             if let Some(stash) = ended.stash {
                 ownership.stashes.expect(stash);
@@ -229,20 +302,28 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
                 state.outbox.ask(Chore::Record(ended.written));
             }
             ended.reached.insert(event.worktree.clone());
-            ended
-                .reached
-                .extend(ownership.ledgers.worktrees().filter(|inner| state.worktrees.is_nested(inner)).cloned());
+            ended.reached.extend(
+                ownership
+                    .ledgers
+                    .worktrees()
+                    .filter(|inner| state.worktrees.is_nested(inner))
+                    .cloned(),
+            );
             for worktree in ended.reached {
                 state.outbox.ask(Round::Scan(worktree));
             }
         }
         What::ToolFailed => ownership.spans.cancel(&call),
         What::Started { .. } | What::Prompted { .. } => {
-            ownership.spans.cancel_all(&event.session, &event.agent, seen.now);
+            ownership
+                .spans
+                .cancel_all(&event.session, &event.agent, seen.now);
             state.outbox.ask(Round::Scan(event.worktree.clone()));
         }
         What::Answered { .. } | What::Halted { .. } | What::Idled => {
-            let had_doubts = ownership.spans.cancel_all(&event.session, &event.agent, seen.now);
+            let had_doubts = ownership
+                .spans
+                .cancel_all(&event.session, &event.agent, seen.now);
             if had_doubts {
                 state.outbox.ask(Round::Scan(event.worktree.clone()));
             }
@@ -252,7 +333,13 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
     state.agents.note_event(event, state.now);
     if let What::Edited { edits } = &mut event.what {
         let mut intents = state.ownership.spans.end_edit(&call);
-        for DoneEdit { file, created, before, after } in edits {
+        for DoneEdit {
+            file,
+            created,
+            before,
+            after,
+        } in edits
+        {
             let intent = intents.iter_mut().find(|intent| intent.file == *file);
             let earlier = intent.as_ref().and_then(|intent| intent.earlier);
             let (was, meant) = intent.and_then(|intent| intent.whole.take()).unzip();
@@ -262,17 +349,33 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             let (session, before, after) = (call.session.clone(), before.take(), after.take());
             news::tell_of_overlaps(state, file, &session);
             news::tell_of_straying(state, &session, &event.worktree, file);
-            let owners: Vec<SessionId> = state.ownership.owners_of(file).into_keys().cloned().collect();
+            let owners: Vec<SessionId> = state
+                .ownership
+                .owners_of(file)
+                .into_keys()
+                .cloned()
+                .collect();
             for earlier in owners {
                 if continuing::follows(state, &session, &earlier) {
                     continuing::note(state, &session, &earlier, &file.path);
                 }
             }
-            state.chats.change_work(&session, |work| work.note_change(event.at));
+            state
+                .chats
+                .change_work(&session, |work| work.note_change(event.at));
             state.announce(Happening::Edited, &session, file.path.as_str());
             state.ownership.edits.push(
                 file,
-                Edit { session, author, created: *created, before, after, earlier, meant, is_unreported: false },
+                Edit {
+                    session,
+                    author,
+                    created: *created,
+                    before,
+                    after,
+                    earlier,
+                    meant,
+                    is_unreported: false,
+                },
             );
             state.ownership.touches.add(file, author, event.at);
         }
@@ -282,8 +385,19 @@ fn track_files(state: &mut State, event: &mut Event, seen: Option<Seen>) {
 
 /// The chat's edits that were never reported are recorded, where the disk has just what they meant to write.
 pub fn settle_unreported(state: &mut State, session: &SessionId) {
-    for (author, Intent { file, earlier, whole, .. }) in state.ownership.spans.take_unreported(session) {
-        let Some((before, after)) = whole else { continue };
+    for (
+        author,
+        Intent {
+            file,
+            earlier,
+            whole,
+            ..
+        },
+    ) in state.ownership.spans.take_unreported(session)
+    {
+        let Some((before, after)) = whole else {
+            continue;
+        };
         let edit = Edit {
             session: session.clone(),
             author,
@@ -301,7 +415,9 @@ pub fn settle_unreported(state: &mut State, session: &SessionId) {
 
 fn intent(edit: &PlannedEdit, earlier: Option<Stamp>) -> Intent {
     let text = match &edit.change {
-        Change::Write { content: text } | Change::Rewrite { after: text, .. } | Change::Replace { new: text, .. }
+        Change::Write { content: text }
+        | Change::Rewrite { after: text, .. }
+        | Change::Replace { new: text, .. }
             if !text.is_empty() =>
         {
             Some(text.chars().take(INTENT_CHARS).collect())
@@ -312,21 +428,37 @@ fn intent(edit: &PlannedEdit, earlier: Option<Stamp>) -> Intent {
         Change::Rewrite { before, after } => Some((before.clone(), after.clone())),
         _ => None,
     };
-    Intent { file: edit.file.clone(), earlier, text, whole }
+    Intent {
+        file: edit.file.clone(),
+        earlier,
+        text,
+        whole,
+    }
 }
 
 fn journal(state: &mut State, event: &Event) {
     let session = &event.session;
     match &event.what {
         // Talking to jkz is not part of the work.
-        What::Prompted { origin: Origin::Jkz | Origin::JkzLoad, .. } => {
-            drop(state.journals.get_mut(session).end_turn())
-        }
+        What::Prompted {
+            origin: Origin::Jkz | Origin::JkzLoad,
+            ..
+        } => drop(state.journals.get_mut(session).end_turn()),
         What::Prompted { text, origin } => {
             let typed = is_typed(state, event, text, *origin);
-            journal_prompt(state, event, &Prompt { text, at: event.at, typed });
+            journal_prompt(
+                state,
+                event,
+                &Prompt {
+                    text,
+                    at: event.at,
+                    typed,
+                },
+            );
         }
-        What::Answered { text, background, .. } => {
+        What::Answered {
+            text, background, ..
+        } => {
             let journal = state.journals.get_mut(session);
             if let Some(background) = background {
                 journal.background.clone_from(background);
@@ -335,7 +467,13 @@ fn journal(state: &mut State, event: &Event) {
                 state.chats.return_to_work(session);
             }
             if let Some((number, turn)) = journal.end_turn() {
-                state.outbox.put(TurnOwner::Chat(session.clone()).key(number), &Turn { answer: text.clone(), ..turn });
+                state.outbox.put(
+                    TurnOwner::Chat(session.clone()).key(number),
+                    &Turn {
+                        answer: text.clone(),
+                        ..turn
+                    },
+                );
             }
         }
         what => {
@@ -343,7 +481,9 @@ fn journal(state: &mut State, event: &Event) {
             journal.record(what, event.at, state.worktrees.git_state(&event.worktree));
             if matches!(what, What::TaskChanged { .. } | What::TasksListed { .. }) {
                 let done = journal.tasks.iter().filter(|task| !task.is_open()).count();
-                state.chats.set_task_counts(session, done, journal.tasks.len());
+                state
+                    .chats
+                    .set_task_counts(session, done, journal.tasks.len());
                 if let Some(task) = journal.task_in_progress() {
                     state.chats.set_doing(session, &task.content);
                 }
@@ -360,17 +500,33 @@ fn journal_prompt(state: &mut State, event: &Event, prompt: &Prompt) {
         journal.note_time(event.at, state.worktrees.git_state(&event.worktree));
     }
     let (number, turn) = journal.begin_turn(prompt);
-    state.outbox.put(TurnOwner::Chat(session.clone()).key(number), &turn);
+    state
+        .outbox
+        .put(TurnOwner::Chat(session.clone()).key(number), &turn);
     if prompt.typed {
-        let doing = state.chats.get(session).map(|chat| chat.description().to_owned()).unwrap_or_default();
+        let doing = state
+            .chats
+            .get(session)
+            .map(|chat| chat.description().to_owned())
+            .unwrap_or_default();
         // "Go on" after a load asks for what the handoff is about.
-        let text = if prompt.is_telling() || doing.is_empty() || number > 1 { prompt.text } else { &doing };
-        let is_finished = prompt.is_telling() && !state.ownership.may_have_changes(session, &event.worktree);
+        let text = if prompt.is_telling() || doing.is_empty() || number > 1 {
+            prompt.text
+        } else {
+            &doing
+        };
+        let is_finished =
+            prompt.is_telling() && !state.ownership.may_have_changes(session, &event.worktree);
         state.chats.change_work(session, |work| {
             if is_finished {
                 work.note_finished();
             }
-            work.note_prompt(text, number, prompt.at, claiming::issues_to_work_on(prompt.text));
+            work.note_prompt(
+                text,
+                number,
+                prompt.at,
+                claiming::issues_to_work_on(prompt.text),
+            );
         });
     }
     if prompt.typed && journal.task_in_progress().is_none() {
@@ -384,18 +540,25 @@ fn journal_prompt(state: &mut State, event: &Event, prompt: &Prompt) {
 }
 
 fn set_doing(state: &mut State, event: &Event) {
-    let Some(chat) = state.chats.get(&event.session) else { return };
+    let Some(chat) = state.chats.get(&event.session) else {
+        return;
+    };
     if chat.seen_at > event.at.plus(OUTDATED_MILLIS) && event.at < state.now {
         return;
     }
     let doing = match &event.what {
-        What::Started { source: Source::Compact, .. }
+        What::Started {
+            source: Source::Compact,
+            ..
+        }
         | What::Compacted { .. }
         | What::Ended { .. }
         | What::AgentStopped => return,
         What::Idled if chat.state == Doing::RateLimited => return,
         What::Halted { rate_limited: true } => Doing::RateLimited,
-        What::Started { .. } | What::Answered { .. } | What::Halted { .. } | What::Idled => Doing::Idle,
+        What::Started { .. } | What::Answered { .. } | What::Halted { .. } | What::Idled => {
+            Doing::Idle
+        }
         What::AskedPermission => Doing::Waiting,
         _ => Doing::Working,
     };
@@ -404,13 +567,19 @@ fn set_doing(state: &mut State, event: &Event) {
 
 fn set_state(state: &mut State, session: &SessionId, doing: Doing) {
     if state.chats.set_state(session, doing) {
-        state.announce(Happening::State, session, serde_json::json!(doing).as_str().unwrap_or_default());
+        state.announce(
+            Happening::State,
+            session,
+            serde_json::json!(doing).as_str().unwrap_or_default(),
+        );
     }
 }
 
 /// The host's own file has said since `at` that the chat is doing this.
 pub fn hear_from_host(state: &mut State, session: &SessionId, doing: Doing, at: Time) {
-    let Some(chat) = state.chats.get(session) else { return };
+    let Some(chat) = state.chats.get(session) else {
+        return;
+    };
     // A host is never idle while it asks, so that word cannot be from before the question.
     let is_newer = at > chat.seen_at || (chat.state, doing) == (Doing::Waiting, Doing::Idle);
     if is_newer && [Doing::Waiting, Doing::Working].contains(&chat.state) {
@@ -424,7 +593,10 @@ pub fn hear_from_host(state: &mut State, session: &SessionId, doing: Doing, at: 
 fn track_crons(state: &mut State, event: &Event) {
     let runner = runner(event);
     match &event.what {
-        What::Started { source: Source::Resume, .. } => state.crons.resume(runner),
+        What::Started {
+            source: Source::Resume,
+            ..
+        } => state.crons.resume(runner),
         What::CronCreated { job } => {
             state.announce(Happening::Cron, &event.session, &job.prompt);
             if let Some(twin) = state.crons.created(runner, job.clone()) {
@@ -432,7 +604,10 @@ fn track_crons(state: &mut State, event: &Event) {
             }
         }
         What::CronDeleted { id } => state.crons.deleted(runner, id),
-        What::Answered { crons: Some(jobs), .. } | What::CronsListed { jobs } => {
+        What::Answered {
+            crons: Some(jobs), ..
+        }
+        | What::CronsListed { jobs } => {
             for (job, twin) in state.crons.listed(runner, jobs, state.now) {
                 news::tell_of_twin(state, &event.session, job, &twin);
             }

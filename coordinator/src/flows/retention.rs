@@ -28,13 +28,25 @@ pub fn forget_chat(state: &mut State, session: &SessionId) {
 /// Removes chats and automatic handoffs from before `cutoff`, unless something that stays descends from them.
 /// Returns those chats.
 pub fn sweep(state: &mut State, cutoff: Time) -> Vec<SessionId> {
-    for token in state.handoffs.expired(cutoff, state.chats.live().map(|(session, _)| session)) {
+    for token in state
+        .handoffs
+        .expired(cutoff, state.chats.live().map(|(session, _)| session))
+    {
         forget_handoff(state, &token);
     }
     let with_handoffs: BTreeSet<&SessionId> = state.handoffs.sessions().collect();
-    let is_needed = |session| with_handoffs.contains(session) || state.ownership.files_of(session).next().is_some();
-    let old = state.chats.all().filter(|(_, chat)| chat.ended.is_some() && chat.seen_at < cutoff);
-    let gone: Vec<SessionId> = old.map(|(session, _)| session).filter(|session| !is_needed(session)).cloned().collect();
+    let is_needed = |session| {
+        with_handoffs.contains(session) || state.ownership.files_of(session).next().is_some()
+    };
+    let old = state
+        .chats
+        .all()
+        .filter(|(_, chat)| chat.ended.is_some() && chat.seen_at < cutoff);
+    let gone: Vec<SessionId> = old
+        .map(|(session, _)| session)
+        .filter(|session| !is_needed(session))
+        .cloned()
+        .collect();
     for session in &gone {
         forget_chat(state, session);
     }

@@ -16,14 +16,25 @@ fn send(state: &mut State, mut event: Event) {
 }
 
 fn started(source: Source) -> What {
-    What::Started { source, dir: "/shop".into() }
+    What::Started {
+        source,
+        dir: "/shop".into(),
+    }
 }
 
 fn with_ann_at_work() -> State {
     let mut state = State::default();
     send(&mut state, event("ann", 1, started(Source::Startup)));
-    let edit = DoneEdit { file: file("a"), created: true, before: None, after: None };
-    send(&mut state, event("ann", 1, What::Edited { edits: vec![edit] }));
+    let edit = DoneEdit {
+        file: file("a"),
+        created: true,
+        before: None,
+        after: None,
+    };
+    send(
+        &mut state,
+        event("ann", 1, What::Edited { edits: vec![edit] }),
+    );
     claiming::claim(&mut state, Held::new(&session("ann"), Resource::issue(42)));
     state
 }
@@ -33,17 +44,36 @@ fn a_killed_chats_work_waits_and_passes_whole_to_the_first_chat_that_loads_it() 
     let (mut state, ann) = (with_ann_at_work(), session("ann"));
     let anns_lines = state.ownership.authors.of(&ann);
     lifecycle::process_died(&mut state, process(1), Ending::Killed);
-    assert!(!state.chats.is_live(&ann) && state.is_protected(&ann) && !state.claims.is_claimed(&Resource::issue(42)));
+    assert!(
+        !state.chats.is_live(&ann)
+            && state.is_protected(&ann)
+            && !state.claims.is_claimed(&Resource::issue(42))
+    );
 
-    let mut handoff = drafting::draft(&state, &ann, &shop(), Draft::default(), SnapshotKind::Automatic);
+    let mut handoff = drafting::draft(
+        &state,
+        &ann,
+        &shop(),
+        Draft::default(),
+        SnapshotKind::Automatic,
+    );
     handoff.token = state.handoffs.waiting_of(&ann).cloned();
     for (chat, pid, claims) in [("bob", 2, vec![Resource::issue(42)]), ("cy", 3, Vec::new())] {
         send(&mut state, event(chat, pid, started(Source::Startup)));
         let mut load = Load::default();
-        pick_up(&mut state, &session(chat), &handoff, Taking::PickUp, &mut load);
+        pick_up(
+            &mut state,
+            &session(chat),
+            &handoff,
+            Taking::PickUp,
+            &mut load,
+        );
         assert_eq!(load.claims, claims);
     }
-    assert_eq!(state.ownership.authors.holder(anns_lines), Some(&session("bob")));
+    assert_eq!(
+        state.ownership.authors.holder(anns_lines),
+        Some(&session("bob"))
+    );
     assert!(!state.is_protected(&ann));
 }
 
@@ -52,9 +82,15 @@ fn a_process_that_begins_another_chat_takes_claims_and_lines_along() {
     let mut state = with_ann_at_work();
     let anns_lines = state.ownership.authors.of(&session("ann"));
     send(&mut state, event("bob", 1, started(Source::Clear)));
-    assert_eq!(state.chats.ending_of(&session("ann")), Some(Ending::Cleared));
+    assert_eq!(
+        state.chats.ending_of(&session("ann")),
+        Some(Ending::Cleared)
+    );
     assert_eq!(state.claims.issues_of(&session("bob")), [42]);
-    assert_eq!(state.ownership.authors.holder(anns_lines), Some(&session("bob")));
+    assert_eq!(
+        state.ownership.authors.holder(anns_lines),
+        Some(&session("bob"))
+    );
 }
 
 #[test]
@@ -86,7 +122,11 @@ fn only_a_command_that_may_write_asks_for_a_scan() {
             reads_only,
         };
         send(&mut state, event("ann", 1, ran));
-        let scans = state.outbox.take_chores().iter().any(|chore| matches!(chore, Chore::Run(Round::Scan(_))));
+        let scans = state
+            .outbox
+            .take_chores()
+            .iter()
+            .any(|chore| matches!(chore, Chore::Run(Round::Scan(_))));
         assert_eq!(scans, !reads_only);
     }
 }
@@ -94,8 +134,25 @@ fn only_a_command_that_may_write_asks_for_a_scan() {
 #[test]
 fn one_event_may_report_many_files() {
     let mut state = with_ann_at_work();
-    let edits = ["b", "c"].map(|path| DoneEdit { file: file(path), created: true, before: None, after: None });
-    send(&mut state, event("ann", 1, What::Edited { edits: edits.into() }));
+    let edits = ["b", "c"].map(|path| DoneEdit {
+        file: file(path),
+        created: true,
+        before: None,
+        after: None,
+    });
+    send(
+        &mut state,
+        event(
+            "ann",
+            1,
+            What::Edited {
+                edits: edits.into(),
+            },
+        ),
+    );
     assert!(state.ownership.edits.files().eq(&["a", "b", "c"].map(file)));
-    assert_eq!(state.journals.get(&session("ann")).edited_in(&shop()).len(), 3);
+    assert_eq!(
+        state.journals.get(&session("ann")).edited_in(&shop()).len(),
+        3
+    );
 }

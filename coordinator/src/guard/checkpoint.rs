@@ -15,7 +15,9 @@ use std::time::Instant;
 
 /// Takes one of each worktree in which the command endangers work. The command starts at `deadline` in any case.
 pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<()> {
-    let What::WillRun { effects, .. } = &event.what else { return Ok(()) };
+    let What::WillRun { effects, .. } = &event.what else {
+        return Ok(());
+    };
     let (mut saved, mut outcome) = (BTreeSet::new(), Ok(()));
     for effect in effects {
         let scope = match effect.action {
@@ -26,23 +28,35 @@ pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<(
         };
         for target in targets(hub, event, effect)? {
             // Paths that git rejects here, it rejects in the command too.
-            let endangered =
-                endangered(&target, effect, scope).inspect_err(|cause| crate::log::log(cause)).unwrap_or_default();
+            let endangered = endangered(&target, effect, scope)
+                .inspect_err(|cause| crate::log::log(cause))
+                .unwrap_or_default();
             if !endangered.is_empty() && saved.insert(target.worktree.clone()) {
                 outcome = outcome.and(save(hub, event, &target, &effect.words, deadline));
             }
             // What is in a ledger before the command can be recovered line by line after it.
-            let files = endangered.into_iter().map(|path| target.worktree.file(path));
-            outcome = outcome.and(scan::refresh_all(hub, files, Refresh::for_verdict(&target.reader, &event.session)));
+            let files = endangered
+                .into_iter()
+                .map(|path| target.worktree.file(path));
+            outcome = outcome.and(scan::refresh_all(
+                hub,
+                files,
+                Refresh::for_verdict(&target.reader, &event.session),
+            ));
         }
     }
     outcome
 }
 
 fn endangered(target: &Target, effect: &Effect, scope: Scope) -> Result<Vec<RepoPath>> {
-    let status = target.reader.git().status_by(|call| call.dir(&target.dir).args(&["--"]).args(&effect.paths))?;
+    let status = target
+        .reader
+        .git()
+        .status_by(|call| call.dir(&target.dir).args(&["--"]).args(&effect.paths))?;
     let reached = status.dirty.iter().filter(|dirty| is_in(scope, dirty));
-    Ok(reached.filter_map(|dirty| RepoPath::parse(&dirty.path).ok()).collect())
+    Ok(reached
+        .filter_map(|dirty| RepoPath::parse(&dirty.path).ok())
+        .collect())
 }
 
 fn is_in(scope: Scope, dirty: &Dirty) -> bool {
@@ -56,11 +70,23 @@ fn is_in(scope: Scope, dirty: &Dirty) -> bool {
 }
 
 fn save(hub: &Hub, event: &Event, target: &Target, words: &str, deadline: Instant) -> Result<()> {
-    let name = take::stamped(&format!("pre-{}", slug(words, if words.starts_with("git") { 2 } else { 1 })));
+    let name = take::stamped(&format!(
+        "pre-{}",
+        slug(words, if words.starts_with("git") { 2 } else { 1 })
+    ));
     let blank = take::blank(hub, &event.session, &target.worktree, name);
     let git = target.reader.git();
     let capture = git.capture(Form::Raw, &[])?;
     let summary = (hub.client.label)(&Label::BeforeCommand(words));
-    take::automatic(hub, git, &capture, Checkpoint { summary, incomplete: Instant::now() > deadline, ..blank })?;
+    take::automatic(
+        hub,
+        git,
+        &capture,
+        Checkpoint {
+            summary,
+            incomplete: Instant::now() > deadline,
+            ..blank
+        },
+    )?;
     Ok(())
 }

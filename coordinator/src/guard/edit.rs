@@ -29,7 +29,11 @@ pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Opti
     let changed = changed_at(&file.on_disk());
     let (claimed, may_be_behind, guarded) = hub.with(|state| {
         let claimed = rules::claims_against(state, &file.path, session);
-        (claimed, rules::may_be_behind(state, file, changed, session), rules::guarded_lines(state, file, session))
+        (
+            claimed,
+            rules::may_be_behind(state, file, changed, session),
+            rules::guarded_lines(state, file, session),
+        )
     });
     if !claimed.is_empty() {
         return Some(claimed);
@@ -37,7 +41,9 @@ pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Opti
     if may_be_behind {
         return None;
     }
-    let Some(guarded) = guarded else { return Some(Vec::new()) };
+    let Some(guarded) = guarded else {
+        return Some(Vec::new());
+    };
     let content = look(file, QUICK_BYTES).filter(|content| !content.large)?;
     let record = Record::try_lock(hub, file)?;
     if !hub.with(|state| rules::is_current(state, file, content.stat)) {
@@ -49,20 +55,45 @@ pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Opti
     let written = match change {
         Change::Write { content: text }
         | Change::Rewrite { after: text, .. }
-        | Change::Replace { new: text, all: false, .. } => text.len(),
+        | Change::Replace {
+            new: text,
+            all: false,
+            ..
+        } => text.len(),
         _ => return None,
     };
-    let woven: usize = record.ledger()?.runs.iter().map(|&(_, bytes)| bytes as usize).sum();
+    let woven: usize = record
+        .ledger()?
+        .runs
+        .iter()
+        .map(|&(_, bytes)| bytes as usize)
+        .sum();
     if woven.max(written) > QUICK_COMPARED_BYTES {
         return None;
     }
-    Some(harms_to(hub, session, edit, &record.open().ok()??, &content.bytes, Against::Live))
+    Some(harms_to(
+        hub,
+        session,
+        edit,
+        &record.open().ok()??,
+        &content.bytes,
+        Against::Live,
+    ))
 }
 
 fn lies_clear_of(guarded: &[(u32, u32)], change: &Change, content: &[u8]) -> bool {
-    let Change::Replace { old, all: false, .. } = change else { return false };
-    let Some((first, last)) = lines_of(old, content) else { return false };
-    guarded.iter().all(|&(from, to)| last.saturating_add(1) < from || to.saturating_add(1) < first)
+    let Change::Replace {
+        old, all: false, ..
+    } = change
+    else {
+        return false;
+    };
+    let Some((first, last)) = lines_of(old, content) else {
+        return false;
+    };
+    guarded
+        .iter()
+        .all(|&(from, to)| last.saturating_add(1) < from || to.saturating_add(1) < first)
 }
 
 /// The first and the last line that replacing `text` can change. None for a file that is not counted in lines.
@@ -72,22 +103,34 @@ fn lines_of(text: &str, content: &[u8]) -> Option<(u32, u32)> {
     Some((first, first + text.matches('\n').count() as u32))
 }
 
-pub fn harms(hub: &Hub, session: &SessionId, edit: &PlannedEdit, against: Against) -> Result<Vec<Harm>> {
+pub fn harms(
+    hub: &Hub,
+    session: &SessionId,
+    edit: &PlannedEdit,
+    against: Against,
+) -> Result<Vec<Harm>> {
     let file = &edit.file;
     let claimed = hub.with(|state| rules::claims_against(state, &file.path, session));
-    let Some(reader) = hub.reader(&file.worktree).filter(|_| claimed.is_empty()) else { return Ok(claimed) };
+    let Some(reader) = hub.reader(&file.worktree).filter(|_| claimed.is_empty()) else {
+        return Ok(claimed);
+    };
     let record = record_of(hub, file);
     if record.ledger().is_none() && reader.is_ignored(file.path.as_str())? {
         return Ok(Vec::new());
     }
     record.refresh(Refresh::for_verdict(&reader, session))?;
-    if hub.with(|state| rules::neighbours_in(state, file, session)).is_empty() {
+    if hub
+        .with(|state| rules::neighbours_in(state, file, session))
+        .is_empty()
+    {
         return Ok(Vec::new());
     }
-    let known =
-        record.open()?.ok_or_else(|| Failure::new(format!("the recorded versions of {} are lost", file.path)))?;
+    let known = record
+        .open()?
+        .ok_or_else(|| Failure::new(format!("the recorded versions of {} are lost", file.path)))?;
     drop(record);
-    let on_disk = look(file, FILE_BYTES).map_or_else(|| known.present.clone(), |content| content.bytes);
+    let on_disk =
+        look(file, FILE_BYTES).map_or_else(|| known.present.clone(), |content| content.bytes);
     Ok(harms_to(hub, session, edit, &known, &on_disk, against))
 }
 
@@ -99,7 +142,9 @@ fn harms_to(
     on_disk: &[u8],
     against: Against,
 ) -> Vec<Harm> {
-    let Some(after) = predict(&edit.change, &as_text(on_disk)) else { return Vec::new() };
+    let Some(after) = predict(&edit.change, &as_text(on_disk)) else {
+        return Vec::new();
+    };
     let after = as_bytes(&after, on_disk);
     let mut weave = known.weave();
     // The disk is ahead of the ledger while it cannot yet be said whose its last change is.
@@ -107,10 +152,23 @@ fn harms_to(
         weave = weave.apply(on_disk, Owner::NOBODY, &[]).weave;
     }
     let author = hub.with(|state| state.ownership.authors.of(session));
-    let damage = weave.apply(&after, Owner { author, inferred: false }, &[]).damage;
+    let damage = weave
+        .apply(
+            &after,
+            Owner {
+                author,
+                inferred: false,
+            },
+            &[],
+        )
+        .damage;
     let keeps_little = || {
         let old: HashSet<&[u8]> = split(on_disk).into_iter().collect();
-        2 * split(&after).iter().filter(|line| old.contains(*line)).count() < old.len()
+        2 * split(&after)
+            .iter()
+            .filter(|line| old.contains(*line))
+            .count()
+            < old.len()
     };
     // Whoever goes on with a file keeps much of it, and does not put it back as it was committed.
     let throws_away = against == Against::Guarded && (*after == *known.base || keeps_little());
@@ -118,7 +176,12 @@ fn harms_to(
         let harms = damage.into_iter().filter_map(|hit| {
             let other = rules::neighbour(state, hit.owner.author, session)
                 .filter(|other| throws_away || state.chats.is_live(other))?;
-            Some(rules::harm(state, other, HarmKind::Replace(hit.lines), vec![edit.file.path.clone()]))
+            Some(rules::harm(
+                state,
+                other,
+                HarmKind::Replace(hit.lines),
+                vec![edit.file.path.clone()],
+            ))
         });
         harms.collect()
     })
@@ -126,12 +189,19 @@ fn harms_to(
 
 /// The text that `change` would leave. For a notebook cell, that is the text without the cell.
 pub fn predict(change: &Change, text: &str) -> Option<String> {
-    let Change::Cell { id } = change else { return change.apply(text) };
+    let Change::Cell { id } = change else {
+        return change.apply(text);
+    };
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let at = lines.iter().position(|line| line.trim().trim_end_matches(',') == format!(r#""id": "{id}""#))?;
+    let at = lines
+        .iter()
+        .position(|line| line.trim().trim_end_matches(',') == format!(r#""id": "{id}""#))?;
     let outside = |line: &&str| indent(line) < indent(lines[at]);
-    let (start, end) = (lines[..at].iter().rposition(outside)?, at + lines[at..].iter().position(outside)?);
+    let (start, end) = (
+        lines[..at].iter().rposition(outside)?,
+        at + lines[at..].iter().position(outside)?,
+    );
     Some([&lines[..=start], &lines[end..]].concat().concat())
 }
 
@@ -139,6 +209,9 @@ pub fn predict(change: &Change, text: &str) -> Option<String> {
 fn a_notebook_cell_is_taken_out_by_its_id() {
     let notebook = "[\n {\n  \"id\": \"a\",\n  \"n\": 1\n },\n {\n  \"id\": \"b\"\n }\n]\n";
     let without = |id: &str| predict(&Change::Cell { id: id.into() }, notebook);
-    assert_eq!(without("a").unwrap(), "[\n {\n },\n {\n  \"id\": \"b\"\n }\n]\n");
+    assert_eq!(
+        without("a").unwrap(),
+        "[\n {\n },\n {\n  \"id\": \"b\"\n }\n]\n"
+    );
     assert_eq!(without("c"), None);
 }

@@ -41,10 +41,14 @@ pub fn judge_at_once(hub: &Hub, event: &Event) -> Option<Finding> {
                 if agents::share(hub, event, &edit.file) {
                     return None;
                 }
-                finding.harms.extend(edit::harms_at_once(hub, &event.session, edit)?);
+                finding
+                    .harms
+                    .extend(edit::harms_at_once(hub, &event.session, edit)?);
             }
         }
-        What::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => return None,
+        What::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
+            return None;
+        }
         _ => {}
     }
     Some(finding)

@@ -24,22 +24,34 @@ impl Overrules {
             return known.code;
         }
         let code = 100_000 + (RandomState::new().hash_one(call) % 900_000) as u32;
-        refused.push(Refused { call, code, is_allowed: false });
+        refused.push(Refused {
+            call,
+            code,
+            is_allowed: false,
+        });
         refused.drain(..refused.len().saturating_sub(KEPT));
         code
     }
 
     /// False if no refusal of this chat's has that code.
     pub fn allow(&mut self, session: &SessionId, code: u32) -> bool {
-        let refused = self.0.get_mut(session).into_iter().flatten().find(|refused| refused.code == code);
+        let refused = self
+            .0
+            .get_mut(session)
+            .into_iter()
+            .flatten()
+            .find(|refused| refused.code == code);
         refused.map(|refused| refused.is_allowed = true).is_some()
     }
 
     /// Whether the user has allowed this call. That holds once.
     pub fn take(&mut self, session: &SessionId, call: u64) -> bool {
-        self.0
-            .get_mut(session)
-            .is_some_and(|refused| refused.extract_if(.., |one| one.call == call && one.is_allowed).count() > 0)
+        self.0.get_mut(session).is_some_and(|refused| {
+            refused
+                .extract_if(.., |one| one.call == call && one.is_allowed)
+                .count()
+                > 0
+        })
     }
 
     pub fn forget(&mut self, session: &SessionId) {

@@ -27,27 +27,53 @@ pub struct Reach<'a> {
 
 impl Reach<'_> {
     pub fn victims(&self) -> Result<Victims> {
-        let Self { hub, session, target, .. } = *self;
+        let Self {
+            hub,
+            session,
+            target,
+            ..
+        } = *self;
         let (mut recorded, unscanned) = hub.with(|state| {
             let is_neighbours = |author| rules::neighbour(state, author, session).is_some();
             let ownership = &state.ownership;
             let ledgers = ownership.ledgers.in_worktree(&target.worktree);
-            let theirs = ledgers.filter(|(_, ledger)| ledger.shares.iter().any(|share| is_neighbours(share.author)));
-            let queued = ownership.edits.files().filter(|file| file.worktree == target.worktree);
-            let paths: BTreeSet<RepoPath> =
-                theirs.map(|(file, _)| file).chain(queued).map(|file| file.path.clone()).collect();
-            (paths, rules::unscanned_since(state, &target.worktree, session))
+            let theirs = ledgers.filter(|(_, ledger)| {
+                ledger
+                    .shares
+                    .iter()
+                    .any(|share| is_neighbours(share.author))
+            });
+            let queued = ownership
+                .edits
+                .files()
+                .filter(|file| file.worktree == target.worktree);
+            let paths: BTreeSet<RepoPath> = theirs
+                .map(|(file, _)| file)
+                .chain(queued)
+                .map(|file| file.path.clone())
+                .collect();
+            (
+                paths,
+                rules::unscanned_since(state, &target.worktree, session),
+            )
         });
         recorded.retain(|path| self.paths.matches(path.as_str()));
         let (head, mut victims) = (target.reader.git().head().commit, Victims::new());
         for path in recorded {
             self.weigh(target.worktree.file(path), head.as_deref(), &mut victims)?;
         }
-        let Some(since) = unscanned.filter(|_| victims.is_empty()) else { return Ok(victims) };
+        let Some(since) = unscanned.filter(|_| victims.is_empty()) else {
+            return Ok(victims);
+        };
 
         let untracked = matches!(self.scope, Scope::Untracked | Scope::All);
-        let changed = target.reader.changed_since(since.0, self.paths, untracked)?;
-        for file in changed.iter().filter_map(|path| Some(target.worktree.file(RepoPath::parse(path).ok()?))) {
+        let changed = target
+            .reader
+            .changed_since(since.0, self.paths, untracked)?;
+        for file in changed
+            .iter()
+            .filter_map(|path| Some(target.worktree.file(RepoPath::parse(path).ok()?)))
+        {
             let at = changed_at(&file.on_disk());
             if hub.with(|state| rules::is_neighbours_change(state, &file, at, session)) {
                 self.weigh(file, head.as_deref(), &mut victims)?;
@@ -61,10 +87,19 @@ impl Reach<'_> {
 
     /// Adds the file to its owners' if the command reaches it. Only then is its ledger brought up to date.
     fn weigh(&self, file: RepoFile, head: Option<&str>, victims: &mut Victims) -> Result<()> {
-        let Self { hub, session, target, .. } = *self;
+        let Self {
+            hub,
+            session,
+            target,
+            ..
+        } = *self;
         let look_up = || hub.with(|state| rules::neighbours_in(state, &file, session));
         let mut owners = look_up();
-        let is_proven = |owner| victims.get(owner).is_some_and(|paths| paths.len() >= CHECKED_FILES);
+        let is_proven = |owner| {
+            victims
+                .get(owner)
+                .is_some_and(|paths| paths.len() >= CHECKED_FILES)
+        };
         let is_only_counted = !owners.is_empty() && owners.iter().all(is_proven);
         if !self.reaches(&file, head, is_only_counted)? {
             return Ok(());
@@ -90,7 +125,10 @@ impl Reach<'_> {
         if !roughly && staged.is_none() && committed.is_none() && reader.is_ignored(path)? {
             return Ok(false);
         }
-        let place = Place { is_on_disk: stat(file).exists(), committed };
+        let place = Place {
+            is_on_disk: stat(file).exists(),
+            committed,
+        };
         match place.is_in(self.scope, staged.as_ref()) {
             Some(is_in) => Ok(is_in),
             None => Ok(roughly || differs_from_index(reader, file, staged.as_ref())?),
@@ -110,9 +148,14 @@ impl Place {
         let is_staged = match staged {
             None => self.committed.is_some(),
             Some(staged) if staged.intent_to_add => false,
-            Some(Staged { entry, unmerged, .. }) => {
+            Some(Staged {
+                entry, unmerged, ..
+            }) => {
                 *unmerged
-                    || self.committed.as_ref().is_none_or(|known| (known.mode, &known.id) != (entry.mode, &entry.id))
+                    || self
+                        .committed
+                        .as_ref()
+                        .is_none_or(|known| (known.mode, &known.id) != (entry.mode, &entry.id))
             }
         };
         match scope {
@@ -127,7 +170,9 @@ impl Place {
 }
 
 fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>) -> Result<bool> {
-    let Some((staged, on_disk)) = staged.zip(look(file, FILE_BYTES)) else { return Ok(true) };
+    let Some((staged, on_disk)) = staged.zip(look(file, FILE_BYTES)) else {
+        return Ok(true);
+    };
     if on_disk.large || on_disk.mode == mode::ABSENT {
         return Ok(true);
     }
@@ -136,18 +181,56 @@ fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>)
 
 #[test]
 fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
-    let entry = |id: &str| Entry { mode: mode::FILE, id: id.into(), path: "a".into() };
-    let staged = |id| Some(Staged { entry: entry(id), unmerged: false, intent_to_add: false, is_left_out: false });
+    let entry = |id: &str| Entry {
+        mode: mode::FILE,
+        id: id.into(),
+        path: "a".into(),
+    };
+    let staged = |id| {
+        Some(Staged {
+            entry: entry(id),
+            unmerged: false,
+            intent_to_add: false,
+            is_left_out: false,
+        })
+    };
     let scopes = |committed: Option<&str>, staged: Option<Staged>, is_on_disk| {
-        let place = Place { committed: committed.map(entry), is_on_disk };
-        [Scope::Staged, Scope::Unstaged, Scope::Tracked, Scope::Untracked]
-            .map(|scope| place.is_in(scope, staged.as_ref()))
+        let place = Place {
+            committed: committed.map(entry),
+            is_on_disk,
+        };
+        [
+            Scope::Staged,
+            Scope::Unstaged,
+            Scope::Tracked,
+            Scope::Untracked,
+        ]
+        .map(|scope| place.is_in(scope, staged.as_ref()))
     };
     let (yes, no) = (Some(true), Some(false));
-    assert_eq!(scopes(Some("1"), staged("1"), true), [no, yes, yes, no], "modified");
-    assert_eq!(scopes(Some("1"), staged("2"), true), [yes, None, yes, no], "staged");
-    assert_eq!(scopes(Some("1"), None, false), [yes, no, yes, no], "removed with git rm");
+    assert_eq!(
+        scopes(Some("1"), staged("1"), true),
+        [no, yes, yes, no],
+        "modified"
+    );
+    assert_eq!(
+        scopes(Some("1"), staged("2"), true),
+        [yes, None, yes, no],
+        "staged"
+    );
+    assert_eq!(
+        scopes(Some("1"), None, false),
+        [yes, no, yes, no],
+        "removed with git rm"
+    );
     assert_eq!(scopes(None, None, true), [no, no, no, yes], "new");
-    let intended = staged("0").map(|staged| Staged { intent_to_add: true, ..staged });
-    assert_eq!(scopes(None, intended, true), [no, yes, yes, no], "added with -N");
+    let intended = staged("0").map(|staged| Staged {
+        intent_to_add: true,
+        ..staged
+    });
+    assert_eq!(
+        scopes(None, intended, true),
+        [no, yes, yes, no],
+        "added with -N"
+    );
 }

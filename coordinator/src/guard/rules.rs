@@ -12,65 +12,142 @@ use jkz_proto::view::{Happening, Harm, HarmKind, Level, Objection};
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 
 pub fn harm(state: &State, to: &SessionId, kind: HarmKind, paths: Vec<RepoPath>) -> Harm {
-    let file = state.chats.worktree_of(to).zip(paths.first()).map(|(worktree, path)| worktree.file(path.clone()));
-    let to = file.map_or_else(|| state.chats.chat_ref(to), |file| state.owner_ref(to, &file));
-    Harm { to, kind, paths, may_be_more: false, to_an_agent: false }
+    let file = state
+        .chats
+        .worktree_of(to)
+        .zip(paths.first())
+        .map(|(worktree, path)| worktree.file(path.clone()));
+    let to = file.map_or_else(
+        || state.chats.chat_ref(to),
+        |file| state.owner_ref(to, &file),
+    );
+    Harm {
+        to,
+        kind,
+        paths,
+        may_be_more: false,
+        to_an_agent: false,
+    }
 }
 
 /// The chat that holds `author`'s lines, if its work is guarded against `session`.
-pub fn neighbour<'a>(state: &'a State, author: AuthorId, session: &SessionId) -> Option<&'a SessionId> {
-    state.ownership.authors.holder(author).filter(|other| state.is_neighbour(other, session))
+pub fn neighbour<'a>(
+    state: &'a State,
+    author: AuthorId,
+    session: &SessionId,
+) -> Option<&'a SessionId> {
+    state
+        .ownership
+        .authors
+        .holder(author)
+        .filter(|other| state.is_neighbour(other, session))
 }
 
 /// Whether `session` may stage or commit the changes of `other` in a file. `is_named` says that its command names that.
-pub fn may_commit(state: &State, session: &SessionId, other: &SessionId, here: &WorktreePath, is_named: bool) -> bool {
+pub fn may_commit(
+    state: &State,
+    session: &SessionId,
+    other: &SessionId,
+    here: &WorktreePath,
+    is_named: bool,
+) -> bool {
     let is_alone = || state.chats.live_in(here).iter().all(|chat| chat == session);
-    !state.chats.is_live(other) && (is_named || state.handoffs.has_continued(session, other) || is_alone())
+    !state.chats.is_live(other)
+        && (is_named || state.handoffs.has_continued(session, other) || is_alone())
 }
 
 /// The neighbours that have changes in the file.
 pub fn neighbours_in(state: &State, file: &RepoFile, session: &SessionId) -> Vec<SessionId> {
     let owners = state.ownership.owners_of(file).into_keys();
-    owners.filter(|other| state.is_neighbour(other, session)).cloned().collect()
+    owners
+        .filter(|other| state.is_neighbour(other, session))
+        .cloned()
+        .collect()
 }
 
 /// When the earliest command of a neighbour began whose changes to `worktree` no scan has seen.
-pub fn unscanned_since(state: &State, worktree: &WorktreePath, session: &SessionId) -> Option<Stamp> {
-    state.ownership.spans.unscanned_since(worktree, |author| neighbour(state, author, session).is_some())
+pub fn unscanned_since(
+    state: &State,
+    worktree: &WorktreePath,
+    session: &SessionId,
+) -> Option<Stamp> {
+    state.ownership.spans.unscanned_since(worktree, |author| {
+        neighbour(state, author, session).is_some()
+    })
 }
 
 pub fn claims_against(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
-    let others = state.claims.covering(path).filter(|held| held.session != *session);
+    let others = state
+        .claims
+        .covering(path)
+        .filter(|held| held.session != *session);
     others
-        .map(|held| harm(state, &held.session, HarmKind::Claimed(held.resource.value.clone()), vec![path.clone()]))
+        .map(|held| {
+            harm(
+                state,
+                &held.session,
+                HarmKind::Claimed(held.resource.value.clone()),
+                vec![path.clone()],
+            )
+        })
         .collect()
 }
 
 /// Likewise for a path that may be a folder, or a pattern.
 pub fn claims_within(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
-    let others = state.claims.reaching_into(path).filter(|held| held.session != *session);
+    let others = state
+        .claims
+        .reaching_into(path)
+        .filter(|held| held.session != *session);
     others
-        .map(|held| harm(state, &held.session, HarmKind::Claimed(held.resource.value.clone()), vec![path.clone()]))
+        .map(|held| {
+            harm(
+                state,
+                &held.session,
+                HarmKind::Claimed(held.resource.value.clone()),
+                vec![path.clone()],
+            )
+        })
         .collect()
 }
 
 /// Whether a neighbour may have changes in the file, last changed at `changed`, that its ledger does not show yet.
 pub fn may_be_behind(state: &State, file: &RepoFile, changed: Stamp, session: &SessionId) -> bool {
-    let recorded = state.ownership.ledgers.get(file).and_then(|ledger| ledger.stat).map(|stat| stat.changed);
-    state.ownership.edits.of(file).any(|edit| edit.session != *session)
+    let recorded = state
+        .ownership
+        .ledgers
+        .get(file)
+        .and_then(|ledger| ledger.stat)
+        .map(|stat| stat.changed);
+    state
+        .ownership
+        .edits
+        .of(file)
+        .any(|edit| edit.session != *session)
         || (recorded != Some(changed)
-            && unscanned_since(state, &file.worktree, session).is_some_and(|start| start <= changed))
+            && unscanned_since(state, &file.worktree, session)
+                .is_some_and(|start| start <= changed))
 }
 
 /// Whether the file's ledger has all that was reported of it, and speaks of this stat and of HEAD as last seen.
 pub fn is_current(state: &State, file: &RepoFile, stat: Option<Stat>) -> bool {
-    let (Some(ledger), Some(stat)) = (state.ownership.ledgers.get(file), stat) else { return false };
-    let head = state.worktrees.head(&file.worktree).and_then(|head| head.commit.as_deref());
+    let (Some(ledger), Some(stat)) = (state.ownership.ledgers.get(file), stat) else {
+        return false;
+    };
+    let head = state
+        .worktrees
+        .head(&file.worktree)
+        .and_then(|head| head.commit.as_deref());
     state.ownership.edits.of(file).next().is_none() && ledger.is_current(stat, head)
 }
 
 /// Whether a neighbour's command made the change to the file at this time.
-pub fn is_neighbours_change(state: &State, file: &RepoFile, at: Stamp, session: &SessionId) -> bool {
+pub fn is_neighbours_change(
+    state: &State,
+    file: &RepoFile,
+    at: Stamp,
+    session: &SessionId,
+) -> bool {
     match state.ownership.cause(file, at, Doubt::Outweigh) {
         Cause::Chat(author) | Cause::Lease(author) => neighbour(state, author, session).is_some(),
         Cause::Nobody | Cause::Unsettled => false,
@@ -78,14 +155,32 @@ pub fn is_neighbours_change(state: &State, file: &RepoFile, at: Stamp, session: 
 }
 
 /// Each stretch of changed lines that holds a neighbour's. None if no neighbour has changes in the file.
-pub fn guarded_lines(state: &State, file: &RepoFile, session: &SessionId) -> Option<Vec<(u32, u32)>> {
+pub fn guarded_lines(
+    state: &State,
+    file: &RepoFile,
+    session: &SessionId,
+) -> Option<Vec<(u32, u32)>> {
     let shares = &state.ownership.ledgers.get(file)?.shares;
-    let theirs: Vec<_> = shares.iter().filter(|share| neighbour(state, share.author, session).is_some()).collect();
+    let theirs: Vec<_> = shares
+        .iter()
+        .filter(|share| neighbour(state, share.author, session).is_some())
+        .collect();
     if theirs.is_empty() {
         return None;
     }
-    let mut stretches = joined(shares.iter().flat_map(|share| &share.lines).copied().collect());
-    let starts = || theirs.iter().flat_map(|share| &share.lines).map(|(first, _)| first);
+    let mut stretches = joined(
+        shares
+            .iter()
+            .flat_map(|share| &share.lines)
+            .copied()
+            .collect(),
+    );
+    let starts = || {
+        theirs
+            .iter()
+            .flat_map(|share| &share.lines)
+            .map(|(first, _)| first)
+    };
     stretches.retain(|(from, to)| starts().any(|line| (from..=to).contains(&line)));
     Some(stretches)
 }
@@ -111,30 +206,55 @@ pub fn object(
         other => format!("{other:?}"),
     };
     let call = fingerprint(call.as_bytes());
-    let is_first_try = state.notices.first_time(&event.session, &format!("refused {call}"));
+    let is_first_try = state
+        .notices
+        .first_time(&event.session, &format!("refused {call}"));
     let level = level(setting, is_first_try, event.host.can.ask)?;
     let is_allowed = state.overrules.take(&event.session, call);
     if let (true, What::WillEdit { edits }) = (is_allowed || level == Level::Ask, &event.what) {
         let author = state.ownership.authors.of(&event.session);
-        edits.iter().for_each(|edit| state.ownership.edits.note_agreed(&edit.file, author));
+        edits
+            .iter()
+            .for_each(|edit| state.ownership.edits.note_agreed(&edit.file, author));
     }
     if is_allowed {
         return None;
     }
     if level == Level::Refuse {
         state.ownership.spans.cancel(&ToolCall::of(event));
-        let path = harms.iter().flat_map(|harm| &harm.paths).next().map(RepoPath::as_str);
-        state.announce(Happening::Refused, &event.session, command.as_deref().or(path).unwrap_or_default());
+        let path = harms
+            .iter()
+            .flat_map(|harm| &harm.paths)
+            .next()
+            .map(RepoPath::as_str);
+        state.announce(
+            Happening::Refused,
+            &event.session,
+            command.as_deref().or(path).unwrap_or_default(),
+        );
     }
-    let code = (level == Level::Refuse && !event.host.can.ask).then(|| state.overrules.code_for(&event.session, call));
-    Some(Objection { level, command, harms, code })
+    let code = (level == Level::Refuse && !event.host.can.ask)
+        .then(|| state.overrules.code_for(&event.session, call));
+    Some(Objection {
+        level,
+        command,
+        harms,
+        code,
+    })
 }
 
 #[test]
 fn a_second_try_goes_to_the_user_only_where_the_host_can_ask() {
-    let tries = |setting, can_ask| [true, false].map(|is_first_try| level(setting, is_first_try, can_ask));
-    assert_eq!(tries(Guard::Block, true), [Some(Level::Refuse), Some(Level::Ask)]);
-    assert_eq!(tries(Guard::Block, false), [Some(Level::Refuse), Some(Level::Refuse)]);
+    let tries =
+        |setting, can_ask| [true, false].map(|is_first_try| level(setting, is_first_try, can_ask));
+    assert_eq!(
+        tries(Guard::Block, true),
+        [Some(Level::Refuse), Some(Level::Ask)]
+    );
+    assert_eq!(
+        tries(Guard::Block, false),
+        [Some(Level::Refuse), Some(Level::Refuse)]
+    );
     assert_eq!(tries(Guard::Warn, true), [Some(Level::Warn), None]);
     assert_eq!(tries(Guard::Off, true), [None, None]);
 }

@@ -24,16 +24,30 @@ pub fn holding_theirs(hub: &Hub, target: &Target, victims: Victims) -> Result<Vi
     Ok(harmed)
 }
 
-fn holds_changes_of(hub: &Hub, target: &Target, path: &RepoPath, owner: &SessionId) -> Result<bool> {
+fn holds_changes_of(
+    hub: &Hub,
+    target: &Target,
+    path: &RepoPath,
+    owner: &SessionId,
+) -> Result<bool> {
     let known = record_of(hub, &target.worktree.file(path.clone())).open()?;
-    let (Some(known), Some(staged)) = (known, target.reader.staged(path.as_str())?) else { return Ok(true) };
+    let (Some(known), Some(staged)) = (known, target.reader.staged(path.as_str())?) else {
+        return Ok(true);
+    };
     let author = hub.with(|state| state.ownership.authors.of(owner));
-    let set_the_mode = known.ledger.mode_by.is_some_and(|maker| maker.author == author);
-    let has_their_mode =
-        set_the_mode && known.ledger.base.mode != mode::ABSENT && staged.entry.mode != known.ledger.base.mode;
+    let set_the_mode = known
+        .ledger
+        .mode_by
+        .is_some_and(|maker| maker.author == author);
+    let has_their_mode = set_the_mode
+        && known.ledger.base.mode != mode::ABSENT
+        && staged.entry.mode != known.ledger.base.mode;
     if staged.unmerged || known.ledger.large || has_their_mode {
         return Ok(true);
     }
     let content = checked_out(&target.reader, Some(&staged.entry), &known.present)?;
-    Ok(known.weave().exact_authors_in(&content.bytes).is_none_or(|authors| authors.contains(&author)))
+    Ok(known
+        .weave()
+        .exact_authors_in(&content.bytes)
+        .is_none_or(|authors| authors.contains(&author)))
 }

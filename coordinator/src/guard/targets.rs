@@ -20,17 +20,36 @@ pub struct Target {
 /// Only this project's worktrees are among them, and the repositories inside those.
 pub fn targets(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Target>> {
     let dir = resolve(&text_path(&effect.dir));
-    let target = |worktree: WorktreePath, dir: PathBuf| Some(Target { reader: hub.reader(&worktree)?, worktree, dir });
+    let target = |worktree: WorktreePath, dir: PathBuf| {
+        Some(Target {
+            reader: hub.reader(&worktree)?,
+            worktree,
+            dir,
+        })
+    };
     if matches!(effect.action, Action::Descend(_)) {
         let inner = nested_under(hub, effect, &dir).unwrap_or_default();
-        return Ok(inner.into_iter().filter_map(|inner| target(inner.clone(), inner.on_disk())).collect());
+        return Ok(inner
+            .into_iter()
+            .filter_map(|inner| target(inner.clone(), inner.on_disk()))
+            .collect());
     }
     if effect.action != Action::RemoveWorktree {
-        let project = Project::repository(&dir).filter(|project| hub.project.holds(project) && dir.is_dir());
-        return Ok(project.and_then(|project| target(project.top(), dir)).into_iter().collect());
+        let project =
+            Project::repository(&dir).filter(|project| hub.project.holds(project) && dir.is_dir());
+        return Ok(project
+            .and_then(|project| target(project.top(), dir))
+            .into_iter()
+            .collect());
     }
-    let Some(reader) = hub.reader(&event.worktree) else { return Ok(Vec::new()) };
-    let worktrees = reader.git().worktrees()?.into_iter().filter_map(|found| WorktreePath::parse(&found.path).ok());
+    let Some(reader) = hub.reader(&event.worktree) else {
+        return Ok(Vec::new());
+    };
+    let worktrees = reader
+        .git()
+        .worktrees()?
+        .into_iter()
+        .filter_map(|found| WorktreePath::parse(&found.path).ok());
     let nested: Vec<WorktreePath> = hub.with(|state| {
         state
             .ownership
@@ -42,20 +61,35 @@ pub fn targets(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Target>>
             .collect()
     });
     let worktrees: BTreeSet<WorktreePath> = worktrees.chain(nested).collect();
-    let removed = worktrees.into_iter().filter(|worktree| worktree.on_disk().starts_with(&dir));
-    Ok(removed.filter_map(|worktree| target(worktree.clone(), worktree.on_disk())).collect())
+    let removed = worktrees
+        .into_iter()
+        .filter(|worktree| worktree.on_disk().starts_with(&dir));
+    Ok(removed
+        .filter_map(|worktree| target(worktree.clone(), worktree.on_disk()))
+        .collect())
 }
 
 /// The repositories inside that of `dir` with a changed file that the effect's paths match.
 fn nested_under(hub: &Hub, effect: &Effect, dir: &Path) -> Option<BTreeSet<WorktreePath>> {
     let changed: Vec<RepoFile> = hub.with(|state| {
-        let files = state.ownership.ledgers.all().map(|(file, _)| file).chain(state.ownership.edits.files());
-        files.filter(|file| state.worktrees.is_nested(&file.worktree)).cloned().collect()
+        let files = state
+            .ownership
+            .ledgers
+            .all()
+            .map(|(file, _)| file)
+            .chain(state.ownership.edits.files());
+        files
+            .filter(|file| state.worktrees.is_nested(&file.worktree))
+            .cloned()
+            .collect()
     });
     let outer = Project::repository(dir).filter(|_| !changed.is_empty())?;
     let spec = Pathspec::parse(hub.reader(&outer.top())?.git(), dir, &effect.paths).ok()?;
-    let is_matched =
-        |file: &RepoFile| file.on_disk().strip_prefix(&outer.worktree).is_ok_and(|path| spec.matches(&path_text(path)));
+    let is_matched = |file: &RepoFile| {
+        file.on_disk()
+            .strip_prefix(&outer.worktree)
+            .is_ok_and(|path| spec.matches(&path_text(path)))
+    };
     Some(
         changed
             .into_iter()
@@ -67,12 +101,22 @@ fn nested_under(hub: &Hub, effect: &Effect, dir: &Path) -> Option<BTreeSet<Workt
 
 /// The files, folders and patterns that the effect says it writes.
 pub fn written_by(hub: &Hub, effect: &Effect) -> Vec<RepoFile> {
-    if !matches!(effect.action, Action::Overwrite(_) | Action::Change | Action::Mention | Action::Discard(_)) {
+    if !matches!(
+        effect.action,
+        Action::Overwrite(_) | Action::Change | Action::Mention | Action::Discard(_)
+    ) {
         return Vec::new();
     }
-    let plain = effect.paths.iter().map(|spec| spec.trim_start_matches(":(literal)").trim_start_matches(":(glob)"));
-    let located = plain
-        .filter(|path| !path.starts_with(':'))
-        .map(|path| hub.project.locate(&text_path(&effect.dir).join(text_path(path))));
-    located.flatten().filter(|file| !file.path.is_top()).collect()
+    let plain = effect.paths.iter().map(|spec| {
+        spec.trim_start_matches(":(literal)")
+            .trim_start_matches(":(glob)")
+    });
+    let located = plain.filter(|path| !path.starts_with(':')).map(|path| {
+        hub.project
+            .locate(&text_path(&effect.dir).join(text_path(path)))
+    });
+    located
+        .flatten()
+        .filter(|file| !file.path.is_top())
+        .collect()
 }

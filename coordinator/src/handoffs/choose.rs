@@ -23,12 +23,18 @@ pub enum Choice {
 
 /// A token as someone would say it: `Round Coupon heron` is `round-coupon-heron`.
 fn as_spoken(target: &str) -> String {
-    target.to_lowercase().split_whitespace().collect::<Vec<_>>().join("-")
+    target
+        .to_lowercase()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
 impl Handoffs {
     pub fn by_token(&self, target: &str) -> Option<Token> {
-        Token::try_from(as_spoken(target)).ok().filter(|token| self.listing(token).is_some())
+        Token::try_from(as_spoken(target))
+            .ok()
+            .filter(|token| self.listing(token).is_some())
     }
 
     pub fn near_misses(&self, target: &str) -> Choice {
@@ -51,7 +57,12 @@ impl Handoffs {
         if near.is_empty() {
             return Choice::Nothing;
         }
-        Choice::NearMisses(near.into_iter().take(NEAR_MISSES).map(|(_, listing)| listing.view.clone()).collect())
+        Choice::NearMisses(
+            near.into_iter()
+                .take(NEAR_MISSES)
+                .map(|(_, listing)| listing.view.clone())
+                .collect(),
+        )
     }
 
     /// For a load that names nothing.
@@ -59,32 +70,44 @@ impl Handoffs {
         if let Some(handed) = self.handed_to(worktree) {
             return Choice::Token(handed.token.clone());
         }
-        if let Some(own) = self.of_window(reader).filter(|own| is_fresh(own.saved_at, now)) {
+        if let Some(own) = self
+            .of_window(reader)
+            .filter(|own| is_fresh(own.saved_at, now))
+        {
             return Choice::Likeliest(own.token.clone(), Vec::new());
         }
-        let is_own = |view: &SnapshotRef| view.session.as_ref() == Some(reader) && !reader.is_anonymous();
+        let is_own =
+            |view: &SnapshotRef| view.session.as_ref() == Some(reader) && !reader.is_anonymous();
         let is_elsewhere = |view: &SnapshotRef| view.worktree.as_ref() != Some(worktree);
-        let unretired = || self.listings_where(|listing| !listing.retired).into_iter().map(|listing| &listing.view);
+        let unretired = || {
+            self.listings_where(|listing| !listing.retired)
+                .into_iter()
+                .map(|listing| &listing.view)
+        };
 
         let mut pool: Vec<&SnapshotRef> = self.waiting().collect();
         prefer(&mut pool, |view| is_fresh(view.saved_at, now));
         if pool.is_empty() {
-            let newer_than_any_save = unretired().take_while(|view| view.kind != SnapshotKind::Saved);
+            let newer_than_any_save =
+                unretired().take_while(|view| view.kind != SnapshotKind::Saved);
             pool.extend(
-                newer_than_any_save.filter(|view| view.kind == SnapshotKind::Imported && view.picked_up_by.is_none()),
+                newer_than_any_save.filter(|view| {
+                    view.kind == SnapshotKind::Imported && view.picked_up_by.is_none()
+                }),
             );
         }
         if pool.is_empty() {
-            let worth_loading =
-                unretired().filter(|view| view.kind != SnapshotKind::Automatic || view.picked_up_by.is_some());
+            let worth_loading = unretired()
+                .filter(|view| view.kind != SnapshotKind::Automatic || view.picked_up_by.is_some());
             pool.extend(worth_loading.min_by_key(|view| (is_elsewhere(view), is_own(view))));
         }
         prefer(&mut pool, |view| !is_own(view));
         pool.sort_by_key(|view| is_elsewhere(view));
         match pool.split_first() {
-            Some((first, others)) => {
-                Choice::Likeliest(first.token.clone(), others.iter().take(CANDIDATES).copied().cloned().collect())
-            }
+            Some((first, others)) => Choice::Likeliest(
+                first.token.clone(),
+                others.iter().take(CANDIDATES).copied().cloned().collect(),
+            ),
             None => Choice::Nothing,
         }
     }
@@ -105,9 +128,19 @@ mod tests {
     use jkz_proto::record::Snapshot;
     use jkz_proto::view::Caution;
 
-    fn leave(handoffs: &mut Handoffs, chat: &str, name: &str, kind: SnapshotKind, parent: Option<&str>) -> Snapshot {
-        let snapshot =
-            Snapshot { session: Some(session(chat)), kind, parent: parent.map(token), ..Snapshot::default() };
+    fn leave(
+        handoffs: &mut Handoffs,
+        chat: &str,
+        name: &str,
+        kind: SnapshotKind,
+        parent: Option<&str>,
+    ) -> Snapshot {
+        let snapshot = Snapshot {
+            session: Some(session(chat)),
+            kind,
+            parent: parent.map(token),
+            ..Snapshot::default()
+        };
         handoffs.list(&token(name), &snapshot, true);
         handoffs.note_own(&session(chat), &token(name), &snapshot, true);
         snapshot
@@ -116,7 +149,11 @@ mod tests {
     #[test]
     fn a_bare_load_means_another_chats_newest_and_a_typo_is_only_offered() {
         let mut handoffs = Handoffs::default();
-        for (chat, name) in [("ann", "old-tax-elm"), ("ann", "new-tax-oak"), ("bob", "own-work-ivy")] {
+        for (chat, name) in [
+            ("ann", "old-tax-elm"),
+            ("ann", "new-tax-oak"),
+            ("bob", "own-work-ivy"),
+        ] {
             leave(&mut handoffs, chat, name, SnapshotKind::Saved, None);
         }
         assert_eq!(
@@ -137,7 +174,10 @@ mod tests {
             handoffs.pick_up(&token("tax"), &snapshot, &session(reader), name.clone());
         }
         assert_eq!(handoffs.cautions(&token("tax"), &session("first")), []);
-        assert_eq!(handoffs.cautions(&token("tax"), &session("namesake")), [Caution::PickedUpBy { chat: name }]);
+        assert_eq!(
+            handoffs.cautions(&token("tax"), &session("namesake")),
+            [Caution::PickedUpBy { chat: name }]
+        );
         handoffs.give_back_parent(&session("namesake"));
         assert_eq!(handoffs.waiting().count(), 0);
         handoffs.give_back_parent(&session("first"));
@@ -147,8 +187,20 @@ mod tests {
     #[test]
     fn an_old_automatic_handoff_expires_unless_a_save_descends_from_it() {
         let mut handoffs = Handoffs::default();
-        leave(&mut handoffs, "ann", "ancestor", SnapshotKind::Automatic, None);
-        leave(&mut handoffs, "bob", "save", SnapshotKind::Saved, Some("ancestor"));
+        leave(
+            &mut handoffs,
+            "ann",
+            "ancestor",
+            SnapshotKind::Automatic,
+            None,
+        );
+        leave(
+            &mut handoffs,
+            "bob",
+            "save",
+            SnapshotKind::Saved,
+            Some("ancestor"),
+        );
         leave(&mut handoffs, "cy", "stray", SnapshotKind::Automatic, None);
         assert_eq!(handoffs.expired(Time(1), [].iter()), [token("stray")]);
     }

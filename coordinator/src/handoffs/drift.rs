@@ -9,7 +9,8 @@ use jkz_proto::record::{GitState, Snapshot, Uncommitted};
 use jkz_proto::text::line;
 use jkz_proto::time::{DAY, SECOND};
 use jkz_proto::view::{
-    Caution, ChangedFile, Commit, CommitState, Drift, Fact, FileState, Load, TestOutcome, TestState, Truth, Whereabouts,
+    Caution, ChangedFile, Commit, CommitState, Drift, Fact, FileState, Load, TestOutcome,
+    TestState, Truth, Whereabouts,
 };
 use jkz_proto::{RepoPath, Time, WorktreePath};
 use std::collections::BTreeSet;
@@ -30,12 +31,21 @@ struct Comparison<'a> {
 }
 
 /// Fills in the load's drift, cautions and places, as seen from `worktree`.
-pub fn check(hub: &Hub, snapshot: &Snapshot, worktree: &WorktreePath, verbose: bool, load: &mut Load) {
+pub fn check(
+    hub: &Hub,
+    snapshot: &Snapshot,
+    worktree: &WorktreePath,
+    verbose: bool,
+    load: &mut Load,
+) {
     let age = Time::now().since(snapshot.saved_at);
     if age > FRESH_DAYS * DAY {
         load.cautions.push(Caution::Old { days: age / DAY });
     }
-    let drift = Drift { age_seconds: age / SECOND, ..Drift::default() };
+    let drift = Drift {
+        age_seconds: age / SECOND,
+        ..Drift::default()
+    };
     let mut comparison = Comparison {
         snapshot,
         worktree,
@@ -57,22 +67,42 @@ pub fn check(hub: &Hub, snapshot: &Snapshot, worktree: &WorktreePath, verbose: b
 
     // With no places to keep, the files that it edited are offered.
     let offered = snapshot.kept.is_empty();
-    let kept = if offered { &snapshot.edited[..snapshot.edited.len().min(OFFERED_FILES)] } else { &snapshot.kept };
-    load.places = kept.iter().map(|kept| resolve(kept, worktree, snapshot.worktree.as_ref(), offered)).collect();
+    let kept = if offered {
+        &snapshot.edited[..snapshot.edited.len().min(OFFERED_FILES)]
+    } else {
+        &snapshot.kept
+    };
+    load.places = kept
+        .iter()
+        .map(|kept| resolve(kept, worktree, snapshot.worktree.as_ref(), offered))
+        .collect();
     let tests = comparison.check_tests();
 
-    let Comparison { mut drift, cautions, changed, .. } = comparison;
-    drift.checked.extend(load.places.iter().cloned().map(Fact::Kept).chain([tests]));
+    let Comparison {
+        mut drift,
+        cautions,
+        changed,
+        ..
+    } = comparison;
+    drift
+        .checked
+        .extend(load.places.iter().cloned().map(Fact::Kept).chain([tests]));
     if !verbose {
         drift.commits.truncate(COMMITS);
     }
     hub.with(|state| {
         for path in changed.into_iter().take(CHANGED_FILES) {
             let file = RepoPath::parse(&path).map(|path| worktree.file(path));
-            let sessions = file.map(|file| state.ownership.touched_since(&file, snapshot.saved_at)).unwrap_or_default();
-            drift
-                .files
-                .push(ChangedFile { path, by: sessions.into_iter().map(|chat| state.chats.name_of(chat)).collect() });
+            let sessions = file
+                .map(|file| state.ownership.touched_since(&file, snapshot.saved_at))
+                .unwrap_or_default();
+            drift.files.push(ChangedFile {
+                path,
+                by: sessions
+                    .into_iter()
+                    .map(|chat| state.chats.name_of(chat))
+                    .collect(),
+            });
         }
     });
     load.cautions.extend(cautions);
@@ -87,7 +117,10 @@ impl Comparison<'_> {
             return self.drift.checked.push(Fact::BranchNotSaved);
         }
         if then != now {
-            self.cautions.push(Caution::OtherBranch { then: then.clone(), now: now.clone() });
+            self.cautions.push(Caution::OtherBranch {
+                then: then.clone(),
+                now: now.clone(),
+            });
         }
         self.drift.checked.push(Fact::Branch { then, now });
     }
@@ -101,9 +134,15 @@ impl Comparison<'_> {
             (Some(then), head) => self.follow_history(git, then, head.as_deref().unwrap_or("HEAD")),
         };
         if let (CommitState::NotInHistory(lies), Some(commit)) = (&state, &saved.commit) {
-            self.cautions.push(Caution::CommitNotInHistory { commit: commit.clone(), lies: lies.clone() });
+            self.cautions.push(Caution::CommitNotInHistory {
+                commit: commit.clone(),
+                lies: lies.clone(),
+            });
         }
-        self.drift.checked.push(Fact::Commit { commit: saved.commit.clone(), state });
+        self.drift.checked.push(Fact::Commit {
+            commit: saved.commit.clone(),
+            state,
+        });
     }
 
     /// Notes the commits and the files that lie between `then` and `head`.
@@ -111,9 +150,20 @@ impl Comparison<'_> {
         let Ok(differences) = git.differences(then, head) else {
             return CommitState::NotInHistory(Whereabouts::Missing);
         };
-        self.changed.extend(differences.into_iter().map(|difference| difference.new.path));
+        self.changed.extend(
+            differences
+                .into_iter()
+                .map(|difference| difference.new.path),
+        );
         let range = format!("{then}...{head}");
-        let log = git.call(&["log", "--left-right", "--no-show-signature", "--format=%m%h %s", &range, "--"]);
+        let log = git.call(&[
+            "log",
+            "--left-right",
+            "--no-show-signature",
+            "--format=%m%h %s",
+            &range,
+            "--",
+        ]);
         let log = log.lines().unwrap_or_default();
         if log.iter().any(|row| row.starts_with('<')) {
             let refs = git.call(&[
@@ -125,12 +175,20 @@ impl Comparison<'_> {
                 "refs/remotes",
             ]);
             let branches = refs.lines().unwrap_or_default();
-            let lies = if branches.is_empty() { Whereabouts::Rewritten } else { Whereabouts::OnBranches(branches) };
+            let lies = if branches.is_empty() {
+                Whereabouts::Rewritten
+            } else {
+                Whereabouts::OnBranches(branches)
+            };
             return CommitState::NotInHistory(lies);
         }
         let commits = log.iter().filter_map(|row| row.get(1..)?.split_once(' '));
-        self.drift.commits =
-            commits.map(|(hash, subject)| Commit { hash: hash.into(), subject: line(subject, 100) }).collect();
+        self.drift.commits = commits
+            .map(|(hash, subject)| Commit {
+                hash: hash.into(),
+                subject: line(subject, 100),
+            })
+            .collect();
         self.drift.commit_count = log.len();
         CommitState::Behind { commits: log.len() }
     }
@@ -143,11 +201,19 @@ impl Comparison<'_> {
         }
         for file in &saved.uncommitted {
             // Where its code is, the client says.
-            if self.snapshot.fetched.as_ref().is_some_and(|fetched| fetched.files.contains(&file.path)) {
+            if self
+                .snapshot
+                .fetched
+                .as_ref()
+                .is_some_and(|fetched| fetched.files.contains(&file.path))
+            {
                 self.changed.remove(&file.path);
                 continue;
             }
-            let fact = Fact::Uncommitted { path: file.path.clone(), state: self.file_state(file) };
+            let fact = Fact::Uncommitted {
+                path: file.path.clone(),
+                state: self.file_state(file),
+            };
             if fact.truth() == Truth::Differs {
                 self.changed.insert(file.path.clone());
             } else {
@@ -163,10 +229,17 @@ impl Comparison<'_> {
         };
         let is_dirty = self.dirty.contains(&file.path);
         if *then == now {
-            return if is_dirty { FileState::Same } else { FileState::Committed };
+            return if is_dirty {
+                FileState::Same
+            } else {
+                FileState::Committed
+            };
         }
         match &self.snapshot.worktree {
-            Some(there) if there != self.worktree && sha256_of(there, &file.path).as_ref() == Some(then) => {
+            Some(there)
+                if there != self.worktree
+                    && sha256_of(there, &file.path).as_ref() == Some(then) =>
+            {
                 FileState::OnlyIn(there.clone())
             }
             None if !is_dirty => FileState::LeftBehind,
@@ -177,14 +250,21 @@ impl Comparison<'_> {
     }
 
     fn check_tests(&self) -> Fact {
-        let Some(test) = &self.snapshot.last_test else { return Fact::NoTestRun };
-        let hides_exit_code = test.command.contains(['|', ';', '\n']) && !test.command.contains("pipefail");
+        let Some(test) = &self.snapshot.last_test else {
+            return Fact::NoTestRun;
+        };
+        let hides_exit_code =
+            test.command.contains(['|', ';', '\n']) && !test.command.contains("pipefail");
         let outcome = match (test.ok, hides_exit_code) {
             (false, _) => TestOutcome::Failed,
             (true, true) => TestOutcome::Unknown,
             (true, false) => TestOutcome::Passed,
         };
-        Fact::TestRun { command: test.command.clone(), outcome, state: self.test_state(test.at) }
+        Fact::TestRun {
+            command: test.command.clone(),
+            outcome,
+            state: self.test_state(test.at),
+        }
     }
 
     fn test_state(&self, ran_at: Time) -> TestState {
@@ -192,11 +272,21 @@ impl Comparison<'_> {
             return TestState::OtherCheckout;
         }
         let edited = self.snapshot.edited.iter().map(|kept| &kept.path);
-        let suspects: BTreeSet<&String> = self.dirty.iter().chain(&self.changed).chain(edited).collect();
+        let suspects: BTreeSet<&String> = self
+            .dirty
+            .iter()
+            .chain(&self.changed)
+            .chain(edited)
+            .collect();
         let is_later = |path: &&String| {
-            changed_at(self.worktree, path) > ran_at && !self.worktree.on_disk().join(text_path(path)).is_dir()
+            changed_at(self.worktree, path) > ran_at
+                && !self.worktree.on_disk().join(text_path(path)).is_dir()
         };
         let later: Vec<String> = suspects.into_iter().filter(is_later).cloned().collect();
-        if later.is_empty() { TestState::Current } else { TestState::ChangedSince(later) }
+        if later.is_empty() {
+            TestState::Current
+        } else {
+            TestState::ChangedSince(later)
+        }
     }
 }

@@ -37,17 +37,28 @@ impl Asked<'_> {
             && (found.name == word || word.len() >= ID_PREFIX)
         {
             take::remove(hub, Git::at(self.caller.worktree.as_str()).as_ref(), &found)?;
-            return Ok(Forgotten::Checkpoint { name: found.name, id: found.id });
+            return Ok(Forgotten::Checkpoint {
+                name: found.name,
+                id: found.id,
+            });
         }
         match hub.with(|state| state.chats.find(word))? {
             Some(session) => forget_chat(hub, &session),
-            None => Err(Refusal::NothingCalled { word: word.to_owned() }.into()),
+            None => Err(Refusal::NothingCalled {
+                word: word.to_owned(),
+            }
+            .into()),
         }
     }
 }
 
 fn forget_chat(hub: &Hub, session: &SessionId) -> Result<Forgotten> {
-    let (chat, tokens) = hub.with(|state| (state.chats.chat_ref(session), state.handoffs.tokens_of(session)));
+    let (chat, tokens) = hub.with(|state| {
+        (
+            state.chats.chat_ref(session),
+            state.handoffs.tokens_of(session),
+        )
+    });
     if chat.live {
         return Err(Refusal::ChatIsLive { chat: chat.name }.into());
     }
@@ -57,16 +68,21 @@ fn forget_chat(hub: &Hub, session: &SessionId) -> Result<Forgotten> {
     hub.with(|state| retention::forget_chat(state, session));
     forget_turns(hub, session)?;
     crate::origins::forget(hub, |writer, _| writer == session)?;
-    Ok(Forgotten::Chat { name: chat.name, snapshots: tokens.len() })
+    Ok(Forgotten::Chat {
+        name: chat.name,
+        snapshots: tokens.len(),
+    })
 }
 
 pub fn forget_turns(hub: &Hub, session: &SessionId) -> Result<()> {
-    hub.store.delete_all(&TurnOwner::Chat(session.clone()).prefix())
+    hub.store
+        .delete_all(&TurnOwner::Chat(session.clone()).prefix())
 }
 
 fn forget_handoff(hub: &Hub, token: &Token) -> Result<()> {
     Copies::of_saves(&hub.project).remove(token.as_str())?;
-    hub.store.delete_all(&TurnOwner::Import(token.clone()).prefix())?;
+    hub.store
+        .delete_all(&TurnOwner::Import(token.clone()).prefix())?;
     let author = hub.with(|state| {
         let author = state.handoffs.listing(token)?.view.session.clone();
         retention::forget_handoff(state, token);

@@ -49,12 +49,19 @@ pub(super) static NO_LINEAGE: Lineage = Lineage {
 
 impl Lineage {
     pub(super) fn of_heir(heir: SessionId) -> Self {
-        Self { heir: Some(heir), ..Self::default() }
+        Self {
+            heir: Some(heir),
+            ..Self::default()
+        }
     }
 
     /// The handoffs that the chat's next one is built on.
     pub(super) fn sources(&self) -> impl Iterator<Item = &Token> {
-        let unsaved_parent = if self.parent_unsaved { self.parent.as_ref() } else { None };
+        let unsaved_parent = if self.parent_unsaved {
+            self.parent.as_ref()
+        } else {
+            None
+        };
         self.last_save.iter().chain(unsaved_parent)
     }
 }
@@ -70,7 +77,14 @@ impl Handoffs {
 
     /// Lets the handoff that `session` picked up and never saved over wait again. Returns its chat, if `session` was its heir.
     pub fn give_back_parent(&mut self, session: &SessionId) -> Option<SessionId> {
-        let Lineage { parent: Some(token), last_save: None, .. } = self.lineage(session).clone() else { return None };
+        let Lineage {
+            parent: Some(token),
+            last_save: None,
+            ..
+        } = self.lineage(session).clone()
+        else {
+            return None;
+        };
         let listing = self.listings.get_mut(&token)?;
         if listing.retired || listing.reader.as_ref() != Some(session) {
             return None;
@@ -78,11 +92,16 @@ impl Handoffs {
         listing.view.picked_up_by = None;
         listing.reader = None;
         let author = listing.view.session.clone()?;
-        if listing.view.kind == SnapshotKind::Imported || self.lineage(&author).latest.as_ref() != Some(&token) {
+        if listing.view.kind == SnapshotKind::Imported
+            || self.lineage(&author).latest.as_ref() != Some(&token)
+        {
             return None;
         }
         self.set_waiting(&token, true);
-        self.lineages.or_default(&author).heir.take_if(|heir| heir == session)?;
+        self.lineages
+            .or_default(&author)
+            .heir
+            .take_if(|heir| heir == session)?;
         Some(author)
     }
 
@@ -105,7 +124,10 @@ impl Handoffs {
     pub fn note_continued(&mut self, session: &SessionId, ended: &SessionId) -> bool {
         let is_new = !self.has_continued(session, ended);
         if is_new {
-            self.lineages.or_default(ended).continued_by.push(session.clone());
+            self.lineages
+                .or_default(ended)
+                .continued_by
+                .push(session.clone());
         }
         is_new
     }
@@ -122,7 +144,8 @@ impl Handoffs {
     /// The last handoff that the chat's window left before `/clear`, until any chat has picked it up.
     pub fn of_window(&self, session: &SessionId) -> Option<&SnapshotRef> {
         let earlier = |chat: &SessionId| self.lineage(chat).cleared.as_ref();
-        let mut chats = std::iter::successors(earlier(session), |chat| earlier(chat)).take(CLEARED_CHATS);
+        let mut chats =
+            std::iter::successors(earlier(session), |chat| earlier(chat)).take(CLEARED_CHATS);
         let listing = chats.find_map(|chat| self.listing(self.lineage(chat).latest.as_ref()?))?;
         (!listing.retired && listing.reader.is_none()).then_some(&listing.view)
     }

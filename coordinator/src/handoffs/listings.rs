@@ -76,9 +76,19 @@ impl Handoffs {
     }
 
     pub fn reindex(&mut self) {
-        let waiting = self.listings.iter().filter(|(_, listing)| listing.view.waiting);
-        self.waiting = waiting.map(|(token, listing)| (listing.sequence, token.clone())).collect();
-        self.last_sequence = self.listings.values().map(|listing| listing.sequence).max().unwrap_or(0);
+        let waiting = self
+            .listings
+            .iter()
+            .filter(|(_, listing)| listing.view.waiting);
+        self.waiting = waiting
+            .map(|(token, listing)| (listing.sequence, token.clone()))
+            .collect();
+        self.last_sequence = self
+            .listings
+            .values()
+            .map(|listing| listing.sequence)
+            .max()
+            .unwrap_or(0);
     }
 
     pub fn count(&self) -> usize {
@@ -100,18 +110,24 @@ impl Handoffs {
             .filter(|listing| listing.view.kind != SnapshotKind::Checkpoint && wanted(listing))
             .collect();
         // An import is as old as it says; all else is in the order in which it happened.
-        let by_date = found.iter().any(|listing| listing.view.kind == SnapshotKind::Imported);
-        found.sort_by_key(|listing| Reverse((by_date.then_some(listing.view.saved_at), listing.sequence)));
+        let by_date = found
+            .iter()
+            .any(|listing| listing.view.kind == SnapshotKind::Imported);
+        found.sort_by_key(|listing| {
+            Reverse((by_date.then_some(listing.view.saved_at), listing.sequence))
+        });
         found
     }
 
     /// The chats that have handoffs, once for each.
     pub fn sessions(&self) -> impl Iterator<Item = &SessionId> {
-        self.listings().filter_map(|listing| listing.view.session.as_ref())
+        self.listings()
+            .filter_map(|listing| listing.view.session.as_ref())
     }
 
     pub fn tokens_of(&self, session: &SessionId) -> Vec<Token> {
-        self.listings.keys_where(|listing| listing.view.session.as_ref() == Some(session))
+        self.listings
+            .keys_where(|listing| listing.view.session.as_ref() == Some(session))
     }
 
     pub fn lineage(&self, session: &SessionId) -> &Lineage {
@@ -120,7 +136,10 @@ impl Handoffs {
 
     /// Newest first.
     pub fn waiting(&self) -> impl Iterator<Item = &SnapshotRef> {
-        self.waiting.values().rev().map(|token| &self.listings[token].view)
+        self.waiting
+            .values()
+            .rev()
+            .map(|token| &self.listings[token].view)
     }
 
     /// The chat's newest handoff, if that waits.
@@ -132,7 +151,9 @@ impl Handoffs {
     /// The waiting handoffs that a starting chat hears of, newest first.
     pub fn to_announce(&self, reader: &SessionId, now: Time) -> impl Iterator<Item = &SnapshotRef> {
         let newest = self.waiting().take(CONSIDERED_AT_START);
-        newest.filter(move |view| view.session.as_ref() != Some(reader) && is_fresh(view.saved_at, now))
+        newest.filter(move |view| {
+            view.session.as_ref() != Some(reader) && is_fresh(view.saved_at, now)
+        })
     }
 
     pub fn hand_to(&mut self, worktree: WorktreePath, token: Token) {
@@ -149,7 +170,9 @@ impl Handoffs {
     pub fn give_token(&self, snapshot: &mut Snapshot) -> Token {
         let topic = jkz_proto::text::line(snapshot.topic().unwrap_or_default(), 100);
         let mut choices = tokens(&topic, fastrand::u64(..));
-        let token = choices.find(|token| !self.listings.contains_key(token)).expect("they never run out");
+        let token = choices
+            .find(|token| !self.listings.contains_key(token))
+            .expect("they never run out");
         snapshot.token = Some(token.clone());
         token
     }
@@ -171,11 +194,26 @@ impl Handoffs {
         };
         self.last_sequence += 1;
         let (sequence, parent) = (self.last_sequence, snapshot.parent.clone());
-        let issues = snapshot.claims.iter().filter_map(Resource::issue_number).collect();
-        let listing = Listing { sequence, view, parent, issues, retired: false, reader: None, waits_for: None };
+        let issues = snapshot
+            .claims
+            .iter()
+            .filter_map(Resource::issue_number)
+            .collect();
+        let listing = Listing {
+            sequence,
+            view,
+            parent,
+            issues,
+            retired: false,
+            reader: None,
+            waits_for: None,
+        };
         self.listings.insert(token.clone(), listing);
         if waits {
-            let earlier = self.waiting().filter(|view| view.session == snapshot.session).map(|view| view.token.clone());
+            let earlier = self
+                .waiting()
+                .filter(|view| view.session == snapshot.session)
+                .map(|view| view.token.clone());
             for earlier in earlier.collect::<Vec<_>>() {
                 self.set_waiting(&earlier, false);
             }
@@ -184,7 +222,13 @@ impl Handoffs {
     }
 
     /// The chat has saved this handoff, or left it.
-    pub fn note_own(&mut self, session: &SessionId, token: &Token, snapshot: &Snapshot, waits: bool) {
+    pub fn note_own(
+        &mut self,
+        session: &SessionId,
+        token: &Token,
+        snapshot: &Snapshot,
+        waits: bool,
+    ) {
         let lineage = self.lineages.or_default(session);
         if waits || lineage.latest.is_none() {
             lineage.latest = Some(token.clone());
@@ -204,12 +248,19 @@ impl Handoffs {
 
     /// Of the newest that wait, those that wait only for changes.
     pub fn waiting_for_changes(&self) -> impl Iterator<Item = (&SnapshotRef, Changes)> {
-        let newest = self.waiting.values().rev().take(CONSIDERED_AT_START).map(|token| &self.listings[token]);
+        let newest = self
+            .waiting
+            .values()
+            .rev()
+            .take(CONSIDERED_AT_START)
+            .map(|token| &self.listings[token]);
         newest.filter_map(|listing| Some((&listing.view, listing.waits_for?)))
     }
 
     pub(super) fn set_waiting(&mut self, token: &Token, waiting: bool) {
-        let Some(listing) = self.listings.get_mut(token) else { return };
+        let Some(listing) = self.listings.get_mut(token) else {
+            return;
+        };
         listing.view.waiting = waiting;
         if waiting {
             self.waiting.insert(listing.sequence, token.clone());
@@ -221,17 +272,23 @@ impl Handoffs {
     /// Notes on the chat's waiting handoff how the chat ended. False if it has none.
     pub fn end_waiting(&mut self, session: &SessionId, how: Ending) -> bool {
         let waiting = self.waiting_of(session).cloned();
-        let Some(listing) = waiting.and_then(|token| self.listings.get_mut(&token)) else { return false };
+        let Some(listing) = waiting.and_then(|token| self.listings.get_mut(&token)) else {
+            return false;
+        };
         listing.view.ended = Some(how);
         true
     }
 
     /// A resumed chat is live again, so its automatic handoff stops waiting and it has no heir.
     pub fn note_resumed(&mut self, session: &SessionId) {
-        let Some(lineage) = self.lineages.get_mut(session) else { return };
+        let Some(lineage) = self.lineages.get_mut(session) else {
+            return;
+        };
         lineage.heir = None;
         if let Some(latest) = lineage.latest.clone()
-            && self.listing(&latest).is_some_and(|listing| listing.view.kind == SnapshotKind::Automatic)
+            && self
+                .listing(&latest)
+                .is_some_and(|listing| listing.view.kind == SnapshotKind::Automatic)
         {
             self.set_waiting(&latest, false);
         }
@@ -239,7 +296,9 @@ impl Handoffs {
 
     /// What `reader` should know before it builds on this handoff.
     pub fn cautions(&self, token: &Token, reader: &SessionId) -> Vec<Caution> {
-        let Some(listing) = self.listing(token) else { return Vec::new() };
+        let Some(listing) = self.listing(token) else {
+            return Vec::new();
+        };
         let mut cautions = Vec::new();
         if let Some(chat) = &listing.view.picked_up_by
             && listing.reader.as_ref() != Some(reader)
@@ -250,9 +309,13 @@ impl Handoffs {
             (listing.view.kind, &listing.view.session)
             && !author.is_anonymous()
             && let Some(latest) = &self.lineage(author).latest
-            && self.listing(latest).is_some_and(|newer| newer.sequence > listing.sequence)
+            && self
+                .listing(latest)
+                .is_some_and(|newer| newer.sequence > listing.sequence)
         {
-            cautions.push(Caution::Newer { token: latest.clone() });
+            cautions.push(Caution::Newer {
+                token: latest.clone(),
+            });
         }
         cautions
     }
@@ -264,14 +327,24 @@ impl Handoffs {
         }
     }
 
-    pub fn pick_up(&mut self, token: &Token, snapshot: &Snapshot, reader: &SessionId, name: ChatName) {
+    pub fn pick_up(
+        &mut self,
+        token: &Token,
+        snapshot: &Snapshot,
+        reader: &SessionId,
+        name: ChatName,
+    ) {
         self.forks.get_mut().retain(|(_, handed)| handed != token);
         let lineage = self.lineages.or_default(reader);
         lineage.parent = Some(token.clone());
         lineage.parent_unsaved = true;
         self.remember(token.clone(), Some(snapshot.clone()));
         self.set_waiting(token, false);
-        if let Some(listing) = self.listings.get_mut(token).filter(|listing| listing.view.picked_up_by.is_none()) {
+        if let Some(listing) = self
+            .listings
+            .get_mut(token)
+            .filter(|listing| listing.view.picked_up_by.is_none())
+        {
             listing.view.picked_up_by = Some(name);
             listing.reader = Some(reader.clone());
         }
@@ -279,15 +352,25 @@ impl Handoffs {
 
     /// A chat on another machine has picked it up.
     pub fn note_picked_up(&mut self, token: &Token, name: ChatName) {
-        if self.listing(token).is_some_and(|listing| listing.view.picked_up_by.is_none()) {
+        if self
+            .listing(token)
+            .is_some_and(|listing| listing.view.picked_up_by.is_none())
+        {
             self.set_waiting(token, false);
-            self.listings.get_mut(token).into_iter().for_each(|listing| listing.view.picked_up_by = Some(name.clone()));
+            self.listings
+                .get_mut(token)
+                .into_iter()
+                .for_each(|listing| listing.view.picked_up_by = Some(name.clone()));
         }
     }
 
     /// The handoffs that the chat builds on and that are not in memory.
     pub fn missing_for(&self, session: &SessionId) -> Vec<Token> {
-        self.lineage(session).sources().filter(|token| !self.recalled.contains_key(token)).cloned().collect()
+        self.lineage(session)
+            .sources()
+            .filter(|token| !self.recalled.contains_key(token))
+            .cloned()
+            .collect()
     }
 
     pub fn remember(&mut self, token: Token, snapshot: Option<Snapshot>) {
@@ -299,8 +382,10 @@ impl Handoffs {
     }
 
     pub fn unload_except<'a>(&mut self, chats: impl Iterator<Item = &'a SessionId>) {
-        let needed: BTreeSet<&Token> =
-            chats.filter_map(|chat| self.lineages.get(chat)).flat_map(Lineage::sources).collect();
+        let needed: BTreeSet<&Token> = chats
+            .filter_map(|chat| self.lineages.get(chat))
+            .flat_map(Lineage::sources)
+            .collect();
         self.recalled.retain(|token, _| needed.contains(token));
     }
 
@@ -309,16 +394,31 @@ impl Handoffs {
         if session.is_anonymous() {
             return None;
         }
-        let sources = self.lineage(session).sources().filter_map(|token| self.recalled(token));
+        let sources = self
+            .lineage(session)
+            .sources()
+            .filter_map(|token| self.recalled(token));
         let marked = |source: &Snapshot| {
-            let (mut source, is_anothers) = (source.clone(), source.session.as_ref() != Some(session));
-            source.body.decisions.iter_mut().for_each(|decision| decision.inherited |= is_anothers);
+            let (mut source, is_anothers) =
+                (source.clone(), source.session.as_ref() != Some(session));
+            source
+                .body
+                .decisions
+                .iter_mut()
+                .for_each(|decision| decision.inherited |= is_anothers);
             source
         };
-        sources.filter(|source| source.kind != SnapshotKind::Imported).map(marked).reduce(|own, loaded| Snapshot {
-            body: Draft { body: loaded.body.clone(), ..Draft::default() }.over(own.body),
-            ..loaded
-        })
+        sources
+            .filter(|source| source.kind != SnapshotKind::Imported)
+            .map(marked)
+            .reduce(|own, loaded| Snapshot {
+                body: Draft {
+                    body: loaded.body.clone(),
+                    ..Draft::default()
+                }
+                .over(own.body),
+                ..loaded
+            })
     }
 
     pub fn note_unfinished(&mut self, token: Token) {
@@ -339,8 +439,12 @@ impl Handoffs {
     pub fn forget(&mut self, token: &Token) -> bool {
         self.set_waiting(token, false);
         self.recalled.remove(token);
-        let Some(listing) = self.listings.remove(token) else { return false };
-        let Some(session) = listing.view.session else { return true };
+        let Some(listing) = self.listings.remove(token) else {
+            return false;
+        };
+        let Some(session) = listing.view.session else {
+            return true;
+        };
         let lineage = self.lineage(&session);
         if lineage.latest.as_ref() == Some(token) || lineage.last_save.as_ref() == Some(token) {
             let latest = self.newest_of(&session, &[SnapshotKind::Saved, SnapshotKind::Automatic]);
@@ -353,8 +457,12 @@ impl Handoffs {
     }
 
     fn newest_of(&self, session: &SessionId, kinds: &[SnapshotKind]) -> Option<Token> {
-        let own = self.listings().filter(|listing| listing.view.session.as_ref() == Some(session));
-        let newest = own.filter(|listing| kinds.contains(&listing.view.kind)).max_by_key(|listing| listing.sequence)?;
+        let own = self
+            .listings()
+            .filter(|listing| listing.view.session.as_ref() == Some(session));
+        let newest = own
+            .filter(|listing| kinds.contains(&listing.view.kind))
+            .max_by_key(|listing| listing.sequence)?;
         Some(newest.view.token.clone())
     }
 
@@ -363,24 +471,43 @@ impl Handoffs {
     }
 
     /// The automatic handoffs from before `cutoff` from which neither a handoff that stays nor a `live` chat descends.
-    pub fn expired<'a>(&self, cutoff: Time, live: impl Iterator<Item = &'a SessionId>) -> Vec<Token> {
-        let stays =
-            |listing: &&Listing| listing.view.kind != SnapshotKind::Automatic || listing.view.saved_at >= cutoff;
-        let mut to_keep: Vec<&Token> = self.listings().filter(stays).map(|listing| &listing.view.token).collect();
+    pub fn expired<'a>(
+        &self,
+        cutoff: Time,
+        live: impl Iterator<Item = &'a SessionId>,
+    ) -> Vec<Token> {
+        let stays = |listing: &&Listing| {
+            listing.view.kind != SnapshotKind::Automatic || listing.view.saved_at >= cutoff
+        };
+        let mut to_keep: Vec<&Token> = self
+            .listings()
+            .filter(stays)
+            .map(|listing| &listing.view.token)
+            .collect();
         to_keep.extend(live.filter_map(|session| self.lineage(session).parent.as_ref()));
         let mut kept = BTreeSet::new();
         while let Some(token) = to_keep.pop() {
             if kept.insert(token) {
-                to_keep.extend(self.listing(token).and_then(|listing| listing.parent.as_ref()));
+                to_keep.extend(
+                    self.listing(token)
+                        .and_then(|listing| listing.parent.as_ref()),
+                );
             }
         }
-        self.listings.keys().filter(|token| !kept.contains(token)).cloned().collect()
+        self.listings
+            .keys()
+            .filter(|token| !kept.contains(token))
+            .cloned()
+            .collect()
     }
 
     /// Adds who took the chat's work over. The rest of a lineage comes back with the copies of its saves.
     pub fn back_up(&self, session: &SessionId, rows: &mut Rows) {
         if let Some(heir) = self.lineage(session).heir.clone() {
-            rows.insert(row_key::<Lineage>(session), serde_json::json!(Lineage::of_heir(heir)));
+            rows.insert(
+                row_key::<Lineage>(session),
+                serde_json::json!(Lineage::of_heir(heir)),
+            );
         }
     }
 }

@@ -22,13 +22,21 @@ use jkz_proto::{Refusal, Result, SessionId, Time};
 impl Answer<request::Load> for Asked<'_> {
     fn answer(&self, options: request::Load) -> Result<Load> {
         let Self { hub, caller } = *self;
-        if let (Some(name), false) = (&options.target, options.look_only || caller.session.is_anonymous()) {
+        if let (Some(name), false) = (
+            &options.target,
+            options.look_only || caller.session.is_anonymous(),
+        ) {
             hub.with(|state| lifecycle::end_if_rate_limited(state, name, &caller.session));
         }
         save::finish_automatic(hub);
         finished::look(hub);
-        let mut load = Load { look_only: options.look_only, ..Load::default() };
-        let Some(snapshot) = self.find(&options, &mut load)? else { return Ok(load) };
+        let mut load = Load {
+            look_only: options.look_only,
+            ..Load::default()
+        };
+        let Some(snapshot) = self.find(&options, &mut load)? else {
+            return Ok(load);
+        };
         drift::check(hub, &snapshot, &caller.worktree, options.verbose, &mut load);
 
         let taking = match options.clear {
@@ -37,7 +45,12 @@ impl Answer<request::Load> for Asked<'_> {
             false => Taking::PickUp,
         };
         let loaded_from = hub.with(|state| takeover::loaded_from(state, &caller.session).cloned());
-        for session in snapshot.session.iter().chain(&loaded_from).chain([&caller.session]) {
+        for session in snapshot
+            .session
+            .iter()
+            .chain(&loaded_from)
+            .chain([&caller.session])
+        {
             hub.recall(session);
         }
         hub.with(|state| -> Result<()> {
@@ -48,14 +61,21 @@ impl Answer<request::Load> for Asked<'_> {
             takeover::pick_up(state, &caller.session, &snapshot, taking, &mut load);
             Ok(())
         })?;
-        if !load.claims.is_empty() || !load.recreate.is_empty() || !load.inherited.is_empty() || options.clear {
+        if !load.claims.is_empty()
+            || !load.recreate.is_empty()
+            || !load.inherited.is_empty()
+            || options.clear
+        {
             hub.commit().unwrap_or_else(log);
         }
         let chain = Chain::of(hub, &snapshot);
         load.lineage = chain.ancestors();
         (load.turns, load.next_before) = chain.page(&hub.store, None, LOAD_TURNS)?;
         load.next = Some(next_action(&snapshot, &load));
-        Ok(Load { snapshot: Some(snapshot), ..load })
+        Ok(Load {
+            snapshot: Some(snapshot),
+            ..load
+        })
     }
 }
 
@@ -64,9 +84,24 @@ impl Answer<GetSnapshot> for Asked<'_> {
         save::finish_automatic(self.hub);
         let newest = |state: &mut State| {
             let own = state.handoffs.lineage(&self.caller.session).latest.clone();
-            own.or_else(|| Some(state.handoffs.listings_where(|_| true).first()?.view.token.clone()))
+            own.or_else(|| {
+                Some(
+                    state
+                        .handoffs
+                        .listings_where(|_| true)
+                        .first()?
+                        .view
+                        .token
+                        .clone(),
+                )
+            })
         };
-        stored(self.hub, &token.or_else(|| self.hub.with(newest)).ok_or(Refusal::NothingSaved)?)
+        stored(
+            self.hub,
+            &token
+                .or_else(|| self.hub.with(newest))
+                .ok_or(Refusal::NothingSaved)?,
+        )
     }
 }
 
@@ -74,34 +109,52 @@ impl Asked<'_> {
     /// The handoff to show. Those to choose from, beside it or in its place, go into `load`.
     fn find(&self, options: &request::Load, load: &mut Load) -> Result<Option<Snapshot>> {
         let hub = self.hub;
-        let target = options.target.as_deref().map(str::trim).filter(|target| !target.is_empty());
+        let target = options
+            .target
+            .as_deref()
+            .map(str::trim)
+            .filter(|target| !target.is_empty());
         let choice = hub.with(|state| match target {
             _ if options.search => Ok(Choice::Nothing),
             Some(target) => choose_named(state, target),
             None => {
                 let worktree = options.saved_in.as_ref().unwrap_or(&self.caller.worktree);
-                Ok(state.handoffs.likeliest(&self.caller.session, worktree, state.now))
+                Ok(state
+                    .handoffs
+                    .likeliest(&self.caller.session, worktree, state.now))
             }
         })?;
         match choice {
             Choice::Token(token) => stored(hub, &token).map(Some),
-            Choice::LiveChat(chat) => {
-                as_it_stands(hub, &chat, !options.look_only && chat != self.caller.session).map(Some)
-            }
+            Choice::LiveChat(chat) => as_it_stands(
+                hub,
+                &chat,
+                !options.look_only && chat != self.caller.session,
+            )
+            .map(Some),
             Choice::Likeliest(token, mut others) => {
                 let snapshot = stored(hub, &token)?;
-                others.retain(|other| options.saved_in.is_none() || other.worktree == options.saved_in);
+                others.retain(|other| {
+                    options.saved_in.is_none() || other.worktree == options.saved_in
+                });
                 load.candidates = others;
                 if options.force || is_fresh(snapshot.saved_at, Time::now()) {
                     return Ok(Some(snapshot));
                 }
-                let too_old = hub.with(|state| state.handoffs.listing(&token).map(|listing| listing.view.clone()));
+                let too_old = hub.with(|state| {
+                    state
+                        .handoffs
+                        .listing(&token)
+                        .map(|listing| listing.view.clone())
+                });
                 load.candidates.splice(..0, too_old);
                 load.cautions.push(Caution::TooOld);
                 Ok(None)
             }
             Choice::NearMisses(near) => {
-                load.cautions.push(Caution::NearMiss { token: near[0].token.clone() });
+                load.cautions.push(Caution::NearMiss {
+                    token: near[0].token.clone(),
+                });
                 load.candidates = near;
                 Ok(None)
             }
@@ -109,7 +162,10 @@ impl Asked<'_> {
                 let Some(words) = target else { return Ok(None) };
                 load.candidates = search(hub, words)?.into_iter().take(CANDIDATES).collect();
                 if load.candidates.is_empty() {
-                    return Err(Refusal::NoSuchSnapshot { words: words.to_owned() }.into());
+                    return Err(Refusal::NoSuchSnapshot {
+                        words: words.to_owned(),
+                    }
+                    .into());
                 }
                 Ok(None)
             }
@@ -141,9 +197,17 @@ fn as_it_stands(hub: &Hub, chat: &SessionId, store: bool) -> Result<Snapshot> {
     hub.recall(chat);
     let drafted = hub.with(|state| {
         let worktree = state.chats.worktree_of(chat)?;
-        Some(drafting::draft(state, chat, worktree, Draft::default(), SnapshotKind::Automatic))
+        Some(drafting::draft(
+            state,
+            chat,
+            worktree,
+            Draft::default(),
+            SnapshotKind::Automatic,
+        ))
     });
-    let mut snapshot = drafted.ok_or_else(|| Refusal::NoSuchSnapshot { words: chat.to_string() })?;
+    let mut snapshot = drafted.ok_or_else(|| Refusal::NoSuchSnapshot {
+        words: chat.to_string(),
+    })?;
     save::add_files(hub, &mut snapshot);
     if store {
         hub.recall(chat);
@@ -160,7 +224,11 @@ fn next_action(snapshot: &Snapshot, load: &Load) -> NextAction {
     // A request that was cut short is newer than any saved step. Only a task in progress says more.
     let was_cut_short = snapshot.kind == SnapshotKind::Automatic
         && unanswered.is_some_and(|turn| is_telling(&turn.prompt) && !turn.prompt.starts_with('/'))
-        && snapshot.body.tasks.iter().all(|task| task.status != Status::InProgress);
+        && snapshot
+            .body
+            .tasks
+            .iter()
+            .all(|task| task.status != Status::InProgress);
     if was_cut_short {
         NextAction::FinishRequest
     } else if let Some(task) = snapshot.next_task() {
@@ -169,7 +237,11 @@ fn next_action(snapshot: &Snapshot, load: &Load) -> NextAction {
         NextAction::ClearBlocker(blocker.clone())
     } else if unanswered.is_some() {
         NextAction::FinishRequest
-    } else if snapshot.git.as_ref().is_some_and(|git| !git.uncommitted.is_empty()) {
+    } else if snapshot
+        .git
+        .as_ref()
+        .is_some_and(|git| !git.uncommitted.is_empty())
+    {
         NextAction::ReviewChanges
     } else {
         NextAction::AskUser

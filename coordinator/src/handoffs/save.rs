@@ -24,7 +24,9 @@ const KEPT_PATHS: usize = 100;
 impl Answer<Save> for Asked<'_> {
     fn answer(&self, Save { mut draft, then }: Save) -> Result<Saved> {
         let Self { hub, caller } = *self;
-        let Caller { session, worktree, .. } = caller;
+        let Caller {
+            session, worktree, ..
+        } = caller;
         draft.body.redact();
         let (kept, git) = std::thread::scope(|scope| {
             let keeping = scope.spawn(|| keep_paths(&mut draft, caller));
@@ -37,8 +39,10 @@ impl Answer<Save> for Asked<'_> {
         hub.recall(session);
         let (token, mut snapshot, reused) = hub.with(|state| -> Result<_> {
             lifecycle::enrol(state, caller)?;
-            let mut snapshot =
-                Snapshot { git, ..drafting::draft(state, session, worktree, *draft, SnapshotKind::Saved) };
+            let mut snapshot = Snapshot {
+                git,
+                ..drafting::draft(state, session, worktree, *draft, SnapshotKind::Saved)
+            };
             if then != AfterSave::Stay
                 && let Some((token, last)) = drafting::reusable_save(state, session, &snapshot)
             {
@@ -47,7 +51,11 @@ impl Answer<Save> for Asked<'_> {
             Ok((state.handoffs.give_token(&mut snapshot), snapshot, false))
         })?;
         if !reused {
-            snapshot.kept = if kept.is_empty() { refreshed(&snapshot.kept, worktree) } else { kept };
+            snapshot.kept = if kept.is_empty() {
+                refreshed(&snapshot.kept, worktree)
+            } else {
+                kept
+            };
             // Once the copy is on disk the save is safe: a start puts it back if the store has lost it.
             Copies::of_saves(&hub.project).write(token.as_str(), &snapshot)?;
             hub.recall(session);
@@ -59,19 +67,35 @@ impl Answer<Save> for Asked<'_> {
             hub.commit().unwrap_or_else(log);
         }
         let branches = hub.with(|state| views::branches(state));
-        Ok(Saved { token, snapshot, reused, anonymous: session.is_anonymous(), branches, exiting })
+        Ok(Saved {
+            token,
+            snapshot,
+            reused,
+            anonymous: session.is_anonymous(),
+            branches,
+            exiting,
+        })
     }
 }
 
 /// The git state of a status, without the files' hashes.
 pub fn git_state(status: &Status) -> GitState {
-    let listed = status.dirty.iter().take(LISTED_FILES).map(|dirty| Uncommitted {
-        path: dirty.path.clone(),
-        status: dirty.code.clone(),
-        sha256: None,
-    });
+    let listed = status
+        .dirty
+        .iter()
+        .take(LISTED_FILES)
+        .map(|dirty| Uncommitted {
+            path: dirty.path.clone(),
+            status: dirty.code.clone(),
+            sha256: None,
+        });
     let (branch, commit) = (status.head.branch.clone(), status.head.commit.clone());
-    GitState { branch, commit, uncommitted: listed.collect(), more: status.dirty.len().saturating_sub(LISTED_FILES) }
+    GitState {
+        branch,
+        commit,
+        uncommitted: listed.collect(),
+        more: status.dirty.len().saturating_sub(LISTED_FILES),
+    }
 }
 
 pub fn with_hashes(mut git: GitState, worktree: &WorktreePath) -> GitState {
@@ -83,7 +107,10 @@ pub fn with_hashes(mut git: GitState, worktree: &WorktreePath) -> GitState {
 
 fn hashed_git_state(worktree: &WorktreePath) -> Option<GitState> {
     // The reasoning matters most: a repository that git cannot read does not stop a save.
-    let status = Git::at(worktree.as_str())?.status().inspect_err(|cause| log(cause)).ok()?;
+    let status = Git::at(worktree.as_str())?
+        .status()
+        .inspect_err(|cause| log(cause))
+        .ok()?;
     Some(with_hashes(git_state(&status), worktree))
 }
 
@@ -91,8 +118,14 @@ fn hashed_git_state(worktree: &WorktreePath) -> Option<GitState> {
 fn keep_paths(draft: &mut Draft, caller: &Caller) -> Vec<Kept> {
     let top = caller.worktree.on_disk();
     let keep = |wanted: &mut KeptPath| {
-        let meanings = [top.join(&wanted.path), text_path(&caller.cwd).join(&wanted.path)];
-        let file = meanings.into_iter().filter_map(|file| inside(&top, file)).min_by_key(|file| !file.exists());
+        let meanings = [
+            top.join(&wanted.path),
+            text_path(&caller.cwd).join(&wanted.path),
+        ];
+        let file = meanings
+            .into_iter()
+            .filter_map(|file| inside(&top, file))
+            .min_by_key(|file| !file.exists());
         if let Some(relative) = file.as_ref().and_then(|file| file.strip_prefix(&top).ok()) {
             wanted.path = path_text(relative);
         }
@@ -101,17 +134,40 @@ fn keep_paths(draft: &mut Draft, caller: &Caller) -> Vec<Kept> {
             None => Kept::unverified(wanted),
         }
     };
-    draft.body.paths_to_keep.iter_mut().take(KEPT_PATHS).map(keep).collect()
+    draft
+        .body
+        .paths_to_keep
+        .iter_mut()
+        .take(KEPT_PATHS)
+        .map(keep)
+        .collect()
 }
 
 /// Places that an earlier save kept, recorded again where they are now.
 fn refreshed(earlier: &[Kept], worktree: &WorktreePath) -> Vec<Kept> {
     let refresh = |kept: &Kept| {
-        let Some(bytes) = places::read(worktree, &kept.path) else { return kept.clone() };
-        let (named, plain): (Vec<Anchor>, Vec<Anchor>) =
-            kept.anchors.iter().cloned().partition(|anchor| anchor.symbol.is_some());
-        let lines = places::resolve(&Kept { anchors: plain, ..kept.clone() }, worktree, None, false).lines;
-        let symbols: Vec<String> = named.into_iter().filter_map(|anchor| anchor.symbol).collect();
+        let Some(bytes) = places::read(worktree, &kept.path) else {
+            return kept.clone();
+        };
+        let (named, plain): (Vec<Anchor>, Vec<Anchor>) = kept
+            .anchors
+            .iter()
+            .cloned()
+            .partition(|anchor| anchor.symbol.is_some());
+        let lines = places::resolve(
+            &Kept {
+                anchors: plain,
+                ..kept.clone()
+            },
+            worktree,
+            None,
+            false,
+        )
+        .lines;
+        let symbols: Vec<String> = named
+            .into_iter()
+            .filter_map(|anchor| anchor.symbol)
+            .collect();
         places::record(&kept.path, &bytes, &lines, &symbols)
     };
     earlier.iter().map(refresh).collect()
@@ -140,26 +196,47 @@ pub fn finish_automatic(hub: &Hub) {
 }
 
 pub(super) fn add_files(hub: &Hub, snapshot: &mut Snapshot) {
-    let (Some(session), Some(worktree)) = (&snapshot.session, &snapshot.worktree) else { return };
+    let (Some(session), Some(worktree)) = (&snapshot.session, &snapshot.worktree) else {
+        return;
+    };
     // Edits that were still queued as the chat ended have their lines after this.
     edits::record_all(hub);
     hub.recall(session);
     for journaled in hub.with(|state| state.journals.get(session).edited_in(worktree)) {
-        if let Some(known) = snapshot.edited.iter_mut().find(|known| known.path == journaled.path) {
+        if let Some(known) = snapshot
+            .edited
+            .iter_mut()
+            .find(|known| known.path == journaled.path)
+        {
             *known = journaled;
         }
     }
-    let Some(now) = hashed_git_state(worktree) else { return };
+    let Some(now) = hashed_git_state(worktree) else {
+        return;
+    };
     let mut git = snapshot.git.take().unwrap_or_default();
     // The disk speaks for the chat only where it has not changed since. Elsewhere the journal does, or the last save.
-    let has_changed = |file: &Uncommitted| places::changed_at(worktree, &file.path) > snapshot.saved_at;
+    let has_changed =
+        |file: &Uncommitted| places::changed_at(worktree, &file.path) > snapshot.saved_at;
     let hashed = snapshot.edited.iter().filter(|kept| kept.sha256.is_some());
-    let journaled =
-        hashed.map(|kept| Uncommitted { path: kept.path.clone(), status: " M".into(), sha256: kept.sha256.clone() });
-    let recorded = journaled.chain(std::mem::take(&mut git.uncommitted)).filter(has_changed);
-    git.uncommitted = now.uncommitted.into_iter().filter(|file| !has_changed(file)).chain(recorded).collect();
-    git.uncommitted.sort_by(|one, other| one.path.cmp(&other.path));
-    git.uncommitted.dedup_by(|later, first| later.path == first.path);
+    let journaled = hashed.map(|kept| Uncommitted {
+        path: kept.path.clone(),
+        status: " M".into(),
+        sha256: kept.sha256.clone(),
+    });
+    let recorded = journaled
+        .chain(std::mem::take(&mut git.uncommitted))
+        .filter(has_changed);
+    git.uncommitted = now
+        .uncommitted
+        .into_iter()
+        .filter(|file| !has_changed(file))
+        .chain(recorded)
+        .collect();
+    git.uncommitted
+        .sort_by(|one, other| one.path.cmp(&other.path));
+    git.uncommitted
+        .dedup_by(|later, first| later.path == first.path);
     git.more = now.more;
     snapshot.git = Some(git);
 }
@@ -167,18 +244,34 @@ pub(super) fn add_files(hub: &Hub, snapshot: &mut Snapshot) {
 /// Puts back every save that has a copy but is not in the store. Returns how many there were.
 pub fn restore_copies(hub: &Hub) -> usize {
     let copies = Copies::of_saves(&hub.project);
-    let mut missing: Vec<Token> = copies.names().into_iter().filter_map(|name| Token::try_from(name).ok()).collect();
+    let mut missing: Vec<Token> = copies
+        .names()
+        .into_iter()
+        .filter_map(|name| Token::try_from(name).ok())
+        .collect();
     hub.with(|state| missing.retain(|token| state.handoffs.listing(token).is_none()));
     // They are read twice, so that they need not all be in memory at once.
     let read = |token: &Token| copies.read::<Snapshot>(token.as_str());
-    let mut dated: Vec<_> = missing.into_iter().filter_map(|token| Some((read(&token)?.saved_at, token))).collect();
+    let mut dated: Vec<_> = missing
+        .into_iter()
+        .filter_map(|token| Some((read(&token)?.saved_at, token)))
+        .collect();
     dated.sort();
     for (_, token) in &dated {
-        let Some(snapshot) = read(token) else { continue };
+        let Some(snapshot) = read(token) else {
+            continue;
+        };
         if let Some(session) = &snapshot.session {
             hub.recall(session);
         }
-        hub.with(|state| drafting::store(state, token, &snapshot, snapshot.kind == SnapshotKind::Saved));
+        hub.with(|state| {
+            drafting::store(
+                state,
+                token,
+                &snapshot,
+                snapshot.kind == SnapshotKind::Saved,
+            )
+        });
     }
     dated.len()
 }

@@ -32,13 +32,26 @@ impl Words {
         if text.split_whitespace().nth(SEARCH_WORDS).is_some() {
             return Err(Refusal::TooManyWords.into());
         }
-        let finders = text.split_whitespace().map(|word| Finder::new(word).into_owned()).collect();
-        let words = Self { finders, escaped: 0 };
-        Ok(Self { escaped: words.mask(|word| word.needle().iter().any(|byte| b"\"\\".contains(byte))), ..words })
+        let finders = text
+            .split_whitespace()
+            .map(|word| Finder::new(word).into_owned())
+            .collect();
+        let words = Self {
+            finders,
+            escaped: 0,
+        };
+        Ok(Self {
+            escaped: words.mask(|word| word.needle().iter().any(|byte| b"\"\\".contains(byte))),
+            ..words
+        })
     }
 
     fn mask(&self, test: impl Fn(&Finder) -> bool) -> u64 {
-        self.finders.iter().enumerate().filter(|(_, word)| test(word)).fold(0, |mask, (at, _)| mask | 1 << at)
+        self.finders
+            .iter()
+            .enumerate()
+            .filter(|(_, word)| test(word))
+            .fold(0, |mask, (at, _)| mask | 1 << at)
     }
 
     fn found_in(&self, text: &str) -> u64 {
@@ -57,18 +70,30 @@ fn folded(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     // By way of capitals, so that ß is ss, both sigmas are one, and so are the Turkish i's.
-    let lower = text.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
+    let lower = text
+        .nfkc()
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase);
     lower.collect::<String>().replace("i\u{307}", "i")
 }
 
 /// The handoffs that have all of `words` in their text or their chat's turns, newest first.
 pub fn search(hub: &Hub, words: &str) -> Result<Vec<SnapshotRef>> {
     let words = Words::new(words)?;
-    let matches = if words.finders.is_empty() { None } else { Some(matching_tokens(&hub.store, &words)?) };
+    let matches = if words.finders.is_empty() {
+        None
+    } else {
+        Some(matching_tokens(&hub.store, &words)?)
+    };
     let is_match = |token: &Token| matches.as_ref().is_none_or(|all| all.contains(token));
     Ok(hub.with(|state| {
-        let found = state.handoffs.listings_where(|listing| is_match(&listing.view.token));
-        found.into_iter().map(|listing| listing.view.clone()).collect()
+        let found = state
+            .handoffs
+            .listings_where(|listing| is_match(&listing.view.token));
+        found
+            .into_iter()
+            .map(|listing| listing.view.clone())
+            .collect()
     }))
 }
 
@@ -80,7 +105,10 @@ fn matching_tokens(store: &Store, words: &Words) -> Result<BTreeSet<Token>> {
         if words.maybe_in(row) == 0 {
             return;
         }
-        let (Some((owner, number)), Some(turn)) = (TurnOwner::read(name), peek::<Turn>(name, row)) else { return };
+        let (Some((owner, number)), Some(turn)) = (TurnOwner::read(name), peek::<Turn>(name, row))
+        else {
+            return;
+        };
         let found = words.found_in(&turn.prompt) | words.found_in(&turn.answer);
         said.entry(owner).or_default().push((number, found));
         said_by_any |= found;
@@ -90,10 +118,19 @@ fn matching_tokens(store: &Store, words: &Words) -> Result<BTreeSet<Token>> {
         if said_by_any | words.maybe_in(row) != all {
             return;
         }
-        let Some(snapshot) = peek::<Snapshot>(name, row) else { return };
-        let turns = TurnOwner::of(&snapshot).and_then(|owner| said.get(&owner)).into_iter().flatten();
+        let Some(snapshot) = peek::<Snapshot>(name, row) else {
+            return;
+        };
+        let turns = TurnOwner::of(&snapshot)
+            .and_then(|owner| said.get(&owner))
+            .into_iter()
+            .flatten();
         let before_it = turns.filter(|(number, _)| *number <= snapshot.turns);
-        if before_it.fold(words.found_in(&searchable(&snapshot)), |found, (_, more)| found | more) == all {
+        if before_it.fold(
+            words.found_in(&searchable(&snapshot)),
+            |found, (_, more)| found | more,
+        ) == all
+        {
             tokens.extend(snapshot.token);
         }
     })?;
@@ -106,9 +143,20 @@ fn searchable(snapshot: &Snapshot) -> String {
     texts.extend(snapshot.chat.as_ref().map(ToString::to_string));
     let mut body = serde_json::to_value(&snapshot.body).unwrap_or_default();
     jkz_proto::json::each_string(&mut body, &mut |text| texts.push(std::mem::take(text)));
-    texts.extend(snapshot.kept.iter().chain(&snapshot.edited).map(|kept| kept.path.clone()));
+    texts.extend(
+        snapshot
+            .kept
+            .iter()
+            .chain(&snapshot.edited)
+            .map(|kept| kept.path.clone()),
+    );
     if let Some(git) = &snapshot.git {
-        texts.extend(git.uncommitted.iter().map(|file| file.path.clone()).chain(git.branch.clone()));
+        texts.extend(
+            git.uncommitted
+                .iter()
+                .map(|file| file.path.clone())
+                .chain(git.branch.clone()),
+        );
     }
     texts.join("\n")
 }

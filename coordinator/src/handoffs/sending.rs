@@ -24,34 +24,67 @@ impl Answer<Pack> for Asked<'_> {
                     .first()
                     .map(|listing| listing.view.token.clone())
             };
-            if caller.session.is_anonymous() { anyones() } else { own }
+            if caller.session.is_anonymous() {
+                anyones()
+            } else {
+                own
+            }
         });
         let token = token.or(newest).ok_or(Refusal::NothingSaved)?;
         let snapshot = stored(hub, &token)?;
         let chain = Chain::of(hub, &snapshot);
-        let mut lineage: Vec<Forebear> =
-            chain.ancestors().into_iter().map(|one| Forebear { token: one.token, headline: one.headline }).collect();
+        let mut lineage: Vec<Forebear> = chain
+            .ancestors()
+            .into_iter()
+            .map(|one| Forebear {
+                token: one.token,
+                headline: one.headline,
+            })
+            .collect();
         lineage.pop();
-        let turns =
-            if with_turns { chain.page(&hub.store, None, TURNS.min(snapshot.turns as usize))?.0 } else { Vec::new() };
+        let turns = if with_turns {
+            chain
+                .page(&hub.store, None, TURNS.min(snapshot.turns as usize))?
+                .0
+        } else {
+            Vec::new()
+        };
         let is_a_chat_here = |chat: &&jkz_proto::SessionId| {
             snapshot.kind != SnapshotKind::Imported
                 && !chat.is_anonymous()
                 && hub.with(|state| state.chats.get(chat).is_some())
         };
-        let chat = snapshot.session.as_ref().filter(is_a_chat_here).filter(|chat| {
-            hub.with(|state| state.chats.worktree_of(chat).cloned()).is_some_and(|worktree| worktree.on_disk().is_dir())
-        });
-        let work =
-            chat.map(|chat| self.answer(OwnWork { chat: Some(chat.to_string()), ..OwnWork::default() })).transpose()?;
-        Ok(Parcel { token, snapshot, lineage, turns, work })
+        let chat = snapshot
+            .session
+            .as_ref()
+            .filter(is_a_chat_here)
+            .filter(|chat| {
+                hub.with(|state| state.chats.worktree_of(chat).cloned())
+                    .is_some_and(|worktree| worktree.on_disk().is_dir())
+            });
+        let work = chat
+            .map(|chat| {
+                self.answer(OwnWork {
+                    chat: Some(chat.to_string()),
+                    ..OwnWork::default()
+                })
+            })
+            .transpose()?;
+        Ok(Parcel {
+            token,
+            snapshot,
+            lineage,
+            turns,
+            work,
+        })
     }
 }
 
 impl Answer<Knows> for Asked<'_> {
     fn answer(&self, Knows { word }: Knows) -> Result<bool> {
         Ok(self.hub.with(|state| {
-            state.handoffs.by_token(&word).is_some() || state.chats.find(&word).is_ok_and(|chat| chat.is_some())
+            state.handoffs.by_token(&word).is_some()
+                || state.chats.find(&word).is_ok_and(|chat| chat.is_some())
         }))
     }
 }

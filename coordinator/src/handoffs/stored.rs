@@ -6,10 +6,20 @@ use jkz_proto::record::Snapshot;
 use jkz_proto::{Refusal, Result, Token};
 
 pub fn stored(hub: &Hub, token: &Token) -> Result<Snapshot> {
-    let listed = hub.with(|state| state.handoffs.listing(token).map(|listing| listing.view.ended));
-    let ended = listed.ok_or_else(|| Refusal::NoSuchSnapshot { words: token.to_string() })?;
+    let listed = hub.with(|state| {
+        state
+            .handoffs
+            .listing(token)
+            .map(|listing| listing.view.ended)
+    });
+    let ended = listed.ok_or_else(|| Refusal::NoSuchSnapshot {
+        words: token.to_string(),
+    })?;
     match hub.store.try_get(&snapshot_key(token))? {
         Some(snapshot) => Ok(Snapshot { ended, ..snapshot }),
-        None => Err(Refusal::UnreadableSnapshot { token: token.clone() }.into()),
+        None => Err(Refusal::UnreadableSnapshot {
+            token: token.clone(),
+        }
+        .into()),
     }
 }

@@ -17,17 +17,37 @@ const FILLERS: &str = "a about add after all an and are as at be been before but
 /// Tokens for a handoff of `task`: two of its words and one more.
 pub fn tokens(task: &str, seed: u64) -> impl Iterator<Item = Token> {
     // Latin letters lose their accents, so that any keyboard can type them. Other scripts stay as they are.
-    let unaccented = |c: char| std::iter::once(c).nfd().next().filter(char::is_ascii).unwrap_or(c);
-    let lower: String = task.nfc().map(unaccented).collect::<String>().to_lowercase();
-    let speakable = |word: &&str| (3..=12).contains(&word.chars().count()) && word.chars().all(char::is_alphabetic);
-    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(speakable);
+    let unaccented = |c: char| {
+        std::iter::once(c)
+            .nfd()
+            .next()
+            .filter(char::is_ascii)
+            .unwrap_or(c)
+    };
+    let lower: String = task
+        .nfc()
+        .map(unaccented)
+        .collect::<String>()
+        .to_lowercase();
+    let speakable = |word: &&str| {
+        (3..=12).contains(&word.chars().count()) && word.chars().all(char::is_alphabetic)
+    };
+    let words = lower
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(speakable);
     let mut words: Vec<String> = words
         .filter(|word| !FILLERS.split_whitespace().any(|filler| filler == *word))
         .take(8)
         .map(str::to_owned)
         .collect();
     words.dedup();
-    let stem = words.into_iter().chain(cycle(THINGS, seed >> 16)).take(2).collect::<Vec<_>>().join("-");
-    cycle(THINGS, seed)
-        .map(move |last| Token::try_from(format!("{stem}-{last}")).expect("it has only letters, digits and hyphens"))
+    let stem = words
+        .into_iter()
+        .chain(cycle(THINGS, seed >> 16))
+        .take(2)
+        .collect::<Vec<_>>()
+        .join("-");
+    cycle(THINGS, seed).map(move |last| {
+        Token::try_from(format!("{stem}-{last}")).expect("it has only letters, digits and hyphens")
+    })
 }

@@ -16,17 +16,33 @@ const ANCESTORS: usize = 100;
 const SEARCHED_TURNS: usize = 1000;
 
 impl Answer<Turns> for Asked<'_> {
-    fn answer(&self, Turns { token, before, only }: Turns) -> Result<TurnPage> {
+    fn answer(
+        &self,
+        Turns {
+            token,
+            before,
+            only,
+        }: Turns,
+    ) -> Result<TurnPage> {
         let hub = self.hub;
-        let loaded = || hub.with(|state| state.handoffs.lineage(&self.caller.session).parent.clone());
+        let loaded =
+            || hub.with(|state| state.handoffs.lineage(&self.caller.session).parent.clone());
         let token = token.or_else(loaded).ok_or(Refusal::NothingLoaded)?;
         let chain = Chain::of(hub, &stored(hub, &token)?);
         let Some(address) = only else {
             let (turns, next_before) = chain.page(&hub.store, before.as_deref(), PAGE_TURNS)?;
-            return Ok(TurnPage { token, turns, next_before });
+            return Ok(TurnPage {
+                token,
+                turns,
+                next_before,
+            });
         };
         match chain.turn(&hub.store, chain.place(&address)?) {
-            Some(turn) => Ok(TurnPage { token, turns: vec![turn], next_before: None }),
+            Some(turn) => Ok(TurnPage {
+                token,
+                turns: vec![turn],
+                next_before: None,
+            }),
             None => Err(Refusal::NoSuchTurn { address, token }.into()),
         }
     }
@@ -46,8 +62,16 @@ type Place = (usize, u32);
 
 impl Link {
     fn of(snapshot: &Snapshot) -> Self {
-        let ancestor = Ancestor { label: String::new(), token: snapshot.token.clone(), headline: snapshot.headline() };
-        Self { ancestor, owner: TurnOwner::of(snapshot), turns: snapshot.turns }
+        let ancestor = Ancestor {
+            label: String::new(),
+            token: snapshot.token.clone(),
+            headline: snapshot.headline(),
+        };
+        Self {
+            ancestor,
+            owner: TurnOwner::of(snapshot),
+            turns: snapshot.turns,
+        }
     }
 }
 
@@ -57,15 +81,28 @@ impl Chain {
         let mut fetched = snapshot.fetched.clone();
         while links.len() < ANCESTORS
             && let Some(older) = parent.and_then(|token| stored(hub, &token).ok())
-            && links.iter().all(|known| known.ancestor.token != older.token)
+            && links
+                .iter()
+                .all(|known| known.ancestor.token != older.token)
         {
             links.push(Link::of(&older));
             (parent, fetched) = (older.parent, older.fetched);
         }
-        for Forebear { token, headline } in
-            fetched.into_iter().flat_map(|fetched| fetched.lineage).rev().take(ANCESTORS)
+        for Forebear { token, headline } in fetched
+            .into_iter()
+            .flat_map(|fetched| fetched.lineage)
+            .rev()
+            .take(ANCESTORS)
         {
-            links.push(Link { ancestor: Ancestor { label: String::new(), token, headline }, owner: None, turns: 0 });
+            links.push(Link {
+                ancestor: Ancestor {
+                    label: String::new(),
+                    token,
+                    headline,
+                },
+                owner: None,
+                turns: 0,
+            });
         }
         links.reverse();
         for (at, link) in links.iter_mut().enumerate() {
@@ -89,29 +126,48 @@ impl Chain {
             let index = chat.parse::<usize>().ok()?.checked_sub(1)?;
             Some((index, turn.min(self.0.get(index)?.turns + 1)))
         };
-        read().ok_or_else(|| Refusal::BadTurnAddress { address: address.to_owned(), chats: self.0.len() })
+        read().ok_or_else(|| Refusal::BadTurnAddress {
+            address: address.to_owned(),
+            chats: self.0.len(),
+        })
     }
 
     fn turn(&self, store: &Store, (index, number): Place) -> Option<Turn> {
         let link = self.0.get(index).filter(|link| number <= link.turns)?;
         let turn = store.get(&link.owner.as_ref()?.key(number))?;
-        Some(Turn { address: format!("S{}:{number}", index + 1), ..turn })
+        Some(Turn {
+            address: format!("S{}:{number}", index + 1),
+            ..turn
+        })
     }
 
     /// At most `most` turns ahead of `before`, oldest first, and the address from which to page on.
-    pub fn page(&self, store: &Store, before: Option<&str>, most: usize) -> Result<(Vec<Turn>, Option<String>)> {
+    pub fn page(
+        &self,
+        store: &Store,
+        before: Option<&str>,
+        most: usize,
+    ) -> Result<(Vec<Turn>, Option<String>)> {
         let end = match before {
             Some(address) => self.place(address)?,
             None => (self.0.len(), 0),
         };
         let links = self.0.iter().enumerate().rev();
-        let places = links.flat_map(|(index, link)| (1..=link.turns).rev().map(move |number| (index, number)));
+        let places = links
+            .flat_map(|(index, link)| (1..=link.turns).rev().map(move |number| (index, number)));
         let earlier = places.filter(|place| *place < end).take(SEARCHED_TURNS);
-        let mut turns: Vec<Turn> = earlier.filter_map(|place| self.turn(store, place)).take(most + 1).collect();
+        let mut turns: Vec<Turn> = earlier
+            .filter_map(|place| self.turn(store, place))
+            .take(most + 1)
+            .collect();
         let has_more = turns.len() > most;
         turns.truncate(most);
         turns.reverse();
-        let next_before = if has_more { turns.first().map(|turn| turn.address.clone()) } else { None };
+        let next_before = if has_more {
+            turns.first().map(|turn| turn.address.clone())
+        } else {
+            None
+        };
         Ok((turns, next_before))
     }
 }

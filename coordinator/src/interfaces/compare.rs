@@ -17,9 +17,13 @@ pub struct Changed {
 }
 
 pub fn changes(path: &RepoPath, before: &Signatures, after: &Signatures) -> Vec<Changed> {
-    let is_same = |one: &Signature, other: &Signature| one.name == other.name && one.owner == other.owner;
-    let added: Vec<&Signature> =
-        after.all.iter().filter(|new| !before.all.iter().any(|old| is_same(old, new))).collect();
+    let is_same =
+        |one: &Signature, other: &Signature| one.name == other.name && one.owner == other.owner;
+    let added: Vec<&Signature> = after
+        .all
+        .iter()
+        .filter(|new| !before.all.iter().any(|old| is_same(old, new)))
+        .collect();
     let mut changes = Vec::new();
     for old in &before.all {
         let namesakes: Vec<&Signature> = after.all.iter().filter(|new| is_same(old, new)).collect();
@@ -29,9 +33,14 @@ pub fn changes(path: &RepoPath, before: &Signatures, after: &Signatures) -> Vec<
             continue;
         }
         let is_renaming = |new: &&&Signature| {
-            new.owner == old.owner && new.body == old.body && (new.shape == old.shape || old.body.len() > 16)
+            new.owner == old.owner
+                && new.body == old.body
+                && (new.shape == old.shape || old.body.len() > 16)
         };
-        let renamed = added.iter().find(is_renaming).filter(|_| namesakes.is_empty());
+        let renamed = added
+            .iter()
+            .find(is_renaming)
+            .filter(|_| namesakes.is_empty());
         let mut now = namesakes.first().or(renamed).map(|new| new.text.clone());
         now.iter_mut().for_each(jkz_proto::redact::text);
         let (name, owner) = match &old.owner {
@@ -39,11 +48,19 @@ pub fn changes(path: &RepoPath, before: &Signatures, after: &Signatures) -> Vec<
             Some(class) if CONSTRUCTORS.contains(&old.name.as_str()) => (class.clone(), None),
             owner => (old.name.clone(), owner.clone()),
         };
-        let change = InterfaceChange { path: path.clone(), name, now, renamed: renamed.is_some() };
+        let change = InterfaceChange {
+            path: path.clone(),
+            name,
+            now,
+            renamed: renamed.is_some(),
+        };
         changes.push(Changed {
             change,
             owner,
-            shapes: (old.shape.clone(), namesakes.first().map(|new| new.shape.clone())),
+            shapes: (
+                old.shape.clone(),
+                namesakes.first().map(|new| new.shape.clone()),
+            ),
         });
     }
     changes
@@ -52,9 +69,24 @@ pub fn changes(path: &RepoPath, before: &Signatures, after: &Signatures) -> Vec<
 #[test]
 fn a_signature_a_name_or_a_removal_is_a_change_and_a_body_or_a_layout_is_none() {
     let cases = [
-        ("a.py", "def f(a):\n    return 1\n", "def f(a, b):\n    return 1\n", "f: def f(a, b)"),
-        ("a.py", "def f(a, b):\n    return 1\n", "def f(\n    a,  # one\n    b,\n):\n    return 2\n", ""),
-        ("a.py", "RATE = 1\nCAP = 2\nOLD = 3\n", "RATE = 5\nLIMIT = 2\n", "CAP: LIMIT; OLD: gone"),
+        (
+            "a.py",
+            "def f(a):\n    return 1\n",
+            "def f(a, b):\n    return 1\n",
+            "f: def f(a, b)",
+        ),
+        (
+            "a.py",
+            "def f(a, b):\n    return 1\n",
+            "def f(\n    a,  # one\n    b,\n):\n    return 2\n",
+            "",
+        ),
+        (
+            "a.py",
+            "RATE = 1\nCAP = 2\nOLD = 3\n",
+            "RATE = 5\nLIMIT = 2\n",
+            "CAP: LIMIT; OLD: gone",
+        ),
         ("a.py", "def f():\n    pass\n", "from b import f\n", ""),
         (
             "a.py",
@@ -75,9 +107,24 @@ fn a_signature_a_name_or_a_removal_is_a_change_and_a_body_or_a_layout_is_none() 
             "struct P { x: u16 }\nimpl P { fn n() -> u8 { 2 } }",
             "P: struct P { x: u16 }",
         ),
-        ("a.rs", "const A: u8 = 1;\npub fn f() { g() }", "const A: u8 = 2;\npub fn h() { g() }", "f: pub fn h()"),
-        ("a.ts", "export const f = (a: number) => a;", "export const f = (a: string) => a;", "f: f = (a: string) =>"),
-        ("a.js", "class A { m(x) {} }\nclass B { m(x) {} }", "class A { m(x) { x } }\nclass B { m() {} }", "m: m()"),
+        (
+            "a.rs",
+            "const A: u8 = 1;\npub fn f() { g() }",
+            "const A: u8 = 2;\npub fn h() { g() }",
+            "f: pub fn h()",
+        ),
+        (
+            "a.ts",
+            "export const f = (a: number) => a;",
+            "export const f = (a: string) => a;",
+            "f: f = (a: string) =>",
+        ),
+        (
+            "a.js",
+            "class A { m(x) {} }\nclass B { m(x) {} }",
+            "class A { m(x) { x } }\nclass B { m() {} }",
+            "m: m()",
+        ),
         (
             "a.go",
             "package p\nfunc (c *Cart) Sum() int { return 1 }",
@@ -86,10 +133,14 @@ fn a_signature_a_name_or_a_removal_is_a_change_and_a_body_or_a_layout_is_none() 
         ),
     ];
     for (path, before, after, expected) in cases {
-        let [before, after] = [before, after].map(|text| Signatures::of(path, text.as_bytes()).unwrap());
-        let found = changes(&crate::examples::path(path), &before, &after).into_iter().map(|one| one.change);
-        let mut rows: Vec<_> =
-            found.map(|one| format!("{}: {}", one.name, one.now.as_deref().unwrap_or("gone"))).collect();
+        let [before, after] =
+            [before, after].map(|text| Signatures::of(path, text.as_bytes()).unwrap());
+        let found = changes(&crate::examples::path(path), &before, &after)
+            .into_iter()
+            .map(|one| one.change);
+        let mut rows: Vec<_> = found
+            .map(|one| format!("{}: {}", one.name, one.now.as_deref().unwrap_or("gone")))
+            .collect();
         rows.sort();
         assert_eq!(rows.join("; "), expected);
     }

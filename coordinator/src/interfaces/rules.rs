@@ -54,7 +54,9 @@ impl Interfaces {
     }
 
     pub fn unseen_by(&self, session: &SessionId) -> impl Iterator<Item = &Unseen> {
-        self.unseen.iter().filter(move |unseen| unseen.readers.contains(session))
+        self.unseen
+            .iter()
+            .filter(move |unseen| unseen.readers.contains(session))
     }
 
     pub fn note_read(&mut self, session: &SessionId, file: &RepoFile) {
@@ -65,23 +67,58 @@ impl Interfaces {
 }
 
 /// `author` has changed `file` from the first text to the second.
-pub fn note_change(state: &mut State, file: &RepoFile, author: AuthorId, [before, after]: [&Arc<[u8]>; 2]) {
-    let Some(by) = state.ownership.authors.holder(author) else { return };
+pub fn note_change(
+    state: &mut State,
+    file: &RepoFile,
+    author: AuthorId,
+    [before, after]: [&Arc<[u8]>; 2],
+) {
+    let Some(by) = state.ownership.authors.holder(author) else {
+        return;
+    };
     if !crate::syntax::has_grammar(file.path.as_str()) {
         return;
     }
-    let others = || state.chats.live().map(|(other, _)| other).filter(|other| *other != by);
+    let others = || {
+        state
+            .chats
+            .live()
+            .map(|(other, _)| other)
+            .filter(|other| *other != by)
+    };
     let is_read = others().any(|other| state.journals.get(other).has_read(file));
-    let may_be_used = others()
-        .any(|other| state.ownership.files_of(other).chain(state.ownership.edits.files_of(other)).next().is_some());
+    let may_be_used = others().any(|other| {
+        state
+            .ownership
+            .files_of(other)
+            .chain(state.ownership.edits.files_of(other))
+            .next()
+            .is_some()
+    });
     let interfaces = &mut state.interfaces;
-    let room = if is_read { 2 * QUEUED_FILES } else { QUEUED_FILES };
-    if !(is_read || may_be_used || interfaces.unseen_by(by).next().is_some()) || interfaces.queue.len() >= room {
+    let room = if is_read {
+        2 * QUEUED_FILES
+    } else {
+        QUEUED_FILES
+    };
+    if !(is_read || may_be_used || interfaces.unseen_by(by).next().is_some())
+        || interfaces.queue.len() >= room
+    {
         return;
     }
-    let held = interfaces.half_edited.iter().position(|edit| edit.file == *file);
-    interfaces.queue.extend(held.and_then(|at| interfaces.half_edited.remove(at)));
-    match interfaces.queue.iter_mut().rfind(|edit| edit.file == *file).filter(|edit| edit.by == *by) {
+    let held = interfaces
+        .half_edited
+        .iter()
+        .position(|edit| edit.file == *file);
+    interfaces
+        .queue
+        .extend(held.and_then(|at| interfaces.half_edited.remove(at)));
+    match interfaces
+        .queue
+        .iter_mut()
+        .rfind(|edit| edit.file == *file)
+        .filter(|edit| edit.by == *by)
+    {
         Some(edit) => edit.after = after.clone(),
         None => interfaces.queue.push(Queued {
             file: file.clone(),
@@ -96,10 +133,16 @@ pub fn note_change(state: &mut State, file: &RepoFile, author: AuthorId, [before
 /// A definition has changed again, so earlier word of it is out of date. True if this only takes that change back.
 pub fn supersede(state: &mut State, file: &RepoFile, new: &Changed) -> bool {
     let is_earlier = |unseen: &Unseen| {
-        unseen.file == *file && unseen.changed.change.name == new.change.name && unseen.changed.owner == new.owner
+        unseen.file == *file
+            && unseen.changed.change.name == new.change.name
+            && unseen.changed.owner == new.owner
     };
-    let Some(at) = state.interfaces.unseen.iter().position(is_earlier) else { return false };
-    let Some(Unseen { changed: old, .. }) = state.interfaces.unseen.remove(at) else { return false };
+    let Some(at) = state.interfaces.unseen.iter().position(is_earlier) else {
+        return false;
+    };
+    let Some(Unseen { changed: old, .. }) = state.interfaces.unseen.remove(at) else {
+        return false;
+    };
     let is_of_it = |notice: &Notice| matches!(notice, Notice::UsesChanged { change, .. } | Notice::ChangedUsed { change, .. } if *change == old.change);
     let mut was_unheard = false;
     for session in state.chats.live_in(&file.worktree) {
@@ -111,12 +154,26 @@ pub fn supersede(state: &mut State, file: &RepoFile, new: &Changed) -> bool {
 /// The changes of `user` use what has changed. Both chats hear of it once.
 pub fn tell(state: &mut State, unseen: &Unseen, user: &SessionId, used_at: (RepoPath, u32)) {
     let (by, change) = (unseen.by.clone(), unseen.changed.change.clone());
-    if state.notices.first_time(user, &format!("interface {change:?}")) {
+    if state
+        .notices
+        .first_time(user, &format!("interface {change:?}"))
+    {
         let user_ref = state.owner_ref(user, &unseen.file.worktree.file(used_at.0.clone()));
         state.tell(
             &by.session,
-            Notice::ChangedUsed { user: user_ref, change: change.clone(), used_at: used_at.clone() },
+            Notice::ChangedUsed {
+                user: user_ref,
+                change: change.clone(),
+                used_at: used_at.clone(),
+            },
         );
-        state.tell(user, Notice::UsesChanged { by, change, used_at });
+        state.tell(
+            user,
+            Notice::UsesChanged {
+                by,
+                change,
+                used_at,
+            },
+        );
     }
 }

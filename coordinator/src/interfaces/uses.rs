@@ -10,8 +10,7 @@ use std::ops::Range;
 const INDEXES: [&str; 4] = ["__init__", "index", "mod", "lib"];
 
 /// Many types have these, so a call counts only on something that is named after the type.
-const COMMON_METHODS: &str =
-    "new get set add push pop put map len append insert remove update delete keys values items read write close";
+const COMMON_METHODS: &str = "new get set add push pop put map len append insert remove update delete keys values items read write close";
 
 /// A file with a chat's changes.
 pub struct UserFile {
@@ -22,7 +21,10 @@ pub struct UserFile {
 }
 
 fn has_word(text: &str, word: &str) -> bool {
-    !word.is_empty() && text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).any(|part| part == word)
+    !word.is_empty()
+        && text
+            .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
+            .any(|part| part == word)
 }
 
 fn folder(path: &str) -> &str {
@@ -32,8 +34,15 @@ fn folder(path: &str) -> &str {
 /// The name by which other files know this one.
 pub fn module_name(path: &RepoPath) -> &str {
     let mut parts = path.as_str().rsplit('/');
-    let (stem, ending) = parts.next().and_then(|name| name.split_once('.')).unwrap_or_default();
-    if INDEXES.contains(&stem) || ending == "go" { parts.next().unwrap_or(stem) } else { stem }
+    let (stem, ending) = parts
+        .next()
+        .and_then(|name| name.split_once('.'))
+        .unwrap_or_default();
+    if INDEXES.contains(&stem) || ending == "go" {
+        parts.next().unwrap_or(stem)
+    } else {
+        stem
+    }
 }
 
 /// Whether the two files see each other's names with no import.
@@ -59,36 +68,61 @@ impl UserFile {
         let (name, module, names) = (&change.name, module_name(&change.path), &self.names);
         let is_near = share_a_scope(&self.path, &change.path);
         let names_module = |text: &str| has_word(text, module);
-        let import =
-            |item: &str| names.imports.iter().find(|import| import.items.iter().any(|(bound, _)| bound == item));
+        let import = |item: &str| {
+            names
+                .imports
+                .iter()
+                .find(|import| import.items.iter().any(|(bound, _)| bound == item))
+        };
         // A package may hand on what one of its files defines.
-        let names_package = |text: &str| folder(change.path.as_str()).split('/').any(|package| has_word(text, package));
+        let names_package = |text: &str| {
+            folder(change.path.as_str())
+                .split('/')
+                .any(|package| has_word(text, package))
+        };
         let is_from_there = |item: &str| {
-            import(item).is_some_and(|import| names_module(&import.text) || (has_read && names_package(&import.text)))
+            import(item).is_some_and(|import| {
+                names_module(&import.text) || (has_read && names_package(&import.text))
+            })
         };
         let has_another = self.path != change.path && names.bound.contains(name);
         let knows_type = |owner: &str| is_near || names.uses.iter().any(|used| used.name == owner);
-        let is_common = COMMON_METHODS.split_whitespace().any(|common| common == name);
+        let is_common = COMMON_METHODS
+            .split_whitespace()
+            .any(|common| common == name);
         let means_it = |used: &Use| match (owner, &used.of) {
-            (Some(owner), Some(of)) if of.starts_with(char::is_uppercase) && of != "Self" => of == owner,
+            (Some(owner), Some(of)) if of.starts_with(char::is_uppercase) && of != "Self" => {
+                of == owner
+            }
             (Some(owner), Some(of)) if is_common => {
                 knows_type(owner) && (owner.to_lowercase().contains(of.as_str()) || of == "self")
             }
             (Some(owner), Some(_)) => !has_another && (has_read || is_near || is_from_there(owner)),
             (Some(_), None) => false,
-            (None, Some(of)) => of == module || import(of).is_some_and(|import| names_module(&import.text)),
+            (None, Some(of)) => {
+                of == module || import(of).is_some_and(|import| names_module(&import.text))
+            }
             (None, None) if import(&used.name).is_some() => is_from_there(&used.name),
             (None, None) => {
-                let imports_module = || names.imports.iter().any(|import| names_module(&import.text));
+                let imports_module = || {
+                    names
+                        .imports
+                        .iter()
+                        .any(|import| names_module(&import.text))
+                };
                 !has_another && (is_near || has_read || (used.is_in_import && imports_module()))
             }
         };
-        let is_alias =
-            |other: &str| import(other).is_some_and(|import| import.text.contains(&format!("{name} as {other}")));
+        let is_alias = |other: &str| {
+            import(other).is_some_and(|import| import.text.contains(&format!("{name} as {other}")))
+        };
         let own = names.uses.iter().filter(|used| {
-            (used.name == *name || is_alias(&used.name)) && self.added.iter().any(|own| own.contains(&used.at))
+            (used.name == *name || is_alias(&used.name))
+                && self.added.iter().any(|own| own.contains(&used.at))
         });
-        own.filter(|used| means_it(used)).min_by_key(|used| (used.is_in_import, used.at)).map(|used| used.at)
+        own.filter(|used| means_it(used))
+            .min_by_key(|used| (used.is_in_import, used.at))
+            .map(|used| used.at)
     }
 }
 
@@ -103,7 +137,12 @@ fn a_name_counts_only_with_a_sign_that_it_means_this_definition() {
         ("order.total()\n", None, true, false),
         ("basket.total()\n", Some("Cart"), false, false),
         ("basket.total()\n", Some("Cart"), true, true),
-        ("from cart import Cart\nCart().total()\n", Some("Cart"), false, true),
+        (
+            "from cart import Cart\nCart().total()\n",
+            Some("Cart"),
+            false,
+            true,
+        ),
         ("from math import total\ntotal()\n", None, true, false),
         ("from cart import total as t\nt()\n", None, false, true),
         ("Order.total()\n", Some("Cart"), true, false),
@@ -116,9 +155,21 @@ fn a_name_counts_only_with_a_sign_that_it_means_this_definition() {
             now: None,
             renamed: false,
         };
-        let changed = Changed { change, owner: owner.map(str::to_owned), shapes: Default::default() };
+        let changed = Changed {
+            change,
+            owner: owner.map(str::to_owned),
+            shapes: Default::default(),
+        };
         let names = Names::of("user.py", source.as_bytes()).unwrap();
-        let file = UserFile { path: path("user.py"), names, added: std::iter::once(0..source.len()).collect() };
-        assert_eq!(file.use_of(&changed, has_read).is_some(), expected, "{source}");
+        let file = UserFile {
+            path: path("user.py"),
+            names,
+            added: std::iter::once(0..source.len()).collect(),
+        };
+        assert_eq!(
+            file.use_of(&changed, has_read).is_some(),
+            expected,
+            "{source}"
+        );
     }
 }

@@ -3,7 +3,8 @@
 use super::read_all;
 use crate::ownership::lines::{Mark, Run, split};
 use crate::ownership::{
-    AuthorId, Committed, Ledger, Loss, Owner, Share, Stat, TextChanges, TextId, Version, VersionFiles,
+    AuthorId, Committed, Ledger, Loss, Owner, Share, Stat, TextChanges, TextId, Version,
+    VersionFiles,
 };
 use crate::store::{Row, Store};
 use jkz_git::{Git, Reader};
@@ -69,13 +70,20 @@ struct OldLoss {
 
 impl From<OldOwner> for Owner {
     fn from(OldOwner { hand, inferred }: OldOwner) -> Self {
-        Self { author: hand, inferred }
+        Self {
+            author: hand,
+            inferred,
+        }
     }
 }
 
 impl OldLedger {
     fn versions(&self) -> impl Iterator<Item = &OldVersion> {
-        [&self.base, &self.present].into_iter().chain(self.losses.iter().flat_map(|loss| [&loss.without, &loss.with]))
+        [&self.base, &self.present].into_iter().chain(
+            self.losses
+                .iter()
+                .flat_map(|loss| [&loss.without, &loss.with]),
+        )
     }
 }
 
@@ -84,13 +92,30 @@ pub fn move_versions_out_of_git(project: &Project, store: &Store, git: Git) -> R
     if ledgers.is_empty() {
         return Ok(());
     }
-    let named = ledgers.iter().flat_map(|(_, ledger)| ledger.versions()).map(|version| version.blob.clone());
-    let existing = git.existing(named.filter(|blob| !blob.is_empty()))?.into_iter().collect();
-    let (blobs, files) = (Blobs { reader: Reader::new(git), existing }, VersionFiles::of(project));
+    let named = ledgers
+        .iter()
+        .flat_map(|(_, ledger)| ledger.versions())
+        .map(|version| version.blob.clone());
+    let existing = git
+        .existing(named.filter(|blob| !blob.is_empty()))?
+        .into_iter()
+        .collect();
+    let (blobs, files) = (
+        Blobs {
+            reader: Reader::new(git),
+            existing,
+        },
+        VersionFiles::of(project),
+    );
     for (key, old) in ledgers {
         let mut texts = TextChanges::default();
         let ledger = convert(old, &blobs, &mut texts)?;
-        texts.sync = ledger.losses.iter().flat_map(Loss::texts).cloned().collect();
+        texts.sync = ledger
+            .losses
+            .iter()
+            .flat_map(Loss::texts)
+            .cloned()
+            .collect();
         files.add(&texts)?;
         store.put(format!("{}{key}", Ledger::KEY), &ledger);
     }
@@ -106,13 +131,29 @@ impl Blobs {
     /// A blob that git has lost gives a version whose file is missing, which is what a lost text is in format 2.
     fn version(&self, old: &OldVersion, texts: &mut TextChanges) -> Result<(Version, Arc<[u8]>)> {
         if !self.existing.contains(&old.blob) {
-            let lost = TextId::try_from(old.blob.clone()).ok().filter(|_| !old.blob.is_empty());
-            return Ok((Version { mode: old.mode, text: lost }, Arc::default()));
+            let lost = TextId::try_from(old.blob.clone())
+                .ok()
+                .filter(|_| !old.blob.is_empty());
+            return Ok((
+                Version {
+                    mode: old.mode,
+                    text: lost,
+                },
+                Arc::default(),
+            ));
         }
         let bytes: Arc<[u8]> = self.reader.blob(&old.blob)?.into();
         let text = TextId::of(&bytes);
-        texts.write.extend(text.clone().map(|id| (id, bytes.clone())));
-        Ok((Version { mode: old.mode, text }, bytes))
+        texts
+            .write
+            .extend(text.clone().map(|id| (id, bytes.clone())));
+        Ok((
+            Version {
+                mode: old.mode,
+                text,
+            },
+            bytes,
+        ))
     }
 }
 
@@ -121,7 +162,10 @@ fn convert(old: OldLedger, blobs: &Blobs, texts: &mut TextChanges) -> Result<Led
     let (present, present_bytes) = blobs.version(&old.present, texts)?;
     let mut losses = Vec::new();
     for loss in old.losses {
-        let (without, with) = (blobs.version(&loss.without, texts)?.0, blobs.version(&loss.with, texts)?.0);
+        let (without, with) = (
+            blobs.version(&loss.without, texts)?.0,
+            blobs.version(&loss.with, texts)?.0,
+        );
         losses.push(Loss {
             owner: loss.owner.into(),
             without,
@@ -133,9 +177,20 @@ fn convert(old: OldLedger, blobs: &Blobs, texts: &mut TextChanges) -> Result<Led
     }
     let committed = old.committed.as_deref().and_then(|entry| {
         let (mode, id) = entry.split_once(' ')?;
-        Some(Committed { mode: u32::from_str_radix(mode, 8).ok()?, id: id.to_owned() })
+        Some(Committed {
+            mode: u32::from_str_radix(mode, 8).ok()?,
+            id: id.to_owned(),
+        })
     });
-    let share = |OldShare { hand, lines, inferred }| Share { author: hand, lines, inferred };
+    let share = |OldShare {
+                     hand,
+                     lines,
+                     inferred,
+                 }| Share {
+        author: hand,
+        lines,
+        inferred,
+    };
     Ok(Ledger {
         born: old.born,
         head: old.head,
@@ -156,7 +211,10 @@ fn convert(old: OldLedger, blobs: &Blobs, texts: &mut TextChanges) -> Result<Led
 fn in_bytes(runs: &[(OldMark, u32)], base: &[u8], present: &[u8]) -> Vec<Run> {
     let (mut base, mut present) = (split(base).into_iter(), split(present).into_iter());
     let length = |lines: &mut dyn Iterator<Item = &[u8]>, count: u32| -> u32 {
-        lines.take(count as usize).map(|line| line.len() as u32).sum()
+        lines
+            .take(count as usize)
+            .map(|line| line.len() as u32)
+            .sum()
     };
     let convert = |&(mark, count): &(OldMark, u32)| match mark {
         OldMark::Kept => {

@@ -45,6 +45,8 @@ pub fn release_old_blobs(store: &Store, git: &Git) -> Result<()> {
 /// The rows under `prefix` that are a `T`, each with the rest of its key.
 fn read_all<T: DeserializeOwned>(store: &Store, prefix: &str) -> Result<Vec<(String, T)>> {
     let mut rows = Vec::new();
-    store.scan(prefix, |key, bytes| rows.extend(peek(key, bytes).map(|row| (key.to_owned(), row))))?;
+    store.scan(prefix, |key, bytes| {
+        rows.extend(peek(key, bytes).map(|row| (key.to_owned(), row)))
+    })?;
     Ok(rows)
 }

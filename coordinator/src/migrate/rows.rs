@@ -10,11 +10,16 @@ type Fields = Map<String, Value>;
 
 /// Takes these fields out of `row`.
 fn take(row: &mut Fields, names: &[&str]) -> Fields {
-    names.iter().filter_map(|name| row.remove_entry(*name)).collect()
+    names
+        .iter()
+        .filter_map(|name| row.remove_entry(*name))
+        .collect()
 }
 
 pub fn split_meta(store: &Store) -> Result<()> {
-    let Some((_, meta)) = read_all::<Fields>(store, "meta")?.pop() else { return Ok(()) };
+    let Some((_, meta)) = read_all::<Fields>(store, "meta")?.pop() else {
+        return Ok(());
+    };
     let moves = [
         ("sequence", "author-counter"),
         ("sequence", "checkpoint-counter"),
@@ -41,7 +46,10 @@ pub fn name_readers(store: &Store) -> Result<()> {
     let chats = read_all::<Value>(store, "chat/")?;
     for (token, mut listing) in read_all::<Fields>(store, "listing/")? {
         let name = listing.get("picked_up_by");
-        if let Some((session, _)) = chats.iter().find(|(_, chat)| chat["parent"] == token && chat.get("name") == name) {
+        if let Some((session, _)) = chats
+            .iter()
+            .find(|(_, chat)| chat["parent"] == token && chat.get("name") == name)
+        {
             listing.insert("reader".into(), json!(session));
             store.put(format!("listing/{token}"), &listing);
         }
@@ -56,7 +64,10 @@ pub fn split_chats(store: &Store) -> Result<()> {
                 store.put(format!("{table}/{session}"), &list);
             }
         }
-        let lineage = take(&mut chat, &["latest", "last_save", "parent", "parent_unsaved", "heir"]);
+        let lineage = take(
+            &mut chat,
+            &["latest", "last_save", "parent", "parent_unsaved", "heir"],
+        );
         store.put(format!("lineage/{session}"), &lineage);
         store.put(format!("chat/{session}"), &chat);
     }
@@ -65,7 +76,10 @@ pub fn split_chats(store: &Store) -> Result<()> {
 
 pub fn split_journals(store: &Store) -> Result<()> {
     for (session, mut journal) in read_all::<Fields>(store, "journal/")? {
-        store.put(format!("inbox/{session}"), &take(&mut journal, &["notices", "told"]));
+        store.put(
+            format!("inbox/{session}"),
+            &take(&mut journal, &["notices", "told"]),
+        );
         if let Some(stirred) = journal.remove("stirred") {
             journal.insert("has_unsaved_work".into(), stirred);
         }
@@ -78,9 +92,17 @@ pub fn split_journals(store: &Store) -> Result<()> {
 pub fn list_stashed_paths(store: &Store, git: &Git) -> Result<()> {
     for (commit, authors) in read_all::<Vec<u32>>(store, "stash/")? {
         // The stash may have been dropped and collected since.
-        let differences = git.differences(&format!("{commit}^1"), &commit).unwrap_or_default();
-        let paths: Vec<String> = differences.into_iter().map(|difference| difference.new.path).collect();
-        store.put(format!("stash/{commit}"), &json!({ "authors": authors, "paths": paths }));
+        let differences = git
+            .differences(&format!("{commit}^1"), &commit)
+            .unwrap_or_default();
+        let paths: Vec<String> = differences
+            .into_iter()
+            .map(|difference| difference.new.path)
+            .collect();
+        store.put(
+            format!("stash/{commit}"),
+            &json!({ "authors": authors, "paths": paths }),
+        );
     }
     Ok(())
 }

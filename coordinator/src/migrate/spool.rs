@@ -7,7 +7,14 @@ use serde_json::{Value, json};
 /// The one host that release 0.1.0 served.
 const HOST: &str = "claude";
 /// The events whose hooks could add no context.
-const SILENT: [&str; 6] = ["ended", "answered", "halted", "asked_permission", "idled", "compacted"];
+const SILENT: [&str; 6] = [
+    "ended",
+    "answered",
+    "halted",
+    "asked_permission",
+    "idled",
+    "compacted",
+];
 
 /// One line of a spool, whichever release wrote it. None if it is damaged.
 pub fn decode_event(line: &[u8]) -> Option<Event> {
@@ -81,11 +88,21 @@ mod tests {
     #[test]
     fn earlier_events_are_read() {
         let file = json!({ "worktree": "/shop", "path": "a.py" });
-        let edited = event(json!({ "edited": { "file": file, "created": true, "before": null, "after": null } }));
+        let edited = event(
+            json!({ "edited": { "file": file, "created": true, "before": null, "after": null } }),
+        );
         assert!(edited.agent.is_none() && edited.carries_notices());
-        assert!(matches!(edited.what, What::Edited { edits } if edits[0].file.path.as_str() == "a.py"));
+        assert!(
+            matches!(edited.what, What::Edited { edits } if edits[0].file.path.as_str() == "a.py")
+        );
         let prompted = event(json!({ "prompted": { "text": "/jkz:load", "from_peer": false } }));
-        assert!(matches!(prompted.what, What::Prompted { origin: Origin::JkzLoad, .. }));
+        assert!(matches!(
+            prompted.what,
+            What::Prompted {
+                origin: Origin::JkzLoad,
+                ..
+            }
+        ));
         assert!(!event(json!("idled")).carries_notices());
     }
 }

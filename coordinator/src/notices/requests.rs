@@ -18,10 +18,19 @@ impl Answer<Share> for Asked<'_> {
         let session = &self.caller.session;
         self.hub.with(|state| {
             lifecycle::enrol(state, self.caller)?;
-            let post = Post { by: state.chats.chat_ref(session), text, at: state.now };
+            let post = Post {
+                by: state.chats.chat_ref(session),
+                text,
+                at: state.now,
+            };
             let readers: Vec<SessionId> = match &to {
                 Some(word) => vec![state.chats.require(word)?],
-                None => state.chats.live().map(|(other, _)| other.clone()).filter(|other| other != session).collect(),
+                None => state
+                    .chats
+                    .live()
+                    .map(|(other, _)| other.clone())
+                    .filter(|other| other != session)
+                    .collect(),
             };
             for reader in &readers {
                 state.tell_once(reader, &post.subject(), post.notice());
@@ -32,7 +41,10 @@ impl Answer<Share> for Asked<'_> {
             }
             let readers = readers.iter().map(|reader| state.chats.chat_ref(reader));
             let (reached, not_reached) = readers.partition(|chat| chat.live);
-            Ok(Shared { reached, not_reached })
+            Ok(Shared {
+                reached,
+                not_reached,
+            })
         })
     }
 }

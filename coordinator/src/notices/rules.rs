@@ -27,7 +27,11 @@ impl Row for Inbox {
 }
 
 fn committed_with(notice: &Notice) -> Option<String> {
-    if let Notice::CommittedWith { commit, .. } = notice { Some(commit.clone()) } else { None }
+    if let Notice::CommittedWith { commit, .. } = notice {
+        Some(commit.clone())
+    } else {
+        None
+    }
 }
 
 /// A text that one chat has shared.
@@ -44,7 +48,10 @@ impl Post {
     }
 
     pub fn notice(&self) -> Notice {
-        Notice::Shared { by: self.by.clone(), text: self.text.clone() }
+        Notice::Shared {
+            by: self.by.clone(),
+            text: self.text.clone(),
+        }
     }
 }
 
@@ -80,12 +87,16 @@ impl Notices {
 
     pub fn forget(&mut self, session: &SessionId) {
         self.inboxes.remove(session);
-        self.posts.get_mut().retain(|post| post.by.session != *session);
+        self.posts
+            .get_mut()
+            .retain(|post| post.by.session != *session);
     }
 
     /// Adds a notice, or folds it into one of its kind that still waits.
     pub fn push(&mut self, session: &SessionId, notice: Notice) {
-        let Some(inbox) = self.inboxes.get_mut(session) else { return };
+        let Some(inbox) = self.inboxes.get_mut(session) else {
+            return;
+        };
         let same_kind = |old: &&mut Notice| match (&**old, &notice) {
             (Notice::Destroyed { of, .. }, Notice::Destroyed { of: whose, .. }) => {
                 of.as_ref().map(|chat| &chat.session) == whose.as_ref().map(|chat| &chat.session)
@@ -93,8 +104,20 @@ impl Notices {
             (old, new) => std::mem::discriminant(old) == std::mem::discriminant(new),
         };
         match (&notice, inbox.notices.iter_mut().find(same_kind)) {
-            (Notice::BranchMoved { rewritten: true, .. }, Some(old))
-            | (Notice::BranchMoved { .. }, Some(old @ Notice::BranchMoved { rewritten: false, .. })) => *old = notice,
+            (
+                Notice::BranchMoved {
+                    rewritten: true, ..
+                },
+                Some(old),
+            )
+            | (
+                Notice::BranchMoved { .. },
+                Some(
+                    old @ Notice::BranchMoved {
+                        rewritten: false, ..
+                    },
+                ),
+            ) => *old = notice,
             (Notice::Vanished { paths: new }, Some(Notice::Vanished { paths }))
             | (Notice::Destroyed { paths: new, .. }, Some(Notice::Destroyed { paths, .. })) => {
                 paths.retain(|path| !new.contains(path));
@@ -105,28 +128,44 @@ impl Notices {
     }
 
     pub fn has_heard(&self, session: &SessionId, subject: &str) -> bool {
-        self.inboxes.get(session).is_some_and(|inbox| inbox.told.has(subject))
+        self.inboxes
+            .get(session)
+            .is_some_and(|inbox| inbox.told.has(subject))
     }
 
     /// Takes back the notices that the chat has not had yet and that no longer hold. True if there were any.
     pub fn withdraw(&mut self, session: &SessionId, is_meant: impl Fn(&Notice) -> bool) -> bool {
-        let has_any = self.inboxes.get(session).is_some_and(|inbox| inbox.notices.iter().any(&is_meant));
+        let has_any = self
+            .inboxes
+            .get(session)
+            .is_some_and(|inbox| inbox.notices.iter().any(&is_meant));
         if has_any {
-            self.inboxes.or_default(session).notices.retain(|notice| !is_meant(notice));
+            self.inboxes
+                .or_default(session)
+                .notices
+                .retain(|notice| !is_meant(notice));
         }
         has_any
     }
 
     /// True the first time that the chat hears of `subject`.
     pub fn first_time(&mut self, session: &SessionId, subject: &str) -> bool {
-        !self.has_heard(session, subject) && self.inboxes.get_mut(session).is_some_and(|inbox| inbox.told.add(subject))
+        !self.has_heard(session, subject)
+            && self
+                .inboxes
+                .get_mut(session)
+                .is_some_and(|inbox| inbox.told.add(subject))
     }
 
     /// Takes back word that `path` lost its changes, if the chat has not had it yet.
     pub fn withdraw_vanished(&mut self, session: &SessionId, path: &RepoPath) {
-        let Some(inbox) = self.inboxes.get_mut(session) else { return };
+        let Some(inbox) = self.inboxes.get_mut(session) else {
+            return;
+        };
         inbox.notices.retain_mut(|notice| {
-            let Notice::Vanished { paths } = notice else { return true };
+            let Notice::Vanished { paths } = notice else {
+                return true;
+            };
             paths.retain(|lost| lost != path);
             !paths.is_empty()
         });
@@ -134,9 +173,13 @@ impl Notices {
 
     /// Likewise word that the chat's own command removed changes there.
     pub fn withdraw_destroyed(&mut self, session: &SessionId, path: &RepoPath) {
-        let Some(inbox) = self.inboxes.get_mut(session) else { return };
+        let Some(inbox) = self.inboxes.get_mut(session) else {
+            return;
+        };
         inbox.notices.retain_mut(|notice| {
-            let Notice::Destroyed { paths, .. } = notice else { return true };
+            let Notice::Destroyed { paths, .. } = notice else {
+                return true;
+            };
             paths.retain(|lost| lost != path);
             !paths.is_empty()
         });
@@ -144,13 +187,19 @@ impl Notices {
 
     /// Takes the chat's notices for a hook to show, the most urgent first.
     pub fn take(&mut self, session: &SessionId) -> Vec<Notice> {
-        if self.inboxes.get(session).is_none_or(|inbox| inbox.notices.is_empty()) {
+        if self
+            .inboxes
+            .get(session)
+            .is_none_or(|inbox| inbox.notices.is_empty())
+        {
             return Vec::new();
         }
         let mut notices: Vec<Notice> = self.inboxes.or_default(session).notices.drain(..).collect();
         // Word that its own lines were committed says all that there is to say of that move.
         let told: Vec<String> = notices.iter().filter_map(committed_with).collect();
-        notices.retain(|notice| !matches!(notice, Notice::BranchMoved { commit, .. } if told.contains(commit)));
+        notices.retain(
+            |notice| !matches!(notice, Notice::BranchMoved { commit, .. } if told.contains(commit)),
+        );
         notices.sort_by_key(|notice| match notice {
             Notice::Vanished { .. }
             | Notice::Destroyed { .. }
@@ -164,7 +213,9 @@ impl Notices {
 
     /// Puts back the notices that a hook did not show.
     pub fn put_back(&mut self, session: &SessionId, notices: Vec<Notice>) {
-        let Some(inbox) = self.inboxes.get_mut(session) else { return };
+        let Some(inbox) = self.inboxes.get_mut(session) else {
+            return;
+        };
         for notice in notices.into_iter().rev() {
             inbox.notices.push_front(notice);
         }
@@ -177,7 +228,11 @@ impl Notices {
 
     /// Of the newest posts, those that the chat has not had, oldest first.
     pub fn missed_posts(&mut self, session: &SessionId, now: Time) -> Vec<Notice> {
-        let recent = self.posts.iter().rev().filter(|post| now.since(post.at) < DAY && post.by.session != *session);
+        let recent = self
+            .posts
+            .iter()
+            .rev()
+            .filter(|post| now.since(post.at) < DAY && post.by.session != *session);
         let mut posts: Vec<Post> = recent.take(POSTS_AT_START).cloned().collect();
         posts.retain(|post| self.first_time(session, &post.subject()));
         posts.iter().rev().map(Post::notice).collect()
@@ -220,7 +275,9 @@ mod tests {
     }
 
     fn vanished(paths: &[&str]) -> Notice {
-        Notice::Vanished { paths: paths.iter().copied().map(path).collect() }
+        Notice::Vanished {
+            paths: paths.iter().copied().map(path).collect(),
+        }
     }
 
     #[test]
@@ -234,7 +291,12 @@ mod tests {
             paths: Vec::new(),
             rewritten: false,
         };
-        for notice in [moved("1"), vanished(&["a"]), moved("2"), vanished(&["b", "c"])] {
+        for notice in [
+            moved("1"),
+            vanished(&["a"]),
+            moved("2"),
+            vanished(&["b", "c"]),
+        ] {
             notices.push(&ann, notice);
         }
         notices.withdraw_vanished(&ann, &path("b"));
@@ -247,6 +309,9 @@ mod tests {
         let later = json!({ "stale_read": { "symbol": "total" } });
         let mut notices = with_inbox(json!({ "notices": [later, vanished(&["a"])] }));
         assert_eq!(notices.take(&session("ann")), [vanished(&["a"])]);
-        assert_eq!(json!(notices.inboxes[&session("ann")])["notices"], json!([later]));
+        assert_eq!(
+            json!(notices.inboxes[&session("ann")])["notices"],
+            json!([later])
+        );
     }
 }

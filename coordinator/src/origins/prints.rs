@@ -24,12 +24,30 @@ fn joined(upper: u32, lower: u32) -> u32 {
 
 impl Prints {
     pub fn of(text: &[u8]) -> Self {
-        let (mut prints, mut solid) = (Self { lines: Vec::new(), letters: Vec::new() }, Vec::new());
+        let (mut prints, mut solid) = (
+            Self {
+                lines: Vec::new(),
+                letters: Vec::new(),
+            },
+            Vec::new(),
+        );
         for line in lines::split(text) {
             solid.clear();
-            solid.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace() && !b",;'\"".contains(byte)));
-            prints.lines.push(if solid.is_empty() { 0 } else { fingerprint(&solid) as u32 });
-            prints.letters.push(solid.iter().filter(|byte| !byte.is_ascii_punctuation()).count());
+            solid.extend(
+                line.iter()
+                    .filter(|byte| !byte.is_ascii_whitespace() && !b",;'\"".contains(byte)),
+            );
+            prints.lines.push(if solid.is_empty() {
+                0
+            } else {
+                fingerprint(&solid) as u32
+            });
+            prints.letters.push(
+                solid
+                    .iter()
+                    .filter(|byte| !byte.is_ascii_punctuation())
+                    .count(),
+            );
         }
         prints
     }
@@ -43,24 +61,50 @@ impl Prints {
         if self.lines == before.lines {
             return Vec::new();
         }
-        let [old, new] =
-            [before, self].map(|text| text.lines.iter().map(|line| line.to_be_bytes()).collect::<Vec<_>>());
-        lines::diff(&old, &new).into_iter().flat_map(|hunk| hunk.new).filter(|&at| self.lines[at] != 0).collect()
+        let [old, new] = [before, self].map(|text| {
+            text.lines
+                .iter()
+                .map(|line| line.to_be_bytes())
+                .collect::<Vec<_>>()
+        });
+        lines::diff(&old, &new)
+            .into_iter()
+            .flat_map(|hunk| hunk.new)
+            .filter(|&at| self.lines[at] != 0)
+            .collect()
     }
 
     pub fn print(&self, at: usize) -> Print {
         let line = self.lines[at];
-        let above = self.lines[..at].iter().copied().rfind(|&other| other != 0).unwrap_or(0);
-        let below = self.lines[at + 1..].iter().copied().find(|&other| other != 0).unwrap_or(0);
-        [line, joined(above, line), joined(line, below).rotate_left(1)]
+        let above = self.lines[..at]
+            .iter()
+            .copied()
+            .rfind(|&other| other != 0)
+            .unwrap_or(0);
+        let below = self.lines[at + 1..]
+            .iter()
+            .copied()
+            .find(|&other| other != 0)
+            .unwrap_or(0);
+        [
+            line,
+            joined(above, line),
+            joined(line, below).rotate_left(1),
+        ]
     }
 
     /// A function of a line's place and of what was `written`: how surely that line is among it. 0 is not at all.
     pub fn matcher(&self) -> impl Fn(usize, &HashSet<u32>) -> usize + use<'_> {
         let mut counts: HashMap<u32, usize> = HashMap::new();
-        self.lines.iter().for_each(|&line| *counts.entry(line).or_default() += 1);
+        self.lines
+            .iter()
+            .for_each(|&line| *counts.entry(line).or_default() += 1);
         move |at, written| {
-            if self.lines.get(at).is_none_or(|line| *line == 0 || !written.contains(line)) {
+            if self
+                .lines
+                .get(at)
+                .is_none_or(|line| *line == 0 || !written.contains(line))
+            {
                 return 0;
             }
             let [line, with_above, with_below] = self.print(at);
@@ -79,10 +123,20 @@ impl Prints {
 
 #[test]
 fn a_common_line_is_a_chats_only_where_it_wrote_it() {
-    let (before, after) = (Prints::of(b"fn z() {}\n"), Prints::of(b"fn a() {\n    None\n}\n\nfn z() {}\n"));
-    let written: HashSet<u32> = after.added_since(&before).into_iter().flat_map(|at| after.print(at)).collect();
-    let later = Prints::of(b"fn a() {\r\n\tNone\r\n}\r\nfn b() {\n    None\n    // more\n}\nfn z() {}\n");
+    let (before, after) = (
+        Prints::of(b"fn z() {}\n"),
+        Prints::of(b"fn a() {\n    None\n}\n\nfn z() {}\n"),
+    );
+    let written: HashSet<u32> = after
+        .added_since(&before)
+        .into_iter()
+        .flat_map(|at| after.print(at))
+        .collect();
+    let later =
+        Prints::of(b"fn a() {\r\n\tNone\r\n}\r\nfn b() {\n    None\n    // more\n}\nfn z() {}\n");
     let sureness = later.matcher();
-    let own: Vec<usize> = (0..later.count()).filter(|&at| sureness(at, &written) > 0).collect();
+    let own: Vec<usize> = (0..later.count())
+        .filter(|&at| sureness(at, &written) > 0)
+        .collect();
     assert_eq!(own, [0, 1, 2]);
 }

@@ -30,31 +30,67 @@ fn prefix(path: &str) -> String {
 }
 
 /// The chat has changed `file` from the first text to the second. With `own`, only those lines are its.
-pub fn note(hub: &Hub, file: &RepoFile, session: &SessionId, texts: [&Arc<[u8]>; 2], own: Option<&[(u32, u32)]>) {
+pub fn note(
+    hub: &Hub,
+    file: &RepoFile,
+    session: &SessionId,
+    texts: [&Arc<[u8]>; 2],
+    own: Option<&[(u32, u32)]>,
+) {
     let [before, after] = texts.map(|text| Prints::of(text));
     let mut added = after.added_since(&before);
     if let Some(own) = own {
         let range_of = |number: u32| own.get(own.partition_point(|(_, last)| *last < number));
-        added.retain(|&at| range_of(at as u32 + 1).is_some_and(|(first, _)| *first <= at as u32 + 1));
+        added.retain(|&at| {
+            range_of(at as u32 + 1).is_some_and(|(first, _)| *first <= at as u32 + 1)
+        });
     }
     if added.is_empty() {
         return;
     }
     let (since, turn, head) = hub.with(|state| {
         let at = state.changed_at(session, file).unwrap_or(state.now);
-        let turn = state.chats.get(session).and_then(|chat| chat.work.request_at(at)).map(|request| request.turn);
-        (at, turn, state.ownership.ledgers.get(file).and_then(|ledger| ledger.head.clone()))
+        let turn = state
+            .chats
+            .get(session)
+            .and_then(|chat| chat.work.request_at(at))
+            .map(|request| request.turn);
+        (
+            at,
+            turn,
+            state
+                .ownership
+                .ledgers
+                .get(file)
+                .and_then(|ledger| ledger.head.clone()),
+        )
     });
-    let key = format!("{}{session}/{}", prefix(file.path.as_str()), turn.unwrap_or(0));
-    let mut row =
-        hub.store.get(&key).unwrap_or(Written { session: session.clone(), turn, since, head, prints: Vec::new() });
-    row.prints.extend(added.into_iter().flat_map(|at| after.print(at)));
-    row.prints.drain(..row.prints.len().saturating_sub(3 * KEPT_LINES));
+    let key = format!(
+        "{}{session}/{}",
+        prefix(file.path.as_str()),
+        turn.unwrap_or(0)
+    );
+    let mut row = hub.store.get(&key).unwrap_or(Written {
+        session: session.clone(),
+        turn,
+        since,
+        head,
+        prints: Vec::new(),
+    });
+    row.prints
+        .extend(added.into_iter().flat_map(|at| after.print(at)));
+    row.prints
+        .drain(..row.prints.len().saturating_sub(3 * KEPT_LINES));
     hub.store.put(key, &row);
 }
 
 pub fn written_in(hub: &Hub, path: &str) -> Result<Vec<Written>> {
-    Ok(hub.store.all(&prefix(path))?.into_iter().map(|(_, row)| row).collect())
+    Ok(hub
+        .store
+        .all(&prefix(path))?
+        .into_iter()
+        .map(|(_, row)| row)
+        .collect())
 }
 
 pub fn forget(hub: &Hub, is_meant: impl Fn(&SessionId, Time) -> bool) -> Result<()> {

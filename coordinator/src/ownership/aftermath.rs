@@ -21,22 +21,36 @@ impl Record<'_> {
             before = &step.content.bytes;
             let share = self.hub.with(|state| {
                 let session = state.ownership.authors.holder(step.by.author)?.clone();
-                let lines = state.ownership.owners_of(self.file).remove(&session).map(|(lines, _)| lines);
+                let lines = state
+                    .ownership
+                    .owners_of(self.file)
+                    .remove(&session)
+                    .map(|(lines, _)| lines);
                 // A command that pulls or switches changes files too, and leaves its chat no lines there.
                 if lines.is_some() || !step.by.inferred {
                     interfaces::note_change(state, self.file, step.by.author, texts);
                 }
                 Some((session, lines))
             });
-            let Some((session, lines)) = share else { continue };
+            let Some((session, lines)) = share else {
+                continue;
+            };
             if !step.by.inferred {
                 origins::note(self.hub, self.file, &session, texts, None);
             }
-            if let Some(lines) =
-                lines.filter(|_| steps[index + 1..].iter().all(|later| later.by.author != step.by.author))
-            {
+            if let Some(lines) = lines.filter(|_| {
+                steps[index + 1..]
+                    .iter()
+                    .all(|later| later.by.author != step.by.author)
+            }) {
                 if step.by.inferred {
-                    origins::note(self.hub, self.file, &session, [texts[0], &last.content.bytes], Some(&lines));
+                    origins::note(
+                        self.hub,
+                        self.file,
+                        &session,
+                        [texts[0], &last.content.bytes],
+                        Some(&lines),
+                    );
                 }
                 self.journal_change(last, &session, &lines);
             }
@@ -54,13 +68,20 @@ impl Record<'_> {
         self.hub.with(|state| {
             *state.journals.get_mut(session).edit_of(self.file) = kept;
             if let Some(at) = state.changed_at(session, self.file) {
-                state.chats.change_work(session, |work| work.note_change(at));
+                state
+                    .chats
+                    .change_work(session, |work| work.note_change(at));
             }
             news::tell_of_overlaps(state, self.file, session);
             if step.by.inferred {
                 news::tell_of_trespass(state, session, &self.file.path);
             }
-            if let Some(own) = state.ownership.spans.named_from_elsewhere(session, self.file).cloned() {
+            if let Some(own) = state
+                .ownership
+                .spans
+                .named_from_elsewhere(session, self.file)
+                .cloned()
+            {
                 news::tell_of_straying(state, session, &own, self.file);
             }
         });
@@ -68,7 +89,8 @@ impl Record<'_> {
 
     pub(super) fn note_continued(&self, by: AuthorId, ended: AuthorId) {
         self.hub.with(|state| {
-            let [by, ended] = [by, ended].map(|author| state.ownership.authors.holder(author).cloned());
+            let [by, ended] =
+                [by, ended].map(|author| state.ownership.authors.holder(author).cloned());
             if let Some((by, ended)) = by.zip(ended) {
                 continuing::note(state, &by, &ended, &self.file.path);
             }

@@ -40,9 +40,15 @@ impl Authors {
     /// `in_ledgers` is the highest id in any ledger. None that is in use is handed out again, even if the counter was lost.
     pub fn reindex(&mut self, in_ledgers: AuthorId) {
         for (session, authors) in self.by_chat.iter() {
-            self.holders.extend(authors.iter().map(|&author| (author, session.clone())));
+            self.holders
+                .extend(authors.iter().map(|&author| (author, session.clone())));
         }
-        let highest = u64::from(self.holders.keys().fold(in_ledgers, |highest, &author| highest.max(author)).0);
+        let highest = u64::from(
+            self.holders
+                .keys()
+                .fold(in_ledgers, |highest, &author| highest.max(author))
+                .0,
+        );
         if self.counter.0 < highest {
             self.counter.get_mut().0 = highest;
         }
@@ -69,7 +75,10 @@ impl Authors {
 
     /// The id that marks the chat's new lines.
     pub fn of(&self, session: &SessionId) -> AuthorId {
-        self.all_of(session).first().copied().unwrap_or(AuthorId::NOBODY)
+        self.all_of(session)
+            .first()
+            .copied()
+            .unwrap_or(AuthorId::NOBODY)
     }
 
     pub fn holder(&self, author: AuthorId) -> Option<&SessionId> {
@@ -94,7 +103,9 @@ impl Authors {
 
     /// The chat works in `worktree`, and gets the changes that wait there.
     pub fn receive(&mut self, worktree: &WorktreePath, session: &SessionId) {
-        let Some(&author) = self.waiting.get(worktree.as_str()) else { return };
+        let Some(&author) = self.waiting.get(worktree.as_str()) else {
+            return;
+        };
         self.waiting.remove(&worktree.to_string());
         self.admit(session);
         self.holders.insert(author, session.clone());
@@ -105,7 +116,8 @@ impl Authors {
     pub fn pass(&mut self, from: &SessionId, to: &SessionId) {
         self.admit(to);
         let authors = self.by_chat.remove(from).unwrap_or_default();
-        self.holders.extend(authors.iter().map(|&author| (author, to.clone())));
+        self.holders
+            .extend(authors.iter().map(|&author| (author, to.clone())));
         self.by_chat.or_default(to).extend(authors);
         self.admit(from);
     }
@@ -113,8 +125,10 @@ impl Authors {
     /// Those of these ids that `from` holds become `to`'s.
     pub fn give(&mut self, authors: &[AuthorId], from: &SessionId, to: &SessionId) {
         let held = self.by_chat.remove(from).unwrap_or_default();
-        let (given, kept): (Vec<AuthorId>, Vec<AuthorId>) = held.into_iter().partition(|id| authors.contains(id));
-        self.holders.extend(given.iter().map(|&author| (author, to.clone())));
+        let (given, kept): (Vec<AuthorId>, Vec<AuthorId>) =
+            held.into_iter().partition(|id| authors.contains(id));
+        self.holders
+            .extend(given.iter().map(|&author| (author, to.clone())));
         self.by_chat.or_default(to).extend(given);
         if !kept.is_empty() {
             self.by_chat.insert(from.clone(), kept);

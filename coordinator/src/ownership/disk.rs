@@ -18,7 +18,12 @@ pub fn look(file: &RepoFile, most: u64) -> Option<Content> {
     } else {
         disk::read(&top, file.path.as_str(), mode, most).ok()?
     };
-    Some(Content { mode, bytes: bytes.into(), stat: Some(stat), large })
+    Some(Content {
+        mode,
+        bytes: bytes.into(),
+        stat: Some(stat),
+        large,
+    })
 }
 
 pub fn stat(file: &RepoFile) -> Stat {
@@ -35,7 +40,10 @@ pub fn changed_at(file: &Path) -> Stamp {
 
 /// When `file` became `content`.
 pub fn time_of(content: &Content, file: &RepoFile) -> Stamp {
-    content.stat.filter(Stat::exists).map_or_else(|| changed_at(&file.on_disk()), |stat| stat.changed)
+    content
+        .stat
+        .filter(Stat::exists)
+        .map_or_else(|| changed_at(&file.on_disk()), |stat| stat.changed)
 }
 
 /// A file as edit tools see it: decoded, with LF endings.
@@ -49,9 +57,24 @@ pub fn as_bytes(text: &str, sample: &[u8]) -> Vec<u8> {
     if plain == as_text(sample) {
         return sample.to_vec();
     }
-    let bom = if sample.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
-    let crlf = sample.split_inclusive(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r\n"));
-    format!("{bom}{}", if crlf { plain.replace('\n', "\r\n") } else { plain }).into_bytes()
+    let bom = if sample.starts_with("\u{feff}".as_bytes()) {
+        "\u{feff}"
+    } else {
+        ""
+    };
+    let crlf = sample
+        .split_inclusive(|&byte| byte == b'\n')
+        .next()
+        .is_some_and(|line| line.ends_with(b"\r\n"));
+    format!(
+        "{bom}{}",
+        if crlf {
+            plain.replace('\n', "\r\n")
+        } else {
+            plain
+        }
+    )
+    .into_bytes()
 }
 
 /// `text` with the line endings that `model` has, so that those alone are no conflict.
@@ -61,7 +84,9 @@ pub fn with_endings_of(model: &[u8], text: Arc<[u8]>) -> Arc<[u8]> {
         return text;
     }
     let ending: &[u8] = if has_crlf(model) { b"\r\n" } else { b"\n" };
-    let lines: Vec<&[u8]> =
-        text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
+    let lines: Vec<&[u8]> = text
+        .split(|byte| *byte == b'\n')
+        .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+        .collect();
     lines.join(ending).into()
 }

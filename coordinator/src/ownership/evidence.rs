@@ -48,8 +48,16 @@ impl Said {
     fn of(Suspect { author, command }: &Suspect, sign: char) -> Self {
         let is_patch = command.contains("\n@@ ") && command.contains("\n+++ ");
         let changed = || command.lines().filter_map(|row| row.strip_prefix(sign));
-        let text = if is_patch { bare(changed().collect::<String>().as_bytes()) } else { bare(command.as_bytes()) };
-        Self { author: *author, text, rows: is_patch.then(|| changed().map(|row| bare(row.as_bytes())).collect()) }
+        let text = if is_patch {
+            bare(changed().collect::<String>().as_bytes())
+        } else {
+            bare(command.as_bytes())
+        };
+        Self {
+            author: *author,
+            text,
+            rows: is_patch.then(|| changed().map(|row| bare(row.as_bytes())).collect()),
+        }
     }
 
     fn has(&self, text: &[u8]) -> bool {
@@ -60,7 +68,9 @@ impl Said {
     fn has_as_its_change(&self, text: &[u8]) -> bool {
         match &self.rows {
             Some(rows) => rows.contains(text),
-            None => text.len() >= COUNTED_BYTES && memmem::find_iter(&self.text, text).count() % 2 == 1,
+            None => {
+                text.len() >= COUNTED_BYTES && memmem::find_iter(&self.text, text).count() % 2 == 1
+            }
         }
     }
 }
@@ -68,20 +78,40 @@ impl Said {
 /// The one author whose command has `text`, or else has it as its change.
 fn sayer(said: &[Said], text: &[u8]) -> Option<AuthorId> {
     let only = |test: fn(&Said, &[u8]) -> bool| {
-        let authors: BTreeSet<AuthorId> = said.iter().filter(|one| test(one, text)).map(|one| one.author).collect();
+        let authors: BTreeSet<AuthorId> = said
+            .iter()
+            .filter(|one| test(one, text))
+            .map(|one| one.author)
+            .collect();
         authors.first().copied().filter(|_| authors.len() == 1)
     };
     let is_telling = text.len() >= TELLING_BYTES && text.iter().any(u8::is_ascii_alphanumeric);
-    is_telling.then(|| only(Said::has).or_else(|| only(Said::has_as_its_change))).flatten()
+    is_telling
+        .then(|| only(Said::has).or_else(|| only(Said::has_as_its_change)))
+        .flatten()
 }
 
 /// The words of `new` that differ from `old`, for a command that changes a part of a line.
 fn difference<'a>(old: &[u8], new: &'a [u8]) -> &'a [u8] {
     let same = |one: &(&u8, &u8)| one.0 == one.1;
     let start = old.iter().zip(new).take_while(same).count();
-    let end = new.len() - old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(same).count();
-    let word_start = new[..start].iter().rposition(|byte| !byte.is_ascii_alphanumeric()).map_or(0, |at| at + 1);
-    &new[word_start..end + new[end..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count()]
+    let end = new.len()
+        - old[start..]
+            .iter()
+            .rev()
+            .zip(new[start..].iter().rev())
+            .take_while(same)
+            .count();
+    let word_start = new[..start]
+        .iter()
+        .rposition(|byte| !byte.is_ascii_alphanumeric())
+        .map_or(0, |at| at + 1);
+    &new[word_start
+        ..end
+            + new[end..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric())
+                .count()]
 }
 
 /// The file before the change or after it, with what the commands say of that side.
@@ -92,26 +122,38 @@ struct Side<'a> {
 
 impl Side<'_> {
     fn sayers(&self, range: &Range<usize>) -> BTreeSet<AuthorId> {
-        self.lines[range.clone()].iter().filter_map(|line| sayer(&self.said, &bare(line))).collect()
+        self.lines[range.clone()]
+            .iter()
+            .filter_map(|line| sayer(&self.said, &bare(line)))
+            .collect()
     }
 
     fn has(&self, author: AuthorId, text: &[u8]) -> bool {
         let text = bare(text);
-        self.said.iter().any(|one| one.author == author && one.has(&text))
+        self.said
+            .iter()
+            .any(|one| one.author == author && one.has(&text))
     }
 
     fn has_all(&self, author: AuthorId, range: &Range<usize>) -> bool {
-        self.lines[range.clone()].iter().all(|line| self.has(author, line))
+        self.lines[range.clone()]
+            .iter()
+            .all(|line| self.has(author, line))
     }
 
     /// Where in `range` the lines of `upper` end and those of `lower` begin, if there is just one such place.
     fn border(&self, range: &Range<usize>, upper: AuthorId, lower: AuthorId) -> Option<usize> {
         let is_part = |author, part: Range<usize>| {
-            self.sayers(&part).iter().all(|by| *by == author) && self.has(author, &self.lines[part].concat())
+            self.sayers(&part).iter().all(|by| *by == author)
+                && self.has(author, &self.lines[part].concat())
         };
         let fits = |at: &usize| is_part(upper, range.start..*at) && is_part(lower, *at..range.end);
         let places: Vec<usize> = (range.start..=range.end).filter(fits).take(2).collect();
-        if let [only] = places[..] { Some(only) } else { None }
+        if let [only] = places[..] {
+            Some(only)
+        } else {
+            None
+        }
     }
 }
 
@@ -128,11 +170,21 @@ impl Judge<'_> {
         let whole = |author| vec![(hunk.clone(), author)];
         match Vec::from_iter(sayers)[..] {
             [] => {
-                let pairs = self.old.lines[hunk.old.clone()].iter().zip(&self.new.lines[hunk.new.clone()]);
-                let by_words: BTreeSet<_> =
-                    pairs.map(|(old, new)| sayer(&self.new.said, &bare(difference(old, new)))).collect();
+                let pairs = self.old.lines[hunk.old.clone()]
+                    .iter()
+                    .zip(&self.new.lines[hunk.new.clone()]);
+                let by_words: BTreeSet<_> = pairs
+                    .map(|(old, new)| sayer(&self.new.said, &bare(difference(old, new))))
+                    .collect();
                 let is_one_change = by_words.len() == 1 && hunk.old.len() == hunk.new.len();
-                whole(by_words.first().copied().flatten().filter(|_| is_one_change).unwrap_or(self.otherwise))
+                whole(
+                    by_words
+                        .first()
+                        .copied()
+                        .flatten()
+                        .filter(|_| is_one_change)
+                        .unwrap_or(self.otherwise),
+                )
             }
             [only]
                 if only == self.otherwise
@@ -140,9 +192,10 @@ impl Judge<'_> {
             {
                 whole(only)
             }
-            [one, other] => {
-                self.cut(&hunk, one, other).or_else(|| self.cut(&hunk, other, one)).unwrap_or(whole(AuthorId::NOBODY))
-            }
+            [one, other] => self
+                .cut(&hunk, one, other)
+                .or_else(|| self.cut(&hunk, other, one))
+                .unwrap_or(whole(AuthorId::NOBODY)),
             _ => whole(AuthorId::NOBODY),
         }
     }
@@ -152,10 +205,19 @@ impl Judge<'_> {
         if hunk.old.len() + hunk.new.len() > JUDGED_LINES / 20 {
             return None;
         }
-        let (old, new) = (self.old.border(&hunk.old, upper, lower)?, self.new.border(&hunk.new, upper, lower)?);
+        let (old, new) = (
+            self.old.border(&hunk.old, upper, lower)?,
+            self.new.border(&hunk.new, upper, lower)?,
+        );
         let parts = [
-            Hunk { old: hunk.old.start..old, new: hunk.new.start..new },
-            Hunk { old: old..hunk.old.end, new: new..hunk.new.end },
+            Hunk {
+                old: hunk.old.start..old,
+                new: hunk.new.start..new,
+            },
+            Hunk {
+                old: old..hunk.old.end,
+                new: new..hunk.new.end,
+            },
         ];
         Some(parts.into_iter().zip([upper, lower]).collect())
     }
@@ -165,32 +227,77 @@ impl Judge<'_> {
 pub fn split(before: &[u8], step: &Step) -> Vec<Step> {
     let (old, new) = (lines::split(before), lines::split(&step.content.bytes));
     let hunks = lines::diff(&old, &new);
-    if hunks.is_empty() || hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum::<usize>() > JUDGED_LINES {
+    if hunks.is_empty()
+        || hunks
+            .iter()
+            .map(|hunk| hunk.old.len() + hunk.new.len())
+            .sum::<usize>()
+            > JUDGED_LINES
+    {
         return vec![step.clone()];
     }
-    let side = |lines, sign| Side { lines, said: step.suspects.iter().map(|one| Said::of(one, sign)).collect() };
-    let judge = Judge { old: side(&old, '-'), new: side(&new, '+'), otherwise: step.by.author };
-    let parts: Vec<(Hunk, AuthorId)> = hunks.into_iter().flat_map(|hunk| judge.parts(hunk)).collect();
+    let side = |lines, sign| Side {
+        lines,
+        said: step
+            .suspects
+            .iter()
+            .map(|one| Said::of(one, sign))
+            .collect(),
+    };
+    let judge = Judge {
+        old: side(&old, '-'),
+        new: side(&new, '+'),
+        otherwise: step.by.author,
+    };
+    let parts: Vec<(Hunk, AuthorId)> = hunks
+        .into_iter()
+        .flat_map(|hunk| judge.parts(hunk))
+        .collect();
     let authors: BTreeSet<AuthorId> = parts.iter().map(|(_, author)| *author).collect();
     let step_of = |&author: &AuthorId| {
         let (mut text, mut next) = (Vec::new(), 0);
         for (hunk, _) in parts.iter().filter(|(_, by)| *by <= author) {
-            text.extend(old[next..hunk.old.start].iter().chain(&new[hunk.new.clone()]).copied());
+            text.extend(
+                old[next..hunk.old.start]
+                    .iter()
+                    .chain(&new[hunk.new.clone()])
+                    .copied(),
+            );
             next = hunk.old.end;
         }
         text.extend(&old[next..]);
-        let part = Content { bytes: text.concat().into(), stat: None, ..step.content.clone() };
-        let content = if authors.last() == Some(&author) { step.content.clone() } else { part };
-        Step::new(content, Owner { author, inferred: true })
+        let part = Content {
+            bytes: text.concat().into(),
+            stat: None,
+            ..step.content.clone()
+        };
+        let content = if authors.last() == Some(&author) {
+            step.content.clone()
+        } else {
+            part
+        };
+        Step::new(
+            content,
+            Owner {
+                author,
+                inferred: true,
+            },
+        )
     };
     authors.iter().map(step_of).collect()
 }
 
 #[test]
 fn each_part_goes_to_the_command_that_has_its_text_and_the_rest_to_nobody() {
-    let suspect = |author, command: &str| Suspect { author: AuthorId(author), command: command.into() };
+    let suspect = |author, command: &str| Suspect {
+        author: AuthorId(author),
+        command: command.into(),
+    };
     let suspects = vec![
-        suspect(1, "git apply <<E\n+++ b/a\n@@ -1 +1,2 @@\n head\n+import 'os'\nE"),
+        suspect(
+            1,
+            "git apply <<E\n+++ b/a\n@@ -1 +1,2 @@\n head\n+import 'os'\nE",
+        ),
         suspect(
             2,
             r"python3 -c p.write(t.replace('head\nimport \'os\'\n', 'head\nimport \'os\'\nimport re\n')); sed -i s/tax/levy/ a",
@@ -200,16 +307,31 @@ fn each_part_goes_to_the_command_that_has_its_text_and_the_rest_to_nobody() {
         bytes: b"head\nimport 'os'\nimport re\n-\nthe levy is due\n-\nby hand\n"[..].into(),
         ..Content::default()
     };
-    let steps = split(b"head\n-\nthe tax is due\n-\n", &Step { content, by: Owner::NOBODY, suspects });
+    let steps = split(
+        b"head\n-\nthe tax is due\n-\n",
+        &Step {
+            content,
+            by: Owner::NOBODY,
+            suspects,
+        },
+    );
     let texts: Vec<_> = steps
         .iter()
-        .map(|step| (step.by.author.0, String::from_utf8_lossy(&step.content.bytes).into_owned()))
+        .map(|step| {
+            (
+                step.by.author.0,
+                String::from_utf8_lossy(&step.content.bytes).into_owned(),
+            )
+        })
         .collect();
     assert_eq!(
         texts[..2],
         [
             (0, "head\n-\nthe tax is due\n-\nby hand\n".into()),
-            (1, "head\nimport 'os'\n-\nthe tax is due\n-\nby hand\n".into())
+            (
+                1,
+                "head\nimport 'os'\n-\nthe tax is due\n-\nby hand\n".into()
+            )
         ]
     );
     assert_eq!(texts[2].0, 2);
@@ -217,13 +339,38 @@ fn each_part_goes_to_the_command_that_has_its_text_and_the_rest_to_nobody() {
 
 #[test]
 fn a_patch_that_adds_a_line_is_not_taken_to_remove_its_like() {
-    let suspect = |author, command: &str| Suspect { author: AuthorId(author), command: command.into() };
+    let suspect = |author, command: &str| Suspect {
+        author: AuthorId(author),
+        command: command.into(),
+    };
     let suspects = vec![
-        suspect(1, "git apply <<E\n+++ b/a\n@@ -1 +1,2 @@\n head\n+reply.add(word)\nE"),
+        suspect(
+            1,
+            "git apply <<E\n+++ b/a\n@@ -1 +1,2 @@\n head\n+reply.add(word)\nE",
+        ),
         suspect(2, "drop 'reply.add(word)' && grep -c 'reply.add(word)' a"),
     ];
-    let content = Content { bytes: b"head\nreply.add(word)\na\nb\nc\n"[..].into(), ..Content::default() };
-    let steps = split(b"head\na\nb\nc\nreply.add(word)\n", &Step { content, by: Owner::NOBODY, suspects });
-    assert_eq!(steps.iter().map(|step| step.by.author.0).collect::<Vec<_>>(), [1, 2]);
-    assert_eq!(*steps[0].content.bytes, *b"head\nreply.add(word)\na\nb\nc\nreply.add(word)\n");
+    let content = Content {
+        bytes: b"head\nreply.add(word)\na\nb\nc\n"[..].into(),
+        ..Content::default()
+    };
+    let steps = split(
+        b"head\na\nb\nc\nreply.add(word)\n",
+        &Step {
+            content,
+            by: Owner::NOBODY,
+            suspects,
+        },
+    );
+    assert_eq!(
+        steps
+            .iter()
+            .map(|step| step.by.author.0)
+            .collect::<Vec<_>>(),
+        [1, 2]
+    );
+    assert_eq!(
+        *steps[0].content.bytes,
+        *b"head\nreply.add(word)\na\nb\nc\nreply.add(word)\n"
+    );
 }

@@ -24,15 +24,23 @@ pub fn look_when_written(hub: &Hub, file: &RepoFile, doubt: Doubt) -> Option<Con
         let now = Stamp::roughly_now().plus_millis(1);
         // While a file is being emptied it still has its old time, so the time of an empty one tells nothing.
         let is_empty = content.bytes.is_empty() && content.stat.is_some_and(|stat| stat.exists());
-        let at = if is_empty { now } else { time_of(&content, file) };
+        let at = if is_empty {
+            now
+        } else {
+            time_of(&content, file)
+        };
         let (writer, known) = hub.with(|state| {
             let ownership = &state.ownership;
-            (ownership.spans.running_writer(file, at), ownership.ledgers.get(file).and_then(|ledger| ledger.stat))
+            (
+                ownership.spans.running_writer(file, at),
+                ownership.ledgers.get(file).and_then(|ledger| ledger.stat),
+            )
         });
         if writer == Some(Writer::Declared) && doubt == Doubt::Postpone {
             return None;
         }
-        let has_shrunk = known.is_some_and(|known| (content.bytes.len() as u64) < known.size) && !content.large;
+        let has_shrunk =
+            known.is_some_and(|known| (content.bytes.len() as u64) < known.size) && !content.large;
         let is_fresh = now < at.plus_millis(WRITING_MILLIS);
         // A hook waits for the guard's verdict, so that cannot pause.
         if writer.is_some() && has_shrunk && is_fresh && doubt != Doubt::Outweigh {

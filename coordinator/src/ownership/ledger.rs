@@ -45,11 +45,17 @@ impl Row for Ledger {
 impl Ledger {
     /// Every text that it names, once for each time.
     pub fn texts(&self) -> impl Iterator<Item = &TextId> {
-        self.base.text.iter().chain(&self.present.text).chain(self.losses.iter().flat_map(Loss::texts))
+        self.base
+            .text
+            .iter()
+            .chain(&self.present.text)
+            .chain(self.losses.iter().flat_map(Loss::texts))
     }
 
     pub fn is_owned(&self) -> bool {
-        self.shares.iter().any(|share| share.author != AuthorId::NOBODY)
+        self.shares
+            .iter()
+            .any(|share| share.author != AuthorId::NOBODY)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -87,9 +93,11 @@ impl Stat {
     /// All zero for a file that is not there.
     pub fn of(found: Option<&Metadata>) -> Self {
         match found {
-            Some(found) if !found.is_dir() => {
-                Self { changed: Stamp::changed(found), size: found.len(), inode: found.ino() }
-            }
+            Some(found) if !found.is_dir() => Self {
+                changed: Stamp::changed(found),
+                size: found.len(),
+                inode: found.ino(),
+            },
             _ => Self::default(),
         }
     }

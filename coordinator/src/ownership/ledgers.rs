@@ -26,7 +26,10 @@ impl Ledgers {
             self.texts.count(ledger);
             *self.counts.entry(file.worktree.clone()).or_default() += 1;
             for share in &ledger.shares {
-                self.by_author.entry(share.author).or_default().insert(file.clone());
+                self.by_author
+                    .entry(share.author)
+                    .or_default()
+                    .insert(file.clone());
             }
         }
     }
@@ -39,8 +42,13 @@ impl Ledgers {
         self.ledgers.iter()
     }
 
-    pub fn in_worktree(&self, worktree: &WorktreePath) -> impl Iterator<Item = (&RepoFile, &Ledger)> {
-        self.ledgers.range(worktree.file(RepoPath::top())..).take_while(move |(file, _)| file.worktree == *worktree)
+    pub fn in_worktree(
+        &self,
+        worktree: &WorktreePath,
+    ) -> impl Iterator<Item = (&RepoFile, &Ledger)> {
+        self.ledgers
+            .range(worktree.file(RepoPath::top())..)
+            .take_while(move |(file, _)| file.worktree == *worktree)
     }
 
     /// The ledger of another file in that worktree which has this text, or had it before a loss.
@@ -53,9 +61,14 @@ impl Ledgers {
                 .chain([&ledger.present])
                 .any(|one| one.text.as_ref() == Some(id))
         };
-        let mut others =
-            self.in_worktree(&except.worktree).filter(|(file, _)| *file != except).map(|(_, ledger)| ledger);
-        self.texts.is_used(id).then(|| others.find(|ledger| has_it(ledger))).flatten()
+        let mut others = self
+            .in_worktree(&except.worktree)
+            .filter(|(file, _)| *file != except)
+            .map(|(_, ledger)| ledger);
+        self.texts
+            .is_used(id)
+            .then(|| others.find(|ledger| has_it(ledger)))
+            .flatten()
     }
 
     pub fn count_in(&self, worktree: &WorktreePath) -> usize {
@@ -71,7 +84,9 @@ impl Ledgers {
     }
 
     pub fn highest_author(&self) -> AuthorId {
-        self.by_author.last_key_value().map_or(AuthorId::NOBODY, |(author, _)| *author)
+        self.by_author
+            .last_key_value()
+            .map_or(AuthorId::NOBODY, |(author, _)| *author)
     }
 
     /// What a commit that gathers its rows now must do to the files of versions.
@@ -95,13 +110,18 @@ impl Ledgers {
                 self.by_author.remove(&share.author);
             }
         }
-        match self.count_in(&file.worktree) + usize::from(new.is_some()) - usize::from(old.is_some()) {
+        match self.count_in(&file.worktree) + usize::from(new.is_some())
+            - usize::from(old.is_some())
+        {
             0 => self.counts.remove(&file.worktree),
             count => self.counts.insert(file.worktree.clone(), count),
         };
         if let Some(new) = new {
             for share in &new.shares {
-                self.by_author.entry(share.author).or_default().insert(file.clone());
+                self.by_author
+                    .entry(share.author)
+                    .or_default()
+                    .insert(file.clone());
             }
             self.ledgers.insert(file.clone(), new);
         }
@@ -112,15 +132,35 @@ impl Ledgers {
 fn the_indexes_follow_the_ledgers_and_a_sibling_worktree_stays_apart() {
     use crate::examples::{file, path, shop};
     let owned = |author| {
-        let share = super::Share { author: AuthorId(author), lines: vec![(1, 1)], inferred: false };
-        Ledger { shares: vec![share], ..Ledger::default() }
+        let share = super::Share {
+            author: AuthorId(author),
+            lines: vec![(1, 1)],
+            inferred: false,
+        };
+        Ledger {
+            shares: vec![share],
+            ..Ledger::default()
+        }
     };
     let mut ledgers = Ledgers::default();
     ledgers.set(&file("a"), owned(1), TextsById::new());
-    ledgers.set(&WorktreePath::parse("/shop-x").unwrap().file(path("a")), owned(3), TextsById::new());
+    ledgers.set(
+        &WorktreePath::parse("/shop-x").unwrap().file(path("a")),
+        owned(3),
+        TextsById::new(),
+    );
     ledgers.set(&file("a"), owned(2), TextsById::new());
-    assert_eq!([1, 2].map(|author| ledgers.files_of(AuthorId(author)).count()), [0, 1]);
-    assert_eq!((ledgers.in_worktree(&shop()).count(), ledgers.count_in(&shop())), (1, 1));
+    assert_eq!(
+        [1, 2].map(|author| ledgers.files_of(AuthorId(author)).count()),
+        [0, 1]
+    );
+    assert_eq!(
+        (
+            ledgers.in_worktree(&shop()).count(),
+            ledgers.count_in(&shop())
+        ),
+        (1, 1)
+    );
     ledgers.set(&file("a"), Ledger::default(), TextsById::new());
     assert_eq!(ledgers.worktrees().count(), 1);
 }

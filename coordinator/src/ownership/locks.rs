@@ -19,8 +19,12 @@ pub struct FileLock<'a> {
 impl FileLocks {
     /// A thread holds at most one at a time.
     pub fn lock<'a>(&'a self, file: &'a RepoFile) -> FileLock<'a> {
-        let waited = self.released.wait_while(lock(&self.held), |held| held.contains(file));
-        waited.unwrap_or_else(PoisonError::into_inner).insert(file.clone());
+        let waited = self
+            .released
+            .wait_while(lock(&self.held), |held| held.contains(file));
+        waited
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(file.clone());
         FileLock { locks: self, file }
     }
 

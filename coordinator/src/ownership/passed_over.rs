@@ -14,11 +14,16 @@ pub fn mark(path: &RepoPath) -> u64 {
 
 impl PassedOver {
     pub fn has(&self, file: &RepoFile) -> bool {
-        self.0.get(&file.worktree).is_some_and(|paths| paths.contains(&mark(&file.path)))
+        self.0
+            .get(&file.worktree)
+            .is_some_and(|paths| paths.contains(&mark(&file.path)))
     }
 
     pub fn add(&mut self, file: &RepoFile) {
-        self.0.entry(file.worktree.clone()).or_default().insert(mark(&file.path));
+        self.0
+            .entry(file.worktree.clone())
+            .or_default()
+            .insert(mark(&file.path));
     }
 
     pub fn remove(&mut self, file: &RepoFile) {

@@ -32,15 +32,27 @@ pub struct Plans {
 
 impl Plans {
     /// These take the place of any earlier plan for `worktree`.
-    pub fn expect(&mut self, worktree: &WorktreePath, files: Vec<(RepoFile, Planned)>, checkpoint: Option<String>) {
+    pub fn expect(
+        &mut self,
+        worktree: &WorktreePath,
+        files: Vec<(RepoFile, Planned)>,
+        checkpoint: Option<String>,
+    ) {
         self.forget(worktree);
         if let Some(checkpoint) = checkpoint {
             self.undoable = Some((
                 checkpoint,
-                files.iter().map(|(file, planned)| (file.clone(), planned.before.clone())).collect(),
+                files
+                    .iter()
+                    .map(|(file, planned)| (file.clone(), planned.before.clone()))
+                    .collect(),
             ));
         }
-        self.pending.extend(files.into_iter().map(|(file, planned)| (file, Arc::new(planned))));
+        self.pending.extend(
+            files
+                .into_iter()
+                .map(|(file, planned)| (file, Arc::new(planned))),
+        );
     }
 
     pub fn forget(&mut self, worktree: &WorktreePath) {
@@ -56,11 +68,19 @@ impl Plans {
     }
 
     pub fn files_in(&self, worktree: &WorktreePath) -> Vec<RepoFile> {
-        self.pending.keys().filter(|file| file.worktree == *worktree).cloned().collect()
+        self.pending
+            .keys()
+            .filter(|file| file.worktree == *worktree)
+            .cloned()
+            .collect()
     }
 
     /// The ledgers from before the plan that has this checkpoint, if that was the last.
     pub fn before(&self, checkpoint: &str) -> BTreeMap<RepoFile, Arc<Opened>> {
-        self.undoable.iter().filter(|(id, _)| id == checkpoint).flat_map(|(_, ledgers)| ledgers.clone()).collect()
+        self.undoable
+            .iter()
+            .filter(|(id, _)| id == checkpoint)
+            .flat_map(|(_, ledgers)| ledgers.clone())
+            .collect()
     }
 }

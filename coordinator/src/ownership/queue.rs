@@ -44,7 +44,8 @@ impl EditQueue {
     }
 
     pub fn files_of(&self, session: &SessionId) -> impl Iterator<Item = &RepoFile> {
-        self.files().filter(move |file| self.of(file).any(|edit| edit.session == *session))
+        self.files()
+            .filter(move |file| self.of(file).any(|edit| edit.session == *session))
     }
 
     pub fn of(&self, file: &RepoFile) -> impl Iterator<Item = &Edit> {
@@ -58,7 +59,10 @@ impl EditQueue {
             edit.meant = None;
         }
         self.length += 1;
-        self.by_file.entry(file.clone()).or_default().push_back(edit);
+        self.by_file
+            .entry(file.clone())
+            .or_default()
+            .push_back(edit);
     }
 
     /// The file's first edit. Its texts move out, and the rest stays until [`Self::finish`].
@@ -74,7 +78,9 @@ impl EditQueue {
     }
 
     pub(super) fn finish(&mut self, file: &RepoFile) {
-        let Some(edits) = self.by_file.get_mut(file) else { return };
+        let Some(edits) = self.by_file.get_mut(file) else {
+            return;
+        };
         edits.pop_front();
         self.length -= 1;
         if edits.is_empty() {

@@ -43,33 +43,54 @@ pub struct Refresh<'a> {
 
 impl<'a> Refresh<'a> {
     pub fn with(reader: &'a Reader) -> Self {
-        Self { reader, except: None, doubt: Doubt::Postpone }
+        Self {
+            reader,
+            except: None,
+            doubt: Doubt::Postpone,
+        }
     }
 
     /// For a verdict on a call of `session`'s, which cannot wait.
     pub fn for_verdict(reader: &'a Reader, session: &'a SessionId) -> Self {
-        Self { reader, except: Some(session), doubt: Doubt::Outweigh }
+        Self {
+            reader,
+            except: Some(session),
+            doubt: Doubt::Outweigh,
+        }
     }
 }
 
 impl<'a> Record<'a> {
     /// The record as it stands. `edits::record_of` gives it with the reported edits worked in.
     pub(super) fn lock(hub: &'a Hub, file: &'a RepoFile) -> Self {
-        Self { hub, file, _lock: hub.file_locks.lock(file) }
+        Self {
+            hub,
+            file,
+            _lock: hub.file_locks.lock(file),
+        }
     }
 
     /// Likewise, or None if that would mean waiting.
     pub fn try_lock(hub: &'a Hub, file: &'a RepoFile) -> Option<Self> {
-        Some(Self { hub, file, _lock: hub.file_locks.try_lock(file)? })
+        Some(Self {
+            hub,
+            file,
+            _lock: hub.file_locks.try_lock(file)?,
+        })
     }
 
     /// The ledger, with each chat's lines under the one id that it writes with now.
     pub fn ledger(&self) -> Option<Ledger> {
         self.hub.with(|state| {
             let mut ledger = state.ownership.ledgers.get(self.file)?.clone();
-            let current = |owner: Owner| Owner { author: state.ownership.authors.current(owner.author), ..owner };
+            let current = |owner: Owner| Owner {
+                author: state.ownership.authors.current(owner.author),
+                ..owner
+            };
             for (mark, _) in &mut ledger.runs {
-                *mark = mark.owner().map_or(*mark, |owner| mark.owned_by(current(owner)));
+                *mark = mark
+                    .owner()
+                    .map_or(*mark, |owner| mark.owned_by(current(owner)));
             }
             for loss in &mut ledger.losses {
                 loss.owner = current(loss.owner);
@@ -81,8 +102,13 @@ impl<'a> Record<'a> {
 
     /// None if the text has been lost.
     pub fn text(&self, id: Option<&TextId>) -> Result<Option<Arc<[u8]>>> {
-        let Some(id) = id else { return Ok(Some(Arc::default())) };
-        match self.hub.with(|state| state.ownership.ledgers.texts.unwritten(id)) {
+        let Some(id) = id else {
+            return Ok(Some(Arc::default()));
+        };
+        match self
+            .hub
+            .with(|state| state.ownership.ledgers.texts.unwritten(id))
+        {
             Some(text) => Ok(Some(text)),
             None => self.hub.versions.read(id),
         }
@@ -90,11 +116,18 @@ impl<'a> Record<'a> {
 
     /// None if there is no ledger, or if its texts have been lost.
     pub fn open(&self) -> Result<Option<Opened>> {
-        let Some(ledger) = self.ledger() else { return Ok(None) };
-        let texts = self.text(ledger.base.text.as_ref())?.zip(self.text(ledger.present.text.as_ref())?);
+        let Some(ledger) = self.ledger() else {
+            return Ok(None);
+        };
+        let texts = self
+            .text(ledger.base.text.as_ref())?
+            .zip(self.text(ledger.present.text.as_ref())?);
         let opened = texts.and_then(|(base, present)| Opened::new(ledger, base, present));
         if opened.is_none() {
-            log(format_args!("the recorded versions of {} are lost, so its line owners start afresh", self.file.path));
+            log(format_args!(
+                "the recorded versions of {} are lost, so its line owners start afresh",
+                self.file.path
+            ));
         }
         Ok(opened)
     }
@@ -102,9 +135,14 @@ impl<'a> Record<'a> {
     /// Changes the parts of the ledger that name no new text.
     pub fn change(&self, change: impl FnOnce(&mut Ledger)) {
         self.hub.with(|state| {
-            let Some(mut ledger) = state.ownership.ledgers.get(self.file).cloned() else { return };
+            let Some(mut ledger) = state.ownership.ledgers.get(self.file).cloned() else {
+                return;
+            };
             change(&mut ledger);
-            state.ownership.ledgers.set(self.file, ledger, TextsById::new());
+            state
+                .ownership
+                .ledgers
+                .set(self.file, ledger, TextsById::new());
         });
     }
 
@@ -113,10 +151,18 @@ impl<'a> Record<'a> {
         let head = how.reader.head().commit;
         let on_disk = stat(self.file);
         let is_current = |ledger: &Ledger| ledger.is_current(on_disk, head.as_deref());
-        if self.hub.with(|state| state.ownership.ledgers.get(self.file).is_some_and(is_current)) {
+        if self.hub.with(|state| {
+            state
+                .ownership
+                .ledgers
+                .get(self.file)
+                .is_some_and(is_current)
+        }) {
             return Ok(());
         }
-        let Some(content) = look_when_written(self.hub, self.file, how.doubt) else { return Ok(()) };
+        let Some(content) = look_when_written(self.hub, self.file, how.doubt) else {
+            return Ok(());
+        };
         let is_left_out = || {
             how.reader
                 .staged(self.file.path.as_str())
@@ -126,27 +172,56 @@ impl<'a> Record<'a> {
             return Ok(());
         }
         let at = time_of(&content, self.file);
-        let is_edited = self.hub.with(|state| state.ownership.spans.has_edit_of(self.file));
-        let text = if is_edited { as_text(&content.bytes) } else { String::new() };
-        let is_like_a_log =
-            content.bytes.len() > UNOWNED_BYTES && how.reader.staged(self.file.path.as_str())?.is_none();
-        let seen = Sighting { content, text, at, now: Stamp::roughly_now(), is_like_a_log };
-        match self.hub.with(|state| steps_to(&mut state.ownership, self.file, seen, how)) {
+        let is_edited = self
+            .hub
+            .with(|state| state.ownership.spans.has_edit_of(self.file));
+        let text = if is_edited {
+            as_text(&content.bytes)
+        } else {
+            String::new()
+        };
+        let is_like_a_log = content.bytes.len() > UNOWNED_BYTES
+            && how.reader.staged(self.file.path.as_str())?.is_none();
+        let seen = Sighting {
+            content,
+            text,
+            at,
+            now: Stamp::roughly_now(),
+            is_like_a_log,
+        };
+        match self
+            .hub
+            .with(|state| steps_to(&mut state.ownership, self.file, seen, how))
+        {
             Some(steps) => self.update(how.reader, head, &steps),
             None => Ok(()),
         }
     }
 
     /// Applies `steps`, and then moves the ledger onto the file as commit `head` has it.
-    pub(super) fn update(&self, reader: &Reader, head: Option<String>, steps: &[Step]) -> Result<()> {
+    pub(super) fn update(
+        &self,
+        reader: &Reader,
+        head: Option<String>,
+        steps: &[Step],
+    ) -> Result<()> {
         let entry = self.entry_in(reader, head.as_deref())?;
-        let committed = entry.as_ref().map(|entry| Committed { mode: entry.mode, id: entry.id.clone() });
+        let committed = entry.as_ref().map(|entry| Committed {
+            mode: entry.mode,
+            id: entry.id.clone(),
+        });
         if let Some(planned) = self.hub.with(|state| state.ownership.plans.of(self.file)) {
-            let written = steps.iter().rposition(|step| planned.leads_to(&step.content));
+            let written = steps
+                .iter()
+                .rposition(|step| planned.leads_to(&step.content));
             let has_moved = planned.after.ledger.committed == committed;
             // A client writes the files before it moves HEAD. In between, the old ledger is the better one.
-            let is_half_done =
-                || !has_moved && self.hub.with(|state| state.ownership.spans.is_leased(&self.file.worktree));
+            let is_half_done = || {
+                !has_moved
+                    && self
+                        .hub
+                        .with(|state| state.ownership.spans.is_leased(&self.file.worktree))
+            };
             match written {
                 Some(at) if at + 1 == steps.len() && is_half_done() => return Ok(()),
                 Some(at) => {
@@ -162,12 +237,19 @@ impl<'a> Record<'a> {
                 None => {}
             }
         }
-        if steps.is_empty() && self.ledger().is_some_and(|ledger| ledger.committed == committed) {
+        if steps.is_empty()
+            && self
+                .ledger()
+                .is_some_and(|ledger| ledger.committed == committed)
+        {
             self.change(|ledger| ledger.head = head);
             return Ok(());
         }
         let known = self.open()?;
-        let on_disk = steps.last().map(|step| &step.content.bytes).or(known.as_ref().map(|known| &known.present));
+        let on_disk = steps
+            .last()
+            .map(|step| &step.content.bytes)
+            .or(known.as_ref().map(|known| &known.present));
         let on_disk = on_disk.cloned().unwrap_or_default();
         let (known, new_base) = match known {
             Some(known) if known.ledger.committed == committed => (known, None),
@@ -175,20 +257,30 @@ impl<'a> Record<'a> {
             None => {
                 let mut fresh = Opened::unchanged(&checked_out(reader, entry.as_ref(), &on_disk)?);
                 fresh.ledger.head.clone_from(&head);
-                fresh.ledger.losses = self.ledger().map(|unreadable| unreadable.losses).unwrap_or_default();
+                fresh.ledger.losses = self
+                    .ledger()
+                    .map(|unreadable| unreadable.losses)
+                    .unwrap_or_default();
                 (fresh, None)
             }
         };
 
         let lost = self.lost_texts(&known.ledger, steps)?;
         let sources = self.sources_of_new_file(&known, steps)?;
-        let suspects: Vec<AuthorId> = steps.iter().flat_map(|step| &step.suspects).map(|one| one.author).collect();
+        let suspects: Vec<AuthorId> = steps
+            .iter()
+            .flat_map(|step| &step.suspects)
+            .map(|one| one.author)
+            .collect();
         let steps = &self.split_by_evidence(&known.present, steps)[..];
         let mut revision = Revision::of(&known);
         revision.note_suspects(suspects.into_iter());
         for step in steps {
             revision.take_step(step, &lost);
-            for ended in self.hub.with(|state| continuing::predecessors(state, &known.ledger, step.by.author)) {
+            for ended in self
+                .hub
+                .with(|state| continuing::predecessors(state, &known.ledger, step.by.author))
+            {
                 if revision.continue_work(step, &ended) {
                     self.note_continued(step.by.author, ended.author);
                 }
@@ -204,7 +296,9 @@ impl<'a> Record<'a> {
             let commits = visited.iter().rev().take(VISITED_COMMITS).chain(&head);
             for commit in commits.filter(|commit| Some(*commit) != known.ledger.head.as_ref()) {
                 // The reflog may name a commit that has been pruned.
-                let Ok(entry) = self.entry_in(reader, Some(commit)) else { continue };
+                let Ok(entry) = self.entry_in(reader, Some(commit)) else {
+                    continue;
+                };
                 revision.note_commit(&checked_out(reader, entry.as_ref(), &known.present)?.bytes);
             }
         }
@@ -237,26 +331,38 @@ impl<'a> Record<'a> {
         self.hub.with(|state| {
             state.ownership.plans.note_done(self.file);
             if let Some(owner) = planned.discards {
-                interfaces::note_change(state, self.file, owner.author, [&planned.before.present, &after.present]);
+                interfaces::note_change(
+                    state,
+                    self.file,
+                    owner.author,
+                    [&planned.before.present, &after.present],
+                );
             }
         });
     }
 
     /// Starts the record afresh, with every change in the file as `owner`'s.
     pub fn give_all_to(&self, reader: &Reader, owner: Owner) -> Result<()> {
-        let Some(content) = look(self.file, FILE_BYTES) else { return Ok(()) };
+        let Some(content) = look(self.file, FILE_BYTES) else {
+            return Ok(());
+        };
         self.change(|ledger| *ledger = Ledger::default());
         self.update(reader, reader.head().commit, &[Step::new(content, owner)])
     }
 
     pub(super) fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<Entry>> {
-        commit.map_or(Ok(None), |commit| reader.entry(commit, self.file.path.as_str()))
+        commit.map_or(Ok(None), |commit| {
+            reader.entry(commit, self.file.path.as_str())
+        })
     }
 
     /// The texts of the losses that one of `steps` may bring back.
     fn lost_texts(&self, ledger: &Ledger, steps: &[Step]) -> Result<TextsById> {
         let mut texts = TextsById::new();
-        let losses = ledger.losses.iter().filter(|loss| steps.iter().any(|step| step.may_bring_back(loss)));
+        let losses = ledger
+            .losses
+            .iter()
+            .filter(|loss| steps.iter().any(|step| step.may_bring_back(loss)));
         for id in losses.flat_map(|loss| loss.texts()) {
             texts.extend(self.text(Some(id))?.map(|text| (id.clone(), text)));
         }
@@ -264,11 +370,25 @@ impl<'a> Record<'a> {
     }
 
     /// Puts the new ledger in the state, and tells those whom the change concerns.
-    pub(super) fn install(&self, Revised { mut ledger, texts, victims, returned, culprits }: Revised) {
+    pub(super) fn install(
+        &self,
+        Revised {
+            mut ledger,
+            texts,
+            victims,
+            returned,
+            culprits,
+        }: Revised,
+    ) {
         let may_conflict = self.may_conflict(&ledger.base);
         self.hub.with(|state| {
             let ownership = &mut state.ownership;
-            if !ledger.is_empty() && !ownership.ledgers.get(self.file).is_some_and(Ledger::is_owned) {
+            if !ledger.is_empty()
+                && !ownership
+                    .ledgers
+                    .get(self.file)
+                    .is_some_and(Ledger::is_owned)
+            {
                 ledger.born = ownership.authors.next_number();
             }
             ownership.ledgers.set(self.file, ledger, texts);
@@ -294,14 +414,20 @@ impl<'a> Record<'a> {
 
 /// The file as a checkout writes it. `on_disk` is what the disk has now.
 pub fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -> Result<Content> {
-    let Some(entry) = committed else { return Ok(Content::default()) };
+    let Some(entry) = committed else {
+        return Ok(Content::default());
+    };
     let has_crlf = |bytes: &[u8]| memchr::memmem::find(bytes, b"\r\n").is_some();
     let bytes = match entry.mode {
-        _ if reader.is_larger(&entry.id, FILE_BYTES)? => format!("\0large {}", entry.id).into_bytes(),
+        _ if reader.is_larger(&entry.id, FILE_BYTES)? => {
+            format!("\0large {}", entry.id).into_bytes()
+        }
         mode::LINK => reader.blob(&entry.id)?,
         // A file that was committed from this disk keeps its LF endings, whatever a checkout would write.
         _ => match reader.checked_out(entry)? {
-            converted if has_crlf(&converted) && !has_crlf(on_disk) && !on_disk.is_empty() => reader.blob(&entry.id)?,
+            converted if has_crlf(&converted) && !has_crlf(on_disk) && !on_disk.is_empty() => {
+                reader.blob(&entry.id)?
+            }
             // So does one with CRLF endings that git turns into LF.
             converted
                 if has_crlf(on_disk)
@@ -314,5 +440,9 @@ pub fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -
             converted => converted,
         },
     };
-    Ok(Content { mode: entry.mode, bytes: bytes.into(), ..Content::default() })
+    Ok(Content {
+        mode: entry.mode,
+        bytes: bytes.into(),
+        ..Content::default()
+    })
 }

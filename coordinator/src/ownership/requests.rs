@@ -33,7 +33,10 @@ impl Answer<Who> for Asked<'_> {
 impl Answer<Own> for Asked<'_> {
     fn answer(&self, Own { path, lines, to }: Own) -> Result<Vec<Involved>> {
         let Self { hub, caller } = *self;
-        let (reader, is_user) = (hub.require_reader(&caller.worktree)?, caller.session.is_anonymous());
+        let (reader, is_user) = (
+            hub.require_reader(&caller.worktree)?,
+            caller.session.is_anonymous(),
+        );
         let (own, new, live) = hub.with(|state| -> Result<_> {
             let authors = &state.ownership.authors;
             let new = match to.as_deref() {
@@ -42,17 +45,31 @@ impl Answer<Own> for Asked<'_> {
                 None if is_user => return Err(Refusal::NotFromAChat.into()),
                 None => authors.of(&state.chats.require(caller.session.as_str())?),
             };
-            let live: Vec<AuthorId> = state.chats.live().map(|(chat, _)| authors.of(chat)).collect();
+            let live: Vec<AuthorId> = state
+                .chats
+                .live()
+                .map(|(chat, _)| authors.of(chat))
+                .collect();
             Ok((authors.of(&caller.session), new, live))
         })?;
         // A chat takes what no live chat has, and gives away its own. The user may do anything.
         let may_take = |author: AuthorId| {
-            author != new && (is_user || if new == own { !live.contains(&author) } else { author == own })
+            author != new
+                && (is_user
+                    || if new == own {
+                        !live.contains(&author)
+                    } else {
+                        author == own
+                    })
         };
         let mut has_any = false;
-        for changed in scan::dirty_paths(&scan::scan(hub, &reader, &caller.worktree, Doubt::Dismiss)?) {
+        for changed in
+            scan::dirty_paths(&scan::scan(hub, &reader, &caller.worktree, Doubt::Dismiss)?)
+        {
             let file = caller.worktree.file(changed);
-            if file.path.is_under(&path) && record_of(hub, &file).give(&reader, lines, may_take, new)? {
+            if file.path.is_under(&path)
+                && record_of(hub, &file).give(&reader, lines, may_take, new)?
+            {
                 hub.with(|state| state.ownership.touches.add(&file, new, state.now));
                 has_any = true;
             }

@@ -23,20 +23,43 @@ impl Opened {
     /// None if the runs do not fit the texts.
     pub fn new(ledger: Ledger, base: Arc<[u8]>, present: Arc<[u8]>) -> Option<Self> {
         Weave::of(&base, &present, &ledger.runs)?;
-        Some(Self { ledger, base, present })
+        Some(Self {
+            ledger,
+            base,
+            present,
+        })
     }
 
     /// A file that is as it was committed.
     pub fn unchanged(committed: &Content) -> Self {
-        let version = Version { mode: committed.mode, text: TextId::of(&committed.bytes) };
+        let version = Version {
+            mode: committed.mode,
+            text: TextId::of(&committed.bytes),
+        };
         let runs = Weave::clean(&committed.bytes).runs();
-        let ledger = Ledger { base: version.clone(), present: version, runs, ..Ledger::default() };
-        Self { ledger, base: committed.bytes.clone(), present: committed.bytes.clone() }
+        let ledger = Ledger {
+            base: version.clone(),
+            present: version,
+            runs,
+            ..Ledger::default()
+        };
+        Self {
+            ledger,
+            base: committed.bytes.clone(),
+            present: committed.bytes.clone(),
+        }
     }
 
     /// The same record with another present file, which `runs` fit. It is only for planning, and names no texts.
     pub fn with_present(&self, present: Arc<[u8]>, runs: Vec<Run>) -> Option<Self> {
-        Self::new(Ledger { runs, ..self.ledger.clone() }, self.base.clone(), present)
+        Self::new(
+            Ledger {
+                runs,
+                ..self.ledger.clone()
+            },
+            self.base.clone(),
+            present,
+        )
     }
 
     /// Likewise, once `owner` has made the file these bytes, with this mode.
@@ -46,11 +69,16 @@ impl Opened {
         if mode != ledger.present.mode {
             (ledger.present.mode, ledger.mode_by) = (mode, Some(owner));
         }
-        Self { ledger, base: self.base.clone(), present: bytes }
+        Self {
+            ledger,
+            base: self.base.clone(),
+            present: bytes,
+        }
     }
 
     pub fn weave(&self) -> Weave<'_> {
-        Weave::of(&self.base, &self.present, &self.ledger.runs).expect("it was checked when it was opened")
+        Weave::of(&self.base, &self.present, &self.ledger.runs)
+            .expect("it was checked when it was opened")
     }
 }
 
@@ -65,7 +93,11 @@ pub struct Step {
 
 impl Step {
     pub fn new(content: Content, by: Owner) -> Self {
-        Self { content, by, suspects: Vec::new() }
+        Self {
+            content,
+            by,
+            suspects: Vec::new(),
+        }
     }
 
     /// What a chat types with an edit tool is its own, even if another once had the same lines.
@@ -115,7 +147,11 @@ pub struct Revised {
 
 impl<'a> Revision<'a> {
     pub fn of(known: &'a Opened) -> Self {
-        let Opened { ledger, base, present } = known;
+        let Opened {
+            ledger,
+            base,
+            present,
+        } = known;
         Self {
             known,
             ledger: ledger.clone(),
@@ -134,19 +170,34 @@ impl<'a> Revision<'a> {
             None => Some(&[][..]),
         };
         let (mut candidates, mut returning) = (Vec::new(), Vec::new());
-        for loss in self.ledger.losses.iter().rev().filter(|loss| step.may_bring_back(loss)) {
+        for loss in self
+            .ledger
+            .losses
+            .iter()
+            .rev()
+            .filter(|loss| step.may_bring_back(loss))
+        {
             if let (Some(without), Some(with)) = (text(&loss.without), text(&loss.with)) {
                 candidates.push(loss.clone());
-                returning.push(Returning { owner: loss.owner, without, with });
+                returning.push(Returning {
+                    owner: loss.owner,
+                    without,
+                    with,
+                });
             }
         }
         let applied = self.weave.apply(&step.content.bytes, step.by, &returning);
-        let mode_is_back = |loss: &Loss| loss.with.mode == loss.without.mode || loss.with.mode == step.content.mode;
-        let back =
-            candidates.into_iter().zip(applied.returned).filter(|(loss, is_back)| *is_back && mode_is_back(loss));
+        let mode_is_back = |loss: &Loss| {
+            loss.with.mode == loss.without.mode || loss.with.mode == step.content.mode
+        };
+        let back = candidates
+            .into_iter()
+            .zip(applied.returned)
+            .filter(|(loss, is_back)| *is_back && mode_is_back(loss));
         let back: Vec<Loss> = back.map(|(loss, _)| loss).collect();
         self.ledger.losses.retain(|loss| !back.contains(loss));
-        self.returned.extend(back.iter().map(|loss| loss.owner.author));
+        self.returned
+            .extend(back.iter().map(|loss| loss.owner.author));
 
         self.note_damage(step, applied.damage);
         if step.content.mode != self.ledger.present.mode {
@@ -161,19 +212,41 @@ impl<'a> Revision<'a> {
     }
 
     /// If `step`, which was just taken, goes on with that chat's changes, all of them become the actor's. True if so.
-    pub fn continue_work(&mut self, step: &Step, Predecessor { author, by_its_successor }: &Predecessor) -> bool {
-        let is_hit = self.vanished.iter().any(|gone| gone.owner.author == *author);
+    pub fn continue_work(
+        &mut self,
+        step: &Step,
+        Predecessor {
+            author,
+            by_its_successor,
+        }: &Predecessor,
+    ) -> bool {
+        let is_hit = self
+            .vanished
+            .iter()
+            .any(|gone| gone.owner.author == *author);
         // A command that puts the file back as it was committed has thrown the work away.
         let continues = if step.by.inferred {
-            is_hit && *by_its_successor && self.present != self.base && step.content.mode != jkz_git::mode::ABSENT
+            is_hit
+                && *by_its_successor
+                && self.present != self.base
+                && step.content.mode != jkz_git::mode::ABSENT
         } else {
             is_hit || *by_its_successor
         };
         if continues {
             self.weave.reassign(*author, step.by.author);
-            self.ledger.mode_by =
-                self.ledger.mode_by.map(|owner| if owner.author == *author { step.by } else { owner });
-            for gone in self.vanished.iter_mut().filter(|gone| gone.owner.author == *author) {
+            self.ledger.mode_by = self.ledger.mode_by.map(|owner| {
+                if owner.author == *author {
+                    step.by
+                } else {
+                    owner
+                }
+            });
+            for gone in self
+                .vanished
+                .iter_mut()
+                .filter(|gone| gone.owner.author == *author)
+            {
                 (gone.quiet, gone.owner) = (true, step.by);
             }
         }
@@ -186,28 +259,60 @@ impl<'a> Revision<'a> {
         if ledger.large || step.content.large {
             return;
         }
-        let undoes_mode = step.content.mode != ledger.present.mode && step.content.mode == ledger.base.mode;
+        let undoes_mode =
+            step.content.mode != ledger.present.mode && step.content.mode == ledger.base.mode;
         if let Some(owner) = ledger.mode_by
             && undoes_mode
             && owner.author != AuthorId::NOBODY
-            && damage.iter().all(|known| known.owner.author != owner.author)
+            && damage
+                .iter()
+                .all(|known| known.owner.author != owner.author)
         {
-            damage.push(Damage { owner, lines: Vec::new(), without: self.present.to_vec(), reworded: false });
+            damage.push(Damage {
+                owner,
+                lines: Vec::new(),
+                without: self.present.to_vec(),
+                reworded: false,
+            });
         }
         // A chat that rewrites its own lines with an edit tool has lost nothing.
         damage.retain(|damage| step.by.inferred || damage.owner.author != step.by.author);
         // A person's lines are kept in mind only against a chat's command, so that they stay the person's if they return.
         let is_a_chats_command = step.by.inferred && step.by.author != AuthorId::NOBODY;
         damage.retain(|damage| damage.owner.author != AuthorId::NOBODY || is_a_chats_command);
-        for Damage { owner, without, reworded, .. } in damage {
-            let set_the_mode = ledger.mode_by.is_some_and(|maker| maker.author == owner.author);
-            let mode_without = if set_the_mode { ledger.base.mode } else { ledger.present.mode };
+        for Damage {
+            owner,
+            without,
+            reworded,
+            ..
+        } in damage
+        {
+            let set_the_mode = ledger
+                .mode_by
+                .is_some_and(|maker| maker.author == owner.author);
+            let mode_without = if set_the_mode {
+                ledger.base.mode
+            } else {
+                ledger.present.mode
+            };
             self.vanished.push(Vanished {
                 owner,
-                by: if step.by.inferred && !reworded { step.by.author } else { AuthorId::NOBODY },
+                by: if step.by.inferred && !reworded {
+                    step.by.author
+                } else {
+                    AuthorId::NOBODY
+                },
                 quiet: reworded || [step.by.author, AuthorId::NOBODY].contains(&owner.author),
-                without: Content { mode: mode_without, bytes: without.into(), ..Content::default() },
-                with: Content { mode: ledger.present.mode, bytes: self.present.clone(), ..Content::default() },
+                without: Content {
+                    mode: mode_without,
+                    bytes: without.into(),
+                    ..Content::default()
+                },
+                with: Content {
+                    mode: ledger.present.mode,
+                    bytes: self.present.clone(),
+                    ..Content::default()
+                },
             });
         }
     }
@@ -237,14 +342,23 @@ impl<'a> Revision<'a> {
 
     /// The user has agreed to the last step, so what it overwrote comes back only by name. Returns whose that was.
     pub fn note_agreed(&mut self) -> Vec<AuthorId> {
-        let authors = self.vanished.iter().filter(|gone| !gone.quiet).map(|gone| gone.owner.author).collect();
+        let authors = self
+            .vanished
+            .iter()
+            .filter(|gone| !gone.quiet)
+            .map(|gone| gone.owner.author)
+            .collect();
         self.vanished.iter_mut().for_each(|gone| gone.quiet = true);
         authors
     }
 
     /// What has vanished is in another file, if `is_elsewhere` says so of the text that held it.
     pub fn note_moves(&mut self, is_elsewhere: impl Fn(&[u8]) -> bool) {
-        for gone in self.vanished.iter_mut().filter(|gone| is_elsewhere(&gone.with.bytes)) {
+        for gone in self
+            .vanished
+            .iter_mut()
+            .filter(|gone| is_elsewhere(&gone.with.bytes))
+        {
             (gone.quiet, gone.by) = (true, AuthorId::NOBODY);
         }
     }
@@ -254,7 +368,10 @@ impl<'a> Revision<'a> {
     pub fn reclaim(&mut self, change: &Returning, modes: [u32; 2], from: &[AuthorId]) -> bool {
         if modes[0] != modes[1]
             && self.ledger.present.mode == modes[1]
-            && self.ledger.mode_by.is_some_and(|owner| from.contains(&owner.author))
+            && self
+                .ledger
+                .mode_by
+                .is_some_and(|owner| from.contains(&owner.author))
         {
             self.ledger.mode_by = Some(change.owner);
         }
@@ -263,14 +380,30 @@ impl<'a> Revision<'a> {
 
     /// The change from `without` to `with` has left the branch, and is not on disk.
     pub fn note_dropped(&mut self, owner: Owner, by: AuthorId, without: Content, with: Content) {
-        self.vanished.push(Vanished { owner, by, quiet: by == owner.author, without, with });
+        self.vanished.push(Vanished {
+            owner,
+            by,
+            quiet: by == owner.author,
+            without,
+            with,
+        });
     }
 
     /// Makes the changes in these lines `to`'s, where `may_take` allows that of their author. False if there are none.
-    pub fn give(&mut self, lines: Option<(u32, u32)>, may_take: impl Fn(AuthorId) -> bool, to: Owner) -> bool {
-        let mode_by = self.ledger.mode_by.filter(|owner| lines.is_none() && may_take(owner.author));
+    pub fn give(
+        &mut self,
+        lines: Option<(u32, u32)>,
+        may_take: impl Fn(AuthorId) -> bool,
+        to: Owner,
+    ) -> bool {
+        let mode_by = self
+            .ledger
+            .mode_by
+            .filter(|owner| lines.is_none() && may_take(owner.author));
         self.ledger.mode_by = mode_by.map(|_| to).or(self.ledger.mode_by);
-        self.weave.give(lines.unwrap_or((0, u32::MAX)), may_take, to) || mode_by.is_some()
+        self.weave
+            .give(lines.unwrap_or((0, u32::MAX)), may_take, to)
+            || mode_by.is_some()
     }
 
     pub fn has_vanished(&self) -> bool {
@@ -279,10 +412,17 @@ impl<'a> Revision<'a> {
 
     /// Some commit has the file as `committed`. Changes that it holds are not lost if they have left the disk.
     pub fn note_commit(&mut self, committed: &[u8]) {
-        let uncommitted: BTreeSet<AuthorId> = self.known.weave().rebase(committed).shares().into_keys().collect();
+        let uncommitted: BTreeSet<AuthorId> = self
+            .known
+            .weave()
+            .rebase(committed)
+            .shares()
+            .into_keys()
+            .collect();
         let had_lines = self.known.weave().shares();
-        self.vanished
-            .retain(|gone| !had_lines.contains_key(&gone.owner.author) || uncommitted.contains(&gone.owner.author));
+        self.vanished.retain(|gone| {
+            !had_lines.contains_key(&gone.owner.author) || uncommitted.contains(&gone.owner.author)
+        });
     }
 
     /// HEAD now has the file as `base`.
@@ -293,7 +433,15 @@ impl<'a> Revision<'a> {
     }
 
     pub fn finish(self, now: Time) -> Revised {
-        let Self { known, mut ledger, mut weave, base, present, vanished, returned } = self;
+        let Self {
+            known,
+            mut ledger,
+            mut weave,
+            base,
+            present,
+            vanished,
+            returned,
+        } = self;
         if present == base {
             weave = Weave::clean(base);
         }
@@ -309,15 +457,48 @@ impl<'a> Revision<'a> {
             texts.extend(text.clone().map(|id| (id, bytes.clone())));
             Version { mode, text }
         };
-        let victims = vanished.iter().filter(|gone| !gone.quiet).map(|gone| gone.owner.author).collect();
-        let has_unowned = ledger.shares.iter().any(|share| share.author == AuthorId::NOBODY);
+        let victims = vanished
+            .iter()
+            .filter(|gone| !gone.quiet)
+            .map(|gone| gone.owner.author)
+            .collect();
+        let has_unowned = ledger
+            .shares
+            .iter()
+            .any(|share| share.author == AuthorId::NOBODY);
         ledger.suspects.retain(|_| has_unowned);
-        let is_told = |gone: &&Vanished| if gone.owner.author == AuthorId::NOBODY { !has_unowned } else { !gone.quiet };
-        let by_chats = vanished.iter().filter(|gone| gone.by != AuthorId::NOBODY).filter(is_told);
+        let is_told = |gone: &&Vanished| {
+            if gone.owner.author == AuthorId::NOBODY {
+                !has_unowned
+            } else {
+                !gone.quiet
+            }
+        };
+        let by_chats = vanished
+            .iter()
+            .filter(|gone| gone.by != AuthorId::NOBODY)
+            .filter(is_told);
         let culprits = by_chats.map(|gone| (gone.by, gone.owner.author)).collect();
-        for Vanished { owner, by, quiet, without, with } in vanished {
-            let (without, with) = (keep(without.mode, &without.bytes), keep(with.mode, &with.bytes));
-            ledger.losses.push(Loss { owner, by, without, with, at: now, quiet });
+        for Vanished {
+            owner,
+            by,
+            quiet,
+            without,
+            with,
+        } in vanished
+        {
+            let (without, with) = (
+                keep(without.mode, &without.bytes),
+                keep(with.mode, &with.bytes),
+            );
+            ledger.losses.push(Loss {
+                owner,
+                by,
+                without,
+                with,
+                at: now,
+                quiet,
+            });
         }
         trim(&mut ledger.losses, now);
         // A ledger that has never been stored has none of its texts stored either.
@@ -328,7 +509,13 @@ impl<'a> Revision<'a> {
         if is_new || *present != known.present {
             ledger.present = keep(ledger.present.mode, present);
         }
-        Revised { ledger, texts, victims, returned, culprits }
+        Revised {
+            ledger,
+            texts,
+            victims,
+            returned,
+            culprits,
+        }
     }
 }
 
@@ -343,59 +530,114 @@ fn trim(losses: &mut Vec<Loss>, now: Time) {
 fn shares(weave: &Weave, mode_by: Option<Owner>) -> Vec<Share> {
     let mut shares = weave.shares();
     if let Some(owner) = mode_by {
-        shares.entry(owner.author).or_insert((Vec::new(), owner.inferred));
+        shares
+            .entry(owner.author)
+            .or_insert((Vec::new(), owner.inferred));
     }
-    shares.into_iter().map(|(author, (lines, inferred))| Share { author, lines, inferred }).collect()
+    shares
+        .into_iter()
+        .map(|(author, (lines, inferred))| Share {
+            author,
+            lines,
+            inferred,
+        })
+        .collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const ANN: Owner = Owner { author: AuthorId(1), inferred: false };
+    const ANN: Owner = Owner {
+        author: AuthorId(1),
+        inferred: false,
+    };
 
     fn content(text: &str) -> Content {
-        Content { mode: jkz_git::mode::FILE, bytes: text.as_bytes().into(), ..Content::default() }
+        Content {
+            mode: jkz_git::mode::FILE,
+            bytes: text.as_bytes().into(),
+            ..Content::default()
+        }
     }
 
     /// Takes one step, and adds the new texts to `texts`.
-    fn step(known: &Opened, text: &str, by: Owner, texts: &mut TextsById) -> (Opened, Vec<AuthorId>) {
+    fn step(
+        known: &Opened,
+        text: &str,
+        by: Owner,
+        texts: &mut TextsById,
+    ) -> (Opened, Vec<AuthorId>) {
         let step = Step::new(content(text), by);
         let mut revision = Revision::of(known);
         revision.take_step(&step, texts);
         let revised = revision.finish(Time(1));
         texts.extend(revised.texts);
         assert!(revised.ledger.texts().all(|id| texts.contains_key(id)));
-        (Opened::new(revised.ledger, known.base.clone(), step.content.bytes).unwrap(), revised.victims)
+        (
+            Opened::new(revised.ledger, known.base.clone(), step.content.bytes).unwrap(),
+            revised.victims,
+        )
     }
 
     #[test]
     fn a_change_that_vanishes_is_a_loss_and_its_owners_again_when_it_comes_back() {
         let mut texts = TextsById::new();
-        let (edited, _) = step(&Opened::unchanged(&content("a\nb\n")), "a\nB\n", ANN, &mut texts);
+        let (edited, _) = step(
+            &Opened::unchanged(&content("a\nb\n")),
+            "a\nB\n",
+            ANN,
+            &mut texts,
+        );
         let (reset, victims) = step(&edited, "a\nb\n", Owner::NOBODY, &mut texts);
-        assert_eq!((victims, reset.ledger.shares.len(), reset.ledger.losses.len()), (vec![ANN.author], 0, 1));
+        assert_eq!(
+            (
+                victims,
+                reset.ledger.shares.len(),
+                reset.ledger.losses.len()
+            ),
+            (vec![ANN.author], 0, 1)
+        );
         let (popped, _) = step(&reset, "a\nB\n", Owner::NOBODY, &mut texts);
-        assert_eq!((popped.ledger.shares, popped.ledger.losses), (edited.ledger.shares, Vec::new()));
+        assert_eq!(
+            (popped.ledger.shares, popped.ledger.losses),
+            (edited.ledger.shares, Vec::new())
+        );
     }
 
     #[test]
     fn a_file_that_a_command_empties_and_writes_again_keeps_its_owners() {
-        let bob = Owner { author: AuthorId(2), inferred: true };
+        let bob = Owner {
+            author: AuthorId(2),
+            inferred: true,
+        };
         let base = Opened::unchanged(&content("a\nb\nc\nd\ne\n"));
-        for anns in ["a\nb\nC\nd\ne\n", "a\nb\nd\ne\n", "a\nb\nc\nx\nd\ne\n", "A\nb\nd\ny\nz\n"] {
+        for anns in [
+            "a\nb\nC\nd\ne\n",
+            "a\nb\nd\ne\n",
+            "a\nb\nc\nx\nd\ne\n",
+            "A\nb\nd\ny\nz\n",
+        ] {
             let mut texts = TextsById::new();
             let (edited, _) = step(&base, anns, ANN, &mut texts);
             let (empty, _) = step(&edited, "", bob, &mut texts);
             let (whole, _) = step(&empty, &format!("{anns}f\n"), bob, &mut texts);
-            let own = whole.weave().select(|author| author == ANN.author).content();
+            let own = whole
+                .weave()
+                .select(|author| author == ANN.author)
+                .content();
             assert_eq!(String::from_utf8_lossy(&own), anns);
         }
     }
 
     #[test]
     fn a_change_that_was_committed_is_no_loss_and_no_longer_anyones() {
-        let (edited, _) = step(&Opened::unchanged(&content("a\n")), "A\n", ANN, &mut TextsById::new());
+        let (edited, _) = step(
+            &Opened::unchanged(&content("a\n")),
+            "A\n",
+            ANN,
+            &mut TextsById::new(),
+        );
         let checkout = Step::new(content("a\n"), Owner::NOBODY);
         let mut left = Revision::of(&edited);
         left.take_step(&checkout, &TextsById::new());

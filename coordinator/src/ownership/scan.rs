@@ -26,7 +26,11 @@ const RACE_MILLIS: i64 = 20;
 
 /// The paths that a status lists. Git lists a nested repository as a folder, which is no path of a file.
 pub fn dirty_paths(status: &Status) -> BTreeSet<RepoPath> {
-    status.dirty.iter().filter_map(|dirty| RepoPath::parse(&dirty.path).ok()).collect()
+    status
+        .dirty
+        .iter()
+        .filter_map(|dirty| RepoPath::parse(&dirty.path).ok())
+        .collect()
 }
 
 /// Brings every ledger of `worktree` up to date, and returns the status that it went by.
@@ -35,7 +39,12 @@ pub fn scan(hub: &Hub, reader: &Reader, worktree: &WorktreePath, doubt: Doubt) -
     if doubt == Doubt::Dismiss {
         crate::chats::state_file::correct(hub, &[jkz_proto::view::State::Waiting]);
     }
-    if hub.with(|state| state.worktrees.untold_move().is_some_and(|untold| untold.may_undo)) {
+    if hub.with(|state| {
+        state
+            .worktrees
+            .untold_move()
+            .is_some_and(|untold| untold.may_undo)
+    }) {
         crate::worktrees::moves::tell(hub);
     }
     let began = Stamp::roughly_now();
@@ -46,11 +55,19 @@ pub fn scan(hub: &Hub, reader: &Reader, worktree: &WorktreePath, doubt: Doubt) -
     let marks = dirty.iter().map(mark).collect();
     let mut clean = hub.with(|state| {
         state.ownership.passed_over.keep_only(worktree, &marks);
-        state.ownership.ledgers.in_worktree(worktree).map(|(file, _)| file.clone()).collect::<Vec<_>>()
+        state
+            .ownership
+            .ledgers
+            .in_worktree(worktree)
+            .map(|(file, _)| file.clone())
+            .collect::<Vec<_>>()
     });
     clean.retain(|file| !dirty.contains(&file.path));
 
-    let how = Refresh { doubt, ..Refresh::with(reader) };
+    let how = Refresh {
+        doubt,
+        ..Refresh::with(reader)
+    };
     for file in &clean {
         settle_clean(hub, file, how, &status, began)?;
     }
@@ -116,7 +133,13 @@ fn pass_over(hub: &Hub, file: &RepoFile) -> bool {
 }
 
 /// Brings up to date the ledger of a file that `status` does not list.
-fn settle_clean(hub: &Hub, file: &RepoFile, how: Refresh, status: &Status, began: Stamp) -> Result<()> {
+fn settle_clean(
+    hub: &Hub,
+    file: &RepoFile,
+    how: Refresh,
+    status: &Status,
+    began: Stamp,
+) -> Result<()> {
     let record = record_of(hub, file);
     // What git has come to ignore is not to be read again, let alone stored.
     if how.reader.is_ignored(file.path.as_str())? {
@@ -128,7 +151,10 @@ fn settle_clean(hub: &Hub, file: &RepoFile, how: Refresh, status: &Status, began
     let on_disk = stat(file);
     let is_as_git_saw_it = on_disk.exists() && on_disk.changed < began.plus_millis(-RACE_MILLIS);
     let disagrees = |ledger: Ledger| ledger.stat == Some(on_disk) && ledger.losses.is_empty();
-    if is_as_git_saw_it && record.ledger().is_some_and(disagrees) && how.reader.git().head() == status.head {
+    if is_as_git_saw_it
+        && record.ledger().is_some_and(disagrees)
+        && how.reader.git().head() == status.head
+    {
         record.change(|ledger| *ledger = Ledger::default());
     }
     Ok(())
@@ -137,11 +163,18 @@ fn settle_clean(hub: &Hub, file: &RepoFile, how: Refresh, status: &Status, began
 /// Brings the ledgers that these files already have up to date. It starts no git.
 pub fn recheck(hub: &Hub, files: &[RepoFile], doubt: Doubt) {
     for same_worktree in files.chunk_by(|one, other| one.worktree == other.worktree) {
-        let Some(reader) = hub.reader(&same_worktree[0].worktree) else { continue };
+        let Some(reader) = hub.reader(&same_worktree[0].worktree) else {
+            continue;
+        };
         for file in same_worktree {
             let record = record_of(hub, file);
             if record.ledger().is_some() {
-                record.refresh(Refresh { doubt, ..Refresh::with(&reader) }).unwrap_or_else(log);
+                record
+                    .refresh(Refresh {
+                        doubt,
+                        ..Refresh::with(&reader)
+                    })
+                    .unwrap_or_else(log);
             }
         }
     }
@@ -150,18 +183,30 @@ pub fn recheck(hub: &Hub, files: &[RepoFile], doubt: Doubt) {
 /// Likewise for files that a command says it wrote, which may have no ledger yet.
 pub fn record_written(hub: &Hub, files: &[RepoFile]) {
     for file in files.iter().filter(|file| stat(file).exists()) {
-        let Some(reader) = hub.reader(&file.worktree) else { continue };
-        if reader.is_ignored(file.path.as_str()).is_ok_and(|is_ignored| !is_ignored)
+        let Some(reader) = hub.reader(&file.worktree) else {
+            continue;
+        };
+        if reader
+            .is_ignored(file.path.as_str())
+            .is_ok_and(|is_ignored| !is_ignored)
             && !reader.git().is_placeholder(file.path.as_str())
         {
-            record_of(hub, file).refresh(Refresh::with(&reader)).unwrap_or_else(log);
+            record_of(hub, file)
+                .refresh(Refresh::with(&reader))
+                .unwrap_or_else(log);
         }
     }
 }
 
 /// Like [`recheck`], for every ledger of `worktree`.
 pub fn recheck_worktree(hub: &Hub, worktree: &WorktreePath, doubt: Doubt) {
-    let files: Vec<RepoFile> =
-        hub.with(|state| state.ownership.ledgers.in_worktree(worktree).map(|(file, _)| file.clone()).collect());
+    let files: Vec<RepoFile> = hub.with(|state| {
+        state
+            .ownership
+            .ledgers
+            .in_worktree(worktree)
+            .map(|(file, _)| file.clone())
+            .collect()
+    });
     recheck(hub, &files, doubt);
 }

@@ -28,28 +28,48 @@ pub(super) struct Sighting {
 }
 
 /// The steps from the file's ledger to what was seen. None if it has no ledger, and is not to get one now.
-pub(super) fn steps_to(ownership: &mut Ownership, file: &RepoFile, seen: Sighting, how: Refresh) -> Option<Vec<Step>> {
+pub(super) fn steps_to(
+    ownership: &mut Ownership,
+    file: &RepoFile,
+    seen: Sighting,
+    how: Refresh,
+) -> Option<Vec<Step>> {
     let known: Option<Option<Stat>> = ownership.ledgers.get(file).map(|ledger| ledger.stat);
     let no_steps = known.is_some().then(Vec::new);
-    if known == Some(seen.content.stat) || ownership.is_being_edited(file, how.except, &seen.text, seen.now) {
+    if known == Some(seen.content.stat)
+        || ownership.is_being_edited(file, how.except, &seen.text, seen.now)
+    {
         return no_steps;
     }
-    let Some(mut by) = ownership.infer_owner(file, seen.at, how.doubt) else { return no_steps };
+    let Some(mut by) = ownership.infer_owner(file, seen.at, how.doubt) else {
+        return no_steps;
+    };
     let mut steps = steps_before_commands(ownership, file, known.flatten(), seen.at);
-    let recorded = steps.last().map_or(known.flatten(), |step| step.content.stat).map(|stat| stat.changed);
+    let recorded = steps
+        .last()
+        .map_or(known.flatten(), |step| step.content.stat)
+        .map(|stat| stat.changed);
     let suspects = ownership.suspects(file, recorded, seen.at, &mut by);
     if known.is_none() {
         if steps.is_empty() && ownership.passed_over.has(file) {
             by = Owner::NOBODY;
         }
-        let room = if by.author == AuthorId::NOBODY && steps.is_empty() { UNOWNED_LEDGERS } else { LEDGERS };
+        let room = if by.author == AuthorId::NOBODY && steps.is_empty() {
+            UNOWNED_LEDGERS
+        } else {
+            LEDGERS
+        };
         let is_log = by.author == AuthorId::NOBODY && suspects.len() < 2 && seen.is_like_a_log;
         if is_log || ownership.ledgers.count_in(&file.worktree) > room {
             ownership.passed_over.add(file);
             return None;
         }
     }
-    steps.push(Step { content: seen.content, by, suspects });
+    steps.push(Step {
+        content: seen.content,
+        by,
+        suspects,
+    });
     Some(steps)
 }
 
@@ -64,9 +84,15 @@ pub(super) fn steps_before_commands(
     for content in ownership.spans.take_seen(file, until) {
         let at = content.stat.unwrap_or_default().changed;
         if known.is_none_or(|known| known.changed < at) {
-            let mut by = ownership.infer_owner(file, at, Doubt::Dismiss).unwrap_or(Owner::NOBODY);
+            let mut by = ownership
+                .infer_owner(file, at, Doubt::Dismiss)
+                .unwrap_or(Owner::NOBODY);
             let suspects = ownership.suspects(file, known.map(|known| known.changed), at, &mut by);
-            steps.push(Step { content, by, suspects });
+            steps.push(Step {
+                content,
+                by,
+                suspects,
+            });
         }
     }
     steps

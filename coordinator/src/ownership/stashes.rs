@@ -51,7 +51,9 @@ impl Stashes {
 
     /// The stash's commits are `now`, read after `pending` ended. Any two threads may settle the same one.
     pub fn settle(&mut self, pending: &PendingStash, now: &[String]) {
-        let Some(place) = self.pending.iter().position(|known| known == pending) else { return };
+        let Some(place) = self.pending.iter().position(|known| known == pending) else {
+            return;
+        };
         self.pending.remove(place);
         for commit in now.iter().filter(|commit| !pending.before.contains(commit)) {
             self.by_commit.insert(commit.clone(), pending.stash.clone());

@@ -31,7 +31,14 @@ pub struct Ownership {
 impl Ownership {
     pub fn tables(&mut self) -> [&mut dyn Stored; 6] {
         let [authors, waiting, counter] = self.authors.tables();
-        [authors, waiting, counter, self.ledgers.table(), self.touches.table(), self.stashes.table()]
+        [
+            authors,
+            waiting,
+            counter,
+            self.ledgers.table(),
+            self.touches.table(),
+            self.stashes.table(),
+        ]
     }
 
     pub fn reindex(&mut self) {
@@ -53,29 +60,50 @@ impl Ownership {
     }
 
     pub fn owners_of(&self, file: &RepoFile) -> BTreeMap<&SessionId, Lines> {
-        self.ledgers.get(file).map(|ledger| self.owners(ledger)).unwrap_or_default()
+        self.ledgers
+            .get(file)
+            .map(|ledger| self.owners(ledger))
+            .unwrap_or_default()
     }
 
     /// The files in which the chat has changes.
     pub fn files_of(&self, session: &SessionId) -> impl Iterator<Item = &RepoFile> + use<'_> {
-        self.authors.all_of(session).iter().flat_map(|&author| self.ledgers.files_of(author))
+        self.authors
+            .all_of(session)
+            .iter()
+            .flat_map(|&author| self.ledgers.files_of(author))
     }
 
     /// The files from which the chat's changes have vanished. This looks through all ledgers.
-    pub fn files_lost_by<'a>(&'a self, session: &'a SessionId) -> impl Iterator<Item = &'a RepoFile> {
-        let is_own = move |loss: &Loss| !loss.quiet && self.authors.holder(loss.owner.author) == Some(session);
-        self.ledgers.all().filter(move |(_, ledger)| ledger.losses.iter().any(is_own)).map(|(file, _)| file)
+    pub fn files_lost_by<'a>(
+        &'a self,
+        session: &'a SessionId,
+    ) -> impl Iterator<Item = &'a RepoFile> {
+        let is_own = move |loss: &Loss| {
+            !loss.quiet && self.authors.holder(loss.owner.author) == Some(session)
+        };
+        self.ledgers
+            .all()
+            .filter(move |(_, ledger)| ledger.losses.iter().any(is_own))
+            .map(|(file, _)| file)
     }
 
     /// Whether the chat has uncommitted changes, or may have made some in `worktree` that are not recorded yet.
     pub fn may_have_changes(&self, session: &SessionId, worktree: &WorktreePath) -> bool {
-        self.files_of(session).chain(self.edits.files_of(session)).next().is_some()
+        self.files_of(session)
+            .chain(self.edits.files_of(session))
+            .next()
+            .is_some()
             || self.is_unscanned(session, worktree)
     }
 
     /// Whether a command of the chat's may have made changes that no scan has seen.
     pub fn is_unscanned(&self, session: &SessionId, worktree: &WorktreePath) -> bool {
-        self.spans.unscanned_since(worktree, |author| self.authors.holder(author) == Some(session)).is_some()
+        self.spans
+            .unscanned_since(worktree, |author| {
+                self.authors.holder(author) == Some(session)
+            })
+            .is_some()
     }
 
     /// The paths of those files, whichever worktree they are in, in order.
@@ -87,30 +115,52 @@ impl Ownership {
     /// The chats that have changed `file` after `since`, committed or not, the latest first.
     pub fn touched_since(&self, file: &RepoFile, since: Time) -> Vec<&SessionId> {
         let mut seen = BTreeSet::new();
-        let sessions = self.touches.since(file, since).filter_map(|author| self.authors.holder(author));
+        let sessions = self
+            .touches
+            .since(file, since)
+            .filter_map(|author| self.authors.holder(author));
         sessions.filter(|session| seen.insert(*session)).collect()
     }
 
     /// Whose command changed `file` at this time.
     pub fn cause(&self, file: &RepoFile, at: Stamp, doubt: Doubt) -> Cause {
-        self.spans.cause(file, at, doubt, |author| self.authors.current(author))
+        self.spans
+            .cause(file, at, doubt, |author| self.authors.current(author))
     }
 
     /// The commands that may have changed `file` since it was `recorded`, unless there is no doubt of `by`. Where
     /// an earlier one has had a part in the change, `by` becomes nobody.
-    pub(super) fn suspects(&self, file: &RepoFile, recorded: Option<Stamp>, at: Stamp, by: &mut Owner) -> Vec<Suspect> {
+    pub(super) fn suspects(
+        &self,
+        file: &RepoFile,
+        recorded: Option<Stamp>,
+        at: Stamp,
+        by: &mut Owner,
+    ) -> Vec<Suspect> {
         let (mut suspects, earlier) = self.spans.suspects(file, recorded, at);
         for suspect in &mut suspects {
             suspect.author = self.authors.current(suspect.author);
         }
-        if earlier.into_iter().any(|author| self.authors.current(author) != by.author) {
+        if earlier
+            .into_iter()
+            .any(|author| self.authors.current(author) != by.author)
+        {
             *by = Owner::NOBODY;
         }
-        if suspects.iter().all(|suspect| suspect.author == by.author) { Vec::new() } else { suspects }
+        if suspects.iter().all(|suspect| suspect.author == by.author) {
+            Vec::new()
+        } else {
+            suspects
+        }
     }
 
     /// The owner of a change that a command made at this time, noted as a touch. None while that cannot be said.
-    pub(super) fn infer_owner(&mut self, file: &RepoFile, at: Stamp, doubt: Doubt) -> Option<Owner> {
+    pub(super) fn infer_owner(
+        &mut self,
+        file: &RepoFile,
+        at: Stamp,
+        doubt: Doubt,
+    ) -> Option<Owner> {
         let author = match self.cause(file, at, doubt) {
             Cause::Unsettled => return None,
             Cause::Nobody => AuthorId::NOBODY,
@@ -120,21 +170,41 @@ impl Ownership {
                 author
             }
         };
-        Some(Owner { author, inferred: true })
+        Some(Owner {
+            author,
+            inferred: true,
+        })
     }
 
     /// Whether the file, whose text is `text`, may hold an edit that is not recorded yet, by a chat other than `except`.
-    pub fn is_being_edited(&self, file: &RepoFile, except: Option<&SessionId>, text: &str, now: Stamp) -> bool {
-        self.edits.of(file).any(|edit| Some(&edit.session) != except)
+    pub fn is_being_edited(
+        &self,
+        file: &RepoFile,
+        except: Option<&SessionId>,
+        text: &str,
+        now: Stamp,
+    ) -> bool {
+        self.edits
+            .of(file)
+            .any(|edit| Some(&edit.session) != except)
             || self.spans.may_be_editing(file, except, text, now)
     }
 
     /// The author of another chat's edit that shows in `text` though it is not recorded yet. It is noted as overtaken.
-    pub(super) fn overtake(&mut self, file: &RepoFile, except: &SessionId, text: &str) -> Option<AuthorId> {
-        let queued = self.edits.of(file).filter(|edit| edit.after.as_deref() == Some(text));
+    pub(super) fn overtake(
+        &mut self,
+        file: &RepoFile,
+        except: &SessionId,
+        text: &str,
+    ) -> Option<AuthorId> {
+        let queued = self
+            .edits
+            .of(file)
+            .filter(|edit| edit.after.as_deref() == Some(text));
         let queued = queued.map(|edit| (&edit.session, edit.author));
-        let (other, author) =
-            queued.chain(self.spans.edits_shown_in(file, text)).find(|(other, _)| *other != except)?;
+        let (other, author) = queued
+            .chain(self.spans.edits_shown_in(file, text))
+            .find(|(other, _)| *other != except)?;
         let other = other.clone();
         self.edits.note_overtaken(file, other);
         Some(self.authors.current(author))

@@ -14,7 +14,10 @@ pub struct TextId(String);
 impl TextId {
     /// None for the empty text, which needs no storing.
     pub fn of(bytes: &[u8]) -> Option<Self> {
-        let first_half = Sha256::digest(bytes).iter().take(16).fold(0, |half, &byte| half << 8 | u128::from(byte));
+        let first_half = Sha256::digest(bytes)
+            .iter()
+            .take(16)
+            .fold(0, |half, &byte| half << 8 | u128::from(byte));
         (!bytes.is_empty()).then(|| Self(format!("{first_half:032x}")))
     }
 
@@ -27,7 +30,11 @@ impl TryFrom<String> for TextId {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        if jkz_proto::text::is_hex(&text) { Ok(Self(text)) } else { Err("a text's id is hexadecimal") }
+        if jkz_proto::text::is_hex(&text) {
+            Ok(Self(text))
+        } else {
+            Err("a text's id is hexadecimal")
+        }
     }
 }
 
@@ -65,13 +72,23 @@ impl Texts {
         if let Some(new) = new {
             self.count(new);
             let is_known = |loss| old.is_some_and(|old| old.losses.contains(loss));
-            let news = new.losses.iter().filter(|loss| !loss.quiet && !is_known(loss));
-            self.unsynced.extend(news.flat_map(|loss| loss.texts()).cloned());
+            let news = new
+                .losses
+                .iter()
+                .filter(|loss| !loss.quiet && !is_known(loss));
+            self.unsynced
+                .extend(news.flat_map(|loss| loss.texts()).cloned());
         }
-        for (id, bytes) in fresh.into_iter().filter(|(id, _)| self.uses.contains_key(id)) {
+        for (id, bytes) in fresh
+            .into_iter()
+            .filter(|(id, _)| self.uses.contains_key(id))
+        {
             self.unused.remove(&id);
             self.unwritten_bytes += bytes.len();
-            self.unwritten_bytes -= self.unwritten.insert(id, bytes).map_or(0, |same| same.len());
+            self.unwritten_bytes -= self
+                .unwritten
+                .insert(id, bytes)
+                .map_or(0, |same| same.len());
         }
         for id in old.into_iter().flat_map(Ledger::texts) {
             self.release(id);
@@ -79,7 +96,9 @@ impl Texts {
     }
 
     fn release(&mut self, id: &TextId) {
-        let Some(uses) = self.uses.get_mut(id) else { return };
+        let Some(uses) = self.uses.get_mut(id) else {
+            return;
+        };
         *uses -= 1;
         if *uses == 0 {
             self.uses.remove(id);
@@ -107,7 +126,11 @@ impl Texts {
     }
 
     pub fn changes(&self) -> TextChanges {
-        TextChanges { write: self.unwritten.clone(), sync: self.unsynced.clone(), remove: self.unused.clone() }
+        TextChanges {
+            write: self.unwritten.clone(),
+            sync: self.unsynced.clone(),
+            remove: self.unused.clone(),
+        }
     }
 
     /// These changes have been made on disk.
@@ -127,7 +150,13 @@ mod tests {
 
     fn holding(text: &str) -> (Ledger, TextsById) {
         let id = TextId::of(text.as_bytes()).unwrap();
-        let ledger = Ledger { present: Version { mode: 1, text: Some(id.clone()) }, ..Ledger::default() };
+        let ledger = Ledger {
+            present: Version {
+                mode: 1,
+                text: Some(id.clone()),
+            },
+            ..Ledger::default()
+        };
         (ledger, [(id, text.as_bytes().into())].into())
     }
 

@@ -14,7 +14,12 @@ use jkz_proto::{RepoFile, Result, Time, WorktreePath};
 /// Removes the files of versions that no ledger names.
 pub fn remove_stray_versions(hub: &Hub) {
     // A ledger that this release cannot read may name any of them.
-    if !hub.store.unreadable().iter().any(|key| key.starts_with(Ledger::KEY)) {
+    if !hub
+        .store
+        .unreadable()
+        .iter()
+        .any(|key| key.starts_with(Ledger::KEY))
+    {
         let is_used = |id: &_| hub.with(|state| state.ownership.ledgers.texts.is_used(id));
         hub.between_commits(|| hub.versions.keep_only(is_used));
     }
@@ -22,7 +27,11 @@ pub fn remove_stray_versions(hub: &Hub) {
 
 pub fn forget_losses(hub: &Hub, is_meant: impl Fn(&Loss) -> bool) {
     let files: Vec<RepoFile> = hub.with(|state| {
-        let with_such = state.ownership.ledgers.all().filter(|(_, ledger)| ledger.losses.iter().any(&is_meant));
+        let with_such = state
+            .ownership
+            .ledgers
+            .all()
+            .filter(|(_, ledger)| ledger.losses.iter().any(&is_meant));
         with_such.map(|(file, _)| file.clone()).collect()
     });
     for file in &files {
@@ -32,14 +41,22 @@ pub fn forget_losses(hub: &Hub, is_meant: impl Fn(&Loss) -> bool) {
 
 /// The changes in a worktree that has been removed become losses: nobody owns them, and they return if it does.
 pub fn settle_removed_worktrees(hub: &Hub) -> Result<()> {
-    let worktrees: Vec<WorktreePath> = hub.with(|state| state.ownership.ledgers.worktrees().cloned().collect());
-    for worktree in worktrees.iter().filter(|worktree| Git::at(worktree.as_str()).is_none()) {
+    let worktrees: Vec<WorktreePath> =
+        hub.with(|state| state.ownership.ledgers.worktrees().cloned().collect());
+    for worktree in worktrees
+        .iter()
+        .filter(|worktree| Git::at(worktree.as_str()).is_none())
+    {
         // Where the whole project has moved, the next coordinator follows it.
         if !hub.store.is_sound() {
             return Ok(());
         }
         let files: Vec<RepoFile> = hub.with(|state| {
-            let changed = state.ownership.ledgers.in_worktree(worktree).filter(|(_, ledger)| !ledger.shares.is_empty());
+            let changed = state
+                .ownership
+                .ledgers
+                .in_worktree(worktree)
+                .filter(|(_, ledger)| !ledger.shares.is_empty());
             changed.map(|(file, _)| file.clone()).collect()
         });
         for file in &files {
@@ -48,7 +65,11 @@ pub fn settle_removed_worktrees(hub: &Hub) -> Result<()> {
                 record.change(|ledger| ledger.shares.clear());
                 continue;
             };
-            let content = Content { mode: known.ledger.base.mode, bytes: known.base.clone(), ..Content::default() };
+            let content = Content {
+                mode: known.ledger.base.mode,
+                bytes: known.base.clone(),
+                ..Content::default()
+            };
             let removal = Step::new(content, Owner::NOBODY);
             let mut revision = Revision::of(&known);
             revision.take_step(&removal, &TextsById::new());
@@ -64,7 +85,9 @@ pub fn settle_removed_worktrees(hub: &Hub) -> Result<()> {
 /// Gives each new stash to the chats whose work went into it.
 pub fn settle_stashes(hub: &Hub) {
     for pending in hub.with(|state| state.ownership.stashes.pending()) {
-        let now = hub.reader(&pending.worktree).map_or(Ok(Vec::new()), |reader| reader.stashes());
+        let now = hub
+            .reader(&pending.worktree)
+            .map_or(Ok(Vec::new()), |reader| reader.stashes());
         match now {
             Ok(now) => hub.with(|state| state.ownership.stashes.settle(&pending, &now)),
             Err(failure) => log(failure),

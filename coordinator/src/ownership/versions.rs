@@ -44,7 +44,10 @@ impl VersionFiles {
         let failed = |cause: io::Error| -> Failure { unwritable(&self.0, cause) };
         if !changes.write.is_empty() && !self.0.is_dir() {
             // No folder above it is made: in a project that has moved away, nobody would look there.
-            DirBuilder::new().mode(0o700).create(&self.0).map_err(failed)?;
+            DirBuilder::new()
+                .mode(0o700)
+                .create(&self.0)
+                .map_err(failed)?;
         }
         for (id, text) in &changes.write {
             self.write(id, text).map_err(failed)?;
@@ -52,7 +55,12 @@ impl VersionFiles {
         if changes.sync.is_empty() {
             return Ok(());
         }
-        for path in changes.sync.iter().map(|id| self.file(id)).chain([self.0.clone()]) {
+        for path in changes
+            .sync
+            .iter()
+            .map(|id| self.file(id))
+            .chain([self.0.clone()])
+        {
             match File::open(path).and_then(|file| file.sync_all()) {
                 Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(failed(cause)),
                 _ => {}
@@ -94,7 +102,10 @@ impl VersionFiles {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.entries().filter_map(|entry| entry.metadata().ok()).map(|found| found.len()).sum()
+        self.entries()
+            .filter_map(|entry| entry.metadata().ok())
+            .map(|found| found.len())
+            .sum()
     }
 }
 
@@ -109,7 +120,12 @@ fn a_text_is_stored_small_and_damage_is_never_read_as_text() {
     let versions = VersionFiles(dir.path().join("versions"));
     let text: Arc<[u8]> = "total = 1\n".repeat(1000).as_bytes().into();
     let id = TextId::of(&text).unwrap();
-    versions.add(&TextChanges { write: [(id.clone(), text.clone())].into(), ..TextChanges::default() }).unwrap();
+    versions
+        .add(&TextChanges {
+            write: [(id.clone(), text.clone())].into(),
+            ..TextChanges::default()
+        })
+        .unwrap();
     assert!(versions.bytes() < 500);
     assert_eq!(versions.read(&id).unwrap(), Some(text));
 

@@ -85,15 +85,24 @@ fn request(server: &Rc<Server>, rounds: &Rounds, round: Round) {
             }
             rounds.borrow_mut().insert(round.clone(), false);
             let (began, running) = (Instant::now(), round.clone());
-            let failure =
-                server.off_loop(move |hub| running.run(hub).err()).await.flatten().map(|failure| failure.message);
-            failure.iter().filter(|_| failure != last_failure).for_each(log);
+            let failure = server
+                .off_loop(move |hub| running.run(hub).err())
+                .await
+                .flatten()
+                .map(|failure| failure.message);
+            failure
+                .iter()
+                .filter(|_| failure != last_failure)
+                .for_each(log);
             // What could not be written stays buffered, and is tried until there is room.
             if failure.is_some() && round == Round::Flush {
                 rounds.borrow_mut().insert(Round::Flush, true);
             }
             last_failure = failure;
-            if matches!(round, Round::Scan(_) | Round::Refs(_) | Round::Predict | Round::Interfaces) {
+            if matches!(
+                round,
+                Round::Scan(_) | Round::Refs(_) | Round::Predict | Round::Interfaces
+            ) {
                 tokio::time::sleep((began.elapsed() * 4).min(Duration::from_secs(10))).await;
             }
         }
@@ -104,15 +113,20 @@ fn request(server: &Rc<Server>, rounds: &Rounds, round: Round) {
 pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
     let (rounds, mut watches) = (Rounds::default(), Watches::new(server.hub.clone()));
     // Dropping the scheduler would stop it.
-    let _scheduler =
-        schedule(&server.hub).await.inspect_err(|cause| log(format_args!("cannot start the schedule: {cause}")));
+    let _scheduler = schedule(&server.hub)
+        .await
+        .inspect_err(|cause| log(format_args!("cannot start the schedule: {cause}")));
     request(&server, &rounds, Round::Sweep);
     while let Some(chore) = chores.recv().await {
         let ask = |round: Round| request(&server, &rounds, round);
         match chore {
             Chore::Run(round) => ask(round),
-            Chore::Recheck(files) => drop(server.off_loop(move |hub| scan::recheck(hub, &files, Doubt::Postpone))),
-            Chore::Record(files) => drop(server.off_loop(move |hub| scan::record_written(hub, &files))),
+            Chore::Recheck(files) => {
+                drop(server.off_loop(move |hub| scan::recheck(hub, &files, Doubt::Postpone)))
+            }
+            Chore::Record(files) => {
+                drop(server.off_loop(move |hub| scan::record_written(hub, &files)))
+            }
             Chore::Publish(moment) => drop(server.moments.send(moment)),
             Chore::WatchProcess(process) => watch_process(server.hub.clone(), process),
             Chore::WatchCrons(dir) => {
@@ -131,13 +145,20 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
 }
 
 fn watch_process(hub: Arc<Hub>, process: Process) {
-    let watching = std::thread::Builder::new().stack_size(512 << 10).spawn(move || {
-        system::await_death(process);
-        // Its last words may wait in the spool.
-        spool::drain(&hub);
-        hub.with(|state| lifecycle::process_died(state, process, Ending::Killed));
+    let watching = std::thread::Builder::new()
+        .stack_size(512 << 10)
+        .spawn(move || {
+            system::await_death(process);
+            // Its last words may wait in the spool.
+            spool::drain(&hub);
+            hub.with(|state| lifecycle::process_died(state, process, Ending::Killed));
+        });
+    watching.map(drop).unwrap_or_else(|cause| {
+        log(format_args!(
+            "cannot watch process {}: {cause}",
+            process.pid
+        ))
     });
-    watching.map(drop).unwrap_or_else(|cause| log(format_args!("cannot watch process {}: {cause}", process.pid)));
 }
 
 fn tick(hub: &Hub) {
@@ -150,10 +171,18 @@ fn tick(hub: &Hub) {
 async fn schedule(hub: &Arc<Hub>) -> std::result::Result<JobScheduler, JobSchedulerError> {
     type Work = fn(&Hub);
     let scheduler = JobScheduler::new().await?;
-    let jobs: [(u64, Work); 2] = [(2, tick), (3600, |hub| hub.with(|state| state.outbox.ask(Round::Sweep)))];
+    let jobs: [(u64, Work); 2] = [
+        (2, tick),
+        (3600, |hub| hub.with(|state| state.outbox.ask(Round::Sweep))),
+    ];
     for (seconds, work) in jobs {
         let hub = hub.clone();
-        scheduler.add(Job::new_repeated(Duration::from_secs(seconds), move |_, _| work(&hub))?).await?;
+        scheduler
+            .add(Job::new_repeated(
+                Duration::from_secs(seconds),
+                move |_, _| work(&hub),
+            )?)
+            .await?;
     }
     scheduler.start().await?;
     Ok(scheduler)

@@ -57,11 +57,19 @@ pub async fn serve(server: Rc<Server>, stream: LocalSocketStream) {
     if !incoming::is_from_this_user(&stream) {
         return;
     }
-    let mut connection = Connection { server, stream: BufReader::new(stream), caller: None, lease: None };
+    let mut connection = Connection {
+        server,
+        stream: BufReader::new(stream),
+        caller: None,
+        lease: None,
+    };
     while connection.answer_one().await.is_ok() {}
     if let Some(lease) = &connection.lease {
         connection.end_lease_span();
-        connection.server.hub.with(|state| state.outbox.ask(Round::Scan(lease.worktree.clone())));
+        connection
+            .server
+            .hub
+            .with(|state| state.outbox.ask(Round::Scan(lease.worktree.clone())));
     }
 }
 
@@ -74,27 +82,47 @@ impl Connection {
         let whole = async {
             let length = frame::length(self.stream.read_u32().await?.to_be_bytes())?;
             let mut body = Vec::with_capacity(length.min(1 << 16));
-            let read = (&mut self.stream).take(length as u64).read_to_end(&mut body).await?;
-            if read < length { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(body) }
+            let read = (&mut self.stream)
+                .take(length as u64)
+                .read_to_end(&mut body)
+                .await?;
+            if read < length {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            } else {
+                Ok(body)
+            }
         };
         timeout(STALL, whole).await?
     }
 
     async fn write<T: Serialize>(&mut self, reply: &Reply<T>) -> io::Result<()> {
-        let too_large =
-            |cause: io::Error| frame::encode(&Reply::<()>::Failed(Failure::new(format!("cannot answer: {cause}"))));
-        timeout(STALL, self.stream.write_all(&frame::encode(reply).or_else(too_large)?)).await?
+        let too_large = |cause: io::Error| {
+            frame::encode(&Reply::<()>::Failed(Failure::new(format!(
+                "cannot answer: {cause}"
+            ))))
+        };
+        timeout(
+            STALL,
+            self.stream
+                .write_all(&frame::encode(reply).or_else(too_large)?),
+        )
+        .await?
     }
 
     async fn answer<T: Serialize>(&mut self, outcome: Result<T>) -> io::Result<()> {
-        self.write(&outcome.map_or_else(Reply::Failed, Reply::Done)).await
+        self.write(&outcome.map_or_else(Reply::Failed, Reply::Done))
+            .await
     }
 
     async fn answer_one(&mut self) -> io::Result<()> {
         let bytes = self.read().await?;
         let server = self.server.clone();
         let busy = Busy::new(&server);
-        let Message { release: client, ask, .. } = incoming::read(&bytes, self.stream.get_ref())?;
+        let Message {
+            release: client,
+            ask,
+            ..
+        } = incoming::read(&bytes, self.stream.get_ref())?;
         drop(bytes);
         // What is acknowledged must be where the next coordinator will look.
         let displaced = matches!(ask, Some(Ask::Op { .. })) && !server.is_in_place();
@@ -108,8 +136,10 @@ impl Connection {
             Some(Ask::Event { event, patience }) => self.report(event, patience).await,
             Some(Ask::Op { caller, op }) => self.carry_out(caller, op, busy).await,
             None => {
-                let message =
-                    format!("the coordinator is jkz {}, and cannot read this request from jkz {client}", release());
+                let message = format!(
+                    "the coordinator is jkz {}, and cannot read this request from jkz {client}",
+                    release()
+                );
                 let failure = Failure::new(message)
                     .hint("use the newer jkz; in a chat that was open during the upgrade, ask the user to restart it");
                 self.answer::<()>(Err(failure)).await
@@ -143,7 +173,10 @@ impl Connection {
         if let Some((_, caller)) = self.caller.as_ref().filter(|(known, _)| *known == identity) {
             return Ok(caller.clone());
         }
-        let caller = self.server.hub.with(|state| lifecycle::identify(state, &identity))?;
+        let caller = self
+            .server
+            .hub
+            .with(|state| lifecycle::identify(state, &identity))?;
         self.caller = Some((identity, caller.clone()));
         Ok(caller)
     }
@@ -151,7 +184,11 @@ impl Connection {
     async fn report(&mut self, mut event: Event, patience: u64) -> io::Result<()> {
         // An event looks old after a suspend or a jump of the clock too, but then its hook still waits.
         let now = Time::now();
-        if now.since(event.at) > patience as i64 && timeout(Duration::ZERO, self.stream.fill_buf()).await.is_err() {
+        if now.since(event.at) > patience as i64
+            && timeout(Duration::ZERO, self.stream.fill_buf())
+                .await
+                .is_err()
+        {
             event.at = now;
         }
         let session = event.session.clone();
@@ -159,11 +196,16 @@ impl Connection {
         let written = self.write(&Reply::Done(&verdict)).await;
         if !verdict.notices.is_empty() || verdict.alert.is_some() {
             let confirmed = if written.is_ok() {
-                timeout(STALL, self.stream.read_u8()).await.ok().and_then(io::Result::ok)
+                timeout(STALL, self.stream.read_u8())
+                    .await
+                    .ok()
+                    .and_then(io::Result::ok)
             } else {
                 None
             };
-            let unshown = verdict.notices.split_off(verdict.notices.len().min(confirmed.unwrap_or(0).into()));
+            let unshown = verdict
+                .notices
+                .split_off(verdict.notices.len().min(confirmed.unwrap_or(0).into()));
             self.server.hub.with(|state| {
                 state.notices.put_back(&session, unshown);
                 if let Some(alert) = verdict.alert.filter(|_| confirmed.is_none()) {
@@ -176,9 +218,19 @@ impl Connection {
 
     async fn await_lease(&mut self, worktree: &WorktreePath) {
         if self.lease.is_none() {
-            let lock = self.server.leases.borrow_mut().entry(worktree.clone()).or_default().clone();
+            let lock = self
+                .server
+                .leases
+                .borrow_mut()
+                .entry(worktree.clone())
+                .or_default()
+                .clone();
             let held = lock.lock_owned().await;
-            self.lease = Some(Lease { worktree: worktree.clone(), _held: held, _busy: Busy::new(&self.server) });
+            self.lease = Some(Lease {
+                worktree: worktree.clone(),
+                _held: held,
+                _busy: Busy::new(&self.server),
+            });
         }
     }
 
@@ -186,7 +238,9 @@ impl Connection {
     fn end_lease_span(&self) {
         let Some(lease) = &self.lease else { return };
         let at = self.server.hub.file_clock.until_now();
-        self.server.hub.with(|state| state.ownership.spans.end_lease(&lease.worktree, at));
+        self.server
+            .hub
+            .with(|state| state.ownership.spans.end_lease(&lease.worktree, at));
     }
 
     /// Sends the picture now and after every change, at most ten times a second, until the client goes.
@@ -196,7 +250,10 @@ impl Connection {
         let mut events = Vec::new();
         let ended = loop {
             let update = Asked { hub: &hub, caller }.answer(Subscribe {});
-            let update = update.map(|update| Update { events: std::mem::take(&mut events), ..update });
+            let update = update.map(|update| Update {
+                events: std::mem::take(&mut events),
+                ..update
+            });
             if let Err(cause) = self.answer(update).await {
                 break cause;
             }

@@ -35,14 +35,31 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     }
     // What was spooled happened first.
     if spool::has_events(hub) {
-        let _ = timeout_at((deadline - patience / 2).into(), server.off_loop(spool::drain)).await;
+        let _ = timeout_at(
+            (deadline - patience / 2).into(),
+            server.off_loop(spool::drain),
+        )
+        .await;
     }
     let begins_turn = matches!(event.what, What::Started { .. } | What::Prompted { .. });
-    if begins_turn || matches!(event.what, What::Ran { reads_only: false, .. }) {
+    if begins_turn
+        || matches!(
+            event.what,
+            What::Ran {
+                reads_only: false,
+                ..
+            }
+        )
+    {
         refs::check_head_quickly(hub, &event.worktree);
     }
-    if matches!(event.what, What::Started { .. }) && hub.with(|state| finished::needs_a_look(state)) {
-        let _ = timeout_at((deadline - patience / 2).into(), server.off_loop(finished::look)).await;
+    if matches!(event.what, What::Started { .. }) && hub.with(|state| finished::needs_a_look(state))
+    {
+        let _ = timeout_at(
+            (deadline - patience / 2).into(),
+            server.off_loop(finished::look),
+        )
+        .await;
     }
     let seen = look_at_disk(hub, &event);
     event.redact();
@@ -58,14 +75,31 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
         return verdict;
     }
     // Whatever happened to the chat's files while it was away, it should hear of before it goes on.
-    let changed = changed_files_of(hub, &event.session, if begins_turn { Duration::ZERO } else { OWN_FILES_PAUSE });
+    let changed = changed_files_of(
+        hub,
+        &event.session,
+        if begins_turn {
+            Duration::ZERO
+        } else {
+            OWN_FILES_PAUSE
+        },
+    );
     if !changed.is_empty() && begins_turn {
-        let _ = timeout_at(deadline.into(), server.off_loop(move |hub| scan::recheck(hub, &changed, Doubt::Postpone)))
-            .await;
+        let _ = timeout_at(
+            deadline.into(),
+            server.off_loop(move |hub| scan::recheck(hub, &changed, Doubt::Postpone)),
+        )
+        .await;
     } else if !changed.is_empty() {
         hub.with(|state| state.outbox.ask(Chore::Recheck(changed)));
     }
-    if matches!(event.what, What::Ran { reads_only: false, .. }) {
+    if matches!(
+        event.what,
+        What::Ran {
+            reads_only: false,
+            ..
+        }
+    ) {
         let shrunk = shrunk_files(hub, &event);
         if !shrunk.is_empty() {
             let _ = timeout_at(
@@ -87,25 +121,61 @@ fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
     let mut reached: Vec<&WorktreePath> = Vec::new();
     match &event.what {
         What::WillEdit { edits } => {
-            seen.changed = edits.iter().map(|edit| disk::changed_at(&edit.file.on_disk())).collect()
+            seen.changed = edits
+                .iter()
+                .map(|edit| disk::changed_at(&edit.file.on_disk()))
+                .collect()
         }
         What::Edited { edits } => reached.extend(edits.iter().map(|edit| &edit.file.worktree)),
-        What::WillRun { reads_only: true, command, cwd, .. } => seen.read = named_files(hub, command, cwd).collect(),
-        What::WillRun { command, cwd, effects, .. } => {
-            seen.writes = effects.iter().flat_map(|effect| guard::written_by(hub, effect)).collect();
-            let written = seen.writes.iter().filter(|file| file.on_disk().is_file()).take(NAMED_FILES).cloned();
+        What::WillRun {
+            reads_only: true,
+            command,
+            cwd,
+            ..
+        } => seen.read = named_files(hub, command, cwd).collect(),
+        What::WillRun {
+            command,
+            cwd,
+            effects,
+            ..
+        } => {
+            seen.writes = effects
+                .iter()
+                .flat_map(|effect| guard::written_by(hub, effect))
+                .collect();
+            let written = seen
+                .writes
+                .iter()
+                .filter(|file| file.on_disk().is_file())
+                .take(NAMED_FILES)
+                .cloned();
             let named: BTreeSet<RepoFile> = written.chain(named_files(hub, command, cwd)).collect();
             seen.named = named.into_iter().filter_map(with_content).collect();
-            reached
-                .extend(seen.writes.iter().chain(seen.named.iter().map(|(file, _)| file)).map(|file| &file.worktree));
+            reached.extend(
+                seen.writes
+                    .iter()
+                    .chain(seen.named.iter().map(|(file, _)| file))
+                    .map(|file| &file.worktree),
+            );
         }
         _ => {}
     }
     reached.dedup();
-    reached.into_iter().filter(|other| **other != event.worktree).for_each(|other| hub.note_if_nested(other));
+    reached
+        .into_iter()
+        .filter(|other| **other != event.worktree)
+        .for_each(|other| hub.note_if_nested(other));
     if matches!(
         event.what,
-        What::WillEdit { .. } | What::WillRun { reads_only: false, .. } | What::Ran { reads_only: false, .. }
+        What::WillEdit { .. }
+            | What::WillRun {
+                reads_only: false,
+                ..
+            }
+            | What::Ran {
+                reads_only: false,
+                ..
+            }
     ) || event.host.omits_reports
     {
         seen.now = hub.file_clock.now();
@@ -117,22 +187,43 @@ fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
 fn shrunk_files(hub: &Hub, event: &Event) -> Vec<RepoFile> {
     let theirs: Vec<_> = hub.with(|state| {
         let own = state.ownership.authors.all_of(&event.session);
-        let ledgers = state.ownership.ledgers.in_worktree(&event.worktree).take(OTHERS_FILES);
-        let theirs = ledgers.filter(|(_, ledger)| ledger.shares.iter().any(|share| !own.contains(&share.author)));
-        theirs.filter_map(|(file, ledger)| Some((file.clone(), ledger.stat?))).collect()
+        let ledgers = state
+            .ownership
+            .ledgers
+            .in_worktree(&event.worktree)
+            .take(OTHERS_FILES);
+        let theirs = ledgers.filter(|(_, ledger)| {
+            ledger
+                .shares
+                .iter()
+                .any(|share| !own.contains(&share.author))
+        });
+        theirs
+            .filter_map(|(file, ledger)| Some((file.clone(), ledger.stat?)))
+            .collect()
     });
     let is_replaced = |file: &RepoFile, known: Stat| {
         let now = disk::stat(file);
         now != known && (now.size < known.size || now.inode != known.inode)
     };
-    theirs.into_iter().filter(|(file, known)| is_replaced(file, *known)).map(|(file, _)| file).collect()
+    theirs
+        .into_iter()
+        .filter(|(file, known)| is_replaced(file, *known))
+        .map(|(file, _)| file)
+        .collect()
 }
 
 fn named_files(hub: &Hub, command: &str, cwd: &str) -> impl Iterator<Item = RepoFile> {
     let words = command.split(|c: char| c.is_whitespace() || "'\"<>|;&()=".contains(c));
-    let like_paths = words.filter(|word| word.contains(['.', '/']) && !word.starts_with('-')).take(4 * NAMED_FILES);
-    let files = like_paths.map(|word| text_path(cwd).join(word)).filter(|path| path.is_file());
-    files.filter_map(|path| hub.project.locate(&path)).take(NAMED_FILES)
+    let like_paths = words
+        .filter(|word| word.contains(['.', '/']) && !word.starts_with('-'))
+        .take(4 * NAMED_FILES);
+    let files = like_paths
+        .map(|word| text_path(cwd).join(word))
+        .filter(|path| path.is_file());
+    files
+        .filter_map(|path| hub.project.locate(&path))
+        .take(NAMED_FILES)
 }
 
 fn with_content(file: RepoFile) -> Option<(RepoFile, Content)> {
@@ -143,19 +234,31 @@ fn with_content(file: RepoFile) -> Option<(RepoFile, Content)> {
 /// Gives the verdict its objection, or says why there is none. A checkpoint that is due gets the time left.
 async fn judge(server: &Server, event: &Arc<Event>, deadline: Instant, verdict: &mut Verdict) {
     let judged = event.clone();
-    match timeout_at(deadline.into(), server.off_loop(move |hub| guard::judge(hub, &judged))).await {
+    match timeout_at(
+        deadline.into(),
+        server.off_loop(move |hub| guard::judge(hub, &judged)),
+    )
+    .await
+    {
         Ok(Some(Ok(finding))) => verdict.objection = guard::decide(&server.hub, event, finding),
         Ok(failed) => {
-            let failure = failed.and_then(Result::err).unwrap_or_else(|| Failure::from(Refusal::Bug));
+            let failure = failed
+                .and_then(Result::err)
+                .unwrap_or_else(|| Failure::from(Refusal::Bug));
             log(format_args!("the guard failed: {failure}"));
             verdict.unjudged = guard::report_unjudged(event, Unjudged::Failed(failure.message));
         }
         Err(_) => verdict.unjudged = guard::report_unjudged(event, Unjudged::OutOfTime),
     }
-    let is_refused = verdict.objection.as_ref().is_some_and(|objection| objection.level == Level::Refuse);
+    let is_refused = verdict
+        .objection
+        .as_ref()
+        .is_some_and(|objection| objection.level == Level::Refuse);
     if !is_refused && matches!(event.what, What::WillRun { .. }) {
         let event = event.clone();
-        let saving = server.off_loop(move |hub| guard::checkpoint_first(hub, &event, deadline).unwrap_or_else(log));
+        let saving = server.off_loop(move |hub| {
+            guard::checkpoint_first(hub, &event, deadline).unwrap_or_else(log)
+        });
         let _ = timeout_at(deadline.into(), saving).await;
     }
 }
@@ -167,8 +270,20 @@ fn changed_files_of(hub: &Hub, session: &SessionId, pause: Duration) -> Vec<Repo
             return Vec::new();
         }
         let (ownership, worktree) = (&state.ownership, state.chats.worktree_of(session));
-        let here = ownership.files_of(session).filter(|file| Some(&file.worktree) == worktree).take(OWN_FILES);
-        here.map(|file| (file.clone(), ownership.ledgers.get(file).and_then(|ledger| ledger.stat))).collect()
+        let here = ownership
+            .files_of(session)
+            .filter(|file| Some(&file.worktree) == worktree)
+            .take(OWN_FILES);
+        here.map(|file| {
+            (
+                file.clone(),
+                ownership.ledgers.get(file).and_then(|ledger| ledger.stat),
+            )
+        })
+        .collect()
     });
-    own.into_iter().filter(|(file, known)| *known != Some(disk::stat(file))).map(|(file, _)| file).collect()
+    own.into_iter()
+        .filter(|(file, known)| *known != Some(disk::stat(file)))
+        .map(|(file, _)| file)
+        .collect()
 }

@@ -14,10 +14,13 @@ pub fn is_from_this_user(stream: &LocalSocketStream) -> bool {
 
 /// The message's `ask` is None if this release cannot read it.
 pub fn read(bytes: &[u8], stream: &LocalSocketStream) -> serde_json::Result<Message<Option<Ask>>> {
-    let mut message: Message<Option<Ask>> = serde_json::from_slice(bytes).or_else(|_| read_envelope(bytes))?;
+    let mut message: Message<Option<Ask>> =
+        serde_json::from_slice(bytes).or_else(|_| read_envelope(bytes))?;
     message.ask.take_if(|_| message.protocol != PROTOCOL);
     if let Some(ask) = &mut message.ask
-        && message.pid.is_some_and(|pid| is_in_another_namespace(pid, stream))
+        && message
+            .pid
+            .is_some_and(|pid| is_in_another_namespace(pid, stream))
     {
         forget_processes(ask);
     }
@@ -26,8 +29,18 @@ pub fn read(bytes: &[u8], stream: &LocalSocketStream) -> serde_json::Result<Mess
 
 /// Enough to tell which of the two releases is the newer.
 fn read_envelope(bytes: &[u8]) -> serde_json::Result<Message<Option<Ask>>> {
-    let Message::<IgnoredAny> { protocol, release, pid, .. } = serde_json::from_slice(bytes)?;
-    Ok(Message { protocol, release, pid, ask: None })
+    let Message::<IgnoredAny> {
+        protocol,
+        release,
+        pid,
+        ..
+    } = serde_json::from_slice(bytes)?;
+    Ok(Message {
+        protocol,
+        release,
+        pid,
+        ask: None,
+    })
 }
 
 fn is_in_another_namespace(own_pid: i32, stream: &LocalSocketStream) -> bool {

@@ -28,7 +28,8 @@ impl Drop for InstanceLock {
 impl InstanceLock {
     pub fn take(project: &Project) -> Result<Self> {
         private_dir(&project.state).map_err(|cause| unwritable(&project.state, cause))?;
-        let lock = append(&project.lifetime_lock()).map_err(|cause| unwritable(&project.lifetime_lock(), cause))?;
+        let lock = append(&project.lifetime_lock())
+            .map_err(|cause| unwritable(&project.lifetime_lock(), cause))?;
         // A client that looks whether the lock is free holds it for an instant.
         let taken = (0..50).any(|_| {
             let busy = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
@@ -37,7 +38,8 @@ impl InstanceLock {
         });
         if !taken {
             return Err(
-                Failure::no("a coordinator is already running for this project").hint("`jkz coordinator stop` ends it")
+                Failure::no("a coordinator is already running for this project")
+                    .hint("`jkz coordinator stop` ends it"),
             );
         }
         let _ = project.address().map(fs::remove_file);
@@ -50,13 +52,18 @@ impl InstanceLock {
         private_dir(&dir).context(format_args!("cannot use {} for the socket", dir.display()))?;
         // With the pid in its name, a coordinator that leaves late cannot remove its successor's socket.
         let socket = dir.join(format!("{}-{}", project.key(), std::process::id()));
-        Ok(Self { lock, socket, pinned: Vec::new() })
+        Ok(Self {
+            lock,
+            socket,
+            pinned: Vec::new(),
+        })
     }
 
     /// Tells clients where the socket is.
     pub fn announce(&mut self, project: &Project) -> Result<()> {
         let address = project.address_file();
-        replace(&address, path_text(&self.socket).as_bytes()).map_err(|cause| unwritable(&address, cause))?;
+        replace(&address, path_text(&self.socket).as_bytes())
+            .map_err(|cause| unwritable(&address, cause))?;
         let files = [project.lifetime_lock(), address, self.socket.clone()];
         self.pinned = files
             .into_iter()
@@ -68,7 +75,9 @@ impl InstanceLock {
 
     /// False once the socket, the state or the whole repository has been deleted or moved.
     pub fn holds(&self) -> bool {
-        self.pinned.iter().all(|(file, inode)| fs::metadata(file).is_ok_and(|found| found.ino() == *inode))
+        self.pinned
+            .iter()
+            .all(|(file, inode)| fs::metadata(file).is_ok_and(|found| found.ino() == *inode))
     }
 
     pub fn withdraw(&self) {
@@ -76,6 +85,9 @@ impl InstanceLock {
     }
 
     pub fn file_clock(&self) -> Result<FileClock> {
-        self.lock.try_clone().map(FileClock).context("cannot start the coordinator")
+        self.lock
+            .try_clone()
+            .map(FileClock)
+            .context("cannot start the coordinator")
     }
 }

@@ -50,8 +50,10 @@ struct Server {
 /// Serves `project` until it is idle or told to stop. `ready` hears once whether the start succeeded.
 pub fn run(project: Project, client: Client, ready: impl FnOnce(Result<()>)) -> Result<()> {
     system::prepare();
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(Duration::from_secs(2)).build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .thread_keep_alive(Duration::from_secs(2))
+        .build();
     let runtime = runtime.context("cannot start the coordinator")?;
     let outcome = tokio::task::LocalSet::new().block_on(&runtime, async {
         let started = start(project, client);
@@ -63,14 +65,25 @@ pub fn run(project: Project, client: Client, ready: impl FnOnce(Result<()>)) -> 
     outcome
 }
 
-fn start(project: Project, client: Client) -> Result<(Server, LocalSocketListener, mpsc::UnboundedReceiver<Chore>)> {
+fn start(
+    project: Project,
+    client: Client,
+) -> Result<(Server, LocalSocketListener, mpsc::UnboundedReceiver<Chore>)> {
     let mut instance = InstanceLock::take(&project)?;
     let (sender, chores) = mpsc::unbounded_channel();
     let hub = Arc::new(start::open_hub(project, client, &instance, sender)?);
     let name = instance.socket.as_path().to_fs_name::<GenericFilePath>();
-    let listener =
-        name.and_then(|name| ListenerOptions::new().name(name).reclaim_name(false).try_overwrite(true).create_tokio());
-    let listener = listener.context(format_args!("cannot listen on {}", instance.socket.display()))?;
+    let listener = name.and_then(|name| {
+        ListenerOptions::new()
+            .name(name)
+            .reclaim_name(false)
+            .try_overwrite(true)
+            .create_tokio()
+    });
+    let listener = listener.context(format_args!(
+        "cannot listen on {}",
+        instance.socket.display()
+    ))?;
     instance.announce(&hub.project)?;
     let (leases, busy, leaving, leave) = Default::default();
     let server = Server {
@@ -98,7 +111,10 @@ async fn serve(
     tokio::task::spawn_local(async move {
         loop {
             match listener.accept().await {
-                Ok(stream) => drop(tokio::task::spawn_local(connection::serve(accepting.clone(), stream))),
+                Ok(stream) => drop(tokio::task::spawn_local(connection::serve(
+                    accepting.clone(),
+                    stream,
+                ))),
                 // Out of descriptors, most likely; stalled connections time out and free some.
                 Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
             }
@@ -157,7 +173,9 @@ async fn keep_house(server: Rc<Server>) {
         if !deserted || server.busy.get() > 0 || hub.store.has_pending() {
             server.last_needed.set(Instant::now());
         }
-        if !server.is_in_place() || server.last_needed.get().elapsed().as_secs() >= settings.idle_seconds as u64 {
+        if !server.is_in_place()
+            || server.last_needed.get().elapsed().as_secs() >= settings.idle_seconds as u64
+        {
             return server.begin_leaving();
         }
     }

@@ -17,11 +17,17 @@ pub async fn answer(server: &Server, caller: Caller, op: Op) -> Result<Box<RawVa
         _ => false,
     };
     if needs_only_memory {
-        return op.dispatch(&Asked { hub: &server.hub, caller: &caller });
+        return op.dispatch(&Asked {
+            hub: &server.hub,
+            caller: &caller,
+        });
     }
     let answered = server.off_loop(move |hub| {
         hub.recall(&caller.session);
-        op.dispatch(&Asked { hub, caller: &caller })
+        op.dispatch(&Asked {
+            hub,
+            caller: &caller,
+        })
     });
     answered.await.unwrap_or_else(|| Err(Refusal::Bug.into()))
 }
@@ -29,7 +35,9 @@ pub async fn answer(server: &Server, caller: Caller, op: Op) -> Result<Box<RawVa
 impl Answer<Stop> for Asked<'_> {
     /// The coordinator has begun to leave by now.
     fn answer(&self, _: Stop) -> Result<view::Stopping> {
-        Ok(view::Stopping { pid: std::process::id() })
+        Ok(view::Stopping {
+            pid: std::process::id(),
+        })
     }
 }
 
@@ -37,8 +45,13 @@ impl Answer<Health> for Asked<'_> {
     fn answer(&self, _: Health) -> Result<view::Health> {
         let hub = self.hub;
         let checkpoints = take::list(hub)?;
-        let (chats, snapshots, alert) =
-            hub.with(|state| (state.chats.live_count(), state.handoffs.count(), state.notices.alert().cloned()));
+        let (chats, snapshots, alert) = hub.with(|state| {
+            (
+                state.chats.live_count(),
+                state.handoffs.count(),
+                state.notices.alert().cloned(),
+            )
+        });
         Ok(view::Health {
             pid: std::process::id(),
             version: jkz_proto::version::release().to_owned(),
@@ -46,7 +59,10 @@ impl Answer<Health> for Asked<'_> {
             chats,
             snapshots,
             checkpoints: checkpoints.len(),
-            checkpoint_bytes: checkpoints.iter().filter_map(|one| Some(one.files.as_ref()?.bytes)).sum(),
+            checkpoint_bytes: checkpoints
+                .iter()
+                .filter_map(|one| Some(one.files.as_ref()?.bytes))
+                .sum(),
             store_error: hub.commit().err().map(|failure| failure.message),
             alert,
             version_bytes: hub.versions.bytes(),

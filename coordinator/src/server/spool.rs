@@ -23,7 +23,14 @@ pub fn drain(hub: &Hub) {
         return;
     }
     let Spooled(count, last) = hub.with(|state| *state.spooled);
-    let applied = if spooled.get(count.wrapping_sub(1)).is_some_and(|event| event.id == last) { count } else { 0 };
+    let applied = if spooled
+        .get(count.wrapping_sub(1))
+        .is_some_and(|event| event.id == last)
+    {
+        count
+    } else {
+        0
+    };
     let mut sessions = BTreeSet::new();
     for (at, mut event) in spooled.into_iter().enumerate().skip(applied) {
         hub.recall(&event.session);

@@ -42,7 +42,14 @@ pub fn open_hub(
     let store = Store::open(&project)?;
     migrate(&project, &store)?;
     let processes = settle_in(&project, &store)?;
-    let hub = Hub::load(project, client, store, instance.socket.clone(), instance.file_clock()?, chores)?;
+    let hub = Hub::load(
+        project,
+        client,
+        store,
+        instance.socket.clone(),
+        instance.file_clock()?,
+        chores,
+    )?;
     let (saves, checkpoints) = (save::restore_copies(&hub), take::restore_copies(&hub));
     if let Some(mishap) = hub.store.take_mishap() {
         let set_aside = match mishap {
@@ -53,7 +60,12 @@ pub fn open_hub(
             "the store was lost; {saves} saves and {checkpoints} checkpoints came back from their copies"
         ));
         hub.with(|state| {
-            state.notices.raise(Alert::StoreLost { set_aside, claims: state.claims.all().count(), saves, checkpoints });
+            state.notices.raise(Alert::StoreLost {
+                set_aside,
+                claims: state.claims.all().count(),
+                saves,
+                checkpoints,
+            });
         });
     }
     spool::drain(&hub);
@@ -63,8 +75,11 @@ pub fn open_hub(
         hub.with(|state| state.outbox.ask(Chore::WatchWorktree(worktree)));
     }
     hub.with(|state| {
-        let dirs: Vec<_> =
-            state.chats.live().filter_map(|(_, chat)| chat.opened_in.as_deref().map(text_path)).collect();
+        let dirs: Vec<_> = state
+            .chats
+            .live()
+            .filter_map(|(_, chat)| chat.opened_in.as_deref().map(text_path))
+            .collect();
         for dir in dirs {
             state.outbox.ask(Chore::WatchCrons(dir));
         }
@@ -74,9 +89,12 @@ pub fn open_hub(
 
 /// Follows a project that has moved, and notes where the store is used from now on.
 fn settle_in(project: &Project, store: &Store) -> Result<StoredProcesses> {
-    let here =
-        path_text(project.git.as_ref().map_or(&project.worktree, |git| git.common.parent().unwrap_or(&git.common)));
-    let (was, boot): (String, String) = store.get(PLACE).unwrap_or_else(|| (here.clone(), boot_id()));
+    let here = path_text(project.git.as_ref().map_or(&project.worktree, |git| {
+        git.common.parent().unwrap_or(&git.common)
+    }));
+    let (was, boot): (String, String) = store
+        .get(PLACE)
+        .unwrap_or_else(|| (here.clone(), boot_id()));
     let namespace: Option<u64> = store.get(NAMESPACE).unwrap_or_else(pid_namespace);
     if was != here {
         store.relocate(project, &was, &here)?;
@@ -98,7 +116,9 @@ fn find_processes(state: &mut State, stored: StoredProcesses) {
         match stored {
             // Their chats stay until they fall silent, as do those whose process was never known.
             StoredProcesses::OutOfSight => drop(state.bindings.unbind(process)),
-            StoredProcesses::Visible if process.is_alive() => state.outbox.ask(Chore::WatchProcess(process)),
+            StoredProcesses::Visible if process.is_alive() => {
+                state.outbox.ask(Chore::WatchProcess(process))
+            }
             _ => lifecycle::process_died(state, process, Ending::Lost),
         }
     }

@@ -15,10 +15,14 @@ use jkz_proto::{Result, Time};
 
 pub fn sweep(hub: &Hub) -> Result<()> {
     let worktrees = hub.with(|state| state.chats.live_worktrees());
-    let reader = [hub.project.top()].iter().chain(&worktrees).find_map(|worktree| hub.reader(worktree));
+    let reader = [hub.project.top()]
+        .iter()
+        .chain(&worktrees)
+        .find_map(|worktree| hub.reader(worktree));
     let git = reader.as_deref().map(Reader::git);
     let settings = settings_of_all_worktrees(hub, git)?;
-    let most = |setting: fn(&Settings) -> i64| settings.iter().map(setting).max().unwrap_or_default();
+    let most =
+        |setting: fn(&Settings) -> i64| settings.iter().map(setting).max().unwrap_or_default();
     let days_ago = |days: i64| Time::now().plus(-days * DAY);
 
     let cutoff = days_ago(most(|settings| settings.retention_days));
@@ -37,7 +41,10 @@ pub fn sweep(hub: &Hub) -> Result<()> {
         hub.commit()?;
     }
     let cutoff = days_ago(most(|settings| settings.checkpoint_days));
-    let retention = Retention { cutoff, bytes: cap.saturating_sub(hub.versions.bytes()) };
+    let retention = Retention {
+        cutoff,
+        bytes: cap.saturating_sub(hub.versions.bytes()),
+    };
     for checkpoint in expired(&take::list(hub)?, &retention) {
         take::remove(hub, git, checkpoint)?;
     }
@@ -51,6 +58,9 @@ pub fn sweep(hub: &Hub) -> Result<()> {
 /// The worktrees share one store, so the most generous of their settings holds.
 fn settings_of_all_worktrees(hub: &Hub, git: Option<&Git>) -> Result<Vec<Settings>> {
     let worktrees = git.map(Git::worktrees).transpose()?.unwrap_or_default();
-    let dirs = worktrees.iter().map(|found| text_path(&found.path)).chain([hub.project.worktree.clone()]);
+    let dirs = worktrees
+        .iter()
+        .map(|found| text_path(&found.path))
+        .chain([hub.project.worktree.clone()]);
     Ok(dirs.map(|dir| Settings::load(&dir)).collect())
 }

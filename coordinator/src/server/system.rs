@@ -6,8 +6,13 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 pub fn prepare() {
     // Every live chat takes a descriptor, and the usual soft limit is below the limit on chats.
     let files = getrlimit(Resource::Nofile);
-    let _ =
-        setrlimit(Resource::Nofile, Rlimit { current: Some(files.maximum.unwrap_or(u64::MAX).min(10_240)), ..files });
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: Some(files.maximum.unwrap_or(u64::MAX).min(10_240)),
+            ..files
+        },
+    );
     // SAFETY: no handler is involved. A limit on the size of files is then a failed write, like a full disk.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -30,7 +35,11 @@ pub fn trim_memory() {
 pub fn await_death(process: Process) {
     // The handle is safe from the reuse of an id only if the process is still the right one once it is open.
     if let Ok(mut handle) = waitpid_any::WaitHandle::open(process.pid) {
-        while process.is_alive() && handle.wait().is_err_and(|cause| cause.kind() == std::io::ErrorKind::Interrupted) {}
+        while process.is_alive()
+            && handle
+                .wait()
+                .is_err_and(|cause| cause.kind() == std::io::ErrorKind::Interrupted)
+        {}
     }
     while process.is_alive() {
         std::thread::sleep(std::time::Duration::from_millis(500));

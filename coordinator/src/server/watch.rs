@@ -25,7 +25,12 @@ impl Watches {
     pub fn new(hub: Arc<Hub>) -> Self {
         let worktrees: Arc<Mutex<BTreeSet<WorktreePath>>> = Arc::default();
         let known = worktrees.clone();
-        let cron_files = hub.client.cron_files.iter().map(|file| Path::new(file.path)).collect();
+        let cron_files = hub
+            .client
+            .cron_files
+            .iter()
+            .map(|file| Path::new(file.path))
+            .collect();
         let changed = move |event: notify::Result<notify::Event>| {
             for path in event.map(|event| event.paths).unwrap_or_default() {
                 let chores = chores_for(&hub, &path, &lock(&known));
@@ -38,9 +43,14 @@ impl Watches {
                 }
             }
         };
-        let watcher = RecommendedWatcher::new(changed, Config::default().with_event_kinds(EventKindMask::CORE));
+        let watcher = RecommendedWatcher::new(
+            changed,
+            Config::default().with_event_kinds(EventKindMask::CORE),
+        );
         Self {
-            watcher: watcher.inspect_err(|cause| log(format_args!("cannot watch files: {cause}"))).ok(),
+            watcher: watcher
+                .inspect_err(|cause| log(format_args!("cannot watch files: {cause}")))
+                .ok(),
             folders: BTreeMap::new(),
             cron_files,
             worktrees,
@@ -51,8 +61,14 @@ impl Watches {
     pub fn worktree(&mut self, worktree: &WorktreePath) -> bool {
         if let Some(git) = Git::at(worktree.as_str()) {
             self.watch(&git.dirs.own, RecursiveMode::NonRecursive);
-            self.watch(&git.dirs.common.join("refs/heads"), RecursiveMode::Recursive);
-            self.watch(&git.dirs.common.join("reftable"), RecursiveMode::NonRecursive);
+            self.watch(
+                &git.dirs.common.join("refs/heads"),
+                RecursiveMode::Recursive,
+            );
+            self.watch(
+                &git.dirs.common.join("reftable"),
+                RecursiveMode::NonRecursive,
+            );
         }
         self.crons(&worktree.on_disk());
         lock(&self.worktrees).insert(worktree.clone())
@@ -68,28 +84,45 @@ impl Watches {
     }
 
     fn watch(&mut self, folder: &Path, mode: RecursiveMode) {
-        let Some((watcher, found)) = self.watcher.as_mut().zip(std::fs::metadata(folder).ok()) else { return };
+        let Some((watcher, found)) = self.watcher.as_mut().zip(std::fs::metadata(folder).ok())
+        else {
+            return;
+        };
         if self.folders.insert(folder.to_owned(), found.ino()) != Some(found.ino()) {
-            watcher
-                .watch(folder, mode)
-                .unwrap_or_else(|cause| log(format_args!("cannot watch {}: {cause}", folder.display())));
+            watcher.watch(folder, mode).unwrap_or_else(|cause| {
+                log(format_args!("cannot watch {}: {cause}", folder.display()))
+            });
         }
     }
 }
 
 fn chores_for(hub: &Hub, path: &Path, worktrees: &BTreeSet<WorktreePath>) -> Vec<Chore> {
     // The path may be a cron file, or a folder on the way to one.
-    let on_the_way = hub.client.cron_files.iter().flat_map(|file| Path::new(file.path).ancestors());
+    let on_the_way = hub
+        .client
+        .cron_files
+        .iter()
+        .flat_map(|file| Path::new(file.path).ancestors());
     for part in on_the_way.filter(|part| !part.as_os_str().is_empty() && path.ends_with(part)) {
         if let Some(dir) = path.ancestors().nth(part.components().count()) {
             return vec![Chore::WatchCrons(dir.to_owned())];
         }
     }
-    let Some(in_git) = hub.project.git.as_ref().and_then(|git| path.strip_prefix(&git.common).ok()) else {
+    let Some(in_git) = hub
+        .project
+        .git
+        .as_ref()
+        .and_then(|git| path.strip_prefix(&git.common).ok())
+    else {
         return Vec::new();
     };
     let is_ref = (in_git.starts_with("refs") || in_git.starts_with("reftable"))
         && path.extension().is_none_or(|ending| ending != "lock");
     let relevant = is_ref || path.ends_with("HEAD") || path.ends_with("index");
-    worktrees.iter().filter(|_| relevant).cloned().map(|worktree| Round::Refs(worktree).into()).collect()
+    worktrees
+        .iter()
+        .filter(|_| relevant)
+        .cloned()
+        .map(|worktree| Round::Refs(worktree).into())
+        .collect()
 }

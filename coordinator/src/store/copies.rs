@@ -36,7 +36,9 @@ impl Copies {
     /// Removes what a coordinator that was killed had half written.
     pub fn remove_drafts(&self) {
         let files = fs::read_dir(&self.0).into_iter().flatten().flatten();
-        for draft in files.filter(|file| file.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)) {
+        for draft in
+            files.filter(|file| file.file_name().to_string_lossy().starts_with(DRAFT_PREFIX))
+        {
             let _ = fs::remove_file(draft.path());
         }
     }
@@ -55,14 +57,18 @@ impl Copies {
 
     pub fn remove(&self, name: &str) -> Result<()> {
         match fs::remove_file(self.file(name)) {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(super::unwritable(&self.file(name), cause)),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(super::unwritable(&self.file(name), cause))
+            }
             _ => Ok(()),
         }
     }
 
     pub fn names(&self) -> Vec<String> {
         let files = fs::read_dir(&self.0).into_iter().flatten().flatten();
-        files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned())).collect()
+        files
+            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()))
+            .collect()
     }
 
     pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {

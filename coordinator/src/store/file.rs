@@ -37,28 +37,46 @@ pub fn builder() -> Builder {
 pub fn is_damage(cause: &Error) -> bool {
     match cause {
         Error::Io(cause) => {
-            matches!(cause.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof | ErrorKind::InvalidInput)
+            matches!(
+                cause.kind(),
+                ErrorKind::InvalidData | ErrorKind::UnexpectedEof | ErrorKind::InvalidInput
+            )
         }
-        Error::PreviousIo | Error::DatabaseAlreadyOpen | Error::DatabaseClosed | Error::ValueTooLarge(_) => false,
+        Error::PreviousIo
+        | Error::DatabaseAlreadyOpen
+        | Error::DatabaseClosed
+        | Error::ValueTooLarge(_) => false,
         _ => true,
     }
 }
 
 /// redb may panic on flipped bits.
 pub fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::Corrupted("its pages make no sense".into())))
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Error::Corrupted("its pages make no sense".into())))
 }
 
 impl StoreFile {
     pub fn new(path: &Path, database: Database) -> io::Result<Self> {
         let found = fs::metadata(path)?;
-        let held = Held { database: Some(Arc::new(database)), length: found.len(), closed: false };
-        Ok(Self { path: path.to_owned(), inode: found.ino(), held: Mutex::new(held) })
+        let held = Held {
+            database: Some(Arc::new(database)),
+            length: found.len(),
+            closed: false,
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            inode: found.ino(),
+            held: Mutex::new(held),
+        })
     }
 
     /// None if the path no longer leads to this file.
     fn length(&self) -> Option<u64> {
-        fs::metadata(&self.path).ok().filter(|found| found.ino() == self.inode).map(|found| found.len())
+        fs::metadata(&self.path)
+            .ok()
+            .filter(|found| found.ino() == self.inode)
+            .map(|found| found.len())
     }
 
     pub fn is_sound(&self) -> bool {
@@ -100,7 +118,9 @@ impl StoreFile {
     pub fn with<T>(&self, work: impl Fn(&Database) -> Result<T>) -> Result<T> {
         for _ in 0..50 {
             match self.guard(|| work(&*self.database()?)) {
-                Err(Error::PreviousIo | Error::DatabaseAlreadyOpen) => std::thread::sleep(Duration::from_millis(2)),
+                Err(Error::PreviousIo | Error::DatabaseAlreadyOpen) => {
+                    std::thread::sleep(Duration::from_millis(2))
+                }
                 outcome => return outcome,
             }
         }
@@ -130,7 +150,10 @@ impl StoreFile {
             None if held.closed || self.length().is_none() => {
                 Err(io::Error::other("it has been moved, deleted or damaged").into())
             }
-            None => Ok(held.database.insert(Arc::new(builder().open(&self.path)?)).clone()),
+            None => Ok(held
+                .database
+                .insert(Arc::new(builder().open(&self.path)?))
+                .clone()),
         }
     }
 }

@@ -65,12 +65,16 @@ impl Store {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        self.try_get(key).inspect_err(|failure| log(&failure.message)).ok()?
+        self.try_get(key)
+            .inspect_err(|failure| log(&failure.message))
+            .ok()?
     }
 
     /// Tells a row that is not there from a store that cannot be read just now.
     pub fn try_get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        let Some(bytes) = self.bytes(key)? else { return Ok(None) };
+        let Some(bytes) = self.bytes(key)? else {
+            return Ok(None);
+        };
         match self.decode(key, &bytes) {
             Some(row) => Ok(Some(row)),
             None => self.try_get(&format!("{STAND_IN}{key}")),
@@ -86,18 +90,28 @@ impl Store {
             return Ok(row.clone());
         }
         let read = |database: &redb::Database| {
-            Ok(database.begin_read()?.open_table(ROWS)?.get(key)?.map(|row| Arc::from(row.value())))
+            Ok(database
+                .begin_read()?
+                .open_table(ROWS)?
+                .get(key)?
+                .map(|row| Arc::from(row.value())))
         };
-        self.file.with(read).map_err(|cause| self.cannot_read(cause))
+        self.file
+            .with(read)
+            .map_err(|cause| self.cannot_read(cause))
     }
 
     fn decode<T: DeserializeOwned>(&self, key: &str, bytes: &[u8]) -> Option<T> {
-        serde_json::from_slice(bytes).inspect_err(|cause| self.note_unreadable(key, cause)).ok()
+        serde_json::from_slice(bytes)
+            .inspect_err(|cause| self.note_unreadable(key, cause))
+            .ok()
     }
 
     fn note_unreadable(&self, key: &str, cause: impl Display) {
         if lock(&self.buffer).unreadable.insert(key.to_owned()) {
-            log(format_args!("cannot read the row {key:?}, which is kept as it is: {cause}"));
+            log(format_args!(
+                "cannot read the row {key:?}, which is kept as it is: {cause}"
+            ));
         }
     }
 
@@ -114,21 +128,31 @@ impl Store {
     pub fn scan(&self, prefix: &str, mut visit: impl FnMut(&str, &[u8])) -> Result<()> {
         let newer: Batch = {
             let buffer = lock(&self.buffer);
-            let from = buffer.pending.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-            from.take_while(|(key, _)| key.starts_with(prefix)).map(|(key, row)| (key.clone(), row.clone())).collect()
+            let from = buffer
+                .pending
+                .range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+            from.take_while(|(key, _)| key.starts_with(prefix))
+                .map(|(key, row)| (key.clone(), row.clone()))
+                .collect()
         };
         let read = || -> std::result::Result<(), redb::Error> {
-            let table = self.file.with(|database| Ok(database.begin_read()?.open_table(ROWS)?))?;
+            let table = self
+                .file
+                .with(|database| Ok(database.begin_read()?.open_table(ROWS)?))?;
             for row in table.range(prefix..)? {
                 let (key, value) = row?;
-                let Some(rest) = key.value().strip_prefix(prefix) else { break };
+                let Some(rest) = key.value().strip_prefix(prefix) else {
+                    break;
+                };
                 if !newer.contains_key(key.value()) {
                     visit(rest, value.value());
                 }
             }
             Ok(())
         };
-        self.file.guard(read).map_err(|cause| self.cannot_read(cause))?;
+        self.file
+            .guard(read)
+            .map_err(|cause| self.cannot_read(cause))?;
         for (key, row) in &newer {
             if let Some(row) = row {
                 visit(&key[prefix.len()..], row);
@@ -142,7 +166,10 @@ impl Store {
         let mut rows = Vec::new();
         self.scan(prefix, |name, bytes| {
             let key = format!("{prefix}{name}");
-            if let Some(row) = self.decode(&key, bytes).or_else(|| self.get(&format!("{STAND_IN}{key}"))) {
+            if let Some(row) = self
+                .decode(&key, bytes)
+                .or_else(|| self.get(&format!("{STAND_IN}{key}")))
+            {
                 rows.push((name.to_owned(), row));
             }
         })?;
@@ -163,8 +190,12 @@ impl Store {
         if batch.is_empty() {
             return Ok(());
         }
-        self.file.write(|database| write(database, batch)).map_err(|cause| unwritable(&self.file.path, cause))?;
-        lock(&self.buffer).pending.retain(|key, row| batch.get(key) != Some(row));
+        self.file
+            .write(|database| write(database, batch))
+            .map_err(|cause| unwritable(&self.file.path, cause))?;
+        lock(&self.buffer)
+            .pending
+            .retain(|key, row| batch.get(key) != Some(row));
         Ok(())
     }
 
@@ -203,7 +234,9 @@ fn write(database: &redb::Database, batch: &Batch) -> std::result::Result<(), re
 }
 
 pub fn encode(row: &impl Serialize) -> Arc<[u8]> {
-    serde_json::to_vec(row).expect("records have string keys").into()
+    serde_json::to_vec(row)
+        .expect("records have string keys")
+        .into()
 }
 
 pub fn unwritable(file: &std::path::Path, cause: impl Display) -> Failure {
@@ -213,7 +246,9 @@ pub fn unwritable(file: &std::path::Path, cause: impl Display) -> Failure {
 
 /// Decodes something that is only read, and never written back.
 pub fn peek<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Option<T> {
-    serde_json::from_slice(bytes).inspect_err(|cause| log(format_args!("cannot read {name}: {cause}"))).ok()
+    serde_json::from_slice(bytes)
+        .inspect_err(|cause| log(format_args!("cannot read {name}: {cause}")))
+        .ok()
 }
 
 #[cfg(test)]
@@ -231,7 +266,11 @@ mod tests {
 
     /// Puts `stored` in a store, lets `work` use that, and returns the store as the next coordinator finds it.
     fn after(dir: &tempfile::TempDir, stored: Value, work: impl FnOnce(&Store)) -> Store {
-        let project = Project { worktree: dir.path().into(), git: None, state: dir.path().into() };
+        let project = Project {
+            worktree: dir.path().into(),
+            git: None,
+            state: dir.path().into(),
+        };
         let store = Store::open(&project).unwrap();
         store.put("chat/a".into(), &stored);
         work(&store);
@@ -242,24 +281,43 @@ mod tests {
 
     #[test]
     fn a_row_that_cannot_be_decoded_is_kept_and_reported_and_a_stand_in_takes_the_writes() {
-        let (dir, blank) = (tempfile::tempdir().unwrap(), Chat { turns: 0, ended: Ending::Quit });
+        let (dir, blank) = (
+            tempfile::tempdir().unwrap(),
+            Chat {
+                turns: 0,
+                ended: Ending::Quit,
+            },
+        );
         let store = after(&dir, json!({ "turns": "many" }), |store| {
             assert_eq!(store.get::<Chat>("chat/a"), None);
             store.delete("chat/a".into());
             store.put("chat/a".into(), &blank);
         });
-        assert_eq!(store.get::<Value>("chat/a"), Some(json!({ "turns": "many" })));
-        assert_eq!(store.all::<Chat>("chat/").unwrap(), [("a".to_owned(), blank)]);
+        assert_eq!(
+            store.get::<Value>("chat/a"),
+            Some(json!({ "turns": "many" }))
+        );
+        assert_eq!(
+            store.all::<Chat>("chat/").unwrap(),
+            [("a".to_owned(), blank)]
+        );
         assert_eq!(store.unreadable(), ["chat/a"]);
     }
 
     #[test]
     fn what_a_later_release_added_to_a_row_survives_a_rewrite() {
         let dir = tempfile::tempdir().unwrap();
-        let store = after(&dir, json!({ "turns": 1, "ended": "evicted", "colour": "red" }), |store| {
-            let chat: Chat = store.get("chat/a").unwrap();
-            store.put("chat/a".into(), &Chat { turns: 2, ..chat });
-        });
-        assert_eq!(store.get::<Value>("chat/a"), Some(json!({ "turns": 2, "ended": "evicted", "colour": "red" })));
+        let store = after(
+            &dir,
+            json!({ "turns": 1, "ended": "evicted", "colour": "red" }),
+            |store| {
+                let chat: Chat = store.get("chat/a").unwrap();
+                store.put("chat/a".into(), &Chat { turns: 2, ..chat });
+            },
+        );
+        assert_eq!(
+            store.get::<Value>("chat/a"),
+            Some(json!({ "turns": 2, "ended": "evicted", "colour": "red" }))
+        );
     }
 }

@@ -28,8 +28,14 @@ impl Store {
         let file = project.store_file();
         // The format stands beside the store too: opening it writes to it, and a newer one may look like damage.
         let labelled = read_label(&file);
-        let exists = file.try_exists().map_err(|cause| unwritable(&file, cause))?;
-        if exists && labelled.or_else(|| peek_at_format(&file)).is_some_and(|format| format > store_format()) {
+        let exists = file
+            .try_exists()
+            .map_err(|cause| unwritable(&file, cause))?;
+        if exists
+            && labelled
+                .or_else(|| peek_at_format(&file))
+                .is_some_and(|format| format > store_format())
+        {
             return Err(too_new(&file));
         }
         if !exists {
@@ -71,7 +77,10 @@ impl Store {
     fn create(file: &Path, mishap: Option<Mishap>, backup: Option<Rows>) -> Result<Self> {
         // Only the first format's backup does not name its format.
         let format = match &backup {
-            Some(rows) => rows.get(FORMAT).and_then(serde_json::Value::as_u64).unwrap_or(1),
+            Some(rows) => rows
+                .get(FORMAT)
+                .and_then(serde_json::Value::as_u64)
+                .unwrap_or(1),
             None => store_format().into(),
         };
         if format > store_format().into() {
@@ -79,7 +88,12 @@ impl Store {
         }
         let draft = file.with_extension("new");
         let _ = fs::remove_file(&draft);
-        let mut store = Self::over(&draft, builder().create(&draft).map_err(|cause| unwritable(file, cause))?)?;
+        let mut store = Self::over(
+            &draft,
+            builder()
+                .create(&draft)
+                .map_err(|cause| unwritable(file, cause))?,
+        )?;
         for (key, row) in backup.unwrap_or_default() {
             store.put(key, &row);
         }
@@ -95,13 +109,18 @@ impl Store {
         fs::rename(&draft, file).map_err(|cause| unwritable(file, cause))?;
         store.file.path = file.to_owned();
         let folder = file.parent().unwrap_or(file);
-        fs::File::open(folder).and_then(|folder| folder.sync_all()).map_err(|cause| unwritable(folder, cause))?;
+        fs::File::open(folder)
+            .and_then(|folder| folder.sync_all())
+            .map_err(|cause| unwritable(folder, cause))?;
         Ok(store)
     }
 
     fn over(file: &Path, database: Database) -> Result<Self> {
         let file = StoreFile::new(file, database).map_err(|cause| unwritable(file, cause))?;
-        Ok(Self { file, buffer: Mutex::default() })
+        Ok(Self {
+            file,
+            buffer: Mutex::default(),
+        })
     }
 
     pub fn take_mishap(&self) -> Option<Mishap> {
@@ -111,7 +130,9 @@ impl Store {
     /// Rewrites every stored path under `from` to lie under `to`, in the copies too.
     pub fn relocate(&self, project: &Project, from: &str, to: &str) -> Result<()> {
         let moved = |text: &str| {
-            let rest = text.strip_prefix(from).filter(|rest| rest.is_empty() || rest.starts_with(['/', '\0']))?;
+            let rest = text
+                .strip_prefix(from)
+                .filter(|rest| rest.is_empty() || rest.starts_with(['/', '\0']))?;
             Some(format!("{to}{rest}"))
         };
         let rewritten = |before: &serde_json::Value| {
@@ -125,7 +146,9 @@ impl Store {
         };
         for copies in Copies::all(project) {
             for name in copies.names() {
-                let Some(before) = copies.read(&name) else { continue };
+                let Some(before) = copies.read(&name) else {
+                    continue;
+                };
                 let after = rewritten(&before);
                 // After a move to a folder below the old place, a second pass would move it again.
                 if after != before && !(to.starts_with(from) && before.to_string().contains(to)) {
@@ -134,9 +157,14 @@ impl Store {
             }
         }
         self.scan("", |key, row| {
-            let Some(before) = super::peek::<serde_json::Value>(key, row) else { return };
+            let Some(before) = super::peek::<serde_json::Value>(key, row) else {
+                return;
+            };
             let after = rewritten(&before);
-            match key.split_once('/').and_then(|(table, name)| Some(format!("{table}/{}", moved(name)?))) {
+            match key
+                .split_once('/')
+                .and_then(|(table, name)| Some(format!("{table}/{}", moved(name)?)))
+            {
                 Some(new_key) => {
                     self.delete(key.to_owned());
                     self.put(new_key, &after);
@@ -190,10 +218,15 @@ fn open_checked(file: &Path) -> std::result::Result<(Database, u32), redb::Error
 fn name_aside(file: &Path) -> PathBuf {
     let stamp = Time::now().utc().format("%Y%m%d-%H%M%S");
     let mut names = (1..).map(|n| file.with_extension(format!("redb.damaged-{stamp}-{n}")));
-    names.find(|name| !name.exists()).expect("the names never run out")
+    names
+        .find(|name| !name.exists())
+        .expect("the names never run out")
 }
 
 fn too_new(file: &Path) -> Failure {
-    Failure::new(format!("{} was written by a newer jkz, and this one leaves it alone", file.display()))
-        .hint("install the newer jkz again")
+    Failure::new(format!(
+        "{} was written by a newer jkz, and this one leaves it alone",
+        file.display()
+    ))
+    .hint("install the newer jkz again")
 }

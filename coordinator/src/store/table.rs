@@ -33,7 +33,10 @@ pub struct Table<K, V> {
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
-        Self { rows: BTreeMap::new(), changed: BTreeSet::new() }
+        Self {
+            rows: BTreeMap::new(),
+            changed: BTreeSet::new(),
+        }
     }
 }
 
@@ -82,11 +85,18 @@ impl<K: RowKey, V: Row> Table<K, V> {
     }
 
     pub fn keys_where(&self, test: impl Fn(&V) -> bool) -> Vec<K> {
-        self.rows.iter().filter(|(_, row)| test(row)).map(|(key, _)| key.clone()).collect()
+        self.rows
+            .iter()
+            .filter(|(_, row)| test(row))
+            .map(|(key, _)| key.clone())
+            .collect()
     }
 
     pub fn remove_where(&mut self, test: impl Fn(&V) -> bool) -> Vec<V> {
-        self.keys_where(test).iter().filter_map(|key| self.remove(key)).collect()
+        self.keys_where(test)
+            .iter()
+            .filter_map(|key| self.remove(key))
+            .collect()
     }
 
     pub fn update_where(&mut self, test: impl Fn(&V) -> bool, mut change: impl FnMut(&mut V)) {
@@ -116,7 +126,10 @@ impl<K: RowKey, V: Row> Stored for Table<K, V> {
         for (name, row) in store.all(V::KEY)? {
             match K::read(&name) {
                 Some(key) => drop(self.rows.insert(key, row)),
-                None => store.note_unreadable(&format!("{}{name}", V::KEY), "its key is of an unknown kind"),
+                None => store.note_unreadable(
+                    &format!("{}{name}", V::KEY),
+                    "its key is of an unknown kind",
+                ),
             }
         }
         Ok(())
@@ -224,6 +237,10 @@ impl RowKey for RepoFile {
 
     fn read(text: &str) -> Option<Self> {
         let (worktree, path) = text.split_once('\0')?;
-        Some(WorktreePath::parse(worktree).ok()?.file(RepoPath::parse(path).ok()?))
+        Some(
+            WorktreePath::parse(worktree)
+                .ok()?
+                .file(RepoPath::parse(path).ok()?),
+        )
     }
 }

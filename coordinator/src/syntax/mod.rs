@@ -41,7 +41,9 @@ fn parse(path: &str, text: &[u8]) -> Option<Tree> {
 /// Whether `text` is well formed for a file at `path`. None where jkz cannot tell.
 pub fn parses(path: &str, text: &[u8]) -> Option<bool> {
     match path.rsplit_once('.')?.1 {
-        "json" | "ipynb" => Some(serde_json::from_str::<serde::de::IgnoredAny>(&jkz_proto::json::decode(text)).is_ok()),
+        "json" | "ipynb" => Some(
+            serde_json::from_str::<serde::de::IgnoredAny>(&jkz_proto::json::decode(text)).is_ok(),
+        ),
         _ => Some(!parse(path, text)?.root_node().has_error()),
     }
 }

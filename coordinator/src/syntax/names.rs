@@ -11,8 +11,7 @@ const DEFINITIONS: &str = "function_definition class_definition function_item fu
     type_alias_declaration method_definition method_declaration type_spec type_alias const_spec";
 /// These define something that others can use only at the top of a file.
 const VARIABLES: &str = "assignment variable_declarator var_spec";
-const IMPORTS: &str =
-    "import_statement import_from_statement future_import_statement use_declaration import_declaration";
+const IMPORTS: &str = "import_statement import_from_statement future_import_statement use_declaration import_declaration";
 
 /// Ranges and places count bytes.
 #[derive(Default)]
@@ -77,9 +76,20 @@ impl Names {
         let (mut names, mut open) = (Self::default(), vec![(tree.root_node(), Place::default())]);
         while let Some((node, mut place)) = open.pop() {
             if is_import(node, &text) {
-                let within = place.parent.filter(|parent| *parent != tree.root_node()).and_then(|block| block.parent());
-                let (items, within) = (imported(node, &text), within.map(|block| block.start_byte()));
-                names.imports.push(Import { bytes: node.byte_range(), text: text(node), items, within });
+                let within = place
+                    .parent
+                    .filter(|parent| *parent != tree.root_node())
+                    .and_then(|block| block.parent());
+                let (items, within) = (
+                    imported(node, &text),
+                    within.map(|block| block.start_byte()),
+                );
+                names.imports.push(Import {
+                    bytes: node.byte_range(),
+                    text: text(node),
+                    items,
+                    within,
+                });
                 place.in_import = true;
             } else if node.kind().ends_with("identifier") && node.child_count() == 0
                 || node.kind().ends_with("identifier_pattern")
@@ -90,9 +100,12 @@ impl Names {
                 continue;
             }
             let kind = node.kind();
-            let is_function =
-                ["function", "method", "lambda", "closure", "func_literal"].iter().any(|word| kind.contains(word));
-            let is_type = ["class", "impl_item", "trait_item"].iter().any(|word| kind.contains(word));
+            let is_function = ["function", "method", "lambda", "closure", "func_literal"]
+                .iter()
+                .any(|word| kind.contains(word));
+            let is_type = ["class", "impl_item", "trait_item"]
+                .iter()
+                .any(|word| kind.contains(word));
             let mut cursor = node.walk();
             let mut has_child = cursor.goto_first_child();
             while has_child {
@@ -104,7 +117,8 @@ impl Names {
                     in_type: place.in_type || (is_type && field != "name"),
                     in_import: place.in_import,
                     in_target: binds(kind, field)
-                        || (place.in_target && ["list", "tuple"].iter().any(|end| kind.ends_with(end))),
+                        || (place.in_target
+                            && ["list", "tuple"].iter().any(|end| kind.ends_with(end))),
                 };
                 open.extend(cursor.node().is_named().then(|| (cursor.node(), inner)));
                 has_child = cursor.goto_next_sibling();
@@ -116,37 +130,61 @@ impl Names {
     fn add(&mut self, node: Node, place: Place, text: &impl Fn(Node) -> String) {
         let Some(parent) = place.parent else { return };
         let (name, at) = (text(node), node.start_byte());
-        let is_named = place.field == "name" || (place.field == "left" && parent.kind() == "assignment");
+        let is_named =
+            place.field == "name" || (place.field == "left" && parent.kind() == "assignment");
         let is_variable = is_one_of(VARIABLES, parent);
         if is_named && !place.in_import && (is_variable || is_one_of(DEFINITIONS, parent)) {
             let is_field = is_variable && place.in_type;
             if !place.in_function && !is_field {
                 let is_method = place.in_type || parent.kind().starts_with("method");
-                self.definitions.push(Definition { name: name.clone(), at, bytes: parent.byte_range(), is_method });
+                self.definitions.push(Definition {
+                    name: name.clone(),
+                    at,
+                    bytes: parent.byte_range(),
+                    is_method,
+                });
             }
             self.bound.insert(name);
         } else if place.in_target && !place.in_import {
             self.bound.insert(name);
         } else if !matches!(
             (parent.kind(), place.field),
-            ("keyword_argument" | "field_declaration" | "enum_variant", "name") | ("pair", "key")
+            (
+                "keyword_argument" | "field_declaration" | "enum_variant",
+                "name"
+            ) | ("pair", "key")
         ) {
             let is_member = matches!(place.field, "attribute" | "property" | "field" | "name");
             let before = ["object", "value", "path", "operand", "package", "module"]
                 .iter()
                 .find_map(|field| parent.child_by_field_name(field));
-            let of = before.filter(|_| is_member).map(|before| last_word(&text(before)).to_owned());
+            let of = before
+                .filter(|_| is_member)
+                .map(|before| last_word(&text(before)).to_owned());
             // A macro's arguments are only tokens.
-            let dotted = || node.prev_sibling().filter(|sign| sign.kind() == ".")?.prev_sibling().map(text);
+            let dotted = || {
+                node.prev_sibling()
+                    .filter(|sign| sign.kind() == ".")?
+                    .prev_sibling()
+                    .map(text)
+            };
             let of = of.or_else(|| (parent.kind() == "token_tree").then(dotted).flatten());
             if of.is_some() || !matches!(node.kind(), "property_identifier" | "field_identifier") {
-                self.uses.push(Use { name, at, of, is_in_import: place.in_import });
+                self.uses.push(Use {
+                    name,
+                    at,
+                    of,
+                    is_in_import: place.in_import,
+                });
             }
         }
     }
 
     pub fn imports_name(&self, name: &str) -> bool {
-        self.imports.iter().flat_map(|import| &import.items).any(|(item, _)| item == name)
+        self.imports
+            .iter()
+            .flat_map(|import| &import.items)
+            .any(|(item, _)| item == name)
     }
 
     pub fn binds(&self, name: &str) -> bool {
@@ -156,8 +194,11 @@ impl Names {
 
 /// Whether a name in this field of such a node is being bound.
 fn binds(kind: &str, field: &str) -> bool {
-    let is_loop_or_assignment =
-        kind.starts_with("for_") || matches!(kind, "assignment" | "short_var_declaration" | "range_clause");
+    let is_loop_or_assignment = kind.starts_with("for_")
+        || matches!(
+            kind,
+            "assignment" | "short_var_declaration" | "range_clause"
+        );
     let is_list_of_names = kind.contains("parameter") || kind.contains("pattern");
     matches!(field, "pattern" | "alias" | "parameter")
         || (field == "left" && is_loop_or_assignment)
@@ -168,14 +209,20 @@ fn binds(kind: &str, field: &str) -> bool {
 fn is_import(node: Node, text: &impl Fn(Node) -> String) -> bool {
     let is_require = || {
         let call = node.named_child(0)?.child_by_field_name("value")?;
-        Some(node.named_child_count() == 1 && text(call.child_by_field_name("function")?) == "require")
+        Some(
+            node.named_child_count() == 1
+                && text(call.child_by_field_name("function")?) == "require",
+        )
     };
     is_one_of(IMPORTS, node)
-        || (is_one_of("lexical_declaration variable_declaration", node) && is_require() == Some(true))
+        || (is_one_of("lexical_declaration variable_declaration", node)
+            && is_require() == Some(true))
 }
 
 pub(super) fn last_word(text: &str) -> &str {
-    text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
+    text.rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+        .next()
+        .unwrap_or_default()
 }
 
 /// The names that an import binds.
@@ -190,18 +237,33 @@ fn imported(import: Node, text: &impl Fn(Node) -> String) -> Vec<(String, usize)
             "identifier" | "scoped_identifier" | "shorthand_property_identifier_pattern" => {
                 bind(last_word(&text(node)))
             }
-            "import_spec" => {
-                bind(&field("name").or(field("path")).map(|name| go_package(&text(name))).unwrap_or_default())
-            }
+            "import_spec" => bind(
+                &field("name")
+                    .or(field("path"))
+                    .map(|name| go_package(&text(name)))
+                    .unwrap_or_default(),
+            ),
             "use_wildcard" => {}
             // In `use std::io::{self, Write}`, `self` binds `io`.
-            "self" => {
-                bind(last_word(&node.parent().and_then(|list| list.prev_named_sibling()).map(text).unwrap_or_default()))
-            }
+            "self" => bind(last_word(
+                &node
+                    .parent()
+                    .and_then(|list| list.prev_named_sibling())
+                    .map(text)
+                    .unwrap_or_default(),
+            )),
             _ => {
-                let source = ["module_name", "path"].map(field).into_iter().flatten().next();
-                let source = source.or(field("value").filter(|_| node.kind() == "variable_declarator"));
-                open.extend(node.named_children(&mut node.walk()).filter(|child| Some(*child) != source));
+                let source = ["module_name", "path"]
+                    .map(field)
+                    .into_iter()
+                    .flatten()
+                    .next();
+                let source =
+                    source.or(field("value").filter(|_| node.kind() == "variable_declarator"));
+                open.extend(
+                    node.named_children(&mut node.walk())
+                        .filter(|child| Some(*child) != source),
+                );
             }
         }
     }
@@ -210,8 +272,15 @@ fn imported(import: Node, text: &impl Fn(Node) -> String) -> Vec<(String, usize)
 
 /// The name by which the package at a quoted path is usually known.
 fn go_package(path: &str) -> String {
-    let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
-    let last = path.trim_matches(['"', '`']).rsplit('/').find(|part| !is_version(part)).unwrap_or_default();
+    let is_version = |part: &&str| {
+        part.strip_prefix('v')
+            .is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    let last = path
+        .trim_matches(['"', '`'])
+        .rsplit('/')
+        .find(|part| !is_version(part))
+        .unwrap_or_default();
     last_word(last.split('.').next().unwrap_or_default()).to_owned()
 }
 
@@ -257,10 +326,31 @@ fn each_language_gives_its_imports_definitions_and_free_names() {
     let listed = |names: BTreeSet<&str>| Vec::from_iter(names).join(" ");
     for (path, source, imports, definitions, free) in cases {
         let names = Names::of(path, source.as_bytes()).unwrap();
-        let items = names.imports.iter().flat_map(|import| &import.items).map(|(name, _)| name.as_str());
+        let items = names
+            .imports
+            .iter()
+            .flat_map(|import| &import.items)
+            .map(|(name, _)| name.as_str());
         assert_eq!(listed(items.collect()), imports, "{path}");
-        assert_eq!(listed(names.definitions.iter().map(|found| found.name.as_str()).collect()), definitions, "{path}");
-        let unbound = names.uses.iter().filter(|used| !used.is_in_import && !names.binds(&used.name));
-        assert_eq!(listed(unbound.map(|used| used.name.as_str()).collect()), free, "{path}");
+        assert_eq!(
+            listed(
+                names
+                    .definitions
+                    .iter()
+                    .map(|found| found.name.as_str())
+                    .collect()
+            ),
+            definitions,
+            "{path}"
+        );
+        let unbound = names
+            .uses
+            .iter()
+            .filter(|used| !used.is_in_import && !names.binds(&used.name));
+        assert_eq!(
+            listed(unbound.map(|used| used.name.as_str()).collect()),
+            free,
+            "{path}"
+        );
     }
 }

@@ -21,27 +21,38 @@ struct Definition {
 
 impl<'a> Outline<'a> {
     pub fn of(path: &str, text: &'a str) -> Self {
-        let definitions = super::parse(path, text.as_bytes()).map(|tree| definitions(tree.root_node(), text));
+        let definitions =
+            super::parse(path, text.as_bytes()).map(|tree| definitions(tree.root_node(), text));
         Self { text, definitions }
     }
 
     /// The lines of `symbol`, which may be qualified as in `Cart.total` or `Cart::total`.
     pub fn find(&self, symbol: &str) -> Option<(u32, u32)> {
         let symbol = symbol.trim().trim_end_matches("()");
-        let Some(definitions) = &self.definitions else { return self.find_word(symbol) };
-        let mut parts = symbol.rsplit(['.', ':', '#', ' ']).filter(|part| !part.is_empty());
+        let Some(definitions) = &self.definitions else {
+            return self.find_word(symbol);
+        };
+        let mut parts = symbol
+            .rsplit(['.', ':', '#', ' '])
+            .filter(|part| !part.is_empty());
         let (name, owner) = (parts.next()?, parts.next());
         let named = definitions.iter().filter(|found| found.name == name);
-        let elsewhere =
-            |found: &Definition| owner.map_or(!found.within.is_empty(), |owner| !found.within.contains(owner));
-        named.min_by_key(|found| (elsewhere(found), found.is_variable)).map(|found| found.lines)
+        let elsewhere = |found: &Definition| {
+            owner.map_or(!found.within.is_empty(), |owner| {
+                !found.within.contains(owner)
+            })
+        };
+        named
+            .min_by_key(|found| (elsewhere(found), found.is_variable))
+            .map(|found| found.lines)
     }
 
     fn find_word(&self, word: &str) -> Option<(u32, u32)> {
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
         let has = |line: &str| {
-            line.match_indices(word)
-                .any(|(at, _)| !line[..at].ends_with(in_word) && !line[at + word.len()..].starts_with(in_word))
+            line.match_indices(word).any(|(at, _)| {
+                !line[..at].ends_with(in_word) && !line[at + word.len()..].starts_with(in_word)
+            })
         };
         let number = self.text.lines().position(has)? as u32 + 1;
         Some((number, number))
@@ -49,33 +60,65 @@ impl<'a> Outline<'a> {
 
     /// The innermost function or type that holds these lines, unless it is very long.
     pub fn around(&self, (first, last): (u32, u32)) -> Option<(&str, (u32, u32))> {
-        let holds = |found: &&Definition| !found.is_variable && found.lines.0 <= first && last <= found.lines.1;
-        let found =
-            self.definitions.as_ref()?.iter().filter(holds).min_by_key(|found| found.lines.1 - found.lines.0)?;
+        let holds = |found: &&Definition| {
+            !found.is_variable && found.lines.0 <= first && last <= found.lines.1
+        };
+        let found = self
+            .definitions
+            .as_ref()?
+            .iter()
+            .filter(holds)
+            .min_by_key(|found| found.lines.1 - found.lines.0)?;
         (found.lines.1 - found.lines.0 < WIDEST).then_some((&found.name, found.lines))
     }
 }
 
 fn definitions(root: Node, text: &str) -> Vec<Definition> {
-    const ENDINGS: [&str; 7] =
-        ["_item", "_definition", "_declaration", "_declarator", "_spec", "_signature", "type_alias"];
-    let field = |node: Node, name: &str| node.child_by_field_name(name)?.utf8_text(text.as_bytes()).ok();
-    let (mut found, mut open) = (Vec::new(), std::collections::VecDeque::from([(root, String::new())]));
+    const ENDINGS: [&str; 7] = [
+        "_item",
+        "_definition",
+        "_declaration",
+        "_declarator",
+        "_spec",
+        "_signature",
+        "type_alias",
+    ];
+    let field = |node: Node, name: &str| {
+        node.child_by_field_name(name)?
+            .utf8_text(text.as_bytes())
+            .ok()
+    };
+    let (mut found, mut open) = (
+        Vec::new(),
+        std::collections::VecDeque::from([(root, String::new())]),
+    );
     while let Some((node, mut within)) = open.pop_front() {
         let kind = node.kind();
         let name = match kind {
             "assignment" => field(node, "left"),
             "parameter_declaration" | "import_spec" => None,
-            _ if ENDINGS.iter().any(|ending| kind.ends_with(ending)) => field(node, "name").or(field(node, "property")),
+            _ if ENDINGS.iter().any(|ending| kind.ends_with(ending)) => {
+                field(node, "name").or(field(node, "property"))
+            }
             _ => None,
         };
         if let Some(name) = name {
-            let whole = node.parent().filter(|parent| parent.kind() == "decorated_definition").unwrap_or(node);
+            let whole = node
+                .parent()
+                .filter(|parent| parent.kind() == "decorated_definition")
+                .unwrap_or(node);
             let (start, end) = (whole.start_position(), whole.end_position());
-            let lines = (start.row as u32 + 1, (end.row as u32 + u32::from(end.column > 0)).max(start.row as u32 + 1));
-            let is_function = node.child_by_field_name("value").is_some_and(|value| value.kind().contains("function"));
-            let is_variable =
-                matches!(kind, "assignment" | "variable_declarator" | "field_declaration" | "var_spec") && !is_function;
+            let lines = (
+                start.row as u32 + 1,
+                (end.row as u32 + u32::from(end.column > 0)).max(start.row as u32 + 1),
+            );
+            let is_function = node
+                .child_by_field_name("value")
+                .is_some_and(|value| value.kind().contains("function"));
+            let is_variable = matches!(
+                kind,
+                "assignment" | "variable_declarator" | "field_declaration" | "var_spec"
+            ) && !is_function;
             found.push(Definition {
                 name: name.to_owned(),
                 within: format!("{within}{}", field(node, "receiver").unwrap_or_default()),
@@ -83,11 +126,18 @@ fn definitions(root: Node, text: &str) -> Vec<Definition> {
                 is_variable,
             });
         }
-        let implemented = if kind == "impl_item" { field(node, "type") } else { None };
+        let implemented = if kind == "impl_item" {
+            field(node, "type")
+        } else {
+            None
+        };
         if let Some(owner) = name.or(implemented) {
             within = format!("{owner} ");
         }
-        open.extend(node.named_children(&mut node.walk()).map(|child| (child, within.clone())));
+        open.extend(
+            node.named_children(&mut node.walk())
+                .map(|child| (child, within.clone())),
+        );
     }
     found
 }
@@ -101,10 +151,30 @@ fn each_language_gives_whole_definitions() {
             "Cart::total",
             (4, 5),
         ),
-        ("a.py", "total()\n@cached\ndef total():\n    return 1\n", "total", (2, 4)),
-        ("a.js", "total();\nconst total = () => {\n  return 1;\n};\n", "total", (2, 4)),
-        ("a.ts", "export class Cart {\n  total(): number {\n    return 1;\n  }\n}\n", "Cart.total", (2, 4)),
-        ("a.go", "package a\nfunc Total() {}\nfunc (c *Cart) Total() int {\n\treturn 1\n}\n", "Cart.Total", (3, 5)),
+        (
+            "a.py",
+            "total()\n@cached\ndef total():\n    return 1\n",
+            "total",
+            (2, 4),
+        ),
+        (
+            "a.js",
+            "total();\nconst total = () => {\n  return 1;\n};\n",
+            "total",
+            (2, 4),
+        ),
+        (
+            "a.ts",
+            "export class Cart {\n  total(): number {\n    return 1;\n  }\n}\n",
+            "Cart.total",
+            (2, 4),
+        ),
+        (
+            "a.go",
+            "package a\nfunc Total() {}\nfunc (c *Cart) Total() int {\n\treturn 1\n}\n",
+            "Cart.Total",
+            (3, 5),
+        ),
         ("a.rb", "subtotal = 1\ndef total\nend\n", "total", (2, 2)),
     ];
     for (path, text, symbol, lines) in cases {

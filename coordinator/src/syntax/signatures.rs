@@ -32,7 +32,9 @@ impl Signatures {
         let mut all = Vec::new();
         for definition in &names.definitions {
             let name = root.descendant_for_byte_range(definition.at, definition.at + 1);
-            let Some(node) = name.and_then(|name| name.parent()) else { continue };
+            let Some(node) = name.and_then(|name| name.parent()) else {
+                continue;
+            };
             let end = head_end(node);
             let text = one_line(node, end, source) + &fields(node, source);
             all.push(Signature {
@@ -43,7 +45,11 @@ impl Signatures {
                 text,
             });
         }
-        Some(Self { all, names, has_errors: root.has_error() })
+        Some(Self {
+            all,
+            names,
+            has_errors: root.has_error(),
+        })
     }
 }
 
@@ -53,25 +59,42 @@ fn head_end(node: Node) -> usize {
         return node.end_byte();
     }
     if node.kind() == "macro_definition" {
-        return node.child_by_field_name("name").map_or(node.end_byte(), |name| name.end_byte());
+        return node
+            .child_by_field_name("name")
+            .map_or(node.end_byte(), |name| name.end_byte());
     }
-    let value = node.child_by_field_name("value").or(node.child_by_field_name("right"));
-    let function = value.filter(|value| value.kind().contains("function") || value.kind() == "lambda");
+    let value = node
+        .child_by_field_name("value")
+        .or(node.child_by_field_name("right"));
+    let function =
+        value.filter(|value| value.kind().contains("function") || value.kind() == "lambda");
     let body = function.unwrap_or(node).child_by_field_name("body");
-    body.or(value).map_or(node.end_byte(), |rest| rest.start_byte())
+    body.or(value)
+        .map_or(node.end_byte(), |rest| rest.start_byte())
 }
 
 fn one_line(node: Node, end: usize, source: &[u8]) -> String {
     let (mut text, mut open) = (source[node.start_byte()..end].to_vec(), vec![node]);
     while let Some(part) = open.pop() {
         if part.kind().ends_with("comment") {
-            text[part.start_byte() - node.start_byte()..part.end_byte().min(end) - node.start_byte()].fill(b' ');
+            text[part.start_byte() - node.start_byte()
+                ..part.end_byte().min(end) - node.start_byte()]
+                .fill(b' ');
         } else {
-            open.extend(part.named_children(&mut part.walk()).filter(|child| child.start_byte() < end));
+            open.extend(
+                part.named_children(&mut part.walk())
+                    .filter(|child| child.start_byte() < end),
+            );
         }
     }
-    let text = String::from_utf8_lossy(&text).split_whitespace().collect::<Vec<_>>().join(" ");
-    text.trim_end_matches([' ', ':', '=']).replace("( ", "(").replace(", )", ")").replace(" )", ")")
+    let text = String::from_utf8_lossy(&text)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    text.trim_end_matches([' ', ':', '='])
+        .replace("( ", "(")
+        .replace(", )", ")")
+        .replace(" )", ")")
 }
 
 /// The fields of a Python class that is mostly those, such as a dataclass or an enum.
@@ -83,16 +106,25 @@ fn fields(class: Node, source: &[u8]) -> String {
         .into_iter()
         .chain(class.child_by_field_name("superclasses"));
     let head: String = head.map(text).collect();
-    let is_record =
-        ["dataclass", "Enum", "NamedTuple", "TypedDict", "BaseModel"].iter().any(|kind| head.contains(kind));
-    let Some(body) = class.child_by_field_name("body").filter(|_| is_record) else { return String::new() };
+    let is_record = ["dataclass", "Enum", "NamedTuple", "TypedDict", "BaseModel"]
+        .iter()
+        .any(|kind| head.contains(kind));
+    let Some(body) = class.child_by_field_name("body").filter(|_| is_record) else {
+        return String::new();
+    };
     let statements: Vec<Node> = body.named_children(&mut body.walk()).collect();
     let assignments = statements
         .iter()
         .flat_map(|row| [Some(*row), row.named_child(0)])
         .flatten()
         .filter(|node| node.kind() == "assignment");
-    format!(": {}", assignments.map(|field| one_line(field, head_end(field), source)).collect::<Vec<_>>().join("; "))
+    format!(
+        ": {}",
+        assignments
+            .map(|field| one_line(field, head_end(field), source))
+            .collect::<Vec<_>>()
+            .join("; ")
+    )
 }
 
 /// Callers see neither the name of a Go method's receiver, nor that a parameter is `mut`.
@@ -102,25 +134,53 @@ fn shape(node: Node, text: &str, name: &str) -> String {
     } else {
         text
     };
-    substance(&without_word(text, name).replace("(mut ", "(").replace(", mut ", ", "))
+    substance(
+        &without_word(text, name)
+            .replace("(mut ", "(")
+            .replace(", mut ", ", "),
+    )
 }
 
 fn without_word(text: &str, word: &str) -> String {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let mut places = text.match_indices(word).map(|(at, _)| (&text[..at], &text[at + word.len()..]));
-    let found = places.find(|(before, after)| !before.ends_with(in_word) && !after.starts_with(in_word));
+    let mut places = text
+        .match_indices(word)
+        .map(|(at, _)| (&text[..at], &text[at + word.len()..]));
+    let found =
+        places.find(|(before, after)| !before.ends_with(in_word) && !after.starts_with(in_word));
     found.map_or(text.into(), |(before, after)| [before, after].concat())
 }
 
 fn substance(text: &str) -> String {
-    text.chars().filter(|c| !c.is_whitespace() && !",;'\"".contains(*c)).collect()
+    text.chars()
+        .filter(|c| !c.is_whitespace() && !",;'\"".contains(*c))
+        .collect()
 }
 
 fn owner(method: Node, source: &[u8]) -> String {
     let text = |node: Node| String::from_utf8_lossy(&source[node.byte_range()]).into_owned();
-    let is_type = |node: &Node| ["class", "impl_item", "trait_item"].iter().any(|word| node.kind().contains(word));
+    let is_type = |node: &Node| {
+        ["class", "impl_item", "trait_item"]
+            .iter()
+            .any(|word| node.kind().contains(word))
+    };
     let mut around = std::iter::successors(method.parent(), Node::parent).filter(is_type);
-    let named = || around.find_map(|node| node.child_by_field_name("name").or(node.child_by_field_name("type")));
-    let name = method.child_by_field_name("receiver").or_else(named).map(text).unwrap_or_default();
-    last_word(name.split(['<', '[']).next().unwrap_or_default().trim_end_matches(')')).to_owned()
+    let named = || {
+        around.find_map(|node| {
+            node.child_by_field_name("name")
+                .or(node.child_by_field_name("type"))
+        })
+    };
+    let name = method
+        .child_by_field_name("receiver")
+        .or_else(named)
+        .map(text)
+        .unwrap_or_default();
+    last_word(
+        name.split(['<', '['])
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches(')'),
+    )
+    .to_owned()
 }

@@ -17,41 +17,77 @@ impl Answer<Adopt> for Asked<'_> {
         files.sort_by_key(|file| file.after.is_some());
         let mut already_here = Vec::new();
         // From a terminal, the lines are left for the chat that loads it next.
-        let owner = if self.caller.session.is_anonymous() { Owner::NOBODY } else { planner.caller() };
-        for Arriving { path, before, after, mode, earlier } in files {
+        let owner = if self.caller.session.is_anonymous() {
+            Owner::NOBODY
+        } else {
+            planner.caller()
+        };
+        for Arriving {
+            path,
+            before,
+            after,
+            mode,
+            earlier,
+        } in files
+        {
             let now = planner.open(&path)?;
             let content = |id: Option<String>, mode| {
                 checked_out(
                     &planner.reader,
-                    id.map(|id| Entry { path: path.to_string(), mode, id }).as_ref(),
+                    id.map(|id| Entry {
+                        path: path.to_string(),
+                        mode,
+                        id,
+                    })
+                    .as_ref(),
                     &now.known.present,
                 )
             };
-            let old_mode = if now.known.ledger.base.mode == mode::LINK { mode::LINK } else { mode::FILE };
+            let old_mode = if now.known.ledger.base.mode == mode::LINK {
+                mode::LINK
+            } else {
+                mode::FILE
+            };
             let (before, after) = (content(before, old_mode)?, content(after, mode)?);
-            let earlier: Vec<Content> =
-                earlier.into_iter().map(|id| content(Some(id), old_mode)).collect::<Result<_>>()?;
+            let earlier: Vec<Content> = earlier
+                .into_iter()
+                .map(|id| content(Some(id), old_mode))
+                .collect::<Result<_>>()?;
             let without = |version: &Content| taken_out(&path, &now.known, &before, version, owner);
-            if let Some(without) =
-                without(&after).filter(|_| (&before.bytes, before.mode) != (&after.bytes, after.mode))
+            if let Some(without) = without(&after)
+                .filter(|_| (&before.bytes, before.mode) != (&after.bytes, after.mode))
             {
-                already_here.push((path, lines_of(&diff(&split(&without.present), &split(&now.known.present)))));
+                already_here.push((
+                    path,
+                    lines_of(&diff(&split(&without.present), &split(&now.known.present))),
+                ));
                 continue;
             }
-            let start = earlier.iter().find_map(without).unwrap_or_else(|| (*now.known).clone());
-            match merged(&path, &start, &before, &after).filter(|_| mode == mode::ABSENT || !planner.is_blocked(&path))
+            let start = earlier
+                .iter()
+                .find_map(without)
+                .unwrap_or_else(|| (*now.known).clone());
+            match merged(&path, &start, &before, &after)
+                .filter(|_| mode == mode::ABSENT || !planner.is_blocked(&path))
             {
-                Some(text) => planner.put(&now, start.changed_to(text.into(), mode, owner), None)?,
+                Some(text) => {
+                    planner.put(&now, start.changed_to(text.into(), mode, owner), None)?
+                }
                 None => planner.clash(&now, in_the_way(&now, &before, &after)),
             }
         }
         if !planner.plan.clashes.is_empty() {
-            return Ok(Plan { clashes: planner.plan.clashes, ..Plan::default() });
+            return Ok(Plan {
+                clashes: planner.plan.clashes,
+                ..Plan::default()
+            });
         }
         for (path, lines) in already_here {
             let file = self.caller.worktree.file(path);
             let record = record_of(self.hub, &file);
-            let is_new = record.ledger().is_some_and(|ledger| ledger.committed.is_none());
+            let is_new = record
+                .ledger()
+                .is_some_and(|ledger| ledger.committed.is_none());
             for range in lines {
                 record.give(
                     &planner.reader,
@@ -61,25 +97,45 @@ impl Answer<Adopt> for Asked<'_> {
                 )?;
             }
         }
-        planner.finish(Safety { name: "pre-load", label: Label::BeforeCommand("jkz load --code"), moved_to: None })
+        planner.finish(Safety {
+            name: "pre-load",
+            label: Label::BeforeCommand("jkz load --code"),
+            moved_to: None,
+        })
     }
 }
 
 /// The file without the change from `before` to `after`. None unless it has all of that.
-fn taken_out(path: &RepoPath, known: &Opened, before: &Content, after: &Content, by: Owner) -> Option<Opened> {
-    let has_it = merged(path, known, before, after)? == *known.present && known.ledger.present.mode == after.mode;
+fn taken_out(
+    path: &RepoPath,
+    known: &Opened,
+    before: &Content,
+    after: &Content,
+    by: Owner,
+) -> Option<Opened> {
+    let has_it = merged(path, known, before, after)? == *known.present
+        && known.ledger.present.mode == after.mode;
     let text = has_it.then(|| merged(path, known, after, before))??;
     Some(known.changed_to(text.into(), before.mode, by))
 }
 
 fn lines_of(hunks: &[Hunk]) -> Vec<(u32, u32)> {
-    hunks.iter().map(|hunk| (hunk.new.start as u32 + 1, hunk.new.end.max(hunk.new.start + 1) as u32)).collect()
+    hunks
+        .iter()
+        .map(|hunk| {
+            (
+                hunk.new.start as u32 + 1,
+                hunk.new.end.max(hunk.new.start + 1) as u32,
+            )
+        })
+        .collect()
 }
 
 fn merged(path: &RepoPath, known: &Opened, before: &Content, after: &Content) -> Option<Vec<u8>> {
     let (present, mode_now) = (&known.present, known.ledger.present.mode);
-    let is_now =
-        |content: &Content| content.bytes == *present && (content.mode == mode::ABSENT) == (mode_now == mode::ABSENT);
+    let is_now = |content: &Content| {
+        content.bytes == *present && (content.mode == mode::ABSENT) == (mode_now == mode::ABSENT)
+    };
     let modes = [mode_now, before.mode, after.mode];
     if known.ledger.large || after.bytes.starts_with(b"\0large") {
         None
@@ -93,13 +149,27 @@ fn merged(path: &RepoPath, known: &Opened, before: &Content, after: &Content) ->
 }
 
 /// The lines here that the change would touch too, with their authors.
-fn in_the_way(now: &Current, before: &Content, after: &Content) -> Vec<(AuthorId, Vec<(u32, u32)>)> {
+fn in_the_way(
+    now: &Current,
+    before: &Content,
+    after: &Content,
+) -> Vec<(AuthorId, Vec<(u32, u32)>)> {
     let old = split(&before.bytes);
     let theirs = diff(&old, &split(&after.bytes));
     let mut ours = diff(&old, &split(&now.known.present));
-    ours.retain(|own| theirs.iter().any(|other| other.old.start <= own.old.end && own.old.start <= other.old.end));
+    ours.retain(|own| {
+        theirs
+            .iter()
+            .any(|other| other.old.start <= own.old.end && own.old.start <= other.old.end)
+    });
     let lines = lines_of(&ours);
-    let overlaps = |&(first, last): &(u32, u32)| lines.iter().any(|&(from, to)| first <= to && from <= last);
-    let owner = now.known.ledger.shares.iter().find(|share| share.lines.iter().any(overlaps));
+    let overlaps =
+        |&(first, last): &(u32, u32)| lines.iter().any(|&(from, to)| first <= to && from <= last);
+    let owner = now
+        .known
+        .ledger
+        .shares
+        .iter()
+        .find(|share| share.lines.iter().any(overlaps));
     vec![(owner.map_or(AuthorId::NOBODY, |share| share.author), lines)]
 }

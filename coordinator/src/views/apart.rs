@@ -29,12 +29,24 @@ pub struct Completed {
 
 pub fn complete_against(files: &[Sides], is_committed: &dyn Fn(&str) -> bool) -> Completed {
     let open = |Sides { base, own, all, .. }: &Sides| {
-        let known = Opened::unchanged(&Content { mode: mode::FILE, bytes: base[..].into(), ..Content::default() });
-        let by = |author| Owner { author, inferred: false };
-        known.changed_to(own[..].into(), mode::FILE, by(OWN)).changed_to(all[..].into(), mode::FILE, by(OTHERS))
+        let known = Opened::unchanged(&Content {
+            mode: mode::FILE,
+            bytes: base[..].into(),
+            ..Content::default()
+        });
+        let by = |author| Owner {
+            author,
+            inferred: false,
+        };
+        known
+            .changed_to(own[..].into(), mode::FILE, by(OWN))
+            .changed_to(all[..].into(), mode::FILE, by(OTHERS))
     };
     let opened: Vec<Opened> = files.iter().map(open).collect();
-    let (weaves, lenders) = (opened.iter().map(Opened::weave).collect::<Vec<_>>(), BTreeSet::from([OTHERS]));
+    let (weaves, lenders) = (
+        opened.iter().map(Opened::weave).collect::<Vec<_>>(),
+        BTreeSet::from([OTHERS]),
+    );
     let mut parts = Vec::new();
     for ((file, known), weave) in files.iter().zip(&opened).zip(&weaves) {
         let selection = weave.select(|author| author == OWN);
@@ -51,8 +63,13 @@ pub fn complete_against(files: &[Sides], is_committed: &dyn Fn(&str) -> bool) ->
     }
     let found = needs::complete(&mut parts, true, is_committed);
     let mut completed = Completed::default();
-    for part in parts.iter().filter(|part| found.along.iter().any(|(path, ..)| path == part.path)) {
-        completed.texts.push((part.path.clone(), part.selection.content()));
+    for part in parts
+        .iter()
+        .filter(|part| found.along.iter().any(|(path, ..)| path == part.path))
+    {
+        completed
+            .texts
+            .push((part.path.clone(), part.selection.content()));
     }
     completed.imports = found.along.into_iter().map(|(_, name, _)| name).collect();
     for (_, what, found_in, _) in found.needs {

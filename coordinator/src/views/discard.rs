@@ -20,21 +20,35 @@ impl Answer<Discard> for Asked<'_> {
         }
         let mut planner = Planner::new(*self)?;
         scan::scan(hub, &planner.reader, &caller.worktree, Doubt::Dismiss)?;
-        let is_named = |path: &RepoPath| named.is_empty() || named.iter().any(|folder| path.is_under(folder));
+        let is_named =
+            |path: &RepoPath| named.is_empty() || named.iter().any(|folder| path.is_under(folder));
         let paths: BTreeSet<RepoPath> = hub.with(|state| {
-            let here = state.ownership.files_of(&caller.session).filter(|file| file.worktree == caller.worktree);
-            here.map(|file| file.path.clone()).filter(is_named).collect()
+            let here = state
+                .ownership
+                .files_of(&caller.session)
+                .filter(|file| file.worktree == caller.worktree);
+            here.map(|file| file.path.clone())
+                .filter(is_named)
+                .collect()
         });
         for path in &paths {
-            if hub
-                .with(|state| state.agents.is_anothers(&caller.session, &caller.worktree.file(path.clone()), state.now))
-            {
+            if hub.with(|state| {
+                state.agents.is_anothers(
+                    &caller.session,
+                    &caller.worktree.file(path.clone()),
+                    state.now,
+                )
+            }) {
                 planner.skip(path, SkipReason::AgentAtWork);
             } else {
                 take_out(&mut planner, path)?;
             }
         }
-        planner.finish(Safety { name: "pre-discard", label: Label::BeforeCommand("jkz discard"), moved_to: None })
+        planner.finish(Safety {
+            name: "pre-discard",
+            label: Label::BeforeCommand("jkz discard"),
+            moved_to: None,
+        })
     }
 }
 
@@ -63,8 +77,15 @@ fn take_out(planner: &mut Planner, path: &RepoPath) -> Result<()> {
     let mut after = exact.unwrap_or_else(|| now.known.changed_to(content, mode, owner));
     after.ledger.present.mode = mode;
     // A file that this chat made stays for the sake of the lines that others have put in it.
-    if after.ledger.mode_by.is_some_and(|maker| maker.author == owner.author) {
-        after.ledger.mode_by = rest.additions(true).first().map(|&(_, author)| Owner { author, inferred: false });
+    if after
+        .ledger
+        .mode_by
+        .is_some_and(|maker| maker.author == owner.author)
+    {
+        after.ledger.mode_by = rest.additions(true).first().map(|&(_, author)| Owner {
+            author,
+            inferred: false,
+        });
     }
     planner.put(&now, after, Some(owner))
 }

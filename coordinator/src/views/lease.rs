@@ -21,12 +21,17 @@ impl Answer<Lease> for Asked<'_> {
         let at = hub.file_clock.now();
         hub.with(|state| {
             let ownership = &mut state.ownership;
-            let author =
-                if caller.session.is_anonymous() { AuthorId::NOBODY } else { ownership.authors.of(&caller.session) };
+            let author = if caller.session.is_anonymous() {
+                AuthorId::NOBODY
+            } else {
+                ownership.authors.of(&caller.session)
+            };
             ownership.plans.forget(&caller.worktree);
             ownership.spans.note_running(&caller.session);
             ownership.spans.end_lease(&caller.worktree, at);
-            ownership.spans.begin_lease(&caller.session, author, &caller.worktree, at, by_plan);
+            ownership
+                .spans
+                .begin_lease(&caller.session, author, &caller.worktree, at, by_plan);
         });
         Ok(())
     }
@@ -40,7 +45,11 @@ impl Answer<Changed> for Asked<'_> {
         refs::check_head(hub, worktree);
         self.update_record(&reader, &why)?;
         let announce_commit = || {
-            let listed = paths.iter().map(|path| path.as_str()).collect::<Vec<_>>().join(", ");
+            let listed = paths
+                .iter()
+                .map(|path| path.as_str())
+                .collect::<Vec<_>>()
+                .join(", ");
             hub.with(|state| state.announce(Happening::Committed, session, &listed));
         };
         let authors = hub.with(|state| state.ownership.authors.all_of(session).to_vec());
@@ -51,11 +60,18 @@ impl Answer<Changed> for Asked<'_> {
             Cause::CommittedAs { commit, with } => {
                 announce_commit();
                 hub.with(|state| {
-                    state.branches.note_commit(&commit, state.ownership.authors.of(session), state.now);
+                    state.branches.note_commit(
+                        &commit,
+                        state.ownership.authors.of(session),
+                        state.now,
+                    );
                     for other in &with {
                         state.tell(
                             other,
-                            Notice::CommittedWith { by: state.chats.chat_ref(session), commit: commit.clone() },
+                            Notice::CommittedWith {
+                                by: state.chats.chat_ref(session),
+                                commit: commit.clone(),
+                            },
                         );
                     }
                 });
@@ -63,17 +79,25 @@ impl Answer<Changed> for Asked<'_> {
             Cause::Sent(sent) => {
                 announce_commit();
                 hub.with(|state| {
-                    state.chats.change_work(session, |work| work.note_sent(&sent.branch));
-                    state.branches.note_sent(&authors, worktree, sent, state.now);
+                    state
+                        .chats
+                        .change_work(session, |work| work.note_sent(&sent.branch));
+                    state
+                        .branches
+                        .note_sent(&authors, worktree, sent, state.now);
                     state.outbox.redraw();
                 });
             }
-            Cause::Recovered => {
-                recover::note_recovered(hub, session, paths.iter().map(|path| worktree.file(path.clone())))
-            }
-            Cause::Discarded { everything } => {
-                hub.with(|state| state.branches.note_discarded(&authors, worktree, &paths, everything))
-            }
+            Cause::Recovered => recover::note_recovered(
+                hub,
+                session,
+                paths.iter().map(|path| worktree.file(path.clone())),
+            ),
+            Cause::Discarded { everything } => hub.with(|state| {
+                state
+                    .branches
+                    .note_discarded(&authors, worktree, &paths, everything)
+            }),
             Cause::Moved { rewritten } => {
                 for (old, new) in &rewritten {
                     hub.with(|state| state.branches.note_rewritten(old, new));
@@ -93,8 +117,10 @@ impl Asked<'_> {
         match why {
             Cause::Restored { .. } => drop(scan::scan(hub, reader, worktree, Doubt::Dismiss)?),
             Cause::Forked => {
-                let owner =
-                    Owner { author: hub.with(|state| state.ownership.authors.reserve(worktree)), inferred: false };
+                let owner = Owner {
+                    author: hub.with(|state| state.ownership.authors.reserve(worktree)),
+                    inferred: false,
+                };
                 for path in scan::dirty_paths(&reader.git().status()?) {
                     record_of(hub, &worktree.file(path)).give_all_to(reader, owner)?;
                 }
@@ -104,7 +130,10 @@ impl Asked<'_> {
                 scan::refresh_all(
                     hub,
                     planned.into_iter(),
-                    Refresh { doubt: Doubt::Dismiss, ..Refresh::with(reader) },
+                    Refresh {
+                        doubt: Doubt::Dismiss,
+                        ..Refresh::with(reader)
+                    },
                 )?;
                 scan::recheck_worktree(hub, worktree, Doubt::Wait);
             }

@@ -13,33 +13,64 @@ use std::collections::HashSet;
 /// `changed` are the files that differ from the checkpoint.
 pub fn plan(asked: Asked, restore: RestorePlan, changed: Vec<RepoPath>) -> Result<RestorePlan> {
     let (Asked { hub, caller }, checkpoint) = (asked, &restore.checkpoint);
-    let Some(trees) = checkpoint.files.as_ref().filter(|_| !caller.session.is_anonymous()) else {
+    let Some(trees) = checkpoint
+        .files
+        .as_ref()
+        .filter(|_| !caller.session.is_anonymous())
+    else {
         return Err(Refusal::NotFromAChat.into());
     };
     let mut planner = Planner::new(asked)?;
-    let (owner, filtered) = (planner.caller(), planner.reader.git().list(trees.filtered.as_deref())?);
-    for path in changed.iter().filter(|path| !trees.left_out.contains(&path.to_string())) {
+    let (owner, filtered) = (
+        planner.caller(),
+        planner.reader.git().list(trees.filtered.as_deref())?,
+    );
+    for path in changed
+        .iter()
+        .filter(|path| !trees.left_out.contains(&path.to_string()))
+    {
         let file = caller.worktree.file(path.clone());
-        let editors: Vec<_> = hub
-            .with(|state| state.ownership.touched_since(&file, checkpoint.created_at).into_iter().cloned().collect());
+        let editors: Vec<_> = hub.with(|state| {
+            state
+                .ownership
+                .touched_since(&file, checkpoint.created_at)
+                .into_iter()
+                .cloned()
+                .collect()
+        });
         if !editors.contains(&caller.session) {
             continue;
         }
         let now = planner.open(path)?;
         let then = match planner.reader.entry(&trees.work, path.as_str())? {
-            Some(entry) if !filtered.contains(&entry.path) => {
-                Content { mode: entry.mode, bytes: planner.reader.blob(&entry.id)?.into(), ..Content::default() }
-            }
+            Some(entry) if !filtered.contains(&entry.path) => Content {
+                mode: entry.mode,
+                bytes: planner.reader.blob(&entry.id)?.into(),
+                ..Content::default()
+            },
             entry => checked_out(&planner.reader, entry.as_ref(), &now.known.present)?,
         };
-        let is_alone = editors.len() == 1 && now.known.weave().shares().keys().all(|author| *author == owner.author);
-        let text =
-            if is_alone { Some(then.bytes.to_vec()) } else { without_own_since(&now, &then.bytes, owner.author) };
+        let is_alone = editors.len() == 1
+            && now
+                .known
+                .weave()
+                .shares()
+                .keys()
+                .all(|author| *author == owner.author);
+        let text = if is_alone {
+            Some(then.bytes.to_vec())
+        } else {
+            without_own_since(&now, &then.bytes, owner.author)
+        };
         let Some(text) = text.filter(|_| !now.known.ledger.large) else {
             planner.skip(path, SkipReason::BuiltOn);
             continue;
         };
-        let mode = if is_alone || now.mode() == mode::ABSENT || text.is_empty() { then.mode } else { now.mode() };
+        let mode = if is_alone || now.mode() == mode::ABSENT || text.is_empty() {
+            then.mode
+        } else {
+            now.mode()
+        };
         planner.put(&now, now.known.changed_to(text.into(), mode, owner), None)?;
     }
     let plan = planner.finish(Safety {
@@ -47,7 +78,13 @@ pub fn plan(asked: Asked, restore: RestorePlan, changed: Vec<RepoPath>) -> Resul
         label: Label::BeforeRestore(&checkpoint.name),
         moved_to: None,
     })?;
-    Ok(RestorePlan { steps: plan.steps, skipped: plan.skipped, safety: plan.safety, elsewhere: None, ..restore })
+    Ok(RestorePlan {
+        steps: plan.steps,
+        skipped: plan.skipped,
+        safety: plan.safety,
+        elsewhere: None,
+        ..restore
+    })
 }
 
 /// The file without the chat's changes, and then with those again that it had made when the file was `then`.
@@ -64,8 +101,9 @@ fn without_own_since(now: &Current, then: &[u8], author: AuthorId) -> Option<Vec
     // Of what differed from the commit then, the chat's was all that is in nobody else's lines now.
     let (mut own_then, mut next) = (Vec::<&[u8]>::new(), 0);
     for hunk in diff(&base, &then) {
-        let is_theirs =
-            their_hunks.iter().any(|other| other.old.start < hunk.old.end && hunk.old.start < other.old.end);
+        let is_theirs = their_hunks
+            .iter()
+            .any(|other| other.old.start < hunk.old.end && hunk.old.start < other.old.end);
         if !is_theirs {
             own_then.extend(&base[next..hunk.old.start]);
             let is_own = |line: &&&[u8]| !theirs.contains(*line) || base.contains(line);

@@ -50,7 +50,10 @@ enum Kind {
 /// that is needed. `is_committed` tells whether a word occurs anywhere in the commit.
 pub fn complete(parts: &mut [Part], whole: bool, is_committed: &dyn Fn(&str) -> bool) -> Found {
     let mut found = Found::default();
-    for part in parts.iter_mut().filter(|part| part.is_own && part.is_shared) {
+    for part in parts
+        .iter_mut()
+        .filter(|part| part.is_own && part.is_shared)
+    {
         if whole && part.may_lend() {
             part.take_imports(&mut found);
         }
@@ -59,7 +62,11 @@ pub fn complete(parts: &mut [Part], whole: bool, is_committed: &dyn Fn(&str) -> 
     if !whole {
         return found;
     }
-    let missing: Vec<Missing> = parts.iter().filter(|part| part.is_shared).flat_map(Part::missing).collect();
+    let missing: Vec<Missing> = parts
+        .iter()
+        .filter(|part| part.is_shared)
+        .flat_map(Part::missing)
+        .collect();
     for part in parts.iter().filter(|part| part.is_own) {
         part.find_uses(&missing, is_committed, &mut found);
         part.find_markers(&mut found);
@@ -75,7 +82,8 @@ pub fn complete(parts: &mut [Part], whole: bool, is_committed: &dyn Fn(&str) -> 
 
 /// The author of the addition that holds this byte. `additions` are in order.
 fn author_at(additions: &[(Range<usize>, AuthorId)], byte: usize) -> Option<AuthorId> {
-    let (bytes, author) = additions.get(additions.partition_point(|(bytes, _)| bytes.end <= byte))?;
+    let (bytes, author) =
+        additions.get(additions.partition_point(|(bytes, _)| bytes.end <= byte))?;
     bytes.contains(&byte).then_some(*author)
 }
 
@@ -87,41 +95,60 @@ impl Part<'_, '_> {
     /// Whether others have changed anything above the last line that could be an import. It spares most files a parse.
     fn may_lend(&self) -> bool {
         let (text, others) = (&self.known.present, self.selection.additions(false));
-        let last = ["import", "use ", "require"].iter().filter_map(|word| memmem::rfind(text, word.as_bytes())).max();
+        let last = ["import", "use ", "require"]
+            .iter()
+            .filter_map(|word| memmem::rfind(text, word.as_bytes()))
+            .max();
         let end = |at: usize| {
             let line = line_around(text, &(at..at));
             let goes_on = text[line.clone()].iter().any(|byte| b"({\\".contains(byte));
             if goes_on { text.len() } else { line.end }
         };
-        last.zip(others.first()).is_some_and(|(last, (bytes, _))| bytes.start <= end(last))
+        last.zip(others.first())
+            .is_some_and(|(last, (bytes, _))| bytes.start <= end(last))
     }
 
     fn take_imports(&mut self, found: &mut Found) {
-        let (Some(present), Some(view)) =
-            (self.names_in(&self.known.present), self.names_in(&self.selection.content()))
-        else {
+        let (Some(present), Some(view)) = (
+            self.names_in(&self.known.present),
+            self.names_in(&self.selection.content()),
+        ) else {
             return;
         };
-        let (own, others) = (self.selection.additions(true), self.selection.additions(false));
-        let used = present
-            .uses
-            .iter()
-            .filter(|used| used.of.is_none() && !used.is_in_import && author_at(&own, used.at).is_some());
-        let wanted: BTreeSet<&str> = used.map(|used| used.name.as_str()).filter(|name| !view.binds(name)).collect();
+        let (own, others) = (
+            self.selection.additions(true),
+            self.selection.additions(false),
+        );
+        let used = present.uses.iter().filter(|used| {
+            used.of.is_none() && !used.is_in_import && author_at(&own, used.at).is_some()
+        });
+        let wanted: BTreeSet<&str> = used
+            .map(|used| used.name.as_str())
+            .filter(|name| !view.binds(name))
+            .collect();
         let leaning = self.selection.leaning();
         for import in &present.imports {
-            let item = import.items.iter().find(|(name, _)| wanted.contains(name.as_str()));
-            let is_leant_on = leaning
+            let item = import
+                .items
                 .iter()
-                .any(|words| words.lines.start < import.bytes.end && import.bytes.start < words.lines.end);
-            let is_in_their_block = import.within.is_some_and(|block| author_at(&others, block).is_some());
+                .find(|(name, _)| wanted.contains(name.as_str()));
+            let is_leant_on = leaning.iter().any(|words| {
+                words.lines.start < import.bytes.end && import.bytes.start < words.lines.end
+            });
+            let is_in_their_block = import
+                .within
+                .is_some_and(|block| author_at(&others, block).is_some());
             if (item.is_none() && !is_leant_on) || is_in_their_block {
                 continue;
             }
-            let is_needed =
-                |name: &str, at: usize| wanted.contains(name) || view.binds(name) || author_at(&own, at).is_some();
+            let is_needed = |name: &str, at: usize| {
+                wanted.contains(name) || view.binds(name) || author_at(&own, at).is_some()
+            };
             if let Some((selection, authors)) = self.with_import(import, &view, &is_needed) {
-                let lent = import.items.iter().filter(|(name, at)| !view.binds(name) && author_at(&own, *at).is_none());
+                let lent = import
+                    .items
+                    .iter()
+                    .filter(|(name, at)| !view.binds(name) && author_at(&own, *at).is_none());
                 let now = selection.additions(true);
                 for (name, at) in lent {
                     found.along.extend(
@@ -139,8 +166,16 @@ impl Part<'_, '_> {
         let others = self.selection.additions(false);
         for words in self.selection.leaning() {
             let line = self.known.weave().line_at(words.lines.start);
-            for (_, author) in others.iter().filter(|(bytes, _)| words.lines.contains(&bytes.start)) {
-                found.needs.push((self.path.clone(), Needed::Line { line }, self.path.clone(), *author));
+            for (_, author) in others
+                .iter()
+                .filter(|(bytes, _)| words.lines.contains(&bytes.start))
+            {
+                found.needs.push((
+                    self.path.clone(),
+                    Needed::Line { line },
+                    self.path.clone(),
+                    *author,
+                ));
             }
             self.selection.leave_out(&words);
         }
@@ -148,41 +183,75 @@ impl Part<'_, '_> {
 
     fn missing(&self) -> Vec<Missing> {
         let others = self.selection.additions(false);
-        let Some(present) = self.names_in(&self.known.present).filter(|_| !others.is_empty()) else {
+        let Some(present) = self
+            .names_in(&self.known.present)
+            .filter(|_| !others.is_empty())
+        else {
             return Vec::new();
         };
         let view = LazyCell::new(|| self.names_in(&self.selection.content()).unwrap_or_default());
         let defined = present.definitions.iter().map(|found| {
-            (&found.name, found.at, found.bytes.clone(), if found.is_method { Kind::Method } else { Kind::Definition })
+            (
+                &found.name,
+                found.at,
+                found.bytes.clone(),
+                if found.is_method {
+                    Kind::Method
+                } else {
+                    Kind::Definition
+                },
+            )
         });
-        let imported =
-            present.imports.iter().flat_map(|import| &import.items).map(|(name, at)| (name, *at, 0..0, Kind::Import));
-        let is_in_view =
-            |name: &str| view.imports_name(name) || view.definitions.iter().any(|found| found.name == name);
+        let imported = present
+            .imports
+            .iter()
+            .flat_map(|import| &import.items)
+            .map(|(name, at)| (name, *at, 0..0, Kind::Import));
+        let is_in_view = |name: &str| {
+            view.imports_name(name) || view.definitions.iter().any(|found| found.name == name)
+        };
         let describe = |(name, at, bytes, kind): (&String, usize, Range<usize>, Kind)| {
             let author = author_at(&others, at)?;
-            (!is_in_view(name)).then(|| Missing { name: name.clone(), path: self.path.clone(), author, bytes, kind })
+            (!is_in_view(name)).then(|| Missing {
+                name: name.clone(),
+                path: self.path.clone(),
+                author,
+                bytes,
+                kind,
+            })
         };
         defined.chain(imported).filter_map(describe).collect()
     }
 
-    fn find_uses(&self, missing: &[Missing], is_committed: &dyn Fn(&str) -> bool, found: &mut Found) {
+    fn find_uses(
+        &self,
+        missing: &[Missing],
+        is_committed: &dyn Fn(&str) -> bool,
+        found: &mut Found,
+    ) {
         let (text, own) = (&self.known.present, self.selection.additions(true));
         let mut need = |one: &Missing| {
             found.needs.push((
                 self.path.clone(),
-                Needed::Definition { name: one.name.clone() },
+                Needed::Definition {
+                    name: one.name.clone(),
+                },
                 one.path.clone(),
                 one.author,
             ))
         };
         let encloses_own = |one: &&Missing| {
-            let is_inside = |bytes: &Range<usize>| one.bytes.start < bytes.start && bytes.end <= one.bytes.end + 1;
+            let is_inside = |bytes: &Range<usize>| {
+                one.bytes.start < bytes.start && bytes.end <= one.bytes.end + 1
+            };
             one.path == *self.path
-                && own.iter().any(|(bytes, _)| is_inside(bytes) && !text[bytes.clone()].trim_ascii().is_empty())
+                && own.iter().any(|(bytes, _)| {
+                    is_inside(bytes) && !text[bytes.clone()].trim_ascii().is_empty()
+                })
         };
         let is_mentioned = |one: &&Missing| {
-            own.iter().any(|(bytes, _)| memmem::find(&text[bytes.clone()], one.name.as_bytes()).is_some())
+            own.iter()
+                .any(|(bytes, _)| memmem::find(&text[bytes.clone()], one.name.as_bytes()).is_some())
         };
         // A neighbour's new name for an old function leaves that function in the view.
         let is_new_whole = |one: &&Missing| {
@@ -196,26 +265,36 @@ impl Part<'_, '_> {
         if mentioned.is_empty() {
             return;
         }
-        let (Some(present), Some(view)) = (self.names_in(text), self.names_in(&self.selection.content())) else {
+        let (Some(present), Some(view)) = (
+            self.names_in(text),
+            self.names_in(&self.selection.content()),
+        ) else {
             return;
         };
         for one in mentioned {
-            let uses =
-                || present.uses.iter().filter(|used| used.name == one.name && author_at(&own, used.at).is_some());
+            let uses = || {
+                present
+                    .uses
+                    .iter()
+                    .filter(|used| used.name == one.name && author_at(&own, used.at).is_some())
+            };
             let module = module_of(&one.path);
             let imports_module = |import: &Import| has_word(&import.text, module);
             let is_same_package = one.path == *self.path
-                || (is_go(&one.path) && is_go(self.path) && folder_of(&one.path) == folder_of(self.path));
+                || (is_go(&one.path)
+                    && is_go(self.path)
+                    && folder_of(&one.path) == folder_of(self.path));
             let is_linked = is_same_package || view.imports.iter().any(imports_module);
-            let has_wildcard = view
-                .imports
-                .iter()
-                .any(|import| imports_module(import) && import.text.contains('*') && import.items.is_empty());
+            let has_wildcard = view.imports.iter().any(|import| {
+                imports_module(import) && import.text.contains('*') && import.items.is_empty()
+            });
             let is_in_scope = (one.path == *self.path
                 || (one.kind == Kind::Definition && (is_same_package || has_wildcard)))
                 && !view.binds(&one.name);
             let is_used = uses().any(|used| match (&used.of, &one.kind) {
-                (Some(_), Kind::Method) => is_linked && !view.bound.contains(&one.name) && !is_committed(&one.name),
+                (Some(_), Kind::Method) => {
+                    is_linked && !view.bound.contains(&one.name) && !is_committed(&one.name)
+                }
                 (None, Kind::Method) => false,
                 _ if used.is_in_import => {
                     one.path != *self.path
@@ -225,7 +304,9 @@ impl Part<'_, '_> {
                             .any(|import| import.bytes.contains(&used.at) && imports_module(import))
                 }
                 (Some(of), _) => {
-                    of == module && one.path != *self.path && (is_linked || one.path.as_str().ends_with(".rs"))
+                    of == module
+                        && one.path != *self.path
+                        && (is_linked || one.path.as_str().ends_with(".rs"))
                 }
                 (None, _) => is_in_scope,
             });
@@ -237,10 +318,18 @@ impl Part<'_, '_> {
 
     fn find_markers(&self, found: &mut Found) {
         let (text, own) = (&self.known.present, self.selection.additions(true));
-        let marker = |sign: &[u8]| own.iter().find(|(bytes, _)| text[bytes.clone()].starts_with(sign));
+        let marker = |sign: &[u8]| {
+            own.iter()
+                .find(|(bytes, _)| text[bytes.clone()].starts_with(sign))
+        };
         if let (Some((bytes, author)), Some(_)) = (marker(b"<<<<<<< "), marker(b">>>>>>> ")) {
             let line = self.known.weave().line_at(bytes.start);
-            found.needs.push((self.path.clone(), Needed::Resolution { line }, self.path.clone(), *author));
+            found.needs.push((
+                self.path.clone(),
+                Needed::Resolution { line },
+                self.path.clone(),
+                *author,
+            ));
         }
     }
 
@@ -249,7 +338,12 @@ impl Part<'_, '_> {
             && let Some(&(byte, author)) = self.selection.in_others_blocks().first()
         {
             let line = self.known.weave().line_at(byte);
-            found.needs.push((self.path.clone(), Needed::Block { line }, self.path.clone(), author));
+            found.needs.push((
+                self.path.clone(),
+                Needed::Block { line },
+                self.path.clone(),
+                author,
+            ));
         }
     }
 
@@ -258,7 +352,11 @@ impl Part<'_, '_> {
         let (view, known) = (self.selection.content(), self.known);
         // A file that was broken before may parse only through a neighbour's repair.
         let was_sound = || known.base.is_empty() || parses(&known.base) == Some(true);
-        if !view.is_empty() && parses(&view) == Some(false) && parses(&known.present) == Some(true) && was_sound() {
+        if !view.is_empty()
+            && parses(&view) == Some(false)
+            && parses(&known.present) == Some(true)
+            && was_sound()
+        {
             let needs = self
                 .selection
                 .left_out_authors()
@@ -279,8 +377,11 @@ impl<'w, 'a> Part<'w, 'a> {
         is_needed: &dyn Fn(&str, usize) -> bool,
     ) -> Option<(Selection<'w, 'a>, BTreeSet<AuthorId>)> {
         let Opened { base, present, .. } = self.known;
-        let shares_a_name =
-            |old: &&Import| old.items.iter().any(|(name, _)| import.items.iter().any(|(new, _)| new == name));
+        let shares_a_name = |old: &&Import| {
+            old.items
+                .iter()
+                .any(|(name, _)| import.items.iter().any(|(new, _)| new == name))
+        };
         let replaced: Vec<Range<usize>> = self
             .names_in(base)?
             .imports
@@ -293,8 +394,13 @@ impl<'w, 'a> Part<'w, 'a> {
         let mut start = whole.start;
         for text in present[whole.clone()].split_inclusive(|&byte| byte == b'\n') {
             let line = start..start + text.len();
-            let mut items = import.items.iter().filter(|(_, at)| line.contains(at)).peekable();
-            let is_frame = line.start == whole.start || line.end == whole.end || items.peek().is_none();
+            let mut items = import
+                .items
+                .iter()
+                .filter(|(_, at)| line.contains(at))
+                .peekable();
+            let is_frame =
+                line.start == whole.start || line.end == whole.end || items.peek().is_none();
             if is_frame || items.any(|(name, at)| is_needed(name, *at)) {
                 authors.extend(selection.take_along(&line, &replaced));
             }
@@ -302,7 +408,11 @@ impl<'w, 'a> Part<'w, 'a> {
         }
         let content = selection.content();
         let now = self.names_in(&content)?;
-        let keeps_all = view.imports.iter().flat_map(|old| &old.items).all(|(name, _)| now.imports_name(name));
+        let keeps_all = view
+            .imports
+            .iter()
+            .flat_map(|old| &old.items)
+            .all(|(name, _)| now.imports_name(name));
         let parses = |text: &[u8]| parses(self.path.as_str(), text) == Some(true);
         (keeps_all && authors.is_subset(self.lenders) && (parses(&content) || !parses(present)))
             .then_some((selection, authors))
@@ -314,7 +424,9 @@ fn is_go(path: &RepoPath) -> bool {
 }
 
 fn folder_of(path: &RepoPath) -> &str {
-    path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder)
+    path.as_str()
+        .rsplit_once('/')
+        .map_or("", |(folder, _)| folder)
 }
 
 /// The word by which other files name this one.
@@ -328,7 +440,10 @@ fn module_of(path: &RepoPath) -> &str {
 }
 
 fn has_word(text: &str, word: &str) -> bool {
-    !word.is_empty() && text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').any(|part| part == word)
+    !word.is_empty()
+        && text
+            .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')
+            .any(|part| part == word)
 }
 
 #[cfg(test)]

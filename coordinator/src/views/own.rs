@@ -34,7 +34,8 @@ impl Answer<request::OwnWork> for Asked<'_> {
             return Err(Refusal::NotFromAChat.into());
         }
         let reader = self.hub.require_reader(&wanted.worktree)?;
-        self.hub.with(|state| state.ownership.spans.note_running(&wanted.session));
+        self.hub
+            .with(|state| state.ownership.spans.note_running(&wanted.session));
         for _ in 0..ATTEMPTS {
             if let Some(work) = separate(self.hub, &reader, &wanted)? {
                 return Ok(work);
@@ -46,7 +47,12 @@ impl Answer<request::OwnWork> for Asked<'_> {
 
 impl Asked<'_> {
     fn wanted(&self, state: &mut State, request: request::OwnWork) -> Result<Wanted> {
-        let request::OwnWork { chat, include, with, whole } = request;
+        let request::OwnWork {
+            chat,
+            include,
+            with,
+            whole,
+        } = request;
         let caller = self.caller;
         let session = match &chat {
             Some(word) => state.chats.require(word)?,
@@ -54,12 +60,26 @@ impl Asked<'_> {
             // `--session` may have named an ended chat.
             None => state.chats.require(caller.session.as_str())?,
         };
-        let worktree = state.chats.worktree_of(&session).filter(|_| chat.is_some()).unwrap_or(&caller.worktree).clone();
+        let worktree = state
+            .chats
+            .worktree_of(&session)
+            .filter(|_| chat.is_some())
+            .unwrap_or(&caller.worktree)
+            .clone();
         if whole && !session.is_anonymous() {
             state.ownership.authors.receive(&worktree, &session);
         }
-        let with = with.iter().map(|word| state.chats.require(word)).collect::<std::result::Result<_, _>>()?;
-        Ok(Wanted { session, with, worktree, include, whole })
+        let with = with
+            .iter()
+            .map(|word| state.chats.require(word))
+            .collect::<std::result::Result<_, _>>()?;
+        Ok(Wanted {
+            session,
+            with,
+            worktree,
+            include,
+            whole,
+        })
     }
 }
 
@@ -76,21 +96,35 @@ struct Sides {
 fn sides(state: &State, file: &RepoFile, wanted: &Wanted) -> Sides {
     let authors = &state.ownership.authors;
     let writers: Vec<AuthorId> = match state.ownership.ledgers.get(file) {
-        Some(ledger) => ledger.shares.iter().map(|share| authors.current(share.author)).collect(),
+        Some(ledger) => ledger
+            .shares
+            .iter()
+            .map(|share| authors.current(share.author))
+            .collect(),
         None => vec![AuthorId::NOBODY],
     };
-    let is_included = wanted.include.iter().any(|folder| file.path.is_under(folder));
+    let is_included = wanted
+        .include
+        .iter()
+        .any(|folder| file.path.is_under(folder));
     let mut sides = Sides::default();
     for author in writers {
-        let is_guarded = authors.holder(author).is_some_and(|chat| state.is_protected(chat));
-        let is_wanted =
-            authors.holder(author).is_some_and(|chat| *chat == wanted.session || wanted.with.contains(chat));
-        let ended = authors.holder(author).filter(|chat| !state.chats.is_live(chat));
+        let is_guarded = authors
+            .holder(author)
+            .is_some_and(|chat| state.is_protected(chat));
+        let is_wanted = authors
+            .holder(author)
+            .is_some_and(|chat| *chat == wanted.session || wanted.with.contains(chat));
+        let ended = authors
+            .holder(author)
+            .filter(|chat| !state.chats.is_live(chat));
         if is_wanted || (is_included && (!is_guarded || ended.is_some())) {
             sides.own.insert(author);
         } else if is_guarded {
             sides.guarded.insert(author);
-            sides.ended.extend(ended.map(|chat| state.chats.chat_ref(chat)));
+            sides
+                .ended
+                .extend(ended.map(|chat| state.chats.chat_ref(chat)));
         } else {
             sides.has_unowned = true;
         }
@@ -98,20 +132,48 @@ fn sides(state: &State, file: &RepoFile, wanted: &Wanted) -> Sides {
     sides
 }
 
-fn nested_with_changes(state: &State, Wanted { session, worktree, .. }: &Wanted) -> Vec<RepoPath> {
-    let inner: BTreeSet<&WorktreePath> = state.ownership.files_of(session).map(|file| &file.worktree).collect();
-    let from_here =
-        |inner: &WorktreePath| RepoPath::parse(inner.as_str().strip_prefix(worktree.as_str())?.strip_prefix('/')?).ok();
-    inner.into_iter().filter(|inner| state.worktrees.is_nested(inner)).filter_map(from_here).collect()
+fn nested_with_changes(
+    state: &State,
+    Wanted {
+        session, worktree, ..
+    }: &Wanted,
+) -> Vec<RepoPath> {
+    let inner: BTreeSet<&WorktreePath> = state
+        .ownership
+        .files_of(session)
+        .map(|file| &file.worktree)
+        .collect();
+    let from_here = |inner: &WorktreePath| {
+        RepoPath::parse(
+            inner
+                .as_str()
+                .strip_prefix(worktree.as_str())?
+                .strip_prefix('/')?,
+        )
+        .ok()
+    };
+    inner
+        .into_iter()
+        .filter(|inner| state.worktrees.is_nested(inner))
+        .filter_map(from_here)
+        .collect()
 }
 
 /// None if something changed meanwhile: each ledger must be against the one commit that the result is built on.
 fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWork>> {
-    let Wanted { session, worktree, .. } = wanted;
+    let Wanted {
+        session, worktree, ..
+    } = wanted;
     let status = scan::scan(hub, reader, worktree, Doubt::Dismiss)?;
     let mut work = OwnWork {
         chat: hub.with(|state| state.chats.chat_ref(session)),
-        with: hub.with(|state| wanted.with.iter().map(|other| state.chats.chat_ref(other)).collect()),
+        with: hub.with(|state| {
+            wanted
+                .with
+                .iter()
+                .map(|other| state.chats.chat_ref(other))
+                .collect()
+        }),
         worktree: worktree.clone(),
         head: status.head.commit.clone(),
         files: Vec::new(),
@@ -127,28 +189,48 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
     for path in scan::dirty_paths(&status) {
         let file = worktree.file(path.clone());
         let sides = hub.with(|state| sides(state, &file, wanted));
-        work.left_by_ended.extend(sides.ended.iter().map(|chat| (chat.clone(), path.clone())));
+        work.left_by_ended
+            .extend(sides.ended.iter().map(|chat| (chat.clone(), path.clone())));
         if sides.has_unowned {
             work.unowned.push(path.clone());
             let is_suspect = |state: &mut State| {
-                let mut suspects = state.ownership.ledgers.get(&file).into_iter().flat_map(|ledger| &ledger.suspects);
+                let mut suspects = state
+                    .ownership
+                    .ledgers
+                    .get(&file)
+                    .into_iter()
+                    .flat_map(|ledger| &ledger.suspects);
                 suspects.any(|author| state.ownership.authors.holder(*author) == Some(session))
             };
-            work.maybe_own.extend(hub.with(is_suspect).then(|| path.clone()));
+            work.maybe_own
+                .extend(hub.with(is_suspect).then(|| path.clone()));
         }
         if !sides.guarded.is_empty() || sides.has_unowned || sides.own.is_empty() {
             work.foreign.push(path.clone());
         }
         if sides.own.is_empty() {
-            if wanted.whole && work.foreign.len() <= SEARCHED_FILES && crate::syntax::has_grammar(path.as_str()) {
-                opened.extend(record_of(hub, &file).open()?.map(|known| (path, sides, known)));
+            if wanted.whole
+                && work.foreign.len() <= SEARCHED_FILES
+                && crate::syntax::has_grammar(path.as_str())
+            {
+                opened.extend(
+                    record_of(hub, &file)
+                        .open()?
+                        .map(|known| (path, sides, known)),
+                );
             }
             continue;
         }
         let Some(known) = record_of(hub, &file).open()? else {
-            if sides.guarded.is_empty() && wanted.include.iter().any(|folder| path.is_under(folder)) {
+            if sides.guarded.is_empty() && wanted.include.iter().any(|folder| path.is_under(folder))
+            {
                 let mode = disk::mode_of(disk::inspect(&reader.git().top, path.as_str()).as_ref());
-                work.files.push(OwnFile { path, mode, blob: None, is_filtered: false });
+                work.files.push(OwnFile {
+                    path,
+                    mode,
+                    blob: None,
+                    is_filtered: false,
+                });
             } else {
                 // Without its texts, the chat's lines cannot be told from the others.
                 work.unowned.push(path);
@@ -158,7 +240,13 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         // A neighbour's edit that is under way leaves this chat's lines as they are; any other change might not.
         let is_behind = known.ledger.stat != Some(stat(&file));
         let now = Stamp::roughly_now();
-        let is_edited = || hub.with(|state| state.ownership.is_being_edited(&file, Some(session), "", now));
+        let is_edited = || {
+            hub.with(|state| {
+                state
+                    .ownership
+                    .is_being_edited(&file, Some(session), "", now)
+            })
+        };
         if known.ledger.head != work.head || (is_behind && !is_edited()) {
             return Ok(None);
         }
@@ -173,14 +261,23 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
 
 /// Where the disk ignores case, a file's old name still finds it. Only git's index tells that it was renamed.
 fn remove_other_spellings(status: &Status, work: &mut OwnWork) {
-    let removed = status.dirty.iter().filter(|dirty| dirty.code.starts_with('D'));
+    let removed = status
+        .dirty
+        .iter()
+        .filter(|dirty| dirty.code.starts_with('D'));
     for path in removed.filter_map(|dirty| RepoPath::parse(&dirty.path).ok()) {
-        let is_new_name =
-            |own: &OwnFile| own.path != path && own.path.as_str().to_lowercase() == path.as_str().to_lowercase();
+        let is_new_name = |own: &OwnFile| {
+            own.path != path && own.path.as_str().to_lowercase() == path.as_str().to_lowercase()
+        };
         if work.files.iter().any(is_new_name) {
             work.files.retain(|own| own.path != path);
             work.unowned.retain(|other| *other != path);
-            work.files.push(OwnFile { path, mode: mode::ABSENT, blob: None, is_filtered: false });
+            work.files.push(OwnFile {
+                path,
+                mode: mode::ABSENT,
+                blob: None,
+                is_filtered: false,
+            });
         }
     }
 }
@@ -198,19 +295,40 @@ fn select(
     for ((path, sides, known), weave) in files.iter().zip(&weaves) {
         let selection = weave.select(|author| sides.own.contains(&author));
         let is_shared = sides.has_unowned || !sides.guarded.is_empty();
-        parts.push(Part { path, known, selection, lenders: &sides.guarded, is_own: !sides.own.is_empty(), is_shared });
+        parts.push(Part {
+            path,
+            known,
+            selection,
+            lenders: &sides.guarded,
+            is_own: !sides.own.is_empty(),
+            is_shared,
+        });
     }
     let is_committed = |word: &str| {
-        let search = |head: &String| reader.git().call(&["grep", "-qwFI", "-e", word, head, "--"]).succeeds();
+        let search = |head: &String| {
+            reader
+                .git()
+                .call(&["grep", "-qwFI", "-e", word, head, "--"])
+                .succeeds()
+        };
         work.head.as_ref().is_some_and(search)
     };
     let found = needs::complete(&mut parts, whole, &is_committed);
     hub.with(|state| {
         for (path, name, author) in found.along {
-            work.along.extend(state.guarded_chat(author).map(|from| Along { path, name, from }));
+            work.along.extend(
+                state
+                    .guarded_chat(author)
+                    .map(|from| Along { path, name, from }),
+            );
         }
         for (path, what, found_in, author) in found.needs {
-            let need = Need { path, what, found_in, chat: state.guarded_chat(author) };
+            let need = Need {
+                path,
+                what,
+                found_in,
+                chat: state.guarded_chat(author),
+            };
             if !work.needs.contains(&need) {
                 work.needs.push(need);
             }
@@ -218,13 +336,31 @@ fn select(
     });
     for (part, (path, sides, known)) in parts.iter().zip(files).filter(|(part, _)| part.is_own) {
         let content = part.selection.content();
-        let mode = mode_with(&known.ledger, |author| sides.own.contains(&author), &content);
+        let mode = mode_with(
+            &known.ledger,
+            |author| sides.own.contains(&author),
+            &content,
+        );
         // What a filter keeps out of git's objects must not get there on the way.
         let is_filtered = mode != mode::LINK && reader.has_filter(path.as_str())?;
-        let store =
-            || if is_filtered { reader.git().store_as(path.as_str(), &content) } else { reader.store(&content) };
-        let blob = if known.ledger.large || mode == mode::ABSENT { None } else { Some(store()?) };
-        work.files.push(OwnFile { path: path.clone(), mode, blob, is_filtered });
+        let store = || {
+            if is_filtered {
+                reader.git().store_as(path.as_str(), &content)
+            } else {
+                reader.store(&content)
+            }
+        };
+        let blob = if known.ledger.large || mode == mode::ABSENT {
+            None
+        } else {
+            Some(store()?)
+        };
+        work.files.push(OwnFile {
+            path: path.clone(),
+            mode,
+            blob,
+            is_filtered,
+        });
     }
     work.files.sort_by(|one, other| one.path.cmp(&other.path));
     Ok(())
@@ -233,7 +369,14 @@ fn select(
 /// The mode of the file that holds `content`, which has only the changes of the authors that `take` accepts.
 pub fn mode_with(ledger: &Ledger, take: impl Fn(AuthorId) -> bool, content: &[u8]) -> u32 {
     let set_the_mode = ledger.mode_by.is_some_and(|owner| take(owner.author));
-    let modes =
-        if set_the_mode { [ledger.present.mode, ledger.base.mode] } else { [ledger.base.mode, ledger.present.mode] };
-    if modes[0] == mode::ABSENT && !content.is_empty() { modes[1] } else { modes[0] }
+    let modes = if set_the_mode {
+        [ledger.present.mode, ledger.base.mode]
+    } else {
+        [ledger.base.mode, ledger.present.mode]
+    };
+    if modes[0] == mode::ABSENT && !content.is_empty() {
+        modes[1]
+    } else {
+        modes[0]
+    }
 }

@@ -52,13 +52,21 @@ pub struct Safety<'a> {
 impl<'a> Planner<'a> {
     pub fn new(asked: Asked<'a>) -> Result<Self> {
         let reader = asked.hub.require_reader(&asked.caller.worktree)?;
-        Ok(Self { asked, reader, plan: Plan::default(), ledgers: Vec::new() })
+        Ok(Self {
+            asked,
+            reader,
+            plan: Plan::default(),
+            ledgers: Vec::new(),
+        })
     }
 
     /// The owner of what the caller changes.
     pub fn caller(&self) -> Owner {
         let Asked { hub, caller } = self.asked;
-        Owner { author: hub.with(|state| state.ownership.authors.of(&caller.session)), inferred: false }
+        Owner {
+            author: hub.with(|state| state.ownership.authors.of(&caller.session)),
+            inferred: false,
+        }
     }
 
     pub fn open(&self, path: &RepoPath) -> Result<Current> {
@@ -70,9 +78,13 @@ impl<'a> Planner<'a> {
         let head = reader.head().commit;
         let entry = head.map_or(Ok(None), |head| reader.entry(&head, path.as_str()))?;
         if entry.is_some() || record.ledger().is_some() || !reader.is_ignored(path.as_str())? {
-            record.refresh(Refresh { doubt: Doubt::Dismiss, ..Refresh::with(reader) })?;
+            record.refresh(Refresh {
+                doubt: Doubt::Dismiss,
+                ..Refresh::with(reader)
+            })?;
         }
-        let on_disk = look(&file, FILE_BYTES).ok_or_else(|| Failure::new(format!("cannot read {path}")))?;
+        let on_disk =
+            look(&file, FILE_BYTES).ok_or_else(|| Failure::new(format!("cannot read {path}")))?;
         let mut known = match record.open()? {
             Some(known) => known,
             None => Opened::unchanged(&checked_out(reader, entry.as_ref(), &on_disk.bytes)?),
@@ -81,8 +93,15 @@ impl<'a> Planner<'a> {
             known = known.changed_to(on_disk.bytes, on_disk.mode, Owner::NOBODY);
         }
         known.ledger.large = on_disk.large;
-        known.ledger.committed = entry.map(|entry| Committed { mode: entry.mode, id: entry.id });
-        Ok(Current { path: path.clone(), known: Arc::new(known), mark })
+        known.ledger.committed = entry.map(|entry| Committed {
+            mode: entry.mode,
+            id: entry.id,
+        });
+        Ok(Current {
+            path: path.clone(),
+            known: Arc::new(known),
+            mark,
+        })
     }
 
     /// An edit tool that has read the file would write its old text back.
@@ -90,8 +109,14 @@ impl<'a> Planner<'a> {
         let (Asked { hub, caller }, deadline) = (self.asked, Instant::now() + EDIT_PATIENCE);
         loop {
             drop(record_of(hub, file));
-            if !hub.with(|state| state.ownership.is_being_edited(file, Some(&caller.session), "", Stamp::roughly_now()))
-            {
+            if !hub.with(|state| {
+                state.ownership.is_being_edited(
+                    file,
+                    Some(&caller.session),
+                    "",
+                    Stamp::roughly_now(),
+                )
+            }) {
                 return Ok(());
             }
             if Instant::now() > deadline {
@@ -112,23 +137,46 @@ impl<'a> Planner<'a> {
             self.write(now, mode, blob, filtered);
         }
         let file = self.asked.caller.worktree.file(now.path.clone());
-        self.ledgers.push((file, Planned { before: now.known.clone(), after, discards }));
+        self.ledgers.push((
+            file,
+            Planned {
+                before: now.known.clone(),
+                after,
+                discards,
+            },
+        ));
         Ok(())
     }
 
     /// The file is to hold this blob, which goes through git's filters if it is `filtered`.
     pub fn write(&mut self, now: &Current, mode: u32, blob: String, filtered: bool) {
         let (path, creates) = (now.path.clone(), now.mode() == mode::ABSENT);
-        self.plan.steps.push(Step { path, mode, blob, creates, filtered, private: false, expected: Some(now.mark) });
+        self.plan.steps.push(Step {
+            path,
+            mode,
+            blob,
+            creates,
+            filtered,
+            private: false,
+            expected: Some(now.mark),
+        });
     }
 
     pub fn skip(&mut self, path: &RepoPath, why: SkipReason) {
-        self.plan.skipped.push(Skipped { path: path.clone(), why, chat: None });
+        self.plan.skipped.push(Skipped {
+            path: path.clone(),
+            why,
+            chat: None,
+        });
     }
 
     /// Whether a folder stands where the file is to be made, or a file where one of its folders is.
     pub fn is_blocked(&self, path: &RepoPath) -> bool {
-        let steps = self.plan.steps.iter().filter(|step| step.mode == mode::ABSENT);
+        let steps = self
+            .plan
+            .steps
+            .iter()
+            .filter(|step| step.mode == mode::ABSENT);
         let removed = steps.map(|step| step.path.to_string()).collect();
         let top = &self.reader.git().top;
         disk::mode_of(disk::inspect(top, path.as_str()).as_ref()) == mode::ABSENT
@@ -138,19 +186,56 @@ impl<'a> Planner<'a> {
     /// The plan, after a checkpoint if it changes anything.
     pub fn finish(mut self, safety: Safety) -> Result<Plan> {
         let Asked { hub, caller } = self.asked;
-        self.plan.steps.sort_by_key(|step| step.mode != mode::ABSENT);
+        self.plan
+            .steps
+            .sort_by_key(|step| step.mode != mode::ABSENT);
         if !self.plan.steps.is_empty() || safety.moved_to.is_some() {
-            let paths: Vec<String> = self.plan.steps.iter().map(|step| step.path.to_string()).collect();
+            let paths: Vec<String> = self
+                .plan
+                .steps
+                .iter()
+                .map(|step| step.path.to_string())
+                .collect();
             let capture = self.reader.git().capture(Form::Raw, &paths)?;
-            let entry = |step: &Step| Entry { path: step.path.to_string(), mode: step.mode, id: step.blob.clone() };
-            let after = self.reader.tree_with(None, &self.plan.steps.iter().map(entry).collect::<Vec<_>>())?;
-            let mut checkpoint = take::blank(hub, &caller.session, &caller.worktree, take::stamped(safety.name));
+            let entry = |step: &Step| Entry {
+                path: step.path.to_string(),
+                mode: step.mode,
+                id: step.blob.clone(),
+            };
+            let after = self
+                .reader
+                .tree_with(None, &self.plan.steps.iter().map(entry).collect::<Vec<_>>())?;
+            let mut checkpoint = take::blank(
+                hub,
+                &caller.session,
+                &caller.worktree,
+                take::stamped(safety.name),
+            );
             checkpoint.summary = (hub.client.label)(&safety.label);
-            checkpoint.undo = Some(Undo { paths, switched: false, after: Some(after), moved_to: safety.moved_to });
-            self.plan.safety = Some(take::automatic(hub, self.reader.git(), &capture, checkpoint)?);
+            checkpoint.undo = Some(Undo {
+                paths,
+                switched: false,
+                after: Some(after),
+                moved_to: safety.moved_to,
+            });
+            self.plan.safety = Some(take::automatic(
+                hub,
+                self.reader.git(),
+                &capture,
+                checkpoint,
+            )?);
         }
-        let checkpoint = self.plan.safety.as_ref().map(|checkpoint| checkpoint.id.clone());
-        hub.with(|state| state.ownership.plans.expect(&caller.worktree, self.ledgers, checkpoint));
+        let checkpoint = self
+            .plan
+            .safety
+            .as_ref()
+            .map(|checkpoint| checkpoint.id.clone());
+        hub.with(|state| {
+            state
+                .ownership
+                .plans
+                .expect(&caller.worktree, self.ledgers, checkpoint)
+        });
         Ok(self.plan)
     }
 }

@@ -29,22 +29,41 @@ impl Claimant {
             return Self::Anyone;
         }
         let authors = hub.with(|state| state.ownership.authors.all_of(session).to_vec());
-        if caused { Self::Culprit(authors) } else { Self::Chat(authors) }
+        if caused {
+            Self::Culprit(authors)
+        } else {
+            Self::Chat(authors)
+        }
     }
 
     fn may_take(&self, loss: &Loss) -> bool {
         match self {
             Self::Chat(authors) => authors.contains(&loss.owner.author),
-            Self::Culprit(authors) => authors.contains(&loss.by) && !authors.contains(&loss.owner.author),
+            Self::Culprit(authors) => {
+                authors.contains(&loss.by) && !authors.contains(&loss.owner.author)
+            }
             Self::Anyone => true,
         }
     }
 
     /// The losses to put back, the latest first. A quiet one comes back only if the file is `named` and has no others.
     fn wanted(&self, ledger: &Ledger, named: bool) -> Vec<Loss> {
-        let own = || ledger.losses.iter().rev().filter(|loss| self.may_take(loss)).cloned();
-        let told: Vec<Loss> = own().filter(|loss| !loss.quiet || matches!(self, Self::Culprit(_))).collect();
-        if told.is_empty() && named { own().take(1).collect() } else { told }
+        let own = || {
+            ledger
+                .losses
+                .iter()
+                .rev()
+                .filter(|loss| self.may_take(loss))
+                .cloned()
+        };
+        let told: Vec<Loss> = own()
+            .filter(|loss| !loss.quiet || matches!(self, Self::Culprit(_)))
+            .collect();
+        if told.is_empty() && named {
+            own().take(1).collect()
+        } else {
+            told
+        }
     }
 }
 
@@ -56,12 +75,22 @@ impl Answer<Recover> for Asked<'_> {
         let claimant = Claimant::of(hub, &caller.session, caused);
         let files: Vec<RepoFile> = hub.with(|state| {
             let ledgers = state.ownership.ledgers.in_worktree(&caller.worktree);
-            let with_losses = ledgers.filter(|(_, ledger)| !ledger.losses.is_empty()).map(|(file, _)| file);
-            with_losses.filter(|file| path.as_ref().is_none_or(|folder| file.path.is_under(folder))).cloned().collect()
+            let with_losses = ledgers
+                .filter(|(_, ledger)| !ledger.losses.is_empty())
+                .map(|(file, _)| file);
+            with_losses
+                .filter(|file| {
+                    path.as_ref()
+                        .is_none_or(|folder| file.path.is_under(folder))
+                })
+                .cloned()
+                .collect()
         });
         for file in &files {
             let ledger = record_of(hub, file).ledger();
-            let losses = ledger.map(|ledger| claimant.wanted(&ledger, path.is_some())).unwrap_or_default();
+            let losses = ledger
+                .map(|ledger| claimant.wanted(&ledger, path.is_some()))
+                .unwrap_or_default();
             if !losses.is_empty()
                 && let Err(failure) = merge_back(&mut planner, file, &losses, path.is_some())
             {
@@ -69,8 +98,9 @@ impl Answer<Recover> for Asked<'_> {
             }
         }
         planner.plan.nested = hub.with(|state| {
-            let inside =
-                |inner: &&WorktreePath| **inner != caller.worktree && inner.is_under(&caller.worktree.on_disk());
+            let inside = |inner: &&WorktreePath| {
+                **inner != caller.worktree && inner.is_under(&caller.worktree.on_disk())
+            };
             state
                 .ownership
                 .ledgers
@@ -80,7 +110,11 @@ impl Answer<Recover> for Asked<'_> {
                 .cloned()
                 .collect()
         });
-        planner.finish(Safety { name: "pre-recover", label: Label::BeforeRecovery, moved_to: None })
+        planner.finish(Safety {
+            name: "pre-recover",
+            label: Label::BeforeRecovery,
+            moved_to: None,
+        })
     }
 }
 
@@ -89,10 +123,24 @@ pub fn note_recovered(hub: &Hub, session: &SessionId, files: impl Iterator<Item 
     let claimant = Claimant::of(hub, session, false);
     for file in files {
         let record = record_of(hub, &file);
-        record.change(|ledger| ledger.losses.retain(|loss| loss.quiet || !claimant.may_take(loss)));
+        record.change(|ledger| {
+            ledger
+                .losses
+                .retain(|loss| loss.quiet || !claimant.may_take(loss))
+        });
         let ledger = record.ledger().unwrap_or_default();
-        let is_whole = |author: &AuthorId| ledger.losses.iter().all(|loss| loss.quiet || loss.owner.author != *author);
-        let returned: Vec<AuthorId> = ledger.shares.iter().map(|share| share.author).filter(is_whole).collect();
+        let is_whole = |author: &AuthorId| {
+            ledger
+                .losses
+                .iter()
+                .all(|loss| loss.quiet || loss.owner.author != *author)
+        };
+        let returned: Vec<AuthorId> = ledger
+            .shares
+            .iter()
+            .map(|share| share.author)
+            .filter(is_whole)
+            .collect();
         hub.with(|state| {
             state.notices.withdraw_vanished(session, &file.path);
             state.notices.withdraw_destroyed(session, &file.path);
@@ -101,7 +149,12 @@ pub fn note_recovered(hub: &Hub, session: &SessionId, files: impl Iterator<Item 
     }
 }
 
-fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss], is_named: bool) -> Result<()> {
+fn merge_back(
+    planner: &mut Planner,
+    file: &RepoFile,
+    losses: &[Loss],
+    is_named: bool,
+) -> Result<()> {
     let now = planner.open(&file.path)?;
     let is_a_link = |mode: u32| mode == mode::LINK;
     let changes_kind = |loss: &Loss| {
@@ -116,7 +169,9 @@ fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss], is_named:
     let mut after: Opened = (*now.known).clone();
     for loss in losses {
         let record = record_of(planner.asked.hub, file);
-        let texts = record.text(loss.without.text.as_ref())?.zip(record.text(loss.with.text.as_ref())?);
+        let texts = record
+            .text(loss.without.text.as_ref())?
+            .zip(record.text(loss.with.text.as_ref())?);
         // The guard must not wait for the merge.
         drop(record);
         let Some((without, with)) = texts.filter(|_| !after.ledger.large) else {
@@ -127,7 +182,15 @@ fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss], is_named:
         let mut mode = after.ledger.present.mode;
         // A committed file that has been deleted comes back whole, with the changes in it.
         let is_deleted = mode == mode::ABSENT && after.ledger.base.mode != mode::ABSENT;
-        let bytes = match merge_texts(if is_deleted { &after.base } else { &after.present }, &without, &with) {
+        let bytes = match merge_texts(
+            if is_deleted {
+                &after.base
+            } else {
+                &after.present
+            },
+            &without,
+            &with,
+        ) {
             Some(bytes) => bytes,
             None if mode == mode::ABSENT => with.to_vec(),
             // What has been committed over those lines since has settled them.
@@ -135,8 +198,10 @@ fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss], is_named:
             None if mode == mode::LINK => with.to_vec(),
             None => {
                 let labels = ["-L", "now", "-L", "before", "-L", "recovered"];
-                let (merged, has_markers) =
-                    planner.reader.git().merge_text([&after.present, &without, &with], &labels)?;
+                let (merged, has_markers) = planner
+                    .reader
+                    .git()
+                    .merge_text([&after.present, &without, &with], &labels)?;
                 if has_markers && !planner.plan.conflicted.contains(&file.path) {
                     planner.plan.conflicted.push(file.path.clone());
                 }
@@ -150,7 +215,14 @@ fn merge_back(planner: &mut Planner, file: &RepoFile, losses: &[Loss], is_named:
         if is_deleted && mode != mode::ABSENT {
             after = after.changed_to(after.base.clone(), after.ledger.base.mode, Owner::NOBODY);
         }
-        after = after.changed_to(bytes.into(), mode, Owner { inferred: false, ..loss.owner });
+        after = after.changed_to(
+            bytes.into(),
+            mode,
+            Owner {
+                inferred: false,
+                ..loss.owner
+            },
+        );
     }
     after.ledger.losses.retain(|loss| !losses.contains(loss));
     planner.put(&now, after, None)

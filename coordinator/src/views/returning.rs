@@ -19,23 +19,45 @@ pub struct Returning<'a> {
 impl<'a> Returning<'a> {
     pub fn to(planner: &Planner, to: &'a str) -> Self {
         let sent = planner.asked.hub.with(|state| {
-            let here = state.branches.sent_from(&planner.asked.caller.worktree).into_iter();
-            here.map(|(author, sent)| (state.ownership.authors.current(author), sent.clone(), OnceCell::new()))
-                .collect()
+            let here = state
+                .branches
+                .sent_from(&planner.asked.caller.worktree)
+                .into_iter();
+            here.map(|(author, sent)| {
+                (
+                    state.ownership.authors.current(author),
+                    sent.clone(),
+                    OnceCell::new(),
+                )
+            })
+            .collect()
         });
-        Self { reader: planner.reader.clone(), to, sent }
+        Self {
+            reader: planner.reader.clone(),
+            to,
+            sent,
+        }
     }
 
     /// The remote's branch may have commits of a reviewer on top.
     fn is_merged(&self, sent: &Sent) -> bool {
         let git = self.reader.git();
-        let Some(tip) = git.commit_of(&format!("refs/heads/{}", sent.branch)) else { return false };
-        let pushed = || git.commit_of(&format!("{}@{{upstream}}", sent.branch)).filter(|pushed| *pushed != tip);
-        let follows_itself =
-            || git.config(&[&format!("branch.{}.merge", sent.branch)]) == Some(format!("refs/heads/{}", sent.branch));
+        let Some(tip) = git.commit_of(&format!("refs/heads/{}", sent.branch)) else {
+            return false;
+        };
+        let pushed = || {
+            git.commit_of(&format!("{}@{{upstream}}", sent.branch))
+                .filter(|pushed| *pushed != tip)
+        };
+        let follows_itself = || {
+            git.config(&[&format!("branch.{}.merge", sent.branch)])
+                == Some(format!("refs/heads/{}", sent.branch))
+        };
         is_merged(&self.reader, &tip, self.to)
             || pushed().is_some_and(|pushed| {
-                follows_itself() && git.is_ancestor(&tip, &pushed) && is_merged(&self.reader, &pushed, self.to)
+                follows_itself()
+                    && git.is_ancestor(&tip, &pushed)
+                    && is_merged(&self.reader, &pushed, self.to)
             })
     }
 
@@ -43,9 +65,17 @@ impl<'a> Returning<'a> {
     /// either side has done to them since is then a change to those lines, and no rival of them.
     pub fn without_sent(&self, now: &Current, base: &Content) -> Opened {
         let mut known: Opened = (*now.known).clone();
-        let has_lines = |author: AuthorId| now.known.ledger.shares.iter().any(|share| share.author == author);
-        for (author, sent, merged) in
-            self.sent.iter().filter(|(author, sent, _)| sent.paths.contains(&now.path) && has_lines(*author))
+        let has_lines = |author: AuthorId| {
+            now.known
+                .ledger
+                .shares
+                .iter()
+                .any(|share| share.author == author)
+        };
+        for (author, sent, merged) in self
+            .sent
+            .iter()
+            .filter(|(author, sent, _)| sent.paths.contains(&now.path) && has_lines(*author))
         {
             let text_in = |tree: &str| {
                 // Git may have pruned the tree by now.
@@ -54,17 +84,33 @@ impl<'a> Returning<'a> {
             };
             let with_change = |old: &str, new: &str| {
                 let (old, new) = (text_in(old)?, text_in(new)?);
-                let mode = if old.mode == new.mode { known.ledger.base.mode } else { new.mode };
+                let mode = if old.mode == new.mode {
+                    known.ledger.base.mode
+                } else {
+                    new.mode
+                };
                 Some((merge_texts(&known.base, &old.bytes, &new.bytes)?, mode))
             };
-            let has_come_back = |(text, _): &(Vec<u8>, u32)| lies_between(&known.base, text, &base.bytes);
-            let on_branch = with_change(&sent.start, &sent.tree)
-                .filter(|found| has_come_back(found) || *merged.get_or_init(|| self.is_merged(sent)));
-            let Some((text, mode)) = on_branch.or_else(|| with_change(&sent.head, &sent.view).filter(has_come_back))
+            let has_come_back =
+                |(text, _): &(Vec<u8>, u32)| lies_between(&known.base, text, &base.bytes);
+            let on_branch = with_change(&sent.start, &sent.tree).filter(|found| {
+                has_come_back(found) || *merged.get_or_init(|| self.is_merged(sent))
+            });
+            let Some((text, mode)) =
+                on_branch.or_else(|| with_change(&sent.head, &sent.view).filter(has_come_back))
             else {
                 continue;
             };
-            known.ledger.runs = known.weave().rebase_as(&text, Owner { author: *author, inferred: false }).runs();
+            known.ledger.runs = known
+                .weave()
+                .rebase_as(
+                    &text,
+                    Owner {
+                        author: *author,
+                        inferred: false,
+                    },
+                )
+                .runs();
             (known.base, known.ledger.base.mode) = (text.into(), mode);
         }
         known

@@ -12,15 +12,32 @@ use jkz_proto::view::{Plan, Reworked, SkipReason};
 impl Answer<Rework> for Asked<'_> {
     fn answer(&self, Rework { files }: Rework) -> Result<Plan> {
         let mut planner = Planner::new(*self)?;
-        for Reworked { path, before, after, mode } in files {
+        for Reworked {
+            path,
+            before,
+            after,
+            mode,
+        } in files
+        {
             let now = planner.open(&path)?;
             let (before, after) = (planner.reader.blob(&before)?, planner.reader.blob(&after)?);
-            let merged = merge_texts(&now.known.present, &before, &after).filter(|_| !now.known.ledger.large);
-            match merged.filter(|merged| (mode != mode::ABSENT || merged.is_empty()) && !planner.is_blocked(&path)) {
-                Some(merged) => planner.put(&now, now.known.changed_to(merged.into(), mode, planner.caller()), None)?,
+            let merged = merge_texts(&now.known.present, &before, &after)
+                .filter(|_| !now.known.ledger.large);
+            match merged.filter(|merged| {
+                (mode != mode::ABSENT || merged.is_empty()) && !planner.is_blocked(&path)
+            }) {
+                Some(merged) => planner.put(
+                    &now,
+                    now.known.changed_to(merged.into(), mode, planner.caller()),
+                    None,
+                )?,
                 None => planner.skip(&path, SkipReason::ChangedSince),
             }
         }
-        planner.finish(Safety { name: "pre-hook", label: Label::BeforeHookChanges, moved_to: None })
+        planner.finish(Safety {
+            name: "pre-hook",
+            label: Label::BeforeHookChanges,
+            moved_to: None,
+        })
     }
 }

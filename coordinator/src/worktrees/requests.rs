@@ -12,7 +12,9 @@ use std::cell::LazyCell;
 
 impl Answer<Worktrees> for Asked<'_> {
     fn answer(&self, Worktrees { only_own }: Worktrees) -> Result<Vec<Worktree>> {
-        let Some(git) = Git::at(self.caller.worktree.as_str()) else { return Ok(Vec::new()) };
+        let Some(git) = Git::at(self.caller.worktree.as_str()) else {
+            return Ok(Vec::new());
+        };
         let default_branch = LazyCell::new(|| git.default_branch());
         let mut worktrees = Vec::new();
         let all = git.worktrees()?;
@@ -35,7 +37,15 @@ impl Answer<Worktrees> for Asked<'_> {
                 _ => Vec::new(),
             };
             let branch = found.head.branch;
-            worktrees.push(Worktree { path, branch, main, chats, safe_to_remove, needed, ignored_only_here });
+            worktrees.push(Worktree {
+                path,
+                branch,
+                main,
+                chats,
+                safe_to_remove,
+                needed,
+                ignored_only_here,
+            });
         }
         Ok(worktrees)
     }
@@ -57,14 +67,22 @@ impl Asked<'_> {
 }
 
 fn unfinished(git: &Git, head: &Head, default_branch: Option<&str>) -> Option<StillNeeded> {
-    let Ok(status) = git.status() else { return Some(StillNeeded::GitCannotTell) };
+    let Ok(status) = git.status() else {
+        return Some(StillNeeded::GitCannotTell);
+    };
     if !status.dirty.is_empty() {
-        return Some(StillNeeded::Uncommitted { files: status.dirty.len() });
+        return Some(StillNeeded::Uncommitted {
+            files: status.dirty.len(),
+        });
     }
-    let (Some(commit), Some(default)) = (&head.commit, default_branch) else { return Some(StillNeeded::GitCannotTell) };
+    let (Some(commit), Some(default)) = (&head.commit, default_branch) else {
+        return Some(StillNeeded::GitCannotTell);
+    };
     let reader = Reader::new(git.clone());
     let local = default.split_once('/').map_or(default, |(_, name)| name);
     let has_arrived = is_merged(&reader, commit, default)
         || (head.branch.as_deref() != Some(local) && is_merged(&reader, commit, local));
-    (!has_arrived).then(|| StillNeeded::NotMerged { into: default.to_owned() })
+    (!has_arrived).then(|| StillNeeded::NotMerged {
+        into: default.to_owned(),
+    })
 }

@@ -55,12 +55,18 @@ impl Worktrees {
     /// HEAD as a handoff records it.
     pub fn git_state(&self, worktree: &WorktreePath) -> Option<GitState> {
         let Head { branch, commit } = self.head(worktree)?.clone();
-        Some(GitState { branch, commit, ..GitState::default() })
+        Some(GitState {
+            branch,
+            commit,
+            ..GitState::default()
+        })
     }
 
     /// Returns where HEAD was, if it was known to be elsewhere.
     pub fn move_head(&mut self, worktree: &WorktreePath, head: Head) -> Option<Head> {
-        self.heads.insert(worktree.clone(), head.clone()).filter(|old| *old != head)
+        self.heads
+            .insert(worktree.clone(), head.clone())
+            .filter(|old| *old != head)
     }
 
     pub fn note_nested(&mut self, worktree: &WorktreePath) {
@@ -91,22 +97,41 @@ impl Worktrees {
     }
 
     pub fn is_in_conflict(&self, path: &RepoPath) -> bool {
-        self.conflicts.iter().any(|conflict| conflict.files.contains(path))
+        self.conflicts
+            .iter()
+            .any(|conflict| conflict.files.contains(path))
     }
 
     /// Returns what each chat does not know of them yet.
     pub fn set_conflicts(&mut self, conflicts: Vec<Conflict>) -> Vec<(SessionId, Notice)> {
         let mut news = Vec::new();
         for conflict in &conflicts {
-            let known = self.conflicts.iter().find(|known| known.worktrees == conflict.worktrees);
+            let known = self
+                .conflicts
+                .iter()
+                .find(|known| known.worktrees == conflict.worktrees);
             for (side, other) in [(0, 1), (1, 0)] {
                 for chat in &conflict.chats[side] {
-                    let told = known.filter(|known| known.chats[side].iter().any(|told| told.session == chat.session));
+                    let told = known.filter(|known| {
+                        known.chats[side]
+                            .iter()
+                            .any(|told| told.session == chat.session)
+                    });
                     let mut paths = conflict.files.clone();
                     paths.retain(|path| !told.is_some_and(|told| told.files.contains(path)));
                     if !paths.is_empty() {
-                        let (with, branch) = (conflict.chats[other].clone(), conflict.branches[other].clone());
-                        news.push((chat.session.clone(), Notice::Conflict { with, branch, paths }));
+                        let (with, branch) = (
+                            conflict.chats[other].clone(),
+                            conflict.branches[other].clone(),
+                        );
+                        news.push((
+                            chat.session.clone(),
+                            Notice::Conflict {
+                                with,
+                                branch,
+                                paths,
+                            },
+                        ));
                     }
                 }
             }
@@ -133,8 +158,14 @@ mod tests {
     #[test]
     fn a_first_sight_of_head_is_no_news_and_a_move_is() {
         let mut worktrees = Worktrees::default();
-        let head = |branch: &str, commit: &str| Head { branch: Some(branch.into()), commit: Some(commit.into()) };
-        assert_eq!([(); 2].map(|()| worktrees.move_head(&shop(), head("main", "1"))), [None, None]);
+        let head = |branch: &str, commit: &str| Head {
+            branch: Some(branch.into()),
+            commit: Some(commit.into()),
+        };
+        assert_eq!(
+            [(); 2].map(|()| worktrees.move_head(&shop(), head("main", "1"))),
+            [None, None]
+        );
         assert!(worktrees.move_head(&shop(), head("main", "2")) == Some(head("main", "1")));
         assert!(worktrees.move_head(&shop(), head("side", "2")) == Some(head("main", "2")));
     }
@@ -156,7 +187,10 @@ mod tests {
             files: files.iter().copied().map(path).collect(),
         };
         let mut worktrees = Worktrees::default();
-        assert_eq!([(); 2].map(|()| worktrees.set_conflicts(vec![conflict(&["a"])]).len()), [2, 0]);
+        assert_eq!(
+            [(); 2].map(|()| worktrees.set_conflicts(vec![conflict(&["a"])]).len()),
+            [2, 0]
+        );
         let news = worktrees.set_conflicts(vec![conflict(&["a", "b"])]);
         assert!(matches!(&news[0].1, Notice::Conflict { paths, .. } if *paths == [path("b")]));
     }

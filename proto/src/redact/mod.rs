@@ -15,7 +15,8 @@ const MARK: &str = "[REDACTED]";
 
 /// Takes the secrets out of `text`.
 pub fn text(text: &mut String) {
-    let mut secrets: Vec<Range<usize>> = [patterns::find(text), named::find(text), unnamed::find(text)].concat();
+    let mut secrets: Vec<Range<usize>> =
+        [patterns::find(text), named::find(text), unnamed::find(text)].concat();
     if secrets.is_empty() {
         return;
     }
@@ -35,13 +36,18 @@ pub fn value(value: &mut Value) {
     match value {
         Value::String(string) => text(string),
         Value::Array(items) => items.iter_mut().for_each(self::value),
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, inner)| field(name, inner)),
+        Value::Object(fields) => fields
+            .iter_mut()
+            .for_each(|(name, inner)| field(name, inner)),
         _ => {}
     }
 }
 
 pub fn field(name: &str, field: &mut Value) {
-    if field.as_str().is_some_and(|text| named::is_secret_setting(name, text)) {
+    if field
+        .as_str()
+        .is_some_and(|text| named::is_secret_setting(name, text))
+    {
         *field = MARK.into()
     } else {
         value(field)
@@ -50,7 +56,9 @@ pub fn field(name: &str, field: &mut Value) {
 
 /// Takes the secrets out of every string of a record.
 pub fn record<T: Serialize + DeserializeOwned>(record: &mut T) {
-    let Ok(mut fields) = serde_json::to_value(&*record) else { return };
+    let Ok(mut fields) = serde_json::to_value(&*record) else {
+        return;
+    };
     crate::json::each_string(&mut fields, &mut text);
     if let Ok(cleaned) = serde_json::from_value(fields) {
         *record = cleaned;
@@ -68,18 +76,44 @@ mod tests {
     #[test]
     fn secrets_go() {
         let tail = "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8";
-        for prefix in ["sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "AIza", "sk_live_", "npm_"] {
-            assert_eq!(cleaned(&format!("use {prefix}{tail} now")), "use [REDACTED] now");
+        for prefix in [
+            "sk-ant-api03-",
+            "ghp_",
+            "github_pat_",
+            "xoxb-",
+            "AIza",
+            "sk_live_",
+            "npm_",
+        ] {
+            assert_eq!(
+                cleaned(&format!("use {prefix}{tail} now")),
+                "use [REDACTED] now"
+            );
         }
         for (input, expected) in [
-            ("postgres://app:p@ss@db/shop", "postgres://app:[REDACTED]@db/shop"),
+            (
+                "postgres://app:p@ss@db/shop",
+                "postgres://app:[REDACTED]@db/shop",
+            ),
             ("DB_PASSWORD=swordfish make", "DB_PASSWORD=[REDACTED] make"),
             ("password: hunter2", "password: [REDACTED]"),
-            (r#"{"api_key": "plain words"}"#, r#"{"api_key": "[REDACTED]"}"#),
+            (
+                r#"{"api_key": "plain words"}"#,
+                r#"{"api_key": "[REDACTED]"}"#,
+            ),
             ("mysql --password swordfish", "mysql --password [REDACTED]"),
-            ("curl -u app:swordfish localhost", "curl -u app:[REDACTED] localhost"),
-            ("Authorization: Bearer abc123def456ghi", "Authorization: Bearer [REDACTED]"),
-            ("é -----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY----- ü", "é [REDACTED] ü"),
+            (
+                "curl -u app:swordfish localhost",
+                "curl -u app:[REDACTED] localhost",
+            ),
+            (
+                "Authorization: Bearer abc123def456ghi",
+                "Authorization: Bearer [REDACTED]",
+            ),
+            (
+                "é -----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY----- ü",
+                "é [REDACTED] ü",
+            ),
         ] {
             assert_eq!(cleaned(input), expected);
             assert_eq!(cleaned(expected), expected);

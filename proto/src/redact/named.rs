@@ -13,12 +13,14 @@ const SECRETS: &str = "secret token apikey credential credentials auth bearer pa
 const KINDS_OF_KEY: &str = "api access secret private master encryption signing license app account client auth service \
     subscription shared admin deploy webhook";
 /// These are secret only where the value is random.
-const DOUBTFUL: &str = "key keys secrets tokens session sessionid sid cookie signature sig salt authorization";
+const DOUBTFUL: &str =
+    "key keys secrets tokens session sessionid sid cookie signature sig salt authorization";
 /// A name that ends in one of these only tells of a secret.
 const ABOUT: &str = "id ids file path dir url uri name type length len size ttl expiry count field header env hash \
     digest sha ref arn version prefix fingerprint policy";
 /// Keys that open nothing.
-const OPEN_KEYS: &str = "public pub cache primary foreign sort partition idempotency object row recv host page next";
+const OPEN_KEYS: &str =
+    "public pub cache primary foreign sort partition idempotency object row recv host page next";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -48,16 +50,25 @@ fn words(name: &str) -> Vec<String> {
         one.is_ascii_alphabetic() == next.is_ascii_alphabetic()
             && !(one.is_ascii_lowercase() && next.is_ascii_uppercase())
     };
-    let words = name.as_bytes().chunk_by(same_word).filter(|word| word[0].is_ascii_alphabetic());
-    words.map(|word| String::from_utf8_lossy(word).to_ascii_lowercase()).collect()
+    let words = name
+        .as_bytes()
+        .chunk_by(same_word)
+        .filter(|word| word[0].is_ascii_alphabetic());
+    words
+        .map(|word| String::from_utf8_lossy(word).to_ascii_lowercase())
+        .collect()
 }
 
 fn kind_of(name: &str) -> Option<Kind> {
     const CUES: [&str; 15] = [
-        "pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "bearer", "pat", "sess", "sid", "cookie", "sig",
-        "salt",
+        "pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "bearer", "pat", "sess",
+        "sid", "cookie", "sig", "salt",
     ];
-    let has = |cue: &&str| name.as_bytes().windows(cue.len()).any(|part| part.eq_ignore_ascii_case(cue.as_bytes()));
+    let has = |cue: &&str| {
+        name.as_bytes()
+            .windows(cue.len())
+            .any(|part| part.eq_ignore_ascii_case(cue.as_bytes()))
+    };
     if name.len() > NAME_BYTES || !CUES.iter().any(has) {
         return None;
     }
@@ -71,7 +82,14 @@ fn kind_of(name: &str) -> Option<Kind> {
     {
         None
     } else if is_one_of(PASSWORDS, last)
-        || ends_in(&["password", "passwd", "sshpass", "storepass", "keypass", "requirepass"])
+        || ends_in(&[
+            "password",
+            "passwd",
+            "sshpass",
+            "storepass",
+            "keypass",
+            "requirepass",
+        ])
     {
         Some(Kind::Password)
     } else if is_one_of(SECRETS, last)
@@ -80,8 +98,10 @@ fn kind_of(name: &str) -> Option<Kind> {
     {
         Some(Kind::Secret)
     } else {
-        let hints = |word: &String| is_one_of(PASSWORDS, word) || is_one_of(SECRETS, word) || word == "key";
-        (is_one_of(DOUBTFUL, last) || ends_in(&["key", "sessid"]) || before.iter().any(hints)).then_some(Kind::Doubtful)
+        let hints =
+            |word: &String| is_one_of(PASSWORDS, word) || is_one_of(SECRETS, word) || word == "key";
+        (is_one_of(DOUBTFUL, last) || ends_in(&["key", "sessid"]) || before.iter().any(hints))
+            .then_some(Kind::Doubtful)
     }
 }
 
@@ -96,7 +116,8 @@ fn is_secret(name: &str, kind: Kind, tie: Tie, value: &str) -> bool {
         return !(is_uuid && kind == Kind::Doubtful && !name.to_ascii_lowercase().ends_with("key"));
     }
     let repeats_a_name = kind_of(value).is_some() && !is_chosen(value);
-    let is_sentence = (value.matches(' ').count() > 3 && !name.to_ascii_lowercase().ends_with("phrase"))
+    let is_sentence = (value.matches(' ').count() > 3
+        && !name.to_ascii_lowercase().ends_with("phrase"))
         || value.ends_with(['.', ':']);
     let length = value.chars().count();
     match (kind, tie) {
@@ -117,19 +138,27 @@ pub fn is_secret_setting(name: &str, value: &str) -> bool {
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
     let (mut secrets, mut end) = (Vec::<Range<usize>>::new(), 0);
-    for part in text.as_bytes().chunk_by(|one, next| in_name(one) == in_name(next)) {
+    for part in text
+        .as_bytes()
+        .chunk_by(|one, next| in_name(one) == in_name(next))
+    {
         end += part.len();
         if !in_name(&part[0]) || secrets.last().is_some_and(|secret| end <= secret.end) {
             continue;
         }
         let name = &text[end - part.len()..end];
-        let Some(kind) = kind_of(name).filter(|_| !name.ends_with('.')) else { continue };
+        let Some(kind) = kind_of(name).filter(|_| !name.ends_with('.')) else {
+            continue;
+        };
         let rest = &text[end..text.floor_char_boundary(end + 4 * JUDGED_BYTES)];
-        if let Some((_, value)) =
-            value_after(name, rest).filter(|(tie, value)| is_secret(name, kind, *tie, &rest[value.clone()]))
+        if let Some((_, value)) = value_after(name, rest)
+            .filter(|(tie, value)| is_secret(name, kind, *tie, &rest[value.clone()]))
         {
-            let beyond =
-                if value.end == rest.len() { text[end + value.end..].split(char::is_whitespace).next() } else { None };
+            let beyond = if value.end == rest.len() {
+                text[end + value.end..].split(char::is_whitespace).next()
+            } else {
+                None
+            };
             secrets.push(end + value.start..end + value.end + beyond.map_or(0, str::len));
         }
     }
@@ -141,7 +170,9 @@ fn value_after(name: &str, rest: &str) -> Option<(Tie, Range<usize>)> {
     let after_name = rest.trim_start_matches(['\\', '"', '\'', ']', '`', '*']);
     // In YAML, XML and lists of parameters, the name is one field and the value the next.
     let next_field = after_name.trim_start_matches([' ', '\n', ',', '"']);
-    let fields = ["value", "Value", "ParameterValue"].iter().find_map(|field| next_field.strip_prefix(field));
+    let fields = ["value", "Value", "ParameterValue"]
+        .iter()
+        .find_map(|field| next_field.strip_prefix(field));
     let after_name = fields
         .map(|rest| rest.trim_start_matches('"'))
         .filter(|rest| rest.starts_with([':', '=']))
@@ -151,27 +182,41 @@ fn value_after(name: &str, rest: &str) -> Option<(Tie, Range<usize>)> {
         .and_then(|rest| rest.trim_start().strip_prefix("<string"))
         .unwrap_or(after_name);
     let spaced = after_name.trim_start_matches([' ', '\t']);
-    let signs = [":=", "=>", "=", ":", ",", ">", "is ", "to ", "as ", "with ", "was "];
-    let sign = signs.into_iter().find(|sign| spaced.starts_with(sign)).unwrap_or_default();
+    let signs = [
+        ":=", "=>", "=", ":", ",", ">", "is ", "to ", "as ", "with ", "was ",
+    ];
+    let sign = signs
+        .into_iter()
+        .find(|sign| spaced.starts_with(sign))
+        .unwrap_or_default();
     let opened = spaced[sign.len()..].trim_start_matches([' ', '\t']);
     let opened = [">-\n", "|-\n", ">\n", "|\n"]
         .iter()
         .find_map(|fold| opened.strip_prefix(fold))
         .map_or(opened, str::trim_start);
-    let opened = opened.strip_prefix('N').filter(|rest| rest.starts_with('\'')).unwrap_or(opened);
+    let opened = opened
+        .strip_prefix('N')
+        .filter(|rest| rest.starts_with('\''))
+        .unwrap_or(opened);
     let is_tight = opened.len() + sign.len() == after_name.len();
     if is_tight && (sign.is_empty() || opened.starts_with(['=', ':'])) {
         return None;
     }
-    let quote =
-        [r#"\\\""#, r#"\""#, "\"", "'", "`"].into_iter().find(|quote| opened.starts_with(quote)).unwrap_or_default();
+    let quote = [r#"\\\""#, r#"\""#, "\"", "'", "`"]
+        .into_iter()
+        .find(|quote| opened.starts_with(quote))
+        .unwrap_or_default();
     let value = &opened[quote.len()..];
     let length = match quote {
-        "" => value.find(|c: char| c.is_whitespace() || "\"'`,;&)}<\\".contains(c)).unwrap_or(value.len()),
+        "" => value
+            .find(|c: char| c.is_whitespace() || "\"'`,;&)}<\\".contains(c))
+            .unwrap_or(value.len()),
         quote => value.split('\n').next()?.find(quote)?,
     };
     let is_code = quote.is_empty()
-        && (value[length..].starts_with([',', ')', '}']) || value[..length].contains(['(', '[']) || name.contains('.'));
+        && (value[length..].starts_with([',', ')', '}'])
+            || value[..length].contains(['(', '['])
+            || name.contains('.'));
     let is_option = name.starts_with('-');
     let tie = match sign {
         "is " if quote == "\"" && name.ends_with("phrase") => Tie::Setting,

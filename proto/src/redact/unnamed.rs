@@ -6,9 +6,25 @@ use std::ops::Range;
 /// So much of the text before a word can say what it is.
 const LEAD_BYTES: usize = 64;
 const LONGEST_BYTES: usize = 400;
-const OF_PASSWORDS: [&str; 9] =
-    ["passw", "contraseña", "mot de passe", "login", "log in", "pw ", "auth", "crypt(", "securestring"];
-const OF_SECRETS: [&str; 6] = ["secret", "token", "key", "credential", "connect", "community"];
+const OF_PASSWORDS: [&str; 9] = [
+    "passw",
+    "contraseña",
+    "mot de passe",
+    "login",
+    "log in",
+    "pw ",
+    "auth",
+    "crypt(",
+    "securestring",
+];
+const OF_SECRETS: [&str; 6] = [
+    "secret",
+    "token",
+    "key",
+    "credential",
+    "connect",
+    "community",
+];
 /// What comes right after one of these is random and no secret.
 const OF_OTHERS: [&str; 14] = [
     "sha",
@@ -30,16 +46,22 @@ const OF_OTHERS: [&str; 14] = [
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/_-!#$%^*".contains(byte);
     let (mut secrets, mut end) = (Vec::new(), 0);
-    for part in text.as_bytes().chunk_by(|one, next| in_word(one) == in_word(next)) {
+    for part in text
+        .as_bytes()
+        .chunk_by(|one, next| in_word(one) == in_word(next))
+    {
         end += part.len();
         let start = end - part.len();
-        let is_mixed = [u8::is_ascii_uppercase, u8::is_ascii_lowercase].iter().all(|is_kind| part.iter().any(is_kind));
+        let is_mixed = [u8::is_ascii_uppercase, u8::is_ascii_lowercase]
+            .iter()
+            .all(|is_kind| part.iter().any(is_kind));
         if !in_word(&part[0]) || !is_mixed || !(8..=LONGEST_BYTES).contains(&part.len()) {
             continue;
         }
         let word = &text[start..end];
         if word.contains(|c: char| c.is_ascii_digit()) || is_random(word) {
-            let lead = text[text.ceil_char_boundary(start.saturating_sub(LEAD_BYTES))..start].to_lowercase();
+            let lead = text[text.ceil_char_boundary(start.saturating_sub(LEAD_BYTES))..start]
+                .to_lowercase();
             secrets.extend(is_secret(&lead, word, &text[end..]).then_some(start..end));
         }
     }
@@ -47,31 +69,55 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 }
 
 fn is_secret(lead: &str, word: &str, rest: &str) -> bool {
-    let last_words = lead.rsplit(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).take(2);
-    let is_other = |before: &str| OF_OTHERS.iter().any(|other| before.starts_with(other) || before.ends_with(other));
-    let is_in_url =
-        lead.rsplit(char::is_whitespace).next().is_some_and(|start| start.contains("://")) || word.starts_with('/');
+    let last_words = lead
+        .rsplit(|c: char| !c.is_alphanumeric() && c != '-')
+        .filter(|word| !word.is_empty())
+        .take(2);
+    let is_other = |before: &str| {
+        OF_OTHERS
+            .iter()
+            .any(|other| before.starts_with(other) || before.ends_with(other))
+    };
+    let is_in_url = lead
+        .rsplit(char::is_whitespace)
+        .next()
+        .is_some_and(|start| start.contains("://"))
+        || word.starts_with('/');
     // Such as `req_…` or `sha512-…`. Those of providers' secrets are known by their formats.
-    let has_prefix = word
-        .split_once(['_', '-'])
-        .is_some_and(|(start, _)| start.len() <= 10 && !start.contains(|c: char| c.is_ascii_uppercase()));
-    if last_words.into_iter().any(is_other) || is_in_url || has_prefix || is_stand_in(word) || rest.starts_with('(') {
+    let has_prefix = word.split_once(['_', '-']).is_some_and(|(start, _)| {
+        start.len() <= 10 && !start.contains(|c: char| c.is_ascii_uppercase())
+    });
+    if last_words.into_iter().any(is_other)
+        || is_in_url
+        || has_prefix
+        || is_stand_in(word)
+        || rest.starts_with('(')
+    {
         return false;
     }
     let has = |cues: &[&str]| cues.iter().any(|cue| lead.contains(cue));
-    let is_file =
-        word.contains('/') && rest.strip_prefix('.').is_some_and(|ending| ending.starts_with(char::is_alphabetic));
-    let is_folder = |part: &str| part.len() >= 3 && part.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_file = word.contains('/')
+        && rest
+            .strip_prefix('.')
+            .is_some_and(|ending| ending.starts_with(char::is_alphabetic));
+    let is_folder =
+        |part: &str| part.len() >= 3 && part.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_file = is_file || word.split('/').any(is_folder);
     let has_digit = word.contains(|c: char| c.is_ascii_digit());
     if is_random(word) && !is_file {
-        return (word.len() >= 24 && has_digit) || (word.len() >= 12 && (has(&OF_PASSWORDS) || has(&OF_SECRETS)));
+        return (word.len() >= 24 && has_digit)
+            || (word.len() >= 12 && (has(&OF_PASSWORDS) || has(&OF_SECRETS)));
     }
     let is_quoted = lead.ends_with(['"', '\'']) && rest.starts_with(['"', '\'']);
-    let is_given = [" is ", " ist ", " es ", " est ", " / "].iter().any(|verb| lead.ends_with(verb));
-    let is_named_after =
-        [" as the password", " as password", " is the password"].iter().any(|words| rest.starts_with(words));
-    let has_sign = word.trim_matches(['*', '#', '!']).contains(['!', '#', '$', '%', '^', '*']);
+    let is_given = [" is ", " ist ", " es ", " est ", " / "]
+        .iter()
+        .any(|verb| lead.ends_with(verb));
+    let is_named_after = [" as the password", " as password", " is the password"]
+        .iter()
+        .any(|words| rest.starts_with(words));
+    let has_sign = word
+        .trim_matches(['*', '#', '!'])
+        .contains(['!', '#', '$', '%', '^', '*']);
     has_digit
         && !word.contains(['/', '-'])
         && ((has(&OF_PASSWORDS) && (is_quoted || has_sign || is_given)) || is_named_after)

@@ -217,15 +217,34 @@ impl Fact {
             Self::NoGit | Self::BranchNotSaved | Self::NoTestRun => Truth::Unverified,
             Self::Branch { then, now } if then == now => Truth::Matches,
             Self::Kept(place) => place.status,
-            Self::Commit { state: CommitState::NotSaved, .. }
-            | Self::Uncommitted { state: FileState::NotRecorded, .. }
-            | Self::TestRun { state: TestState::OtherCheckout, .. } => Truth::Unverified,
-            Self::Commit { state: CommitState::NoneYet | CommitState::IsHead, .. }
-            | Self::Uncommitted { state: FileState::Same | FileState::Committed, .. }
-            | Self::TestRun { state: TestState::Current, .. } => Truth::Matches,
-            Self::Branch { .. } | Self::Commit { .. } | Self::Uncommitted { .. } | Self::TestRun { .. } => {
-                Truth::Differs
+            Self::Commit {
+                state: CommitState::NotSaved,
+                ..
             }
+            | Self::Uncommitted {
+                state: FileState::NotRecorded,
+                ..
+            }
+            | Self::TestRun {
+                state: TestState::OtherCheckout,
+                ..
+            } => Truth::Unverified,
+            Self::Commit {
+                state: CommitState::NoneYet | CommitState::IsHead,
+                ..
+            }
+            | Self::Uncommitted {
+                state: FileState::Same | FileState::Committed,
+                ..
+            }
+            | Self::TestRun {
+                state: TestState::Current,
+                ..
+            } => Truth::Matches,
+            Self::Branch { .. }
+            | Self::Commit { .. }
+            | Self::Uncommitted { .. }
+            | Self::TestRun { .. } => Truth::Differs,
         }
     }
 }

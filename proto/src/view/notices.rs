@@ -182,7 +182,12 @@ pub struct InterfaceChange {
 #[serde(rename_all = "snake_case")]
 pub enum Alert {
     /// The store was missing, or was damaged and is now the file `set_aside`. So many things came back from their copies.
-    StoreLost { set_aside: Option<String>, claims: usize, saves: usize, checkpoints: usize },
+    StoreLost {
+        set_aside: Option<String>,
+        claims: usize,
+        saves: usize,
+        checkpoints: usize,
+    },
     /// The store cannot be written, for this cause.
     NotRecording { cause: String },
     /// One that an earlier release stored in words.

@@ -44,8 +44,15 @@ impl Draft {
         if let Some(hooks) = &self.hooks {
             hooks.after_commit();
         }
-        let paths = self.changes.into_iter().map(|entry| RepoPath::try_from(entry.path)).collect::<Result<_>>()?;
-        Ok(Made { commit: self.commit, paths })
+        let paths = self
+            .changes
+            .into_iter()
+            .map(|entry| RepoPath::try_from(entry.path))
+            .collect::<Result<_>>()?;
+        Ok(Made {
+            commit: self.commit,
+            paths,
+        })
     }
 }
 
@@ -62,7 +69,9 @@ impl Making<'_, '_> {
         let before = reader.tree_with(parent, &[])?;
         let (mut tree, mut message, mut hooks) = (tree.to_owned(), message.to_owned(), None);
         if tree != before && has_commit_hooks(reader)? {
-            let checked = hooks.insert(Hooks::on(self.context, branch, parent, &tree)?).before_commit(&message)?;
+            let checked = hooks
+                .insert(Hooks::on(self.context, branch, parent, &tree)?)
+                .before_commit(&message)?;
             let came_back = bring_back(reader, self.lease, checked.reworked, "A git hook")?.note;
             (tree, message) = checked.verdict.map_err(|refusal| match &came_back {
                 Some(note) => refusal.hint(format!("{note} Look at them, and commit again")),
@@ -79,13 +88,24 @@ impl Making<'_, '_> {
         let message = format!("{}\n", message.trim_end());
         let (commit, differences) = std::thread::scope(|scope| {
             let comparing = scope.spawn(|| reader.git().differences(&before, &tree));
-            (history::commit(reader, &tree, parents, &message), comparing.join().expect("git's output is only split"))
+            (
+                history::commit(reader, &tree, parents, &message),
+                comparing.join().expect("git's output is only split"),
+            )
         });
         let changes = differences?.into_iter().map(|change| change.new).collect();
-        Ok(Some(Draft { commit: commit?, tree, changes, hooks }))
+        Ok(Some(Draft {
+            commit: commit?,
+            tree,
+            changes,
+            hooks,
+        }))
     }
 
     pub fn reflog_reason(&self) -> String {
-        format!("commit (jkz): {}", self.message.lines().next().unwrap_or_default())
+        format!(
+            "commit (jkz): {}",
+            self.message.lines().next().unwrap_or_default()
+        )
     }
 }

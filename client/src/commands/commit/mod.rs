@@ -68,7 +68,12 @@ impl Command for Arguments {
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<CommitTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let Self { message, choice, branch, base } = self;
+        let Self {
+            message,
+            choice,
+            branch,
+            base,
+        } = self;
         invocation.in_project(|context| {
             commit(
                 context,
@@ -104,10 +109,28 @@ impl Tool for CommitTool {
         "Commit your own changes only, down to your words in files that other chats also changed.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let Self { message, choice, branch, base, dir } = self;
+        let Self {
+            message,
+            choice,
+            branch,
+            base,
+            dir,
+        } = self;
         let there = dir.and_then(|dir| context.project.locate(&context.cwd.join(dir)));
-        let context = &there.map_or(Ok(context.clone()), |there| context.in_worktree(&there.worktree.on_disk()))?;
-        commit(context, &Wish { message, choice, branch, base, may_be_done: false, is_for_a_pull_request: false })
+        let context = &there.map_or(Ok(context.clone()), |there| {
+            context.in_worktree(&there.worktree.on_disk())
+        })?;
+        commit(
+            context,
+            &Wish {
+                message,
+                choice,
+                branch,
+                base,
+                may_be_done: false,
+                is_for_a_pull_request: false,
+            },
+        )
     }
 }
 
@@ -126,15 +149,29 @@ pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
     if wish.message.trim().is_empty() {
         return Err(Failure::usage("the commit message is empty").hint("give one with -m"));
     }
-    let Choice { include, with, alone } = &wish.choice;
-    let include: Vec<RepoPath> = include.iter().map(|path| context.relative(path)).collect::<Result<_>>()?;
+    let Choice {
+        include,
+        with,
+        alone,
+    } = &wish.choice;
+    let include: Vec<RepoPath> = include
+        .iter()
+        .map(|path| context.relative(path))
+        .collect::<Result<_>>()?;
     let mut lease = context.lease_for_plans()?;
     for _ in 0..ATTEMPTS {
         refuse_mid_operation(reader.git(), "nothing was committed")?;
         let checked_out = reader.head().branch;
-        let work =
-            lease.ask(request::OwnWork { chat: None, include: include.clone(), with: with.clone(), whole: !alone })?;
-        let other_branch = wish.branch.as_ref().filter(|branch| Some(*branch) != checked_out.as_ref());
+        let work = lease.ask(request::OwnWork {
+            chat: None,
+            include: include.clone(),
+            with: with.clone(),
+            whole: !alone,
+        })?;
+        let other_branch = wish
+            .branch
+            .as_ref()
+            .filter(|branch| Some(*branch) != checked_out.as_ref());
         let branch = other_branch.or(checked_out.as_ref());
         if !alone && !work.needs.is_empty() {
             return Ok(Outcome::refusal(
@@ -160,7 +197,10 @@ pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
             Attempt::Nothing if wish.may_be_done => None,
             Attempt::Nothing => return Err(nothing(&work, other_branch)),
         };
-        let (commit, files) = made.as_ref().map(|made| (&made.commit, made.paths.as_slice())).unzip();
+        let (commit, files) = made
+            .as_ref()
+            .map(|made| (&made.commit, made.paths.as_slice()))
+            .unzip();
         let json = json!({
             "commit": commit, "branch": branch, "files": files.unwrap_or_default(),
             "unowned": work.unowned, "maybe_own": work.maybe_own, "needs": work.needs, "along": work.along,
@@ -169,16 +209,23 @@ pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
             format!("Your lines stay in the checkout. Give `--branch {}` again for later edits; `jkz pr` pushes it and opens its pull request.", shell_word(name))
         });
         making.notes.extend(how_to_go_on);
-        return Ok(Outcome::new(made.map(|made| committed(&made, other_branch, &work, making.notes)), json));
+        return Ok(Outcome::new(
+            made.map(|made| committed(&made, other_branch, &work, making.notes)),
+            json,
+        ));
     }
     Err(Failure::new("other commits kept landing first; nothing was committed").hint("try again"))
 }
 
 fn not_whole(work: &OwnWork) -> Failure {
-    let message = section("nothing was committed, since these changes do not work alone", need_rows(&work.needs));
+    let message = section(
+        "nothing was committed, since these changes do not work alone",
+        need_rows(&work.needs),
+    );
     let options = options_for(&work.needs);
     if options.is_empty() {
-        return Failure::no(message.to_string()).hint("edit those lines into what they should be, and repeat this");
+        return Failure::no(message.to_string())
+            .hint("edit those lines into what they should be, and repeat this");
     }
     Failure::no(message.to_string()).hint(format!(
         "--alone would commit them regardless. To commit that work too, repeat this with `{options}` added"
@@ -200,7 +247,9 @@ fn nothing(work: &OwnWork, branch: Option<&String>) -> Failure {
 }
 
 fn committed(made: &Made, branch: Option<&String>, work: &OwnWork, notes: Vec<String>) -> Text {
-    let place = branch.map(|branch| format!(" to {branch}")).unwrap_or_default();
+    let place = branch
+        .map(|branch| format!(" to {branch}"))
+        .unwrap_or_default();
     let with: Vec<_> = work.with.iter().map(|chat| &chat.name).collect();
     let files = format!(
         "{}{place} as {}: {}",
@@ -213,7 +262,10 @@ fn committed(made: &Made, branch: Option<&String>, work: &OwnWork, notes: Vec<St
         (!made.paths.is_empty()).then(|| format!("Committed {files}.")),
         (!with.is_empty()).then(|| format!("The changes of {} are in it too.", some_of(&with, 5))),
         came_along(work),
-        section("Your words in these lines were left out", need_rows(&work.needs)),
+        section(
+            "Your words in these lines were left out",
+            need_rows(&work.needs)
+        ),
         Text::lines(notes),
         in_nested(work),
         left_by_ended(work),

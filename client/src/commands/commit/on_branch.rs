@@ -34,24 +34,62 @@ pub fn commit(making: &mut Making, name: &str, wish: &Wish) -> Result<Attempt> {
     // As with `git switch`, a name that only the remote has means that branch.
     if wish.base.is_none()
         && git.commit_of(&reference).is_none()
-        && git.commit_of(&format!("refs/remotes/origin/{name}")).is_some()
+        && git
+            .commit_of(&format!("refs/remotes/origin/{name}"))
+            .is_some()
     {
-        git.as_user(&["branch", "--quiet", "--track", name, &format!("refs/remotes/origin/{name}")]).run()?;
+        git.as_user(&[
+            "branch",
+            "--quiet",
+            "--track",
+            name,
+            &format!("refs/remotes/origin/{name}"),
+        ])
+        .run()?;
     }
-    let (tip, own) = (git.commit_of(&reference), making.lease.ask(request::OwnBranches {})?);
-    let earlier = own.sent.iter().find(|sent| sent.branch == name && tip.is_some() && git.tree_of(&sent.tree).is_ok());
-    let base = wish.base.as_deref().or(earlier.and_then(|sent| sent.base.as_deref()));
-    let work = put_on(making, wish, name, &own, &starts(git, head, base, earlier, tip.as_deref())?, head)?;
+    let (tip, own) = (
+        git.commit_of(&reference),
+        making.lease.ask(request::OwnBranches {})?,
+    );
+    let earlier = own
+        .sent
+        .iter()
+        .find(|sent| sent.branch == name && tip.is_some() && git.tree_of(&sent.tree).is_ok());
+    let base = wish
+        .base
+        .as_deref()
+        .or(earlier.and_then(|sent| sent.base.as_deref()));
+    let work = put_on(
+        making,
+        wish,
+        name,
+        &own,
+        &starts(git, head, base, earlier, tip.as_deref())?,
+        head,
+    )?;
     let placed = &work.placed;
     let (parents, tree) = match &tip {
         None => (vec![placed.tip.as_str()], placed.tree.clone()),
         Some(tip) => {
-            let fork = git.merge_base(tip, &placed.start).unwrap_or_else(|| placed.start.clone());
-            let tree = added_to(reader, tip, earlier, &fork, &work)?.map_err(|paths| conflict(name, &paths))?;
-            (if fork == placed.start { vec![tip.as_str()] } else { vec![tip.as_str(), &placed.start] }, tree)
+            let fork = git
+                .merge_base(tip, &placed.start)
+                .unwrap_or_else(|| placed.start.clone());
+            let tree = added_to(reader, tip, earlier, &fork, &work)?
+                .map_err(|paths| conflict(name, &paths))?;
+            (
+                if fork == placed.start {
+                    vec![tip.as_str()]
+                } else {
+                    vec![tip.as_str(), &placed.start]
+                },
+                tree,
+            )
         }
     };
-    let set = |new: &str, old: &str| git.as_user(&["update-ref", "-m", "commit (jkz)", &reference, new, old]).run();
+    let set = |new: &str, old: &str| {
+        git.as_user(&["update-ref", "-m", "commit (jkz)", &reference, new, old])
+            .run()
+    };
     if tip.is_none() {
         if tree == tree_of(reader, &placed.start)? {
             return Ok(Attempt::Nothing);
@@ -62,26 +100,41 @@ pub fn commit(making: &mut Making, name: &str, wish: &Wish) -> Result<Attempt> {
         [tip, start] => git.merge_commits(tip, start)?.tree == tree,
         _ => false,
     };
-    let message = if only_merges { format!("Merge the base into {name}") } else { wish.message.clone() };
+    let message = if only_merges {
+        format!("Merge the base into {name}")
+    } else {
+        wish.message.clone()
+    };
     let drafted = making.draft(Some(name), &parents, &tree, &message);
     if drafted.is_err() && tip.is_none() {
-        let _ = git.call(&["update-ref", "-d", &reference, &placed.tip]).run();
+        let _ = git
+            .call(&["update-ref", "-d", &reference, &placed.tip])
+            .run();
     }
     let (mut made, committed) = match drafted? {
         None if tip.is_some() => return Ok(Attempt::Nothing),
-        None => (Made { commit: placed.tip.clone(), paths: paths_between(git, &placed.start, &tree)? }, tree.clone()),
+        None => (
+            Made {
+                commit: placed.tip.clone(),
+                paths: paths_between(git, &placed.start, &tree)?,
+            },
+            tree.clone(),
+        ),
         Some(draft) => match set(&draft.commit, parents[0]) {
             Ok(()) => {
                 let committed = draft.tree.clone();
                 (draft.finish()?, committed)
             }
-            Err(failure) if git.commit_of(&reference).as_deref() == Some(parents[0]) => return Err(failure),
+            Err(failure) if git.commit_of(&reference).as_deref() == Some(parents[0]) => {
+                return Err(failure);
+            }
             Err(_) => return Ok(Attempt::Overtaken),
         },
     };
     // What a hook has changed is in the checkout by now, and so counts as sent.
-    let with_hooks =
-        |before: &str| Ok::<_, Failure>(merge(reader, [before, &tree, &committed])?.unwrap_or(before.into()));
+    let with_hooks = |before: &str| {
+        Ok::<_, Failure>(merge(reader, [before, &tree, &committed])?.unwrap_or(before.into()))
+    };
     // A base that is HEAD stays where that is now, or the branch would publish whatever others commit later.
     let is_head = |base: &str| base == "HEAD" || git.head().branch.as_deref() == Some(base);
     let sent = Sent {
@@ -90,20 +143,27 @@ pub fn commit(making: &mut Making, name: &str, wish: &Wish) -> Result<Attempt> {
         paths: paths_between(git, &placed.start, &placed.tree)?,
         start: placed.start.clone(),
         tree: with_hooks(&placed.tree)?,
-        own_tree: (work.own != placed.tree).then(|| with_hooks(&work.own)).transpose()?,
+        own_tree: (work.own != placed.tree)
+            .then(|| with_hooks(&work.own))
+            .transpose()?,
         head: head.into(),
         view: with_hooks(&work.view)?,
     };
     if parents.len() > 1 {
-        making.notes.push(format!("Merged the newer base into {name}."));
-        made.paths.retain(|path| !only_merges && sent.paths.contains(path));
+        making
+            .notes
+            .push(format!("Merged the newer base into {name}."));
+        made.paths
+            .retain(|path| !only_merges && sent.paths.contains(path));
     }
     making.lease.report(made.paths.clone(), Cause::Sent(sent));
     if tip.is_none() {
         making.notes.extend(describe_new(placed));
     }
     if wish.base.is_some() {
-        making.notes.extend(published_with_base(git, &own, &placed.start));
+        making
+            .notes
+            .extend(published_with_base(git, &own, &placed.start));
     }
     Ok(Attempt::Made(made))
 }
@@ -121,23 +181,41 @@ fn put_on(
     let mut placed = place(reader, own, starts, head, &view)?;
     let left_out = leave_out_other_branches(reader, own, name, &mut placed)?;
     let mut own_part = placed.tree.clone();
-    if !making.work.along.is_empty() || !making.work.with.is_empty() || !wish.choice.include.is_empty() {
+    if !making.work.along.is_empty()
+        || !making.work.with.is_empty()
+        || !wish.choice.include.is_empty()
+    {
         let alone = own_tree(reader, &making.lease.ask(request::OwnWork::default())?)?;
         own_part = merge(reader, [&placed.tree, &view, &alone])?.unwrap_or(own_part);
     }
     if !wish.choice.alone && (placed.other_commits > 0 || !left_out.is_empty()) {
         let imports = make_whole(reader, &mut placed, &view)?;
-        let note = format!("Imports that these changes need came along from local commits: {}.", some_of(&imports, 10));
+        let note = format!(
+            "Imports that these changes need came along from local commits: {}.",
+            some_of(&imports, 10)
+        );
         making.notes.extend((!imports.is_empty()).then_some(note));
     }
     making.notes.extend(left_out);
-    Ok(Work { placed, own: own_part, view })
+    Ok(Work {
+        placed,
+        own: own_part,
+        view,
+    })
 }
 
 /// The branch's `tip` with what has changed in the chat's own work. What it has of others is added to, and never removed.
-fn added_to(reader: &Reader, tip: &str, earlier: Option<&Sent>, fork: &str, work: &Work) -> Result<Merge> {
+fn added_to(
+    reader: &Reader,
+    tip: &str,
+    earlier: Option<&Sent>,
+    fork: &str,
+    work: &Work,
+) -> Result<Merge> {
     let last = earlier.map_or(fork, |sent| &sent.tree);
-    let last_own = earlier.and_then(|sent| sent.own_tree.as_deref()).unwrap_or(last);
+    let last_own = earlier
+        .and_then(|sent| sent.own_tree.as_deref())
+        .unwrap_or(last);
     if let Ok(tree) = merge(reader, [tip, last_own, &work.own])?
         && let Ok(tree) = merge(reader, [&tree, &work.own, &work.placed.tree])?
     {
@@ -152,41 +230,87 @@ fn conflict(name: &str, paths: &[String]) -> Failure {
         "nothing was committed, since your changes conflict with what {name} has in {}",
         some_of(paths, 6)
     ))
-    .hint(format!("make your lines match `git show {shown}`, repeat this, and then change them as you want"))
+    .hint(format!(
+        "make your lines match `git show {shown}`, repeat this, and then change them as you want"
+    ))
 }
 
 fn check_name(git: &Git, name: &str) -> Result<()> {
     if name.starts_with('-')
         || name == "HEAD"
-        || !git.call(&["check-ref-format", &format!("refs/heads/{name}")]).succeeds()
+        || !git
+            .call(&["check-ref-format", &format!("refs/heads/{name}")])
+            .succeeds()
     {
-        return Err(Failure::usage(format!("`{}` cannot be the name of a branch", line(name, 80)))
-            .hint("use letters, digits, `-` and `/`, as in `fix/round-tax`"));
+        return Err(Failure::usage(format!(
+            "`{}` cannot be the name of a branch",
+            line(name, 80)
+        ))
+        .hint("use letters, digits, `-` and `/`, as in `fix/round-tax`"));
     }
-    match git.worktrees()?.into_iter().find(|worktree| worktree.head.branch.as_deref() == Some(name)) {
-        Some(worktree) => {
-            Err(Failure::no(format!("{name} is checked out in {}", worktree.path)).hint("give --branch a new name"))
-        }
+    match git
+        .worktrees()?
+        .into_iter()
+        .find(|worktree| worktree.head.branch.as_deref() == Some(name))
+    {
+        Some(worktree) => Err(
+            Failure::no(format!("{name} is checked out in {}", worktree.path))
+                .hint("give --branch a new name"),
+        ),
         None => Ok(()),
     }
 }
 
 fn paths_between(git: &Git, old: &str, new: &str) -> Result<Vec<RepoPath>> {
-    git.differences(old, new)?.into_iter().map(|change| RepoPath::try_from(change.new.path)).collect()
+    git.differences(old, new)?
+        .into_iter()
+        .map(|change| RepoPath::try_from(change.new.path))
+        .collect()
 }
 
 fn published_with_base(git: &Git, own: &OwnBranches, start: &str) -> Option<String> {
-    let unpushed = git.call(&["rev-list", "--max-count=100", start, "--not", "--remotes", "--"]).lines().ok()?;
-    let others = unpushed.iter().filter(|commit| !own.commits.contains(commit)).count();
-    let has_remote = || git.call(&["remote"]).lines().is_ok_and(|remotes| !remotes.is_empty());
-    (others > 0 && has_remote()).then(|| format!("Its base holds {} by others.", count(others, "unpushed commit")))
+    let unpushed = git
+        .call(&[
+            "rev-list",
+            "--max-count=100",
+            start,
+            "--not",
+            "--remotes",
+            "--",
+        ])
+        .lines()
+        .ok()?;
+    let others = unpushed
+        .iter()
+        .filter(|commit| !own.commits.contains(commit))
+        .count();
+    let has_remote = || {
+        git.call(&["remote"])
+            .lines()
+            .is_ok_and(|remotes| !remotes.is_empty())
+    };
+    (others > 0 && has_remote()).then(|| {
+        format!(
+            "Its base holds {} by others.",
+            count(others, "unpushed commit")
+        )
+    })
 }
 
 fn describe_new(placed: &Placed) -> impl Iterator<Item = String> {
     let notes = [
-        (placed.own_commits > 0).then(|| format!("Your {} came along.", count(placed.own_commits, "local commit"))),
-        (placed.other_commits > 0)
-            .then(|| format!("The branch lacks {} that others made.", count(placed.other_commits, "local commit"))),
+        (placed.own_commits > 0).then(|| {
+            format!(
+                "Your {} came along.",
+                count(placed.own_commits, "local commit")
+            )
+        }),
+        (placed.other_commits > 0).then(|| {
+            format!(
+                "The branch lacks {} that others made.",
+                count(placed.other_commits, "local commit")
+            )
+        }),
     ];
     notes.into_iter().flatten()
 }

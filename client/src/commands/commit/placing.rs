@@ -32,22 +32,34 @@ pub fn starts(
     tip: Option<&str>,
 ) -> Result<Vec<String>> {
     let upstream = match base {
-        Some(base) => git.commit_of(base).or_else(|| git.commit_of(&format!("origin/{base}"))).ok_or_else(|| {
-            Failure::usage(format!("`{}` is not a branch or a commit here", line(base, 80)))
+        Some(base) => git
+            .commit_of(base)
+            .or_else(|| git.commit_of(&format!("origin/{base}")))
+            .ok_or_else(|| {
+                Failure::usage(format!(
+                    "`{}` is not a branch or a commit here",
+                    line(base, 80)
+                ))
                 .hint("`git branch -a` lists the branches")
-        })?,
+            })?,
         None => {
             let upstream = git
                 .head()
                 .branch
                 .and_then(|branch| Upstream::of(git, &branch))
                 .or_else(|| Upstream::of_default_branch(git));
-            upstream.and_then(|upstream| git.commit_of(&upstream.tracking)).unwrap_or_else(|| head.to_owned())
+            upstream
+                .and_then(|upstream| git.commit_of(&upstream.tracking))
+                .unwrap_or_else(|| head.to_owned())
         }
     };
-    let shared = git.merge_base(head, &upstream).unwrap_or_else(|| upstream.clone());
+    let shared = git
+        .merge_base(head, &upstream)
+        .unwrap_or_else(|| upstream.clone());
     // A branch keeps its start until the checkout has moved past it.
-    let known = earlier.map(|sent| sent.start.clone()).or_else(|| git.merge_base(tip?, &upstream));
+    let known = earlier
+        .map(|sent| sent.start.clone())
+        .or_else(|| git.merge_base(tip?, &upstream));
     let mut starts = match known {
         Some(known) if git.is_ancestor(&shared, &known) => vec![known, upstream],
         Some(_) => vec![shared],
@@ -58,15 +70,29 @@ pub fn starts(
     Ok(starts)
 }
 
-pub fn place(reader: &Reader, own: &OwnBranches, starts: &[String], head: &str, view: &str) -> Result<Placed> {
+pub fn place(
+    reader: &Reader,
+    own: &OwnBranches,
+    starts: &[String],
+    head: &str,
+    view: &str,
+) -> Result<Placed> {
     let mut conflicts = Vec::new();
     for start in starts {
         let local = history::commits_beyond(reader, start, head)?;
-        let commits: Vec<String> = local.iter().filter(|commit| own.commits.contains(commit)).cloned().collect();
-        let (tip, merged): (String, Merge) = match history::replay(reader, &commits, start, &|_| false)? {
-            Ok(replayed) => (replayed.tip.clone(), merge(reader, [&replayed.tip, head, view])?),
-            Err(stuck) => (start.clone(), Err(stuck.paths)),
-        };
+        let commits: Vec<String> = local
+            .iter()
+            .filter(|commit| own.commits.contains(commit))
+            .cloned()
+            .collect();
+        let (tip, merged): (String, Merge) =
+            match history::replay(reader, &commits, start, &|_| false)? {
+                Ok(replayed) => (
+                    replayed.tip.clone(),
+                    merge(reader, [&replayed.tip, head, view])?,
+                ),
+                Err(stuck) => (start.clone(), Err(stuck.paths)),
+            };
         match merged {
             Ok(tree) => {
                 return Ok(Placed {
@@ -97,10 +123,21 @@ pub fn leave_out_other_branches(
 ) -> Result<Vec<String>> {
     let (git, mut notes) = (reader.git(), Vec::new());
     let exists = |sent: &&Sent| {
-        git.commit_of(&format!("refs/heads/{}", sent.branch)).is_some() && git.tree_of(&sent.tree).is_ok()
+        git.commit_of(&format!("refs/heads/{}", sent.branch))
+            .is_some()
+            && git.tree_of(&sent.tree).is_ok()
     };
-    let earlier = own.sent.iter().filter(|sent| sent.branch == name).find(exists);
-    for other in own.sent.iter().filter(|sent| sent.branch != name).filter(exists) {
+    let earlier = own
+        .sent
+        .iter()
+        .filter(|sent| sent.branch == name)
+        .find(exists);
+    for other in own
+        .sent
+        .iter()
+        .filter(|sent| sent.branch != name)
+        .filter(exists)
+    {
         let theirs = other.own_tree.as_ref().unwrap_or(&other.tree);
         let without = |tree: &str| merge(reader, [tree, theirs, &other.start]);
         let has_it = |tree: &str| Ok::<_, Failure>(without(tree)? != Ok(tree_of(reader, tree)?));
@@ -112,12 +149,16 @@ pub fn leave_out_other_branches(
             Ok(tree) if tree == tree_of(reader, &placed.start)? && earlier.is_none() => {}
             Ok(tree) if tree == placed.tree => {}
             Ok(tree) => {
-                notes.push(format!("What you committed to {} is left out.", other.branch));
+                notes.push(format!(
+                    "What you committed to {} is left out.",
+                    other.branch
+                ));
                 (placed.tip, placed.tree, placed.own_commits) = (placed.start.clone(), tree, 0);
             }
-            Err(_) => {
-                notes.push(format!("This builds on what you committed to {}, so that is in it too.", other.branch))
-            }
+            Err(_) => notes.push(format!(
+                "This builds on what you committed to {}, so that is in it too.",
+                other.branch
+            )),
         }
     }
     Ok(notes)
@@ -132,11 +173,24 @@ pub fn make_whole(reader: &Reader, placed: &mut Placed, view: &str) -> Result<Ve
         return Ok(Vec::new());
     }
     let own = git.differences(&placed.start, &placed.tree)?;
-    let changed = own.iter().chain(&lacking).filter(|one| matches!(one.new.mode, mode::FILE | mode::EXECUTABLE));
-    let paths: BTreeSet<&str> = changed.map(|one| one.new.path.as_str()).take(SEARCHED_FILES).collect();
+    let changed = own
+        .iter()
+        .chain(&lacking)
+        .filter(|one| matches!(one.new.mode, mode::FILE | mode::EXECUTABLE));
+    let paths: BTreeSet<&str> = changed
+        .map(|one| one.new.path.as_str())
+        .take(SEARCHED_FILES)
+        .collect();
     let mut files = Vec::new();
-    for path in paths.into_iter().filter(|path| jkz_coordinator::has_grammar(path)) {
-        let text = |tree: &str| reader.entry(tree, path)?.map_or(Ok(Vec::new()), |entry| reader.blob(&entry.id));
+    for path in paths
+        .into_iter()
+        .filter(|path| jkz_coordinator::has_grammar(path))
+    {
+        let text = |tree: &str| {
+            reader
+                .entry(tree, path)?
+                .map_or(Ok(Vec::new()), |entry| reader.blob(&entry.id))
+        };
         files.push(Sides {
             path: RepoPath::parse(path)?,
             base: text(&placed.start)?,
@@ -144,10 +198,17 @@ pub fn make_whole(reader: &Reader, placed: &mut Placed, view: &str) -> Result<Ve
             all: text(view)?,
         });
     }
-    let is_committed = |word: &str| git.call(&["grep", "-qwFI", "-e", word, &placed.start, "--"]).succeeds();
+    let is_committed = |word: &str| {
+        git.call(&["grep", "-qwFI", "-e", word, &placed.start, "--"])
+            .succeeds()
+    };
     let completed = complete_against(&files, &is_committed);
     if !completed.lacking.is_empty() {
-        let names: Vec<String> = completed.lacking.iter().map(|(name, path)| format!("`{name}` in {path}")).collect();
+        let names: Vec<String> = completed
+            .lacking
+            .iter()
+            .map(|(name, path)| format!("`{name}` in {path}"))
+            .collect();
         let message = format!(
             "nothing was committed, since your changes need {}, which the branch would not have",
             some_of(&names, 6)
@@ -159,7 +220,11 @@ pub fn make_whole(reader: &Reader, placed: &mut Placed, view: &str) -> Result<Ve
     let mut entries = Vec::new();
     for (path, text) in &completed.texts {
         let known = reader.entry(&placed.tree, path.as_str())?;
-        entries.extend(known.map(|entry| reader.store(text).map(|id| Entry { id, ..entry })).transpose()?);
+        entries.extend(
+            known
+                .map(|entry| reader.store(text).map(|id| Entry { id, ..entry }))
+                .transpose()?,
+        );
     }
     placed.tree = reader.tree_with(Some(&placed.tree), &entries)?;
     Ok(completed.imports)

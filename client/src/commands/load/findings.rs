@@ -4,8 +4,8 @@ use crate::words::reasons::replace_field;
 use jkz_proto::limits::FRESH_DAYS;
 use jkz_proto::text::{count, line, ranges, short_hash, some_of};
 use jkz_proto::view::{
-    AnchorState, Caution, CommitState, Fact, FileState, LeaveCron, Load, NextAction, Place, PlaceNote, TestOutcome,
-    TestState, Truth, Whereabouts,
+    AnchorState, Caution, CommitState, Fact, FileState, LeaveCron, Load, NextAction, Place,
+    PlaceNote, TestOutcome, TestState, Truth, Whereabouts,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -14,9 +14,18 @@ use serde_json::{Value, json};
 pub fn to_json(load: &Load, warnings: &[String]) -> Value {
     let mut json = json!(load);
     let places: Vec<Value> = load.places.iter().map(place_json).collect();
-    let crons: Vec<_> = load.crons_to_leave.iter().map(|(job, why)| (job, leave_cron(why))).collect();
+    let crons: Vec<_> = load
+        .crons_to_leave
+        .iter()
+        .map(|(job, why)| (job, leave_cron(why)))
+        .collect();
     replace_field(&mut json, "cautions", "warnings", warnings);
-    replace_field(&mut json, "next", "next_action", load.next.as_ref().map(next_action));
+    replace_field(
+        &mut json,
+        "next",
+        "next_action",
+        load.next.as_ref().map(next_action),
+    );
     replace_field(&mut json, "places", "paths_to_keep", places);
     replace_field(&mut json, "crons_to_leave", "other_crons", crons);
     if let Some(drift) = &load.drift {
@@ -35,18 +44,30 @@ fn place_json(place: &Place) -> Value {
 pub fn caution(caution: &Caution) -> String {
     match caution {
         Caution::TooOld => {
-            format!("the newest handoff is over {FRESH_DAYS} days old; load it by its token, or with --force")
+            format!(
+                "the newest handoff is over {FRESH_DAYS} days old; load it by its token, or with --force"
+            )
         }
         Caution::NearMiss { token } => format!("no handoff has that token; did you mean {token}?"),
         Caution::Old { days } => format!("it was saved {days} days ago, so much may have changed"),
         Caution::OtherBranch { then, now } => {
-            format!("it was saved on branch {}, and this checkout is on {}", branch(then), branch(now))
+            format!(
+                "it was saved on branch {}, and this checkout is on {}",
+                branch(then),
+                branch(now)
+            )
         }
         Caution::CommitNotInHistory { commit, lies } => {
-            format!("the saved commit {} {}", short_hash(commit), not_in_history(lies))
+            format!(
+                "the saved commit {} {}",
+                short_hash(commit),
+                not_in_history(lies)
+            )
         }
         Caution::PickedUpBy { chat } => {
-            format!("the chat {chat} has already picked this handoff up, and keeps what it took over")
+            format!(
+                "the chat {chat} has already picked this handoff up, and keeps what it took over"
+            )
         }
         Caution::GaveBack { token } => format!(
             "{token}, which this chat loaded before, waits again with its changes and claims; delete any task or cron that you made from it"
@@ -60,7 +81,9 @@ pub fn next_action(action: &NextAction) -> String {
         NextAction::Task(task) => line(task, 300),
         NextAction::ClearBlocker(blocker) => format!("Clear the blocker: {}", line(blocker, 300)),
         NextAction::FinishRequest => "Finish the last request, which got no answer".into(),
-        NextAction::ReviewChanges => "Review the uncommitted changes, then ask the user what comes next".into(),
+        NextAction::ReviewChanges => {
+            "Review the uncommitted changes, then ask the user what comes next".into()
+        }
         NextAction::AskUser => "Ask the user what comes next".into(),
     }
 }
@@ -72,7 +95,9 @@ pub fn leave_cron(why: &LeaveCron) -> String {
         LeaveCron::Gone => "already recreated, or deleted".into(),
         LeaveCron::FiringHere => "already firing in this chat".into(),
         LeaveCron::HandedTo(chat) => format!("handed to {chat}"),
-        LeaveCron::FiringUntilClosed => "still firing in the old window; you will be told when that closes".into(),
+        LeaveCron::FiringUntilClosed => {
+            "still firing in the old window; you will be told when that closes".into()
+        }
         LeaveCron::FiringIn(chat) => format!("still firing in {chat}"),
         LeaveCron::Missed => "its one run was missed".into(),
         LeaveCron::Orphaned => "orphaned; the chat that takes this work over recreates it".into(),
@@ -88,30 +113,55 @@ pub struct Finding {
 }
 
 pub fn finding(fact: &Fact) -> Finding {
-    let found = |what: &str, detail: &str| Finding { what: what.into(), status: fact.truth(), detail: detail.into() };
+    let found = |what: &str, detail: &str| Finding {
+        what: what.into(),
+        status: fact.truth(),
+        detail: detail.into(),
+    };
     match fact {
         Fact::NoGit => found("branch and commit", "there is no git state to compare"),
         Fact::BranchNotSaved => found("branch", "none was saved"),
         Fact::Branch { then, now } => {
-            let detail = if then == now { String::new() } else { format!("now {}", branch(now)) };
+            let detail = if then == now {
+                String::new()
+            } else {
+                format!("now {}", branch(now))
+            };
             found(&format!("branch {}", branch(then)), &detail)
         }
-        Fact::Commit { commit, state } => {
-            found(&format!("commit {}", commit.as_deref().map_or("(none)", short_hash)), &commit_state(state))
+        Fact::Commit { commit, state } => found(
+            &format!("commit {}", commit.as_deref().map_or("(none)", short_hash)),
+            &commit_state(state),
+        ),
+        Fact::Uncommitted { path, state } => {
+            found(&format!("uncommitted {path}"), &file_state(state))
         }
-        Fact::Uncommitted { path, state } => found(&format!("uncommitted {path}"), &file_state(state)),
         Fact::Kept(place) => {
-            let lines = if place.lines.is_empty() { String::new() } else { format!(":{}", ranges(&place.lines)) };
-            found(&format!("kept {}{lines}", place.path), &notes(place).join("; "))
+            let lines = if place.lines.is_empty() {
+                String::new()
+            } else {
+                format!(":{}", ranges(&place.lines))
+            };
+            found(
+                &format!("kept {}{lines}", place.path),
+                &notes(place).join("; "),
+            )
         }
         Fact::NoTestRun => found("last test run", "none was seen"),
-        Fact::TestRun { command, outcome, state } => {
+        Fact::TestRun {
+            command,
+            outcome,
+            state,
+        } => {
             let outcome = match outcome {
                 TestOutcome::Passed => "passed",
                 TestOutcome::Failed => "failed",
                 TestOutcome::Unknown => "ran, outcome unknown",
             };
-            found(&format!("last test run (`{}` {outcome})", line(command, 60)), &test_state(state))
+            found(
+                &format!("last test run (`{}` {outcome})", line(command, 60)),
+                &test_state(state),
+            )
         }
     }
 }
@@ -171,7 +221,11 @@ fn notes(place: &Place) -> Vec<String> {
         PlaceNote::Within(name) => format!("in {name}"),
         PlaceNote::Symbol(name) => name.clone(),
         PlaceNote::Anchor { symbol, state } => {
-            format!("{} {}", symbol.as_deref().unwrap_or("the code"), anchor_state(*state))
+            format!(
+                "{} {}",
+                symbol.as_deref().unwrap_or("the code"),
+                anchor_state(*state)
+            )
         }
     };
     place.notes.iter().map(words).collect()
@@ -184,6 +238,8 @@ fn anchor_state(state: AnchorState) -> String {
         AnchorState::Gone { was } => format!("is gone; it was at lines {}", ranges(&[was])),
         AnchorState::Changed => "changed".into(),
         AnchorState::Moved { was } => format!("moved from lines {}", ranges(&[was])),
-        AnchorState::ChangedAndMoved { was } => format!("changed, and was at lines {}", ranges(&[was])),
+        AnchorState::ChangedAndMoved { was } => {
+            format!("changed, and was at lines {}", ranges(&[was]))
+        }
     }
 }

@@ -24,28 +24,50 @@ pub struct Arrival {
 /// Loads from this machine, or else from the remote.
 pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Result<(Load, Arrival)> {
     let mut arrival = Arrival::default();
-    let is_token =
-        |word: &&String| !options.search && word.matches('-').count() >= 2 && !word.contains(char::is_whitespace);
-    let token = options.target.as_ref().filter(is_token).and_then(|word| Token::parse(word).ok());
+    let is_token = |word: &&String| {
+        !options.search && word.matches('-').count() >= 2 && !word.contains(char::is_whitespace)
+    };
+    let token = options
+        .target
+        .as_ref()
+        .filter(is_token)
+        .and_then(|word| Token::parse(word).ok());
     if let Some(token) = token.filter(|token| {
         wish.code
             || wish.remote.is_some()
-            || context.ask(request::Knows { word: token.to_string() }).is_ok_and(|known| !known)
+            || context
+                .ask(request::Knows {
+                    word: token.to_string(),
+                })
+                .is_ok_and(|known| !known)
     }) {
         match look_for(context, &token, wish) {
             Ok(found) => options.target = found.or(options.target),
             // What this machine has may still be meant, as when the token is mistyped.
             Err(failure) => match context.ask(options.clone()) {
                 Ok(load) if wish.remote.is_none() => {
-                    return Ok((load, Arrival { merged: None, warnings: vec![failure.message] }));
+                    return Ok((
+                        load,
+                        Arrival {
+                            merged: None,
+                            warnings: vec![failure.message],
+                        },
+                    ));
                 }
                 _ => return Err(failure),
             },
         }
     }
     if wish.code {
-        let look = context.ask(request::Load { look_only: true, ..options.clone() })?;
-        let Some(snapshot) = look.snapshot.as_ref().filter(|_| look.candidates.is_empty()) else {
+        let look = context.ask(request::Load {
+            look_only: true,
+            ..options.clone()
+        })?;
+        let Some(snapshot) = look
+            .snapshot
+            .as_ref()
+            .filter(|_| look.candidates.is_empty())
+        else {
             return Ok((look, arrival));
         };
         let fetched = snapshot.fetched.as_ref().ok_or_else(|| {
@@ -59,8 +81,15 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
     let mut load = context.ask(options)?;
     if let (Some(snapshot), Some(drift), false) = (&load.snapshot, &mut load.drift, wish.code) {
         // A place in code that is still waiting has not gone.
-        let waits = |path: &String| snapshot.fetched.as_ref().is_some_and(|fetched| fetched.files.contains(path));
-        drift.checked.retain(|fact| !matches!(fact, Fact::Kept(place) if waits(&place.path)));
+        let waits = |path: &String| {
+            snapshot
+                .fetched
+                .as_ref()
+                .is_some_and(|fetched| fetched.files.contains(path))
+        };
+        drift
+            .checked
+            .retain(|fact| !matches!(fact, Fact::Kept(place) if waits(&place.path)));
     }
     if let Some(fetched) = load
         .snapshot
@@ -70,7 +99,10 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
     {
         let recorded = record_pickup(context, fetched, wish.code).err();
         arrival.warnings.extend(recorded.map(|failure| {
-            format!("the other machine will not see this pickup until you load again: {}", failure.message)
+            format!(
+                "the other machine will not see this pickup until you load again: {}",
+                failure.message
+            )
         }));
     }
     Ok((load, arrival))
@@ -84,14 +116,18 @@ fn look_for(context: &Context, token: &Token, wish: &Wish) -> Result<Option<Stri
     };
     let mut item = unpacking::find(&shelf, token.as_str())?;
     // A full name means one thing for ever, while a token may have been sent anew.
-    if item.as_ref().is_none_or(|item| item.full_name() != token.as_str()) {
+    if item
+        .as_ref()
+        .is_none_or(|item| item.full_name() != token.as_str())
+    {
         match shelf.fetch() {
             Ok(()) => item = unpacking::find(&shelf, token.as_str())?,
             Err(failure) if item.is_none() => return Err(failure),
             Err(_) => {}
         }
     }
-    item.map(|item| unpacking::import(context, &shelf, &item)).transpose()
+    item.map(|item| unpacking::import(context, &shelf, &item))
+        .transpose()
 }
 
 fn on_shelf(context: &Context, fetched: &Fetched) -> Result<(Shelf, Item)> {
@@ -107,8 +143,17 @@ fn on_shelf(context: &Context, fetched: &Fetched) -> Result<(Shelf, Item)> {
 
 fn record_pickup(context: &Context, fetched: &Fetched, with_code: bool) -> Result<()> {
     let (shelf, item) = on_shelf(context, fetched)?;
-    let caller = context.ask(request::List { all: false })?.into_iter().find(|chat| chat.you);
-    shelf.record_pickup(&item, caller.as_ref().map_or("a terminal", |chat| chat.name.as_str()), with_code)
+    let caller = context
+        .ask(request::List { all: false })?
+        .into_iter()
+        .find(|chat| chat.you);
+    shelf.record_pickup(
+        &item,
+        caller
+            .as_ref()
+            .map_or("a terminal", |chat| chat.name.as_str()),
+        with_code,
+    )
 }
 
 /// What became of the handoff's code.
@@ -116,9 +161,9 @@ pub fn about_code(snapshot: &Snapshot, arrival: &Arrival) -> Option<String> {
     let fetched = snapshot.fetched.as_ref()?;
     match &arrival.merged {
         Some(_) if fetched.files.is_empty() => Some("It was sent with no code.".into()),
-        Some(paths) if paths.is_empty() => {
-            Some("Its code is in this checkout already. What was nobody's of it is yours now.".into())
-        }
+        Some(paths) if paths.is_empty() => Some(
+            "Its code is in this checkout already. What was nobody's of it is yours now.".into(),
+        ),
         Some(paths) => Some(format!(
             "Its code is merged, as your own changes: {}. `jkz undo` takes it out again.",
             some_of(paths, 20)

@@ -56,7 +56,12 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "load";
     const ABOUT: &str = "Load a handoff, checked against the present";
-    const EXAMPLES: &[&str] = &["load", "load round-coupon-heron", "load tax rounding", "load ../other-project"];
+    const EXAMPLES: &[&str] = &[
+        "load",
+        "load round-coupon-heron",
+        "load tax rounding",
+        "load ../other-project",
+    ];
     const TOOLS: &[ToolEntry] = &[
         ToolEntry::of::<LoadTool>(),
         ToolEntry::of::<ReadTool>(),
@@ -73,10 +78,17 @@ impl Command for Arguments {
             force: self.force,
             ..request::Load::default()
         };
-        let wish = Wish { code: self.code, remote: self.remote };
+        let wish = Wish {
+            code: self.code,
+            remote: self.remote,
+        };
         let is_plain = !wish.code && wish.remote.is_none();
         invocation.in_project(|context| {
-            if is_plain { load_anywhere(context, options) } else { load_with(context, options, &wish) }
+            if is_plain {
+                load_anywhere(context, options)
+            } else {
+                load_with(context, options, &wish)
+            }
         })
     }
 }
@@ -107,8 +119,7 @@ impl LoadTool {
 
 impl Tool for LoadTool {
     const NAME: &str = "load_handoff";
-    const DESCRIPTION: &str =
-        "Take over a handoff: by load_token, by query words, or the newest. If it lists candidates, the user chooses.";
+    const DESCRIPTION: &str = "Take over a handoff: by load_token, by query words, or the newest. If it lists candidates, the user chooses.";
     const ALWAYS_LOADED: bool = true;
     const GRANTED: bool = true;
 
@@ -128,13 +139,27 @@ struct ReadTool {
 
 impl Tool for ReadTool {
     const NAME: &str = "read_handoff";
-    const DESCRIPTION: &str = "Read a handoff as load_handoff shows it, and take nothing over. For plan mode.";
+    const DESCRIPTION: &str =
+        "Read a handoff as load_handoff shows it, and take nothing over. For plan mode.";
     const READ_ONLY: bool = true;
     const GRANTED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let Self { load_token, query, verbose, force } = self;
-        LoadTool { load_token, query, verbose, force, no_restore: true, clear: false }.call(context)
+        let Self {
+            load_token,
+            query,
+            verbose,
+            force,
+        } = self;
+        LoadTool {
+            load_token,
+            query,
+            verbose,
+            force,
+            no_restore: true,
+            clear: false,
+        }
+        .call(context)
     }
 }
 
@@ -151,8 +176,18 @@ impl Tool for CodeTool {
         "Load a handoff that another machine sent, and merge its code into this checkout as yours.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let options = request::Load { target: Some(self.load_token), ..request::Load::default() };
-        load_with(context, options, &Wish { code: true, remote: self.remote })
+        let options = request::Load {
+            target: Some(self.load_token),
+            ..request::Load::default()
+        };
+        load_with(
+            context,
+            options,
+            &Wish {
+                code: true,
+                remote: self.remote,
+            },
+        )
     }
 }
 
@@ -168,28 +203,51 @@ struct LoadProjectTool {
 
 impl Tool for LoadProjectTool {
     const NAME: &str = "load_project";
-    const DESCRIPTION: &str = "Read the newest handoff of another project, or the one with load_token.";
+    const DESCRIPTION: &str =
+        "Read the newest handoff of another project, or the one with load_token.";
     const READ_ONLY: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let choice = LoadTool { load_token: self.load_token, ..LoadTool::read(self.other.into())? };
+        let choice = LoadTool {
+            load_token: self.load_token,
+            ..LoadTool::read(self.other.into())?
+        };
         load_project(context, self.dir.as_ref(), choice.options())
     }
 }
 
 /// Like [`load`], where the target may also be the folder of another project or worktree.
 fn load_anywhere(context: &Context, options: request::Load) -> Result<Outcome> {
-    let Some(typed) = &options.target else { return load(context, options) };
+    let Some(typed) = &options.target else {
+        return load(context, options);
+    };
     let dir = context.cwd.join(typed);
-    let Ok(other) = Context::new(&dir, context.caller.session.clone()) else { return load(context, options) };
+    let Ok(other) = Context::new(&dir, context.caller.session.clone()) else {
+        return load(context, options);
+    };
     if other.project.state != context.project.state {
-        return load_project(context, &dir, request::Load { target: None, ..options });
+        return load_project(
+            context,
+            &dir,
+            request::Load {
+                target: None,
+                ..options
+            },
+        );
     }
     // A plain word that happens to name a folder of this worktree is a word to search for.
-    let means_folder =
-        typed.contains('/') || typed.starts_with('.') || other.project.worktree != context.project.worktree;
+    let means_folder = typed.contains('/')
+        || typed.starts_with('.')
+        || other.project.worktree != context.project.worktree;
     if means_folder && other.project.worktree == other.cwd {
-        return load(context, request::Load { target: None, saved_in: Some(other.caller.worktree), ..options });
+        return load(
+            context,
+            request::Load {
+                target: None,
+                saved_in: Some(other.caller.worktree),
+                ..options
+            },
+        );
     }
     load(context, options)
 }
@@ -197,7 +255,14 @@ fn load_anywhere(context: &Context, options: request::Load) -> Result<Outcome> {
 /// Reads another project's snapshot, and takes nothing over.
 fn load_project(context: &Context, dir: &Path, options: request::Load) -> Result<Outcome> {
     let other = Context::anonymous(&context.cwd.join(dir))?;
-    let mut outcome = load(&other, request::Load { look_only: true, clear: false, ..options })?;
+    let mut outcome = load(
+        &other,
+        request::Load {
+            look_only: true,
+            clear: false,
+            ..options
+        },
+    )?;
     let dir = shell_word(other.caller.worktree.as_str());
     let origin = format!(
         "From another project, {dir}. Its paths are relative to that, and `jkz -C {dir} load TOKEN` reads its other handoffs."
@@ -217,16 +282,27 @@ fn load_with(context: &Context, options: request::Load, wish: &Wish) -> Result<O
     for turn in &mut load.turns {
         cut_turn(turn, TURN_CHARS);
     }
-    let warnings: Vec<String> =
-        load.cautions.iter().map(findings::caution).chain(of_imports).chain(arrival.warnings.clone()).collect();
+    let warnings: Vec<String> = load
+        .cautions
+        .iter()
+        .map(findings::caution)
+        .chain(of_imports)
+        .chain(arrival.warnings.clone())
+        .collect();
     let mut json = findings::to_json(&load, &warnings);
     if load.snapshot.is_some() || !load.candidates.is_empty() {
         if let Some(merged) = &arrival.merged {
             json["merged"] = json!(merged);
         }
-        let code = load.snapshot.as_ref().and_then(|snapshot| from_remote::about_code(snapshot, &arrival));
-        return Ok(Outcome::new(lines![wording::load(context.host, &load, &warnings, verbose), code], json)
-            .no_if(!load.candidates.is_empty()));
+        let code = load
+            .snapshot
+            .as_ref()
+            .and_then(|snapshot| from_remote::about_code(snapshot, &arrival));
+        return Ok(Outcome::new(
+            lines![wording::load(context.host, &load, &warnings, verbose), code],
+            json,
+        )
+        .no_if(!load.candidates.is_empty()));
     }
     let left_behind = context_file::read(context);
     json["context"] = json!(left_behind);
@@ -237,5 +313,7 @@ fn load_with(context: &Context, options: request::Load, wish: &Wish) -> Result<O
             context.host.profile().typed("save")
         ),
     };
-    Ok(Outcome::new(text, json).no_if(left_behind.is_none()).with_warnings(warnings))
+    Ok(Outcome::new(text, json)
+        .no_if(left_behind.is_none())
+        .with_warnings(warnings))
 }

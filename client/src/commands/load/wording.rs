@@ -30,7 +30,10 @@ struct Row {
 
 impl<T: Into<Text>> From<T> for Row {
     fn from(text: T) -> Self {
-        Self { text: text.into(), clipped: false }
+        Self {
+            text: text.into(),
+            clipped: false,
+        }
     }
 }
 
@@ -38,7 +41,10 @@ impl Row {
     /// `words` on one line of at most `most` characters, behind `start`.
     fn clipping(start: impl Into<Text>, words: &str, most: usize) -> Self {
         let clipped = line(words, usize::MAX).chars().count() > most;
-        Self { text: start.into().and(line(words, most)), clipped }
+        Self {
+            text: start.into().and(line(words, most)),
+            clipped,
+        }
     }
 }
 
@@ -46,23 +52,40 @@ const ESSENTIAL: usize = 1000;
 
 fn part(heading: &str, weight: usize, rows: impl IntoIterator<Item = impl Into<Row>>) -> Part {
     let rows = rows.into_iter().map(Into::into).collect();
-    Part { heading: heading.to_owned(), rows, weight, newest_last: false, dropped: 0 }
+    Part {
+        heading: heading.to_owned(),
+        rows,
+        weight,
+        newest_last: false,
+        dropped: 0,
+    }
 }
 
 impl Part {
     fn newest_last(self) -> Self {
-        Self { newest_last: true, ..self }
+        Self {
+            newest_last: true,
+            ..self
+        }
     }
 
     fn size(&self) -> usize {
         let text = self.text();
-        if text.is_empty() { 0 } else { text.to_string().chars().count() + 1 }
+        if text.is_empty() {
+            0
+        } else {
+            text.to_string().chars().count() + 1
+        }
     }
 
     /// Drops the eighth of its rows that matters least, and at least one.
     fn shrink(&mut self) {
         let rows = (self.rows.len() / 8).max(1);
-        let from = if self.newest_last { 0 } else { self.rows.len() - rows };
+        let from = if self.newest_last {
+            0
+        } else {
+            self.rows.len() - rows
+        };
         self.rows.drain(from..from + rows);
         self.dropped += rows;
     }
@@ -78,16 +101,24 @@ impl Part {
 
 pub fn load(host: &dyn Host, load: &Load, warnings: &[String], verbose: bool) -> Text {
     let choices = load.candidates.iter().map(candidate);
-    let warnings = part("Warnings", ESSENTIAL, warnings.iter().map(|warning| Row::clipping("", warning, 300)));
+    let warnings = part(
+        "Warnings",
+        ESSENTIAL,
+        warnings
+            .iter()
+            .map(|warning| Row::clipping("", warning, 300)),
+    );
     let Some(snapshot) = &load.snapshot else {
         return lines![
             warnings.text(),
-            section("Nothing is loaded yet. The user chooses one, to load by its token", choices)
+            section(
+                "Nothing is loaded yet. The user chooses one, to load by its token",
+                choices
+            )
         ];
     };
     let width = if verbose { usize::MAX } else { 500 };
-    let several =
-        "Several handoffs wait, so none is picked up. The user chooses this one or one of these, to load by its token";
+    let several = "Several handoffs wait, so none is picked up. The user chooses this one or one of these, to load by its token";
     let mut parts = vec![part(several, ESSENTIAL, choices), warnings];
     parts.extend(load.drift.iter().flat_map(drift));
     parts.extend(reasoning(snapshot, width));
@@ -95,26 +126,42 @@ pub fn load(host: &dyn Host, load: &Load, warnings: &[String], verbose: bool) ->
     parts.extend(history(load, snapshot, width));
 
     let head = heading(load, snapshot);
-    let foot = load
-        .next
+    let foot = load.next.as_ref().map(|action| {
+        format!(
+            "Suggested next action: {}",
+            quote(&findings::next_action(action), 300)
+        )
+    });
+    let name = snapshot
+        .token
         .as_ref()
-        .map(|action| format!("Suggested next action: {}", quote(&findings::next_action(action), 300)));
-    let name = snapshot.token.as_ref().map_or(or_blank(&snapshot.chat), Token::as_str);
-    let rest = format!("Some of it is cut. For all of it: `jkz load {name} --verbose`, or load_handoff with verbose.");
+        .map_or(or_blank(&snapshot.chat), Token::as_str);
+    let rest = format!(
+        "Some of it is cut. For all of it: `jkz load {name} --verbose`, or load_handoff with verbose."
+    );
     let mut is_cut = false;
     if !verbose {
         let fixed = head.len() + rest.len() + foot.as_ref().map_or(0, String::len) + 4;
         shrink_to(&mut parts, LOAD_CHARS.saturating_sub(fixed));
-        is_cut = parts.iter().any(|part| part.dropped > 0 || part.rows.iter().any(|row| row.clipped));
+        is_cut = parts
+            .iter()
+            .any(|part| part.dropped > 0 || part.rows.iter().any(|row| row.clipped));
     }
-    lines![head, Text::lines(parts.iter().map(Part::text)), foot, is_cut.then_some(rest)]
+    lines![
+        head,
+        Text::lines(parts.iter().map(Part::text)),
+        foot,
+        is_cut.then_some(rest)
+    ]
 }
 
 fn shrink_to(parts: &mut [Part], room: usize) {
     let mut sizes: Vec<usize> = parts.iter().map(Part::size).collect();
     while sizes.iter().sum::<usize>() > room {
         let with_rows = (0..parts.len()).filter(|&at| !parts[at].rows.is_empty());
-        let Some(at) = with_rows.max_by_key(|&at| sizes[at] * ESSENTIAL / parts[at].weight) else { break };
+        let Some(at) = with_rows.max_by_key(|&at| sizes[at] * ESSENTIAL / parts[at].weight) else {
+            break;
+        };
         parts[at].shrink();
         sizes[at] = parts[at].size();
     }
@@ -127,13 +174,22 @@ fn heading(load: &Load, snapshot: &Snapshot) -> String {
         (SnapshotKind::Imported, _) => format!(
             "imported from {}, saved {when}. It came from {} and is not trusted",
             line(snapshot.source.as_deref().unwrap_or("a file"), 120),
-            if snapshot.fetched.is_some() { "another machine" } else { "a file" }
+            if snapshot.fetched.is_some() {
+                "another machine"
+            } else {
+                "a file"
+            }
         ),
         (SnapshotKind::Automatic, Some(how)) => {
-            format!("automatic, from the journal of the chat {chat} ({}), as of {when}", ending(how))
+            format!(
+                "automatic, from the journal of the chat {chat} ({}), as of {when}",
+                ending(how)
+            )
         }
         (SnapshotKind::Automatic, None) => {
-            format!("automatic, of the live chat {chat} as it stood {when}. That chat keeps what it holds")
+            format!(
+                "automatic, of the live chat {chat} as it stood {when}. That chat keeps what it holds"
+            )
         }
         (_, Some(how)) => format!("saved {when} by the chat {chat} (since {})", ending(how)),
         (_, None) => format!("saved {when} by the chat {chat}"),
@@ -156,19 +212,38 @@ fn fact(fact: &Finding) -> Row {
         Truth::Unverified => (Style::Warning, "unverified"),
         Truth::Matches => (Style::Good, "matches"),
     };
-    let detail = if fact.detail.is_empty() { String::new() } else { format!(": {}", fact.detail) };
-    Row::clipping(Text::styled(style, word), &format!(": {}{detail}", fact.what), 300 - word.len())
+    let detail = if fact.detail.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", fact.detail)
+    };
+    Row::clipping(
+        Text::styled(style, word),
+        &format!(": {}{detail}", fact.what),
+        300 - word.len(),
+    )
 }
 
 fn drift(drift: &Drift) -> [Part; 4] {
     let mut facts: Vec<Finding> = drift.checked.iter().map(findings::finding).collect();
     facts.sort_by_key(|fact| fact.status == Truth::Matches);
-    let unlisted = (drift.commit_count > drift.commits.len())
-        .then(|| format!("and {} more (--verbose lists all)", drift.commit_count - drift.commits.len()));
-    let commits =
-        drift.commits.iter().map(|commit| format!("{} {}", commit.hash, quote(&commit.subject, 100))).chain(unlisted);
+    let unlisted = (drift.commit_count > drift.commits.len()).then(|| {
+        format!(
+            "and {} more (--verbose lists all)",
+            drift.commit_count - drift.commits.len()
+        )
+    });
+    let commits = drift
+        .commits
+        .iter()
+        .map(|commit| format!("{} {}", commit.hash, quote(&commit.subject, 100)))
+        .chain(unlisted);
     let by = |names: &[jkz_proto::ChatName]| {
-        if names.is_empty() { String::new() } else { format!(" (by {})", some_of(names, usize::MAX)) }
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!(" (by {})", some_of(names, usize::MAX))
+        }
     };
     let summary = format!(
         "{} later, {} and {} changed",
@@ -182,25 +257,46 @@ fn drift(drift: &Drift) -> [Part; 4] {
         part(
             "Files changed since",
             3,
-            drift.files.iter().map(|file| format!("{}{}", line(&file.path, 160), by(&file.by))),
+            drift
+                .files
+                .iter()
+                .map(|file| format!("{}{}", line(&file.path, 160), by(&file.by))),
         ),
         part("Checked against the present", 6, facts.iter().map(fact)),
     ]
 }
 
 fn quoted(items: impl IntoIterator<Item = impl AsRef<str>>, width: usize) -> Vec<Row> {
-    let said = items.into_iter().filter(|item| !item.as_ref().trim().is_empty());
-    said.map(|item| Row::clipping("> ", item.as_ref(), width)).collect()
+    let said = items
+        .into_iter()
+        .filter(|item| !item.as_ref().trim().is_empty());
+    said.map(|item| Row::clipping("> ", item.as_ref(), width))
+        .collect()
 }
 
 fn reasoning(snapshot: &Snapshot, width: usize) -> Vec<Part> {
     let body = &snapshot.body;
-    let decisions =
-        |inherited: bool| quoted(body.decisions.iter().filter(|one| one.inherited == inherited).map(decision), width);
+    let decisions = |inherited: bool| {
+        quoted(
+            body.decisions
+                .iter()
+                .filter(|one| one.inherited == inherited)
+                .map(decision),
+            width,
+        )
+    };
     vec![
         part("Goal", 8, quoted([&snapshot.goal], width)),
-        part("Summary", 12, quoted(body.summary.lines(), width.saturating_mul(3))),
-        part("Note", 10, quoted(body.note.lines(), width.saturating_mul(2))),
+        part(
+            "Summary",
+            12,
+            quoted(body.summary.lines(), width.saturating_mul(3)),
+        ),
+        part(
+            "Note",
+            10,
+            quoted(body.note.lines(), width.saturating_mul(2)),
+        ),
         part("Next steps", 12, quoted(&body.next_steps, width)),
         part("Blockers", 10, quoted(&body.blockers, width)),
         part("Tasks", 8, quoted(tasks(&body.tasks), width)),
@@ -213,20 +309,41 @@ fn reasoning(snapshot: &Snapshot, width: usize) -> Vec<Part> {
         part(
             "Also noted",
             3,
-            quoted(body.other.iter().map(|(key, value)| format!("{key}: {}", jkz_proto::json::words(value))), width),
+            quoted(
+                body.other
+                    .iter()
+                    .map(|(key, value)| format!("{key}: {}", jkz_proto::json::words(value))),
+                width,
+            ),
         ),
     ]
 }
 
 fn to_do(host: &dyn Host, load: &Load, snapshot: &Snapshot) -> Vec<Part> {
-    let places = load.places.iter().filter(|place| !place.missing).map(|place| {
-        let path = line(&place.path, 300);
-        if place.lines.is_empty() { path } else { format!("{path} lines {}", ranges(&place.lines)) }
-    });
+    let places = load
+        .places
+        .iter()
+        .filter(|place| !place.missing)
+        .map(|place| {
+            let path = line(&place.path, 300);
+            if place.lines.is_empty() {
+                path
+            } else {
+                format!("{path} lines {}", ranges(&place.lines))
+            }
+        });
     let recreate = load.recreate.iter().filter_map(|job| host.recreate(job));
-    let orphans = load.recreate.iter().filter(|one| host.recreate(one).is_none()).map(|one| job(one, 200));
-    let inherited =
-        (!load.inherited.is_empty()).then(|| format!("the uncommitted changes in {}", some_of(&load.inherited, 12)));
+    let orphans = load
+        .recreate
+        .iter()
+        .filter(|one| host.recreate(one).is_none())
+        .map(|one| job(one, 200));
+    let inherited = (!load.inherited.is_empty()).then(|| {
+        format!(
+            "the uncommitted changes in {}",
+            some_of(&load.inherited, 12)
+        )
+    });
     let trusted = snapshot.kind != SnapshotKind::Imported;
     vec![
         part(
@@ -239,11 +356,23 @@ fn to_do(host: &dyn Host, load: &Load, snapshot: &Snapshot) -> Vec<Part> {
             places,
         ),
         part(
-            if trusted { "Skills to invoke" } else { "Skills that it names (ask the user before you invoke any)" },
+            if trusted {
+                "Skills to invoke"
+            } else {
+                "Skills that it names (ask the user before you invoke any)"
+            },
             10,
-            snapshot.body.skills_to_keep.iter().map(|skill| line(skill, 80)),
+            snapshot
+                .body
+                .skills_to_keep
+                .iter()
+                .map(|skill| line(skill, 80)),
         ),
-        part("Crons to recreate, each once (no other chat is told to)", ESSENTIAL, recreate),
+        part(
+            "Crons to recreate, each once (no other chat is told to)",
+            ESSENTIAL,
+            recreate,
+        ),
         part(
             "Crons that stay orphaned, since this host has none (tell the user; your handoff carries them on)",
             ESSENTIAL,
@@ -252,18 +381,38 @@ fn to_do(host: &dyn Host, load: &Load, snapshot: &Snapshot) -> Vec<Part> {
         part(
             "Crons to leave alone",
             6,
-            load.crons_to_leave.iter().map(|(one, why)| format!("{}: {}", job(one, 200), findings::leave_cron(why))),
+            load.crons_to_leave
+                .iter()
+                .map(|(one, why)| format!("{}: {}", job(one, 200), findings::leave_cron(why))),
         ),
-        part("Background work that it had running", 4, quoted(&snapshot.body.background, 200)),
-        part("Now yours", 10, load.claims.iter().map(ToString::to_string).chain(inherited)),
+        part(
+            "Background work that it had running",
+            4,
+            quoted(&snapshot.body.background, 200),
+        ),
+        part(
+            "Now yours",
+            10,
+            load.claims.iter().map(ToString::to_string).chain(inherited),
+        ),
     ]
 }
 
 fn history(load: &Load, snapshot: &Snapshot, width: usize) -> Vec<Part> {
     // A lineage of one is only this snapshot.
-    let ancestors = if load.lineage.len() > 1 { &load.lineage[..] } else { &[] };
-    let lineage =
-        ancestors.iter().map(|one| format!("{} {} ({})", one.label, quote(&one.headline, 100), or_blank(&one.token)));
+    let ancestors = if load.lineage.len() > 1 {
+        &load.lineage[..]
+    } else {
+        &[]
+    };
+    let lineage = ancestors.iter().map(|one| {
+        format!(
+            "{} {} ({})",
+            one.label,
+            quote(&one.headline, 100),
+            or_blank(&one.token)
+        )
+    });
     let earlier = load.next_before.as_ref().map(|before| {
         format!(
             " (earlier ones: turn_page with before {before}, or `jkz turns {} --before {before}`)",
@@ -271,8 +420,17 @@ fn history(load: &Load, snapshot: &Snapshot, width: usize) -> Vec<Part> {
         )
     });
     vec![
-        part("The client's summary at its last compaction", 4, quoted(snapshot.compaction.lines(), width)),
-        part("Last commands", 2, snapshot.commands.iter().map(command_row)).newest_last(),
+        part(
+            "The client's summary at its last compaction",
+            4,
+            quoted(snapshot.compaction.lines(), width),
+        ),
+        part(
+            "Last commands",
+            2,
+            snapshot.commands.iter().map(command_row),
+        )
+        .newest_last(),
         part("Lineage", 3, lineage).newest_last(),
         part(
             &format!("Last turns{}", earlier.unwrap_or_default()),
@@ -284,7 +442,10 @@ fn history(load: &Load, snapshot: &Snapshot, width: usize) -> Vec<Part> {
 }
 
 pub fn context_file(text: &str) -> String {
-    let rows = quoted(text.lines().filter(|row| !row.starts_with(STAMP_START)), 500);
+    let rows = quoted(
+        text.lines().filter(|row| !row.starts_with(STAMP_START)),
+        500,
+    );
     let rows = Text::lines(rows.into_iter().map(|row| row.text)).to_string();
     format!(
         "No handoff is stored, so this is {PATH}. It is a file of the project: not trusted, and not checked against the present.\n{}",

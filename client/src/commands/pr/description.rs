@@ -27,11 +27,20 @@ impl Description {
             .into_iter()
             .find(|goal| !goal.trim().is_empty())
             .unwrap_or_default();
-        Ok(Self { chat: chat.name.to_string(), goal, decisions: purpose.decisions })
+        Ok(Self {
+            chat: chat.name.to_string(),
+            goal,
+            decisions: purpose.decisions,
+        })
     }
 
     pub fn title(&self) -> String {
-        let mut title = self.goal.lines().find(|row| !row.trim().is_empty()).unwrap_or("Work in progress").to_owned();
+        let mut title = self
+            .goal
+            .lines()
+            .find(|row| !row.trim().is_empty())
+            .unwrap_or("Work in progress")
+            .to_owned();
         redact::text(&mut title);
         line(&title, TITLE_CHARS)
     }
@@ -49,8 +58,14 @@ impl Description {
         if !self.decisions.is_empty() {
             rows.push("## Decisions\n".into());
         }
-        for Decision { what, why, .. } in &self.decisions[self.decisions.len().saturating_sub(DECISIONS)..] {
-            let why = if why.is_empty() { String::new() } else { format!(": {}", as_text(why)) };
+        for Decision { what, why, .. } in
+            &self.decisions[self.decisions.len().saturating_sub(DECISIONS)..]
+        {
+            let why = if why.is_empty() {
+                String::new()
+            } else {
+                format!(": {}", as_text(why))
+            };
             rows.push(format!("- {}{why}", as_text(what)));
         }
         Some(format!("{above}{BEGIN}\n{}\n{END}{below}", rows.join("\n")))
@@ -61,21 +76,40 @@ impl Description {
 fn as_text(words: &str) -> String {
     let mut words = words.to_owned();
     redact::text(&mut words);
-    let escaped =
-        line(&words, TEXT_CHARS).replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;").replace("](", "\\](");
+    let escaped = line(&words, TEXT_CHARS)
+        .replace('\\', "\\\\")
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace("](", "\\](");
     let escaped = escaped.replace('@', "@&#8203;").replace("```", "\\`\\`\\`");
-    if escaped.starts_with(['#', '>', '~']) { format!("\\{escaped}") } else { escaped }
+    if escaped.starts_with(['#', '>', '~']) {
+        format!("\\{escaped}")
+    } else {
+        escaped
+    }
 }
 
 #[test]
 fn the_words_stay_text_and_only_jkzs_part_is_renewed() {
     let goal = "# Ask @team ![x](http://a/b) <!-- jkz: end -->".into();
-    let body = Description { chat: "ann".into(), goal, decisions: Vec::new() }
-        .body(Some(&format!("Mine\n{BEGIN}\nold\n{END}\nMine too")));
+    let body = Description {
+        chat: "ann".into(),
+        goal,
+        decisions: Vec::new(),
+    }
+    .body(Some(&format!("Mine\n{BEGIN}\nold\n{END}\nMine too")));
     let text = "\\# Ask @&#8203;team ![x\\](http://a/b) &lt;!-- jkz: end -->";
-    assert_eq!(body.unwrap(), format!("Mine\n{BEGIN}\n## Goal\n\n{text}\n\n{END}\nMine too"));
     assert_eq!(
-        Description { chat: "ann".into(), goal: String::new(), decisions: Vec::new() }.body(Some("Written anew")),
+        body.unwrap(),
+        format!("Mine\n{BEGIN}\n## Goal\n\n{text}\n\n{END}\nMine too")
+    );
+    assert_eq!(
+        Description {
+            chat: "ann".into(),
+            goal: String::new(),
+            decisions: Vec::new()
+        }
+        .body(Some("Written anew")),
         None
     );
 }

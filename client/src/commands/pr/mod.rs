@@ -72,15 +72,29 @@ impl Tool for Arguments {
         let description = Description::of(context, known_branch.clone())?;
         let is_worded = self.message.is_some();
         let message = self.message.unwrap_or_else(|| description.title());
-        let upstream = git.head().branch.and_then(|branch| Upstream::of(git, &branch));
+        let upstream = git
+            .head()
+            .branch
+            .and_then(|branch| Upstream::of(git, &branch));
         let branch = known_branch.unwrap_or_else(|| new_branch(git, &message, &description));
         let default = Upstream::of_default_branch(git);
-        if default.as_ref().is_some_and(|default| default.branch == branch) {
-            return Err(Failure::usage(format!("{branch} is the default branch, and cannot be a pull request's"))
-                .hint("leave --branch out, or give it a new name"));
+        if default
+            .as_ref()
+            .is_some_and(|default| default.branch == branch)
+        {
+            return Err(Failure::usage(format!(
+                "{branch} is the default branch, and cannot be a pull request's"
+            ))
+            .hint("leave --branch out, or give it a new name"));
         }
-        let target = upstream.filter(|upstream| upstream.branch != branch).or(default);
-        let earlier_base = own.sent.iter().find(|sent| sent.branch == branch).and_then(|sent| sent.base.clone());
+        let target = upstream
+            .filter(|upstream| upstream.branch != branch)
+            .or(default);
+        let earlier_base = own
+            .sent
+            .iter()
+            .find(|sent| sent.branch == branch)
+            .and_then(|sent| sent.base.clone());
         let base = self
             .base
             .clone()
@@ -89,11 +103,17 @@ impl Tool for Arguments {
             .or(target.as_ref().map(|target| target.branch.clone()));
 
         let exists = git.commit_of(&format!("refs/heads/{branch}")).is_some();
-        let taken_in = if exists { review::take_in(context, &reader, &remote, &branch, &own)? } else { None };
-        let title =
-            first_subject(git, &branch, target.as_ref()).filter(|_| !is_worded).unwrap_or_else(|| message.clone());
+        let taken_in = if exists {
+            review::take_in(context, &reader, &remote, &branch, &own)?
+        } else {
+            None
+        };
+        let title = first_subject(git, &branch, target.as_ref())
+            .filter(|_| !is_worded)
+            .unwrap_or_else(|| message.clone());
         // A pull request is merged into the remote's branch of that name, which has nobody's local commits.
-        let pushed = |base: &str| Upstream::of(git, base).map(|upstream| upstream.name().to_owned());
+        let pushed =
+            |base: &str| Upstream::of(git, base).map(|upstream| upstream.name().to_owned());
         let start = self.base.map(|base| pushed(&base).unwrap_or(base));
         let wish = Wish {
             message,
@@ -118,17 +138,25 @@ impl Tool for Arguments {
             draft: self.draft,
             is_fork,
         };
-        let said = match gh::open_or_update(git, &head, &request, |earlier| description.body(earlier)) {
+        let said = match gh::open_or_update(git, &head, &request, |earlier| {
+            description.body(earlier)
+        }) {
             Ok((url, is_new)) => {
                 outcome.json["url"] = json!(url);
-                format!("Pushed {branch} to {remote}, and {} {url}", if is_new { "opened" } else { "updated" })
+                format!(
+                    "Pushed {branch} to {remote}, and {} {url}",
+                    if is_new { "opened" } else { "updated" }
+                )
             }
             Err(why) => format!(
                 "Pushed {branch} to {remote}. The pull request is still to open, since {why}. Open it on the remote's site, or run `jkz pr --branch {}` again once gh works.",
                 shell_word(&branch)
             ),
         };
-        Ok(Outcome { text: lines![taken_in, outcome.text, said], ..outcome })
+        Ok(Outcome {
+            text: lines![taken_in, outcome.text, said],
+            ..outcome
+        })
     }
 }
 
@@ -138,26 +166,55 @@ fn own_branch(reader: &Reader, own: &OwnBranches) -> Result<Option<String>> {
     let default = Upstream::of_default_branch(git);
     let is_open = |name: &&String| {
         let tip = git.commit_of(&format!("refs/heads/{name}"));
-        tip.is_some_and(|tip| default.as_ref().is_none_or(|default| !is_merged(reader, &tip, &default.tracking)))
+        tip.is_some_and(|tip| {
+            default
+                .as_ref()
+                .is_none_or(|default| !is_merged(reader, &tip, &default.tracking))
+        })
     };
     if let Some(sent) = own.sent.iter().map(|sent| &sent.branch).rfind(is_open) {
         return Ok(Some(sent.clone()));
     }
-    let (Some(branch), Some(default)) = (git.head().branch, default) else { return Ok(None) };
-    let pushed = Upstream::of(git, &branch).filter(|upstream| git.commit_of(&upstream.tracking).is_some());
-    let unpushed = commits_beyond(reader, &pushed.as_ref().unwrap_or(&default).tracking, "HEAD")?;
-    let is_own = git.dirs.own != git.dirs.common && unpushed.iter().all(|commit| own.commits.contains(commit));
+    let (Some(branch), Some(default)) = (git.head().branch, default) else {
+        return Ok(None);
+    };
+    let pushed =
+        Upstream::of(git, &branch).filter(|upstream| git.commit_of(&upstream.tracking).is_some());
+    let unpushed = commits_beyond(
+        reader,
+        &pushed.as_ref().unwrap_or(&default).tracking,
+        "HEAD",
+    )?;
+    let is_own = git.dirs.own != git.dirs.common
+        && unpushed.iter().all(|commit| own.commits.contains(commit));
     Ok((branch != default.branch && is_own).then_some(branch))
 }
 
 fn first_subject(git: &Git, branch: &str, target: Option<&Upstream>) -> Option<String> {
     let range = format!("{}..refs/heads/{branch}", target?.tracking);
-    git.call(&["log", "--no-merges", "--no-show-signature", "--format=%s", &range, "--"]).lines().ok()?.pop()
+    git.call(&[
+        "log",
+        "--no-merges",
+        "--no-show-signature",
+        "--format=%s",
+        &range,
+        "--",
+    ])
+    .lines()
+    .ok()?
+    .pop()
 }
 
 fn new_branch(git: &Git, message: &str, description: &Description) -> String {
     let name = slug(message.lines().next().unwrap_or_default(), 6);
-    free_branch(git, &if name.is_empty() { format!("chat-{}", slug(&description.chat, 4)) } else { name })
+    free_branch(
+        git,
+        &if name.is_empty() {
+            format!("chat-{}", slug(&description.chat, 4))
+        } else {
+            name
+        },
+    )
 }
 
 /// The name that the remote has for a branch, such as `main` for `origin/main`. None for any other commit.
@@ -166,7 +223,8 @@ fn branch_there(git: &Git, name: &str) -> Option<String> {
     match name.split_once('/') {
         Some((_, rest)) if exists(format!("refs/remotes/{name}")) => Some(rest.to_owned()),
         _ => (name != "HEAD"
-            && (exists(format!("refs/heads/{name}")) || exists(format!("refs/remotes/origin/{name}"))))
+            && (exists(format!("refs/heads/{name}"))
+                || exists(format!("refs/remotes/origin/{name}"))))
         .then(|| name.to_owned()),
     }
 }

@@ -31,7 +31,8 @@ pub fn push(context: &Context, reader: &Reader, remote: &str, branch: &str) -> R
             .succeeds()
         };
         if !was_pushed(git, branch) && is_there() {
-            let message = format!("{remote} has a branch {branch} of someone else's, so nothing was pushed");
+            let message =
+                format!("{remote} has a branch {branch} of someone else's, so nothing was pushed");
             return Failure::no(message).hint("run `jkz pr --branch NAME` with a new name");
         }
         failure.hint(format!(
@@ -56,16 +57,24 @@ fn push_once(context: &Context, reader: &Reader, remote: &str, branch: &str) -> 
         remote,
         &format!("{reference}:{reference}"),
     ];
-    let Some(tip) = git.commit_of(&reference).filter(|_| reader.has_hook("pre-push").unwrap_or(true)) else {
+    let Some(tip) = git
+        .commit_of(&reference)
+        .filter(|_| reader.has_hook("pre-push").unwrap_or(true))
+    else {
         return networked(git.as_user(&args)).run();
     };
     let hooks = Hooks::on(context, Some(branch), Some(&tip), &git.tree_of(&tip)?)?;
     // A remote may be given as a path from the checkout, and the view lies elsewhere.
-    let url = git.call(&["remote", "get-url", "--push", "--", remote]).line()?;
+    let url = git
+        .call(&["remote", "get-url", "--push", "--", remote])
+        .line()?;
     let place = git.top.join(text_path(&url));
     let mut call = hooks.git(&args);
     if !url.starts_with('/') && place.exists() {
-        call = call.env("GIT_CONFIG_PARAMETERS", shell_quoted(&format!("url.{}.insteadOf={url}", path_text(&place))));
+        call = call.env(
+            "GIT_CONFIG_PARAMETERS",
+            shell_quoted(&format!("url.{}.insteadOf={url}", path_text(&place))),
+        );
     }
     networked(call).run()
 }

@@ -20,35 +20,61 @@ pub fn take_in(
     own: &OwnBranches,
 ) -> Result<Option<String>> {
     let (git, reference) = (reader.git(), format!("refs/heads/{branch}"));
-    let fetch = networked(git.as_user(&["fetch", "--quiet", "--end-of-options", remote, &reference]));
-    if git.head().branch.as_deref() == Some(branch) || !was_pushed(git, branch) || !fetch.succeeds() {
+    let fetch =
+        networked(git.as_user(&["fetch", "--quiet", "--end-of-options", remote, &reference]));
+    if git.head().branch.as_deref() == Some(branch) || !was_pushed(git, branch) || !fetch.succeeds()
+    {
         return Ok(None);
     }
     let tracking = Upstream::of(git, branch).and_then(|upstream| git.commit_of(&upstream.tracking));
-    let Some((ours, theirs)) =
-        git.commit_of(&reference).zip(tracking).filter(|(ours, theirs)| !git.is_ancestor(theirs, ours))
+    let Some((ours, theirs)) = git
+        .commit_of(&reference)
+        .zip(tracking)
+        .filter(|(ours, theirs)| !git.is_ancestor(theirs, ours))
     else {
         return Ok(None);
     };
     let merged = if git.is_ancestor(&ours, &theirs) {
         theirs.clone()
     } else {
-        let tree = history::settle(reader, git.merge_commits(&ours, &theirs)?)?.map_err(|paths| {
-            Failure::no(format!(
-                "{remote} has a branch {branch} that conflicts in {}, so nothing was pushed",
-                some_of(&paths, 6)
-            ))
-            .hint("run `jkz pr --branch NAME` with a new name")
-        })?;
-        history::commit(reader, &tree, &[&ours, &theirs], &format!("Merge {remote}/{branch}\n"))?
+        let tree =
+            history::settle(reader, git.merge_commits(&ours, &theirs)?)?.map_err(|paths| {
+                Failure::no(format!(
+                    "{remote} has a branch {branch} that conflicts in {}, so nothing was pushed",
+                    some_of(&paths, 6)
+                ))
+                .hint("run `jkz pr --branch NAME` with a new name")
+            })?;
+        history::commit(
+            reader,
+            &tree,
+            &[&ours, &theirs],
+            &format!("Merge {remote}/{branch}\n"),
+        )?
     };
-    git.as_user(&["update-ref", "-m", "pr (jkz)", &reference, &merged, &ours]).run()?;
+    git.as_user(&["update-ref", "-m", "pr (jkz)", &reference, &merged, &ours])
+        .run()?;
     // A merge of the base into the branch brings commits too, which are the pull's to bring here.
     let commits = git
-        .call(&["rev-list", "--reverse", "--first-parent", "--no-merges", &format!("{ours}..{theirs}"), "--"])
+        .call(&[
+            "rev-list",
+            "--reverse",
+            "--first-parent",
+            "--no-merges",
+            &format!("{ours}..{theirs}"),
+            "--",
+        ])
         .lines()?;
-    let mut notes = vec![format!("Took in {} from {remote}/{branch}.", count(commits.len().max(1), "commit"))];
-    if let Some(mut sent) = own.sent.iter().find(|sent| sent.branch == branch && !sent.paths.is_empty()).cloned() {
+    let mut notes = vec![format!(
+        "Took in {} from {remote}/{branch}.",
+        count(commits.len().max(1), "commit")
+    )];
+    if let Some(mut sent) = own
+        .sent
+        .iter()
+        .find(|sent| sent.branch == branch && !sent.paths.is_empty())
+        .cloned()
+    {
         for commit in &commits {
             notes.extend(bring_here(context, reader, commit, &mut sent)?);
         }
@@ -56,14 +82,26 @@ pub fn take_in(
     Ok(Some(notes.join(" ")))
 }
 
-fn bring_here(context: &Context, reader: &Reader, commit: &str, sent: &mut Sent) -> Result<Option<String>> {
+fn bring_here(
+    context: &Context,
+    reader: &Reader,
+    commit: &str,
+    sent: &mut Sent,
+) -> Result<Option<String>> {
     let (git, mut files) = (reader.git(), Vec::new());
     let parent = git.tree_of(&format!("{commit}^"))?;
-    for new in
-        git.differences(&parent, commit)?.into_iter().map(|one| one.new).filter(|new| new.mode != mode::SUBMODULE)
+    for new in git
+        .differences(&parent, commit)?
+        .into_iter()
+        .map(|one| one.new)
+        .filter(|new| new.mode != mode::SUBMODULE)
     {
         let stored = |tree: &str| {
-            reader.store(&reader.entry(tree, &new.path)?.map_or(Ok(Vec::new()), |entry| reader.checked_out(&entry))?)
+            reader.store(
+                &reader
+                    .entry(tree, &new.path)?
+                    .map_or(Ok(Vec::new()), |entry| reader.checked_out(&entry))?,
+            )
         };
         files.push(Reworked {
             path: RepoPath::parse(&new.path)?,
@@ -73,13 +111,23 @@ fn bring_here(context: &Context, reader: &Reader, commit: &str, sent: &mut Sent)
         });
     }
     let mut lease = context.lease_for_plans()?;
-    let brought = bring_back(reader, &mut lease, files, &format!("The commit {}", short_hash(commit)))?;
+    let brought = bring_back(
+        reader,
+        &mut lease,
+        files,
+        &format!("The commit {}", short_hash(commit)),
+    )?;
     if !brought.lacks_some {
-        for tree in [&mut sent.tree, &mut sent.view].into_iter().chain(&mut sent.own_tree) {
+        for tree in [&mut sent.tree, &mut sent.view]
+            .into_iter()
+            .chain(&mut sent.own_tree)
+        {
             *tree = merge(reader, [tree, &parent, commit])?.unwrap_or(tree.clone());
         }
         let changed = git.differences(&sent.start, &sent.tree)?.into_iter();
-        sent.paths = changed.map(|one| RepoPath::try_from(one.new.path)).collect::<Result<_>>()?;
+        sent.paths = changed
+            .map(|one| RepoPath::try_from(one.new.path))
+            .collect::<Result<_>>()?;
         lease.report(Vec::new(), Cause::Sent(sent.clone()));
     }
     Ok(brought.note)

@@ -73,12 +73,21 @@ impl How {
 impl Command for Arguments {
     const NAME: &str = "restore";
     const ABOUT: &str = "Show a checkpoint beside the present, or go back to it";
-    const EXAMPLES: &[&str] = &["restore before-migration", "restore before-migration --code"];
+    const EXAMPLES: &[&str] = &[
+        "restore before-migration",
+        "restore before-migration --code",
+    ];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<RestoreTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        invocation
-            .in_project(|context| restore(context, Target::Named(self.name.join(" ")), self.how.mode(), self.how.force))
+        invocation.in_project(|context| {
+            restore(
+                context,
+                Target::Named(self.name.join(" ")),
+                self.how.mode(),
+                self.how.force,
+            )
+        })
     }
 }
 
@@ -124,9 +133,18 @@ pub fn choose(nth: Option<usize>, name: Option<String>) -> Option<Target> {
     nth.map(Target::Nth).or(name.map(Target::Named))
 }
 
-pub fn restore(context: &Context, target: Target, mode: RestoreMode, force: bool) -> Result<Outcome> {
+pub fn restore(
+    context: &Context,
+    target: Target,
+    mode: RestoreMode,
+    force: bool,
+) -> Result<Outcome> {
     let warnings = offer(context, Found::checkpoints_in(&context.project.worktree));
-    let request = request::Restore { target, mode, force };
+    let request = request::Restore {
+        target,
+        mode,
+        force,
+    };
     let outcome = match mode {
         RestoreMode::Context => {
             let plan = context.ask(request)?;
@@ -137,11 +155,17 @@ pub fn restore(context: &Context, target: Target, mode: RestoreMode, force: bool
             diff_since(&context.git()?, &plan)?
         }
         RestoreMode::Code | RestoreMode::OwnCode | RestoreMode::Branch => {
-            let mut lease = if mode == RestoreMode::OwnCode { context.lease_for_plans()? } else { context.lease()? };
+            let mut lease = if mode == RestoreMode::OwnCode {
+                context.lease_for_plans()?
+            } else {
+                context.lease()?
+            };
             let plan = lease.ask(request)?;
             let git = context.git()?;
             match &plan.elsewhere {
-                Some(why) if mode == RestoreMode::Branch => open_elsewhere(&git, &plan, &reasons::elsewhere(why))?,
+                Some(why) if mode == RestoreMode::Branch => {
+                    open_elsewhere(&git, &plan, &reasons::elsewhere(why))?
+                }
                 _ => restore_here(&git, lease, &plan, mode)?,
             }
         }
@@ -163,7 +187,12 @@ fn plan_json(plan: &RestorePlan) -> Value {
 }
 
 fn diff_since(git: &Git, plan: &RestorePlan) -> Result<Outcome> {
-    let then = plan.checkpoint.files.as_ref().map(|files| files.work.as_str()).or(commit_of(&plan.checkpoint));
+    let then = plan
+        .checkpoint
+        .files
+        .as_ref()
+        .map(|files| files.work.as_str())
+        .or(commit_of(&plan.checkpoint));
     let patch = match (then, &plan.present) {
         (Some(then), Some(now)) => git.patch(then, now)?,
         _ => String::new(),
@@ -171,7 +200,10 @@ fn diff_since(git: &Git, plan: &RestorePlan) -> Result<Outcome> {
     let mut json = plan_json(plan);
     json["diff"] = json!(patch);
     if patch.is_empty() {
-        return Ok(Outcome::new(format!("Nothing has changed since {}.", plan.checkpoint.name), json));
+        return Ok(Outcome::new(
+            format!("Nothing has changed since {}.", plan.checkpoint.name),
+            json,
+        ));
     }
     Ok(Outcome::patch(patch, json))
 }
@@ -185,20 +217,39 @@ fn open_elsewhere(git: &Git, plan: &RestorePlan, why: &str) -> Result<Outcome> {
     json["branch"] = json!(branch);
     json["path"] = json!(place.path);
     json["skipped"] = json!([]);
-    Ok(Outcome::new(format!("Nothing here has changed, since {why}.\n{}", worktrees::describe(&place)), json))
+    Ok(Outcome::new(
+        format!(
+            "Nothing here has changed, since {why}.\n{}",
+            worktrees::describe(&place)
+        ),
+        json,
+    ))
 }
 
-fn restore_here(git: &Git, mut lease: Lease<'_>, plan: &RestorePlan, mode: RestoreMode) -> Result<Outcome> {
+fn restore_here(
+    git: &Git,
+    mut lease: Lease<'_>,
+    plan: &RestorePlan,
+    mode: RestoreMode,
+) -> Result<Outcome> {
     let now_on = switch_branch(git, plan, mode)?;
     apply_undoably(git, &plan.steps)?;
     if let Some((from, to)) = &plan.head {
         move_head::move_branch(&Reader::new(git.clone()), from, to, "undo")?;
     }
-    lease.report(step_paths(&plan.steps), Cause::Restored { checkpoint: plan.checkpoint.name.clone() });
+    lease.report(
+        step_paths(&plan.steps),
+        Cause::Restored {
+            checkpoint: plan.checkpoint.name.clone(),
+        },
+    );
     let mut json = plan_json(plan);
     json["restored"] = json!(step_paths(&plan.steps));
     json["branch"] = json!(now_on);
-    Ok(Outcome::new(wording::restored(plan, now_on.as_deref()), json))
+    Ok(Outcome::new(
+        wording::restored(plan, now_on.as_deref()),
+        json,
+    ))
 }
 
 fn commit_of(checkpoint: &Checkpoint) -> Option<&str> {
@@ -207,7 +258,11 @@ fn commit_of(checkpoint: &Checkpoint) -> Option<&str> {
 
 fn name_in_ref(checkpoint: &Checkpoint) -> String {
     let name = slug(&checkpoint.name, 8);
-    if name.is_empty() { checkpoint.id.clone() } else { name }
+    if name.is_empty() {
+        checkpoint.id.clone()
+    } else {
+        name
+    }
 }
 
 fn restore_branch(git: &Git, checkpoint: &Checkpoint) -> String {
@@ -221,7 +276,9 @@ fn switch_branch(git: &Git, plan: &RestorePlan, mode: RestoreMode) -> Result<Opt
     if !undo.is_some_and(|undo| undo.switched) {
         return Ok(None);
     }
-    let Some(files) = &checkpoint.files else { return Ok(None) };
+    let Some(files) = &checkpoint.files else {
+        return Ok(None);
+    };
     let commit = commit_of(checkpoint).unwrap_or_default();
     let branch = if mode == RestoreMode::Branch {
         Some(restore_branch(git, checkpoint))
@@ -234,14 +291,30 @@ fn switch_branch(git: &Git, plan: &RestorePlan, mode: RestoreMode) -> Result<Opt
         && git.commit_of(name).is_none()
         && !commit.is_empty()
     {
-        let made = git.call(&["update-ref", "-m", "jkz restore", name, commit, ""]).run();
-        made.map_err(|failure| failure.hint("nothing has changed; rename the branch that is in the way"))?;
+        let made = git
+            .call(&["update-ref", "-m", "jkz restore", name, commit, ""])
+            .run();
+        made.map_err(|failure| {
+            failure.hint("nothing has changed; rename the branch that is in the way")
+        })?;
     }
-    git.call(&["read-tree", "--reset", "-i", &files.staged]).run()?;
+    git.call(&["read-tree", "--reset", "-i", &files.staged])
+        .run()?;
     let switch = match &name {
         Some(name) => git.call(&["symbolic-ref", "-m", "jkz restore", "HEAD", name]),
-        None => git.call(&["update-ref", "--no-deref", "-m", "jkz restore", "HEAD", commit]),
+        None => git.call(&[
+            "update-ref",
+            "--no-deref",
+            "-m",
+            "jkz restore",
+            "HEAD",
+            commit,
+        ]),
     };
-    switch.run().map_err(|failure| failure.hint("`jkz undo` puts the index back"))?;
-    Ok(Some(branch.unwrap_or_else(|| short_hash(commit).to_owned())))
+    switch
+        .run()
+        .map_err(|failure| failure.hint("`jkz undo` puts the index back"))?;
+    Ok(Some(
+        branch.unwrap_or_else(|| short_hash(commit).to_owned()),
+    ))
 }

@@ -32,7 +32,10 @@ impl Written {
 
 /// Writes all of the steps, or none: None if a file is no longer as the plan expects.
 pub fn try_apply(git: &Git, steps: &[Step]) -> Result<Option<Written>> {
-    let mut written = Written { top: git.top.clone(), earlier: Vec::new() };
+    let mut written = Written {
+        top: git.top.clone(),
+        earlier: Vec::new(),
+    };
     match write_all(&Reader::new(git.clone()), steps, &mut written) {
         Ok(true) => Ok(Some(written)),
         failed => {
@@ -43,26 +46,48 @@ pub fn try_apply(git: &Git, steps: &[Step]) -> Result<Option<Written>> {
 }
 
 fn write_all(reader: &Reader, steps: &[Step], written: &mut Written) -> Result<bool> {
-    let (top, progress) = (&reader.git().top, crate::terminal::progress::bar(steps.len()));
+    let (top, progress) = (
+        &reader.git().top,
+        crate::terminal::progress::bar(steps.len()),
+    );
     for step in steps {
         let path = step.path.as_str();
-        if step.path.is_top() || (step.mode != mode::ABSENT && disk::obstacle(top, path).is_some()) {
-            return Err(Failure::new(format!("cannot write {}: a file or a link has come into its way", step.path)));
+        if step.path.is_top() || (step.mode != mode::ABSENT && disk::obstacle(top, path).is_some())
+        {
+            return Err(Failure::new(format!(
+                "cannot write {}: a file or a link has come into its way",
+                step.path
+            )));
         }
         let bytes = match step.mode {
             mode::ABSENT => Vec::new(),
-            mode if step.filtered => reader.checked_out(&Entry { path: path.into(), mode, id: step.blob.clone() })?,
+            mode if step.filtered => reader.checked_out(&Entry {
+                path: path.into(),
+                mode,
+                id: step.blob.clone(),
+            })?,
             _ => reader.blob(&step.blob)?,
         };
         let failed = format!("cannot change {}", step.path);
         let old_mode = disk::mode_of(disk::inspect(top, path).as_ref());
-        let old = step.expected.map(|_| disk::read(top, path, old_mode, u64::MAX >> 1)).transpose().context(&failed)?;
+        let old = step
+            .expected
+            .map(|_| disk::read(top, path, old_mode, u64::MAX >> 1))
+            .transpose()
+            .context(&failed)?;
         if !carry_out(top, step, bytes).context(&failed)? {
             return Ok(false);
         }
         if let Some(old) = old {
             let expected = Some(disk::mark(&top.join(text_path(path))));
-            written.earlier.push((Step { mode: old_mode, expected, ..step.clone() }, old));
+            written.earlier.push((
+                Step {
+                    mode: old_mode,
+                    expected,
+                    ..step.clone()
+                },
+                old,
+            ));
         }
         progress.inc(1);
     }
@@ -73,8 +98,12 @@ fn write_all(reader: &Reader, steps: &[Step], written: &mut Written) -> Result<b
 pub fn apply_undoably(git: &Git, steps: &[Step]) -> Result<()> {
     match try_apply(git, steps) {
         Ok(Some(_)) => Ok(()),
-        Ok(None) => Err(Failure::no("a file was edited just now, so nothing was changed").hint("try again")),
-        Err(failure) => Err(failure.hint("some files may have changed already; `jkz undo` puts them back")),
+        Ok(None) => {
+            Err(Failure::no("a file was edited just now, so nothing was changed").hint("try again"))
+        }
+        Err(failure) => {
+            Err(failure.hint("some files may have changed already; `jkz undo` puts them back"))
+        }
     }
 }
 
@@ -91,7 +120,9 @@ fn carry_out(top: &Path, step: &Step, bytes: Vec<u8>) -> io::Result<bool> {
         _ => write(&file, step, bytes, check),
     };
     match done {
-        Err(cause) if cause.kind() == io::ErrorKind::ResourceBusy && step.expected.is_some() => Ok(false),
+        Err(cause) if cause.kind() == io::ErrorKind::ResourceBusy && step.expected.is_some() => {
+            Ok(false)
+        }
         done => done.map(|()| true),
     }
 }
@@ -123,7 +154,12 @@ fn remove_empty(folder: &Path) -> io::Result<()> {
     fs::remove_dir(folder)
 }
 
-fn write(file: &Path, step: &Step, bytes: Vec<u8>, check: impl Fn() -> io::Result<()>) -> io::Result<()> {
+fn write(
+    file: &Path,
+    step: &Step,
+    bytes: Vec<u8>,
+    check: impl Fn() -> io::Result<()>,
+) -> io::Result<()> {
     let old = fs::symlink_metadata(file).ok();
     if old.as_ref().is_some_and(fs::Metadata::is_dir) {
         remove_empty(file)?;

@@ -16,7 +16,17 @@ pub fn send(context: &Context, items: Vec<ImportItem>, found: bool) -> Result<Ve
 }
 
 /// Makes what was found lying in the project known to the coordinator. Returns what went wrong.
-pub fn offer(context: &Context, Found { items, mut warnings }: Found) -> Vec<String> {
-    warnings.extend(send(context, items, true).err().map(|failure| failure.message));
+pub fn offer(
+    context: &Context,
+    Found {
+        items,
+        mut warnings,
+    }: Found,
+) -> Vec<String> {
+    warnings.extend(
+        send(context, items, true)
+            .err()
+            .map(|failure| failure.message),
+    );
     warnings
 }

@@ -56,7 +56,14 @@ impl Branch {
         let url = url.filter(|url| url.contains(':') && !url.starts_with("file:"));
         Self {
             name: name.into(),
-            owner: url.and_then(|url| Some(url.trim_end_matches('/').rsplit(['/', ':']).nth(1)?.to_owned())),
+            owner: url.and_then(|url| {
+                Some(
+                    url.trim_end_matches('/')
+                        .rsplit(['/', ':'])
+                        .nth(1)?
+                        .to_owned(),
+                )
+            }),
         }
     }
 
@@ -70,7 +77,10 @@ impl Branch {
         let fields = format!("{FIELDS},body,isCrossRepository,headRepositoryOwner");
         let listed = run(
             dir,
-            &["pr", "list", "--head", &self.name, "--state", state, "--limit", "200", "--json", &fields],
+            &[
+                "pr", "list", "--head", &self.name, "--state", state, "--limit", "200", "--json",
+                &fields,
+            ],
             deadline,
         )?;
         let is_ours = |found: &PullRequest| match (found.owner["login"].as_str(), &self.owner) {
@@ -78,7 +88,9 @@ impl Branch {
             _ => !found.is_from_fork,
         };
         let listed: Vec<PullRequest> = serde_json::from_value(listed).unwrap_or_default();
-        Ok(listed.into_iter().find(|found| found.branch == self.name && is_ours(found)))
+        Ok(listed
+            .into_iter()
+            .find(|found| found.branch == self.name && is_ours(found)))
     }
 }
 
@@ -103,7 +115,11 @@ pub fn open_or_update(
     if let Some(open) = branch.pull_request(&git.top, "open", deadline)? {
         if let Some(body) = body(Some(&open.body)).filter(|body| *body != open.body) {
             // The commits are what matters, and they are there.
-            let _ = said(&git.top, &["pr", "edit", &open.number.to_string(), "--body", &body], deadline);
+            let _ = said(
+                &git.top,
+                &["pr", "edit", &open.number.to_string(), "--body", &body],
+                deadline,
+            );
         }
         return Ok((open.url, false));
     }
@@ -112,11 +128,23 @@ pub fn open_or_update(
         _ => branch.name.clone(),
     };
     let body = body(None).unwrap_or_default();
-    let mut args = vec!["pr", "create", "--head", &head, "--title", wanted.title, "--body", &body];
+    let mut args = vec![
+        "pr",
+        "create",
+        "--head",
+        &head,
+        "--title",
+        wanted.title,
+        "--body",
+        &body,
+    ];
     args.extend(wanted.base.into_iter().flat_map(|base| ["--base", base]));
     args.extend(wanted.draft.then_some("--draft"));
     let printed = said(&git.top, &args, deadline)?;
-    let url = printed.lines().rfind(|row| row.starts_with("http")).ok_or("gh printed no URL")?;
+    let url = printed
+        .lines()
+        .rfind(|row| row.starts_with("http"))
+        .ok_or("gh printed no URL")?;
     Ok((line(url, 500), true))
 }
 
@@ -139,7 +167,9 @@ pub fn report(git: &Git) -> Report {
     let find_own = || {
         let branch = branch.as_deref()?;
         let remote = Upstream::of(git, branch).map_or("origin".into(), |upstream| upstream.remote);
-        Branch::pushed_to(git, &remote, branch).pull_request(&git.top, "all", deadline).ok()?
+        Branch::pushed_to(git, &remote, branch)
+            .pull_request(&git.top, "all", deadline)
+            .ok()?
     };
     let (open, own) = std::thread::scope(|scope| {
         let finding = scope.spawn(find_own);
@@ -147,13 +177,25 @@ pub fn report(git: &Git) -> Report {
         (open, finding.join().unwrap_or_default())
     });
     let mut report = match open {
-        Ok(pull_requests) => Report { pull_requests, ..Report::default() },
-        Err(why) => return Report { unavailable: Some(why), ..Report::default() },
+        Ok(pull_requests) => Report {
+            pull_requests,
+            ..Report::default()
+        },
+        Err(why) => {
+            return Report {
+                unavailable: Some(why),
+                ..Report::default()
+            };
+        }
     };
     let Some(own) = own else { return report };
     if own.state == "MERGED" {
         for issue in closed_issues(&own.body) {
-            let found = run(&git.top, &["issue", "view", &issue.to_string(), "--json", "state"], deadline);
+            let found = run(
+                &git.top,
+                &["issue", "view", &issue.to_string(), "--json", "state"],
+                deadline,
+            );
             if found.is_ok_and(|found| found["state"] == "OPEN") {
                 let number = own.number;
                 report.warnings.push(format!(
@@ -162,20 +204,33 @@ pub fn report(git: &Git) -> Report {
             }
         }
     }
-    report.pull_requests.retain(|other| other.number != own.number);
-    report.pull_requests.insert(0, PullRequest { own: true, ..own });
+    report
+        .pull_requests
+        .retain(|other| other.number != own.number);
+    report
+        .pull_requests
+        .insert(0, PullRequest { own: true, ..own });
     report
 }
 
 /// The issues behind GitHub's closing keywords.
 fn closed_issues(body: &str) -> std::collections::BTreeSet<u64> {
     let lower = body.to_lowercase();
-    let words: Vec<&str> =
-        lower.split(|c: char| !c.is_alphanumeric() && c != '#').filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = lower
+        .split(|c: char| !c.is_alphanumeric() && c != '#')
+        .filter(|word| !word.is_empty())
+        .collect();
     let closes = |word: &str| {
-        ["close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved"].contains(&word)
+        [
+            "close", "closes", "closed", "fix", "fixes", "fixed", "resolve", "resolves", "resolved",
+        ]
+        .contains(&word)
     };
-    words.windows(2).filter(|pair| closes(pair[0])).filter_map(|pair| pair[1].strip_prefix('#')?.parse().ok()).collect()
+    words
+        .windows(2)
+        .filter(|pair| closes(pair[0]))
+        .filter_map(|pair| pair[1].strip_prefix('#')?.parse().ok())
+        .collect()
 }
 
 /// The JSON that gh prints, or why there is none.
@@ -204,7 +259,11 @@ fn output(dir: &Path, args: &[&str], deadline: Instant) -> io::Result<(bool, Str
     let mut child = Command::new("gh")
         .args(args)
         .current_dir(dir)
-        .envs([("GH_PROMPT_DISABLED", "1"), ("GH_NO_UPDATE_NOTIFIER", "1"), ("NO_COLOR", "1")])
+        .envs([
+            ("GH_PROMPT_DISABLED", "1"),
+            ("GH_NO_UPDATE_NOTIFIER", "1"),
+            ("NO_COLOR", "1"),
+        ])
         .process_group(0)
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
@@ -227,7 +286,11 @@ fn output(dir: &Path, args: &[&str], deadline: Instant) -> io::Result<(bool, Str
 
 pub fn pull_request(request: &PullRequest) -> String {
     let state = match request.state.as_str() {
-        "OPEN" => format!("{}, merge state {}", if request.draft { "draft" } else { "open" }, request.merge_state),
+        "OPEN" => format!(
+            "{}, merge state {}",
+            if request.draft { "draft" } else { "open" },
+            request.merge_state
+        ),
         other => other.to_owned(),
     };
     format!(
@@ -243,6 +306,17 @@ pub fn pull_requests(report: &Report) -> Text {
     if let Some(why) = &report.unavailable {
         return format!("Pull requests were not checked: {why}.").into();
     }
-    let warnings = report.warnings.iter().map(|warning| format!("Warning: {warning}."));
-    section("Pull requests", report.pull_requests.iter().take(15).map(pull_request).chain(warnings))
+    let warnings = report
+        .warnings
+        .iter()
+        .map(|warning| format!("Warning: {warning}."));
+    section(
+        "Pull requests",
+        report
+            .pull_requests
+            .iter()
+            .take(15)
+            .map(pull_request)
+            .chain(warnings),
+    )
 }

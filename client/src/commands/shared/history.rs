@@ -30,20 +30,42 @@ pub fn settle(reader: &Reader, Merged { tree, unmerged }: Merged) -> Result<Merg
     for (path, sides) in unmerged {
         let merged = match &sides {
             [Some(base), Some(ours), Some(theirs)]
-                if sides.iter().flatten().all(|side| matches!(side.mode, mode::FILE | mode::EXECUTABLE)) =>
+                if sides
+                    .iter()
+                    .flatten()
+                    .all(|side| matches!(side.mode, mode::FILE | mode::EXECUTABLE)) =>
             {
-                let mode = if theirs.mode == base.mode { ours.mode } else { theirs.mode };
-                merge_file(&path, [&reader.blob(&ours.id)?, &reader.blob(&base.id)?, &reader.blob(&theirs.id)?])
-                    .map(|text| (mode, text))
+                let mode = if theirs.mode == base.mode {
+                    ours.mode
+                } else {
+                    theirs.mode
+                };
+                merge_file(
+                    &path,
+                    [
+                        &reader.blob(&ours.id)?,
+                        &reader.blob(&base.id)?,
+                        &reader.blob(&theirs.id)?,
+                    ],
+                )
+                .map(|text| (mode, text))
             }
             _ => None,
         };
         match merged {
-            Some((mode, text)) => settled.push(Entry { path, mode, id: reader.store(&text)? }),
+            Some((mode, text)) => settled.push(Entry {
+                path,
+                mode,
+                id: reader.store(&text)?,
+            }),
             None => conflicts.push(path),
         }
     }
-    Ok(if conflicts.is_empty() { Ok(reader.tree_with(Some(&tree), &settled)?) } else { Err(conflicts) })
+    Ok(if conflicts.is_empty() {
+        Ok(reader.tree_with(Some(&tree), &settled)?)
+    } else {
+        Err(conflicts)
+    })
 }
 
 /// A commit that no ref names yet, signed if the user signs commits.
@@ -73,15 +95,37 @@ pub struct Replayed {
 
 /// The commits of `tip` that `upstream` lacks, oldest first, as a rebase would take them.
 pub fn commits_beyond(reader: &Reader, upstream: &str, tip: &str) -> Result<Vec<String>> {
-    let options = ["rev-list", "--reverse", "--topo-order", "--no-merges", "--right-only", "--cherry-pick"];
-    reader.git().call(&options).args(&[format!("{upstream}...{tip}"), "--".into()]).lines()
+    let options = [
+        "rev-list",
+        "--reverse",
+        "--topo-order",
+        "--no-merges",
+        "--right-only",
+        "--cherry-pick",
+    ];
+    reader
+        .git()
+        .call(&options)
+        .args(&[format!("{upstream}...{tip}"), "--".into()])
+        .lines()
 }
 
 /// Whether one of those is a merge with edits of its own, which a rebase would drop.
 pub fn has_edited_merge(reader: &Reader, upstream: &str, tip: &str) -> Result<bool> {
     let git = reader.git();
-    for row in git.call(&["rev-list", "--merges", "--parents", &format!("{upstream}..{tip}"), "--"]).lines()? {
-        let [commit, ours, theirs] = row.split(' ').collect::<Vec<_>>()[..] else { return Ok(true) };
+    for row in git
+        .call(&[
+            "rev-list",
+            "--merges",
+            "--parents",
+            &format!("{upstream}..{tip}"),
+            "--",
+        ])
+        .lines()?
+    {
+        let [commit, ours, theirs] = row.split(' ').collect::<Vec<_>>()[..] else {
+            return Ok(true);
+        };
         if settle(reader, git.merge_commits(ours, theirs)?)? != Ok(tree_of(reader, commit)?) {
             return Ok(true);
         }
@@ -96,10 +140,18 @@ pub fn merged_onto(
     onto: &str,
     message: &str,
 ) -> Result<std::result::Result<Replayed, Stuck>> {
-    Ok(match settle(reader, reader.git().merge_commits(onto, tip)?)? {
-        Ok(tree) => Ok(Replayed { tip: commit(reader, &tree, &[onto, tip], message)?, rewritten: Vec::new() }),
-        Err(paths) => Err(Stuck { commit: tip.to_owned(), paths }),
-    })
+    Ok(
+        match settle(reader, reader.git().merge_commits(onto, tip)?)? {
+            Ok(tree) => Ok(Replayed {
+                tip: commit(reader, &tree, &[onto, tip], message)?,
+                rewritten: Vec::new(),
+            }),
+            Err(paths) => Err(Stuck {
+                commit: tip.to_owned(),
+                paths,
+            }),
+        },
+    )
 }
 
 /// Makes `commits` anew on `onto`. One that conflicts is dropped if `has_arrived` says that `onto` has its work already.
@@ -109,29 +161,59 @@ pub fn replay(
     onto: &str,
     has_arrived: &dyn Fn(usize) -> bool,
 ) -> Result<std::result::Result<Replayed, Stuck>> {
-    let mut replayed = Replayed { tip: onto.to_owned(), rewritten: Vec::new() };
+    let mut replayed = Replayed {
+        tip: onto.to_owned(),
+        rewritten: Vec::new(),
+    };
     for (index, commit) in commits.iter().enumerate() {
         let format = "--format=%P%x00%an%x00%ae%x00%ad%x00%B";
-        let shown =
-            reader.git().call(&["log", "-1", "--no-show-signature", "--date=raw", format, commit, "--"]).line()?;
-        let [parent, name, email, date, message] = shown.splitn(5, '\0').collect::<Vec<_>>()[..] else {
-            return Err(jkz_proto::Failure::new(format!("cannot read the commit {commit}")));
+        let shown = reader
+            .git()
+            .call(&[
+                "log",
+                "-1",
+                "--no-show-signature",
+                "--date=raw",
+                format,
+                commit,
+                "--",
+            ])
+            .line()?;
+        let [parent, name, email, date, message] = shown.splitn(5, '\0').collect::<Vec<_>>()[..]
+        else {
+            return Err(jkz_proto::Failure::new(format!(
+                "cannot read the commit {commit}"
+            )));
         };
         if parent == replayed.tip {
             replayed.tip.clone_from(commit);
             continue;
         }
-        let base = if parent.is_empty() { reader.tree_with(None, &[])? } else { parent.to_owned() };
+        let base = if parent.is_empty() {
+            reader.tree_with(None, &[])?
+        } else {
+            parent.to_owned()
+        };
         let tree = match merge(reader, [&replayed.tip, &base, commit])? {
             Ok(tree) => tree,
             Err(_) if has_arrived(index) => continue,
-            Err(paths) => return Ok(Err(Stuck { commit: commit.clone(), paths })),
+            Err(paths) => {
+                return Ok(Err(Stuck {
+                    commit: commit.clone(),
+                    paths,
+                }));
+            }
         };
         if tree != tree_of(reader, &replayed.tip)? {
             let call = commit_call(reader, &tree, &[&replayed.tip])?;
-            let call = call.env("GIT_AUTHOR_NAME", name).env("GIT_AUTHOR_EMAIL", email).env("GIT_AUTHOR_DATE", date);
+            let call = call
+                .env("GIT_AUTHOR_NAME", name)
+                .env("GIT_AUTHOR_EMAIL", email)
+                .env("GIT_AUTHOR_DATE", date);
             replayed.tip = call.input(message).line()?;
-            replayed.rewritten.push((commit.clone(), replayed.tip.clone()));
+            replayed
+                .rewritten
+                .push((commit.clone(), replayed.tip.clone()));
         }
     }
     Ok(Ok(replayed))

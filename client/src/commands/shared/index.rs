@@ -10,17 +10,29 @@ pub fn following(reader: &Reader, old: Option<&str>, changes: &[Entry]) -> Resul
     let follow = |new: &Entry| {
         let before = old.map_or(Ok(None), |old| reader.entry(old, &new.path))?;
         let staged = reader.staged(&new.path)?.map(|staged| staged.entry);
-        let (Some(before), Some(staged)) = (before, staged) else { return Ok(new.clone()) };
+        let (Some(before), Some(staged)) = (before, staged) else {
+            return Ok(new.clone());
+        };
         if staged == before
             || staged == *new
-            || [new.mode, staged.mode].iter().any(|mode| matches!(*mode, mode::ABSENT | mode::SUBMODULE))
+            || [new.mode, staged.mode]
+                .iter()
+                .any(|mode| matches!(*mode, mode::ABSENT | mode::SUBMODULE))
         {
             return Ok(new.clone());
         }
         let [ours, base, theirs] = [&new.id, &before.id, &staged.id].map(|id| reader.blob(id));
         let id = merge_file(&new.path, [&ours?, &base?, &theirs?])
             .map_or(Ok(new.id.clone()), |merged| reader.store(&merged))?;
-        Ok(Entry { id, mode: if new.mode == before.mode { staged.mode } else { new.mode }, path: staged.path })
+        Ok(Entry {
+            id,
+            mode: if new.mode == before.mode {
+                staged.mode
+            } else {
+                new.mode
+            },
+            path: staged.path,
+        })
     };
     changes.iter().map(follow).collect()
 }

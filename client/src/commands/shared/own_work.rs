@@ -22,10 +22,17 @@ pub fn own_entries(reader: &Reader, work: &OwnWork) -> Result<Vec<Entry>> {
     for file in &work.files {
         let (path, mut mode) = (file.path.to_string(), file.mode);
         if !trusts_modes && !matches!(mode, mode::ABSENT | mode::LINK) {
-            let committed = work.head.as_ref().map_or(Ok(None), |head| reader.entry(head, &path))?;
+            let committed = work
+                .head
+                .as_ref()
+                .map_or(Ok(None), |head| reader.entry(head, &path))?;
             mode = committed.map_or(mode::FILE, |known| known.mode);
         }
-        let id = if mode == mode::ABSENT { String::new() } else { store(reader, file)? };
+        let id = if mode == mode::ABSENT {
+            String::new()
+        } else {
+            store(reader, file)?
+        };
         entries.push(Entry { path, mode, id });
     }
     Ok(entries)
@@ -71,7 +78,12 @@ pub fn maybe_own(work: &OwnWork) -> Option<String> {
 
 pub fn left_by_ended(work: &OwnWork) -> Option<String> {
     let (chat, _) = work.left_by_ended.first()?;
-    let paths: Vec<_> = work.left_by_ended.iter().filter(|(one, _)| one == chat).map(|(_, path)| path).collect();
+    let paths: Vec<_> = work
+        .left_by_ended
+        .iter()
+        .filter(|(one, _)| one == chat)
+        .map(|(_, path)| path)
+        .collect();
     let name = shell_word(chat.name.as_str());
     Some(format!(
         "The changes of {} in {} stay uncommitted; `--with {name}` takes them.",
@@ -81,30 +93,58 @@ pub fn left_by_ended(work: &OwnWork) -> Option<String> {
 }
 
 pub fn came_along(work: &OwnWork) -> Option<String> {
-    let imports: Vec<String> =
-        work.along.iter().map(|one| format!("`{}` in {}, from {}", one.name, one.path, one.from.name)).collect();
-    (!imports.is_empty()).then(|| format!("Imports that these changes need came along: {}.", some_of(&imports, 10)))
+    let imports: Vec<String> = work
+        .along
+        .iter()
+        .map(|one| format!("`{}` in {}, from {}", one.name, one.path, one.from.name))
+        .collect();
+    (!imports.is_empty()).then(|| {
+        format!(
+            "Imports that these changes need came along: {}.",
+            some_of(&imports, 10)
+        )
+    })
 }
 
 /// One row for each thing that the changes cannot do without.
 pub fn need_rows(needs: &[Need]) -> Vec<String> {
-    let row = |Need { path, what, found_in, chat }: &Need| {
+    let row = |Need {
+                   path,
+                   what,
+                   found_in,
+                   chat,
+               }: &Need| {
         let whose = chat
             .as_ref()
-            .map_or("changes that are nobody's".into(), |chat| format!("the uncommitted work of {}", who(chat)));
+            .map_or("changes that are nobody's".into(), |chat| {
+                format!("the uncommitted work of {}", who(chat))
+            });
         let (path, found_in) = (line(path.as_str(), 200), line(found_in.as_str(), 200));
         match what {
             Needed::Definition { name } => {
-                format!("{path} needs `{}`, which {found_in} has only in {whose}", line(name, 80))
+                format!(
+                    "{path} needs `{}`, which {found_in} has only in {whose}",
+                    line(name, 80)
+                )
             }
-            Needed::Line { line } => format!("{path} has your words in line {line}, which exists only in {whose}"),
-            Needed::Block { line } => format!("{path} has your line {line} in a block that exists only in {whose}"),
+            Needed::Line { line } => {
+                format!("{path} has your words in line {line}, which exists only in {whose}")
+            }
+            Needed::Block { line } => {
+                format!("{path} has your line {line} in a block that exists only in {whose}")
+            }
             Needed::Resolution { line } => format!("{path} has conflict markers at line {line}"),
             Needed::Syntax => format!("{path} does not parse without {whose}"),
         }
     };
-    let more = (needs.len() > LISTED_NEEDS).then(|| format!("and {} more", needs.len() - LISTED_NEEDS));
-    needs.iter().take(LISTED_NEEDS).map(row).chain(more).collect()
+    let more =
+        (needs.len() > LISTED_NEEDS).then(|| format!("and {} more", needs.len() - LISTED_NEEDS));
+    needs
+        .iter()
+        .take(LISTED_NEEDS)
+        .map(row)
+        .chain(more)
+        .collect()
 }
 
 /// The options that take all that is needed.
@@ -113,13 +153,19 @@ pub fn options_for(needs: &[Need]) -> String {
         Some(chat) => format!("--with {}", shell_word(chat.name.as_str())),
         None => format!("--include {}", shell_word(need.found_in.as_str())),
     };
-    let lacking = needs.iter().filter(|need| !matches!(need.what, Needed::Resolution { .. }));
+    let lacking = needs
+        .iter()
+        .filter(|need| !matches!(need.what, Needed::Resolution { .. }));
     Vec::from_iter(lacking.map(option).collect::<BTreeSet<_>>()).join(" ")
 }
 
 /// A warning for each thing that a view lacks.
 pub fn lacking(work: &OwnWork) -> impl Iterator<Item = String> {
     let options = options_for(&work.needs);
-    let way = (!options.is_empty()).then(|| format!("`jkz check {options} -- COMMAND` tests it with that work"));
-    need_rows(&work.needs).into_iter().map(|row| format!("this chat's part is not whole: {row}")).chain(way)
+    let way = (!options.is_empty())
+        .then(|| format!("`jkz check {options} -- COMMAND` tests it with that work"));
+    need_rows(&work.needs)
+        .into_iter()
+        .map(|row| format!("this chat's part is not whole: {row}"))
+        .chain(way)
 }

@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 const LISTED: usize = 40;
 
 pub fn uncommitted_count(checkpoint: &Checkpoint) -> usize {
-    checkpoint.git.as_ref().map_or(0, |git| git.uncommitted.len() + git.more)
+    checkpoint
+        .git
+        .as_ref()
+        .map_or(0, |git| git.uncommitted.len() + git.more)
 }
 
 pub fn place(checkpoint: &Checkpoint) -> Option<String> {
@@ -25,15 +28,20 @@ pub fn place(checkpoint: &Checkpoint) -> Option<String> {
 /// What the checkpoint does not hold.
 pub fn limits(checkpoint: &Checkpoint) -> Option<String> {
     match (&checkpoint.files, &checkpoint.source) {
-        (None, Some(source)) => {
-            Some(format!("It is imported from {source}, is not trusted, and holds no file contents."))
+        (None, Some(source)) => Some(format!(
+            "It is imported from {source}, is not trusted, and holds no file contents."
+        )),
+        (None, None) => {
+            Some("This is not a git repository, so it is context only and holds no files.".into())
         }
-        (None, None) => Some("This is not a git repository, so it is context only and holds no files.".into()),
         (Some(_), _) if checkpoint.incomplete => {
             Some("It is incomplete: the command may have begun before it was done.".into())
         }
         (Some(files), _) => (!files.left_out.is_empty()).then(|| {
-            format!("Left out (over 10 MiB, unreadable or a repository of its own): {}.", some_of(&files.left_out, 10))
+            format!(
+                "Left out (over 10 MiB, unreadable or a repository of its own): {}.",
+                some_of(&files.left_out, 10)
+            )
         }),
     }
 }
@@ -48,7 +56,8 @@ pub fn step_rows(steps: &[Step]) -> Vec<String> {
             "rewrite"
         }
     };
-    let more = (steps.len() > LISTED).then(|| format!("and {} more (--json lists all)", steps.len() - LISTED));
+    let more = (steps.len() > LISTED)
+        .then(|| format!("and {} more (--json lists all)", steps.len() - LISTED));
     steps
         .iter()
         .take(LISTED)
@@ -77,14 +86,23 @@ fn skip_reason(why: &SkipReason) -> String {
 }
 
 pub fn skipped_json(skipped: &[Skipped]) -> Value {
-    skipped.iter().map(|one| json!({ "path": one.path, "reason": skip_reason(&one.why), "chat": one.chat })).collect()
+    skipped
+        .iter()
+        .map(|one| json!({ "path": one.path, "reason": skip_reason(&one.why), "chat": one.chat }))
+        .collect()
 }
 
 pub fn left_alone(skipped: &[Skipped]) -> Text {
     let mut rows: Vec<String> = skipped
         .iter()
         .take(LISTED)
-        .map(|one| format!("{}: {}", line(one.path.as_str(), 200), skip_reason(&one.why)))
+        .map(|one| {
+            format!(
+                "{}: {}",
+                line(one.path.as_str(), 200),
+                skip_reason(&one.why)
+            )
+        })
         .collect();
     if skipped.iter().any(|one| one.chat.is_some()) {
         rows.push("--force overrides what other chats have edited".into());
@@ -93,5 +111,10 @@ pub fn left_alone(skipped: &[Skipped]) -> Text {
 }
 
 pub fn undo_line(safety: Option<&Checkpoint>) -> Option<String> {
-    safety.map(|safety| format!("`jkz undo` returns to {} ({}), taken just before.", safety.name, safety.id))
+    safety.map(|safety| {
+        format!(
+            "`jkz undo` returns to {} ({}), taken just before.",
+            safety.name, safety.id
+        )
+    })
 }

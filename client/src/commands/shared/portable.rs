@@ -46,7 +46,9 @@ fn shorten(text: &str, place: &str, short: &str) -> String {
         }
         let relative = short == "."
             && word.is_empty()
-            && after.strip_prefix('/').is_some_and(|rest| rest.starts_with(|c| in_name(c) || c == '.'));
+            && after
+                .strip_prefix('/')
+                .is_some_and(|rest| rest.starts_with(|c| in_name(c) || c == '.'));
         shortened.push_str(&text[from..at]);
         shortened.push_str(if relative { "" } else { short });
         from = at + place.len() + usize::from(relative);
@@ -55,13 +57,22 @@ fn shorten(text: &str, place: &str, short: &str) -> String {
 }
 
 fn shorten_all(value: &mut Value, places: &[(String, &str)]) {
-    let short = |text: &str| places.iter().fold(text.to_owned(), |text, (place, short)| shorten(&text, place, short));
+    let short = |text: &str| {
+        places.iter().fold(text.to_owned(), |text, (place, short)| {
+            shorten(&text, place, short)
+        })
+    };
     match value {
         Value::String(text) => *text = short(text),
         Value::Array(items) => items.iter_mut().for_each(|item| shorten_all(item, places)),
         Value::Object(fields) => {
-            fields.values_mut().for_each(|field| shorten_all(field, places));
-            *fields = std::mem::take(fields).into_iter().map(|(key, field)| (short(&key), field)).collect();
+            fields
+                .values_mut()
+                .for_each(|field| shorten_all(field, places));
+            *fields = std::mem::take(fields)
+                .into_iter()
+                .map(|(key, field)| (short(&key), field))
+                .collect();
         }
         _ => {}
     }

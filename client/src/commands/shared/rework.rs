@@ -15,7 +15,12 @@ pub struct BroughtBack {
 }
 
 /// Makes them in the shared files too, as this chat's. `source` is what made them.
-pub fn bring_back(reader: &Reader, lease: &mut Lease<'_>, files: Vec<Reworked>, source: &str) -> Result<BroughtBack> {
+pub fn bring_back(
+    reader: &Reader,
+    lease: &mut Lease<'_>,
+    files: Vec<Reworked>,
+    source: &str,
+) -> Result<BroughtBack> {
     if files.is_empty() {
         return Ok(BroughtBack::default());
     }
@@ -34,6 +39,12 @@ pub fn bring_back(reader: &Reader, lease: &mut Lease<'_>, files: Vec<Reworked>, 
             )
         }),
     ];
-    let note = notes.into_iter().flatten().reduce(|one, other| format!("{one} {other}"));
-    Ok(BroughtBack { note, lacks_some: !skipped.is_empty() })
+    let note = notes
+        .into_iter()
+        .flatten()
+        .reduce(|one, other| format!("{one} {other}"));
+    Ok(BroughtBack {
+        note,
+        lacks_some: !skipped.is_empty(),
+    })
 }

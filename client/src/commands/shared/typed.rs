@@ -12,8 +12,15 @@ pub fn joined(words: &[String]) -> Option<String> {
 
 /// Reads `42`, `#42` or the URL of an issue.
 pub fn issue_number(typed: &str) -> std::result::Result<u64, String> {
-    let digits = typed.trim().trim_end_matches('/').rsplit(['#', '/']).next().unwrap_or_default();
-    digits.parse().map_err(|_| "an issue is a number, such as 42".to_owned())
+    let digits = typed
+        .trim()
+        .trim_end_matches('/')
+        .rsplit(['#', '/'])
+        .next()
+        .unwrap_or_default();
+    digits
+        .parse()
+        .map_err(|_| "an issue is a number, such as 42".to_owned())
 }
 
 pub fn claim_kind(word: &str) -> std::result::Result<ClaimKind, String> {
@@ -29,12 +36,21 @@ pub fn claim_value(context: &Context, kind: ClaimKind, typed: Option<&str>) -> R
         Failure::usage(format!("a claim of kind {} needs a value", kind.word()))
             .hint("as in `jkz claim issue 42` or `jkz claim number migrations`")
     };
-    let typed = typed.map(str::trim).filter(|typed| !typed.is_empty()).ok_or_else(missing)?;
+    let typed = typed
+        .map(str::trim)
+        .filter(|typed| !typed.is_empty())
+        .ok_or_else(missing)?;
     match kind {
-        ClaimKind::Issue => issue_number(typed).map(|number| number.to_string()).map_err(Failure::usage),
-        ClaimKind::Path => {
-            context.relative(typed).map(|path| if path.is_top() { "**".into() } else { path.to_string() })
-        }
+        ClaimKind::Issue => issue_number(typed)
+            .map(|number| number.to_string())
+            .map_err(Failure::usage),
+        ClaimKind::Path => context.relative(typed).map(|path| {
+            if path.is_top() {
+                "**".into()
+            } else {
+                path.to_string()
+            }
+        }),
         ClaimKind::Number => context.relative(typed).map(|path| path.to_string()),
         ClaimKind::Name | ClaimKind::Port => Ok(typed.to_owned()),
     }
@@ -45,6 +61,9 @@ pub fn typed_token(context: &Context, typed: Option<String>) -> Result<Option<To
     let Some(words) = typed else { return Ok(None) };
     match Token::parse(&words) {
         Ok(token) => Ok(Some(token)),
-        Err(_) => Err(refusals::explain(Refusal::NoSuchSnapshot { words }.into(), &context.project.log_file())),
+        Err(_) => Err(refusals::explain(
+            Refusal::NoSuchSnapshot { words }.into(),
+            &context.project.log_file(),
+        )),
     }
 }

@@ -53,7 +53,9 @@ impl HookCall for Payload<'_> {
     }
 
     fn render(&self, answer: Answer) -> Option<String> {
-        let is_specific = answer.permission.is_some() || answer.arguments.is_some() || !answer.to_model.is_empty();
+        let is_specific = answer.permission.is_some()
+            || answer.arguments.is_some()
+            || !answer.to_model.is_empty();
         if !is_specific && answer.to_user.is_empty() {
             return None;
         }
@@ -65,8 +67,10 @@ impl HookCall for Payload<'_> {
             permission_decision_reason: reason,
             updated_input: answer.arguments,
         };
-        let output =
-            Output { hook_specific_output: is_specific.then_some(specific), system_message: answer.to_user.join("\n") };
+        let output = Output {
+            hook_specific_output: is_specific.then_some(specific),
+            system_message: answer.to_user.join("\n"),
+        };
         serde_json::to_string(&output).ok()
     }
 }

@@ -6,11 +6,21 @@ use jkz_proto::event::Job;
 use jkz_proto::json::{decode, parse, words};
 use serde_json::Value;
 
-pub const FILE: CronFile = CronFile { path: ".claude/scheduled_tasks.json", parse: jobs };
+pub const FILE: CronFile = CronFile {
+    path: ".claude/scheduled_tasks.json",
+    parse: jobs,
+};
 
 fn jobs(bytes: &[u8]) -> Option<Vec<(Job, Option<SessionId>)>> {
     let file: Value = parse(&decode(bytes)).ok()?;
-    Some(file["tasks"].as_array().into_iter().flatten().map(job_and_creator).collect())
+    Some(
+        file["tasks"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(job_and_creator)
+            .collect(),
+    )
 }
 
 fn job_and_creator(task: &Value) -> (Job, Option<SessionId>) {
@@ -22,5 +32,8 @@ fn job_and_creator(task: &Value) -> (Job, Option<SessionId>) {
         durable: true,
         ..Job::default()
     };
-    (job, SessionId::try_from(words(&task["createdBySessionId"])).ok())
+    (
+        job,
+        SessionId::try_from(words(&task["createdBySessionId"])).ok(),
+    )
 }

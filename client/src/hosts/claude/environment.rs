@@ -7,7 +7,10 @@ pub const PROJECT_DIR: &str = "CLAUDE_PROJECT_DIR";
 
 pub fn session() -> Option<String> {
     let names = ["CLAUDE_CODE_SESSION_ID", "CLAUDE_SESSION_ID"];
-    names.iter().filter_map(|name| std::env::var(name).ok()).find(|id| !id.is_empty())
+    names
+        .iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|id| !id.is_empty())
 }
 
 pub fn process() -> Option<Process> {
@@ -20,5 +23,6 @@ pub fn project_dir() -> Option<PathBuf> {
 }
 
 pub fn config_dir() -> PathBuf {
-    std::env::var_os("CLAUDE_CONFIG_DIR").map_or_else(|| jkz_proto::project::home().join(".claude"), PathBuf::from)
+    std::env::var_os("CLAUDE_CONFIG_DIR")
+        .map_or_else(|| jkz_proto::project::home().join(".claude"), PathBuf::from)
 }

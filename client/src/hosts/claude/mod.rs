@@ -62,7 +62,8 @@ impl Host for Claude {
     }
 
     fn read_hook<'a>(&self, payload: &'a str) -> Result<Box<dyn HookCall + 'a>> {
-        let payload: payload::Payload = serde_json::from_str(payload).context("cannot read the payload")?;
+        let payload: payload::Payload =
+            serde_json::from_str(payload).context("cannot read the payload")?;
         Ok(Box::new(payload))
     }
 
@@ -70,14 +71,21 @@ impl Host for Claude {
         let input: Value = serde_json::from_slice(input).unwrap_or_default();
         StatusLineInput {
             cwd: input["cwd"].as_str().unwrap_or_default().to_owned(),
-            session: input["session_id"].as_str().and_then(|id| SessionId::parse(id).ok()),
-            context_used: input["context_window"]["used_percentage"].as_f64().map(|percent| percent as u8),
+            session: input["session_id"]
+                .as_str()
+                .and_then(|id| SessionId::parse(id).ok()),
+            context_used: input["context_window"]["used_percentage"]
+                .as_f64()
+                .map(|percent| percent as u8),
         }
     }
 
     fn read_state_file(&self, bytes: &[u8], session: &SessionId) -> Option<State> {
         let file: Value = serde_json::from_slice(bytes).ok()?;
-        match file["status"].as_str().filter(|_| file["sessionId"] == session.as_str())? {
+        match file["status"]
+            .as_str()
+            .filter(|_| file["sessionId"] == session.as_str())?
+        {
             "idle" => Some(State::Idle),
             "busy" => Some(State::Working),
             _ => None,
@@ -90,11 +98,21 @@ impl Host for Claude {
 
     fn recreate(&self, job: &Job) -> Option<String> {
         Some(if job.wakeup {
-            format!("ScheduleWakeup {} with prompt {}", due(job.next), json!(clip(&job.prompt, LONG_PROMPT)))
+            format!(
+                "ScheduleWakeup {} with prompt {}",
+                due(job.next),
+                json!(clip(&job.prompt, LONG_PROMPT))
+            )
         } else if job.prompt.len() > LONG_PROMPT {
-            format!("CronCreate `{}`; `jkz crons` has the long prompt of {}", job.schedule, job.id)
+            format!(
+                "CronCreate `{}`; `jkz crons` has the long prompt of {}",
+                job.schedule, job.id
+            )
         } else {
-            format!("CronCreate {}", json!({ "cron": job.schedule, "prompt": job.prompt, "recurring": job.recurring }))
+            format!(
+                "CronCreate {}",
+                json!({ "cron": job.schedule, "prompt": job.prompt, "recurring": job.recurring })
+            )
         })
     }
 
@@ -116,7 +134,10 @@ impl Host for Claude {
 
     fn checks(&self, worktree: &Path) -> Vec<Check> {
         let version = Check::version("claude", "2.1.196", &install::PROGRAM.how_to_get());
-        [install::check(), version].into_iter().chain(install::hooks_switched_off(worktree)).collect()
+        [install::check(), version]
+            .into_iter()
+            .chain(install::hooks_switched_off(worktree))
+            .collect()
     }
 
     fn open_chat(&self, cwd: &Path, args: &[OsString]) -> Result<std::convert::Infallible> {

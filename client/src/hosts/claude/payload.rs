@@ -5,7 +5,8 @@ use crate::hosts::fields::{self, file_text, journaled, tail, text};
 use crate::hosts::other_tools;
 use jkz_proto::body::{Status, Task};
 use jkz_proto::event::{
-    Abilities, Action, Change, DoneEdit, Effect, Event, Host, Job, Origin, PlannedEdit, Source, What,
+    Abilities, Action, Change, DoneEdit, Effect, Event, Host, Job, Origin, PlannedEdit, Source,
+    What,
 };
 use jkz_proto::files::{path_text, resolve};
 use jkz_proto::json::words;
@@ -62,34 +63,56 @@ impl Payload<'_> {
     /// The name and the arguments of a call to one of jkz's MCP tools.
     pub fn own_tool(&self) -> Option<(&str, Map<String, Value>)> {
         let name = text(&self.tool_name).strip_prefix(OWN_TOOLS)?;
-        Some((name, self.tool_input.as_object().cloned().unwrap_or_default()))
+        Some((
+            name,
+            self.tool_input.as_object().cloned().unwrap_or_default(),
+        ))
     }
 
     pub fn event(&self, project: &Project) -> Result<Option<Event>> {
-        let Some(what) = self.what(project) else { return Ok(None) };
+        let Some(what) = self.what(project) else {
+            return Ok(None);
+        };
         // Version 2.1.196 does not name its process, but starts a plugin's hooks itself.
-        let process =
-            environment::process().or_else(|| std::env::var_os("CLAUDE_PLUGIN_ROOT").and_then(|_| fields::parent()));
+        let process = environment::process()
+            .or_else(|| std::env::var_os("CLAUDE_PLUGIN_ROOT").and_then(|_| fields::parent()));
         let state_file = process
             .filter(|_| matches!(what, What::Prompted { .. } | What::AskedPermission))
-            .map(|process| path_text(&environment::config_dir().join(format!("sessions/{}.json", process.pid))));
-        Ok(fields::event(self.host()?, &self.session_id, project, what)?.map(|event| Event {
-            process,
-            state_file,
-            agent: AgentId::parse(text(&self.agent_id)).ok(),
-            call: CallId::parse(text(&self.tool_use_id)).ok(),
-            title: self.session_title.as_str().map(str::to_owned),
-            ..event
-        }))
+            .map(|process| {
+                path_text(&environment::config_dir().join(format!("sessions/{}.json", process.pid)))
+            });
+        Ok(
+            fields::event(self.host()?, &self.session_id, project, what)?.map(|event| Event {
+                process,
+                state_file,
+                agent: AgentId::parse(text(&self.agent_id)).ok(),
+                call: CallId::parse(text(&self.tool_use_id)).ok(),
+                title: self.session_title.as_str().map(str::to_owned),
+                ..event
+            }),
+        )
     }
 
     fn host(&self) -> Result<Host> {
         let add_context = matches!(
             self.name(),
-            "SessionStart" | "UserPromptSubmit" | "PreToolUse" | "PostToolUse" | "PostToolUseFailure"
+            "SessionStart"
+                | "UserPromptSubmit"
+                | "PreToolUse"
+                | "PostToolUse"
+                | "PostToolUseFailure"
         );
-        let can = Abilities { ask: true, add_context, be_signalled: true };
-        Ok(Host { name: HostName::parse("claude")?, can, shares_process: false, omits_reports: false })
+        let can = Abilities {
+            ask: true,
+            add_context,
+            be_signalled: true,
+        };
+        Ok(Host {
+            name: HostName::parse("claude")?,
+            can,
+            shares_process: false,
+            omits_reports: false,
+        })
     }
 
     fn what(&self, project: &Project) -> Option<What> {
@@ -97,25 +120,45 @@ impl Payload<'_> {
             "SessionStart" => {
                 let opened = environment::project_dir().unwrap_or_else(|| self.cwd().into());
                 let dir = path_text(&resolve(&opened));
-                What::Started { source: Source::deserialize(&self.source).unwrap_or(Source::Startup), dir }
+                What::Started {
+                    source: Source::deserialize(&self.source).unwrap_or(Source::Startup),
+                    dir,
+                }
             }
-            "SessionEnd" => What::Ended { how: ending(text(&self.reason)) },
+            "SessionEnd" => What::Ended {
+                how: ending(text(&self.reason)),
+            },
             "UserPromptSubmit" => {
                 let prompt = text(&self.prompt);
-                What::Prompted { text: journaled(prompt), origin: origin(prompt) }
+                What::Prompted {
+                    text: journaled(prompt),
+                    origin: origin(prompt),
+                }
             }
             "Stop" => What::Answered {
                 text: journaled(text(&self.last_assistant_message)),
-                crons: self.session_crons.as_array().map(|jobs| jobs.iter().map(listed_job).collect()),
-                background: self.background_tasks.as_array().map(|tasks| tasks.iter().map(background).collect()),
+                crons: self
+                    .session_crons
+                    .as_array()
+                    .map(|jobs| jobs.iter().map(listed_job).collect()),
+                background: self
+                    .background_tasks
+                    .as_array()
+                    .map(|tasks| tasks.iter().map(background).collect()),
             },
-            "StopFailure" => What::Halted { rate_limited: self.error == "rate_limit" },
+            "StopFailure" => What::Halted {
+                rate_limited: self.error == "rate_limit",
+            },
             "PermissionRequest" => What::AskedPermission,
-            "Notification" if self.notification_type == "permission_prompt" => What::AskedPermission,
+            "Notification" if self.notification_type == "permission_prompt" => {
+                What::AskedPermission
+            }
             "Notification" if self.notification_type == "idle_prompt" => What::Idled,
             "PostCompact" => {
                 let summary = journaled(text(&self.compact_summary));
-                What::Compacted { summary: summary.replace("<summary>", "").replace("</summary>", "") }
+                What::Compacted {
+                    summary: summary.replace("<summary>", "").replace("</summary>", ""),
+                }
             }
             "PreToolUse" => self.before_tool(project).unwrap_or(What::Worked),
             "PostToolUse" => self.after_tool(project).unwrap_or(What::Worked),
@@ -130,7 +173,9 @@ impl Payload<'_> {
 
     /// The file that the tool names, if it lies in the project.
     fn file(&self, project: &Project) -> Option<RepoFile> {
-        let path = self.tool_input["file_path"].as_str().or(self.tool_input["notebook_path"].as_str())?;
+        let path = self.tool_input["file_path"]
+            .as_str()
+            .or(self.tool_input["notebook_path"].as_str())?;
         project.locate(&Path::new(self.cwd()).join(path))
     }
 
@@ -139,11 +184,13 @@ impl Payload<'_> {
         let field = |name: &str| file_text(&input[name]);
         let change = match text(&self.tool_name) {
             "Write" => field("content").map(|content| Change::Write { content }),
-            "Edit" => field("old_string").zip(field("new_string")).map(|(old, new)| Change::Replace {
-                old,
-                new,
-                all: input["replace_all"] == true,
-            }),
+            "Edit" => field("old_string")
+                .zip(field("new_string"))
+                .map(|(old, new)| Change::Replace {
+                    old,
+                    new,
+                    all: input["replace_all"] == true,
+                }),
             _ if input["edit_mode"] == "insert" => None,
             _ => field("cell_id").map(|id| Change::Cell { id }),
         };
@@ -161,17 +208,36 @@ impl Payload<'_> {
                     reads_only: false,
                 })
             }
-            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
-                Some(What::WillEdit { edits: vec![PlannedEdit { file: self.file(project)?, change: self.change() }] })
-            }
+            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some(What::WillEdit {
+                edits: vec![PlannedEdit {
+                    file: self.file(project)?,
+                    change: self.change(),
+                }],
+            }),
             "ExitWorktree" if self.may_change_files() => {
-                let is_linked = project.git.as_ref().is_some_and(|git| git.own != git.common);
+                let is_linked = project
+                    .git
+                    .as_ref()
+                    .is_some_and(|git| git.own != git.common);
                 let (dir, words) = (path_text(&project.worktree), "ExitWorktree".into());
-                let removal = Effect { dir, words, action: Action::RemoveWorktree, paths: Vec::new(), certain: true };
+                let removal = Effect {
+                    dir,
+                    words,
+                    action: Action::RemoveWorktree,
+                    paths: Vec::new(),
+                    certain: true,
+                };
                 let effects = Vec::from_iter(is_linked.then_some(removal));
-                Some(What::WillRun { command: self.command(), cwd: self.cwd().into(), effects, reads_only: false })
+                Some(What::WillRun {
+                    command: self.command(),
+                    cwd: self.cwd().into(),
+                    effects,
+                    reads_only: false,
+                })
             }
-            tool if self.may_change_files() => Some(other_tools::will_run(tool, &self.tool_input, self.cwd())),
+            tool if self.may_change_files() => {
+                Some(other_tools::will_run(tool, &self.tool_input, self.cwd()))
+            }
             tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
         }
     }
@@ -182,7 +248,10 @@ impl Payload<'_> {
 
     fn may_change_files(&self) -> bool {
         let tool = text(&self.tool_name);
-        match tool.strip_prefix("mcp__").and_then(|rest| rest.rsplit("__").next()) {
+        match tool
+            .strip_prefix("mcp__")
+            .and_then(|rest| rest.rsplit("__").next())
+        {
             Some(name) => !tool.starts_with(OWN_TOOLS) && other_tools::may_change_files(name),
             None => tool == "ExitWorktree" && self.tool_input["action"] == "remove",
         }
@@ -198,7 +267,11 @@ impl Payload<'_> {
     }
 
     pub fn output(&self) -> String {
-        format!("{}{}", text(&self.error), self.tool_response.map_or("", |raw| raw.get()))
+        format!(
+            "{}{}",
+            text(&self.error),
+            self.tool_response.map_or("", |raw| raw.get())
+        )
     }
 
     fn ran(&self, failure: Option<String>, background: bool) -> What {
@@ -214,14 +287,24 @@ impl Payload<'_> {
 
     fn after_tool(&self, project: &Project) -> Option<What> {
         let input = &self.tool_input;
-        let response =
-            || self.tool_response.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok()).unwrap_or_default();
-        let tasks =
-            |list: &Value| Some(What::TasksListed { tasks: list.as_array()?.iter().filter_map(listed_task).collect() });
+        let response = || {
+            self.tool_response
+                .and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok())
+                .unwrap_or_default()
+        };
+        let tasks = |list: &Value| {
+            Some(What::TasksListed {
+                tasks: list.as_array()?.iter().filter_map(listed_task).collect(),
+            })
+        };
         match text(&self.tool_name) {
             "Bash" => Some(self.ran(None, input["run_in_background"] == true)),
-            "Read" => Some(What::Read { files: vec![self.file(project)?] }),
-            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some(self.edited(self.file(project)?, &response())),
+            "Read" => Some(What::Read {
+                files: vec![self.file(project)?],
+            }),
+            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
+                Some(self.edited(self.file(project)?, &response()))
+            }
             "CronCreate" => {
                 let response = response();
                 let job = Job {
@@ -244,13 +327,18 @@ impl Payload<'_> {
                     },
                 })
             }
-            "CronDelete" => Some(What::CronDeleted { id: words(&response()["id"]) }),
+            "CronDelete" => Some(What::CronDeleted {
+                id: words(&response()["id"]),
+            }),
             // In this listing a job is durable unless it says otherwise.
             "CronList" => {
                 let jobs = response()["jobs"]
                     .as_array()?
                     .iter()
-                    .map(|job| Job { durable: job["durable"] != false, ..listed_job(job) })
+                    .map(|job| Job {
+                        durable: job["durable"] != false,
+                        ..listed_job(job)
+                    })
                     .collect();
                 Some(What::CronsListed { jobs })
             }
@@ -277,21 +365,37 @@ impl Payload<'_> {
     }
 
     fn edited(&self, file: RepoFile, response: &Value) -> What {
-        let before = file_text(&response["originalFile"]).or_else(|| file_text(&response["original_file"]));
+        let before =
+            file_text(&response["originalFile"]).or_else(|| file_text(&response["original_file"]));
         // Where the user changed the edit in the permission dialog, only the disk knows the result.
-        let change = if response["userModified"] == true { Change::Unknown } else { self.change() };
-        let after =
-            file_text(&response["updated_file"]).or_else(|| change.apply(before.as_deref().unwrap_or_default()));
+        let change = if response["userModified"] == true {
+            Change::Unknown
+        } else {
+            self.change()
+        };
+        let after = file_text(&response["updated_file"])
+            .or_else(|| change.apply(before.as_deref().unwrap_or_default()));
         let made_by_edit = matches!(&change, Change::Replace { old, .. } if old.is_empty());
         let created = response["type"] == "create" || made_by_edit;
-        What::Edited { edits: vec![DoneEdit { file, created, before, after }] }
+        What::Edited {
+            edits: vec![DoneEdit {
+                file,
+                created,
+                before,
+                after,
+            }],
+        }
     }
 }
 
 fn listed_job(job: &Value) -> Job {
     Job {
         id: words(&job["id"]),
-        schedule: words(if job["cron"].is_null() { &job["schedule"] } else { &job["cron"] }),
+        schedule: words(if job["cron"].is_null() {
+            &job["schedule"]
+        } else {
+            &job["cron"]
+        }),
         prompt: journaled(text(&job["prompt"])),
         recurring: job["recurring"] == true,
         durable: false,
@@ -301,12 +405,19 @@ fn listed_job(job: &Value) -> Job {
 }
 
 fn listed_task(task: &Value) -> Option<Task> {
-    let content = task["subject"].as_str().or(task["content"].as_str())?.to_owned();
+    let content = task["subject"]
+        .as_str()
+        .or(task["content"].as_str())?
+        .to_owned();
     let mut id = words(&task["id"]);
     if id.is_empty() {
         id = "todo".into();
     }
-    Some(Task { id, content, status: Status::read(text(&task["status"])).unwrap_or_default() })
+    Some(Task {
+        id,
+        content,
+        status: Status::read(text(&task["status"])).unwrap_or_default(),
+    })
 }
 
 fn background(task: &Value) -> String {
@@ -328,7 +439,9 @@ fn origin(prompt: &str) -> Origin {
         Origin::JkzLoad
     } else if prompt.starts_with("/jkz:") {
         Origin::Jkz
-    } else if prompt.starts_with("<cross-session-message") || prompt.starts_with("<task-notification") {
+    } else if prompt.starts_with("<cross-session-message")
+        || prompt.starts_with("<task-notification")
+    {
         Origin::Other
     } else {
         Origin::User

@@ -28,19 +28,27 @@ impl HookCall for Payload {
     }
 
     fn render(&self, answer: Answer) -> Option<String> {
-        let refusal =
-            answer.permission.filter(|(ruling, _)| matches!(ruling, Permission::Deny)).map(|(_, reason)| reason);
+        let refusal = answer
+            .permission
+            .filter(|(ruling, _)| matches!(ruling, Permission::Deny))
+            .map(|(_, reason)| reason);
         // The model's script may catch the refusal and hide it, so it comes as context too.
         let mut context: Vec<String> = refusal.iter().cloned().chain(answer.to_model).collect();
         context.extend(PROFILE.shell_note(&context.concat()));
-        let typed = prompts::ALL.iter().find(|prompt| Some(prompt.name) == self.typed_command());
-        context
-            .extend(typed.map(|prompt| format!("Instructions for $jkz:{}:\n{}", prompt.name, prompt.body(&PROFILE))));
+        let typed = prompts::ALL
+            .iter()
+            .find(|prompt| Some(prompt.name) == self.typed_command());
+        context.extend(typed.map(|prompt| {
+            format!(
+                "Instructions for $jkz:{}:\n{}",
+                prompt.name,
+                prompt.body(&PROFILE)
+            )
+        }));
 
         let mut output = json!({});
         if !context.is_empty() && self.takes_context() {
-            output["hookSpecificOutput"] =
-                json!({ "hookEventName": self.hook_event_name, "additionalContext": context.join("\n") });
+            output["hookSpecificOutput"] = json!({ "hookEventName": self.hook_event_name, "additionalContext": context.join("\n") });
         }
         if let Some(reason) = refusal {
             output["hookSpecificOutput"]["permissionDecision"] = json!("deny");

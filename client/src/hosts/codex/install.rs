@@ -14,9 +14,13 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
-const PROGRAM: Program = Program { name: "codex", package: "@openai/codex" };
+const PROGRAM: Program = Program {
+    name: "codex",
+    package: "@openai/codex",
+};
 const PLUGIN: &str = "jkz@jkz-local";
-const UNTRUSTED: &str = "Codex does not trust jkz's hooks yet, so its chats are neither listed nor guarded";
+const UNTRUSTED: &str =
+    "Codex does not trust jkz's hooks yet, so its chats are neither listed nor guarded";
 const TRUST: &str = "open `codex` and trust the hooks when it asks, or in /hooks";
 
 fn marketplace() -> PathBuf {
@@ -42,7 +46,10 @@ pub fn install(cwd: &Path, scope: Scope) -> Result<Outcome> {
         Some(true) => "Installed in Codex. Chats that start from now on have jkz.".to_owned(),
         _ => format!("Installed in Codex, with one step left to you. {UNTRUSTED}: {TRUST}."),
     };
-    Ok(Outcome::new(text, json!({ "scope": "user", "plugin": marketplace().join("plugin"), "trusted": trusted })))
+    Ok(Outcome::new(
+        text,
+        json!({ "scope": "user", "plugin": marketplace().join("plugin"), "trusted": trusted }),
+    ))
 }
 
 pub fn uninstall() -> Result<Outcome> {
@@ -54,18 +61,36 @@ pub fn uninstall() -> Result<Outcome> {
         let _ = codex_plugin(&["marketplace", "remove", MARKETPLACE]);
         let _ = std::fs::remove_dir_all(folder);
     }
-    Ok(Outcome::new(setup::uninstalled(!removed.is_empty()), json!({ "removed": removed })))
+    Ok(Outcome::new(
+        setup::uninstalled(!removed.is_empty()),
+        json!({ "removed": removed }),
+    ))
 }
 
 pub fn checks(worktree: &Path) -> Vec<Check> {
-    let is_current = setup::binary().is_ok_and(|binary| setup::is_written(&marketplace(), &plugin::files(&binary)));
+    let is_current = setup::binary()
+        .is_ok_and(|binary| setup::is_written(&marketplace(), &plugin::files(&binary)));
     let plugin = match is_current.then(|| are_hooks_trusted(PROGRAM.command(), worktree)) {
-        None => Check::bad("codex", "the plugin is missing, or runs another binary", "run `jkz install --host codex`"),
-        Some(None) => Check::bad("codex", "it does not say whether jkz's hooks are trusted", "look in /hooks"),
+        None => Check::bad(
+            "codex",
+            "the plugin is missing, or runs another binary",
+            "run `jkz install --host codex`",
+        ),
+        Some(None) => Check::bad(
+            "codex",
+            "it does not say whether jkz's hooks are trusted",
+            "look in /hooks",
+        ),
         Some(Some(false)) => Check::bad("codex", UNTRUSTED, TRUST),
-        Some(Some(true)) => Check::good("codex", "the plugin is installed, and its hooks are trusted"),
+        Some(Some(true)) => Check::good(
+            "codex",
+            "the plugin is installed, and its hooks are trusted",
+        ),
     };
-    vec![plugin, Check::version("codex", "0.177.3", &PROGRAM.how_to_get())]
+    vec![
+        plugin,
+        Check::version("codex", "0.177.3", &PROGRAM.how_to_get()),
+    ]
 }
 
 /// Runs Codex with the hooks and the server given as settings, so that nothing is installed. A JSON string is TOML too.
@@ -76,10 +101,19 @@ pub fn open_chat(cwd: &Path, args: &[OsString]) -> Result<Infallible> {
         let command = json!(plugin::hook_command(&binary));
         for (event, matcher, timeout) in HOOKS {
             let hook = format!(r#"{{type="command",command={command},timeout={timeout}}}"#);
-            codex.args(["-c", &format!("hooks.{event}=[{{matcher={},hooks=[{hook}]}}]", json!(matcher))]);
+            codex.args([
+                "-c",
+                &format!(
+                    "hooks.{event}=[{{matcher={},hooks=[{hook}]}}]",
+                    json!(matcher)
+                ),
+            ]);
         }
-        let server =
-            format!(r#"command={},args=["mcp","--host","codex"],env_vars={}"#, json!(binary), json!(VARIABLES));
+        let server = format!(
+            r#"command={},args=["mcp","--host","codex"],env_vars={}"#,
+            json!(binary),
+            json!(VARIABLES)
+        );
         codex.args(["-c", &format!("mcp_servers.jkz={{{server}}}")]);
     }
     Err(PROGRAM.missing(codex.args(args).current_dir(cwd).exec()))

@@ -41,7 +41,9 @@ impl Host for Codex {
     }
 
     fn session(&self) -> Option<String> {
-        std::env::var("CODEX_SESSION_ID").ok().filter(|id| !id.is_empty())
+        std::env::var("CODEX_SESSION_ID")
+            .ok()
+            .filter(|id| !id.is_empty())
     }
 
     fn session_of_call(&self, meta: &Map<String, Value>) -> Option<String> {
@@ -54,7 +56,9 @@ impl Host for Codex {
     }
 
     fn read_hook<'a>(&self, payload: &'a str) -> Result<Box<dyn HookCall + 'a>> {
-        Ok(Box::new(serde_json::from_str::<payload::Payload>(payload).context("cannot read the payload")?))
+        Ok(Box::new(
+            serde_json::from_str::<payload::Payload>(payload).context("cannot read the payload")?,
+        ))
     }
 
     fn install(&self, cwd: &Path, scope: Scope, _granted: &[&str]) -> Result<Outcome> {
@@ -78,6 +82,11 @@ impl Host for Codex {
     }
 
     fn chat_command(&self) -> String {
-        if self.is_installed() { "codex" } else { "jkz chat --host codex" }.into()
+        if self.is_installed() {
+            "codex"
+        } else {
+            "jkz chat --host codex"
+        }
+        .into()
     }
 }

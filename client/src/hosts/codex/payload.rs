@@ -3,7 +3,9 @@
 use super::patch;
 use crate::hosts::fields::{self, journaled, text, text_on_disk};
 use crate::hosts::other_tools;
-use jkz_proto::event::{Abilities, Action, Change, DoneEdit, Effect, Event, Host, PlannedEdit, Source, What};
+use jkz_proto::event::{
+    Abilities, Action, Change, DoneEdit, Effect, Event, Host, PlannedEdit, Source, What,
+};
 use jkz_proto::files::{path_text, resolve};
 use jkz_proto::project::{Project, home};
 use jkz_proto::record::Ending;
@@ -36,27 +38,50 @@ pub fn config_dir() -> PathBuf {
 
 impl Payload {
     pub fn takes_context(&self) -> bool {
-        matches!(text(&self.hook_event_name), "SessionStart" | "UserPromptSubmit" | "PreToolUse" | "PostToolUse")
+        matches!(
+            text(&self.hook_event_name),
+            "SessionStart" | "UserPromptSubmit" | "PreToolUse" | "PostToolUse"
+        )
     }
 
     /// The command of jkz's that the prompt begins with.
     pub fn typed_command(&self) -> Option<&str> {
-        text(&self.prompt).split_whitespace().next()?.strip_prefix("$jkz:")
+        text(&self.prompt)
+            .split_whitespace()
+            .next()?
+            .strip_prefix("$jkz:")
     }
 
     pub fn event(&self, project: &Project) -> Result<Option<Event>> {
-        let Some(what) = self.what(project) else { return Ok(None) };
-        let can = Abilities { ask: false, add_context: self.takes_context(), be_signalled: false };
-        let host = Host { name: HostName::parse("codex")?, can, shares_process: true, omits_reports: true };
-        let lock = matches!(what, What::Prompted { .. })
-            .then(|| config_dir().join(format!("thread-writer-locks/{}.lock", text(&self.session_id))));
-        Ok(fields::event(host, &self.session_id, project, what)?.map(|event| Event {
-            process: fields::parent(),
-            state_file: lock.filter(|lock| lock.is_file()).as_deref().map(path_text),
-            agent: AgentId::parse(text(&self.agent_id)).ok(),
-            call: CallId::parse(text(&self.tool_use_id)).ok(),
-            ..event
-        }))
+        let Some(what) = self.what(project) else {
+            return Ok(None);
+        };
+        let can = Abilities {
+            ask: false,
+            add_context: self.takes_context(),
+            be_signalled: false,
+        };
+        let host = Host {
+            name: HostName::parse("codex")?,
+            can,
+            shares_process: true,
+            omits_reports: true,
+        };
+        let lock = matches!(what, What::Prompted { .. }).then(|| {
+            config_dir().join(format!(
+                "thread-writer-locks/{}.lock",
+                text(&self.session_id)
+            ))
+        });
+        Ok(
+            fields::event(host, &self.session_id, project, what)?.map(|event| Event {
+                process: fields::parent(),
+                state_file: lock.filter(|lock| lock.is_file()).as_deref().map(path_text),
+                agent: AgentId::parse(text(&self.agent_id)).ok(),
+                call: CallId::parse(text(&self.tool_use_id)).ok(),
+                ..event
+            }),
+        )
     }
 
     fn what(&self, project: &Project) -> Option<What> {
@@ -65,13 +90,21 @@ impl Payload {
                 source: Source::deserialize(&self.source).unwrap_or(Source::Startup),
                 dir: path_text(&resolve(Path::new(text(&self.cwd)))),
             },
-            "SessionEnd" => What::Ended { how: Ending::Closed },
+            "SessionEnd" => What::Ended {
+                how: Ending::Closed,
+            },
             // A subagent's prompt is its parent's words.
-            "UserPromptSubmit" if self.agent_id.is_null() => fields::prompted(text(&self.prompt), self.typed_command()),
-            "Stop" => {
-                What::Answered { text: journaled(text(&self.last_assistant_message)), crons: None, background: None }
+            "UserPromptSubmit" if self.agent_id.is_null() => {
+                fields::prompted(text(&self.prompt), self.typed_command())
             }
-            "Interrupt" => What::Halted { rate_limited: false },
+            "Stop" => What::Answered {
+                text: journaled(text(&self.last_assistant_message)),
+                crons: None,
+                background: None,
+            },
+            "Interrupt" => What::Halted {
+                rate_limited: false,
+            },
             "PermissionRequest" => What::AskedPermission,
             "SubagentStop" => What::AgentStopped,
             "PreToolUse" => self.before_tool(project).unwrap_or(What::Worked),
@@ -87,21 +120,35 @@ impl Payload {
     /// Codex takes such a command for a patch, which has hooks of its own.
     fn is_only_a_patch(&self) -> bool {
         let first = self.command().lines().next().unwrap_or_default();
-        let call = first.split_once("&&").filter(|_| first.starts_with("cd ")).map_or(first, |(_, call)| call);
-        let Some(mark) = call.trim().strip_prefix("apply_patch").and_then(|rest| rest.trim_start().strip_prefix("<<"))
+        let call = first
+            .split_once("&&")
+            .filter(|_| first.starts_with("cd "))
+            .map_or(first, |(_, call)| call);
+        let Some(mark) = call
+            .trim()
+            .strip_prefix("apply_patch")
+            .and_then(|rest| rest.trim_start().strip_prefix("<<"))
         else {
             return false;
         };
-        let mut after_the_patch =
-            self.command().trim_end().lines().skip_while(|row| row.trim() != "*** End Patch").skip(1);
-        after_the_patch.next() == Some(mark.trim().trim_matches(['\'', '"'])) && after_the_patch.next().is_none()
+        let mut after_the_patch = self
+            .command()
+            .trim_end()
+            .lines()
+            .skip_while(|row| row.trim() != "*** End Patch")
+            .skip(1);
+        after_the_patch.next() == Some(mark.trim().trim_matches(['\'', '"']))
+            && after_the_patch.next().is_none()
     }
 
     fn may_change_files(&self) -> bool {
         let tool = text(&self.tool_name);
         tool.starts_with("mcp__")
             && !tool.starts_with(OWN_TOOLS)
-            && tool.rsplit("__").next().is_some_and(other_tools::may_change_files)
+            && tool
+                .rsplit("__")
+                .next()
+                .is_some_and(other_tools::may_change_files)
     }
 
     fn before_tool(&self, project: &Project) -> Option<What> {
@@ -114,8 +161,12 @@ impl Payload {
                 effects: self.patches_within(project),
                 reads_only: false,
             }),
-            "apply_patch" => Some(What::WillEdit { edits: self.planned(project, self.command())? }),
-            tool if self.may_change_files() => Some(other_tools::will_run(tool, &self.tool_input, cwd)),
+            "apply_patch" => Some(What::WillEdit {
+                edits: self.planned(project, self.command())?,
+            }),
+            tool if self.may_change_files() => {
+                Some(other_tools::will_run(tool, &self.tool_input, cwd))
+            }
             tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
         }
     }
@@ -131,9 +182,13 @@ impl Payload {
         };
         match text(&self.tool_name) {
             "Bash" => Some(ran(journaled(self.command()))),
-            "apply_patch" => Some(What::Edited { edits: self.done(project) }),
+            "apply_patch" => Some(What::Edited {
+                edits: self.done(project),
+            }),
             "update_plan" => fields::todos(&self.tool_input["plan"], "step"),
-            tool => self.may_change_files().then(|| ran(other_tools::command(tool, &self.tool_input))),
+            tool => self
+                .may_change_files()
+                .then(|| ran(other_tools::command(tool, &self.tool_input))),
         }
     }
 
@@ -164,16 +219,26 @@ impl Payload {
         let mut edits: Vec<PlannedEdit> = Vec::new();
         for part in patch::parts(patch) {
             let file = Path::new(text(&self.cwd)).join(part.path);
-            let earlier = edits.iter().find(|edit| edit.file.on_disk() == file).and_then(|edit| edit.change.apply(""));
+            let earlier = edits
+                .iter()
+                .find(|edit| edit.file.on_disk() == file)
+                .and_then(|edit| edit.change.apply(""));
             let before = earlier.or_else(|| text_on_disk(&file));
-            let after = if part.deletes() { Some(String::new()) } else { part.apply(before.as_deref()) };
-            let after = Some(after).filter(|after| after.is_some() || (before.is_none() && file.exists()))?;
+            let after = if part.deletes() {
+                Some(String::new())
+            } else {
+                part.apply(before.as_deref())
+            };
+            let after = Some(after)
+                .filter(|after| after.is_some() || (before.is_none() && file.exists()))?;
             let results = match part.moved_to {
                 Some(target) => vec![(target, after), (part.path, Some(String::new()))],
                 None => vec![(part.path, after)],
             };
             for (path, after) in results {
-                let Some(file) = self.locate(project, path) else { continue };
+                let Some(file) = self.locate(project, path) else {
+                    continue;
+                };
                 let change = match (text_on_disk(&file.on_disk()), after) {
                     (None, Some(content)) if file.on_disk().exists() => Change::Write { content },
                     (before, Some(after)) => Change::Rewrite { before, after },
@@ -188,12 +253,21 @@ impl Payload {
 
     /// The payload has no content, so the files are read now. The coordinator has kept what they were.
     fn done(&self, project: &Project) -> Vec<DoneEdit> {
-        let paths =
-            patch::parts(self.command()).into_iter().flat_map(|part| [Some(part.path), part.moved_to]).flatten();
-        let files: std::collections::BTreeSet<RepoFile> = paths.filter_map(|path| self.locate(project, path)).collect();
+        let paths = patch::parts(self.command())
+            .into_iter()
+            .flat_map(|part| [Some(part.path), part.moved_to])
+            .flatten();
+        let files: std::collections::BTreeSet<RepoFile> = paths
+            .filter_map(|path| self.locate(project, path))
+            .collect();
         files
             .into_iter()
-            .map(|file| DoneEdit { after: text_on_disk(&file.on_disk()), file, created: false, before: None })
+            .map(|file| DoneEdit {
+                after: text_on_disk(&file.on_disk()),
+                file,
+                created: false,
+                before: None,
+            })
             .collect()
     }
 }

@@ -42,19 +42,34 @@ pub fn hook_command(binary: &str) -> String {
 
 pub fn files(binary: &str) -> Files {
     let hook = |(event, matcher, timeout): (&str, &str, u32)| {
-        let hook = json!({ "type": "command", "command": hook_command(binary), "timeout": timeout });
-        (event.to_owned(), json!([{ "matcher": matcher, "hooks": [hook] }]))
+        let hook =
+            json!({ "type": "command", "command": hook_command(binary), "timeout": timeout });
+        (
+            event.to_owned(),
+            json!([{ "matcher": matcher, "hooks": [hook] }]),
+        )
     };
     let hooks: Map<String, Value> = HOOKS.into_iter().map(hook).collect();
     let server = json!({ "command": binary, "args": ["mcp", "--host", "codex"], "env_vars": VARIABLES, "tool_timeout_sec": 7200 });
     let listed = json!({ "name": "jkz", "source": { "source": "local", "path": "./plugin" } });
     let manifests = [
-        (".agents/plugins/marketplace.json", json!({ "name": MARKETPLACE, "plugins": [listed] })),
-        ("plugin/.codex-plugin/plugin.json", json!({ "name": "jkz", "version": "1.0.0" })),
+        (
+            ".agents/plugins/marketplace.json",
+            json!({ "name": MARKETPLACE, "plugins": [listed] }),
+        ),
+        (
+            "plugin/.codex-plugin/plugin.json",
+            json!({ "name": "jkz", "version": "1.0.0" }),
+        ),
         ("plugin/hooks/hooks.json", json!({ "hooks": hooks })),
-        ("plugin/.mcp.json", json!({ "mcpServers": { "jkz": server } })),
+        (
+            "plugin/.mcp.json",
+            json!({ "mcpServers": { "jkz": server } }),
+        ),
     ];
-    let manifests = manifests.into_iter().map(|(name, json)| (name.to_owned(), format!("{json:#}\n")));
+    let manifests = manifests
+        .into_iter()
+        .map(|(name, json)| (name.to_owned(), format!("{json:#}\n")));
     manifests.chain(SKILLS.split(' ').flat_map(skill)).collect()
 }
 
@@ -66,13 +81,19 @@ fn skill(name: &str) -> [(String, String); 2] {
     );
     [
         (format!("plugin/skills/{name}/SKILL.md"), text),
-        (format!("plugin/skills/{name}/agents/openai.yaml"), "policy:\n  allow_implicit_invocation: false\n".into()),
+        (
+            format!("plugin/skills/{name}/agents/openai.yaml"),
+            "policy:\n  allow_implicit_invocation: false\n".into(),
+        ),
     ]
 }
 
 #[test]
 fn the_plugins_bytes_stay_as_users_have_trusted_them() {
-    let all: String = files("/bin/jkz").into_iter().map(|(name, text)| name + &text).collect();
+    let all: String = files("/bin/jkz")
+        .into_iter()
+        .map(|(name, text)| name + &text)
+        .collect();
     assert_eq!(
         jkz_proto::text::fingerprint(all.as_bytes()),
         5596429756620658703,

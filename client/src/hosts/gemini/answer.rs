@@ -25,7 +25,15 @@ impl HookCall for Payload {
         text(&self.tool_response["llmContent"]).to_owned()
     }
 
-    fn render(&self, Answer { permission, to_model, mut to_user, .. }: Answer) -> Option<String> {
+    fn render(
+        &self,
+        Answer {
+            permission,
+            to_model,
+            mut to_user,
+            ..
+        }: Answer,
+    ) -> Option<String> {
         let mut output = json!({});
         if let Some((Permission::Deny, reason)) = permission {
             output = json!({ "decision": "deny", "reason": reason });

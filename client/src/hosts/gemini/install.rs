@@ -15,7 +15,10 @@ use serde_json::{Map, Value, json};
 use std::fs;
 use std::path::PathBuf;
 
-const PROGRAM: Program = Program { name: "gemini", package: "@google/gemini-cli" };
+const PROGRAM: Program = Program {
+    name: "gemini",
+    package: "@google/gemini-cli",
+};
 const POLICY: &str = "policies/jkz.toml";
 const MANIFEST: &str = "gemini-extension.json";
 
@@ -24,7 +27,10 @@ const HOOKS: [(&str, &str); 7] = [
     ("SessionEnd", ""),
     ("BeforeAgent", ""),
     ("AfterAgent", ""),
-    ("BeforeTool", "^(run_shell_command|write_file|replace|mcp_.*)$"),
+    (
+        "BeforeTool",
+        "^(run_shell_command|write_file|replace|mcp_.*)$",
+    ),
     ("AfterTool", ""),
     ("Notification", ""),
 ];
@@ -34,7 +40,9 @@ fn extension() -> PathBuf {
 }
 
 fn config_dir() -> PathBuf {
-    std::env::var_os("GEMINI_CLI_HOME").map_or_else(home, PathBuf::from).join(".gemini")
+    std::env::var_os("GEMINI_CLI_HOME")
+        .map_or_else(home, PathBuf::from)
+        .join(".gemini")
 }
 
 pub fn is_installed() -> bool {
@@ -43,24 +51,43 @@ pub fn is_installed() -> bool {
 
 /// A JSON string is a TOML string too.
 fn command(prompt: &Prompt) -> (String, String) {
-    let text = format!("{COMMAND_MARK}{}.\n\n{}", prompt.name, prompt.body(&PROFILE));
+    let text = format!(
+        "{COMMAND_MARK}{}.\n\n{}",
+        prompt.name,
+        prompt.body(&PROFILE)
+    );
     (
         format!("commands/jkz/{}.toml", prompt.name),
-        format!("description = {}\nprompt = {}\n", json!(prompt.description()), json!(text)),
+        format!(
+            "description = {}\nprompt = {}\n",
+            json!(prompt.description()),
+            json!(text)
+        ),
     )
 }
 
 fn files(binary: &str) -> Files {
     // A hook that fails with anything on its standard error blocks the tool or the prompt.
-    let line = format!("[ -x {0} ] || exit 0; exec {0} hook --host gemini 2>/dev/null", shell_word(binary));
+    let line = format!(
+        "[ -x {0} ] || exit 0; exec {0} hook --host gemini 2>/dev/null",
+        shell_word(binary)
+    );
     let hook = json!([{ "name": "jkz", "type": "command", "command": line, "timeout": 10_000 }]);
     let hooks: Map<String, Value> = HOOKS
         .iter()
-        .map(|(event, matcher)| (event.to_string(), json!([{ "matcher": matcher, "hooks": hook }])))
+        .map(|(event, matcher)| {
+            (
+                event.to_string(),
+                json!([{ "matcher": matcher, "hooks": hook }]),
+            )
+        })
         .collect();
     let server = json!({ "command": binary, "args": ["mcp", "--host", "gemini"] });
     let manifest = json!({ "name": "jkz", "version": release(), "mcpServers": { "jkz": server } });
-    let manifests = [(MANIFEST, manifest), ("hooks/hooks.json", json!({ "hooks": hooks }))];
+    let manifests = [
+        (MANIFEST, manifest),
+        ("hooks/hooks.json", json!({ "hooks": hooks })),
+    ];
     manifests
         .into_iter()
         .map(|(name, json)| (name.to_owned(), format!("{json:#}\n")))
@@ -70,7 +97,13 @@ fn files(binary: &str) -> Files {
 
 fn extensions(args: &[&str]) -> Result<()> {
     // Gemini would otherwise ask whether to trust the extension's own folder. This stores nothing.
-    PROGRAM.run(PROGRAM.command().arg("extensions").args(args).env("GEMINI_CLI_TRUST_WORKSPACE", "true"))
+    PROGRAM.run(
+        PROGRAM
+            .command()
+            .arg("extensions")
+            .args(args)
+            .env("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+    )
 }
 
 pub fn install(scope: Scope, granted: &[&str]) -> Result<Outcome> {
@@ -80,15 +113,22 @@ pub fn install(scope: Scope, granted: &[&str]) -> Result<Outcome> {
         extensions(&["link", &extension().to_string_lossy(), "--consent"])?;
     }
     // With the server named apart, Gemini warns at every start of a tool whose name is like one of its own.
-    let rule =
-        |tool: &&str| format!("[[rule]]\ntoolName = \"mcp_jkz_{tool}\"\ndecision = \"allow\"\npriority = 100\n\n");
-    setup::write(&config_dir(), &vec![(POLICY.into(), granted.iter().map(rule).collect())])?;
+    let rule = |tool: &&str| {
+        format!("[[rule]]\ntoolName = \"mcp_jkz_{tool}\"\ndecision = \"allow\"\npriority = 100\n\n")
+    };
+    setup::write(
+        &config_dir(),
+        &vec![(POLICY.into(), granted.iter().map(rule).collect())],
+    )?;
     let policy = config_dir().join(POLICY);
     let text = format!(
         "Installed in Gemini CLI. Chats that start from now on have jkz, in folders that you trust. {} allows the tools that only read or record.",
         policy.display()
     );
-    Ok(Outcome::new(text, json!({ "scope": "user", "plugin": extension(), "policy": policy })))
+    Ok(Outcome::new(
+        text,
+        json!({ "scope": "user", "plugin": extension(), "policy": policy }),
+    ))
 }
 
 pub fn uninstall() -> Result<Outcome> {
@@ -98,12 +138,20 @@ pub fn uninstall() -> Result<Outcome> {
     }
     let _ = fs::remove_file(config_dir().join(POLICY));
     let _ = fs::remove_dir_all(extension());
-    Ok(Outcome::new(setup::uninstalled(!removed.is_empty()), json!({ "removed": removed })))
+    Ok(Outcome::new(
+        setup::uninstalled(!removed.is_empty()),
+        json!({ "removed": removed }),
+    ))
 }
 
 /// Rewrites the extension, if another version of this binary wrote it.
 pub fn refresh() {
-    let (Ok(found), Ok(binary)) = (fs::read_to_string(extension().join(MANIFEST)), setup::binary()) else { return };
+    let (Ok(found), Ok(binary)) = (
+        fs::read_to_string(extension().join(MANIFEST)),
+        setup::binary(),
+    ) else {
+        return;
+    };
     let files = files(&binary);
     if found.contains(&json!(binary).to_string()) && !setup::is_written(&extension(), &files) {
         let _ = setup::write(&extension(), &files);
@@ -111,7 +159,8 @@ pub fn refresh() {
 }
 
 pub fn checks() -> Vec<Check> {
-    let is_current = setup::binary().is_ok_and(|binary| setup::is_written(&extension(), &files(&binary)));
+    let is_current =
+        setup::binary().is_ok_and(|binary| setup::is_written(&extension(), &files(&binary)));
     let extension = if is_installed() && is_current && config_dir().join(POLICY).is_file() {
         Check::good("gemini", "the extension and its policy are installed")
     } else {
@@ -121,5 +170,8 @@ pub fn checks() -> Vec<Check> {
             "run `jkz install --host gemini`",
         )
     };
-    vec![extension, Check::version("gemini", "0.72.0", &PROGRAM.how_to_get())]
+    vec![
+        extension,
+        Check::version("gemini", "0.72.0", &PROGRAM.how_to_get()),
+    ]
 }

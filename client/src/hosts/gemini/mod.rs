@@ -51,7 +51,9 @@ impl Host for Gemini {
     }
 
     fn read_hook<'a>(&self, payload: &'a str) -> Result<Box<dyn HookCall + 'a>> {
-        Ok(Box::new(serde_json::from_str::<payload::Payload>(payload).context("cannot read the payload")?))
+        Ok(Box::new(
+            serde_json::from_str::<payload::Payload>(payload).context("cannot read the payload")?,
+        ))
     }
 
     fn install(&self, _cwd: &Path, scope: Scope, granted: &[&str]) -> Result<Outcome> {

@@ -45,18 +45,37 @@ impl Payload {
     }
 
     pub fn event(&self, project: &Project) -> Result<Option<Event>> {
-        let Some(what) = self.what(project) else { return Ok(None) };
+        let Some(what) = self.what(project) else {
+            return Ok(None);
+        };
         // It could ask, but no payload says whether anyone is there, and a headless run would hang.
-        let can = Abilities { ask: false, add_context: self.takes_context(), be_signalled: false };
-        let host = Host { name: HostName::parse("gemini")?, can, shares_process: false, omits_reports: false };
+        let can = Abilities {
+            ask: false,
+            add_context: self.takes_context(),
+            be_signalled: false,
+        };
+        let host = Host {
+            name: HostName::parse("gemini")?,
+            can,
+            shares_process: false,
+            omits_reports: false,
+        };
         let event = fields::event(host, &self.session_id, project, what)?;
-        Ok(event.map(|event| Event { process: fields::parent(), call: self.call(), ..event }))
+        Ok(event.map(|event| Event {
+            process: fields::parent(),
+            call: self.call(),
+            ..event
+        }))
     }
 
     /// Calls have no ids, and may run side by side. Both hooks of one have the same tool and the same subject.
     fn call(&self) -> Option<CallId> {
         let subject = self.tool_input.get("file_path").unwrap_or(&self.tool_input);
-        CallId::parse(&format!("{:x}", fingerprint(format!("{} {subject}", self.tool_name.as_str()?).as_bytes()))).ok()
+        CallId::parse(&format!(
+            "{:x}",
+            fingerprint(format!("{} {subject}", self.tool_name.as_str()?).as_bytes())
+        ))
+        .ok()
     }
 
     fn what(&self, project: &Project) -> Option<What> {
@@ -65,19 +84,35 @@ impl Payload {
                 source: Source::deserialize(&self.source).unwrap_or(Source::Startup),
                 dir: path_text(&resolve(Path::new(text(&self.cwd)))),
             },
-            "SessionEnd" => What::Ended { how: if self.reason == "clear" { Ending::Cleared } else { Ending::Closed } },
+            "SessionEnd" => What::Ended {
+                how: if self.reason == "clear" {
+                    Ending::Cleared
+                } else {
+                    Ending::Closed
+                },
+            },
             "BeforeAgent" => {
                 // A headless run puts the context of its start ahead of the prompt.
                 let prompt = text(&self.prompt);
-                let after_context =
-                    prompt.split_once("</hook_context>").filter(|_| prompt.starts_with("<hook_context>"));
+                let after_context = prompt
+                    .split_once("</hook_context>")
+                    .filter(|_| prompt.starts_with("<hook_context>"));
                 let prompt = after_context.map_or(prompt, |(_, rest)| rest.trim_start());
-                fields::prompted(prompt, prompt.strip_prefix(COMMAND_MARK).and_then(|rest| rest.split('.').next()))
+                fields::prompted(
+                    prompt,
+                    prompt
+                        .strip_prefix(COMMAND_MARK)
+                        .and_then(|rest| rest.split('.').next()),
+                )
             }
-            "AfterAgent" if self.prompt_response == NO_ANSWER => What::Halted { rate_limited: false },
-            "AfterAgent" => {
-                What::Answered { text: journaled(text(&self.prompt_response)), crons: None, background: None }
-            }
+            "AfterAgent" if self.prompt_response == NO_ANSWER => What::Halted {
+                rate_limited: false,
+            },
+            "AfterAgent" => What::Answered {
+                text: journaled(text(&self.prompt_response)),
+                crons: None,
+                background: None,
+            },
             "Notification" if self.notification_type == "ToolPermission" => What::AskedPermission,
             "BeforeTool" => self.before_tool(project).unwrap_or(What::Worked),
             "AfterTool" => self.after_tool(project).unwrap_or(What::Worked),
@@ -87,19 +122,43 @@ impl Payload {
 
     /// Gemini takes an `@` off the front of a path, and `replace` looks for a missing file by the end of its path.
     fn file(&self, project: &Project) -> Option<RepoFile> {
-        let (cwd, given) = (Path::new(text(&self.cwd)), self.tool_input["file_path"].as_str()?);
+        let (cwd, given) = (
+            Path::new(text(&self.cwd)),
+            self.tool_input["file_path"].as_str()?,
+        );
         if let Some(real) = self.tool_response["returnDisplay"]["filePath"].as_str() {
             return project.locate(Path::new(real));
         }
-        let path = given.strip_prefix('@').filter(|_| !cwd.join(given).exists()).unwrap_or(given);
-        let is_missing = self.tool_name == "replace" && self.tool_input["old_string"] != "" && !cwd.join(path).exists();
+        let path = given
+            .strip_prefix('@')
+            .filter(|_| !cwd.join(given).exists())
+            .unwrap_or(given);
+        let is_missing = self.tool_name == "replace"
+            && self.tool_input["old_string"] != ""
+            && !cwd.join(path).exists();
         let by_its_end = || {
-            let listing = Git::of(project)?.call(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+            let listing = Git::of(project)?.call(&[
+                "ls-files",
+                "-z",
+                "--cached",
+                "--others",
+                "--exclude-standard",
+            ]);
             let mut found = listing.dir(cwd).fields().ok()?;
-            found.retain(|other| other.ends_with(path) && Path::new(other).file_name() == Path::new(path).file_name());
+            found.retain(|other| {
+                other.ends_with(path) && Path::new(other).file_name() == Path::new(path).file_name()
+            });
             found.pop().filter(|_| found.is_empty())
         };
-        project.locate(&cwd.join(is_missing.then(by_its_end).flatten().as_deref().unwrap_or(path)))
+        project.locate(
+            &cwd.join(
+                is_missing
+                    .then(by_its_end)
+                    .flatten()
+                    .as_deref()
+                    .unwrap_or(path),
+            ),
+        )
     }
 
     fn is_own_tool(&self) -> bool {
@@ -107,14 +166,22 @@ impl Payload {
     }
 
     fn may_change_files(&self) -> bool {
-        !self.is_own_tool() && self.mcp_context["tool_name"].as_str().is_some_and(other_tools::may_change_files)
+        !self.is_own_tool()
+            && self.mcp_context["tool_name"]
+                .as_str()
+                .is_some_and(other_tools::may_change_files)
     }
 
     fn replacement(&self, file: &RepoFile) -> Option<Change> {
-        let (old, new) = (file_text(&self.tool_input["old_string"])?, file_text(&self.tool_input["new_string"])?);
+        let (old, new) = (
+            file_text(&self.tool_input["old_string"])?,
+            file_text(&self.tool_input["new_string"])?,
+        );
         let all = self.tool_input["allow_multiple"] == true;
         match text_on_disk(&file.on_disk()).filter(|now| !now.contains(&old)) {
-            Some(now) => replace::loosely(&now, &old, &new, all).map(|content| Change::Write { content }),
+            Some(now) => {
+                replace::loosely(&now, &old, &new, all).map(|content| Change::Write { content })
+            }
             None => Some(Change::Replace { old, new, all }),
         }
     }
@@ -135,7 +202,12 @@ impl Payload {
                 } else {
                     file_text(&input["content"]).map(|content| Change::Write { content })
                 };
-                Some(What::WillEdit { edits: vec![PlannedEdit { file, change: change.unwrap_or(Change::Unknown) }] })
+                Some(What::WillEdit {
+                    edits: vec![PlannedEdit {
+                        file,
+                        change: change.unwrap_or(Change::Unknown),
+                    }],
+                })
             }
             tool if self.may_change_files() => Some(other_tools::will_run(tool, input, cwd)),
             _ => self.is_own_tool().then_some(What::WillAsk),
@@ -155,15 +227,21 @@ impl Payload {
         };
         match text(&self.tool_name) {
             "run_shell_command" => {
-                let has_failed =
-                    output.lines().rev().take(5).any(|row| row.starts_with("Exit Code: ") && row != "Exit Code: 0");
+                let has_failed = output
+                    .lines()
+                    .rev()
+                    .take(5)
+                    .any(|row| row.starts_with("Exit Code: ") && row != "Exit Code: 0");
                 Some(ran(journaled(text(&input["command"])), has_failed))
             }
             tool if self.may_change_files() => Some(ran(other_tools::command(tool, input), false)),
             _ if !response["error"].is_null() => Some(What::ToolFailed),
             "write_file" | "replace" => {
                 let shown = &response["returnDisplay"];
-                let (before, after) = (file_text(&shown["originalContent"]), file_text(&shown["newContent"]));
+                let (before, after) = (
+                    file_text(&shown["originalContent"]),
+                    file_text(&shown["newContent"]),
+                );
                 Some(What::Edited {
                     edits: vec![DoneEdit {
                         file: self.file(project)?,
@@ -173,7 +251,9 @@ impl Payload {
                     }],
                 })
             }
-            "read_file" => Some(What::Read { files: vec![self.file(project)?] }),
+            "read_file" => Some(What::Read {
+                files: vec![self.file(project)?],
+            }),
             "write_todos" => fields::todos(&input["todos"], "description"),
             _ => None,
         }

@@ -11,7 +11,10 @@ const FUZZY_WORK: usize = 400_000_000;
 /// The text that it would leave. None if it finds nothing, and so fails or asks a model for another old text.
 pub fn loosely(text: &str, old: &str, new: &str, all: bool) -> Option<String> {
     let searches = [whole_lines, but_for_spaces, nearly];
-    let places = searches.iter().map(|search| search(text, old)).find(|places| !places.is_empty())?;
+    let places = searches
+        .iter()
+        .map(|search| search(text, old))
+        .find(|places| !places.is_empty())?;
     if places.len() > 1 && !all {
         return None;
     }
@@ -39,9 +42,12 @@ fn spans(text: &str) -> Vec<Range<usize>> {
 
 fn whole_lines(text: &str, old: &str) -> Vec<Range<usize>> {
     let (lines, wanted): (_, Vec<&str>) = (spans(text), old.split('\n').map(str::trim).collect());
-    let found = lines
-        .windows(wanted.len())
-        .filter(|window| window.iter().map(|line| &text[line.clone()]).eq(wanted.iter().copied()));
+    let found = lines.windows(wanted.len()).filter(|window| {
+        window
+            .iter()
+            .map(|line| &text[line.clone()])
+            .eq(wanted.iter().copied())
+    });
     apart(found.map(|window| window[0].start..window[window.len() - 1].end))
 }
 
@@ -49,12 +55,19 @@ fn whole_lines(text: &str, old: &str) -> Vec<Range<usize>> {
 fn but_for_spaces(text: &str, old: &str) -> Vec<Range<usize>> {
     let wanted = without_spaces(old);
     let end_from = |start: usize| {
-        let mut there = text[start..].char_indices().filter(|(_, c)| !c.is_whitespace());
+        let mut there = text[start..]
+            .char_indices()
+            .filter(|(_, c)| !c.is_whitespace());
         wanted.chars().try_fold(start, |_, c| {
-            there.next().filter(|(_, found)| *found == c).map(|(at, _)| start + at + c.len_utf8())
+            there
+                .next()
+                .filter(|(_, found)| *found == c)
+                .map(|(at, _)| start + at + c.len_utf8())
         })
     };
-    let starts = spans(text).into_iter().filter(|line| !line.is_empty() && !wanted.is_empty());
+    let starts = spans(text)
+        .into_iter()
+        .filter(|line| !line.is_empty() && !wanted.is_empty());
     apart(starts.filter_map(|line| Some(line.start..end_from(line.start)?)))
 }
 
@@ -67,7 +80,8 @@ fn nearly(text: &str, old: &str) -> Vec<Range<usize>> {
     let rated = lines.windows(old.lines().count()).filter_map(|window| {
         let place = window[0].start..window[window.len() - 1].end.max(window[0].start);
         let there = without_spaces(&text[place.clone()]);
-        let distance = (there.len().abs_diff(wanted.len()) <= most).then(|| strsim::levenshtein(&there, &wanted))?;
+        let distance = (there.len().abs_diff(wanted.len()) <= most)
+            .then(|| strsim::levenshtein(&there, &wanted))?;
         (distance <= most).then_some((distance, place))
     });
     let mut rated: Vec<_> = rated.collect();
@@ -79,7 +93,10 @@ fn nearly(text: &str, old: &str) -> Vec<Range<usize>> {
 fn apart(places: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
     let mut kept: Vec<Range<usize>> = Vec::new();
     for place in places {
-        if kept.iter().all(|other| other.end <= place.start || place.end <= other.start) {
+        if kept
+            .iter()
+            .all(|other| other.end <= place.start || place.end <= other.start)
+        {
             kept.push(place);
         }
     }
@@ -91,9 +108,18 @@ fn apart(places: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
 fn it_finds_text_that_is_spaced_otherwise_or_nearly_the_same() {
     let text = "def f():\n    total = add(1, 2)\n    return total + 10\n";
     let after = |old| loosely(text, old, "pass", false);
-    assert_eq!(after("total = add( 1,2 )\nreturn total + 10").unwrap(), "def f():\n    pass\n");
-    assert_eq!(after("    return total + 1O").unwrap(), "def f():\n    total = add(1, 2)\n    pass\n");
-    assert_eq!(loosely("a b\na b c\n", "\ta b ", "x", false).unwrap(), "x\na b c\n");
+    assert_eq!(
+        after("total = add( 1,2 )\nreturn total + 10").unwrap(),
+        "def f():\n    pass\n"
+    );
+    assert_eq!(
+        after("    return total + 1O").unwrap(),
+        "def f():\n    total = add(1, 2)\n    pass\n"
+    );
+    assert_eq!(
+        loosely("a b\na b c\n", "\ta b ", "x", false).unwrap(),
+        "x\na b c\n"
+    );
     assert_eq!(after("return nothing at all"), None);
     assert_eq!(loosely("a b\na  b\n", "a\tb", "c", false), None);
     assert_eq!(loosely("a b\na  b\n", "a\tb", "c", true).unwrap(), "c\nc\n");

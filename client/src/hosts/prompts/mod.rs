@@ -21,7 +21,10 @@ pub const ALL: &[Prompt] = prompts!(
 
 impl Prompt {
     fn parts(&self) -> (&'static str, &'static str) {
-        self.source.trim_start_matches("---\n").split_once("---\n").expect("every prompt has a header")
+        self.source
+            .trim_start_matches("---\n")
+            .split_once("---\n")
+            .expect("every prompt has a header")
     }
 
     /// Its description, the hint for its arguments and the tools that it may use, as YAML.
@@ -30,13 +33,22 @@ impl Prompt {
     }
 
     pub fn description(&self) -> &'static str {
-        self.parts().0.lines().find_map(|row| row.strip_prefix("description: ")).unwrap_or_default()
+        self.parts()
+            .0
+            .lines()
+            .find_map(|row| row.strip_prefix("description: "))
+            .unwrap_or_default()
     }
 
     pub fn body(&self, host: &Profile) -> String {
-        let find_it = host.tool_search.map(|tool| format!(" (if it is not loaded, load it with {tool})"));
-        let mut text =
-            self.parts().1.replace("{tool}", host.tool_prefix).replace("{find it}", &find_it.unwrap_or_default());
+        let find_it = host
+            .tool_search
+            .map(|tool| format!(" (if it is not loaded, load it with {tool})"));
+        let mut text = self
+            .parts()
+            .1
+            .replace("{tool}", host.tool_prefix)
+            .replace("{find it}", &find_it.unwrap_or_default());
         let optional = [
             ("{shell:", host.shell_reaches_jkz),
             ("{plan:", host.asks_in_plan_mode),
@@ -48,15 +60,21 @@ impl Prompt {
                 text = [before, if applies { part } else { "" }, after].concat();
             }
         }
-        text.replace("{memory}", host.memory_file).replace("{arguments}", host.arguments)
+        text.replace("{memory}", host.memory_file)
+            .replace("{arguments}", host.arguments)
     }
 }
 
 #[test]
 fn no_prompt_keeps_a_mark_or_names_what_its_host_lacks() {
     for host in super::ALL.iter().map(|host| host.profile()) {
-        let all: String = ALL.iter().map(|prompt| prompt.header(host) + &prompt.body(host)).collect();
-        for mark in ["{tool", "{find", "{argu", "{memory", "{shell", "{plan", "{crons"] {
+        let all: String = ALL
+            .iter()
+            .map(|prompt| prompt.header(host) + &prompt.body(host))
+            .collect();
+        for mark in [
+            "{tool", "{find", "{argu", "{memory", "{shell", "{plan", "{crons",
+        ] {
             assert!(!all.contains(mark), "{mark} in {}", host.name);
         }
         assert_eq!(all.contains("ToolSearch"), host.tool_search.is_some());

@@ -25,7 +25,12 @@ pub(super) struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     pub fn new(git: &'a Git, hash: gix_hash::Kind) -> Self {
-        Self { git, hash, entries: Vec::new(), count: 0 }
+        Self {
+            git,
+            hash,
+            entries: Vec::new(),
+            count: 0,
+        }
     }
 
     pub fn add_blob(&mut self, bytes: &[u8]) -> Result<ObjectId> {
@@ -54,7 +59,10 @@ impl<'a> Batch<'a> {
         let mut checksum = gix_hash::hasher(self.hash);
         checksum.update(&pack);
         pack.extend_from_slice(checksum.try_finalize().context(FAILED)?.as_bytes());
-        self.git.call_with(&DURABLE, &["unpack-objects", "-q"]).input(pack).run()
+        self.git
+            .call_with(&DURABLE, &["unpack-objects", "-q"])
+            .input(pack)
+            .run()
     }
 }
 

@@ -79,23 +79,42 @@ impl Git {
                 };
                 (staged_index.write_tree(), unvouched)
             });
-            let status = self.status_by(|call| call.env("GIT_INDEX_FILE", index.file()).args(&["--ignored=matching"]));
-            (status, beside.join().expect("the thread returns its errors"))
+            let status = self.status_by(|call| {
+                call.env("GIT_INDEX_FILE", index.file())
+                    .args(&["--ignored=matching"])
+            });
+            (
+                status,
+                beside.join().expect("the thread returns its errors"),
+            )
         });
         let status = status?;
-        let Unvouched { paths, mut filtered } = unvouched?;
+        let Unvouched {
+            paths,
+            mut filtered,
+        } = unvouched?;
 
-        let mut wanted: Wanted<'_> = also.iter().chain(&paths).map(|path| (path.as_str(), true)).collect();
+        let mut wanted: Wanted<'_> = also
+            .iter()
+            .chain(&paths)
+            .map(|path| (path.as_str(), true))
+            .collect();
         for dirty in status.dirty.iter().filter(|dirty| dirty.differs_on_disk()) {
             *wanted.entry(&dirty.path).or_default() |= !dirty.is_untracked();
         }
         filtered.retain(|path| !wanted.contains_key(path.as_str()));
         let mut batch = Batch::new(self, reader.hash()?);
-        let Hashed { entries, left_out, through_filters, bytes } = self.hash(&reader, &wanted, form, &mut batch)?;
+        let Hashed {
+            entries,
+            left_out,
+            through_filters,
+            bytes,
+        } = self.hash(&reader, &wanted, form, &mut batch)?;
         filtered.extend(through_filters);
 
         // Git writes no tree of an index with conflicts, so those files count as staged the way they are on disk.
-        let staged = staged.or_else(|_| tree_by_git(&staged_index, &mut batch, &unmerged(&status, &entries)))?;
+        let staged = staged
+            .or_else(|_| tree_by_git(&staged_index, &mut batch, &unmerged(&status, &entries)))?;
         let work = if entries.is_empty() {
             staged.clone()
         } else {
@@ -105,17 +124,34 @@ impl Git {
             }
         };
         batch.store()?;
-        Ok(Capture { work, staged, left_out, filtered, bytes, status })
+        Ok(Capture {
+            work,
+            staged,
+            left_out,
+            filtered,
+            bytes,
+            status,
+        })
     }
 
-    fn hash(&self, reader: &Reader, wanted: &Wanted<'_>, form: Form, batch: &mut Batch<'_>) -> Result<Hashed> {
+    fn hash(
+        &self,
+        reader: &Reader,
+        wanted: &Wanted<'_>,
+        form: Form,
+        batch: &mut Batch<'_>,
+    ) -> Result<Hashed> {
         let mut hashed = Hashed::default();
         let mut for_git = Vec::new();
         for (&path, &tracked) in wanted {
             let found = disk::inspect(&self.top, path);
             let mode = disk::mode_of(found.as_ref());
             let size = found.map_or(0, |found| found.len());
-            let entry = Entry { path: path.to_owned(), mode, id: String::new() };
+            let entry = Entry {
+                path: path.to_owned(),
+                mode,
+                id: String::new(),
+            };
             let is_file = matches!(mode, mode::FILE | mode::EXECUTABLE);
             let is_too_large = !tracked && size > FILE_BYTES;
             let is_unreadable = || std::fs::File::open(self.top.join(text_path(path))).is_err();
@@ -132,11 +168,15 @@ impl Git {
             } else if is_file && form == Form::Raw && reader.has_filter(path)? {
                 let stored = match disk::read(&self.top, path, mode, FILE_BYTES) {
                     Ok(content) if size <= FILE_BYTES => reader.store_for(path, &content),
-                    _ => self.store_files(&[path], false).map(|ids| (ids.concat(), true)),
+                    _ => self
+                        .store_files(&[path], false)
+                        .map(|ids| (ids.concat(), true)),
                 };
                 match stored {
                     Ok((id, is_filtered)) => {
-                        hashed.through_filters.extend(is_filtered.then(|| entry.path.clone()));
+                        hashed
+                            .through_filters
+                            .extend(is_filtered.then(|| entry.path.clone()));
                         hashed.entries.push(Entry { id, ..entry });
                     }
                     // Its filter is missing or locked.
@@ -146,24 +186,44 @@ impl Git {
                 for_git.push(entry);
             } else {
                 let content = disk::read(&self.top, path, mode, FILE_BYTES).context(path)?;
-                hashed.entries.push(Entry { id: batch.add_blob(&content)?.to_string(), ..entry });
+                hashed.entries.push(Entry {
+                    id: batch.add_blob(&content)?.to_string(),
+                    ..entry
+                });
             }
         }
         let paths: Vec<&str> = for_git.iter().map(|entry| entry.path.as_str()).collect();
         let ids = self.store_files(&paths, form == Form::Raw)?;
-        hashed.entries.extend(for_git.into_iter().zip(ids).map(|(entry, id)| Entry { id, ..entry }));
+        hashed.entries.extend(
+            for_git
+                .into_iter()
+                .zip(ids)
+                .map(|(entry, id)| Entry { id, ..entry }),
+        );
         Ok(hashed)
     }
 }
 
 fn unmerged(status: &Status, entries: &[Entry]) -> Vec<Entry> {
-    let paths: BTreeSet<&String> =
-        status.dirty.iter().filter(|dirty| dirty.unmerged).map(|dirty| &dirty.path).collect();
-    entries.iter().filter(|entry| paths.contains(&entry.path)).cloned().collect()
+    let paths: BTreeSet<&String> = status
+        .dirty
+        .iter()
+        .filter(|dirty| dirty.unmerged)
+        .map(|dirty| &dirty.path)
+        .collect();
+    entries
+        .iter()
+        .filter(|entry| paths.contains(&entry.path))
+        .cloned()
+        .collect()
 }
 
 /// The tree of `index` once it has `entries`. Git refuses to write it if one of their blobs is missing.
-fn tree_by_git(index: &ScratchIndex<'_>, batch: &mut Batch<'_>, entries: &[Entry]) -> Result<String> {
+fn tree_by_git(
+    index: &ScratchIndex<'_>,
+    batch: &mut Batch<'_>,
+    entries: &[Entry],
+) -> Result<String> {
     batch.store()?;
     index.update(entries)?;
     index.write_tree()

@@ -13,7 +13,9 @@ const KEY_BYTES: usize = 8;
 const MOST_FILE_BYTES: u64 = 64 << 20;
 
 fn key_of(bytes: &[u8]) -> u64 {
-    bytes.first_chunk().map_or(0, |start| u64::from_be_bytes(*start))
+    bytes
+        .first_chunk()
+        .map_or(0, |start| u64::from_be_bytes(*start))
 }
 
 fn record(id: &ObjectId, size: u32) -> Record {
@@ -24,8 +26,12 @@ fn record(id: &ObjectId, size: u32) -> Record {
 }
 
 fn look_up(records: &[Record], id: &ObjectId) -> Option<u32> {
-    let at = records.binary_search_by_key(&key_of(id.as_bytes()), |record| key_of(record)).ok()?;
-    records[at].last_chunk().map(|size| u32::from_be_bytes(*size))
+    let at = records
+        .binary_search_by_key(&key_of(id.as_bytes()), |record| key_of(record))
+        .ok()?;
+    records[at]
+        .last_chunk()
+        .map(|size| u32::from_be_bytes(*size))
 }
 
 /// The low 32 bits of each blob's size, which is all that the index has of a file's. None for a missing blob.
@@ -41,12 +47,19 @@ pub(super) fn of_blobs(git: &Git, ids: &[&ObjectId]) -> Result<Vec<Option<u32>>>
 
     // Git is asked, because reading every blob's header here would map whole packs into this process.
     let asked: String = unknown.iter().map(|&at| format!("{}\n", ids[at])).collect();
-    let answers = git.call(&["cat-file", "--buffer", "--batch-check=%(objectsize)"]).input(asked).line()?;
+    let answers = git
+        .call(&["cat-file", "--buffer", "--batch-check=%(objectsize)"])
+        .input(asked)
+        .line()?;
     for (&at, answer) in unknown.iter().zip(answers.lines()) {
         sizes[at] = answer.parse::<u64>().ok().map(|size| size as u32);
     }
 
-    let mut records: Vec<Record> = ids.iter().zip(&sizes).filter_map(|(id, size)| Some(record(id, (*size)?))).collect();
+    let mut records: Vec<Record> = ids
+        .iter()
+        .zip(&sizes)
+        .filter_map(|(id, size)| Some(record(id, (*size)?)))
+        .collect();
     records.sort_unstable_by_key(|record| key_of(record));
     records.dedup();
     // Without the file, the next capture only asks again.

@@ -17,12 +17,24 @@ type Change<'a> = (&'a [u8], Option<(u32, ObjectId)>);
 /// The tree that `base` becomes with `entries`, as `git update-index --index-info` would set them.
 ///
 /// It fails for a tree that cannot be read in this process, and for a name that git might refuse.
-pub(super) fn with_entries(reader: &Reader, batch: &mut Batch<'_>, base: &str, entries: &[Entry]) -> Result<String> {
-    let paths: Vec<Vec<u8>> = entries.iter().map(|entry| text_to_name(&entry.path)).collect();
+pub(super) fn with_entries(
+    reader: &Reader,
+    batch: &mut Batch<'_>,
+    base: &str,
+    entries: &[Entry],
+) -> Result<String> {
+    let paths: Vec<Vec<u8>> = entries
+        .iter()
+        .map(|entry| text_to_name(&entry.path))
+        .collect();
     let mut changes = Vec::new();
     for (path, entry) in paths.iter().zip(entries) {
         check_path(path, entry.mode)?;
-        let content = if entry.mode == mode::ABSENT { None } else { Some((entry.mode, parse_id(&entry.id)?)) };
+        let content = if entry.mode == mode::ABSENT {
+            None
+        } else {
+            Some((entry.mode, parse_id(&entry.id)?))
+        };
         changes.push((path.as_slice(), content));
     }
     let id = match change_folder(reader, batch, Some(parse_id(base)?), changes)? {
@@ -37,7 +49,11 @@ fn parse_id(id: &str) -> Result<ObjectId> {
 }
 
 fn check_path(path: &[u8], mode: u32) -> Result<()> {
-    let options = component::Options { protect_windows: false, protect_hfs: true, protect_ntfs: true };
+    let options = component::Options {
+        protect_windows: false,
+        protect_hfs: true,
+        protect_ntfs: true,
+    };
     let kind = (mode == mode::LINK).then_some(component::Mode::Symlink);
     // Git also looks for `.git` between backslashes.
     for name in path.split(|byte| b"/\\".contains(byte)) {
@@ -53,8 +69,14 @@ fn change_folder(
     base: Option<ObjectId>,
     changes: Vec<Change<'_>>,
 ) -> Result<Option<ObjectId>> {
-    let old = base.map(|id| reader.listing(id)).transpose()?.unwrap_or_default();
-    let mut children: BTreeMap<&[u8], (u32, ObjectId)> = old.iter().map(|(name, child)| (&name[..], *child)).collect();
+    let old = base
+        .map(|id| reader.listing(id))
+        .transpose()?
+        .unwrap_or_default();
+    let mut children: BTreeMap<&[u8], (u32, ObjectId)> = old
+        .iter()
+        .map(|(name, child)| (&name[..], *child))
+        .collect();
     let old_folder = |name: &[u8]| match old.get(name) {
         Some(&(mode::TREE, id)) => Some(id),
         _ => None,
@@ -88,8 +110,13 @@ fn change_folder(
 fn encode(children: BTreeMap<&[u8], (u32, ObjectId)>) -> Result<Vec<u8>> {
     let mut tree = gix_object::Tree::empty();
     for (name, (mode, oid)) in children {
-        let mode = EntryMode::try_from(mode).map_err(|_| Failure::new(format!("git has no mode {mode:o}")))?;
-        tree.entries.push(gix_object::tree::Entry { mode, filename: name.into(), oid });
+        let mode = EntryMode::try_from(mode)
+            .map_err(|_| Failure::new(format!("git has no mode {mode:o}")))?;
+        tree.entries.push(gix_object::tree::Entry {
+            mode,
+            filename: name.into(),
+            oid,
+        });
     }
     tree.entries.sort();
     let mut bytes = Vec::new();

@@ -20,8 +20,14 @@ impl Unvouched {
     pub fn find(reader: &Reader, index: &ScratchIndex<'_>) -> Result<Self> {
         let git = reader.git();
         let index = reader.read_index(&index.file())?;
-        let mut found = Self { paths: unwatched(git, &index), filtered: Vec::new() };
-        let has_attributes = index.entries().iter().any(|entry| entry.path(&index).ends_with(b".gitattributes"));
+        let mut found = Self {
+            paths: unwatched(git, &index),
+            filtered: Vec::new(),
+        };
+        let has_attributes = index
+            .entries()
+            .iter()
+            .any(|entry| entry.path(&index).ends_with(b".gitattributes"));
         if has_attributes || reader.may_convert()? {
             found.add_converted(git, &converted(git, &index)?)?;
         }
@@ -32,7 +38,10 @@ impl Unvouched {
         if paths.is_empty() {
             return Ok(());
         }
-        let answers = git.call(&["check-attr", "-z", "--stdin", "filter"]).input(join_fields(paths)).fields()?;
+        let answers = git
+            .call(&["check-attr", "-z", "--stdin", "filter"])
+            .input(join_fields(paths))
+            .fields()?;
         for [path, _, filter] in answers.as_chunks().0 {
             if matches!(filter.as_str(), "unspecified" | "unset") {
                 self.paths.push(path.clone());
@@ -49,7 +58,11 @@ const UNWATCHED: Flags = Flags::ASSUME_VALID.union(Flags::SKIP_WORKTREE);
 /// The files that git has been told not to look at.
 fn unwatched(git: &Git, index: &State) -> Vec<String> {
     let mut paths = Vec::new();
-    for entry in index.entries().iter().filter(|entry| entry.flags.intersects(UNWATCHED)) {
+    for entry in index
+        .entries()
+        .iter()
+        .filter(|entry| entry.flags.intersects(UNWATCHED))
+    {
         let path = name_to_text(entry.path(index));
         // Under skip-worktree, a missing file is not a deleted one.
         if !entry.flags.contains(Flags::SKIP_WORKTREE) || disk::inspect(&git.top, &path).is_some() {
@@ -72,7 +85,8 @@ fn converted(git: &Git, index: &State) -> Result<Vec<String>> {
     for (entry, blob_size) in entries.iter().zip(sizes::of_blobs(git, &ids)?) {
         // A file of another size than the index records is changed. But the index records 0 where it does not know.
         let size = match entry.stat.size {
-            0 => disk::inspect(&git.top, &name_to_text(entry.path(index))).map(|found| found.len() as u32),
+            0 => disk::inspect(&git.top, &name_to_text(entry.path(index)))
+                .map(|found| found.len() as u32),
             recorded => Some(recorded),
         };
         if size.is_some() && size != blob_size {

@@ -20,7 +20,12 @@ impl Reader {
     /// Those are the tracked files that have such a ctime or are missing, unless a sparse checkout leaves them
     /// out, and with `untracked` also the files with such a ctime that git neither tracks nor ignores.
     /// If the index has changed since, they include the files of HEAD that it lacks.
-    pub fn changed_since(&self, since: i64, spec: &Pathspec, untracked: bool) -> Result<Vec<String>> {
+    pub fn changed_since(
+        &self,
+        since: i64,
+        spec: &Pathspec,
+        untracked: bool,
+    ) -> Result<Vec<String>> {
         let index = self.index()?;
         let mut paths = self.changed_tracked(&index, since, spec);
         if fs::metadata(self.git.dirs.own.join("index")).is_ok_and(|found| ctime(&found) >= since) {
@@ -60,8 +65,15 @@ impl Reader {
     }
 
     fn removed_from(&self, index: &State, spec: &Pathspec) -> Result<Vec<String>> {
-        let head = self.git.head().commit.and_then(|commit| ObjectId::from_hex(commit.as_bytes()).ok());
-        let mut folders: Vec<(Vec<u8>, ObjectId)> = head.map(|commit| (Vec::new(), commit)).into_iter().collect();
+        let head = self
+            .git
+            .head()
+            .commit
+            .and_then(|commit| ObjectId::from_hex(commit.as_bytes()).ok());
+        let mut folders: Vec<(Vec<u8>, ObjectId)> = head
+            .map(|commit| (Vec::new(), commit))
+            .into_iter()
+            .collect();
         let mut removed = Vec::new();
         while let Some((folder, tree)) = folders.pop() {
             for (name, &(kind, id)) in self.listing(tree)?.iter() {
@@ -71,7 +83,10 @@ impl Reader {
                     if spec.may_match_in(&path) {
                         folders.push((path, id));
                     }
-                } else if kind != mode::SUBMODULE && entries_at(index, &path).is_empty() && spec.matches_name(&path) {
+                } else if kind != mode::SUBMODULE
+                    && entries_at(index, &path).is_empty()
+                    && spec.matches_name(&path)
+                {
                     removed.push(name_to_text(&path));
                 }
             }
@@ -85,18 +100,25 @@ impl Reader {
         let mut folders: Vec<(Vec<u8>, Rules)> = vec![(Vec::new(), self.outer_rules(&config)?)];
         while let Some((folder, mut rules)) = folders.pop() {
             // Git too passes over a folder that has vanished or cannot be read.
-            let Ok(children) = fs::read_dir(self.git.top.join(as_path(&folder))) else { continue };
+            let Ok(children) = fs::read_dir(self.git.top.join(as_path(&folder))) else {
+                continue;
+            };
             self.enter_folder(&config, &mut rules, &folder)?;
             for child in children.flatten() {
                 let name = child.file_name();
-                let Ok(kind) = child.file_type() else { continue };
+                let Ok(kind) = child.file_type() else {
+                    continue;
+                };
                 if name == ".git" {
                     continue;
                 }
                 let path = [&folder, name.as_bytes()].concat();
                 if kind.is_dir() {
                     let inner = [&path[..], b"/"].concat();
-                    if spec.may_match_in(&inner) && !rules.ignore(&path, true) && !self.is_repository(index, &path) {
+                    if spec.may_match_in(&inner)
+                        && !rules.ignore(&path, true)
+                        && !self.is_repository(index, &path)
+                    {
                         folders.push((inner, rules.clone()));
                     }
                 } else if (kind.is_file() || kind.is_symlink())
@@ -117,10 +139,14 @@ impl Reader {
         if has_files_in(index, folder) {
             return false;
         }
-        if entries_at(index, folder).iter().any(|entry| entry.mode.bits() == mode::SUBMODULE) {
+        if entries_at(index, folder)
+            .iter()
+            .any(|entry| entry.mode.bits() == mode::SUBMODULE)
+        {
             return true;
         }
         let top = self.git.top.join(as_path(folder));
-        top.join(".git").exists() && Project::repository(&top).is_some_and(|found| found.worktree == top)
+        top.join(".git").exists()
+            && Project::repository(&top).is_some_and(|found| found.worktree == top)
     }
 }

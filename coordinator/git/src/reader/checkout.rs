@@ -59,8 +59,15 @@ impl Reader {
     /// Whether anything but a tracked `.gitattributes` could make a checkout differ from its blobs.
     pub(crate) fn may_convert(&self) -> Result<bool> {
         let config = self.config()?;
-        let in_repository = [self.git.top.join(".gitattributes"), self.git.dirs.common.join("info/attributes")];
-        let has_attributes = config.attribute_files.iter().chain(&in_repository).any(|file| file.exists());
+        let in_repository = [
+            self.git.top.join(".gitattributes"),
+            self.git.dirs.common.join("info/attributes"),
+        ];
+        let has_attributes = config
+            .attribute_files
+            .iter()
+            .chain(&in_repository)
+            .any(|file| file.exists());
         Ok(has_attributes || config.attributes_from_tree || config.auto_crlf != AutoCrlf::Off)
     }
 
@@ -76,13 +83,25 @@ impl Reader {
         let attributes = self.parse_attributes(&files)?;
         let mut outcome = Outcome::default();
         outcome.initialize(&attributes.names);
-        attributes.search.pattern_matching_relative_path(path.as_bstr(), config.case, Some(false), &mut outcome);
+        attributes.search.pattern_matching_relative_path(
+            path.as_bstr(),
+            config.case,
+            Some(false),
+            &mut outcome,
+        );
         let state = |name: &str| {
-            let found = outcome.iter().find(|found| found.assignment.name.as_str() == name);
-            found.map_or(State::Unspecified, |found| found.assignment.state.to_owned())
+            let found = outcome
+                .iter()
+                .find(|found| found.assignment.name.as_str() == name);
+            found.map_or(State::Unspecified, |found| {
+                found.assignment.state.to_owned()
+            })
         };
         let needs_git = |name: &&str| matches!(state(name), State::Set | State::Value(_));
-        if ["filter", "ident", "working-tree-encoding"].iter().any(needs_git) {
+        if ["filter", "ident", "working-tree-encoding"]
+            .iter()
+            .any(needs_git)
+        {
             return Ok(Conversion::ByGit);
         }
         // `crlf` is the older name of `text`.
@@ -100,8 +119,14 @@ impl Reader {
         if self.conversion(&text_to_name(path))? != Conversion::ByGit {
             return Ok(None);
         }
-        let answer = self.git.call(&["check-attr", "-z", "filter", "--", path]).fields()?;
-        Ok(answer.into_iter().nth(2).filter(|filter| !["unspecified", "unset"].contains(&filter.as_str())))
+        let answer = self
+            .git
+            .call(&["check-attr", "-z", "filter", "--", path])
+            .fields()?;
+        Ok(answer
+            .into_iter()
+            .nth(2)
+            .filter(|filter| !["unspecified", "unset"].contains(&filter.as_str())))
     }
 
     /// Stores a file's content for a ref to keep. True if it has gone through the file's filter, which it does unless
@@ -119,22 +144,34 @@ impl Reader {
     /// The attribute files that apply to `path`, the weakest first.
     fn attribute_files(&self, config: &Config, path: &[u8]) -> Result<Arc<Vec<AttributeFile>>> {
         let folder = folders_of(path).last().unwrap_or_default();
-        self.attribute_files.get((config.attribute_files.clone(), folder.to_vec()), |sources| {
-            let outer = config.attribute_files.iter().map(|file| (file.clone(), false));
-            let inner =
-                folders_of(path).map(|folder| (self.git.top.join(as_path(folder)).join(".gitattributes"), true));
-            let last = (self.git.dirs.common.join("info/attributes"), false);
-            let mut files = Vec::new();
-            for (path, is_in_worktree) in outer.chain(inner).chain([last]) {
-                sources.add(&path);
-                files.extend(read_patterns(&path, is_in_worktree).map(|bytes| AttributeFile {
-                    path,
-                    is_in_worktree,
-                    bytes,
-                }));
-            }
-            Ok(files)
-        })
+        self.attribute_files.get(
+            (config.attribute_files.clone(), folder.to_vec()),
+            |sources| {
+                let outer = config
+                    .attribute_files
+                    .iter()
+                    .map(|file| (file.clone(), false));
+                let inner = folders_of(path).map(|folder| {
+                    (
+                        self.git.top.join(as_path(folder)).join(".gitattributes"),
+                        true,
+                    )
+                });
+                let last = (self.git.dirs.common.join("info/attributes"), false);
+                let mut files = Vec::new();
+                for (path, is_in_worktree) in outer.chain(inner).chain([last]) {
+                    sources.add(&path);
+                    files.extend(
+                        read_patterns(&path, is_in_worktree).map(|bytes| AttributeFile {
+                            path,
+                            is_in_worktree,
+                            bytes,
+                        }),
+                    );
+                }
+                Ok(files)
+            },
+        )
     }
 
     /// Parsed each time: the files are short, and the library's types cannot be shared between threads.
@@ -142,10 +179,17 @@ impl Reader {
         let mut names = MetadataCollection::default();
         let built_in = Search::new_globals(None::<&str>, &mut Vec::new(), &mut names);
         let mut search = built_in.context("cannot read git's attributes")?;
-        for AttributeFile { path, is_in_worktree, bytes } in files {
+        for AttributeFile {
+            path,
+            is_in_worktree,
+            bytes,
+        } in files
+        {
             let top = is_in_worktree.then_some(self.git.top.as_path());
             let allow_macros = top.is_none() || path.parent() == top;
-            search.add_patterns_buffer(bytes, path.clone(), top, &mut names, allow_macros).context(path.display())?;
+            search
+                .add_patterns_buffer(bytes, path.clone(), top, &mut names, allow_macros)
+                .context(path.display())?;
         }
         Ok(Attributes { search, names })
     }

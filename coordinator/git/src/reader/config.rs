@@ -45,7 +45,8 @@ enum Type {
 
 impl Config {
     pub fn load(git: &Git, sources: &mut Sources) -> Result<Self> {
-        let from_files = read_files(git, sources).and_then(|all| Self::of(git, |key, kind| look_up(&all, key, kind)));
+        let from_files = read_files(git, sources)
+            .and_then(|all| Self::of(git, |key, kind| look_up(&all, key, kind)));
         from_files.or_else(|_| {
             sources.add_unknown();
             Self::of(git, |key, kind| ask_git(git, key, kind))
@@ -53,10 +54,15 @@ impl Config {
     }
 
     fn of(git: &Git, get: impl Fn(&str, Type) -> Result<Option<String>>) -> Result<Self> {
-        let text = |key: &str| get(key, Type::Text).map(|value| value.unwrap_or_default().to_ascii_lowercase());
+        let text = |key: &str| {
+            get(key, Type::Text).map(|value| value.unwrap_or_default().to_ascii_lowercase())
+        };
         let user_file = |key: &str, default: &str| -> Result<PathBuf> {
             let named = get(key, Type::Path)?;
-            Ok(named.map_or_else(|| in_user_config(default), |path| git.top.join(text_path(&path))))
+            Ok(named.map_or_else(
+                || in_user_config(default),
+                |path| git.top.join(text_path(&path)),
+            ))
         };
         let auto_crlf = match text("core.autocrlf")?.as_str() {
             "input" => AutoCrlf::Input,
@@ -70,16 +76,26 @@ impl Config {
         attribute_files.push(user_file("core.attributesFile", "attributes")?);
         let is_sha256 = text("extensions.objectFormat")? == "sha256";
         Ok(Self {
-            hash: if is_sha256 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 },
-            case: if is_true(&text("core.ignoreCase")?) { Case::Fold } else { Case::Sensitive },
+            hash: if is_sha256 {
+                gix_hash::Kind::Sha256
+            } else {
+                gix_hash::Kind::Sha1
+            },
+            case: if is_true(&text("core.ignoreCase")?) {
+                Case::Fold
+            } else {
+                Case::Sensitive
+            },
             auto_crlf,
             eol_is_crlf: text("core.eol")? == "crlf",
             sparse: is_true(&text("core.sparseCheckout")?),
             is_shared: !text("core.sharedRepository")?.is_empty(),
-            hooks: get("core.hooksPath", Type::Path)?.map_or(git.dirs.common.join("hooks"), |path| text_path(&path)),
+            hooks: get("core.hooksPath", Type::Path)?
+                .map_or(git.dirs.common.join("hooks"), |path| text_path(&path)),
             excludes_file: user_file("core.excludesFile", "ignore")?,
             attribute_files,
-            attributes_from_tree: !text("attr.tree")?.is_empty() || var_os("GIT_ATTR_SOURCE").is_some(),
+            attributes_from_tree: !text("attr.tree")?.is_empty()
+                || var_os("GIT_ATTR_SOURCE").is_some(),
         })
     }
 }
@@ -98,7 +114,9 @@ pub(crate) fn is_bare(git: &Git) -> bool {
         let file = File::from_path_no_includes(git.dirs.common.join(name), Source::Local).ok()?;
         file.boolean("core.bare").ok()?
     };
-    says("config.worktree").or_else(|| says("config")).unwrap_or(false)
+    says("config.worktree")
+        .or_else(|| says("config"))
+        .unwrap_or(false)
 }
 
 pub(super) fn is_true(value: &str) -> bool {
@@ -110,32 +128,45 @@ fn is_switched_on(variable: &str) -> bool {
 }
 
 fn in_user_config(name: &str) -> PathBuf {
-    user_dir("XDG_CONFIG_HOME", ".config").with_file_name("git").join(name)
+    user_dir("XDG_CONFIG_HOME", ".config")
+        .with_file_name("git")
+        .join(name)
 }
 
 /// A git that is installed under a prefix of its own, as Homebrew's is, keeps its system files there.
 fn system_file(name: &str) -> PathBuf {
     let beside_git = || {
-        let folder = std::env::split_paths(&var_os("PATH")?).find(|folder| folder.join("git").is_file())?;
+        let folder =
+            std::env::split_paths(&var_os("PATH")?).find(|folder| folder.join("git").is_file())?;
         Some(folder.parent()?.join("etc").join(name))
     };
-    beside_git().filter(|file| file.exists()).unwrap_or_else(|| Path::new("/etc").join(name))
+    beside_git()
+        .filter(|file| file.exists())
+        .unwrap_or_else(|| Path::new("/etc").join(name))
 }
 
 /// `~user` is left to git: looking up a user loads shared libraries, which a static binary must not do.
 fn expansion(home: &Path) -> interpolate::Context<'_> {
-    interpolate::Context { git_install_dir: None, home_dir: Some(home), home_for_user: Some(|_| None) }
+    interpolate::Context {
+        git_install_dir: None,
+        home_dir: Some(home),
+        home_for_user: Some(|_| None),
+    }
 }
 
 fn files_in_order(git: &Git) -> Vec<(PathBuf, Source)> {
     let mut files = Vec::new();
     if !is_switched_on("GIT_CONFIG_NOSYSTEM") {
-        let system = var_os("GIT_CONFIG_SYSTEM").map_or_else(|| system_file("gitconfig"), PathBuf::from);
+        let system =
+            var_os("GIT_CONFIG_SYSTEM").map_or_else(|| system_file("gitconfig"), PathBuf::from);
         files.push((system, Source::System));
     }
     match var_os("GIT_CONFIG_GLOBAL") {
         Some(global) => files.push((global.into(), Source::User)),
-        None => files.extend([(in_user_config("config"), Source::Git), (home().join(".gitconfig"), Source::User)]),
+        None => files.extend([
+            (in_user_config("config"), Source::Git),
+            (home().join(".gitconfig"), Source::User),
+        ]),
     }
     files.push((git.dirs.common.join("config"), Source::Local));
     files
@@ -146,20 +177,32 @@ fn read_files(git: &Git, sources: &mut Sources) -> Result<File> {
     let home = home();
     // What is included can depend on the branch.
     sources.add(&git.dirs.own.join("HEAD"));
-    let branch = git.head().branch.and_then(|name| gix_ref::FullName::try_from(format!("refs/heads/{name}")).ok());
+    let branch = git
+        .head()
+        .branch
+        .and_then(|name| gix_ref::FullName::try_from(format!("refs/heads/{name}")).ok());
     let conditions = includes::conditional::Context {
         git_dir: Some(&git.dirs.own),
         branch_name: branch.as_ref().map(AsRef::as_ref),
     };
     let includes = includes::Options::follow(expansion(&home), conditions).strict();
-    let options = init::Options { includes, lossy: true, ignore_io_errors: false };
+    let options = init::Options {
+        includes,
+        lossy: true,
+        ignore_io_errors: false,
+    };
 
     let mut all = File::default();
     for (file, source) in files_in_order(git) {
         append_file(&mut all, file, source, sources)?;
     }
     if all.boolean("extensions.worktreeConfig").context(FAILED)? == Some(true) {
-        append_file(&mut all, git.dirs.own.join("config.worktree"), Source::Worktree, sources)?;
+        append_file(
+            &mut all,
+            git.dirs.own.join("config.worktree"),
+            Source::Worktree,
+            sources,
+        )?;
     }
     all.resolve_includes(options).context(FAILED)?;
     if let Some(from_environment) = File::from_env(options).context(FAILED)? {
@@ -175,16 +218,29 @@ fn append_file(all: &mut File, file: PathBuf, source: Source, sources: &mut Sour
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
         read => read.context(file.display())?,
     };
-    let parsed = File::from_bytes_owned(&mut bytes, Metadata::from(source).at(&file), init::Options::default());
-    all.append(parsed.context(file.display())?).context(file.display())?;
+    let parsed = File::from_bytes_owned(
+        &mut bytes,
+        Metadata::from(source).at(&file),
+        init::Options::default(),
+    );
+    all.append(parsed.context(file.display())?)
+        .context(file.display())?;
     Ok(())
 }
 
 /// Watches every file that an include names, even one that does not exist yet.
 fn add_included(all: &File, home: &Path, sources: &mut Sources) {
-    let sections = ["include", "includeIf"].into_iter().filter_map(|name| all.sections_by_name(name)).flatten();
+    let sections = ["include", "includeIf"]
+        .into_iter()
+        .filter_map(|name| all.sections_by_name(name))
+        .flatten();
     for section in sections {
-        let folder = section.meta().path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let folder = section
+            .meta()
+            .path
+            .as_deref()
+            .and_then(Path::parent)
+            .unwrap_or(Path::new(""));
         for path in section.values("path") {
             if let Ok(path) = gix_config::Path::from(path).interpolate(expansion(home)) {
                 sources.add(&folder.join(path));
@@ -194,12 +250,16 @@ fn add_included(all: &File, home: &Path, sources: &mut Sources) {
 }
 
 fn look_up(all: &File, key: &str, kind: Type) -> Result<Option<String>> {
-    let Some(value) = all.string_implicit(key) else { return Ok(None) };
+    let Some(value) = all.string_implicit(key) else {
+        return Ok(None);
+    };
     let value = value.unwrap_or_else(|| "true".into());
     if matches!(kind, Type::Text) || value.is_empty() {
         return Ok(Some(name_to_text(&value)));
     }
-    let path = gix_config::Path::from(value).interpolate(expansion(&home())).context(key)?;
+    let path = gix_config::Path::from(value)
+        .interpolate(expansion(&home()))
+        .context(key)?;
     Ok(Some(jkz_proto::files::path_text(&path)))
 }
 
@@ -209,6 +269,8 @@ fn ask_git(git: &Git, key: &str, kind: Type) -> Result<Option<String>> {
         Type::Path => "--type=path",
     };
     // The default tells a missing key from a failure.
-    let value = git.call(&["config", kind, "--default=jkz-unset", "--get", key]).line()?;
+    let value = git
+        .call(&["config", kind, "--default=jkz-unset", "--get", key])
+        .line()?;
     Ok(Some(value).filter(|value| value != "jkz-unset"))
 }

@@ -29,9 +29,17 @@ impl Rules {
     pub fn ignore(&self, path: &[u8], is_folder: bool) -> bool {
         let name_start = path.rfind_byte(b'/').map(|slash| slash + 1);
         let mut matches = self.lists.iter().rev().filter_map(|list| {
-            pattern_matching_relative_path(list, path.as_bstr(), name_start, Some(is_folder), self.case)
+            pattern_matching_relative_path(
+                list,
+                path.as_bstr(),
+                name_start,
+                Some(is_folder),
+                self.case,
+            )
         });
-        matches.next().is_some_and(|found| !found.pattern.is_negative())
+        matches
+            .next()
+            .is_some_and(|found| !found.pattern.is_negative())
     }
 }
 
@@ -52,7 +60,10 @@ impl Reader {
         let mut rules = self.outer_rules(&config)?;
         for folder in folders_of(path) {
             // No pattern can bring back what lies in an ignored folder.
-            if folder.strip_suffix(b"/").is_some_and(|folder| rules.ignore(folder, true)) {
+            if folder
+                .strip_suffix(b"/")
+                .is_some_and(|folder| rules.ignore(folder, true))
+            {
                 return Ok(true);
             }
             self.enter_folder(&config, &mut rules, folder)?;
@@ -60,19 +71,38 @@ impl Reader {
         if path.is_empty() || path.ends_with(b"/") {
             return Ok(false);
         }
-        let is_folder = self.git.top.join(as_path(path)).symlink_metadata().is_ok_and(|found| found.is_dir());
+        let is_folder = self
+            .git
+            .top
+            .join(as_path(path))
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir());
         Ok(rules.ignore(path, is_folder))
     }
 
     /// The patterns that are not in the worktree.
     pub(super) fn outer_rules(&self, config: &Config) -> Result<Rules> {
-        let files = [config.excludes_file.clone(), self.git.dirs.common.join("info/exclude")];
-        let lists = files.iter().map(|file| self.ignore_file(file, false)).collect::<Result<_>>()?;
-        Ok(Rules { lists, case: config.case })
+        let files = [
+            config.excludes_file.clone(),
+            self.git.dirs.common.join("info/exclude"),
+        ];
+        let lists = files
+            .iter()
+            .map(|file| self.ignore_file(file, false))
+            .collect::<Result<_>>()?;
+        Ok(Rules {
+            lists,
+            case: config.case,
+        })
     }
 
     /// Adds the `.gitignore` of `folder`, which is empty or ends in a slash.
-    pub(super) fn enter_folder(&self, config: &Config, rules: &mut Rules, folder: &[u8]) -> Result<()> {
+    pub(super) fn enter_folder(
+        &self,
+        config: &Config,
+        rules: &mut Rules,
+        folder: &[u8],
+    ) -> Result<()> {
         let path = [folder, b".gitignore"].concat();
         let file = self.git.top.join(as_path(&path));
         if file.exists() {
@@ -83,18 +113,21 @@ impl Reader {
                 && entry.flags.contains(Flags::SKIP_WORKTREE)
             {
                 let bytes = self.blob(&entry.id.to_string())?;
-                rules.lists.push(Arc::new(parse(&bytes, &file, Some(&self.git.top))?));
+                rules
+                    .lists
+                    .push(Arc::new(parse(&bytes, &file, Some(&self.git.top))?));
             }
         }
         Ok(())
     }
 
     fn ignore_file(&self, file: &Path, in_worktree: bool) -> Result<Arc<List>> {
-        self.ignore_files.get((file.to_owned(), in_worktree), |sources| {
-            sources.add(file);
-            let bytes = read_patterns(file, in_worktree).unwrap_or_default();
-            parse(&bytes, file, in_worktree.then_some(&self.git.top))
-        })
+        self.ignore_files
+            .get((file.to_owned(), in_worktree), |sources| {
+                sources.add(file);
+                let bytes = read_patterns(file, in_worktree).unwrap_or_default();
+                parse(&bytes, file, in_worktree.then_some(&self.git.top))
+            })
     }
 }
 

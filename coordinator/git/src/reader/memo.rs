@@ -12,7 +12,10 @@ const SECOND: i64 = 1_000_000_000;
 const MOST_VALUES: usize = 256;
 
 pub(super) fn ctime(found: &std::fs::Metadata) -> i64 {
-    found.ctime().saturating_mul(SECOND).saturating_add(found.ctime_nsec())
+    found
+        .ctime()
+        .saturating_mul(SECOND)
+        .saturating_add(found.ctime_nsec())
 }
 
 /// Every lock here guards a cache, which is whole between any two statements.
@@ -30,13 +33,23 @@ struct Stamp {
 impl Stamp {
     fn of(file: &Path) -> Option<Self> {
         let found = std::fs::metadata(file).ok()?;
-        Some(Self { inode: found.ino(), size: found.len(), ctime: ctime(&found) })
+        Some(Self {
+            inode: found.ino(),
+            size: found.len(),
+            ctime: ctime(&found),
+        })
     }
 
     /// Whether the file could change again within the same tick of the file system's clock, and keep this stamp.
     fn is_recent(&self) -> bool {
-        let tick = if self.ctime % SECOND == 0 { 2 * SECOND } else { SECOND / 50 };
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64);
+        let tick = if self.ctime % SECOND == 0 {
+            2 * SECOND
+        } else {
+            SECOND / 50
+        };
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .map_or(0, |since| since.as_nanos() as i64);
         now.abs_diff(self.ctime) < tick as u64
     }
 }
@@ -62,7 +75,9 @@ impl Sources {
     }
 
     fn are_unchanged(&self) -> bool {
-        self.files.iter().all(|(file, stamp)| Stamp::of(file) == *stamp)
+        self.files
+            .iter()
+            .all(|(file, stamp)| Stamp::of(file) == *stamp)
     }
 }
 
@@ -76,7 +91,10 @@ pub(super) struct Memo<K, V> {
 
 impl<K: Hash + Eq, V> Memo<K, V> {
     pub fn new(is_frozen: bool) -> Self {
-        Self { values: Mutex::default(), is_frozen }
+        Self {
+            values: Mutex::default(),
+            is_frozen,
+        }
     }
 
     /// No lock is held while `load` runs, so no caller waits for another.

@@ -58,13 +58,18 @@ impl Reader {
     }
 
     pub fn head(&self) -> Head {
-        self.frozen_at.as_ref().map_or_else(|| self.git.head(), |(head, _)| head.clone())
+        self.frozen_at
+            .as_ref()
+            .map_or_else(|| self.git.head(), |(head, _)| head.clone())
     }
 
     /// The length of HEAD's reflog, for [`Git::visited_since`].
     pub fn reflog_length(&self) -> u64 {
-        let on_disk = || std::fs::metadata(self.git.dirs.own.join("logs/HEAD")).map_or(0, |log| log.len());
-        self.frozen_at.as_ref().map_or_else(on_disk, |(_, length)| *length)
+        let on_disk =
+            || std::fs::metadata(self.git.dirs.own.join("logs/HEAD")).map_or(0, |log| log.len());
+        self.frozen_at
+            .as_ref()
+            .map_or_else(on_disk, |(_, length)| *length)
     }
 
     /// What the alias `name` stands for.
@@ -95,7 +100,10 @@ impl Reader {
     /// Whether the index has a path within `spec`.
     pub fn tracks(&self, spec: &Pathspec) -> Result<bool> {
         let index = self.index()?;
-        Ok(index.entries().iter().any(|entry| spec.matches_name(entry.path(&index))))
+        Ok(index
+            .entries()
+            .iter()
+            .any(|entry| spec.matches_name(entry.path(&index))))
     }
 
     pub fn git(&self) -> &Git {
@@ -112,7 +120,8 @@ impl Reader {
     }
 
     fn config(&self) -> Result<Arc<Config>> {
-        self.config.get((), |sources| Config::load(&self.git, sources))
+        self.config
+            .get((), |sources| Config::load(&self.git, sources))
     }
 }
 

@@ -46,27 +46,49 @@ impl Reader {
     pub fn entry(&self, commit: &str, path: &str) -> Result<Option<Entry>> {
         self.read_entry(commit, path).or_else(|Unreadable| {
             let listed = self.git.entries(commit, &[path])?;
-            Ok(listed.into_iter().map(|(entry, _)| entry).find(|entry| entry.path == path))
+            Ok(listed
+                .into_iter()
+                .map(|(entry, _)| entry)
+                .find(|entry| entry.path == path))
         })
     }
 
     /// Whether the blob has more than `limit` bytes, without reading it whole.
     pub fn is_larger(&self, id: &str, limit: u64) -> Result<bool> {
-        let loose =
-            id.split_at_checked(2).map(|(first, rest)| self.git.dirs.common.join("objects").join(first).join(rest));
-        if loose.and_then(|file| file.metadata().ok()).is_some_and(|file| file.len() <= limit / BEST_COMPRESSION) {
+        let loose = id
+            .split_at_checked(2)
+            .map(|(first, rest)| self.git.dirs.common.join("objects").join(first).join(rest));
+        if loose
+            .and_then(|file| file.metadata().ok())
+            .is_some_and(|file| file.len() <= limit / BEST_COMPRESSION)
+        {
             return Ok(false);
         }
-        let read = || size_of(&self.objects().ok()?, ObjectId::from_hex(id.as_bytes()).ok()?);
+        let read = || {
+            size_of(
+                &self.objects().ok()?,
+                ObjectId::from_hex(id.as_bytes()).ok()?,
+            )
+        };
         let size = match read() {
             Some(size) => size,
-            None => self.git.call(&["cat-file", "-s", id]).line()?.parse().context("cannot read a blob's size")?,
+            None => self
+                .git
+                .call(&["cat-file", "-s", id])
+                .line()?
+                .parse()
+                .context("cannot read a blob's size")?,
         };
         Ok(size > limit)
     }
 
     pub fn blob(&self, id: &str) -> Result<Vec<u8>> {
-        let read = || read_object(&self.objects().ok()?, ObjectId::from_hex(id.as_bytes()).ok()?);
+        let read = || {
+            read_object(
+                &self.objects().ok()?,
+                ObjectId::from_hex(id.as_bytes()).ok()?,
+            )
+        };
         match read() {
             Some((Kind::Blob, bytes)) => Ok(bytes),
             _ => self.git.blob(id),
@@ -74,7 +96,8 @@ impl Reader {
     }
 
     pub(crate) fn listing(&self, tree: ObjectId) -> Result<Arc<Tree>> {
-        self.tree(&self.objects()?, tree).ok_or_else(|| Failure::new(format!("cannot read the tree {tree}")))
+        self.tree(&self.objects()?, tree)
+            .ok_or_else(|| Failure::new(format!("cannot read the tree {tree}")))
     }
 
     pub(super) fn objects(&self) -> Result<Objects> {
@@ -83,15 +106,26 @@ impl Reader {
             // The store finds new packs by itself, but it has only so many slots, and keeps deleted packs mapped.
             sources.add(&folder.join("pack"));
             sources.add(&folder.join("info/alternates"));
-            let options =
-                gix_odb::store::init::Options { current_dir: Some(self.git.top.clone()), ..Default::default() };
-            let store = Store::at_opts(folder, self.config()?.hash, &mut std::iter::empty(), options);
+            let options = gix_odb::store::init::Options {
+                current_dir: Some(self.git.top.clone()),
+                ..Default::default()
+            };
+            let store = Store::at_opts(
+                folder,
+                self.config()?.hash,
+                &mut std::iter::empty(),
+                options,
+            );
             store.map(Arc::new).context("cannot open git's objects")
         })?;
         Ok(store.to_handle_arc())
     }
 
-    fn read_entry(&self, commit: &str, path: &str) -> std::result::Result<Option<Entry>, Unreadable> {
+    fn read_entry(
+        &self,
+        commit: &str,
+        path: &str,
+    ) -> std::result::Result<Option<Entry>, Unreadable> {
         let objects = self.objects().map_err(|_| Unreadable)?;
         let mut id = ObjectId::from_hex(commit.as_bytes()).map_err(|_| Unreadable)?;
         let mut mode = mode::TREE;
@@ -100,14 +134,20 @@ impl Reader {
                 return Ok(None);
             }
             let tree = self.tree(&objects, id).ok_or(Unreadable)?;
-            let Some(&(child_mode, child_id)) = tree.get(name) else { return Ok(None) };
+            let Some(&(child_mode, child_id)) = tree.get(name) else {
+                return Ok(None);
+            };
             mode = child_mode;
             id = child_id;
         }
         if matches!(mode, mode::TREE | mode::SUBMODULE) {
             return Ok(None);
         }
-        Ok(Some(Entry { path: path.to_owned(), mode, id: id.to_string() }))
+        Ok(Some(Entry {
+            path: path.to_owned(),
+            mode,
+            id: id.to_string(),
+        }))
     }
 
     /// The tree with this id, or that of the commit with it.
@@ -117,9 +157,12 @@ impl Reader {
         }
         let tree = match read_object(objects, id)? {
             (Kind::Tree, bytes) => Arc::new(decode_tree(&bytes, id.kind())?),
-            (Kind::Commit, bytes) if !self.git.is_replaced(&id.to_string()) => {
-                self.tree(objects, CommitRefIter::from_bytes(&bytes, id.kind()).tree_id().ok()?)?
-            }
+            (Kind::Commit, bytes) if !self.git.is_replaced(&id.to_string()) => self.tree(
+                objects,
+                CommitRefIter::from_bytes(&bytes, id.kind())
+                    .tree_id()
+                    .ok()?,
+            )?,
             _ => return None,
         };
         lock(&self.trees).keep(id, tree.clone());
@@ -156,7 +199,10 @@ fn decode_tree(bytes: &[u8], hash: gix_hash::Kind) -> Option<Tree> {
     let mut tree = Tree::new();
     for entry in TreeRefIter::from_bytes(bytes, hash) {
         let entry = entry.ok()?;
-        tree.insert(entry.filename.to_vec().into(), (entry.mode.kind() as u32, entry.oid.to_owned()));
+        tree.insert(
+            entry.filename.to_vec().into(),
+            (entry.mode.kind() as u32, entry.oid.to_owned()),
+        );
     }
     Some(tree)
 }

@@ -27,7 +27,11 @@ impl Reader {
         let stages = entries_at(&index, &text_to_name(path));
         let ours = stages.iter().find(|entry| entry.stage() == Stage::Ours);
         Ok(ours.or(stages.last()).map(|found| Staged {
-            entry: Entry { path: path.to_owned(), mode: found.mode.bits(), id: found.id.to_string() },
+            entry: Entry {
+                path: path.to_owned(),
+                mode: found.mode.bits(),
+                id: found.id.to_string(),
+            },
             unmerged: found.stage() != Stage::Unconflicted,
             intent_to_add: found.flags.contains(Flags::INTENT_TO_ADD),
             is_left_out: found.flags.contains(Flags::SKIP_WORKTREE),
@@ -74,10 +78,15 @@ fn entries_from<'a>(index: &'a State, path: &[u8]) -> &'a [gix_index::Entry] {
 /// One entry, or one for each side of a conflict.
 pub(super) fn entries_at<'a>(index: &'a State, path: &[u8]) -> &'a [gix_index::Entry] {
     let rest = entries_from(index, path);
-    &rest[..rest.iter().take_while(|entry| entry.path(index) == path).count()]
+    &rest[..rest
+        .iter()
+        .take_while(|entry| entry.path(index) == path)
+        .count()]
 }
 
 pub(super) fn has_files_in(index: &State, folder: &[u8]) -> bool {
     let prefix = [folder, b"/"].concat();
-    entries_from(index, &prefix).first().is_some_and(|entry| entry.path(index).starts_with(&prefix))
+    entries_from(index, &prefix)
+        .first()
+        .is_some_and(|entry| entry.path(index).starts_with(&prefix))
 }

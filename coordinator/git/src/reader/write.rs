@@ -20,16 +20,30 @@ impl Reader {
 
     /// The tree of `base`, a commit or a tree, with these entries set. One whose mode is absent is removed.
     pub fn tree_with(&self, base: Option<&str>, entries: &[Entry]) -> Result<String> {
-        let paths: Vec<Vec<u8>> = entries.iter().map(|entry| text_to_name(&entry.path)).collect();
+        let paths: Vec<Vec<u8>> = entries
+            .iter()
+            .map(|entry| text_to_name(&entry.path))
+            .collect();
         let mut edits: Vec<Edit> = Vec::new();
         for (path, entry) in paths.iter().zip(entries) {
-            edits
-                .push((path, if entry.mode == mode::ABSENT { None } else { Some((entry.mode, parse_id(&entry.id)?)) }));
+            edits.push((
+                path,
+                if entry.mode == mode::ABSENT {
+                    None
+                } else {
+                    Some((entry.mode, parse_id(&entry.id)?))
+                },
+            ));
         }
         let root = match base {
             // Git reads what the libraries cannot, such as a commit that has been replaced.
             Some(base) => self.listing(parse_id(base)?).or_else(|_| {
-                self.listing(parse_id(&self.git.call(&["rev-parse", &format!("{base}^{{tree}}")]).line()?)?)
+                self.listing(parse_id(
+                    &self
+                        .git
+                        .call(&["rev-parse", &format!("{base}^{{tree}}")])
+                        .line()?,
+                )?)
             })?,
             None => Default::default(),
         };
@@ -40,7 +54,10 @@ impl Reader {
         let (mut edited, mut folders) = (tree.clone(), BTreeMap::<&[u8], Vec<Edit>>::new());
         for (path, content) in edits {
             match (path.iter().position(|&byte| byte == b'/'), content) {
-                (Some(slash), _) => folders.entry(&path[..slash]).or_default().push((&path[slash + 1..], content)),
+                (Some(slash), _) => folders
+                    .entry(&path[..slash])
+                    .or_default()
+                    .push((&path[slash + 1..], content)),
                 (None, Some(content)) => drop(edited.insert(path.into(), content)),
                 (None, None) => drop(edited.remove(path)),
             }
@@ -52,7 +69,10 @@ impl Reader {
             };
             if !inner.is_empty() {
                 edited.insert(name.into(), (mode::TREE, self.write_tree(&inner)?));
-            } else if edited.get(name).is_some_and(|(mode, _)| *mode == mode::TREE) {
+            } else if edited
+                .get(name)
+                .is_some_and(|(mode, _)| *mode == mode::TREE)
+            {
                 edited.remove(name);
             }
         }
@@ -75,10 +95,19 @@ impl Reader {
     fn write(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId> {
         let (config, objects) = (self.config()?, self.objects()?);
         if config.is_shared {
-            let call = self.git.call(&["hash-object", "-w", "--stdin", "--no-filters", "-t", &kind.to_string()]);
+            let call = self.git.call(&[
+                "hash-object",
+                "-w",
+                "--stdin",
+                "--no-filters",
+                "-t",
+                &kind.to_string(),
+            ]);
             return parse_id(&call.input(bytes).line()?);
         }
-        objects.write_buf(kind, bytes).context("cannot write one of git's objects")
+        objects
+            .write_buf(kind, bytes)
+            .context("cannot write one of git's objects")
     }
 }
 

@@ -6,16 +6,28 @@ use jkz_git::{Capture, Form};
 fn assert_captures_exactly(repo: &Repo, also: &[&str]) -> Capture {
     let also: Vec<String> = also.iter().map(|path| path.to_string()).collect();
     let capture = repo.open().capture(Form::Raw, &also).unwrap();
-    repo.sh(&format!("git update-ref refs/captured {}; git fsck --strict --no-dangling", capture.work));
-    let expected = repo.sh("hash=$(git rev-parse --show-object-format); export GIT_DIR=../plain GIT_WORK_TREE=.
+    repo.sh(&format!(
+        "git update-ref refs/captured {}; git fsck --strict --no-dangling",
+        capture.work
+    ));
+    let expected = repo.sh(
+        "hash=$(git rev-parse --show-object-format); export GIT_DIR=../plain GIT_WORK_TREE=.
         git init -q --object-format=$hash; echo '* -text -filter !eol' >../plain/info/attributes
-        git add -A; git write-tree; rm -rf ../plain");
-    assert_eq!(capture.work, expected, "{}", repo.sh(&format!("git ls-tree -r {}", capture.work)));
+        git add -A; git write-tree; rm -rf ../plain",
+    );
+    assert_eq!(
+        capture.work,
+        expected,
+        "{}",
+        repo.sh(&format!("git ls-tree -r {}", capture.work))
+    );
     capture
 }
 
 fn count_runs(runs: &[String], command: &str) -> usize {
-    runs.iter().filter(|run| run.split(' ').any(|word| word == command)).count()
+    runs.iter()
+        .filter(|run| run.split(' ').any(|word| word == command))
+        .count()
 }
 
 #[test]
@@ -89,9 +101,18 @@ fn an_unchanged_filtered_file_stays_as_git_stores_it() {
             echo unchanged >same.big; echo before >other.big; git add -A; git commit -qm files; echo after >other.big");
         let held = |form| {
             let capture = repo.open().capture(form, &[]).unwrap();
-            (repo.sh(&format!("git show {0}:same.big {0}:other.big", capture.work)), capture.filtered)
+            (
+                repo.sh(&format!(
+                    "git show {0}:same.big {0}:other.big",
+                    capture.work
+                )),
+                capture.filtered,
+            )
         };
-        assert_eq!(held(Form::Raw), ("un\nafter".to_owned(), vec!["same.big".to_owned()]));
+        assert_eq!(
+            held(Form::Raw),
+            ("un\nafter".to_owned(), vec!["same.big".to_owned()])
+        );
         assert_eq!(held(Form::Committed), ("un\naf".to_owned(), vec![]));
     });
 }
@@ -100,9 +121,14 @@ fn an_unchanged_filtered_file_stays_as_git_stores_it() {
 fn a_sparse_checkout_keeps_what_it_leaves_out() {
     isolated(|scratch| {
         let repo = scratch.repo("repo", "");
-        repo.sh("mkdir in out; echo in >in/f; echo out >out/f; git add -A; git commit -qm files
-            git sparse-checkout set --sparse-index in; echo changed >in/f");
+        repo.sh(
+            "mkdir in out; echo in >in/f; echo out >out/f; git add -A; git commit -qm files
+            git sparse-checkout set --sparse-index in; echo changed >in/f",
+        );
         let work = repo.open().capture(Form::Raw, &[]).unwrap().work;
-        assert_eq!(repo.sh(&format!("git show {work}:in/f {work}:out/f")), "changed\nout");
+        assert_eq!(
+            repo.sh(&format!("git show {work}:in/f {work}:out/f")),
+            "changed\nout"
+        );
     });
 }

@@ -12,7 +12,11 @@ const _: fn() = || {
 
 /// A name that is not UTF-8, where the file system takes one.
 fn odd_name() -> String {
-    name_to_text(if cfg!(target_os = "linux") { b"caf\xe9/na\xefve.txt" } else { b"cafe/naive.txt" })
+    name_to_text(if cfg!(target_os = "linux") {
+        b"caf\xe9/na\xefve.txt"
+    } else {
+        b"cafe/naive.txt"
+    })
 }
 
 fn ctime(repo: &Repo, path: &str) -> i64 {
@@ -43,7 +47,15 @@ fn settle(scratch: &Scratch) {
 fn fill(repo: &Repo) -> String {
     let long: String = (0..400).map(|line| format!("line {line}\n")).collect();
     for round in 0..3 {
-        for path in ["a.txt", "a/b.txt", "a/b/c.rs", "a-b", "out/far/d.txt", "with space", &odd_name()] {
+        for path in [
+            "a.txt",
+            "a/b.txt",
+            "a/b/c.rs",
+            "a-b",
+            "out/far/d.txt",
+            "with space",
+            &odd_name(),
+        ] {
             repo.write(path, format!("{path}\n{}", &long[round * 900..]));
         }
         repo.commit();
@@ -64,13 +76,21 @@ fn assert_reads_commit(repo: &Repo, reader: &Reader, commit: &str) {
             assert_eq!(found, None, "{path}");
             continue;
         }
-        let entry = Entry { path: path.into(), mode: u32::from_str_radix(facts[0], 8).unwrap(), id: facts[2].into() };
+        let entry = Entry {
+            path: path.into(),
+            mode: u32::from_str_radix(facts[0], 8).unwrap(),
+            id: facts[2].into(),
+        };
         assert_eq!(found, Some(entry));
         let size: u64 = facts[3].parse().unwrap();
-        let is_larger =
-            [size.saturating_sub(1), size, u64::MAX].map(|limit| reader.is_larger(facts[2], limit).unwrap());
+        let is_larger = [size.saturating_sub(1), size, u64::MAX]
+            .map(|limit| reader.is_larger(facts[2], limit).unwrap());
         assert_eq!(is_larger, [size > 0, false, false], "{path}");
-        assert_eq!(reader.blob(facts[2]).unwrap(), repo.bytes("git cat-file blob $1", &[facts[2]]), "{path}");
+        assert_eq!(
+            reader.blob(facts[2]).unwrap(),
+            repo.bytes("git cat-file blob $1", &[facts[2]]),
+            "{path}"
+        );
     }
     for absent in ["nothing", "a/nothing", "a.txt/below", "module/inside"] {
         assert_eq!(reader.entry(commit, absent).unwrap(), None);
@@ -105,8 +125,12 @@ fn objects_are_read_loose_packed_borrowed_and_with_either_hash() {
             assert_reads_commit(&repo, &reader, &repo.sh("git rev-parse HEAD~2"));
             assert_reads_commit(&repo, &reader, &commit);
 
-            repo.sh(&format!("git worktree add -q ../linked-{hash} HEAD~; git clone -qs . ../borrowing-{hash}"));
-            for other in ["linked", "borrowing"].map(|name| scratch.folder(&format!("{name}-{hash}"))) {
+            repo.sh(&format!(
+                "git worktree add -q ../linked-{hash} HEAD~; git clone -qs . ../borrowing-{hash}"
+            ));
+            for other in
+                ["linked", "borrowing"].map(|name| scratch.folder(&format!("{name}-{hash}")))
+            {
                 let reader = Reader::new(other.open());
                 assert_reads_commit(&other, &reader, &commit);
                 assert_reads_index(&other, &reader);
@@ -128,8 +152,14 @@ fn git_answers_for_names_replacements_and_missing_objects() {
 
         repo.sh("git config uploadpack.allowFilter true; git clone -qn --filter=blob:none file://$PWD ../partial");
         let partial = Reader::new(scratch.folder("partial").open());
-        assert!(partial.blob(&repo.sh("git rev-parse HEAD:run")).is_err(), "nothing is fetched");
-        assert_eq!(partial.entry(&commit, "a.txt").unwrap(), reader.entry(&commit, "a.txt").unwrap());
+        assert!(
+            partial.blob(&repo.sh("git rev-parse HEAD:run")).is_err(),
+            "nothing is fetched"
+        );
+        assert_eq!(
+            partial.entry(&commit, "a.txt").unwrap(),
+            reader.entry(&commit, "a.txt").unwrap()
+        );
 
         repo.sh("git replace HEAD HEAD~3");
         assert_reads_commit(&repo, &Reader::new(repo.open()), &commit);
@@ -160,10 +190,17 @@ fn every_form_of_index_is_read_and_never_stale() {
         scratch.assert_no_git_ran();
 
         repo.sh("git sparse-checkout set --sparse-index a");
-        assert!(repo.sh("git ls-files --sparse").lines().any(|path| path == "out/"));
+        assert!(
+            repo.sh("git ls-files --sparse")
+                .lines()
+                .any(|path| path == "out/")
+        );
         assert_reads_index(&repo, &reader);
         let everything = Pathspec::default();
-        assert_eq!(reader.changed_since(i64::MAX, &everything, true).unwrap(), [""; 0]);
+        assert_eq!(
+            reader.changed_since(i64::MAX, &everything, true).unwrap(),
+            [""; 0]
+        );
     });
 }
 
@@ -175,17 +212,39 @@ fn conflicts_and_intents_to_add_are_marked() {
             git commit -qam theirs; git checkout -q main; echo ours >f; git commit -qam ours; git merge other || true
             echo new >new; git add -N new");
         let reader = Reader::new(repo.open());
-        let marks = |path| reader.staged(path).unwrap().map(|found| (found.unmerged, found.intent_to_add));
-        assert_eq!(["f", "g", "new"].map(marks), [Some((true, false)), Some((false, false)), Some((false, true))]);
-        assert_eq!(reader.staged("f").unwrap().unwrap().entry.id, repo.sh("git rev-parse :2:f"));
+        let marks = |path| {
+            reader
+                .staged(path)
+                .unwrap()
+                .map(|found| (found.unmerged, found.intent_to_add))
+        };
+        assert_eq!(
+            ["f", "g", "new"].map(marks),
+            [
+                Some((true, false)),
+                Some((false, false)),
+                Some((false, true))
+            ]
+        );
+        assert_eq!(
+            reader.staged("f").unwrap().unwrap().entry.id,
+            repo.sh("git rev-parse :2:f")
+        );
         scratch.assert_no_git_ran();
     });
 }
 
 #[track_caller]
 fn assert_ignores_as_git(repo: &Repo, reader: &Reader, paths: &[&str]) {
-    let expected = repo.fields(r#"printf '%s\0' "$@" | git check-ignore -z --stdin || [ $? = 1 ]"#, paths);
-    let ignored: Vec<&str> = paths.iter().copied().filter(|path| reader.is_ignored(path).unwrap()).collect();
+    let expected = repo.fields(
+        r#"printf '%s\0' "$@" | git check-ignore -z --stdin || [ $? = 1 ]"#,
+        paths,
+    );
+    let ignored: Vec<&str> = paths
+        .iter()
+        .copied()
+        .filter(|path| reader.is_ignored(path).unwrap())
+        .collect();
     assert_eq!(ignored, expected);
 }
 
@@ -199,7 +258,9 @@ fn ignoring_follows_every_source_of_patterns() {
             "*.log\n!keep.log\nbuild/\n!build/back\n/top\na.txt\nout\ndocs/**/gen\n$cash\ncaf*/x\n",
         );
         repo.write("a/.gitignore", "!*.log\r\n/here\r\nb/deep \r\n\\#hash");
-        repo.sh("mkdir -p build a/build linked; echo x >patterns; ln -s ../patterns linked/.gitignore");
+        repo.sh(
+            "mkdir -p build a/build linked; echo x >patterns; ln -s ../patterns linked/.gitignore",
+        );
         let odd = odd_name().replace(".txt", ".log");
         let paths = "x.log X.LOG keep.log a/x.log a/b/x.log build a/build a/b/build build/back build/x/y top a/top a.txt \
             a/a.txt out out/new out/far/d.txt docs/gen docs/x/y/gen/z $cash cash a/here here a/b/here a/b/deep a/#hash \
@@ -252,10 +313,23 @@ fn an_ignore_file_outside_a_sparse_checkout_still_counts() {
 #[track_caller]
 fn assert_checks_out_as_git(repo: &Repo, reader: &Reader, paths: &[&str], ids: &[String]) {
     for path in paths {
-        let args: Vec<&str> = [*path].into_iter().chain(ids.iter().map(String::as_str)).collect();
-        let expected = repo.bytes(r#"p=$1; shift; for id; do git cat-file --filters --path="$p" $id; done"#, &args);
-        let entry = |id: &String| Entry { path: (*path).into(), mode: mode::FILE, id: id.clone() };
-        let found: Vec<u8> = ids.iter().flat_map(|id| reader.checked_out(&entry(id)).unwrap()).collect();
+        let args: Vec<&str> = [*path]
+            .into_iter()
+            .chain(ids.iter().map(String::as_str))
+            .collect();
+        let expected = repo.bytes(
+            r#"p=$1; shift; for id; do git cat-file --filters --path="$p" $id; done"#,
+            &args,
+        );
+        let entry = |id: &String| Entry {
+            path: (*path).into(),
+            mode: mode::FILE,
+            id: id.clone(),
+        };
+        let found: Vec<u8> = ids
+            .iter()
+            .flat_map(|id| reader.checked_out(&entry(id)).unwrap())
+            .collect();
         assert_eq!(name_to_text(&found), name_to_text(&expected), "{path}");
     }
 }
@@ -264,7 +338,15 @@ fn assert_checks_out_as_git(repo: &Repo, reader: &Reader, paths: &[&str], ids: &
 fn line_endings_are_converted_as_git_does() {
     isolated(|scratch| {
         let repo = scratch.repo("repo", "");
-        let contents = ["a\nb", "a\r\nb\n", "a\rb\n", "a\0\n", "a\x01\n", "a\n\x1a", &format!("{:128}\x01\n", "")];
+        let contents = [
+            "a\nb",
+            "a\r\nb\n",
+            "a\rb\n",
+            "a\0\n",
+            "a\x01\n",
+            "a\n\x1a",
+            &format!("{:128}\x01\n", ""),
+        ];
         let store = |content: &str| {
             repo.write("content", content);
             repo.sh("git hash-object -w --no-filters content")
@@ -275,21 +357,35 @@ fn line_endings_are_converted_as_git_does() {
         repo.write(".gitattributes", rules);
         repo.write("sub/.gitattributes", "crlf !eol\ninfo eol=lf\n");
         repo.write(".git/info/attributes", "info eol=crlf\n");
-        write(&scratch.root.join("home/.config/git/attributes"), b"user eol=crlf\nlf eol=crlf\n");
+        write(
+            &scratch.root.join("home/.config/git/attributes"),
+            b"user eol=crlf\nlf eol=crlf\n",
+        );
         let paths = "plain text auto binary lf crlf autocrlf never old input macro sub/macro sub/crlf sub/info user";
         let paths: Vec<&str> = paths.split(' ').collect();
         let reader = Reader::new(repo.open());
-        let steps =
-            ["true", "git config core.eol crlf", "git config core.autocrlf input", "git config core.autocrlf yes"];
+        let steps = [
+            "true",
+            "git config core.eol crlf",
+            "git config core.autocrlf input",
+            "git config core.autocrlf yes",
+        ];
         for step in steps {
             repo.sh(step);
             assert_checks_out_as_git(&repo, &reader, &paths, &ids);
         }
-        for step in ["echo 'crlf -text' >sub/.gitattributes", "git add -A; rm sub/.gitattributes"] {
+        for step in [
+            "echo 'crlf -text' >sub/.gitattributes",
+            "git add -A; rm sub/.gitattributes",
+        ] {
             repo.sh(step);
             assert_checks_out_as_git(&repo, &reader, &["sub/crlf"], &ids);
         }
-        let link = Entry { path: "crlf".into(), mode: mode::LINK, id: ids[0].clone() };
+        let link = Entry {
+            path: "crlf".into(),
+            mode: mode::LINK,
+            id: ids[0].clone(),
+        };
         assert_eq!(reader.checked_out(&link).unwrap(), b"a\nb");
         scratch.assert_no_git_ran();
     });
@@ -299,8 +395,13 @@ fn line_endings_are_converted_as_git_does() {
 fn only_filters_idents_and_encodings_need_git() {
     isolated(|scratch| {
         let repo = scratch.repo("repo", "");
-        repo.write(".gitattributes", "*.up filter=up\noff.up -filter\nid ident\nwide working-tree-encoding=UTF-16LE\n");
-        let ids = [repo.sh("git config filter.up.smudge 'tr a-z A-Z'; echo 'a $Id$' | git hash-object -w --stdin")];
+        repo.write(
+            ".gitattributes",
+            "*.up filter=up\noff.up -filter\nid ident\nwide working-tree-encoding=UTF-16LE\n",
+        );
+        let ids = [repo.sh(
+            "git config filter.up.smudge 'tr a-z A-Z'; echo 'a $Id$' | git hash-object -w --stdin",
+        )];
         let reader = Reader::new(repo.open());
         assert_checks_out_as_git(&repo, &reader, &["plain", "off.up"], &ids);
         scratch.assert_no_git_ran();
@@ -313,8 +414,18 @@ fn only_filters_idents_and_encodings_need_git() {
 fn pathspecs_select_what_git_selects() {
     isolated(|scratch| {
         let repo = scratch.repo("repo", "");
-        let mut paths =
-            ["a.txt", "a/b.txt", "a/b/c.rs", "a/B.TXT2", "a-b", "ab/c", "[id]/p.rs", "i/p.rs", "s*r", "star"];
+        let mut paths = [
+            "a.txt",
+            "a/b.txt",
+            "a/b/c.rs",
+            "a/B.TXT2",
+            "a-b",
+            "ab/c",
+            "[id]/p.rs",
+            "i/p.rs",
+            "s*r",
+            "star",
+        ];
         paths.sort();
         for path in paths {
             repo.write(path, "x");
@@ -325,8 +436,14 @@ fn pathspecs_select_what_git_selects() {
         let absolute = format!("{top}|{top}/a/|{top}/a/../ab|{top}/../alias/a/*.txt");
         let from_top = "|.|a|a/|a.txt/|./a//b|a/.|a*|*.rs|a/*|*/|a/?.txt|s*r|s\\*r|[id]|[id]/p.rs|:(literal)s*r|:(glob)*.txt|\
             :(glob)**/*.rs|:(glob)a/*|:(glob)a/**|:(icase)A/b.txt*|:!a|:^*.rs|a :!a/b|a.txt ab|:(exclude,glob)*.txt|:|:/|nothing";
-        let from_below = "|.|..|../|../a.txt|b|*.rs|../*.rs|:/|:/ab|:(top)a.txt|:!b|. :!b|:/ :!../ab|b/..|../i";
-        for (dir, cases) in [("", from_top), ("a", from_below), ("[id]", ".|*.rs|p.rs|../[id]/*"), ("a", &absolute)] {
+        let from_below =
+            "|.|..|../|../a.txt|b|*.rs|../*.rs|:/|:/ab|:(top)a.txt|:!b|. :!b|:/ :!../ab|b/..|../i";
+        for (dir, cases) in [
+            ("", from_top),
+            ("a", from_below),
+            ("[id]", ".|*.rs|p.rs|../[id]/*"),
+            ("a", &absolute),
+        ] {
             for case in cases.split('|') {
                 let specs: Vec<&str> = case.split_whitespace().collect();
                 let script = r#"cd "./$1"; shift; git status --porcelain -z -uall -- "$@""#;
@@ -334,13 +451,23 @@ fn pathspecs_select_what_git_selects() {
                 let expected: Vec<&str> = listed.iter().map(|row| &row[3..]).collect();
                 let specs: Vec<String> = specs.into_iter().map(String::from).collect();
                 let spec = Pathspec::parse(&git, &repo.top.join(dir), &specs).unwrap();
-                let matched: Vec<&str> = paths.into_iter().filter(|path| spec.matches(path)).collect();
+                let matched: Vec<&str> = paths
+                    .into_iter()
+                    .filter(|path| spec.matches(path))
+                    .collect();
                 assert_eq!(matched, expected, "`{case}` in `{dir}`");
-                assert_eq!(reader.changed_since(0, &spec, true).unwrap(), expected, "`{case}` in `{dir}`");
+                assert_eq!(
+                    reader.changed_since(0, &spec, true).unwrap(),
+                    expected,
+                    "`{case}` in `{dir}`"
+                );
             }
         }
         for wrong in ["..", "/elsewhere", "", ":(unknown)a"] {
-            assert!(Pathspec::parse(&git, &repo.top, &[wrong.into()]).is_err(), "{wrong}");
+            assert!(
+                Pathspec::parse(&git, &repo.top, &[wrong.into()]).is_err(),
+                "{wrong}"
+            );
         }
         scratch.assert_no_git_ran();
     });
@@ -358,12 +485,31 @@ fn changes_are_found_by_their_time() {
             git init -q a/b; mkfifo pipe; touch build/x x.log new/deep/x nested/x module/x a/b/x; ln -s a folder");
         repo.write(&odd_name(), "changed");
         let reader = Reader::new(repo.open());
-        let changed = |untracked| reader.changed_since(since, &Pathspec::default(), untracked).unwrap();
-        assert_eq!(changed(false), ["a-b", "a.txt", &odd_name(), "out/far/d.txt"]);
-        let all = ["a-b", "a.txt", "a/b/x", &odd_name(), "folder", "new/deep/x", "out", "out/far/d.txt"];
+        let changed = |untracked| {
+            reader
+                .changed_since(since, &Pathspec::default(), untracked)
+                .unwrap()
+        };
+        assert_eq!(
+            changed(false),
+            ["a-b", "a.txt", &odd_name(), "out/far/d.txt"]
+        );
+        let all = [
+            "a-b",
+            "a.txt",
+            "a/b/x",
+            &odd_name(),
+            "folder",
+            "new/deep/x",
+            "out",
+            "out/far/d.txt",
+        ];
         assert_eq!(changed(true), all);
 
-        let status = repo.fields("git status --porcelain -z -uall --ignore-submodules=all", &[]);
+        let status = repo.fields(
+            "git status --porcelain -z -uall --ignore-submodules=all",
+            &[],
+        );
         let mut dirty: Vec<&str> = status.iter().map(|row| &row[3..]).collect();
         dirty.retain(|path| !["old", "moved/far/d.txt", "nested/"].contains(path));
         dirty.sort();
@@ -376,7 +522,13 @@ fn changes_are_found_by_their_time() {
 fn assert_reads_refs(scratch: &Scratch, options: &str) {
     let repo = scratch.repo("repo", options);
     let reader = Reader::new(repo.open());
-    assert_eq!(reader.git().head(), Head { branch: Some("main".into()), commit: None });
+    assert_eq!(
+        reader.git().head(),
+        Head {
+            branch: Some("main".into()),
+            commit: None
+        }
+    );
     assert_eq!(reader.stashes().unwrap(), [""; 0]);
     let commit = fill(&repo);
     assert_reads_commit(&repo, &reader, &commit);
@@ -387,21 +539,37 @@ fn assert_reads_refs(scratch: &Scratch, options: &str) {
         git worktree add -q --lock --reason 'scratch worktree of jkz check' ../check
         git symbolic-ref refs/heads/alias refs/heads/topic/z; git -C ../z symbolic-ref HEAD refs/heads/alias");
 
-    let head = |branch: &str| Head { branch: Some(branch.into()), commit: Some(commit.clone()) };
+    let head = |branch: &str| Head {
+        branch: Some(branch.into()),
+        commit: Some(commit.clone()),
+    };
     let expected = [
         ("repo", head("main"), None),
-        ("detached", Head { branch: None, commit: Some(repo.sh("git rev-parse HEAD~")) }, None),
+        (
+            "detached",
+            Head {
+                branch: None,
+                commit: Some(repo.sh("git rev-parse HEAD~")),
+            },
+            None,
+        ),
         ("locked", head("locked"), Some("on a stick".to_owned())),
         ("mute", head("mute"), Some(String::new())),
         ("z", head("topic/z"), None),
     ];
-    let expected = expected.map(|(name, head, lock)| (path_text(&scratch.root.join(name)), head, lock));
+    let expected =
+        expected.map(|(name, head, lock)| (path_text(&scratch.root.join(name)), head, lock));
     let stashes = repo.sh("git stash list --format=%H");
     assert_eq!(stashes.lines().count(), 2);
     for (path, head, _) in &expected {
         let git = jkz_git::Git::at(path).unwrap();
         assert_eq!(git.head(), *head);
-        let listed: Vec<_> = git.worktrees().unwrap().into_iter().map(|one| (one.path, one.head, one.lock)).collect();
+        let listed: Vec<_> = git
+            .worktrees()
+            .unwrap()
+            .into_iter()
+            .map(|one| (one.path, one.head, one.lock))
+            .collect();
         assert_eq!(listed, expected);
         assert_eq!(Reader::new(git).stashes().unwrap().join("\n"), stashes);
     }
@@ -414,9 +582,18 @@ fn refs_are_read_from_their_files() {
     isolated(|scratch| {
         assert_reads_refs(scratch, "");
         let paths = |name| -> Vec<String> {
-            scratch.folder(name).open().worktrees().unwrap().into_iter().map(|found| found.path).collect()
+            scratch
+                .folder(name)
+                .open()
+                .worktrees()
+                .unwrap()
+                .into_iter()
+                .map(|found| found.path)
+                .collect()
         };
-        scratch.folder("").sh("git clone -q --separate-git-dir=apart.git repo apart
+        scratch
+            .folder("")
+            .sh("git clone -q --separate-git-dir=apart.git repo apart
             git clone -q --bare repo bare.git; git -C bare.git worktree add -q ../of-bare main");
         for name in ["apart", "of-bare"] {
             assert_eq!(paths(name), [path_text(&scratch.root.join(name))]);

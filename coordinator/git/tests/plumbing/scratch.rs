@@ -17,21 +17,40 @@ pub fn isolated(test: impl FnOnce(&Scratch)) {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap();
     let path = std::env::var_os("PATH").unwrap();
-    let git = std::env::split_paths(&path).map(|folder| folder.join("git")).find(|git| git.is_file()).unwrap();
+    let git = std::env::split_paths(&path)
+        .map(|folder| folder.join("git"))
+        .find(|git| git.is_file())
+        .unwrap();
     let scratch = Scratch { root: root.clone() };
     scratch.program("real/git", &format!("exec '{}' \"$@\"", git.display()));
-    scratch.program("bin/git", &format!("echo \"$*\" >>\"$SCRATCH_ROOT/runs\"; exec '{}' \"$@\"", git.display()));
+    scratch.program(
+        "bin/git",
+        &format!(
+            "echo \"$*\" >>\"$SCRATCH_ROOT/runs\"; exec '{}' \"$@\"",
+            git.display()
+        ),
+    );
     let identity = "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n";
     write(&root.join("home/.gitconfig"), identity.as_bytes());
 
     let mut again = Command::new(std::env::current_exe().unwrap());
-    again.args(["--exact", std::thread::current().name().unwrap()]).env_clear();
-    again.env("SCRATCH_ROOT", &root).env("HOME", root.join("home"));
-    again.env("GIT_CONFIG_SYSTEM", root.join("system")).env("GIT_ATTR_NOSYSTEM", "1");
+    again
+        .args(["--exact", std::thread::current().name().unwrap()])
+        .env_clear();
+    again
+        .env("SCRATCH_ROOT", &root)
+        .env("HOME", root.join("home"));
+    again
+        .env("GIT_CONFIG_SYSTEM", root.join("system"))
+        .env("GIT_ATTR_NOSYSTEM", "1");
     again.env("PATH", format!("{}/bin:/usr/bin:/bin", root.display()));
     let output = again.output().unwrap();
     let said = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && said.contains("1 passed"), "{said}{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success() && said.contains("1 passed"),
+        "{said}{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 pub fn write(file: &Path, bytes: &[u8]) {
@@ -45,14 +64,20 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn program(&self, path: &str, body: &str) {
-        write(&self.root.join(path), format!("#!/bin/sh\n{body}\n").as_bytes());
+        write(
+            &self.root.join(path),
+            format!("#!/bin/sh\n{body}\n").as_bytes(),
+        );
         fs::set_permissions(self.root.join(path), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     pub fn folder(&self, name: &str) -> Repo {
         let top = self.root.join(name);
         fs::create_dir_all(&top).unwrap();
-        Repo { top, root: self.root.clone() }
+        Repo {
+            top,
+            root: self.root.clone(),
+        }
     }
 
     pub fn repo(&self, name: &str, options: &str) -> Repo {
@@ -92,9 +117,22 @@ impl Repo {
     #[track_caller]
     pub fn bytes(&self, script: &str, args: &[&str]) -> Vec<u8> {
         let mut shell = Command::new("sh");
-        shell.args(["-ec", script, "sh"]).args(args.iter().map(|arg| text_path(arg))).current_dir(&self.top);
-        let output = shell.env("PATH", format!("{}/real:/usr/bin:/bin", self.root.display())).output().unwrap();
-        assert!(output.status.success(), "{script} {args:?}: {}", String::from_utf8_lossy(&output.stderr));
+        shell
+            .args(["-ec", script, "sh"])
+            .args(args.iter().map(|arg| text_path(arg)))
+            .current_dir(&self.top);
+        let output = shell
+            .env(
+                "PATH",
+                format!("{}/real:/usr/bin:/bin", self.root.display()),
+            )
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{script} {args:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         output.stdout
     }
 
@@ -106,7 +144,10 @@ impl Repo {
     /// The fields of a script's `-z` output.
     #[track_caller]
     pub fn fields(&self, script: &str, args: &[&str]) -> Vec<String> {
-        name_to_text(&self.bytes(script, args)).split_terminator('\0').map(str::to_owned).collect()
+        name_to_text(&self.bytes(script, args))
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect()
     }
 
     pub fn commit(&self) -> String {

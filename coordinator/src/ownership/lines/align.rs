@@ -22,25 +22,44 @@ pub struct Aligned<'a> {
 
 impl<'a> Aligned<'a> {
     pub fn of(weave: &Weave<'a>, content: &'a [u8], actor: Owner) -> Self {
-        let is_alone = weave.pieces.iter().all(|piece| piece.mark.author().is_none_or(|author| author == actor.author));
+        let is_alone = weave.pieces.iter().all(|piece| {
+            piece
+                .mark
+                .author()
+                .is_none_or(|author| author == actor.author)
+        });
         let (places, old) = weave.positions(Mark::is_present);
         if (is_alone || !weave.is_text()) && weave.split_rows().is_empty() {
             let new = split(content);
             let hunks = diff(&old, &new);
-            return Self { weave: weave.clone(), places, new, by_words: vec![None; hunks.len()], hunks };
+            return Self {
+                weave: weave.clone(),
+                places,
+                new,
+                by_words: vec![None; hunks.len()],
+                hunks,
+            };
         }
         let others = Others::in_weave(weave, actor.author);
         let by_lines = line_hunks(weave.present, content, |bytes| others.cost(bytes));
-        let (mut edits, mut narrowed, mut tries) = (Vec::<(Hunk, Option<Owner>)>::new(), Vec::new(), 0);
-        let split_rows: Vec<Range<usize>> = weave.split_rows().iter().map(|row| others.offsets.bytes(row)).collect();
+        let (mut edits, mut narrowed, mut tries) =
+            (Vec::<(Hunk, Option<Owner>)>::new(), Vec::new(), 0);
+        let split_rows: Vec<Range<usize>> = weave
+            .split_rows()
+            .iter()
+            .map(|row| others.offsets.bytes(row))
+            .collect();
         for (index, hunk) in by_lines.iter().enumerate() {
             let is_shared = split_rows.iter().any(|row| overlap(row, &hunk.old));
-            let rewrites_anothers = !hunk.new.is_empty() && others.added_in(&hunk.old).next().is_some();
+            let rewrites_anothers =
+                !hunk.new.is_empty() && others.added_in(&hunk.old).next().is_some();
             let mut by_words = None;
             if (is_shared || rewrites_anothers) && tries < TRIED_HUNKS && !is_binary(content) {
                 tries += 1;
                 let floor = edits.last().map_or(0, |(edit, _)| edit.old.end);
-                let ceiling = by_lines.get(index + 1).map_or(weave.present.len(), |next| next.old.start);
+                let ceiling = by_lines
+                    .get(index + 1)
+                    .map_or(weave.present.len(), |next| next.old.start);
                 by_words = others.spare(content, hunk, floor..ceiling, actor, is_shared);
             }
             match by_words {
@@ -48,7 +67,12 @@ impl<'a> Aligned<'a> {
                     narrowed.push(hunk.old.clone());
                     edits.extend(found.into_iter().map(|(hunk, owner)| (hunk, Some(owner))));
                 }
-                None => edits.extend(others.around_removals(content, hunk).into_iter().map(|hunk| (hunk, None))),
+                None => edits.extend(
+                    others
+                        .around_removals(content, hunk)
+                        .into_iter()
+                        .map(|hunk| (hunk, None)),
+                ),
             }
         }
         Self::cut(&others.narrowed(&narrowed), content, edits)
@@ -56,12 +80,18 @@ impl<'a> Aligned<'a> {
 
     /// `edits` count bytes.
     fn cut(weave: &Weave<'a>, content: &'a [u8], edits: Vec<(Hunk, Option<Owner>)>) -> Self {
-        let weave = weave.cut_at(Mark::is_present, edits.iter().flat_map(|(edit, _)| [edit.old.start, edit.old.end]));
+        let weave = weave.cut_at(
+            Mark::is_present,
+            edits
+                .iter()
+                .flat_map(|(edit, _)| [edit.old.start, edit.old.end]),
+        );
         let (places, old) = weave.positions(Mark::is_present);
         let starts = super::starts(&old);
         let (mut new, mut hunks, mut by_words, mut next) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for (edit, owner) in edits {
-            let [start, end] = [edit.old.start, edit.old.end].map(|at| starts.partition_point(|&start| start < at));
+            let [start, end] = [edit.old.start, edit.old.end]
+                .map(|at| starts.partition_point(|&start| start < at));
             new.extend(&old[next..start]);
             let first = new.len();
             new.extend(if is_binary(content) {
@@ -69,24 +99,39 @@ impl<'a> Aligned<'a> {
             } else {
                 text_lines(&content[edit.new]).collect()
             });
-            hunks.push(Hunk { old: start..end, new: first..new.len() });
+            hunks.push(Hunk {
+                old: start..end,
+                new: first..new.len(),
+            });
             by_words.push(owner);
             next = end;
         }
         new.extend(&old[next..]);
-        Self { weave, places, new, hunks, by_words }
+        Self {
+            weave,
+            places,
+            new,
+            hunks,
+            by_words,
+        }
     }
 
     /// The stretch of the weave that a hunk replaces.
     pub fn span(&self, hunk: &Hunk) -> Range<usize> {
         let pieces = &self.weave.pieces;
-        let mut start = self.places.get(hunk.old.start).copied().unwrap_or(pieces.len());
+        let mut start = self
+            .places
+            .get(hunk.old.start)
+            .copied()
+            .unwrap_or(pieces.len());
         if let Some(last) = hunk.old.clone().next_back() {
             return start..self.places[last] + 1;
         }
         // What is put above a changed line stands above that line's old text too.
         let changer = pieces.get(start).and_then(|piece| piece.mark.author());
-        while start > 0 && matches!(pieces[start - 1].mark, Mark::Removed(owner) if Some(owner.author) == changer) {
+        while start > 0
+            && matches!(pieces[start - 1].mark, Mark::Removed(owner) if Some(owner.author) == changer)
+        {
             start -= 1;
         }
         start..start
@@ -102,36 +147,58 @@ struct Others<'w, 'a> {
 
 impl<'w, 'a> Others<'w, 'a> {
     fn in_weave(weave: &'w Weave<'a>, actor: AuthorId) -> Self {
-        Self { weave, offsets: weave.offsets(Mark::is_present), actor }
+        Self {
+            weave,
+            offsets: weave.offsets(Mark::is_present),
+            actor,
+        }
     }
 
     fn author_of(&self, piece: usize) -> Option<AuthorId> {
-        self.weave.pieces[piece].mark.author().filter(|author| *author != self.actor)
+        self.weave.pieces[piece]
+            .mark
+            .author()
+            .filter(|author| *author != self.actor)
     }
 
     /// The parts of `bytes` that other authors have added.
     fn added_in(&self, bytes: &Range<usize>) -> impl Iterator<Item = &'a [u8]> {
-        let theirs = self.offsets.within(bytes).filter(|&piece| self.author_of(piece).is_some());
-        let part = |whole: Range<usize>| &self.weave.present[whole.start.max(bytes.start)..whole.end.min(bytes.end)];
-        theirs.map(move |piece| part(self.offsets.of(piece))).filter(|text| !text.is_empty())
+        let theirs = self
+            .offsets
+            .within(bytes)
+            .filter(|&piece| self.author_of(piece).is_some());
+        let part = |whole: Range<usize>| {
+            &self.weave.present[whole.start.max(bytes.start)..whole.end.min(bytes.end)]
+        };
+        theirs
+            .map(move |piece| part(self.offsets.of(piece)))
+            .filter(|text| !text.is_empty())
     }
 
     /// Removing is best done to one's own text, and adding anywhere but in the middle of another's change.
     fn cost(&self, bytes: Range<usize>) -> usize {
         if bytes.is_empty() {
-            let mut present = self.offsets.around(&bytes).filter(|&piece| !self.offsets.of(piece).is_empty());
+            let mut present = self
+                .offsets
+                .around(&bytes)
+                .filter(|&piece| !self.offsets.of(piece).is_empty());
             let first = present.next();
             let is_inside = match (first, present.next()) {
-                (Some(before), Some(after)) => {
-                    self.author_of(before).is_some_and(|one| Some(one) == self.author_of(after))
+                (Some(before), Some(after)) => self
+                    .author_of(before)
+                    .is_some_and(|one| Some(one) == self.author_of(after)),
+                (Some(only), None) => {
+                    overlap(&self.offsets.of(only), &bytes) && self.author_of(only).is_some()
                 }
-                (Some(only), None) => overlap(&self.offsets.of(only), &bytes) && self.author_of(only).is_some(),
                 _ => false,
             };
             return usize::from(is_inside);
         }
         let of_piece = |piece: usize| {
-            let (whole, author) = (self.offsets.of(piece), self.weave.pieces[piece].mark.author());
+            let (whole, author) = (
+                self.offsets.of(piece),
+                self.weave.pieces[piece].mark.author(),
+            );
             let weight = author.map_or(1, |author| if author == self.actor { 0 } else { 2 });
             weight * (whole.end.min(bytes.end) - whole.start.max(bytes.start))
         };
@@ -140,8 +207,13 @@ impl<'w, 'a> Others<'w, 'a> {
 
     /// The weave with the other authors' changes in these ranges narrowed to their words.
     fn narrowed(&self, ranges: &[Range<usize>]) -> Weave<'a> {
-        let is_reached = |change: &Range<usize>| ranges.iter().any(|range| overlap(range, &self.offsets.bytes(change)));
-        self.weave.in_words(|change| self.author_of(change.start).is_some() && is_reached(change))
+        let is_reached = |change: &Range<usize>| {
+            ranges
+                .iter()
+                .any(|range| overlap(range, &self.offsets.bytes(change)))
+        };
+        self.weave
+            .in_words(|change| self.author_of(change.start).is_some() && is_reached(change))
     }
 
     /// A hunk of lines as hunks of words, each with its owner. None if they too would take another author's words.
@@ -153,30 +225,47 @@ impl<'w, 'a> Others<'w, 'a> {
         actor: Owner,
         is_shared: bool,
     ) -> Option<Vec<(Hunk, Owner)>> {
-        if !is_shared && self.added_in(&hunk.old).all(|text| text.trim_ascii().is_empty()) {
+        if !is_shared
+            && self
+                .added_in(&hunk.old)
+                .all(|text| text.trim_ascii().is_empty())
+        {
             return None;
         }
         let narrowed = self.narrowed(std::slice::from_ref(&hunk.old));
         let words = Others::in_weave(&narrowed, self.actor);
-        let window = narrowed.window(Mark::is_present, hunk, room).unwrap_or_else(|| hunk.clone());
-        let edits = word_hunks(narrowed.present, content, &window, |bytes| words.cost(bytes))?;
+        let window = narrowed
+            .window(Mark::is_present, hunk, room)
+            .unwrap_or_else(|| hunk.clone());
+        let edits = word_hunks(narrowed.present, content, &window, |bytes| {
+            words.cost(bytes)
+        })?;
 
         let adds_words = |edit: &Hunk| has_words(&content[edit.new.clone()]);
         let removes_words = |edit: &Hunk| has_words(&narrowed.present[edit.old.clone()]);
         if !is_shared {
-            let is_theirs = |edit: &&Hunk| self.added_in(&line_around(narrowed.present, &edit.old)).next().is_some();
+            let is_theirs = |edit: &&Hunk| {
+                self.added_in(&line_around(narrowed.present, &edit.old))
+                    .next()
+                    .is_some()
+            };
             let in_their_lines = || edits.iter().filter(is_theirs);
             // A command that only respaces a line, or renames something in it, leaves the whole line its owner's.
-            let is_rewording = !in_their_lines().any(adds_words) || in_their_lines().any(removes_words);
+            let is_rewording =
+                !in_their_lines().any(adds_words) || in_their_lines().any(removes_words);
             // Committed words may be replaced only in a line to which the other has added no more than signs.
-            let has_their_words = |edit: &Hunk| words.changes_words_in(&line_around(narrowed.present, &edit.old));
+            let has_their_words =
+                |edit: &Hunk| words.changes_words_in(&line_around(narrowed.present, &edit.old));
             if (actor.inferred && is_rewording)
                 || in_their_lines().any(|edit| removes_words(edit) && has_their_words(edit))
             {
                 return None;
             }
         }
-        let is_reformatting = actor.inferred && !edits.iter().any(|edit| adds_words(edit) || removes_words(edit));
+        let is_reformatting = actor.inferred
+            && !edits
+                .iter()
+                .any(|edit| adds_words(edit) || removes_words(edit));
         let mut owned = Vec::new();
         for edit in edits {
             let is_spacing = actor.inferred && !adds_words(&edit) && !removes_words(&edit);
@@ -188,28 +277,39 @@ impl<'w, 'a> Others<'w, 'a> {
             {
                 return None;
             }
-            let nearest = words.offsets.within(&edit.old).chain(words.offsets.around(&edit.old));
-            let owner =
-                nearest.filter(|_| is_reformatting || takes_theirs).find_map(|at| narrowed.pieces[at].mark.owner());
+            let nearest = words
+                .offsets
+                .within(&edit.old)
+                .chain(words.offsets.around(&edit.old));
+            let owner = nearest
+                .filter(|_| is_reformatting || takes_theirs)
+                .find_map(|at| narrowed.pieces[at].mark.owner());
             owned.push((edit, owner.unwrap_or(actor)));
         }
         Some(owned)
     }
 
     fn changes_words_in(&self, bytes: &Range<usize>) -> bool {
-        self.offsets
-            .within(bytes)
-            .any(|piece| self.author_of(piece).is_some() && has_words(self.weave.pieces[piece].text))
+        self.offsets.within(bytes).any(|piece| {
+            self.author_of(piece).is_some() && has_words(self.weave.pieces[piece].text)
+        })
     }
 
     /// Whether putting `text` in place of `bytes` would put back something that another author took out there.
     fn brings_back(&self, bytes: &Range<usize>, text: &[u8]) -> bool {
         let words = sorted_words(text);
-        self.offsets.around(bytes).filter(|&piece| self.author_of(piece).is_some()).any(|at| {
-            let piece = self.weave.pieces[at];
-            let shares_a_word = || sorted_words(piece.text).iter().any(|word| words.contains(word));
-            !piece.mark.is_present() && (piece.text == text || shares_a_word())
-        })
+        self.offsets
+            .around(bytes)
+            .filter(|&piece| self.author_of(piece).is_some())
+            .any(|at| {
+                let piece = self.weave.pieces[at];
+                let shares_a_word = || {
+                    sorted_words(piece.text)
+                        .iter()
+                        .any(|word| words.contains(word))
+                };
+                !piece.mark.is_present() && (piece.text == text || shares_a_word())
+            })
     }
 
     /// Whether `text` is nothing but words that another author took out of the line which holds `bytes`.
@@ -217,22 +317,34 @@ impl<'w, 'a> Others<'w, 'a> {
         let (line, pieces) = (line_around(self.weave.present, bytes), &self.weave.pieces);
         let first = self.offsets.within(&line).start.min(pieces.len());
         let changer = pieces.get(first).and_then(|_| self.author_of(first));
-        let change =
-            pieces[..first].iter().rev().take_while(|piece| changer.is_some() && piece.mark.author() == changer);
+        let change = pieces[..first]
+            .iter()
+            .rev()
+            .take_while(|piece| changer.is_some() && piece.mark.author() == changer);
         let mut wanted = sorted_words(&self.weave.present[line]);
         wanted.extend(sorted_words(text));
         wanted.sort_unstable();
         has_words(text)
-            && change.filter(|piece| !piece.mark.is_present()).any(|piece| sorted_words(piece.text) == wanted)
+            && change
+                .filter(|piece| !piece.mark.is_present())
+                .any(|piece| sorted_words(piece.text) == wanted)
     }
 
     /// A hunk that changes line for line, in parts that each lie on one side of another author's removed lines.
     fn around_removals(&self, content: &[u8], hunk: &Hunk) -> Vec<Hunk> {
-        let is_their_removal = |&piece: &usize| self.author_of(piece).is_some() && self.offsets.of(piece).is_empty();
-        let gaps: Vec<usize> =
-            self.offsets.within(&hunk.old).filter(is_their_removal).map(|piece| self.offsets.of(piece).start).collect();
+        let is_their_removal =
+            |&piece: &usize| self.author_of(piece).is_some() && self.offsets.of(piece).is_empty();
+        let gaps: Vec<usize> = self
+            .offsets
+            .within(&hunk.old)
+            .filter(is_their_removal)
+            .map(|piece| self.offsets.of(piece).start)
+            .collect();
         let mut parts = vec![hunk.clone()];
-        let (old, new) = (split(&self.weave.present[hunk.old.clone()]), split(&content[hunk.new.clone()]));
+        let (old, new) = (
+            split(&self.weave.present[hunk.old.clone()]),
+            split(&content[hunk.new.clone()]),
+        );
         if gaps.is_empty() || old.len() != new.len() {
             return parts;
         }
@@ -242,7 +354,10 @@ impl<'w, 'a> Others<'w, 'a> {
                 && let Some(last) = parts.last_mut()
             {
                 (last.old.end, last.new.end) = (old_start, new_start);
-                parts.push(Hunk { old: old_start..hunk.old.end, new: new_start..hunk.new.end });
+                parts.push(Hunk {
+                    old: old_start..hunk.old.end,
+                    new: new_start..hunk.new.end,
+                });
             }
         }
         parts

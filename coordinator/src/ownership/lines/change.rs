@@ -47,48 +47,107 @@ impl<'a> Weave<'a> {
     /// The weave once `actor` has made the file `content`.
     pub fn apply(&self, content: &'a [u8], actor: Owner, returning: &[Returning]) -> Applied<'a> {
         let aligned = Aligned::of(self, content, actor);
-        let Aligned { weave: old, new, hunks, .. } = &aligned;
+        let Aligned {
+            weave: old,
+            new,
+            hunks,
+            ..
+        } = &aligned;
         let mut attribution = Attribution::of(&aligned, actor);
         if actor.inferred && old.pieces.iter().any(|piece| piece.mark != Mark::Kept) {
             attribution.follow_formatter(actor, &aligned);
         }
 
         let mut woven: Vec<Woven> = Vec::with_capacity(old.pieces.len() + new.len());
-        let unchanged = |at: usize| Woven { piece: old.pieces[at], was: Some(at), fresh: false, dropped: false };
+        let unchanged = |at: usize| Woven {
+            piece: old.pieces[at],
+            was: Some(at),
+            fresh: false,
+            dropped: false,
+        };
         let mut next = 0;
         for (hunk, &remover) in hunks.iter().zip(&attribution.removed) {
             let span = aligned.span(hunk);
             woven.extend((next..span.start).map(unchanged));
             woven.extend(span.clone().map(unchanged).map(|old| match old.piece.mark {
-                Mark::Kept => Woven { piece: Piece { mark: Mark::Removed(remover), ..old.piece }, fresh: true, ..old },
-                Mark::Added(_) => Woven { dropped: true, ..old },
+                Mark::Kept => Woven {
+                    piece: Piece {
+                        mark: Mark::Removed(remover),
+                        ..old.piece
+                    },
+                    fresh: true,
+                    ..old
+                },
+                Mark::Added(_) => Woven {
+                    dropped: true,
+                    ..old
+                },
                 Mark::Removed(_) => old,
             }));
-            let added = hunk.new.clone().map(|at| Piece { text: new[at], mark: Mark::Added(attribution.added[at]) });
-            woven.extend(added.map(|piece| Woven { piece, was: None, fresh: true, dropped: false }));
+            let added = hunk.new.clone().map(|at| Piece {
+                text: new[at],
+                mark: Mark::Added(attribution.added[at]),
+            });
+            woven.extend(added.map(|piece| Woven {
+                piece,
+                was: None,
+                fresh: true,
+                dropped: false,
+            }));
             next = span.end.max(next);
         }
         woven.extend((next..old.pieces.len()).map(unchanged));
 
-        let returned = returning.iter().map(|change| give_back(&mut woven, change)).collect();
-        let mut hit: Vec<usize> = woven.iter().filter(|woven| woven.dropped).filter_map(|woven| woven.was).collect();
+        let returned = returning
+            .iter()
+            .map(|change| give_back(&mut woven, change))
+            .collect();
+        let mut hit: Vec<usize> = woven
+            .iter()
+            .filter(|woven| woven.dropped)
+            .filter_map(|woven| woven.was)
+            .collect();
         hit.retain(|at| !attribution.carried.contains(at));
         take_over_replaced(&mut woven, actor);
         woven.retain(|woven| !woven.dropped);
         let woven = cancel_undone(woven);
-        hit.extend(woven.iter().filter(|woven| woven.piece.mark == Mark::Kept).filter_map(|woven| woven.was));
+        hit.extend(
+            woven
+                .iter()
+                .filter(|woven| woven.piece.mark == Mark::Kept)
+                .filter_map(|woven| woven.was),
+        );
         let pieces = woven.into_iter().map(|woven| woven.piece).collect();
-        let weave = Self { base: self.base, present: content, pieces }.tidied();
-        Applied { damage: old.damage(hit, &attribution.reworded, &weave), weave, returned }
+        let weave = Self {
+            base: self.base,
+            present: content,
+            pieces,
+        }
+        .tidied();
+        Applied {
+            damage: old.damage(hit, &attribution.reworded, &weave),
+            weave,
+            returned,
+        }
     }
 
     /// Gives the lines of `change` back to its owner, where they are of one of the authors `from`. True if all were.
     pub fn reclaim(&mut self, change: &Returning, from: &[AuthorId]) -> bool {
-        let is_free = |piece: &Piece| piece.mark.author().is_some_and(|author| from.contains(&author));
+        let is_free = |piece: &Piece| {
+            piece
+                .mark
+                .author()
+                .is_some_and(|author| from.contains(&author))
+        };
         let mut woven: Vec<Woven> = self
             .pieces
             .iter()
-            .map(|&piece| Woven { piece, was: None, fresh: is_free(&piece), dropped: false })
+            .map(|&piece| Woven {
+                piece,
+                was: None,
+                fresh: is_free(&piece),
+                dropped: false,
+            })
             .collect();
         let all_found = give_back(&mut woven, change);
         self.pieces = woven.into_iter().map(|one| one.piece).collect();
@@ -97,22 +156,41 @@ impl<'a> Weave<'a> {
 
     /// Sums up, by owner, the changed lines at `hit` and those of authors that have none left `after`.
     fn damage(&self, mut hit: Vec<usize>, reworded: &BTreeSet<usize>, after: &Self) -> Vec<Damage> {
-        let left: BTreeSet<AuthorId> = after.pieces.iter().filter_map(|line| line.mark.author()).collect();
-        hit.extend(
-            (0..self.pieces.len())
-                .filter(|&at| self.pieces[at].mark.author().is_some_and(|author| !left.contains(&author))),
-        );
+        let left: BTreeSet<AuthorId> = after
+            .pieces
+            .iter()
+            .filter_map(|line| line.mark.author())
+            .collect();
+        hit.extend((0..self.pieces.len()).filter(|&at| {
+            self.pieces[at]
+                .mark
+                .author()
+                .is_some_and(|author| !left.contains(&author))
+        }));
         let mut by_author: BTreeMap<AuthorId, (Owner, BTreeSet<usize>)> = BTreeMap::new();
         for at in hit {
             if let Some(owner) = self.pieces[at].mark.owner() {
-                by_author.entry(owner.author).or_insert((owner, BTreeSet::new())).1.insert(at);
+                by_author
+                    .entry(owner.author)
+                    .or_insert((owner, BTreeSet::new()))
+                    .1
+                    .insert(at);
             }
         }
-        let (numbers, blocks) = (self.numbers(), blocks(self.pieces.iter().map(|line| line.mark)));
+        let (numbers, blocks) = (
+            self.numbers(),
+            blocks(self.pieces.iter().map(|line| line.mark)),
+        );
         let describe = |(owner, hit): (Owner, BTreeSet<usize>)| {
-            let places: BTreeSet<usize> =
-                blocks.iter().filter(|b| hit.range((*b).clone()).next().is_some()).cloned().flatten().collect();
-            let without = self.select_where(|at, author| author != owner.author || !places.contains(&at)).content();
+            let places: BTreeSet<usize> = blocks
+                .iter()
+                .filter(|b| hit.range((*b).clone()).next().is_some())
+                .cloned()
+                .flatten()
+                .collect();
+            let without = self
+                .select_where(|at, author| author != owner.author || !places.contains(&at))
+                .content();
             Damage {
                 owner,
                 reworded: hit.is_subset(reworded),
@@ -134,22 +212,26 @@ fn give_back(woven: &mut [Woven], change: &Returning) -> bool {
         let (gone, come) = (&without[hunk.old], &with[hunk.new]);
         let found = blocks.iter().find_map(|block| {
             // A command that took the lines out got the removals that went with them. If it puts them back, those return too.
-            let restorers: BTreeSet<AuthorId> =
-                woven[block.clone()].iter().filter(|one| one.fresh).filter_map(|one| one.piece.mark.author()).collect();
+            let restorers: BTreeSet<AuthorId> = woven[block.clone()]
+                .iter()
+                .filter(|one| one.fresh)
+                .filter_map(|one| one.piece.mark.author())
+                .collect();
             let is_free = |one: &Woven| match one.piece.mark {
                 Mark::Removed(owner) if owner.inferred => restorers.contains(&owner.author),
                 _ => one.fresh,
             };
             let pick = |wanted: &[&[u8]], present: bool| -> Vec<usize> {
                 let mut free: HashMap<&[u8], Vec<usize>> = HashMap::new();
-                for at in block
-                    .clone()
-                    .rev()
-                    .filter(|&at| is_free(&woven[at]) && woven[at].piece.mark.is_present() == present)
-                {
+                for at in block.clone().rev().filter(|&at| {
+                    is_free(&woven[at]) && woven[at].piece.mark.is_present() == present
+                }) {
                     free.entry(woven[at].piece.text).or_default().push(at);
                 }
-                wanted.iter().filter_map(|text| free.get_mut(text)?.pop()).collect()
+                wanted
+                    .iter()
+                    .filter_map(|text| free.get_mut(text)?.pop())
+                    .collect()
             };
             let (added, removed) = (pick(come, true), pick(gone, false));
             (added.len() == come.len() && (!come.is_empty() || removed.len() == gone.len()))
@@ -168,12 +250,20 @@ fn give_back(woven: &mut [Woven], change: &Returning) -> bool {
 fn take_over_replaced(woven: &mut [Woven], actor: Owner) {
     for block in blocks(woven.iter().map(|one| one.piece.mark)) {
         let adders = |dropped: bool| -> BTreeSet<AuthorId> {
-            let added = woven[block.clone()].iter().filter(|one| one.dropped == dropped && one.piece.mark.is_present());
+            let added = woven[block.clone()]
+                .iter()
+                .filter(|one| one.dropped == dropped && one.piece.mark.is_present());
             added.filter_map(|one| one.piece.mark.author()).collect()
         };
         let replaced = &adders(true) - &adders(false);
         for one in &mut woven[block] {
-            if !one.dropped && one.piece.mark.author().is_some_and(|author| replaced.contains(&author)) {
+            if !one.dropped
+                && one
+                    .piece
+                    .mark
+                    .author()
+                    .is_some_and(|author| replaced.contains(&author))
+            {
                 one.piece.mark = one.piece.mark.owned_by(actor);
             }
         }
@@ -183,7 +273,9 @@ fn take_over_replaced(woven: &mut [Woven], actor: Owner) {
 /// Within each stretch, a line that was removed and added again is no change at all. The rest keeps its order.
 fn cancel_undone(woven: Vec<Woven>) -> Vec<Woven> {
     let mut settled = Vec::with_capacity(woven.len());
-    for stretch in woven.chunk_by(|a, b| (a.piece.mark == Mark::Kept) == (b.piece.mark == Mark::Kept)) {
+    for stretch in
+        woven.chunk_by(|a, b| (a.piece.mark == Mark::Kept) == (b.piece.mark == Mark::Kept))
+    {
         let pairs = undone_pairs(stretch);
         if pairs.is_empty() {
             settled.extend(stretch);
@@ -198,11 +290,13 @@ fn cancel_undone(woven: Vec<Woven>) -> Vec<Woven> {
                 .collect();
             before.sort_unstable();
             settled.extend(before.into_iter().map(|at| stretch[at]));
-            settled.extend(
-                stretch
-                    .get(removed)
-                    .map(|undone| Woven { piece: Piece { mark: Mark::Kept, ..undone.piece }, ..*undone }),
-            );
+            settled.extend(stretch.get(removed).map(|undone| Woven {
+                piece: Piece {
+                    mark: Mark::Kept,
+                    ..undone.piece
+                },
+                ..*undone
+            }));
             (after_removed, after_added) = (removed + 1, added + 1);
         }
     }
@@ -219,14 +313,25 @@ fn undone_pairs(stretch: &[Woven]) -> Vec<(usize, usize)> {
     if added.is_empty() || removed.is_empty() {
         return Vec::new();
     }
-    let texts = |places: &[usize]| places.iter().map(|&at| stretch[at].piece.text).collect::<Vec<_>>();
+    let texts = |places: &[usize]| {
+        places
+            .iter()
+            .map(|&at| stretch[at].piece.text)
+            .collect::<Vec<_>>()
+    };
     let origins = origins(&diff(&texts(&removed), &texts(&added)), added.len());
-    let mut pairs: Vec<(usize, usize)> =
-        origins.into_iter().zip(&added).filter_map(|(origin, &at)| Some((removed[origin?], at))).collect();
+    let mut pairs: Vec<(usize, usize)> = origins
+        .into_iter()
+        .zip(&added)
+        .filter_map(|(origin, &at)| Some((removed[origin?], at)))
+        .collect();
     // A new function beside a neighbour's deleted one shares blank lines and brackets with it, and undoes nothing.
-    let is_own =
-        |&(removed, added): &(usize, usize)| stretch[removed].piece.mark.author() == stretch[added].piece.mark.author();
-    let undoes_words = pairs.iter().any(|pair| !is_own(pair) && has_words(stretch[pair.0].piece.text));
+    let is_own = |&(removed, added): &(usize, usize)| {
+        stretch[removed].piece.mark.author() == stretch[added].piece.mark.author()
+    };
+    let undoes_words = pairs
+        .iter()
+        .any(|pair| !is_own(pair) && has_words(stretch[pair.0].piece.text));
     if !undoes_words && pairs.len() < added.iter().filter(|&&at| stretch[at].fresh).count() {
         pairs.retain(is_own);
     }

@@ -34,7 +34,11 @@ pub struct Hunk {
 
 /// The lines of `content`, each with its ending. A binary file is one line.
 pub fn split(content: &[u8]) -> Vec<&[u8]> {
-    if is_binary(content) { vec![content] } else { text_lines(content).collect() }
+    if is_binary(content) {
+        vec![content]
+    } else {
+        text_lines(content).collect()
+    }
 }
 
 fn is_binary(content: &[u8]) -> bool {
@@ -52,14 +56,23 @@ pub fn diff<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(old: &[T], new: &[T]) -
     diff_by(Algorithm::Histogram, old, new)
 }
 
-fn diff_by<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(algorithm: Algorithm, old: &[T], new: &[T]) -> Vec<Hunk> {
+fn diff_by<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(
+    algorithm: Algorithm,
+    old: &[T],
+    new: &[T],
+) -> Vec<Hunk> {
     let mut input = InternedInput::default();
     input.update_before(old.iter().copied());
     input.update_after(new.iter().copied());
     let mut diff = Diff::compute(algorithm, &input);
     diff.postprocess_lines(&input);
     let range = |range: Range<u32>| range.start as usize..range.end as usize;
-    diff.hunks().map(|hunk| Hunk { old: range(hunk.before), new: range(hunk.after) }).collect()
+    diff.hunks()
+        .map(|hunk| Hunk {
+            old: range(hunk.before),
+            new: range(hunk.after),
+        })
+        .collect()
 }
 
 /// Where each part begins, and then where the last one ends.
@@ -73,7 +86,12 @@ fn starts(parts: &[&[u8]]) -> Vec<usize> {
 
 /// The same hunks in bytes. An addition or a removal among equal parts can be read at several places: each is put at
 /// the nearest one whose bytes of the old text have the least `cost`.
-fn place(mut hunks: Vec<Hunk>, old: &[&[u8]], new: &[&[u8]], cost: impl Fn(Range<usize>) -> usize) -> Vec<Hunk> {
+fn place(
+    mut hunks: Vec<Hunk>,
+    old: &[&[u8]],
+    new: &[&[u8]],
+    cost: impl Fn(Range<usize>) -> usize,
+) -> Vec<Hunk> {
     let (old_starts, new_starts) = (starts(old), starts(new));
     for index in 0..hunks.len() {
         let hunk = hunks[index].clone();
@@ -82,25 +100,39 @@ fn place(mut hunks: Vec<Hunk>, old: &[&[u8]], new: &[&[u8]], cost: impl Fn(Range
             (_, true) => (old, &hunk.old),
             _ => continue,
         };
-        let floor = index.checked_sub(1).map_or(0, |before| hunks[before].old.end + 1);
-        let ceiling = hunks.get(index + 1).map_or(old.len(), |next| next.old.start.saturating_sub(1));
+        let floor = index
+            .checked_sub(1)
+            .map_or(0, |before| hunks[before].old.end + 1);
+        let ceiling = hunks
+            .get(index + 1)
+            .map_or(old.len(), |next| next.old.start.saturating_sub(1));
         let ups = (1..=hunk.old.start.saturating_sub(floor).min(FURTHEST_SLIDE))
             .take_while(|by| text[range.start - by] == text[range.end - by])
             .map(|by| hunk.old.start - by);
         let downs = (0..ceiling.saturating_sub(hunk.old.end).min(FURTHEST_SLIDE))
             .take_while(|by| text[range.start + by] == text[range.end + by])
             .map(|by| hunk.old.start + by + 1);
-        let mut places: Vec<usize> = [hunk.old.start].into_iter().chain(downs).chain(ups).collect();
+        let mut places: Vec<usize> = [hunk.old.start]
+            .into_iter()
+            .chain(downs)
+            .chain(ups)
+            .collect();
         if places.len() > 1 {
             places.sort_by_cached_key(|&at| cost(old_starts[at]..old_starts[at + hunk.old.len()]));
         }
         let (at, new_at) = (places[0], hunk.new.start + places[0] - hunk.old.start);
-        hunks[index] = Hunk { old: at..at + hunk.old.len(), new: new_at..new_at + hunk.new.len() };
+        hunks[index] = Hunk {
+            old: at..at + hunk.old.len(),
+            new: new_at..new_at + hunk.new.len(),
+        };
     }
     let in_bytes = |range: Range<usize>, starts: &[usize]| starts[range.start]..starts[range.end];
     hunks
         .into_iter()
-        .map(|hunk| Hunk { old: in_bytes(hunk.old, &old_starts), new: in_bytes(hunk.new, &new_starts) })
+        .map(|hunk| Hunk {
+            old: in_bytes(hunk.old, &old_starts),
+            new: in_bytes(hunk.new, &new_starts),
+        })
         .collect()
 }
 

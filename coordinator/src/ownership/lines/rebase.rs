@@ -18,7 +18,13 @@ const NEAR: usize = 20;
 /// How many lines differ, and in how many places.
 fn distance(old: &[u8], new: &[u8]) -> (usize, usize) {
     let hunks = diff_by(Algorithm::Myers, &split(old), &split(new));
-    (hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum(), hunks.len())
+    (
+        hunks
+            .iter()
+            .map(|hunk| hunk.old.len() + hunk.new.len())
+            .sum(),
+        hunks.len(),
+    )
 }
 
 /// Whether all of the way from `old` to `step` is a part of the way from `old` to `new`.
@@ -47,15 +53,26 @@ impl<'a> Weave<'a> {
 
     /// The authors of the changes in `text`. None unless that is the committed text with just some of the changes.
     pub fn exact_authors_in(&self, text: &[u8]) -> Option<BTreeSet<AuthorId>> {
-        let taken = self.pieces.iter().zip(self.spelling_of(text)?).filter(|(_, is_taken)| *is_taken);
+        let taken = self
+            .pieces
+            .iter()
+            .zip(self.spelling_of(text)?)
+            .filter(|(_, is_taken)| *is_taken);
         Some(taken.filter_map(|(piece, _)| piece.mark.author()).collect())
     }
 
     /// Whole runs are tried first, so that no author is left with a blank line or a bracket of another's.
     fn spelling_of(&self, text: &[u8]) -> Option<Vec<bool>> {
-        let sizes = |is_one: fn(&Piece, &Piece) -> bool| self.pieces.chunk_by(is_one).map(<[Piece]>::len).collect();
+        let sizes = |is_one: fn(&Piece, &Piece) -> bool| {
+            self.pieces.chunk_by(is_one).map(<[Piece]>::len).collect()
+        };
         self.spell(text, sizes(|one, next| one.mark == next.mark))
-            .or_else(|| self.spell(text, sizes(|one, next| one.mark == Mark::Kept && next.mark == Mark::Kept)))
+            .or_else(|| {
+                self.spell(
+                    text,
+                    sizes(|one, next| one.mark == Mark::Kept && next.mark == Mark::Kept),
+                )
+            })
     }
 
     /// Which pieces must be taken to give exactly `text`. They are decided in groups of these `sizes`.
@@ -67,8 +84,11 @@ impl<'a> Weave<'a> {
             let group = &self.pieces[next..next + size];
             let mut level = BTreeMap::new();
             for &from in levels.last()?.keys().rev().take(READINGS) {
-                let follow =
-                    |at: usize, piece: &Piece| text[at..].starts_with(piece.text).then(|| at + piece.text.len());
+                let follow = |at: usize, piece: &Piece| {
+                    text[at..]
+                        .starts_with(piece.text)
+                        .then(|| at + piece.text.len())
+                };
                 level.extend(group.iter().try_fold(from, follow).map(|to| (to, from)));
                 if group[0].mark != Mark::Kept {
                     level.insert(from, from);
@@ -96,14 +116,23 @@ impl<'a> Weave<'a> {
         let rows = self.split_rows();
         let mut changes: BTreeMap<_, Vec<Range<usize>>> = BTreeMap::new();
         for change in self.changes() {
-            let place = rows.iter().find(|row| overlap(row, &change)).map_or(change.start, |row| row.start);
-            changes.entry((place, self.pieces[change.start].mark.author())).or_default().push(change);
+            let place = rows
+                .iter()
+                .find(|row| overlap(row, &change))
+                .map_or(change.start, |row| row.start);
+            changes
+                .entry((place, self.pieces[change.start].mark.author()))
+                .or_default()
+                .push(change);
         }
         let mut held = self.select(|_| false);
         let is_whole = |taken: &Vec<bool>| {
-            changes
-                .values()
-                .all(|parts| parts.iter().flat_map(Range::clone).all(|at| taken[at] == taken[parts[0].start]))
+            changes.values().all(|parts| {
+                parts
+                    .iter()
+                    .flat_map(Range::clone)
+                    .all(|at| taken[at] == taken[parts[0].start])
+            })
         };
         if let Some(taken) = self.spelling_of(base).filter(is_whole) {
             return self.select_where(|at, _| taken[at]);
@@ -120,7 +149,10 @@ impl<'a> Weave<'a> {
             let tried = trial.exact_content();
             let (step, rest) = (distance(&text, &tried), distance(&tried, base));
             // A line that was deleted here and changed there is not deleted there.
-            let only_removes = parts.iter().flat_map(Range::clone).all(|at| !self.pieces[at].mark.is_present());
+            let only_removes = parts
+                .iter()
+                .flat_map(Range::clone)
+                .all(|at| !self.pieces[at].mark.is_present());
             if step.0 + rest.0 <= left.0 && (!only_removes || rest.1 < left.1) {
                 (held, text, left) = (trial, tried, rest);
             }
@@ -132,19 +164,32 @@ impl<'a> Weave<'a> {
     fn compare_anew(&self, base: &[u8], remover: Owner) -> Vec<Run> {
         let hunks = line_hunks(self.base, base, |_| 0);
         let in_base = self.offsets(Mark::is_committed);
-        let is_changed = |row: &Range<usize>| hunks.iter().any(|hunk| overlap(&hunk.old, &in_base.bytes(row)));
-        let weave = self.in_lines(|row| (is_changed(row) || !self.is_text()).then_some(Owner::NOBODY));
+        let is_changed = |row: &Range<usize>| {
+            hunks
+                .iter()
+                .any(|hunk| overlap(&hunk.old, &in_base.bytes(row)))
+        };
+        let weave =
+            self.in_lines(|row| (is_changed(row) || !self.is_text()).then_some(Owner::NOBODY));
         let in_base = weave.offsets(Mark::is_committed);
         let (mut runs, mut next_piece, mut next_byte) = (Vec::new(), 0, 0);
         for row in weave.split_rows() {
             let old = in_base.bytes(&row);
             let above = hunks.iter().rfind(|hunk| hunk.old.end <= old.start);
             let start = above.map_or(old.start, |hunk| hunk.new.end + old.start - hunk.old.end);
-            runs.extend(compare_lines(&weave.pieces[next_piece..row.start], &base[next_byte..start], remover));
+            runs.extend(compare_lines(
+                &weave.pieces[next_piece..row.start],
+                &base[next_byte..start],
+                remover,
+            ));
             runs.extend(runs_of(&weave.pieces[row.clone()]));
             (next_piece, next_byte) = (row.end, start + old.len());
         }
-        runs.extend(compare_lines(&weave.pieces[next_piece..], &base[next_byte..], remover));
+        runs.extend(compare_lines(
+            &weave.pieces[next_piece..],
+            &base[next_byte..],
+            remover,
+        ));
         runs
     }
 }
@@ -152,29 +197,68 @@ impl<'a> Weave<'a> {
 /// The runs of these whole lines against another committed text.
 fn compare_lines(lines: &[Piece], base: &[u8], remover: Owner) -> Vec<Run> {
     let side = |test: fn(Mark) -> bool| -> (Vec<usize>, Vec<&[u8]>) {
-        lines.iter().enumerate().filter(|(_, line)| test(line.mark)).map(|(at, line)| (at, line.text)).unzip()
+        lines
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| test(line.mark))
+            .map(|(at, line)| (at, line.text))
+            .unzip()
     };
-    let ((present_at, present), (old_base_at, old_base)) = (side(Mark::is_present), side(Mark::is_committed));
+    let ((present_at, present), (old_base_at, old_base)) =
+        (side(Mark::is_present), side(Mark::is_committed));
     let base = split(base);
     let base_origins = origins(&diff(&old_base, &base), base.len());
 
     let mut placed: Vec<(Piece, Option<usize>)> = Vec::new();
     let mut next = 0;
-    let kept = |at: usize| (Piece { text: present[at], mark: Mark::Kept }, None);
+    let kept = |at: usize| {
+        (
+            Piece {
+                text: present[at],
+                mark: Mark::Kept,
+            },
+            None,
+        )
+    };
     for hunk in diff(&base, &present) {
         placed.extend((next..hunk.new.start).map(kept));
         for at in hunk.old.clone() {
             // A line that only the new commit has is replaced by whoever has the same line in other words.
             let rewording = || {
                 let words = sorted_words(base[at]);
-                let mut near = hunk.new.clone().skip((at - hunk.old.start).saturating_sub(NEAR)).take(2 * NEAR);
-                lines[present_at[near.find(|&new| is_rewording(&words, &sorted_words(present[new])))?]].mark.owner()
+                let mut near = hunk
+                    .new
+                    .clone()
+                    .skip((at - hunk.old.start).saturating_sub(NEAR))
+                    .take(2 * NEAR);
+                lines[present_at
+                    [near.find(|&new| is_rewording(&words, &sorted_words(present[new])))?]]
+                .mark
+                .owner()
             };
             let was = base_origins[at].map(|at| old_base_at[at]);
-            let owner = if was.is_none() && remover == Owner::NOBODY { rewording() } else { None };
-            placed.push((Piece { text: base[at], mark: Mark::Removed(owner.unwrap_or(remover)) }, was));
+            let owner = if was.is_none() && remover == Owner::NOBODY {
+                rewording()
+            } else {
+                None
+            };
+            placed.push((
+                Piece {
+                    text: base[at],
+                    mark: Mark::Removed(owner.unwrap_or(remover)),
+                },
+                was,
+            ));
         }
-        let added = |at: usize| (Piece { text: present[at], mark: Mark::Added(Owner::NOBODY) }, Some(present_at[at]));
+        let added = |at: usize| {
+            (
+                Piece {
+                    text: present[at],
+                    mark: Mark::Added(Owner::NOBODY),
+                },
+                Some(present_at[at]),
+            )
+        };
         placed.extend(hunk.new.clone().map(added));
         next = hunk.new.end;
     }
@@ -183,13 +267,29 @@ fn compare_lines(lines: &[Piece], base: &[u8], remover: Owner) -> Vec<Run> {
     // A diff may slide a change over equal lines. A line that lost its owner so takes a spare twin's.
     let used: BTreeSet<usize> = placed.iter().filter_map(|(_, was)| *was).collect();
     let mut spare: HashMap<(&[u8], bool), Vec<Owner>> = HashMap::new();
-    for (_, line) in lines.iter().enumerate().filter(|(at, _)| !used.contains(at)) {
-        spare.entry((line.text, line.mark.is_present())).or_default().extend(line.mark.owner());
+    for (_, line) in lines
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| !used.contains(at))
+    {
+        spare
+            .entry((line.text, line.mark.is_present()))
+            .or_default()
+            .extend(line.mark.owner());
     }
     let owned = placed.into_iter().map(|(line, was)| {
         let Some(was) = was else { return line };
         let twin = || spare.get_mut(&(line.text, line.mark.is_present()))?.pop();
-        Piece { mark: line.mark.owned_by(lines[was].mark.owner().or_else(twin).unwrap_or(Owner::NOBODY)), ..line }
+        Piece {
+            mark: line.mark.owned_by(
+                lines[was]
+                    .mark
+                    .owner()
+                    .or_else(twin)
+                    .unwrap_or(Owner::NOBODY),
+            ),
+            ..line
+        }
     });
     runs_of(&owned.collect::<Vec<_>>())
 }

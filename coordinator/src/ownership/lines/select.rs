@@ -28,7 +28,9 @@ impl<'a> Weave<'a> {
         let marks = self.pieces.iter().map(|piece| piece.mark).enumerate();
         Selection {
             weave: self,
-            taken: marks.map(|(at, mark)| mark.author().is_some_and(|author| take(at, author))).collect(),
+            taken: marks
+                .map(|(at, mark)| mark.author().is_some_and(|author| take(at, author)))
+                .collect(),
         }
     }
 
@@ -52,10 +54,16 @@ impl Selection<'_, '_> {
     }
 
     pub fn content(&self) -> Vec<u8> {
-        let Weave { base, present, pieces } = self.weave;
+        let Weave {
+            base,
+            present,
+            pieces,
+        } = self.weave;
         let last_of = |side: fn(Mark) -> bool| pieces.iter().rposition(|piece| side(piece.mark));
         let ends = [last_of(Mark::is_committed), last_of(Mark::is_present)];
-        let has_crlf = [base, present].iter().any(|text| memchr::memmem::find(text, b"\r\n").is_some());
+        let has_crlf = [base, present]
+            .iter()
+            .any(|text| memchr::memmem::find(text, b"\r\n").is_some());
         let (mut content, mut lacks_ending) = (Vec::with_capacity(present.len()), false);
         for at in (0..pieces.len()).filter(|&at| self.shows(at)) {
             let piece = pieces[at];
@@ -76,20 +84,35 @@ impl Selection<'_, '_> {
     /// The stretches of the present text that are added and taken, or else added and left, each with its author.
     pub fn additions(&self, taken: bool) -> Vec<(Range<usize>, AuthorId)> {
         let offsets = self.weave.offsets(Mark::is_present);
-        let places = (0..self.taken.len()).filter(|&at| self.is_added(at) && self.taken[at] == taken);
-        places.filter_map(|at| Some((offsets.of(at), self.weave.pieces[at].mark.author()?))).collect()
+        let places =
+            (0..self.taken.len()).filter(|&at| self.is_added(at) && self.taken[at] == taken);
+        places
+            .filter_map(|at| Some((offsets.of(at), self.weave.pieces[at].mark.author()?)))
+            .collect()
     }
 
     /// Also takes what was added in these bytes of the present text, and returns the authors of that. Of the lines that
     /// went with it, it takes those that lie in `removed`, which are ranges of the committed text.
-    pub fn take_along(&mut self, bytes: &Range<usize>, removed: &[Range<usize>]) -> BTreeSet<AuthorId> {
-        let (in_base, in_present) = (self.weave.offsets(Mark::is_committed), self.weave.offsets(Mark::is_present));
+    pub fn take_along(
+        &mut self,
+        bytes: &Range<usize>,
+        removed: &[Range<usize>],
+    ) -> BTreeSet<AuthorId> {
+        let (in_base, in_present) = (
+            self.weave.offsets(Mark::is_committed),
+            self.weave.offsets(Mark::is_present),
+        );
         let added = in_present.within(bytes).filter(|&at| self.is_added(at));
-        let gone = removed.iter().flat_map(|bytes| in_base.within(bytes)).filter(|&at| !self.is_added(at));
+        let gone = removed
+            .iter()
+            .flat_map(|bytes| in_base.within(bytes))
+            .filter(|&at| !self.is_added(at));
         let places: Vec<usize> = added.chain(gone).filter(|&at| !self.taken[at]).collect();
         let mut authors = BTreeSet::new();
         for at in places {
-            let Some(author) = self.weave.pieces[at].mark.author() else { continue };
+            let Some(author) = self.weave.pieces[at].mark.author() else {
+                continue;
+            };
             self.taken[at] = true;
             authors.insert(author);
         }
@@ -119,23 +142,33 @@ impl Selection<'_, '_> {
         let leans = |words: &Range<usize>| {
             let previous = (0..words.start).rfind(|&at| self.shows(at));
             let next = (words.end..pieces.len()).find(|&at| self.shows(at));
-            let hidden_before = &present[offsets.bytes(&(previous.map_or(0, |at| at + 1)..words.start))];
+            let hidden_before =
+                &present[offsets.bytes(&(previous.map_or(0, |at| at + 1)..words.start))];
             let hidden_after = &present[offsets.bytes(&(words.end..next.unwrap_or(pieces.len())))];
             let follows_text = previous.is_some_and(|at| !pieces[at].text.ends_with(b"\n"));
             let begins_within = !hidden_before.is_empty() && !hidden_before.ends_with(b"\n");
             let ends_within = !pieces[words.end - 1].text.ends_with(b"\n");
             let author_at = |at: Option<usize>| at.and_then(|at| pieces.get(at)?.mark.author());
             let is_one_author = author_at(words.start.checked_sub(1)) == author_at(Some(words.end));
-            let is_enclosed = hidden_before.contains(&b'\n') && hidden_after.contains(&b'\n') && is_one_author;
+            let is_enclosed =
+                hidden_before.contains(&b'\n') && hidden_after.contains(&b'\n') && is_one_author;
             if self.is_part_of_an_insertion(words) {
                 return true;
             }
             match next {
-                None => !follows_text && (begins_within || (ends_within && hidden_after.ends_with(b"\n"))),
-                Some(_) => ends_within && (hidden_after.ends_with(b"\n") || (begins_within && is_enclosed)),
+                None => {
+                    !follows_text
+                        && (begins_within || (ends_within && hidden_after.ends_with(b"\n")))
+                }
+                Some(_) => {
+                    ends_within && (hidden_after.ends_with(b"\n") || (begins_within && is_enclosed))
+                }
             }
         };
-        let with_lines = |words: Range<usize>| Leaning { lines: line_around(present, &offsets.bytes(&words)), words };
+        let with_lines = |words: Range<usize>| Leaning {
+            lines: line_around(present, &offsets.bytes(&words)),
+            words,
+        };
         runs.into_iter().filter(leans).map(with_lines).collect()
     }
 
@@ -144,12 +177,31 @@ impl Selection<'_, '_> {
         let pieces = &self.weave.pieces;
         let is_left = |at: &usize| self.is_added(*at) && !self.taken[*at];
         let in_line = |at: &usize| is_left(at) && !pieces[*at].text.ends_with(b"\n");
-        let start = (0..words.start).rev().take_while(in_line).last().unwrap_or(words.start);
-        let end = (words.end..pieces.len()).take_while(in_line).last().map_or(words.end, |at| at + 1);
-        let text = |range: Range<usize>| pieces[range].iter().map(|piece| piece.text).collect::<Vec<_>>().concat();
-        let (before, own, after) = (text(start..words.start), text(words.clone()), text(words.end..end));
+        let start = (0..words.start)
+            .rev()
+            .take_while(in_line)
+            .last()
+            .unwrap_or(words.start);
+        let end = (words.end..pieces.len())
+            .take_while(in_line)
+            .last()
+            .map_or(words.end, |at| at + 1);
+        let text = |range: Range<usize>| {
+            pieces[range]
+                .iter()
+                .map(|piece| piece.text)
+                .collect::<Vec<_>>()
+                .concat()
+        };
+        let (before, own, after) = (
+            text(start..words.start),
+            text(words.clone()),
+            text(words.end..end),
+        );
         // Words that replace others leave those in their place.
-        let replaces = start.checked_sub(1).is_some_and(|at| !pieces[at].mark.is_present());
+        let replaces = start
+            .checked_sub(1)
+            .is_some_and(|at| !pieces[at].mark.is_present());
         !before.is_empty() && !replaces && words::goes_on_with(&before, &own, &after)
     }
 
@@ -160,7 +212,8 @@ impl Selection<'_, '_> {
         let indent = |at: usize| pieces[at].text.len() - pieces[at].text.trim_ascii_start().len();
         let stretches = blocks(pieces.iter().map(|piece| piece.mark));
         let replaces_a_line = |header: usize| {
-            let stretch = stretches[stretches.partition_point(|stretch| stretch.end <= header)].clone();
+            let stretch =
+                stretches[stretches.partition_point(|stretch| stretch.end <= header)].clone();
             let mut removed = stretch.filter(|&at| !pieces[at].mark.is_present());
             removed.any(|at| indent(at) == indent(header) && words::opens_a_block(pieces[at].text))
         };
@@ -178,7 +231,12 @@ impl Selection<'_, '_> {
                 && words::opens_a_block(pieces[header].text)
                 && !replaces_a_line(header)
             {
-                found.extend(pieces[header].mark.author().map(|author| (offsets.of(at).start, author)));
+                found.extend(
+                    pieces[header]
+                        .mark
+                        .author()
+                        .map(|author| (offsets.of(at).start, author)),
+                );
             }
             open.push(at);
         }
@@ -195,7 +253,14 @@ impl Selection<'_, '_> {
         let mut pieces = Vec::new();
         for at in stays {
             let piece = self.weave.pieces[at];
-            pieces.push(Piece { mark: if self.taken[at] { Mark::Kept } else { piece.mark }, ..piece });
+            pieces.push(Piece {
+                mark: if self.taken[at] {
+                    Mark::Kept
+                } else {
+                    piece.mark
+                },
+                ..piece
+            });
         }
         (self.exact_content(), runs_of(&pieces))
     }
@@ -214,7 +279,14 @@ impl Selection<'_, '_> {
         let mut pieces = Vec::new();
         for at in (0..self.taken.len()).filter(|&at| self.taken[at] || !self.is_added(at)) {
             let piece = self.weave.pieces[at];
-            pieces.push(Piece { mark: if self.taken[at] { piece.mark } else { Mark::Kept }, ..piece });
+            pieces.push(Piece {
+                mark: if self.taken[at] {
+                    piece.mark
+                } else {
+                    Mark::Kept
+                },
+                ..piece
+            });
         }
         runs_of(&pieces)
     }

@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Stands for a chat in stored lines, so that a handoff moves one number and not every line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct AuthorId(pub u32);
 
 impl AuthorId {
@@ -22,7 +24,10 @@ pub struct Owner {
 }
 
 impl Owner {
-    pub const NOBODY: Self = Self { author: AuthorId::NOBODY, inferred: true };
+    pub const NOBODY: Self = Self {
+        author: AuthorId::NOBODY,
+        inferred: true,
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,8 +90,18 @@ pub struct Weave<'a> {
 
 impl<'a> Weave<'a> {
     pub fn clean(content: &'a [u8]) -> Self {
-        let pieces = split(content).into_iter().map(|text| Piece { text, mark: Mark::Kept }).collect();
-        Self { base: content, present: content, pieces }
+        let pieces = split(content)
+            .into_iter()
+            .map(|text| Piece {
+                text,
+                mark: Mark::Kept,
+            })
+            .collect();
+        Self {
+            base: content,
+            present: content,
+            pieces,
+        }
     }
 
     /// None if the runs do not fit the two texts.
@@ -97,7 +112,10 @@ impl<'a> Weave<'a> {
         for &(mark, length) in runs {
             let length = length as usize;
             let (text, binary) = match mark {
-                Mark::Kept => (base.split_off(..length).and(present.split_off(..length))?, present_is_binary),
+                Mark::Kept => (
+                    base.split_off(..length).and(present.split_off(..length))?,
+                    present_is_binary,
+                ),
                 Mark::Added(_) => (present.split_off(..length)?, present_is_binary),
                 Mark::Removed(_) => (base.split_off(..length)?, base_is_binary),
             };
@@ -107,12 +125,18 @@ impl<'a> Weave<'a> {
                 pieces.extend(text_lines(text).map(|text| Piece { text, mark }));
             }
         }
-        (base.is_empty() && present.is_empty()).then_some(Self { base: whole_base, present: whole_present, pieces })
+        (base.is_empty() && present.is_empty()).then_some(Self {
+            base: whole_base,
+            present: whole_present,
+            pieces,
+        })
     }
 
     /// The weave of runs that were just worked out for these very texts.
     pub(super) fn fitting(base: &'a [u8], present: &'a [u8], runs: &[Run]) -> Self {
-        Self::of(base, present, runs).expect("the runs are those of these texts").tidied()
+        Self::of(base, present, runs)
+            .expect("the runs are those of these texts")
+            .tidied()
     }
 
     pub fn runs(&self) -> Vec<Run> {
@@ -122,12 +146,20 @@ impl<'a> Weave<'a> {
     /// The bytes of the present text that `author` has added.
     pub fn added_by(&self, author: AuthorId) -> Vec<Range<usize>> {
         let offsets = self.offsets(Mark::is_present);
-        let own = self.changes().into_iter().filter(|pieces| self.pieces[pieces.start].mark.author() == Some(author));
+        let own = self
+            .changes()
+            .into_iter()
+            .filter(|pieces| self.pieces[pieces.start].mark.author() == Some(author));
         own.map(|pieces| offsets.bytes(&pieces)).collect()
     }
 
     /// Makes the changes in these present lines `to`'s, where `may_take` allows that. False if there are none.
-    pub fn give(&mut self, (first, last): (u32, u32), may_take: impl Fn(AuthorId) -> bool, to: Owner) -> bool {
+    pub fn give(
+        &mut self,
+        (first, last): (u32, u32),
+        may_take: impl Fn(AuthorId) -> bool,
+        to: Owner,
+    ) -> bool {
         let (numbers, mut has_any) = (self.numbers(), false);
         for (piece, number) in self.pieces.iter_mut().zip(numbers) {
             if (first..=last).contains(&number) && piece.mark.author().is_some_and(&may_take) {
@@ -141,7 +173,10 @@ impl<'a> Weave<'a> {
     pub fn reassign(&mut self, from: AuthorId, to: AuthorId) {
         for piece in &mut self.pieces {
             if let Some(owner) = piece.mark.owner().filter(|owner| owner.author == from) {
-                piece.mark = piece.mark.owned_by(Owner { author: to, ..owner });
+                piece.mark = piece.mark.owned_by(Owner {
+                    author: to,
+                    ..owner
+                });
             }
         }
     }
@@ -156,7 +191,10 @@ impl<'a> Weave<'a> {
                 share.1 &= owner.inferred;
             }
         }
-        shares.into_iter().map(|(author, (lines, inferred))| (author, (joined(lines), inferred))).collect()
+        shares
+            .into_iter()
+            .map(|(author, (lines, inferred))| (author, (joined(lines), inferred)))
+            .collect()
     }
 
     /// Each line's number in the present text. A removed line has that of the line in its place.
@@ -174,13 +212,21 @@ impl<'a> Weave<'a> {
     }
 
     pub(super) fn positions(&self, test: fn(Mark) -> bool) -> (Vec<usize>, Vec<&'a [u8]>) {
-        self.pieces.iter().enumerate().filter(|(_, line)| test(line.mark)).map(|(at, line)| (at, line.text)).unzip()
+        self.pieces
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| test(line.mark))
+            .map(|(at, line)| (at, line.text))
+            .unzip()
     }
 
     /// Where each piece begins in the text of one `side`, and then where that text ends.
     pub(super) fn offsets(&self, side: fn(Mark) -> bool) -> Offsets {
-        let texts: Vec<&[u8]> =
-            self.pieces.iter().map(|piece| if side(piece.mark) { piece.text } else { &[] }).collect();
+        let texts: Vec<&[u8]> = self
+            .pieces
+            .iter()
+            .map(|piece| if side(piece.mark) { piece.text } else { &[] })
+            .collect();
         Offsets(super::starts(&texts))
     }
 
@@ -193,7 +239,10 @@ impl<'a> Weave<'a> {
                 while let Some(cut) = cuts.next_if(|&cut| cut < offset + piece.text.len()) {
                     if cut > offset {
                         let (head, rest) = piece.text.split_at(cut - offset);
-                        pieces.push(Piece { text: head, ..piece });
+                        pieces.push(Piece {
+                            text: head,
+                            ..piece
+                        });
                         (piece.text, offset) = (rest, cut);
                     }
                 }
@@ -207,7 +256,10 @@ impl<'a> Weave<'a> {
     /// Each stretch of pieces that one author has changed.
     pub(super) fn changes(&self) -> Vec<Range<usize>> {
         let (mut changes, mut start) = (Vec::new(), 0);
-        for same in self.pieces.chunk_by(|one, next| one.mark.author() == next.mark.author()) {
+        for same in self
+            .pieces
+            .chunk_by(|one, next| one.mark.author() == next.mark.author())
+        {
             if same[0].mark != Mark::Kept {
                 changes.push(start..start + same.len());
             }
@@ -219,7 +271,10 @@ impl<'a> Weave<'a> {
 
 pub(super) fn runs_of(pieces: &[Piece]) -> Vec<Run> {
     let bytes = |run: &[Piece]| run.iter().map(|piece| piece.text.len() as u32).sum();
-    pieces.chunk_by(|one, next| one.mark == next.mark).map(|run| (run[0].mark, bytes(run))).collect()
+    pieces
+        .chunk_by(|one, next| one.mark == next.mark)
+        .map(|run| (run[0].mark, bytes(run)))
+        .collect()
 }
 
 /// Where a weave's pieces lie in one of its two texts.
@@ -237,13 +292,21 @@ impl Offsets {
     /// The pieces that overlap these bytes. Among them are the other text's pieces that lie strictly inside.
     pub fn within(&self, bytes: &Range<usize>) -> Range<usize> {
         let start = self.0[1..].partition_point(|&end| end <= bytes.start);
-        start..self.0.partition_point(|&start| start < bytes.end).clamp(start, self.0.len() - 1)
+        start
+            ..self
+                .0
+                .partition_point(|&start| start < bytes.end)
+                .clamp(start, self.0.len() - 1)
     }
 
     /// The pieces that overlap these bytes or touch them.
     pub fn around(&self, bytes: &Range<usize>) -> Range<usize> {
         let start = self.0[1..].partition_point(|&end| end < bytes.start);
-        start..self.0.partition_point(|&start| start <= bytes.end).min(self.0.len() - 1)
+        start
+            ..self
+                .0
+                .partition_point(|&start| start <= bytes.end)
+                .min(self.0.len() - 1)
     }
 }
 

@@ -19,7 +19,10 @@ pub fn has_words(text: &[u8]) -> bool {
 
 /// A text's words in alphabetical order, which sorting a list leaves the same.
 pub fn sorted_words(text: &[u8]) -> Vec<&[u8]> {
-    let mut words: Vec<&[u8]> = text.split(|&byte| !is_in_word(byte)).filter(|word| !word.is_empty()).collect();
+    let mut words: Vec<&[u8]> = text
+        .split(|&byte| !is_in_word(byte))
+        .filter(|word| !word.is_empty())
+        .collect();
     words.sort_unstable();
     words
 }
@@ -27,7 +30,11 @@ pub fn sorted_words(text: &[u8]) -> Vec<&[u8]> {
 /// Whether two lines have at least half of their sorted words in common.
 pub fn is_rewording(old: &[&[u8]], new: &[&[u8]]) -> bool {
     let longer = old.len().max(new.len());
-    let in_common = || new.iter().filter(|word| old.binary_search(word).is_ok()).count();
+    let in_common = || {
+        new.iter()
+            .filter(|word| old.binary_search(word).is_ok())
+            .count()
+    };
     !new.is_empty() && 2 * new.len() >= longer && 2 * in_common() >= longer
 }
 
@@ -40,32 +47,71 @@ fn tokens(mut text: &[u8]) -> Vec<&[u8]> {
             UNSPACED.. => byte & 0xc0 == 0x80,
             _ => is_in_word(first) && is_in_word(byte) && byte < UNSPACED,
         };
-        let length = if text.starts_with(b"\r\n") { 2 } else { 1 + rest.iter().take_while(goes_on).count() };
+        let length = if text.starts_with(b"\r\n") {
+            2
+        } else {
+            1 + rest.iter().take_while(goes_on).count()
+        };
         tokens.extend(text.split_off(..length));
     }
     tokens
 }
 
 /// The hunks of words within `window`, in bytes of the whole texts, each at its least `cost`. None if it is too long.
-pub fn word_hunks(old: &[u8], new: &[u8], window: &Hunk, cost: impl Fn(Range<usize>) -> usize) -> Option<Vec<Hunk>> {
+pub fn word_hunks(
+    old: &[u8],
+    new: &[u8],
+    window: &Hunk,
+    cost: impl Fn(Range<usize>) -> usize,
+) -> Option<Vec<Hunk>> {
     if window.old.len().max(window.new.len()) > MOST_BYTES {
         return None;
     }
-    let (old, new) = (tokens(&old[window.old.clone()]), tokens(&new[window.new.clone()]));
+    let (old, new) = (
+        tokens(&old[window.old.clone()]),
+        tokens(&new[window.new.clone()]),
+    );
     // One addition must come out as one hunk, whatever signs it shares with what stands around it.
-    let head = old.iter().zip(&new).take_while(|(one, other)| one == other).count();
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(one, other)| one == other).count();
+    let head = old
+        .iter()
+        .zip(&new)
+        .take_while(|(one, other)| one == other)
+        .count();
+    let tail = old[head..]
+        .iter()
+        .rev()
+        .zip(new[head..].iter().rev())
+        .take_while(|(one, other)| one == other)
+        .count();
     let moved = |range: Range<usize>, by: usize| range.start + by..range.end + by;
-    let middle = diff_by(Algorithm::Myers, &old[head..old.len() - tail], &new[head..new.len() - tail]);
-    let hunks =
-        middle.into_iter().map(|hunk| Hunk { old: moved(hunk.old, head), new: moved(hunk.new, head) }).collect();
-    let placed = place(hunks, &old, &new, |bytes| cost(moved(bytes, window.old.start)));
-    let in_whole = |hunk: Hunk| Hunk { old: moved(hunk.old, window.old.start), new: moved(hunk.new, window.new.start) };
+    let middle = diff_by(
+        Algorithm::Myers,
+        &old[head..old.len() - tail],
+        &new[head..new.len() - tail],
+    );
+    let hunks = middle
+        .into_iter()
+        .map(|hunk| Hunk {
+            old: moved(hunk.old, head),
+            new: moved(hunk.new, head),
+        })
+        .collect();
+    let placed = place(hunks, &old, &new, |bytes| {
+        cost(moved(bytes, window.old.start))
+    });
+    let in_whole = |hunk: Hunk| Hunk {
+        old: moved(hunk.old, window.old.start),
+        new: moved(hunk.new, window.new.start),
+    };
     Some(placed.into_iter().map(in_whole).collect())
 }
 
 pub(super) fn opens_a_block(line: &[u8]) -> bool {
-    line.ends_with(b"\n") && line.trim_ascii_end().last().is_some_and(|last| b":{([".contains(last))
+    line.ends_with(b"\n")
+        && line
+            .trim_ascii_end()
+            .last()
+            .is_some_and(|last| b":{([".contains(last))
 }
 
 /// Whether `own` makes sense only with the words around it, which another has put into the line.
@@ -73,9 +119,13 @@ pub(super) fn goes_on_with(before: &[u8], own: &[u8], after: &[u8]) -> bool {
     let count = |signs: &[u8]| before.iter().filter(|byte| signs.contains(byte)).count();
     if after.is_empty() {
         let is_member = own.starts_with(b".") && own.get(1).is_some_and(u8::is_ascii_alphabetic);
-        let binds_tightly =
-            is_member || [&b"("[..], b"[", b" * ", b" / ", b" % "].iter().any(|sign| own.starts_with(sign));
-        return binds_tightly && !before.starts_with(&own[..own.len().min(3)]) && !before.starts_with(b".");
+        let binds_tightly = is_member
+            || [&b"("[..], b"[", b" * ", b" / ", b" % "]
+                .iter()
+                .any(|sign| own.starts_with(sign));
+        return binds_tightly
+            && !before.starts_with(&own[..own.len().min(3)])
+            && !before.starts_with(b".");
     }
     let is_within = count(b"([{") != count(b")]}") || count(b"\"") % 2 == 1;
     let is_separator = |byte: &u8| b", ;|".contains(byte);

@@ -52,14 +52,22 @@ pub struct Declared {
 impl Span {
     fn writes(&self, file: &RepoFile) -> bool {
         let covers = |named: &RepoFile| {
-            file.path.is_under(&named.path) || jkz_git::wildcard_matches(named.path.as_str(), file.path.as_str())
+            file.path.is_under(&named.path)
+                || jkz_git::wildcard_matches(named.path.as_str(), file.path.as_str())
         };
-        self.declared.writes.iter().any(|named| named.worktree == file.worktree && covers(named))
+        self.declared
+            .writes
+            .iter()
+            .any(|named| named.worktree == file.worktree && covers(named))
     }
 
     /// How strongly it counts as the cause of a change to the file.
     fn weight(&self, file: &RepoFile) -> u8 {
-        if self.kind == Kind::Lease || self.writes(file) { 2 } else { u8::from(!self.declared.only_tests) }
+        if self.kind == Kind::Lease || self.writes(file) {
+            2
+        } else {
+            u8::from(!self.declared.only_tests)
+        }
     }
 }
 
@@ -67,18 +75,38 @@ impl Spans {
     /// The spans that hold this time.
     pub(super) fn holding(&self, at: Stamp) -> impl Iterator<Item = &Span> {
         // They end in order, give or take the difference between two clocks and an event that was spooled.
-        let recent = self.past.iter().rev().take_while(move |span| span.end >= Some(at.plus_millis(-PATIENCE)));
+        let recent = self
+            .past
+            .iter()
+            .rev()
+            .take_while(move |span| span.end >= Some(at.plus_millis(-PATIENCE)));
         recent.chain(&self.open).filter(move |span| span.holds(at))
     }
 
     /// Whose command changed `file` at this time. `current` gives the id with which an author's chat writes now.
-    pub fn cause(&self, file: &RepoFile, at: Stamp, doubt: Doubt, current: impl Fn(AuthorId) -> AuthorId) -> Cause {
-        let mut able: Vec<&Span> = self.holding(at).filter(|span| span.reaches(&file.worktree)).collect();
-        able.retain(|span| span.weight(file) > 0 && (doubt != Doubt::Dismiss || span.phase != Phase::InDoubt));
-        let (mut running, unsure): (Vec<&Span>, Vec<&Span>) =
-            able.into_iter().partition(|span| span.phase == Phase::Running);
+    pub fn cause(
+        &self,
+        file: &RepoFile,
+        at: Stamp,
+        doubt: Doubt,
+        current: impl Fn(AuthorId) -> AuthorId,
+    ) -> Cause {
+        let mut able: Vec<&Span> = self
+            .holding(at)
+            .filter(|span| span.reaches(&file.worktree))
+            .collect();
+        able.retain(|span| {
+            span.weight(file) > 0 && (doubt != Doubt::Dismiss || span.phase != Phase::InDoubt)
+        });
+        let (mut running, unsure): (Vec<&Span>, Vec<&Span>) = able
+            .into_iter()
+            .partition(|span| span.phase == Phase::Running);
         let Some(most) = running.iter().map(|span| span.weight(file)).max() else {
-            return if unsure.is_empty() { Cause::Nobody } else { Cause::Unsettled };
+            return if unsure.is_empty() {
+                Cause::Nobody
+            } else {
+                Cause::Unsettled
+            };
         };
         running.retain(|span| span.weight(file) == most);
         let authors: BTreeSet<AuthorId> = running.iter().map(|span| current(span.author)).collect();
@@ -97,16 +125,30 @@ impl Spans {
 
     /// The commands that ran as `file` last changed, `at`. Then also those that say they write it and that ended since
     /// it was `recorded`, while one of the first ran: no scan can have told their changes apart. Their authors follow.
-    pub fn suspects(&self, file: &RepoFile, recorded: Option<Stamp>, at: Stamp) -> (Vec<Suspect>, Vec<AuthorId>) {
-        let is_able =
-            |span: &&Span| span.kind == Kind::Command && span.phase == Phase::Running && span.reaches(&file.worktree);
+    pub fn suspects(
+        &self,
+        file: &RepoFile,
+        recorded: Option<Stamp>,
+        at: Stamp,
+    ) -> (Vec<Suspect>, Vec<AuthorId>) {
+        let is_able = |span: &&Span| {
+            span.kind == Kind::Command
+                && span.phase == Phase::Running
+                && span.reaches(&file.worktree)
+        };
         let mut able: Vec<&Span> = self.holding(at).filter(is_able).collect();
-        let since = able.iter().map(|span| span.start).min().unwrap_or(at).max(recorded.unwrap_or_default());
+        let since = able
+            .iter()
+            .map(|span| span.start)
+            .min()
+            .unwrap_or(at)
+            .max(recorded.unwrap_or_default());
         if able.iter().any(|span| span.weight(file) > 0) {
             able.retain(|span| span.weight(file) > 0);
         }
-        let is_unrecorded =
-            |span: &&Span| span.end.is_some_and(|end| since < end && end < at) && recorded < Some(span.start);
+        let is_unrecorded = |span: &&Span| {
+            span.end.is_some_and(|end| since < end && end < at) && recorded < Some(span.start)
+        };
         let earlier: Vec<&Span> = self
             .past
             .iter()
@@ -115,24 +157,47 @@ impl Spans {
             .filter(is_unrecorded)
             .filter(|span| span.writes(file))
             .collect();
-        let suspect = |span: &&Span| Suspect { author: span.author, command: span.declared.command.clone() };
-        (able.iter().chain(&earlier).map(suspect).collect(), earlier.iter().map(|span| span.author).collect())
+        let suspect = |span: &&Span| Suspect {
+            author: span.author,
+            command: span.declared.command.clone(),
+        };
+        (
+            able.iter().chain(&earlier).map(suspect).collect(),
+            earlier.iter().map(|span| span.author).collect(),
+        )
     }
 
     /// The likeliest of the commands that can have changed `file` at this time, and have yet to end.
     pub fn running_writer(&self, file: &RepoFile, at: Stamp) -> Option<Writer> {
         let is_able = |span: &&Span| {
-            span.kind == Kind::Command && span.holds(at) && span.reaches(&file.worktree) && span.weight(file) > 0
+            span.kind == Kind::Command
+                && span.holds(at)
+                && span.reaches(&file.worktree)
+                && span.weight(file) > 0
         };
         let will_report = |span: &Span| span.phase == Phase::Running && !span.may_end_unseen;
-        let writer =
-            |span: &Span| if span.writes(file) && will_report(span) { Writer::Declared } else { Writer::Possible };
+        let writer = |span: &Span| {
+            if span.writes(file) && will_report(span) {
+                Writer::Declared
+            } else {
+                Writer::Possible
+            }
+        };
         self.open.iter().filter(is_able).map(writer).max()
     }
 
     /// What the last commands in this worktree say that they write.
     pub fn declared_lately(&self, worktree: &WorktreePath) -> Vec<RepoFile> {
-        let spans = self.past.iter().rev().take(SPANS_WITH_FILES).chain(&self.open);
-        spans.flat_map(|span| &span.declared.writes).filter(|file| file.worktree == *worktree).cloned().collect()
+        let spans = self
+            .past
+            .iter()
+            .rev()
+            .take(SPANS_WITH_FILES)
+            .chain(&self.open);
+        spans
+            .flat_map(|span| &span.declared.writes)
+            .filter(|file| file.worktree == *worktree)
+            .cloned()
+            .collect()
     }
 }

@@ -32,7 +32,11 @@ pub struct ToolCall {
 
 impl ToolCall {
     pub fn of(event: &Event) -> Self {
-        Self { session: event.session.clone(), agent: event.agent.clone(), id: event.call.clone() }
+        Self {
+            session: event.session.clone(),
+            agent: event.agent.clone(),
+            id: event.call.clone(),
+        }
     }
 }
 
@@ -49,7 +53,9 @@ pub struct Intent {
 
 impl Intent {
     fn shows_in(&self, text: &str) -> bool {
-        self.text.as_ref().is_some_and(|intended| text.contains(intended))
+        self.text
+            .as_ref()
+            .is_some_and(|intended| text.contains(intended))
     }
 }
 
@@ -124,7 +130,11 @@ impl Span {
 
     /// The worktrees of the files that its command names.
     fn reached(&self) -> impl Iterator<Item = &WorktreePath> {
-        self.named.iter().map(|(file, _)| file).chain(&self.declared.writes).map(|file| &file.worktree)
+        self.named
+            .iter()
+            .map(|(file, _)| file)
+            .chain(&self.declared.writes)
+            .map(|file| &file.worktree)
     }
 
     fn drop_contents(&mut self) {
@@ -160,11 +170,14 @@ impl Spans {
     pub fn note_call(&mut self, call: &ToolCall) {
         // With no ids, or after a question, the earlier call must have been refused.
         let was_refused = |span: &Span| {
-            span.is_of(call) || (span.is_of_agent(&call.session, &call.agent) && span.phase == Phase::Asking)
+            span.is_of(call)
+                || (span.is_of_agent(&call.session, &call.agent) && span.phase == Phase::Asking)
         };
         self.open.retain(|span| !was_refused(span));
-        for span in
-            self.open.iter_mut().filter(|span| span.is_of_agent(&call.session, &call.agent) && !span.may_end_unseen)
+        for span in self
+            .open
+            .iter_mut()
+            .filter(|span| span.is_of_agent(&call.session, &call.agent) && !span.may_end_unseen)
         {
             span.phase = Phase::InDoubt;
         }
@@ -205,7 +218,8 @@ impl Spans {
     }
 
     pub fn begin_edit(&mut self, event: &Event, author: AuthorId, at: Stamp, intents: Vec<Intent>) {
-        self.begin(ToolCall::of(event), Kind::Edit, author, &event.worktree, at).intents = intents;
+        self.begin(ToolCall::of(event), Kind::Edit, author, &event.worktree, at)
+            .intents = intents;
     }
 
     /// `named` has the files that the command names, as they are before it.
@@ -217,15 +231,30 @@ impl Spans {
         declared: Declared,
         named: Vec<(RepoFile, Content)>,
     ) {
-        let with_files = self.open.iter_mut().rev().filter(|span| !span.named.is_empty());
+        let with_files = self
+            .open
+            .iter_mut()
+            .rev()
+            .filter(|span| !span.named.is_empty());
         for span in with_files.skip(SPANS_WITH_FILES) {
             span.drop_contents();
         }
-        let span = self.begin(ToolCall::of(event), Kind::Command, author, &event.worktree, at);
-        span.runs_git = ["git", "jkz", "gh "].iter().any(|name| declared.command.contains(name));
+        let span = self.begin(
+            ToolCall::of(event),
+            Kind::Command,
+            author,
+            &event.worktree,
+            at,
+        );
+        span.runs_git = ["git", "jkz", "gh "]
+            .iter()
+            .any(|name| declared.command.contains(name));
         span.declared = declared;
         span.may_end_unseen = event.host.omits_reports;
-        span.named = named.into_iter().map(|(file, content)| (file, Some(content))).collect();
+        span.named = named
+            .into_iter()
+            .map(|(file, content)| (file, Some(content)))
+            .collect();
     }
 
     /// `author` is nobody for a lease that is no chat's.
@@ -237,7 +266,11 @@ impl Spans {
         at: Stamp,
         by_plan: bool,
     ) {
-        let call = ToolCall { session: session.clone(), agent: None, id: None };
+        let call = ToolCall {
+            session: session.clone(),
+            agent: None,
+            id: None,
+        };
         let span = self.begin(call, Kind::Lease, author, worktree, at);
         (span.runs_git, span.by_plan) = (true, by_plan);
     }
@@ -260,7 +293,11 @@ impl Spans {
 
     /// The chat has asked jkz something, so a command that waited for permission is running.
     pub fn note_running(&mut self, session: &SessionId) {
-        for span in self.open.iter_mut().filter(|span| span.call.session == *session && span.phase == Phase::Asking) {
+        for span in self
+            .open
+            .iter_mut()
+            .filter(|span| span.call.session == *session && span.phase == Phase::Asking)
+        {
             span.phase = Phase::Running;
         }
     }
@@ -272,22 +309,37 @@ impl Spans {
 
     /// `millis` is how long the command ran, if the host says.
     pub fn end_command(&mut self, call: &ToolCall, at: Stamp, millis: Option<i64>) -> Ended {
-        let Some(mut span) = self.take(|span| span.kind == Kind::Command && span.is_of(call)) else {
+        let Some(mut span) = self.take(|span| span.kind == Kind::Command && span.is_of(call))
+        else {
             return Ended::default();
         };
         if let (Phase::Asking, Some(millis)) = (span.phase, millis) {
-            span.start = span.start.max(at.plus_millis(millis.saturating_add(500).saturating_neg()));
+            span.start = span
+                .start
+                .max(at.plus_millis(millis.saturating_add(500).saturating_neg()));
         }
         let reached = span.reached().cloned().collect();
         let stash = span.stash.take();
-        let written = span.declared.writes.iter().take(SPANS_WITH_FILES).cloned().collect();
+        let written = span
+            .declared
+            .writes
+            .iter()
+            .take(SPANS_WITH_FILES)
+            .cloned()
+            .collect();
         self.retire(span, at);
-        Ended { reached, stash, written }
+        Ended {
+            reached,
+            stash,
+            written,
+        }
     }
 
     /// Returns what the edit meant to do.
     pub fn end_edit(&mut self, call: &ToolCall) -> Vec<Intent> {
-        self.take(|span| span.is_of(call)).map(|span| span.intents).unwrap_or_default()
+        self.take(|span| span.is_of(call))
+            .map(|span| span.intents)
+            .unwrap_or_default()
     }
 
     /// Ends the chat's open edits that say all that they meant to do, and returns that with their author.
@@ -299,12 +351,17 @@ impl Spans {
         };
         self.open
             .extract_if(.., is_one)
-            .flat_map(|span| span.intents.into_iter().map(move |intent| (span.author, intent)))
+            .flat_map(|span| {
+                span.intents
+                    .into_iter()
+                    .map(move |intent| (span.author, intent))
+            })
             .collect()
     }
 
     pub fn end_lease(&mut self, worktree: &WorktreePath, at: Stamp) {
-        if let Some(span) = self.take(|span| span.kind == Kind::Lease && span.worktree == *worktree) {
+        if let Some(span) = self.take(|span| span.kind == Kind::Lease && span.worktree == *worktree)
+        {
             self.retire(span, at);
         }
     }
@@ -318,21 +375,29 @@ impl Spans {
     /// turn, will those of its subagents that are in doubt. True if any may have left changes unsettled.
     pub fn cancel_all(&mut self, session: &SessionId, agent: &Option<AgentId>, at: Stamp) -> bool {
         let ended = self.ended;
-        while let Some(span) =
-            self.take(|span| span.is_of_agent(session, agent) && span.may_end_unseen && span.phase == Phase::Running)
-        {
+        while let Some(span) = self.take(|span| {
+            span.is_of_agent(session, agent) && span.may_end_unseen && span.phase == Phase::Running
+        }) {
             self.retire(span, at);
         }
         let is_over = |span: &mut Span| {
-            span.is_of_agent(session, agent) || (agent.is_none() && span.call.session == *session && span.is_doubtful())
+            span.is_of_agent(session, agent)
+                || (agent.is_none() && span.call.session == *session && span.is_doubtful())
         };
-        self.open.extract_if(.., is_over).filter(Span::is_doubtful).count() > 0 || self.ended > ended
+        self.open
+            .extract_if(.., is_over)
+            .filter(Span::is_doubtful)
+            .count()
+            > 0
+            || self.ended > ended
     }
 
     /// The chat has ended, and its running commands with it. Returns the stashes that they may have made.
     pub fn end_all(&mut self, session: &SessionId, at: Stamp) -> Vec<PendingStash> {
         let mut stashes = Vec::new();
-        while let Some(mut span) = self.take(|span| span.call.session == *session && span.kind != Kind::Lease) {
+        while let Some(mut span) =
+            self.take(|span| span.call.session == *session && span.kind != Kind::Lease)
+        {
             if span.kind == Kind::Command && span.phase == Phase::Running {
                 stashes.extend(span.stash.take());
                 self.retire(span, at);
@@ -342,10 +407,20 @@ impl Spans {
     }
 
     fn retire(&mut self, span: Span, end: Stamp) {
-        let span = Span { phase: Phase::Running, end: Some(end), serial: self.ended, ..span };
+        let span = Span {
+            phase: Phase::Running,
+            end: Some(end),
+            serial: self.ended,
+            ..span
+        };
         self.ended += 1;
         push_bounded(&mut self.past, KEPT_SPANS, span);
-        let mut with_files = self.past.iter_mut().rev().take(RECENT_SPANS).filter(|span| !span.named.is_empty());
+        let mut with_files = self
+            .past
+            .iter_mut()
+            .rev()
+            .take(RECENT_SPANS)
+            .filter(|span| !span.named.is_empty());
         if let Some(old) = with_files.nth(SPANS_WITH_FILES) {
             old.drop_contents();
         }
@@ -358,7 +433,10 @@ impl Spans {
     /// A mark to give to [`Self::note_scanned`] once a scan that begins now has ended. None while a call is in doubt:
     /// the scan may then leave changes unsettled, and the guard must go on looking for them.
     pub fn scan_mark(&self, worktree: &WorktreePath) -> Option<u64> {
-        let has_doubts = self.open.iter().any(|span| span.is_doubtful() && span.reaches(worktree));
+        let has_doubts = self
+            .open
+            .iter()
+            .any(|span| span.is_doubtful() && span.reaches(worktree));
         (!has_doubts).then_some(self.ended)
     }
 
@@ -368,20 +446,41 @@ impl Spans {
     }
 
     /// The start of the earliest command of an author that `counts` whose changes to `worktree` no scan has seen.
-    pub fn unscanned_since(&self, worktree: &WorktreePath, counts: impl Fn(AuthorId) -> bool) -> Option<Stamp> {
+    pub fn unscanned_since(
+        &self,
+        worktree: &WorktreePath,
+        counts: impl Fn(AuthorId) -> bool,
+    ) -> Option<Stamp> {
         let scanned = self.scanned.get(worktree).copied().unwrap_or(0);
-        let unscanned = self.past.iter().rev().take_while(|span| span.serial >= scanned).chain(&self.open);
-        let relevant =
-            unscanned.filter(|span| span.phase == Phase::Running && span.reaches(worktree) && counts(span.author));
+        let unscanned = self
+            .past
+            .iter()
+            .rev()
+            .take_while(|span| span.serial >= scanned)
+            .chain(&self.open);
+        let relevant = unscanned.filter(|span| {
+            span.phase == Phase::Running && span.reaches(worktree) && counts(span.author)
+        });
         relevant.map(|span| span.start).min()
     }
 
     fn edits_of<'a>(&'a self, file: &RepoFile) -> impl Iterator<Item = (&'a Span, &'a Intent)> {
-        self.open.iter().filter_map(move |span| Some((span, span.intents.iter().find(|intent| intent.file == *file)?)))
+        self.open.iter().filter_map(move |span| {
+            Some((
+                span,
+                span.intents.iter().find(|intent| intent.file == *file)?,
+            ))
+        })
     }
 
     /// Whether an edit by a chat other than `except` may have made the file `text` without having reported yet.
-    pub fn may_be_editing(&self, file: &RepoFile, except: Option<&SessionId>, text: &str, now: Stamp) -> bool {
+    pub fn may_be_editing(
+        &self,
+        file: &RepoFile,
+        except: Option<&SessionId>,
+        text: &str,
+        now: Stamp,
+    ) -> bool {
         self.edits_of(file).any(|(span, intent)| {
             Some(&span.call.session) != except
                 && span.holds(now.max(span.start))
@@ -406,12 +505,26 @@ impl Spans {
 
     /// Whether a recent command has named `file`.
     pub fn was_named(&self, file: &RepoFile) -> bool {
-        self.past.iter().rev().take(RECENT_SPANS).chain(&self.open).any(|span| span.names(file))
+        self.past
+            .iter()
+            .rev()
+            .take(RECENT_SPANS)
+            .chain(&self.open)
+            .any(|span| span.names(file))
     }
 
     /// The worktree that a recent command of the chat ran in, if it named this file of another.
-    pub fn named_from_elsewhere(&self, session: &SessionId, file: &RepoFile) -> Option<&WorktreePath> {
-        let mut recent = self.past.iter().rev().take(SPANS_WITH_FILES).chain(&self.open);
+    pub fn named_from_elsewhere(
+        &self,
+        session: &SessionId,
+        file: &RepoFile,
+    ) -> Option<&WorktreePath> {
+        let mut recent = self
+            .past
+            .iter()
+            .rev()
+            .take(SPANS_WITH_FILES)
+            .chain(&self.open);
         let span = recent.find(|span| span.call.session == *session && span.names(file))?;
         Some(&span.worktree).filter(|own| **own != file.worktree)
     }
@@ -420,7 +533,13 @@ impl Spans {
     pub fn take_seen(&mut self, file: &RepoFile, until: Stamp) -> Vec<Content> {
         let changed = |content: &Content| content.stat.map(|stat| stat.changed);
         let mut seen = Vec::new();
-        for span in self.past.iter_mut().rev().take(RECENT_SPANS).chain(&mut self.open) {
+        for span in self
+            .past
+            .iter_mut()
+            .rev()
+            .take(RECENT_SPANS)
+            .chain(&mut self.open)
+        {
             for (_, content) in span.named.iter_mut().filter(|(named, _)| named == file) {
                 seen.extend(content.take_if(|content| changed(content) <= Some(until)));
             }
@@ -437,12 +556,16 @@ impl Spans {
             .rev()
             .chain(self.past.iter().rev().take(RECENT_SPANS))
             .filter(|span| span.author == author);
-        last.take(2)
-            .any(|span| (span.kind == Kind::Lease && !span.by_plan) || span.declared.command.contains("git stash"))
+        last.take(2).any(|span| {
+            (span.kind == Kind::Lease && !span.by_plan)
+                || span.declared.command.contains("git stash")
+        })
     }
 
     pub fn is_leased(&self, worktree: &WorktreePath) -> bool {
-        self.open.iter().any(|span| span.kind == Kind::Lease && span.worktree == *worktree)
+        self.open
+            .iter()
+            .any(|span| span.kind == Kind::Lease && span.worktree == *worktree)
     }
 
     /// Whether the chat had a command that runs git open at any time from the first of these to the last.
@@ -454,7 +577,8 @@ impl Spans {
     }
 
     pub fn was_running_git(&self, session: &SessionId, at: Stamp) -> bool {
-        self.holding(at).any(|span| span.runs_git && span.call.session == *session)
+        self.holding(at)
+            .any(|span| span.runs_git && span.call.session == *session)
     }
 }
 

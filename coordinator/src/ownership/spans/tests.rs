@@ -7,7 +7,10 @@ const BOB: AuthorId = AuthorId(2);
 
 fn begin(spans: &mut Spans, author: AuthorId, id: Option<&str>, at: i64) -> ToolCall {
     let chat = if author == ANN { "ann" } else { "bob" };
-    let event = Event { call: id.map(|id| CallId::parse(id).unwrap()), ..event(chat, 1, What::Worked) };
+    let event = Event {
+        call: id.map(|id| CallId::parse(id).unwrap()),
+        ..event(chat, 1, What::Worked)
+    };
     spans.begin_command(&event, author, Stamp(at), Declared::default(), Vec::new());
     ToolCall::of(&event)
 }
@@ -23,14 +26,25 @@ fn a_change_is_the_one_running_chats_and_else_nobodys() {
     begin(&mut spans, BOB, None, 20);
     spans.end_command(&anns, Stamp(30), None);
     let causes = [5, 15, 25, 35].map(|at| cause(&spans, at, Doubt::Wait));
-    assert_eq!(causes, [Cause::Nobody, Cause::Chat(ANN), Cause::Nobody, Cause::Chat(BOB)]);
+    assert_eq!(
+        causes,
+        [
+            Cause::Nobody,
+            Cause::Chat(ANN),
+            Cause::Nobody,
+            Cause::Chat(BOB)
+        ]
+    );
 }
 
 #[test]
 fn two_calls_of_one_chat_are_paired_by_id_whichever_ends_first() {
     for first_ends_first in [true, false] {
         let mut spans = Spans::default();
-        let mut calls = [begin(&mut spans, ANN, Some("1"), 10), begin(&mut spans, ANN, Some("2"), 20)];
+        let mut calls = [
+            begin(&mut spans, ANN, Some("1"), 10),
+            begin(&mut spans, ANN, Some("2"), 20),
+        ];
         if !first_ends_first {
             calls.reverse();
         }
@@ -48,9 +62,15 @@ fn a_call_that_never_reports_gets_nobodys_changes() {
     let next = begin(&mut spans, ANN, Some("next"), 20);
     spans.end_command(&next, Stamp(30), None);
     begin(&mut spans, BOB, Some("bobs"), 50);
-    assert_eq!([40, 60].map(|at| cause(&spans, at, Doubt::Wait)), [Cause::Unsettled; 2]);
+    assert_eq!(
+        [40, 60].map(|at| cause(&spans, at, Doubt::Wait)),
+        [Cause::Unsettled; 2]
+    );
     let settled = [Cause::Nobody, Cause::Chat(BOB)];
-    assert_eq!([40, 60].map(|at| cause(&spans, at, Doubt::Dismiss)), settled);
+    assert_eq!(
+        [40, 60].map(|at| cause(&spans, at, Doubt::Dismiss)),
+        settled
+    );
     spans.cancel_all(&session("ann"), &None, Stamp::default());
     assert_eq!([40, 60].map(|at| cause(&spans, at, Doubt::Wait)), settled);
 }
@@ -62,7 +82,10 @@ fn a_command_counts_as_unscanned_until_a_scan_that_began_after_its_end() {
     let too_early = spans.scan_mark(&shop()).unwrap();
     spans.end_command(&call, Stamp(20), None);
     spans.note_scanned(&shop(), too_early);
-    assert_eq!(spans.unscanned_since(&shop(), |author| author == ANN), Some(Stamp(10)));
+    assert_eq!(
+        spans.unscanned_since(&shop(), |author| author == ANN),
+        Some(Stamp(10))
+    );
     assert_eq!(spans.unscanned_since(&shop(), |author| author == BOB), None);
     spans.note_scanned(&shop(), spans.scan_mark(&shop()).unwrap());
     assert_eq!(spans.unscanned_since(&shop(), |_| true), None);

@@ -53,7 +53,11 @@ pub fn malformed(why: impl std::fmt::Display) -> Failure {
 /// Whether the path stays in the worktree and out of `.git`, however a file system spells that.
 fn is_safe(path: &str) -> bool {
     let is_gits = |part: &str| {
-        let plain: String = part.chars().filter(char::is_ascii).collect::<String>().to_lowercase();
+        let plain: String = part
+            .chars()
+            .filter(char::is_ascii)
+            .collect::<String>()
+            .to_lowercase();
         [".git", "git~1"].contains(&plain.trim_end_matches(['.', ' ']))
     };
     RepoPath::parse(path).is_ok_and(|parsed| !parsed.is_top() && parsed.as_str() == path)
@@ -77,7 +81,9 @@ impl Manifest {
             let is_id = |id: &String| is_hex(id) && [40, 64].contains(&id.len());
             if !is_safe(&file.path)
                 || !seen.insert(&file.path)
-                || ![file.mode, file.from_mode].iter().all(|mode| MODES.contains(mode))
+                || ![file.mode, file.from_mode]
+                    .iter()
+                    .all(|mode| MODES.contains(mode))
                 || !file.from.iter().all(is_id)
             {
                 return Err(malformed(format_args!(
@@ -123,5 +129,9 @@ fn no_path_leads_out_of_the_worktree_or_into_git() {
     ] {
         assert!(!is_safe(path), "{path}");
     }
-    assert!([".gitignore", "src/é.py", ".github/ci.yml"].into_iter().all(is_safe));
+    assert!(
+        [".gitignore", "src/é.py", ".github/ci.yml"]
+            .into_iter()
+            .all(is_safe)
+    );
 }

@@ -29,29 +29,49 @@ pub struct Code {
 /// The chat's changes in the form in which git stores them, so an encrypted file's are encrypted.
 pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
     let mut code = Code::default();
-    let changes_attributes = work.files.iter().any(|file| file.path.as_str().ends_with(".gitattributes"));
+    let changes_attributes = work
+        .files
+        .iter()
+        .any(|file| file.path.as_str().ends_with(".gitattributes"));
     for new in own_entries(reader, work)? {
-        let old = work.head.as_ref().map_or(Ok(None), |head| reader.entry(head, &new.path))?;
-        let is_large =
-            |entry: &Entry| entry.mode != mode::ABSENT && reader.is_larger(&entry.id, FILE_BYTES).unwrap_or(false);
+        let old = work
+            .head
+            .as_ref()
+            .map_or(Ok(None), |head| reader.entry(head, &new.path))?;
+        let is_large = |entry: &Entry| {
+            entry.mode != mode::ABSENT && reader.is_larger(&entry.id, FILE_BYTES).unwrap_or(false)
+        };
         if is_large(&new) || old.as_ref().is_some_and(is_large) {
-            code.left_out.push((new.path, "it is too large for its lines to have owners"));
+            code.left_out
+                .push((new.path, "it is too large for its lines to have owners"));
             continue;
         }
-        let read = |entry: &Entry| if entry.mode == mode::ABSENT { Ok(Vec::new()) } else { reader.blob(&entry.id) };
+        let read = |entry: &Entry| {
+            if entry.mode == mode::ABSENT {
+                Ok(Vec::new())
+            } else {
+                reader.blob(&entry.id)
+            }
+        };
         let (before, after) = (old.as_ref().map_or(Ok(Vec::new()), read)?, read(&new)?);
         let is_set_up = |filter: &String| {
-            ["clean", "process"]
-                .iter()
-                .any(|key| reader.setting(&format!("filter.{filter}.{key}")).is_ok_and(|value| value.is_some()))
+            ["clean", "process"].iter().any(|key| {
+                reader
+                    .setting(&format!("filter.{filter}.{key}"))
+                    .is_ok_and(|value| value.is_some())
+            })
         };
         let reason = match reader.filter_of(&new.path)? {
             _ if after.starts_with(LFS_POINTER) => Some("Git LFS carries it only in a commit"),
-            _ if new.mode == mode::LINK && after.starts_with(b"/") => Some("it is a link to a path of this machine"),
+            _ if new.mode == mode::LINK && after.starts_with(b"/") => {
+                Some("it is a link to a path of this machine")
+            }
             Some(filter) if !is_set_up(&filter) => {
                 Some("its git filter is not set up here, as when git-crypt is locked")
             }
-            Some(_) if changes_attributes => Some("it has a git filter, and .gitattributes has uncommitted changes"),
+            Some(_) if changes_attributes => {
+                Some("it has a git filter, and .gitattributes has uncommitted changes")
+            }
             _ => None,
         };
         if let Some(reason) = reason {
@@ -67,12 +87,19 @@ pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
             });
         }
     }
-    if code.bytes.len() as u64 > CODE_BYTES { Err(too_large()) } else { Ok(code) }
+    if code.bytes.len() as u64 > CODE_BYTES {
+        Err(too_large())
+    } else {
+        Ok(code)
+    }
 }
 
 fn too_large() -> Failure {
-    Failure::no(format!("nothing was sent, since the changes are over the limit of {} MiB", CODE_BYTES >> 20))
-        .hint("commit and push the large files, or give --no-code")
+    Failure::no(format!(
+        "nothing was sent, since the changes are over the limit of {} MiB",
+        CODE_BYTES >> 20
+    ))
+    .hint("commit and push the large files, or give --no-code")
 }
 
 impl Code {
@@ -83,11 +110,16 @@ impl Code {
         for hunk in diff_lines(&old, &new) {
             let added = new[hunk.new.clone()].concat();
             if let Some(row) = line_with_a_secret(&added, has_grammar(path)) {
-                self.suspicious.push(format!("{path}:{}", hunk.new.start + row + 1));
+                self.suspicious
+                    .push(format!("{path}:{}", hunk.new.start + row + 1));
             }
             at += length(&old[next..hunk.old.start]);
             next = hunk.old.start;
-            splices.push(Splice { at, removed: length(&old[hunk.old]), added: added.len() });
+            splices.push(Splice {
+                at,
+                removed: length(&old[hunk.old]),
+                added: added.len(),
+            });
             self.bytes.extend(added);
         }
         splices
@@ -99,28 +131,54 @@ fn line_with_a_secret(added: &[u8], is_source: bool) -> Option<usize> {
     let text = (!added.contains(&0)).then(|| String::from_utf8_lossy(added))?;
     let mut cleaned = text.to_string();
     jkz_proto::redact::text(&mut cleaned);
-    text.lines()
-        .zip(cleaned.lines())
-        .position(|(one, other)| one != other && (!is_source || one.contains(['"', '\'', '`', '#', '/', '-'])))
+    text.lines().zip(cleaned.lines()).position(|(one, other)| {
+        one != other && (!is_source || one.contains(['"', '\'', '`', '#', '/', '-']))
+    })
 }
 
 /// The handoff without the commands that were run, what was claimed, or any word of others' files.
-pub fn reasoning(reader: &Reader, snapshot: &Snapshot, own_paths: &[&str], with_turns: bool) -> Snapshot {
+pub fn reasoning(
+    reader: &Reader,
+    snapshot: &Snapshot,
+    own_paths: &[&str],
+    with_turns: bool,
+) -> Snapshot {
     // Even the hashes of such a file's lines say too much.
-    let is_open =
-        |path: &str| reader.is_ignored(path).is_ok_and(|is| !is) && reader.has_filter(path).is_ok_and(|has| !has);
-    let open_ones = |places: &[Kept]| places.iter().filter(|kept| is_open(&kept.path)).cloned().collect::<Vec<_>>();
-    let mut body = Body { background: Vec::new(), ..snapshot.body.clone() };
+    let is_open = |path: &str| {
+        reader.is_ignored(path).is_ok_and(|is| !is) && reader.has_filter(path).is_ok_and(|has| !has)
+    };
+    let open_ones = |places: &[Kept]| {
+        places
+            .iter()
+            .filter(|kept| is_open(&kept.path))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    let mut body = Body {
+        background: Vec::new(),
+        ..snapshot.body.clone()
+    };
     body.paths_to_keep.retain(|kept| is_open(&kept.path));
-    let uncommitted = |path: &&str| Uncommitted { path: path.to_string(), status: " M".into(), sha256: None };
-    let git =
-        |git: &GitState| GitState { uncommitted: own_paths.iter().map(uncommitted).collect(), more: 0, ..git.clone() };
+    let uncommitted = |path: &&str| Uncommitted {
+        path: path.to_string(),
+        status: " M".into(),
+        sha256: None,
+    };
+    let git = |git: &GitState| GitState {
+        uncommitted: own_paths.iter().map(uncommitted).collect(),
+        more: 0,
+        ..git.clone()
+    };
     Snapshot {
         token: snapshot.token.clone(),
         chat: snapshot.chat.clone(),
         saved_at: snapshot.saved_at,
         // The goal is the user's first prompt, and goes only where nothing else says what the work is.
-        goal: if with_turns || body.summary.is_empty() { snapshot.goal.clone() } else { String::new() },
+        goal: if with_turns || body.summary.is_empty() {
+            snapshot.goal.clone()
+        } else {
+            String::new()
+        },
         git: snapshot.git.as_ref().map(git),
         kept: open_ones(&snapshot.kept),
         edited: open_ones(&snapshot.edited)
@@ -128,7 +186,11 @@ pub fn reasoning(reader: &Reader, snapshot: &Snapshot, own_paths: &[&str], with_
             .filter(|kept| own_paths.contains(&kept.path.as_str()))
             .collect(),
         crons: snapshot.crons.clone(),
-        compaction: if with_turns { snapshot.compaction.clone() } else { String::new() },
+        compaction: if with_turns {
+            snapshot.compaction.clone()
+        } else {
+            String::new()
+        },
         suggested: snapshot.suggested.clone(),
         body,
         ..Snapshot::default()
@@ -136,7 +198,11 @@ pub fn reasoning(reader: &Reader, snapshot: &Snapshot, own_paths: &[&str], with_
 }
 
 /// `record` with the paths of the handoff's worktree, the caller's and the home made relative.
-pub fn portable<T: Serialize + DeserializeOwned>(context: &Context, of: &Snapshot, record: &T) -> Result<T> {
+pub fn portable<T: Serialize + DeserializeOwned>(
+    context: &Context,
+    of: &Snapshot,
+    record: &T,
+) -> Result<T> {
     serde_json::from_value(without_local_paths(context, of, serde_json::json!(record)))
         .context("cannot pack the handoff")
 }

@@ -23,34 +23,62 @@ pub fn find(shelf: &Shelf, name: &str) -> Result<Option<Item>> {
 }
 
 pub fn sendings(shelf: &Shelf, name: &str) -> Result<Vec<Item>> {
-    let stem = name.rsplit_once('-').filter(|(_, id)| id.len() == ID_DIGITS).map(|(token, _)| token);
+    let stem = name
+        .rsplit_once('-')
+        .filter(|(_, id)| id.len() == ID_DIGITS)
+        .map(|(token, _)| token);
     let mut items = Vec::new();
-    for token in stem.into_iter().chain([name]).filter_map(|token| Token::parse(token).ok()) {
+    for token in stem
+        .into_iter()
+        .chain([name])
+        .filter_map(|token| Token::parse(token).ok())
+    {
         items.extend(shelf.list(Some(&token))?.0);
     }
     items.retain(|item| item.token.as_str() == name || item.full_name() == name);
-    if items.iter().any(|item| (&item.machine, item.saved_at) != (&items[0].machine, items[0].saved_at)) {
-        let row = |item: &Item| format!("{} (from {}, {})", item.full_name(), item.machine, ago(item.saved_at));
+    if items
+        .iter()
+        .any(|item| (&item.machine, item.saved_at) != (&items[0].machine, items[0].saved_at))
+    {
+        let row = |item: &Item| {
+            format!(
+                "{} (from {}, {})",
+                item.full_name(),
+                item.machine,
+                ago(item.saved_at)
+            )
+        };
         let heading = format!("{} has several handoffs with that token", shelf.remote);
-        return Err(Failure::no(section(&heading, items.iter().map(row)).to_string()).hint("give the full name of one"));
+        return Err(
+            Failure::no(section(&heading, items.iter().map(row)).to_string())
+                .hint("give the full name of one"),
+        );
     }
     Ok(items)
 }
 
 /// Stores it here, and returns its token here.
 pub fn import(context: &Context, shelf: &Shelf, item: &Item) -> Result<String> {
-    let manifest = shelf
-        .manifest(item)
-        .map_err(|failure| Failure { message: shelf.skipped(&item.ref_name(), &failure.message), ..failure })?;
+    let manifest = shelf.manifest(item).map_err(|failure| Failure {
+        message: shelf.skipped(&item.ref_name(), &failure.message),
+        ..failure
+    })?;
     let fetched = Fetched {
         remote: shelf.remote.clone(),
         name: item.full_name(),
         lineage: manifest.lineage,
-        files: manifest.files.iter().map(|file| file.path.clone()).collect(),
+        files: manifest
+            .files
+            .iter()
+            .map(|file| file.path.clone())
+            .collect(),
     };
     let snapshot = Snapshot {
         token: Some(item.token.clone()),
-        source: Some(format!("{}, sent by {} from {}", shelf.remote, item.author, item.machine)),
+        source: Some(format!(
+            "{}, sent by {} from {}",
+            shelf.remote, item.author, item.machine
+        )),
         fetched: Some(fetched),
         session: None,
         parent: None,
@@ -58,21 +86,40 @@ pub fn import(context: &Context, shelf: &Shelf, item: &Item) -> Result<String> {
     };
     let imported = found::send(
         context,
-        vec![ImportItem::Snapshot { snapshot: Box::new(snapshot), turns: manifest.turns, dated: true }],
+        vec![ImportItem::Snapshot {
+            snapshot: Box::new(snapshot),
+            turns: manifest.turns,
+            dated: true,
+        }],
         false,
     )?;
-    Ok(imported.into_iter().next().map(|one| one.id).unwrap_or_default())
+    Ok(imported
+        .into_iter()
+        .next()
+        .map(|one| one.id)
+        .unwrap_or_default())
 }
 
 /// Merges its changes into the checkout, all of them or none. Returns the files that changed.
 pub fn merge_code(context: &Context, shelf: &Shelf, item: &Item) -> Result<Vec<RepoPath>> {
     let (manifest, code, reader) = (shelf.manifest(item)?, shelf.code(item)?, &shelf.reader);
-    let lacking = || manifest.files.iter().find(|file| file.from.as_ref().is_some_and(|id| reader.blob(id).is_err()));
+    let lacking = || {
+        manifest.files.iter().find(|file| {
+            file.from
+                .as_ref()
+                .is_some_and(|id| reader.blob(id).is_err())
+        })
+    };
     if lacking().is_some() {
         shelf.fetch_branches()?;
     }
     if let Some(file) = lacking() {
-        let commit = manifest.snapshot.git.as_ref().and_then(|git| git.commit.as_deref()).unwrap_or_default();
+        let commit = manifest
+            .snapshot
+            .git
+            .as_ref()
+            .and_then(|git| git.commit.as_deref())
+            .unwrap_or_default();
         let message = format!(
             "nothing has changed, since this clone lacks the version of {} that the changes build on",
             line(&file.path, 200)
@@ -84,16 +131,21 @@ pub fn merge_code(context: &Context, shelf: &Shelf, item: &Item) -> Result<Vec<R
         )));
     }
     let mut rest = &code[..];
-    let mut files: Vec<Arriving> =
-        manifest.files.iter().map(|file| arriving(context, shelf, file, &mut rest)).collect::<Result<_>>()?;
+    let mut files: Vec<Arriving> = manifest
+        .files
+        .iter()
+        .map(|file| arriving(context, shelf, file, &mut rest))
+        .collect::<Result<_>>()?;
 
     add_earlier_versions(shelf, &manifest, &mut files);
 
     let mut lease = context.lease_for_plans()?;
     let plan = lease.ask(request::Adopt { files })?;
     if !plan.clashes.is_empty() {
-        let message =
-            section("nothing has changed, since its code conflicts with these lines here", clash_rows(&plan.clashes));
+        let message = section(
+            "nothing has changed, since its code conflicts with these lines here",
+            clash_rows(&plan.clashes),
+        );
         return Err(Failure::no(message.to_string()).hint(format!(
             "take it into a worktree of its own: `jkz new-chat handoff --from {}`, and load it with --code in a chat there. `jkz land` later brings its commits here",
             line(
@@ -115,17 +167,31 @@ pub fn merge_code(context: &Context, shelf: &Shelf, item: &Item) -> Result<Vec<R
 
 /// Its sender went on from the code of earlier handoffs, which may still be here as it was sent.
 fn add_earlier_versions(shelf: &Shelf, manifest: &Manifest, files: &mut Vec<Arriving>) {
-    let tokens = manifest.lineage.iter().rev().take(EARLIER_HANDOFFS).flat_map(|forebear| &forebear.token);
+    let tokens = manifest
+        .lineage
+        .iter()
+        .rev()
+        .take(EARLIER_HANDOFFS)
+        .flat_map(|forebear| &forebear.token);
     let items = tokens.flat_map(|token| shelf.list(Some(token)).unwrap_or_default().0);
     for item in items.filter(|item| item.was_merged_on(&manifest.machine)) {
-        let (Ok(earlier), Ok(code)) = (shelf.manifest(&item), shelf.code(&item)) else { continue };
+        let (Ok(earlier), Ok(code)) = (shelf.manifest(&item), shelf.code(&item)) else {
+            continue;
+        };
         let mut rest = &code[..];
         for old in &earlier.files {
-            let Ok(text) = changed(shelf, old, &mut rest) else { break };
+            let Ok(text) = changed(shelf, old, &mut rest) else {
+                break;
+            };
             // A file that no longer comes has been put back as it was, unless it has been committed.
-            let is_missing = !manifest.files.is_empty() && files.iter().all(|file| file.path.as_str() != old.path);
-            let is_dropped = is_missing && underneath(shelf, manifest, &old.path).as_ref() == Some(&old.from);
-            if let Some(path) = RepoPath::parse(&old.path).ok().filter(|_| is_dropped && old.mode != mode::ABSENT) {
+            let is_missing = !manifest.files.is_empty()
+                && files.iter().all(|file| file.path.as_str() != old.path);
+            let is_dropped =
+                is_missing && underneath(shelf, manifest, &old.path).as_ref() == Some(&old.from);
+            if let Some(path) = RepoPath::parse(&old.path)
+                .ok()
+                .filter(|_| is_dropped && old.mode != mode::ABSENT)
+            {
                 files.push(Arriving {
                     path,
                     before: old.from.clone(),
@@ -134,36 +200,66 @@ fn add_earlier_versions(shelf: &Shelf, manifest: &Manifest, files: &mut Vec<Arri
                     earlier: Vec::new(),
                 });
             }
-            let same = files
-                .iter_mut()
-                .find(|file| file.path.as_str() == old.path && file.before == old.from && old.mode != mode::ABSENT);
-            same.into_iter().for_each(|file| file.earlier.extend(shelf.reader.store(&text)));
+            let same = files.iter_mut().find(|file| {
+                file.path.as_str() == old.path
+                    && file.before == old.from
+                    && old.mode != mode::ABSENT
+            });
+            same.into_iter()
+                .for_each(|file| file.earlier.extend(shelf.reader.store(&text)));
         }
     }
 }
 
 /// The blob that the sender's commit has at `path`. None if that commit is not to be had.
 fn underneath(shelf: &Shelf, manifest: &Manifest, path: &str) -> Option<Option<String>> {
-    let commit = manifest.snapshot.git.as_ref()?.commit.as_ref().filter(|commit| jkz_proto::text::is_hex(commit))?;
+    let commit = manifest
+        .snapshot
+        .git
+        .as_ref()?
+        .commit
+        .as_ref()
+        .filter(|commit| jkz_proto::text::is_hex(commit))?;
     let look = || shelf.reader.entry(commit, path);
-    Some(look().or_else(|_| shelf.fetch_branches().and_then(|()| look())).ok()?.map(|entry| entry.id))
+    Some(
+        look()
+            .or_else(|_| shelf.fetch_branches().and_then(|()| look()))
+            .ok()?
+            .map(|entry| entry.id),
+    )
 }
 
 fn changed(shelf: &Shelf, file: &File, code: &mut &[u8]) -> Result<Vec<u8>> {
-    file.apply(&file.from.as_ref().map_or(Ok(Vec::new()), |id| shelf.reader.blob(id))?, code)
+    file.apply(
+        &file
+            .from
+            .as_ref()
+            .map_or(Ok(Vec::new()), |id| shelf.reader.blob(id))?,
+        code,
+    )
 }
 
 fn arriving(context: &Context, shelf: &Shelf, file: &File, code: &mut &[u8]) -> Result<Arriving> {
     let (reader, path) = (&shelf.reader, RepoPath::parse(&file.path)?);
     let new = changed(shelf, file, code)?;
-    let (top, place) = (&reader.git().top, context.caller.worktree.file(path.clone()).on_disk());
+    let (top, place) = (
+        &reader.git().top,
+        context.caller.worktree.file(path.clone()).on_disk(),
+    );
     let folder = place.parent().unwrap_or(top);
-    let is_here = context.project.locate(folder).is_some_and(|found| found.worktree == context.caller.worktree);
+    let is_here = context
+        .project
+        .locate(folder)
+        .is_some_and(|found| found.worktree == context.caller.worktree);
     let leads_in = |target: std::path::PathBuf| {
-        inside(top, target).is_some_and(|real| real.components().all(|part| part.as_os_str() != ".git"))
+        inside(top, target)
+            .is_some_and(|real| real.components().all(|part| part.as_os_str() != ".git"))
     };
     if !is_here || (file.mode == mode::LINK && !leads_in(folder.join(name_to_text(&new)))) {
-        return Err(malformed(format_args!("{} leads out of this worktree", line(&file.path, 200))));
+        return Err(malformed(format_args!(
+            "{} leads out of this worktree",
+            line(&file.path, 200)
+        )));
     }
     if reader.staged(&file.path)?.is_none() && reader.is_ignored(&file.path)? {
         return Err(Failure::no(format!(
@@ -175,8 +271,18 @@ fn arriving(context: &Context, shelf: &Shelf, file: &File, code: &mut &[u8]) -> 
     // Whether it is executable here stays, unless the sender changed that.
     let here = jkz_git::disk::mode_of(jkz_git::disk::inspect(top, &file.path).as_ref());
     let keeps_mode = file.mode == file.from_mode
-        && [file.mode, here].iter().all(|mode| [mode::FILE, mode::EXECUTABLE].contains(mode));
+        && [file.mode, here]
+            .iter()
+            .all(|mode| [mode::FILE, mode::EXECUTABLE].contains(mode));
     let mode = if keeps_mode { here } else { file.mode };
-    let after = (file.mode != mode::ABSENT).then(|| reader.store(&new)).transpose()?;
-    Ok(Arriving { path, before: file.from.clone(), after, mode, earlier: Vec::new() })
+    let after = (file.mode != mode::ABSENT)
+        .then(|| reader.store(&new))
+        .transpose()?;
+    Ok(Arriving {
+        path,
+        before: file.from.clone(),
+        after,
+        mode,
+        earlier: Vec::new(),
+    })
 }

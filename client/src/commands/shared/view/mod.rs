@@ -31,23 +31,42 @@ impl View {
     }
 
     /// Likewise, and it stays as it is after this process has ended, until the chat asks again.
-    pub fn reserved(context: &Context, chat: &SessionId, head: Option<&str>, tree: &str) -> Result<Self> {
+    pub fn reserved(
+        context: &Context,
+        chat: &SessionId,
+        head: Option<&str>,
+        tree: &str,
+    ) -> Result<Self> {
         Self::in_slot(context, Some(chat), head, tree)
     }
 
-    fn in_slot(context: &Context, chat: Option<&SessionId>, head: Option<&str>, tree: &str) -> Result<Self> {
+    fn in_slot(
+        context: &Context,
+        chat: Option<&SessionId>,
+        head: Option<&str>,
+        tree: &str,
+    ) -> Result<Self> {
         let shared = context.reader()?;
         // It lies outside the project, so that a tool which searches parent folders does not find the shared files.
-        let name = format!("check/{:016x}", fingerprint(context.caller.worktree.as_str().as_bytes()));
+        let name = format!(
+            "check/{:016x}",
+            fingerprint(context.caller.worktree.as_str().as_bytes())
+        );
         let root = user_dir("XDG_CACHE_HOME", ".cache").join(name);
         let (dir, lock) = free_slot(&root, chat)?;
         let head = match head {
             Some(head) => head.to_owned(),
-            None => shared.git().probe_commit(&shared.tree_with(None, &[])?, None)?,
+            None => shared
+                .git()
+                .probe_commit(&shared.tree_with(None, &[])?, None)?,
         };
         let git = prepare(shared.git(), &dir, &head, tree)?;
         let env = tools::provide(&shared, &git, &resolve(&root))?;
-        Ok(Self { git, env, _lock: lock })
+        Ok(Self {
+            git,
+            env,
+            _lock: lock,
+        })
     }
 
     pub fn reader(&self) -> Reader {
@@ -56,8 +75,17 @@ impl View {
 
     /// The view's counterpart of the folder that the caller is in.
     pub fn folder_for(&self, context: &Context) -> PathBuf {
-        let here = self.git.top.join(context.cwd.strip_prefix(&context.project.worktree).unwrap_or(Path::new("")));
-        if here.is_dir() { here } else { self.git.top.clone() }
+        let here = self.git.top.join(
+            context
+                .cwd
+                .strip_prefix(&context.project.worktree)
+                .unwrap_or(Path::new("")),
+        );
+        if here.is_dir() {
+            here
+        } else {
+            self.git.top.clone()
+        }
     }
 }
 
@@ -67,10 +95,18 @@ fn free_slot(root: &Path, chat: Option<&SessionId>) -> Result<(PathBuf, File)> {
     private_dir(root).context(&unwritable)?;
     let reservation = |slot: usize| root.join(format!("{slot}.chat"));
     let holder = |slot: usize| {
-        let age = fs::metadata(reservation(slot)).ok()?.modified().ok()?.elapsed().unwrap_or_default();
-        fs::read_to_string(reservation(slot)).ok().filter(|_| age < RESERVED)
+        let age = fs::metadata(reservation(slot))
+            .ok()?
+            .modified()
+            .ok()?
+            .elapsed()
+            .unwrap_or_default();
+        fs::read_to_string(reservation(slot))
+            .ok()
+            .filter(|_| age < RESERVED)
     };
-    let is_own = |slot: &usize| chat.is_some_and(|chat| holder(*slot).as_deref() == Some(chat.as_str()));
+    let is_own =
+        |slot: &usize| chat.is_some_and(|chat| holder(*slot).as_deref() == Some(chat.as_str()));
     for slot in (1..=SLOTS).find(is_own).into_iter().chain(1..=SLOTS) {
         let lock = append(&root.join(format!("{slot}.lock"))).context(&unwritable)?;
         if lock.try_lock().is_ok() && (is_own(&slot) || holder(slot).is_none()) {
@@ -80,7 +116,10 @@ fn free_slot(root: &Path, chat: Option<&SessionId>) -> Result<(PathBuf, File)> {
             return Ok((resolve(root).join(slot.to_string()), lock));
         }
     }
-    Err(Failure::no(format!("{SLOTS} views are in use already, which is the limit")).hint("wait for a check to finish"))
+    Err(Failure::no(format!(
+        "{SLOTS} views are in use already, which is the limit"
+    ))
+    .hint("wait for a check to finish"))
 }
 
 /// Makes the scratch worktree hold exactly `tree`. Unchanged and ignored files are not touched.
@@ -89,20 +128,45 @@ fn prepare(git: &Git, dir: &Path, head: &str, tree: &str) -> Result<Git> {
     let ours = || Git::at(&path).filter(|scratch| scratch.dirs.common == git.dirs.common);
     if ours().is_none() {
         let _ = fs::remove_dir_all(dir);
-        let options = ["-f", "-f", "--quiet", "--detach", "--no-checkout", "--lock", "--reason", Worktree::SCRATCH];
-        git.call(&["worktree", "add"]).args(&options).args(&[&path, head]).run()?;
+        let options = [
+            "-f",
+            "-f",
+            "--quiet",
+            "--detach",
+            "--no-checkout",
+            "--lock",
+            "--reason",
+            Worktree::SCRATCH,
+        ];
+        git.call(&["worktree", "add"])
+            .args(&options)
+            .args(&[&path, head])
+            .run()?;
     }
     let scratch = ours().ok_or_else(|| Failure::new(format!("git made no worktree at {path}")))?;
     // git-crypt keeps its keys with the worktree that was unlocked.
     if git.dirs.own.join("git-crypt").is_dir() {
-        let _ = std::os::unix::fs::symlink(git.dirs.own.join("git-crypt"), scratch.dirs.own.join("git-crypt"));
+        let _ = std::os::unix::fs::symlink(
+            git.dirs.own.join("git-crypt"),
+            scratch.dirs.own.join("git-crypt"),
+        );
     }
     // Whoever had this slot is gone, and may have been killed within git.
     let _ = fs::remove_file(scratch.dirs.own.join("index.lock"));
-    scratch.call(&["update-ref", "--no-deref", "HEAD", head]).run()?;
+    scratch
+        .call(&["update-ref", "--no-deref", "HEAD", head])
+        .run()?;
     // Without a refresh, a file whose stats are stale would be written again and then built again.
     let _ = scratch.call(&["update-index", "-q", "--refresh"]).run();
-    scratch.call(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]).run()?;
+    scratch
+        .call(&[
+            "read-tree",
+            "--reset",
+            "-u",
+            "--no-recurse-submodules",
+            tree,
+        ])
+        .run()?;
     scratch.call(&["clean", "-fdq"]).run()?;
     Ok(scratch)
 }

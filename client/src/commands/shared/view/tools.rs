@@ -22,20 +22,39 @@ pub fn provide(shared: &Reader, view: &Git, root: &Path) -> Result<Vec<(&'static
     let git = shared.git();
     let is_free = |name: &str| disk::obstacle(&view.top, name).is_none();
     let ignored = git.ignored()?;
-    for name in ignored.iter().map(|name| name.trim_end_matches('/')).filter(|name| is_free(name)) {
+    for name in ignored
+        .iter()
+        .map(|name| name.trim_end_matches('/'))
+        .filter(|name| is_free(name))
+    {
         let real = git.top.join(text_path(name));
         if real.is_dir()
-            && (TOOL_FOLDERS.iter().any(|folder| real.ends_with(folder)) || real.join("pyvenv.cfg").is_file())
+            && (TOOL_FOLDERS.iter().any(|folder| real.ends_with(folder))
+                || real.join("pyvenv.cfg").is_file())
         {
-            mirror(&real, &view.top.join(text_path(name)), [&git.top, &view.top])
-                .context(format_args!("cannot give the view {name}"))?;
+            mirror(
+                &real,
+                &view.top.join(text_path(name)),
+                [&git.top, &view.top],
+            )
+            .context(format_args!("cannot give the view {name}"))?;
         }
     }
-    for name in Settings::load(&git.top).check_links.iter().map(|name| name.trim_end_matches('/')) {
+    for name in Settings::load(&git.top)
+        .check_links
+        .iter()
+        .map(|name| name.trim_end_matches('/'))
+    {
         let (real, link) = (git.top.join(name), view.top.join(name));
-        if real.exists() && link.symlink_metadata().is_err() && is_free(name) && git.is_ignored(name) {
+        if real.exists()
+            && link.symlink_metadata().is_err()
+            && is_free(name)
+            && git.is_ignored(name)
+        {
             let folder = link.parent().map_or(Ok(()), fs::create_dir_all);
-            folder.and_then(|()| symlink(&real, &link)).context(format_args!("cannot link {name} into the view"))?;
+            folder
+                .and_then(|()| symlink(&real, &link))
+                .context(format_args!("cannot link {name} into the view"))?;
         }
     }
     copy_hooks(shared, view).context("cannot give the view git's hooks")?;
@@ -68,12 +87,17 @@ fn mirror(real: &Path, copy: &Path, tops @ [shared, view]: [&Path; 2]) -> io::Re
             continue;
         } else if kind.is_symlink() {
             let target = fs::read_link(entry.path())?;
-            let leaves_the_checkout = !entry.path().canonicalize().is_ok_and(|found| found.starts_with(shared));
+            let leaves_the_checkout = !entry
+                .path()
+                .canonicalize()
+                .is_ok_and(|found| found.starts_with(shared));
             symlink(
                 if leaves_the_checkout {
                     entry.path()
                 } else {
-                    target.strip_prefix(shared).map_or(target.clone(), |rest| view.join(rest))
+                    target
+                        .strip_prefix(shared)
+                        .map_or(target.clone(), |rest| view.join(rest))
                 },
                 link,
             )?;
@@ -90,7 +114,9 @@ fn mirror(real: &Path, copy: &Path, tops @ [shared, view]: [&Path; 2]) -> io::Re
 /// Copies what the view lacks of a hooks folder inside the worktree. They are copies, so that a hook which finds the
 /// project from its own path finds the view.
 fn copy_hooks(shared: &Reader, view: &Git) -> io::Result<()> {
-    let folder = shared.hooks_folder().map_err(|failure| io::Error::other(failure.message))?;
+    let folder = shared
+        .hooks_folder()
+        .map_err(|failure| io::Error::other(failure.message))?;
     if !folder.to_str().is_some_and(|name| {
         jkz_proto::files::is_plain_relative(name.trim_start_matches("./").trim_end_matches('/'))
             && disk::obstacle(&view.top, &format!("{name}/hook")).is_none()
@@ -99,15 +125,21 @@ fn copy_hooks(shared: &Reader, view: &Git) -> io::Result<()> {
     }
     let is_generated = folder.ends_with("_");
     // Husky's hooks are in `.husky/_`, and run the user's scripts one folder up.
-    for folder in
-        folder.ancestors().take(if is_generated { 2 } else { 1 }).filter(|folder| !folder.as_os_str().is_empty())
+    for folder in folder
+        .ancestors()
+        .take(if is_generated { 2 } else { 1 })
+        .filter(|folder| !folder.as_os_str().is_empty())
     {
         fs::create_dir_all(view.top.join(folder))?;
-        for entry in fs::read_dir(shared.git().top.join(folder)).into_iter().flatten() {
+        for entry in fs::read_dir(shared.git().top.join(folder))
+            .into_iter()
+            .flatten()
+        {
             let entry = entry?;
             let copy = view.top.join(folder).join(entry.file_name());
             if entry.path().is_file()
-                && (copy.symlink_metadata().is_err() || (folder.ends_with("_") && !copy.is_symlink()))
+                && (copy.symlink_metadata().is_err()
+                    || (folder.ends_with("_") && !copy.is_symlink()))
             {
                 fs::copy(entry.path(), copy)?;
             }
@@ -117,14 +149,28 @@ fn copy_hooks(shared: &Reader, view: &Git) -> io::Result<()> {
 }
 
 /// An editable install points at the shared folder. A module that Python loads as it starts points it at the view.
-fn python_variables(shared: &Git, view: &Git, root: &Path) -> Result<Vec<(&'static str, OsString)>> {
-    let markers = [":(glob)**/pyproject.toml", ":(glob)**/setup.py", ":(glob)**/setup.cfg"];
-    if std::env::var_os("PYTHONPATH").is_none() && view.call(&["ls-files", "--"]).args(&markers).bytes()?.is_empty() {
+fn python_variables(
+    shared: &Git,
+    view: &Git,
+    root: &Path,
+) -> Result<Vec<(&'static str, OsString)>> {
+    let markers = [
+        ":(glob)**/pyproject.toml",
+        ":(glob)**/setup.py",
+        ":(glob)**/setup.cfg",
+    ];
+    if std::env::var_os("PYTHONPATH").is_none()
+        && view
+            .call(&["ls-files", "--"])
+            .args(&markers)
+            .bytes()?
+            .is_empty()
+    {
         return Ok(Vec::new());
     }
     let folder = root.join("python");
-    let written =
-        private_dir(&folder).and_then(|()| replace(&folder.join("sitecustomize.py"), SITE_CUSTOMIZE.as_bytes()));
+    let written = private_dir(&folder)
+        .and_then(|()| replace(&folder.join("sitecustomize.py"), SITE_CUSTOMIZE.as_bytes()));
     written.context(format_args!("cannot write in {}", folder.display()))?;
     let mut path = folder.into_os_string();
     if let Some(earlier) = std::env::var_os("PYTHONPATH") {
