@@ -5,8 +5,8 @@ use crate::scene;
 use crate::support::{Answer, Chat, Project, Value, json, wait_until};
 use crate::timing::{PAUSE, Pair, Samples, nothing, think};
 use crate::wire::Wire;
+use jkz_proto::reply::Detail;
 use jkz_proto::request;
-use jkz_proto::view::Detail;
 use std::process::Command;
 use std::time::Duration;
 

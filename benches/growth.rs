@@ -8,10 +8,10 @@ use crate::support::{Project, column};
 use crate::timing::{Pair, Samples};
 use crate::wire::Wire;
 use jkz_proto::body::Draft;
-use jkz_proto::event::{Origin, Source, What};
+use jkz_proto::event::{EventKind, Origin, Source};
 use jkz_proto::record::Ending;
+use jkz_proto::reply::{Health, Saved};
 use jkz_proto::request::{self, AfterSave};
-use jkz_proto::view::{Health, Saved};
 use jkz_proto::{RepoPath, WorktreePath};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -177,7 +177,7 @@ fn past_chat(wire: &mut Wire, chat: usize) {
     let (session, worktree) = (&scene::session(PAST + chat), wire.worktree.clone());
     wire.events(
         session,
-        vec![What::Started {
+        vec![EventKind::Started {
             source: Source::Startup,
             dir: worktree.to_string(),
         }],
@@ -204,29 +204,29 @@ fn past_chat(wire: &mut Wire, chat: usize) {
     }
     wire.events(
         session,
-        vec![What::Ended {
+        vec![EventKind::Ended {
             how: Ending::Closed,
         }],
     );
 }
 
-fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<What> {
+fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<EventKind> {
     let text = format!(
         "Order {turn} is still a cent off. Look at how its discounts are summed, and try again."
     );
-    let mut events = vec![What::Prompted {
+    let mut events = vec![EventKind::Prompted {
         text,
         origin: Origin::User,
     }];
     for step in 0..2 {
         let command = format!("pytest -q -k order_{turn}_{step}");
-        events.push(What::WillRun {
+        events.push(EventKind::WillRun {
             command: command.clone(),
             cwd: worktree.to_string(),
             effects: Vec::new(),
             reads_only: false,
         });
-        events.push(What::Ran {
+        events.push(EventKind::Ran {
             command,
             failure: None,
             millis: Some(1),
@@ -235,7 +235,7 @@ fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<What> {
             reads_only: false,
         });
     }
-    let read = |step| What::Read {
+    let read = |step| EventKind::Read {
         files: vec![worktree.file(RepoPath::try_from(scene::path((turn + step) % 100)).unwrap())],
     };
     events.extend((events.len() + 1..EVENTS_A_TURN).map(read));
@@ -243,7 +243,7 @@ fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<What> {
         "In order {turn} each line was rounded before the sum, and now only the total is. "
     )
     .repeat(6);
-    events.push(What::Answered {
+    events.push(EventKind::Answered {
         text,
         crons: None,
         background: None,

@@ -1,8 +1,9 @@
 //! Repositories and chats to measure in, with every setting at its default.
 
 use crate::support::{Chat, Output, Project, Value, json};
-use jkz_proto::project::Project as Place;
-use std::fs::{self, File};
+use jkz_system::project::Project as Place;
+use std::fs;
+use std::fs::File;
 use std::io::Write;
 use std::process::Command;
 use std::time::{Duration, SystemTime};

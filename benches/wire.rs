@@ -2,7 +2,7 @@
 
 use crate::scene;
 use crate::support::Project;
-use jkz_proto::event::{Abilities, Event, Host, Verdict, What};
+use jkz_proto::event::{Abilities, Event, EventKind, Host, Verdict};
 use jkz_proto::message::{Ask, Identity, Message, Reply};
 use jkz_proto::request::Request;
 use jkz_proto::{HostName, SessionId, Time, WorktreePath, frame};
@@ -55,7 +55,7 @@ impl Wire {
     }
 
     /// Reports what a chat did. None of it may earn a notice, which would have to be confirmed.
-    pub fn events(&mut self, session: &str, happened: Vec<What>) {
+    pub fn events(&mut self, session: &str, happened: Vec<EventKind>) {
         let event = |what| Event {
             id: fastrand::u64(..),
             at: Time::now(),

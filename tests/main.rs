@@ -23,6 +23,7 @@ mod handoffs;
 mod hosts;
 mod identity;
 mod imports;
+mod layers;
 mod machines;
 mod mcp;
 mod notices;

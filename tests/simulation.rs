@@ -66,9 +66,9 @@ fn assert_whole(project: &Project, seats: &[Seat], step: &str) {
 }
 
 #[track_caller]
-fn assert_done_or(output: &Output, excuse: &str, step: &str) {
+fn assert_done_or(output: &Output, mark_expected_losses: &str, step: &str) {
     assert!(
-        output.code == 0 || output.stderr.contains(excuse),
+        output.code == 0 || output.stderr.contains(mark_expected_losses),
         "{step}: {output:?}"
     );
 }

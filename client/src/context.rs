@@ -4,12 +4,13 @@ use crate::hosts;
 use crate::hosts::host::Host;
 use crate::link::{self, Link};
 use jkz_git::{Git, Reader};
-use jkz_proto::files::{path_text, resolve};
 use jkz_proto::message::{Ask, Identity};
+use jkz_proto::names::path_text;
 use jkz_proto::process::Process;
-use jkz_proto::project::Project;
 use jkz_proto::request::{self, Cause, Request};
 use jkz_proto::{Failure, RepoFile, RepoPath, Result, SessionId, WorktreePath};
+use jkz_system::files::resolve;
+use jkz_system::project::Project;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -186,7 +187,7 @@ impl Context {
 /// A submodule is served by the coordinator of the project around it, unless jkz has been used in it alone.
 fn serving(found: Project) -> Project {
     let outer = std::iter::successors(found.outer(), Project::outer)
-        .find(|outer| outer.is_in_use() && outer.worktree != jkz_proto::project::home());
+        .find(|outer| outer.is_in_use() && outer.worktree != jkz_system::project::home());
     outer
         .filter(|outer| outer.state != found.state && !found.is_in_use())
         .unwrap_or(found)

@@ -4,17 +4,23 @@ mod check;
 mod cli;
 mod commands;
 mod context;
+mod forge;
+mod handoffs;
+mod history;
 mod hook;
 mod hosts;
 mod import;
 mod link;
 mod mcp;
+mod operations;
 mod outcome;
 mod shell;
 mod terminal;
 mod text;
+mod view;
 mod watch;
 mod words;
+mod worktrees;
 
 use std::process::ExitCode;
 

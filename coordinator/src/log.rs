@@ -5,7 +5,7 @@ use std::io::Write;
 
 pub fn log(message: impl Display) {
     let mut line = format!("{} {message}\n", jkz_proto::Time::now());
-    jkz_proto::redact::text(&mut line);
+    jkz_system::redact::text(&mut line);
     // `eprintln!` would panic on a full disk.
     let _ = std::io::stderr().write_all(line.as_bytes());
 }

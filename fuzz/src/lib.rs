@@ -17,14 +17,14 @@ pub mod hosts {
         pub mod replace;
     }
 }
-#[path = "../../client/src/commands/shared/machines/format.rs"]
+#[path = "../../client/src/forge/handoffs/format.rs"]
 pub mod format;
 #[path = "../../client/src/import/mod.rs"]
 pub mod import;
 #[path = "../../client/src/shell/mod.rs"]
 pub mod shell;
 
-use jkz_proto::project::Project;
+use jkz_system::project::Project;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::path::Path;

@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         from_str::<gemini::payload::Payload>(&text).map(|payload| payload.event(&PROJECT)),
     ];
     for mut event in events.into_iter().flatten().flatten().flatten() {
-        event.redact();
+        jkz_system::redact::event(&mut event);
         jkz_fuzz::assert_travels(&event);
     }
 });

@@ -24,10 +24,10 @@ fn request(body: &[u8]) {
     let Some(ask) = ask else { return };
     let mut request = Message::new(ask);
     match &mut request.ask {
-        Ask::Event { event, .. } => event.redact(),
+        Ask::Event { event, .. } => jkz_system::redact::event(&mut event),
         Ask::Op {
             op: Op::Save(save), ..
-        } => save.draft.body.redact(),
+        } => save.jkz_system::redact::body(&mut draft.body),
         Ask::Op { .. } => {}
     }
     jkz_fuzz::assert_travels(&request);

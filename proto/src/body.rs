@@ -211,7 +211,8 @@ impl Body {
         }
     }
 
-    pub fn redact(&mut self) {
+    /// Every text in it, but those in `other`.
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
         let lists = [
             &mut self.done,
             &mut self.worked,
@@ -237,14 +238,7 @@ impl Body {
         let texts = [&mut self.summary, &mut self.note]
             .into_iter()
             .chain(lists.into_iter().flatten());
-        texts
-            .chain(decisions)
-            .chain(tasks)
-            .chain(paths)
-            .for_each(crate::redact::text);
-        self.other
-            .iter_mut()
-            .for_each(|(name, field)| crate::redact::field(name, field));
+        texts.chain(decisions).chain(tasks).chain(paths)
     }
 }
 

@@ -1,10 +1,9 @@
 //! What a hook reports, in jkz's own terms, and what it is told in return.
 
 use crate::body::{Status, Task};
-use crate::limits::TURN_BYTES;
 use crate::process::Process;
-use crate::record::Ending;
-use crate::view::{Alert, Banner, Notice, Objection, Unjudged};
+use crate::record::{Ending, Job};
+use crate::reply::{Alert, Banner, Notice, Objection, Unjudged};
 use crate::{AgentId, CallId, ChatName, HostName, RepoFile, SessionId, Time, WorktreePath};
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +26,7 @@ pub struct Event {
     /// the chat. Only some events name it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state_file: Option<String>,
-    pub what: What,
+    pub what: EventKind,
 }
 
 /// The program that a chat runs in. Rules ask what it can do, never which it is.
@@ -55,7 +54,7 @@ pub struct Abilities {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum What {
+pub enum EventKind {
     /// `dir` is the folder that the chat was opened in.
     Started {
         source: Source,
@@ -226,19 +225,6 @@ impl Change {
     }
 }
 
-/// A cron or a wake-up as the host reported it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Job {
-    pub id: String,
-    pub schedule: String,
-    pub prompt: String,
-    pub recurring: bool,
-    pub durable: bool,
-    pub wakeup: bool,
-    pub next: Option<Time>,
-}
-
 /// What one part of a shell command would do to uncommitted work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Effect {
@@ -281,7 +267,7 @@ pub enum Action {
     /// Discards within the submodules and nested repositories that its paths reach.
     Descend(Scope),
     /// Takes these unpushed commits off the branch, or makes them anew.
-    Rewrite(Vec<String>),
+    Rewrite(Vec<crate::CommitId>),
     /// Removes the folder `dir`, and any worktree at or under it.
     RemoveWorktree,
 }
@@ -304,20 +290,14 @@ pub enum Scope {
 }
 
 impl Event {
-    /// Takes out secrets and cuts what is too long to journal.
-    pub fn redact(&mut self) {
-        for text in self.texts() {
-            crate::text::cut(text, TURN_BYTES);
-            crate::redact::text(text);
-        }
-    }
-
     /// Every text in it that a person or a model wrote, file contents apart.
-    fn texts(&mut self) -> Vec<&mut String> {
+    pub fn texts(&mut self) -> Vec<&mut String> {
         let mut texts: Vec<&mut String> = self.title.iter_mut().collect();
         match &mut self.what {
-            What::Prompted { text, .. } | What::Compacted { summary: text } => texts.push(text),
-            What::Answered {
+            EventKind::Prompted { text, .. } | EventKind::Compacted { summary: text } => {
+                texts.push(text)
+            }
+            EventKind::Answered {
                 text,
                 crons,
                 background,
@@ -326,22 +306,24 @@ impl Event {
                 texts.extend(crons.iter_mut().flatten().map(|job| &mut job.prompt));
                 texts.extend(background.iter_mut().flatten());
             }
-            What::WillRun {
+            EventKind::WillRun {
                 command, effects, ..
             } => {
                 texts.push(command);
                 texts.extend(effects.iter_mut().map(|effect| &mut effect.words));
             }
-            What::Ran {
+            EventKind::Ran {
                 command, failure, ..
             } => {
                 texts.push(command);
                 texts.extend(failure);
             }
-            What::CronCreated { job } => texts.push(&mut job.prompt),
-            What::CronsListed { jobs } => texts.extend(jobs.iter_mut().map(|job| &mut job.prompt)),
-            What::TaskChanged { content, .. } => texts.extend(content),
-            What::TasksListed { tasks } => {
+            EventKind::CronCreated { job } => texts.push(&mut job.prompt),
+            EventKind::CronsListed { jobs } => {
+                texts.extend(jobs.iter_mut().map(|job| &mut job.prompt))
+            }
+            EventKind::TaskChanged { content, .. } => texts.extend(content),
+            EventKind::TasksListed { tasks } => {
                 texts.extend(tasks.iter_mut().map(|task| &mut task.content))
             }
             _ => {}
@@ -352,19 +334,19 @@ impl Event {
     /// Forgets the file contents in this event, which may be those of an ignored file.
     pub fn drop_contents(&mut self) {
         match &mut self.what {
-            What::WillEdit { edits } => {
+            EventKind::WillEdit { edits } => {
                 for edit in edits {
                     edit.change = Change::Unknown;
                 }
             }
-            What::WillRun { effects, .. } => {
+            EventKind::WillRun { effects, .. } => {
                 for effect in effects {
                     if let Action::Overwrite(text) = &mut effect.action {
                         *text = None;
                     }
                 }
             }
-            What::Edited { edits } => {
+            EventKind::Edited { edits } => {
                 for edit in edits {
                     edit.before = None;
                     edit.after = None;
@@ -382,8 +364,8 @@ impl Event {
     /// Whether the hook may take the longer of its two deadlines.
     pub fn may_take_long(&self) -> bool {
         match &self.what {
-            What::WillRun { effects, .. } => effects.iter().any(Effect::needs_a_verdict),
-            other => matches!(other, What::Started { .. }),
+            EventKind::WillRun { effects, .. } => effects.iter().any(Effect::needs_a_verdict),
+            other => matches!(other, EventKind::Started { .. }),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! The one error type: what went wrong, what to do about it, and which exit code it earns.
 
-use crate::Refusal;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display};
 
@@ -20,22 +19,9 @@ pub struct Failure {
     pub kind: Kind,
     pub message: String,
     pub hint: Option<String>,
-    /// Set by the coordinator. The client takes it out, and words the message and the hint from it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Box<Refusal>>,
-}
-
-impl From<Refusal> for Failure {
-    /// The message is the reason as JSON, for the log.
-    fn from(reason: Refusal) -> Self {
-        let message = serde_json::json!(reason).to_string();
-        Self {
-            kind: reason.kind(),
-            message,
-            hint: None,
-            reason: Some(Box::new(reason)),
-        }
-    }
+    /// The message is a `Refusal` as JSON. The client words the message and the hint from it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_refusal: bool,
 }
 
 impl Failure {
@@ -44,7 +30,7 @@ impl Failure {
             kind: Kind::Failure,
             message: message.into(),
             hint: None,
-            reason: None,
+            is_refusal: false,
         }
     }
 

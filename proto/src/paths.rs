@@ -1,7 +1,7 @@
 //! Places in a project. They are compared name by name, never as strings.
 
-use crate::files::{path_text, text_path};
 use crate::ids::text_type;
+use crate::names::{path_text, text_path};
 use crate::{Failure, Result};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ text_type!(
 
 impl WorktreePath {
     /// `top` must be absolute and resolved.
-    pub(crate) fn of(top: &Path) -> Self {
+    pub fn of(top: &Path) -> Self {
         Self(path_text(top))
     }
 

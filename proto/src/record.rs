@@ -1,7 +1,7 @@
 //! Records that are stored, exported and shown. Fields are only ever added, each with a default.
 
+use crate::CommitId;
 use crate::body::{Body, KeptPath, Status};
-use crate::event::Job;
 use crate::ids::{blank, if_valid};
 use crate::text::line;
 use crate::{ChatName, SessionId, Time, Token, WorktreePath};
@@ -178,11 +178,17 @@ pub enum Ending {
 pub struct GitState {
     /// None on a detached HEAD.
     pub branch: Option<String>,
-    /// None before the first commit.
+    /// None before the first commit. An import has what its file said, which may be the start of an id.
     pub commit: Option<String>,
     pub uncommitted: Vec<Uncommitted>,
     /// Uncommitted files beyond those listed.
     pub more: usize,
+}
+
+impl GitState {
+    pub fn commit_id(&self) -> Option<CommitId> {
+        CommitId::parse(self.commit.as_deref()?).ok()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -369,5 +375,18 @@ pub struct Undo {
     pub after: Option<String>,
     /// The commit that the branch was about to move to.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub moved_to: Option<String>,
+    pub moved_to: Option<CommitId>,
+}
+
+/// A cron or a wake-up as the host reported it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Job {
+    pub id: String,
+    pub schedule: String,
+    pub prompt: String,
+    pub recurring: bool,
+    pub durable: bool,
+    pub wakeup: bool,
+    pub next: Option<Time>,
 }

@@ -1,8 +1,8 @@
 //! Why the coordinator said no. The client puts it into words.
 
-use crate::failure::Kind;
+use crate::failure::{Failure, Kind};
+use crate::reply::{ChatRef, Elsewhere};
 use crate::request::Target;
-use crate::view::{ChatRef, Elsewhere};
 use crate::{ChatName, RepoPath, Token, WorktreePath};
 use serde::{Deserialize, Serialize};
 
@@ -126,6 +126,16 @@ impl Refusal {
             | Self::NoSuchLine { .. }
             | Self::CheckpointNameTooLong => Kind::Usage,
             _ => Kind::No,
+        }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(reason: Refusal) -> Self {
+        Self {
+            kind: reason.kind(),
+            is_refusal: true,
+            ..Self::new(serde_json::json!(reason).to_string())
         }
     }
 }

@@ -1,9 +1,10 @@
 //! What a client can ask. Each request names the type of its reply.
 
+use crate::CommitId;
 use crate::body::Draft;
 use crate::process::Process;
 use crate::record::{Checkpoint, ClaimKind, Resource, Snapshot, Turn};
-use crate::view::{self, Chat, ChatRef, SnapshotRef};
+use crate::reply::{self, Chat, ChatRef, SnapshotRef};
 use crate::{Context, RepoFile, RepoPath, Result, SessionId, Token, WorktreePath};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -64,32 +65,32 @@ fn encode(reply: &impl Serialize) -> Result<Box<RawValue>> {
 }
 
 requests! {
-    Health {} -> view::Health, INSTANT;
-    Stop {} -> view::Stopping, INSTANT;
+    Health {} -> reply::Health, INSTANT;
+    Stop {} -> reply::Stopping, INSTANT;
 
-    Register { process: Option<Process>, issue: Option<u64>, description: Option<String> } -> view::Registered, ONE_WRITE;
+    Register { process: Option<Process>, issue: Option<u64>, description: Option<String> } -> reply::Registered, ONE_WRITE;
     /// The reply is the chat that has left, if the caller was live.
     Deregister {} -> Option<ChatRef>, ONE_WRITE;
     List { all: bool } -> Vec<Chat>, INSTANT;
     /// `chat` is a name, a session id or the start of one.
-    Show { chat: String } -> view::Detail, INSTANT;
+    Show { chat: String } -> reply::Detail, INSTANT;
     /// What the caller's work for this branch, or for a new one, is for.
-    Purpose { branch: Option<String> } -> view::Purpose, INSTANT;
+    Purpose { branch: Option<String> } -> reply::Purpose, INSTANT;
     /// The chats that are open in this folder, or under it.
     ChatsIn { path: String } -> Vec<ChatRef>, INSTANT;
     Segment {
         /// How much of the caller's context is used, in percent.
         #[serde(default)]
         context_used: Option<u8>,
-    } -> view::Segment, INSTANT;
-    Overview {} -> view::Overview, ONE_STATUS;
+    } -> reply::Segment, INSTANT;
+    Overview {} -> reply::Overview, ONE_STATUS;
     /// Answered now, and again after every change.
-    Subscribe {} -> view::Update, INSTANT;
-    Worktrees { only_own: bool } -> Vec<view::Worktree>, WHOLE_TREE;
-    History { issue: u64 } -> Vec<view::Moment>, WHOLE_TREE;
-    Crons {} -> Vec<view::Cron>, ONE_WRITE;
+    Subscribe {} -> reply::Update, INSTANT;
+    Worktrees { only_own: bool } -> Vec<reply::Worktree>, WHOLE_TREE;
+    History { issue: u64 } -> Vec<reply::Moment>, WHOLE_TREE;
+    Crons {} -> Vec<reply::Cron>, ONE_WRITE;
 
-    Save { draft: Box<Draft>, then: AfterSave } -> view::Saved, ONE_STATUS;
+    Save { draft: Box<Draft>, then: AfterSave } -> reply::Saved, ONE_STATUS;
     #[derive(Default)]
     Load {
         /// A token, a chat or words.
@@ -103,43 +104,43 @@ requests! {
         look_only: bool,
         clear: bool,
         force: bool,
-    } -> view::Load, ONE_STATUS;
+    } -> reply::Load, ONE_STATUS;
     Snapshots { words: Option<String> } -> Vec<SnapshotRef>, ONE_STATUS;
     /// With no token, the caller's newest.
     GetSnapshot { token: Option<Token> } -> Snapshot, WHOLE_TREE;
     /// With no token, of the handoff that the caller loaded.
-    Turns { token: Option<Token>, before: Option<String>, only: Option<String> } -> view::TurnPage, ONE_STATUS;
+    Turns { token: Option<Token>, before: Option<String>, only: Option<String> } -> reply::TurnPage, ONE_STATUS;
     /// What was `found` rather than named stays away once it is forgotten.
-    Import { items: Vec<ImportItem>, found: bool } -> Vec<view::Imported>, WHOLE_TREE;
+    Import { items: Vec<ImportItem>, found: bool } -> Vec<reply::Imported>, WHOLE_TREE;
     /// With no token, the caller's own newest.
-    Pack { token: Option<Token>, with_turns: bool } -> view::Parcel, WHOLE_TREE;
+    Pack { token: Option<Token>, with_turns: bool } -> reply::Parcel, WHOLE_TREE;
     /// Whether this is the token of a handoff here, or the name of a chat.
     Knows { word: String } -> bool, INSTANT;
     /// Each handoff with when it was saved, and who has picked it up on another machine.
     PickedUpElsewhere { handoffs: Vec<(Token, crate::Time, String)> } -> (), ONE_WRITE;
     /// What must be written to merge these changes in as the caller's.
-    Adopt { files: Vec<view::Arriving> } -> view::Plan, WHOLE_TREE;
-    Forget { what: String } -> view::Forgotten, WHOLE_TREE;
+    Adopt { files: Vec<reply::Arriving> } -> reply::Plan, WHOLE_TREE;
+    Forget { what: String } -> reply::Forgotten, WHOLE_TREE;
 
     TakeCheckpoint { name: Option<String>, summary: Option<String>, notes: Option<String> } -> Checkpoint, WHOLE_TREE;
     Checkpoints {} -> Vec<Checkpoint>, ONE_STATUS;
-    Restore { target: Target, mode: RestoreMode, force: bool } -> view::RestorePlan, WHOLE_TREE;
+    Restore { target: Target, mode: RestoreMode, force: bool } -> reply::RestorePlan, WHOLE_TREE;
     /// A checkpoint of the present, for a new worktree whose first chat is handed the caller's work.
     Fork { worktree: WorktreePath } -> Checkpoint, WHOLE_TREE;
 
-    Claim { kind: ClaimKind, value: String } -> view::Claimed, ONE_WRITE;
+    Claim { kind: ClaimKind, value: String } -> reply::Claimed, ONE_WRITE;
     /// With no resource, all that the caller holds.
     Release { resource: Option<Resource> } -> Vec<Resource>, ONE_WRITE;
     /// Another chat that holds this.
     Holder { resource: Resource } -> Option<ChatRef>, INSTANT;
-    Share { text: String, to: Option<String> } -> view::Shared, ONE_WRITE;
+    Share { text: String, to: Option<String> } -> reply::Shared, ONE_WRITE;
 
-    Who { file: RepoFile } -> Vec<view::Involved>, WHOLE_TREE;
+    Who { file: RepoFile } -> Vec<reply::Involved>, WHOLE_TREE;
     /// `to` is a chat or `nobody`. Without it, the caller.
-    Own { path: RepoPath, lines: Option<(u32, u32)>, to: Option<String> } -> Vec<view::Involved>, WHOLE_TREE;
+    Own { path: RepoPath, lines: Option<(u32, u32)>, to: Option<String> } -> Vec<reply::Involved>, WHOLE_TREE;
     /// Of one line, or of all.
-    Why { path: RepoPath, line: Option<u32> } -> view::Origins, ONE_STATUS;
-    Conflicts {} -> Vec<view::Conflict>, WHOLE_TREE;
+    Why { path: RepoPath, line: Option<u32> } -> reply::Origins, ONE_STATUS;
+    Conflicts {} -> Vec<reply::Conflict>, WHOLE_TREE;
     /// The changes of the caller, or of the chat named.
     #[derive(Default)]
     OwnWork {
@@ -152,20 +153,20 @@ requests! {
         /// Take along the imports that the changes need, and say what else they cannot do without.
         #[serde(default)]
         whole: bool,
-    } -> view::OwnWork, WHOLE_TREE;
+    } -> reply::OwnWork, WHOLE_TREE;
     Recover {
         path: Option<RepoPath>,
         /// What the caller's commands have removed of others' work, in place of its own losses.
         #[serde(default)]
         caused: bool,
-    } -> view::Plan, WHOLE_TREE;
+    } -> reply::Plan, WHOLE_TREE;
     /// With no paths, everywhere.
-    Discard { paths: Vec<RepoPath> } -> view::Plan, WHOLE_TREE;
+    Discard { paths: Vec<RepoPath> } -> reply::Plan, WHOLE_TREE;
     /// A git hook has changed these files in the caller's view.
-    Rework { files: Vec<view::Reworked> } -> view::Plan, WHOLE_TREE;
+    Rework { files: Vec<reply::Reworked> } -> reply::Plan, WHOLE_TREE;
     /// What must be written for HEAD to go from one commit to another under everyone's uncommitted work.
-    MoveHead { from: String, to: String } -> view::Plan, WHOLE_TREE;
-    OwnBranches {} -> view::OwnBranches, ONE_WRITE;
+    MoveHead { from: CommitId, to: CommitId } -> reply::Plan, WHOLE_TREE;
+    OwnBranches {} -> reply::OwnBranches, ONE_WRITE;
     /// Answered once the caller alone may change this worktree. The lease lasts as long as the connection.
     Lease {
         /// Only what a plan names will be written, so no other change meanwhile is the caller's.
@@ -225,17 +226,17 @@ pub enum Cause {
     Recovered,
     /// `with` has the other chats whose changes went into the commit.
     CommittedAs {
-        commit: String,
+        commit: CommitId,
         with: Vec<SessionId>,
     },
-    Sent(view::Sent),
+    Sent(reply::Sent),
     Reworked,
     Discarded {
         everything: bool,
     },
     /// HEAD has moved under everyone's work. Each commit that was made anew on the way follows the one that it was.
     Moved {
-        rewritten: Vec<(String, String)>,
+        rewritten: Vec<(CommitId, CommitId)>,
     },
     /// The caller's worktree has just been forked. Its changes wait for the first chat that works there.
     Forked,

@@ -102,8 +102,12 @@ fn a_coordinator_that_crashes_as_it_starts_is_quoted_and_not_started_for_ever() 
     let mut project = Project::new();
     let installed = super::versions::install(&project, &project.binary);
     project.binary = installed.clone();
-    let mut server = Mcp::start(project.command(&project.binary));
-    // The running server starts whatever now has its binary's name.
+    let mut save = project.command(&project.binary);
+    save.args(["save", "--input", "-"])
+        .stdin(std::process::Stdio::piped())
+        .stderr(std::process::Stdio::piped());
+    let mut save = save.spawn().unwrap();
+    // Once it has its input, the command starts whatever now has its binary's name.
     let (broken, starts) = (project.root.join("broken"), project.root.join("starts"));
     project.script(
         &broken,
@@ -114,8 +118,13 @@ fn a_coordinator_that_crashes_as_it_starts_is_quoted_and_not_started_for_ever() 
     );
     fs::rename(broken, installed).unwrap();
 
+    save.stdin
+        .take()
+        .unwrap()
+        .write_all(br#"{"note": "a note"}"#)
+        .unwrap();
     assert_has(
-        &server.call("save", json!({})).unwrap_err(),
+        &String::from_utf8_lossy(&save.wait_with_output().unwrap().stderr),
         &["cannot start the coordinator", "libc is too old"],
     );
     assert_eq!(fs::read_to_string(starts).unwrap().lines().count(), 3);

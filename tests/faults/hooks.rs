@@ -195,13 +195,13 @@ fn events_spooled_during_drains_are_applied_exactly_once() {
     let project = Project::new();
     let chat = project.chat("ada");
     let (place, count) = (
-        jkz_proto::project::Project::find(&project.dir).unwrap(),
+        jkz_system::project::Project::find(&project.dir).unwrap(),
         rounds(600, 20_000),
     );
     std::thread::scope(|scope| {
         let spooling = scope.spawn(|| {
             for id in 0..count {
-                jkz_proto::spool::push(&place, super::time::prompt(&project, &chat, id)).unwrap();
+                jkz_system::spool::push(&place, super::time::prompt(&project, &chat, id)).unwrap();
             }
         });
         let draining = || {

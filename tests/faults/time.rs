@@ -1,7 +1,7 @@
 //! A reused pid, a clock that jumps, and a suspend.
 
 use super::*;
-use jkz_proto::event::{Abilities, Event, Host, Origin, What};
+use jkz_proto::event::{Abilities, Event, EventKind, Host, Origin};
 use jkz_proto::process::Process;
 use jkz_proto::time::HOUR;
 use jkz_proto::{HostName, Time};
@@ -30,7 +30,7 @@ pub fn prompt(project: &Project, chat: &Chat, id: u64) -> Event {
         call: None,
         worktree: worktree(project),
         title: None,
-        what: What::Prompted {
+        what: EventKind::Prompted {
             text: format!("prompt {id}"),
             origin: Origin::User,
         },

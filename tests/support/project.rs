@@ -286,7 +286,7 @@ impl Project {
 
     /// Sets jkz's clock this many seconds from the real one.
     pub fn shift_clock(&self, seconds: i64) {
-        jkz_proto::files::replace(&self.root.join("clock"), seconds.to_string().as_bytes())
+        jkz_system::files::replace(&self.root.join("clock"), seconds.to_string().as_bytes())
             .unwrap();
     }
 

@@ -8,9 +8,9 @@ use crate::outcome::Outcome;
 use crate::terminal::progress;
 use clap::{ArgMatches, Args};
 use clap_complete::ArgValueCandidates;
-use jkz_proto::settings::Settings;
 use jkz_proto::version::release;
 use jkz_proto::{Failure, Result, SessionId};
+use jkz_system::settings::Settings;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 

@@ -46,7 +46,7 @@ pub fn tokens() -> Vec<CompletionCandidate> {
     ask(request::Snapshots { words: None })
         .iter()
         .take(200)
-        .map(|view| candidate(view.token.as_str(), &view.preview))
+        .map(|brief| candidate(brief.token.as_str(), &brief.preview))
         .collect()
 }
 

@@ -4,3 +4,4 @@ pub mod command;
 pub mod complete;
 mod output;
 pub mod run;
+pub mod typed;

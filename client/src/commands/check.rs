@@ -1,24 +1,25 @@
 //! `jkz check`: a command on one chat's view.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::own_work::{lacking, own_tree};
-use crate::commands::shared::view::{RESERVED, View};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::terminal::write_err;
+use crate::view::tree::own_tree;
+use crate::view::{RESERVED, View};
+use crate::words::own_work::lacking;
 use jkz_git::Git;
-use jkz_proto::files::path_text;
-use jkz_proto::view::OwnWork;
+use jkz_proto::names::path_text;
+use jkz_proto::reply::OwnWork;
 use jkz_proto::{Context as _, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::ffi::OsString;
-use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{self, ExitCode};
+use std::process::ExitCode;
+use std::{io, process};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,7 +1,7 @@
 //! `jkz check-issue`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::typed::issue_number;
+use crate::cli::typed::issue_number;
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::words::chats::held_by;

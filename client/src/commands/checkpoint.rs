@@ -1,12 +1,12 @@
 //! `jkz checkpoint`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::plans::{limits, place, uncommitted_count};
-use crate::commands::shared::typed::joined;
+use crate::cli::typed::joined;
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
+use crate::words::checkpoints::{limits, place, uncommitted_count};
 use crate::words::phrases::quote;
 use jkz_proto::record::Checkpoint;
 use jkz_proto::text::count;

@@ -1,12 +1,12 @@
 //! `jkz checkpoints`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::found::offer;
-use crate::commands::shared::plans::{place, uncommitted_count};
 use crate::context::Context;
+use crate::handoffs::found::offer;
 use crate::import::Found;
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
+use crate::words::checkpoints::{place, uncommitted_count};
 use crate::words::phrases::{ago, or_blank, section};
 use crate::words::table::table;
 use jkz_proto::record::Checkpoint;

@@ -3,7 +3,7 @@
 use super::release::release;
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::typed::{claim_kind, claim_value};
+use crate::cli::typed::{claim_kind, claim_value};
 use crate::context::Context;
 use crate::mcp::arguments::missing;
 use crate::mcp::tool::{Tool, ToolEntry};

@@ -1,9 +1,10 @@
 //! `jkz diff`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::own_work::{in_nested, lacking, own_tree};
 use crate::context::Context;
 use crate::outcome::Outcome;
+use crate::view::tree::own_tree;
+use crate::words::own_work::{in_nested, lacking};
 use jkz_git::{Git, Reader};
 use jkz_proto::{Result, request};
 use serde_json::json;

@@ -1,18 +1,18 @@
 //! `jkz discard`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::apply::{apply_undoably, step_paths};
-use crate::commands::shared::index;
-use crate::commands::shared::own_work::own_tree;
-use crate::commands::shared::plans::{left_alone, skipped_json};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
+use crate::operations::apply::{apply_undoably, step_paths};
+use crate::operations::index;
 use crate::outcome::Outcome;
 use crate::text::lines;
+use crate::view::tree::own_tree;
+use crate::words::checkpoints::{left_alone, skipped_json};
 use jkz_git::{Entry, Reader};
+use jkz_proto::reply::{OwnWork, Step};
 use jkz_proto::request::{self, Cause};
 use jkz_proto::text::some_of;
-use jkz_proto::view::{OwnWork, Step};
 use jkz_proto::{Failure, RepoPath, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -2,21 +2,21 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::found::offer;
-use crate::commands::shared::portable::without_local_paths;
-use crate::commands::shared::saving;
-use crate::commands::shared::typed::typed_token;
+use crate::cli::typed::typed_token;
 use crate::context::Context;
+use crate::forge::portable::without_local_paths;
+use crate::handoffs::found::offer;
+use crate::handoffs::saving;
 use crate::import::{EXPORT_FORMAT, EXPORT_KEY, EXPORTS, Found};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::words::phrases::or_blank;
 use clap_complete::ArgValueCandidates;
-use jkz_proto::files::{inside, read_regular, replace};
 use jkz_proto::limits::IMPORT_BYTES;
 use jkz_proto::record::Snapshot;
 use jkz_proto::text::{fingerprint, slug};
 use jkz_proto::{Context as _, Failure, Result, SessionId, request};
+use jkz_system::files::{inside, read_regular, replace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;

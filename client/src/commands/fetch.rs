@@ -1,9 +1,9 @@
 //! `jkz fetch`: what waits on the remote.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::machines::format::Manifest;
-use crate::commands::shared::machines::shelf::{Item, Shelf};
 use crate::context::Context;
+use crate::forge::handoffs::format::Manifest;
+use crate::forge::handoffs::remote::{Item, RemoteHandoffs};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
@@ -45,9 +45,9 @@ impl Tool for Arguments {
     const DESCRIPTION: &str = "List the handoffs that other machines have sent to the git remote.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let shelf = Shelf::of(context, self.remote.as_deref())?;
-        shelf.fetch()?;
-        let (mut items, mut warnings) = shelf.list(None)?;
+        let remote_handoffs = RemoteHandoffs::of(context, self.remote.as_deref())?;
+        remote_handoffs.fetch()?;
+        let (mut items, mut warnings) = remote_handoffs.list(None)?;
         let taken = items.iter().filter_map(|item| {
             Some((
                 item.token.clone(),
@@ -67,16 +67,18 @@ impl Tool for Arguments {
         };
         let mut listed = Vec::new();
         for item in &items[..most] {
-            match shelf.manifest(item) {
+            match remote_handoffs.manifest(item) {
                 Ok(manifest) => listed.push((item, manifest)),
-                Err(failure) => warnings.push(shelf.skipped(&item.ref_name(), &failure.message)),
+                Err(failure) => {
+                    warnings.push(remote_handoffs.skipped(&item.ref_name(), &failure.message))
+                }
             }
         }
-        let json = json!({ "remote": shelf.remote, "snapshots": listed.iter().map(to_json).collect::<Value>(), "more": items.len() - most, "warnings": warnings });
+        let json = json!({ "remote": remote_handoffs.remote, "snapshots": listed.iter().map(to_json).collect::<Value>(), "more": items.len() - most, "warnings": warnings });
         let text: Text = if listed.is_empty() {
             format!(
                 "No handoff is on {}; `jkz send` puts one there.",
-                shelf.remote
+                remote_handoffs.remote
             )
             .into()
         } else {

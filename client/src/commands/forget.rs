@@ -2,14 +2,14 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::context_file;
-use crate::commands::shared::machines::shelf::Shelf;
-use crate::commands::shared::machines::unpacking;
 use crate::context::Context;
+use crate::forge::handoffs::remote::RemoteHandoffs;
+use crate::forge::handoffs::unpacking;
+use crate::handoffs::context_file;
 use crate::outcome::Outcome;
 use clap_complete::ArgValueCandidates;
+use jkz_proto::reply::Forgotten;
 use jkz_proto::text::{count, line};
-use jkz_proto::view::Forgotten;
 use jkz_proto::{Failure, Result, request};
 use serde_json::json;
 use std::process::ExitCode;
@@ -34,7 +34,9 @@ impl Command for Arguments {
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
         invocation.in_project(|context| match self.remote {
-            Some(remote) => forget_on_remote(&Shelf::of(context, remote.as_deref())?, &self.what),
+            Some(remote) => {
+                forget_on_remote(&RemoteHandoffs::of(context, remote.as_deref())?, &self.what)
+            }
             None => forget(context, self.what),
         })
     }
@@ -60,17 +62,17 @@ fn forget(context: &Context, what: String) -> Result<Outcome> {
     ))
 }
 
-fn forget_on_remote(shelf: &Shelf, name: &str) -> Result<Outcome> {
-    shelf.fetch()?;
+fn forget_on_remote(remote_handoffs: &RemoteHandoffs, name: &str) -> Result<Outcome> {
+    remote_handoffs.fetch()?;
     let absent = || {
         Failure::no(format!(
             "{} has no handoff {}",
-            shelf.remote,
+            remote_handoffs.remote,
             line(name, 140)
         ))
         .hint("`jkz fetch` lists them")
     };
-    let items = unpacking::sendings(shelf, name)?;
+    let items = unpacking::sendings(remote_handoffs, name)?;
     let item = items.first().ok_or_else(absent)?;
     let refs: Vec<String> = items
         .iter()
@@ -81,8 +83,8 @@ fn forget_on_remote(shelf: &Shelf, name: &str) -> Result<Outcome> {
                 .chain([item.ref_name()])
         })
         .collect();
-    shelf.push(None, &refs)?;
-    let gone = format!("handoff {} on {}", item.full_name(), shelf.remote);
+    remote_handoffs.push(None, &refs)?;
+    let gone = format!("handoff {} on {}", item.full_name(), remote_handoffs.remote);
     Ok(Outcome::new(
         format!("Forgot {gone}. A clone that has loaded it keeps its copy."),
         json!({ "forgotten": [gone] }),

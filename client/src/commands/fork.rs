@@ -1,15 +1,15 @@
 //! `jkz fork`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::apply::try_apply;
-use crate::commands::shared::worktrees;
 use crate::context::Context;
+use crate::operations::apply::try_apply;
 use crate::outcome::Outcome;
-use jkz_git::{Entry, Reader, mode};
-use jkz_proto::files::path_text;
+use crate::worktrees;
+use jkz_git::{Entry, Reader};
+use jkz_proto::names::path_text;
+use jkz_proto::reply::{OwnWork, Step};
 use jkz_proto::request::{self, Cause};
-use jkz_proto::view::{OwnWork, Step};
-use jkz_proto::{RepoPath, Result, WorktreePath};
+use jkz_proto::{FileMode, RepoPath, Result, WorktreePath};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -71,7 +71,7 @@ fn leave_out_neighbours(there: &Reader, carried: &OwnWork) -> Result<()> {
             ..Entry::default()
         });
         let (mode, blob, filtered) = match carried.files.iter().find(|file| file.path == *path) {
-            Some(own) if own.blob.is_none() && own.mode != mode::ABSENT => continue,
+            Some(own) if own.blob.is_none() && own.mode != FileMode::Absent => continue,
             Some(own) => (own.mode, own.blob.clone().unwrap_or_default(), false),
             None => (committed.mode, committed.id.clone(), true),
         };
@@ -86,7 +86,7 @@ fn leave_out_neighbours(there: &Reader, carried: &OwnWork) -> Result<()> {
         });
         unstaged.push(committed);
     }
-    steps.sort_by_key(|step| step.mode != mode::ABSENT);
+    steps.sort_by_key(|step| step.mode != FileMode::Absent);
     try_apply(there.git(), &steps)?;
     there.git().stage(&unstaged)
 }

@@ -2,7 +2,7 @@
 
 use super::register::register;
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::typed::issue_number;
+use crate::cli::typed::issue_number;
 use jkz_proto::Result;
 use std::process::ExitCode;
 

@@ -1,13 +1,13 @@
 //! `jkz import`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::found::send;
 use crate::context::Context;
+use crate::handoffs::found::send;
 use crate::import::Found;
 use crate::outcome::Outcome;
-use jkz_proto::project::Project;
 use jkz_proto::text::count;
 use jkz_proto::{Failure, Result};
+use jkz_system::project::Project;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -3,8 +3,9 @@
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
-use jkz_proto::files::{path_text, resolve};
+use jkz_proto::names::path_text;
 use jkz_proto::{Failure, Result, request};
+use jkz_system::files::resolve;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -1,21 +1,19 @@
 //! `jkz land`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::history::{self, Replayed};
-use crate::commands::shared::move_head::{
-    Move, clashed, clashes_json, move_under, refuse_mid_operation,
-};
 use crate::context::Context;
+use crate::history::{self, Replayed};
 use crate::mcp::tool::{Tool, ToolEntry};
+use crate::operations::move_head::{Move, clashed, clashes_json, move_under, refuse_mid_operation};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
 use jkz_coordinator::is_merged;
 use jkz_git::{Git, Reader};
-use jkz_proto::files::text_path;
+use jkz_proto::names::text_path;
+use jkz_proto::reply::Clash;
 use jkz_proto::text::{count, line, short_hash, some_of};
-use jkz_proto::view::Clash;
-use jkz_proto::{Failure, Result};
+use jkz_proto::{CommitId, Failure, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -154,7 +152,7 @@ impl Tool for Arguments {
 }
 
 /// The local branch to land on, and its commit.
-fn target(git: &Git, named: Option<String>) -> Result<(String, String)> {
+fn target(git: &Git, named: Option<String>) -> Result<(String, CommitId)> {
     let with_commit = |name: &str| {
         Some((
             name.to_owned(),

@@ -27,5 +27,8 @@ impl Command for Arguments {
 
 pub fn list(context: &Context, all: bool) -> Result<Outcome> {
     let chats = context.ask(request::List { all })?;
-    Ok(Outcome::new(chat_table(&chats), json!({ "chats": chats })))
+    Ok(Outcome::new(
+        chat_table(&chats, crate::hosts::default().profile().name),
+        json!({ "chats": chats }),
+    ))
 }

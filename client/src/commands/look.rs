@@ -2,7 +2,7 @@
 
 use super::restore::{choose, restore};
 use super::{checkpoints, conflicts, crons, diff, list, show, snapshots, status, who};
-use crate::commands::shared::typed::issue_number;
+use crate::cli::typed::issue_number;
 use crate::context::Context;
 use crate::mcp::arguments::missing;
 use crate::mcp::tool::{Tool, ToolEntry};

@@ -44,7 +44,6 @@ mod rewind;
 mod save;
 mod send;
 mod share;
-mod shared;
 mod show;
 mod snapshots;
 mod status;

@@ -2,11 +2,11 @@
 
 use super::fork::fork;
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::worktrees;
 use crate::context::Context;
 use crate::mcp::arguments::missing;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
+use crate::worktrees;
 use jkz_proto::{Failure, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -60,7 +60,7 @@ fn new_chat(context: &Context, typed: &str, from: Option<String>) -> Result<Outc
     let (dir, branch) = worktrees::chat_names(&git, typed)?;
     let from = from
         .or_else(|| git.default_branch())
-        .or(git.head().commit)
+        .or(git.head().commit.map(|id| id.to_string()))
         .ok_or_else(worktrees::no_commit)?;
     let unknown = || {
         Failure::usage(format!("`{from}` is not a branch or a commit here"))

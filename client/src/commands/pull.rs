@@ -1,21 +1,19 @@
 //! `jkz pull`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::apply::step_paths;
-use crate::commands::shared::history::{self, Replayed};
-use crate::commands::shared::move_head::{
-    Move, clashed, clashes_json, move_under, refuse_mid_operation,
-};
-use crate::commands::shared::remote::{Upstream, networked};
 use crate::context::{Context, Lease};
+use crate::forge::remote::{Upstream, networked};
+use crate::history::{self, Replayed};
 use crate::mcp::tool::{Tool, ToolEntry};
+use crate::operations::apply::step_paths;
+use crate::operations::move_head::{Move, clashed, clashes_json, move_under, refuse_mid_operation};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use jkz_coordinator::is_merged;
 use jkz_git::Reader;
+use jkz_proto::reply::Sent;
 use jkz_proto::text::{count, short_hash, some_of};
-use jkz_proto::view::Sent;
-use jkz_proto::{Failure, Result, request};
+use jkz_proto::{CommitId, Failure, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -171,8 +169,8 @@ struct Pull<'a> {
     reader: &'a Reader,
     branch: &'a str,
     upstream: &'a Upstream,
-    from: &'a str,
-    theirs: &'a str,
+    from: &'a CommitId,
+    theirs: &'a CommitId,
 }
 
 /// Where the branch is to go, or else why it cannot and the paths that conflict.
@@ -188,15 +186,15 @@ impl Pull<'_> {
             ..
         } = *self;
         let git = reader.git();
-        let plain = |tip: &str| {
+        let plain = |tip: &CommitId| {
             Ok(Ok(Replayed {
                 tip: tip.to_owned(),
                 rewritten: Vec::new(),
             }))
         };
         match git.merge_base(from, theirs) {
-            Some(shared) if shared == theirs => return plain(from),
-            Some(shared) if shared == from => return plain(theirs),
+            Some(shared) if shared == *theirs => return plain(from),
+            Some(shared) if shared == *from => return plain(theirs),
             _ => {}
         }
         let setting = git
@@ -225,7 +223,7 @@ impl Pull<'_> {
                 if tree == git.tree_of(theirs)?
                     && self
                         .rebased(lease)?
-                        .is_ok_and(|replayed| replayed.tip == theirs)
+                        .is_ok_and(|replayed| replayed.tip == *theirs)
                 {
                     return plain(theirs);
                 }
@@ -263,7 +261,7 @@ impl Pull<'_> {
         {
             let local = git
                 .call(&["rev-list", &format!("{fork}..{from}"), "--"])
-                .lines()?;
+                .commits()?;
             commits.retain(|commit| local.contains(commit));
         }
         let branches = lease.ask(request::OwnBranches {})?.of_all;

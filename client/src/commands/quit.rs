@@ -1,8 +1,9 @@
 //! `jkz quit`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::{gh, saving};
 use crate::context::Context;
+use crate::forge::gh;
+use crate::handoffs::saving;
 use crate::hosts::host::Host;
 use crate::mcp::arguments::{is_true, read_as_given};
 use crate::mcp::tool::{Tool, ToolEntry};
@@ -13,9 +14,9 @@ use crate::words::phrases::{job, section};
 use crate::words::reasons;
 use jkz_proto::Result;
 use jkz_proto::body::{Body, Draft};
+use jkz_proto::reply::{Saved, Worktree};
 use jkz_proto::request::{self, AfterSave};
 use jkz_proto::text::{line, some_of};
-use jkz_proto::view::{Saved, Worktree};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

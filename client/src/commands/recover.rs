@@ -1,17 +1,17 @@
 //! `jkz recover`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::apply::{apply_undoably, step_paths};
-use crate::commands::shared::plans::{left_alone, skipped_json, step_rows, undo_line};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
+use crate::operations::apply::{apply_undoably, step_paths};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
+use crate::words::checkpoints::{left_alone, skipped_json, step_rows, undo_line};
 use crate::words::phrases::section;
-use jkz_proto::files::path_text;
+use jkz_proto::names::path_text;
+use jkz_proto::reply::{Plan, Step};
 use jkz_proto::request::{self, Cause};
 use jkz_proto::text::some_of;
-use jkz_proto::view::{Plan, Step};
 use jkz_proto::{Failure, RepoPath, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;

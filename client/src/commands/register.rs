@@ -1,12 +1,12 @@
 //! `jkz register`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::typed::issue_number;
+use crate::cli::typed::issue_number;
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::words::chats::held_by;
 use jkz_proto::process::Process;
-use jkz_proto::view::Registered;
+use jkz_proto::reply::Registered;
 use jkz_proto::{Failure, Result, request};
 use serde_json::json;
 use std::process::ExitCode;

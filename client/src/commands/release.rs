@@ -2,7 +2,7 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::typed::{claim_kind, claim_value};
+use crate::cli::typed::{claim_kind, claim_value};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use clap_complete::ArgValueCandidates;

@@ -2,9 +2,9 @@
 
 use super::export::write_export;
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::saving;
-use crate::commands::shared::typed::joined;
+use crate::cli::typed::joined;
 use crate::context::Context;
+use crate::handoffs::saving;
 use crate::hosts::host::Host;
 use crate::mcp::arguments::read_as_given;
 use crate::mcp::tool::{Tool, ToolEntry};
@@ -13,9 +13,9 @@ use crate::text::{Text, lines};
 use crate::words::phrases::or_blank;
 use jkz_proto::body::Draft;
 use jkz_proto::record::Snapshot;
+use jkz_proto::reply::Saved;
 use jkz_proto::request::AfterSave;
 use jkz_proto::text::{count, some_of};
-use jkz_proto::view::Saved;
 use jkz_proto::{Failure, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

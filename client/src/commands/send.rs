@@ -2,24 +2,22 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::machines::format::{
-    CODE, MANIFEST, MANIFEST_BYTES, Manifest, VERSION,
-};
-use crate::commands::shared::machines::packing::{self, Code};
-use crate::commands::shared::machines::shelf::{ID_DIGITS, Shelf, sent_ref, this_machine};
-use crate::commands::shared::own_work::{in_nested, lacking, maybe_own};
-use crate::commands::shared::typed::typed_token;
+use crate::cli::typed::typed_token;
 use crate::context::Context;
+use crate::forge::handoffs::format::{CODE, MANIFEST, MANIFEST_BYTES, Manifest, VERSION};
+use crate::forge::handoffs::packing::{self, Code};
+use crate::forge::handoffs::remote::{ID_DIGITS, RemoteHandoffs, sent_ref, this_machine};
 use crate::hosts::host::Profile;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
+use crate::words::own_work::{in_nested, lacking, maybe_own};
 use clap_complete::ArgValueCandidates;
-use jkz_git::{Entry, mode};
+use jkz_git::Entry;
 use jkz_proto::record::Snapshot;
+use jkz_proto::reply::{OwnWork, Parcel};
 use jkz_proto::text::{count, short_hash, some_of};
-use jkz_proto::view::{OwnWork, Parcel};
-use jkz_proto::{Failure, Result, Time, Token, request};
+use jkz_proto::{Failure, FileMode, Result, Time, Token, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -67,7 +65,7 @@ impl Tool for Arguments {
     const DESCRIPTION: &str = "Push your newest handoff and your uncommitted changes to the git remote, when the user asks for that.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let shelf = Shelf::of(context, self.remote.as_deref())?;
+        let remote_handoffs = RemoteHandoffs::of(context, self.remote.as_deref())?;
         let Parcel {
             token,
             snapshot,
@@ -82,7 +80,7 @@ impl Tool for Arguments {
             .as_ref()
             .and_then(|work| jkz_git::Git::at(work.worktree.as_str()))
             .map(jkz_git::Reader::new);
-        let reader = reader.as_ref().unwrap_or(&shelf.reader);
+        let reader = reader.as_ref().unwrap_or(&remote_handoffs.reader);
         let sent_work = work.as_ref().filter(|_| !self.no_code);
         let code = sent_work
             .map(|work| packing::code(reader, work))
@@ -104,7 +102,7 @@ impl Tool for Arguments {
             .as_mut()
             .zip(sent_work.filter(|_| !code.files.is_empty()))
         {
-            git.commit.clone_from(&work.head);
+            git.commit = work.head.as_ref().map(ToString::to_string);
         }
         let manifest = Manifest {
             jkz_handoff: VERSION,
@@ -126,9 +124,10 @@ impl Tool for Arguments {
         };
 
         let (name, unpushed) = std::thread::scope(|scope| {
-            let checking = scope.spawn(|| unpushed(&shelf, &manifest.snapshot, work.as_ref()));
+            let checking =
+                scope.spawn(|| unpushed(&remote_handoffs, &manifest.snapshot, work.as_ref()));
             (
-                put(&shelf, &token, &manifest, &bytes, self.dry_run),
+                put(&remote_handoffs, &token, &manifest, &bytes, self.dry_run),
                 checking.join().ok().flatten(),
             )
         });
@@ -140,11 +139,11 @@ impl Tool for Arguments {
                 .map(|file| &file.path)
                 .collect::<Vec<_>>(),
         );
-        let json = json!({ "token": token, "name": name, "remote": shelf.remote, "files": paths, "turns": manifest.turns.len(), "sent": !self.dry_run });
+        let json = json!({ "token": token, "name": name, "remote": remote_handoffs.remote, "files": paths, "turns": manifest.turns.len(), "sent": !self.dry_run });
         let outcome = Outcome::new(
             describe(
                 context.host.profile(),
-                &shelf,
+                &remote_handoffs,
                 &manifest,
                 &name,
                 self.dry_run,
@@ -159,7 +158,7 @@ impl Tool for Arguments {
 
 /// Returns its full name.
 fn put(
-    shelf: &Shelf,
+    remote_handoffs: &RemoteHandoffs,
     token: &Token,
     manifest: &Manifest,
     code: &[u8],
@@ -174,23 +173,23 @@ fn put(
         .hint("leave --turns out"));
     }
     let entry = |path: &str, bytes| {
-        shelf.reader.store(bytes).map(|id| Entry {
+        remote_handoffs.reader.store(bytes).map(|id| Entry {
             path: path.into(),
-            mode: mode::FILE,
+            mode: FileMode::File,
             id,
         })
     };
-    let tree = shelf.reader.tree_with(
+    let tree = remote_handoffs.reader.tree_with(
         None,
         &[entry(MANIFEST, text.as_bytes())?, entry(CODE, code)?],
     )?;
     let (id, saved_at) = (&tree[..ID_DIGITS], manifest.snapshot.saved_at);
     if !is_dry {
         let subject = format!("jkz handoff {} from {}", Time::now().0, manifest.machine);
-        shelf.push(
+        remote_handoffs.push(
             Some((
                 &sent_ref(token, id),
-                &shelf.commit(&tree, &subject, saved_at)?,
+                &remote_handoffs.commit(&tree, &subject, saved_at)?,
             )),
             &[],
         )?;
@@ -198,11 +197,15 @@ fn put(
     Ok(format!("{token}-{id}"))
 }
 
-fn unpushed(shelf: &Shelf, snapshot: &Snapshot, work: Option<&OwnWork>) -> Option<String> {
-    let commit = work.map_or(snapshot.git.as_ref()?.commit.as_ref(), |work| {
-        work.head.as_ref()
+fn unpushed(
+    remote_handoffs: &RemoteHandoffs,
+    snapshot: &Snapshot,
+    work: Option<&OwnWork>,
+) -> Option<String> {
+    let commit = work.map_or(snapshot.git.as_ref()?.commit.as_deref(), |work| {
+        work.head.as_deref()
     })?;
-    let beyond = shelf
+    let beyond = remote_handoffs
         .reader
         .git()
         .call(&[
@@ -210,7 +213,7 @@ fn unpushed(shelf: &Shelf, snapshot: &Snapshot, work: Option<&OwnWork>) -> Optio
             "--count",
             commit,
             "--not",
-            &format!("--remotes={}", shelf.remote),
+            &format!("--remotes={}", remote_handoffs.remote),
             "--",
         ])
         .line()
@@ -219,7 +222,7 @@ fn unpushed(shelf: &Shelf, snapshot: &Snapshot, work: Option<&OwnWork>) -> Optio
         format!(
             "the commit underneath, {}, is not on {}, and is not sent. Push it, or the other machine lacks that work, and cannot merge changes that build on it",
             short_hash(commit),
-            shelf.remote
+            remote_handoffs.remote
         )
     })
 }
@@ -237,8 +240,14 @@ fn staying_behind(work: Option<&OwnWork>, left_out: &[(String, &str)]) -> Vec<St
         .collect()
 }
 
-fn describe(host: &Profile, shelf: &Shelf, manifest: &Manifest, name: &str, is_dry: bool) -> Text {
-    let (snapshot, remote) = (&manifest.snapshot, &shelf.remote);
+fn describe(
+    host: &Profile,
+    remote_handoffs: &RemoteHandoffs,
+    manifest: &Manifest,
+    name: &str,
+    is_dry: bool,
+) -> Text {
+    let (snapshot, remote) = (&manifest.snapshot, &remote_handoffs.remote);
     let counted = |number: usize, noun: &str| (number > 0).then(|| count(number, noun));
     let parts = [
         Some("its reasoning".to_owned()),

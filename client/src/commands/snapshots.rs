@@ -1,15 +1,15 @@
 //! `jkz snapshots`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::found::offer;
-use crate::commands::shared::typed::joined;
+use crate::cli::typed::joined;
 use crate::context::Context;
+use crate::handoffs::found::offer;
 use crate::import::Found;
 use crate::outcome::Outcome;
 use crate::words::handoffs::snapshot_kind;
 use crate::words::phrases::{ago, or_blank};
 use crate::words::table::table;
-use jkz_proto::view::SnapshotRef;
+use jkz_proto::reply::SnapshotRef;
 use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
@@ -48,18 +48,18 @@ pub fn snapshots(context: &Context, words: Option<String>) -> Result<Outcome> {
         .with_warnings(warnings))
 }
 
-fn row(view: &SnapshotRef) -> [String; 6] {
-    let state = match &view.picked_up_by {
+fn row(brief: &SnapshotRef) -> [String; 6] {
+    let state = match &brief.picked_up_by {
         Some(chat) => format!("with {chat}"),
-        None if view.waiting => "waiting".into(),
+        None if brief.waiting => "waiting".into(),
         None => String::new(),
     };
     [
-        view.token.to_string(),
-        ago(view.saved_at),
-        or_blank(&view.chat).to_owned(),
-        snapshot_kind(view),
+        brief.token.to_string(),
+        ago(brief.saved_at),
+        or_blank(&brief.chat).to_owned(),
+        snapshot_kind(brief),
         state,
-        view.preview.clone(),
+        brief.preview.clone(),
     ]
 }

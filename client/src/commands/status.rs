@@ -1,9 +1,9 @@
 //! `jkz status`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::gh;
-use crate::commands::shared::typed::issue_number;
+use crate::cli::typed::issue_number;
 use crate::context::Context;
+use crate::forge::gh;
 use crate::outcome::Outcome;
 use crate::text::{Style, Text, lines};
 use crate::words::chats::{chat_table, claim_row, conflict, cron_row, overlap_row};
@@ -11,7 +11,7 @@ use crate::words::handoffs::candidate;
 use crate::words::phrases::{or_blank, section};
 use crate::words::reasons;
 use crate::words::table::table;
-use jkz_proto::view::{Moment, Overview, Worktree};
+use jkz_proto::reply::{Moment, Overview, Worktree};
 use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
@@ -66,7 +66,7 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
         ]
     };
     lines![
-        chat_table(&overview.chats),
+        chat_table(&overview.chats, crate::hosts::default().profile().name),
         section("Overlaps", overview.overlaps.iter().map(overlap_row)),
         section(
             "Predicted conflicts",

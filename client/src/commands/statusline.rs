@@ -3,17 +3,18 @@
 use crate::cli::command::{Command, Invocation};
 use crate::hook::deadline::Deadline;
 use crate::hook::notices;
-use crate::hook::place::{Place, is_disabled};
+use crate::hook::place::{HookLocation, is_disabled};
 use crate::hosts;
 use crate::hosts::host::Host;
 use crate::link::Link;
 use crate::terminal::write_out;
-use jkz_proto::files::read_stream;
 use jkz_proto::message::{Ask, Identity};
+use jkz_proto::reply::Segment;
 use jkz_proto::text::{count, harmless};
-use jkz_proto::view::Segment;
 use jkz_proto::{Result, SessionId, request};
-use std::io::{self, IsTerminal};
+use jkz_system::files::read_stream;
+use std::io;
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -50,7 +51,7 @@ fn ask(host: &dyn Host, deadline: &Deadline) -> Option<Segment> {
         return None;
     }
     let input = host.read_status_line(&bytes);
-    let project = Place::of(host).project(&input.cwd).ok()?;
+    let project = HookLocation::of(host).project(&input.cwd).ok()?;
     let session = input
         .session
         .or_else(|| SessionId::try_from(host.session()?).ok());

@@ -2,7 +2,7 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::typed::typed_token;
+use crate::cli::typed::typed_token;
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
@@ -10,7 +10,7 @@ use crate::text::{Text, lines};
 use crate::words::handoffs::cut_turn;
 use clap_complete::ArgValueCandidates;
 use jkz_proto::record::Turn;
-use jkz_proto::view::TurnPage;
+use jkz_proto::reply::TurnPage;
 use jkz_proto::{Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;

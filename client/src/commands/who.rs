@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::text::Text;
 use crate::words::phrases::{line_numbers, who};
-use jkz_proto::view::Involved;
+use jkz_proto::reply::Involved;
 use jkz_proto::{Result, WorktreePath, request};
 use serde_json::json;
 use std::process::ExitCode;

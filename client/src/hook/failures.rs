@@ -1,17 +1,17 @@
 //! The record of hooks that failed open. It lies outside the state folder, which may be what is broken.
 
-use jkz_proto::files::{private_dir, replace};
 use jkz_proto::process::user_id;
-use jkz_proto::project::{Project, runtime_dir};
 use jkz_proto::text::{fingerprint, line};
 use jkz_proto::time::{DAY, HOUR, MINUTE};
 use jkz_proto::{SessionId, Time};
+use jkz_system::files::{private_dir, replace};
+use jkz_system::project::{Project, runtime_dir};
 use rustix::fs::{FileType, Mode, OFlags};
 use std::ffi::CString;
-use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 const LOG_BYTES: u64 = 64 << 10;
 
@@ -56,7 +56,7 @@ impl Record {
 
     pub fn note(&self, failed: &Failed) {
         let mut why = line(&failed.why, 300);
-        jkz_proto::redact::text(&mut why);
+        jkz_system::redact::text(&mut why);
         let mark = if failed.unstartable { UNSTARTABLE } else { "" };
         let _ = self.append(format!("{}{mark} {why}\n", self.at.0).as_bytes());
     }

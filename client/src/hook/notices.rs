@@ -7,8 +7,8 @@ use crate::words::chats::{issues, state};
 use crate::words::handoffs::candidate;
 use crate::words::phrases::{decision, for_model, job, line_numbers, quote, tasks, who};
 use jkz_proto::limits::{BANNER_CHARS, NOTICE_CHARS};
+use jkz_proto::reply::{Banner, Chat, ChatRef, InterfaceChange, Notice, Unjudged};
 use jkz_proto::text::{clip, count, line, short_hash, some_of};
-use jkz_proto::view::{Banner, Chat, ChatRef, InterfaceChange, Notice, Unjudged};
 use jkz_proto::{ChatName, WorktreePath};
 
 const MORE: &str = "jkz: there is more; `jkz status` shows it all.";

@@ -3,10 +3,10 @@
 use super::notices::at_lines;
 use crate::shell::shell_word;
 use crate::words::phrases::{for_model, who};
-use jkz_proto::event::{Action, Effect, What};
-use jkz_proto::files::{path_text, text_path};
+use jkz_proto::event::{Action, Effect, EventKind};
+use jkz_proto::names::{path_text, text_path};
+use jkz_proto::reply::{Harm, HarmKind, Level, Objection};
 use jkz_proto::text::{clip, harmless, line, short_hash, some_of};
-use jkz_proto::view::{Harm, HarmKind, Level, Objection};
 
 const NAMED_PATHS: usize = 6;
 const PULL: &str = "Run `jkz pull --rebase` (or jkz's pull tool) instead: it pulls under everyone's uncommitted work, with no stash.";
@@ -219,10 +219,10 @@ pub fn how_to_overrule(objection: &Objection) -> Option<String> {
     )))
 }
 
-pub fn objection(objection: &Objection, what: &What, can_ask: bool) -> String {
+pub fn objection(objection: &Objection, what: &EventKind, can_ask: bool) -> String {
     let (call, harms) = charge(objection);
     let way = match what {
-        What::WillRun { effects, cwd, .. } => way_forward(objection, effects, cwd),
+        EventKind::WillRun { effects, cwd, .. } => way_forward(objection, effects, cwd),
         _ => way_forward(objection, &[], ""),
     };
     let ended = objection

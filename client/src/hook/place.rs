@@ -2,7 +2,7 @@
 
 use crate::hosts::host::Host;
 use jkz_proto::Result;
-use jkz_proto::project::Project;
+use jkz_system::project::Project;
 use std::path::{Path, PathBuf};
 
 pub fn is_disabled() -> bool {
@@ -10,14 +10,14 @@ pub fn is_disabled() -> bool {
 }
 
 /// What is known of a chat's project before its payload is read.
-pub struct Place {
+pub struct HookLocation {
     /// The folder that the host says the chat was opened in.
     opened_in: Option<PathBuf>,
     /// The project of that folder, or else of the hook's own.
     project: Option<Project>,
 }
 
-impl Place {
+impl HookLocation {
     pub fn of(host: &dyn Host) -> Self {
         let opened_in = host.opened_in();
         let project = Project::opened_in(opened_in.as_deref().unwrap_or(Path::new("."))).ok();

@@ -2,23 +2,25 @@
 
 use super::deadline::{self, Deadline};
 use super::failures::{self, Failed, Record};
-use super::place::{Place, is_disabled};
+use super::place::{HookLocation, is_disabled};
 use super::{notices, objection};
 use crate::hosts::host::{Answer, HookCall, Host, Permission};
 use crate::link::{self, Unanswered};
 use crate::mcp::tool::{SESSION_FIELD, WORKTREE_FIELD};
 use crate::shell;
 use crate::words::reasons;
-use jkz_proto::event::{Effect, Event, Verdict, What};
-use jkz_proto::files::read_stream;
+use jkz_proto::event::{Effect, Event, EventKind, Verdict};
 use jkz_proto::limits::PAYLOAD_BYTES;
 use jkz_proto::message::Ask;
-use jkz_proto::project::Project;
+use jkz_proto::reply::Level;
 use jkz_proto::text::harmless;
-use jkz_proto::view::Level;
-use jkz_proto::{Context as _, Result, spool};
+use jkz_proto::{Context as _, Result};
+use jkz_system::files::read_stream;
+use jkz_system::project::Project;
+use jkz_system::spool;
 use serde_json::{Map, Value, json};
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::process::ExitCode;
@@ -40,7 +42,7 @@ pub fn run(host: &'static dyn Host, is_granted: IsGranted) -> ExitCode {
 }
 
 fn note_fault(host: &dyn Host, why: String) {
-    if let Some(project) = Place::of(host).likely_project() {
+    if let Some(project) = HookLocation::of(host).likely_project() {
         note(
             project,
             &Failed {
@@ -65,7 +67,7 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
         // The host is still writing, and must not meet a closed pipe.
         return read_payload().map(drop);
     }
-    let place = Place::of(host);
+    let place = HookLocation::of(host);
     if let Some(project) = place.likely_project() {
         deadline::record_in(Record::of(project));
     }
@@ -105,7 +107,7 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
                     },
                 );
             }
-            if let What::Ran { command, .. } = &event.what {
+            if let EventKind::Ran { command, .. } = &event.what {
                 answer
                     .to_model
                     .extend(objection::after_failed_pull(command, || call.output()));
@@ -129,7 +131,7 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
             print(&*call, answer)?;
         }
     }
-    if matches!(event.what, What::Started { .. }) {
+    if matches!(event.what, EventKind::Started { .. }) {
         host.refresh();
     }
     Ok(())
@@ -147,19 +149,19 @@ fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &D
         }
     };
     match &mut event.what {
-        What::WillEdit { .. } => set_fallback(),
-        What::WillRun { effects, .. }
+        EventKind::WillEdit { .. } => set_fallback(),
+        EventKind::WillRun { effects, .. }
             if !call.runs_a_shell() && effects.iter().any(Effect::needs_a_verdict) =>
         {
             set_fallback()
         }
-        What::WillRun { .. } | What::Ran { .. } if !call.runs_a_shell() => {}
-        What::Ran {
+        EventKind::WillRun { .. } | EventKind::Ran { .. } if !call.runs_a_shell() => {}
+        EventKind::Ran {
             command,
             reads_only,
             ..
         } => *reads_only = shell::reads_only(command),
-        What::WillRun {
+        EventKind::WillRun {
             command,
             cwd,
             effects,
@@ -210,15 +212,15 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
     );
     let mut answer = Answer::default();
     match &event.what {
-        What::Started { .. } | What::Prompted { .. } => {
+        EventKind::Started { .. } | EventKind::Prompted { .. } => {
             answer
                 .to_user
                 .extend(failures::alert(project).as_deref().map(harmless));
         }
-        What::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
+        EventKind::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
             answer.to_model.push(notices::UNCHECKED.into())
         }
-        What::WillEdit { .. } => {
+        EventKind::WillEdit { .. } => {
             let in_full = failures::should_explain_edit(project, &event.session);
             answer.to_model.push(
                 if in_full {
@@ -289,7 +291,7 @@ fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
 
 /// Tells a call to one of jkz's tools which chat makes it, and allows it if it is harmless.
 fn stamp_own_tool(call: &dyn HookCall, event: &Event, is_granted: IsGranted, answer: &mut Answer) {
-    if !matches!(event.what, What::WillAsk) {
+    if !matches!(event.what, EventKind::WillAsk) {
         return;
     }
     let Some((tool, mut arguments)) = call.own_tool() else {

@@ -2,13 +2,13 @@
 //! only that field.
 
 use jkz_proto::body::{Status, Task};
-use jkz_proto::event::{Event, Host, Origin, What};
-use jkz_proto::files::read_regular;
+use jkz_proto::event::{Event, EventKind, Host, Origin};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::process::Process;
-use jkz_proto::project::Project;
 use jkz_proto::text::fingerprint;
 use jkz_proto::{Result, SessionId, Time};
+use jkz_system::files::read_regular;
+use jkz_system::project::Project;
 use serde_json::Value;
 use std::path::Path;
 
@@ -44,13 +44,13 @@ pub fn text_on_disk(file: &Path) -> Option<String> {
 }
 
 /// A whole list of tasks, each with its text in `field`.
-pub fn todos(list: &Value, field: &str) -> Option<What> {
+pub fn todos(list: &Value, field: &str) -> Option<EventKind> {
     let task = |item: &Value| Task {
         id: "todo".into(),
         content: text(&item[field]).into(),
         status: Status::read(text(&item["status"])).unwrap_or_default(),
     };
-    Some(What::TasksListed {
+    Some(EventKind::TasksListed {
         tasks: list
             .as_array()?
             .iter()
@@ -61,13 +61,13 @@ pub fn todos(list: &Value, field: &str) -> Option<What> {
 }
 
 /// `command` is the name of jkz's command that the prompt calls, if any.
-pub fn prompted(prompt: &str, command: Option<&str>) -> What {
+pub fn prompted(prompt: &str, command: Option<&str>) -> EventKind {
     let origin = match command {
         Some("load") => Origin::JkzLoad,
         None if jkz_proto::event::allowed_code(prompt).is_none() => Origin::User,
         _ => Origin::Jkz,
     };
-    What::Prompted {
+    EventKind::Prompted {
         text: journaled(prompt),
         origin,
     }
@@ -79,7 +79,12 @@ pub fn parent() -> Option<Process> {
 }
 
 /// An event of this moment, with none of what only some hosts tell. None if the payload names no session.
-pub fn event(host: Host, session: &Value, project: &Project, what: What) -> Result<Option<Event>> {
+pub fn event(
+    host: Host,
+    session: &Value,
+    project: &Project,
+    what: EventKind,
+) -> Result<Option<Event>> {
     if text(session).is_empty() {
         return Ok(None);
     }

@@ -2,11 +2,12 @@
 
 use crate::check::Check;
 use crate::outcome::Outcome;
-use jkz_proto::event::{Event, Job};
+use jkz_proto::event::Event;
 use jkz_proto::process::Process;
-use jkz_proto::project::Project;
-use jkz_proto::view::State;
+use jkz_proto::record::Job;
+use jkz_proto::reply::State;
 use jkz_proto::{Result, SessionId};
+use jkz_system::project::Project;
 use serde_json::{Map, Value};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! The tools of other MCP servers, which may change files as a shell command does.
 
 use super::fields::journaled;
-use jkz_proto::event::{Action, Effect, What};
+use jkz_proto::event::{Action, Effect, EventKind};
 use serde_json::Value;
 use std::path::Path;
 
@@ -20,7 +20,7 @@ pub fn command(tool: &str, input: &Value) -> String {
     journaled(&format!("{tool} {input}"))
 }
 
-pub fn will_run(tool: &str, input: &Value, cwd: &str) -> What {
+pub fn will_run(tool: &str, input: &Value, cwd: &str) -> EventKind {
     let is_place = |name: &str| {
         ["path", "file", "dest"]
             .iter()
@@ -43,7 +43,7 @@ pub fn will_run(tool: &str, input: &Value, cwd: &str) -> What {
         .filter(|path| !path.is_empty() && !Path::new(cwd).join(path).is_dir())
         .map(mention)
         .collect();
-    What::WillRun {
+    EventKind::WillRun {
         command: command(tool, input),
         cwd: cwd.into(),
         effects,

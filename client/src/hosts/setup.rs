@@ -1,9 +1,10 @@
 //! What installing in any host takes: writing its files, and running its own commands.
 
 use super::host::Scope;
-use jkz_proto::files::{path_text, private_dir, replace_with};
-use jkz_proto::project::user_dir;
+use jkz_proto::names::path_text;
 use jkz_proto::{Context as _, Failure, Result};
+use jkz_system::files::{private_dir, replace_with};
+use jkz_system::project::user_dir;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

@@ -5,11 +5,11 @@ use super::found::{Found, unknown};
 use super::origin::{Origin, entries, read};
 use super::{checkpoints, progress, saves, watcher};
 use jkz_proto::body::Body;
-use jkz_proto::files::inside;
 use jkz_proto::json::{decode, parse_kindly, take};
 use jkz_proto::record::Snapshot;
 use jkz_proto::text::count;
 use jkz_proto::{Failure, Result};
+use jkz_system::files::inside;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -68,7 +68,7 @@ impl Found {
         } else if watcher::is_store(&path.join("store.sqlite")) {
             return Self::at(&path.join("store.sqlite"), is_ours);
         } else {
-            let real = jkz_proto::files::resolve(path);
+            let real = jkz_system::files::resolve(path);
             let root = match real.parent() {
                 Some(project) if real.ends_with(".claude") || real.ends_with("state") => project,
                 _ => &real,

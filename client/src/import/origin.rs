@@ -1,8 +1,8 @@
 //! The files that imports come from.
 
-use jkz_proto::files::read_regular;
 use jkz_proto::limits::IMPORT_BYTES;
 use jkz_proto::{Failure, Result, Time};
+use jkz_system::files::read_regular;
 use std::path::{Path, PathBuf};
 
 /// A file that is being read.

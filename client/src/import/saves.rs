@@ -3,9 +3,8 @@
 use super::origin::Origin;
 use jkz_proto::SessionId;
 use jkz_proto::body::{Body, Status, Task};
-use jkz_proto::event::Job;
 use jkz_proto::json::{items, strings, take, whole_number, words};
-use jkz_proto::record::{GitState, Snapshot, Uncommitted};
+use jkz_proto::record::{GitState, Job, Snapshot, Uncommitted};
 use jkz_proto::text::line;
 use serde_json::{Value, json};
 
@@ -296,7 +295,7 @@ fn unquote(quoted: &str) -> String {
         bytes.push(byte);
         rest = &rest[length..];
     }
-    jkz_proto::files::name_to_text(&bytes)
+    jkz_proto::names::name_to_text(&bytes)
 }
 
 /// Another tool's name for a session, which may be any text.

@@ -181,7 +181,7 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
     // Even a read-only connection writes beside a store that has a write-ahead log, so a copy is read.
     let dir = tempfile::tempdir().context("cannot make a scratch folder")?;
     for ending in ["", "-wal", "-journal"] {
-        let mut source = jkz_proto::files::resolve(file).into_os_string();
+        let mut source = jkz_system::files::resolve(file).into_os_string();
         source.push(ending);
         if Path::new(&source).is_file() {
             std::fs::copy(&source, dir.path().join(format!("store{ending}")))

@@ -4,10 +4,11 @@ use super::connection::{Link, encode, gone, stuck};
 use super::start::{Unanswered, is_replaced, start};
 use jkz_proto::Failure;
 use jkz_proto::message::{Ask, Reply};
-use jkz_proto::project::Project;
 use jkz_proto::request::Op;
+use jkz_system::project::Project;
 use serde::de::DeserializeOwned;
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 /// How often a request is sent again to the successor of a coordinator that died over it.

@@ -2,13 +2,15 @@
 
 use crate::words::refusals;
 use interprocess::ConnectWaitMode;
-use interprocess::local_socket::{ConnectOptions, GenericFilePath, Stream, prelude::*};
+use interprocess::local_socket::prelude::*;
+use interprocess::local_socket::{ConnectOptions, GenericFilePath, Stream};
 use jkz_proto::message::{Ask, Message, Reply};
 use jkz_proto::process::{Process, peer_user, user_id};
-use jkz_proto::project::Project;
 use jkz_proto::{Context as _, Failure, Result, frame};
+use jkz_system::project::Project;
 use serde::de::DeserializeOwned;
-use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::io;
+use std::io::{BufReader, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

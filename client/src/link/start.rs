@@ -2,11 +2,12 @@
 
 use super::connection::{Link, left, stuck};
 use jkz_proto::failure::Kind;
-use jkz_proto::files::{append, private_dir, replace};
-use jkz_proto::project::Project;
 use jkz_proto::text::line;
 use jkz_proto::{Context as _, Failure, Result};
-use std::fs::{self, File, TryLockError};
+use jkz_system::files::{append, private_dir, replace};
+use jkz_system::project::Project;
+use std::fs;
+use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::hosts::host::Host;
 use crate::outcome::Outcome;
 use crate::words::phrases::for_model;
-use jkz_proto::files::text_path;
+use jkz_proto::names::text_path;
 use jkz_proto::text::clip;
 use jkz_proto::{Context as _, Failure, Result, SessionId};
 use serde::{Deserialize, Serialize};
@@ -52,10 +52,10 @@ pub fn run_on_disk(host: &dyn Host, call: &Call) -> Answer {
     let mut command = Command::new(&program);
     command.args(["mcp", "--call", "--host", host.profile().name]);
     let input = json!(call).to_string();
-    let finished = jkz_git::process::run(
+    let finished = jkz_system::child::run(
         &mut command,
         input.as_bytes(),
-        jkz_git::process::Group::Shared,
+        jkz_system::child::Group::Shared,
         Instant::now() + PATIENCE,
     );
     let output = match finished {

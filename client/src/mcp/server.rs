@@ -3,7 +3,7 @@
 use super::call::{self, Answer, Call};
 use super::tool::ToolEntry;
 use crate::hosts::host::Host;
-use jkz_proto::files::path_text;
+use jkz_proto::names::path_text;
 use jkz_proto::version::release;
 use jkz_proto::{Context as _, Result};
 use rmcp::model::{

@@ -3,7 +3,7 @@
 use super::listings;
 use super::state::{Input, Shell};
 use super::words::Word;
-use jkz_proto::files::path_text;
+use jkz_proto::names::path_text;
 use tree_sitter::Node;
 
 /// At most so many words come of one pair of braces.

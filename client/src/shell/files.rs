@@ -3,8 +3,9 @@
 use super::state::Shell;
 use super::words::{Arguments, Word};
 use jkz_proto::event::{Action, Effect, Scope};
-use jkz_proto::files::{path_text, read_regular, resolve};
-use jkz_proto::project::Project;
+use jkz_proto::names::path_text;
+use jkz_system::files::{read_regular, resolve};
+use jkz_system::project::Project;
 use std::path::{Path, PathBuf};
 
 const TARGET: [&str; 2] = ["-t", "--target-directory"];

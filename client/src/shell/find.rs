@@ -5,7 +5,8 @@ use super::listings::changed_files;
 use super::state::Shell;
 use super::words::Word;
 use jkz_git::wildcard_matches;
-use jkz_proto::files::{path_text, resolve};
+use jkz_proto::names::path_text;
+use jkz_system::files::resolve;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 

@@ -5,7 +5,7 @@ use super::words::{Arguments, Word};
 use super::{history, shelving};
 use jkz_git::{Pathspec, Reader};
 use jkz_proto::event::{Action, Effect, Scope};
-use jkz_proto::files::path_text;
+use jkz_proto::names::path_text;
 
 pub fn commit(shell: &Shell, args: &Arguments, add: &mut impl FnMut(Action, &[Word])) {
     let paths = args.paths(0);

@@ -42,7 +42,7 @@ pub fn rewrite(shell: &Shell, onto: &str, add: Add) {
         .args(kept.as_slice());
     if let Some(commits) = call
         .args(&["--"])
-        .lines()
+        .commits()
         .ok()
         .filter(|commits| !commits.is_empty())
     {

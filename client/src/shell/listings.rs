@@ -8,7 +8,7 @@ use super::state::{Input, Shell};
 use super::words::{Arguments, Word};
 use super::{files, find};
 use jkz_git::Git;
-use jkz_proto::files::{path_text, text_path};
+use jkz_proto::names::{path_text, text_path};
 use std::path::PathBuf;
 use tree_sitter::Node;
 
@@ -115,7 +115,7 @@ pub fn submodules(git: &Git) -> Vec<PathBuf> {
         .unwrap_or_default();
     let paths = rows.iter().filter_map(|row| Some(row.split_once('\n')?.1));
     paths
-        .filter(|path| jkz_proto::files::is_plain_relative(path) && *path != ".")
+        .filter(|path| jkz_system::files::is_plain_relative(path) && *path != ".")
         .map(|path| git.top.join(path))
         .collect()
 }

@@ -1,7 +1,7 @@
 //! Whether a repository's pre-commit hook takes unstaged changes off the disk while it runs.
 
 use jkz_git::{Git, Reader};
-use jkz_proto::files::read_regular;
+use jkz_system::files::read_regular;
 use std::path::Path;
 
 /// What the hooks of pre-commit, prek, lint-staged and lefthook have in them, and one that stashes by itself.

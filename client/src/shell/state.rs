@@ -3,9 +3,10 @@
 use super::words::Word;
 use jkz_git::Git;
 use jkz_proto::event::{Action, Effect};
-use jkz_proto::files::{path_text, resolve};
-use jkz_proto::project::Project;
+use jkz_proto::names::path_text;
 use jkz_proto::text::line;
+use jkz_system::files::resolve;
+use jkz_system::project::Project;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

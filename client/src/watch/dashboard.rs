@@ -5,13 +5,14 @@ use super::screen::Screen;
 use super::updates::follow;
 use crate::context::Context;
 use crate::text::Text;
-use jkz_proto::view::{Overview, Update};
+use jkz_proto::reply::{Overview, Update};
 use jkz_proto::{Context as _, Result, SessionId};
 use ratatui::crossterm::event::{self, Event, KeyEvent, KeyEventKind};
 use ratatui::widgets::TableState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc;
+use std::sync::mpsc::{RecvTimeoutError, Sender};
 use std::time::Duration;
 
 enum News {

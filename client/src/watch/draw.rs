@@ -5,8 +5,8 @@ use crate::text::{self, Text};
 use crate::words::chats::{claim_row, conflict, cron_row, issues, overlap_row, progress, state};
 use crate::words::phrases::ago;
 use crate::words::table::fit;
+use jkz_proto::reply::{Chat, Overview, State};
 use jkz_proto::text::{count, harmless, some_of};
-use jkz_proto::view::{Chat, Overview, State};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
@@ -201,10 +201,14 @@ fn panes(overview: &Overview) -> [(&'static str, Vec<String>); 4] {
         .iter()
         .map(conflict)
         .chain(overview.overlaps.iter().map(overlap_row));
-    let waiting = overview
-        .snapshots
-        .iter()
-        .map(|view| format!("{}  {}  {}", view.token, ago(view.saved_at), view.preview));
+    let waiting = overview.snapshots.iter().map(|brief| {
+        format!(
+            "{}  {}  {}",
+            brief.token,
+            ago(brief.saved_at),
+            brief.preview
+        )
+    });
     [
         ("Overlaps and conflicts", clashes.collect()),
         ("Claims", overview.claims.iter().map(claim_row).collect()),

@@ -2,7 +2,7 @@
 
 use crate::text::Text;
 use jkz_proto::SessionId;
-use jkz_proto::view::Overview;
+use jkz_proto::reply::Overview;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 

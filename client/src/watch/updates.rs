@@ -2,9 +2,8 @@
 
 use crate::context::Context;
 use crate::terminal::{json_line, write_out};
-use jkz_proto::request;
-use jkz_proto::view::Update;
-use jkz_proto::{Result, Time};
+use jkz_proto::reply::Update;
+use jkz_proto::{Result, Time, request};
 use serde_json::json;
 use std::time::Duration;
 

@@ -1,14 +1,12 @@
 //! Chats, and the rows of the picture of the whole project.
 
+use super::handoffs::{command_row, turn_rows};
+use super::phrases::{ago, due, ending, job, labelled, or_blank, quote, section, span, tasks, who};
+use super::table::{fit, table};
 use crate::text::{Style, Text, lines};
-use crate::words::handoffs::{command_row, turn_rows};
-use crate::words::phrases::{
-    ago, due, ending, job, labelled, or_blank, quote, section, span, tasks, who,
-};
-use crate::words::table::{fit, table};
 use jkz_proto::Time;
+use jkz_proto::reply::{Chat, ChatRef, Claim, Conflict, Cron, CronState, Detail, Overlap, State};
 use jkz_proto::text::{line, some_of};
-use jkz_proto::view::{Chat, ChatRef, Claim, Conflict, Cron, CronState, Detail, Overlap, State};
 
 pub fn state(chat: &Chat) -> &'static str {
     match chat.state {
@@ -59,11 +57,11 @@ pub fn branches(chat: &Chat) -> String {
     chat.branch.iter().cloned().chain(sent_to).collect()
 }
 
-pub fn chat_table(chats: &[Chat]) -> Text {
+/// The hosts are shown if any chat runs in another than the `default` one.
+pub fn chat_table(chats: &[Chat], default: &str) -> Text {
     if chats.is_empty() {
         return "No chat is live here.".into();
     }
-    let default = crate::hosts::default().profile().name;
     let has_other_hosts = chats
         .iter()
         .flat_map(|chat| &chat.host)

@@ -1,13 +1,13 @@
 //! Snapshots, and the turns and commands in them.
 
+use super::phrases::{ago, ending, quote};
 use crate::text::{Style, Text};
-use crate::words::phrases::{ago, ending, quote};
 use jkz_proto::record::{Command, SnapshotKind, Turn};
+use jkz_proto::reply::SnapshotRef;
 use jkz_proto::text::line;
-use jkz_proto::view::SnapshotRef;
 
-pub fn snapshot_kind(view: &SnapshotRef) -> String {
-    match (view.kind, view.ended) {
+pub fn snapshot_kind(brief: &SnapshotRef) -> String {
+    match (brief.kind, brief.ended) {
         (SnapshotKind::Automatic, Some(how)) => format!("automatic, {}", ending(how)),
         (SnapshotKind::Automatic, None) => "automatic".into(),
         (SnapshotKind::Imported, _) => "imported".into(),
@@ -17,18 +17,18 @@ pub fn snapshot_kind(view: &SnapshotRef) -> String {
 }
 
 /// One snapshot to choose.
-pub fn candidate(view: &SnapshotRef) -> String {
-    let branch = view
+pub fn candidate(brief: &SnapshotRef) -> String {
+    let branch = brief
         .branch
         .as_ref()
         .map(|branch| format!(", on {}", line(branch, 40)))
         .unwrap_or_default();
     format!(
         "{} ({}, {}{branch}): {}",
-        view.token,
-        ago(view.saved_at),
-        snapshot_kind(view),
-        quote(&view.preview, 90)
+        brief.token,
+        ago(brief.saved_at),
+        snapshot_kind(brief),
+        quote(&brief.preview, 90)
     )
 }
 

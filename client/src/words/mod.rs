@@ -1,7 +1,9 @@
 //! Wording that several commands share. Text that came from a chat is quoted, and never runs past its line.
 
 pub mod chats;
+pub mod checkpoints;
 pub mod handoffs;
+pub mod own_work;
 pub mod phrases;
 pub mod reasons;
 pub mod refusals;

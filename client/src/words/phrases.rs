@@ -3,11 +3,10 @@
 use crate::text::{Style, Text};
 use jkz_proto::Time;
 use jkz_proto::body::{Decision, Status, Task};
-use jkz_proto::event::Job;
-use jkz_proto::record::Ending;
+use jkz_proto::record::{Ending, Job};
+use jkz_proto::reply::ChatRef;
 use jkz_proto::text::{harmless, line};
 use jkz_proto::time::{DAY, HOUR, MINUTE, SECOND};
-use jkz_proto::view::ChatRef;
 
 /// Someone's text on one line and in quotes, which it cannot close.
 pub fn quote(text: &str, most: usize) -> String {

@@ -1,7 +1,7 @@
 //! Reasons that the coordinator gives as data and that several commands show.
 
+use jkz_proto::reply::{Alert, Elsewhere, StillNeeded, Worktree};
 use jkz_proto::text::{count, some_of};
-use jkz_proto::view::{Alert, Elsewhere, StillNeeded, Worktree};
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -9,15 +9,18 @@ use std::path::Path;
 
 /// `failure` with its reason, if it has one, turned into a message and a hint. `log` is the coordinator's log.
 pub fn explain(failure: Failure, log: &Path) -> Failure {
-    let Some(reason) = failure.reason else {
+    if !failure.is_refusal {
+        return failure;
+    }
+    let Ok(reason) = serde_json::from_str(&failure.message) else {
         return failure;
     };
-    let (message, hint) = words(*reason, log);
+    let (message, hint) = words(reason, log);
     Failure {
         kind: failure.kind,
         message,
         hint,
-        reason: None,
+        is_refusal: false,
     }
 }
 

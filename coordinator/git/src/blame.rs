@@ -1,11 +1,12 @@
 //! Which commit brought each line.
 
 use crate::Git;
+use jkz_proto::CommitId;
 
 pub struct Blamed {
     /// Its number in the file on disk.
     pub line: u32,
-    pub commit: String,
+    pub commit: CommitId,
     /// When that was committed.
     pub seconds: i64,
     /// Its file and its number in that commit.
@@ -43,7 +44,7 @@ fn read_line(rows: &[String], asked: &str) -> Option<Blamed> {
     };
     Some(Blamed {
         line: here.parse().ok()?,
-        commit: commit.to_owned(),
+        commit: CommitId::parse(commit).ok()?,
         seconds: field("committer-time ")?.parse().ok()?,
         // A name that git has to quote is taken never to have changed.
         path: field("filename ")

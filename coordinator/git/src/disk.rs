@@ -1,13 +1,14 @@
 //! A worktree's files as git sees them: never through a symbolic link.
 
-use crate::mode;
-use jkz_proto::files::{read_regular, text_path};
+use jkz_proto::FileMode;
 use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::names::text_path;
 use jkz_proto::text::fingerprint;
-use std::fs::{self, Metadata};
-use std::io;
+use jkz_system::files::read_regular;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 /// The first of `path`'s folders that is something else, such as a file or a link.
 pub fn obstacle(top: &Path, path: &str) -> Option<PathBuf> {
@@ -34,21 +35,21 @@ pub fn inspect(top: &Path, path: &str) -> Option<Metadata> {
 }
 
 /// Absent for a folder, a pipe and all else that git does not store.
-pub fn mode_of(found: Option<&Metadata>) -> u32 {
+pub fn mode_of(found: Option<&Metadata>) -> FileMode {
     match found {
-        Some(found) if found.is_symlink() => mode::LINK,
-        Some(found) if found.is_file() && found.mode() & 0o100 != 0 => mode::EXECUTABLE,
-        Some(found) if found.is_file() => mode::FILE,
-        _ => mode::ABSENT,
+        Some(found) if found.is_symlink() => FileMode::Link,
+        Some(found) if found.is_file() && found.mode() & 0o100 != 0 => FileMode::Executable,
+        Some(found) if found.is_file() => FileMode::File,
+        _ => FileMode::Absent,
     }
 }
 
 /// A file's bytes, a link's target, or nothing for what is absent.
-pub fn read(top: &Path, path: &str, mode: u32, most: u64) -> io::Result<Vec<u8>> {
+pub fn read(top: &Path, path: &str, mode: FileMode, most: u64) -> io::Result<Vec<u8>> {
     let file = top.join(text_path(path));
     match mode {
-        mode::ABSENT => Ok(Vec::new()),
-        mode::LINK => Ok(fs::read_link(file)?.into_os_string().into_encoded_bytes()),
+        FileMode::Absent => Ok(Vec::new()),
+        FileMode::Link => Ok(fs::read_link(file)?.into_os_string().into_encoded_bytes()),
         _ => read_regular(&file, most),
     }
 }
@@ -57,10 +58,10 @@ pub fn read(top: &Path, path: &str, mode: u32, most: u64) -> io::Result<Vec<u8>>
 pub fn mark(file: &Path) -> u64 {
     let found = fs::symlink_metadata(file).ok();
     let content = match (mode_of(found.as_ref()), found) {
-        (mode::LINK, _) => {
+        (FileMode::Link, _) => {
             fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes())
         }
-        (mode::ABSENT, _) | (_, None) => return 0,
+        (FileMode::Absent, _) | (_, None) => return 0,
         (_, Some(found)) if found.len() > FILE_BYTES => {
             Ok(format!("{} {:?}", found.len(), found.modified()).into())
         }
@@ -102,7 +103,7 @@ pub fn lacking_in(top: &Path, other: &Path, name: &str) -> Vec<String> {
         return Vec::new();
     }
     let inner = |entry: &std::fs::DirEntry| {
-        let own = jkz_proto::files::path_text(entry.file_name().as_ref());
+        let own = jkz_proto::names::path_text(entry.file_name().as_ref());
         format!(
             "{name}{own}{}",
             if entry.path().is_dir() { "/" } else { "" }

@@ -1,9 +1,11 @@
 //! Where HEAD points, and which worktrees and branches there are.
 
 use crate::Git;
-use jkz_proto::files::{name_to_text, path_text, resolve, text_path};
-use jkz_proto::{Context, Result};
-use std::fs::{self, File};
+use jkz_proto::names::{name_to_text, path_text, text_path};
+use jkz_proto::{CommitId, Context, Result};
+use jkz_system::files::resolve;
+use std::fs;
+use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -15,7 +17,7 @@ pub struct Head {
     /// None when detached.
     pub branch: Option<String>,
     /// None before the first commit.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +30,7 @@ pub struct Worktree {
 
 /// A row of HEAD's reflog.
 pub struct Move {
-    pub commit: String,
+    pub commit: CommitId,
     pub seconds: i64,
     /// HEAD went there because that commit was made.
     pub is_commit: bool,
@@ -67,7 +69,7 @@ impl Git {
             else {
                 return Head {
                     branch,
-                    commit: value,
+                    commit: value.and_then(|id| CommitId::try_from(id).ok()),
                 };
             };
             branch = Some(branch_of(name.trim()));
@@ -83,7 +85,7 @@ impl Git {
     fn read_ref(&self, name: &str) -> Option<String> {
         read_loose_ref(&self.dirs.common.join(text_path(name))).or_else(|| {
             let packed = BufReader::new(File::open(self.dirs.common.join("packed-refs")).ok()?);
-            let ending = jkz_proto::files::text_to_name(&format!(" {name}"));
+            let ending = jkz_proto::names::text_to_name(&format!(" {name}"));
             let mut rows = packed.split(b'\n').map_while(std::io::Result::ok);
             rows.find_map(|row| row.strip_suffix(&ending[..]).map(name_to_text))
         })
@@ -100,7 +102,7 @@ impl Git {
     }
 
     /// The commits that HEAD has been at since its reflog was `length` bytes long.
-    pub fn visited_since(&self, length: u64) -> Vec<String> {
+    pub fn visited_since(&self, length: u64) -> Vec<CommitId> {
         logged_commits(&self.reflog_from(length).unwrap_or_default())
     }
 
@@ -111,7 +113,7 @@ impl Git {
         let parse = |row: &str| {
             let (facts, message) = row.split_once('\t')?;
             let (commit, seconds) = (
-                facts.split(' ').nth(1)?.to_owned(),
+                CommitId::parse(facts.split(' ').nth(1)?).ok()?,
                 facts.rsplit(' ').nth(1)?.parse().ok()?,
             );
             Some(Move {
@@ -159,7 +161,7 @@ impl Git {
     }
 
     /// The commit that `revision` names, if this repository has it.
-    pub fn commit_of(&self, revision: &str) -> Option<String> {
+    pub fn commit_of(&self, revision: &str) -> Option<CommitId> {
         self.call(&[
             "rev-parse",
             "-q",
@@ -167,7 +169,7 @@ impl Git {
             "--end-of-options",
             &format!("{revision}^{{commit}}"),
         ])
-        .line()
+        .commit()
         .ok()
     }
 
@@ -191,7 +193,7 @@ impl Git {
 
     fn read_worktrees(&self) -> Vec<Worktree> {
         let common = &self.dirs.common;
-        let head = if crate::reader::is_bare(self) {
+        let head = if is_bare(self) {
             Head::default()
         } else {
             self.head_in(common)
@@ -237,7 +239,7 @@ impl Git {
             let Some(last) = all.last_mut() else { continue };
             match key {
                 "HEAD" if value.bytes().any(|digit| digit != b'0') => {
-                    last.head.commit = Some(value.to_owned())
+                    last.head.commit = CommitId::parse(value).ok()
                 }
                 "branch" => last.head.branch = Some(branch_of(value)),
                 "locked" => last.lock = Some(value.to_owned()),
@@ -299,15 +301,15 @@ impl Git {
     }
 
     /// The commits of the stash, newest first.
-    pub fn stashes(&self) -> Vec<String> {
+    pub fn stashes(&self) -> Vec<CommitId> {
         self.read_stashes().unwrap_or_default()
     }
 
-    pub(crate) fn read_stashes(&self) -> Result<Vec<String>> {
+    pub(crate) fn read_stashes(&self) -> Result<Vec<CommitId>> {
         if self.has_reftable() {
             return self
                 .call(&["rev-list", "-g", "--ignore-missing", "refs/stash", "--"])
-                .lines();
+                .commits();
         }
         match fs::read(self.dirs.common.join("logs/refs/stash")) {
             Ok(log) => Ok(logged_commits(&log).into_iter().rev().collect()),
@@ -318,12 +320,10 @@ impl Git {
 }
 
 /// The commit that each row of a reflog moved to, oldest first.
-fn logged_commits(log: &[u8]) -> Vec<String> {
+fn logged_commits(log: &[u8]) -> Vec<CommitId> {
     let rows = String::from_utf8_lossy(log);
     let ids = rows.lines().filter_map(|row| row.split(' ').nth(1));
-    ids.filter(|id| id.len() >= 40 && jkz_proto::text::is_hex(id))
-        .map(str::to_owned)
-        .collect()
+    ids.filter_map(|id| CommitId::parse(id).ok()).collect()
 }
 
 fn branch_of(name: &str) -> String {
@@ -347,4 +347,19 @@ fn without_dot_git(path: &Path) -> &Path {
         Some(top) if path.ends_with(".git") => top,
         _ => path,
     }
+}
+
+/// Whether the repository has no main worktree.
+fn is_bare(git: &Git) -> bool {
+    let says = |name: &str| {
+        let file = gix_config::File::from_path_no_includes(
+            git.dirs.common.join(name),
+            gix_config::Source::Local,
+        )
+        .ok()?;
+        file.boolean("core.bare").ok()?
+    };
+    says("config.worktree")
+        .or_else(|| says("config"))
+        .unwrap_or(false)
 }

@@ -1,12 +1,12 @@
 //! Git's index, and throwaway copies of it.
 
-use crate::objects::{DURABLE, octal};
+use crate::objects::DURABLE;
 use crate::run::join_fields;
-use crate::{Call, Entry, Git, mode};
-use jkz_proto::{Context, Result};
-use std::fs::{self, File};
-use std::io;
+use crate::{Call, Entry, Git};
+use jkz_proto::{Context, FileMode, Result};
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 pub struct ScratchIndex<'a> {
     git: &'a Git,
@@ -51,8 +51,9 @@ impl Git {
         if entries.is_empty() {
             return Ok(());
         }
-        let (gone, there): (Vec<&Entry>, Vec<&Entry>) =
-            entries.iter().partition(|entry| entry.mode == mode::ABSENT);
+        let (gone, there): (Vec<&Entry>, Vec<&Entry>) = entries
+            .iter()
+            .partition(|entry| entry.mode == FileMode::Absent);
         // A removal needs an id too, of the length that this repository uses.
         let any_id = match there.first() {
             Some(entry) => entry.id.clone(),
@@ -134,7 +135,7 @@ impl<'a> ScratchIndex<'a> {
             };
             Some(Entry {
                 path: path.to_owned(),
-                mode: octal(mode),
+                mode: FileMode::from_octal(mode),
                 id: id.to_owned(),
             })
         };

@@ -12,7 +12,6 @@ mod index_lock;
 mod merge;
 mod objects;
 mod pathspec;
-pub mod process;
 mod reader;
 mod run;
 mod status;
@@ -28,13 +27,3 @@ pub use pathspec::{Pathspec, wildcard_matches};
 pub use reader::{Reader, Staged};
 pub use run::{Call, Git};
 pub use status::{Dirty, Status};
-
-/// Git's modes for what a path can be.
-pub mod mode {
-    pub const ABSENT: u32 = 0;
-    pub const FILE: u32 = 0o100_644;
-    pub const EXECUTABLE: u32 = 0o100_755;
-    pub const LINK: u32 = 0o120_000;
-    pub const SUBMODULE: u32 = 0o160_000;
-    pub const TREE: u32 = 0o040_000;
-}

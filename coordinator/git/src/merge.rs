@@ -1,9 +1,8 @@
 //! Merging commits and trees, with no worktree and no index.
 
-use crate::objects::octal;
 use crate::run::split_fields;
 use crate::{Entry, Git};
-use jkz_proto::{Failure, Result};
+use jkz_proto::{CommitId, Failure, FileMode, Result};
 use std::collections::BTreeMap;
 
 pub struct Merged {
@@ -17,7 +16,7 @@ pub type Unmerged = [Option<Entry>; 3];
 
 impl Git {
     /// A commit that no ref names and that is the same whenever its tree and parent are.
-    pub fn probe_commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
+    pub fn probe_commit(&self, tree: &str, parent: Option<&str>) -> Result<CommitId> {
         let mut call = self.call(&[
             "commit-tree",
             "--no-gpg-sign",
@@ -37,7 +36,7 @@ impl Git {
                 call = call.env(&format!("GIT_{role}_{field}"), value);
             }
         }
-        call.line()
+        call.commit()
     }
 
     /// Merges two commits that have an ancestor in common.
@@ -72,7 +71,7 @@ impl Git {
             };
             unmerged.entry(path.into()).or_default()[side] = Some(Entry {
                 path: path.into(),
-                mode: octal(mode),
+                mode: FileMode::from_octal(mode),
                 id: id.into(),
             });
         }
@@ -89,8 +88,8 @@ impl Git {
         )
     }
 
-    pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
-        self.call(&["merge-base", one, other]).line().ok()
+    pub fn merge_base(&self, one: &str, other: &str) -> Option<CommitId> {
+        self.call(&["merge-base", one, other]).commit().ok()
     }
 
     pub fn tree_of(&self, revision: &str) -> Result<String> {
@@ -117,8 +116,8 @@ impl Git {
             let rows = self.call(&["cherry", into, tip]).lines();
             rows.is_ok_and(|rows| !rows.is_empty() && rows.iter().all(|row| row.starts_with('-')))
         };
-        if base == commit || self.tree_of(commit).ok() == self.tree_of(&base).ok() {
-            return base == commit;
+        if *base == *commit || self.tree_of(commit).ok() == self.tree_of(&base).ok() {
+            return *base == *commit;
         }
         adds_nothing() == Some(true)
             || self

@@ -1,21 +1,21 @@
 //! Blobs, trees, and the refs that keep them from `git gc`.
 
+use crate::Git;
 use crate::run::{join_fields, split_fields};
-use crate::{Git, mode};
-use jkz_proto::files::{path_text, text_to_name};
-use jkz_proto::{Context, Result};
+use jkz_proto::names::{path_text, text_to_name};
+use jkz_proto::{Context, FileMode, Result};
 
 /// What a tree or an index holds at a path.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     pub path: String,
-    pub mode: u32,
+    pub mode: FileMode,
     pub id: String,
 }
 
 #[derive(Clone, Debug)]
 pub struct Difference {
-    pub old_mode: u32,
+    pub old_mode: FileMode,
     pub old_id: String,
     pub new: Entry,
 }
@@ -25,10 +25,6 @@ pub(crate) const DURABLE: [&str; 2] = [
     "core.fsync=loose-object,reference",
     "core.fsyncMethod=batch",
 ];
-
-pub(crate) fn octal(text: &str) -> u32 {
-    u32::from_str_radix(text, 8).unwrap_or(mode::ABSENT)
-}
 
 impl Git {
     /// Stores exactly these bytes.
@@ -109,7 +105,7 @@ impl Git {
             Some((
                 Entry {
                     path: path.to_owned(),
-                    mode: octal(mode),
+                    mode: FileMode::from_octal(mode),
                     id: id.to_owned(),
                 },
                 size.parse().ok()?,
@@ -148,11 +144,11 @@ impl Git {
                 return None;
             };
             Some(Difference {
-                old_mode: octal(old),
+                old_mode: FileMode::from_octal(old),
                 old_id: old_id.into(),
                 new: Entry {
                     path: pair[1].clone(),
-                    mode: octal(new),
+                    mode: FileMode::from_octal(new),
                     id: id.into(),
                 },
             })
@@ -179,7 +175,7 @@ impl Git {
     /// A tree of these entries, whose paths are plain names.
     pub fn make_tree(&self, entries: &[Entry]) -> Result<String> {
         let row = |entry: &Entry| {
-            let kind = if entry.mode == mode::TREE {
+            let kind = if entry.mode == FileMode::Tree {
                 "tree"
             } else {
                 "blob"

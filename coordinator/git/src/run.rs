@@ -1,9 +1,9 @@
 //! Running git: with no hooks, no prompts and no optional locks unless asked.
 
-use crate::process::Group;
-use jkz_proto::files::{name_to_text, text_path};
-use jkz_proto::project::{GitDirs, Project};
-use jkz_proto::{Failure, Result};
+use jkz_proto::names::{name_to_text, text_path};
+use jkz_proto::{CommitId, Failure, Result};
+use jkz_system::child::Group;
+use jkz_system::project::{GitDirs, Project};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -132,7 +132,7 @@ impl Git {
 
     /// A folder for throwaway files, removed when dropped.
     pub fn scratch_dir(&self) -> Result<tempfile::TempDir> {
-        let made = jkz_proto::files::private_dir(&self.scratch)
+        let made = jkz_system::files::private_dir(&self.scratch)
             .and_then(|()| tempfile::tempdir_in(&self.scratch));
         jkz_proto::Context::context(
             made,
@@ -234,7 +234,7 @@ impl Call {
         } else {
             Group::Own
         });
-        match crate::process::run(
+        match jkz_system::child::run(
             &mut self.command,
             &self.input,
             group,
@@ -304,6 +304,15 @@ impl Call {
         Ok(self.line()?.lines().map(str::to_owned).collect())
     }
 
+    pub fn commit(self) -> Result<CommitId> {
+        CommitId::try_from(self.line()?)
+    }
+
+    /// One from each line.
+    pub fn commits(self) -> Result<Vec<CommitId>> {
+        self.lines()?.into_iter().map(CommitId::try_from).collect()
+    }
+
     /// The fields of `-z` output.
     pub fn fields(self) -> Result<Vec<String>> {
         self.bytes().map(|bytes| split_fields(&bytes))
@@ -322,7 +331,7 @@ pub(crate) fn join_fields(fields: &[impl AsRef<str>]) -> Vec<u8> {
     fields
         .iter()
         .flat_map(|field| {
-            jkz_proto::files::text_to_name(field.as_ref())
+            jkz_proto::names::text_to_name(field.as_ref())
                 .into_iter()
                 .chain([0])
         })

@@ -2,7 +2,7 @@
 
 use crate::run::{join_fields, split_fields};
 use crate::{Call, Git, Head};
-use jkz_proto::Result;
+use jkz_proto::{CommitId, Result};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,7 @@ impl Git {
             .iter()
             .flat_map(|name| crate::disk::lacking_in(&self.top, other, name))
             .collect();
-        names.retain(|name| !jkz_proto::project::CONTEXT_FILE.starts_with(name.as_str()));
+        names.retain(|name| !jkz_system::project::CONTEXT_FILE.starts_with(name.as_str()));
         names.sort_by(|one, other| (one.ends_with('/'), one).cmp(&(other.ends_with('/'), other)));
         names.dedup();
         names
@@ -104,7 +104,7 @@ impl Git {
             };
             match (kind, rest.split_once(' ')) {
                 ("#", Some(("branch.oid", commit))) if commit != "(initial)" => {
-                    status.head.commit = Some(commit.into())
+                    status.head.commit = CommitId::parse(commit).ok()
                 }
                 ("#", Some(("branch.head", name))) if name != "(detached)" => {
                     status.head.branch = Some(name.into())

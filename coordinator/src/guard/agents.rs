@@ -4,11 +4,11 @@ use super::edit::predict;
 use super::reach::Reach;
 use super::rules;
 use crate::hub::Hub;
-use crate::ownership::disk::{as_text, look};
-use crate::state::State;
+use crate::model::state::State;
+use crate::record::disk::{as_text, look};
 use jkz_proto::event::{Event, PlannedEdit};
 use jkz_proto::limits::FILE_BYTES;
-use jkz_proto::view::{Harm, HarmKind};
+use jkz_proto::reply::{Harm, HarmKind};
 use jkz_proto::{RepoFile, RepoPath, Result};
 use std::collections::BTreeSet;
 

@@ -1,12 +1,13 @@
 //! The checkpoint before a command that discards or hides uncommitted work.
 
 use super::targets::{Target, targets};
-use crate::checkpoints::take;
-use crate::client::Label;
+use crate::checkpoints;
 use crate::hub::Hub;
-use crate::ownership::{Refresh, scan};
+use crate::model::client::Label;
+use crate::record::file::Refresh;
+use crate::record::scan;
 use jkz_git::{Dirty, Form};
-use jkz_proto::event::{Action, Effect, Event, Scope, What};
+use jkz_proto::event::{Action, Effect, Event, EventKind, Scope};
 use jkz_proto::record::Checkpoint;
 use jkz_proto::text::slug;
 use jkz_proto::{RepoPath, Result};
@@ -15,7 +16,7 @@ use std::time::Instant;
 
 /// Takes one of each worktree in which the command endangers work. The command starts at `deadline` in any case.
 pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<()> {
-    let What::WillRun { effects, .. } = &event.what else {
+    let EventKind::WillRun { effects, .. } = &event.what else {
         return Ok(());
     };
     let (mut saved, mut outcome) = (BTreeSet::new(), Ok(()));
@@ -70,15 +71,15 @@ fn is_in(scope: Scope, dirty: &Dirty) -> bool {
 }
 
 fn save(hub: &Hub, event: &Event, target: &Target, words: &str, deadline: Instant) -> Result<()> {
-    let name = take::stamped(&format!(
+    let name = checkpoints::stamped(&format!(
         "pre-{}",
         slug(words, if words.starts_with("git") { 2 } else { 1 })
     ));
-    let blank = take::blank(hub, &event.session, &target.worktree, name);
+    let blank = checkpoints::blank(hub, &event.session, &target.worktree, name);
     let git = target.reader.git();
     let capture = git.capture(Form::Raw, &[])?;
     let summary = (hub.client.label)(&Label::BeforeCommand(words));
-    take::automatic(
+    checkpoints::automatic(
         hub,
         git,
         &capture,

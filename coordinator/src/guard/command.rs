@@ -5,15 +5,16 @@ use super::reach::{Reach, Victims};
 use super::rules::{claims_within, harm, may_commit, neighbour, unscanned_since};
 use super::targets::{Target, targets, written_by};
 use super::{agents, staged};
-use crate::flows::continuing;
 use crate::hub::Hub;
-use crate::ownership::{PendingStash, Stash, ToolCall, upkeep};
-use crate::state::State;
+use crate::model::continuing;
+use crate::model::ownership::{PendingStash, Stash, ToolCall};
+use crate::model::state::State;
+use crate::record::upkeep;
 use jkz_git::{Pathspec, Reader};
 use jkz_proto::event::{Action, Change, Effect, Event, PlannedEdit, Scope};
-use jkz_proto::files::{path_text, text_path};
-use jkz_proto::view::{Harm, HarmKind};
-use jkz_proto::{RepoPath, Result, SessionId};
+use jkz_proto::names::{path_text, text_path};
+use jkz_proto::reply::{Harm, HarmKind};
+use jkz_proto::{CommitId, RepoPath, Result, SessionId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -211,12 +212,12 @@ fn lies_in_a_tracked_folder(target: &Target, path: &RepoPath) -> bool {
 }
 
 /// A live chat expects to find its commits where it left them.
-fn rewrite_harms(state: &State, session: &SessionId, commits: &[String]) -> Vec<Harm> {
-    let made_by = |commit: &String| {
+fn rewrite_harms(state: &State, session: &SessionId, commits: &[CommitId]) -> Vec<Harm> {
+    let made_by = |commit: &CommitId| {
         neighbour(state, state.branches.author_of(commit)?, session)
             .filter(|other| state.chats.is_live(other))
     };
-    let makers: BTreeMap<&SessionId, &String> = commits
+    let makers: BTreeMap<&SessionId, &CommitId> = commits
         .iter()
         .filter_map(|commit| Some((made_by(commit)?, commit)))
         .collect();

@@ -2,14 +2,15 @@
 
 use super::rules;
 use crate::hub::Hub;
-use crate::ownership::disk::{as_bytes, as_text, changed_at, look};
-use crate::ownership::edits::record_of;
-use crate::ownership::lines::split;
-use crate::ownership::{Opened, Owner, Record, Refresh};
+use crate::model::ownership::Opened;
+use crate::record::disk::{as_bytes, as_text, changed_at, look};
+use crate::record::edits::record_of;
+use crate::record::file::{Record, Refresh};
 use jkz_proto::event::{Change, PlannedEdit};
 use jkz_proto::limits::FILE_BYTES;
-use jkz_proto::view::{Harm, HarmKind};
+use jkz_proto::reply::{Harm, HarmKind};
 use jkz_proto::{Failure, Result, SessionId};
+use jkz_weave::lines::{Owner, split};
 use std::collections::HashSet;
 
 /// A file up to this size may be read on the loop, and one up to that size compared with another.

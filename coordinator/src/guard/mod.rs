@@ -6,7 +6,6 @@ mod agents;
 mod checkpoint;
 mod command;
 mod edit;
-mod overrules;
 mod reach;
 mod rules;
 mod staged;
@@ -14,15 +13,14 @@ mod targets;
 
 pub use checkpoint::checkpoint_first;
 pub use edit::QUICK_BYTES;
-pub use overrules::Overrules;
 pub use targets::written_by;
 
 use crate::hub::Hub;
 use edit::Against;
 use jkz_proto::Result;
-use jkz_proto::event::{Effect, Event, What};
-use jkz_proto::settings::{Guard, Settings};
-use jkz_proto::view::{Harm, Objection, Unjudged};
+use jkz_proto::event::{Effect, Event, EventKind};
+use jkz_proto::reply::{Harm, Objection, Unjudged};
+use jkz_system::settings::{Guard, Settings};
 
 /// What a call would do to other chats.
 #[derive(Default)]
@@ -36,7 +34,7 @@ pub struct Finding {
 pub fn judge_at_once(hub: &Hub, event: &Event) -> Option<Finding> {
     let mut finding = Finding::default();
     match &event.what {
-        What::WillEdit { edits } => {
+        EventKind::WillEdit { edits } => {
             for edit in edits {
                 if agents::share(hub, event, &edit.file) {
                     return None;
@@ -46,7 +44,7 @@ pub fn judge_at_once(hub: &Hub, event: &Event) -> Option<Finding> {
                     .extend(edit::harms_at_once(hub, &event.session, edit)?);
             }
         }
-        What::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
+        EventKind::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
             return None;
         }
         _ => {}
@@ -67,13 +65,13 @@ pub fn judge(hub: &Hub, event: &Event) -> Result<Finding> {
         Err(cause) => failure = Some(cause),
     };
     match &event.what {
-        What::WillEdit { edits } => {
+        EventKind::WillEdit { edits } => {
             for edit in edits {
                 add(None, edit::harms(hub, &event.session, edit, Against::Live));
                 add(None, Ok(agents::edit_harms(hub, event, edit)));
             }
         }
-        What::WillRun { effects, .. } => {
+        EventKind::WillRun { effects, .. } => {
             for effect in effects.iter().filter(|effect| effect.needs_a_verdict()) {
                 add(Some(&effect.words), command::harms(hub, event, effect));
             }

@@ -3,13 +3,13 @@
 use super::rules;
 use super::targets::Target;
 use crate::hub::Hub;
-use crate::ownership::Refresh;
-use crate::ownership::disk::{as_text, changed_at, look, stat};
-use crate::ownership::edits::record_of;
-use jkz_git::{Entry, Pathspec, Reader, Staged, mode};
+use crate::record::disk::{as_text, changed_at, look, stat};
+use crate::record::edits::record_of;
+use crate::record::file::Refresh;
+use jkz_git::{Entry, Pathspec, Reader, Staged};
 use jkz_proto::event::Scope;
 use jkz_proto::limits::FILE_BYTES;
-use jkz_proto::{RepoFile, RepoPath, Result, SessionId};
+use jkz_proto::{FileMode, RepoFile, RepoPath, Result, SessionId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// So many files of each neighbour are checked against the disk. The verdict stands by then, and the rest are only counted.
@@ -125,7 +125,7 @@ impl Reach<'_> {
         if !roughly && staged.is_none() && committed.is_none() && reader.is_ignored(path)? {
             return Ok(false);
         }
-        let place = Place {
+        let place = ReachedPaths {
             is_on_disk: stat(file).exists(),
             committed,
         };
@@ -137,12 +137,12 @@ impl Reach<'_> {
 }
 
 /// Where a changed file is, the index apart.
-struct Place {
+struct ReachedPaths {
     committed: Option<Entry>,
     is_on_disk: bool,
 }
 
-impl Place {
+impl ReachedPaths {
     /// None if that depends on whether the file differs from what is staged.
     fn is_in(&self, scope: Scope, staged: Option<&Staged>) -> Option<bool> {
         let is_staged = match staged {
@@ -173,7 +173,7 @@ fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>)
     let Some((staged, on_disk)) = staged.zip(look(file, FILE_BYTES)) else {
         return Ok(true);
     };
-    if on_disk.large || on_disk.mode == mode::ABSENT {
+    if on_disk.large || on_disk.mode == FileMode::Absent {
         return Ok(true);
     }
     Ok(as_text(&reader.checked_out(&staged.entry)?) != as_text(&on_disk.bytes))
@@ -182,7 +182,7 @@ fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>)
 #[test]
 fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
     let entry = |id: &str| Entry {
-        mode: mode::FILE,
+        mode: FileMode::File,
         id: id.into(),
         path: "a".into(),
     };
@@ -195,7 +195,7 @@ fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
         })
     };
     let scopes = |committed: Option<&str>, staged: Option<Staged>, is_on_disk| {
-        let place = Place {
+        let place = ReachedPaths {
             committed: committed.map(entry),
             is_on_disk,
         };

@@ -1,15 +1,15 @@
 //! The guard's rules: who is guarded against whom, and what a harm leads to.
 
 use super::Finding;
-use crate::ownership::lines::joined;
-use crate::ownership::{AuthorId, Cause, Doubt, Stat, ToolCall};
-use crate::stamp::Stamp;
-use crate::state::State;
-use jkz_proto::event::{Event, What};
-use jkz_proto::settings::Guard;
+use crate::model::ownership::{Cause, PendingCallPolicy, Stat, ToolCall};
+use crate::model::stamp::Stamp;
+use crate::model::state::State;
+use jkz_proto::event::{Event, EventKind};
+use jkz_proto::reply::{Happening, Harm, HarmKind, Level, Objection};
 use jkz_proto::text::fingerprint;
-use jkz_proto::view::{Happening, Harm, HarmKind, Level, Objection};
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
+use jkz_system::settings::Guard;
+use jkz_weave::lines::{AuthorId, joined};
 
 pub fn harm(state: &State, to: &SessionId, kind: HarmKind, paths: Vec<RepoPath>) -> Harm {
     let file = state
@@ -137,7 +137,7 @@ pub fn is_current(state: &State, file: &RepoFile, stat: Option<Stat>) -> bool {
     let head = state
         .worktrees
         .head(&file.worktree)
-        .and_then(|head| head.commit.as_deref());
+        .and_then(|head| head.commit.as_ref());
     state.ownership.edits.of(file).next().is_none() && ledger.is_current(stat, head)
 }
 
@@ -148,7 +148,7 @@ pub fn is_neighbours_change(
     at: Stamp,
     session: &SessionId,
 ) -> bool {
-    match state.ownership.cause(file, at, Doubt::Outweigh) {
+    match state.ownership.cause(file, at, PendingCallPolicy::Outweigh) {
         Cause::Chat(author) | Cause::Lease(author) => neighbour(state, author, session).is_some(),
         Cause::Nobody | Cause::Unsettled => false,
     }
@@ -202,7 +202,7 @@ pub fn object(
     Finding { command, harms }: Finding,
 ) -> Option<Objection> {
     let call = match &event.what {
-        What::WillRun { command, cwd, .. } => format!("{cwd}\0{command}"),
+        EventKind::WillRun { command, cwd, .. } => format!("{cwd}\0{command}"),
         other => format!("{other:?}"),
     };
     let call = fingerprint(call.as_bytes());
@@ -211,7 +211,8 @@ pub fn object(
         .first_time(&event.session, &format!("refused {call}"));
     let level = level(setting, is_first_try, event.host.can.ask)?;
     let is_allowed = state.overrules.take(&event.session, call);
-    if let (true, What::WillEdit { edits }) = (is_allowed || level == Level::Ask, &event.what) {
+    if let (true, EventKind::WillEdit { edits }) = (is_allowed || level == Level::Ask, &event.what)
+    {
         let author = state.ownership.authors.of(&event.session);
         edits
             .iter()

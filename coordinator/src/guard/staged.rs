@@ -3,10 +3,9 @@
 use super::reach::Victims;
 use super::targets::Target;
 use crate::hub::Hub;
-use crate::ownership::checked_out;
-use crate::ownership::edits::record_of;
-use jkz_git::mode;
-use jkz_proto::{RepoPath, Result, SessionId};
+use crate::record::edits::record_of;
+use crate::record::file::checked_out;
+use jkz_proto::{FileMode, RepoPath, Result, SessionId};
 
 /// Of each neighbour's staged files, so many are read. The rest are taken to hold its changes.
 const READ_FILES: usize = 64;
@@ -40,7 +39,7 @@ fn holds_changes_of(
         .mode_by
         .is_some_and(|maker| maker.author == author);
     let has_their_mode = set_the_mode
-        && known.ledger.base.mode != mode::ABSENT
+        && known.ledger.base.mode != FileMode::Absent
         && staged.entry.mode != known.ledger.base.mode;
     if staged.unmerged || known.ledger.large || has_their_mode {
         return Ok(true);

@@ -3,9 +3,10 @@
 use crate::hub::Hub;
 use jkz_git::{Pathspec, Reader};
 use jkz_proto::event::{Action, Effect, Event};
-use jkz_proto::files::{path_text, resolve, text_path};
-use jkz_proto::project::Project;
+use jkz_proto::names::{path_text, text_path};
 use jkz_proto::{RepoFile, Result, WorktreePath};
+use jkz_system::files::resolve;
+use jkz_system::project::Project;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

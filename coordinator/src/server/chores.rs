@@ -2,20 +2,19 @@
 
 use super::watch::Watches;
 use super::{Server, spool, sweep, system};
-use crate::chats::state_file;
-use crate::crons::durable;
-use crate::flows::{lifecycle, news};
-use crate::handoffs::{finished, save};
+use crate::handlers::durable_crons;
+use crate::handlers::handoffs::save;
 use crate::hub::Hub;
-use crate::interfaces;
 use crate::log::log;
-use crate::outbox::{Chore, Round};
-use crate::ownership::{Doubt, edits, scan, upkeep};
-use crate::worktrees::{conflicts, moves, refs};
+use crate::model::outbox::{Chore, Round};
+use crate::model::ownership::PendingCallPolicy;
+use crate::model::{lifecycle, news};
+use crate::record::interfaces::compare_queued;
+use crate::record::{conflicts, edits, head, moves, scan, state_file, upkeep};
 use jkz_proto::Result;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
-use jkz_proto::view::State as Doing;
+use jkz_proto::reply::State as Doing;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -45,24 +44,24 @@ impl Round {
             Self::RecordEdits => edits::record_all(hub),
             Self::FinishSnapshots => {
                 save::finish_automatic(hub);
-                hub.with(finished::settle);
+                hub.with(crate::model::finished::settle);
             }
             Self::Predict => conflicts::predict_for_chats(hub)?,
             Self::Moves => moves::tell(hub),
-            Self::Interfaces => interfaces::compare_queued(hub),
+            Self::Interfaces => compare_queued(hub),
             Self::Sweep => sweep::sweep(hub)?,
             Self::Scan(worktree) => {
                 upkeep::settle_removed_worktrees(hub)?;
                 if let Some(reader) = hub.reader(worktree) {
-                    scan::scan(hub, &reader, worktree, Doubt::Postpone)?;
+                    scan::scan(hub, &reader, worktree, PendingCallPolicy::Postpone)?;
                 }
-                hub.with(finished::settle);
+                hub.with(crate::model::finished::settle);
             }
-            Self::Crons(dir) => durable::read(hub, dir),
+            Self::Crons(dir) => durable_crons::read(hub, dir),
             Self::Refs(worktree) => {
-                refs::check_head(hub, worktree);
-                scan::recheck_worktree(hub, worktree, Doubt::Postpone);
-                hub.with(finished::settle);
+                head::check_head(hub, worktree);
+                scan::recheck_worktree(hub, worktree, PendingCallPolicy::Postpone);
+                hub.with(crate::model::finished::settle);
             }
         }
         Ok(())
@@ -121,9 +120,9 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
         let ask = |round: Round| request(&server, &rounds, round);
         match chore {
             Chore::Run(round) => ask(round),
-            Chore::Recheck(files) => {
-                drop(server.off_loop(move |hub| scan::recheck(hub, &files, Doubt::Postpone)))
-            }
+            Chore::Recheck(files) => drop(
+                server.off_loop(move |hub| scan::recheck(hub, &files, PendingCallPolicy::Postpone)),
+            ),
             Chore::Record(files) => {
                 drop(server.off_loop(move |hub| scan::record_written(hub, &files)))
             }
@@ -135,7 +134,7 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
             }
             Chore::WatchWorktree(worktree) => {
                 if watches.worktree(&worktree) {
-                    refs::check_head_quickly(&server.hub, &worktree);
+                    head::check_head_quickly(&server.hub, &worktree);
                     ask(Round::Crons(worktree.on_disk()));
                     ask(Round::Predict);
                 }

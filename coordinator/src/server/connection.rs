@@ -1,16 +1,16 @@
 //! One client's connection: frames in, frames out, and patience for neither to stall.
 
 use super::{Server, hooks, incoming, requests, spool};
-use crate::caller::Caller;
-use crate::flows::lifecycle;
-use crate::hub::Asked;
-use crate::outbox::Round;
+use crate::hub::RequestContext;
+use crate::model::caller::Caller;
+use crate::model::lifecycle;
+use crate::model::outbox::Round;
 use interprocess::local_socket::tokio::prelude::*;
 use jkz_proto::event::Event;
 use jkz_proto::message::{Ask, Identity, Message, Reply};
+use jkz_proto::reply::Update;
 use jkz_proto::request::{Answer, Op, Subscribe};
 use jkz_proto::version::{is_newer, release};
-use jkz_proto::view::Update;
 use jkz_proto::{Failure, Result, Time, WorktreePath, frame};
 use serde::Serialize;
 use std::io;
@@ -249,7 +249,7 @@ impl Connection {
         hub.with(|state| state.outbox.subscribers += 1);
         let mut events = Vec::new();
         let ended = loop {
-            let update = Asked { hub: &hub, caller }.answer(Subscribe {});
+            let update = RequestContext { hub: &hub, caller }.answer(Subscribe {});
             let update = update.map(|update| Update {
                 events: std::mem::take(&mut events),
                 ..update

@@ -1,18 +1,18 @@
 //! Answering a hook: at once if nothing is at stake, and within its deadline in any case.
 
 use super::{Server, spool};
-use crate::flows::events::{self, Seen};
-use crate::flows::news;
 use crate::guard;
-use crate::handoffs::finished;
+use crate::handlers::handoffs::finished;
 use crate::hub::Hub;
 use crate::log::log;
-use crate::outbox::Chore;
-use crate::ownership::{Content, Doubt, Stat, disk, scan};
-use crate::worktrees::{moves, refs};
-use jkz_proto::event::{Event, Verdict, What};
-use jkz_proto::files::text_path;
-use jkz_proto::view::{Level, Unjudged};
+use crate::model::events::{self, Seen};
+use crate::model::news;
+use crate::model::outbox::Chore;
+use crate::model::ownership::{Content, PendingCallPolicy, Stat};
+use crate::record::{disk, head, moves, scan};
+use jkz_proto::event::{Event, EventKind, Verdict};
+use jkz_proto::names::text_path;
+use jkz_proto::reply::{Level, Unjudged};
 use jkz_proto::{Failure, Refusal, RepoFile, SessionId, Time, WorktreePath};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -41,19 +41,23 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
         )
         .await;
     }
-    let begins_turn = matches!(event.what, What::Started { .. } | What::Prompted { .. });
+    let begins_turn = matches!(
+        event.what,
+        EventKind::Started { .. } | EventKind::Prompted { .. }
+    );
     if begins_turn
         || matches!(
             event.what,
-            What::Ran {
+            EventKind::Ran {
                 reads_only: false,
                 ..
             }
         )
     {
-        refs::check_head_quickly(hub, &event.worktree);
+        head::check_head_quickly(hub, &event.worktree);
     }
-    if matches!(event.what, What::Started { .. }) && hub.with(|state| finished::needs_a_look(state))
+    if matches!(event.what, EventKind::Started { .. })
+        && hub.with(|state| crate::model::finished::needs_a_look(state))
     {
         let _ = timeout_at(
             (deadline - patience / 2).into(),
@@ -62,7 +66,7 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
         .await;
     }
     let seen = look_at_disk(hub, &event);
-    event.redact();
+    jkz_system::redact::event(&mut event);
     hub.recall(&event.session);
     let mut verdict = hub.with(|state| events::observe(state, &mut event, Some(seen)));
 
@@ -87,7 +91,7 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     if !changed.is_empty() && begins_turn {
         let _ = timeout_at(
             deadline.into(),
-            server.off_loop(move |hub| scan::recheck(hub, &changed, Doubt::Postpone)),
+            server.off_loop(move |hub| scan::recheck(hub, &changed, PendingCallPolicy::Postpone)),
         )
         .await;
     } else if !changed.is_empty() {
@@ -95,7 +99,7 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     }
     if matches!(
         event.what,
-        What::Ran {
+        EventKind::Ran {
             reads_only: false,
             ..
         }
@@ -104,7 +108,8 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
         if !shrunk.is_empty() {
             let _ = timeout_at(
                 (deadline - patience / 2).into(),
-                server.off_loop(move |hub| scan::recheck(hub, &shrunk, Doubt::Postpone)),
+                server
+                    .off_loop(move |hub| scan::recheck(hub, &shrunk, PendingCallPolicy::Postpone)),
             )
             .await;
         }
@@ -120,20 +125,20 @@ fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
     let mut seen = Seen::default();
     let mut reached: Vec<&WorktreePath> = Vec::new();
     match &event.what {
-        What::WillEdit { edits } => {
+        EventKind::WillEdit { edits } => {
             seen.changed = edits
                 .iter()
                 .map(|edit| disk::changed_at(&edit.file.on_disk()))
                 .collect()
         }
-        What::Edited { edits } => reached.extend(edits.iter().map(|edit| &edit.file.worktree)),
-        What::WillRun {
+        EventKind::Edited { edits } => reached.extend(edits.iter().map(|edit| &edit.file.worktree)),
+        EventKind::WillRun {
             reads_only: true,
             command,
             cwd,
             ..
         } => seen.read = named_files(hub, command, cwd).collect(),
-        What::WillRun {
+        EventKind::WillRun {
             command,
             cwd,
             effects,
@@ -167,12 +172,12 @@ fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
         .for_each(|other| hub.note_if_nested(other));
     if matches!(
         event.what,
-        What::WillEdit { .. }
-            | What::WillRun {
+        EventKind::WillEdit { .. }
+            | EventKind::WillRun {
                 reads_only: false,
                 ..
             }
-            | What::Ran {
+            | EventKind::Ran {
                 reads_only: false,
                 ..
             }
@@ -254,7 +259,7 @@ async fn judge(server: &Server, event: &Arc<Event>, deadline: Instant, verdict: 
         .objection
         .as_ref()
         .is_some_and(|objection| objection.level == Level::Refuse);
-    if !is_refused && matches!(event.what, What::WillRun { .. }) {
+    if !is_refused && matches!(event.what, EventKind::WillRun { .. }) {
         let event = event.clone();
         let saving = server.off_loop(move |hub| {
             guard::checkpoint_first(hub, &event, deadline).unwrap_or_else(log)

@@ -1,12 +1,14 @@
 //! What makes this process the project's one coordinator: the lock, the socket and the address.
 
-use crate::stamp::FileClock;
+use crate::hub::file_clock::FileClock;
 use crate::store::copies::Copies;
 use crate::store::unwritable;
-use jkz_proto::files::{append, path_text, private_dir, replace};
-use jkz_proto::project::{Project, runtime_dir};
+use jkz_proto::names::path_text;
 use jkz_proto::{Context, Failure, Result};
-use std::fs::{self, File, TryLockError};
+use jkz_system::files::{append, private_dir, replace};
+use jkz_system::project::{Project, runtime_dir};
+use std::fs;
+use std::fs::{File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 

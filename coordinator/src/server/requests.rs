@@ -1,12 +1,12 @@
 //! Where a request is carried out, and the two that are about the coordinator itself.
 
 use super::Server;
-use crate::caller::Caller;
-use crate::checkpoints::take;
-use crate::hub::Asked;
-use jkz_proto::files::path_text;
+use crate::checkpoints;
+use crate::hub::RequestContext;
+use crate::model::caller::Caller;
+use jkz_proto::names::path_text;
 use jkz_proto::request::{Answer, Health, Op, Stop};
-use jkz_proto::{Refusal, Result, view};
+use jkz_proto::{Refusal, Result, reply};
 use serde_json::value::RawValue;
 
 /// A request that needs only memory is answered on the loop, and any other on a thread of its own.
@@ -17,14 +17,14 @@ pub async fn answer(server: &Server, caller: Caller, op: Op) -> Result<Box<RawVa
         _ => false,
     };
     if needs_only_memory {
-        return op.dispatch(&Asked {
+        return op.dispatch(&RequestContext {
             hub: &server.hub,
             caller: &caller,
         });
     }
     let answered = server.off_loop(move |hub| {
         hub.recall(&caller.session);
-        op.dispatch(&Asked {
+        op.dispatch(&RequestContext {
             hub,
             caller: &caller,
         })
@@ -32,19 +32,19 @@ pub async fn answer(server: &Server, caller: Caller, op: Op) -> Result<Box<RawVa
     answered.await.unwrap_or_else(|| Err(Refusal::Bug.into()))
 }
 
-impl Answer<Stop> for Asked<'_> {
+impl Answer<Stop> for RequestContext<'_> {
     /// The coordinator has begun to leave by now.
-    fn answer(&self, _: Stop) -> Result<view::Stopping> {
-        Ok(view::Stopping {
+    fn answer(&self, _: Stop) -> Result<reply::Stopping> {
+        Ok(reply::Stopping {
             pid: std::process::id(),
         })
     }
 }
 
-impl Answer<Health> for Asked<'_> {
-    fn answer(&self, _: Health) -> Result<view::Health> {
+impl Answer<Health> for RequestContext<'_> {
+    fn answer(&self, _: Health) -> Result<reply::Health> {
         let hub = self.hub;
-        let checkpoints = take::list(hub)?;
+        let checkpoints = checkpoints::list(hub)?;
         let (chats, snapshots, alert) = hub.with(|state| {
             (
                 state.chats.live_count(),
@@ -52,7 +52,7 @@ impl Answer<Health> for Asked<'_> {
                 state.notices.alert().cloned(),
             )
         });
-        Ok(view::Health {
+        Ok(reply::Health {
             pid: std::process::id(),
             version: jkz_proto::version::release().to_owned(),
             socket: path_text(&hub.socket),

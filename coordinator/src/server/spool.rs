@@ -1,10 +1,10 @@
 //! Applying the events that hooks left in the spool when no coordinator answered them.
 
-use crate::flows::events;
 use crate::hub::Hub;
-use crate::state::Spooled;
+use crate::model::events;
+use crate::model::state::Spooled;
 use crate::sync::lock;
-use jkz_proto::spool;
+use jkz_system::spool;
 use std::collections::BTreeSet;
 
 pub fn has_events(hub: &Hub) -> bool {
@@ -18,7 +18,7 @@ pub fn drain(hub: &Hub) {
     if !hub.store.is_sound() {
         return;
     }
-    let (spooled, length) = spool::read(&hub.project, crate::migrate::decode_event);
+    let (spooled, length) = spool::read(&hub.project, crate::store::migrate::decode_event);
     if length == 0 {
         return;
     }

@@ -2,23 +2,23 @@
 
 use super::instance::InstanceLock;
 use super::spool;
-use crate::checkpoints::take;
-use crate::client::Client;
-use crate::flows::lifecycle;
-use crate::handoffs::save;
+use crate::checkpoints;
+use crate::handlers::handoffs::save;
 use crate::hub::Hub;
 use crate::log::log;
-use crate::migrate::migrate;
-use crate::outbox::Chore;
-use crate::state::State;
+use crate::model::client::Client;
+use crate::model::lifecycle;
+use crate::model::outbox::Chore;
+use crate::model::state::State;
+use crate::record::head;
+use crate::store::migrate::migrate;
 use crate::store::{Mishap, PLACE, Store};
-use crate::worktrees::refs;
 use jkz_proto::Result;
-use jkz_proto::files::{path_text, text_path};
+use jkz_proto::names::{path_text, text_path};
 use jkz_proto::process::{boot_id, pid_namespace};
-use jkz_proto::project::Project;
 use jkz_proto::record::Ending;
-use jkz_proto::view::Alert;
+use jkz_proto::reply::Alert;
+use jkz_system::project::Project;
 use tokio::sync::mpsc::UnboundedSender;
 
 const NAMESPACE: &str = "pid-namespace";
@@ -50,7 +50,10 @@ pub fn open_hub(
         instance.file_clock()?,
         chores,
     )?;
-    let (saves, checkpoints) = (save::restore_copies(&hub), take::restore_copies(&hub));
+    let (saves, checkpoints) = (
+        save::restore_copies(&hub),
+        checkpoints::restore_copies(&hub),
+    );
     if let Some(mishap) = hub.store.take_mishap() {
         let set_aside = match mishap {
             Mishap::Missing => None,
@@ -71,7 +74,7 @@ pub fn open_hub(
     spool::drain(&hub);
     hub.with(|state| find_processes(state, processes));
     for worktree in hub.with(|state| state.chats.live_worktrees()) {
-        refs::check_head(&hub, &worktree);
+        head::check_head(&hub, &worktree);
         hub.with(|state| state.outbox.ask(Chore::WatchWorktree(worktree)));
     }
     hub.with(|state| {

@@ -1,17 +1,17 @@
 //! The hourly round that removes what is too old, or does not fit the size cap.
 
-use crate::checkpoints::{Retention, expired, take};
-use crate::flows::retention;
-use crate::handoffs::forget::forget_turns;
+use crate::checkpoints;
+use crate::handlers::handoffs::forget::forget_turns;
 use crate::hub::Hub;
-use crate::migrate;
-use crate::origins;
-use crate::ownership::upkeep;
+use crate::model::checkpoints::{Retention, expired};
+use crate::model::retention;
+use crate::record::{origins, upkeep};
+use crate::store::migrate;
 use jkz_git::{Git, Reader};
-use jkz_proto::files::text_path;
-use jkz_proto::settings::Settings;
+use jkz_proto::names::text_path;
 use jkz_proto::time::DAY;
 use jkz_proto::{Result, Time};
+use jkz_system::settings::Settings;
 
 pub fn sweep(hub: &Hub) -> Result<()> {
     let worktrees = hub.with(|state| state.chats.live_worktrees());
@@ -45,8 +45,8 @@ pub fn sweep(hub: &Hub) -> Result<()> {
         cutoff,
         bytes: cap.saturating_sub(hub.versions.bytes()),
     };
-    for checkpoint in expired(&take::list(hub)?, &retention) {
-        take::remove(hub, git, checkpoint)?;
+    for checkpoint in expired(&checkpoints::list(hub)?, &retention) {
+        checkpoints::remove(hub, git, checkpoint)?;
     }
     if let Some(reader) = &reader {
         upkeep::forget_dropped_stashes(hub, reader)?;

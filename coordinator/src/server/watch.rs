@@ -2,7 +2,7 @@
 
 use crate::hub::Hub;
 use crate::log::log;
-use crate::outbox::{Chore, Round};
+use crate::model::outbox::{Chore, Round};
 use crate::sync::lock;
 use jkz_git::Git;
 use jkz_proto::WorktreePath;

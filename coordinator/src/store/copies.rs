@@ -1,14 +1,14 @@
 //! A second copy of what cannot be rebuilt, one JSON file each. A start puts back any that the store lacks.
 
+use crate::model::table::Rows;
 use jkz_proto::Result;
-use jkz_proto::files::{DRAFT_PREFIX, replace, replace_durably};
-use jkz_proto::project::Project;
-use serde::{Serialize, de::DeserializeOwned};
-use std::collections::BTreeMap;
-use std::fs;
-use std::io;
+use jkz_system::files::{DRAFT_PREFIX, replace, replace_durably};
+use jkz_system::project::Project;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
+use std::{fs, io};
 
 pub struct Copies(PathBuf);
 
@@ -75,8 +75,6 @@ impl Copies {
         super::peek(name, &fs::read(self.file(name)).ok()?)
     }
 }
-
-pub type Rows = BTreeMap<String, serde_json::Value>;
 
 /// The claims and crons, as the rows that a new store begins with. They are not synced: they end with the machine anyway.
 pub struct ClaimsBackup(PathBuf);

@@ -5,13 +5,14 @@
 
 pub mod copies;
 mod file;
+pub mod migrate;
 mod open;
-mod table;
+pub mod versions;
 
 pub use open::Mishap;
-pub use table::{Row, RowKey, Single, Stored, Table, row_key};
 
 use crate::log::log;
+use crate::model::table::{Keys, Stored, Write, encode};
 use crate::sync::lock;
 use file::StoreFile;
 use jkz_proto::{Failure, Result};
@@ -29,9 +30,6 @@ const STAND_IN: &str = "stand-in/";
 pub const FORMAT: &str = "format";
 /// The row that tells in which folder, and since which boot, the store has been in use.
 pub const PLACE: &str = "place";
-
-/// A row's key and its new bytes. None deletes it.
-pub type Write = (String, Option<Arc<[u8]>>);
 
 /// Writes that go to the disk together.
 pub type Batch = BTreeMap<String, Option<Arc<[u8]>>>;
@@ -176,6 +174,33 @@ impl Store {
         Ok(rows)
     }
 
+    /// Fills `table` from its rows.
+    pub fn load(&self, table: &mut dyn Stored) -> Result<()> {
+        let keys = table.keys_to_load();
+        let mut undecoded = Vec::new();
+        let mut offer = |key: &str, name: &str, bytes: &[u8]| {
+            if let Err(cause) = table.load_row(name, bytes) {
+                self.note_unreadable(&format!("{key}{name}"), cause);
+                undecoded.push((format!("{STAND_IN}{key}{name}"), name.to_owned()));
+            }
+        };
+        match keys {
+            Keys::None => {}
+            Keys::Under(prefix) => self.scan(prefix, |name, bytes| offer(prefix, name, bytes))?,
+            Keys::One(key) => {
+                if let Some(bytes) = self.bytes(key)? {
+                    offer(key, "", &bytes);
+                }
+            }
+        }
+        for (stand_in, name) in undecoded {
+            if let Some(bytes) = self.bytes(&stand_in)? {
+                table.load_row(&name, &bytes).unwrap_or_else(log);
+            }
+        }
+        Ok(())
+    }
+
     pub fn delete_all(&self, prefix: &str) -> Result<()> {
         self.scan(prefix, |key, _| self.delete(format!("{prefix}{key}")))
     }
@@ -233,12 +258,6 @@ fn write(database: &redb::Database, batch: &Batch) -> std::result::Result<(), re
     Ok(transaction.commit()?)
 }
 
-pub fn encode(row: &impl Serialize) -> Arc<[u8]> {
-    serde_json::to_vec(row)
-        .expect("records have string keys")
-        .into()
-}
-
 pub fn unwritable(file: &std::path::Path, cause: impl Display) -> Failure {
     Failure::new(format!("cannot write {}: {cause}", file.display()))
         .hint("free some space or make the folder writable, then try again; nothing stored before is lost")
@@ -254,8 +273,8 @@ pub fn peek<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Option<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use jkz_proto::project::Project;
     use jkz_proto::record::Ending;
+    use jkz_system::project::Project;
     use serde_json::{Value, json};
 
     #[derive(Debug, PartialEq, Serialize, serde::Deserialize)]
@@ -302,22 +321,5 @@ mod tests {
             [("a".to_owned(), blank)]
         );
         assert_eq!(store.unreadable(), ["chat/a"]);
-    }
-
-    #[test]
-    fn what_a_later_release_added_to_a_row_survives_a_rewrite() {
-        let dir = tempfile::tempdir().unwrap();
-        let store = after(
-            &dir,
-            json!({ "turns": 1, "ended": "evicted", "colour": "red" }),
-            |store| {
-                let chat: Chat = store.get("chat/a").unwrap();
-                store.put("chat/a".into(), &Chat { turns: 2, ..chat });
-            },
-        );
-        assert_eq!(
-            store.get::<Value>("chat/a"),
-            Some(json!({ "turns": 2, "ended": "evicted", "colour": "red" }))
-        );
     }
 }

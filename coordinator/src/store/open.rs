@@ -1,13 +1,15 @@
 //! Opening the store: making it, checking it, setting a damaged one aside, following a project that moved.
 
-use super::copies::{ClaimsBackup, Copies, Rows};
+use super::copies::{ClaimsBackup, Copies};
 use super::file::{StoreFile, builder, is_damage, without_panic};
 use super::{FORMAT, ROWS, Store, unwritable};
 use crate::log::log;
-use jkz_proto::files::{path_text, replace_durably};
-use jkz_proto::project::Project;
+use crate::model::table::Rows;
+use jkz_proto::names::path_text;
 use jkz_proto::version::store_format;
 use jkz_proto::{Failure, Result, Time};
+use jkz_system::files::replace_durably;
+use jkz_system::project::Project;
 use redb::{Database, ReadableDatabase, ReadableTable};
 use serde::{Deserialize, Serialize};
 use std::fs;
@@ -103,7 +105,7 @@ impl Store {
         }
         store.commit(&store.batch())?;
         if let Some(Mishap::SetAside(aside)) = &mishap {
-            let aside = jkz_proto::files::text_path(aside);
+            let aside = jkz_proto::names::text_path(aside);
             fs::rename(file, &aside).map_err(|cause| unwritable(file, cause))?;
         }
         fs::rename(&draft, file).map_err(|cause| unwritable(file, cause))?;

@@ -1,25 +1,25 @@
 //! `jkz commit`: one chat's view, committed to HEAD or to a branch of its own.
 
-mod making;
+mod committing;
 mod on_branch;
 mod on_head;
 mod placing;
 
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::move_head::refuse_mid_operation;
-use crate::commands::shared::own_work::{
-    came_along, in_nested, left_by_ended, maybe_own, need_rows, options_for, unowned,
-};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
+use crate::operations::move_head::refuse_mid_operation;
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Text, lines};
+use crate::words::own_work::{
+    came_along, in_nested, left_by_ended, maybe_own, need_rows, options_for, unowned,
+};
 use crate::words::phrases::section;
+use committing::{Attempt, CommitContext, Made};
+use jkz_proto::reply::OwnWork;
 use jkz_proto::text::{count, short_hash, some_of};
-use jkz_proto::view::OwnWork;
 use jkz_proto::{Failure, RepoPath, Result, request};
-use making::{Attempt, Made, Making};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -77,7 +77,7 @@ impl Command for Arguments {
         invocation.in_project(|context| {
             commit(
                 context,
-                &Wish {
+                &CommitOptions {
                     message: message.join("\n\n"),
                     choice,
                     branch,
@@ -122,7 +122,7 @@ impl Tool for CommitTool {
         })?;
         commit(
             context,
-            &Wish {
+            &CommitOptions {
                 message,
                 choice,
                 branch,
@@ -134,7 +134,7 @@ impl Tool for CommitTool {
     }
 }
 
-pub struct Wish {
+pub struct CommitOptions {
     pub message: String,
     pub choice: Choice,
     pub branch: Option<String>,
@@ -144,16 +144,16 @@ pub struct Wish {
     pub is_for_a_pull_request: bool,
 }
 
-pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
+pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
     let reader = context.reader()?;
-    if wish.message.trim().is_empty() {
+    if options.message.trim().is_empty() {
         return Err(Failure::usage("the commit message is empty").hint("give one with -m"));
     }
     let Choice {
         include,
         with,
         alone,
-    } = &wish.choice;
+    } = &options.choice;
     let include: Vec<RepoPath> = include
         .iter()
         .map(|path| context.relative(path))
@@ -168,7 +168,7 @@ pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
             with: with.clone(),
             whole: !alone,
         })?;
-        let other_branch = wish
+        let other_branch = options
             .branch
             .as_ref()
             .filter(|branch| Some(*branch) != checked_out.as_ref());
@@ -179,22 +179,22 @@ pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
                 json!({ "commit": null, "branch": branch, "needs": work.needs }),
             ));
         }
-        let mut making = Making {
+        let mut committing = CommitContext {
             context,
             reader: &reader,
             lease: &mut lease,
             work: &work,
-            message: &wish.message,
+            message: &options.message,
             notes: Vec::new(),
         };
         let attempt = match other_branch {
-            Some(name) => on_branch::commit(&mut making, name, wish)?,
-            None => on_head::commit(&mut making, checked_out.as_deref())?,
+            Some(name) => on_branch::commit(&mut committing, name, options)?,
+            None => on_head::commit(&mut committing, checked_out.as_deref())?,
         };
         let made = match attempt {
             Attempt::Overtaken => continue,
             Attempt::Made(made) => Some(made),
-            Attempt::Nothing if wish.may_be_done => None,
+            Attempt::Nothing if options.may_be_done => None,
             Attempt::Nothing => return Err(nothing(&work, other_branch)),
         };
         let (commit, files) = made
@@ -205,12 +205,12 @@ pub fn commit(context: &Context, wish: &Wish) -> Result<Outcome> {
             "commit": commit, "branch": branch, "files": files.unwrap_or_default(),
             "unowned": work.unowned, "maybe_own": work.maybe_own, "needs": work.needs, "along": work.along,
         });
-        let how_to_go_on = other_branch.filter(|_| !wish.is_for_a_pull_request).map(|name| {
+        let how_to_go_on = other_branch.filter(|_| !options.is_for_a_pull_request).map(|name| {
             format!("Your lines stay in the checkout. Give `--branch {}` again for later edits; `jkz pr` pushes it and opens its pull request.", shell_word(name))
         });
-        making.notes.extend(how_to_go_on);
+        committing.notes.extend(how_to_go_on);
         return Ok(Outcome::new(
-            made.map(|made| committed(&made, other_branch, &work, making.notes)),
+            made.map(|made| committed(&made, other_branch, &work, committing.notes)),
             json,
         ));
     }

@@ -3,17 +3,17 @@
 //! The chat's work is put on the branch's start afresh each time. The commit is the difference from the last time, so
 //! whatever else the branch has stays.
 
-use super::Wish;
-use super::making::{Attempt, Made, Making};
+use super::CommitOptions;
+use super::committing::{Attempt, CommitContext, Made};
 use super::placing::{Placed, leave_out_other_branches, make_whole, place, starts};
-use crate::commands::shared::history::{Merge, merge, tree_of};
-use crate::commands::shared::own_work::own_tree;
+use crate::history::{Merge, merge, tree_of};
 use crate::shell::shell_word;
+use crate::view::tree::own_tree;
 use jkz_git::{Git, Reader};
+use jkz_proto::reply::{OwnBranches, Sent};
 use jkz_proto::request::{self, Cause};
 use jkz_proto::text::{count, line, some_of};
-use jkz_proto::view::{OwnBranches, Sent};
-use jkz_proto::{Failure, RepoPath, Result};
+use jkz_proto::{CommitId, Failure, RepoPath, Result};
 
 /// The chat's work on the branch's start.
 struct Work {
@@ -23,16 +23,20 @@ struct Work {
     view: String,
 }
 
-pub fn commit(making: &mut Making, name: &str, wish: &Wish) -> Result<Attempt> {
-    let reader = making.reader;
+pub fn commit(
+    committing: &mut CommitContext,
+    name: &str,
+    options: &CommitOptions,
+) -> Result<Attempt> {
+    let reader = committing.reader;
     let (git, reference) = (reader.git(), format!("refs/heads/{name}"));
     check_name(git, name)?;
-    let Some(head) = making.work.head.as_deref() else {
+    let Some(head) = committing.work.head.as_ref() else {
         return Err(Failure::no("there is no commit for a branch to start from")
             .hint("make the first one with `jkz commit -m MESSAGE`"));
     };
     // As with `git switch`, a name that only the remote has means that branch.
-    if wish.base.is_none()
+    if options.base.is_none()
         && git.commit_of(&reference).is_none()
         && git
             .commit_of(&format!("refs/remotes/origin/{name}"))
@@ -49,19 +53,19 @@ pub fn commit(making: &mut Making, name: &str, wish: &Wish) -> Result<Attempt> {
     }
     let (tip, own) = (
         git.commit_of(&reference),
-        making.lease.ask(request::OwnBranches {})?,
+        committing.lease.ask(request::OwnBranches {})?,
     );
     let earlier = own
         .sent
         .iter()
         .find(|sent| sent.branch == name && tip.is_some() && git.tree_of(&sent.tree).is_ok());
-    let base = wish
+    let base = options
         .base
         .as_deref()
         .or(earlier.and_then(|sent| sent.base.as_deref()));
     let work = put_on(
-        making,
-        wish,
+        committing,
+        options,
         name,
         &own,
         &starts(git, head, base, earlier, tip.as_deref())?,
@@ -103,9 +107,9 @@ pub fn commit(making: &mut Making, name: &str, wish: &Wish) -> Result<Attempt> {
     let message = if only_merges {
         format!("Merge the base into {name}")
     } else {
-        wish.message.clone()
+        options.message.clone()
     };
-    let drafted = making.draft(Some(name), &parents, &tree, &message);
+    let drafted = committing.draft(Some(name), &parents, &tree, &message);
     if drafted.is_err() && tip.is_none() {
         let _ = git
             .call(&["update-ref", "-d", &reference, &placed.tip])
@@ -139,29 +143,31 @@ pub fn commit(making: &mut Making, name: &str, wish: &Wish) -> Result<Attempt> {
     let is_head = |base: &str| base == "HEAD" || git.head().branch.as_deref() == Some(base);
     let sent = Sent {
         branch: name.into(),
-        base: base.map(|base| if is_head(base) { head } else { base }.to_owned()),
+        base: base.map(|base| if is_head(base) { head.as_str() } else { base }.to_owned()),
         paths: paths_between(git, &placed.start, &placed.tree)?,
         start: placed.start.clone(),
         tree: with_hooks(&placed.tree)?,
         own_tree: (work.own != placed.tree)
             .then(|| with_hooks(&work.own))
             .transpose()?,
-        head: head.into(),
+        head: head.clone(),
         view: with_hooks(&work.view)?,
     };
     if parents.len() > 1 {
-        making
+        committing
             .notes
             .push(format!("Merged the newer base into {name}."));
         made.paths
             .retain(|path| !only_merges && sent.paths.contains(path));
     }
-    making.lease.report(made.paths.clone(), Cause::Sent(sent));
+    committing
+        .lease
+        .report(made.paths.clone(), Cause::Sent(sent));
     if tip.is_none() {
-        making.notes.extend(describe_new(placed));
+        committing.notes.extend(describe_new(placed));
     }
-    if wish.base.is_some() {
-        making
+    if options.base.is_some() {
+        committing
             .notes
             .extend(published_with_base(git, &own, &placed.start));
     }
@@ -169,34 +175,36 @@ pub fn commit(making: &mut Making, name: &str, wish: &Wish) -> Result<Attempt> {
 }
 
 fn put_on(
-    making: &mut Making,
-    wish: &Wish,
+    committing: &mut CommitContext,
+    options: &CommitOptions,
     name: &str,
     own: &OwnBranches,
-    starts: &[String],
+    starts: &[CommitId],
     head: &str,
 ) -> Result<Work> {
-    let reader = making.reader;
-    let view = own_tree(reader, making.work)?;
+    let reader = committing.reader;
+    let view = own_tree(reader, committing.work)?;
     let mut placed = place(reader, own, starts, head, &view)?;
     let left_out = leave_out_other_branches(reader, own, name, &mut placed)?;
     let mut own_part = placed.tree.clone();
-    if !making.work.along.is_empty()
-        || !making.work.with.is_empty()
-        || !wish.choice.include.is_empty()
+    if !committing.work.along.is_empty()
+        || !committing.work.with.is_empty()
+        || !options.choice.include.is_empty()
     {
-        let alone = own_tree(reader, &making.lease.ask(request::OwnWork::default())?)?;
+        let alone = own_tree(reader, &committing.lease.ask(request::OwnWork::default())?)?;
         own_part = merge(reader, [&placed.tree, &view, &alone])?.unwrap_or(own_part);
     }
-    if !wish.choice.alone && (placed.other_commits > 0 || !left_out.is_empty()) {
+    if !options.choice.alone && (placed.other_commits > 0 || !left_out.is_empty()) {
         let imports = make_whole(reader, &mut placed, &view)?;
         let note = format!(
             "Imports that these changes need came along from local commits: {}.",
             some_of(&imports, 10)
         );
-        making.notes.extend((!imports.is_empty()).then_some(note));
+        committing
+            .notes
+            .extend((!imports.is_empty()).then_some(note));
     }
-    making.notes.extend(left_out);
+    committing.notes.extend(left_out);
     Ok(Work {
         placed,
         own: own_part,
@@ -278,7 +286,7 @@ fn published_with_base(git: &Git, own: &OwnBranches, start: &str) -> Option<Stri
             "--remotes",
             "--",
         ])
-        .lines()
+        .commits()
         .ok()?;
     let others = unpushed
         .iter()

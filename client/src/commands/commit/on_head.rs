@@ -1,18 +1,23 @@
 //! Committing to the branch that is checked out.
 
-use super::making::{Attempt, Making};
-use crate::commands::shared::index;
-use crate::commands::shared::move_head::refuse_mid_operation;
-use crate::commands::shared::own_work::own_tree;
+use super::committing::{Attempt, CommitContext};
+use crate::operations::index;
+use crate::operations::move_head::refuse_mid_operation;
+use crate::view::tree::own_tree;
 use jkz_git::{Entry, IndexLock};
 use jkz_proto::Result;
 use jkz_proto::request::Cause;
 
-pub fn commit(making: &mut Making, branch: Option<&str>) -> Result<Attempt> {
-    let (reader, work) = (making.reader, making.work);
+pub fn commit(committing: &mut CommitContext, branch: Option<&str>) -> Result<Attempt> {
+    let (reader, work) = (committing.reader, committing.work);
     let git = reader.git();
     let parents = Vec::from_iter(work.head.as_deref());
-    let Some(draft) = making.draft(branch, &parents, &own_tree(reader, work)?, making.message)?
+    let Some(draft) = committing.draft(
+        branch,
+        &parents,
+        &own_tree(reader, work)?,
+        committing.message,
+    )?
     else {
         return Ok(Attempt::Nothing);
     };
@@ -40,7 +45,7 @@ pub fn commit(making: &mut Making, branch: Option<&str>) -> Result<Attempt> {
         .as_user(&[
             "update-ref",
             "-m",
-            &making.reflog_reason(),
+            &committing.reflog_reason(),
             "HEAD",
             &draft.commit,
             expected,
@@ -57,7 +62,7 @@ pub fn commit(making: &mut Making, branch: Option<&str>) -> Result<Attempt> {
 
     let made = draft.finish()?;
     let with = work.with.iter().map(|chat| chat.session.clone()).collect();
-    making.lease.report(
+    committing.lease.report(
         made.paths.clone(),
         Cause::CommittedAs {
             commit: made.commit.clone(),

@@ -1,12 +1,12 @@
 //! Putting a chat's work on the start of a branch, without what others have committed here.
 
-use crate::commands::shared::history::{self, Merge, merge, tree_of};
-use crate::commands::shared::remote::Upstream;
-use jkz_coordinator::{Sides, complete_against};
-use jkz_git::{Entry, Git, Reader, mode};
+use crate::forge::remote::Upstream;
+use crate::history::{self, Merge, merge, tree_of};
+use jkz_git::{Entry, Git, Reader};
+use jkz_proto::reply::{OwnBranches, Sent};
 use jkz_proto::text::{line, some_of};
-use jkz_proto::view::{OwnBranches, Sent};
-use jkz_proto::{Failure, RepoPath, Result};
+use jkz_proto::{CommitId, Failure, FileMode, RepoPath, Result};
+use jkz_weave::apart::{Sides, complete_against};
 use std::collections::BTreeSet;
 
 /// So many changed files are searched for what the work needs.
@@ -14,9 +14,9 @@ const SEARCHED_FILES: usize = 400;
 
 /// The chat's work on one commit.
 pub struct Placed {
-    pub start: String,
+    pub start: CommitId,
     /// The last of its local commits, made anew there.
-    pub tip: String,
+    pub tip: CommitId,
     /// With its uncommitted changes too.
     pub tree: String,
     pub own_commits: usize,
@@ -26,11 +26,11 @@ pub struct Placed {
 /// The commits that the work may be put on, the best first.
 pub fn starts(
     git: &Git,
-    head: &str,
+    head: &CommitId,
     base: Option<&str>,
     earlier: Option<&Sent>,
     tip: Option<&str>,
-) -> Result<Vec<String>> {
+) -> Result<Vec<CommitId>> {
     let upstream = match base {
         Some(base) => git
             .commit_of(base)
@@ -73,19 +73,19 @@ pub fn starts(
 pub fn place(
     reader: &Reader,
     own: &OwnBranches,
-    starts: &[String],
+    starts: &[CommitId],
     head: &str,
     view: &str,
 ) -> Result<Placed> {
     let mut conflicts = Vec::new();
     for start in starts {
         let local = history::commits_beyond(reader, start, head)?;
-        let commits: Vec<String> = local
+        let commits: Vec<CommitId> = local
             .iter()
             .filter(|commit| own.commits.contains(commit))
             .cloned()
             .collect();
-        let (tip, merged): (String, Merge) =
+        let (tip, merged): (CommitId, Merge) =
             match history::replay(reader, &commits, start, &|_| false)? {
                 Ok(replayed) => (
                     replayed.tip.clone(),
@@ -176,7 +176,7 @@ pub fn make_whole(reader: &Reader, placed: &mut Placed, view: &str) -> Result<Ve
     let changed = own
         .iter()
         .chain(&lacking)
-        .filter(|one| matches!(one.new.mode, mode::FILE | mode::EXECUTABLE));
+        .filter(|one| matches!(one.new.mode, FileMode::File | FileMode::Executable));
     let paths: BTreeSet<&str> = changed
         .map(|one| one.new.path.as_str())
         .take(SEARCHED_FILES)
@@ -184,7 +184,7 @@ pub fn make_whole(reader: &Reader, placed: &mut Placed, view: &str) -> Result<Ve
     let mut files = Vec::new();
     for path in paths
         .into_iter()
-        .filter(|path| jkz_coordinator::has_grammar(path))
+        .filter(|path| jkz_weave::syntax::has_grammar(path))
     {
         let text = |tree: &str| {
             reader

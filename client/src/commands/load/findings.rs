@@ -2,11 +2,11 @@
 
 use crate::words::reasons::replace_field;
 use jkz_proto::limits::FRESH_DAYS;
-use jkz_proto::text::{count, line, ranges, short_hash, some_of};
-use jkz_proto::view::{
+use jkz_proto::reply::{
     AnchorState, Caution, CommitState, Fact, FileState, LeaveCron, Load, NextAction, Place,
     PlaceNote, TestOutcome, TestState, Truth, Whereabouts,
 };
+use jkz_proto::text::{count, line, ranges, short_hash, some_of};
 use serde::Serialize;
 use serde_json::{Value, json};
 

@@ -1,15 +1,15 @@
 //! The part of a load that concerns the remote: finding a handoff there, its code, and the fact of the pickup.
 
-use crate::commands::shared::machines::shelf::{Item, Shelf};
-use crate::commands::shared::machines::unpacking;
 use crate::context::Context;
+use crate::forge::handoffs::remote::{Item, RemoteHandoffs};
+use crate::forge::handoffs::unpacking;
 use jkz_proto::record::{Fetched, Snapshot};
+use jkz_proto::reply::{Fact, Load};
 use jkz_proto::text::{line, some_of};
-use jkz_proto::view::{Fact, Load};
 use jkz_proto::{Failure, RepoPath, Result, Token, request};
 
 #[derive(Default)]
-pub struct Wish {
+pub struct RemoteOptions {
     pub code: bool,
     pub remote: Option<String>,
 }
@@ -22,7 +22,11 @@ pub struct Arrival {
 }
 
 /// Loads from this machine, or else from the remote.
-pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Result<(Load, Arrival)> {
+pub fn load(
+    context: &Context,
+    mut options: request::Load,
+    remote_options: &RemoteOptions,
+) -> Result<(Load, Arrival)> {
     let mut arrival = Arrival::default();
     let is_token = |word: &&String| {
         !options.search && word.matches('-').count() >= 2 && !word.contains(char::is_whitespace)
@@ -33,19 +37,19 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
         .filter(is_token)
         .and_then(|word| Token::parse(word).ok());
     if let Some(token) = token.filter(|token| {
-        wish.code
-            || wish.remote.is_some()
+        remote_options.code
+            || remote_options.remote.is_some()
             || context
                 .ask(request::Knows {
                     word: token.to_string(),
                 })
                 .is_ok_and(|known| !known)
     }) {
-        match look_for(context, &token, wish) {
+        match look_for(context, &token, remote_options) {
             Ok(found) => options.target = found.or(options.target),
             // What this machine has may still be meant, as when the token is mistyped.
             Err(failure) => match context.ask(options.clone()) {
-                Ok(load) if wish.remote.is_none() => {
+                Ok(load) if remote_options.remote.is_none() => {
                     return Ok((
                         load,
                         Arrival {
@@ -58,7 +62,7 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
             },
         }
     }
-    if wish.code {
+    if remote_options.code {
         let look = context.ask(request::Load {
             look_only: true,
             ..options.clone()
@@ -74,12 +78,14 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
             Failure::no("that handoff did not come through a remote, so it carries no code")
                 .hint("load it without --code")
         })?;
-        let (shelf, item) = on_shelf(context, fetched)?;
-        arrival.merged = Some(unpacking::merge_code(context, &shelf, &item)?);
+        let (remote_handoffs, item) = find_on_remote(context, fetched)?;
+        arrival.merged = Some(unpacking::merge_code(context, &remote_handoffs, &item)?);
         options.target = snapshot.token.as_ref().map(ToString::to_string);
     }
     let mut load = context.ask(options)?;
-    if let (Some(snapshot), Some(drift), false) = (&load.snapshot, &mut load.drift, wish.code) {
+    if let (Some(snapshot), Some(drift), false) =
+        (&load.snapshot, &mut load.drift, remote_options.code)
+    {
         // A place in code that is still waiting has not gone.
         let waits = |path: &String| {
             snapshot
@@ -97,7 +103,7 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
         .and_then(|snapshot| snapshot.fetched.as_ref())
         .filter(|_| !load.look_only && load.candidates.is_empty())
     {
-        let recorded = record_pickup(context, fetched, wish.code).err();
+        let recorded = record_pickup(context, fetched, remote_options.code).err();
         arrival.warnings.extend(recorded.map(|failure| {
             format!(
                 "the other machine will not see this pickup until you load again: {}",
@@ -109,45 +115,52 @@ pub fn load(context: &Context, mut options: request::Load, wish: &Wish) -> Resul
 }
 
 /// Its token here, if the remote has it. A repository with no remote has nothing.
-fn look_for(context: &Context, token: &Token, wish: &Wish) -> Result<Option<String>> {
-    let shelf = match Shelf::of(context, wish.remote.as_deref()) {
-        Err(_) if wish.remote.is_none() => return Ok(None),
-        shelf => shelf?,
+fn look_for(
+    context: &Context,
+    token: &Token,
+    remote_options: &RemoteOptions,
+) -> Result<Option<String>> {
+    let remote_handoffs = match RemoteHandoffs::of(context, remote_options.remote.as_deref()) {
+        Err(_) if remote_options.remote.is_none() => return Ok(None),
+        remote_handoffs => remote_handoffs?,
     };
-    let mut item = unpacking::find(&shelf, token.as_str())?;
+    let mut item = unpacking::find(&remote_handoffs, token.as_str())?;
     // A full name means one thing for ever, while a token may have been sent anew.
     if item
         .as_ref()
         .is_none_or(|item| item.full_name() != token.as_str())
     {
-        match shelf.fetch() {
-            Ok(()) => item = unpacking::find(&shelf, token.as_str())?,
+        match remote_handoffs.fetch() {
+            Ok(()) => item = unpacking::find(&remote_handoffs, token.as_str())?,
             Err(failure) if item.is_none() => return Err(failure),
             Err(_) => {}
         }
     }
-    item.map(|item| unpacking::import(context, &shelf, &item))
+    item.map(|item| unpacking::import(context, &remote_handoffs, &item))
         .transpose()
 }
 
-fn on_shelf(context: &Context, fetched: &Fetched) -> Result<(Shelf, Item)> {
-    let shelf = Shelf::of(context, Some(&fetched.remote))?;
-    let item = unpacking::find(&shelf, &fetched.name)?;
+fn find_on_remote(context: &Context, fetched: &Fetched) -> Result<(RemoteHandoffs, Item)> {
+    let remote_handoffs = RemoteHandoffs::of(context, Some(&fetched.remote))?;
+    let item = unpacking::find(&remote_handoffs, &fetched.name)?;
     let gone = || {
-        Failure::no(format!("{} is no longer on {}", fetched.name, shelf.remote))
-            .hint("`jkz fetch` lists what is there")
+        Failure::no(format!(
+            "{} is no longer on {}",
+            fetched.name, remote_handoffs.remote
+        ))
+        .hint("`jkz fetch` lists what is there")
     };
     let item = item.ok_or_else(gone)?;
-    Ok((shelf, item))
+    Ok((remote_handoffs, item))
 }
 
 fn record_pickup(context: &Context, fetched: &Fetched, with_code: bool) -> Result<()> {
-    let (shelf, item) = on_shelf(context, fetched)?;
+    let (remote_handoffs, item) = find_on_remote(context, fetched)?;
     let caller = context
         .ask(request::List { all: false })?
         .into_iter()
         .find(|chat| chat.you);
-    shelf.record_pickup(
+    remote_handoffs.record_pickup(
         &item,
         caller
             .as_ref()

@@ -2,10 +2,10 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::context_file;
-use crate::commands::shared::found::offer;
-use crate::commands::shared::typed::joined;
+use crate::cli::typed::joined;
 use crate::context::Context;
+use crate::handoffs::context_file;
+use crate::handoffs::found::offer;
 use crate::import::Found;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
@@ -13,7 +13,7 @@ use crate::shell::shell_word;
 use crate::text::lines;
 use crate::words::handoffs::cut_turn;
 use clap_complete::ArgValueCandidates;
-use from_remote::Wish;
+use from_remote::RemoteOptions;
 use jkz_proto::{Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -78,16 +78,16 @@ impl Command for Arguments {
             force: self.force,
             ..request::Load::default()
         };
-        let wish = Wish {
+        let remote_options = RemoteOptions {
             code: self.code,
             remote: self.remote,
         };
-        let is_plain = !wish.code && wish.remote.is_none();
+        let is_plain = !remote_options.code && remote_options.remote.is_none();
         invocation.in_project(|context| {
             if is_plain {
                 load_anywhere(context, options)
             } else {
-                load_with(context, options, &wish)
+                load_with(context, options, &remote_options)
             }
         })
     }
@@ -183,7 +183,7 @@ impl Tool for CodeTool {
         load_with(
             context,
             options,
-            &Wish {
+            &RemoteOptions {
                 code: true,
                 remote: self.remote,
             },
@@ -272,13 +272,17 @@ fn load_project(context: &Context, dir: &Path, options: request::Load) -> Result
 }
 
 fn load(context: &Context, options: request::Load) -> Result<Outcome> {
-    load_with(context, options, &Wish::default())
+    load_with(context, options, &RemoteOptions::default())
 }
 
-fn load_with(context: &Context, options: request::Load, wish: &Wish) -> Result<Outcome> {
+fn load_with(
+    context: &Context,
+    options: request::Load,
+    remote_options: &RemoteOptions,
+) -> Result<Outcome> {
     let of_imports = offer(context, Found::saves_in(&context.project.worktree));
     let verbose = options.verbose;
-    let (mut load, arrival) = from_remote::load(context, options, wish)?;
+    let (mut load, arrival) = from_remote::load(context, options, remote_options)?;
     for turn in &mut load.turns {
         cut_turn(turn, TURN_CHARS);
     }

@@ -1,7 +1,7 @@
 //! A loaded snapshot: drift first, then what the chat said, cut by priority to a budget.
 
 use super::findings::{self, Finding};
-use crate::commands::shared::context_file::{PATH, STAMP_START};
+use crate::handoffs::context_file::{PATH, STAMP_START};
 use crate::hosts::host::Host;
 use crate::text::{Style, Text, lines};
 use crate::words::handoffs::{candidate, command_row, turn_rows};
@@ -9,8 +9,8 @@ use crate::words::phrases::{ago, decision, ending, job, or_blank, quote, section
 use jkz_proto::Token;
 use jkz_proto::limits::LOAD_CHARS;
 use jkz_proto::record::{Snapshot, SnapshotKind};
+use jkz_proto::reply::{Drift, Load, Truth};
 use jkz_proto::text::{clip, count, line, ranges, some_of};
-use jkz_proto::view::{Drift, Load, Truth};
 
 /// Rows under a heading. When the budget is short, the part with the most text for its `weight` loses rows.
 struct Part {

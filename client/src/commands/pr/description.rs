@@ -3,7 +3,8 @@
 use crate::context::Context;
 use jkz_proto::body::Decision;
 use jkz_proto::text::line;
-use jkz_proto::{Result, redact, request};
+use jkz_proto::{Result, request};
+use jkz_system::redact;
 
 /// Only what stands between these is jkz's to rewrite.
 const BEGIN: &str = "<!-- jkz: begin -->";

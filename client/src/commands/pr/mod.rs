@@ -4,22 +4,22 @@ mod description;
 mod push;
 mod review;
 
-use super::commit::{Choice, Wish, commit};
+use super::commit::{Choice, CommitOptions, commit};
 use crate::cli::command::{Command, Invocation};
-use crate::commands::shared::gh;
-use crate::commands::shared::history::commits_beyond;
-use crate::commands::shared::remote::Upstream;
-use crate::commands::shared::worktrees::free_branch;
 use crate::context::Context;
+use crate::forge::gh;
+use crate::forge::remote::Upstream;
+use crate::history::commits_beyond;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
+use crate::worktrees::free_branch;
 use description::Description;
 use jkz_coordinator::is_merged;
 use jkz_git::{Git, Reader};
+use jkz_proto::reply::OwnBranches;
 use jkz_proto::text::slug;
-use jkz_proto::view::OwnBranches;
 use jkz_proto::{Failure, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -115,7 +115,7 @@ impl Tool for Arguments {
         let pushed =
             |base: &str| Upstream::of(git, base).map(|upstream| upstream.name().to_owned());
         let start = self.base.map(|base| pushed(&base).unwrap_or(base));
-        let wish = Wish {
+        let options = CommitOptions {
             message,
             choice: self.choice,
             branch: Some(branch.clone()),
@@ -123,7 +123,7 @@ impl Tool for Arguments {
             may_be_done: exists,
             is_for_a_pull_request: true,
         };
-        let mut outcome = commit(context, &wish)?;
+        let mut outcome = commit(context, &options)?;
         outcome.json["url"] = json!(null);
         if outcome.no {
             return Ok(outcome);

@@ -1,11 +1,11 @@
 //! Pushing a pull request's branch.
 
-use crate::commands::shared::git_hooks::Hooks;
-use crate::commands::shared::remote::{Upstream, networked, usual_remote};
 use crate::context::Context;
+use crate::forge::remote::{Upstream, networked, usual_remote};
 use crate::shell::shell_word;
+use crate::view::hooks::Hooks;
 use jkz_git::{Git, Reader};
-use jkz_proto::files::{path_text, text_path};
+use jkz_proto::names::{path_text, text_path};
 use jkz_proto::{Failure, Result};
 
 /// The remote that `git push` would choose.

@@ -1,15 +1,15 @@
 //! Taking in the commits that others have pushed to a pull request's branch.
 
 use super::push::was_pushed;
-use crate::commands::shared::history::{self, merge};
-use crate::commands::shared::remote::{Upstream, networked};
-use crate::commands::shared::rework::bring_back;
 use crate::context::Context;
-use jkz_git::{Reader, mode};
+use crate::forge::remote::{Upstream, networked};
+use crate::history::{self, merge};
+use crate::operations::rework::bring_back;
+use jkz_git::Reader;
+use jkz_proto::reply::{OwnBranches, Reworked, Sent};
 use jkz_proto::request::Cause;
 use jkz_proto::text::{count, short_hash, some_of};
-use jkz_proto::view::{OwnBranches, Reworked, Sent};
-use jkz_proto::{Failure, RepoPath, Result};
+use jkz_proto::{Failure, FileMode, RepoPath, Result};
 
 /// Merges them into the local branch, and makes their changes in the checkout. Returns what there is to say of that.
 pub fn take_in(
@@ -94,7 +94,7 @@ fn bring_here(
         .differences(&parent, commit)?
         .into_iter()
         .map(|one| one.new)
-        .filter(|new| new.mode != mode::SUBMODULE)
+        .filter(|new| new.mode != FileMode::Submodule)
     {
         let stored = |tree: &str| {
             reader.store(

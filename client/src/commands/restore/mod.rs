@@ -2,22 +2,23 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::commands::shared::apply::{apply_undoably, step_paths};
-use crate::commands::shared::found::offer;
-use crate::commands::shared::plans::skipped_json;
-use crate::commands::shared::{move_head, worktrees};
 use crate::context::{Context, Lease};
+use crate::handoffs::found::offer;
 use crate::import::Found;
 use crate::mcp::arguments::missing;
 use crate::mcp::tool::{Tool, ToolEntry};
+use crate::operations::apply::{apply_undoably, step_paths};
+use crate::operations::move_head;
 use crate::outcome::Outcome;
+use crate::words::checkpoints::skipped_json;
 use crate::words::reasons;
+use crate::worktrees;
 use clap_complete::ArgValueCandidates;
 use jkz_git::{Git, Reader};
 use jkz_proto::record::Checkpoint;
+use jkz_proto::reply::RestorePlan;
 use jkz_proto::request::{self, Cause, RestoreMode, Target};
 use jkz_proto::text::{short_hash, slug};
-use jkz_proto::view::RestorePlan;
 use jkz_proto::{Failure, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;

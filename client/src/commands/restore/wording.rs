@@ -1,11 +1,11 @@
 //! A checkpoint beside the present, and a restore that is done.
 
-use crate::commands::shared::plans::{left_alone, limits, place, step_rows, undo_line};
 use crate::text::{Text, lines};
+use crate::words::checkpoints::{left_alone, limits, place, step_rows, undo_line};
 use crate::words::phrases::{ago, decision, labelled, or_blank, quote, section};
 use crate::words::reasons;
+use jkz_proto::reply::RestorePlan;
 use jkz_proto::text::{count, some_of};
-use jkz_proto::view::RestorePlan;
 
 fn namesakes(plan: &RestorePlan) -> Text {
     let older: Vec<String> = plan

@@ -4,7 +4,7 @@ use super::payload::Payload;
 use crate::hosts::host::{Answer, HookCall, Permission};
 use jkz_proto::Result;
 use jkz_proto::event::Event;
-use jkz_proto::project::Project;
+use jkz_system::project::Project;
 use serde::Serialize;
 use serde_json::{Map, Value};
 

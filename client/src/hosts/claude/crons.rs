@@ -2,8 +2,8 @@
 
 use jkz_coordinator::CronFile;
 use jkz_proto::SessionId;
-use jkz_proto::event::Job;
 use jkz_proto::json::{decode, parse, words};
+use jkz_proto::record::Job;
 use serde_json::Value;
 
 pub const FILE: CronFile = CronFile {

@@ -23,6 +23,8 @@ pub fn project_dir() -> Option<PathBuf> {
 }
 
 pub fn config_dir() -> PathBuf {
-    std::env::var_os("CLAUDE_CONFIG_DIR")
-        .map_or_else(|| jkz_proto::project::home().join(".claude"), PathBuf::from)
+    std::env::var_os("CLAUDE_CONFIG_DIR").map_or_else(
+        || jkz_system::project::home().join(".claude"),
+        PathBuf::from,
+    )
 }

@@ -5,15 +5,16 @@ use crate::hosts::fields::{self, file_text, journaled, tail, text};
 use crate::hosts::other_tools;
 use jkz_proto::body::{Status, Task};
 use jkz_proto::event::{
-    Abilities, Action, Change, DoneEdit, Effect, Event, Host, Job, Origin, PlannedEdit, Source,
-    What,
+    Abilities, Action, Change, DoneEdit, Effect, Event, EventKind, Host, Origin, PlannedEdit,
+    Source,
 };
-use jkz_proto::files::{path_text, resolve};
 use jkz_proto::json::words;
-use jkz_proto::project::Project;
-use jkz_proto::record::Ending;
+use jkz_proto::names::path_text;
+use jkz_proto::record::{Ending, Job};
 use jkz_proto::text::line;
 use jkz_proto::{AgentId, CallId, HostName, RepoFile, Result, Time};
+use jkz_system::files::resolve;
+use jkz_system::project::Project;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -77,7 +78,12 @@ impl Payload<'_> {
         let process = environment::process()
             .or_else(|| std::env::var_os("CLAUDE_PLUGIN_ROOT").and_then(|_| fields::parent()));
         let state_file = process
-            .filter(|_| matches!(what, What::Prompted { .. } | What::AskedPermission))
+            .filter(|_| {
+                matches!(
+                    what,
+                    EventKind::Prompted { .. } | EventKind::AskedPermission
+                )
+            })
             .map(|process| {
                 path_text(&environment::config_dir().join(format!("sessions/{}.json", process.pid)))
             });
@@ -115,27 +121,27 @@ impl Payload<'_> {
         })
     }
 
-    fn what(&self, project: &Project) -> Option<What> {
+    fn what(&self, project: &Project) -> Option<EventKind> {
         Some(match self.name() {
             "SessionStart" => {
                 let opened = environment::project_dir().unwrap_or_else(|| self.cwd().into());
                 let dir = path_text(&resolve(&opened));
-                What::Started {
+                EventKind::Started {
                     source: Source::deserialize(&self.source).unwrap_or(Source::Startup),
                     dir,
                 }
             }
-            "SessionEnd" => What::Ended {
+            "SessionEnd" => EventKind::Ended {
                 how: ending(text(&self.reason)),
             },
             "UserPromptSubmit" => {
                 let prompt = text(&self.prompt);
-                What::Prompted {
+                EventKind::Prompted {
                     text: journaled(prompt),
                     origin: origin(prompt),
                 }
             }
-            "Stop" => What::Answered {
+            "Stop" => EventKind::Answered {
                 text: journaled(text(&self.last_assistant_message)),
                 crons: self
                     .session_crons
@@ -146,27 +152,27 @@ impl Payload<'_> {
                     .as_array()
                     .map(|tasks| tasks.iter().map(background).collect()),
             },
-            "StopFailure" => What::Halted {
+            "StopFailure" => EventKind::Halted {
                 rate_limited: self.error == "rate_limit",
             },
-            "PermissionRequest" => What::AskedPermission,
+            "PermissionRequest" => EventKind::AskedPermission,
             "Notification" if self.notification_type == "permission_prompt" => {
-                What::AskedPermission
+                EventKind::AskedPermission
             }
-            "Notification" if self.notification_type == "idle_prompt" => What::Idled,
+            "Notification" if self.notification_type == "idle_prompt" => EventKind::Idled,
             "PostCompact" => {
                 let summary = journaled(text(&self.compact_summary));
-                What::Compacted {
+                EventKind::Compacted {
                     summary: summary.replace("<summary>", "").replace("</summary>", ""),
                 }
             }
-            "PreToolUse" => self.before_tool(project).unwrap_or(What::Worked),
-            "PostToolUse" => self.after_tool(project).unwrap_or(What::Worked),
-            "SubagentStop" => What::AgentStopped,
+            "PreToolUse" => self.before_tool(project).unwrap_or(EventKind::Worked),
+            "PostToolUse" => self.after_tool(project).unwrap_or(EventKind::Worked),
+            "SubagentStop" => EventKind::AgentStopped,
             "PostToolUseFailure" if self.runs_a_shell() || self.may_change_files() => {
                 self.ran(Some(tail(text(&self.error))), false)
             }
-            "PostToolUseFailure" => What::ToolFailed,
+            "PostToolUseFailure" => EventKind::ToolFailed,
             _ => return None,
         })
     }
@@ -197,18 +203,18 @@ impl Payload<'_> {
         change.unwrap_or(Change::Unknown)
     }
 
-    fn before_tool(&self, project: &Project) -> Option<What> {
+    fn before_tool(&self, project: &Project) -> Option<EventKind> {
         match text(&self.tool_name) {
             "Bash" => {
                 let command = text(&self.tool_input["command"]);
-                Some(What::WillRun {
+                Some(EventKind::WillRun {
                     command: journaled(command),
                     cwd: self.cwd().to_owned(),
                     effects: Vec::new(),
                     reads_only: false,
                 })
             }
-            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some(What::WillEdit {
+            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some(EventKind::WillEdit {
                 edits: vec![PlannedEdit {
                     file: self.file(project)?,
                     change: self.change(),
@@ -228,7 +234,7 @@ impl Payload<'_> {
                     certain: true,
                 };
                 let effects = Vec::from_iter(is_linked.then_some(removal));
-                Some(What::WillRun {
+                Some(EventKind::WillRun {
                     command: self.command(),
                     cwd: self.cwd().into(),
                     effects,
@@ -238,7 +244,7 @@ impl Payload<'_> {
             tool if self.may_change_files() => {
                 Some(other_tools::will_run(tool, &self.tool_input, self.cwd()))
             }
-            tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
+            tool => tool.starts_with(OWN_TOOLS).then_some(EventKind::WillAsk),
         }
     }
 
@@ -274,8 +280,8 @@ impl Payload<'_> {
         )
     }
 
-    fn ran(&self, failure: Option<String>, background: bool) -> What {
-        What::Ran {
+    fn ran(&self, failure: Option<String>, background: bool) -> EventKind {
+        EventKind::Ran {
             command: self.command(),
             failure,
             millis: time(&self.duration_ms).map(|time| time.0),
@@ -285,7 +291,7 @@ impl Payload<'_> {
         }
     }
 
-    fn after_tool(&self, project: &Project) -> Option<What> {
+    fn after_tool(&self, project: &Project) -> Option<EventKind> {
         let input = &self.tool_input;
         let response = || {
             self.tool_response
@@ -293,13 +299,13 @@ impl Payload<'_> {
                 .unwrap_or_default()
         };
         let tasks = |list: &Value| {
-            Some(What::TasksListed {
+            Some(EventKind::TasksListed {
                 tasks: list.as_array()?.iter().filter_map(listed_task).collect(),
             })
         };
         match text(&self.tool_name) {
             "Bash" => Some(self.ran(None, input["run_in_background"] == true)),
-            "Read" => Some(What::Read {
+            "Read" => Some(EventKind::Read {
                 files: vec![self.file(project)?],
             }),
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
@@ -313,11 +319,11 @@ impl Payload<'_> {
                     durable: response["durable"] == true,
                     ..listed_job(&response)
                 };
-                (!job.id.is_empty()).then_some(What::CronCreated { job })
+                (!job.id.is_empty()).then_some(EventKind::CronCreated { job })
             }
             "ScheduleWakeup" => {
                 let next = Some(time(&response()["scheduledFor"])?);
-                Some(What::CronCreated {
+                Some(EventKind::CronCreated {
                     job: Job {
                         id: "wakeup".into(),
                         prompt: journaled(text(&input["prompt"])),
@@ -327,7 +333,7 @@ impl Payload<'_> {
                     },
                 })
             }
-            "CronDelete" => Some(What::CronDeleted {
+            "CronDelete" => Some(EventKind::CronDeleted {
                 id: words(&response()["id"]),
             }),
             // In this listing a job is durable unless it says otherwise.
@@ -340,18 +346,18 @@ impl Payload<'_> {
                         ..listed_job(job)
                     })
                     .collect();
-                Some(What::CronsListed { jobs })
+                Some(EventKind::CronsListed { jobs })
             }
             "TaskCreate" => {
                 let task = listed_task(&response()["task"])?;
-                Some(What::TaskChanged {
+                Some(EventKind::TaskChanged {
                     id: task.id,
                     content: Some(task.content),
                     status: Some(Status::Pending),
                     deleted: false,
                 })
             }
-            "TaskUpdate" if response()["success"] != false => Some(What::TaskChanged {
+            "TaskUpdate" if response()["success"] != false => Some(EventKind::TaskChanged {
                 id: words(&input["taskId"]),
                 content: input["subject"].as_str().map(str::to_owned),
                 status: Status::read(text(&input["status"])),
@@ -364,7 +370,7 @@ impl Payload<'_> {
         }
     }
 
-    fn edited(&self, file: RepoFile, response: &Value) -> What {
+    fn edited(&self, file: RepoFile, response: &Value) -> EventKind {
         let before =
             file_text(&response["originalFile"]).or_else(|| file_text(&response["original_file"]));
         // Where the user changed the edit in the permission dialog, only the disk knows the result.
@@ -377,7 +383,7 @@ impl Payload<'_> {
             .or_else(|| change.apply(before.as_deref().unwrap_or_default()));
         let made_by_edit = matches!(&change, Change::Replace { old, .. } if old.is_empty());
         let created = response["type"] == "create" || made_by_edit;
-        What::Edited {
+        EventKind::Edited {
             edits: vec![DoneEdit {
                 file,
                 created,

@@ -7,7 +7,7 @@ use crate::hosts::host::Scope;
 use crate::hosts::setup::{self, Program};
 use crate::outcome::Outcome;
 use jkz_proto::Result;
-use jkz_proto::project::Project;
+use jkz_system::project::Project;
 use serde_json::json;
 use std::convert::Infallible;
 use std::ffi::OsString;
@@ -41,7 +41,7 @@ pub fn install(cwd: &Path, scope: Scope) -> Result<Outcome> {
     setup::write(&marketplace(), &plugin::files(&setup::keep_binary()?))?;
     codex_plugin(&["marketplace", "add", &marketplace().to_string_lossy()])?;
     codex_plugin(&["add", PLUGIN])?;
-    let trusted = are_hooks_trusted(PROGRAM.command(), &jkz_proto::files::resolve(cwd));
+    let trusted = are_hooks_trusted(PROGRAM.command(), &jkz_system::files::resolve(cwd));
     let text = match trusted {
         Some(true) => "Installed in Codex. Chats that start from now on have jkz.".to_owned(),
         _ => format!("Installed in Codex, with one step left to you. {UNTRUSTED}: {TRUST}."),

@@ -4,21 +4,21 @@
 pub struct Part<'a> {
     pub path: &'a str,
     pub moved_to: Option<&'a str>,
-    kind: Kind,
+    kind: SectionKind,
     rows: Vec<&'a str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum SectionKind {
     Add,
     Update,
     Delete,
 }
 
-const HEADERS: [(&str, Kind); 3] = [
-    ("*** Add File: ", Kind::Add),
-    ("*** Update File: ", Kind::Update),
-    ("*** Delete File: ", Kind::Delete),
+const HEADERS: [(&str, SectionKind); 3] = [
+    ("*** Add File: ", SectionKind::Add),
+    ("*** Update File: ", SectionKind::Update),
+    ("*** Delete File: ", SectionKind::Delete),
 ];
 
 pub fn parts(patch: &str) -> Vec<Part<'_>> {
@@ -28,7 +28,10 @@ pub fn parts(patch: &str) -> Vec<Part<'_>> {
         .take_while(|row| row.trim_end() != "*** End Patch")
     {
         // Within an update, a row that begins with a space is context.
-        let bare = if parts.last().is_some_and(|part| part.kind == Kind::Update) {
+        let bare = if parts
+            .last()
+            .is_some_and(|part| part.kind == SectionKind::Update)
+        {
             row.trim_end()
         } else {
             row.trim()
@@ -55,21 +58,21 @@ pub fn parts(patch: &str) -> Vec<Part<'_>> {
 
 impl Part<'_> {
     pub fn deletes(&self) -> bool {
-        self.kind == Kind::Delete
+        self.kind == SectionKind::Delete
     }
 
     /// The text that it leaves of `before`. None if it does not fit, and so fails.
     pub fn apply(&self, before: Option<&str>) -> Option<String> {
         match self.kind {
-            Kind::Add => Some(
+            SectionKind::Add => Some(
                 self.rows
                     .iter()
                     .filter_map(|row| row.strip_prefix('+'))
                     .map(|row| format!("{row}\n"))
                     .collect(),
             ),
-            Kind::Delete => before.map(|_| String::new()),
-            Kind::Update => updated(before?, &self.rows),
+            SectionKind::Delete => before.map(|_| String::new()),
+            SectionKind::Update => updated(before?, &self.rows),
         }
     }
 }

@@ -4,12 +4,13 @@ use super::patch;
 use crate::hosts::fields::{self, journaled, text, text_on_disk};
 use crate::hosts::other_tools;
 use jkz_proto::event::{
-    Abilities, Action, Change, DoneEdit, Effect, Event, Host, PlannedEdit, Source, What,
+    Abilities, Action, Change, DoneEdit, Effect, Event, EventKind, Host, PlannedEdit, Source,
 };
-use jkz_proto::files::{path_text, resolve};
-use jkz_proto::project::{Project, home};
+use jkz_proto::names::path_text;
 use jkz_proto::record::Ending;
 use jkz_proto::{AgentId, CallId, HostName, RepoFile, Result};
+use jkz_system::files::resolve;
+use jkz_system::project::{Project, home};
 use serde::Deserialize;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -67,7 +68,7 @@ impl Payload {
             shares_process: true,
             omits_reports: true,
         };
-        let lock = matches!(what, What::Prompted { .. }).then(|| {
+        let lock = matches!(what, EventKind::Prompted { .. }).then(|| {
             config_dir().join(format!(
                 "thread-writer-locks/{}.lock",
                 text(&self.session_id)
@@ -84,31 +85,31 @@ impl Payload {
         )
     }
 
-    fn what(&self, project: &Project) -> Option<What> {
+    fn what(&self, project: &Project) -> Option<EventKind> {
         Some(match text(&self.hook_event_name) {
-            "SessionStart" => What::Started {
+            "SessionStart" => EventKind::Started {
                 source: Source::deserialize(&self.source).unwrap_or(Source::Startup),
                 dir: path_text(&resolve(Path::new(text(&self.cwd)))),
             },
-            "SessionEnd" => What::Ended {
+            "SessionEnd" => EventKind::Ended {
                 how: Ending::Closed,
             },
             // A subagent's prompt is its parent's words.
             "UserPromptSubmit" if self.agent_id.is_null() => {
                 fields::prompted(text(&self.prompt), self.typed_command())
             }
-            "Stop" => What::Answered {
+            "Stop" => EventKind::Answered {
                 text: journaled(text(&self.last_assistant_message)),
                 crons: None,
                 background: None,
             },
-            "Interrupt" => What::Halted {
+            "Interrupt" => EventKind::Halted {
                 rate_limited: false,
             },
-            "PermissionRequest" => What::AskedPermission,
-            "SubagentStop" => What::AgentStopped,
-            "PreToolUse" => self.before_tool(project).unwrap_or(What::Worked),
-            "PostToolUse" => self.after_tool(project).unwrap_or(What::Worked),
+            "PermissionRequest" => EventKind::AskedPermission,
+            "SubagentStop" => EventKind::AgentStopped,
+            "PreToolUse" => self.before_tool(project).unwrap_or(EventKind::Worked),
+            "PostToolUse" => self.after_tool(project).unwrap_or(EventKind::Worked),
             _ => return None,
         })
     }
@@ -151,28 +152,28 @@ impl Payload {
                 .is_some_and(other_tools::may_change_files)
     }
 
-    fn before_tool(&self, project: &Project) -> Option<What> {
+    fn before_tool(&self, project: &Project) -> Option<EventKind> {
         let cwd = text(&self.cwd);
         match text(&self.tool_name) {
             "Bash" if self.is_only_a_patch() => None,
-            "Bash" => Some(What::WillRun {
+            "Bash" => Some(EventKind::WillRun {
                 command: journaled(self.command()),
                 cwd: cwd.into(),
                 effects: self.patches_within(project),
                 reads_only: false,
             }),
-            "apply_patch" => Some(What::WillEdit {
+            "apply_patch" => Some(EventKind::WillEdit {
                 edits: self.planned(project, self.command())?,
             }),
             tool if self.may_change_files() => {
                 Some(other_tools::will_run(tool, &self.tool_input, cwd))
             }
-            tool => tool.starts_with(OWN_TOOLS).then_some(What::WillAsk),
+            tool => tool.starts_with(OWN_TOOLS).then_some(EventKind::WillAsk),
         }
     }
 
-    fn after_tool(&self, project: &Project) -> Option<What> {
-        let ran = |command| What::Ran {
+    fn after_tool(&self, project: &Project) -> Option<EventKind> {
+        let ran = |command| EventKind::Ran {
             command,
             failure: None,
             millis: None,
@@ -182,7 +183,7 @@ impl Payload {
         };
         match text(&self.tool_name) {
             "Bash" => Some(ran(journaled(self.command()))),
-            "apply_patch" => Some(What::Edited {
+            "apply_patch" => Some(EventKind::Edited {
                 edits: self.done(project),
             }),
             "update_plan" => fields::todos(&self.tool_input["plan"], "step"),

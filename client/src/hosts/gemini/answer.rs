@@ -5,7 +5,7 @@ use crate::hosts::fields::text;
 use crate::hosts::host::{Answer, HookCall, Permission};
 use jkz_proto::Result;
 use jkz_proto::event::Event;
-use jkz_proto::project::Project;
+use jkz_system::project::Project;
 use serde_json::json;
 
 impl HookCall for Payload {

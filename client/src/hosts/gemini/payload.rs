@@ -4,12 +4,13 @@ use super::replace;
 use crate::hosts::fields::{self, file_text, journaled, tail, text, text_on_disk};
 use crate::hosts::other_tools;
 use jkz_git::Git;
-use jkz_proto::event::{Abilities, Change, DoneEdit, Event, Host, PlannedEdit, Source, What};
-use jkz_proto::files::{path_text, resolve};
-use jkz_proto::project::Project;
+use jkz_proto::event::{Abilities, Change, DoneEdit, Event, EventKind, Host, PlannedEdit, Source};
+use jkz_proto::names::path_text;
 use jkz_proto::record::Ending;
 use jkz_proto::text::fingerprint;
 use jkz_proto::{CallId, HostName, RepoFile, Result};
+use jkz_system::files::resolve;
+use jkz_system::project::Project;
 use serde::Deserialize;
 use serde_json::Value;
 use std::path::Path;
@@ -78,13 +79,13 @@ impl Payload {
         .ok()
     }
 
-    fn what(&self, project: &Project) -> Option<What> {
+    fn what(&self, project: &Project) -> Option<EventKind> {
         Some(match text(&self.hook_event_name) {
-            "SessionStart" => What::Started {
+            "SessionStart" => EventKind::Started {
                 source: Source::deserialize(&self.source).unwrap_or(Source::Startup),
                 dir: path_text(&resolve(Path::new(text(&self.cwd)))),
             },
-            "SessionEnd" => What::Ended {
+            "SessionEnd" => EventKind::Ended {
                 how: if self.reason == "clear" {
                     Ending::Cleared
                 } else {
@@ -105,17 +106,19 @@ impl Payload {
                         .and_then(|rest| rest.split('.').next()),
                 )
             }
-            "AfterAgent" if self.prompt_response == NO_ANSWER => What::Halted {
+            "AfterAgent" if self.prompt_response == NO_ANSWER => EventKind::Halted {
                 rate_limited: false,
             },
-            "AfterAgent" => What::Answered {
+            "AfterAgent" => EventKind::Answered {
                 text: journaled(text(&self.prompt_response)),
                 crons: None,
                 background: None,
             },
-            "Notification" if self.notification_type == "ToolPermission" => What::AskedPermission,
-            "BeforeTool" => self.before_tool(project).unwrap_or(What::Worked),
-            "AfterTool" => self.after_tool(project).unwrap_or(What::Worked),
+            "Notification" if self.notification_type == "ToolPermission" => {
+                EventKind::AskedPermission
+            }
+            "BeforeTool" => self.before_tool(project).unwrap_or(EventKind::Worked),
+            "AfterTool" => self.after_tool(project).unwrap_or(EventKind::Worked),
             _ => return None,
         })
     }
@@ -186,10 +189,10 @@ impl Payload {
         }
     }
 
-    fn before_tool(&self, project: &Project) -> Option<What> {
+    fn before_tool(&self, project: &Project) -> Option<EventKind> {
         let (input, cwd) = (&self.tool_input, text(&self.cwd));
         match text(&self.tool_name) {
-            "run_shell_command" => Some(What::WillRun {
+            "run_shell_command" => Some(EventKind::WillRun {
                 command: journaled(text(&input["command"])),
                 cwd: path_text(&resolve(&Path::new(cwd).join(text(&input["dir_path"])))),
                 effects: Vec::new(),
@@ -202,7 +205,7 @@ impl Payload {
                 } else {
                     file_text(&input["content"]).map(|content| Change::Write { content })
                 };
-                Some(What::WillEdit {
+                Some(EventKind::WillEdit {
                     edits: vec![PlannedEdit {
                         file,
                         change: change.unwrap_or(Change::Unknown),
@@ -210,14 +213,14 @@ impl Payload {
                 })
             }
             tool if self.may_change_files() => Some(other_tools::will_run(tool, input, cwd)),
-            _ => self.is_own_tool().then_some(What::WillAsk),
+            _ => self.is_own_tool().then_some(EventKind::WillAsk),
         }
     }
 
-    fn after_tool(&self, project: &Project) -> Option<What> {
+    fn after_tool(&self, project: &Project) -> Option<EventKind> {
         let (input, response) = (&self.tool_input, &self.tool_response);
         let output = text(&response["llmContent"]);
-        let ran = |command, has_failed: bool| What::Ran {
+        let ran = |command, has_failed: bool| EventKind::Ran {
             command,
             failure: (has_failed || !response["error"].is_null()).then(|| tail(output)),
             millis: None,
@@ -235,14 +238,14 @@ impl Payload {
                 Some(ran(journaled(text(&input["command"])), has_failed))
             }
             tool if self.may_change_files() => Some(ran(other_tools::command(tool, input), false)),
-            _ if !response["error"].is_null() => Some(What::ToolFailed),
+            _ if !response["error"].is_null() => Some(EventKind::ToolFailed),
             "write_file" | "replace" => {
                 let shown = &response["returnDisplay"];
                 let (before, after) = (
                     file_text(&shown["originalContent"]),
                     file_text(&shown["newContent"]),
                 );
-                Some(What::Edited {
+                Some(EventKind::Edited {
                     edits: vec![DoneEdit {
                         file: self.file(project)?,
                         created: shown["isNewFile"] == true,
@@ -251,7 +254,7 @@ impl Payload {
                     }],
                 })
             }
-            "read_file" => Some(What::Read {
+            "read_file" => Some(EventKind::Read {
                 files: vec![self.file(project)?],
             }),
             "write_todos" => fields::todos(&input["todos"], "description"),

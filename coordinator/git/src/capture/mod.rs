@@ -2,18 +2,18 @@
 
 mod batch;
 mod sizes;
+mod to_rehash;
 mod tree;
-mod unvouched;
 
 use crate::run::LONG_DEADLINE;
-use crate::{Entry, Git, Reader, ScratchIndex, Status, disk, mode};
+use crate::{Entry, Git, Reader, ScratchIndex, Status, disk};
 use batch::Batch;
-use jkz_proto::files::text_path;
 use jkz_proto::limits::FILE_BYTES;
-use jkz_proto::{Context, Result};
+use jkz_proto::names::text_path;
+use jkz_proto::{Context, FileMode, Result};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
-use unvouched::Unvouched;
+use to_rehash::FilesToRehash;
 
 /// A file that vanishes between the listing and the hashing fails an attempt.
 const ATTEMPTS: usize = 3;
@@ -71,13 +71,13 @@ impl Git {
         let reader = Reader::new(self.clone());
         let index = self.copy_index()?;
         let staged_index = index.twin()?;
-        let (status, (staged, unvouched)) = std::thread::scope(|scope| {
+        let (status, (staged, to_rehash)) = std::thread::scope(|scope| {
             let beside = scope.spawn(|| {
-                let unvouched = match form {
-                    Form::Raw => Unvouched::find(&reader, &index),
-                    Form::Committed => Ok(Unvouched::default()),
+                let to_rehash = match form {
+                    Form::Raw => FilesToRehash::find(&reader, &index),
+                    Form::Committed => Ok(FilesToRehash::default()),
                 };
-                (staged_index.write_tree(), unvouched)
+                (staged_index.write_tree(), to_rehash)
             });
             let status = self.status_by(|call| {
                 call.env("GIT_INDEX_FILE", index.file())
@@ -89,10 +89,10 @@ impl Git {
             )
         });
         let status = status?;
-        let Unvouched {
+        let FilesToRehash {
             paths,
             mut filtered,
-        } = unvouched?;
+        } = to_rehash?;
 
         let mut wanted: Wanted<'_> = also
             .iter()
@@ -152,7 +152,7 @@ impl Git {
                 mode,
                 id: String::new(),
             };
-            let is_file = matches!(mode, mode::FILE | mode::EXECUTABLE);
+            let is_file = matches!(mode, FileMode::File | FileMode::Executable);
             let is_too_large = !tracked && size > FILE_BYTES;
             let is_unreadable = || std::fs::File::open(self.top.join(text_path(path))).is_err();
             // Git lists a nested repository as a folder.
@@ -163,7 +163,7 @@ impl Git {
             if is_file {
                 hashed.bytes += size;
             }
-            if mode == mode::ABSENT {
+            if mode == FileMode::Absent {
                 hashed.entries.push(entry);
             } else if is_file && form == Form::Raw && reader.has_filter(path)? {
                 let stored = match disk::read(&self.top, path, mode, FILE_BYTES) {

@@ -37,7 +37,7 @@ fn look_up(records: &[Record], id: &ObjectId) -> Option<u32> {
 /// The low 32 bits of each blob's size, which is all that the index has of a file's. None for a missing blob.
 pub(super) fn of_blobs(git: &Git, ids: &[&ObjectId]) -> Result<Vec<Option<u32>>> {
     let file = git.scratch.with_file_name("blob-sizes");
-    let stored = jkz_proto::files::read_regular(&file, MOST_FILE_BYTES).unwrap_or_default();
+    let stored = jkz_system::files::read_regular(&file, MOST_FILE_BYTES).unwrap_or_default();
     let (records, _) = stored.as_chunks();
     let mut sizes: Vec<Option<u32>> = ids.iter().map(|id| look_up(records, id)).collect();
     let unknown: Vec<usize> = (0..ids.len()).filter(|&at| sizes[at].is_none()).collect();
@@ -63,6 +63,6 @@ pub(super) fn of_blobs(git: &Git, ids: &[&ObjectId]) -> Result<Vec<Option<u32>>>
     records.sort_unstable_by_key(|record| key_of(record));
     records.dedup();
     // Without the file, the next capture only asks again.
-    let _ = jkz_proto::files::replace(&file, records.as_flattened());
+    let _ = jkz_system::files::replace(&file, records.as_flattened());
     Ok(sizes)
 }

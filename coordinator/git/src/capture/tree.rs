@@ -1,18 +1,18 @@
 //! Changing a tree without an index, at a cost that depends on the change alone.
 
 use super::batch::Batch;
-use crate::{Entry, Reader, mode};
+use crate::{Entry, Reader};
 use bstr::ByteSlice;
 use gix_hash::ObjectId;
 use gix_index::validate::path::component;
 use gix_object::WriteTo;
 use gix_object::tree::EntryMode;
-use jkz_proto::files::text_to_name;
-use jkz_proto::{Context, Failure, Result};
+use jkz_proto::names::text_to_name;
+use jkz_proto::{Context, Failure, FileMode, Result};
 use std::collections::BTreeMap;
 
 /// What is to be at a path below the folder in question; None to remove the file there.
-type Change<'a> = (&'a [u8], Option<(u32, ObjectId)>);
+type Change<'a> = (&'a [u8], Option<(FileMode, ObjectId)>);
 
 /// The tree that `base` becomes with `entries`, as `git update-index --index-info` would set them.
 ///
@@ -30,7 +30,7 @@ pub(super) fn with_entries(
     let mut changes = Vec::new();
     for (path, entry) in paths.iter().zip(entries) {
         check_path(path, entry.mode)?;
-        let content = if entry.mode == mode::ABSENT {
+        let content = if entry.mode == FileMode::Absent {
             None
         } else {
             Some((entry.mode, parse_id(&entry.id)?))
@@ -48,13 +48,13 @@ fn parse_id(id: &str) -> Result<ObjectId> {
     ObjectId::from_hex(id.as_bytes()).context(id)
 }
 
-fn check_path(path: &[u8], mode: u32) -> Result<()> {
+fn check_path(path: &[u8], mode: FileMode) -> Result<()> {
     let options = component::Options {
         protect_windows: false,
         protect_hfs: true,
         protect_ntfs: true,
     };
-    let kind = (mode == mode::LINK).then_some(component::Mode::Symlink);
+    let kind = (mode == FileMode::Link).then_some(component::Mode::Symlink);
     // Git also looks for `.git` between backslashes.
     for name in path.split(|byte| b"/\\".contains(byte)) {
         component(name.as_bstr(), kind, options).context(path.as_bstr())?;
@@ -73,12 +73,12 @@ fn change_folder(
         .map(|id| reader.listing(id))
         .transpose()?
         .unwrap_or_default();
-    let mut children: BTreeMap<&[u8], (u32, ObjectId)> = old
+    let mut children: BTreeMap<&[u8], (FileMode, ObjectId)> = old
         .iter()
         .map(|(name, child)| (&name[..], *child))
         .collect();
     let old_folder = |name: &[u8]| match old.get(name) {
-        Some(&(mode::TREE, id)) => Some(id),
+        Some(&(FileMode::Tree, id)) => Some(id),
         _ => None,
     };
 
@@ -94,7 +94,7 @@ fn change_folder(
     }
     for (name, changes) in folders {
         if let Some(id) = change_folder(reader, batch, old_folder(name), changes)? {
-            children.insert(name, (mode::TREE, id));
+            children.insert(name, (FileMode::Tree, id));
         } else if old_folder(name).is_some() {
             children.remove(name);
         }
@@ -107,10 +107,10 @@ fn change_folder(
     batch.add_tree(&encode(children)?).map(Some)
 }
 
-fn encode(children: BTreeMap<&[u8], (u32, ObjectId)>) -> Result<Vec<u8>> {
+fn encode(children: BTreeMap<&[u8], (FileMode, ObjectId)>) -> Result<Vec<u8>> {
     let mut tree = gix_object::Tree::empty();
     for (name, (mode, oid)) in children {
-        let mode = EntryMode::try_from(mode)
+        let mode = EntryMode::try_from(u32::from(mode))
             .map_err(|_| Failure::new(format!("git has no mode {mode:o}")))?;
         tree.entries.push(gix_object::tree::Entry {
             mode,

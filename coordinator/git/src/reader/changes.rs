@@ -4,13 +4,13 @@ use super::ignore::Rules;
 use super::memo::ctime;
 use super::staged::{entries_at, has_files_in};
 use super::{Reader, as_path};
-use crate::{Pathspec, disk, mode};
+use crate::{Pathspec, disk};
 use gix_hash::ObjectId;
 use gix_index::State;
 use gix_index::entry::Flags;
-use jkz_proto::Result;
-use jkz_proto::files::name_to_text;
-use jkz_proto::project::Project;
+use jkz_proto::names::name_to_text;
+use jkz_proto::{FileMode, Result};
+use jkz_system::project::Project;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
@@ -45,7 +45,9 @@ impl Reader {
         let mut is_reachable = true;
         for entry in index.entries() {
             let path = entry.path(index);
-            if entry.mode.bits() == mode::SUBMODULE || !spec.matches_name(path) {
+            if FileMode::from_bits(entry.mode.bits()) == FileMode::Submodule
+                || !spec.matches_name(path)
+            {
                 continue;
             }
             // To git, a file behind a link is missing.
@@ -78,12 +80,12 @@ impl Reader {
         while let Some((folder, tree)) = folders.pop() {
             for (name, &(kind, id)) in self.listing(tree)?.iter() {
                 let mut path = [&folder[..], name].concat();
-                if kind == mode::TREE {
+                if kind == FileMode::Tree {
                     path.push(b'/');
                     if spec.may_match_in(&path) {
                         folders.push((path, id));
                     }
-                } else if kind != mode::SUBMODULE
+                } else if kind != FileMode::Submodule
                     && entries_at(index, &path).is_empty()
                     && spec.matches_name(&path)
                 {
@@ -141,7 +143,7 @@ impl Reader {
         }
         if entries_at(index, folder)
             .iter()
-            .any(|entry| entry.mode.bits() == mode::SUBMODULE)
+            .any(|entry| FileMode::from_bits(entry.mode.bits()) == FileMode::Submodule)
         {
             return true;
         }

@@ -2,12 +2,12 @@
 
 use super::config::{AutoCrlf, Config};
 use super::{Reader, as_path, folders_of, read_patterns};
-use crate::{Entry, mode};
+use crate::Entry;
 use bstr::ByteSlice;
 use gix_attributes::search::{MetadataCollection, Outcome};
 use gix_attributes::{Search, State};
-use jkz_proto::files::text_to_name;
-use jkz_proto::{Context, Result};
+use jkz_proto::names::text_to_name;
+use jkz_proto::{Context, FileMode, Result};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -36,7 +36,7 @@ enum Conversion {
 impl Reader {
     /// The blob as a checkout would write it at the entry's path.
     pub fn checked_out(&self, entry: &Entry) -> Result<Vec<u8>> {
-        if entry.mode == mode::LINK {
+        if entry.mode == FileMode::Link {
             return self.blob(&entry.id);
         }
         let conversion = self.conversion(&text_to_name(&entry.path))?;

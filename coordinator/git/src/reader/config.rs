@@ -7,9 +7,9 @@ use gix_config::file::{Metadata, includes, init};
 use gix_config::path::interpolate;
 use gix_config::{Boolean, File, Source};
 use gix_glob::pattern::Case;
-use jkz_proto::files::{name_to_text, text_path};
-use jkz_proto::project::{home, user_dir};
+use jkz_proto::names::{name_to_text, text_path};
 use jkz_proto::{Context, Result};
+use jkz_system::project::{home, user_dir};
 use std::env::var_os;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -106,17 +106,6 @@ pub(super) fn text(git: &Git, key: &str) -> Result<Option<String>> {
         Ok(all) => look_up(&all, key, Type::Text),
         Err(_) => ask_git(git, key, Type::Text),
     }
-}
-
-/// Whether the repository has no main worktree.
-pub(crate) fn is_bare(git: &Git) -> bool {
-    let says = |name: &str| {
-        let file = File::from_path_no_includes(git.dirs.common.join(name), Source::Local).ok()?;
-        file.boolean("core.bare").ok()?
-    };
-    says("config.worktree")
-        .or_else(|| says("config"))
-        .unwrap_or(false)
 }
 
 pub(super) fn is_true(value: &str) -> bool {
@@ -260,7 +249,7 @@ fn look_up(all: &File, key: &str, kind: Type) -> Result<Option<String>> {
     let path = gix_config::Path::from(value)
         .interpolate(expansion(&home()))
         .context(key)?;
-    Ok(Some(jkz_proto::files::path_text(&path)))
+    Ok(Some(jkz_proto::names::path_text(&path)))
 }
 
 fn ask_git(git: &Git, key: &str, kind: Type) -> Result<Option<String>> {

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use gix_glob::pattern::Case;
 use gix_ignore::search::{Ignore, pattern_matching_relative_path};
 use gix_index::entry::Flags;
-use jkz_proto::files::text_to_name;
+use jkz_proto::names::text_to_name;
 use jkz_proto::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

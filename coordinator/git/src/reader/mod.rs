@@ -9,12 +9,11 @@ mod objects;
 mod staged;
 mod write;
 
-pub(crate) use config::is_bare;
 pub use staged::Staged;
 
 use crate::{Git, Head, Pathspec};
 use config::Config;
-use jkz_proto::Result;
+use jkz_proto::{CommitId, FileMode, Result};
 use memo::{Memo, lock};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -94,7 +93,7 @@ impl Reader {
     /// Whether git would run a hook of this name.
     pub fn has_hook(&self, name: &str) -> Result<bool> {
         let file = self.git.top.join(self.hooks_folder()?).join(name);
-        Ok(crate::disk::mode_of(std::fs::metadata(file).ok().as_ref()) == crate::mode::EXECUTABLE)
+        Ok(crate::disk::mode_of(std::fs::metadata(file).ok().as_ref()) == FileMode::Executable)
     }
 
     /// Whether the index has a path within `spec`.
@@ -111,7 +110,7 @@ impl Reader {
     }
 
     /// The commits of the stash, newest first.
-    pub fn stashes(&self) -> Result<Vec<String>> {
+    pub fn stashes(&self) -> Result<Vec<CommitId>> {
         self.git.read_stashes()
     }
 
@@ -141,5 +140,5 @@ fn read_patterns(file: &std::path::Path, in_worktree: bool) -> Option<Vec<u8>> {
     if in_worktree && file.is_symlink() {
         return None;
     }
-    jkz_proto::files::read_regular(file, MOST_BYTES).ok()
+    jkz_system::files::read_regular(file, MOST_BYTES).ok()
 }

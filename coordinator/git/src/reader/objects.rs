@@ -1,12 +1,12 @@
 //! Blobs and trees, read from git's packs and loose objects.
 
 use super::{Reader, lock};
-use crate::{Entry, mode};
+use crate::Entry;
 use gix_hash::ObjectId;
 use gix_object::{CommitRefIter, Find, Kind, TreeRefIter};
 use gix_odb::{Header, Store};
-use jkz_proto::files::text_to_name;
-use jkz_proto::{Context, Failure, Result};
+use jkz_proto::names::text_to_name;
+use jkz_proto::{Context, Failure, FileMode, Result};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ const BEST_COMPRESSION: u64 = 1032;
 pub(super) type Objects = gix_odb::store::Handle<Arc<Store>>;
 
 /// A tree's modes and ids, by name.
-pub(crate) type Tree = HashMap<Box<[u8]>, (u32, ObjectId)>;
+pub(crate) type Tree = HashMap<Box<[u8]>, (FileMode, ObjectId)>;
 
 /// Decoded trees by their id, or by that of their commit.
 #[derive(Default)]
@@ -128,9 +128,9 @@ impl Reader {
     ) -> std::result::Result<Option<Entry>, Unreadable> {
         let objects = self.objects().map_err(|_| Unreadable)?;
         let mut id = ObjectId::from_hex(commit.as_bytes()).map_err(|_| Unreadable)?;
-        let mut mode = mode::TREE;
+        let mut mode = FileMode::Tree;
         for name in text_to_name(path).split(|&byte| byte == b'/') {
-            if mode != mode::TREE {
+            if mode != FileMode::Tree {
                 return Ok(None);
             }
             let tree = self.tree(&objects, id).ok_or(Unreadable)?;
@@ -140,7 +140,7 @@ impl Reader {
             mode = child_mode;
             id = child_id;
         }
-        if matches!(mode, mode::TREE | mode::SUBMODULE) {
+        if matches!(mode, FileMode::Tree | FileMode::Submodule) {
             return Ok(None);
         }
         Ok(Some(Entry {
@@ -201,7 +201,10 @@ fn decode_tree(bytes: &[u8], hash: gix_hash::Kind) -> Option<Tree> {
         let entry = entry.ok()?;
         tree.insert(
             entry.filename.to_vec().into(),
-            (entry.mode.kind() as u32, entry.oid.to_owned()),
+            (
+                FileMode::from_bits(entry.mode.kind() as u32),
+                entry.oid.to_owned(),
+            ),
         );
     }
     Some(tree)

@@ -5,8 +5,8 @@ use crate::Entry;
 use bstr::ByteSlice;
 use gix_index::State;
 use gix_index::entry::{Flags, Stage};
-use jkz_proto::files::text_to_name;
-use jkz_proto::{Context, Result};
+use jkz_proto::names::text_to_name;
+use jkz_proto::{Context, FileMode, Result};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ impl Reader {
         Ok(ours.or(stages.last()).map(|found| Staged {
             entry: Entry {
                 path: path.to_owned(),
-                mode: found.mode.bits(),
+                mode: FileMode::from_bits(found.mode.bits()),
                 id: found.id.to_string(),
             },
             unmerged: found.stage() != Stage::Unconflicted,

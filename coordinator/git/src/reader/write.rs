@@ -2,15 +2,15 @@
 
 use super::Reader;
 use super::objects::Tree;
-use crate::{Entry, mode};
+use crate::Entry;
 use gix_hash::ObjectId;
 use gix_object::{Kind, Write};
-use jkz_proto::files::text_to_name;
-use jkz_proto::{Context, Result};
+use jkz_proto::names::text_to_name;
+use jkz_proto::{Context, FileMode, Result};
 use std::collections::BTreeMap;
 
 /// A path below some tree, and what it is to hold. None removes it.
-type Edit<'a> = (&'a [u8], Option<(u32, ObjectId)>);
+type Edit<'a> = (&'a [u8], Option<(FileMode, ObjectId)>);
 
 impl Reader {
     /// Stores exactly these bytes.
@@ -28,7 +28,7 @@ impl Reader {
         for (path, entry) in paths.iter().zip(entries) {
             edits.push((
                 path,
-                if entry.mode == mode::ABSENT {
+                if entry.mode == FileMode::Absent {
                     None
                 } else {
                     Some((entry.mode, parse_id(&entry.id)?))
@@ -64,14 +64,14 @@ impl Reader {
         }
         for (name, edits) in folders {
             let inner = match tree.get(name) {
-                Some(&(mode::TREE, id)) => self.edited(&*self.listing(id)?, edits)?,
+                Some(&(FileMode::Tree, id)) => self.edited(&*self.listing(id)?, edits)?,
                 _ => self.edited(&Tree::new(), edits)?,
             };
             if !inner.is_empty() {
-                edited.insert(name.into(), (mode::TREE, self.write_tree(&inner)?));
+                edited.insert(name.into(), (FileMode::Tree, self.write_tree(&inner)?));
             } else if edited
                 .get(name)
-                .is_some_and(|(mode, _)| *mode == mode::TREE)
+                .is_some_and(|(mode, _)| *mode == FileMode::Tree)
             {
                 edited.remove(name);
             }
@@ -83,7 +83,15 @@ impl Reader {
         let mut entries: Vec<_> = tree.iter().collect();
         // Git sorts a folder as if its name ended in a slash.
         entries.sort_by_cached_key(|(name, (mode, _))| {
-            [&name[..], if *mode == mode::TREE { &b"/"[..] } else { b"" }].concat()
+            [
+                &name[..],
+                if *mode == FileMode::Tree {
+                    &b"/"[..]
+                } else {
+                    b""
+                },
+            ]
+            .concat()
         });
         let mut bytes = Vec::new();
         for (name, (mode, id)) in entries {

@@ -1,6 +1,7 @@
 use crate::scratch::{Repo, Scratch, isolated, write};
-use jkz_git::{Entry, Head, Pathspec, Reader, mode};
-use jkz_proto::files::{name_to_text, path_text};
+use jkz_git::{Entry, Head, Pathspec, Reader};
+use jkz_proto::names::{name_to_text, path_text};
+use jkz_proto::{CommitId, FileMode};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
@@ -78,7 +79,7 @@ fn assert_reads_commit(repo: &Repo, reader: &Reader, commit: &str) {
         }
         let entry = Entry {
             path: path.into(),
-            mode: u32::from_str_radix(facts[0], 8).unwrap(),
+            mode: FileMode::from_octal(facts[0]),
             id: facts[2].into(),
         };
         assert_eq!(found, Some(entry));
@@ -323,7 +324,7 @@ fn assert_checks_out_as_git(repo: &Repo, reader: &Reader, paths: &[&str], ids: &
         );
         let entry = |id: &String| Entry {
             path: (*path).into(),
-            mode: mode::FILE,
+            mode: FileMode::File,
             id: id.clone(),
         };
         let found: Vec<u8> = ids
@@ -383,7 +384,7 @@ fn line_endings_are_converted_as_git_does() {
         }
         let link = Entry {
             path: "crlf".into(),
-            mode: mode::LINK,
+            mode: FileMode::Link,
             id: ids[0].clone(),
         };
         assert_eq!(reader.checked_out(&link).unwrap(), b"a\nb");
@@ -529,7 +530,7 @@ fn assert_reads_refs(scratch: &Scratch, options: &str) {
             commit: None
         }
     );
-    assert_eq!(reader.stashes().unwrap(), [""; 0]);
+    assert_eq!(reader.stashes().unwrap(), []);
     let commit = fill(&repo);
     assert_reads_commit(&repo, &reader, &commit);
     repo.sh("for n in 1 2 3; do echo $n >a.txt; git stash -q; done; git stash drop -q stash@{1}
@@ -541,7 +542,7 @@ fn assert_reads_refs(scratch: &Scratch, options: &str) {
 
     let head = |branch: &str| Head {
         branch: Some(branch.into()),
-        commit: Some(commit.clone()),
+        commit: CommitId::parse(&commit).ok(),
     };
     let expected = [
         ("repo", head("main"), None),
@@ -549,7 +550,7 @@ fn assert_reads_refs(scratch: &Scratch, options: &str) {
             "detached",
             Head {
                 branch: None,
-                commit: Some(repo.sh("git rev-parse HEAD~")),
+                commit: CommitId::parse(&repo.sh("git rev-parse HEAD~")).ok(),
             },
             None,
         ),
@@ -571,10 +572,11 @@ fn assert_reads_refs(scratch: &Scratch, options: &str) {
             .map(|one| (one.path, one.head, one.lock))
             .collect();
         assert_eq!(listed, expected);
-        assert_eq!(Reader::new(git).stashes().unwrap().join("\n"), stashes);
+        let read = Reader::new(git).stashes().unwrap();
+        assert!(read.iter().map(CommitId::as_str).eq(stashes.lines()));
     }
     repo.sh("git stash clear");
-    assert_eq!(reader.stashes().unwrap(), [""; 0]);
+    assert_eq!(reader.stashes().unwrap(), []);
 }
 
 #[test]

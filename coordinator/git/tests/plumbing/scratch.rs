@@ -1,7 +1,7 @@
 //! A repository, a home and an environment of a test's own.
 
 use jkz_git::Git;
-use jkz_proto::files::{name_to_text, path_text, text_path};
+use jkz_proto::names::{name_to_text, path_text, text_path};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

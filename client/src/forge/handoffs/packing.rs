@@ -1,0 +1,210 @@
+//! Choosing what of a handoff leaves this machine. Whatever is not named here stays.
+
+use super::format::{CODE_BYTES, File, Splice};
+use crate::context::Context;
+use crate::forge::portable::without_local_paths;
+use crate::view::tree::own_entries;
+use jkz_git::{Entry, Reader};
+use jkz_proto::body::Body;
+use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::record::{GitState, Kept, Snapshot, Uncommitted};
+use jkz_proto::reply::OwnWork;
+use jkz_proto::{Context as _, Failure, FileMode, Result};
+use jkz_weave::lines::{diff, split};
+use jkz_weave::syntax::has_grammar;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs";
+
+#[derive(Default)]
+pub struct Code {
+    pub files: Vec<File>,
+    pub bytes: Vec<u8>,
+    /// Each with the reason.
+    pub left_out: Vec<(String, &'static str)>,
+    /// The places of new lines that look like they hold a secret.
+    pub suspicious: Vec<String>,
+}
+
+/// The chat's changes in the form in which git stores them, so an encrypted file's are encrypted.
+pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
+    let mut code = Code::default();
+    let changes_attributes = work
+        .files
+        .iter()
+        .any(|file| file.path.as_str().ends_with(".gitattributes"));
+    for new in own_entries(reader, work)? {
+        let old = work
+            .head
+            .as_ref()
+            .map_or(Ok(None), |head| reader.entry(head, &new.path))?;
+        let is_large = |entry: &Entry| {
+            entry.mode != FileMode::Absent
+                && reader.is_larger(&entry.id, FILE_BYTES).unwrap_or(false)
+        };
+        if is_large(&new) || old.as_ref().is_some_and(is_large) {
+            code.left_out
+                .push((new.path, "it is too large for its lines to have owners"));
+            continue;
+        }
+        let read = |entry: &Entry| {
+            if entry.mode == FileMode::Absent {
+                Ok(Vec::new())
+            } else {
+                reader.blob(&entry.id)
+            }
+        };
+        let (before, after) = (old.as_ref().map_or(Ok(Vec::new()), read)?, read(&new)?);
+        let is_set_up = |filter: &String| {
+            ["clean", "process"].iter().any(|key| {
+                reader
+                    .setting(&format!("filter.{filter}.{key}"))
+                    .is_ok_and(|value| value.is_some())
+            })
+        };
+        let reason = match reader.filter_of(&new.path)? {
+            _ if after.starts_with(LFS_POINTER) => Some("Git LFS carries it only in a commit"),
+            _ if new.mode == FileMode::Link && after.starts_with(b"/") => {
+                Some("it is a link to a path of this machine")
+            }
+            Some(filter) if !is_set_up(&filter) => {
+                Some("its git filter is not set up here, as when git-crypt is locked")
+            }
+            Some(_) if changes_attributes => {
+                Some("it has a git filter, and .gitattributes has uncommitted changes")
+            }
+            _ => None,
+        };
+        if let Some(reason) = reason {
+            code.left_out.push((new.path, reason));
+        } else if old.as_ref() != Some(&new) {
+            let splices = code.take_changes(&new.path, &before, &after);
+            code.files.push(File {
+                path: new.path,
+                from_mode: old.as_ref().map_or(FileMode::Absent, |old| old.mode),
+                from: old.map(|old| old.id),
+                mode: new.mode,
+                splices,
+            });
+        }
+    }
+    if code.bytes.len() as u64 > CODE_BYTES {
+        Err(too_large())
+    } else {
+        Ok(code)
+    }
+}
+
+fn too_large() -> Failure {
+    Failure::no(format!(
+        "nothing was sent, since the changes are over the limit of {} MiB",
+        CODE_BYTES >> 20
+    ))
+    .hint("commit and push the large files, or give --no-code")
+}
+
+impl Code {
+    fn take_changes(&mut self, path: &str, before: &[u8], after: &[u8]) -> Vec<Splice> {
+        let (old, new) = (split(before), split(after));
+        let length = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum::<usize>();
+        let (mut splices, mut at, mut next) = (Vec::new(), 0, 0);
+        for hunk in diff(&old, &new) {
+            let added = new[hunk.new.clone()].concat();
+            if let Some(row) = line_with_a_secret(&added, has_grammar(path)) {
+                self.suspicious
+                    .push(format!("{path}:{}", hunk.new.start + row + 1));
+            }
+            at += length(&old[next..hunk.old.start]);
+            next = hunk.old.start;
+            splices.push(Splice {
+                at,
+                removed: length(&old[hunk.old]),
+                added: added.len(),
+            });
+            self.bytes.extend(added);
+        }
+        splices
+    }
+}
+
+/// In source code, a value outside quotes and comments is a name.
+fn line_with_a_secret(added: &[u8], is_source: bool) -> Option<usize> {
+    let text = (!added.contains(&0)).then(|| String::from_utf8_lossy(added))?;
+    let mut cleaned = text.to_string();
+    jkz_system::redact::text(&mut cleaned);
+    text.lines().zip(cleaned.lines()).position(|(one, other)| {
+        one != other && (!is_source || one.contains(['"', '\'', '`', '#', '/', '-']))
+    })
+}
+
+/// The handoff without the commands that were run, what was claimed, or any word of others' files.
+pub fn reasoning(
+    reader: &Reader,
+    snapshot: &Snapshot,
+    own_paths: &[&str],
+    with_turns: bool,
+) -> Snapshot {
+    // Even the hashes of such a file's lines say too much.
+    let is_open = |path: &str| {
+        reader.is_ignored(path).is_ok_and(|is| !is) && reader.has_filter(path).is_ok_and(|has| !has)
+    };
+    let open_ones = |places: &[Kept]| {
+        places
+            .iter()
+            .filter(|kept| is_open(&kept.path))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    let mut body = Body {
+        background: Vec::new(),
+        ..snapshot.body.clone()
+    };
+    body.paths_to_keep.retain(|kept| is_open(&kept.path));
+    let uncommitted = |path: &&str| Uncommitted {
+        path: path.to_string(),
+        status: " M".into(),
+        sha256: None,
+    };
+    let git = |git: &GitState| GitState {
+        uncommitted: own_paths.iter().map(uncommitted).collect(),
+        more: 0,
+        ..git.clone()
+    };
+    Snapshot {
+        token: snapshot.token.clone(),
+        chat: snapshot.chat.clone(),
+        saved_at: snapshot.saved_at,
+        // The goal is the user's first prompt, and goes only where nothing else says what the work is.
+        goal: if with_turns || body.summary.is_empty() {
+            snapshot.goal.clone()
+        } else {
+            String::new()
+        },
+        git: snapshot.git.as_ref().map(git),
+        kept: open_ones(&snapshot.kept),
+        edited: open_ones(&snapshot.edited)
+            .into_iter()
+            .filter(|kept| own_paths.contains(&kept.path.as_str()))
+            .collect(),
+        crons: snapshot.crons.clone(),
+        compaction: if with_turns {
+            snapshot.compaction.clone()
+        } else {
+            String::new()
+        },
+        suggested: snapshot.suggested.clone(),
+        body,
+        ..Snapshot::default()
+    }
+}
+
+/// `record` with the paths of the handoff's worktree, the caller's and the home made relative.
+pub fn portable<T: Serialize + DeserializeOwned>(
+    context: &Context,
+    of: &Snapshot,
+    record: &T,
+) -> Result<T> {
+    serde_json::from_value(without_local_paths(context, of, serde_json::json!(record)))
+        .context("cannot pack the handoff")
+}

@@ -1,0 +1,128 @@
+//! One chat's changes alone, in words.
+
+use super::phrases::who;
+use crate::shell::shell_word;
+use jkz_proto::reply::{Need, Needed, OwnWork};
+use jkz_proto::text::{line, some_of};
+use std::collections::BTreeSet;
+
+const LISTED_NEEDS: usize = 10;
+
+pub fn in_nested(work: &OwnWork) -> Option<String> {
+    let first = shell_word(&line(work.nested.first()?.as_str(), 400));
+    Some(format!(
+        "Your changes in {} are in a repository of their own: from the top of the checkout, `jkz -C {first} commit -m MESSAGE` (or jkz's commit tool with dir) commits them there.",
+        some_of(&work.nested, 5)
+    ))
+}
+
+pub fn unowned(work: &OwnWork) -> Option<String> {
+    (!work.unowned.is_empty()).then(|| {
+        format!(
+            "Changes that are nobody's stay uncommitted (--include PATH takes those that you made): {}.",
+            some_of(&work.unowned, 15)
+        )
+    })
+}
+
+pub fn maybe_own(work: &OwnWork) -> Option<String> {
+    let first = shell_word(&line(work.maybe_own.first()?.as_str(), 400));
+    Some(format!(
+        "Changes in {} may be yours, and are left out: they were made while your command ran, but jkz cannot tell by whom, so they are nobody's. If you made them, run `jkz own {first}` (likewise for each) and commit again.",
+        some_of(&work.maybe_own, 10)
+    ))
+}
+
+pub fn left_by_ended(work: &OwnWork) -> Option<String> {
+    let (chat, _) = work.left_by_ended.first()?;
+    let paths: Vec<_> = work
+        .left_by_ended
+        .iter()
+        .filter(|(one, _)| one == chat)
+        .map(|(_, path)| path)
+        .collect();
+    let name = shell_word(chat.name.as_str());
+    Some(format!(
+        "The changes of {} in {} stay uncommitted; `--with {name}` takes them.",
+        who(chat),
+        some_of(&paths, 6)
+    ))
+}
+
+pub fn came_along(work: &OwnWork) -> Option<String> {
+    let imports: Vec<String> = work
+        .along
+        .iter()
+        .map(|one| format!("`{}` in {}, from {}", one.name, one.path, one.from.name))
+        .collect();
+    (!imports.is_empty()).then(|| {
+        format!(
+            "Imports that these changes need came along: {}.",
+            some_of(&imports, 10)
+        )
+    })
+}
+
+/// One row for each thing that the changes cannot do without.
+pub fn need_rows(needs: &[Need]) -> Vec<String> {
+    let row = |Need {
+                   path,
+                   what,
+                   found_in,
+                   chat,
+               }: &Need| {
+        let whose = chat
+            .as_ref()
+            .map_or("changes that are nobody's".into(), |chat| {
+                format!("the uncommitted work of {}", who(chat))
+            });
+        let (path, found_in) = (line(path.as_str(), 200), line(found_in.as_str(), 200));
+        match what {
+            Needed::Definition { name } => {
+                format!(
+                    "{path} needs `{}`, which {found_in} has only in {whose}",
+                    line(name, 80)
+                )
+            }
+            Needed::Line { line } => {
+                format!("{path} has your words in line {line}, which exists only in {whose}")
+            }
+            Needed::Block { line } => {
+                format!("{path} has your line {line} in a block that exists only in {whose}")
+            }
+            Needed::Resolution { line } => format!("{path} has conflict markers at line {line}"),
+            Needed::Syntax => format!("{path} does not parse without {whose}"),
+        }
+    };
+    let more =
+        (needs.len() > LISTED_NEEDS).then(|| format!("and {} more", needs.len() - LISTED_NEEDS));
+    needs
+        .iter()
+        .take(LISTED_NEEDS)
+        .map(row)
+        .chain(more)
+        .collect()
+}
+
+/// The options that take all that is needed.
+pub fn options_for(needs: &[Need]) -> String {
+    let option = |need: &Need| match &need.chat {
+        Some(chat) => format!("--with {}", shell_word(chat.name.as_str())),
+        None => format!("--include {}", shell_word(need.found_in.as_str())),
+    };
+    let lacking = needs
+        .iter()
+        .filter(|need| !matches!(need.what, Needed::Resolution { .. }));
+    Vec::from_iter(lacking.map(option).collect::<BTreeSet<_>>()).join(" ")
+}
+
+/// A warning for each thing that a view lacks.
+pub fn lacking(work: &OwnWork) -> impl Iterator<Item = String> {
+    let options = options_for(&work.needs);
+    let way = (!options.is_empty())
+        .then(|| format!("`jkz check {options} -- COMMAND` tests it with that work"));
+    need_rows(&work.needs)
+        .into_iter()
+        .map(|row| format!("this chat's part is not whole: {row}"))
+        .chain(way)
+}

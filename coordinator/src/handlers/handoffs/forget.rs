@@ -1,0 +1,97 @@
+//! Removing what the user names.
+
+use crate::checkpoints;
+use crate::hub::{Hub, RequestContext};
+use crate::model::checkpoints::matching;
+use crate::model::handoffs::TurnOwner;
+use crate::model::retention;
+use crate::store::copies::Copies;
+use crate::sync::lock;
+use jkz_git::Git;
+use jkz_proto::reply::Forgotten;
+use jkz_proto::request::{Answer, Forget};
+use jkz_proto::{Refusal, Result, SessionId, Token};
+
+/// The start of a checkpoint's id must be this long to remove it.
+const ID_PREFIX: usize = 4;
+
+impl Answer<Forget> for RequestContext<'_> {
+    fn answer(&self, Forget { what }: Forget) -> Result<Forgotten> {
+        let _saving = lock(&self.hub.saving);
+        let forgotten = self.forget(&what)?;
+        self.hub.commit()?;
+        Ok(forgotten)
+    }
+}
+
+impl RequestContext<'_> {
+    /// A handoff comes first, then a checkpoint, then a chat.
+    fn forget(&self, word: &str) -> Result<Forgotten> {
+        let hub = self.hub;
+        if let Ok(token) = Token::parse(word)
+            && hub.with(|state| state.handoffs.listing(&token).is_some())
+        {
+            forget_handoff(hub, &token)?;
+            return Ok(Forgotten::Snapshot { token });
+        }
+        if let Some(found) = matching(&checkpoints::list(hub)?, word)?.into_iter().next()
+            && (found.name == word || word.len() >= ID_PREFIX)
+        {
+            checkpoints::remove(hub, Git::at(self.caller.worktree.as_str()).as_ref(), &found)?;
+            return Ok(Forgotten::Checkpoint {
+                name: found.name,
+                id: found.id,
+            });
+        }
+        match hub.with(|state| state.chats.find(word))? {
+            Some(session) => forget_chat(hub, &session),
+            None => Err(Refusal::NothingCalled {
+                word: word.to_owned(),
+            }
+            .into()),
+        }
+    }
+}
+
+fn forget_chat(hub: &Hub, session: &SessionId) -> Result<Forgotten> {
+    let (chat, tokens) = hub.with(|state| {
+        (
+            state.chats.chat_ref(session),
+            state.handoffs.tokens_of(session),
+        )
+    });
+    if chat.live {
+        return Err(Refusal::ChatIsLive { chat: chat.name }.into());
+    }
+    for token in &tokens {
+        forget_handoff(hub, token)?;
+    }
+    hub.with(|state| retention::forget_chat(state, session));
+    forget_turns(hub, session)?;
+    crate::record::origins::forget(hub, |writer, _| writer == session)?;
+    Ok(Forgotten::Chat {
+        name: chat.name,
+        snapshots: tokens.len(),
+    })
+}
+
+pub fn forget_turns(hub: &Hub, session: &SessionId) -> Result<()> {
+    hub.store
+        .delete_all(&TurnOwner::Chat(session.clone()).prefix())
+}
+
+fn forget_handoff(hub: &Hub, token: &Token) -> Result<()> {
+    Copies::of_saves(&hub.project).remove(token.as_str())?;
+    hub.store
+        .delete_all(&TurnOwner::Import(token.clone()).prefix())?;
+    let author = hub.with(|state| {
+        let author = state.handoffs.listing(token)?.brief.session.clone();
+        retention::forget_handoff(state, token);
+        author
+    });
+    // That chat may now build on an earlier save.
+    if let Some(author) = author {
+        hub.recall(&author);
+    }
+    Ok(())
+}

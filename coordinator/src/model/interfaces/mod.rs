@@ -1,0 +1,11 @@
+//! Telling a chat that a neighbour has changed a function, a type or a constant that its own changes use.
+//!
+//! A recorded change only joins a queue here. A round does the parsing, so no hook waits for it.
+
+mod compare;
+mod rules;
+mod uses;
+
+pub use compare::changes;
+pub use rules::{Interfaces, Queued, Unseen, note_change, supersede, tell};
+pub use uses::{UserFile, module_name, share_a_scope};

@@ -1,0 +1,461 @@
+//! Who is told of what.
+
+use super::caller::Caller;
+use super::crons::Cron;
+use super::outbox::Round;
+use super::stamp::Stamp;
+use super::state::State;
+use super::worktrees::Move;
+use jkz_git::Head;
+use jkz_proto::record::Job;
+use jkz_proto::reply::{Conflict, Notice};
+use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
+use jkz_weave::lines::AuthorId;
+use std::collections::BTreeMap;
+
+/// From this share of its context on, a chat may soon be compacted.
+const FULL_CONTEXT_PERCENT: u8 = 80;
+
+/// `session` has changed `file`. It hears once of each live chat's changes there, in any worktree. A chat in the same
+/// checkout hears once that the two share a file; one in another hears only of a predicted conflict.
+pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId) {
+    let mut worktrees = if state.worktrees.is_nested(&file.worktree) {
+        Default::default()
+    } else {
+        state.chats.live_worktrees()
+    };
+    worktrees.insert(file.worktree.clone());
+    let own_lines = state
+        .ownership
+        .owners_of(file)
+        .remove(session)
+        .map(|(lines, _)| lines);
+    let mut notices = Vec::new();
+    for theirs in worktrees
+        .iter()
+        .map(|worktree| worktree.file(file.path.clone()))
+    {
+        let Some(ledger) = state.ownership.ledgers.get(&theirs) else {
+            continue;
+        };
+        let owners = state.ownership.owners(ledger).into_iter();
+        for (other, (lines, _)) in
+            owners.filter(|(other, _)| *other != session && state.chats.is_live(other))
+        {
+            let (by, path) = (state.owner_ref(other, &theirs), file.path.clone());
+            let worktree = (theirs != *file).then(|| theirs.worktree.clone());
+            let subject = format!("overlap {} {other}", ledger.generation);
+            notices.push((
+                session.clone(),
+                subject,
+                Notice::Overlap {
+                    by,
+                    path,
+                    lines,
+                    worktree,
+                },
+            ));
+            // The other chat is told once these lines are known.
+            if let Some(lines) = own_lines.clone().filter(|_| theirs == *file)
+                && !state
+                    .notices
+                    .has_heard(other, &format!("overlap {} {session}", ledger.generation))
+            {
+                let (by, path) = (state.owner_ref(session, file), file.path.clone());
+                let joined = Notice::Joined {
+                    by,
+                    path,
+                    lines,
+                    worktree: None,
+                };
+                notices.push((other.clone(), format!("joined {session}"), joined));
+            }
+        }
+    }
+    for (reader, subject, notice) in notices {
+        // A chat that has heard that the other joined it in this file needs no word of the same overlap.
+        if let Notice::Joined { by, .. } = &notice
+            && !state.notices.has_heard(&reader, &subject)
+        {
+            let generation = state
+                .ownership
+                .ledgers
+                .get(file)
+                .map_or(0, |ledger| ledger.generation);
+            state
+                .notices
+                .first_time(&reader, &format!("overlap {generation} {}", by.session));
+        }
+        state.tell_once(&reader, &subject, notice);
+    }
+}
+
+/// The chat's waiting notices, as far as they still hold.
+pub fn take_current(state: &mut State, session: &SessionId) -> Vec<Notice> {
+    let mut notices = state.notices.take(session);
+    notices.retain_mut(|notice| {
+        if let Notice::Conflict { paths, .. } = notice {
+            paths.retain(|path| state.worktrees.is_in_conflict(path));
+            return !paths.is_empty();
+        }
+        let (Notice::Overlap {
+            by,
+            path,
+            lines,
+            worktree,
+        }
+        | Notice::Joined {
+            by,
+            path,
+            lines,
+            worktree,
+        }) = notice
+        else {
+            return true;
+        };
+        let Some(place) = worktree.as_ref().or(state.chats.worktree_of(&by.session)) else {
+            return false;
+        };
+        let now = state
+            .ownership
+            .owners_of(&place.file(path.clone()))
+            .remove(&by.session);
+        now.map(|(now, _)| *lines = now).is_some()
+    });
+    notices
+}
+
+/// The chat works in `own`, and has changed `file`.
+pub fn tell_of_straying(
+    state: &mut State,
+    session: &SessionId,
+    own: &WorktreePath,
+    file: &RepoFile,
+) {
+    if file.worktree != *own && !state.worktrees.is_nested(&file.worktree) {
+        let notice = Notice::Strayed {
+            own: own.clone(),
+            other: file.worktree.clone(),
+            path: file.path.clone(),
+        };
+        state.tell_once(session, &format!("strayed {own} {}", file.worktree), notice);
+    }
+}
+
+/// The user hears once, between two compactions, that a save is due.
+pub fn tell_of_full_context(state: &mut State, session: &SessionId, percent: u8) {
+    if percent >= FULL_CONTEXT_PERCENT && state.chats.is_live(session) {
+        let journal = state.journals.get(session);
+        if journal.has_unsaved_work || state.handoffs.lineage(session).last_save.is_none() {
+            state.tell_once(
+                session,
+                &format!("save due {}", journal.compaction),
+                Notice::SaveDue { percent },
+            );
+        }
+    }
+}
+
+/// The `victims` have lost changes in `path`, and those of `returned` have come back.
+pub fn tell_of_losses(
+    state: &mut State,
+    path: &RepoPath,
+    victims: &[AuthorId],
+    returned: &[AuthorId],
+) {
+    for session in returned
+        .iter()
+        .filter_map(|&author| state.ownership.authors.holder(author))
+    {
+        state.notices.withdraw_vanished(session, path);
+    }
+    for &author in victims {
+        if let Some(session) = state.ownership.authors.holder(author).cloned() {
+            state.tell(
+                &session,
+                Notice::Vanished {
+                    paths: vec![path.clone()],
+                },
+            );
+        }
+    }
+}
+
+/// A command that the guard could not see into has changed `path`. Its chat hears once of each claim that covers that.
+pub fn tell_of_trespass(state: &mut State, session: &SessionId, path: &RepoPath) {
+    let Some(held) = state
+        .claims
+        .covering(path)
+        .find(|held| held.session != *session)
+    else {
+        return;
+    };
+    let (subject, by) = (
+        format!("trespass {}", held.resource.value),
+        state.chats.chat_ref(&held.session),
+    );
+    state.tell_once(
+        session,
+        &subject,
+        Notice::Trespassed {
+            by,
+            path: path.clone(),
+        },
+    );
+}
+
+/// The user has let `by` replace changes of the `losers` in `path`.
+pub fn tell_of_overwrite(state: &mut State, path: &RepoPath, by: AuthorId, losers: &[AuthorId]) {
+    let Some(by) = state
+        .ownership
+        .authors
+        .holder(by)
+        .map(|chat| state.chats.chat_ref(chat))
+    else {
+        return;
+    };
+    for &loser in losers {
+        if let Some(session) = state.ownership.authors.holder(loser).cloned() {
+            state.tell(
+                &session,
+                Notice::Overwritten {
+                    by: by.clone(),
+                    path: path.clone(),
+                },
+            );
+        }
+    }
+}
+
+/// Each chat whose command has removed another's changes in `path` is told, unless those have `returned`.
+pub fn tell_culprits(
+    state: &mut State,
+    path: &RepoPath,
+    culprits: &[(AuthorId, AuthorId)],
+    returned: &[AuthorId],
+) {
+    if !returned.is_empty() {
+        for session in state
+            .chats
+            .live()
+            .map(|(session, _)| session.clone())
+            .collect::<Vec<_>>()
+        {
+            state.notices.withdraw_destroyed(&session, path);
+        }
+    }
+    for &(by, owner) in culprits {
+        let authors = &state.ownership.authors;
+        let of = authors.holder(owner).map(|chat| state.chats.chat_ref(chat));
+        let Some(session) = authors.holder(by).cloned() else {
+            continue;
+        };
+        // Whoever stashes or restores knows that a person's changes go too, and how they come back.
+        if of.is_some() || !state.ownership.spans.has_just_set_aside(by) {
+            state.tell(
+                &session,
+                Notice::Destroyed {
+                    of,
+                    paths: vec![path.clone()],
+                },
+            );
+        }
+    }
+}
+
+/// A command failed: says so if its output names files that only a neighbour has changed.
+pub fn blame_neighbours(state: &mut State, session: &SessionId, output: &str) {
+    let Some(worktree) = state.chats.worktree_of(session) else {
+        return;
+    };
+    let mut blamed: BTreeMap<SessionId, Vec<(u64, RepoPath)>> = BTreeMap::new();
+    for (file, ledger) in state
+        .ownership
+        .ledgers
+        .in_worktree(worktree)
+        .filter(|(_, ledger)| ledger.is_owned())
+    {
+        let owners = state.ownership.owners(ledger);
+        if owners.contains_key(session) || !names(output, file) {
+            continue;
+        }
+        for other in owners.into_keys().filter(|other| state.is_protected(other)) {
+            blamed
+                .entry(other.clone())
+                .or_default()
+                .push((ledger.generation, file.path.clone()));
+        }
+    }
+    for (other, mut files) in blamed {
+        files.retain(|(generation, _)| {
+            state
+                .notices
+                .first_time(session, &format!("broke {generation}"))
+        });
+        if !files.is_empty() {
+            let paths = files.into_iter().map(|(_, path)| path).collect();
+            state.tell(
+                session,
+                Notice::NeighbourBroke {
+                    by: state.chats.chat_ref(&other),
+                    paths,
+                },
+            );
+        }
+    }
+}
+
+/// Whether `output` has the file's path, or its end from some folder on, as a whole name.
+fn names(output: &str, file: &RepoFile) -> bool {
+    let (worktree, path) = (file.worktree.as_str(), file.path.as_str());
+    let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
+    let tails = path
+        .match_indices('/')
+        .map(|(at, _)| &path[at + 1..])
+        .filter(|tail| tail.contains('.'));
+    std::iter::once(path).chain(tails).any(|name| {
+        memchr::memmem::find_iter(output.as_bytes(), name).any(|at| {
+            let (before, after) = (&output[..at], &output[at + name.len()..]);
+            let in_other_folder = before
+                .strip_suffix('/')
+                .is_some_and(|folder| !folder.ends_with('.') && !folder.ends_with(worktree));
+            !before.ends_with(in_name) && !after.starts_with(in_name) && !in_other_folder
+        })
+    })
+}
+
+/// The caller restored these files: the other chats that had read one are told.
+pub fn tell_of_restore(state: &mut State, caller: &Caller, checkpoint: &str, paths: &[RepoPath]) {
+    let others: Vec<SessionId> = state.chats.live().map(|(other, _)| other.clone()).collect();
+    for other in others.iter().filter(|other| **other != caller.session) {
+        let has_read = |path: &&RepoPath| {
+            state
+                .journals
+                .get(other)
+                .has_read(&caller.worktree.file((*path).clone()))
+        };
+        let paths: Vec<RepoPath> = paths.iter().filter(has_read).cloned().collect();
+        if !paths.is_empty() {
+            let by = state.chats.chat_ref(&caller.session);
+            state.tell(
+                other,
+                Notice::Restored {
+                    by,
+                    checkpoint: checkpoint.to_owned(),
+                    paths,
+                },
+            );
+        }
+    }
+}
+
+/// HEAD of `worktree` is `head`, since `at`. A round works out whom that concerns. True if it has moved.
+pub fn head_is(
+    state: &mut State,
+    worktree: &WorktreePath,
+    head: Head,
+    at: Stamp,
+    may_undo: bool,
+) -> bool {
+    let Some(from) = state.worktrees.move_head(worktree, head.clone()) else {
+        return false;
+    };
+    let (movers, others): (Vec<SessionId>, Vec<SessionId>) = state
+        .chats
+        .live_in(worktree)
+        .into_iter()
+        .partition(|chat| state.ownership.spans.was_running_git(chat, at));
+    let by = if let [only] = &movers[..] {
+        Some(state.chats.chat_ref(only))
+    } else {
+        None
+    };
+    let with_paths = |chat: SessionId| {
+        let files = state
+            .ownership
+            .files_of(&chat)
+            .chain(state.ownership.edits.files_of(&chat));
+        let paths = files
+            .filter(|file| file.worktree == *worktree)
+            .map(|file| file.path.clone())
+            .collect();
+        (chat, paths)
+    };
+    let audience: Vec<_> = others.into_iter().map(with_paths).collect();
+    if may_undo || !audience.is_empty() {
+        state.worktrees.queue_move(Move {
+            worktree: worktree.clone(),
+            from,
+            to: head,
+            by,
+            may_undo,
+            audience,
+        });
+        state.outbox.ask(Round::Moves);
+    }
+    state.outbox.redraw();
+    true
+}
+
+/// Keeps the prediction, and tells the chats on both sides of each conflict that is new.
+pub fn conflicts_are(state: &mut State, conflicts: Vec<Conflict>) {
+    for (session, notice) in state.worktrees.set_conflicts(conflicts) {
+        state.tell(&session, notice);
+    }
+    state.outbox.redraw();
+}
+
+pub fn tell_of_twin(state: &mut State, session: &SessionId, job: Job, twin: &SessionId) {
+    let subject = format!("twin {}", job.id);
+    state.tell_once(
+        session,
+        &subject,
+        Notice::TwinCron {
+            of: state.chats.chat_ref(twin),
+            job,
+        },
+    );
+}
+
+/// These crons have just become orphans. Each that has an heir is now for that chat to create again.
+pub fn tell_heirs(state: &mut State, orphans: Vec<Cron>) {
+    for Cron {
+        job, session, heir, ..
+    } in orphans
+    {
+        if let Some(heir) = heir {
+            state.tell(
+                &heir,
+                Notice::Recreate {
+                    of: state.chats.chat_ref(&session),
+                    job,
+                },
+            );
+        }
+    }
+}
+
+/// Tells one live chat, once, of each orphan whose time has come.
+pub fn tell_of_due_orphans(state: &mut State) {
+    let last_heard = state.chats.live().max_by_key(|(_, chat)| chat.seen_at);
+    let Some(likeliest) = last_heard.map(|(session, _)| session.clone()) else {
+        return;
+    };
+    for Cron {
+        job, session, heir, ..
+    } in state.crons.take_due_orphans(state.now)
+    {
+        let listener = heir
+            .filter(|heir| state.chats.is_live(heir))
+            .unwrap_or_else(|| likeliest.clone());
+        let token = state.handoffs.lineage(&session).latest.clone();
+        state.tell(
+            &listener,
+            Notice::OrphanDue {
+                of: state.chats.chat_ref(&session),
+                job,
+                token,
+            },
+        );
+    }
+}

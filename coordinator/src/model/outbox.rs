@@ -1,0 +1,82 @@
+//! What rules leave for others to do, since they do no I/O themselves.
+
+use super::table::{Write, encode};
+use jkz_proto::process::Process;
+use jkz_proto::reply::Moment;
+use jkz_proto::{RepoFile, WorktreePath};
+use serde::Serialize;
+use std::path::PathBuf;
+
+#[derive(Default)]
+pub struct Outbox {
+    chores: Vec<Chore>,
+    /// Rows that are not kept in memory, on their way to the store.
+    writes: Vec<Write>,
+    /// How many clients follow every change.
+    pub subscribers: usize,
+}
+
+pub enum Chore {
+    Run(Round),
+    WatchProcess(Process),
+    WatchWorktree(WorktreePath),
+    /// Watches the hosts' cron files under this folder.
+    WatchCrons(PathBuf),
+    /// Brings the ledgers of these files up to date.
+    Recheck(Vec<RepoFile>),
+    /// Records these files, which a command has just written, ahead of the scan that follows.
+    Record(Vec<RepoFile>),
+    /// Tells subscribers that the picture has changed, and what happened if that is worth a line.
+    Publish(Option<Moment>),
+}
+
+/// Work of which one run serves any number of requests.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Round {
+    Flush,
+    RecordEdits,
+    FinishSnapshots,
+    Predict,
+    /// Tells chats of the moves of HEAD that concern them.
+    Moves,
+    Interfaces,
+    Sweep,
+    Scan(WorktreePath),
+    Refs(WorktreePath),
+    Crons(PathBuf),
+}
+
+impl From<Round> for Chore {
+    fn from(round: Round) -> Self {
+        Self::Run(round)
+    }
+}
+
+impl Outbox {
+    pub fn ask(&mut self, chore: impl Into<Chore>) {
+        self.chores.push(chore.into());
+    }
+
+    pub fn put(&mut self, key: String, row: &impl Serialize) {
+        self.writes.push((key, Some(encode(row))));
+    }
+
+    pub fn delete(&mut self, key: String) {
+        self.writes.push((key, None));
+    }
+
+    /// Tells subscribers that the picture has changed.
+    pub fn redraw(&mut self) {
+        if self.subscribers > 0 {
+            self.ask(Chore::Publish(None));
+        }
+    }
+
+    pub fn take_chores(&mut self) -> Vec<Chore> {
+        std::mem::take(&mut self.chores)
+    }
+
+    pub fn take_writes(&mut self) -> Vec<Write> {
+        std::mem::take(&mut self.writes)
+    }
+}

@@ -1,0 +1,145 @@
+//! The record of one file's uncommitted changes.
+
+use super::texts::TextId;
+use crate::model::stamp::Stamp;
+use crate::model::table::Row;
+use jkz_proto::{CommitId, FileMode, Time};
+use jkz_weave::lines::{AuthorId, Owner, Run};
+use serde::{Deserialize, Serialize};
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Tells this spell of changes from a later one in the same file.
+    #[serde(rename = "born")]
+    pub generation: u64,
+    /// The commit that `base` was read from, and what that has at this path.
+    pub head: Option<CommitId>,
+    pub committed: Option<Committed>,
+    /// How long HEAD's reflog was when the file was last looked at.
+    pub reflog: u64,
+    /// The committed file as a checkout writes it.
+    pub base: Version,
+    pub present: Version,
+    /// None if the disk may not hold `present`.
+    pub stat: Option<Stat>,
+    /// How `base` became `present`, and who did each part.
+    pub runs: Vec<Run>,
+    /// Who made or deleted the file, or changed its mode.
+    pub mode_by: Option<Owner>,
+    /// What the runs come to, for rules that have no texts at hand.
+    pub shares: Vec<Share>,
+    pub losses: Vec<Loss>,
+    /// The chats whose commands ran as its changes that are nobody's were made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suspects: Vec<AuthorId>,
+    /// Too large for its content to be kept; the versions hold stand-ins.
+    pub large: bool,
+}
+
+impl Row for Ledger {
+    const KEY: &str = "ledger/";
+}
+
+impl Ledger {
+    /// Every text that it names, once for each time.
+    pub fn texts(&self) -> impl Iterator<Item = &TextId> {
+        self.base
+            .text
+            .iter()
+            .chain(&self.present.text)
+            .chain(self.losses.iter().flat_map(Loss::texts))
+    }
+
+    pub fn is_owned(&self) -> bool {
+        self.shares
+            .iter()
+            .any(|share| share.author != AuthorId::NOBODY)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.shares.is_empty() && self.losses.is_empty()
+    }
+
+    /// Whether it speaks of a file with this stat, under this commit.
+    pub fn is_current(&self, stat: Stat, head: Option<&CommitId>) -> bool {
+        self.stat == Some(stat) && self.head.as_ref() == head
+    }
+}
+
+/// A file in a commit: git's mode and the id of its blob.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Committed {
+    pub mode: FileMode,
+    pub id: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub mode: FileMode,
+    /// None for no content.
+    pub text: Option<TextId>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stat {
+    pub changed: Stamp,
+    pub size: u64,
+    pub inode: u64,
+}
+
+impl Stat {
+    /// All zero for a file that is not there.
+    pub fn of(found: Option<&Metadata>) -> Self {
+        match found {
+            Some(found) if !found.is_dir() => Self {
+                changed: Stamp::changed(found),
+                size: found.len(),
+                inode: found.ino(),
+            },
+            _ => Self::default(),
+        }
+    }
+
+    pub fn exists(&self) -> bool {
+        *self != Self::default()
+    }
+}
+
+/// A file at one moment.
+#[derive(Clone, Default)]
+pub struct Content {
+    pub mode: FileMode,
+    pub bytes: Arc<[u8]>,
+    pub stat: Option<Stat>,
+    pub large: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Share {
+    pub author: AuthorId,
+    pub lines: Vec<(u32, u32)>,
+    pub inferred: bool,
+}
+
+/// A change that left the file. Merging the step from `without` to `with` puts it back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loss {
+    pub owner: Owner,
+    /// The chat whose command removed it.
+    #[serde(default)]
+    pub by: AuthorId,
+    pub without: Version,
+    pub with: Version,
+    pub at: Time,
+    /// Its own chat's command did it, or a command only reworded it. Nobody is told, and it is recovered only by name.
+    pub quiet: bool,
+}
+
+impl Loss {
+    pub fn texts(&self) -> impl Iterator<Item = &TextId> {
+        self.without.text.iter().chain(&self.with.text)
+    }
+}

@@ -1,0 +1,476 @@
+//! The state as people and chats are shown it.
+
+use super::chats::Chat;
+use super::client::{Client, Label};
+use super::crons::{describe, next_run, same_work};
+use super::state::State;
+use jkz_proto::record::{Ending, Job};
+use jkz_proto::reply::{
+    self, Banner, ChatRef, Claim, Cron, CronState, Detail, Happening, Involved, Moment, Overlap,
+    Overview, Segment, Sent,
+};
+use jkz_proto::{ChatName, RepoFile, RepoPath, SessionId, WorktreePath};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+const BANNER_CHATS: usize = 8;
+const BANNER_HANDOFFS: usize = 3;
+const BANNER_DECISIONS: usize = 5;
+const OVERVIEW_HANDOFFS: usize = 20;
+const LISTED_FILES: usize = 200;
+
+fn describe_chat(
+    state: &State,
+    (session, chat): (&SessionId, &Chat),
+    viewer: &SessionId,
+) -> reply::Chat {
+    reply::Chat {
+        session: session.clone(),
+        name: chat.name.clone(),
+        host: chat.host.as_ref().map(|host| host.name.clone()),
+        pid: state
+            .bindings
+            .process_of(session)
+            .map(|process| process.pid),
+        state: if chat.ended.is_some() {
+            reply::State::Ended
+        } else {
+            chat.state
+        },
+        worktree: chat.worktree.clone(),
+        branch: state.worktrees.branch(&chat.worktree).cloned(),
+        description: chat.description().to_owned(),
+        issues: state.claims.issues_of(session),
+        working_on: chat.work.issues.clone(),
+        started_at: chat.started_at,
+        seen_at: chat.seen_at,
+        ended: chat.ended,
+        you: session == viewer,
+        files: state.ownership.paths_of(session, LISTED_FILES),
+        sent_to: sent_by(state, session, &chat.worktree)
+            .last()
+            .map(|sent| sent.branch.clone()),
+        tasks_done: chat.tasks.0,
+        tasks_total: chat.tasks.1,
+        activity: Vec::new(),
+    }
+}
+
+fn sent_by<'a>(
+    state: &'a State,
+    session: &SessionId,
+    worktree: &WorktreePath,
+) -> impl Iterator<Item = &'a Sent> {
+    state
+        .branches
+        .sent_by(state.ownership.authors.all_of(session), worktree)
+}
+
+pub fn chat(state: &State, session: &SessionId, viewer: &SessionId) -> Option<reply::Chat> {
+    Some(describe_chat(
+        state,
+        (session, state.chats.get(session)?),
+        viewer,
+    ))
+}
+
+/// Live chats, oldest first; with `all`, then the ended ones, newest first.
+pub fn list(state: &State, viewer: &SessionId, all: bool) -> Vec<reply::Chat> {
+    let mut chats: Vec<(&SessionId, &Chat)> = state.chats.live().collect();
+    chats.sort_by_key(|(_, chat)| chat.started_at);
+    if all {
+        let mut ended: Vec<_> = state
+            .chats
+            .all()
+            .filter(|(_, chat)| chat.ended.is_some() && chat.has_been_live())
+            .collect();
+        ended.sort_by_key(|(_, chat)| Reverse(chat.seen_at));
+        chats.extend(ended);
+    }
+    chats
+        .into_iter()
+        .map(|chat| describe_chat(state, chat, viewer))
+        .collect()
+}
+
+/// All but its turns, which are in the store. The chat must have been recalled.
+pub fn detail(
+    state: &State,
+    client: &Client,
+    session: &SessionId,
+    viewer: &SessionId,
+) -> Option<Detail> {
+    let chat = chat(state, session, viewer)?;
+    let journal = state.journals.get(session);
+    Some(Detail {
+        chat,
+        goal: journal.goal.clone(),
+        tasks: journal.tasks.clone(),
+        claims: state.claims.held_by(session),
+        crons: crons(state, client)
+            .into_iter()
+            .filter(|cron| cron.session.as_ref() == Some(session))
+            .collect(),
+        background: journal.background.clone(),
+        commands: journal.commands.iter().cloned().collect(),
+        turns: Vec::new(),
+        token: state.handoffs.lineage(session).latest.clone(),
+    })
+}
+
+/// The chats that are open in `folder` or under it, even if they have quit.
+pub fn chats_under(state: &State, folder: &Path) -> Vec<ChatRef> {
+    let open = state.bindings.open().map(|(session, _)| session);
+    let quit = open.filter(|session| state.chats.ending_of(session) == Some(Ending::Quit));
+    let sessions: BTreeSet<&SessionId> = state
+        .chats
+        .live()
+        .map(|(session, _)| session)
+        .chain(quit)
+        .collect();
+    let is_there = |session: &&SessionId| {
+        state
+            .chats
+            .worktree_of(session)
+            .is_some_and(|worktree| worktree.is_under(folder))
+    };
+    sessions
+        .into_iter()
+        .filter(is_there)
+        .map(|session| state.chats.chat_ref(session))
+        .collect()
+}
+
+/// What a chat is told as it starts, or after a compaction. None if there is nothing to tell.
+pub fn banner(state: &mut State, session: &SessionId, compacted: bool) -> Option<Banner> {
+    let chat = state
+        .chats
+        .get(session)
+        .filter(|chat| chat.ended.is_none())?;
+    let mut others: Vec<(&SessionId, &Chat)> = state
+        .chats
+        .live()
+        .filter(|(other, _)| *other != session)
+        .collect();
+    others.sort_by_key(|(_, other)| (other.worktree != chat.worktree, Reverse(other.seen_at)));
+    let as_owner = |other: (&SessionId, &Chat)| reply::Chat {
+        description: state.chats.chat_ref(other.0).description,
+        ..describe_chat(state, other, session)
+    };
+    let mut banner = Banner {
+        name: chat.name.clone(),
+        worktree: chat.worktree.clone(),
+        more_chats: others.len().saturating_sub(BANNER_CHATS),
+        others: others
+            .into_iter()
+            .take(BANNER_CHATS)
+            .map(as_owner)
+            .collect(),
+        claims: state.claims.held_by(session),
+        waiting: Vec::new(),
+        handed: None,
+        shared: Vec::new(),
+        tasks: Vec::new(),
+        decisions: Vec::new(),
+    };
+    if compacted {
+        let saved = state
+            .handoffs
+            .earlier_save(session)
+            .unwrap_or_default()
+            .body;
+        banner.decisions = saved
+            .decisions
+            .into_iter()
+            .rev()
+            .take(BANNER_DECISIONS)
+            .collect();
+        banner.tasks = saved.tasks;
+        for task in &state.journals.get(session).tasks {
+            task.clone().put_in(&mut banner.tasks);
+        }
+    } else {
+        banner.waiting = state
+            .handoffs
+            .to_announce(session, state.now)
+            .take(BANNER_HANDOFFS)
+            .cloned()
+            .collect();
+        if let Some(own) = state.handoffs.of_window(session) {
+            banner.waiting.sort_by_key(|brief| brief.token != own.token);
+        }
+        banner.handed = state.handoffs.handed_to(&banner.worktree).cloned();
+        banner.shared = state.notices.missed_posts(session, state.now);
+    }
+    let Banner {
+        others,
+        waiting,
+        handed,
+        shared,
+        tasks,
+        claims,
+        decisions,
+        ..
+    } = &banner;
+    let items =
+        others.len() + waiting.len() + shared.len() + tasks.len() + claims.len() + decisions.len();
+    (items > 0 || handed.is_some()).then_some(banner)
+}
+
+/// The files in which several guarded chats have changes.
+fn overlaps(state: &State) -> impl Iterator<Item = (&RepoPath, Vec<&SessionId>)> {
+    let shared = state
+        .ownership
+        .ledgers
+        .all()
+        .filter(|(_, ledger)| ledger.shares.len() > 1);
+    let with_owners = shared.map(|(file, ledger)| {
+        let owners = state.ownership.owners(ledger).into_keys();
+        (
+            &file.path,
+            owners
+                .filter(|session| state.is_protected(session))
+                .collect::<Vec<_>>(),
+        )
+    });
+    with_owners.filter(|(_, sessions)| sessions.len() > 1)
+}
+
+pub fn overview(state: &State, client: &Client, viewer: &SessionId) -> Overview {
+    let mut chats = list(state, viewer, false);
+    chats.sort_by_key(|chat| chat.state);
+    for chat in &mut chats {
+        chat.activity = state.chats.activity(&chat.session, state.now);
+    }
+    let overlaps = overlaps(state).map(|(path, sessions)| Overlap {
+        path: path.clone(),
+        chats: sessions
+            .into_iter()
+            .map(|session| state.chats.name_of(session))
+            .collect(),
+    });
+    let claims = state.claims.all().map(|held| Claim {
+        resource: held.resource.clone(),
+        owner: state.chats.chat_ref(&held.session),
+    });
+    Overview {
+        chats,
+        overlaps: overlaps.collect(),
+        conflicts: state.worktrees.conflicts().to_vec(),
+        claims: claims.collect(),
+        crons: crons(state, client),
+        snapshots: state
+            .handoffs
+            .waiting()
+            .take(OVERVIEW_HANDOFFS)
+            .cloned()
+            .collect(),
+    }
+}
+
+pub fn segment(state: &State, session: &SessionId) -> Segment {
+    let others = || state.chats.live().filter(|(other, _)| *other != session);
+    let is_involved = |conflict: &&reply::Conflict| {
+        conflict
+            .chats
+            .iter()
+            .flatten()
+            .any(|chat| chat.session == *session)
+    };
+    Segment {
+        name: state
+            .chats
+            .is_live(session)
+            .then(|| state.chats.name_of(session)),
+        rate_limited: state
+            .chats
+            .get(session)
+            .is_some_and(|chat| chat.state == reply::State::RateLimited),
+        others: others().count(),
+        waiting: others()
+            .filter(|(_, chat)| chat.state == reply::State::Waiting)
+            .count(),
+        overlaps: overlaps(state)
+            .filter(|(_, sessions)| sessions.contains(&session))
+            .count(),
+        conflicts: state
+            .worktrees
+            .conflicts()
+            .iter()
+            .filter(is_involved)
+            .map(|conflict| conflict.files.len())
+            .sum(),
+    }
+}
+
+/// The chats and handoffs that have had to do with an issue.
+pub fn history(state: &State, issue: u64) -> Vec<Moment> {
+    let handoffs = state
+        .handoffs
+        .listings_where(|listing| listing.issues.contains(&issue));
+    let mut moments = Vec::new();
+    for (session, chat) in state.chats.all() {
+        let left_one = handoffs
+            .iter()
+            .any(|listing| listing.brief.session.as_ref() == Some(session));
+        if left_one
+            || chat.work.issues.contains(&issue)
+            || state.claims.issues_of(session).contains(&issue)
+        {
+            moments.push(state.moment(
+                chat.started_at,
+                Happening::Chat,
+                session,
+                chat.description().to_owned(),
+            ));
+        }
+    }
+    for brief in handoffs.iter().map(|listing| &listing.brief) {
+        let Some(session) = &brief.session else {
+            continue;
+        };
+        moments.push(state.moment(
+            brief.saved_at,
+            Happening::Snapshot,
+            session,
+            format!("{}: {}", brief.token, brief.preview),
+        ));
+    }
+    moments
+}
+
+/// Each branch that live chats are on, with their names.
+pub fn branches(state: &State) -> Vec<(String, Vec<ChatName>)> {
+    let mut branches: BTreeMap<String, Vec<ChatName>> = BTreeMap::new();
+    for (_, chat) in state.chats.live() {
+        if let Some(branch) = state.worktrees.branch(&chat.worktree) {
+            branches
+                .entry(branch.clone())
+                .or_default()
+                .push(chat.name.clone());
+        }
+    }
+    branches.into_iter().collect()
+}
+
+/// Who has changed or claimed `path`, or anything under it, in any worktree.
+pub fn who(state: &State, asked: &RepoFile) -> Vec<Involved> {
+    let (path, mut involved) = (&asked.path, Vec::new());
+    let is_meant =
+        |file: &RepoFile| match [file, asked].map(|one| state.worktrees.is_nested(&one.worktree)) {
+            [false, false] => file.path.is_under(path),
+            _ => file.on_disk().starts_with(asked.on_disk()),
+        };
+    for (file, ledger) in state
+        .ownership
+        .ledgers
+        .all()
+        .filter(|(file, _)| is_meant(file))
+    {
+        for (session, (lines, inferred)) in state.ownership.owners(ledger) {
+            let (chat, worktree, path) = (
+                state.owner_ref(session, file),
+                file.worktree.clone(),
+                file.path.clone(),
+            );
+            let sent = sent_by(state, session, &file.worktree)
+                .filter(|sent| sent.paths.contains(&path))
+                .last();
+            let sent_to = sent.map(|sent| sent.branch.clone());
+            involved.push(Involved {
+                chat,
+                worktree,
+                path,
+                lines,
+                inferred,
+                claim: None,
+                sent_to,
+            });
+        }
+    }
+    for held in state.claims.covering(path) {
+        let Some(worktree) = state.chats.worktree_of(&held.session).cloned() else {
+            continue;
+        };
+        if involved
+            .iter()
+            .all(|known| known.chat.session != held.session)
+        {
+            let chat = state.chats.chat_ref(&held.session);
+            involved.push(Involved {
+                chat,
+                worktree,
+                path: path.clone(),
+                lines: Vec::new(),
+                inferred: false,
+                claim: None,
+                sent_to: None,
+            });
+        }
+        for known in involved
+            .iter_mut()
+            .filter(|known| known.chat.session == held.session)
+        {
+            known.claim = Some(held.resource.value.clone());
+        }
+    }
+    involved
+}
+
+pub fn crons(state: &State, client: &Client) -> Vec<Cron> {
+    // A durable job fires while any chat is open where it is filed.
+    let has_chat = |dir: &Path| {
+        state
+            .chats
+            .live()
+            .any(|(_, chat)| dir.starts_with(chat.worktree.on_disk()))
+    };
+    let reported = state.crons.all().map(|cron| {
+        let fires = match state.chats.worktree_of(&cron.session) {
+            _ if !cron.job.durable => cron.orphaned.is_none(),
+            Some(worktree) => has_chat(&worktree.on_disk()),
+            None => false,
+        };
+        (&cron.job, Some(&cron.session), fires)
+    });
+    let filed = state
+        .crons
+        .filed()
+        .map(|(dir, (job, session))| (job, session.as_ref(), has_chat(dir)));
+    let mut crons: Vec<Cron> = Vec::new();
+    for (job, session, fires) in reported.chain(filed) {
+        if job.durable
+            && crons
+                .iter()
+                .any(|cron| cron.job.durable && cron.job.id == job.id)
+        {
+            continue;
+        }
+        let has_twin = crons
+            .iter()
+            .any(|cron| cron.state == CronState::Live && same_work(&cron.job, job));
+        let job = Job {
+            next: next_run(job, state.now),
+            ..job.clone()
+        };
+        crons.push(Cron {
+            in_words: match job.next {
+                Some(at) if !job.recurring => (client.label)(&Label::RunsOnce {
+                    at,
+                    wakeup: job.wakeup,
+                }),
+                _ => describe(&job),
+            },
+            job,
+            session: session.cloned(),
+            chat: session.map(|session| state.chats.name_of(session)),
+            state: match (fires, has_twin) {
+                (false, _) => CronState::Orphaned,
+                (true, true) => CronState::Duplicate,
+                (true, false) => CronState::Live,
+            },
+        });
+    }
+    crons
+}

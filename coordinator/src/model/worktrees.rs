@@ -1,0 +1,197 @@
+//! What is known of each worktree, and what is news in a change of that.
+
+use super::table::{Row, Single, Stored};
+use jkz_git::Head;
+use jkz_proto::record::GitState;
+use jkz_proto::reply::{ChatRef, Conflict, Notice};
+use jkz_proto::{CommitId, RepoPath, SessionId, WorktreePath};
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+impl Row for Vec<Conflict> {
+    const KEY: &str = "conflicts";
+}
+
+/// The files that conflict between two commits.
+pub type Merges = HashMap<(CommitId, CommitId), Vec<RepoPath>>;
+
+/// A move of HEAD.
+#[derive(Clone, PartialEq)]
+pub struct Move {
+    pub worktree: WorktreePath,
+    pub from: Head,
+    pub to: Head,
+    pub by: Option<ChatRef>,
+    /// Commits may have left the branch, since it was moved other than by committing.
+    pub may_undo: bool,
+    /// The other chats there, each with the files in which it had changes.
+    pub audience: Vec<(SessionId, BTreeSet<RepoPath>)>,
+}
+
+#[derive(Default)]
+pub struct Worktrees {
+    heads: HashMap<WorktreePath, Head>,
+    /// Those between live chats, as last predicted.
+    conflicts: Single<Vec<Conflict>>,
+    /// The merges that the last prediction tried.
+    merges: Merges,
+    untold: VecDeque<Move>,
+    /// Submodules and other repositories inside a worktree. Their files are recorded as if each were a worktree.
+    nested: BTreeSet<WorktreePath>,
+}
+
+impl Worktrees {
+    pub fn table(&mut self) -> &mut dyn Stored {
+        &mut self.conflicts
+    }
+
+    pub fn head(&self, worktree: &WorktreePath) -> Option<&Head> {
+        self.heads.get(worktree)
+    }
+
+    pub fn branch(&self, worktree: &WorktreePath) -> Option<&String> {
+        self.head(worktree)?.branch.as_ref()
+    }
+
+    /// HEAD as a handoff records it.
+    pub fn git_state(&self, worktree: &WorktreePath) -> Option<GitState> {
+        let Head { branch, commit } = self.head(worktree)?.clone();
+        Some(GitState {
+            branch,
+            commit: commit.map(|id| id.to_string()),
+            ..GitState::default()
+        })
+    }
+
+    /// Returns where HEAD was, if it was known to be elsewhere.
+    pub fn move_head(&mut self, worktree: &WorktreePath, head: Head) -> Option<Head> {
+        self.heads
+            .insert(worktree.clone(), head.clone())
+            .filter(|old| *old != head)
+    }
+
+    pub fn note_nested(&mut self, worktree: &WorktreePath) {
+        self.nested.insert(worktree.clone());
+    }
+
+    pub fn is_nested(&self, worktree: &WorktreePath) -> bool {
+        self.nested.contains(worktree)
+    }
+
+    pub fn queue_move(&mut self, untold: Move) {
+        self.untold.push_back(untold);
+    }
+
+    /// The oldest move that has yet to be told.
+    pub fn untold_move(&self) -> Option<&Move> {
+        self.untold.front()
+    }
+
+    /// False if another thread has told it meanwhile.
+    pub fn note_told(&mut self, told: &Move) -> bool {
+        let is_first = self.untold_move() == Some(told);
+        is_first && self.untold.pop_front().is_some()
+    }
+
+    pub fn conflicts(&self) -> &[Conflict] {
+        &self.conflicts
+    }
+
+    pub fn is_in_conflict(&self, path: &RepoPath) -> bool {
+        self.conflicts
+            .iter()
+            .any(|conflict| conflict.files.contains(path))
+    }
+
+    /// Returns what each chat does not know of them yet.
+    pub fn set_conflicts(&mut self, conflicts: Vec<Conflict>) -> Vec<(SessionId, Notice)> {
+        let mut news = Vec::new();
+        for conflict in &conflicts {
+            let known = self
+                .conflicts
+                .iter()
+                .find(|known| known.worktrees == conflict.worktrees);
+            for (side, other) in [(0, 1), (1, 0)] {
+                for chat in &conflict.chats[side] {
+                    let told = known.filter(|known| {
+                        known.chats[side]
+                            .iter()
+                            .any(|told| told.session == chat.session)
+                    });
+                    let mut paths = conflict.files.clone();
+                    paths.retain(|path| !told.is_some_and(|told| told.files.contains(path)));
+                    if !paths.is_empty() {
+                        let (with, branch) = (
+                            conflict.chats[other].clone(),
+                            conflict.branches[other].clone(),
+                        );
+                        news.push((
+                            chat.session.clone(),
+                            Notice::Conflict {
+                                with,
+                                branch,
+                                paths,
+                            },
+                        ));
+                    }
+                }
+            }
+        }
+        if *self.conflicts != conflicts {
+            *self.conflicts.get_mut() = conflicts;
+        }
+        news
+    }
+
+    /// Keeps `merges` for the next prediction, and returns those of the last.
+    pub fn swap_merges(&mut self, merges: Merges) -> Merges {
+        std::mem::replace(&mut self.merges, merges)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::examples::{path, session, shop};
+    use jkz_proto::ChatName;
+    use jkz_proto::reply::ChatRef;
+
+    #[test]
+    fn a_first_sight_of_head_is_no_news_and_a_move_is() {
+        let mut worktrees = Worktrees::default();
+        let head = |branch: &str, commit: &str| Head {
+            branch: Some(branch.into()),
+            commit: Some(crate::model::examples::commit(commit)),
+        };
+        assert_eq!(
+            [(); 2].map(|()| worktrees.move_head(&shop(), head("main", "1"))),
+            [None, None]
+        );
+        assert!(worktrees.move_head(&shop(), head("main", "2")) == Some(head("main", "1")));
+        assert!(worktrees.move_head(&shop(), head("side", "2")) == Some(head("main", "2")));
+    }
+
+    #[test]
+    fn each_side_hears_once_of_each_file_in_conflict() {
+        let side = |id| {
+            vec![ChatRef {
+                session: session(id),
+                name: ChatName::parse(id).unwrap(),
+                description: String::new(),
+                live: true,
+            }]
+        };
+        let conflict = |files: &[&str]| Conflict {
+            worktrees: [shop(), WorktreePath::parse("/side").unwrap()],
+            branches: [None, None],
+            chats: [side("ann"), side("bob")],
+            files: files.iter().copied().map(path).collect(),
+        };
+        let mut worktrees = Worktrees::default();
+        assert_eq!(
+            [(); 2].map(|()| worktrees.set_conflicts(vec![conflict(&["a"])]).len()),
+            [2, 0]
+        );
+        let news = worktrees.set_conflicts(vec![conflict(&["a", "b"])]);
+        assert!(matches!(&news[0].1, Notice::Conflict { paths, .. } if *paths == [path("b")]));
+    }
+}

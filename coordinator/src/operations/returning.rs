@@ -1,0 +1,120 @@
+//! What chats sent to branches, as it comes back with a pull.
+
+use super::planner::{Current, Planner};
+use crate::model::ownership::{Content, Opened};
+use crate::record::file::checked_out;
+use crate::record::merged::is_merged;
+use jkz_git::Reader;
+use jkz_proto::FileMode;
+use jkz_proto::reply::Sent;
+use jkz_weave::lines::{AuthorId, Owner, lies_between, merge_texts};
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+pub struct Returning<'a> {
+    reader: Arc<Reader>,
+    to: &'a str,
+    /// Each with whether the commit `to` has its branch merged.
+    sent: Vec<(AuthorId, Sent, OnceCell<bool>)>,
+}
+
+impl<'a> Returning<'a> {
+    pub fn to(planner: &Planner, to: &'a str) -> Self {
+        let sent = planner.asked.hub.with(|state| {
+            let here = state
+                .branches
+                .sent_from(&planner.asked.caller.worktree)
+                .into_iter();
+            here.map(|(author, sent)| {
+                (
+                    state.ownership.authors.current(author),
+                    sent.clone(),
+                    OnceCell::new(),
+                )
+            })
+            .collect()
+        });
+        Self {
+            reader: planner.reader.clone(),
+            to,
+            sent,
+        }
+    }
+
+    /// The remote's branch may have commits of a reviewer on top.
+    fn is_merged(&self, sent: &Sent) -> bool {
+        let git = self.reader.git();
+        let Some(tip) = git.commit_of(&format!("refs/heads/{}", sent.branch)) else {
+            return false;
+        };
+        let pushed = || {
+            git.commit_of(&format!("{}@{{upstream}}", sent.branch))
+                .filter(|pushed| *pushed != tip)
+        };
+        let follows_itself = || {
+            git.config(&[&format!("branch.{}.merge", sent.branch)])
+                == Some(format!("refs/heads/{}", sent.branch))
+        };
+        is_merged(&self.reader, &tip, self.to)
+            || pushed().is_some_and(|pushed| {
+                follows_itself()
+                    && git.is_ancestor(&tip, &pushed)
+                    && is_merged(&self.reader, &pushed, self.to)
+            })
+    }
+
+    /// The file's record, against a committed text that has the sent lines which have come back in `base`. Whatever
+    /// either side has done to them since is then a change to those lines, and no rival of them.
+    pub fn without_sent(&self, now: &Current, base: &Content) -> Opened {
+        let mut known: Opened = (*now.known).clone();
+        let has_lines = |author: AuthorId| {
+            now.known
+                .ledger
+                .shares
+                .iter()
+                .any(|share| share.author == author)
+        };
+        for (author, sent, merged) in self
+            .sent
+            .iter()
+            .filter(|(author, sent, _)| sent.paths.contains(&now.path) && has_lines(*author))
+        {
+            let text_in = |tree: &str| {
+                // Git may have pruned the tree by now.
+                let entry = self.reader.entry(tree, now.path.as_str()).ok()?;
+                checked_out(&self.reader, entry.as_ref(), &known.present).ok()
+            };
+            let with_change = |old: &str, new: &str| {
+                let (old, new) = (text_in(old)?, text_in(new)?);
+                let mode = if old.mode == new.mode {
+                    known.ledger.base.mode
+                } else {
+                    new.mode
+                };
+                Some((merge_texts(&known.base, &old.bytes, &new.bytes)?, mode))
+            };
+            let has_come_back =
+                |(text, _): &(Vec<u8>, FileMode)| lies_between(&known.base, text, &base.bytes);
+            let on_branch = with_change(&sent.start, &sent.tree).filter(|found| {
+                has_come_back(found) || *merged.get_or_init(|| self.is_merged(sent))
+            });
+            let Some((text, mode)) =
+                on_branch.or_else(|| with_change(&sent.head, &sent.view).filter(has_come_back))
+            else {
+                continue;
+            };
+            known.ledger.runs = known
+                .weave()
+                .rebase_as(
+                    &text,
+                    Owner {
+                        author: *author,
+                        inferred: false,
+                    },
+                )
+                .runs();
+            (known.base, known.ledger.base.mode) = (text.into(), mode);
+        }
+        known
+    }
+}

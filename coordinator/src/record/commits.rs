@@ -1,0 +1,43 @@
+//! Reading from git who made which commit.
+
+use crate::hub::Hub;
+use crate::model::stamp::Stamp;
+use jkz_git::Git;
+use jkz_proto::{Time, WorktreePath};
+
+/// HEAD has left `known`, last at `moved_at`. A commit on the way is the chat's that alone was running git just then.
+/// True if HEAD has moved by commits alone.
+pub fn note_commits(
+    hub: &Hub,
+    worktree: &WorktreePath,
+    git: &Git,
+    known: Option<&str>,
+    moved_at: Stamp,
+) -> bool {
+    let moves = git.last_moves();
+    let news = moves
+        .iter()
+        .take_while(|entry| Some(entry.commit.as_str()) != known)
+        .enumerate();
+    let only_commits = !moves.is_empty() && news.clone().all(|(_, entry)| entry.is_commit);
+    hub.with(|state| {
+        for (index, entry) in news.filter(|(_, entry)| entry.is_commit) {
+            // The reflog counts whole seconds.
+            let times = if index == 0 {
+                [moved_at; 2]
+            } else {
+                [0, 999].map(|millis| Stamp::of(Time(entry.seconds * 1000 + millis)))
+            };
+            let mut chats = state.chats.live_in(worktree);
+            chats.retain(|chat| state.ownership.spans.was_running_git_between(chat, times));
+            if let [chat] = &chats[..] {
+                state.branches.note_commit(
+                    &entry.commit,
+                    state.ownership.authors.of(chat),
+                    state.now,
+                );
+            }
+        }
+    });
+    only_commits
+}

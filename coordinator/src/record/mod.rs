@@ -1,0 +1,23 @@
+//! The record: from the disk, git and the tool calls to the owners of each change, and what follows from those.
+//!
+//! A file's record is changed only under that file's lock.
+
+pub mod aftermath;
+pub mod commits;
+pub mod conflicts;
+pub mod disk;
+pub mod edits;
+pub mod file;
+pub mod git_state;
+pub mod half_written;
+pub mod head;
+pub mod interfaces;
+pub mod merged;
+pub mod moves;
+pub mod observation;
+pub mod origins;
+pub mod places;
+pub mod reclaim;
+pub mod scan;
+pub mod state_file;
+pub mod upkeep;
