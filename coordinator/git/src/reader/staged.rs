@@ -65,7 +65,11 @@ impl Reader {
 fn decode(file: &Path, hash: gix_hash::Kind) -> Result<State> {
     // Git does not verify the checksum when it reads an index either.
     let skip_checksum = true;
-    let read = gix_index::File::at_or_default(file, hash, skip_checksum, Default::default());
+    let options = gix_index::decode::Options {
+        thread_limit: Some(1),
+        ..Default::default()
+    };
+    let read = gix_index::File::at_or_default(file, hash, skip_checksum, options);
     read.map(State::from).context("cannot read git's index")
 }
 
