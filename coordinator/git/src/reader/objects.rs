@@ -1,9 +1,9 @@
 //! Blobs and trees, read from git's packs and loose objects.
 
 use super::{Reader, lock};
-use crate::Entry;
+use crate::{Entry, Git};
 use gix_hash::ObjectId;
-use gix_object::{CommitRefIter, Find, Kind, TreeRefIter};
+use gix_object::{CommitRefIter, Find, Kind, TreeRef, TreeRefIter};
 use gix_odb::{Header, Store};
 use jkz_proto::names::text_to_name;
 use jkz_proto::{Context, Failure, FileMode, Result};
@@ -18,7 +18,7 @@ const BEST_COMPRESSION: u64 = 1032;
 pub(super) type Objects = gix_odb::store::Handle<Arc<Store>>;
 
 /// A tree's modes and ids, by name.
-pub(crate) type Tree = HashMap<Box<[u8]>, (FileMode, ObjectId)>;
+pub(super) type Tree = HashMap<Box<[u8]>, (FileMode, ObjectId)>;
 
 /// Decoded trees by their id, or by that of their commit.
 #[derive(Default)]
@@ -95,7 +95,7 @@ impl Reader {
         }
     }
 
-    pub(crate) fn listing(&self, tree: ObjectId) -> Result<Arc<Tree>> {
+    pub(super) fn listing(&self, tree: ObjectId) -> Result<Arc<Tree>> {
         self.tree(&self.objects()?, tree)
             .ok_or_else(|| Failure::new(format!("cannot read the tree {tree}")))
     }
@@ -157,17 +157,29 @@ impl Reader {
         }
         let tree = match read_object(objects, id)? {
             (Kind::Tree, bytes) => Arc::new(decode_tree(&bytes, id.kind())?),
-            (Kind::Commit, bytes) if !self.git.is_replaced(&id.to_string()) => self.tree(
-                objects,
-                CommitRefIter::from_bytes(&bytes, id.kind())
-                    .tree_id()
-                    .ok()?,
-            )?,
+            (Kind::Commit, bytes) => self.tree(objects, tree_of_commit(&self.git, id, &bytes)?)?,
             _ => return None,
         };
         lock(&self.trees).keep(id, tree.clone());
         Some(tree)
     }
+}
+
+/// The tree with this id, or that of the commit with it, in the form that the editor takes.
+pub(super) fn root_tree(git: &Git, objects: &Objects, id: ObjectId) -> Option<gix_object::Tree> {
+    match read_object(objects, id)? {
+        (Kind::Tree, bytes) => Some(TreeRef::from_bytes(&bytes, id.kind()).ok()?.into()),
+        (Kind::Commit, bytes) => root_tree(git, objects, tree_of_commit(git, id, &bytes)?),
+        _ => None,
+    }
+}
+
+/// None for a commit that has been replaced.
+fn tree_of_commit(git: &Git, id: ObjectId, bytes: &[u8]) -> Option<ObjectId> {
+    if git.is_replaced(&id.to_string()) {
+        return None;
+    }
+    CommitRefIter::from_bytes(bytes, id.kind()).tree_id().ok()
 }
 
 fn is_of_store(objects: &Objects, id: ObjectId) -> bool {
