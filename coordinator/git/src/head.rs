@@ -1,16 +1,12 @@
 //! Where HEAD points, and which worktrees and branches there are.
 
 use crate::Git;
+use crate::refs::parse_name;
 use jkz_proto::names::{name_to_text, path_text, text_path};
-use jkz_proto::{CommitId, Context, Result};
+use jkz_proto::{CommitId, Result};
 use jkz_system::files::resolve;
 use std::fs;
-use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
-
-/// Git follows no longer a chain of symbolic refs.
-const MOST_SYMBOLIC_REFS: usize = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Head {
@@ -26,14 +22,6 @@ pub struct Worktree {
     pub head: Head,
     /// The reason that it is locked with.
     pub lock: Option<String>,
-}
-
-/// A row of HEAD's reflog.
-pub struct Move {
-    pub commit: CommitId,
-    pub seconds: i64,
-    /// HEAD went there because that commit was made.
-    pub is_commit: bool,
 }
 
 impl Worktree {
@@ -54,90 +42,15 @@ impl Git {
         self.head_in(&self.dirs.own)
     }
 
-    fn has_reftable(&self) -> bool {
-        self.dirs.common.join("reftable").is_dir()
-    }
-
     /// The HEAD of the worktree whose git directory is `own`.
     fn head_in(&self, own: &Path) -> Head {
-        let mut branch = None;
-        let mut value = read_loose_ref(&own.join("HEAD"));
-        for _ in 0..MOST_SYMBOLIC_REFS {
-            let Some(name) = value
-                .as_deref()
-                .and_then(|value| value.strip_prefix("ref:"))
-            else {
-                return Head {
-                    branch,
-                    commit: value.and_then(|id| CommitId::try_from(id).ok()),
-                };
-            };
-            branch = Some(branch_of(name.trim()));
-            value = self.read_ref(name.trim());
-        }
+        let head = parse_name("HEAD").expect("the name is valid");
+        let (last, commit) = self.follow(own, head);
+        let last = name_to_text(last.as_bstr());
         Head {
-            branch,
-            commit: None,
+            branch: (last != "HEAD").then(|| branch_of(&last)),
+            commit,
         }
-    }
-
-    /// An id, or `ref:` and the name of another ref.
-    fn read_ref(&self, name: &str) -> Option<String> {
-        read_loose_ref(&self.dirs.common.join(text_path(name))).or_else(|| {
-            let packed = BufReader::new(File::open(self.dirs.common.join("packed-refs")).ok()?);
-            let ending = jkz_proto::names::text_to_name(&format!(" {name}"));
-            let mut rows = packed.split(b'\n').map_while(std::io::Result::ok);
-            rows.find_map(|row| row.strip_suffix(&ending[..]).map(name_to_text))
-        })
-    }
-
-    /// Whether `git replace` has put another commit in this one's place.
-    pub(crate) fn is_replaced(&self, commit: &str) -> bool {
-        let name = format!("refs/replace/{commit}");
-        if self.has_reftable() {
-            self.commit_of(&name).is_some()
-        } else {
-            self.read_ref(&name).is_some()
-        }
-    }
-
-    /// The commits that HEAD has been at since its reflog was `length` bytes long.
-    pub fn visited_since(&self, length: u64) -> Vec<CommitId> {
-        logged_commits(&self.reflog_from(length).unwrap_or_default())
-    }
-
-    /// The last moves of HEAD, newest first. There are none where git keeps no reflog in a file.
-    pub fn last_moves(&self) -> Vec<Move> {
-        const READ_BYTES: u64 = 8 << 10;
-        let length = fs::metadata(self.dirs.own.join("logs/HEAD")).map_or(0, |log| log.len());
-        let parse = |row: &str| {
-            let (facts, message) = row.split_once('\t')?;
-            let (commit, seconds) = (
-                CommitId::parse(facts.split(' ').nth(1)?).ok()?,
-                facts.rsplit(' ').nth(1)?.parse().ok()?,
-            );
-            Some(Move {
-                commit,
-                seconds,
-                is_commit: message.starts_with("commit"),
-            })
-        };
-        let log = self
-            .reflog_from(length.saturating_sub(READ_BYTES))
-            .unwrap_or_default();
-        String::from_utf8_lossy(&log)
-            .lines()
-            .rev()
-            .filter_map(parse)
-            .collect()
-    }
-
-    fn reflog_from(&self, offset: u64) -> std::io::Result<Vec<u8>> {
-        let mut log = File::open(self.dirs.own.join("logs/HEAD"))?;
-        log.seek(SeekFrom::Start(offset))?;
-        let mut rest = Vec::new();
-        log.read_to_end(&mut rest)?;
-        Ok(rest)
     }
 
     /// Whether `word` names a commit. Git is asked only if the word could be an id or an expression, or about a reftable.
@@ -150,14 +63,9 @@ impl Git {
         {
             return self.commit_of(word).is_some();
         }
-        let is_ref_name = !word
-            .split('/')
-            .any(|part| part.is_empty() || part.starts_with('.'));
-        let places = ["refs/", "refs/tags/", "refs/heads/", "refs/remotes/"];
-        is_ref_name
-            && places
-                .iter()
-                .any(|place| self.read_ref(&format!("{place}{word}")).is_some())
+        ["refs/", "refs/tags/", "refs/heads/", "refs/remotes/"]
+            .iter()
+            .any(|place| self.read_ref(&format!("{place}{word}")).is_some())
     }
 
     /// The commit that `revision` names, if this repository has it.
@@ -299,31 +207,6 @@ impl Git {
             .find(|(file, _)| self.dirs.own.join(file).exists())
             .map(|(_, name)| name)
     }
-
-    /// The commits of the stash, newest first.
-    pub fn stashes(&self) -> Vec<CommitId> {
-        self.read_stashes().unwrap_or_default()
-    }
-
-    pub(crate) fn read_stashes(&self) -> Result<Vec<CommitId>> {
-        if self.has_reftable() {
-            return self
-                .call(&["rev-list", "-g", "--ignore-missing", "refs/stash", "--"])
-                .commits();
-        }
-        match fs::read(self.dirs.common.join("logs/refs/stash")) {
-            Ok(log) => Ok(logged_commits(&log).into_iter().rev().collect()),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-            Err(cause) => Err(cause).context("cannot read git's stash"),
-        }
-    }
-}
-
-/// The commit that each row of a reflog moved to, oldest first.
-fn logged_commits(log: &[u8]) -> Vec<CommitId> {
-    let rows = String::from_utf8_lossy(log);
-    let ids = rows.lines().filter_map(|row| row.split(' ').nth(1));
-    ids.filter_map(|id| CommitId::parse(id).ok()).collect()
 }
 
 fn branch_of(name: &str) -> String {
@@ -332,14 +215,6 @@ fn branch_of(name: &str) -> String {
 
 fn read_trimmed(file: &Path) -> Option<String> {
     Some(name_to_text(fs::read(file).ok()?.trim_ascii()))
-}
-
-fn read_loose_ref(file: &Path) -> Option<String> {
-    match fs::read_link(file) {
-        // The form of a symbolic ref under `core.preferSymlinkRefs`.
-        Ok(target) if target.starts_with("refs") => Some(format!("ref: {}", path_text(&target))),
-        _ => read_trimmed(file).filter(|value| !value.is_empty()),
-    }
 }
 
 fn without_dot_git(path: &Path) -> &Path {

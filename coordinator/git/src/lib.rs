@@ -13,6 +13,7 @@ mod merge;
 mod objects;
 mod pathspec;
 mod reader;
+mod refs;
 mod run;
 mod status;
 
