@@ -102,7 +102,7 @@ impl Git {
         .args(args)
     }
 
-    fn plain_call(&self) -> Call {
+    pub(crate) fn plain_call(&self) -> Call {
         let mut command = Command::new("git");
         command.current_dir(&self.top);
         Self::undirect(&mut command);
@@ -124,10 +124,6 @@ impl Git {
         {
             command.env_remove(name);
         }
-    }
-
-    pub fn config(&self, args: &[&str]) -> Option<String> {
-        self.plain_call().args(&["config"]).args(args).line().ok()
     }
 
     /// A folder for throwaway files, removed when dropped.

@@ -1,11 +1,12 @@
 //! What a checkout makes of a blob.
 
-use super::config::{AutoCrlf, Config};
+use super::config::Config;
 use super::{Reader, as_path, folders_of, read_patterns};
 use crate::Entry;
 use bstr::ByteSlice;
 use gix_attributes::search::{MetadataCollection, Outcome};
 use gix_attributes::{Search, State};
+use gix_filter::eol::{self, AttributesDigest, AutoCrlf};
 use jkz_proto::names::text_to_name;
 use jkz_proto::{Context, FileMode, Result};
 use std::path::PathBuf;
@@ -25,10 +26,7 @@ struct Attributes {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Conversion {
-    None,
-    Crlf,
-    /// Only for content that looks like text and has no carriage return yet.
-    CrlfIfText,
+    LineEndings(AttributesDigest),
     /// A filter driver, `ident` or an encoding.
     ByGit,
 }
@@ -39,16 +37,15 @@ impl Reader {
         if entry.mode == FileMode::Link {
             return self.blob(&entry.id);
         }
-        let conversion = self.conversion(&text_to_name(&entry.path))?;
-        if conversion == Conversion::ByGit {
+        let Conversion::LineEndings(digest) = self.conversion(&text_to_name(&entry.path))? else {
             return self.git.blob_as(&entry.path, &entry.id);
-        }
+        };
         let blob = self.blob(&entry.id)?;
-        Ok(match conversion {
-            Conversion::Crlf => with_crlf(&blob),
-            Conversion::CrlfIfText if is_text_without_cr(&blob) => with_crlf(&blob),
-            _ => blob,
-        })
+        let mut converted = Vec::new();
+        let has_changed =
+            eol::convert_to_worktree(&blob, digest, &mut converted, self.config()?.eol)
+                .context(&entry.path)?;
+        Ok(if has_changed { converted } else { blob })
     }
 
     /// Whether `git add` would store these bytes at `path` as they are.
@@ -68,7 +65,9 @@ impl Reader {
             .iter()
             .chain(&in_repository)
             .any(|file| file.exists());
-        Ok(has_attributes || config.attributes_from_tree || config.auto_crlf != AutoCrlf::Off)
+        Ok(has_attributes
+            || config.attributes_from_tree
+            || config.eol.auto_crlf != AutoCrlf::Disabled)
     }
 
     fn conversion(&self, path: &[u8]) -> Result<Conversion> {
@@ -78,7 +77,7 @@ impl Reader {
         }
         let files = self.attribute_files(&config, path)?;
         if files.is_empty() {
-            return Ok(line_endings(&config, None, &State::Unspecified));
+            return Ok(Conversion::LineEndings(config.eol.auto_crlf.into()));
         }
         let attributes = self.parse_attributes(&files)?;
         let mut outcome = Outcome::default();
@@ -105,8 +104,11 @@ impl Reader {
             return Ok(Conversion::ByGit);
         }
         // `crlf` is the older name of `text`.
-        let text = Text::of(&state("text")).or_else(|| Text::of(&state("crlf")));
-        Ok(line_endings(&config, text, &state("eol")))
+        let text = text_attribute(&state("text")).or_else(|| text_attribute(&state("crlf")));
+        let digest = with_eol_attribute(text, &state("eol"));
+        Ok(Conversion::LineEndings(
+            digest.unwrap_or(config.eol.auto_crlf.into()),
+        ))
     }
 
     /// Whether git stores the file through a filter, as it does for encryption and for Git LFS.
@@ -195,24 +197,25 @@ impl Reader {
     }
 }
 
-/// The values of the `text` attribute.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Text {
-    Yes,
-    No,
-    Auto,
-    Input,
+/// Gix works the digest out only inside its `Pipeline`, which would also run the filters.
+fn text_attribute(state: &State) -> Option<AttributesDigest> {
+    match (state, value_of(state)) {
+        (State::Set, _) => Some(AttributesDigest::Text),
+        (State::Unset, _) => Some(AttributesDigest::Binary),
+        (_, b"auto") => Some(AttributesDigest::TextAuto),
+        (_, b"input") => Some(AttributesDigest::TextInput),
+        _ => None,
+    }
 }
 
-impl Text {
-    fn of(state: &State) -> Option<Self> {
-        match (state, value_of(state)) {
-            (State::Set, _) => Some(Self::Yes),
-            (State::Unset, _) => Some(Self::No),
-            (_, b"auto") => Some(Self::Auto),
-            (_, b"input") => Some(Self::Input),
-            _ => None,
-        }
+fn with_eol_attribute(text: Option<AttributesDigest>, eol: &State) -> Option<AttributesDigest> {
+    match (text, value_of(eol)) {
+        (Some(AttributesDigest::Binary), _) => text,
+        (Some(AttributesDigest::TextAuto), b"lf") => Some(AttributesDigest::TextAutoInput),
+        (Some(AttributesDigest::TextAuto), b"crlf") => Some(AttributesDigest::TextAutoCrlf),
+        (_, b"lf") => Some(AttributesDigest::TextInput),
+        (_, b"crlf") => Some(AttributesDigest::TextCrlf),
+        _ => text,
     }
 }
 
@@ -221,52 +224,4 @@ fn value_of(state: &State) -> &[u8] {
         State::Value(value) => value.as_ref().as_bstr(),
         _ => b"",
     }
-}
-
-fn line_endings(config: &Config, text: Option<Text>, eol: &State) -> Conversion {
-    let text_gets_crlf = match config.auto_crlf {
-        AutoCrlf::On => true,
-        AutoCrlf::Input => false,
-        AutoCrlf::Off => config.eol_is_crlf,
-    };
-    match (text, value_of(eol)) {
-        (Some(Text::No), _) | (_, b"lf") => Conversion::None,
-        (Some(Text::Auto), b"crlf") => Conversion::CrlfIfText,
-        (_, b"crlf") => Conversion::Crlf,
-        (Some(Text::Yes), _) if text_gets_crlf => Conversion::Crlf,
-        (Some(Text::Auto), _) if text_gets_crlf => Conversion::CrlfIfText,
-        (None, _) if config.auto_crlf == AutoCrlf::On => Conversion::CrlfIfText,
-        _ => Conversion::None,
-    }
-}
-
-/// Git's test: no NUL, and at most one control character to 128 others.
-fn is_text_without_cr(bytes: &[u8]) -> bool {
-    const END_OF_FILE: &[u8] = b"\x1a";
-    let mut printable = 0_usize;
-    let mut control = 0_usize;
-    for &byte in bytes.strip_suffix(END_OF_FILE).unwrap_or(bytes) {
-        match byte {
-            0 | b'\r' => return false,
-            b'\n' => {}
-            b'\x08' | b'\t' | b'\x0c' | b'\x1b' => printable += 1,
-            1..32 | 127 => control += 1,
-            _ => printable += 1,
-        }
-    }
-    control <= printable / 128
-}
-
-fn with_crlf(bytes: &[u8]) -> Vec<u8> {
-    let mut converted = Vec::with_capacity(bytes.len() + bytes.len() / 16);
-    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-        match line.strip_suffix(b"\n") {
-            Some(text) if !text.ends_with(b"\r") => {
-                converted.extend_from_slice(text);
-                converted.extend_from_slice(b"\r\n");
-            }
-            _ => converted.extend_from_slice(line),
-        }
-    }
-    converted
 }

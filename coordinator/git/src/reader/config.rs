@@ -6,26 +6,21 @@ use bstr::ByteSlice;
 use gix_config::file::{Metadata, includes, init};
 use gix_config::path::interpolate;
 use gix_config::{Boolean, File, Source};
+use gix_filter::eol::{self, AutoCrlf};
 use gix_glob::pattern::Case;
 use jkz_proto::names::{name_to_text, text_path};
 use jkz_proto::{Context, Result};
-use jkz_system::project::{home, user_dir};
+use jkz_system::project::home;
 use std::env::var_os;
-use std::io::ErrorKind;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum AutoCrlf {
-    Off,
-    On,
-    Input,
-}
+const FAILED: &str = "cannot read git's configuration";
 
 pub(super) struct Config {
     pub hash: gix_hash::Kind,
     pub case: Case,
-    pub auto_crlf: AutoCrlf,
-    pub eol_is_crlf: bool,
+    pub eol: eol::Configuration,
     pub sparse: bool,
     /// New objects need permissions that only git works out.
     pub is_shared: bool,
@@ -64,11 +59,6 @@ impl Config {
                 |path| git.top.join(text_path(&path)),
             ))
         };
-        let auto_crlf = match text("core.autocrlf")?.as_str() {
-            "input" => AutoCrlf::Input,
-            value if is_true(value) => AutoCrlf::On,
-            _ => AutoCrlf::Off,
-        };
         let mut attribute_files = Vec::new();
         if !is_switched_on("GIT_ATTR_NOSYSTEM") {
             attribute_files.push(system_file("gitattributes"));
@@ -86,8 +76,7 @@ impl Config {
             } else {
                 Case::Sensitive
             },
-            auto_crlf,
-            eol_is_crlf: text("core.eol")? == "crlf",
+            eol: line_endings(&text("core.autocrlf")?, &text("core.eol")?),
             sparse: is_true(&text("core.sparseCheckout")?),
             is_shared: !text("core.sharedRepository")?.is_empty(),
             hooks: get("core.hooksPath", Type::Path)?
@@ -97,6 +86,32 @@ impl Config {
             attributes_from_tree: !text("attr.tree")?.is_empty()
                 || var_os("GIT_ATTR_SOURCE").is_some(),
         })
+    }
+}
+
+fn line_endings(auto_crlf: &str, eol: &str) -> eol::Configuration {
+    eol::Configuration {
+        auto_crlf: match auto_crlf {
+            "input" => AutoCrlf::Input,
+            value if is_true(value) => AutoCrlf::Enabled,
+            _ => AutoCrlf::Disabled,
+        },
+        eol: (eol == "crlf").then_some(eol::Mode::CrLf),
+    }
+}
+
+impl Git {
+    /// What `git config` answers. One key is looked up without running git, and is `true` if it has no value.
+    pub fn config(&self, args: &[&str]) -> Option<String> {
+        // Gix does not read the variable in which `git -c` hands its settings down.
+        if let [key] = args
+            && !key.starts_with('-')
+            && var_os("GIT_CONFIG_PARAMETERS").is_none()
+            && let Ok(all) = read_files(self, &mut Sources::default())
+        {
+            return look_up(&all, key, Type::Text).ok()?;
+        }
+        self.plain_call().args(&["config"]).args(args).line().ok()
     }
 }
 
@@ -116,10 +131,20 @@ fn is_switched_on(variable: &str) -> bool {
     std::env::var(variable).is_ok_and(|value| is_true(&value))
 }
 
+/// The environment in which gix is to locate git's files.
+fn variable(name: &str) -> Option<OsString> {
+    match name {
+        "HOME" => Some(home().into()),
+        // To git, an empty one is not set.
+        "XDG_CONFIG_HOME" => var_os(name).filter(|folder| !folder.is_empty()),
+        // `Source::GitInstallation` would find this file too, but on many systems by running git.
+        "GIT_CONFIG_SYSTEM" => var_os(name).or_else(|| Some(system_file("gitconfig").into())),
+        _ => var_os(name),
+    }
+}
+
 fn in_user_config(name: &str) -> PathBuf {
-    user_dir("XDG_CONFIG_HOME", ".config")
-        .with_file_name("git")
-        .join(name)
+    gix_path::env::xdg_config(name, &mut variable).unwrap_or_default()
 }
 
 /// A git that is installed under a prefix of its own, as Homebrew's is, keeps its system files there.
@@ -143,26 +168,8 @@ fn expansion(home: &Path) -> interpolate::Context<'_> {
     }
 }
 
-fn files_in_order(git: &Git) -> Vec<(PathBuf, Source)> {
-    let mut files = Vec::new();
-    if !is_switched_on("GIT_CONFIG_NOSYSTEM") {
-        let system =
-            var_os("GIT_CONFIG_SYSTEM").map_or_else(|| system_file("gitconfig"), PathBuf::from);
-        files.push((system, Source::System));
-    }
-    match var_os("GIT_CONFIG_GLOBAL") {
-        Some(global) => files.push((global.into(), Source::User)),
-        None => files.extend([
-            (in_user_config("config"), Source::Git),
-            (home().join(".gitconfig"), Source::User),
-        ]),
-    }
-    files.push((git.dirs.common.join("config"), Source::Local));
-    files
-}
-
+/// `File::from_git_dir` knows neither linked worktrees nor the branch, and does not say which files it looked for.
 fn read_files(git: &Git, sources: &mut Sources) -> Result<File> {
-    const FAILED: &str = "cannot read git's configuration";
     let home = home();
     // What is included can depend on the branch.
     sources.add(&git.dirs.own.join("HEAD"));
@@ -181,17 +188,11 @@ fn read_files(git: &Git, sources: &mut Sources) -> Result<File> {
         ignore_io_errors: false,
     };
 
-    let mut all = File::default();
-    for (file, source) in files_in_order(git) {
-        append_file(&mut all, file, source, sources)?;
-    }
+    let shared = [Source::System, Source::Git, Source::User, Source::Local];
+    let mut all = read_without_includes(git, &shared, sources)?;
     if all.boolean("extensions.worktreeConfig").context(FAILED)? == Some(true) {
-        append_file(
-            &mut all,
-            git.dirs.own.join("config.worktree"),
-            Source::Worktree,
-            sources,
-        )?;
+        let own = read_without_includes(git, &[Source::Worktree], sources)?;
+        all.append(own).context(FAILED)?;
     }
     all.resolve_includes(options).context(FAILED)?;
     if let Some(from_environment) = File::from_env(options).context(FAILED)? {
@@ -201,20 +202,28 @@ fn read_files(git: &Git, sources: &mut Sources) -> Result<File> {
     Ok(all)
 }
 
-fn append_file(all: &mut File, file: PathBuf, source: Source, sources: &mut Sources) -> Result<()> {
-    sources.add(&file);
-    let mut bytes = match std::fs::read(&file) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
-        read => read.context(file.display())?,
-    };
-    let parsed = File::from_bytes_owned(
-        &mut bytes,
-        Metadata::from(source).at(&file),
+fn read_without_includes(git: &Git, scopes: &[Source], sources: &mut Sources) -> Result<File> {
+    let mut files = Vec::new();
+    for &scope in scopes {
+        let Some(location) = scope.storage_location(&mut variable) else {
+            continue;
+        };
+        let file = match scope {
+            Source::Local => git.dirs.common.join(location),
+            Source::Worktree => git.dirs.own.join(location),
+            _ => location,
+        };
+        sources.add(&file);
+        files.push(Metadata::from(scope).at(file));
+    }
+    let must_exist = false;
+    let read = File::from_paths_metadata_buf(
+        &mut files.into_iter(),
+        &mut Vec::new(),
+        must_exist,
         init::Options::default(),
     );
-    all.append(parsed.context(file.display())?)
-        .context(file.display())?;
-    Ok(())
+    Ok(read.context(FAILED)?.unwrap_or_default())
 }
 
 /// Watches every file that an include names, even one that does not exist yet.
@@ -261,5 +270,5 @@ fn ask_git(git: &Git, key: &str, kind: Type) -> Result<Option<String>> {
     let value = git
         .call(&["config", kind, "--default=jkz-unset", "--get", key])
         .line()?;
-    Ok(Some(value).filter(|value| value != "jkz-unset"))
+    Ok((value != "jkz-unset").then_some(value))
 }
