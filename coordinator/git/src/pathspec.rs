@@ -3,28 +3,26 @@
 use crate::Git;
 use bstr::ByteSlice;
 use gix_glob::wildmatch::Mode;
-use gix_pathspec::{MagicSignature, Pattern, SearchMode};
+use gix_pathspec::search::MatchKind;
+use gix_pathspec::{MagicSignature, Pattern, Search, SearchMode};
 use jkz_proto::names::text_to_name;
 use jkz_proto::{Context, Failure, Result};
 use jkz_system::files::resolve;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+const WILDCARDS: &[u8] = br"*?[\";
 
 /// A set of paths in a worktree. The default is all of them.
-#[derive(Clone, Debug, Default)]
-pub struct Pathspec {
-    included: Vec<Item>,
-    excluded: Vec<Item>,
-}
-
 #[derive(Clone, Debug)]
-struct Item {
-    /// From the worktree's top.
-    text: Vec<u8>,
-    /// How much of `text` holds no wildcard. The folder that it was typed in never does, whatever its name.
-    literal: usize,
-    mode: Mode,
+pub struct Pathspec(Arc<Mutex<Search>>);
+
+impl Default for Pathspec {
+    fn default() -> Self {
+        Self::of(Vec::new()).expect("there is no pattern to be wrong")
+    }
 }
 
 impl Pathspec {
@@ -32,24 +30,28 @@ impl Pathspec {
     ///
     /// A condition on attributes is not evaluated: the set then holds every path that git's might.
     pub fn parse(git: &Git, dir: &Path, specs: &[String]) -> Result<Self> {
-        let mut parsed = Self::default();
+        let mut patterns = Vec::new();
         for spec in specs {
-            let pattern = gix_pathspec::parse(&text_to_name(spec), Default::default());
-            let pattern = pattern.context(format_args!("`{spec}` is not a pathspec"))?;
-            let outside = || {
-                Failure::usage(format!(
-                    "`{spec}` is outside the worktree {}",
-                    git.top.display()
-                ))
+            let typed = gix_pathspec::parse(&text_to_name(spec), Default::default())
+                .context(format_args!("`{spec}` is not a pathspec"))?;
+            let Some(rooted) = from_top(&typed, &git.top, dir) else {
+                let top = git.top.display();
+                return Err(Failure::usage(format!(
+                    "`{spec}` is outside the worktree {top}"
+                )));
             };
-            let item = Item::of(&pattern, &git.top, dir).ok_or_else(outside)?;
-            if !pattern.is_excluded() {
-                parsed.included.push(item);
-            } else if pattern.attributes.is_empty() {
-                parsed.excluded.push(item);
+            if !typed.is_excluded() || typed.attributes.is_empty() {
+                patterns.extend(rooted);
             }
         }
-        Ok(parsed)
+        Self::of(patterns)
+    }
+
+    fn of(patterns: Vec<Pattern>) -> Result<Self> {
+        let search = Search::from_specs(patterns, None, Path::new(""));
+        Ok(Self(Arc::new(Mutex::new(
+            search.context("cannot read the pathspecs")?,
+        ))))
     }
 
     pub fn matches(&self, path: &str) -> bool {
@@ -57,111 +59,65 @@ impl Pathspec {
     }
 
     pub(crate) fn matches_name(&self, path: &[u8]) -> bool {
-        let is_included =
-            self.included.is_empty() || self.included.iter().any(|item| item.matches(path));
-        is_included && !self.excluded.iter().any(|item| item.matches(path))
+        self.search()
+            .pattern_matching_relative_path(path.as_bstr(), Some(false), &mut |_, _, _, _| false)
+            .is_some_and(|found| !found.is_excluded())
     }
 
     /// Whether anything in `folder`, which ends in a slash, can match.
     pub(crate) fn may_match_in(&self, folder: &[u8]) -> bool {
-        let is_included =
-            self.included.is_empty() || self.included.iter().any(|item| item.may_match_in(folder));
-        is_included && !self.excluded.iter().any(|item| item.names(folder))
+        let folder = folder.strip_suffix(b"/").unwrap_or(folder).as_bstr();
+        let mut search = self.search();
+        let is_excluded = search
+            .pattern_matching_relative_path(folder, Some(true), &mut |_, _, _, _| false)
+            .is_some_and(|found| found.is_excluded() && found.kind != MatchKind::WildcardMatch);
+        // Told that it is a folder, gix would rule out `app/[id]` for the pathspec `app/[id]/`.
+        !is_excluded && search.can_match_relative_path(folder, None)
+    }
+
+    /// Matching takes `&mut` only for the sake of attributes, which these patterns do not have.
+    fn search(&self) -> MutexGuard<'_, Search> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Item {
-    /// None if the pattern leads out of the worktree.
-    fn of(pattern: &Pattern, top: &Path, dir: &Path) -> Option<Self> {
-        let typed = Path::new(OsStr::from_bytes(pattern.path()));
-        let from_top = typed.is_absolute() || pattern.signature.contains(MagicSignature::TOP);
-        let start = if from_top {
-            PathBuf::new()
-        } else {
-            within(top, &resolve(dir))?
-        };
-        let (mut path, start) = follow_dots(start, typed)?;
-        if typed.is_absolute() {
-            path = within(top, &path)?;
+/// The patterns that mean from the worktree's top what `typed` means in `dir`. None if it leads out of the worktree.
+fn from_top(typed: &Pattern, top: &Path, dir: &Path) -> Option<Vec<Pattern>> {
+    let mut path = PathBuf::from(OsStr::from_bytes(typed.path()));
+    let mut folder = PathBuf::new();
+    if path.is_absolute() {
+        path = within(top, &gix_path::normalize(path.into(), top)?)?;
+    } else if !typed.signature.contains(MagicSignature::TOP) {
+        folder = within(top, &resolve(dir))?;
+    }
+    let normalized = |folder: &Path, mode| {
+        let mut pattern = Pattern::from_literal(path.as_os_str().as_bytes(), typed.signature);
+        pattern.search_mode = mode;
+        pattern.normalize(folder, top).ok()?;
+        // Gix leaves the top as `.`, and its search then takes that dot for the start of every path.
+        if pattern.is_nil() {
+            pattern = Pattern::from_literal(b"", typed.signature);
         }
-
-        let mut text = path.into_os_string().into_encoded_bytes();
-        if pattern.signature.contains(MagicSignature::MUST_BE_DIR) && !text.is_empty() {
-            text.push(b'/');
-        }
-        let is_wildcard = |at: &usize| b"*?[\\".contains(&text[*at]);
-        let first_wildcard = (start.as_os_str().len()..text.len()).find(is_wildcard);
-        let literal = match (pattern.search_mode, first_wildcard) {
-            (SearchMode::Literal, _) | (_, None) => text.len(),
-            (_, Some(at)) => at,
-        };
-        let mut mode = Mode::empty();
-        mode.set(
-            Mode::NO_MATCH_SLASH_LITERAL,
-            pattern.search_mode == SearchMode::PathAwareGlob,
-        );
-        mode.set(
-            Mode::IGNORE_CASE,
-            pattern.signature.contains(MagicSignature::ICASE),
-        );
-        Some(Self {
-            text,
-            literal,
-            mode,
-        })
+        Some(pattern)
+    };
+    // Gix finds wildcards in the name of a folder such as `[id]`, and git does not. So the folder is escaped, and a
+    // second pattern matches the whole as a plain name.
+    let mut patterns = vec![normalized(&folder, SearchMode::Literal)?];
+    if typed.search_mode != SearchMode::Literal && typed.path().find_byteset(WILDCARDS).is_some() {
+        patterns.push(normalized(&escaped(&folder), typed.search_mode)?);
     }
-
-    fn matches(&self, path: &[u8]) -> bool {
-        let (literal, wild) = self.text.split_at(self.literal);
-        let matches_wildcards =
-            || gix_glob::wildmatch(wild.as_bstr(), path[self.literal..].as_bstr(), self.mode);
-        self.names(path) || (!wild.is_empty() && self.starts(path, literal) && matches_wildcards())
-    }
-
-    /// Whether, taken literally, it is `path` or a folder above it.
-    fn names(&self, path: &[u8]) -> bool {
-        let is_folder = self.text.is_empty() || self.text.ends_with(b"/");
-        self.starts(path, &self.text)
-            && (is_folder || matches!(path.get(self.text.len()), None | Some(b'/')))
-    }
-
-    fn may_match_in(&self, folder: &[u8]) -> bool {
-        let (literal, wild) = self.text.split_at(self.literal);
-        self.names(folder)
-            || self.starts(literal, folder)
-            || (!wild.is_empty() && self.starts(folder, literal))
-    }
-
-    fn starts(&self, path: &[u8], prefix: &[u8]) -> bool {
-        let Some(start) = path.get(..prefix.len()) else {
-            return false;
-        };
-        if self.mode.contains(Mode::IGNORE_CASE) {
-            start.eq_ignore_ascii_case(prefix)
-        } else {
-            start == prefix
-        }
-    }
+    Some(patterns)
 }
 
-/// Where `typed` leads from `start` by its spelling alone, and how much of `start` is left of that.
-fn follow_dots(mut start: PathBuf, typed: &Path) -> Option<(PathBuf, PathBuf)> {
-    let mut path = start.clone();
-    for part in typed.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => {
-                if !path.pop() {
-                    return None;
-                }
-                if !path.starts_with(&start) {
-                    start.pop();
-                }
-            }
-            _ => path.push(part),
+fn escaped(folder: &Path) -> PathBuf {
+    let mut bytes = Vec::new();
+    for &byte in folder.as_os_str().as_bytes() {
+        if WILDCARDS.contains(&byte) {
+            bytes.push(b'\\');
         }
+        bytes.push(byte);
     }
-    Some((path, start))
+    OsStr::from_bytes(&bytes).into()
 }
 
 /// The absolute `path` as seen from `top`. Links are followed only on the way to `top`.
