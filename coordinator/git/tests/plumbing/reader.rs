@@ -426,6 +426,9 @@ fn pathspecs_select_what_git_selects() {
             "i/p.rs",
             "s*r",
             "star",
+            "app/[id]/[x]/q.rs",
+            "app/[id]/x",
+            "app/i/x",
         ];
         paths.sort();
         for path in paths {
@@ -437,12 +440,16 @@ fn pathspecs_select_what_git_selects() {
         let absolute = format!("{top}|{top}/a/|{top}/a/../ab|{top}/../alias/a/*.txt");
         let from_top = "|.|a|a/|a.txt/|./a//b|a/.|a*|*.rs|a/*|*/|a/?.txt|s*r|s\\*r|[id]|[id]/p.rs|:(literal)s*r|:(glob)*.txt|\
             :(glob)**/*.rs|:(glob)a/*|:(glob)a/**|:(icase)A/b.txt*|:!a|:^*.rs|a :!a/b|a.txt ab|:(exclude,glob)*.txt|:|:/|nothing";
-        let from_below =
-            "|.|..|../|../a.txt|b|*.rs|../*.rs|:/|:/ab|:(top)a.txt|:!b|. :!b|:/ :!../ab|b/..|../i";
+        let from_below = "|.|..|../|../a.txt|b|*.rs|../*.rs|:/|:/ab|:(top)a.txt|:!b|. :!b|:/ :!../ab|b/..|../i|:(icase)B.txt";
         for (dir, cases) in [
             ("", from_top),
             ("a", from_below),
             ("[id]", ".|*.rs|p.rs|../[id]/*"),
+            ("app/[id]", ".|./|[x]|[x]/|*|*.rs|. :![x]|:(glob)*|../i"),
+            (
+                "",
+                "app/[id]/|app/[id]/[x]/|app/*/x|./ ab|. :!a/|:!a/ :!app/[id]|:!.|:!a*t|:(glob,exclude)a*|a/b/ a/b.txt|:(icase)A/B/",
+            ),
             ("a", &absolute),
         ] {
             for case in cases.split('|') {
@@ -608,4 +615,170 @@ fn refs_are_read_from_their_files() {
 #[test]
 fn refs_in_a_reftable_are_read_by_git() {
     isolated(|scratch| assert_reads_refs(scratch, "--ref-format=reftable"));
+}
+
+/// Compares single refs with git's own reading of them, loose and packed, from both kinds of worktree.
+fn assert_reads_single_refs(scratch: &Scratch, name: &str, options: &str) {
+    let repo = scratch.repo(name, options);
+    assert_eq!(repo.open().read_ref("HEAD"), None);
+    repo.commit();
+    repo.sh(&format!(
+        "git tag light; git tag -am note noted; git tag refs/heads/shadow; git branch a/b; git branch café
+        git symbolic-ref refs/heads/alias refs/heads/a/b; git worktree add -q ../{name}-linked
+        git commit -q --allow-empty -m more; git update-ref refs/bisect/bad HEAD
+        git rev-parse HEAD | tee ../outside >.git/ORIG_HEAD"
+    ));
+    let names = "HEAD refs/heads/main refs/heads/a refs/heads/a/b refs/heads/a/b/c refs/heads/café refs/heads/alias \
+        refs/heads/shadow refs/tags/light refs/tags/noted refs/bisect/bad refs/none";
+    let outside = path_text(&scratch.root.join("outside"));
+    for step in [
+        "true",
+        "git pack-refs --all",
+        "git commit -q --allow-empty -m loose",
+    ] {
+        repo.sh(step);
+        for place in [&repo, &scratch.folder(&format!("{name}-linked"))] {
+            let git = place.open();
+            for name in names.split_whitespace() {
+                let expected = place.sh(&format!("git show-ref --verify --hash {name} || true"));
+                assert_eq!(
+                    git.read_ref(name),
+                    CommitId::parse(&expected).ok(),
+                    "{name} after {step}"
+                );
+            }
+            for word in [
+                "",
+                "main",
+                "ORIG_HEAD",
+                "refs/",
+                "refs/../../../outside",
+                "../../outside",
+                "refs//heads/main",
+                "refs/heads/main~",
+                &outside,
+            ] {
+                assert_eq!(git.read_ref(word), None, "{word}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_ref_is_read_by_its_full_name_alone() {
+    isolated(|scratch| {
+        for hash in ["sha1", "sha256"] {
+            assert_reads_single_refs(scratch, hash, &format!("--object-format={hash}"));
+        }
+        scratch.assert_no_git_ran();
+        assert_reads_single_refs(scratch, "table", "--ref-format=reftable");
+    });
+}
+
+#[test]
+fn a_head_that_is_a_link_names_its_branch_and_its_moves_are_logged() {
+    isolated(|scratch| {
+        let repo = scratch.repo("repo", "");
+        let first = repo.commit();
+        let git = repo.open();
+        let length = Reader::new(git.clone()).reflog_length();
+        repo.sh("git -c core.preferSymlinkRefs=true checkout -qb side");
+        let second = repo.commit();
+        assert_eq!(git.head().branch.as_deref(), Some("side"));
+        assert!(
+            git.visited_since(length)
+                .iter()
+                .map(CommitId::as_str)
+                .eq([&first, &second])
+        );
+        let moves = git.last_moves();
+        assert!(
+            moves
+                .iter()
+                .map(|row| row.is_commit)
+                .eq([true, false, true])
+        );
+        assert_eq!(
+            moves[0].seconds.to_string(),
+            repo.sh("git log -g -1 --date=unix --format=%gd | tr -dc 0-9")
+        );
+    });
+}
+
+#[test]
+fn a_setting_is_read_without_git() {
+    isolated(|scratch| {
+        let repo = scratch.repo("repo", "");
+        repo.sh(
+            "git config --system pull.ff only; git config --global branch.a.B.merge one
+            git config branch.a.B.merge 'two #'; git config branch.a.b.merge other",
+        );
+        for key in [
+            "pull.ff",
+            "branch.a.B.merge",
+            "branch.a.b.MERGE",
+            "user.name",
+        ] {
+            assert_eq!(
+                repo.open().config(&[key]),
+                Some(repo.sh(&format!("git config {key}")))
+            );
+        }
+        assert_eq!(repo.open().config(&["core.hooksPath"]), None);
+        scratch.assert_no_git_ran();
+    });
+}
+
+#[test]
+fn trees_are_edited_as_git_does_and_nothing_is_stored_twice() {
+    isolated(|scratch| {
+        let repo = scratch.repo("repo", "");
+        let reader = Reader::new(repo.open());
+        let empty = reader.tree_with(None, &[]).unwrap();
+        assert!(
+            repo.top
+                .join(".git/objects")
+                .join(&empty[..2])
+                .join(&empty[2..])
+                .exists()
+        );
+
+        let commit = fill(&repo);
+        repo.sh("git gc -q --prune=now");
+        let loose = || repo.sh("find .git/objects/?? -type f -mmin -60 2>/dev/null | wc -l");
+        assert_eq!(
+            reader.store(b"run\n").unwrap(),
+            repo.sh("git rev-parse HEAD:run")
+        );
+        assert_eq!(
+            reader.tree_with(Some(&commit), &[]).unwrap(),
+            repo.sh("git write-tree")
+        );
+        assert_eq!(loose().trim(), "0");
+
+        let id = reader.store(b"new\n").unwrap();
+        repo.sh("touch -t 200001010000 .git/objects/??/*");
+        reader.store(b"new\n").unwrap();
+        assert_eq!(loose().trim(), "1", "its time is renewed");
+
+        let edits = [
+            ("a.txt/inside", FileMode::File),
+            ("a.txt", FileMode::Absent),
+            ("a/b", FileMode::Executable),
+            ("a/b/c.rs", FileMode::Absent),
+            ("a", FileMode::Absent),
+            ("out/far/d.txt", FileMode::Absent),
+        ];
+        let entries = edits.map(|(path, mode)| Entry {
+            path: path.into(),
+            mode,
+            id: id.clone(),
+        });
+        let expected = repo.sh(
+            "rm -r a.txt a/b out; mkdir a.txt; echo new | tee a.txt/inside >a/b; chmod +x a/b
+            git add -A; git write-tree",
+        );
+        assert_eq!(reader.tree_with(Some(&commit), &entries).unwrap(), expected);
+        scratch.assert_no_git_ran();
+    });
 }
