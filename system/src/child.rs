@@ -12,6 +12,9 @@ use std::time::{Duration, Instant};
 /// How long a git that is told to stop has for removing its lock files.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// How often [`run_to_exit`] looks whether a child has ended whose pipes are still open.
+const EXIT_CHECK: Duration = Duration::from_millis(50);
+
 /// The process group of a child. In one of its own, whatever it has started can be stopped with it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Group {
@@ -21,8 +24,36 @@ pub enum Group {
     Detached,
 }
 
+/// When a child's output is complete.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    PipesClosed,
+    Exit,
+}
+
 /// Runs `command`, and returns None if it had to be stopped at `deadline`.
+///
+/// It reads for as long as anything holds the child's pipes, so that what a git hook leaves running can still write.
 pub fn run(
+    command: &mut Command,
+    input: &[u8],
+    group: Group,
+    deadline: Instant,
+) -> io::Result<Option<Output>> {
+    run_until(End::PipesClosed, command, input, group, deadline)
+}
+
+/// Like [`run`] with no input, but it does not wait for what the child leaves running.
+pub fn run_to_exit(
+    command: &mut Command,
+    group: Group,
+    deadline: Instant,
+) -> io::Result<Option<Output>> {
+    run_until(End::Exit, command, &[], group, deadline)
+}
+
+fn run_until(
+    end: End,
     command: &mut Command,
     input: &[u8],
     group: Group,
@@ -48,14 +79,19 @@ pub fn run(
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
-    let output = finish(&mut child, input, deadline);
+    let output = finish(&mut child, input, end, deadline);
     if !matches!(output, Ok(Some(_))) {
         stop(child, group != Group::Shared);
     }
     output
 }
 
-fn finish(child: &mut Child, input: &[u8], deadline: Instant) -> io::Result<Option<Output>> {
+fn finish(
+    child: &mut Child,
+    input: &[u8],
+    end: End,
+    deadline: Instant,
+) -> io::Result<Option<Output>> {
     let mut stdin = Sink {
         pipe: without_blocking(child.stdin.take())?,
         rest: input,
@@ -74,7 +110,12 @@ fn finish(child: &mut Child, input: &[u8], deadline: Instant) -> io::Result<Opti
             (&stdout.pipe, PollFlags::IN),
             (&stderr.pipe, PollFlags::IN),
         ];
-        await_any(pipes, deadline)?;
+        let wake_at = match end {
+            End::PipesClosed => deadline,
+            End::Exit if await_exit(child, Instant::now()) => break,
+            End::Exit => deadline.min(Instant::now() + EXIT_CHECK),
+        };
+        await_any(pipes, wake_at)?;
         stdin.feed();
         stdout.drain()?;
         stderr.drain()?;
@@ -83,7 +124,7 @@ fn finish(child: &mut Child, input: &[u8], deadline: Instant) -> io::Result<Opti
     if !await_exit(child, deadline) {
         return Ok(None);
     }
-    // At the deadline the pipes may still be open, held by something that the child has left running.
+    // The pipes may still be open, held by something that the child has left running.
     stdout.drain()?;
     stderr.drain()?;
     Ok(Some(Output {
@@ -193,4 +234,20 @@ fn stop(mut child: Child, own_group: bool) {
     if matches!(child.try_wait(), Ok(None)) {
         let _ = std::thread::Builder::new().spawn(move || child.wait());
     }
+}
+
+#[test]
+fn a_stray_process_that_holds_the_pipes_does_not_delay_the_answer() {
+    let mut command = Command::new("sh");
+    command.args(["-c", "sleep 60 & echo $!"]);
+    let deadline = Instant::now() + Duration::from_secs(30);
+    let output = run_to_exit(&mut command, Group::Own, deadline)
+        .unwrap()
+        .unwrap();
+    let stray = String::from_utf8_lossy(&output.stdout)
+        .trim()
+        .parse()
+        .unwrap();
+    kill_process(Pid::from_raw(stray).unwrap(), Signal::KILL).unwrap();
+    assert!(Instant::now() < deadline);
 }

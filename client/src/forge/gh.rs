@@ -5,13 +5,12 @@ use crate::text::Text;
 use crate::words::phrases::{quote, section};
 use jkz_git::Git;
 use jkz_proto::text::line;
-use rustix::process::{Pid, Signal, kill_process_group};
+use jkz_system::child::{self, Group};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::io::{self, Read, Seek};
-use std::os::unix::process::CommandExt;
+use std::io::ErrorKind;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -190,19 +189,7 @@ pub fn report(git: &Git) -> Report {
     };
     let Some(own) = own else { return report };
     if own.state == "MERGED" {
-        for issue in closed_issues(&own.body) {
-            let found = run(
-                &git.top,
-                &["issue", "view", &issue.to_string(), "--json", "state"],
-                deadline,
-            );
-            if found.is_ok_and(|found| found["state"] == "OPEN") {
-                let number = own.number;
-                report.warnings.push(format!(
-                    "pull request #{number} is merged, but issue #{issue}, which it closes, is still open"
-                ));
-            }
-        }
+        report.warnings = issues_left_open(&git.top, &own, deadline);
     }
     report
         .pull_requests
@@ -211,6 +198,21 @@ pub fn report(git: &Git) -> Report {
         .pull_requests
         .insert(0, PullRequest { own: true, ..own });
     report
+}
+
+/// A warning for each issue that is still open though `merged` closes it.
+fn issues_left_open(dir: &Path, merged: &PullRequest, deadline: Instant) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for issue in closed_issues(&merged.body) {
+        let args = ["issue", "view", &issue.to_string(), "--json", "state"];
+        if run(dir, &args, deadline).is_ok_and(|found| found["state"] == "OPEN") {
+            let number = merged.number;
+            warnings.push(format!(
+                "pull request #{number} is merged, but issue #{issue}, which it closes, is still open"
+            ));
+        }
+    }
+    warnings
 }
 
 /// The issues behind GitHub's closing keywords.
@@ -238,50 +240,30 @@ fn run(dir: &Path, args: &[&str], deadline: Instant) -> std::result::Result<Valu
     serde_json::from_str(&said(dir, args, deadline)?).map_err(|_| "gh printed no JSON".into())
 }
 
+/// What gh prints, or why it failed.
 fn said(dir: &Path, args: &[&str], deadline: Instant) -> std::result::Result<String, String> {
-    let (succeeded, text) = output(dir, args, deadline).map_err(|cause| match cause.kind() {
-        io::ErrorKind::NotFound => "gh is not installed".into(),
-        io::ErrorKind::TimedOut => "gh did not answer in time".into(),
-        _ => format!("cannot run gh: {cause}"),
-    })?;
-    match text.lines().find(|row| !row.trim().is_empty()) {
-        _ if succeeded => Ok(text),
+    let mut command = Command::new("gh");
+    command.args(args).current_dir(dir).envs([
+        ("GH_PROMPT_DISABLED", "1"),
+        ("GH_NO_UPDATE_NOTIFIER", "1"),
+        ("NO_COLOR", "1"),
+    ]);
+    let output = match child::run_to_exit(&mut command, Group::Own, deadline) {
+        Ok(Some(output)) => output,
+        Ok(None) => return Err("gh did not answer in time".into()),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => {
+            return Err("gh is not installed".into());
+        }
+        Err(cause) => return Err(format!("cannot run gh: {cause}")),
+    };
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    match complaint.lines().find(|row| !row.trim().is_empty()) {
         Some(first_words) => Err(format!("gh says: {}", line(first_words, 120))),
         None => Err("gh failed, and did not say why".into()),
     }
-}
-
-/// Whether gh succeeded, and then its standard output, or else its standard error.
-fn output(dir: &Path, args: &[&str], deadline: Instant) -> io::Result<(bool, String)> {
-    // Files and not pipes, which a stray child of gh could hold open.
-    let stdout = tempfile::tempfile()?;
-    let stderr = tempfile::tempfile()?;
-    let mut child = Command::new("gh")
-        .args(args)
-        .current_dir(dir)
-        .envs([
-            ("GH_PROMPT_DISABLED", "1"),
-            ("GH_NO_UPDATE_NOTIFIER", "1"),
-            ("NO_COLOR", "1"),
-        ])
-        .process_group(0)
-        .stdin(Stdio::null())
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?)
-        .spawn()?;
-    while child.try_wait()?.is_none() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let Some(status) = child.try_wait()? else {
-        kill_process_group(Pid::from_child(&child), Signal::KILL)?;
-        child.wait()?;
-        return Err(io::ErrorKind::TimedOut.into());
-    };
-    let mut file = if status.success() { stdout } else { stderr };
-    let mut text = String::new();
-    file.rewind()?;
-    file.take(16 << 20).read_to_string(&mut text)?;
-    Ok((status.success(), text))
 }
 
 pub fn pull_request(request: &PullRequest) -> String {

@@ -3,12 +3,17 @@
 use super::host::Scope;
 use jkz_proto::names::path_text;
 use jkz_proto::{Context as _, Failure, Result};
+use jkz_system::child::{self, Group};
 use jkz_system::files::{private_dir, replace_with};
 use jkz_system::project::user_dir;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::{Duration, Instant};
 use std::{fs, io};
+
+/// How long one of a host's commands may take.
+const PATIENCE: Duration = Duration::from_secs(10 * 60);
 
 /// Each with its path from the plugin's folder.
 pub type Files = Vec<(String, String)>;
@@ -113,25 +118,23 @@ impl Program {
 
     /// Runs one of its commands to the end.
     pub fn run(&self, command: &mut Command) -> Result<()> {
-        let output = command
-            .stdin(Stdio::null())
-            .output()
+        let finished = child::run(command, &[], Group::Shared, Instant::now() + PATIENCE)
             .map_err(|cause| self.missing(cause))?;
-        if output.status.success() {
-            return Ok(());
-        }
         let words: Vec<_> = command
             .get_args()
             .map(|word| word.to_string_lossy())
             .collect();
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
-            .trim()
-            .to_owned();
-        Err(Failure::new(format!(
-            "`{} {}` failed: {said}",
-            self.name,
-            words.join(" ")
-        )))
+        let typed = format!("{} {}", self.name, words.join(" "));
+        let Some(output) = finished else {
+            let message = format!("`{typed}` did not finish in {PATIENCE:?}, so it was stopped");
+            return Err(Failure::new(message).hint("run it yourself to see what it waits for"));
+        };
+        if output.status.success() {
+            return Ok(());
+        }
+        let said = [output.stdout, output.stderr].concat();
+        let said = String::from_utf8_lossy(&said);
+        Err(Failure::new(format!("`{typed}` failed: {}", said.trim())))
     }
 
     pub fn only_for_the_user(&self, scope: Scope) -> Result<()> {

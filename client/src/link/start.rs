@@ -4,6 +4,7 @@ use super::connection::{Link, left, stuck};
 use jkz_proto::failure::Kind;
 use jkz_proto::text::line;
 use jkz_proto::{Context as _, Failure, Result};
+use jkz_system::child::{self, Group};
 use jkz_system::files::{append, private_dir, replace};
 use jkz_system::project::Project;
 use std::fs;
@@ -172,39 +173,12 @@ enum Start {
 fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
     let logged = fs::metadata(project.log_file()).map_or(0, |log| log.len() as usize);
     let (ours, theirs) = UnixStream::pair().context("cannot start the coordinator")?;
-    let mut command = Command::new(own_binary()?);
-    command
-        .arg("-C")
-        .arg(&project.worktree)
-        .args(["coordinator", "run", "--detached"])
-        .current_dir("/")
-        .env_clear();
-    command.envs(
-        KEPT_VARIABLES
-            .iter()
-            .filter_map(|name| Some((name, std::env::var_os(name)?))),
-    );
-    command.envs(safe_directories());
+    let mut command = coordinator_command(project)?;
     command
         .stdin(Stdio::null())
         .stdout(OwnedFd::from(theirs))
         .stderr(append(&project.log_file()).map_or(Stdio::null(), Stdio::from));
-    // SAFETY: between fork and exec this calls only functions that are safe there.
-    unsafe {
-        command.pre_exec(|| {
-            libc::setsid();
-            // Whatever the chat left open to this process must not stay open for hours.
-            for descriptor in 3..256 {
-                libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
-            }
-            // After a second fork the coordinator's parent is init, so no client has to reap it.
-            match libc::fork() {
-                0 => Ok(()),
-                -1 => Err(std::io::Error::last_os_error()),
-                _ => libc::_exit(0),
-            }
-        });
-    }
+    detach(&mut command);
     command
         .spawn()
         .and_then(|mut parent| parent.wait())
@@ -221,21 +195,59 @@ fn spawn(project: &Project, deadline: Instant) -> Result<Start> {
         }),
         Ok(None) => Ok(Start::Listens),
         Err(_) if heard.is_err() => Ok(Start::Slow),
-        Err(_) => {
-            let log = fs::read(project.log_file()).unwrap_or_default();
-            let words = line(
-                &String::from_utf8_lossy(log.get(logged..).unwrap_or(&log)),
-                250,
-            );
-            Ok(Start::Died {
-                last_words: if words.is_empty() {
-                    "it died without a word".into()
-                } else {
-                    words
-                },
-            })
-        }
+        Err(_) => Ok(Start::Died {
+            last_words: last_words(project, logged),
+        }),
     }
+}
+
+fn coordinator_command(project: &Project) -> Result<Command> {
+    let mut command = Command::new(own_binary()?);
+    command
+        .arg("-C")
+        .arg(&project.worktree)
+        .args(["coordinator", "run", "--detached"])
+        .current_dir("/")
+        .env_clear();
+    command.envs(
+        KEPT_VARIABLES
+            .iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?))),
+    );
+    command.envs(safe_directories());
+    Ok(command)
+}
+
+fn detach(command: &mut Command) {
+    // SAFETY: between fork and exec this calls only functions that are safe there.
+    unsafe {
+        command.pre_exec(|| {
+            libc::setsid();
+            // Whatever the chat left open to this process must not stay open for hours.
+            for descriptor in 3..256 {
+                libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+            // After a second fork the coordinator's parent is init, so no client has to reap it.
+            match libc::fork() {
+                0 => Ok(()),
+                -1 => Err(std::io::Error::last_os_error()),
+                _ => libc::_exit(0),
+            }
+        });
+    }
+}
+
+/// What the log has gained since it was `logged` bytes long.
+fn last_words(project: &Project, logged: usize) -> String {
+    let log = fs::read(project.log_file()).unwrap_or_default();
+    let words = line(
+        &String::from_utf8_lossy(log.get(logged..).unwrap_or(&log)),
+        250,
+    );
+    if words.is_empty() {
+        return "it died without a word".into();
+    }
+    words
 }
 
 /// The coordinator's side of a start: one line to its starter, and then no more output.
@@ -255,27 +267,28 @@ fn safe_directories() -> Vec<(String, String)> {
     {
         return Vec::new();
     }
-    let listed = std::process::Command::new("git")
+    let folders = safe_directories_of_environment();
+    let mut variables = vec![("GIT_CONFIG_COUNT".into(), folders.len().to_string())];
+    for (at, folder) in folders.into_iter().enumerate() {
+        variables.push((format!("GIT_CONFIG_KEY_{at}"), "safe.directory".into()));
+        variables.push((format!("GIT_CONFIG_VALUE_{at}"), folder));
+    }
+    variables
+}
+
+fn safe_directories_of_environment() -> Vec<String> {
+    const PATIENCE: Duration = Duration::from_secs(10);
+    let mut command = Command::new("git");
+    command
         .args(["config", "--show-scope", "--get-all", "safe.directory"])
-        .current_dir("/")
-        .output();
-    let listed = listed
-        .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
-        .unwrap_or_default();
-    let folders: Vec<&str> = listed
+        .current_dir("/");
+    let Ok(Some(output)) = child::run(&mut command, &[], Group::Shared, Instant::now() + PATIENCE)
+    else {
+        return Vec::new();
+    };
+    String::from_utf8_lossy(&output.stdout)
         .lines()
         .filter_map(|row| row.strip_prefix("command\t"))
-        .collect();
-    let pair = |(at, folder): (usize, &&str)| {
-        [
-            (format!("GIT_CONFIG_KEY_{at}"), "safe.directory".into()),
-            (format!("GIT_CONFIG_VALUE_{at}"), folder.to_string()),
-        ]
-    };
-    folders
-        .iter()
-        .enumerate()
-        .flat_map(pair)
-        .chain([("GIT_CONFIG_COUNT".into(), folders.len().to_string())])
+        .map(str::to_owned)
         .collect()
 }
