@@ -178,12 +178,37 @@ impl Arguments {
 
 /// `word` as one argument of a POSIX shell.
 pub fn shell_word(word: &str) -> String {
-    if !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_alphanumeric() || "/._-+:@,".contains(c))
-    {
+    let quoted = |word: &str| {
+        let quoter = shlex::Quoter::new().allow_nul(true);
+        quoter
+            .quote(word)
+            .expect("only a NUL is refused")
+            .into_owned()
+    };
+    // Shlex quotes every letter beyond ASCII, and a name that needs quotes is not offered for completion.
+    let in_ascii = word.replace(char::is_alphanumeric, "a");
+    if quoted(&in_ascii) == in_ascii {
         return word.to_owned();
     }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    quoted(word)
+}
+
+#[test]
+fn a_word_is_quoted_only_if_it_must_be_and_reads_back() {
+    for plain in ["src/main.rs", "café", "origin/a-b_c@1:2"] {
+        assert_eq!(shell_word(plain), plain);
+    }
+    for word in [
+        "",
+        "a b",
+        "it's $HOME!",
+        "~",
+        "a=b",
+        "*",
+        "a\\b\n",
+        "é\u{a0}",
+    ] {
+        assert_ne!(shell_word(word), word);
+        assert_eq!(shlex::split(&shell_word(word)).unwrap(), [word]);
+    }
 }

@@ -57,10 +57,10 @@ fn push_once(context: &Context, reader: &Reader, remote: &str, branch: &str) -> 
         remote,
         &format!("{reference}:{reference}"),
     ];
-    let Some(tip) = git
-        .commit_of(&reference)
-        .filter(|_| reader.has_hook("pre-push").unwrap_or(true))
-    else {
+    if !reader.has_hook("pre-push").unwrap_or(true) {
+        return networked(git.as_user(&args)).run();
+    }
+    let Some(tip) = git.commit_of(&reference) else {
         return networked(git.as_user(&args)).run();
     };
     let hooks = Hooks::on(context, Some(branch), Some(&tip), &git.tree_of(&tip)?)?;
@@ -71,14 +71,10 @@ fn push_once(context: &Context, reader: &Reader, remote: &str, branch: &str) -> 
     let place = git.top.join(text_path(&url));
     let mut call = hooks.git(&args);
     if !url.starts_with('/') && place.exists() {
-        call = call.env(
-            "GIT_CONFIG_PARAMETERS",
-            shell_quoted(&format!("url.{}.insteadOf={url}", path_text(&place))),
-        );
+        let setting = format!("url.{}.insteadOf={url}", path_text(&place));
+        // Git reads only its own form of quoting here, not all that a shell does.
+        let quoted = gix_quote::single(setting.as_str().into());
+        call = call.env("GIT_CONFIG_PARAMETERS", quoted.to_string());
     }
     networked(call).run()
-}
-
-fn shell_quoted(setting: &str) -> String {
-    format!("'{}'", setting.replace('\'', r"'\''"))
 }
