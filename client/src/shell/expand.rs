@@ -6,7 +6,7 @@ use super::words::Word;
 use jkz_proto::names::path_text;
 use tree_sitter::Node;
 
-/// At most so many words come of one pair of braces.
+/// One pair of braces expands to at most this many words.
 const BRACED_WORDS: usize = 64;
 
 /// The words that one argument gives: several for braces, and for a listing of files.

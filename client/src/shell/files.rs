@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 const TARGET: [&str; 2] = ["-t", "--target-directory"];
 /// A larger text is not compared with the file that it replaces.
 const TEXT_BYTES: u64 = 256 << 10;
-/// So many files of a folder that is copied are looked at.
+/// At most this many files of a copied folder are looked at.
 const COPIED_FILES: usize = 24;
 
 pub fn read_text(file: &Path) -> Option<String> {
@@ -86,10 +86,10 @@ impl Shell<'_> {
         let Some(target) = args.value(&TARGET).cloned().or_else(|| sources.pop()) else {
             return;
         };
-        let Some(place) = self
-            .file(&target)
-            .filter(|_| !args.has(&["-n", "--no-clobber", "--help"]))
-        else {
+        if args.has(&["-n", "--no-clobber", "--help"]) {
+            return;
+        }
+        let Some(place) = self.file(&target) else {
             return;
         };
         for source in &sources
@@ -98,12 +98,9 @@ impl Shell<'_> {
             .collect::<Vec<_>>()
         {
             let from = self.file(source);
-            let name = from
-                .as_deref()
-                .and_then(Path::file_name)
-                .filter(|_| !source.text.ends_with("/."));
-            let to = match name {
-                Some(name) if place.is_dir() && !args.has(&["-T"]) => place.join(name),
+            let goes_inside = place.is_dir() && !args.has(&["-T"]) && !source.text.ends_with("/.");
+            let to = match from.as_deref().and_then(Path::file_name) {
+                Some(name) if goes_inside => place.join(name),
                 _ => place.clone(),
             };
             match from {
@@ -129,6 +126,9 @@ impl Shell<'_> {
 
     /// The files that a wildcard in a word's last part gives, if they are few. Otherwise the word itself.
     fn matches(&self, word: Word) -> Vec<Word> {
+        if !word.glob {
+            return vec![word];
+        }
         let list = |pattern: PathBuf| {
             let name = pattern.file_name()?.to_str()?;
             let is_match =
@@ -143,7 +143,7 @@ impl Shell<'_> {
                     .collect::<Vec<_>>(),
             )
         };
-        let found = self.file(&word).filter(|_| word.glob).and_then(list);
+        let found = self.file(&word).and_then(list);
         found
             .filter(|found| (1..=COPIED_FILES).contains(&found.len()))
             .unwrap_or(vec![word])
@@ -166,8 +166,10 @@ impl Shell<'_> {
                 .any(|(made, _)| made == from);
             let text = if from == Path::new("/dev/null") {
                 Some(String::new())
+            } else if is_rewritten {
+                None
             } else {
-                read_text(from).filter(|_| !is_rewritten)
+                read_text(from)
             };
             return self.overwrite(
                 words,

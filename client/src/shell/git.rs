@@ -1,11 +1,13 @@
 //! What each git command does to uncommitted work.
 
 use super::git_files::{checkout, clean, commit, is_revision, stash, submodule};
+use super::history::{self, Add};
+use super::patches;
 use super::state::{DEPTH, Shell};
 use super::words::{Arguments, Word, shell_word};
-use super::{history, patches};
 use jkz_git::Reader;
 use jkz_proto::event::{Action, Effect, Scope};
+use std::path::Path;
 
 /// Git's own commands that leave uncommitted work alone. No alias can have such a name.
 const HARMLESS: &str = "status log diff show branch fetch push remote tag config grep blame ls-files ls-tree rev-parse \
@@ -26,6 +28,21 @@ const VALUED: [&str; 12] = [
     "--orphan",
     "--pathspec-from-file",
 ];
+
+/// The options beside `VALUED` that take a value in this command.
+fn valued_options(subcommand: &str) -> &'static [&'static str] {
+    match subcommand {
+        "commit" => &["-m", "-F", "-C", "-c", "-t"],
+        "stash" => &["-m"],
+        "checkout" => &["-b", "-B"],
+        "switch" => &["-c", "-C", "--create", "--force-create"],
+        "restore" => &["-s"],
+        "clean" => &["-e"],
+        "rebase" | "merge" | "pull" => &["--onto", "-x", "--exec", "-s", "-X", "-m"],
+        "checkout-index" => &["--prefix"],
+        _ => &[],
+    }
+}
 
 /// The long options of a command that matter here, and those that begin like one of them.
 fn long_options(subcommand: &str) -> &'static str {
@@ -81,7 +98,7 @@ pub fn read(shell: &mut Shell, mut args: &[Word], effects: &mut Vec<Effect>) -> 
     };
     if is_harmless(&name.text)
         || !name.known
-        || subcommand(shell, &name.text, args, &settings, effects)
+        || read_subcommand(shell, &name.text, args, &settings, effects)
     {
         return None;
     }
@@ -112,155 +129,252 @@ fn alias(shell: &mut Shell, name: &str, settings: &[&str], args: &[Word]) -> Opt
     Some(format!("{script} {args}"))
 }
 
-/// Adds the command's effects. False if it is not one of git's that this knows.
-fn subcommand(
+/// Adds the subcommand's effects. Returns false if the name is unknown, and so may be an alias.
+fn read_subcommand(
     shell: &Shell,
     name: &str,
     words: &[Word],
     settings: &[&str],
     effects: &mut Vec<Effect>,
 ) -> bool {
-    let short: &[&str] = match name {
-        "commit" => &["-m", "-F", "-C", "-c", "-t"],
-        "stash" => &["-m"],
-        "checkout" => &["-b", "-B"],
-        "switch" => &["-c", "-C", "--create", "--force-create"],
-        "restore" => &["-s"],
-        "clean" => &["-e"],
-        "rebase" | "merge" | "pull" => &["--onto", "-x", "--exec", "-s", "-X", "-m"],
-        "checkout-index" => &["--prefix"],
-        _ => &[],
+    let valued = [valued_options(name), &VALUED].concat();
+    let mut line = format!("git {name}");
+    for word in words {
+        line.push(' ');
+        line.push_str(&word.text);
+    }
+    let command = Subcommand {
+        shell,
+        name,
+        words,
+        args: Arguments::of_git(words, &valued, long_options(name)),
+        settings,
+        line,
     };
-    let args = Arguments::of_git(words, &[short, &VALUED].concat(), long_options(name));
-    if args.has(&["--dry-run", "--help", "-h"])
-        || (args.has(&["-n"])
-            && ["add", "clean", "rm", "mv", "read-tree", "checkout-index"].contains(&name))
-    {
+    if command.is_dry_run() {
         return true;
     }
-    let said = ["git", name]
-        .into_iter()
-        .chain(words.iter().map(|word| word.text.as_str()))
-        .collect::<Vec<_>>()
-        .join(" ");
-    let mut add = |action: Action, paths: &[Word]| shell.add(&said, action, paths, effects);
-    let paths = args.paths(0);
-    let first = args.operands.first().map(|word| word.text.as_str());
-    match name {
-        "stash" => stash(&args, &mut add),
-        "checkout" | "switch" => checkout(shell, name, &args, &mut add),
-        "reset" => history::reset(shell, &args, |word| is_revision(shell, word), &mut add),
-        "restore" if paths.is_empty() => {}
-        "restore" if args.has(&["--staged", "-S"]) && !args.has(&["--worktree", "-W"]) => {
-            history::unstage(shell, &paths)
-        }
-        "restore" if args.has(&["--staged", "-S", "--source", "-s"]) => {
-            add(Action::Discard(Scope::Tracked), &paths)
-        }
-        "restore" => add(Action::Discard(Scope::Unstaged), &paths),
-        "clean"
-            if args.has(&["-f", "--force"])
-                || history::flag(shell, settings, "clean.requireForce") == Some(false) =>
-        {
-            clean(shell, &args, &said, effects)
-        }
-        "read-tree" if args.has(&["-u"]) && args.has(&["--reset"]) => {
-            add(Action::Discard(Scope::Tracked), &[])
-        }
-        "checkout-index"
-            if args.has(&["-f", "--force"])
-                && !args.has(&["--prefix", "--temp"])
-                && (args.has(&["-a", "--all"]) || !paths.is_empty()) =>
-        {
-            add(Action::Discard(Scope::Unstaged), &paths)
-        }
-        "apply" if !args.has(&["--check", "--stat", "--numstat", "--cached"]) => patches::read(
-            shell,
-            paths.first(),
-            args.has(&["-R", "--reverse"]),
-            &said,
-            effects,
-        ),
-        "bisect" => history::bisect(shell, &args, &mut add),
-        "symbolic-ref" if first == Some("HEAD") && paths.len() == 2 => add(
-            Action::Switch(paths[1].text.replace("refs/heads/", "")),
-            &[],
-        ),
-        "update-ref" => {
-            if let [name, target, ..] = &paths[..]
-                && history::is_checked_out(shell, &name.text)
-            {
-                history::rewrite(shell, &target.text, &mut add);
-            }
-        }
-        "submodule" => submodule(shell, &args, &said, effects),
-        // Without force, git removes no file that has changes.
-        "rm" if !args.has(&["--cached"]) && args.has(&["-f", "--force"]) && !paths.is_empty() => {
-            add(Action::Discard(Scope::Tracked), &paths)
-        }
-        "add" | "stage" if args.has(&["-N", "--intent-to-add", "-p", "--patch"]) => {}
-        "add" | "stage" if args.has(&["-u", "--update"]) => {
-            add(Action::Stage(Scope::Tracked), &paths)
-        }
-        "add" | "stage" if args.has(&["-A", "--all"]) || !paths.is_empty() => {
-            add(Action::Stage(Scope::All), &paths)
-        }
-        "commit" => commit(shell, &args, &mut add),
-        "worktree" if first == Some("remove") => {
-            let mut inside = shell.clone();
-            let target = args.paths(1).pop().unwrap_or_else(Word::unknown);
-            // Git also takes the end of a worktree's path.
-            let all = shell
-                .repository()
-                .and_then(|git| git.worktrees().ok())
-                .unwrap_or_default();
-            let named = all
-                .into_iter()
-                .find(|found| std::path::Path::new(&found.path).ends_with(&target.text));
-            inside.enter(&named.map_or(target, |found| Word::plain(found.path)));
-            inside.add(&said, Action::RemoveWorktree, &[], effects);
-        }
-        "mv" => shell.rename(words, &said, effects),
-        "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
-            history::integrate(shell, name, &args, settings, &mut add)
-        }
-        "rm" | "add" | "stage" | "worktree" | "clean" | "read-tree" | "checkout-index"
-        | "apply" | "symbolic-ref" => {}
-        _ => return false,
+    if !command.add_effects(effects) {
+        return false;
     }
-    let recurses = || {
-        !args.has(&["--no-recurse-submodules"])
-            && (args.has(&["--recurse-submodules"])
-                || history::flag(shell, settings, "submodule.recurse") == Some(true))
-    };
-    let discards = effects.last().filter(|last| {
-        matches!(last.action, Action::Discard(_) | Action::Clean)
-            && last.words == jkz_proto::text::line(&said, 120)
-    });
-    let scope = match name {
-        "rm" => Some(Scope::All),
-        "clean" => (args.count(&["-f", "--force"]) > 1).then_some(Scope::All),
-        "reset" | "restore" | "checkout" | "switch" => {
-            (discards.is_some() && recurses()).then_some(Scope::Tracked)
+    command.add_nested_discard(effects);
+    // By itself a pull needs no verdict. It only tells what an earlier part of the command was for.
+    if !effects.is_empty() && command.is_pull() {
+        shell.add(&command.line, Action::Pull, &[], effects);
+    }
+    true
+}
+
+/// One call of a git subcommand, such as `git reset --hard`.
+struct Subcommand<'a> {
+    shell: &'a Shell<'a>,
+    name: &'a str,
+    /// The words after the name.
+    words: &'a [Word],
+    /// The same words, sorted into options and operands.
+    args: Arguments,
+    /// The settings given with `git -c`.
+    settings: &'a [&'a str],
+    /// The command as a refusal quotes it.
+    line: String,
+}
+
+impl Subcommand<'_> {
+    fn first_operand(&self) -> Option<&str> {
+        self.args.operands.first().map(|word| word.text.as_str())
+    }
+
+    fn flag(&self, key: &str) -> Option<bool> {
+        history::flag(self.shell, self.settings, key)
+    }
+
+    fn is_forced(&self) -> bool {
+        self.args.has(&["-f", "--force"])
+    }
+
+    fn is_dry_run(&self) -> bool {
+        let n_means_dry_run = matches!(
+            self.name,
+            "add" | "clean" | "rm" | "mv" | "read-tree" | "checkout-index"
+        );
+        self.args.has(&["--dry-run", "--help", "-h"]) || (n_means_dry_run && self.args.has(&["-n"]))
+    }
+
+    /// Whether it is `git pull`, or a merge or rebase that does the same.
+    fn is_pull(&self) -> bool {
+        match self.name {
+            "pull" => true,
+            "merge" | "rebase" => {
+                let target = self.first_operand().unwrap_or_default();
+                ["origin/", "upstream/", "@{u"]
+                    .iter()
+                    .any(|start| target.starts_with(start))
+            }
+            _ => false,
         }
-        _ => None,
-    };
-    if let Some((last, scope)) = discards.zip(scope) {
+    }
+
+    /// Returns false if the subcommand is unknown.
+    fn add_effects(&self, effects: &mut Vec<Effect>) -> bool {
+        let Self {
+            shell,
+            name,
+            ref args,
+            ref line,
+            ..
+        } = *self;
+        let mut add = |action: Action, paths: &[Word]| shell.add(line, action, paths, effects);
+        match name {
+            "add" | "stage" => self.stage(&mut add),
+            "apply" => self.apply(effects),
+            "bisect" => history::bisect(shell, args, &mut add),
+            "checkout" | "switch" => checkout(shell, name, args, &mut add),
+            "checkout-index" => self.checkout_index(&mut add),
+            "clean" => {
+                if self.is_forced() || self.flag("clean.requireForce") == Some(false) {
+                    clean(shell, args, line, effects);
+                }
+            }
+            "commit" => commit(shell, args, &mut add),
+            "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
+                history::integrate(shell, name, args, self.settings, &mut add)
+            }
+            "mv" => shell.rename(self.words, line, effects),
+            "read-tree" => {
+                if args.has(&["-u"]) && args.has(&["--reset"]) {
+                    add(Action::Discard(Scope::Tracked), &[]);
+                }
+            }
+            "reset" => history::reset(shell, args, |word| is_revision(shell, word), &mut add),
+            "restore" => self.restore(&mut add),
+            "rm" => self.remove(&mut add),
+            "stash" => stash(args, &mut add),
+            "submodule" => submodule(shell, args, line, effects),
+            "symbolic-ref" => self.symbolic_ref(&mut add),
+            "update-ref" => self.update_ref(&mut add),
+            "worktree" => {
+                if self.first_operand() == Some("remove") {
+                    self.remove_worktree(effects);
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn stage(&self, add: Add) {
+        if self.args.has(&["-N", "--intent-to-add", "-p", "--patch"]) {
+            return;
+        }
+        let paths = self.args.paths(0);
+        if self.args.has(&["-u", "--update"]) {
+            add(Action::Stage(Scope::Tracked), &paths);
+        } else if self.args.has(&["-A", "--all"]) || !paths.is_empty() {
+            add(Action::Stage(Scope::All), &paths);
+        }
+    }
+
+    fn apply(&self, effects: &mut Vec<Effect>) {
+        if self
+            .args
+            .has(&["--check", "--stat", "--numstat", "--cached"])
+        {
+            return;
+        }
+        let paths = self.args.paths(0);
+        let reverses = self.args.has(&["-R", "--reverse"]);
+        patches::read(self.shell, paths.first(), reverses, &self.line, effects);
+    }
+
+    fn checkout_index(&self, add: Add) {
+        let paths = self.args.paths(0);
+        let writes_elsewhere = self.args.has(&["--prefix", "--temp"]);
+        let names_files = self.args.has(&["-a", "--all"]) || !paths.is_empty();
+        if self.is_forced() && names_files && !writes_elsewhere {
+            add(Action::Discard(Scope::Unstaged), &paths);
+        }
+    }
+
+    fn restore(&self, add: Add) {
+        let paths = self.args.paths(0);
+        if paths.is_empty() {
+            return;
+        }
+        let restores_index = self.args.has(&["--staged", "-S"]);
+        if restores_index && !self.args.has(&["--worktree", "-W"]) {
+            history::unstage(self.shell, &paths);
+        } else if restores_index || self.args.has(&["--source", "-s"]) {
+            add(Action::Discard(Scope::Tracked), &paths);
+        } else {
+            add(Action::Discard(Scope::Unstaged), &paths);
+        }
+    }
+
+    fn remove(&self, add: Add) {
+        let paths = self.args.paths(0);
+        // Without force, git removes no file that has changes.
+        if self.is_forced() && !self.args.has(&["--cached"]) && !paths.is_empty() {
+            add(Action::Discard(Scope::Tracked), &paths);
+        }
+    }
+
+    fn symbolic_ref(&self, add: Add) {
+        if self.first_operand() == Some("HEAD")
+            && let [_, target] = &self.args.paths(0)[..]
+        {
+            add(Action::Switch(target.text.replace("refs/heads/", "")), &[]);
+        }
+    }
+
+    fn update_ref(&self, add: Add) {
+        if let [name, target, ..] = &self.args.paths(0)[..]
+            && history::is_checked_out(self.shell, &name.text)
+        {
+            history::rewrite(self.shell, &target.text, add);
+        }
+    }
+
+    fn remove_worktree(&self, effects: &mut Vec<Effect>) {
+        let mut target = self.args.paths(1).pop().unwrap_or_else(Word::unknown);
+        // Git also accepts the end of a worktree's path.
+        if let Some(git) = self.shell.repository()
+            && let Ok(worktrees) = git.worktrees()
+            && let Some(found) = worktrees
+                .into_iter()
+                .find(|worktree| Path::new(&worktree.path).ends_with(&target.text))
+        {
+            target = Word::plain(found.path);
+        }
+        let mut inside = self.shell.clone();
+        inside.enter(&target);
+        inside.add(&self.line, Action::RemoveWorktree, &[], effects);
+    }
+
+    /// If the command discards changes, adds what it also discards in submodules and nested repositories.
+    fn add_nested_discard(&self, effects: &mut Vec<Effect>) {
+        let Some(last) = effects.last() else {
+            return;
+        };
+        let is_from_this_command = last.words == jkz_proto::text::line(&self.line, 120);
+        if !is_from_this_command || !matches!(last.action, Action::Discard(_) | Action::Clean) {
+            return;
+        }
+        let scope = match self.name {
+            "rm" => Scope::All,
+            "clean" if self.args.count(&["-f", "--force"]) > 1 => Scope::All,
+            "reset" | "restore" | "checkout" | "switch" if self.recurses() => Scope::Tracked,
+            _ => return,
+        };
         effects.push(Effect {
             action: Action::Descend(scope),
             ..last.clone()
         });
     }
-    let names_upstream = first.is_some_and(|name| {
-        ["origin/", "upstream/", "@{u"]
-            .iter()
-            .any(|start| name.starts_with(start))
-    });
-    // By itself a pull needs no verdict. It only tells what an earlier part of the command was for.
-    if !effects.is_empty()
-        && (name == "pull" || (matches!(name, "merge" | "rebase") && names_upstream))
-    {
-        shell.add(&said, Action::Pull, &[], effects);
+
+    fn recurses(&self) -> bool {
+        if self.args.has(&["--no-recurse-submodules"]) {
+            return false;
+        }
+        self.args.has(&["--recurse-submodules"]) || self.flag("submodule.recurse") == Some(true)
     }
-    true
 }

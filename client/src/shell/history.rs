@@ -2,7 +2,7 @@
 
 use super::state::Shell;
 use super::words::{Arguments, Word};
-use jkz_git::Reader;
+use jkz_git::{Git, Reader};
 use jkz_proto::event::{Action, Scope};
 
 pub type Add<'a> = &'a mut dyn FnMut(Action, &[Word]);
@@ -27,12 +27,12 @@ pub fn flag(shell: &Shell, given: &[&str], key: &str) -> Option<bool> {
 
 /// Adds the rewriting of the unpushed commits that `onto` lacks.
 pub fn rewrite(shell: &Shell, onto: &str, add: Add) {
-    let Some(git) = shell
-        .repository()
-        .filter(|_| !shell.earlier.borrow().has_committed && !onto.starts_with('-'))
-    else {
+    let Some(git) = shell.repository() else {
         return;
     };
+    if shell.earlier.borrow().has_committed || onto.starts_with('-') {
+        return;
+    }
     let kept = git.commit_of(onto);
     if kept.is_none() && onto != "HEAD^" {
         return;
@@ -91,76 +91,92 @@ pub fn unstage(shell: &Shell, paths: &[Word]) {
 /// `merge`, `rebase`, `pull`, `cherry-pick`, `revert` and `am`.
 pub fn integrate(shell: &Shell, name: &str, args: &Arguments, given: &[&str], add: Add) {
     if args.has(&["--abort", "--skip"]) {
-        if shell
-            .repository()
-            .is_some_and(|git| git.operation().is_some())
-        {
-            add(
-                Action::Discard(if name == "rebase" {
-                    Scope::Tracked
-                } else {
-                    Scope::Staged
-                }),
-                &[],
-            );
-        }
-        return;
+        return abort(shell, name, add);
     }
-    if args.has(&[
+    let is_under_way = args.has(&[
         "--continue",
         "--quit",
         "--edit-todo",
         "--show-current-patch",
-    ]) || !["merge", "rebase", "pull"].contains(&name)
-    {
+    ]);
+    if is_under_way || !["merge", "rebase", "pull"].contains(&name) {
         return;
     }
-    let flag = |key: &str| flag(shell, given, key);
-    let pull_rebases = || match args.value(&["--rebase"]) {
-        _ if args.has(&["--no-rebase", "--ff-only"]) => false,
-        Some(how) => how.text != "false",
-        None => args.has(&["--rebase", "-r"]) || flag("pull.rebase") == Some(true),
-    };
-    let rebases = name == "rebase" || (name == "pull" && pull_rebases());
-    let of_pull = (name == "pull").then(|| flag("pull.autoStash")).flatten();
-    let by_setting = || {
-        of_pull.or_else(|| {
-            flag(if rebases {
-                "rebase.autoStash"
-            } else {
-                "merge.autoStash"
-            })
-        }) == Some(true)
-    };
-    if args.has(&["--autostash"]) || (!args.has(&["--no-autostash"]) && by_setting()) {
+    let rebases = name == "rebase" || (name == "pull" && pull_rebases(shell, args, given));
+    if autostashes(shell, name, args, given, rebases) {
         add(Action::Stash(Scope::Tracked), &[]);
     }
     if name == "rebase" && args.operands.len() == 2 {
         add(Action::Switch(args.operands[1].text.clone()), &[]);
     } else if rebases && may_rebase(shell) {
-        let onto = args
-            .operands
-            .first()
-            .filter(|_| name == "rebase")
-            .map_or("@{upstream}", |word| &word.text);
-        // Commits that already lie on their new base stay as they are.
-        let is_forced = name == "pull"
-            || args.has(&[
-                "-i",
-                "--interactive",
-                "-f",
-                "--force-rebase",
-                "--onto",
-                "--autosquash",
-                "--signoff",
-            ]);
-        if is_forced
-            || shell
-                .repository()
-                .is_some_and(|git| !onto.starts_with('-') && !git.is_ancestor(onto, "HEAD"))
-        {
-            rewrite(shell, onto, add);
-        }
+        rebase(shell, name, args, add);
+    }
+}
+
+/// `--abort` and `--skip` discard changes only while an operation is in progress.
+fn abort(shell: &Shell, name: &str, add: Add) {
+    if let Some(git) = shell.repository()
+        && git.operation().is_some()
+    {
+        let scope = if name == "rebase" {
+            Scope::Tracked
+        } else {
+            Scope::Staged
+        };
+        add(Action::Discard(scope), &[]);
+    }
+}
+
+fn pull_rebases(shell: &Shell, args: &Arguments, given: &[&str]) -> bool {
+    if args.has(&["--no-rebase", "--ff-only"]) {
+        return false;
+    }
+    match args.value(&["--rebase"]) {
+        Some(how) => how.text != "false",
+        None => args.has(&["--rebase", "-r"]) || flag(shell, given, "pull.rebase") == Some(true),
+    }
+}
+
+fn autostashes(shell: &Shell, name: &str, args: &Arguments, given: &[&str], rebases: bool) -> bool {
+    if args.has(&["--autostash"]) {
+        return true;
+    }
+    if args.has(&["--no-autostash"]) {
+        return false;
+    }
+    if name == "pull"
+        && let Some(is_on) = flag(shell, given, "pull.autoStash")
+    {
+        return is_on;
+    }
+    let key = if rebases {
+        "rebase.autoStash"
+    } else {
+        "merge.autoStash"
+    };
+    flag(shell, given, key) == Some(true)
+}
+
+/// `git rebase` of the current branch, or a `git pull` that rebases.
+fn rebase(shell: &Shell, name: &str, args: &Arguments, add: Add) {
+    let onto = match args.operands.first() {
+        Some(word) if name == "rebase" => &word.text,
+        _ => "@{upstream}",
+    };
+    // Unless forced, git leaves commits alone that already lie on their new base.
+    let is_forced = name == "pull"
+        || args.has(&[
+            "-i",
+            "--interactive",
+            "-f",
+            "--force-rebase",
+            "--onto",
+            "--autosquash",
+            "--signoff",
+        ]);
+    let has_new_base = |git: Git| !onto.starts_with('-') && !git.is_ancestor(onto, "HEAD");
+    if is_forced || shell.repository().is_some_and(has_new_base) {
+        rewrite(shell, onto, add);
     }
 }
 

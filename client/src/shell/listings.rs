@@ -39,9 +39,10 @@ pub fn output(shell: &Shell, node: Node, script: &str) -> Input {
 }
 
 fn of_command(shell: &Shell, words: &[Word]) -> Option<Input> {
-    let (program, args) = words
-        .split_first()
-        .filter(|_| words.iter().all(|word| word.known))?;
+    if words.iter().any(|word| !word.known) {
+        return None;
+    }
+    let (program, args) = words.split_first()?;
     let texts: Vec<&str> = args.iter().map(|arg| arg.text.as_str()).collect();
     Some(match (program.text.as_str(), &texts[..], &shell.input) {
         ("git", [name, ..], _) => of_git(shell, name, &args[1..])?,
@@ -129,9 +130,10 @@ pub fn changed_files(git: &Git) -> Option<Vec<PathBuf>> {
         .into_iter()
         .map(|dirty| git.top.join(text_path(&dirty.path)));
     let within = |path: &PathBuf| {
-        changed_files(
-            &Git::at(path_text(path).trim_end_matches('/')).filter(|_| !path.is_symlink())?,
-        )
+        if path.is_symlink() {
+            return None;
+        }
+        changed_files(&Git::at(path_text(path).trim_end_matches('/'))?)
     };
     Some(
         changed

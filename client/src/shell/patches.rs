@@ -4,7 +4,6 @@ use super::files::read_text;
 use super::state::{Input, Shell};
 use super::words::Word;
 use jkz_proto::event::{Action, Effect, Scope};
-use std::path::PathBuf;
 
 /// `git apply` or `patch`. `file` holds the patch, unless that comes on the standard input.
 pub fn read(
@@ -14,67 +13,66 @@ pub fn read(
     words: &str,
     effects: &mut Vec<Effect>,
 ) {
-    let in_file = |file: PathBuf| match shell
-        .earlier
-        .borrow()
-        .diffs
-        .iter()
-        .rfind(|(made, _)| *made == file)
-    {
+    let input = match file {
+        Some(file) if file.text != "-" => patch_in(shell, file).unwrap_or_default(),
+        _ => shell.input.clone(),
+    };
+    match input {
+        Input::Text(patch) => add_patched_files(shell, &patch, reverses, words, effects),
+        Input::Diff(paths) if reverses => {
+            shell.add(words, Action::Discard(Scope::Unstaged), &paths, effects)
+        }
+        _ if reverses => shell.add(
+            words,
+            Action::Discard(Scope::Tracked),
+            &[Word::unknown()],
+            effects,
+        ),
+        _ => {}
+    }
+}
+
+/// What `file` will hold: the `git diff` that an earlier step writes to it, or else its text now.
+fn patch_in(shell: &Shell, file: &Word) -> Option<Input> {
+    let file = shell.file(file)?;
+    let earlier = shell.earlier.borrow();
+    match earlier.diffs.iter().rfind(|(made, _)| *made == file) {
         Some((_, paths)) => Some(Input::Diff(paths.clone())),
         None => read_text(&file).map(Input::Text),
-    };
-    let input = match file.filter(|file| file.text != "-") {
-        Some(file) => shell.file(file).and_then(in_file).unwrap_or_default(),
-        None => shell.input.clone(),
-    };
-    let patch = match input {
-        Input::Text(text) => Some(text),
-        Input::Diff(paths) if reverses => {
-            return shell.add(words, Action::Discard(Scope::Unstaged), &paths, effects);
-        }
-        _ => None,
-    };
-    let Some(patch) = patch else {
-        if reverses {
-            shell.add(
-                words,
-                Action::Discard(Scope::Tracked),
-                &[Word::unknown()],
-                effects,
-            );
-        }
-        return;
-    };
+    }
+}
+
+fn add_patched_files(
+    shell: &Shell,
+    patch: &str,
+    reverses: bool,
+    words: &str,
+    effects: &mut Vec<Effect>,
+) {
     for part in format!("\n{patch}").split("\n--- ").skip(1) {
-        let mut rows = part.lines();
-        let names = [
-            rows.next(),
-            rows.next().and_then(|row| row.strip_prefix("+++ ")),
-        ];
-        let [Some(old), Some(new)] = names.map(|name| name?.split('\t').next()) else {
+        let Some(target) = patched_file(part) else {
             continue;
         };
-        let name = if new == "/dev/null" { old } else { new };
-        let target = Word::plain(
-            name.strip_prefix("a/")
-                .or(name.strip_prefix("b/"))
-                .unwrap_or(name)
-                .into(),
-        );
-        let now = shell
-            .file(&target)
-            .filter(|_| reverses)
-            .and_then(|file| read_text(&file));
-        shell.add_file(
-            words,
-            now.map_or(Action::Change, |now| {
-                Action::Overwrite(Some(reversed(part, now)))
-            }),
-            &target,
-            effects,
-        );
+        let action = if reverses
+            && let Some(file) = shell.file(&target)
+            && let Some(text) = read_text(&file)
+        {
+            Action::Overwrite(Some(reversed(part, text)))
+        } else {
+            Action::Change
+        };
+        shell.add_file(words, action, &target, effects);
     }
+}
+
+/// The file that one part of a patch changes. `part` begins just after its `--- `.
+fn patched_file(part: &str) -> Option<Word> {
+    let mut rows = part.lines();
+    let old = rows.next()?.split('\t').next()?;
+    let new = rows.next()?.strip_prefix("+++ ")?.split('\t').next()?;
+    let name = if new == "/dev/null" { old } else { new };
+    let path = name.strip_prefix("a/").or(name.strip_prefix("b/"));
+    Some(Word::plain(path.unwrap_or(name).into()))
 }
 
 fn reversed(patch: &str, mut text: String) -> String {

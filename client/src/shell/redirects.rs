@@ -45,14 +45,13 @@ pub fn heredoc(shell: &Shell, node: Node, script: &str) -> Option<Input> {
             }
             "<" => {
                 let source = redirect.child_by_field_name("destination")?;
-                match source
-                    .named_child(0)
-                    .filter(|_| source.kind() == "process_substitution")
+                if source.kind() == "process_substitution"
+                    && let Some(inner) = source.named_child(0)
                 {
-                    Some(inner) => Some(listings::output(shell, inner, script)),
-                    None => files::read_text(&shell.file(&expand::word(shell, source, script))?)
-                        .map(Input::Text),
+                    return Some(listings::output(shell, inner, script));
                 }
+                let file = shell.file(&expand::word(shell, source, script))?;
+                files::read_text(&file).map(Input::Text)
             }
             _ => None,
         })

@@ -9,9 +9,9 @@ use tree_sitter::{Node, Parser};
 
 /// A longer command is let through unread.
 const COMMAND_BYTES: usize = 256 << 10;
-/// Reading stops after so many effects.
+/// Reading stops after this many effects.
 const EFFECTS: usize = 64;
-/// A loop's body is read for so many of its values. Only one loop at a time gets more than a few.
+/// A loop's body is read for at most this many values. Nested loops get fewer.
 const LOOPED_VALUES: usize = 64;
 
 pub fn effects(command: &str, setting: &Setting) -> Vec<Effect> {
@@ -21,7 +21,7 @@ pub fn effects(command: &str, setting: &Setting) -> Vec<Effect> {
     effects
 }
 
-/// Whether a script has any word that is worth a parser's time.
+/// A quick check for any word that could have an effect, so that most scripts need no parsing.
 pub fn may_have_effects(script: &str) -> bool {
     if script.len() > COMMAND_BYTES {
         return false;
@@ -104,17 +104,7 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
             let read = named_files(shell, node, script);
             shell.earlier.borrow_mut().captured.extend(read);
         }
-        "test_command" => {
-            let tested = named_files(shell, node, script);
-            shell
-                .earlier
-                .borrow_mut()
-                .tested
-                .extend(tested.into_iter().filter(|_| {
-                    script[node.byte_range()].contains('!')
-                        || script[node.end_byte()..].trim_start().starts_with("||")
-                }));
-        }
+        "test_command" => note_tested_files(shell, node, script),
         "variable_assignment"
             if node
                 .parent()
@@ -127,7 +117,17 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
     shell.depth -= 1;
 }
 
-/// Working out what a command prints may take git, so it is done only for a reader that acts on it.
+/// Notes the files of a test whose branch runs if they are missing, as in `[ ! -f x ]` or `[ -f x ] || …`.
+fn note_tested_files(shell: &Shell, test: Node, script: &str) {
+    let files = named_files(shell, test, script);
+    let is_negated = script[test.byte_range()].contains('!')
+        || script[test.end_byte()..].trim_start().starts_with("||");
+    if is_negated {
+        shell.earlier.borrow_mut().tested.extend(files);
+    }
+}
+
+/// Working out a command's output may need git, so it is done only if the rest of the pipeline acts on that output.
 fn acts_on_input(text: &str) -> bool {
     ["xargs", "while", "apply", "patch", "tee", "python", "node"]
         .iter()
@@ -146,36 +146,34 @@ fn walk_pipeline(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<
     }
 }
 
-/// The grammar hangs a list's last redirection on the whole list, and the rest of a line on its heredoc.
+/// The grammar attaches the redirection in `a && b > file` to the whole list, though it applies only to `b`.
+/// It also makes whatever follows `<<EOF` on the line a child of the heredoc.
 fn walk_redirected(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) {
     let body = node.child_by_field_name("body");
-    let mut commands = body
-        .map(|body| {
-            if body.kind() == "list" {
-                children(body)
-            } else {
-                vec![body]
-            }
-        })
-        .unwrap_or_default();
+    let mut commands = match body {
+        Some(list) if list.kind() == "list" => children(list),
+        Some(command) => vec![command],
+        None => Vec::new(),
+    };
     let last = commands.pop();
-    commands
-        .into_iter()
-        .for_each(|command| walk(shell, command, script, effects));
+    for command in commands {
+        walk(shell, command, script, effects);
+    }
     let input = heredoc(shell, node, script).unwrap_or(shell.input.clone());
     let outer = std::mem::replace(&mut shell.input, input);
-    last.into_iter()
-        .for_each(|last| walk(shell, last, script, effects));
+    if let Some(last) = last {
+        walk(shell, last, script, effects);
+    }
     write_outputs(shell, node, last.unwrap_or(node), script, effects);
-    let piped = last
-        .map(|last| listings::output(shell, last, script))
-        .filter(|_| matches!(shell.input, Input::Text(_)));
-    shell.input = piped.unwrap_or_default();
-    for redirect in children(node)
-        .into_iter()
-        .filter(|child| Some(*child) != body)
-    {
-        walk(shell, redirect, script, effects);
+    let output = last.map(|last| listings::output(shell, last, script));
+    shell.input = match (&shell.input, output) {
+        (Input::Text(_), Some(output)) => output,
+        _ => Input::Unknown,
+    };
+    for child in children(node) {
+        if Some(child) != body {
+            walk(shell, child, script, effects);
+        }
     }
     shell.input = outer;
 }
@@ -183,32 +181,12 @@ fn walk_redirected(shell: &mut Shell, node: Node, script: &str, effects: &mut Ve
 /// Reads the body once for each value of the loop's variable, where those are known.
 fn walk_loop(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) {
     let body = node.child_by_field_name("body");
-    children(node)
-        .into_iter()
-        .filter(|child| Some(*child) != body)
-        .for_each(|child| walk(shell, child, script, effects));
-    let text = |field: &str| {
-        node.child_by_field_name(field)
-            .map(|part| &script[part.byte_range()])
-    };
-    let (name, values) = match (text("variable"), text("condition"), &shell.input) {
-        (Some(name), ..) => {
-            let listed: Vec<Node> = node
-                .children_by_field_name("value", &mut node.walk())
-                .collect();
-            (
-                name,
-                listed
-                    .into_iter()
-                    .flat_map(|value| expand::words(shell, value, script))
-                    .collect(),
-            )
+    for child in children(node) {
+        if Some(child) != body {
+            walk(shell, child, script, effects);
         }
-        (_, Some(test), Input::Paths(paths)) if test.contains("read ") => {
-            (test.rsplit(' ').next().unwrap_or_default(), paths.clone())
-        }
-        _ => ("", vec![Word::unknown()]),
-    };
+    }
+    let (name, values) = loop_variable(shell, node, script);
     let Some(body) = body else { return };
     // Where the body tests each value, only the shell knows which it acts on.
     let is_conditional = ["if ", "case ", "[ ", "grep -q", "test "]
@@ -216,18 +194,35 @@ fn walk_loop(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effe
         .any(|test| script[body.byte_range()].contains(test));
     let most = LOOPED_VALUES >> (2 * shell.loops).min(6);
     shell.loops += 1;
-    for value in values.into_iter().take(most) {
-        shell.variables.insert(
-            name.to_owned(),
-            if is_conditional {
-                Word::unknown()
-            } else {
-                value
-            },
-        );
+    for mut value in values.into_iter().take(most) {
+        if is_conditional {
+            value = Word::unknown();
+        }
+        shell.variables.insert(name.to_owned(), value);
         walk(shell, body, script, effects);
     }
     shell.loops -= 1;
+}
+
+/// The name and the values of the variable of a `for` or a `while read`. Any other loop gets one unknown value.
+fn loop_variable<'s>(shell: &Shell, node: Node, script: &'s str) -> (&'s str, Vec<Word>) {
+    if let Some(variable) = node.child_by_field_name("variable") {
+        let mut values = Vec::new();
+        for value in node.children_by_field_name("value", &mut node.walk()) {
+            values.extend(expand::words(shell, value, script));
+        }
+        return (&script[variable.byte_range()], values);
+    }
+    if let Some(condition) = node.child_by_field_name("condition")
+        && let Input::Paths(paths) = &shell.input
+    {
+        let condition = &script[condition.byte_range()];
+        if condition.contains("read ") {
+            let name = condition.rsplit(' ').next().unwrap_or_default();
+            return (name, paths.clone());
+        }
+    }
+    ("", vec![Word::unknown()])
 }
 
 /// A node's children. A long list of `&&` nests to the left, and comes out flat so that it does not count as deep.
@@ -262,32 +257,31 @@ fn assign(shell: &mut Shell, node: Node, script: &str) {
         .variables
         .retain(|known, _| known.trim_end_matches("[@]") != name);
     let Some(value) = value else { return };
-    let listed = value
-        .named_child(0)
-        .filter(|_| value.kind() == "command_substitution");
-    let items = || {
-        Input::Paths(
-            children(value)
-                .into_iter()
-                .flat_map(|item| expand::words(shell, item, script))
-                .collect(),
-        )
-    };
-    match listed
-        .map(|inner| listings::output(shell, inner, script))
-        .or_else(|| (value.kind() == "array").then(items))
-    {
-        Some(Input::Paths(paths)) if paths.iter().all(|path| path.known && !path.glob) => {
+    match listed_value(shell, value, script) {
+        Input::Paths(paths) if paths.iter().all(|path| path.known && !path.glob) => {
             let names: Vec<&str> = paths.iter().map(|path| path.text.as_str()).collect();
-            shell
-                .variables
-                .insert(format!("{name}[@]"), Word::plain(names.join("\n")));
+            let list = Word::plain(names.join("\n"));
+            shell.variables.insert(format!("{name}[@]"), list);
         }
-        _ => drop(
-            shell
-                .variables
-                .insert(name.to_owned(), expand::word(shell, value, script)),
-        ),
+        _ => {
+            let word = expand::word(shell, value, script);
+            shell.variables.insert(name.to_owned(), word);
+        }
+    }
+}
+
+/// What a `$(…)` prints, or the items of an array.
+fn listed_value(shell: &Shell, value: Node, script: &str) -> Input {
+    match (value.kind(), value.named_child(0)) {
+        ("command_substitution", Some(inner)) => listings::output(shell, inner, script),
+        ("array", _) => {
+            let mut items = Vec::new();
+            for item in children(value) {
+                items.extend(expand::words(shell, item, script));
+            }
+            Input::Paths(items)
+        }
+        _ => Input::Unknown,
     }
 }
 
@@ -375,36 +369,11 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
         | "npx" => {
             read_command(&mut inner, wrapped(args), effects);
         }
-        "xargs" => {
-            let command = wrapped(args);
-            let own = Arguments::of(&args[..args.len() - command.len()], &["-I"]);
-            let files = match &shell.input {
-                Input::Paths(paths) => expand::or_none(paths.clone()),
-                Input::Text(text) => text
-                    .split_whitespace()
-                    .map(|name| Word::plain(name.into()))
-                    .collect(),
-                _ => vec![Word::unknown()],
-            };
-            read_command(
-                &mut inner,
-                &with_files(
-                    command,
-                    own.value(&["-I"]).map_or("\0", |mark| &mark.text),
-                    &files,
-                ),
-                effects,
-            );
-        }
+        "xargs" => read_xargs(&mut inner, args, effects),
         "eval" => read_script(&mut inner, &joined(args), effects),
         "sh" | "bash" | "zsh" | "dash" | "ksh" => {
-            let is_dash_c = |arg: &Word| {
-                arg.text.starts_with('-') && !arg.text.starts_with("--") && arg.text.contains('c')
-            };
-            if let Some(at) = args.iter().position(is_dash_c)
-                && let Some(script) = args.get(at + 1)
-            {
-                read_script(&mut inner, &script.text, effects);
+            if let Some(script) = inline_script(args) {
+                read_script(&mut inner, script, effects);
             }
         }
         "git" => {
@@ -425,6 +394,30 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
         }
         _ => {}
     }
+}
+
+fn read_xargs(shell: &mut Shell, args: &[Word], effects: &mut Vec<Effect>) {
+    let command = wrapped(args);
+    let options = Arguments::of(&args[..args.len() - command.len()], &["-I"]);
+    let mark = options.value(&["-I"]).map_or("\0", |mark| &mark.text);
+    let files = match &shell.input {
+        Input::Paths(paths) => expand::or_none(paths.clone()),
+        Input::Text(text) => text
+            .split_whitespace()
+            .map(|name| Word::plain(name.into()))
+            .collect(),
+        _ => vec![Word::unknown()],
+    };
+    read_command(shell, &with_files(command, mark, &files), effects);
+}
+
+/// The script that follows a shell's `-c`, which may be joined with other options as in `-lc`.
+fn inline_script(args: &[Word]) -> Option<&str> {
+    let is_dash_c = |arg: &Word| {
+        arg.text.starts_with('-') && !arg.text.starts_with("--") && arg.text.contains('c')
+    };
+    let at = args.iter().position(is_dash_c)?;
+    Some(&args.get(at + 1)?.text)
 }
 
 /// The command that a wrapper such as `env` runs: what follows the wrapper's own options, settings and numbers.

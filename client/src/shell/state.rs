@@ -57,7 +57,7 @@ pub struct Earlier {
     pub written: Vec<(PathBuf, Vec<PathBuf>)>,
     /// The files that were read into variables.
     pub captured: Vec<PathBuf>,
-    /// The files that were tested for, so that they are most likely written only if they are missing.
+    /// The files whose existence was tested. A later write to one most likely happens only if it is missing.
     pub tested: Vec<PathBuf>,
     /// What has been taken out of the index.
     pub unstaged: Vec<PathBuf>,
@@ -107,14 +107,11 @@ impl<'a> Shell<'a> {
 
     /// The file that a word names, if that can be known.
     pub fn file(&self, word: &Word) -> Option<PathBuf> {
-        Some(
-            self.dir
-                .as_ref()
-                .filter(|_| word.known && !word.text.is_empty())?
-                .join(&word.text)
-                .components()
-                .collect(),
-        )
+        if !word.known || word.text.is_empty() {
+            return None;
+        }
+        let file = self.dir.as_ref()?.join(&word.text);
+        Some(file.components().collect())
     }
 
     pub fn enter(&mut self, dir: &Word) {

@@ -28,8 +28,9 @@ pub fn is_writer(program: &str) -> bool {
         .any(|names| is_one_of(names, program))
 }
 
-pub fn read(shell: &Shell, program: &str, words: &[Word], said: &str, effects: &mut Vec<Effect>) {
-    let valued: &[&str] = match program {
+/// The program's options that take a value.
+fn valued_options(program: &str) -> &'static [&'static str] {
+    match program {
         "cp" | "ln" | "install" | "rsync" => &["-t", "--target-directory", "-m"],
         "sed" | "gsed" | "perl" | "ruby" => &["-e"],
         "truncate" => &["-s", "--size", "-r"],
@@ -37,91 +38,108 @@ pub fn read(shell: &Shell, program: &str, words: &[Word], said: &str, effects: &
         "wget" => &["-O"],
         "patch" => &["-i", "-p", "-d"],
         _ => &[],
-    };
-    let args = Arguments::of(words, valued);
-    let paths = args.paths(0);
-    let mut each = |action: Action, paths: &[Word]| {
-        paths
-            .iter()
-            .for_each(|path| shell.add_file(said, action.clone(), path, effects))
-    };
-    let text = if let Input::Text(text) = &shell.input {
-        Some(text.clone())
-    } else {
-        None
-    };
+    }
+}
+
+pub fn read(shell: &Shell, program: &str, words: &[Word], line: &str, effects: &mut Vec<Effect>) {
+    let args = Arguments::of(words, valued_options(program));
+    if args.has(&["--help", "--version", "--dry-run", "--check"]) {
+        return;
+    }
     match program {
-        _ if args.has(&["--help", "--version", "--dry-run", "--check"]) => {}
-        "cp" | "install" | "rsync" => shell.copy(&args, false, said, effects),
-        "ln" if args.has(&["-f", "--force"]) => shell.copy(&args, true, said, effects),
-        "tee" if args.has(&["-a", "--append"]) => each(Action::Change, &paths),
-        "tee" => paths
-            .iter()
-            .for_each(|path| shell.overwrite(said, path, text.clone(), &[], effects)),
-        "truncate"
-            if args
-                .value(&["-s", "--size"])
-                .is_some_and(|size| size.text.starts_with('+')) =>
-        {
-            each(Action::Change, &paths)
-        }
-        "truncate" => each(Action::Overwrite(None), &paths),
-        "dd" => {
-            let target = paths.iter().find_map(|word| {
-                Some(Word {
-                    text: word.text.strip_prefix("of=")?.into(),
-                    ..word.clone()
-                })
-            });
-            each(
-                if said.contains("notrunc") {
-                    Action::Change
-                } else {
-                    Action::Overwrite(None)
-                },
-                target.as_slice(),
-            );
-        }
-        "sponge" => each(Action::Change, &paths),
-        "touch" => each(Action::Mention, &paths),
-        "sort" | "curl" | "wget" => {
-            for &target in &args.values(valued) {
-                let sorts_itself = paths.iter().any(|path| path.text == target.text);
-                each(
-                    if sorts_itself {
-                        Action::Change
-                    } else {
-                        Action::Overwrite(None)
-                    },
-                    std::slice::from_ref(target),
+        "cp" | "install" | "rsync" => shell.copy(&args, false, line, effects),
+        "ln" if args.has(&["-f", "--force"]) => shell.copy(&args, true, line, effects),
+        "tee" if !args.has(&["-a", "--append"]) => {
+            for path in args.paths(0) {
+                shell.overwrite(
+                    line,
+                    &path,
+                    input_text(shell).map(str::to_owned),
+                    &[],
+                    effects,
                 );
             }
         }
-        "sed" | "gsed" | "perl" | "ruby" if args.has(&["-i", "--in-place"]) => {
-            let is_file =
-                |path: &&Word| path.glob || shell.file(path).is_some_and(|file| file.is_file());
-            each(
-                Action::Change,
-                &paths.iter().filter(is_file).cloned().collect::<Vec<_>>(),
-            );
+        "patch" => {
+            let reverses = args.has(&["-R", "--reverse"]);
+            patches::read(shell, args.value(&["-i"]), reverses, line, effects);
         }
-        "patch" => patches::read(
-            shell,
-            args.value(&["-i"]),
-            args.has(&["-R", "--reverse"]),
-            said,
-            effects,
-        ),
+        "sort" | "curl" | "wget" => {
+            let inputs = args.paths(0);
+            for output in args.values(valued_options(program)) {
+                let is_also_input = inputs.iter().any(|input| input.text == output.text);
+                shell.add_file(line, change_or_overwrite(is_also_input), output, effects);
+            }
+        }
+        _ => {
+            if let Some((action, paths)) = written_files(shell, program, &args, line) {
+                for path in paths {
+                    shell.add_file(line, action.clone(), &path, effects);
+                }
+            }
+        }
+    }
+}
+
+/// The action and its files, for a program that does the same to each file.
+fn written_files(
+    shell: &Shell,
+    program: &str,
+    args: &Arguments,
+    line: &str,
+) -> Option<(Action, Vec<Word>)> {
+    let mut paths = args.paths(0);
+    match program {
+        "tee" | "sponge" => Some((Action::Change, paths)),
+        "touch" => Some((Action::Mention, paths)),
+        "truncate" => {
+            let size = args.value(&["-s", "--size"]);
+            let grows = size.is_some_and(|size| size.text.starts_with('+'));
+            Some((change_or_overwrite(grows), paths))
+        }
+        "dd" => {
+            let output = paths.iter().find_map(dd_output)?;
+            Some((change_or_overwrite(line.contains("notrunc")), vec![output]))
+        }
+        "sed" | "gsed" | "perl" | "ruby" if args.has(&["-i", "--in-place"]) => {
+            paths.retain(|path| path.glob || shell.file(path).is_some_and(|file| file.is_file()));
+            Some((Action::Change, paths))
+        }
         _ if is_one_of(FORMATTERS, program) => {
             let fixes = args.has(&FIXING)
                 || ["black", "isort", "rustfmt"].contains(&program)
-                || said.contains(" format");
-            each(Action::Change, if fixes { &paths } else { &[] });
+                || line.contains(" format");
+            fixes.then_some((Action::Change, paths))
         }
         _ if is_one_of(INTERPRETERS, program) => {
-            each(Action::Mention, &named_in(&text.unwrap_or(said.to_owned())))
+            let script = input_text(shell).unwrap_or(line);
+            Some((Action::Mention, named_in(script)))
         }
-        _ => {}
+        _ => None,
+    }
+}
+
+fn change_or_overwrite(keeps_content: bool) -> Action {
+    if keeps_content {
+        Action::Change
+    } else {
+        Action::Overwrite(None)
+    }
+}
+
+/// The file in an `of=FILE` operand.
+fn dd_output(operand: &Word) -> Option<Word> {
+    Some(Word {
+        text: operand.text.strip_prefix("of=")?.into(),
+        ..operand.clone()
+    })
+}
+
+/// The standard input, if it is a known text.
+fn input_text<'a>(shell: &'a Shell) -> Option<&'a str> {
+    match &shell.input {
+        Input::Text(text) => Some(text),
+        _ => None,
     }
 }
 
