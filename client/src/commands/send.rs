@@ -13,7 +13,7 @@ use crate::outcome::Outcome;
 use crate::text::{Text, lines};
 use crate::words::own_work::{in_nested, lacking, maybe_own};
 use clap_complete::ArgValueCandidates;
-use jkz_git::Entry;
+use jkz_git::{Entry, Git, Reader};
 use jkz_proto::record::Snapshot;
 use jkz_proto::reply::{OwnWork, Parcel};
 use jkz_proto::text::{count, short_hash, some_of};
@@ -76,31 +76,20 @@ impl Tool for Arguments {
             token: typed_token(context, self.token.clone())?,
             with_turns: self.turns,
         })?;
-        let reader = &work
+        let own_git = work
             .as_ref()
-            .and_then(|work| jkz_git::Git::at(work.worktree.as_str()))
-            .map(jkz_git::Reader::new);
-        let reader = reader.as_ref().unwrap_or(&remote_handoffs.reader);
-        let sent_work = work.as_ref().filter(|_| !self.no_code);
-        let code = sent_work
-            .map(|work| packing::code(reader, work))
-            .transpose()?
-            .unwrap_or_default();
-        if !code.suspicious.is_empty() && !self.allow_secrets {
-            return Err(Failure::no(format!("nothing was sent, since {} looks like it holds a secret", some_of(&code.suspicious, 6)))
-                .hint("take it out of the code, or give --no-code. If it is none, the user can run `jkz send --allow-secrets`"));
-        }
+            .and_then(|work| Git::at(work.worktree.as_str()));
+        let own_reader = own_git.map(Reader::new);
+        let reader = own_reader.as_ref().unwrap_or(&remote_handoffs.reader);
+        let sent_work = if self.no_code { None } else { work.as_ref() };
+        let code = self.pack_code(reader, sent_work)?;
 
-        let own_paths: Vec<&str> = work
-            .iter()
-            .flat_map(|work| &work.files)
-            .map(|file| file.path.as_str())
-            .collect();
-        let mut reasoning = packing::reasoning(reader, &snapshot, &own_paths, self.turns);
-        if let Some((git, work)) = reasoning
-            .git
-            .as_mut()
-            .zip(sent_work.filter(|_| !code.files.is_empty()))
+        let mut reasoning =
+            packing::reasoning(reader, &snapshot, &own_paths(work.as_ref()), self.turns);
+        // The code applies to the commit that is checked out now, which may be newer than the handoff.
+        if !code.files.is_empty()
+            && let Some(work) = sent_work
+            && let Some(git) = &mut reasoning.git
         {
             git.commit = work.head.as_ref().map(ToString::to_string);
         }
@@ -112,51 +101,65 @@ impl Tool for Arguments {
             turns,
             files: Vec::new(),
         };
-        let Code {
-            files,
-            bytes,
-            left_out,
-            ..
-        } = code;
-        let manifest = Manifest {
-            files,
-            ..packing::portable(context, &snapshot, &manifest)?
-        };
+        let mut manifest = packing::portable(context, &snapshot, &manifest)?;
+        manifest.files = code.files;
 
         let (name, unpushed) = std::thread::scope(|scope| {
             let checking =
                 scope.spawn(|| unpushed(&remote_handoffs, &manifest.snapshot, work.as_ref()));
-            (
-                put(&remote_handoffs, &token, &manifest, &bytes, self.dry_run),
-                checking.join().ok().flatten(),
-            )
-        });
-        let (name, paths) = (
-            name?,
-            manifest
-                .files
-                .iter()
-                .map(|file| &file.path)
-                .collect::<Vec<_>>(),
-        );
-        let json = json!({ "token": token, "name": name, "remote": remote_handoffs.remote, "files": paths, "turns": manifest.turns.len(), "sent": !self.dry_run });
-        let outcome = Outcome::new(
-            describe(
-                context.host.profile(),
+            let name = put(
                 &remote_handoffs,
+                &token,
                 &manifest,
-                &name,
+                &code.bytes,
                 self.dry_run,
-            ),
-            json,
-        );
-        Ok(outcome
+            );
+            (name, checking.join().ok().flatten())
+        });
+        let name = name?;
+        let paths: Vec<&String> = manifest.files.iter().map(|file| &file.path).collect();
+        let json = json!({
+            "token": token,
+            "name": name,
+            "remote": remote_handoffs.remote,
+            "files": paths,
+            "turns": manifest.turns.len(),
+            "sent": !self.dry_run,
+        });
+        let host = context.host.profile();
+        let text = describe(host, &remote_handoffs, &manifest, &name, self.dry_run);
+        Ok(Outcome::new(text, json)
             .with_warnings(unpushed)
-            .with_warnings(staying_behind(sent_work, &left_out)))
+            .with_warnings(staying_behind(sent_work, &code.left_out)))
     }
 }
 
-/// Returns its full name.
+impl Arguments {
+    /// Packs the chat's changes, and refuses them if they seem to hold a secret.
+    fn pack_code(&self, reader: &Reader, work: Option<&OwnWork>) -> Result<Code> {
+        let Some(work) = work else {
+            return Ok(Code::default());
+        };
+        let code = packing::code(reader, work)?;
+        if code.suspicious.is_empty() || self.allow_secrets {
+            return Ok(code);
+        }
+        let places = some_of(&code.suspicious, 6);
+        let message = format!("nothing was sent, since {places} looks like it holds a secret");
+        Err(Failure::no(message).hint(
+            "take it out of the code, or give --no-code. If it is none, the user can run `jkz send --allow-secrets`",
+        ))
+    }
+}
+
+fn own_paths(work: Option<&OwnWork>) -> Vec<&str> {
+    match work {
+        Some(work) => work.files.iter().map(|file| file.path.as_str()).collect(),
+        None => Vec::new(),
+    }
+}
+
+/// Stores the handoff and, unless this is a dry run, pushes it. Returns its full name.
 fn put(
     remote_handoffs: &RemoteHandoffs,
     token: &Token,

@@ -81,17 +81,17 @@ fn describe(segment: &Segment) -> Option<String> {
         },
     );
     let waiting = (segment.waiting > 0).then(|| format!("{} waiting", segment.waiting));
+    let rate_limit = match &segment.name {
+        Some(chat) if segment.rate_limited => notices::elsewhere(hosts::default(), chat),
+        _ => None,
+    };
     let parts = [
         segment.name.as_ref().map(ToString::to_string),
         others,
         waiting,
         counted(segment.overlaps, "overlap"),
         counted(segment.conflicts, "conflict"),
-        segment
-            .name
-            .as_ref()
-            .filter(|_| segment.rate_limited)
-            .and_then(|chat| notices::elsewhere(hosts::default(), chat)),
+        rate_limit,
     ];
     let text = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     (!text.is_empty()).then(|| format!("jkz {text}"))

@@ -41,13 +41,10 @@ impl Tool for Arguments {
     const GRANTED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let with_line = self
-            .path
-            .rsplit_once(':')
-            .and_then(|(path, line)| Some((path, Some(line.split('-').next()?.parse().ok()?))));
-        let (typed, line) = with_line
-            .filter(|_| !context.cwd.join(&self.path).exists())
-            .unwrap_or((&self.path, None));
+        let (typed, line) = match split_line_number(&self.path) {
+            Some((path, line)) if !context.cwd.join(&self.path).exists() => (path, Some(line)),
+            _ => (self.path.as_str(), None),
+        };
         let (context, path) = context.at_path(typed)?;
         let origins = context.ask(request::Why {
             path: path.clone(),
@@ -58,9 +55,16 @@ impl Tool for Arguments {
             format!("{name}:{line}")
         });
         let mut json = json!(origins);
-        (json["path"], json["line"]) = (json!(path), json!(line));
+        json["path"] = json!(path);
+        json["line"] = json!(line);
         Ok(Outcome::new(describe(&origins, &place), json))
     }
+}
+
+/// Splits `path:12` or `path:12-20` into the path and its first line.
+fn split_line_number(typed: &str) -> Option<(&str, u32)> {
+    let (path, lines) = typed.rsplit_once(':')?;
+    Some((path, lines.split('-').next()?.parse().ok()?))
 }
 
 fn describe(

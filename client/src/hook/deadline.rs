@@ -12,7 +12,7 @@ const LONG: Duration = Duration::from_secs(2);
 
 /// Where the handler notes that it ended the hook.
 static RECORD: Slot<Record> = Slot::empty();
-/// What the handler prints. Whoever takes it out first has the only right to answer.
+/// What the handler prints. Only the code that takes it out first may answer.
 static FALLBACK: Slot<String> = Slot::empty();
 
 /// Holds a value that a signal handler may take. Values are never freed.
@@ -33,7 +33,7 @@ impl<T: Sync> Slot<T> {
     }
 }
 
-/// Has a hook that is cut short counted in `record`.
+/// Sets where to record the failure if this hook is cut short.
 pub fn record_in(record: Record) {
     RECORD.put(record);
 }

@@ -18,7 +18,7 @@ const LOG_BYTES: u64 = 64 << 10;
 /// One slow answer is not worth the user's attention; this many failures in an hour are.
 const WORTH_TELLING: usize = 3;
 
-/// A chat hears this seldom in full what it means that an edit goes unchecked.
+/// A chat gets the full explanation of an unchecked edit at most this often.
 const QUIET_AFTER_TELLING: i64 = 10 * MINUTE;
 /// A row is a time, a space and a reason. This follows the time if no coordinator could be started.
 const UNSTARTABLE: &str = ":start";
@@ -110,7 +110,7 @@ pub fn recent(project: &Project) -> Vec<Failed> {
         .collect()
 }
 
-/// Words for the user, if hooks keep failing and that has not been said today.
+/// A warning for the user, if hooks keep failing and none has been given today.
 pub fn alert(project: &Project) -> Option<String> {
     let failures = recent(project);
     let last = failures.last()?;
@@ -122,7 +122,7 @@ pub fn alert(project: &Project) -> Option<String> {
     if told_at.is_ok_and(|at| Time::now().since(at.into()) > DAY) {
         let _ = fs::remove_file(&told);
     }
-    // Of hooks that fail together, only the one that creates the file speaks.
+    // If several hooks fail together, only the one that creates the file warns.
     fs::File::create_new(&told).ok()?;
     Some(format!(
         "jkz is not guarding or recording this chat: {}. Run `jkz doctor`.",

@@ -5,7 +5,7 @@ use super::failures::{self, Failed, Record};
 use super::place::{HookLocation, is_disabled};
 use super::{notices, objection};
 use crate::hosts::host::{Answer, HookCall, Host, Permission};
-use crate::link::{self, Unanswered};
+use crate::link::{self, Link, Unanswered};
 use crate::mcp::tool::{SESSION_FIELD, WORKTREE_FIELD};
 use crate::shell;
 use crate::words::reasons;
@@ -96,33 +96,7 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
         unreachable!("it was made as one")
     };
     match answered {
-        Ok((verdict, mut link)) => {
-            let (mut answer, shown) = word(host, &event, &verdict);
-            if let Some(why) = &verdict.unjudged {
-                note(
-                    &project,
-                    &Failed {
-                        why: notices::unjudged(why),
-                        unstartable: false,
-                    },
-                );
-            }
-            if let EventKind::Ran { command, .. } = &event.what {
-                answer
-                    .to_model
-                    .extend(objection::after_failed_pull(command, || call.output()));
-            }
-            stamp_own_tool(&*call, &event, is_granted, &mut answer);
-            print(&*call, answer)?;
-            if !verdict.notices.is_empty() || verdict.alert.is_some() {
-                link.confirm(shown);
-            }
-            if verdict.exit
-                && let Some(process) = event.process
-            {
-                process.terminate();
-            }
-        }
+        Ok((verdict, link)) => deliver(host, &*call, &project, &event, &verdict, link, is_granted)?,
         Err(unanswered) => {
             // The user is told only once, so the alarm must not come between deciding that and saying it.
             deadline.lengthen();
@@ -133,6 +107,44 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
     }
     if matches!(event.what, EventKind::Started { .. }) {
         host.refresh();
+    }
+    Ok(())
+}
+
+/// Prints the coordinator's verdict, confirms which notices were shown, and ends the chat's process if told to.
+fn deliver(
+    host: &dyn Host,
+    call: &dyn HookCall,
+    project: &Project,
+    event: &Event,
+    verdict: &Verdict,
+    mut link: Link,
+    is_granted: IsGranted,
+) -> Result<()> {
+    let (mut answer, shown) = word(host, event, verdict);
+    if let Some(why) = &verdict.unjudged {
+        note(
+            project,
+            &Failed {
+                why: notices::unjudged(why),
+                unstartable: false,
+            },
+        );
+    }
+    if let EventKind::Ran { command, .. } = &event.what {
+        answer
+            .to_model
+            .extend(objection::after_failed_pull(command, || call.output()));
+    }
+    stamp_own_tool(call, event, is_granted, &mut answer);
+    print(call, answer)?;
+    if !verdict.notices.is_empty() || verdict.alert.is_some() {
+        link.confirm(shown);
+    }
+    if verdict.exit
+        && let Some(process) = event.process
+    {
+        process.terminate();
     }
     Ok(())
 }
@@ -236,7 +248,7 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
     answer
 }
 
-/// The verdict in words, and how many of its notices those hold.
+/// The verdict as text, and how many of its notices that text includes.
 fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     let profile = host.profile();
     let mut answer = Answer::default();

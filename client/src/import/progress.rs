@@ -8,75 +8,104 @@ const HEADINGS: [&str; 4] = ["session progress", "plan context", "context", "not
 
 /// None for any other Markdown.
 pub fn read(text: &str) -> Option<Value> {
-    let mut save = json!({});
-    let mut section = String::new();
-    let mut tasks = Vec::new();
-    let mut notes = Vec::new();
-    for line in text
-        .replace('\u{a0}', " ")
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-    {
+    let mut progress = Progress {
+        save: json!({}),
+        ..Progress::default()
+    };
+    for line in text.replace('\u{a0}', " ").lines().map(str::trim) {
         if let Some(heading) = heading(line) {
-            section = heading
-                .trim_matches(|c: char| !c.is_alphabetic())
-                .replace('-', " ")
-                .to_lowercase();
-            if status_under(&section).is_none() && !HEADINGS.contains(&section.as_str()) {
-                notes.push(format!("{heading}:"));
-            }
-            continue;
-        }
-        let plain = line.replace("**", "");
-        let bullet = without_bullet(&plain);
-        let item = bullet.unwrap_or(&plain);
-        let field = item
-            .split_once(':')
-            .map(|(key, value)| (key.trim().to_lowercase(), value.trim()));
-        let boxed = ["[ ]", "[x]", "[X]"]
-            .iter()
-            .any(|mark| item.starts_with(mark));
-        let status = if bullet.is_some() {
-            status_under(&section).or(boxed.then_some("pending"))
-        } else {
-            None
-        };
-        match (
-            field.as_ref().map(|(key, value)| (key.as_str(), *value)),
-            status,
-        ) {
-            _ if plain == "---"
-                || plain
-                    .trim_start_matches(['*', '_'])
-                    .starts_with("Restore with") => {}
-            _ if section == "notes" => notes.push(line.trim_start_matches('>').trim().to_owned()),
-            (Some(("notes" | "note", note)), _) => notes.push(note.to_owned()),
-            (_, Some(_))
-                if item
-                    .trim_matches(|c: char| !c.is_alphabetic())
-                    .eq_ignore_ascii_case("none") => {}
-            (_, Some(status)) => tasks.push(task(item, status)),
-            (Some(("saved" | "last updated", when)), _) => save["timestamp"] = when.into(),
-            (Some(("branch", branch)), _) => save["branch"] = branch.trim_matches('`').into(),
-            (Some(("last commit", commit)), _) => save["last_commit"] = commit.into(),
-            (Some(("uncommitted", files)), _)
-                if files.starts_with(|c: char| c.is_ascii_digit()) =>
-            {
-                save["uncommitted_count"] = files.split(' ').next().into()
-            }
-            (Some((key @ ("goal" | "current step" | "progress"), value)), _) => {
-                save["plan"][key] = value.into()
-            }
-            _ => notes.push(item.trim_start_matches('>').trim().to_owned()),
+            progress.begin_section(heading);
+        } else if !line.is_empty() {
+            progress.read_line(line);
         }
     }
-    if tasks.is_empty() && save["timestamp"].is_null() {
+    let mut save = progress.save;
+    if progress.tasks.is_empty() && save["timestamp"].is_null() {
         return None;
     }
-    save["tasks"] = tasks.into();
-    save["notes"] = notes.join("\n").into();
+    save["tasks"] = progress.tasks.into();
+    save["notes"] = progress.notes.join("\n").into();
     Some(save)
+}
+
+/// What has been read so far.
+#[derive(Default)]
+struct Progress {
+    save: Value,
+    /// The last heading, in lower case.
+    section: String,
+    tasks: Vec<Value>,
+    notes: Vec<String>,
+}
+
+impl Progress {
+    fn begin_section(&mut self, heading: &str) {
+        self.section = trim_to_letters(heading).replace('-', " ").to_lowercase();
+        if status_under(&self.section).is_none() && !HEADINGS.contains(&self.section.as_str()) {
+            self.notes.push(format!("{heading}:"));
+        }
+    }
+
+    fn read_line(&mut self, line: &str) {
+        let plain = line.replace("**", "");
+        let is_footer = plain
+            .trim_start_matches(['*', '_'])
+            .starts_with("Restore with");
+        if plain == "---" || is_footer {
+            return;
+        }
+        if self.section == "notes" {
+            return self.add_note(line);
+        }
+        let bullet = without_bullet(&plain);
+        let item = bullet.unwrap_or(&plain);
+        let (key, value) = item.split_once(':').unwrap_or_default();
+        let key = key.trim().to_lowercase();
+        if key == "notes" || key == "note" {
+            self.notes.push(value.trim().to_owned());
+        } else if bullet.is_some()
+            && let Some(status) = self.task_status(item)
+        {
+            if !trim_to_letters(item).eq_ignore_ascii_case("none") {
+                self.tasks.push(task(item, status));
+            }
+        } else if !self.set_field(&key, value.trim()) {
+            self.add_note(item);
+        }
+    }
+
+    /// None if this list item is not a task.
+    fn task_status(&self, item: &str) -> Option<&'static str> {
+        let has_checkbox = ["[ ]", "[x]", "[X]"]
+            .iter()
+            .any(|mark| item.starts_with(mark));
+        status_under(&self.section).or(has_checkbox.then_some("pending"))
+    }
+
+    /// Returns false if `key` is not a field of a save.
+    fn set_field(&mut self, key: &str, value: &str) -> bool {
+        let save = &mut self.save;
+        match key {
+            "saved" | "last updated" => save["timestamp"] = value.into(),
+            "branch" => save["branch"] = value.trim_matches('`').into(),
+            "last commit" => save["last_commit"] = value.into(),
+            "uncommitted" if value.starts_with(|c: char| c.is_ascii_digit()) => {
+                save["uncommitted_count"] = value.split(' ').next().into()
+            }
+            "goal" | "current step" | "progress" => save["plan"][key] = value.into(),
+            _ => return false,
+        }
+        true
+    }
+
+    fn add_note(&mut self, text: &str) {
+        self.notes
+            .push(text.trim_start_matches('>').trim().to_owned());
+    }
+}
+
+fn trim_to_letters(text: &str) -> &str {
+    text.trim_matches(|c: char| !c.is_alphabetic())
 }
 
 /// The title of a Markdown heading. `#42 is fixed` is not a heading.

@@ -19,94 +19,101 @@ const SYNONYMS: [(&str, &[&str]); 5] = [
 
 /// The snapshot, its time as written, and the tool that wrote it. None if nothing in it is a save's.
 pub fn read(mut value: Value, origin: &Origin) -> Option<(Snapshot, Value, &'static str)> {
-    let original = origin.label.starts_with("session-snapshots/")
+    let is_original = origin.label.starts_with("session-snapshots/")
         || !value["pipeline"].is_null()
         || !value["context"]["decisions"].is_null();
     let when = take(&mut value, &["timestamp", "saved_at", "created_at", "date"]);
-    let session = words(&take(&mut value, &["session_id", "session"]));
+    let mut session = words(&take(&mut value, &["session_id", "session"]));
+    if session.is_empty() && is_original {
+        session.clone_from(&origin.stem);
+    }
     take(&mut value, &["version"]);
-    let mut statuses = Vec::new();
-    if !original {
-        statuses = tasks_by_status(&mut value);
-    }
-    // Each version nests the same facts in its own way.
-    for group in ["context", "git", "todos"] {
-        match take(&mut value, &[group]) {
-            Value::Object(fields) => fields
-                .into_iter()
-                .for_each(|(key, field)| put(&mut value, key, field, group)),
-            other => put(
-                &mut value,
-                if group == "todos" { "tasks" } else { group }.into(),
-                other,
-                group,
-            ),
-        }
-    }
-    if original {
+    let top_level_tasks = if is_original {
+        Vec::new()
+    } else {
+        tasks_by_status(&mut value)
+    };
+    flatten_groups(&mut value);
+    if is_original {
         let finished = take(&mut value, &["completed"]);
         put(&mut value, "done".into(), finished, "context");
     }
     let mut tasks = listed_tasks(take(&mut value, &["tasks"]));
-    tasks.extend(statuses.into_iter().chain(tasks_by_status(&mut value)));
+    tasks.extend(top_level_tasks);
+    tasks.extend(tasks_by_status(&mut value));
     for (field, names) in SYNONYMS {
         let given = take(&mut value, names);
         put(&mut value, field.into(), given, "also");
     }
     let git = git_state(&mut value, &["last_commit", "commit", "sha"]);
-    let mut background = take(&mut value, &["background_tasks"]);
-    let crons = items(take(&mut background, &["crons"]))
-        .into_iter()
-        .chain(items(take(&mut value, &["crons"])))
-        .map(job)
-        .collect::<Vec<_>>();
-    let note = take(&mut background, &["note"]);
-    put(
-        &mut value,
-        "background".into(),
-        json!([note, background]),
-        "also",
-    );
-    let goal = value
-        .get_mut("plan")
-        .map(|plan| words(&take(plan, &["goal"])))
-        .unwrap_or_default();
+    let crons = take_crons(&mut value);
+    let goal = match value.get_mut("plan") {
+        Some(plan) => words(&take(plan, &["goal"])),
+        None => String::new(),
+    };
 
     let body = Body {
         tasks,
         ..Body::read(value)
     };
-    let recognised = Body {
-        other: Default::default(),
-        ..body.clone()
-    } != Body::default()
-        || git.is_some()
-        || !goal.is_empty()
-        || !crons.is_empty();
-    let session = if session.is_empty() && original {
-        origin.stem.clone()
-    } else {
-        session
+    let snapshot = Snapshot {
+        session: session_id(&session),
+        goal,
+        body,
+        git,
+        crons,
+        ..Snapshot::default()
     };
-    let tool = if original {
+    let is_save = has_known_fields(&snapshot) || (is_original && !snapshot.body.other.is_empty());
+    let tool = if is_original {
         "the original jkz"
     } else {
         "claude-mods"
     };
-    (recognised || (original && !body.other.is_empty())).then(|| {
-        (
-            Snapshot {
-                session: session_id(&session),
-                goal,
-                body,
-                git,
-                crons,
-                ..Snapshot::default()
-            },
-            when,
-            tool,
-        )
-    })
+    is_save.then_some((snapshot, when, tool))
+}
+
+/// Moves nested fields to the top level, since each version groups the same facts in its own way.
+fn flatten_groups(value: &mut Value) {
+    for group in ["context", "git", "todos"] {
+        match take(value, &[group]) {
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    put(value, key, field, group);
+                }
+            }
+            other => {
+                let key = if group == "todos" { "tasks" } else { group };
+                put(value, key.into(), other, group);
+            }
+        }
+    }
+}
+
+/// Takes the crons out, and leaves the rest of `background_tasks` under `background`.
+fn take_crons(value: &mut Value) -> Vec<Job> {
+    let mut background = take(value, &["background_tasks"]);
+    let mut crons = items(take(&mut background, &["crons"]));
+    crons.extend(items(take(value, &["crons"])));
+    let note = take(&mut background, &["note"]);
+    put(
+        value,
+        "background".into(),
+        json!([note, background]),
+        "also",
+    );
+    crons.into_iter().map(job).collect()
+}
+
+fn has_known_fields(snapshot: &Snapshot) -> bool {
+    let known = Body {
+        other: Default::default(),
+        ..snapshot.body.clone()
+    };
+    known != Body::default()
+        || snapshot.git.is_some()
+        || !snapshot.goal.is_empty()
+        || !snapshot.crons.is_empty()
 }
 
 /// Sets a field, under a longer name if that one is taken.

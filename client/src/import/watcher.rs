@@ -8,13 +8,15 @@ use jkz_proto::body::{Body, KeptPath, read_ranges};
 use jkz_proto::json::{items, parse, strings, take, words};
 use jkz_proto::record::{Anchor, Kept, Snapshot, Turn};
 use jkz_proto::request::ImportItem;
-use jkz_proto::text::line;
-use jkz_proto::{Context, Failure, Result, Token};
+use jkz_proto::text::{count, line, some_of};
+use jkz_proto::{Context, Failure, Result, Time, Token};
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde_json::{Map, Value};
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
+use tempfile::TempDir;
 
 /// The store serves every project, so it may be larger than any one import.
 const STORE_BYTES: u64 = 1 << 30;
@@ -178,16 +180,7 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
             "it is over the limit of 1 GiB for a Session Watcher store",
         ));
     }
-    // Even a read-only connection writes beside a store that has a write-ahead log, so a copy is read.
-    let dir = tempfile::tempdir().context("cannot make a scratch folder")?;
-    for ending in ["", "-wal", "-journal"] {
-        let mut source = jkz_system::files::resolve(file).into_os_string();
-        source.push(ending);
-        if Path::new(&source).is_file() {
-            std::fs::copy(&source, dir.path().join(format!("store{ending}")))
-                .context("cannot copy it")?;
-        }
-    }
+    let dir = copy_store(file)?;
     let damaged = |cause: rusqlite::Error| {
         Failure::usage(format!(
             "it is not a Session Watcher store, or it is damaged: {cause}"
@@ -201,52 +194,78 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
         .into_iter()
         .partition(|row| is_ours(&words(&row["project_id"])));
     if !others.is_empty() {
-        let projects: std::collections::BTreeSet<String> =
-            others.iter().map(|row| words(&row["project_id"])).collect();
-        let projects = jkz_proto::text::some_of(&Vec::from_iter(projects), 3);
-        found.warnings.push(format!(
-            "{} of other projects ({projects}) stayed out; --all takes them too",
-            jkz_proto::text::count(others.len(), "handoff")
-        ));
+        found.warnings.push(other_projects_warning(&others));
     }
+    let origin = Origin::of(file);
     for row in ours {
-        let session = words(&row["session_id"]);
-        let made = row["created_at"].as_i64().unwrap_or(i64::MAX);
-        let loaded = loads.iter().rfind(|load| {
-            load["session_id"] == session
-                && load["loaded_at"].as_i64() <= Some(made)
-                && load["load_token"] != row["load_token"]
-        });
-        let notes = rows(
-            &store,
-            "SELECT * FROM turn_note WHERE source_session_id = ? ORDER BY source_timestamp",
-            [&session],
-        )
-        .unwrap_or_default();
-        let origin = Origin::of(file);
+        let parent = parent_of(&row, &loads);
+        let query = "SELECT * FROM turn_note WHERE source_session_id = ? ORDER BY source_timestamp";
+        let notes = rows(&store, query, [words(&row["session_id"])]).unwrap_or_default();
         let (snapshot, when, tool) = read(row, &origin, &mut found.warnings);
         found.add_snapshot(snapshot, &when, tool, &origin);
         if let Some(ImportItem::Snapshot {
             snapshot, turns, ..
         }) = found.items.last_mut()
         {
-            snapshot.parent =
-                loaded.and_then(|load| Token::try_from(words(&load["load_token"])).ok());
-            let turn = |note: &Value| Turn {
-                at: dates::read_or_warn(&note["source_timestamp"], &origin, &mut Vec::new())
-                    .unwrap_or(snapshot.saved_at),
-                prompt: words(&note["u_text"]),
-                answer: words(&note["note"]),
-                ..Turn::default()
-            };
-            *turns = notes
-                .iter()
-                .map(turn)
-                .filter(|turn| turn.at <= snapshot.saved_at)
-                .collect();
+            snapshot.parent = parent;
+            *turns = turns_until(snapshot.saved_at, &notes, &origin);
         }
     }
     Ok(())
+}
+
+/// Even a read-only connection writes beside a store that has a write-ahead log, so a copy is read.
+fn copy_store(file: &Path) -> Result<TempDir> {
+    let dir = tempfile::tempdir().context("cannot make a scratch folder")?;
+    for ending in ["", "-wal", "-journal"] {
+        let mut source = jkz_system::files::resolve(file).into_os_string();
+        source.push(ending);
+        if Path::new(&source).is_file() {
+            std::fs::copy(&source, dir.path().join(format!("store{ending}")))
+                .context("cannot copy it")?;
+        }
+    }
+    Ok(dir)
+}
+
+fn other_projects_warning(handoffs: &[Value]) -> String {
+    let projects: BTreeSet<String> = handoffs
+        .iter()
+        .map(|row| words(&row["project_id"]))
+        .collect();
+    let projects = some_of(&Vec::from_iter(projects), 3);
+    let handoffs = count(handoffs.len(), "handoff");
+    format!("{handoffs} of other projects ({projects}) stayed out; --all takes them too")
+}
+
+/// The last other handoff that the session had loaded when it made this one.
+fn parent_of(handoff: &Value, loads: &[Value]) -> Option<Token> {
+    let session = words(&handoff["session_id"]);
+    let made = handoff["created_at"].as_i64().unwrap_or(i64::MAX);
+    let load = loads.iter().rfind(|load| {
+        load["session_id"] == session
+            && load["loaded_at"].as_i64() <= Some(made)
+            && load["load_token"] != handoff["load_token"]
+    })?;
+    Token::try_from(words(&load["load_token"])).ok()
+}
+
+/// The turns up to the time of the save. A note with no readable time counts as made then.
+fn turns_until(saved_at: Time, notes: &[Value], origin: &Origin) -> Vec<Turn> {
+    let mut turns = Vec::new();
+    for note in notes {
+        let at = dates::read_or_warn(&note["source_timestamp"], origin, &mut Vec::new())
+            .unwrap_or(saved_at);
+        if at <= saved_at {
+            turns.push(Turn {
+                at,
+                prompt: words(&note["u_text"]),
+                answer: words(&note["note"]),
+                ..Turn::default()
+            });
+        }
+    }
+    turns
 }
 
 fn rows(

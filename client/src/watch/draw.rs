@@ -20,6 +20,10 @@ const WIDE: u16 = 120;
 /// An opened chat shows at most so many lines.
 const MOST_LINES: usize = 20_000;
 
+const CHAT_COLUMNS: [&str; 7] = [
+    "NAME", "STATE", "BRANCH", "TASKS", "FILES", "RECENT", "DOING",
+];
+
 fn colour(colour: Color) -> Style {
     if crate::terminal::wants_colour() {
         Style::new().fg(colour)
@@ -125,74 +129,82 @@ fn chat_table(frame: &mut Frame<'_>, area: Rect, screen: &mut Screen) {
             area,
         );
     }
-    let texts = |chat: &Chat| {
-        let files = if wide || chat.files.is_empty() {
-            some_of(&chat.files, 3)
-        } else {
-            chat.files.len().to_string()
-        };
-        let state = if chat.state == State::Waiting && !wide {
-            "waiting"
-        } else {
-            state(chat)
-        };
-        let doing = format!("{} {}", issues(chat), chat.description)
-            .trim()
-            .to_owned();
-        [
-            chat.name.to_string(),
-            state.to_owned(),
-            crate::words::chats::branches(chat),
-            progress(chat),
-            files,
-            timeline(chat, if wide { 12 } else { 6 }),
-            doing,
-        ]
+
+    let texts: Vec<[String; 7]> = all.iter().map(|chat| chat_cells(chat, wide)).collect();
+    let widths = column_widths(&texts, area.width);
+    let rows = all
+        .iter()
+        .zip(&texts)
+        .map(|(chat, texts)| chat_row(chat, texts, widths));
+    let table = Table::new(rows, widths.map(|width| Constraint::Length(width as u16)))
+        .header(Row::new(CHAT_COLUMNS).dim())
+        .row_highlight_style(colour(Color::Reset).reversed())
+        .block(block);
+    frame.render_stateful_widget(table, area, &mut screen.chats);
+}
+
+/// A chat's text for each of `CHAT_COLUMNS`.
+fn chat_cells(chat: &Chat, wide: bool) -> [String; 7] {
+    let files = if wide || chat.files.is_empty() {
+        some_of(&chat.files, 3)
+    } else {
+        chat.files.len().to_string()
     };
-    let header = [
-        "NAME", "STATE", "BRANCH", "TASKS", "FILES", "RECENT", "DOING",
-    ];
-    let rows: Vec<[String; 7]> = all.iter().map(texts).collect();
-    let caps = if wide {
-        [20, 22, 32, 5, usize::from(area.width) / 5, 12, 0]
+    let state = if chat.state == State::Waiting && !wide {
+        "waiting"
+    } else {
+        state(chat)
+    };
+    let doing = format!("{} {}", issues(chat), chat.description)
+        .trim()
+        .to_owned();
+    [
+        chat.name.to_string(),
+        state.to_owned(),
+        crate::words::chats::branches(chat),
+        progress(chat),
+        files,
+        timeline(chat, if wide { 12 } else { 6 }),
+        doing,
+    ]
+}
+
+/// Each column fits its longest text, up to a limit. The last one takes what is left.
+fn column_widths(rows: &[[String; 7]], table_width: u16) -> [usize; 7] {
+    let limits = if table_width >= WIDE {
+        [20, 22, 32, 5, usize::from(table_width) / 5, 12, 0]
     } else {
         [10, 12, 12, 5, 5, 6, 0]
     };
-    let mut widths: [usize; 7] = std::array::from_fn(|at| {
-        rows.iter()
+    let mut widths = CHAT_COLUMNS.map(str::len);
+    for (at, width) in widths.iter_mut().enumerate() {
+        let longest = rows
+            .iter()
             .map(|row| row[at].width())
-            .fold(header[at].len(), usize::max)
-            .min(caps[at])
-    });
-    widths[6] = usize::from(area.width).saturating_sub(widths.iter().sum::<usize>() + 8);
-    let row = |(chat, texts): (&Chat, &[String; 7])| {
-        let state = match chat.state {
-            State::Waiting => colour(Color::Yellow).bold(),
-            State::RateLimited => colour(Color::Red),
-            State::Working => colour(Color::Green),
-            State::Idle | State::Ended => Style::new(),
-        };
-        let styles = [
-            Style::new().bold(),
-            state,
-            Style::new(),
-            Style::new(),
-            Style::new(),
-            colour(Color::Cyan),
-            Style::new(),
-        ];
-        Row::new((0..7).map(|at| Cell::from(fit(&texts[at], widths[at])).style(styles[at])))
+            .fold(*width, usize::max);
+        *width = longest.min(limits[at]);
+    }
+    widths[6] = usize::from(table_width).saturating_sub(widths.iter().sum::<usize>() + 8);
+    widths
+}
+
+fn chat_row(chat: &Chat, texts: &[String; 7], widths: [usize; 7]) -> Row<'static> {
+    let state = match chat.state {
+        State::Waiting => colour(Color::Yellow).bold(),
+        State::RateLimited => colour(Color::Red),
+        State::Working => colour(Color::Green),
+        State::Idle | State::Ended => Style::new(),
     };
-    let widths = widths.map(|width| Constraint::Length(width as u16));
-    let table = Table::new(all.iter().zip(&rows).map(row), widths);
-    frame.render_stateful_widget(
-        table
-            .header(Row::new(header).dim())
-            .row_highlight_style(colour(Color::Reset).reversed())
-            .block(block),
-        area,
-        &mut screen.chats,
-    );
+    let styles = [
+        Style::new().bold(),
+        state,
+        Style::new(),
+        Style::new(),
+        Style::new(),
+        colour(Color::Cyan),
+        Style::new(),
+    ];
+    Row::new((0..7).map(|at| Cell::from(fit(&texts[at], widths[at])).style(styles[at])))
 }
 
 fn panes(overview: &Overview) -> [(&'static str, Vec<String>); 4] {

@@ -67,9 +67,10 @@ pub fn chat_table(chats: &[Chat], default: &str) -> Text {
         .flat_map(|chat| &chat.host)
         .any(|host| host.as_str() != default);
     let row = |chat: &Chat| -> [Text; 9] {
+        let host = if has_other_hosts { &chat.host } else { &None };
         [
             format!("{}{}", chat.name, if chat.you { " (you)" } else { "" }).into(),
-            or_blank(&chat.host.clone().filter(|_| has_other_hosts)).into(),
+            or_blank(host).into(),
             styled_state(chat),
             branches(chat).into(),
             issues(chat).into(),

@@ -24,6 +24,7 @@ use jkz_proto::{Failure, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
+
 use std::process::ExitCode;
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -70,37 +71,12 @@ impl Tool for Arguments {
             None => own_branch(&reader, &own)?,
         };
         let description = Description::of(context, known_branch.clone())?;
-        let is_worded = self.message.is_some();
+        let has_message = self.message.is_some();
         let message = self.message.unwrap_or_else(|| description.title());
-        let upstream = git
-            .head()
-            .branch
-            .and_then(|branch| Upstream::of(git, &branch));
         let branch = known_branch.unwrap_or_else(|| new_branch(git, &message, &description));
-        let default = Upstream::of_default_branch(git);
-        if default
-            .as_ref()
-            .is_some_and(|default| default.branch == branch)
-        {
-            return Err(Failure::usage(format!(
-                "{branch} is the default branch, and cannot be a pull request's"
-            ))
-            .hint("leave --branch out, or give it a new name"));
-        }
-        let target = upstream
-            .filter(|upstream| upstream.branch != branch)
-            .or(default);
-        let earlier_base = own
-            .sent
-            .iter()
-            .find(|sent| sent.branch == branch)
-            .and_then(|sent| sent.base.clone());
-        let base = self
-            .base
-            .clone()
-            .or(earlier_base)
-            .and_then(|base| branch_there(git, &base))
-            .or(target.as_ref().map(|target| target.branch.clone()));
+        let target = merge_target(git, &branch)?;
+        let base = base_name(git, self.base.as_deref(), &own, &branch)
+            .or_else(|| Some(target.as_ref()?.branch.clone()));
 
         let exists = git.commit_of(&format!("refs/heads/{branch}")).is_some();
         let taken_in = if exists {
@@ -108,18 +84,17 @@ impl Tool for Arguments {
         } else {
             None
         };
-        let title = first_subject(git, &branch, target.as_ref())
-            .filter(|_| !is_worded)
-            .unwrap_or_else(|| message.clone());
-        // A pull request is merged into the remote's branch of that name, which has nobody's local commits.
-        let pushed =
-            |base: &str| Upstream::of(git, base).map(|upstream| upstream.name().to_owned());
-        let start = self.base.map(|base| pushed(&base).unwrap_or(base));
+        let title =
+            if !has_message && let Some(subject) = first_subject(git, &branch, target.as_ref()) {
+                subject
+            } else {
+                message.clone()
+            };
         let options = CommitOptions {
             message,
             choice: self.choice,
             branch: Some(branch.clone()),
-            base: start,
+            base: self.base.map(|base| starting_point(git, base)),
             may_be_done: exists,
             is_for_a_pull_request: true,
         };
@@ -138,25 +113,66 @@ impl Tool for Arguments {
             draft: self.draft,
             is_fork,
         };
-        let said = match gh::open_or_update(git, &head, &request, |earlier| {
-            description.body(earlier)
-        }) {
-            Ok((url, is_new)) => {
-                outcome.json["url"] = json!(url);
-                format!(
-                    "Pushed {branch} to {remote}, and {} {url}",
-                    if is_new { "opened" } else { "updated" }
-                )
-            }
-            Err(why) => format!(
-                "Pushed {branch} to {remote}. The pull request is still to open, since {why}. Open it on the remote's site, or run `jkz pr --branch {}` again once gh works.",
-                shell_word(&branch)
-            ),
-        };
+        let opened = gh::open_or_update(git, &head, &request, |earlier| description.body(earlier));
+        if let Ok((url, _)) = &opened {
+            outcome.json["url"] = json!(url);
+        }
+        let report = describe_push(&branch, &remote, opened);
         Ok(Outcome {
-            text: lines![taken_in, outcome.text, said],
+            text: lines![taken_in, outcome.text, report],
             ..outcome
         })
+    }
+}
+
+/// Where `branch` is merged by default: the upstream of the checked-out branch, or else the default branch.
+fn merge_target(git: &Git, branch: &str) -> Result<Option<Upstream>> {
+    let default = Upstream::of_default_branch(git);
+    if let Some(default) = &default
+        && default.branch == branch
+    {
+        let message = format!("{branch} is the default branch, and cannot be a pull request's");
+        return Err(Failure::usage(message).hint("leave --branch out, or give it a new name"));
+    }
+    if let Some(checked_out) = git.head().branch
+        && let Some(upstream) = Upstream::of(git, &checked_out)
+        && upstream.branch != branch
+    {
+        return Ok(Some(upstream));
+    }
+    Ok(default)
+}
+
+/// The remote's name for the base that was `given`, now or on an earlier commit to `branch`.
+fn base_name(git: &Git, given: Option<&str>, own: &OwnBranches, branch: &str) -> Option<String> {
+    if let Some(given) = given {
+        return branch_there(git, given);
+    }
+    let earlier = own.sent.iter().find(|sent| sent.branch == branch)?;
+    branch_there(git, earlier.base.as_deref()?)
+}
+
+/// A pull request is merged into the remote's copy of `base`, which has nobody's local commits, so it starts there.
+fn starting_point(git: &Git, base: String) -> String {
+    match Upstream::of(git, &base) {
+        Some(upstream) => upstream.name().to_owned(),
+        None => base,
+    }
+}
+
+/// `opened` is the pull request's address and whether it is new, or why it could not be opened.
+fn describe_push(
+    branch: &str,
+    remote: &str,
+    opened: std::result::Result<(String, bool), String>,
+) -> String {
+    match opened {
+        Ok((url, true)) => format!("Pushed {branch} to {remote}, and opened {url}"),
+        Ok((url, false)) => format!("Pushed {branch} to {remote}, and updated {url}"),
+        Err(why) => format!(
+            "Pushed {branch} to {remote}. The pull request is still to open, since {why}. Open it on the remote's site, or run `jkz pr --branch {}` again once gh works.",
+            shell_word(branch)
+        ),
     }
 }
 

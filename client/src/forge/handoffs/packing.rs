@@ -27,7 +27,7 @@ pub struct Code {
     pub suspicious: Vec<String>,
 }
 
-/// The chat's changes in the form in which git stores them, so an encrypted file's are encrypted.
+/// The chat's changes as git stores them, so that an encrypted file stays encrypted.
 pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
     let mut code = Code::default();
     let changes_attributes = work
@@ -35,48 +35,21 @@ pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
         .iter()
         .any(|file| file.path.as_str().ends_with(".gitattributes"));
     for new in own_entries(reader, work)? {
-        let old = work
-            .head
-            .as_ref()
-            .map_or(Ok(None), |head| reader.entry(head, &new.path))?;
-        let is_large = |entry: &Entry| {
-            entry.mode != FileMode::Absent
-                && reader.is_larger(&entry.id, FILE_BYTES).unwrap_or(false)
+        let old = match &work.head {
+            Some(head) => reader.entry(head, &new.path)?,
+            None => None,
         };
-        if is_large(&new) || old.as_ref().is_some_and(is_large) {
+        if is_large(reader, &new) || old.as_ref().is_some_and(|old| is_large(reader, old)) {
             code.left_out
                 .push((new.path, "it is too large for its lines to have owners"));
             continue;
         }
-        let read = |entry: &Entry| {
-            if entry.mode == FileMode::Absent {
-                Ok(Vec::new())
-            } else {
-                reader.blob(&entry.id)
-            }
+        let before = match &old {
+            Some(old) => content_of(reader, old)?,
+            None => Vec::new(),
         };
-        let (before, after) = (old.as_ref().map_or(Ok(Vec::new()), read)?, read(&new)?);
-        let is_set_up = |filter: &String| {
-            ["clean", "process"].iter().any(|key| {
-                reader
-                    .setting(&format!("filter.{filter}.{key}"))
-                    .is_ok_and(|value| value.is_some())
-            })
-        };
-        let reason = match reader.filter_of(&new.path)? {
-            _ if after.starts_with(LFS_POINTER) => Some("Git LFS carries it only in a commit"),
-            _ if new.mode == FileMode::Link && after.starts_with(b"/") => {
-                Some("it is a link to a path of this machine")
-            }
-            Some(filter) if !is_set_up(&filter) => {
-                Some("its git filter is not set up here, as when git-crypt is locked")
-            }
-            Some(_) if changes_attributes => {
-                Some("it has a git filter, and .gitattributes has uncommitted changes")
-            }
-            _ => None,
-        };
-        if let Some(reason) = reason {
+        let after = content_of(reader, &new)?;
+        if let Some(reason) = reason_to_leave_out(reader, &new, &after, changes_attributes)? {
             code.left_out.push((new.path, reason));
         } else if old.as_ref() != Some(&new) {
             let splices = code.take_changes(&new.path, &before, &after);
@@ -94,6 +67,48 @@ pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
     } else {
         Ok(code)
     }
+}
+
+fn is_large(reader: &Reader, entry: &Entry) -> bool {
+    entry.mode != FileMode::Absent && reader.is_larger(&entry.id, FILE_BYTES).unwrap_or(false)
+}
+
+fn content_of(reader: &Reader, entry: &Entry) -> Result<Vec<u8>> {
+    if entry.mode == FileMode::Absent {
+        Ok(Vec::new())
+    } else {
+        reader.blob(&entry.id)
+    }
+}
+
+fn reason_to_leave_out(
+    reader: &Reader,
+    entry: &Entry,
+    content: &[u8],
+    changes_attributes: bool,
+) -> Result<Option<&'static str>> {
+    Ok(match reader.filter_of(&entry.path)? {
+        _ if content.starts_with(LFS_POINTER) => Some("Git LFS carries it only in a commit"),
+        _ if entry.mode == FileMode::Link && content.starts_with(b"/") => {
+            Some("it is a link to a path of this machine")
+        }
+        Some(filter) if !is_set_up(reader, &filter) => {
+            Some("its git filter is not set up here, as when git-crypt is locked")
+        }
+        Some(_) if changes_attributes => {
+            Some("it has a git filter, and .gitattributes has uncommitted changes")
+        }
+        _ => None,
+    })
+}
+
+fn is_set_up(reader: &Reader, filter: &str) -> bool {
+    ["clean", "process"].iter().any(|key| {
+        matches!(
+            reader.setting(&format!("filter.{filter}.{key}")),
+            Ok(Some(_))
+        )
+    })
 }
 
 fn too_large() -> Failure {

@@ -82,10 +82,10 @@ impl Host for Claude {
 
     fn read_state_file(&self, bytes: &[u8], session: &SessionId) -> Option<State> {
         let file: Value = serde_json::from_slice(bytes).ok()?;
-        match file["status"]
-            .as_str()
-            .filter(|_| file["sessionId"] == session.as_str())?
-        {
+        if file["sessionId"] != session.as_str() {
+            return None;
+        }
+        match file["status"].as_str()? {
             "idle" => Some(State::Idle),
             "busy" => Some(State::Working),
             _ => None,

@@ -77,16 +77,13 @@ impl Payload<'_> {
         // Version 2.1.196 does not name its process, but starts a plugin's hooks itself.
         let process = environment::process()
             .or_else(|| std::env::var_os("CLAUDE_PLUGIN_ROOT").and_then(|_| fields::parent()));
-        let state_file = process
-            .filter(|_| {
-                matches!(
-                    what,
-                    EventKind::Prompted { .. } | EventKind::AskedPermission
-                )
-            })
-            .map(|process| {
-                path_text(&environment::config_dir().join(format!("sessions/{}.json", process.pid)))
-            });
+        let state_file = match (process, &what) {
+            (Some(process), EventKind::Prompted { .. } | EventKind::AskedPermission) => {
+                let file = format!("sessions/{}.json", process.pid);
+                Some(path_text(&environment::config_dir().join(file)))
+            }
+            _ => None,
+        };
         Ok(
             fields::event(self.host()?, &self.session_id, project, what)?.map(|event| Event {
                 process,
@@ -291,80 +288,32 @@ impl Payload<'_> {
         }
     }
 
+    fn response(&self) -> Value {
+        self.tool_response
+            .and_then(|raw| serde_json::from_str(raw.get()).ok())
+            .unwrap_or_default()
+    }
+
     fn after_tool(&self, project: &Project) -> Option<EventKind> {
         let input = &self.tool_input;
-        let response = || {
-            self.tool_response
-                .and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok())
-                .unwrap_or_default()
-        };
-        let tasks = |list: &Value| {
-            Some(EventKind::TasksListed {
-                tasks: list.as_array()?.iter().filter_map(listed_task).collect(),
-            })
-        };
         match text(&self.tool_name) {
             "Bash" => Some(self.ran(None, input["run_in_background"] == true)),
             "Read" => Some(EventKind::Read {
                 files: vec![self.file(project)?],
             }),
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
-                Some(self.edited(self.file(project)?, &response()))
+                Some(self.edited(self.file(project)?, &self.response()))
             }
-            "CronCreate" => {
-                let response = response();
-                let job = Job {
-                    schedule: words(&input["cron"]),
-                    prompt: journaled(text(&input["prompt"])),
-                    durable: response["durable"] == true,
-                    ..listed_job(&response)
-                };
-                (!job.id.is_empty()).then_some(EventKind::CronCreated { job })
-            }
-            "ScheduleWakeup" => {
-                let next = Some(time(&response()["scheduledFor"])?);
-                Some(EventKind::CronCreated {
-                    job: Job {
-                        id: "wakeup".into(),
-                        prompt: journaled(text(&input["prompt"])),
-                        wakeup: true,
-                        next,
-                        ..Job::default()
-                    },
-                })
-            }
+            "CronCreate" => cron_created(input, &self.response()),
+            "ScheduleWakeup" => wakeup_scheduled(input, &self.response()),
             "CronDelete" => Some(EventKind::CronDeleted {
-                id: words(&response()["id"]),
+                id: words(&self.response()["id"]),
             }),
-            // In this listing a job is durable unless it says otherwise.
-            "CronList" => {
-                let jobs = response()["jobs"]
-                    .as_array()?
-                    .iter()
-                    .map(|job| Job {
-                        durable: job["durable"] != false,
-                        ..listed_job(job)
-                    })
-                    .collect();
-                Some(EventKind::CronsListed { jobs })
-            }
-            "TaskCreate" => {
-                let task = listed_task(&response()["task"])?;
-                Some(EventKind::TaskChanged {
-                    id: task.id,
-                    content: Some(task.content),
-                    status: Some(Status::Pending),
-                    deleted: false,
-                })
-            }
-            "TaskUpdate" if response()["success"] != false => Some(EventKind::TaskChanged {
-                id: words(&input["taskId"]),
-                content: input["subject"].as_str().map(str::to_owned),
-                status: Status::read(text(&input["status"])),
-                deleted: input["status"] == "deleted",
-            }),
-            "TaskList" => tasks(&response()["tasks"]),
-            "TodoWrite" => tasks(&input["todos"]),
+            "CronList" => crons_listed(&self.response()["jobs"]),
+            "TaskCreate" => task_created(&self.response()["task"]),
+            "TaskUpdate" if self.response()["success"] != false => Some(task_updated(input)),
+            "TaskList" => tasks_listed(&self.response()["tasks"]),
+            "TodoWrite" => tasks_listed(&input["todos"]),
             _ if self.may_change_files() => Some(self.ran(None, false)),
             _ => None,
         }
@@ -392,6 +341,63 @@ impl Payload<'_> {
             }],
         }
     }
+}
+
+fn cron_created(input: &Value, response: &Value) -> Option<EventKind> {
+    let job = Job {
+        schedule: words(&input["cron"]),
+        prompt: journaled(text(&input["prompt"])),
+        durable: response["durable"] == true,
+        ..listed_job(response)
+    };
+    (!job.id.is_empty()).then_some(EventKind::CronCreated { job })
+}
+
+fn wakeup_scheduled(input: &Value, response: &Value) -> Option<EventKind> {
+    let job = Job {
+        id: "wakeup".into(),
+        prompt: journaled(text(&input["prompt"])),
+        wakeup: true,
+        next: Some(time(&response["scheduledFor"])?),
+        ..Job::default()
+    };
+    Some(EventKind::CronCreated { job })
+}
+
+fn crons_listed(list: &Value) -> Option<EventKind> {
+    let mut jobs = Vec::new();
+    for job in list.as_array()? {
+        // In this listing a job is durable unless it says otherwise.
+        jobs.push(Job {
+            durable: job["durable"] != false,
+            ..listed_job(job)
+        });
+    }
+    Some(EventKind::CronsListed { jobs })
+}
+
+fn task_created(task: &Value) -> Option<EventKind> {
+    let task = listed_task(task)?;
+    Some(EventKind::TaskChanged {
+        id: task.id,
+        content: Some(task.content),
+        status: Some(Status::Pending),
+        deleted: false,
+    })
+}
+
+fn task_updated(input: &Value) -> EventKind {
+    EventKind::TaskChanged {
+        id: words(&input["taskId"]),
+        content: input["subject"].as_str().map(str::to_owned),
+        status: Status::read(text(&input["status"])),
+        deleted: input["status"] == "deleted",
+    }
+}
+
+fn tasks_listed(list: &Value) -> Option<EventKind> {
+    let tasks = list.as_array()?.iter().filter_map(listed_task).collect();
+    Some(EventKind::TasksListed { tasks })
 }
 
 fn listed_job(job: &Value) -> Job {

@@ -121,10 +121,10 @@ impl Payload {
     /// Codex takes such a command for a patch, which has hooks of its own.
     fn is_only_a_patch(&self) -> bool {
         let first = self.command().lines().next().unwrap_or_default();
-        let call = first
-            .split_once("&&")
-            .filter(|_| first.starts_with("cd "))
-            .map_or(first, |(_, call)| call);
+        let call = match first.split_once("&&") {
+            Some((_, call)) if first.starts_with("cd ") => call,
+            _ => first,
+        };
         let Some(mark) = call
             .trim()
             .strip_prefix("apply_patch")

@@ -94,11 +94,12 @@ impl Payload {
             },
             "BeforeAgent" => {
                 // A headless run puts the context of its start ahead of the prompt.
-                let prompt = text(&self.prompt);
-                let after_context = prompt
-                    .split_once("</hook_context>")
-                    .filter(|_| prompt.starts_with("<hook_context>"));
-                let prompt = after_context.map_or(prompt, |(_, rest)| rest.trim_start());
+                let mut prompt = text(&self.prompt);
+                if prompt.starts_with("<hook_context>")
+                    && let Some((_, rest)) = prompt.split_once("</hook_context>")
+                {
+                    prompt = rest.trim_start();
+                }
                 fields::prompted(
                     prompt,
                     prompt
@@ -125,43 +126,22 @@ impl Payload {
 
     /// Gemini takes an `@` off the front of a path, and `replace` looks for a missing file by the end of its path.
     fn file(&self, project: &Project) -> Option<RepoFile> {
-        let (cwd, given) = (
-            Path::new(text(&self.cwd)),
-            self.tool_input["file_path"].as_str()?,
-        );
+        let cwd = Path::new(text(&self.cwd));
+        let given = self.tool_input["file_path"].as_str()?;
         if let Some(real) = self.tool_response["returnDisplay"]["filePath"].as_str() {
             return project.locate(Path::new(real));
         }
-        let path = given
-            .strip_prefix('@')
-            .filter(|_| !cwd.join(given).exists())
-            .unwrap_or(given);
+        let path = match given.strip_prefix('@') {
+            Some(path) if !cwd.join(given).exists() => path,
+            _ => given,
+        };
         let is_missing = self.tool_name == "replace"
             && self.tool_input["old_string"] != ""
             && !cwd.join(path).exists();
-        let by_its_end = || {
-            let listing = Git::of(project)?.call(&[
-                "ls-files",
-                "-z",
-                "--cached",
-                "--others",
-                "--exclude-standard",
-            ]);
-            let mut found = listing.dir(cwd).fields().ok()?;
-            found.retain(|other| {
-                other.ends_with(path) && Path::new(other).file_name() == Path::new(path).file_name()
-            });
-            found.pop().filter(|_| found.is_empty())
-        };
-        project.locate(
-            &cwd.join(
-                is_missing
-                    .then(by_its_end)
-                    .flatten()
-                    .as_deref()
-                    .unwrap_or(path),
-            ),
-        )
+        if is_missing && let Some(found) = only_file_ending_with(project, cwd, path) {
+            return project.locate(&cwd.join(found));
+        }
+        project.locate(&cwd.join(path))
     }
 
     fn is_own_tool(&self) -> bool {
@@ -261,4 +241,20 @@ impl Payload {
             _ => None,
         }
     }
+}
+
+/// The file under `cwd` whose path ends with `path`. None if there are several.
+fn only_file_ending_with(project: &Project, cwd: &Path, path: &str) -> Option<String> {
+    let listing = Git::of(project)?.call(&[
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+    ]);
+    let mut found = listing.dir(cwd).fields().ok()?;
+    found.retain(|other| {
+        other.ends_with(path) && Path::new(other).file_name() == Path::new(path).file_name()
+    });
+    if found.len() == 1 { found.pop() } else { None }
 }
