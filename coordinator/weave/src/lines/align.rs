@@ -5,7 +5,7 @@ use super::words::{has_words, sorted_words, word_hunks};
 use super::{Hunk, diff, is_binary, line_around, line_hunks, overlap, split, text_lines};
 use std::ops::Range;
 
-/// So many hunks of one change are tried by words. Each try takes a pass over the file.
+/// At most this many hunks of one change are compared word by word. Each try takes a pass over the file.
 const TRIED_HUNKS: usize = 64;
 
 /// A change as hunks of whole pieces.
@@ -175,7 +175,7 @@ impl<'w, 'a> Others<'w, 'a> {
             .filter(|text| !text.is_empty())
     }
 
-    /// Removing is best done to one's own text, and adding anywhere but in the middle of another's change.
+    /// The cost of placing an edit here: lowest for removing the actor's own text, and for adding outside others' changes.
     fn cost(&self, bytes: Range<usize>) -> usize {
         if bytes.is_empty() {
             let mut present = self
@@ -241,34 +241,16 @@ impl<'w, 'a> Others<'w, 'a> {
             words.cost(bytes)
         })?;
 
-        let adds_words = |edit: &Hunk| has_words(&content[edit.new.clone()]);
-        let removes_words = |edit: &Hunk| has_words(&narrowed.present[edit.old.clone()]);
-        if !is_shared {
-            let is_theirs = |edit: &&Hunk| {
-                self.added_in(&line_around(narrowed.present, &edit.old))
-                    .next()
-                    .is_some()
-            };
-            let in_their_lines = || edits.iter().filter(is_theirs);
-            // A command that only respaces a line, or renames something in it, leaves the whole line its owner's.
-            let is_rewording =
-                !in_their_lines().any(adds_words) || in_their_lines().any(removes_words);
-            // Committed words may be replaced only in a line to which the other has added no more than signs.
-            let has_their_words =
-                |edit: &Hunk| words.changes_words_in(&line_around(narrowed.present, &edit.old));
-            if (actor.inferred && is_rewording)
-                || in_their_lines().any(|edit| removes_words(edit) && has_their_words(edit))
-            {
-                return None;
-            }
+        if !is_shared && self.needs_whole_lines(&words, content, &edits, actor) {
+            return None;
         }
-        let is_reformatting = actor.inferred
-            && !edits
-                .iter()
-                .any(|edit| adds_words(edit) || removes_words(edit));
+        let changes_words = |edit: &Hunk| {
+            has_words(&content[edit.new.clone()]) || has_words(&narrowed.present[edit.old.clone()])
+        };
+        let is_reformatting = actor.inferred && !edits.iter().any(changes_words);
         let mut owned = Vec::new();
         for edit in edits {
-            let is_spacing = actor.inferred && !adds_words(&edit) && !removes_words(&edit);
+            let is_spacing = actor.inferred && !changes_words(&edit);
             let takes_theirs = words.added_in(&edit.old).next().is_some();
             let text = &content[edit.new.clone()];
             if (takes_theirs && !is_spacing)
@@ -277,16 +259,49 @@ impl<'w, 'a> Others<'w, 'a> {
             {
                 return None;
             }
-            let nearest = words
-                .offsets
-                .within(&edit.old)
-                .chain(words.offsets.around(&edit.old));
-            let owner = nearest
-                .filter(|_| is_reformatting || takes_theirs)
-                .find_map(|at| narrowed.pieces[at].mark.owner());
+            let owner = if is_reformatting || takes_theirs {
+                words.nearest_owner(&edit.old)
+            } else {
+                None
+            };
             owned.push((edit, owner.unwrap_or(actor)));
         }
         Some(owned)
+    }
+
+    /// Whether these edits of words must count as a change of whole lines. `words` is this weave, narrowed to words.
+    fn needs_whole_lines(
+        &self,
+        words: &Others,
+        content: &[u8],
+        edits: &[Hunk],
+        actor: Owner,
+    ) -> bool {
+        let present = words.weave.present;
+        let mut adds_words = false;
+        let mut removes_words = false;
+        for edit in edits {
+            let line = line_around(present, &edit.old);
+            if self.added_in(&line).next().is_none() {
+                continue;
+            }
+            adds_words |= has_words(&content[edit.new.clone()]);
+            if has_words(&present[edit.old.clone()]) {
+                removes_words = true;
+                // Committed words may be replaced only in a line to which the other has added no more than signs.
+                if words.changes_words_in(&line) {
+                    return true;
+                }
+            }
+        }
+        // A command that only respaces a line, or renames something in it, leaves the whole line its owner's.
+        actor.inferred && (removes_words || !adds_words)
+    }
+
+    /// The first owner among the pieces in `bytes`, or else among those next to them.
+    fn nearest_owner(&self, bytes: &Range<usize>) -> Option<Owner> {
+        let mut nearest = self.offsets.within(bytes).chain(self.offsets.around(bytes));
+        nearest.find_map(|at| self.weave.pieces[at].mark.owner())
     }
 
     fn changes_words_in(&self, bytes: &Range<usize>) -> bool {

@@ -1,5 +1,6 @@
 //! Following lines through a formatter, which respaces, splits, joins and sorts them.
 
+use super::Hunk;
 use super::align::Aligned;
 use super::weave::{AuthorId, Owner};
 use super::words::{is_rewording, sorted_words};
@@ -75,18 +76,18 @@ fn is_respacing(old: &[&[u8]], new: &[&[u8]]) -> bool {
 
 /// Who gets each part of a change.
 pub struct Attribution {
-    /// By line of the new text.
+    /// The owner of each line of the new text.
     pub added: Vec<Owner>,
-    /// By hunk.
+    /// For each hunk, who removed its old lines.
     pub removed: Vec<Owner>,
     /// Lines of the old weave that live on in another shape.
     pub carried: BTreeSet<usize>,
-    /// Lines of the old weave that a command changed in part, as a rename does. They stay their owners'.
+    /// Lines of the old weave that a command changed in part, as a rename does. They keep their owners.
     pub reworded: BTreeSet<usize>,
 }
 
 impl Attribution {
-    /// All is the actor's, but for the hunks of words that are known to be another's.
+    /// Gives everything to the actor, except the hunks of words that are known to be another author's.
     pub fn of(aligned: &Aligned, actor: Owner) -> Self {
         let mut attribution = Self {
             added: vec![actor; aligned.new.len()],
@@ -107,113 +108,164 @@ impl Attribution {
         attribution
     }
 
-    /// Leaves reshaped lines with their owners, and reshaping that touches one chat's lines with that chat.
+    /// Reformatted lines keep their owners. A hunk that only reformats goes to the owner of the lines that it touches.
     pub fn follow_formatter(&mut self, actor: Owner, aligned: &Aligned) {
-        let Aligned {
-            weave: old,
-            places,
-            new,
-            hunks,
-            by_words,
-        } = aligned;
-        let by_a_chat = actor.author != AuthorId::NOBODY;
-        let owner_at = |at: usize| old.pieces[at].mark.owner();
-        let old_keys: Vec<Vec<u8>> = places
+        let mut formatting = Formatting::of(aligned, actor);
+        for (index, by_words) in aligned.by_words.iter().enumerate() {
+            if by_words.is_none() {
+                self.follow_hunk(&mut formatting, index);
+            }
+        }
+    }
+
+    fn follow_hunk(&mut self, formatting: &mut Formatting, index: usize) {
+        let aligned = formatting.aligned;
+        let hunk = &aligned.hunks[index];
+        let flow = reflow(
+            &formatting.old_keys[hunk.old.clone()],
+            &formatting.new_keys[hunk.new.clone()],
+        );
+        let pure = flow.pure || formatting.is_pure;
+        if pure {
+            self.carried.extend(aligned.span(hunk));
+            if let Some(owner) = formatting.owner_of_reshaped(hunk) {
+                self.removed[index] = owner;
+                self.added[hunk.new.clone()].fill(owner);
+            }
+        }
+        let mut above = None;
+        for (line, sources) in hunk.new.clone().zip(flow.sources) {
+            let sources: Vec<usize> = sources
+                .into_iter()
+                .flatten()
+                .map(|old| aligned.places[hunk.old.start + old])
+                .collect();
+            let mut source = formatting.owned_source(line, &sources);
+            self.carried.extend(sources.into_iter().chain(source));
+            if source.is_none() && !pure {
+                source = formatting.reworded_source(hunk, line, &self.reworded);
+                self.reworded.extend(source);
+            }
+            let mut owner = source.and_then(|at| formatting.owner_at(at));
+            // A line with nothing but brackets or space goes with the line above it.
+            if formatting.new_keys[line].is_empty() {
+                owner = owner.or(above);
+            }
+            if let Some(owner) = owner {
+                self.added[line] = owner;
+            }
+            above = owner;
+        }
+        // Blank lines and lone brackets come and go with any formatting.
+        for line in hunk.old.clone() {
+            if formatting.old_keys[line].is_empty() {
+                self.carried.insert(aligned.places[line]);
+            }
+        }
+    }
+}
+
+/// A change that may be a formatter's, with its lines prepared for matching.
+struct Formatting<'c, 'a> {
+    aligned: &'c Aligned<'a>,
+    actor: AuthorId,
+    /// The `substance` of each line, before and after.
+    old_keys: Vec<Vec<u8>>,
+    new_keys: Vec<Vec<u8>>,
+    /// Whether the file as a whole has the same substance as before.
+    is_pure: bool,
+    /// The words of each owned line that the change touches, by its place in the old weave.
+    owned_words: BTreeMap<usize, Vec<&'a [u8]>>,
+    /// The places of those lines by their words, last first. A place is taken out once its line is found moved.
+    movable: HashMap<Vec<&'a [u8]>, Vec<usize>>,
+}
+
+impl<'c, 'a> Formatting<'c, 'a> {
+    fn of(aligned: &'c Aligned<'a>, actor: Owner) -> Self {
+        let pieces = &aligned.weave.pieces;
+        let old_keys: Vec<Vec<u8>> = aligned
+            .places
             .iter()
-            .map(|&at| substance(old.pieces[at].text))
+            .map(|&at| substance(pieces[at].text))
             .collect();
-        let new_keys: Vec<Vec<u8>> = new.iter().map(|line| substance(line)).collect();
-        let all_pure = old_keys.concat() == new_keys.concat();
-        let old_text: Vec<&[u8]> = places.iter().map(|&at| old.pieces[at].text).collect();
-        // The words of each owned line that the change touches, by its place in the old weave.
-        let touched = hunks
-            .iter()
-            .flat_map(|hunk| hunk.old.clone())
-            .map(|at| places[at]);
-        let owned_words: BTreeMap<usize, Vec<&[u8]>> = touched
-            .filter(|&at| owner_at(at).is_some())
-            .map(|at| (at, sorted_words(old.pieces[at].text)))
-            .collect();
+        let new_keys: Vec<Vec<u8>> = aligned.new.iter().map(|line| substance(line)).collect();
+        let mut owned_words = BTreeMap::new();
+        for hunk in &aligned.hunks {
+            for &at in &aligned.places[hunk.old.clone()] {
+                if pieces[at].mark.owner().is_some() {
+                    owned_words.insert(at, sorted_words(pieces[at].text));
+                }
+            }
+        }
         let mut movable: HashMap<Vec<&[u8]>, Vec<usize>> = HashMap::new();
-        for (&at, words) in owned_words
-            .iter()
-            .rev()
-            .filter(|(_, words)| !words.is_empty())
-        {
-            movable.entry(words.clone()).or_default().push(at);
-        }
-        for (index, hunk) in hunks
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| by_words[*index].is_none())
-        {
-            let flow = reflow(&old_keys[hunk.old.clone()], &new_keys[hunk.new.clone()]);
-            let span = aligned.span(hunk);
-            let pure = flow.pure || all_pure;
-            if pure {
-                self.carried.extend(span.clone());
-                let reach = usize::from(is_respacing(
-                    &old_text[hunk.old.clone()],
-                    &new[hunk.new.clone()],
-                ));
-                let around =
-                    span.start.saturating_sub(reach)..old.pieces.len().min(span.end + reach);
-                if let Some(owner) = span.clone().chain(around).find_map(owner_at) {
-                    self.removed[index] = owner;
-                    self.added[hunk.new.clone()].fill(owner);
-                }
+        for (&at, words) in owned_words.iter().rev() {
+            if !words.is_empty() {
+                movable.entry(words.clone()).or_default().push(at);
             }
-            let mut above = None;
-            for (at, sources) in hunk.new.clone().zip(flow.sources) {
-                let sources: Vec<usize> = sources
-                    .into_iter()
-                    .flatten()
-                    .map(|line| places[hunk.old.start + line])
-                    .collect();
-                // A person who keeps a line's words and changes its signs has changed it.
-                let same_signs = |from: &usize| {
-                    by_a_chat
-                        || sorted(substance(old.pieces[*from].text)) == sorted(new_keys[at].clone())
-                };
-                let new_words = sorted_words(new[at]);
-                let moved = || movable.get_mut(&new_words)?.pop_if(|from| same_signs(from));
-                let source = sources
-                    .iter()
-                    .copied()
-                    .find(|&at| owner_at(at).is_some())
-                    .or_else(moved);
-                self.carried.extend(sources.into_iter().chain(source));
-                let neighbours = |from: &usize| {
-                    owner_at(*from).is_some_and(|owner| {
-                        ![AuthorId::NOBODY, actor.author].contains(&owner.author)
-                    })
-                };
-                let near = hunk
-                    .old
-                    .clone()
-                    .skip((at - hunk.new.start).saturating_sub(NEAR))
-                    .take(2 * NEAR)
-                    .map(|line| places[line]);
-                let mut similar = near
-                    .filter(neighbours)
-                    .filter(|from| is_rewording(&owned_words[from], &new_words));
-                let mut reworded = None;
-                if source.is_none() && !pure && by_a_chat {
-                    reworded = similar.find(|from| !self.reworded.contains(from));
-                }
-                self.reworded.extend(reworded);
-                // A line with nothing but brackets or space goes with the line above it.
-                let inherited = if new_keys[at].is_empty() { above } else { None };
-                above = source.or(reworded).and_then(owner_at).or(inherited);
-                self.added[at] = above.unwrap_or(self.added[at]);
-            }
-            // Blank lines and lone brackets come and go with any formatting.
-            self.carried.extend(
-                hunk.old
-                    .clone()
-                    .filter(|&at| old_keys[at].is_empty())
-                    .map(|at| places[at]),
-            );
         }
+        Self {
+            aligned,
+            actor: actor.author,
+            is_pure: old_keys.concat() == new_keys.concat(),
+            old_keys,
+            new_keys,
+            owned_words,
+            movable,
+        }
+    }
+
+    fn owner_at(&self, place: usize) -> Option<Owner> {
+        self.aligned.weave.pieces[place].mark.owner()
+    }
+
+    /// The first owner among the hunk's lines. If only spacing has changed, the line on either side counts too.
+    fn owner_of_reshaped(&self, hunk: &Hunk) -> Option<Owner> {
+        let Aligned {
+            weave, places, new, ..
+        } = self.aligned;
+        let old: Vec<&[u8]> = places[hunk.old.clone()]
+            .iter()
+            .map(|&at| weave.pieces[at].text)
+            .collect();
+        let reach = usize::from(is_respacing(&old, &new[hunk.new.clone()]));
+        let span = self.aligned.span(hunk);
+        let around = span.start.saturating_sub(reach)..weave.pieces.len().min(span.end + reach);
+        span.chain(around).find_map(|at| self.owner_at(at))
+    }
+
+    /// The owned line that a new line comes from: one of its `sources`, or else a line with the same words elsewhere.
+    fn owned_source(&mut self, line: usize, sources: &[usize]) -> Option<usize> {
+        if let Some(&source) = sources.iter().find(|&&at| self.owner_at(at).is_some()) {
+            return Some(source);
+        }
+        let Aligned { weave, new, .. } = self.aligned;
+        let same_words = self.movable.get_mut(&sorted_words(new[line]))?;
+        // A person who keeps a line's words and changes its signs has changed it.
+        same_words.pop_if(|from| {
+            self.actor != AuthorId::NOBODY
+                || sorted(substance(weave.pieces[*from].text))
+                    == sorted(self.new_keys[line].clone())
+        })
+    }
+
+    /// A nearby line of another chat's that this new line rewords, and that is not yet `taken`.
+    /// Only a chat's command counts as rewording, never a person's edit.
+    fn reworded_source(&self, hunk: &Hunk, line: usize, taken: &BTreeSet<usize>) -> Option<usize> {
+        if self.actor == AuthorId::NOBODY {
+            return None;
+        }
+        let words = sorted_words(self.aligned.new[line]);
+        let first = (line - hunk.new.start).saturating_sub(NEAR);
+        for old in hunk.old.clone().skip(first).take(2 * NEAR) {
+            let from = self.aligned.places[old];
+            if let Some(owner) = self.owner_at(from)
+                && ![AuthorId::NOBODY, self.actor].contains(&owner.author)
+                && !taken.contains(&from)
+                && is_rewording(&self.owned_words[&from], &words)
+            {
+                return Some(from);
+            }
+        }
+        None
     }
 }

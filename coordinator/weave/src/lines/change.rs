@@ -21,7 +21,7 @@ pub struct Damage {
     pub lines: Vec<(u32, u32)>,
     /// The file before the change, less the owner's part in the places that were hit.
     pub without: Vec<u8>,
-    /// The lines are all still the owner's, in other words.
+    /// The lines were only reworded, and all still belong to the owner.
     pub reworded: bool,
 }
 
@@ -43,61 +43,61 @@ struct Woven<'a> {
     dropped: bool,
 }
 
+/// The old weave with each hunk's old lines removed and its new lines added.
+fn weave_in<'a>(aligned: &Aligned<'a>, attribution: &Attribution) -> Vec<Woven<'a>> {
+    let old = &aligned.weave.pieces;
+    let unchanged = |at: usize| Woven {
+        piece: old[at],
+        was: Some(at),
+        fresh: false,
+        dropped: false,
+    };
+    let mut woven = Vec::with_capacity(old.len() + aligned.new.len());
+    let mut next = 0;
+    for (hunk, &remover) in aligned.hunks.iter().zip(&attribution.removed) {
+        let span = aligned.span(hunk);
+        woven.extend((next..span.start).map(unchanged));
+        for at in span.clone() {
+            let mut line = unchanged(at);
+            match line.piece.mark {
+                Mark::Kept => {
+                    line.piece.mark = Mark::Removed(remover);
+                    line.fresh = true;
+                }
+                Mark::Added(_) => line.dropped = true,
+                Mark::Removed(_) => {}
+            }
+            woven.push(line);
+        }
+        for at in hunk.new.clone() {
+            let piece = Piece {
+                text: aligned.new[at],
+                mark: Mark::Added(attribution.added[at]),
+            };
+            woven.push(Woven {
+                piece,
+                was: None,
+                fresh: true,
+                dropped: false,
+            });
+        }
+        next = span.end.max(next);
+    }
+    woven.extend((next..old.len()).map(unchanged));
+    woven
+}
+
 impl<'a> Weave<'a> {
-    /// The weave once `actor` has made the file `content`.
+    /// The weave after `actor` has changed the file's text to `content`.
     pub fn apply(&self, content: &'a [u8], actor: Owner, returning: &[Returning]) -> Applied<'a> {
         let aligned = Aligned::of(self, content, actor);
-        let Aligned {
-            weave: old,
-            new,
-            hunks,
-            ..
-        } = &aligned;
+        let old = &aligned.weave;
         let mut attribution = Attribution::of(&aligned, actor);
         if actor.inferred && old.pieces.iter().any(|piece| piece.mark != Mark::Kept) {
             attribution.follow_formatter(actor, &aligned);
         }
 
-        let mut woven: Vec<Woven> = Vec::with_capacity(old.pieces.len() + new.len());
-        let unchanged = |at: usize| Woven {
-            piece: old.pieces[at],
-            was: Some(at),
-            fresh: false,
-            dropped: false,
-        };
-        let mut next = 0;
-        for (hunk, &remover) in hunks.iter().zip(&attribution.removed) {
-            let span = aligned.span(hunk);
-            woven.extend((next..span.start).map(unchanged));
-            woven.extend(span.clone().map(unchanged).map(|old| match old.piece.mark {
-                Mark::Kept => Woven {
-                    piece: Piece {
-                        mark: Mark::Removed(remover),
-                        ..old.piece
-                    },
-                    fresh: true,
-                    ..old
-                },
-                Mark::Added(_) => Woven {
-                    dropped: true,
-                    ..old
-                },
-                Mark::Removed(_) => old,
-            }));
-            let added = hunk.new.clone().map(|at| Piece {
-                text: new[at],
-                mark: Mark::Added(attribution.added[at]),
-            });
-            woven.extend(added.map(|piece| Woven {
-                piece,
-                was: None,
-                fresh: true,
-                dropped: false,
-            }));
-            next = span.end.max(next);
-        }
-        woven.extend((next..old.pieces.len()).map(unchanged));
-
+        let mut woven = weave_in(&aligned, &attribution);
         let returned = returning
             .iter()
             .map(|change| give_back(&mut woven, change))
@@ -144,7 +144,7 @@ impl<'a> Weave<'a> {
         .weave
     }
 
-    /// Gives the lines of `change` back to its owner, where they are of one of the authors `from`. True if all were.
+    /// Gives the lines of `change` back to its owner, if an author in `from` has them now. True if all were given back.
     pub fn reclaim(&mut self, change: &Returning, from: &[AuthorId]) -> bool {
         let is_free = |piece: &Piece| {
             piece

@@ -9,7 +9,7 @@ use super::{Hunk, is_binary, joined, line_hunks, overlap, split, text_lines};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// So many conflicts of one file are tried by words. Each try takes a pass over the file.
+/// At most this many conflicts of one file are compared word by word. Each try takes a pass over the file.
 const TRIED_HUNKS: usize = 64;
 
 /// An author's present lines that the new committed text has changed too.
@@ -43,7 +43,7 @@ impl Weave<'_> {
         Weave::fitting(&with_lines, self.present, &runs).take_in(base)
     }
 
-    /// Where `base` has put just some of the lines that were added at a place, as a commit does with an import.
+    /// Selects added lines that `base` holds without the others added at that place, as when a commit takes one import.
     fn lines_held_by(&self, base: &[u8]) -> Selection<'_, '_> {
         let (offsets, mut held) = (self.offsets(Mark::is_committed), self.select(|_| false));
         let rows = self.split_rows();
@@ -65,12 +65,10 @@ impl Weave<'_> {
                 .iter()
                 .all(|&at| !self.pieces[at].mark.is_present())
                 && !rows.iter().any(|row| overlap(row, &around));
-            for at in found
-                .filter(|_| is_plain)
-                .into_iter()
-                .flat_map(|found| [found, replaced.clone()].concat())
-            {
-                held.taken[at] = true;
+            if is_plain && let Some(found) = found {
+                for at in found.into_iter().chain(replaced) {
+                    held.taken[at] = true;
+                }
             }
         }
         held
@@ -82,23 +80,11 @@ impl Weave<'_> {
         let is_text = self.is_text() && !is_binary(base);
         let rows: Vec<Range<usize>> = self.split_rows();
 
-        let (mut edits, mut narrowed, mut clashing) = (Vec::<Hunk>::new(), Vec::new(), Vec::new());
+        let mut edits: Vec<Hunk> = Vec::new();
+        let mut narrowed = Vec::new();
+        let mut clashing = Vec::new();
         for (index, hunk) in by_lines.iter().enumerate() {
-            let mut pieces = lines.in_the_way(&hunk.old);
-            pieces.extend(
-                rows.iter()
-                    .filter(|row| overlap(&lines.offsets.bytes(row), &hunk.old))
-                    .flat_map(Range::clone),
-            );
-            // A last line without its ending would run into what was added after it.
-            if !hunk.new.is_empty() && base[hunk.new.end - 1] != b'\n' {
-                pieces.extend(
-                    lines
-                        .offsets
-                        .around(&(hunk.old.end..hunk.old.end))
-                        .filter(|&at| lines.offsets.of(at).is_empty()),
-                );
-            }
+            let mut pieces = lines.reached_by(hunk, base, &rows);
             if !is_text {
                 pieces.extend(self.changes().into_iter().flatten());
             }
@@ -117,15 +103,11 @@ impl Weave<'_> {
                 .map_or(self.base.len(), |next| next.old.start);
             let may_try =
                 is_text && twins.is_empty() && narrowed.len() < TRIED_HUNKS && clashing.is_empty();
-            match may_try
-                .then(|| lines.by_words(base, hunk, floor..ceiling))
-                .flatten()
-            {
-                Some(words) => {
-                    edits.extend(words);
-                    narrowed.push(hunk.old.clone());
-                }
-                None => clashing.extend(pieces.into_iter().chain(twins)),
+            if may_try && let Some(words) = lines.by_words(base, hunk, floor..ceiling) {
+                edits.extend(words);
+                narrowed.push(hunk.old.clone());
+            } else {
+                clashing.extend(pieces.into_iter().chain(twins));
             }
         }
         if !clashing.is_empty() {
@@ -175,6 +157,22 @@ impl<'w, 'a> Local<'w, 'a> {
             weave,
             offsets: weave.offsets(Mark::is_committed),
         }
+    }
+
+    /// The pieces that a hunk towards `base` would disturb. `rows` are the weave's split rows.
+    fn reached_by(&self, hunk: &Hunk, base: &[u8], rows: &[Range<usize>]) -> Vec<usize> {
+        let mut pieces = self.in_the_way(&hunk.old);
+        for row in rows {
+            if overlap(&self.offsets.bytes(row), &hunk.old) {
+                pieces.extend(row.clone());
+            }
+        }
+        // A last line without its ending would run into what was added after it.
+        if !hunk.new.is_empty() && base[hunk.new.end - 1] != b'\n' {
+            let at_end = self.offsets.around(&(hunk.old.end..hunk.old.end));
+            pieces.extend(at_end.filter(|&at| self.offsets.of(at).is_empty()));
+        }
+        pieces
     }
 
     /// The changed pieces that replacing these bytes would run over, or come between.

@@ -8,7 +8,7 @@ use imara_diff::Algorithm;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-/// So many readings of a text are followed at once.
+/// At most this many partial matches of a text are followed at once.
 const READINGS: usize = 128;
 /// Changes are looked for one by one while their number times the file's lines is at most this.
 const SEARCHED_LINES: usize = 1_000_000;
@@ -27,13 +27,13 @@ fn distance(old: &[u8], new: &[u8]) -> (usize, usize) {
     )
 }
 
-/// Whether all of the way from `old` to `step` is a part of the way from `old` to `new`.
+/// Whether the changes from `old` to `step` are all among the changes from `old` to `new`.
 pub fn lies_between(old: &[u8], step: &[u8], new: &[u8]) -> bool {
     distance(old, step).0 + distance(step, new).0 <= distance(old, new).0
 }
 
 impl<'a> Weave<'a> {
-    /// The same present text against another committed one. What that one holds is no longer anyone's.
+    /// The same present text against another committed one. Changes that are in `base` lose their owners.
     pub fn rebase(&self, base: &'a [u8]) -> Self {
         self.rebase_as(base, Owner::NOBODY)
     }
@@ -196,100 +196,87 @@ impl<'a> Weave<'a> {
 
 /// The runs of these whole lines against another committed text.
 fn compare_lines(lines: &[Piece], base: &[u8], remover: Owner) -> Vec<Run> {
-    let side = |test: fn(Mark) -> bool| -> (Vec<usize>, Vec<&[u8]>) {
-        lines
-            .iter()
-            .enumerate()
-            .filter(|(_, line)| test(line.mark))
-            .map(|(at, line)| (at, line.text))
-            .unzip()
-    };
-    let ((present_at, present), (old_base_at, old_base)) =
-        (side(Mark::is_present), side(Mark::is_committed));
+    let placed = place_lines(lines, base, remover);
+    runs_of(&restore_owners(placed, lines))
+}
+
+/// A line of the new weave, and its index among the old lines if it is to get that line's owner.
+type Placed<'a> = (Piece<'a>, Option<usize>);
+
+/// The indices and the texts of the lines whose mark passes `test`.
+fn side<'a>(lines: &[Piece<'a>], test: fn(Mark) -> bool) -> (Vec<usize>, Vec<&'a [u8]>) {
+    lines
+        .iter()
+        .enumerate()
+        .filter(|(_, line)| test(line.mark))
+        .map(|(at, line)| (at, line.text))
+        .unzip()
+}
+
+/// Diffs `base` against the present lines, and marks each line as kept, removed or added.
+fn place_lines<'a>(lines: &[Piece<'a>], base: &'a [u8], remover: Owner) -> Vec<Placed<'a>> {
+    let (present_at, present) = side(lines, Mark::is_present);
+    let (old_base_at, old_base) = side(lines, Mark::is_committed);
     let base = split(base);
     let base_origins = origins(&diff(&old_base, &base), base.len());
 
-    let mut placed: Vec<(Piece, Option<usize>)> = Vec::new();
+    let piece = |text, mark| Piece { text, mark };
+    let kept = |at: usize| (piece(present[at], Mark::Kept), None);
+    let mut placed = Vec::new();
     let mut next = 0;
-    let kept = |at: usize| {
-        (
-            Piece {
-                text: present[at],
-                mark: Mark::Kept,
-            },
-            None,
-        )
-    };
     for hunk in diff(&base, &present) {
         placed.extend((next..hunk.new.start).map(kept));
         for at in hunk.old.clone() {
-            // A line that only the new commit has is replaced by whoever has the same line in other words.
-            let rewording = || {
-                let words = sorted_words(base[at]);
-                let mut near = hunk
-                    .new
-                    .clone()
-                    .skip((at - hunk.old.start).saturating_sub(NEAR))
-                    .take(2 * NEAR);
-                lines[present_at
-                    [near.find(|&new| is_rewording(&words, &sorted_words(present[new])))?]]
-                .mark
-                .owner()
-            };
             let was = base_origins[at].map(|at| old_base_at[at]);
-            let owner = if was.is_none() && remover == Owner::NOBODY {
-                rewording()
-            } else {
-                None
-            };
-            placed.push((
-                Piece {
-                    text: base[at],
-                    mark: Mark::Removed(owner.unwrap_or(remover)),
-                },
-                was,
-            ));
+            let mut owner = remover;
+            // A line that only the new commit has is replaced by whoever has the same line in other words.
+            if was.is_none()
+                && remover == Owner::NOBODY
+                && let Some(new) =
+                    find_rewording(base[at], at - hunk.old.start, &present[hunk.new.clone()])
+            {
+                let rewording = lines[present_at[hunk.new.start + new]];
+                owner = rewording.mark.owner().unwrap_or(remover);
+            }
+            placed.push((piece(base[at], Mark::Removed(owner)), was));
         }
-        let added = |at: usize| {
-            (
-                Piece {
-                    text: present[at],
-                    mark: Mark::Added(Owner::NOBODY),
-                },
-                Some(present_at[at]),
-            )
-        };
-        placed.extend(hunk.new.clone().map(added));
+        for at in hunk.new.clone() {
+            let added = piece(present[at], Mark::Added(Owner::NOBODY));
+            placed.push((added, Some(present_at[at])));
+        }
         next = hunk.new.end;
     }
     placed.extend((next..present.len()).map(kept));
+    placed
+}
 
-    // A diff may slide a change over equal lines. A line that lost its owner so takes a spare twin's.
+/// The index of the first of `candidates` that rewords `line`, among those near the index `around`.
+fn find_rewording(line: &[u8], around: usize, candidates: &[&[u8]]) -> Option<usize> {
+    let words = sorted_words(line);
+    let mut near = (around.saturating_sub(NEAR)..candidates.len()).take(2 * NEAR);
+    near.find(|&at| is_rewording(&words, &sorted_words(candidates[at])))
+}
+
+/// Gives each changed line the owner that it had in `lines`.
+///
+/// A diff may slide a change over equal lines. A line that loses its owner that way takes that of an unused equal line.
+fn restore_owners<'a>(placed: Vec<Placed<'a>>, lines: &[Piece<'a>]) -> Vec<Piece<'a>> {
     let used: BTreeSet<usize> = placed.iter().filter_map(|(_, was)| *was).collect();
     let mut spare: HashMap<(&[u8], bool), Vec<Owner>> = HashMap::new();
-    for (_, line) in lines
-        .iter()
-        .enumerate()
-        .filter(|(at, _)| !used.contains(at))
-    {
-        spare
-            .entry((line.text, line.mark.is_present()))
-            .or_default()
-            .extend(line.mark.owner());
-    }
-    let owned = placed.into_iter().map(|(line, was)| {
-        let Some(was) = was else { return line };
-        let twin = || spare.get_mut(&(line.text, line.mark.is_present()))?.pop();
-        Piece {
-            mark: line.mark.owned_by(
-                lines[was]
-                    .mark
-                    .owner()
-                    .or_else(twin)
-                    .unwrap_or(Owner::NOBODY),
-            ),
-            ..line
+    for (at, line) in lines.iter().enumerate() {
+        if !used.contains(&at) {
+            let key = (line.text, line.mark.is_present());
+            spare.entry(key).or_default().extend(line.mark.owner());
         }
-    });
-    runs_of(&owned.collect::<Vec<_>>())
+    }
+    let mut owned = Vec::with_capacity(placed.len());
+    for (mut line, was) in placed {
+        if let Some(was) = was {
+            let spare_owner = || spare.get_mut(&(line.text, line.mark.is_present()))?.pop();
+            let owner = lines[was].mark.owner().or_else(spare_owner);
+            line.mark = line.mark.owned_by(owner.unwrap_or(Owner::NOBODY));
+        }
+        owned.push(line);
+    }
+    owned
 }

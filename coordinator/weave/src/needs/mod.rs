@@ -1,10 +1,13 @@
 //! Whether a chat's changes are whole: plain functions of the changed files. Where unsure, they say nothing.
 
+mod scope;
+
 use crate::lines::{AuthorId, Selection, Weave, line_around};
-use crate::syntax::{Import, Names, has_grammar, parses};
+use crate::syntax::{Import, Names, Use, has_grammar, parses};
 use jkz_proto::RepoPath;
 use jkz_proto::reply::Needed;
 use memchr::memmem;
+use scope::FileScope;
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -36,6 +39,19 @@ struct Missing {
     author: AuthorId,
     bytes: Range<usize>,
     kind: MissingKind,
+}
+
+impl Missing {
+    /// The entry of `Found::needs` which says that the file at `path` needs this.
+    fn needed_by(&self, path: &RepoPath) -> (RepoPath, Needed, RepoPath, AuthorId) {
+        let name = self.name.clone();
+        (
+            path.clone(),
+            Needed::Definition { name },
+            self.path.clone(),
+            self.author,
+        )
+    }
 }
 
 #[derive(PartialEq)]
@@ -182,10 +198,10 @@ impl Part<'_, '_> {
 
     fn missing(&self) -> Vec<Missing> {
         let others = self.selection.additions(false);
-        let Some(present) = self
-            .names_in(self.weave.present)
-            .filter(|_| !others.is_empty())
-        else {
+        if others.is_empty() {
+            return Vec::new();
+        }
+        let Some(present) = self.names_in(self.weave.present) else {
             return Vec::new();
         };
         let view = LazyCell::new(|| self.names_in(&self.selection.content()).unwrap_or_default());
@@ -222,97 +238,69 @@ impl Part<'_, '_> {
         defined.chain(imported).filter_map(describe).collect()
     }
 
+    /// Reports each missing definition that the chosen changes lie inside of, or use.
     fn find_uses(
         &self,
         missing: &[Missing],
         is_committed: &dyn Fn(&str) -> bool,
         found: &mut Found,
     ) {
-        let (text, own) = (self.weave.present, self.selection.additions(true));
-        let mut need = |one: &Missing| {
-            found.needs.push((
-                self.path.clone(),
-                Needed::Definition {
-                    name: one.name.clone(),
-                },
-                one.path.clone(),
-                one.author,
-            ))
-        };
-        let encloses_own = |one: &&Missing| {
-            let is_inside = |bytes: &Range<usize>| {
-                one.bytes.start < bytes.start && bytes.end <= one.bytes.end + 1
-            };
-            one.path == *self.path
-                && own.iter().any(|(bytes, _)| {
-                    is_inside(bytes) && !text[bytes.clone()].trim_ascii().is_empty()
-                })
-        };
-        let is_mentioned = |one: &&Missing| {
-            own.iter()
-                .any(|(bytes, _)| memmem::find(&text[bytes.clone()], one.name.as_bytes()).is_some())
-        };
-        // A neighbour's new name for an old function leaves that function in the view.
-        let is_new_whole = |one: &&Missing| {
-            author_at(&self.selection.additions(false), one.bytes.end - 1).is_some()
-                || author_at(&own, one.bytes.end - 1).is_some()
-        };
-        for one in missing.iter().filter(encloses_own).filter(is_new_whole) {
-            need(one);
+        let text = self.weave.present;
+        let own = self.selection.additions(true);
+        let mut mentioned = Vec::new();
+        for one in missing {
+            if self.adds_inside(one, &own) {
+                found.needs.push(one.needed_by(self.path));
+            }
+            let name = one.name.as_bytes();
+            if own
+                .iter()
+                .any(|(bytes, _)| memmem::find(&text[bytes.clone()], name).is_some())
+            {
+                mentioned.push(one);
+            }
         }
-        let mentioned: Vec<&Missing> = missing.iter().filter(is_mentioned).collect();
         if mentioned.is_empty() {
             return;
         }
-        let (Some(present), Some(view)) = (
-            self.names_in(text),
-            self.names_in(&self.selection.content()),
-        ) else {
+        let Some(present) = self.names_in(text) else {
             return;
         };
+        let Some(view) = self.names_in(&self.selection.content()) else {
+            return;
+        };
+        let scope = FileScope {
+            path: self.path,
+            present,
+            view,
+            is_committed,
+        };
         for one in mentioned {
-            let uses = || {
-                present
-                    .uses
-                    .iter()
-                    .filter(|used| used.name == one.name && author_at(&own, used.at).is_some())
+            let is_use = |used: &Use| {
+                used.name == one.name
+                    && author_at(&own, used.at).is_some()
+                    && scope.refers_to(used, one)
             };
-            let module = module_of(&one.path);
-            let imports_module = |import: &Import| has_word(&import.text, module);
-            let is_same_package = one.path == *self.path
-                || (is_go(&one.path)
-                    && is_go(self.path)
-                    && folder_of(&one.path) == folder_of(self.path));
-            let is_linked = is_same_package || view.imports.iter().any(imports_module);
-            let has_wildcard = view.imports.iter().any(|import| {
-                imports_module(import) && import.text.contains('*') && import.items.is_empty()
-            });
-            let is_in_scope = (one.path == *self.path
-                || (one.kind == MissingKind::Definition && (is_same_package || has_wildcard)))
-                && !view.binds(&one.name);
-            let is_used = uses().any(|used| match (&used.of, &one.kind) {
-                (Some(_), MissingKind::Method) => {
-                    is_linked && !view.bound.contains(&one.name) && !is_committed(&one.name)
-                }
-                (None, MissingKind::Method) => false,
-                _ if used.is_in_import => {
-                    one.path != *self.path
-                        && present
-                            .imports
-                            .iter()
-                            .any(|import| import.bytes.contains(&used.at) && imports_module(import))
-                }
-                (Some(of), _) => {
-                    of == module
-                        && one.path != *self.path
-                        && (is_linked || one.path.as_str().ends_with(".rs"))
-                }
-                (None, _) => is_in_scope,
-            });
-            if is_used {
-                need(one);
+            if scope.present.uses.iter().any(is_use) {
+                found.needs.push(one.needed_by(self.path));
             }
         }
+    }
+
+    /// Whether any of the `own` additions lies inside this definition, and the definition is new as a whole.
+    fn adds_inside(&self, one: &Missing, own: &[(Range<usize>, AuthorId)]) -> bool {
+        let is_inside = |bytes: &Range<usize>| {
+            one.bytes.start < bytes.start
+                && bytes.end <= one.bytes.end + 1
+                && !self.weave.present[bytes.clone()].trim_ascii().is_empty()
+        };
+        if one.path != *self.path || !own.iter().any(|(bytes, _)| is_inside(bytes)) {
+            return false;
+        }
+        // If a neighbour has only renamed an old function, the view still has that function.
+        let last = one.bytes.end - 1;
+        author_at(&self.selection.additions(false), last).is_some()
+            || author_at(own, last).is_some()
     }
 
     fn find_markers(&self, found: &mut Found) {
@@ -416,33 +404,6 @@ impl<'w, 'a> Part<'w, 'a> {
         (keeps_all && authors.is_subset(self.lenders) && (parses(&content) || !parses(present)))
             .then_some((selection, authors))
     }
-}
-
-fn is_go(path: &RepoPath) -> bool {
-    path.as_str().ends_with(".go")
-}
-
-fn folder_of(path: &RepoPath) -> &str {
-    path.as_str()
-        .rsplit_once('/')
-        .map_or("", |(folder, _)| folder)
-}
-
-/// The word by which other files name this one.
-fn module_of(path: &RepoPath) -> &str {
-    let name = path.as_str().rsplit('/').next().unwrap_or_default();
-    match name.split('.').next().unwrap_or_default() {
-        "lib" | "main" if name.ends_with(".rs") => "crate",
-        stem if !is_go(path) && !matches!(stem, "__init__" | "index" | "mod") => stem,
-        _ => folder_of(path).rsplit('/').next().unwrap_or_default(),
-    }
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    !word.is_empty()
-        && text
-            .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')
-            .any(|part| part == word)
 }
 
 #[cfg(test)]

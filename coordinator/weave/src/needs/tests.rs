@@ -1,3 +1,4 @@
+use super::scope::has_word;
 use super::*;
 
 const NEIGHBOUR: AuthorId = AuthorId(1);

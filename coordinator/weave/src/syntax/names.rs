@@ -161,9 +161,10 @@ impl Names {
             let before = ["object", "value", "path", "operand", "package", "module"]
                 .iter()
                 .find_map(|field| parent.child_by_field_name(field));
-            let of = before
-                .filter(|_| is_member)
-                .map(|before| last_word(&text(before)).to_owned());
+            let of = match before {
+                Some(before) if is_member => Some(last_word(&text(before)).to_owned()),
+                _ => None,
+            };
             // A macro's arguments are only tokens.
             let dotted = || {
                 node.prev_sibling()
@@ -256,13 +257,10 @@ fn imported(import: Node, text: &impl Fn(Node) -> String) -> Vec<(String, usize)
                     .unwrap_or_default(),
             )),
             _ => {
-                let source = ["module_name", "path"]
-                    .map(field)
-                    .into_iter()
-                    .flatten()
-                    .next();
-                let source =
-                    source.or(field("value").filter(|_| node.kind() == "variable_declarator"));
+                let mut source = field("module_name").or(field("path"));
+                if node.kind() == "variable_declarator" {
+                    source = source.or(field("value"));
+                }
                 open.extend(
                     node.named_children(&mut node.walk())
                         .filter(|child| Some(*child) != source),

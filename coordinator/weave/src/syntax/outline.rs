@@ -1,5 +1,6 @@
 //! Where a file defines its symbols: by tree-sitter where there is a grammar, else by the word.
 
+use std::collections::VecDeque;
 use tree_sitter::Node;
 
 /// A range is not widened to a definition longer than this.
@@ -74,6 +75,38 @@ impl<'a> Outline<'a> {
 }
 
 fn definitions(root: Node, text: &str) -> Vec<Definition> {
+    let mut found = Vec::new();
+    let mut open = VecDeque::from([(root, String::new())]);
+    while let Some((node, mut within)) = open.pop_front() {
+        if let Some(name) = defined_name(node, text) {
+            let receiver = field(node, "receiver", text).unwrap_or_default();
+            found.push(Definition {
+                name: name.to_owned(),
+                within: format!("{within}{receiver}"),
+                lines: lines_of(node),
+                is_variable: is_variable(node),
+            });
+            within = format!("{name} ");
+        } else if node.kind() == "impl_item"
+            && let Some(implemented) = field(node, "type", text)
+        {
+            within = format!("{implemented} ");
+        }
+        for child in node.named_children(&mut node.walk()) {
+            open.push_back((child, within.clone()));
+        }
+    }
+    found
+}
+
+fn field<'a>(node: Node, name: &str, text: &'a str) -> Option<&'a str> {
+    node.child_by_field_name(name)?
+        .utf8_text(text.as_bytes())
+        .ok()
+}
+
+/// None if the node is not a definition.
+fn defined_name<'a>(node: Node, text: &'a str) -> Option<&'a str> {
     const ENDINGS: [&str; 7] = [
         "_item",
         "_definition",
@@ -83,63 +116,36 @@ fn definitions(root: Node, text: &str) -> Vec<Definition> {
         "_signature",
         "type_alias",
     ];
-    let field = |node: Node, name: &str| {
-        node.child_by_field_name(name)?
-            .utf8_text(text.as_bytes())
-            .ok()
-    };
-    let (mut found, mut open) = (
-        Vec::new(),
-        std::collections::VecDeque::from([(root, String::new())]),
-    );
-    while let Some((node, mut within)) = open.pop_front() {
-        let kind = node.kind();
-        let name = match kind {
-            "assignment" => field(node, "left"),
-            "parameter_declaration" | "import_spec" => None,
-            _ if ENDINGS.iter().any(|ending| kind.ends_with(ending)) => {
-                field(node, "name").or(field(node, "property"))
-            }
-            _ => None,
-        };
-        if let Some(name) = name {
-            let whole = node
-                .parent()
-                .filter(|parent| parent.kind() == "decorated_definition")
-                .unwrap_or(node);
-            let (start, end) = (whole.start_position(), whole.end_position());
-            let lines = (
-                start.row as u32 + 1,
-                (end.row as u32 + u32::from(end.column > 0)).max(start.row as u32 + 1),
-            );
-            let is_function = node
-                .child_by_field_name("value")
-                .is_some_and(|value| value.kind().contains("function"));
-            let is_variable = matches!(
-                kind,
-                "assignment" | "variable_declarator" | "field_declaration" | "var_spec"
-            ) && !is_function;
-            found.push(Definition {
-                name: name.to_owned(),
-                within: format!("{within}{}", field(node, "receiver").unwrap_or_default()),
-                lines,
-                is_variable,
-            });
+    match node.kind() {
+        "assignment" => field(node, "left", text),
+        "parameter_declaration" | "import_spec" => None,
+        kind if ENDINGS.iter().any(|ending| kind.ends_with(ending)) => {
+            field(node, "name", text).or(field(node, "property", text))
         }
-        let implemented = if kind == "impl_item" {
-            field(node, "type")
-        } else {
-            None
-        };
-        if let Some(owner) = name.or(implemented) {
-            within = format!("{owner} ");
-        }
-        open.extend(
-            node.named_children(&mut node.walk())
-                .map(|child| (child, within.clone())),
-        );
+        _ => None,
     }
-    found
+}
+
+/// A definition's first and last line, counted from 1, with its decorators.
+fn lines_of(node: Node) -> (u32, u32) {
+    let whole = match node.parent() {
+        Some(parent) if parent.kind() == "decorated_definition" => parent,
+        _ => node,
+    };
+    let first = whole.start_position().row as u32 + 1;
+    let end = whole.end_position();
+    let last = end.row as u32 + u32::from(end.column > 0);
+    (first, last.max(first))
+}
+
+fn is_variable(node: Node) -> bool {
+    let value = node.child_by_field_name("value");
+    let is_function = value.is_some_and(|value| value.kind().contains("function"));
+    !is_function
+        && matches!(
+            node.kind(),
+            "assignment" | "variable_declarator" | "field_declaration" | "var_spec"
+        )
 }
 
 #[test]

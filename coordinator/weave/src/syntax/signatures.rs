@@ -109,7 +109,10 @@ fn fields(class: Node, source: &[u8]) -> String {
     let is_record = ["dataclass", "Enum", "NamedTuple", "TypedDict", "BaseModel"]
         .iter()
         .any(|kind| head.contains(kind));
-    let Some(body) = class.child_by_field_name("body").filter(|_| is_record) else {
+    if !is_record {
+        return String::new();
+    }
+    let Some(body) = class.child_by_field_name("body") else {
         return String::new();
     };
     let statements: Vec<Node> = body.named_children(&mut body.walk()).collect();
