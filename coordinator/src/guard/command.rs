@@ -18,51 +18,63 @@ use jkz_proto::{CommitId, RepoPath, Result, SessionId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-/// A harm or a stash names at most so many paths where all of a chat's files are meant.
+/// When all of a chat's files are affected, a harm or a stash lists at most this many.
 const LISTED_PATHS: usize = 1000;
 
 pub fn harms(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
-    let mut harms = Vec::new();
-    if matches!(
-        effect.action,
-        Action::Overwrite(_) | Action::Change | Action::Discard(Scope::All)
-    ) {
-        for file in written_by(hub, effect) {
-            harms.extend(hub.with(|state| claims_within(state, &file.path, &event.session)));
-            if let (Action::Overwrite(Some(content)), true) = (&effect.action, harms.is_empty()) {
-                let write = PlannedEdit {
-                    file,
-                    change: Change::Write {
-                        content: content.clone(),
-                    },
-                };
-                harms.extend(edit::harms(hub, &event.session, &write, Against::Guarded)?);
-                harms.extend(agents::edit_harms(hub, event, &write));
-            }
-        }
-    }
-    // Where the shell works out the paths, nothing is refused. A stash must still be known for whose it is.
+    let mut harms = harms_of_writing(hub, event, effect)?;
+    // Nothing is refused if only the shell knows the paths. A stash is still examined, to record whose work it holds.
     let is_judged = !matches!(effect.action, Action::Change | Action::Overwrite(Some(_)));
     if (effect.certain && is_judged) || matches!(effect.action, Action::Stash(_)) {
         for target in targets(hub, event, effect)? {
-            let from_the_chat = |path: RepoPath| {
-                let file = target.worktree.file(path).on_disk();
-                RepoPath::try_from(path_text(file.strip_prefix(event.worktree.on_disk()).ok()?))
-                    .ok()
-            };
             for mut harm in harms_in(hub, event, effect, &target)? {
                 if hub.with(|state| state.worktrees.is_nested(&target.worktree)) {
-                    harm.paths = harm
-                        .paths
-                        .into_iter()
-                        .map(|path| from_the_chat(path.clone()).unwrap_or(path))
-                        .collect();
+                    make_relative_to_chat(&mut harm.paths, event, &target);
                 }
                 harms.push(harm);
             }
         }
     }
     Ok(if effect.certain { harms } else { Vec::new() })
+}
+
+/// Checks each written file against claims and, if its new text is known, as if it were an edit.
+fn harms_of_writing(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
+    let mut harms = Vec::new();
+    if !matches!(
+        effect.action,
+        Action::Overwrite(_) | Action::Change | Action::Discard(Scope::All)
+    ) {
+        return Ok(harms);
+    }
+    for file in written_by(hub, effect) {
+        harms.extend(hub.with(|state| claims_within(state, &file.path, &event.session)));
+        if harms.is_empty()
+            && let Action::Overwrite(Some(content)) = &effect.action
+        {
+            let write = PlannedEdit {
+                file,
+                change: Change::Write {
+                    content: content.clone(),
+                },
+            };
+            harms.extend(edit::harms(hub, &event.session, &write, Against::Guarded)?);
+            harms.extend(agents::edit_harms(hub, event, &write));
+        }
+    }
+    Ok(harms)
+}
+
+/// Rewrites a nested repository's paths as they are seen from the chat's own worktree.
+fn make_relative_to_chat(paths: &mut [RepoPath], event: &Event, target: &Target) {
+    for path in paths {
+        let file = target.worktree.file(path.clone()).on_disk();
+        if let Ok(relative) = file.strip_prefix(event.worktree.on_disk())
+            && let Ok(relative) = RepoPath::try_from(path_text(relative))
+        {
+            *path = relative;
+        }
+    }
 }
 
 fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Result<Vec<Harm>> {
@@ -76,124 +88,183 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
     let Ok(paths) = Pathspec::parse(target.reader.git(), &target.dir, specs) else {
         return Ok(Vec::new());
     };
-    let reach = |scope: &Scope| Reach {
+    let check = Check {
         hub,
-        session,
+        event,
+        effect,
         target,
-        scope: *scope,
-        paths: &paths,
+        paths,
+        may_be_more: hub.with(|state| unscanned_since(state, &target.worktree, session).is_some()),
     };
-    let victims = |scope: &Scope| reach(scope).victims();
-    let may_be_more = hub.with(|state| unscanned_since(state, &target.worktree, session).is_some());
-    let to_each = |kind: HarmKind, victims: Victims| -> Vec<Harm> {
-        let to_one = |state: &State, (other, paths)| Harm {
-            may_be_more,
-            ..harm(state, &other, kind.clone(), paths)
+    let to_agents = check.harm_to_agents()?;
+    let mut harms = check.harms_to_neighbours()?;
+    harms.extend(to_agents);
+    Ok(harms)
+}
+
+/// One effect of a command, being checked in one worktree.
+struct Check<'a> {
+    hub: &'a Hub,
+    event: &'a Event,
+    effect: &'a Effect,
+    target: &'a Target,
+    paths: Pathspec,
+    /// Whether neighbours may have changes there that no scan has seen yet.
+    may_be_more: bool,
+}
+
+impl Check<'_> {
+    fn session(&self) -> &SessionId {
+        &self.event.session
+    }
+
+    fn reach(&self, scope: Scope) -> Reach<'_> {
+        Reach {
+            hub: self.hub,
+            session: self.session(),
+            target: self.target,
+            scope,
+            paths: &self.paths,
+        }
+    }
+
+    fn victims(&self, scope: Scope) -> Result<Victims> {
+        self.reach(scope).victims()
+    }
+
+    /// The harm to the chat's own other agents.
+    fn harm_to_agents(&self) -> Result<Option<Harm>> {
+        let (scope, kind) = match self.effect.action {
+            Action::Discard(scope) => (scope, HarmKind::Discard),
+            Action::Stash(scope) => (scope, HarmKind::Hide),
+            Action::Overwrite(None) => (Scope::All, HarmKind::Discard),
+            Action::TakeStash(_) => return Ok(agents::stash_harm(self.hub, self.event)),
+            _ => return Ok(None),
         };
-        hub.with(|state| {
-            victims
-                .into_iter()
-                .map(|victim| to_one(state, victim))
-                .collect()
+        agents::command_harm(&self.reach(scope), self.event, kind)
+    }
+
+    fn harms_to_neighbours(&self) -> Result<Vec<Harm>> {
+        let Self { hub, target, .. } = *self;
+        Ok(match &self.effect.action {
+            Action::Discard(scope) | Action::Descend(scope) => {
+                self.to_each(HarmKind::Discard, self.victims(*scope)?)
+            }
+            Action::Overwrite(None) => {
+                self.to_each(HarmKind::Replace(Vec::new()), self.victims(Scope::All)?)
+            }
+            Action::Clean => self.clean()?,
+            Action::Rewrite(commits) => {
+                hub.with(|state| rewrite_harms(state, self.session(), commits))
+            }
+            Action::Commit(Scope::Staged) => {
+                let victims = self.victims(Scope::Staged)?;
+                self.commit(staged::holding_theirs(hub, target, victims)?)
+            }
+            Action::Stage(scope) | Action::Commit(scope) => self.commit(self.victims(*scope)?),
+            Action::Shelve => self.shelve()?,
+            Action::Stash(scope) => self.stash(*scope)?,
+            Action::TakeStash(which) => {
+                stash_harms(hub, &target.reader, self.session(), which.as_deref())?
+            }
+            Action::Switch(branch) => self.switch(branch),
+            Action::RemoveWorktree => self.remove_worktree()?,
+            Action::Pull
+            | Action::NewBranch(_)
+            | Action::Overwrite(Some(_))
+            | Action::Change
+            | Action::Mention => Vec::new(),
         })
-    };
-    let others_here = || {
-        hub.with(|state| state.chats.live_in(&target.worktree))
-            .into_iter()
-            .filter(|other| other != session)
-    };
-    let uncommittable =
-        |victims| hub.with(|state| without_continued(state, session, effect, target, victims));
-    let to_agents = match &effect.action {
-        Action::Discard(scope) => agents::command_harm(&reach(scope), event, HarmKind::Discard)?,
-        Action::Stash(scope) => agents::command_harm(&reach(scope), event, HarmKind::Hide)?,
-        Action::TakeStash(_) => agents::stash_harm(hub, event),
-        Action::Overwrite(None) => {
-            agents::command_harm(&reach(&Scope::All), event, HarmKind::Discard)?
+    }
+
+    fn clean(&self) -> Result<Vec<Harm>> {
+        let mut victims = self.victims(Scope::Untracked)?;
+        for paths in victims.values_mut() {
+            paths.retain(|path| lies_in_a_tracked_folder(self.target, path));
         }
-        _ => None,
-    };
-    let to_neighbours = match &effect.action {
-        Action::Discard(scope) | Action::Descend(scope) => {
-            to_each(HarmKind::Discard, victims(scope)?)
-        }
-        Action::Overwrite(None) => to_each(HarmKind::Replace(Vec::new()), victims(&Scope::All)?),
-        Action::Clean => {
-            let mut victims = victims(&Scope::Untracked)?;
-            victims
-                .values_mut()
-                .for_each(|paths| paths.retain(|path| lies_in_a_tracked_folder(target, path)));
-            victims.retain(|_, paths| !paths.is_empty());
-            to_each(HarmKind::Discard, victims)
-        }
-        Action::Rewrite(commits) => hub.with(|state| rewrite_harms(state, session, commits)),
-        Action::Commit(Scope::Staged) => to_each(
-            HarmKind::Commit,
-            uncommittable(staged::holding_theirs(
-                hub,
-                target,
-                victims(&Scope::Staged)?,
-            )?),
-        ),
-        Action::Stage(scope) | Action::Commit(scope) => {
-            to_each(HarmKind::Commit, uncommittable(victims(scope)?))
-        }
-        Action::Shelve => {
-            let mut victims = victims(&Scope::Unstaged)?;
-            victims.retain(|other, _| hub.with(|state| state.chats.is_live(other)));
-            to_each(HarmKind::Shelve, victims)
-        }
-        Action::Pull
-        | Action::NewBranch(_)
-        | Action::Overwrite(Some(_))
-        | Action::Change
-        | Action::Mention => Vec::new(),
-        Action::Stash(scope) => {
-            let (before, victims) = (target.reader.stashes()?, victims(scope)?);
-            hub.with(|state| {
-                let stash = stash_of(state, session, target, &paths, &victims);
-                let pending = PendingStash {
-                    worktree: target.worktree.clone(),
-                    before,
-                    stash,
-                };
-                state
-                    .ownership
-                    .spans
-                    .expect_stash(&ToolCall::of(event), pending);
-            });
-            to_each(HarmKind::Hide, victims)
-        }
-        Action::TakeStash(which) => stash_harms(hub, &target.reader, session, which.as_deref())?,
-        Action::Switch(to) if target.reader.git().head().branch.as_ref() == Some(to) => Vec::new(),
-        Action::Switch(_) => {
-            let with_files = |other| {
-                (
-                    hub.with(|state| state.ownership.paths_of(&other, LISTED_PATHS)),
-                    other,
-                )
+        victims.retain(|_, paths| !paths.is_empty());
+        Ok(self.to_each(HarmKind::Discard, victims))
+    }
+
+    fn commit(&self, victims: Victims) -> Vec<Harm> {
+        let victims = self.hub.with(|state| {
+            without_continued(state, self.session(), self.effect, self.target, victims)
+        });
+        self.to_each(HarmKind::Commit, victims)
+    }
+
+    fn shelve(&self) -> Result<Vec<Harm>> {
+        let mut victims = self.victims(Scope::Unstaged)?;
+        victims.retain(|other, _| self.hub.with(|state| state.chats.is_live(other)));
+        Ok(self.to_each(HarmKind::Shelve, victims))
+    }
+
+    /// Also notes whose work the stash will hold, in case the command goes ahead.
+    fn stash(&self, scope: Scope) -> Result<Vec<Harm>> {
+        let before = self.target.reader.stashes()?;
+        let victims = self.victims(scope)?;
+        self.hub.with(|state| {
+            let pending = PendingStash {
+                worktree: self.target.worktree.clone(),
+                before,
+                stash: stash_of(state, self.session(), self.target, &self.paths, &victims),
             };
-            to_each(
-                HarmKind::Switch,
-                others_here()
-                    .map(with_files)
-                    .map(|(paths, other)| (other, paths))
-                    .collect(),
-            )
+            let call = ToolCall::of(self.event);
+            state.ownership.spans.expect_stash(&call, pending);
+        });
+        Ok(self.to_each(HarmKind::Hide, victims))
+    }
+
+    fn switch(&self, branch: &str) -> Vec<Harm> {
+        if self.target.reader.git().head().branch.as_deref() == Some(branch) {
+            return Vec::new();
         }
-        Action::RemoveWorktree => {
-            let losing = victims(&Scope::All)?;
-            let working = others_here()
-                .filter(|other| !losing.contains_key(other))
-                .map(|other| (other, Vec::new()));
-            let evicted = to_each(
-                HarmKind::RemoveWorktree(target.worktree.clone()),
-                working.collect(),
-            );
-            [to_each(HarmKind::Discard, losing), evicted].concat()
+        let mut victims = Victims::new();
+        for other in self.others_here() {
+            let paths = self
+                .hub
+                .with(|state| state.ownership.paths_of(&other, LISTED_PATHS));
+            victims.insert(other, paths);
         }
-    };
-    Ok(to_neighbours.into_iter().chain(to_agents).collect())
+        self.to_each(HarmKind::Switch, victims)
+    }
+
+    /// Chats with changes there lose them. Other chats there lose only their folder.
+    fn remove_worktree(&self) -> Result<Vec<Harm>> {
+        let losing = self.victims(Scope::All)?;
+        let mut evicted = Victims::new();
+        for other in self.others_here() {
+            if !losing.contains_key(&other) {
+                evicted.insert(other, Vec::new());
+            }
+        }
+        let eviction = HarmKind::RemoveWorktree(self.target.worktree.clone());
+        let mut harms = self.to_each(HarmKind::Discard, losing);
+        harms.extend(self.to_each(eviction, evicted));
+        Ok(harms)
+    }
+
+    /// The other live chats in the worktree.
+    fn others_here(&self) -> impl Iterator<Item = SessionId> {
+        let live = self
+            .hub
+            .with(|state| state.chats.live_in(&self.target.worktree));
+        live.into_iter().filter(|other| other != self.session())
+    }
+
+    /// One harm of this kind for each victim.
+    fn to_each(&self, kind: HarmKind, victims: Victims) -> Vec<Harm> {
+        self.hub.with(|state| {
+            let mut harms = Vec::new();
+            for (other, paths) in victims {
+                harms.push(Harm {
+                    may_be_more: self.may_be_more,
+                    ..harm(state, &other, kind.clone(), paths)
+                });
+            }
+            harms
+        })
+    }
 }
 
 fn lies_in_a_tracked_folder(target: &Target, path: &RepoPath) -> bool {

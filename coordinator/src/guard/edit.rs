@@ -13,8 +13,9 @@ use jkz_proto::{Failure, Result, SessionId};
 use jkz_weave::lines::{Owner, split};
 use std::collections::HashSet;
 
-/// A file up to this size may be read on the loop, and one up to that size compared with another.
+/// The largest file that may be read on the loop.
 pub const QUICK_BYTES: u64 = 256 << 10;
+/// The largest text that may be compared with another on the loop.
 const QUICK_COMPARED_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -112,8 +113,11 @@ pub fn harms(
 ) -> Result<Vec<Harm>> {
     let file = &edit.file;
     let claimed = hub.with(|state| rules::claims_against(state, &file.path, session));
-    let Some(reader) = hub.reader(&file.worktree).filter(|_| claimed.is_empty()) else {
+    if !claimed.is_empty() {
         return Ok(claimed);
+    }
+    let Some(reader) = hub.reader(&file.worktree) else {
+        return Ok(Vec::new());
     };
     let record = record_of(hub, file);
     if record.ledger().is_none() && reader.is_ignored(file.path.as_str())? {
@@ -148,7 +152,7 @@ fn harms_to(
     };
     let after = as_bytes(&after, on_disk);
     let mut weave = known.weave();
-    // The disk is ahead of the ledger while it cannot yet be said whose its last change is.
+    // The disk is ahead of the ledger until the author of its last change is known.
     if *on_disk != *known.present {
         weave = weave.apply(on_disk, Owner::NOBODY, &[]).weave;
     }
@@ -171,7 +175,7 @@ fn harms_to(
             .count()
             < old.len()
     };
-    // Whoever goes on with a file keeps much of it, and does not put it back as it was committed.
+    // A chat that continues a file's work keeps much of it, and does not revert it to the committed text.
     let throws_away = against == Against::Guarded && (*after == *known.base || keeps_little());
     hub.with(|state| {
         let harms = damage.into_iter().filter_map(|hit| {

@@ -30,7 +30,7 @@ pub struct Finding {
     harms: Vec<Harm>,
 }
 
-/// The finding, where it takes no more than memory and a small file. This is for the loop, and nearly always has one.
+/// The fast path, which runs on the loop and reads at most a small file. None in the rare case that more is needed.
 pub fn judge_at_once(hub: &Hub, event: &Event) -> Option<Finding> {
     let mut finding = Finding::default();
     match &event.what {

@@ -3,6 +3,9 @@
 use super::rules;
 use super::targets::Target;
 use crate::hub::Hub;
+use crate::model::ownership::Share;
+use crate::model::stamp::Stamp;
+use crate::model::state::State;
 use crate::record::disk::{as_text, changed_at, look, stat};
 use crate::record::edits::record_of;
 use crate::record::file::Refresh;
@@ -12,7 +15,7 @@ use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{FileMode, RepoFile, RepoPath, Result, SessionId};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// So many files of each neighbour are checked against the disk. The verdict stands by then, and the rest are only counted.
+/// This many of each neighbour's files are checked against the disk. That settles the verdict, so the rest are only counted.
 const CHECKED_FILES: usize = 8;
 
 pub type Victims = BTreeMap<SessionId, Vec<RepoPath>>;
@@ -27,56 +30,65 @@ pub struct Reach<'a> {
 
 impl Reach<'_> {
     pub fn victims(&self) -> Result<Victims> {
+        let worktree = &self.target.worktree;
+        let (mut recorded, unscanned) = self.hub.with(|state| {
+            let since = rules::unscanned_since(state, worktree, self.session);
+            (self.recorded_paths(state), since)
+        });
+        recorded.retain(|path| self.paths.matches(path.as_str()));
+        let head = self.target.reader.git().head().commit;
+        let mut victims = Victims::new();
+        for path in recorded {
+            self.add_if_reached(worktree.file(path), head.as_deref(), &mut victims)?;
+        }
+        if victims.is_empty()
+            && let Some(since) = unscanned
+        {
+            return self.unscanned_victims(since, head.as_deref());
+        }
+        Ok(victims)
+    }
+
+    /// The files in which a neighbour has recorded changes, and those with edits still in the queue.
+    fn recorded_paths(&self, state: &State) -> BTreeSet<RepoPath> {
+        let worktree = &self.target.worktree;
+        let is_neighbours =
+            |share: &Share| rules::neighbour(state, share.author, self.session).is_some();
+        let mut paths = BTreeSet::new();
+        for (file, ledger) in state.ownership.ledgers.in_worktree(worktree) {
+            if ledger.shares.iter().any(is_neighbours) {
+                paths.insert(file.path.clone());
+            }
+        }
+        for file in state.ownership.edits.files() {
+            if file.worktree == *worktree {
+                paths.insert(file.path.clone());
+            }
+        }
+        paths
+    }
+
+    /// Looks on disk for neighbours' changes that no scan has seen yet.
+    fn unscanned_victims(&self, since: Stamp, head: Option<&str>) -> Result<Victims> {
         let Self {
             hub,
             session,
             target,
             ..
         } = *self;
-        let (mut recorded, unscanned) = hub.with(|state| {
-            let is_neighbours = |author| rules::neighbour(state, author, session).is_some();
-            let ownership = &state.ownership;
-            let ledgers = ownership.ledgers.in_worktree(&target.worktree);
-            let theirs = ledgers.filter(|(_, ledger)| {
-                ledger
-                    .shares
-                    .iter()
-                    .any(|share| is_neighbours(share.author))
-            });
-            let queued = ownership
-                .edits
-                .files()
-                .filter(|file| file.worktree == target.worktree);
-            let paths: BTreeSet<RepoPath> = theirs
-                .map(|(file, _)| file)
-                .chain(queued)
-                .map(|file| file.path.clone())
-                .collect();
-            (
-                paths,
-                rules::unscanned_since(state, &target.worktree, session),
-            )
-        });
-        recorded.retain(|path| self.paths.matches(path.as_str()));
-        let (head, mut victims) = (target.reader.git().head().commit, Victims::new());
-        for path in recorded {
-            self.weigh(target.worktree.file(path), head.as_deref(), &mut victims)?;
-        }
-        let Some(since) = unscanned.filter(|_| victims.is_empty()) else {
-            return Ok(victims);
-        };
-
         let untracked = matches!(self.scope, Scope::Untracked | Scope::All);
-        let changed = target
+        let mut victims = Victims::new();
+        for path in target
             .reader
-            .changed_since(since.0, self.paths, untracked)?;
-        for file in changed
-            .iter()
-            .filter_map(|path| Some(target.worktree.file(RepoPath::parse(path).ok()?)))
+            .changed_since(since.0, self.paths, untracked)?
         {
+            let Ok(path) = RepoPath::parse(&path) else {
+                continue;
+            };
+            let file = target.worktree.file(path);
             let at = changed_at(&file.on_disk());
             if hub.with(|state| rules::is_neighbours_change(state, &file, at, session)) {
-                self.weigh(file, head.as_deref(), &mut victims)?;
+                self.add_if_reached(file, head, &mut victims)?;
             }
             if victims.values().any(|paths| paths.len() >= CHECKED_FILES) {
                 break;
@@ -85,8 +97,13 @@ impl Reach<'_> {
         Ok(victims)
     }
 
-    /// Adds the file to its owners' if the command reaches it. Only then is its ledger brought up to date.
-    fn weigh(&self, file: RepoFile, head: Option<&str>, victims: &mut Victims) -> Result<()> {
+    /// Lists the file under each of its owners if the command reaches it. Only then is its ledger brought up to date.
+    fn add_if_reached(
+        &self,
+        file: RepoFile,
+        head: Option<&str>,
+        victims: &mut Victims,
+    ) -> Result<()> {
         let Self {
             hub,
             session,
@@ -125,24 +142,24 @@ impl Reach<'_> {
         if !roughly && staged.is_none() && committed.is_none() && reader.is_ignored(path)? {
             return Ok(false);
         }
-        let place = ReachedPaths {
+        let presence = Presence {
             is_on_disk: stat(file).exists(),
             committed,
         };
-        match place.is_in(self.scope, staged.as_ref()) {
+        match presence.is_in(self.scope, staged.as_ref()) {
             Some(is_in) => Ok(is_in),
             None => Ok(roughly || differs_from_index(reader, file, staged.as_ref())?),
         }
     }
 }
 
-/// Where a changed file is, the index apart.
-struct ReachedPaths {
+/// Whether a changed file is in HEAD and on disk. Its index entry is given separately.
+struct Presence {
     committed: Option<Entry>,
     is_on_disk: bool,
 }
 
-impl ReachedPaths {
+impl Presence {
     /// None if that depends on whether the file differs from what is staged.
     fn is_in(&self, scope: Scope, staged: Option<&Staged>) -> Option<bool> {
         let is_staged = match staged {
@@ -195,7 +212,7 @@ fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
         })
     };
     let scopes = |committed: Option<&str>, staged: Option<Staged>, is_on_disk| {
-        let place = ReachedPaths {
+        let presence = Presence {
             committed: committed.map(entry),
             is_on_disk,
         };
@@ -205,7 +222,7 @@ fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
             Scope::Tracked,
             Scope::Untracked,
         ]
-        .map(|scope| place.is_in(scope, staged.as_ref()))
+        .map(|scope| presence.is_in(scope, staged.as_ref()))
     };
     let (yes, no) = (Some(true), Some(false));
     assert_eq!(

@@ -65,7 +65,7 @@ pub fn neighbours_in(state: &State, file: &RepoFile, session: &SessionId) -> Vec
         .collect()
 }
 
-/// When the earliest command of a neighbour began whose changes to `worktree` no scan has seen.
+/// The start of the earliest command by a neighbour whose changes to `worktree` have not been scanned.
 pub fn unscanned_since(
     state: &State,
     worktree: &WorktreePath,
@@ -129,7 +129,7 @@ pub fn may_be_behind(state: &State, file: &RepoFile, changed: Stamp, session: &S
                 .is_some_and(|start| start <= changed))
 }
 
-/// Whether the file's ledger has all that was reported of it, and speaks of this stat and of HEAD as last seen.
+/// Whether the file's ledger includes every reported edit, and matches this stat and the last known HEAD.
 pub fn is_current(state: &State, file: &RepoFile, stat: Option<Stat>) -> bool {
     let (Some(ledger), Some(stat)) = (state.ownership.ledgers.get(file), stat) else {
         return false;

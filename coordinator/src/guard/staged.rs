@@ -7,7 +7,7 @@ use crate::record::edits::record_of;
 use crate::record::file::checked_out;
 use jkz_proto::{FileMode, RepoPath, Result, SessionId};
 
-/// Of each neighbour's staged files, so many are read. The rest are taken to hold its changes.
+/// This many of each neighbour's staged files are read. The rest are assumed to hold its changes.
 const READ_FILES: usize = 64;
 
 /// Those of the neighbours' staged files in which some of their changes are staged.

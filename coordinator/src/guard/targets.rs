@@ -84,7 +84,10 @@ fn nested_under(hub: &Hub, effect: &Effect, dir: &Path) -> Option<BTreeSet<Workt
             .cloned()
             .collect()
     });
-    let outer = Project::repository(dir).filter(|_| !changed.is_empty())?;
+    if changed.is_empty() {
+        return None;
+    }
+    let outer = Project::repository(dir)?;
     let spec = Pathspec::parse(hub.reader(&outer.top())?.git(), dir, &effect.paths).ok()?;
     let is_matched = |file: &RepoFile| {
         file.on_disk()

@@ -4,6 +4,7 @@ use crate::hub::stored::stored;
 use crate::hub::{Hub, RequestContext};
 use crate::model::handoffs::TurnOwner;
 use crate::model::ownership::PendingCallPolicy;
+use crate::model::state::State;
 use crate::record::disk::look;
 use crate::record::edits::record_of;
 use crate::record::file::Refresh;
@@ -14,7 +15,7 @@ use jkz_proto::record::Turn;
 use jkz_proto::reply::{Origin, Origins};
 use jkz_proto::request::{Answer, Why};
 use jkz_proto::text::clip;
-use jkz_proto::{Refusal, RepoFile, Result, SessionId, Time};
+use jkz_proto::{ChatName, CommitId, Refusal, RepoFile, Result, SessionId, Time};
 use jkz_weave::lines::joined;
 use std::collections::{BTreeMap, HashSet};
 
@@ -28,15 +29,15 @@ type Records = Vec<(Written, HashSet<u32>)>;
 
 impl Answer<Why> for RequestContext<'_> {
     fn answer(&self, Why { path, line }: Why) -> Result<Origins> {
-        let (hub, file) = (self.hub, self.caller.worktree.file(path.clone()));
+        let hub = self.hub;
+        let file = self.caller.worktree.file(path.clone());
         let reader = hub.require_reader(&file.worktree)?;
-        let content = look(&file, FILE_BYTES)
-            .filter(|content| content.stat.is_some_and(|stat| stat.exists()));
-        let present = Prints::of(
-            &content
-                .ok_or_else(|| Refusal::NoSuchFile { path: path.clone() })?
-                .bytes,
-        );
+        let present = match look(&file, FILE_BYTES) {
+            Some(content) if content.stat.is_some_and(|stat| stat.exists()) => {
+                Prints::of(&content.bytes)
+            }
+            _ => return Err(Refusal::NoSuchFile { path }.into()),
+        };
         let count = present.count() as u32;
         if line.is_some_and(|line| line == 0 || line > count) {
             return Err(Refusal::NoSuchLine { path, lines: count }.into());
@@ -58,37 +59,41 @@ impl Answer<Why> for RequestContext<'_> {
             &present,
         )?);
 
-        let mut by_source: BTreeMap<Source, Vec<(u32, u32)>> = BTreeMap::new();
-        found
-            .into_iter()
-            .for_each(|(line, source)| by_source.entry(source).or_default().push((line, line)));
-        let mut chats: Vec<Origin> = by_source
-            .into_iter()
-            .map(|(source, lines)| origin(hub, source, joined(lines)))
-            .collect();
-        chats.sort_by(|one, other| one.lines.cmp(&other.lines));
-        let commit = blamed
-            .first()
-            .filter(|_| line.is_some())
-            .map(|one| one.commit.clone());
-        let committed_by = commit.as_ref().and_then(|commit| {
-            hub.with(|state| {
-                Some(
-                    state.chats.name_of(
-                        state
-                            .ownership
-                            .authors
-                            .holder(state.branches.author_of(commit)?)?,
-                    ),
-                )
-            })
-        });
+        let chats = group_by_source(hub, found);
+        let commit = match (line, blamed.first()) {
+            (Some(_), Some(blamed)) => Some(blamed.commit.clone()),
+            _ => None,
+        };
+        let committed_by = commit
+            .as_ref()
+            .and_then(|commit| hub.with(|state| committer(state, commit)));
         Ok(Origins {
             chats,
             commit,
             committed_by,
         })
     }
+}
+
+/// One origin for each chat and turn, in the order of their lines.
+fn group_by_source(hub: &Hub, lines: impl IntoIterator<Item = (u32, Source)>) -> Vec<Origin> {
+    let mut by_source: BTreeMap<Source, Vec<(u32, u32)>> = BTreeMap::new();
+    for (line, source) in lines {
+        by_source.entry(source).or_default().push((line, line));
+    }
+    let mut origins = Vec::new();
+    for (source, lines) in by_source {
+        origins.push(origin(hub, source, joined(lines)));
+    }
+    origins.sort_by(|one, other| one.lines.cmp(&other.lines));
+    origins
+}
+
+/// The chat that made the commit, or that has taken over from that one.
+fn committer(state: &State, commit: &CommitId) -> Option<ChatName> {
+    let author = state.branches.author_of(commit)?;
+    let session = state.ownership.authors.holder(author)?;
+    Some(state.chats.name_of(session))
 }
 
 /// What the chats that are still known wrote under these names.

@@ -5,7 +5,7 @@ use super::handoffs::{Changes, snapshot_key};
 use super::outbox::Round;
 use super::state::State;
 use jkz_proto::body::{Body, Draft, Status, Task};
-use jkz_proto::record::{Ending, GitState, Kept, Snapshot, SnapshotKind};
+use jkz_proto::record::{Ending, GitState, Kept, Snapshot, SnapshotKind, Uncommitted};
 use jkz_proto::reply::Happening;
 use jkz_proto::time::MINUTE;
 use jkz_proto::{SessionId, Token, WorktreePath};
@@ -27,20 +27,7 @@ pub fn draft(
     let names_paths = !draft.body.paths_to_keep.is_empty()
         || draft.emptied.iter().any(|list| list == "paths_to_keep");
 
-    let mut edited = journal.edited_in(worktree);
-    for path in state.ownership.paths_of(session, EDITED_FILES) {
-        if edited.len() < EDITED_FILES && edited.iter().all(|kept| kept.path != path.as_str()) {
-            let inherited = earlier
-                .edited
-                .iter()
-                .find(|kept| kept.path == path.as_str())
-                .cloned();
-            edited.push(inherited.unwrap_or_else(|| Kept {
-                path: path.to_string(),
-                ..Kept::default()
-            }));
-        }
-    }
+    let edited = edited_files(state, session, worktree, &earlier);
     let described = state
         .chats
         .get(session)
@@ -82,6 +69,32 @@ pub fn draft(
         turns: journal.turns,
         ..Snapshot::default()
     }
+}
+
+/// The files in the chat's journal, and then the others in which it owns changes, such as inherited ones.
+fn edited_files(
+    state: &State,
+    session: &SessionId,
+    worktree: &WorktreePath,
+    earlier: &Snapshot,
+) -> Vec<Kept> {
+    let mut edited = state.journals.get(session).edited_in(worktree);
+    for path in state.ownership.paths_of(session, EDITED_FILES) {
+        let is_this_file = |kept: &Kept| kept.path == path.as_str();
+        if edited.len() >= EDITED_FILES || edited.iter().any(is_this_file) {
+            continue;
+        }
+        edited.push(
+            match earlier.edited.iter().find(|kept| is_this_file(kept)) {
+                Some(inherited) => inherited.clone(),
+                None => Kept {
+                    path: path.to_string(),
+                    ..Kept::default()
+                },
+            },
+        );
+    }
+    edited
 }
 
 /// A chat that has taken changes over, or has only been told to go on, has the goal of the handoff that it loaded.
@@ -232,10 +245,13 @@ pub fn leave_handoff(state: &mut State, session: &SessionId, how: Ending) {
         state.outbox.ask(Round::FinishSnapshots);
         return;
     }
-    // A chat that is cleared before it has done anything has only what its window's last handoff tells of.
+    // A chat that is cleared before it has done anything adds nothing to its window's last handoff.
     let is_blank =
         how == Ending::Cleared && !has_unsaved_work && state.handoffs.of_window(session).is_some();
-    let Some(worktree) = state.chats.worktree_of(session).filter(|_| !is_blank) else {
+    if is_blank {
+        return;
+    }
+    let Some(worktree) = state.chats.worktree_of(session) else {
         return;
     };
     if state.handoffs.lineage(session).heir.is_some() {
@@ -249,28 +265,11 @@ pub fn leave_handoff(state: &mut State, session: &SessionId, how: Ending) {
         SnapshotKind::Automatic,
     );
     snapshot.ended = Some(how);
-    // It is true as of the chat's last work, which may be long before its end.
-    if let Some((at, head)) = journal.as_of.clone() {
-        let last_save = state
-            .handoffs
-            .lineage(session)
-            .last_save
-            .as_ref()
-            .and_then(|token| state.handoffs.recalled(token));
-        let uncommitted = last_save
-            .and_then(|save| save.git.clone())
-            .map(|git| git.uncommitted)
-            .unwrap_or_default();
-        snapshot.saved_at = at;
-        snapshot.git = head.map(|head| GitState {
-            uncommitted,
-            ..head
-        });
-    }
-    // A save that has stopped waiting has said all about those edits.
-    let is_said = !has_unsaved_work && state.handoffs.lineage(session).last_save.is_some();
+    backdate(state, session, &mut snapshot);
+    // Edits that an earlier save covers need no new handoff, even if that save no longer waits.
+    let is_saved = !has_unsaved_work && state.handoffs.lineage(session).last_save.is_some();
     let has_changes =
-        (journal.has_edits() && !is_said) || state.ownership.files_of(session).next().is_some();
+        (journal.has_edits() && !is_saved) || state.ownership.files_of(session).next().is_some();
     let waits = has_changes
         || journal.tasks.iter().any(|task| task.is_open())
         || snapshot.crons.iter().any(|job| !job.durable);
@@ -285,4 +284,22 @@ pub fn leave_handoff(state: &mut State, session: &SessionId, how: Ending) {
         state.handoffs.note_unfinished(token);
         state.outbox.ask(Round::FinishSnapshots);
     }
+}
+
+/// Dates the handoff to the chat's last work, which may be long before its end.
+fn backdate(state: &State, session: &SessionId, snapshot: &mut Snapshot) {
+    let Some((at, mut git)) = state.journals.get(session).as_of.clone() else {
+        return;
+    };
+    if let Some(git) = &mut git {
+        git.uncommitted = uncommitted_at_last_save(state, session).unwrap_or_default();
+    }
+    snapshot.saved_at = at;
+    snapshot.git = git;
+}
+
+fn uncommitted_at_last_save(state: &State, session: &SessionId) -> Option<Vec<Uncommitted>> {
+    let token = state.handoffs.lineage(session).last_save.as_ref()?;
+    let git = state.handoffs.recalled(token)?.git.as_ref()?;
+    Some(git.uncommitted.clone())
 }

@@ -67,20 +67,27 @@ pub fn pick_up(
     if load.picked_up && is_free && snapshot.kind != SnapshotKind::Checkpoint {
         (load.inherited, load.claims) = take_over(state, author, session);
     }
+    hand_on_crons(state, session, author, snapshot, load);
+}
+
+/// Sorts the handoff's crons into those that `session` should recreate and those that it should leave.
+fn hand_on_crons(
+    state: &mut State,
+    session: &SessionId,
+    author: &SessionId,
+    snapshot: &Snapshot,
+    load: &mut Load,
+) {
     // The answer to the load that took over may have been lost with its coordinator, so this may be a repeat.
     let is_heir = load.picked_up && state.handoffs.lineage(author).heir.as_ref() == Some(session);
     let look_up = |chat: &SessionId| (state.chats.name_of(chat), state.chats.is_live(chat));
+    let reader = Reader {
+        session,
+        is_heir,
+        look_up: &look_up,
+    };
     for job in &snapshot.crons {
-        match state.crons.hand_on(
-            job,
-            author,
-            &Reader {
-                session,
-                is_heir,
-                look_up: &look_up,
-            },
-            state.now,
-        ) {
+        match state.crons.hand_on(job, author, &reader, state.now) {
             Some(why) => load.crons_to_leave.push((job.clone(), why)),
             None => load.recreate.push(job.clone()),
         }
@@ -100,11 +107,8 @@ pub fn loaded_from<'a>(state: &'a State, session: &SessionId) -> Option<&'a Sess
 /// A chat that has neither edited nor saved since its load gives back all that came with it. Returns that token.
 fn give_back(state: &mut State, session: &SessionId) -> Option<Token> {
     let lineage = state.handoffs.lineage(session);
-    let token = lineage
-        .parent
-        .clone()
-        .filter(|_| lineage.last_save.is_none())?;
-    if state.journals.get(session).has_edits() {
+    let token = lineage.parent.clone()?;
+    if lineage.last_save.is_some() || state.journals.get(session).has_edits() {
         return None;
     }
     let claims = state
@@ -112,10 +116,8 @@ fn give_back(state: &mut State, session: &SessionId) -> Option<Token> {
         .recalled(&token)
         .map(|snapshot| snapshot.claims.clone())
         .unwrap_or_default();
-    let (author, inherited) = (
-        state.handoffs.give_back_parent(session),
-        state.handoffs.drop_parent(session),
-    );
+    let author = state.handoffs.give_back_parent(session);
+    let inherited = state.handoffs.drop_parent(session);
     if let Some(author) = author {
         state.ownership.authors.give(&inherited, session, &author);
         let released = claims

@@ -37,11 +37,10 @@ impl Record<'_> {
             if !step.by.inferred {
                 origins::note(self.hub, self.file, &session, texts, None);
             }
-            if let Some(lines) = lines.filter(|_| {
-                steps[index + 1..]
-                    .iter()
-                    .all(|later| later.by.author != step.by.author)
-            }) {
+            let is_authors_last_step = steps[index + 1..]
+                .iter()
+                .all(|later| later.by.author != step.by.author);
+            if is_authors_last_step && let Some(lines) = lines {
                 if step.by.inferred {
                     origins::note(
                         self.hub,

@@ -131,15 +131,18 @@ pub fn resolve(
             ..place
         };
     };
-    let Ok(bytes) = read_regular(&file, FILE_BYTES) else {
-        return place;
-    };
-    let same = kept.sha256.as_ref().map(|saved| *saved == sha256(&bytes));
-    let text = jkz_proto::json::decode(&bytes);
-    let (marks, outline) = (
-        marks(&text),
-        std::cell::LazyCell::new(|| Outline::of(&kept.path, &text)),
-    );
+    match read_regular(&file, FILE_BYTES) {
+        Ok(bytes) => follow_anchors(place, kept, &bytes, widen),
+        Err(_) => place,
+    }
+}
+
+/// Fills in `place` with where each of the anchors lies in the file's present `bytes`.
+fn follow_anchors(mut place: Place, kept: &Kept, bytes: &[u8], widen: bool) -> Place {
+    let same = kept.sha256.as_ref().map(|saved| *saved == sha256(bytes));
+    let text = jkz_proto::json::decode(bytes);
+    let marks = marks(&text);
+    let outline = std::cell::LazyCell::new(|| Outline::of(&kept.path, &text));
     let mut truths = Vec::new();
     for anchor in &kept.anchors {
         let (mut now, truth, note) = follow(anchor, &marks, same == Some(true), || {

@@ -89,10 +89,11 @@ fn request(server: &Rc<Server>, rounds: &Rounds, round: Round) {
                 .await
                 .flatten()
                 .map(|failure| failure.message);
-            failure
-                .iter()
-                .filter(|_| failure != last_failure)
-                .for_each(log);
+            if failure != last_failure
+                && let Some(message) = &failure
+            {
+                log(message);
+            }
             // What could not be written stays buffered, and is tried until there is room.
             if failure.is_some() && round == Round::Flush {
                 rounds.borrow_mut().insert(Round::Flush, true);

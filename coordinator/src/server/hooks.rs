@@ -21,50 +21,21 @@ use tokio::time::timeout_at;
 
 /// Files that a command names are read before it runs, up to this many, to tell its changes from earlier ones.
 const NAMED_FILES: usize = 8;
-/// So many of a chat's own files are looked at for changes, at most this often within a turn.
+/// This many of a chat's own files are checked for changes, at most once per `OWN_FILES_PAUSE` within a turn.
 const OWN_FILES: usize = 100;
-/// After a command, so many files are looked at at once for what it did to others. A scan follows for the rest.
+/// Right after a command, this many files are checked for harm to other chats. A scan follows for the rest.
 const OTHERS_FILES: usize = 16;
 const OWN_FILES_PAUSE: Duration = Duration::from_millis(500);
 
 pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Verdict {
-    let (hub, deadline) = (&server.hub, Instant::now() + patience);
+    let hub = &server.hub;
+    let deadline = Instant::now() + patience;
+    let halfway = deadline - patience / 2;
     // A hook that has long given up, as while this process was stopped, has spooled its event.
     if Time::now().since(event.at) > patience.as_millis() as i64 + 1000 {
         return Verdict::default();
     }
-    // What was spooled happened first.
-    if spool::has_events(hub) {
-        let _ = timeout_at(
-            (deadline - patience / 2).into(),
-            server.off_loop(spool::drain),
-        )
-        .await;
-    }
-    let begins_turn = matches!(
-        event.what,
-        EventKind::Started { .. } | EventKind::Prompted { .. }
-    );
-    if begins_turn
-        || matches!(
-            event.what,
-            EventKind::Ran {
-                reads_only: false,
-                ..
-            }
-        )
-    {
-        head::check_head_quickly(hub, &event.worktree);
-    }
-    if matches!(event.what, EventKind::Started { .. })
-        && hub.with(|state| crate::model::finished::needs_a_look(state))
-    {
-        let _ = timeout_at(
-            (deadline - patience / 2).into(),
-            server.off_loop(finished::look),
-        )
-        .await;
-    }
+    catch_up(server, &event, halfway).await;
     let seen = look_at_disk(hub, &event);
     jkz_system::redact::event(&mut event);
     hub.recall(&event.session);
@@ -78,47 +49,78 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     if !event.carries_notices() {
         return verdict;
     }
-    // Whatever happened to the chat's files while it was away, it should hear of before it goes on.
-    let changed = changed_files_of(
-        hub,
-        &event.session,
-        if begins_turn {
-            Duration::ZERO
-        } else {
-            OWN_FILES_PAUSE
-        },
-    );
-    if !changed.is_empty() && begins_turn {
-        let _ = timeout_at(
-            deadline.into(),
-            server.off_loop(move |hub| scan::recheck(hub, &changed, PendingCallPolicy::Postpone)),
-        )
-        .await;
-    } else if !changed.is_empty() {
-        hub.with(|state| state.outbox.ask(Chore::Recheck(changed)));
+    recheck_own_files(server, &event, deadline).await;
+    if may_have_written(&event) {
+        recheck(server, shrunk_files(hub, &event), halfway).await;
     }
-    if matches!(
+    if begins_turn(&event) && hub.with(|state| state.worktrees.untold_move().is_some()) {
+        wait_for(server, deadline, moves::tell).await;
+    }
+    verdict.notices = hub.with(|state| news::take_current(state, &event.session));
+    verdict
+}
+
+fn begins_turn(event: &Event) -> bool {
+    matches!(
+        event.what,
+        EventKind::Started { .. } | EventKind::Prompted { .. }
+    )
+}
+
+/// Whether the event is the end of a command that may have changed files.
+fn may_have_written(event: &Event) -> bool {
+    matches!(
         event.what,
         EventKind::Ran {
             reads_only: false,
             ..
         }
-    ) {
-        let shrunk = shrunk_files(hub, &event);
-        if !shrunk.is_empty() {
-            let _ = timeout_at(
-                (deadline - patience / 2).into(),
-                server
-                    .off_loop(move |hub| scan::recheck(hub, &shrunk, PendingCallPolicy::Postpone)),
-            )
-            .await;
-        }
+    )
+}
+
+/// Runs `work` off the loop, and waits for it until the deadline. Work that takes longer carries on unawaited.
+async fn wait_for<T: Send + 'static>(
+    server: &Server,
+    deadline: Instant,
+    work: impl FnOnce(&Hub) -> T + Send + 'static,
+) {
+    let _ = timeout_at(deadline.into(), server.off_loop(work)).await;
+}
+
+/// Takes in what happened before this event: spooled events, a move of HEAD, and work that has been finished.
+async fn catch_up(server: &Server, event: &Event, deadline: Instant) {
+    let hub = &server.hub;
+    if spool::has_events(hub) {
+        wait_for(server, deadline, spool::drain).await;
     }
-    if begins_turn && hub.with(|state| state.worktrees.untold_move().is_some()) {
-        let _ = timeout_at(deadline.into(), server.off_loop(moves::tell)).await;
+    if begins_turn(event) || may_have_written(event) {
+        head::check_head_quickly(hub, &event.worktree);
     }
-    verdict.notices = hub.with(|state| news::take_current(state, &event.session));
-    verdict
+    if matches!(event.what, EventKind::Started { .. })
+        && hub.with(|state| crate::model::finished::needs_a_look(state))
+    {
+        wait_for(server, deadline, finished::look).await;
+    }
+}
+
+/// A chat should hear what happened to its files while it was away, so only the start of a turn waits for the result.
+async fn recheck_own_files(server: &Server, event: &Event, deadline: Instant) {
+    let hub = &server.hub;
+    if begins_turn(event) {
+        let changed = changed_files_of(hub, &event.session, Duration::ZERO);
+        return recheck(server, changed, deadline).await;
+    }
+    let changed = changed_files_of(hub, &event.session, OWN_FILES_PAUSE);
+    if !changed.is_empty() {
+        hub.with(|state| state.outbox.ask(Chore::Recheck(changed)));
+    }
+}
+
+async fn recheck(server: &Server, files: Vec<RepoFile>, deadline: Instant) {
+    if !files.is_empty() {
+        let work = move |hub: &Hub| scan::recheck(hub, &files, PendingCallPolicy::Postpone);
+        wait_for(server, deadline, work).await;
+    }
 }
 
 fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
@@ -166,23 +168,20 @@ fn look_at_disk(hub: &Hub, event: &Event) -> Seen {
         _ => {}
     }
     reached.dedup();
-    reached
-        .into_iter()
-        .filter(|other| **other != event.worktree)
-        .for_each(|other| hub.note_if_nested(other));
-    if matches!(
+    for worktree in reached {
+        if *worktree != event.worktree {
+            hub.note_if_nested(worktree);
+        }
+    }
+    let will_write = matches!(
         event.what,
         EventKind::WillEdit { .. }
             | EventKind::WillRun {
                 reads_only: false,
                 ..
             }
-            | EventKind::Ran {
-                reads_only: false,
-                ..
-            }
-    ) || event.host.omits_reports
-    {
+    );
+    if will_write || may_have_written(event) || event.host.omits_reports {
         seen.now = hub.file_clock.now();
     }
     seen

@@ -7,7 +7,7 @@ use jkz_proto::limits::FRESH_DAYS;
 use jkz_proto::names::text_path;
 use jkz_proto::record::{GitState, Snapshot, Uncommitted};
 use jkz_proto::reply::{
-    Caution, ChangedFile, Commit, CommitState, Drift, Fact, FileState, Load, TestOutcome,
+    Caution, ChangedFile, Commit, CommitState, Drift, Fact, FileState, Load, Place, TestOutcome,
     TestState, Truth, Whereabouts,
 };
 use jkz_proto::text::line;
@@ -65,17 +65,7 @@ pub fn check(
         comparison.drift.checked.push(Fact::NoGit);
     }
 
-    // With no places to keep, the files that it edited are offered.
-    let offered = snapshot.kept.is_empty();
-    let kept = if offered {
-        &snapshot.edited[..snapshot.edited.len().min(OFFERED_FILES)]
-    } else {
-        &snapshot.kept
-    };
-    load.places = kept
-        .iter()
-        .map(|kept| resolve(kept, worktree, snapshot.worktree.as_ref(), offered))
-        .collect();
+    load.places = places_now(snapshot, worktree);
     let tests = comparison.check_tests();
 
     let Comparison {
@@ -90,23 +80,46 @@ pub fn check(
     if !verbose {
         drift.commits.truncate(COMMITS);
     }
-    hub.with(|state| {
-        for path in changed.into_iter().take(CHANGED_FILES) {
-            let file = RepoPath::parse(&path).map(|path| worktree.file(path));
-            let sessions = file
-                .map(|file| state.ownership.touched_since(&file, snapshot.saved_at))
-                .unwrap_or_default();
-            drift.files.push(ChangedFile {
-                path,
-                by: sessions
-                    .into_iter()
-                    .map(|chat| state.chats.name_of(chat))
-                    .collect(),
-            });
-        }
-    });
+    drift
+        .files
+        .extend(with_editors(hub, changed, worktree, snapshot.saved_at));
     load.cautions.extend(cautions);
     load.drift = Some(drift);
+}
+
+/// Where the handoff's places are now. If it names none, the files that its chat edited are offered.
+fn places_now(snapshot: &Snapshot, worktree: &WorktreePath) -> Vec<Place> {
+    let offered = snapshot.kept.is_empty();
+    let kept = if offered {
+        &snapshot.edited[..snapshot.edited.len().min(OFFERED_FILES)]
+    } else {
+        &snapshot.kept
+    };
+    kept.iter()
+        .map(|kept| resolve(kept, worktree, snapshot.worktree.as_ref(), offered))
+        .collect()
+}
+
+/// Each changed file, with the chats that have touched it since that time.
+fn with_editors(
+    hub: &Hub,
+    changed: BTreeSet<String>,
+    worktree: &WorktreePath,
+    since: Time,
+) -> Vec<ChangedFile> {
+    hub.with(|state| {
+        let mut files = Vec::new();
+        for path in changed.into_iter().take(CHANGED_FILES) {
+            let mut by = Vec::new();
+            if let Ok(parsed) = RepoPath::parse(&path) {
+                for chat in state.ownership.touched_since(&worktree.file(parsed), since) {
+                    by.push(state.chats.name_of(chat));
+                }
+            }
+            files.push(ChangedFile { path, by });
+        }
+        files
+    })
 }
 
 impl Comparison<'_> {

@@ -2,35 +2,22 @@
 
 use super::save;
 use super::turns::Chain;
-use crate::hub::RequestContext;
 use crate::hub::stored::stored;
-use jkz_proto::record::{Forebear, SnapshotKind};
+use crate::hub::{Hub, RequestContext};
+use crate::model::state::State;
+use jkz_proto::record::{Forebear, Snapshot, SnapshotKind};
 use jkz_proto::reply::Parcel;
 use jkz_proto::request::{Answer, Knows, OwnWork, Pack, PickedUpElsewhere};
-use jkz_proto::{ChatName, Refusal, Result};
+use jkz_proto::{ChatName, Refusal, Result, SessionId, Token};
 
-/// The last so many of a chat's turns can be sent.
+/// At most this many of a chat's latest turns are sent.
 const TURNS: usize = 200;
 
 impl Answer<Pack> for RequestContext<'_> {
     fn answer(&self, Pack { token, with_turns }: Pack) -> Result<Parcel> {
         let Self { hub, caller } = *self;
         save::finish_automatic(hub);
-        let newest = hub.with(|state| {
-            let own = state.handoffs.lineage(&caller.session).latest.clone();
-            let anyones = || {
-                state
-                    .handoffs
-                    .listings_where(|listing| listing.brief.kind != SnapshotKind::Imported)
-                    .first()
-                    .map(|listing| listing.brief.token.clone())
-            };
-            if caller.session.is_anonymous() {
-                anyones()
-            } else {
-                own
-            }
-        });
+        let newest = hub.with(|state| newest_token(state, &caller.session));
         let token = token.or(newest).ok_or(Refusal::NothingSaved)?;
         let snapshot = stored(hub, &token)?;
         let chain = Chain::of(hub, &snapshot);
@@ -50,27 +37,13 @@ impl Answer<Pack> for RequestContext<'_> {
         } else {
             Vec::new()
         };
-        let is_a_chat_here = |chat: &&jkz_proto::SessionId| {
-            snapshot.kind != SnapshotKind::Imported
-                && !chat.is_anonymous()
-                && hub.with(|state| state.chats.get(chat).is_some())
+        let work = match local_author(hub, &snapshot) {
+            Some(chat) => Some(self.answer(OwnWork {
+                chat: Some(chat.to_string()),
+                ..OwnWork::default()
+            })?),
+            None => None,
         };
-        let chat = snapshot
-            .session
-            .as_ref()
-            .filter(is_a_chat_here)
-            .filter(|chat| {
-                hub.with(|state| state.chats.worktree_of(chat).cloned())
-                    .is_some_and(|worktree| worktree.on_disk().is_dir())
-            });
-        let work = chat
-            .map(|chat| {
-                self.answer(OwnWork {
-                    chat: Some(chat.to_string()),
-                    ..OwnWork::default()
-                })
-            })
-            .transpose()?;
         Ok(Parcel {
             token,
             snapshot,
@@ -79,6 +52,30 @@ impl Answer<Pack> for RequestContext<'_> {
             work,
         })
     }
+}
+
+/// The caller's newest handoff. Outside a chat, the newest of anyone's that was not imported.
+fn newest_token(state: &State, caller: &SessionId) -> Option<Token> {
+    if !caller.is_anonymous() {
+        return state.handoffs.lineage(caller).latest.clone();
+    }
+    let listings = state
+        .handoffs
+        .listings_where(|listing| listing.brief.kind != SnapshotKind::Imported);
+    Some(listings.first()?.brief.token.clone())
+}
+
+/// The chat that made the handoff, if it is known here and its worktree still exists.
+fn local_author<'a>(hub: &Hub, snapshot: &'a Snapshot) -> Option<&'a SessionId> {
+    let chat = snapshot.session.as_ref()?;
+    if snapshot.kind == SnapshotKind::Imported || chat.is_anonymous() {
+        return None;
+    }
+    let worktree = hub.with(|state| {
+        state.chats.get(chat)?;
+        state.chats.worktree_of(chat).cloned()
+    })?;
+    worktree.on_disk().is_dir().then_some(chat)
 }
 
 impl Answer<Knows> for RequestContext<'_> {
@@ -95,11 +92,11 @@ impl Answer<PickedUpElsewhere> for RequestContext<'_> {
         self.hub.with(|state| {
             for (token, saved_at, who) in handoffs {
                 // Another machine may have a handoff of its own with this token.
-                let is_it = state
+                let is_same_handoff = state
                     .handoffs
                     .listing(&token)
                     .is_some_and(|listing| listing.brief.saved_at.0 / 1000 == saved_at.0 / 1000);
-                if let Some(name) = ChatName::from_title(&who).filter(|_| is_it) {
+                if is_same_handoff && let Some(name) = ChatName::from_title(&who) {
                     state.handoffs.note_picked_up(&token, name);
                 }
             }

@@ -122,7 +122,8 @@ impl Work {
             .find(|(name, _)| Some(name.as_str()) == branch)
         {
             Some((_, turn)) => *turn,
-            None => self.unsent_turn.filter(|_| !self.branches.is_empty()),
+            None if self.branches.is_empty() => None,
+            None => self.unsent_turn,
         }
     }
 

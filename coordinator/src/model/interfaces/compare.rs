@@ -37,10 +37,11 @@ pub fn changes(path: &RepoPath, before: &Signatures, after: &Signatures) -> Vec<
                 && new.body == old.body
                 && (new.shape == old.shape || old.body.len() > 16)
         };
-        let renamed = added
-            .iter()
-            .find(is_renaming)
-            .filter(|_| namesakes.is_empty());
+        let renamed = if namesakes.is_empty() {
+            added.iter().find(is_renaming)
+        } else {
+            None
+        };
         let mut now = namesakes.first().or(renamed).map(|new| new.text.clone());
         now.iter_mut().for_each(jkz_system::redact::text);
         let (name, owner) = match &old.owner {

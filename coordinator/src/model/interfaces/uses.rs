@@ -3,7 +3,7 @@
 
 use super::compare::Changed;
 use jkz_proto::RepoPath;
-use jkz_weave::syntax::{Names, Use};
+use jkz_weave::syntax::{Import, Names, Use};
 use std::ops::Range;
 
 /// Files that stand for their folder.
@@ -61,68 +61,120 @@ fn language(path: &RepoPath) -> &str {
 
 impl UserFile {
     /// The place of the first such use.
-    pub fn use_of(&self, Changed { change, owner, .. }: &Changed, has_read: bool) -> Option<usize> {
+    pub fn use_of(&self, changed: &Changed, has_read: bool) -> Option<usize> {
+        let change = &changed.change;
         if language(&self.path) != language(&change.path) {
             return None;
         }
-        let (name, module, names) = (&change.name, module_name(&change.path), &self.names);
-        let is_near = share_a_scope(&self.path, &change.path);
-        let names_module = |text: &str| has_word(text, module);
-        let import = |item: &str| {
-            names
+        let search = Search {
+            names: &self.names,
+            name: &change.name,
+            defined_in: &change.path,
+            module: module_name(&change.path),
+            has_read,
+            shares_scope: share_a_scope(&self.path, &change.path),
+            is_shadowed: self.path != change.path && self.names.bound.contains(&change.name),
+        };
+        let means_it = |used: &Use| match &changed.owner {
+            Some(owner) => search.means_method(used, owner),
+            None => search.means_top_level(used),
+        };
+        let first = self
+            .names
+            .uses
+            .iter()
+            .filter(|used| {
+                search.is_its_name(&used.name) && self.has_added(used.at) && means_it(used)
+            })
+            .min_by_key(|used| (used.is_in_import, used.at))?;
+        Some(first.at)
+    }
+
+    fn has_added(&self, byte: usize) -> bool {
+        self.added.iter().any(|bytes| bytes.contains(&byte))
+    }
+}
+
+/// A search of one file's names for uses of one definition.
+struct Search<'a> {
+    names: &'a Names,
+    name: &'a str,
+    defined_in: &'a RepoPath,
+    module: &'a str,
+    /// Whether the chat has read the defining file.
+    has_read: bool,
+    shares_scope: bool,
+    /// Whether the searched file binds the name to something of its own.
+    is_shadowed: bool,
+}
+
+impl Search<'_> {
+    /// Whether `name` is the definition's, or an alias that it is imported under.
+    fn is_its_name(&self, name: &str) -> bool {
+        if name == self.name {
+            return true;
+        }
+        self.import_of(name)
+            .is_some_and(|import| import.text.contains(&format!("{} as {name}", self.name)))
+    }
+
+    fn means_method(&self, used: &Use, owner: &str) -> bool {
+        let Some(receiver) = used.of.as_deref() else {
+            return false;
+        };
+        if receiver.starts_with(char::is_uppercase) && receiver != "Self" {
+            return receiver == owner;
+        }
+        if COMMON_METHODS
+            .split_whitespace()
+            .any(|common| common == self.name)
+        {
+            let knows_type =
+                self.shares_scope || self.names.uses.iter().any(|used| used.name == owner);
+            return knows_type && (owner.to_lowercase().contains(receiver) || receiver == "self");
+        }
+        !self.is_shadowed
+            && (self.has_read || self.shares_scope || self.is_imported_from_there(owner))
+    }
+
+    fn means_top_level(&self, used: &Use) -> bool {
+        if let Some(qualifier) = &used.of {
+            return qualifier == self.module
+                || self
+                    .import_of(qualifier)
+                    .is_some_and(|import| self.names_module(import));
+        }
+        if self.import_of(&used.name).is_some() {
+            return self.is_imported_from_there(&used.name);
+        }
+        let is_being_imported = used.is_in_import
+            && self
+                .names
                 .imports
                 .iter()
-                .find(|import| import.items.iter().any(|(bound, _)| bound == item))
+                .any(|import| self.names_module(import));
+        !self.is_shadowed && (self.shares_scope || self.has_read || is_being_imported)
+    }
+
+    fn import_of(&self, item: &str) -> Option<&Import> {
+        self.names
+            .imports
+            .iter()
+            .find(|import| import.items.iter().any(|(bound, _)| bound == item))
+    }
+
+    fn names_module(&self, import: &Import) -> bool {
+        has_word(&import.text, self.module)
+    }
+
+    fn is_imported_from_there(&self, item: &str) -> bool {
+        let Some(import) = self.import_of(item) else {
+            return false;
         };
-        // A package may hand on what one of its files defines.
-        let names_package = |text: &str| {
-            folder(change.path.as_str())
-                .split('/')
-                .any(|package| has_word(text, package))
-        };
-        let is_from_there = |item: &str| {
-            import(item).is_some_and(|import| {
-                names_module(&import.text) || (has_read && names_package(&import.text))
-            })
-        };
-        let has_another = self.path != change.path && names.bound.contains(name);
-        let knows_type = |owner: &str| is_near || names.uses.iter().any(|used| used.name == owner);
-        let is_common = COMMON_METHODS
-            .split_whitespace()
-            .any(|common| common == name);
-        let means_it = |used: &Use| match (owner, &used.of) {
-            (Some(owner), Some(of)) if of.starts_with(char::is_uppercase) && of != "Self" => {
-                of == owner
-            }
-            (Some(owner), Some(of)) if is_common => {
-                knows_type(owner) && (owner.to_lowercase().contains(of.as_str()) || of == "self")
-            }
-            (Some(owner), Some(_)) => !has_another && (has_read || is_near || is_from_there(owner)),
-            (Some(_), None) => false,
-            (None, Some(of)) => {
-                of == module || import(of).is_some_and(|import| names_module(&import.text))
-            }
-            (None, None) if import(&used.name).is_some() => is_from_there(&used.name),
-            (None, None) => {
-                let imports_module = || {
-                    names
-                        .imports
-                        .iter()
-                        .any(|import| names_module(&import.text))
-                };
-                !has_another && (is_near || has_read || (used.is_in_import && imports_module()))
-            }
-        };
-        let is_alias = |other: &str| {
-            import(other).is_some_and(|import| import.text.contains(&format!("{name} as {other}")))
-        };
-        let own = names.uses.iter().filter(|used| {
-            (used.name == *name || is_alias(&used.name))
-                && self.added.iter().any(|own| own.contains(&used.at))
-        });
-        own.filter(|used| means_it(used))
-            .min_by_key(|used| (used.is_in_import, used.at))
-            .map(|used| used.at)
+        // A package may re-export what one of its files defines.
+        let mut packages = folder(self.defined_in.as_str()).split('/');
+        self.names_module(import)
+            || (self.has_read && packages.any(|package| has_word(&import.text, package)))
     }
 }
 
