@@ -149,7 +149,10 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
             continue;
         }
         let name = &text[end - part.len()..end];
-        let Some(kind) = kind_of(name).filter(|_| !name.ends_with('.')) else {
+        if name.ends_with('.') {
+            continue;
+        }
+        let Some(kind) = kind_of(name) else {
             continue;
         };
         let rest = &text[end..text.floor_char_boundary(end + 4 * JUDGED_BYTES)];
@@ -169,20 +172,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 
 /// The place in `rest` of the value that belongs to the name before it.
 fn value_after(name: &str, rest: &str) -> Option<(Tie, Range<usize>)> {
-    let after_name = rest.trim_start_matches(['\\', '"', '\'', ']', '`', '*']);
-    // In YAML, XML and lists of parameters, the name is one field and the value the next.
-    let next_field = after_name.trim_start_matches([' ', '\n', ',', '"']);
-    let fields = ["value", "Value", "ParameterValue"]
-        .iter()
-        .find_map(|field| next_field.strip_prefix(field));
-    let after_name = fields
-        .map(|rest| rest.trim_start_matches('"'))
-        .filter(|rest| rest.starts_with([':', '=']))
-        .unwrap_or(after_name);
-    let after_name = after_name
-        .strip_prefix("</key>")
-        .and_then(|rest| rest.trim_start().strip_prefix("<string"))
-        .unwrap_or(after_name);
+    let after_name = skip_end_of_name(rest);
     let spaced = after_name.trim_start_matches([' ', '\t']);
     let signs = [
         ":=", "=>", "=", ":", ",", ">", "is ", "to ", "as ", "with ", "was ",
@@ -191,15 +181,7 @@ fn value_after(name: &str, rest: &str) -> Option<(Tie, Range<usize>)> {
         .into_iter()
         .find(|sign| spaced.starts_with(sign))
         .unwrap_or_default();
-    let opened = spaced[sign.len()..].trim_start_matches([' ', '\t']);
-    let opened = [">-\n", "|-\n", ">\n", "|\n"]
-        .iter()
-        .find_map(|fold| opened.strip_prefix(fold))
-        .map_or(opened, str::trim_start);
-    let opened = opened
-        .strip_prefix('N')
-        .filter(|rest| rest.starts_with('\''))
-        .unwrap_or(opened);
+    let opened = skip_to_value(&spaced[sign.len()..]);
     let is_tight = opened.len() + sign.len() == after_name.len();
     if is_tight && (sign.is_empty() || opened.starts_with(['=', ':'])) {
         return None;
@@ -237,4 +219,40 @@ fn value_after(name: &str, rest: &str) -> Option<(Tie, Range<usize>)> {
         length
     };
     (length > 0).then_some((tie, start..start + length))
+}
+
+/// Skips what closes a name: its quotes and brackets, and any markup that introduces its value.
+fn skip_end_of_name(rest: &str) -> &str {
+    let mut rest = rest.trim_start_matches(['\\', '"', '\'', ']', '`', '*']);
+    // In YAML, XML and lists of parameters, the name is one field and the value the next.
+    let next_field = rest.trim_start_matches([' ', '\n', ',', '"']);
+    if let Some(after) = strip_any(next_field, &["value", "Value", "ParameterValue"]) {
+        let after = after.trim_start_matches('"');
+        if after.starts_with([':', '=']) {
+            rest = after;
+        }
+    }
+    if let Some(after) = rest.strip_prefix("</key>")
+        && let Some(after) = after.trim_start().strip_prefix("<string")
+    {
+        rest = after;
+    }
+    rest
+}
+
+/// Skips what may come between the sign and the value: spaces, YAML's block marks, and the `N` of SQL's `N'…'`.
+fn skip_to_value(after_sign: &str) -> &str {
+    let mut rest = after_sign.trim_start_matches([' ', '\t']);
+    if let Some(block) = strip_any(rest, &[">-\n", "|-\n", ">\n", "|\n"]) {
+        rest = block.trim_start();
+    }
+    if rest.starts_with("N'") {
+        &rest[1..]
+    } else {
+        rest
+    }
+}
+
+fn strip_any<'a>(text: &'a str, prefixes: &[&str]) -> Option<&'a str> {
+    prefixes.iter().find_map(|prefix| text.strip_prefix(prefix))
 }

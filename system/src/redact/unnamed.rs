@@ -68,8 +68,26 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     secrets
 }
 
+/// `lead` is the text before `word`, in lower case, and `rest` the text after it.
 fn is_secret(lead: &str, word: &str, rest: &str) -> bool {
-    let last_words = lead
+    if is_something_else(lead, word, rest) {
+        return false;
+    }
+    let has_digit = word.contains(|c: char| c.is_ascii_digit());
+    if is_random(word) && !is_path(word, rest) {
+        let has_cue = has_any(lead, &OF_PASSWORDS) || has_any(lead, &OF_SECRETS);
+        return (word.len() >= 24 && has_digit) || (word.len() >= 12 && has_cue);
+    }
+    has_digit && !word.contains(['/', '-']) && is_called_a_password(lead, word, rest)
+}
+
+fn has_any(text: &str, cues: &[&str]) -> bool {
+    cues.iter().any(|cue| text.contains(cue))
+}
+
+/// Whether the word is plainly an id, a part of a URL, a placeholder or a function's name.
+fn is_something_else(lead: &str, word: &str, rest: &str) -> bool {
+    let mut last_words = lead
         .rsplit(|c: char| !c.is_alphanumeric() && c != '-')
         .filter(|word| !word.is_empty())
         .take(2);
@@ -87,27 +105,23 @@ fn is_secret(lead: &str, word: &str, rest: &str) -> bool {
     let has_prefix = word.split_once(['_', '-']).is_some_and(|(start, _)| {
         start.len() <= 10 && !start.contains(|c: char| c.is_ascii_uppercase())
     });
-    if last_words.into_iter().any(is_other)
+    last_words.any(is_other)
         || is_in_url
         || has_prefix
         || is_stand_in(word)
         || rest.starts_with('(')
-    {
-        return false;
-    }
-    let has = |cues: &[&str]| cues.iter().any(|cue| lead.contains(cue));
-    let is_file = word.contains('/')
-        && rest
-            .strip_prefix('.')
-            .is_some_and(|ending| ending.starts_with(char::is_alphabetic));
+}
+
+fn is_path(word: &str, rest: &str) -> bool {
+    let has_extension = rest
+        .strip_prefix('.')
+        .is_some_and(|ending| ending.starts_with(char::is_alphabetic));
     let is_folder =
         |part: &str| part.len() >= 3 && part.bytes().all(|byte| byte.is_ascii_lowercase());
-    let is_file = is_file || word.split('/').any(is_folder);
-    let has_digit = word.contains(|c: char| c.is_ascii_digit());
-    if is_random(word) && !is_file {
-        return (word.len() >= 24 && has_digit)
-            || (word.len() >= 12 && (has(&OF_PASSWORDS) || has(&OF_SECRETS)));
-    }
+    (word.contains('/') && has_extension) || word.split('/').any(is_folder)
+}
+
+fn is_called_a_password(lead: &str, word: &str, rest: &str) -> bool {
     let is_quoted = lead.ends_with(['"', '\'']) && rest.starts_with(['"', '\'']);
     let is_given = [" is ", " ist ", " es ", " est ", " / "]
         .iter()
@@ -118,7 +132,5 @@ fn is_secret(lead: &str, word: &str, rest: &str) -> bool {
     let has_sign = word
         .trim_matches(['*', '#', '!'])
         .contains(['!', '#', '$', '%', '^', '*']);
-    has_digit
-        && !word.contains(['/', '-'])
-        && ((has(&OF_PASSWORDS) && (is_quoted || has_sign || is_given)) || is_named_after)
+    (has_any(lead, &OF_PASSWORDS) && (is_quoted || has_sign || is_given)) || is_named_after
 }
