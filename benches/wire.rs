@@ -36,13 +36,17 @@ impl Wire {
             |_| match serde_json::from_slice(&frame::read(&mut self.stream).unwrap()).unwrap() {
                 Reply::Done(answer) => answer,
                 Reply::Failed(failure) => panic!("{failure}"),
-                Reply::Leaving => panic!("the coordinator is leaving"),
+                Reply::Leaving | Reply::Errand(_) => panic!("the coordinator is leaving"),
             };
         asks.iter().map(answer).collect()
     }
 
     /// With an empty `session`, it asks as no chat.
-    pub fn op<R: Request>(&mut self, session: &str, request: R) -> R::Reply {
+    pub fn op<R: Request + Into<jkz_proto::request::Op>>(
+        &mut self,
+        session: &str,
+        request: R,
+    ) -> R::Reply {
         let caller = Identity {
             session: SessionId::parse(session).ok(),
             ..Identity::anonymous(self.worktree.clone())

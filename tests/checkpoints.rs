@@ -313,7 +313,7 @@ fn a_restore_spares_other_chats_and_tells_those_that_read() {
     );
     ann.jkz(&["restore", "calm", "--code", "--force"]).ok();
     assert_eq!(project.read("README.md"), "shop\n");
-    project.jkz(&["undo"]).ok();
+    ann.jkz(&["undo"]).ok();
     assert_eq!(
         column(&project.json(&["who", "README.md"])["chats"], "name"),
         ["bob"]
@@ -342,7 +342,7 @@ fn a_branch_gets_the_staged_and_unstaged_work_and_undo_comes_back() {
 }
 
 #[test]
-fn a_restore_that_is_killed_half_way_can_be_undone() {
+fn a_restore_that_is_killed_in_a_filter_changes_nothing_and_nor_does_its_undo() {
     let project = Project::new();
     project.sh("for n in 1 2 3 4; do echo old $n > f$n; done");
     project.filter_through_git("f3");
@@ -362,11 +362,8 @@ fn a_restore_that_is_killed_half_way_can_be_undone() {
         b"",
     )
     .exits(-1);
-    assert_eq!(
-        [project.read("f1"), project.read("f4")],
-        ["old 1\n", "new 4\n"]
-    );
-    project.jkz(&["undo"]).ok();
+    assert_eq!(tree(&project.dir), newer);
+    assert_has(&project.jkz(&["undo"]).ok(), &["was interrupted"]);
     assert_eq!(tree(&project.dir), newer);
 }
 

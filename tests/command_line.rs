@@ -141,7 +141,7 @@ fn output_fits_is_plain_off_a_terminal_and_cannot_be_steered() {
 #[test]
 fn a_long_restore_shows_its_progress_and_then_clears_it() {
     let project = Project::new();
-    project.filter_through_git("cart.py");
+    project.filter_through_git("*.*[dy]");
     project.jkz(&["checkpoint", "clean"]).ok();
     project.sh("echo changed | tee cart.py README.md; mkfifo ../go");
     // Only the terminal has this git, which waits before it reads the second file.

@@ -142,6 +142,9 @@ fn every_commands_json_keeps_its_shape() {
     project.upstream("echo up >> README.md");
     far.write("far.txt", "x\n");
     [
+        "park",
+        "log",
+        "unpark",
         "commit -m Far --branch far",
         "pr",
         "discard cart.py",

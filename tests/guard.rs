@@ -348,3 +348,25 @@ fn a_stale_write_that_puts_back_words_which_a_neighbour_took_out_is_refused() {
         .refused();
     bob.edit("main.go", "\"io\"", "\"io\" // files").passed();
 }
+
+#[test]
+fn rsyncs_flags_take_no_path_for_their_value() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10").passed();
+    bob.propose("rsync -tm README.md cart.py").refused();
+    bob.propose("rsync -t cart.py ../copy").passed();
+}
+
+#[test]
+fn a_rebase_that_names_the_checked_out_branch_is_judged_like_any_other() {
+    let project = Project::new();
+    project.other_clone();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10").passed();
+    ann.jkz(&["commit", "-m", "Ten"]).ok();
+    assert_has(
+        bob.propose("git rebase -i origin/main main").refused(),
+        &["unpushed commit"],
+    );
+}

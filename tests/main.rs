@@ -27,6 +27,7 @@ mod layers;
 mod machines;
 mod mcp;
 mod notices;
+mod operations;
 mod ownership;
 mod pulls;
 mod real_client;

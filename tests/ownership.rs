@@ -389,9 +389,9 @@ fn undo_leaves_alone_what_has_been_committed_since() {
     ann.edit("cart.py", "return 1", "return 10");
     project.owner_names(".");
     project.git(&["checkout", "-q", "."]);
-    ann.jkz(&["recover"]).ok();
+    let id = text(&ann.json(&["recover"])["undo"]);
     ann.jkz(&["commit", "-m", "Ten"]).ok();
-    assert_has(&ann.jkz(&["undo"]).stdout, &["committed since"]);
+    assert_has(&ann.jkz(&["undo", &id]).exits(1), &["committed since"]);
     assert_eq!(project.changes(), "");
 }
 

@@ -171,14 +171,11 @@ fn a_conflict_changes_nothing_and_names_the_chat_and_the_lines() {
     project.sh("rm .env");
     assert_has(
         &ann.jkz(&["pull"]).exits(1),
-        &["`jkz discard cart.py`, then `jkz pull`, then `jkz recover cart.py`"],
+        &["`jkz park`, then `jkz pull`, then `jkz unpark`"],
     );
-    ann.jkz(&["discard", "cart.py"]).ok();
+    ann.jkz(&["park"]).ok();
     ann.jkz(&["pull"]).ok();
-    assert_has(
-        &ann.jkz(&["recover", "cart.py"]).exits(1),
-        &["conflict markers"],
-    );
+    assert_has(&ann.jkz(&["unpark"]).exits(1), &["conflict markers"]);
     assert_has(
         &project.read("cart.py"),
         &["return 10", "return 11", "return 20"],
@@ -249,14 +246,13 @@ fn an_edit_that_arrives_during_a_pull_is_kept() {
 }
 
 #[test]
-fn a_pull_that_is_killed_half_way_can_be_undone() {
+fn a_pull_that_is_killed_with_its_coordinator_leaves_all_as_it_was() {
     let project = Project::new();
     project.filter_through_git("later");
     project.other_clone();
     let (ann, _bob) = two_chats(&project);
     let (before, own) = (everything(&project), ann.jkz(&["diff"]).ok());
     interrupted_pull(&project, "kill -9 $PPID").exits(-1);
-    assert_has(&project.read("cart.py"), &["# up"]);
     project.kill_coordinator();
     project.jkz(&["undo"]).ok();
     assert_eq!(

@@ -84,6 +84,27 @@ fn the_second_releases_owners_losses_checkpoints_reasons_and_branches_are_all_th
 }
 
 #[test]
+fn what_the_second_release_did_is_in_the_log_and_can_be_undone() {
+    let project = Project::plain("shop");
+    fixture::unpack_finishing(&project, 2);
+    let entries = project.json(&["log"])["entries"].clone();
+    assert_eq!(column(&entries, "kind"), ["discard", "restore", "pull"]);
+
+    resume(&project, "bob").jkz(&["undo"]).ok();
+    assert_eq!(project.read("discarded.txt"), "first\ndiscarded by bob\n");
+    assert_eq!(project.owner_names("discarded.txt"), ["bob"]);
+    resume(&project, "dan").jkz(&["undo"]).ok();
+    assert_eq!(
+        project.read("restored.txt"),
+        "first\nrestored away by dan\n"
+    );
+    project.jkz(&["undo"]).ok();
+    assert_eq!(project.read("README.md"), "shop\n");
+    assert_eq!(project.git(&["log", "-1", "--format=%s"]), "Add the rates");
+    assert_eq!(project.git(&["diff", "--cached", "--name-only"]), "");
+}
+
+#[test]
 fn migrated_lines_and_stashes_are_guarded() {
     let (project, _) = left_by_the_first_release();
     let (ann, bob) = (resume(&project, "ann"), resume(&project, "bob"));

@@ -182,7 +182,7 @@ fn a_discard_leaves_the_others_changes_and_its_undo_leaves_their_later_edits() {
     assert_has(&project.read("cart.py"), &["return 100", "tax(cart, rate)"]);
     assert_eq!(bob.jkz(&["diff"]).ok(), own);
     bob.jkz(&["discard", "src"]).ok();
-    assert_eq!(project.changes(), " D README.md\n M cart.py");
+    assert_eq!(project.changes(), "D  README.md\n M cart.py");
 }
 
 #[test]

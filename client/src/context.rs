@@ -7,7 +7,7 @@ use jkz_git::{Git, Reader};
 use jkz_proto::message::{Ask, Identity};
 use jkz_proto::names::path_text;
 use jkz_proto::process::Process;
-use jkz_proto::request::{self, Cause, Request};
+use jkz_proto::request::{self, Change, Op, Request};
 use jkz_proto::{Failure, RepoFile, RepoPath, Result, SessionId, WorktreePath};
 use jkz_system::files::resolve;
 use jkz_system::project::Project;
@@ -42,6 +42,7 @@ impl Context {
             worktree,
             cwd: path_text(&cwd),
             fallback: None,
+            is_named: false,
             session,
         };
         Ok(Self {
@@ -50,6 +51,18 @@ impl Context {
             caller,
             host,
         })
+    }
+
+    /// For the chat that `--session` names. Whoever runs the command stays known as its actor.
+    pub fn naming(dir: &Path, session: SessionId) -> Result<Self> {
+        let mut context = Self::new(dir, Some(session))?;
+        context.caller.is_named = true;
+        context.caller.ancestors = Process::ancestors();
+        context.caller.fallback = context
+            .host
+            .session()
+            .and_then(|id| SessionId::try_from(id).ok());
+        Ok(context)
     }
 
     /// As someone who is no chat of the project in `dir`.
@@ -63,12 +76,12 @@ impl Context {
         })
     }
 
-    pub fn ask<R: Request>(&self, request: R) -> Result<R::Reply> {
+    pub fn ask<R: Request + Into<Op>>(&self, request: R) -> Result<R::Reply> {
         self.open(request).map(|(reply, _)| reply)
     }
 
     /// Asks, and keeps the connection.
-    pub fn open<R: Request>(&self, request: R) -> Result<(R::Reply, Link)> {
+    pub fn open<R: Request + Into<Op>>(&self, request: R) -> Result<(R::Reply, Link)> {
         let ask = Ask::Op {
             caller: self.caller.clone(),
             op: request.into(),
@@ -80,23 +93,42 @@ impl Context {
         )?)
     }
 
-    /// Waits until no other jkz is changing this worktree, and keeps them out while the lease lasts.
-    /// Whatever changes there meanwhile is taken for the caller's work.
-    pub fn lease(&self) -> Result<Lease<'_>> {
-        let ((), link) = self.open(request::Lease { by_plan: false })?;
-        Ok(Lease {
-            context: self,
-            link,
-        })
+    /// Has the coordinator change files, the index or a branch, once it is this command's turn.
+    pub fn operate<R: Request + Into<Change>>(&self, request: R) -> Result<R::Reply> {
+        self.change(request, &mut || {})
     }
 
-    /// Like [`Self::lease`], for a command that writes only what the coordinator has planned.
-    pub fn lease_for_plans(&self) -> Result<Lease<'_>> {
-        let ((), link) = self.open(request::Lease { by_plan: true })?;
-        Ok(Lease {
-            context: self,
-            link,
-        })
+    /// Does `work` while the coordinator holds what `request` asks for.
+    pub fn holding<R, T>(&self, request: R, work: impl FnOnce() -> Result<T>) -> Result<T>
+    where
+        R: Request<Reply = ()> + Into<Change>,
+    {
+        let (mut work, mut outcome) = (Some(work), None);
+        let held = self.change(request, &mut || outcome = work.take().map(|work| work()));
+        // Work that is done stays done, whatever has become of the coordinator.
+        outcome.unwrap_or_else(|| held.and(Err(Failure::new("the coordinator gave no turn"))))
+    }
+
+    /// Runs `fetch` while no other command fetches, since git's fetches fail on each other's locks.
+    pub fn fetching<T>(&self, command: &str, fetch: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.holding(
+            request::Fetch {
+                command: command.to_owned(),
+            },
+            fetch,
+        )
+    }
+
+    fn change<R: Request + Into<Change>>(
+        &self,
+        request: R,
+        proceed: &mut dyn FnMut(),
+    ) -> Result<R::Reply> {
+        let ask = Ask::Change {
+            caller: self.caller.clone(),
+            change: request.into(),
+        };
+        link::change(&self.project, &ask, R::PATIENCE, proceed)
     }
 
     /// The same caller, acting in another worktree of the project.
@@ -191,31 +223,4 @@ fn serving(found: Project) -> Project {
     outer
         .filter(|outer| outer.state != found.state && !found.is_in_use())
         .unwrap_or(found)
-}
-
-pub struct Lease<'a> {
-    context: &'a Context,
-    link: Link,
-}
-
-impl Drop for Lease<'_> {
-    /// Waits for the coordinator to end the lease, so that it does not take a later change for this command's.
-    fn drop(&mut self) {
-        self.link.hang_up();
-    }
-}
-
-impl Lease<'_> {
-    pub fn ask<R: Request>(&mut self, request: R) -> Result<R::Reply> {
-        let ask = Ask::Op {
-            caller: self.context.caller.clone(),
-            op: request.into(),
-        };
-        self.link.ask_here(&ask, Instant::now() + R::PATIENCE)
-    }
-
-    /// Tells the coordinator what was done. If it cannot hear, its next scan finds out.
-    pub fn report(&mut self, paths: Vec<RepoPath>, why: Cause) {
-        let _ = self.ask(request::Changed { paths, why });
-    }
 }

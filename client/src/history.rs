@@ -1,8 +1,11 @@
 //! Making commits with no worktree: merging, and replaying on another commit.
 
-use jkz_git::{Entry, Merged, Reader};
-use jkz_proto::{CommitId, FileMode, Result};
+use jkz_git::{Entry, Git, Merged, Reader};
+use jkz_proto::{CommitId, Failure, FileMode, Result};
 use jkz_weave::merge_file;
+
+/// How often a command starts over because its branch has moved while it made commits.
+pub const ATTEMPTS: usize = 100;
 
 /// A tree, or else the paths that conflict.
 pub type Merge = std::result::Result<String, Vec<String>>;
@@ -217,4 +220,16 @@ pub fn replay(
         }
     }
     Ok(Ok(replayed))
+}
+
+/// A commit from here would have one parent, and a move would lose the operation's place.
+pub fn refuse_mid_operation(git: &Git, outcome: &str) -> Result<()> {
+    let Some(operation) = git.operation() else {
+        return Ok(());
+    };
+    Err(
+        Failure::no(format!("a {operation} is under way, so {outcome}")).hint(format!(
+            "finish it with `git {operation} --continue`, or abort it"
+        )),
+    )
 }

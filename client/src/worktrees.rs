@@ -1,14 +1,12 @@
 //! New worktrees for new chats.
 
 use crate::hosts;
-use crate::operations::apply::try_apply;
 use crate::shell::shell_word;
-use jkz_git::{Git, Reader};
-use jkz_proto::names::{path_text, text_path};
+use jkz_git::{Entry, Git, NewFile, Reader, Writer, disk};
+use jkz_proto::names::{numbered, path_text, text_path};
 use jkz_proto::record::Checkpoint;
-use jkz_proto::reply::Step;
 use jkz_proto::text::{slug, some_of};
-use jkz_proto::{Context as _, Failure, FileMode, RepoPath, Result, Time};
+use jkz_proto::{Context as _, Failure, FileMode, Result, Time};
 use jkz_system::files::inside;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -28,26 +26,6 @@ pub struct NewWorktree {
     pub left_behind: Vec<String>,
     /// Opens a chat there.
     pub command: String,
-}
-
-fn numbered(name: &str) -> impl Iterator<Item = String> {
-    (1..).map(move |n: u32| {
-        if n == 1 {
-            name.to_owned()
-        } else {
-            format!("{name}-{n}")
-        }
-    })
-}
-
-pub fn free_branch(git: &Git, wanted: &str) -> String {
-    numbered(wanted)
-        .find(|name| {
-            ["heads", "remotes/origin"]
-                .iter()
-                .all(|place| git.commit_of(&format!("refs/{place}/{name}")).is_none())
-        })
-        .expect("the numbers never run out")
 }
 
 /// An unused folder beside the main worktree.
@@ -77,7 +55,7 @@ pub fn chat_names(git: &Git, typed: &str) -> Result<(PathBuf, String)> {
         "chat/{name}-{}",
         Time::now().local().format("%Y%m%d-%H%M%S")
     );
-    Ok((sibling(git, &name)?, free_branch(git, &branch)))
+    Ok((sibling(git, &name)?, git.free_branch(&branch)))
 }
 
 pub fn no_commit() -> Failure {
@@ -184,24 +162,52 @@ pub fn open_at(
             ![difference.old_mode, difference.new.mode].contains(&FileMode::Submodule)
         });
         differences.sort_by_key(|difference| difference.new.mode != FileMode::Absent);
-        let mut steps = Vec::new();
+        let reader = Reader::new(there.clone());
         for new in differences.into_iter().map(|difference| difference.new) {
-            steps.push(Step {
-                filtered: filtered.contains(&new.path),
-                private: files.private.contains(&new.path),
-                path: RepoPath::try_from(new.path)?,
-                mode: new.mode,
-                blob: new.id,
-                creates: false,
-                expected: None,
-            });
+            fill_in(
+                &reader,
+                &new,
+                filtered.contains(&new.path),
+                files.private.contains(&new.path),
+            )?;
         }
-        try_apply(&there, &steps)?;
         there
             .call(&["read-tree", "--reset", "-i", &files.staged])
             .run()?;
     }
     Ok(place)
+}
+
+/// Writes a file of a worktree that is still being made, so that nobody has work there.
+pub fn fill_in(reader: &Reader, new: &Entry, is_filtered: bool, is_private: bool) -> Result<()> {
+    let bytes = match new.mode {
+        FileMode::Absent => Vec::new(),
+        _ if is_filtered => reader.checked_out(new)?,
+        _ => reader.blob(&new.id)?,
+    };
+    let top = &reader.git().top;
+    let writer = Writer {
+        top,
+        id: "new",
+        keep_folder: top,
+    };
+    let file = NewFile {
+        mode: new.mode,
+        bytes: &bytes,
+        is_private,
+    };
+    let failed = format!("cannot write {} in {}", new.path, top.display());
+    if !writer
+        .put(
+            &new.path,
+            &file,
+            disk::mark(&top.join(text_path(&new.path))),
+        )
+        .context(&failed)?
+    {
+        return Err(Failure::new(format!("{failed}: something is in its way")));
+    }
+    Ok(())
 }
 
 pub fn describe(place: &NewWorktree) -> String {

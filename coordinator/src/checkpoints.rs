@@ -1,15 +1,18 @@
 //! Taking, listing and removing checkpoints.
 
 use crate::hub::Hub;
+use crate::model::ownership::Owners;
+use crate::model::table::encode;
 use crate::model::{drafting, retention};
 use crate::record::git_state::git_state;
 use crate::store::copies::Copies;
-use jkz_git::{Capture, Entry, Git, disk};
-use jkz_proto::record::{Checkpoint, Snapshot, Trees};
+use crate::store::peek;
+use jkz_git::{Capture, Entry, Form, Git, Reader, disk};
+use jkz_proto::record::{Checkpoint, Snapshot, Submodule, Trees};
 use jkz_proto::reply::Happening;
-use jkz_proto::{FileMode, Result, SessionId, Time, WorktreePath};
+use jkz_proto::{FileMode, RepoPath, Result, SessionId, Time, WorktreePath};
 use serde::{Deserialize, Serialize};
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeMap;
 
 const PREFIX: &str = "checkpoint/";
 
@@ -34,6 +37,12 @@ pub fn exists(hub: &Hub, id: &str) -> bool {
     hub.store.has(&format!("{PREFIX}{id}"))
 }
 
+pub fn find(hub: &Hub, id: &str) -> Option<Checkpoint> {
+    hub.store
+        .get(&format!("{PREFIX}{id}"))
+        .map(|row: Row| row.checkpoint)
+}
+
 /// A checkpoint that has its context and, as yet, no files.
 pub fn blank(hub: &Hub, session: &SessionId, worktree: &WorktreePath, name: String) -> Checkpoint {
     let (chat, issues) = hub.with(|state| {
@@ -55,41 +64,61 @@ pub fn blank(hub: &Hub, session: &SessionId, worktree: &WorktreePath, name: Stri
     }
 }
 
-/// Puts the captured files under refs, and into the checkpoint.
-pub fn hold(git: &Git, capture: &Capture, checkpoint: &mut Checkpoint) -> Result<()> {
-    let is_private = |path: &&String| {
-        disk::inspect(&git.top, path)
-            .is_some_and(|found| found.is_file() && found.mode() & 0o077 == 0)
-    };
+/// Captures the worktree's files and those of its submodules, and puts them into the checkpoint.
+pub fn capture(hub: &Hub, git: &Git, checkpoint: &mut Checkpoint) -> Result<()> {
+    for (folder, inner) in git.submodules() {
+        let capture = inner.capture(Form::Raw, &[])?;
+        let files = hold(hub, &inner, &capture, &checkpoint.id, None)?;
+        let submodule = Submodule {
+            commit: capture.status.head.commit,
+            files,
+        };
+        checkpoint
+            .submodules
+            .insert(RepoPath::try_from(folder)?, submodule);
+    }
+    let capture = git.capture(Form::Raw, &[])?;
+    checkpoint.files = Some(hold(hub, git, &capture, &checkpoint.id, None)?);
+    checkpoint.git = Some(git_state(&capture.status));
+    Ok(())
+}
+
+/// Records a checkpoint of one repository that an operation is about to change. It keeps the tree `blobs` too.
+pub fn before_operation(
+    hub: &Hub,
+    git: &Git,
+    mut checkpoint: Checkpoint,
+    blobs: &str,
+) -> Result<()> {
+    // What the operation writes counts even if git ignores it.
+    let paths = checkpoint.undo.as_ref().map_or(&[][..], |undo| &undo.paths);
+    let capture = git.capture(Form::Raw, paths)?;
+    checkpoint.files = Some(hold(hub, git, &capture, &checkpoint.id, Some(blobs))?);
+    checkpoint.git = Some(git_state(&capture.status));
+    record(hub, &checkpoint, None)
+}
+
+/// Puts the captured files under the refs of the checkpoint `id`.
+fn hold(hub: &Hub, git: &Git, capture: &Capture, id: &str, blobs: Option<&str>) -> Result<Trees> {
+    let is_private = |path: &&String| disk::is_private(&git.top, path);
+    let changed = capture.status.dirty.iter().map(|dirty| &dirty.path);
     let trees = Trees {
         work: capture.work.clone(),
         staged: capture.staged.clone(),
         left_out: capture.left_out.clone(),
-        private: capture
-            .status
-            .dirty
-            .iter()
-            .map(|dirty| &dirty.path)
-            .filter(is_private)
-            .cloned()
-            .collect(),
+        private: changed.filter(is_private).cloned().collect(),
         ignored: git.store_list(&capture.status.ignored)?,
         filtered: git.store_list(&capture.filtered)?,
         bytes: capture.bytes,
+        owners: store_owners(hub, git)?,
     };
     let parts = [
-        ("work", FileMode::Tree, Some(&trees.work)),
-        ("staged", FileMode::Tree, Some(&trees.staged)),
-        (
-            "after",
-            FileMode::Tree,
-            checkpoint
-                .undo
-                .as_ref()
-                .and_then(|undo| undo.after.as_ref()),
-        ),
-        ("ignored", FileMode::File, trees.ignored.as_ref()),
-        ("filtered", FileMode::File, trees.filtered.as_ref()),
+        ("work", FileMode::Tree, Some(trees.work.as_str())),
+        ("staged", FileMode::Tree, Some(trees.staged.as_str())),
+        ("operation", FileMode::Tree, blobs),
+        ("ignored", FileMode::File, trees.ignored.as_deref()),
+        ("filtered", FileMode::File, trees.filtered.as_deref()),
+        ("owners", FileMode::File, trees.owners.as_deref()),
     ];
     let entries: Vec<Entry> = parts
         .into_iter()
@@ -97,19 +126,46 @@ pub fn hold(git: &Git, capture: &Capture, checkpoint: &mut Checkpoint) -> Result
             Some(Entry {
                 path: path.into(),
                 mode,
-                id: id?.clone(),
+                id: id?.into(),
             })
         })
         .collect();
     // A ref to a tree stays out of `git log --all`. The commit needs its own, to outlive a rebase.
-    let [files, commit] = ref_names(&checkpoint.id);
+    let [files, commit] = ref_names(id);
     git.pin(&[
         (files, Some(&git.make_tree(&entries)?)),
         (commit, capture.status.head.commit.as_deref()),
     ])?;
-    checkpoint.git = Some(git_state(&capture.status));
-    checkpoint.files = Some(trees);
-    Ok(())
+    Ok(trees)
+}
+
+/// Stores whose the changes in the worktree are, as far as the record has them.
+fn store_owners(hub: &Hub, git: &Git) -> Result<Option<String>> {
+    let worktree = WorktreePath::of(&git.top);
+    let owners: BTreeMap<RepoPath, Owners> = hub.with(|state| {
+        let changed = state
+            .ownership
+            .ledgers
+            .in_worktree(&worktree)
+            .filter(|(_, ledger)| !ledger.shares.is_empty());
+        changed
+            .map(|(file, ledger)| (file.path.clone(), Owners::of(ledger)))
+            .collect()
+    });
+    if owners.is_empty() {
+        return Ok(None);
+    }
+    hub.require_reader(&worktree)?
+        .store(&encode(&owners))
+        .map(Some)
+}
+
+/// Whose the changes were when these files were captured. A file that is not named had none, or the record lacked them.
+pub fn owners_in(reader: &Reader, trees: &Trees) -> BTreeMap<RepoPath, Owners> {
+    let stored = trees.owners.as_ref().and_then(|id| reader.blob(id).ok());
+    stored
+        .and_then(|bytes| peek("a checkpoint's owners", &bytes))
+        .unwrap_or_default()
 }
 
 fn ref_names(id: &str) -> [String; 2] {
@@ -150,18 +206,6 @@ fn enter(
             },
         );
     });
-}
-
-/// Records a capture as an automatic checkpoint, which has no handoff.
-pub fn automatic(
-    hub: &Hub,
-    git: &Git,
-    capture: &Capture,
-    mut checkpoint: Checkpoint,
-) -> Result<Checkpoint> {
-    hold(git, capture, &mut checkpoint)?;
-    record(hub, &checkpoint, None)?;
-    Ok(checkpoint)
 }
 
 /// `name` with the time of day behind it.
@@ -206,9 +250,20 @@ pub fn remove(hub: &Hub, git: Option<&Git>, checkpoint: &Checkpoint) -> Result<(
         .worktree
         .as_ref()
         .and_then(|worktree| Git::at(worktree.as_str()));
-    own.as_ref().or(git).map_or(Ok(()), |git| {
-        git.pin(&ref_names(&checkpoint.id).map(|name| (name, None)))
-    })
+    let Some(git) = own.as_ref().or(git) else {
+        return Ok(());
+    };
+    let unpin = |git: &Git| git.pin(&ref_names(&checkpoint.id).map(|name| (name, None)));
+    for (folder, inner) in git.submodules() {
+        if checkpoint
+            .submodules
+            .keys()
+            .any(|known| known.as_str() == folder)
+        {
+            unpin(&inner)?;
+        }
+    }
+    unpin(git)
 }
 
 /// Puts back every checkpoint that has a copy but is not in the store.

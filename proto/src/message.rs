@@ -1,8 +1,11 @@
 //! What travels in a frame, each way.
 
+use crate::CommitId;
+use crate::RepoPath;
 use crate::event::Event;
 use crate::process::Process;
-use crate::request::Op;
+use crate::reply::ChatRef;
+use crate::request::{Change, Op};
 use crate::{Failure, SessionId, WorktreePath, version};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +44,10 @@ pub enum Ask {
         caller: Identity,
         op: Op,
     },
+    Change {
+        caller: Identity,
+        change: Change,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -50,6 +57,45 @@ pub enum Reply<T> {
     Failed(Failure),
     /// The coordinator is leaving and has done nothing. Start another and ask again.
     Leaving,
+    /// The client does this and answers with a `Result<()>`. Another reply follows.
+    Errand(Errand),
+}
+
+/// A part of a change that only its client can do: it has the user's terminal and environment.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    /// Say that the command waits for this one. `chat` is None for the user.
+    Wait {
+        chat: Option<ChatRef>,
+        command: String,
+    },
+    /// The change is about to begin. The answer shows that its client still wants it.
+    Begin,
+    /// Show how many of the files are done.
+    Progress {
+        done: usize,
+        total: usize,
+    },
+    /// Do what the request was made for.
+    Proceed,
+    /// Write the blob to the file `into`, through the filter of `path`.
+    CheckOut {
+        worktree: WorktreePath,
+        path: RepoPath,
+        blob: String,
+        into: String,
+    },
+    /// Have git lock the ref and ask its hook. None stands for no ref.
+    PrepareRef {
+        worktree: WorktreePath,
+        name: String,
+        from: Option<CommitId>,
+        to: Option<CommitId>,
+        reason: String,
+    },
+    CommitRef,
+    AbandonRef,
 }
 
 /// What a client knows of who is asking. The coordinator resolves it to a chat.
@@ -64,6 +110,9 @@ pub struct Identity {
     pub ancestors: Vec<Process>,
     /// The session to assume if none of those holds a chat.
     pub fallback: Option<SessionId>,
+    /// `session` was named on the command line. Then `fallback` and `ancestors` tell who has named it.
+    #[serde(default)]
+    pub is_named: bool,
     pub worktree: WorktreePath,
     pub cwd: String,
 }
@@ -76,6 +125,7 @@ impl Identity {
             process: None,
             ancestors: Vec::new(),
             fallback: None,
+            is_named: false,
             cwd: worktree.to_string(),
             worktree,
         }

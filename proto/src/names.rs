@@ -32,6 +32,17 @@ pub fn text_to_name(text: &str) -> Vec<u8> {
     name
 }
 
+/// `name`, then `name-2`, `name-3` and so on.
+pub fn numbered(name: &str) -> impl Iterator<Item = String> {
+    (1..).map(move |n: u32| {
+        if n == 1 {
+            name.to_owned()
+        } else {
+            format!("{name}-{n}")
+        }
+    })
+}
+
 pub fn path_text(path: &Path) -> String {
     name_to_text(path.as_os_str().as_encoded_bytes())
 }

@@ -34,6 +34,21 @@ impl WorktreePath {
         self.on_disk().starts_with(folder)
     }
 
+    /// Where this worktree lies in `outer`. None if it does not.
+    pub fn folder_in(&self, outer: &Self) -> Option<RepoPath> {
+        let folder = Path::new(&self.0).strip_prefix(&outer.0).ok()?;
+        Some(RepoPath(folder.to_str()?.to_owned()))
+    }
+
+    /// The worktree of the repository in this folder.
+    pub fn inner(&self, folder: &RepoPath) -> Self {
+        if folder.is_top() {
+            self.clone()
+        } else {
+            Self(format!("{}/{folder}", self.0.trim_end_matches('/')))
+        }
+    }
+
     pub fn file(&self, path: RepoPath) -> RepoFile {
         RepoFile {
             worktree: self.clone(),
@@ -50,6 +65,14 @@ impl RepoPath {
 
     pub fn is_top(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// `inner`, which goes from this folder, from the top.
+    pub fn join(&self, inner: &Self) -> Self {
+        if self.is_top() || inner.is_top() {
+            return Self(format!("{self}{inner}"));
+        }
+        Self(format!("{self}/{inner}"))
     }
 
     /// Whether this is `folder`, or lies in it.

@@ -1,11 +1,13 @@
 //! Records that are stored, exported and shown. Fields are only ever added, each with a default.
 
 use crate::CommitId;
+use crate::RepoPath;
 use crate::body::{Body, KeptPath, Status};
 use crate::ids::{blank, if_valid};
 use crate::text::line;
 use crate::{ChatName, SessionId, Time, Token, WorktreePath};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// A handoff. It has a token once it is stored. An imported one has no worktree, and may have no session or chat.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -338,10 +340,13 @@ pub struct Checkpoint {
     pub git: Option<GitState>,
     /// None outside git and for an import: then it is context only.
     pub files: Option<Trees>,
+    /// The files of each submodule, however deep, by its folder. Their objects are in its own repository.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub submodules: BTreeMap<RepoPath, Submodule>,
     /// The snapshot that was taken with it.
     pub token: Option<Token>,
     pub issues: Vec<u64>,
-    /// Set on the checkpoint that `jkz undo` returns to.
+    /// Set on the checkpoint before an operation.
     pub undo: Option<Undo>,
 }
 
@@ -361,6 +366,9 @@ pub struct Trees {
     pub filtered: Option<String>,
     /// The size of its uncommitted files.
     pub bytes: u64,
+    /// A blob that says whose their changes were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owners: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -370,12 +378,6 @@ pub struct Undo {
     pub paths: Vec<String>,
     /// Whether the branch was about to change too.
     pub switched: bool,
-    /// The tree of the files as they were to be. With it, undoing keeps what has been edited since.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub after: Option<String>,
-    /// The commit that the branch was about to move to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub moved_to: Option<CommitId>,
 }
 
 /// A cron or a wake-up as the host reported it.
@@ -389,4 +391,10 @@ pub struct Job {
     pub durable: bool,
     pub wakeup: bool,
     pub next: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Submodule {
+    pub commit: Option<CommitId>,
+    pub files: Trees,
 }

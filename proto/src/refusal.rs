@@ -1,5 +1,6 @@
 //! Why the coordinator said no. The client puts it into words.
 
+use crate::CommitId;
 use crate::failure::{Failure, Kind};
 use crate::reply::{ChatRef, Elsewhere};
 use crate::request::Target;
@@ -83,13 +84,60 @@ pub enum Refusal {
     UndoWouldSwitch {
         why: Elsewhere,
     },
-    /// The branch has moved again since the pull that this checkpoint was taken before.
-    UndoOutdated {
-        checkpoint: String,
+    /// `others` have operations here.
+    NothingToUndo {
+        others: bool,
     },
-    /// These files have changed again in the lines that the pull changed.
-    UndoConflicts {
-        paths: Vec<RepoPath>,
+    NoSuchOperation {
+        word: String,
+    },
+    /// A chat has named the operation of another. None is the user.
+    AnothersOperation {
+        id: String,
+        of: Option<ChatName>,
+    },
+    /// The operation `by` has reversed it.
+    AlreadyUndone {
+        id: String,
+        by: String,
+    },
+    /// The checkpoint that held its files has been removed.
+    UndoExpired {
+        id: String,
+        kind: String,
+    },
+    /// The branch has moved again since, or another is checked out.
+    UndoOutdated {
+        id: String,
+        kind: String,
+        branch: String,
+    },
+    UndoPublished {
+        id: String,
+        kind: String,
+        commit: CommitId,
+    },
+    /// This file was edited between a restore's plan and its writing.
+    EditedMeanwhile {
+        path: RepoPath,
+    },
+    /// Git is in the middle of this, such as a merge.
+    GitIsBusy {
+        with: String,
+    },
+
+    BadParkingName,
+    ParkingNameTaken {
+        name: String,
+    },
+    /// `known` has the names of all parked work.
+    NothingParked {
+        name: Option<String>,
+        known: Vec<String>,
+    },
+    ParkedByLiveChat {
+        name: String,
+        chat: ChatName,
     },
 
     NotGit {
@@ -121,6 +169,7 @@ impl Refusal {
             Self::NotFromAChat
             | Self::ShareLength
             | Self::BadClaim
+            | Self::BadParkingName
             | Self::BadTurnAddress { .. }
             | Self::TooManyWords
             | Self::NoSuchLine { .. }

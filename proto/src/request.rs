@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::time::Duration;
 
-pub trait Request: Into<Op> {
+pub trait Request {
     type Reply: Serialize + DeserializeOwned;
     /// How long the client waits for the reply.
     const PATIENCE: Duration;
@@ -27,9 +27,9 @@ const ONE_WRITE: Duration = Duration::from_secs(15);
 const ONE_STATUS: Duration = Duration::from_secs(60);
 const WHOLE_TREE: Duration = Duration::from_secs(1800);
 
-/// Makes a struct of each request, and [`Op`], in which any of them travels.
+/// Makes a struct of each request, and the enum in which any of them travels.
 macro_rules! requests {
-    ($($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $field:ident: $type:ty),* $(,)? } -> $reply:ty, $patience:expr;)*) => {
+    ($any:ident: $($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $field:ident: $type:ty),* $(,)? } -> $reply:ty, $patience:expr;)*) => {
         $(
             $(#[$doc])*
             #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ macro_rules! requests {
                 const PATIENCE: Duration = $patience;
             }
 
-            impl From<$name> for Op {
+            impl From<$name> for $any {
                 fn from(request: $name) -> Self {
                     Self::$name(request)
                 }
@@ -49,9 +49,9 @@ macro_rules! requests {
 
         #[derive(Clone, Debug, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
-        pub enum Op { $($name($name)),* }
+        pub enum $any { $($name($name)),* }
 
-        impl Op {
+        impl $any {
             /// Has `answerer` answer this request, whichever it is, and encodes the reply.
             pub fn dispatch<A>(self, answerer: &A) -> Result<Box<RawValue>> where $(A: Answer<$name>),* {
                 match self { $(Self::$name(request) => encode(&answerer.answer(request)?)),* }
@@ -64,7 +64,9 @@ fn encode(reply: &impl Serialize) -> Result<Box<RawValue>> {
     serde_json::value::to_raw_value(reply).context("cannot answer")
 }
 
+// These leave the user's files, index and branches alone.
 requests! {
+    Op:
     Health {} -> reply::Health, INSTANT;
     Stop {} -> reply::Stopping, INSTANT;
 
@@ -118,15 +120,19 @@ requests! {
     Knows { word: String } -> bool, INSTANT;
     /// Each handoff with when it was saved, and who has picked it up on another machine.
     PickedUpElsewhere { handoffs: Vec<(Token, crate::Time, String)> } -> (), ONE_WRITE;
-    /// What must be written to merge these changes in as the caller's.
-    Adopt { files: Vec<reply::Arriving> } -> reply::Plan, WHOLE_TREE;
     Forget { what: String } -> reply::Forgotten, WHOLE_TREE;
 
     TakeCheckpoint { name: Option<String>, summary: Option<String>, notes: Option<String> } -> Checkpoint, WHOLE_TREE;
     Checkpoints {} -> Vec<Checkpoint>, ONE_STATUS;
-    Restore { target: Target, mode: RestoreMode, force: bool } -> reply::RestorePlan, WHOLE_TREE;
+    /// What a restore would do.
+    Preview { target: Target, diff: bool } -> reply::RestorePlan, WHOLE_TREE;
     /// A checkpoint of the present, for a new worktree whose first chat is handed the caller's work.
     Fork { worktree: WorktreePath } -> Checkpoint, WHOLE_TREE;
+
+    /// The caller's worktree has just been forked. Its changes wait for the first chat that works there.
+    Forked {} -> (), WHOLE_TREE;
+    /// Oldest first. `chat` is a chat, or `user`.
+    Log { since: Option<crate::Time>, chat: Option<String> } -> Vec<reply::Operation>, ONE_STATUS;
 
     Claim { kind: ClaimKind, value: String } -> reply::Claimed, ONE_WRITE;
     /// With no resource, all that the caller holds.
@@ -154,27 +160,87 @@ requests! {
         #[serde(default)]
         whole: bool,
     } -> reply::OwnWork, WHOLE_TREE;
+    OwnBranches {} -> reply::OwnBranches, ONE_WRITE;
+}
+
+// These take turns, may send their client on errands, and are never sent twice.
+requests! {
+    Change:
+    Restore { target: Target, mode: RestoreMode, force: bool } -> reply::RestorePlan, WHOLE_TREE;
     Recover {
         path: Option<RepoPath>,
         /// What the caller's commands have removed of others' work, in place of its own losses.
-        #[serde(default)]
         caused: bool,
-    } -> reply::Plan, WHOLE_TREE;
+    } -> reply::Report, WHOLE_TREE;
     /// With no paths, everywhere.
-    Discard { paths: Vec<RepoPath> } -> reply::Plan, WHOLE_TREE;
-    /// A git hook has changed these files in the caller's view.
-    Rework { files: Vec<reply::Reworked> } -> reply::Plan, WHOLE_TREE;
-    /// What must be written for HEAD to go from one commit to another under everyone's uncommitted work.
-    MoveHead { from: CommitId, to: CommitId } -> reply::Plan, WHOLE_TREE;
-    OwnBranches {} -> reply::OwnBranches, ONE_WRITE;
-    /// Answered once the caller alone may change this worktree. The lease lasts as long as the connection.
-    Lease {
-        /// Only what a plan names will be written, so no other change meanwhile is the caller's.
-        #[serde(default)]
-        by_plan: bool,
-    } -> (), WHOLE_TREE;
-    /// The caller has changed these files, or HEAD, under its lease.
-    Changed { paths: Vec<RepoPath>, why: Cause } -> (), WHOLE_TREE;
+    Discard { paths: Vec<RepoPath> } -> reply::Report, WHOLE_TREE;
+    Park { name: Option<String> } -> reply::Parking, WHOLE_TREE;
+    /// With no name, the caller's newest.
+    Unpark { name: Option<String> } -> reply::Parking, WHOLE_TREE;
+    /// With no id, the caller's last operation.
+    Undo { id: Option<String>, force: bool, dry_run: bool } -> reply::Undone, WHOLE_TREE;
+    /// Merges in, as the caller's, the changes that another machine has sent.
+    Adopt { files: Vec<reply::Arriving> } -> reply::Report, WHOLE_TREE;
+    /// Makes in the shared files what a git hook, or a commit on the caller's branch, has made of its work.
+    Rework {
+        command: String,
+        /// What made the changes.
+        source: String,
+        files: Vec<reply::Reworked>,
+        /// What the caller's branch has of its work, once all of them are made.
+        sent: Option<reply::Sent>,
+    } -> reply::Report, WHOLE_TREE;
+    /// Puts a commit of the caller's work on HEAD. The reply is None if HEAD is no longer `branch` at `parent`.
+    Commit {
+        command: String,
+        branch: Option<String>,
+        parent: Option<CommitId>,
+        commit: CommitId,
+        subject: String,
+        files: Vec<reply::CommittedFile>,
+        /// The other chats whose changes are in it.
+        with: Vec<SessionId>,
+    } -> Option<reply::Report>, WHOLE_TREE;
+    /// Moves a branch, under the uncommitted work of any checkout that has it. The reply is None if it is not at `from`.
+    MoveBranch {
+        command: String,
+        detail: String,
+        branch: String,
+        from: Option<CommitId>,
+        to: CommitId,
+        /// Each commit that was made anew on the way, after the one that it was.
+        rewritten: Vec<(CommitId, CommitId)>,
+        /// The caller's HEAD goes from this commit to `to` as well, unless its work is in the way.
+        follow_from: Option<CommitId>,
+        /// What the branch then has of the caller's uncommitted work.
+        sent: Option<reply::Sent>,
+    } -> Option<reply::Report>, WHOLE_TREE;
+    /// The client fetches, on the errand `Proceed`, while no other does.
+    Fetch { command: String } -> (), WHOLE_TREE;
+    /// The new branch exists while the client proceeds, so that git's hooks can run on it, and no longer.
+    LendBranch { branch: String, at: CommitId } -> (), WHOLE_TREE;
+}
+
+impl MoveBranch {
+    /// A move that rewrites no commit, takes no other branch along and sends no work.
+    pub fn plain(
+        command: &str,
+        detail: &str,
+        branch: &str,
+        from: Option<CommitId>,
+        to: CommitId,
+    ) -> Self {
+        Self {
+            command: command.to_owned(),
+            detail: detail.to_owned(),
+            branch: branch.to_owned(),
+            from,
+            to,
+            rewritten: Vec::new(),
+            follow_from: None,
+            sent: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -202,42 +268,13 @@ pub enum ImportItem {
 pub enum Target {
     Named(String),
     Nth(usize),
-    Undo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RestoreMode {
-    Context,
-    Diff,
     Code,
     /// Only the caller's changes go back.
     OwnCode,
     Branch,
-}
-
-/// Why the holder of a lease changed files.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    Restored {
-        checkpoint: String,
-    },
-    Recovered,
-    /// `with` has the other chats whose changes went into the commit.
-    CommittedAs {
-        commit: CommitId,
-        with: Vec<SessionId>,
-    },
-    Sent(reply::Sent),
-    Reworked,
-    Discarded {
-        everything: bool,
-    },
-    /// HEAD has moved under everyone's work. Each commit that was made anew on the way follows the one that it was.
-    Moved {
-        rewritten: Vec<(CommitId, CommitId)>,
-    },
-    /// The caller's worktree has just been forked. Its changes wait for the first chat that works there.
-    Forked,
 }

@@ -90,6 +90,24 @@ fn a_full_disk_refuses_clearly_and_all_is_well_once_there_is_space() {
 }
 
 #[test]
+fn an_operation_on_a_full_disk_says_so_and_changes_nothing() {
+    let mut project = Project::new();
+    let disk = SmallDisk::under(&mut project);
+    let ada = project.chat("ada");
+    ada.edit("cart.py", "return 1", "return 10").passed();
+    disk.fill(&project);
+    for command in [&["commit", "-m", "Ten"][..], &["discard"], &["park"]] {
+        assert_has(&ada.jkz(command).exits(3), &["is full", "free some space"]);
+        assert_has(&project.read("cart.py"), &["return 10"]);
+    }
+    disk.free(&project);
+    assert_eq!(
+        ada.json(&["commit", "-m", "Ten"])["files"],
+        json!(["cart.py"])
+    );
+}
+
+#[test]
 fn a_kill_on_a_full_disk_loses_nothing() {
     let mut project = Project::new();
     let disk = SmallDisk::under(&mut project);

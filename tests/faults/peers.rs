@@ -165,26 +165,6 @@ fn another_user_is_kept_out() {
 }
 
 #[test]
-fn a_change_after_a_lease_has_reported_is_not_its_work_however_late_it_hangs_up() {
-    let project = Project::new();
-    let chat = project.chat("ada");
-    chat.edit("cart.py", "return 1", "return 10");
-    let (edited, mut stream) = (project.read("cart.py"), connect(&project));
-    let done = request::Changed {
-        paths: Vec::new(),
-        why: request::Cause::Recovered,
-    };
-    for op in [Op::from(request::Lease { by_plan: false }), done.into()] {
-        exchange(&mut stream, &request(&project, &chat.session, op));
-    }
-    project.git(&["checkout", "cart.py"]);
-    drop(stream);
-
-    chat.jkz(&["recover"]).ok();
-    assert_eq!(project.read("cart.py"), edited);
-}
-
-#[test]
 fn the_command_line_works_from_another_pid_namespace() {
     let project = Project::new();
     let _ada = project.chat("ada");

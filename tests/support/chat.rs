@@ -96,13 +96,30 @@ impl<'a> Chat<'a> {
         }
     }
 
-    fn run(&self, program: &Path, args: &[&str], stdin: &[u8]) -> Output {
+    fn command(&self, program: &Path) -> std::process::Command {
         let mut command = self.project.command(program);
         command
             .current_dir(&self.dir)
             .env("CLAUDE_PID", self.process.id().to_string())
             .env("CLAUDE_CODE_SESSION_ID", &self.session);
-        Output::of(command.args(args), stdin)
+        command
+    }
+
+    fn run(&self, program: &Path, args: &[&str], stdin: &[u8]) -> Output {
+        Output::of(self.command(program).args(args), stdin)
+    }
+
+    /// Starts jkz as the chat's shell would, in a process group of its own, with standard error in a pipe.
+    pub fn spawn_jkz(&self, args: &[&str]) -> std::process::Child {
+        use std::os::unix::process::CommandExt;
+        use std::process::Stdio;
+        let mut command = self.command(&self.project.binary);
+        command.args(args).process_group(0);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
+        command.spawn().unwrap()
     }
 
     /// Runs jkz as the chat's shell would.

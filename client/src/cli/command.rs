@@ -2,6 +2,7 @@
 
 use super::{complete, output};
 use crate::context::Context;
+use crate::full_disk;
 use crate::hosts;
 use crate::mcp::tool::ToolEntry;
 use crate::outcome::Outcome;
@@ -178,8 +179,10 @@ impl Invocation {
     }
 
     pub fn context(&self) -> Result<Context> {
-        let named = self.options.session.clone().filter(|id| !id.is_empty());
-        let session = named.or_else(|| hosts::current().session());
+        if let Some(named) = self.options.session.clone().filter(|id| !id.is_empty()) {
+            return Context::naming(self.dir(), SessionId::try_from(named)?);
+        }
+        let session = hosts::current().session();
         Context::new(self.dir(), session.map(SessionId::try_from).transpose()?)
     }
 
@@ -188,7 +191,8 @@ impl Invocation {
         let context = self.context()?;
         let spinner = progress::spinner();
         let outcome =
-            work(&context)?.with_warnings(Settings::load(&context.project.worktree).problems);
+            work(&context).map_err(|failure| full_disk::explain(failure, &context.project))?;
+        let outcome = outcome.with_warnings(Settings::load(&context.project.worktree).problems);
         drop(spinner);
         Ok(self.show(&outcome))
     }

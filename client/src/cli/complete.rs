@@ -10,7 +10,7 @@ use jkz_proto::text::{harmless, line};
 pub const VARIABLE: &str = "JKZ_COMPLETE";
 
 /// Pressing Tab in a project that has never used jkz must not set it up there.
-fn ask<T>(request: impl Request<Reply = Vec<T>>) -> Vec<T> {
+fn ask<T>(request: impl Request<Reply = Vec<T>> + Into<request::Op>) -> Vec<T> {
     match Context::new(".".as_ref(), None) {
         Ok(context) if context.project.state.is_dir() => context.ask(request).unwrap_or_default(),
         _ => Vec::new(),

@@ -8,7 +8,7 @@ use crate::{hosts, link};
 use jkz_coordinator::{Client, Label};
 use jkz_proto::process::Process;
 use jkz_proto::reply::Stopping;
-use jkz_proto::text::{count, short_hash};
+use jkz_proto::text::count;
 use jkz_proto::{Result, request};
 use jkz_system::project::Project;
 use serde_json::json;
@@ -78,10 +78,6 @@ fn client() -> Client {
 fn label(label: &Label) -> String {
     match label {
         Label::BeforeCommand(words) => format!("Before `{words}`"),
-        Label::BeforeRestore(name) => format!("Before going back to {name}"),
-        Label::BeforeRecovery => "Before a recovery".into(),
-        Label::BeforeHookChanges => "Before a git hook's changes came back".into(),
-        Label::BeforeMove(commit) => format!("Before the branch moved to {}", short_hash(commit)),
         Label::PathsLeftOut { count: paths, most } => {
             format!(
                 "{} outside the worktree, or past the first {most}",

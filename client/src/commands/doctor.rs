@@ -5,19 +5,22 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::hook::failures;
 use crate::hook::place::is_disabled;
-use crate::hosts;
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Style, Text, lines};
+use crate::{full_disk, hosts};
+use jkz_git::Git;
 use jkz_proto::reply::Health;
 use jkz_proto::text::{count, some_of};
 use jkz_proto::{Result, request};
 use jkz_system::settings::Settings;
 use serde_json::json;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 const LOW_SPACE: u64 = 100 << 20;
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Arguments {}
@@ -89,6 +92,7 @@ fn doctor(context: &Context) -> Outcome {
             checks.push(Check::good("socket", detail));
             checks.push(store(context, &health));
             checks.push(disk(context, &health));
+            checks.extend(unmended(&health));
         }
         Err(failure) => {
             let fix = failure
@@ -98,6 +102,7 @@ fn doctor(context: &Context) -> Outcome {
             checks.push(disk(context, &Health::default()));
         }
     }
+    checks.extend(context.git().iter().flat_map(left_locks));
     let ok = checks.iter().all(|check| check.ok);
     Outcome::new(
         Text::lines(checks.iter().map(row)),
@@ -186,6 +191,59 @@ fn store(context: &Context, health: &Health) -> Check {
     }
 }
 
+/// What jkz could not mend after an interruption.
+fn unmended(health: &Health) -> Vec<Check> {
+    let unsettled = health.unsettled.iter().map(|failure| {
+        let detail = format!(
+            "an interrupted operation is neither finished nor reversed: {}",
+            failure.message
+        );
+        Check::bad(
+            "log",
+            detail,
+            failure
+                .hint
+                .as_deref()
+                .unwrap_or("mend that, and run `jkz doctor` again"),
+        )
+    });
+    let half_written = health.not_mended.iter().map(|operation| {
+        let (id, paths) = (&operation.id, some_of(&operation.not_mended, 10));
+        let detail = format!(
+            "{} {id} was interrupted, and {paths} changed again before it could be reversed",
+            operation.kind
+        );
+        Check::bad(
+            "log",
+            detail,
+            format!("`jkz restore {id} --diff` compares with the state before it"),
+        )
+    });
+    unsettled.chain(half_written).collect()
+}
+
+/// Git's locks that have not changed for a while. Nothing says whose they are, so only a person may remove them.
+fn left_locks(git: &Git) -> Vec<Check> {
+    let mut locks = git.locks(&git.head().ref_name());
+    if !locks.is_empty() {
+        std::thread::sleep(LOCK_PATIENCE);
+    }
+    let age = |lock: &Path| lock.metadata().ok()?.modified().ok()?.elapsed().ok();
+    locks.retain(|lock| age(lock).is_some_and(|age| age >= LOCK_PATIENCE));
+    let check = |lock: &PathBuf| {
+        let fix = format!(
+            "if no git command is running, run `rm {}`",
+            shell_word(&lock.to_string_lossy())
+        );
+        Check::bad(
+            "locks",
+            format!("{} keeps git from working", lock.display()),
+            fix,
+        )
+    };
+    locks.iter().map(check).collect()
+}
+
 fn size(path: &Path) -> u64 {
     let entry = |entry: std::fs::DirEntry| {
         entry.metadata().map_or(0, |found| {
@@ -206,12 +264,7 @@ fn size(path: &Path) -> u64 {
 
 fn disk(context: &Context, health: &Health) -> Check {
     let mib = |bytes: u64| format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20));
-    let volume = context
-        .project
-        .state
-        .ancestors()
-        .find_map(|dir| rustix::fs::statvfs(dir).ok());
-    let free = volume.map_or(0, |volume| volume.f_bavail * volume.f_frsize);
+    let free = full_disk::free_bytes(&context.project.state).unwrap_or(0);
     let detail = format!(
         "state {}, recorded versions {}, checkpointed files up to {}, {} free",
         mib(size(&context.project.state)),

@@ -25,7 +25,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "forget";
-    const ABOUT: &str = "Remove a handoff, a checkpoint, or an ended chat with all that it left";
+    const ABOUT: &str = "Remove a handoff, a checkpoint, parked work, or an ended chat";
     const EXAMPLES: &[&str] = &[
         "forget round-coupon-heron",
         "forget before-migration",
@@ -46,6 +46,9 @@ fn forget(context: &Context, what: String) -> Result<Outcome> {
     let gone = match context.ask(request::Forget { what })? {
         Forgotten::Snapshot { token } => format!("handoff {token}"),
         Forgotten::Checkpoint { name, id } => format!("checkpoint {name} ({id})"),
+        Forgotten::Parked { name, files } => {
+            format!("parked work {name}, with its {}", count(files, "file"))
+        }
         Forgotten::Chat { name, snapshots } => {
             format!(
                 "chat {name}, with its journal and {}",

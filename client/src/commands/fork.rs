@@ -2,14 +2,12 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
-use crate::operations::apply::try_apply;
 use crate::outcome::Outcome;
 use crate::worktrees;
 use jkz_git::{Entry, Reader};
 use jkz_proto::names::path_text;
-use jkz_proto::reply::{OwnWork, Step};
-use jkz_proto::request::{self, Cause};
-use jkz_proto::{FileMode, RepoPath, Result, WorktreePath};
+use jkz_proto::reply::OwnWork;
+use jkz_proto::{FileMode, RepoPath, Result, WorktreePath, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -43,10 +41,7 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
     let place = worktrees::open_at(&git, &dir, &branch, &point)?;
     let there = context.in_worktree(&dir)?;
     leave_out_neighbours(&there.reader()?, &carried)?;
-    there.ask(request::Changed {
-        paths: Vec::new(),
-        why: Cause::Forked,
-    })?;
+    there.ask(request::Forked {})?;
     let mut json = json!(place);
     json["token"] = json!(point.token);
     Ok(Outcome::new(
@@ -60,7 +55,7 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
 
 /// The new worktree has everyone's changes so far. This leaves it those of `carried` alone.
 fn leave_out_neighbours(there: &Reader, carried: &OwnWork) -> Result<()> {
-    let (mut steps, mut unstaged) = (Vec::new(), Vec::new());
+    let (mut files, mut unstaged) = (Vec::new(), Vec::new());
     for path in &carried.foreign {
         let committed = carried
             .head
@@ -75,18 +70,19 @@ fn leave_out_neighbours(there: &Reader, carried: &OwnWork) -> Result<()> {
             Some(own) => (own.mode, own.blob.clone().unwrap_or_default(), false),
             None => (committed.mode, committed.id.clone(), true),
         };
-        steps.push(Step {
-            path: path.clone(),
-            mode,
-            blob,
+        files.push((
+            Entry {
+                path: path.to_string(),
+                mode,
+                id: blob,
+            },
             filtered,
-            creates: false,
-            private: false,
-            expected: None,
-        });
+        ));
         unstaged.push(committed);
     }
-    steps.sort_by_key(|step| step.mode != FileMode::Absent);
-    try_apply(there.git(), &steps)?;
+    files.sort_by_key(|(new, _)| new.mode.exists());
+    for (new, is_filtered) in &files {
+        worktrees::fill_in(there, new, *is_filtered, false)?;
+    }
     there.git().stage(&unstaged)
 }

@@ -1,13 +1,12 @@
 //! The MCP tool `look`: the commands that only read, behind one name, so that a model has fewer tools to load.
 
-use super::restore::{choose, restore};
-use super::{checkpoints, conflicts, crons, diff, list, show, snapshots, status, who};
+use super::restore::{self, choose};
+use super::{checkpoints, conflicts, crons, diff, list, log, show, snapshots, status, who};
 use crate::cli::typed::issue_number;
 use crate::context::Context;
 use crate::mcp::arguments::missing;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
-use jkz_proto::request::RestoreMode;
 use jkz_proto::{Failure, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,7 +16,7 @@ pub const TOOLS: &[ToolEntry] = &[ToolEntry::of::<LookTool>()];
 
 #[derive(Deserialize, JsonSchema)]
 struct LookTool {
-    #[schemars(with = "View")]
+    #[schemars(with = "Subject")]
     at: String,
     target: Option<String>,
     nth: Option<usize>,
@@ -25,7 +24,7 @@ struct LookTool {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum View {
+enum Subject {
     Chats,
     Chat,
     Status,
@@ -37,25 +36,30 @@ enum View {
     Checkpoints,
     Checkpoint,
     CheckpointDiff,
+    Log,
 }
 
 impl Tool for LookTool {
     const NAME: &str = "look";
-    const DESCRIPTION: &str = "Read-only views of this repository's chats. chat takes a name; status an optional issue number; who a path (which chats changed or claimed it); diff shows your own uncommitted changes; snapshots takes optional search words; checkpoint previews a restore and checkpoint_diff shows what changed since, both by a checkpoint's name or by nth.";
+    const DESCRIPTION: &str = "Looks, read-only, at this repository's chats. chat takes a name; status an optional issue number; who a path (which chats changed or claimed it); diff shows your own uncommitted changes; snapshots takes optional search words; log lists what jkz changed; checkpoint previews a restore and checkpoint_diff shows what changed since, both by a checkpoint's name or by nth.";
     const READ_ONLY: bool = true;
     const GRANTED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let Self { at, target, nth } = self;
         let no_target = || missing("target");
-        let Ok(view) = View::deserialize(json!(at)) else {
-            return Err(Failure::usage(format!("there is no view called `{at}`"))
-                .hint("the tool's description lists them"));
+        let Ok(subject) = Subject::deserialize(json!(at)) else {
+            return Err(
+                Failure::usage(format!("there is nothing called `{at}` to look at"))
+                    .hint("the tool's description lists them"),
+            );
         };
-        match view {
-            View::Chats => list::list(context, target.is_some_and(|target| target.contains("all"))),
-            View::Chat => show::show(context, target.ok_or_else(no_target)?),
-            View::Status => {
+        match subject {
+            Subject::Chats => {
+                list::list(context, target.is_some_and(|target| target.contains("all")))
+            }
+            Subject::Chat => show::show(context, target.ok_or_else(no_target)?),
+            Subject::Status => {
                 let issue = target
                     .as_deref()
                     .map(issue_number)
@@ -63,24 +67,19 @@ impl Tool for LookTool {
                     .map_err(Failure::usage)?;
                 status::status(context, issue)
             }
-            View::Crons => crons::crons(context),
-            View::Who => who::who_changed(context, &target.ok_or_else(no_target)?),
-            View::Diff => diff::diff(context, target),
-            View::Conflicts => conflicts::conflicts(context),
-            View::Snapshots => snapshots::snapshots(context, target),
-            View::Checkpoints => checkpoints::checkpoints(context),
-            View::Checkpoint => restore(
-                context,
-                choose(nth, target).ok_or_else(no_target)?,
-                RestoreMode::Context,
-                false,
-            ),
-            View::CheckpointDiff => restore(
-                context,
-                choose(nth, target).ok_or_else(no_target)?,
-                RestoreMode::Diff,
-                false,
-            ),
+            Subject::Crons => crons::crons(context),
+            Subject::Who => who::who_changed(context, &target.ok_or_else(no_target)?),
+            Subject::Diff => diff::diff(context, target),
+            Subject::Conflicts => conflicts::conflicts(context),
+            Subject::Snapshots => snapshots::snapshots(context, target),
+            Subject::Checkpoints => checkpoints::checkpoints(context),
+            Subject::Checkpoint => {
+                restore::preview(context, choose(nth, target).ok_or_else(no_target)?)
+            }
+            Subject::CheckpointDiff => {
+                restore::diff(context, choose(nth, target).ok_or_else(no_target)?)
+            }
+            Subject::Log => log::log(context, None, target),
         }
     }
 }

@@ -28,11 +28,13 @@ mod is_worktree_active;
 mod land;
 mod list;
 mod load;
+mod log;
 mod look;
 mod man;
 mod mcp;
 mod new_chat;
 mod own;
+mod park;
 mod pr;
 mod pull;
 mod quit;
@@ -51,6 +53,7 @@ pub mod statusline;
 mod turns;
 mod undo;
 mod uninstall;
+mod unpark;
 mod watch;
 mod who;
 mod why;
@@ -89,6 +92,10 @@ pub static ALL: &[Registration] = &[
     Registration::of::<check::Arguments>(),
     Registration::of::<land::Arguments>(),
     Registration::of::<discard::Arguments>(),
+    Registration::of::<park::Arguments>(),
+    Registration::of::<unpark::Arguments>(),
+    Registration::of::<log::Arguments>(),
+    Registration::of::<undo::Arguments>(),
     Registration::heading("Sharing a checkout"),
     Registration::of::<claim::Arguments>(),
     Registration::of::<release::Arguments>(),
@@ -108,7 +115,6 @@ pub static ALL: &[Registration] = &[
     Registration::of::<checkpoints::Arguments>(),
     Registration::of::<restore::Arguments>(),
     Registration::of::<rewind::Arguments>(),
-    Registration::of::<undo::Arguments>(),
     Registration::of::<new_chat::Arguments>(),
     Registration::of::<fork::Arguments>(),
     Registration::heading("For scripts and hosts"),

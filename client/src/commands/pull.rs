@@ -1,19 +1,18 @@
 //! `jkz pull`.
 
 use crate::cli::command::{Command, Invocation};
-use crate::context::{Context, Lease};
+use crate::context::Context;
 use crate::forge::remote::{Upstream, networked};
-use crate::history::{self, Replayed};
+use crate::history::{self, Replayed, refuse_mid_operation};
 use crate::mcp::tool::{Tool, ToolEntry};
-use crate::operations::apply::step_paths;
-use crate::operations::move_head::{Move, clashed, clashes_json, move_under, refuse_mid_operation};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
+use crate::words::clashes::{clashed, clashes_json, conflicts_json};
 use jkz_coordinator::is_merged;
 use jkz_git::Reader;
 use jkz_proto::reply::Sent;
 use jkz_proto::text::{count, short_hash, some_of};
-use jkz_proto::{CommitId, Failure, Result, request};
+use jkz_proto::{CommitId, Failure, RepoPath, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -59,113 +58,41 @@ impl Tool for Arguments {
         if upstream.remote != "." {
             let fetch =
                 networked(git.as_user(&["fetch", "--quiet", "--end-of-options", &upstream.remote]));
-            fetch.run().map_err(|failure| {
-                failure.hint("nothing has changed; pull again once `git fetch` works")
+            context.fetching("pull", || {
+                fetch.run().map_err(|failure| {
+                    failure.hint("nothing has changed; pull again once `git fetch` works")
+                })
             })?;
         }
-        let mut lease = context.lease_for_plans()?;
-        refuse_mid_operation(git, "nothing was pulled")?;
-        let (Some(from), Some(theirs)) = (git.head().commit, git.commit_of(&upstream.tracking))
-        else {
-            return Err(
-                Failure::no(format!("{branch} or {} has no commit", upstream.name()))
-                    .hint("`git branch -vv` shows what the branch follows"),
-            );
-        };
-        if git
-            .config(&[&format!("remote.{}.promisor", upstream.remote)])
-            .is_some()
-        {
-            // In a partial clone, this makes git fetch in one go the files that the new commits change.
-            networked(git.as_user(&[
-                "diff",
-                "--shortstat",
-                "--no-ext-diff",
-                &format!("{from}...{theirs}"),
-                "--",
-            ]))
-            .run()?;
-        }
-        let pull = Pull {
-            reader: &reader,
-            branch: &branch,
-            upstream: &upstream,
-            from: &from,
-            theirs: &theirs,
-        };
-        let Replayed { tip, rewritten } = match pull.target(&mut lease, self.rebase)? {
-            Ok(target) => target,
-            Err((failure, paths)) => {
-                let conflicts: Value = paths
-                    .iter()
-                    .map(|path| json!({ "path": path, "lines": [], "chat": null }))
-                    .collect();
-                return Ok(Outcome::refusal(
-                    &failure,
-                    json!({ "head": from, "conflicts": conflicts }),
-                ));
-            }
-        };
-        if tip == from {
-            return Ok(Outcome::new(
-                format!("{branch} has all of {} already.", upstream.name()),
-                json!({ "head": from, "conflicts": [], "files": [] }),
-            ));
-        }
-        let replayed = rewritten.len();
-        let plan = move_under(
-            &reader,
-            &mut lease,
-            Move {
+        for _ in 0..history::ATTEMPTS {
+            refuse_mid_operation(git, "nothing was pulled")?;
+            let (Some(from), Some(theirs)) = (
+                git.read_ref(&format!("refs/heads/{branch}")),
+                git.commit_of(&upstream.tracking),
+            ) else {
+                return Err(
+                    Failure::no(format!("{branch} or {} has no commit", upstream.name()))
+                        .hint("`git branch -vv` shows what the branch follows"),
+                );
+            };
+            let pull = Pull {
+                context,
+                reader: &reader,
+                branch: &branch,
+                upstream: &upstream,
                 from: &from,
-                to: &tip,
-                command: "pull",
-                rewritten,
-            },
-        )?;
-        if !plan.clashes.is_empty() {
-            let failure = clashed(
-                upstream.name(),
-                &plan.clashes,
-                if self.rebase {
-                    "jkz pull --rebase"
-                } else {
-                    "jkz pull"
-                },
-            );
-            return Ok(Outcome::refusal(
-                &failure,
-                json!({ "head": from, "conflicts": clashes_json(&plan.clashes) }),
-            ));
+                theirs: &theirs,
+            };
+            if let Some(outcome) = pull.attempt(self.rebase)? {
+                return Ok(outcome);
+            }
         }
-        drop(lease);
-        if reader.has_hook("post-merge")? {
-            let _ = git.as_user(&["hook", "run", "post-merge", "--", "0"]).run();
-        }
-        let files = step_paths(&plan.steps);
-        let on_top = match replayed {
-            0 if tip == theirs => String::new(),
-            0 => ", with a merge commit that keeps the local commits".into(),
-            _ => format!(", with {} on top", count(replayed, "local commit")),
-        };
-        let changed = if files.is_empty() {
-            "No file needed changing".into()
-        } else {
-            format!("Changed {}", some_of(&files, 12))
-        };
-        let text = format!(
-            "{branch} is now at {}, from {}{on_top}. {changed}. Uncommitted work is in place, and `jkz undo` goes back.",
-            short_hash(&tip),
-            upstream.name()
-        );
-        Ok(Outcome::new(
-            text,
-            json!({ "head": tip, "conflicts": [], "files": files }),
-        ))
+        Err(Failure::new("other commits kept landing first; nothing was pulled").hint("try again"))
     }
 }
 
 struct Pull<'a> {
+    context: &'a Context,
     reader: &'a Reader,
     branch: &'a str,
     upstream: &'a Upstream,
@@ -177,7 +104,100 @@ struct Pull<'a> {
 type Target = std::result::Result<Replayed, (Failure, Vec<String>)>;
 
 impl Pull<'_> {
-    fn target(&self, lease: &mut Lease<'_>, rebase: bool) -> Result<Target> {
+    /// None if the branch has moved meanwhile.
+    fn attempt(&self, rebase: bool) -> Result<Option<Outcome>> {
+        let Self {
+            reader,
+            branch,
+            from,
+            ..
+        } = *self;
+        let name = self.upstream.name();
+        let refusal = |failure: Failure, conflicts: Value| {
+            Ok(Some(Outcome::refusal(
+                &failure,
+                json!({ "head": from, "conflicts": conflicts }),
+            )))
+        };
+        self.fetch_missing_files()?;
+        let Replayed { tip, rewritten } = match self.target(rebase)? {
+            Ok(target) => target,
+            Err((failure, paths)) => return refusal(failure, conflicts_json(&paths)),
+        };
+        if tip == *from {
+            let json = json!({ "head": from, "conflicts": [], "files": [] });
+            return Ok(Some(Outcome::new(
+                format!("{branch} has all of {name} already."),
+                json,
+            )));
+        }
+        let replayed = rewritten.len();
+        let request =
+            request::MoveBranch::plain("pull", name, branch, Some(from.clone()), tip.clone());
+        let Some(report) = self.context.operate(request::MoveBranch {
+            rewritten,
+            ..request
+        })?
+        else {
+            return Ok(None);
+        };
+        if !report.clashes.is_empty() {
+            let again = if rebase {
+                "jkz pull --rebase"
+            } else {
+                "jkz pull"
+            };
+            return refusal(
+                clashed(name, &report.clashes, again),
+                clashes_json(&report.clashes),
+            );
+        }
+        if reader.has_hook("post-merge")? {
+            let _ = reader
+                .git()
+                .as_user(&["hook", "run", "post-merge", "--", "0"])
+                .run();
+        }
+        Ok(Some(self.pulled(&tip, replayed, &report.paths())))
+    }
+
+    /// In a partial clone, this makes git fetch in one go the files that the new commits change.
+    fn fetch_missing_files(&self) -> Result<()> {
+        let git = self.reader.git();
+        if git
+            .config(&[&format!("remote.{}.promisor", self.upstream.remote)])
+            .is_none()
+        {
+            return Ok(());
+        }
+        let range = format!("{}...{}", self.from, self.theirs);
+        networked(git.as_user(&["diff", "--shortstat", "--no-ext-diff", &range, "--"])).run()
+    }
+
+    fn pulled(&self, tip: &CommitId, replayed: usize, files: &[RepoPath]) -> Outcome {
+        let on_top = match replayed {
+            0 if tip == self.theirs => String::new(),
+            0 => ", with a merge commit that keeps the local commits".into(),
+            _ => format!(", with {} on top", count(replayed, "local commit")),
+        };
+        let changed = if files.is_empty() {
+            "No file needed changing".into()
+        } else {
+            format!("Changed {}", some_of(files, 12))
+        };
+        let text = format!(
+            "{} is now at {}, from {}{on_top}. {changed}. Uncommitted work is in place, and `jkz undo` goes back.",
+            self.branch,
+            short_hash(tip),
+            self.upstream.name()
+        );
+        Outcome::new(
+            text,
+            json!({ "head": tip, "conflicts": [], "files": files }),
+        )
+    }
+
+    fn target(&self, rebase: bool) -> Result<Target> {
         let Self {
             reader,
             branch,
@@ -205,7 +225,7 @@ impl Pull<'_> {
                 !["false", "no", "off", "0", ""].contains(&value.to_lowercase().as_str())
             })
         {
-            return self.rebased(lease);
+            return self.rebased();
         }
         let name = self.upstream.name();
         let use_rebase = |message: String| Failure::no(message).hint("run `jkz pull --rebase`");
@@ -222,7 +242,7 @@ impl Pull<'_> {
                 // Local commits that came back squashed or rebased leave nothing to merge.
                 if tree == git.tree_of(theirs)?
                     && self
-                        .rebased(lease)?
+                        .rebased()?
                         .is_ok_and(|replayed| replayed.tip == *theirs)
                 {
                     return plain(theirs);
@@ -234,7 +254,7 @@ impl Pull<'_> {
                     &format!("Merge {name} into {branch}\n"),
                 )?)
             }
-            Err(paths) if self.rebased(lease)?.is_ok() => Ok(Err((
+            Err(paths) if self.rebased()?.is_ok() => Ok(Err((
                 use_rebase(format!(
                     "nothing has changed, since a merge of {name} would conflict in {}",
                     some_of(&paths, 6)
@@ -245,7 +265,7 @@ impl Pull<'_> {
         }
     }
 
-    fn rebased(&self, lease: &mut Lease<'_>) -> Result<Target> {
+    fn rebased(&self) -> Result<Target> {
         let Self {
             reader,
             from,
@@ -264,7 +284,7 @@ impl Pull<'_> {
                 .commits()?;
             commits.retain(|commit| local.contains(commit));
         }
-        let branches = lease.ask(request::OwnBranches {})?.of_all;
+        let branches = self.context.ask(request::OwnBranches {})?.of_all;
         // A squash has the work of several commits, and conflicts with all but the last of them.
         let has_arrived = |index: usize| {
             let went_along = |sent: &Sent| {

@@ -3,19 +3,13 @@
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
-use crate::operations::apply::{apply_undoably, step_paths};
 use crate::outcome::Outcome;
-use crate::text::{Text, lines};
-use crate::words::checkpoints::{left_alone, skipped_json, step_rows, undo_line};
+use crate::text::lines;
+use crate::words::operations::{conflict_line, file_rows, left_alone, report_json, undo_line};
 use crate::words::phrases::section;
-use jkz_proto::names::path_text;
-use jkz_proto::reply::{Plan, Step};
-use jkz_proto::request::{self, Cause};
-use jkz_proto::text::some_of;
-use jkz_proto::{Failure, RepoPath, Result};
+use jkz_proto::{Failure, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 use std::process::ExitCode;
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -47,61 +41,22 @@ impl Tool for Arguments {
     }
 }
 
-/// Carries the plan out, and then those of the submodules. Their paths are given from this worktree.
-fn put_back(context: &Context, path: Option<RepoPath>, caused: bool) -> Result<Plan> {
-    let (git, mut lease) = (context.git()?, context.lease_for_plans()?);
-    let mut plan = lease.ask(request::Recover {
-        path: path.clone(),
-        caused,
-    })?;
-    apply_undoably(&git, &plan.steps)?;
-    lease.report(step_paths(&plan.steps), Cause::Recovered);
-    drop(lease);
-    let folder = git.top.join(path.as_ref().map_or("", RepoPath::as_str));
-    for inner in std::mem::take(&mut plan.nested)
-        .iter()
-        .filter(|inner| inner.is_under(&folder) && inner.on_disk().join(".git").exists())
-    {
-        let more = put_back(&context.in_worktree(&inner.on_disk())?, None, caused)?;
-        let from_here =
-            |path: &RepoPath| context.relative(&path_text(&inner.file(path.clone()).on_disk()));
-        for step in more.steps {
-            plan.steps.push(Step {
-                path: from_here(&step.path)?,
-                ..step
-            });
-        }
-        plan.conflicted
-            .extend(more.conflicted.iter().flat_map(from_here));
-        plan.skipped.extend(more.skipped);
-    }
-    Ok(plan)
-}
-
 fn recover(context: &Context, path: Option<&str>, caused: bool) -> Result<Outcome> {
-    let plan = match path.map(|path| context.at_path(path)).transpose()? {
-        Some((there, path)) => put_back(&there, Some(path), caused)?,
-        None => put_back(context, None, caused)?,
+    let (context, path) = match path.map(|path| context.at_path(path)).transpose()? {
+        Some((there, path)) => (there, Some(path)),
+        None => (context.clone(), None),
     };
-    if plan.steps.is_empty() && plan.skipped.is_empty() {
+    context.git()?;
+    let report = context.operate(request::Recover { path, caused })?;
+    if report.files.is_empty() && report.skipped.is_empty() {
         return Err(Failure::no("there is nothing to recover").hint("`jkz recover PATH` also takes back what this chat's own command undid, and `jkz checkpoints` lists earlier states"));
     }
-    let json = json!({ "restored": step_paths(&plan.steps), "conflicted": plan.conflicted, "skipped": skipped_json(&plan.skipped), "undo": plan.safety.as_ref().map(|safety| &safety.id) });
-    Ok(Outcome::new(recovered(&plan), json)
-        .no_if(!plan.conflicted.is_empty() || !plan.skipped.is_empty()))
-}
-
-fn recovered(plan: &Plan) -> Text {
-    let conflicts = (!plan.conflicted.is_empty()).then(|| {
-        format!(
-            "Those lines have changed since, so conflict markers are left to resolve in {}.",
-            some_of(&plan.conflicted, 10)
-        )
-    });
-    lines![
-        section("Recovered", step_rows(&plan.steps)),
-        conflicts,
-        left_alone(&plan.skipped),
-        undo_line(plan.safety.as_ref()),
-    ]
+    let text = lines![
+        section("Recovered", file_rows(&report.files)),
+        conflict_line(&report),
+        left_alone(&report.skipped),
+        undo_line(&report)
+    ];
+    Ok(Outcome::new(text, report_json(&report))
+        .no_if(!report.conflicted.is_empty() || !report.skipped.is_empty()))
 }

@@ -1,6 +1,6 @@
 //! `jkz rewind`.
 
-use super::restore::{How, restore};
+use super::restore::How;
 use crate::cli::command::{Command, Invocation};
 use jkz_proto::Result;
 use jkz_proto::request::Target;
@@ -20,13 +20,6 @@ impl Command for Arguments {
     const EXAMPLES: &[&str] = &["rewind 1", "rewind 2 --code"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        invocation.in_project(|context| {
-            restore(
-                context,
-                Target::Nth(self.n as usize),
-                self.how.mode(),
-                self.how.force,
-            )
-        })
+        invocation.in_project(|context| self.how.apply(context, Target::Nth(self.n as usize)))
     }
 }

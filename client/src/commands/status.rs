@@ -8,6 +8,7 @@ use crate::outcome::Outcome;
 use crate::text::{Style, Text, lines};
 use crate::words::chats::{chat_table, claim_row, conflict, cron_row, overlap_row};
 use crate::words::handoffs::candidate;
+use crate::words::operations::parked_row;
 use crate::words::phrases::{or_blank, section};
 use crate::words::reasons;
 use crate::words::table::table;
@@ -74,6 +75,7 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
         ),
         section("Claims", overview.claims.iter().map(claim_row)),
         section("Crons", overview.crons.iter().map(cron_row)),
+        section("Parked", overview.parked.iter().map(parked_row)),
         section("Waiting handoffs", overview.snapshots.iter().map(candidate)),
         section(
             "Worktrees",

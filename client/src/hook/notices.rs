@@ -326,6 +326,16 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             who(by),
             line(path.as_str(), 200)
         ),
+        Notice::WorkChanged {
+            by,
+            command,
+            operation,
+            paths,
+        } => format!(
+            "{} ran `jkz {command}` ({operation} in `jkz log`), which changed your work in {}. Read those files again before you edit them, and redo nothing unasked.",
+            by.as_ref().map_or("the user".to_owned(), who),
+            some_of(paths, 5)
+        ),
         Notice::Destroyed { of, paths } => format!(
             "your command removed uncommitted changes in {} that {}. Unless the user asked for that, put them back: run `jkz recover --caused` (or jkz's recover tool with caused).",
             some_of(paths, 5),

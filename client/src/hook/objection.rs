@@ -189,7 +189,7 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
             "To run a command without the others' changes, use `jkz check -- COMMAND` (or jkz's view tool).".into()
         }
         (HarmKind::Hide, ..) => {
-            "`jkz check -- COMMAND` (or jkz's view tool) tests without the others' changes. To set your own aside, run `jkz discard` (or jkz's discard tool); `jkz undo` brings them back.".into()
+            "`jkz check -- COMMAND` (or jkz's view tool) tests without the others' changes. To set your own aside, run `jkz park` (or jkz's park tool); `jkz unpark` brings them back.".into()
         }
         (HarmKind::Discard, ..) => {
             let discards = effects.iter().filter(|effect| matches!(effect.action, Action::Discard(_)));

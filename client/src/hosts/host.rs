@@ -116,9 +116,9 @@ impl Profile {
     pub fn shell_note(&self, text: &str) -> Option<String> {
         const OTHER_NAMES: [(&str, &str); 6] = [
             ("check", "view"),
-            ("undo", "restore with mode undo"),
             ("load", "load_handoff"),
             ("status", "look"),
+            ("log", "look"),
             ("who", "look"),
             ("diff", "look"),
         ];

@@ -34,6 +34,40 @@ pub fn read_or_warn(value: &Value, origin: &Origin, warnings: &mut Vec<String>) 
     nearest
 }
 
+/// A time in the past as typed on the command line: a date, or a span such as `90m`, `2h` or `3 days`.
+pub fn since(typed: &str) -> Result<Time, String> {
+    const UNITS: [(char, &str); 5] = [
+        ('s', "seconds"),
+        ('m', "minutes"),
+        ('h', "hours"),
+        ('d', "days"),
+        ('w', "weeks"),
+    ];
+    let spelled_out = |(letter, unit): &(char, &str)| {
+        let number: u32 = typed.strip_suffix(*letter)?.parse().ok()?;
+        Some(format!("{number} {unit}"))
+    };
+    let text = match typed {
+        "today" | "yesterday" => format!("{typed} 00:00"),
+        _ => UNITS
+            .iter()
+            .find_map(spelled_out)
+            .unwrap_or_else(|| typed.to_owned()),
+    };
+    let time = read(&text).into_iter().min().or_else(|| so_long_ago(&text));
+    time.ok_or_else(|| "give a date such as `2026-02-10 14:00`, or a span such as `2h`".to_owned())
+}
+
+/// The time that lies as far before now as `text` lies from now, either way.
+fn so_long_ago(text: &str) -> Option<Time> {
+    let now = parse_datetime("now").ok()?.into_zoned()?;
+    let then = parse_datetime_at_date(now.clone(), text)
+        .ok()?
+        .into_zoned()?;
+    let distance = now.timestamp().as_millisecond() - then.timestamp().as_millisecond();
+    Some(Time(Time::now().0 - distance.abs()))
+}
+
 /// Whether the only hint at a zone is an ambiguous name, or is in parentheses, which `parse_datetime` skips.
 fn has_unknown_zone(text: &str) -> bool {
     let kept = without_ambiguous_zone(text);
@@ -67,6 +101,10 @@ fn read(text: &str) -> Vec<Time> {
     // The form in the ids of the checkpoint plugin, which `parse_datetime` lacks.
     if let Ok(local) = NaiveDateTime::parse_from_str(text, "%Y%m%d-%H%M%S") {
         return read(&local.format("%F %T").to_string());
+    }
+    // Nor has it the form that `git log` prints.
+    if let Ok(time) = chrono::DateTime::parse_from_str(text, "%a %b %e %T %Y %z") {
+        return vec![Time(time.timestamp_millis())];
     }
     match text.parse::<f64>() {
         Ok(millis) if (1e11..1e13).contains(&millis) => vec![Time(millis as i64)],

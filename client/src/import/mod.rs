@@ -1,7 +1,7 @@
 //! Reading other tools' saves and jkz's own exports. Files are told apart by what is in them, and never changed.
 
 mod checkpoints;
-mod dates;
+pub mod dates;
 mod detect;
 mod export;
 mod found;

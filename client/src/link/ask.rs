@@ -1,6 +1,6 @@
 //! Asking the coordinator, across its starts, replacements and deaths.
 
-use super::connection::{Link, encode, gone, stuck};
+use super::connection::{Link, encode, gone, settle, stuck};
 use super::start::{Unanswered, is_replaced, start};
 use jkz_proto::Failure;
 use jkz_proto::message::{Ask, Reply};
@@ -14,12 +14,24 @@ use std::time::{Duration, Instant};
 /// How often a request is sent again to the successor of a coordinator that died over it.
 const RETRIES: u32 = 7;
 
-/// Asks the project's coordinator, starting one if there is none or if it leaves or dies meanwhile.
+/// Asks what needs no errands.
 pub fn ask<T: DeserializeOwned>(
     project: &Project,
     ask: &Ask,
     deadline: Instant,
-) -> std::result::Result<(T, Link), Unanswered> {
+) -> Result<(T, Link), Unanswered> {
+    let (reply, link) = first_reply(project, ask, deadline)?;
+    Ok((settle(Ok(reply))?, link))
+}
+
+/// Asks the project's coordinator, starting one if there is none or if it leaves or dies meanwhile.
+///
+/// A change sends an errand before it changes anything, so it can be asked for again until then.
+pub(super) fn first_reply<T: DeserializeOwned>(
+    project: &Project,
+    ask: &Ask,
+    deadline: Instant,
+) -> Result<(Reply<T>, Link), Unanswered> {
     let request = encode(ask)?;
     let mut deaths = 0;
     while Instant::now() < deadline {
@@ -28,7 +40,7 @@ pub fn ask<T: DeserializeOwned>(
             None => start(project, deadline, matches!(ask, Ask::Event { .. }))?,
         };
         match link.exchange(&request, deadline) {
-            Ok(Reply::Done(answer)) => return Ok((answer, link)),
+            Ok(reply @ (Reply::Done(_) | Reply::Errand(_))) => return Ok((reply, link)),
             Ok(Reply::Failed(failure)) => return Err(failure.into()),
             // Each coordinator that it starts from the disk would take it for an upgrade, and leave.
             Ok(Reply::Leaving) if started_here && is_replaced() => {

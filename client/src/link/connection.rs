@@ -80,7 +80,7 @@ impl Link {
         }
     }
 
-    /// Asks on this very connection, as under a lease.
+    /// Asks on this very connection, and starts no coordinator.
     pub fn ask_here<T: DeserializeOwned>(&mut self, ask: &Ask, deadline: Instant) -> Result<T> {
         settle(self.exchange(&encode(ask)?, deadline))
     }
@@ -103,16 +103,6 @@ impl Link {
             .stream
             .get_mut()
             .write_all(&[u8::try_from(shown).unwrap_or(u8::MAX)]);
-    }
-
-    /// Hangs up, and waits a moment for the coordinator to have taken that in.
-    pub fn hang_up(&mut self) {
-        let timed = self.stream.get_mut();
-        timed.deadline = Some(Instant::now() + Duration::from_secs(1));
-        let Stream::UdSocket(socket) = &timed.stream;
-        if socket.inner().shutdown(std::net::Shutdown::Write).is_ok() {
-            let _ = io::copy(timed, &mut io::sink());
-        }
     }
 
     pub(super) fn exchange<T: DeserializeOwned>(
@@ -149,11 +139,14 @@ pub fn gone(cause: &dyn std::fmt::Display) -> Failure {
     Failure::new(format!("the coordinator went away: {cause}")).hint("run the command again")
 }
 
-fn settle<T>(reply: io::Result<Reply<T>>) -> Result<T> {
+pub(super) fn settle<T>(reply: io::Result<Reply<T>>) -> Result<T> {
     match reply {
         Ok(Reply::Done(answer)) => Ok(answer),
         Ok(Reply::Failed(failure)) => Err(failure),
         Ok(Reply::Leaving) => Err(gone(&"it is leaving")),
+        Ok(Reply::Errand(_)) => Err(Failure::new(
+            "the coordinator has sent an errand out of turn",
+        )),
         Err(cause) => Err(gone(&cause)),
     }
 }

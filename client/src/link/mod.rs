@@ -2,8 +2,10 @@
 
 mod ask;
 mod connection;
+mod errands;
 mod start;
 
 pub use ask::ask;
 pub use connection::Link;
+pub use errands::change;
 pub use start::{Unanswered, is_running, own_binary, report_start};

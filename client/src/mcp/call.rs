@@ -6,6 +6,7 @@
 
 use super::tool::{SESSION_FIELD, ToolEntry, WORKTREE_FIELD};
 use crate::context::Context;
+use crate::full_disk;
 use crate::hosts::host::Host;
 use crate::outcome::Outcome;
 use crate::words::phrases::for_model;
@@ -107,6 +108,7 @@ fn carry_out(host: &'static dyn Host, tools: &[&ToolEntry]) -> Result<Outcome> {
     };
     let context = context_of(host, &mut call)?;
     (tool.call)(call.arguments, &context)
+        .map_err(|failure| full_disk::explain(failure, &context.project))
 }
 
 /// The session and worktree that the host or its hook added, or else those of the chat whose process is above this one.

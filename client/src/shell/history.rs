@@ -106,8 +106,17 @@ pub fn integrate(shell: &Shell, name: &str, args: &Arguments, given: &[&str], ad
     if autostashes(shell, name, args, given, rebases) {
         add(Action::Stash(Scope::Tracked), &[]);
     }
-    if name == "rebase" && args.operands.len() == 2 {
-        add(Action::Switch(args.operands[1].text.clone()), &[]);
+    let is_checked_out = |branch: &str| {
+        branch == "HEAD"
+            || shell
+                .repository()
+                .is_some_and(|git| git.head().branch.as_deref() == Some(branch))
+    };
+    if name == "rebase"
+        && let [_, branch] = &args.operands[..]
+        && !is_checked_out(&branch.text)
+    {
+        add(Action::Switch(branch.text.clone()), &[]);
     } else if rebases && may_rebase(shell) {
         rebase(shell, name, args, add);
     }

@@ -31,7 +31,8 @@ pub fn is_writer(program: &str) -> bool {
 /// The program's options that take a value.
 fn valued_options(program: &str) -> &'static [&'static str] {
     match program {
-        "cp" | "ln" | "install" | "rsync" => &["-t", "--target-directory", "-m"],
+        "cp" | "ln" | "install" => &["-t", "--target-directory", "-m"],
+        "rsync" => &["-e", "--exclude", "--include"],
         "sed" | "gsed" | "perl" | "ruby" => &["-e"],
         "truncate" => &["-s", "--size", "-r"],
         "sort" | "curl" => &["-o", "--output"],

@@ -39,15 +39,21 @@ pub fn spinner() -> Spinner {
     Spinner(Some((stop, ticking)))
 }
 
-/// Turns the spinner into a bar of so many files.
-pub fn bar(files: usize) -> ProgressBar {
-    let line = SHOWN
-        .lock()
-        .ok()
-        .and_then(|shown| shown.clone())
-        .unwrap_or_else(ProgressBar::hidden);
-    line.set_length(files as u64);
-    line.with_style(style("{bar:30} {pos}/{len} files"))
+fn shown() -> ProgressBar {
+    let line = SHOWN.lock().ok().and_then(|shown| shown.clone());
+    line.unwrap_or_else(ProgressBar::hidden)
+}
+
+/// Takes the spinner off the line while `write` writes there.
+pub fn suspend(write: impl FnOnce()) {
+    shown().suspend(write);
+}
+
+/// Turns the spinner into a bar.
+pub fn show_files(done: usize, total: usize) {
+    let bar = shown().with_style(style("{bar:30} {pos}/{len} files"));
+    bar.set_length(total as u64);
+    bar.set_position(done as u64);
 }
 
 fn style(template: &str) -> ProgressStyle {

@@ -2,7 +2,9 @@
 
 pub mod chats;
 pub mod checkpoints;
+pub mod clashes;
 pub mod handoffs;
+pub mod operations;
 pub mod own_work;
 pub mod phrases;
 pub mod reasons;

@@ -3,7 +3,7 @@
 use super::reasons;
 use jkz_proto::limits::{LIVE_CHATS, NAME_BYTES, PORTS, SEARCH_WORDS, SHARE_CHARS};
 use jkz_proto::request::Target;
-use jkz_proto::text::{count, line, some_of};
+use jkz_proto::text::{count, line, short_hash, some_of};
 use jkz_proto::{Failure, Refusal};
 use std::path::Path;
 
@@ -140,7 +140,6 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
                     "this worktree has {}",
                     count(named_here, "named checkpoint")
                 ),
-                Target::Undo => "there is no restore to undo in this worktree".into(),
             };
             if known.is_empty() {
                 say(&missing, "there are none yet; `jkz checkpoint` takes one")
@@ -187,16 +186,75 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             ),
             "--force does so anyway",
         ),
-        Refusal::UndoOutdated { checkpoint } => say(
-            "the branch has moved again since that pull, so it cannot be undone",
-            &format!("`jkz restore {checkpoint} --branch` opens the state from before it"),
+        Refusal::NothingToUndo { others } => say(
+            "you have no operation to undo in this worktree",
+            if others {
+                "`jkz log` lists those of others, which the user can undo by id"
+            } else {
+                "`jkz checkpoints` lists earlier states"
+            },
         ),
-        Refusal::UndoConflicts { paths } => say(
+        Refusal::NoSuchOperation { word } => say(
+            &format!("no operation has the id `{}`", line(&word, 60)),
+            "`jkz log` lists them",
+        ),
+        Refusal::AnothersOperation { id, of } => say(
             &format!(
-                "lines that the pull brought have been changed since, in {}; nothing was undone",
-                some_of(&paths, 6)
+                "{id} is an operation of {}, so nothing was undone",
+                of.as_ref().map_or("the user", |chat| chat.as_str())
             ),
-            "`jkz undo --force` puts those files back whole, after a checkpoint",
+            &format!("ask the user to run `jkz undo {id}` in a terminal"),
+        ),
+        Refusal::AlreadyUndone { id, by } => say(
+            &format!("{id} is undone already"),
+            &format!("`jkz undo {by}` does it again"),
+        ),
+        Refusal::UndoExpired { id, kind } => say(
+            &format!("the files of {kind} {id} are no longer kept, so it cannot be undone"),
+            "`jkz checkpoints` lists the states that are",
+        ),
+        Refusal::UndoOutdated { id, kind, branch } => say(
+            &format!(
+                "{branch} has moved again since {kind} {id}, or is checked out elsewhere, so nothing was undone"
+            ),
+            "undo what came after it first, as `jkz log` lists it, or use `git revert`",
+        ),
+        Refusal::UndoPublished { id, kind, commit } => say(
+            &format!("the commit of {kind} {id} has been pushed, so nothing was undone"),
+            &format!(
+                "`git revert {}` takes it back in the open, and --force undoes it here alone",
+                short_hash(&commit)
+            ),
+        ),
+        Refusal::EditedMeanwhile { path } => say(
+            &format!("{path} was edited just now, so nothing was changed"),
+            "look at it, and try again",
+        ),
+        Refusal::GitIsBusy { with } => say(
+            &format!("a {with} is under way, so nothing was changed"),
+            &format!("finish it with `git {with} --continue`, or abort it"),
+        ),
+        Refusal::BadParkingName => say(
+            "that cannot be the name of parked work",
+            "give a short name, such as `tax-rounding`",
+        ),
+        Refusal::ParkingNameTaken { name } => say(
+            &format!("parked work is called {name} already, so nothing was parked"),
+            "give another name",
+        ),
+        Refusal::NothingParked { name, known } => say(
+            &name.map_or("you have parked nothing here".to_owned(), |name| {
+                format!("no parked work is called `{}`", line(&name, 60))
+            }),
+            &if known.is_empty() {
+                "`jkz park` sets changes aside".to_owned()
+            } else {
+                format!("there are: {}", some_of(&known, 12))
+            },
+        ),
+        Refusal::ParkedByLiveChat { name, chat } => say(
+            &format!("{name} is the parked work of {chat}, which is live"),
+            "ask that chat, or load its handoff once it has ended",
         ),
         Refusal::NotGit { worktree } => say(
             &format!("{worktree} is not a git repository, so jkz keeps no record of its files"),

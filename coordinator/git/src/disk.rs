@@ -2,9 +2,10 @@
 
 use jkz_proto::FileMode;
 use jkz_proto::limits::FILE_BYTES;
-use jkz_proto::names::text_path;
+use jkz_proto::names::{path_text, text_path};
 use jkz_proto::text::fingerprint;
 use jkz_system::files::read_regular;
+use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -54,10 +55,11 @@ pub fn read(top: &Path, path: &str, mode: FileMode, most: u64) -> io::Result<Vec
     }
 }
 
-/// A number that changes with the content of the file, or with its being one at all. A large file is not read.
+/// A number that changes with the content of the file, with its mode, or with its being one at all. A large file is not read.
 pub fn mark(file: &Path) -> u64 {
     let found = fs::symlink_metadata(file).ok();
-    let content = match (mode_of(found.as_ref()), found) {
+    let mode = mode_of(found.as_ref());
+    let content = match (mode, found) {
         (FileMode::Link, _) => {
             fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes())
         }
@@ -67,7 +69,7 @@ pub fn mark(file: &Path) -> u64 {
         }
         _ => read_regular(file, FILE_BYTES),
     };
-    content.map_or(1, |bytes| fingerprint(&bytes))
+    content.map_or(1, |bytes| fingerprint(&bytes) ^ u64::from(u32::from(mode)))
 }
 
 /// What lies at `name` under `top`, and is missing or different under `other`. A large folder is not looked into.
@@ -113,4 +115,32 @@ pub fn lacking_in(top: &Path, other: &Path, name: &str) -> Vec<String> {
         .iter()
         .flat_map(|entry| lacking_in(top, other, &inner(entry)))
         .collect()
+}
+
+/// Whether something that is not to be `removed` stands at `path`, above it or under it.
+pub fn is_blocked(top: &Path, path: &str, removed: &BTreeSet<String>) -> bool {
+    if let Some(obstacle) = obstacle(top, path) {
+        return !removed.contains(&path_text(&obstacle));
+    }
+    match inspect(top, path) {
+        Some(found) if found.is_dir() => {
+            let Ok(mut entries) = std::fs::read_dir(top.join(text_path(path))) else {
+                return true;
+            };
+            entries.any(|entry| match entry {
+                Ok(entry) => is_blocked(
+                    top,
+                    &format!("{path}/{}", path_text(entry.file_name().as_ref())),
+                    removed,
+                ),
+                Err(_) => true,
+            })
+        }
+        found => found.is_some() && !removed.contains(path),
+    }
+}
+
+/// Whether it is a file that only its owner may read, which git's modes do not tell.
+pub fn is_private(top: &Path, path: &str) -> bool {
+    inspect(top, path).is_some_and(|found| found.is_file() && found.mode() & 0o077 == 0)
 }

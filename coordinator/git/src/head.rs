@@ -8,7 +8,7 @@ use jkz_system::files::resolve;
 use std::fs;
 use std::path::Path;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Head {
     /// None when detached.
     pub branch: Option<String>,

@@ -16,7 +16,7 @@ pub struct ScratchIndex<'a> {
 }
 
 /// Git's trust in an index's cached stats rests on the time of its file.
-pub(crate) fn copy_with_time(mut from: &File, mut to: &File) -> io::Result<()> {
+fn copy_with_time(mut from: &File, mut to: &File) -> io::Result<()> {
     io::copy(&mut from, &mut to)?;
     to.set_modified(from.metadata()?.modified()?)
 }

@@ -1,73 +1,54 @@
-//! Git's own `index.lock`, held only for the moment in which the branch and the index change together.
+//! Git's own `index.lock`, held while the index, the files and the branch change together.
 
-use crate::index::copy_with_time;
-use crate::{Git, ScratchIndex};
+use crate::{Entry, Git};
+use gix_lock::acquire::Fail;
 use jkz_proto::{Context, Failure, Result};
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::fs;
+use std::io::Write;
+use std::time::Duration;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub struct IndexLock {
-    /// None once it has become the index.
-    path: Option<PathBuf>,
-    file: File,
+/// All that the lock's file ever holds. By this, one that a killed jkz has left is told from another program's.
+const SIGNATURE: &[u8] = b"held by jkz\n";
+
+/// Released when dropped.
+pub struct IndexLock<'a> {
+    git: &'a Git,
+    _file: gix_lock::File,
 }
 
-impl IndexLock {
-    pub fn take(git: &Git) -> Result<Self> {
+impl<'a> IndexLock<'a> {
+    pub fn take(git: &'a Git) -> Result<Self> {
+        let index = git.dirs.own.join("index");
+        let path = index.with_extension("lock");
+        let taken =
+            gix_lock::File::acquire_to_update_resource(&index, Fail::from(PATIENCE), None, 0);
+        if taken.is_err() && path.exists() {
+            let failure = Failure::new(format!("another process holds {}", path.display()));
+            return Err(failure
+                .hint("try again when it has finished; if no git is running, remove that file"));
+        }
+        let failed = format!("cannot make {}", path.display());
+        let mut file = taken.context(&failed)?;
+        file.write_all(SIGNATURE).context(&failed)?;
+        Ok(Self { git, _file: file })
+    }
+
+    /// Sets these entries, in one step. One whose mode is absent is removed.
+    pub fn update(&self, entries: &[Entry]) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let copy = self.git.copy_index()?;
+        copy.update(entries)?;
+        fs::rename(copy.file(), self.git.dirs.own.join("index")).context("cannot write git's index")
+    }
+
+    /// Removes the lock if jkz has left it. The caller must know that no jkz holds it now.
+    pub fn remove_abandoned(git: &Git) {
         let path = git.dirs.own.join("index.lock");
-        let deadline = Instant::now() + PATIENCE;
-        loop {
-            match File::create_new(&path) {
-                Ok(file) => {
-                    return Ok(Self {
-                        path: Some(path),
-                        file,
-                    });
-                }
-                Err(cause) if cause.kind() != ErrorKind::AlreadyExists => {
-                    return Err(cause).context(format_args!("cannot make {}", path.display()));
-                }
-                Err(_) if Instant::now() < deadline => {
-                    std::thread::sleep(Duration::from_millis(10))
-                }
-                Err(_) => {
-                    let failure = Failure::new(format!(
-                        "another process holds {}, so nothing was committed",
-                        path.display()
-                    ));
-                    return Err(failure.hint(
-                        "try again when it has finished; if no git is running, remove that file",
-                    ));
-                }
-            }
-        }
-    }
-
-    /// Writes what is to become the index.
-    pub fn fill(&self, index: &ScratchIndex<'_>) -> Result<()> {
-        File::open(index.file())
-            .and_then(|source| copy_with_time(&source, &self.file))
-            .context("cannot write git's index")
-    }
-
-    pub fn commit(mut self) -> Result<()> {
-        if let Some(path) = &self.path {
-            fs::rename(path, path.with_file_name("index"))
-                .context("the commit is made, but the index is not updated")
-                .map_err(|failure| failure.hint("run `git reset` to bring it in step"))?;
-        }
-        self.path = None;
-        Ok(())
-    }
-}
-
-impl Drop for IndexLock {
-    fn drop(&mut self) {
-        if let Some(path) = &self.path {
+        if fs::read(&path).is_ok_and(|content| content == SIGNATURE) {
             let _ = fs::remove_file(path);
         }
     }

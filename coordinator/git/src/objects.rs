@@ -3,7 +3,7 @@
 use crate::Git;
 use crate::run::{join_fields, split_fields};
 use jkz_proto::names::{path_text, text_to_name};
-use jkz_proto::{Context, FileMode, Result};
+use jkz_proto::{Context, FileMode, RepoPath, Result};
 
 /// What a tree or an index holds at a path.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -158,6 +158,16 @@ impl Git {
 
     /// The patch from one tree to another.
     pub fn patch(&self, from: &str, to: &str) -> Result<String> {
+        self.patch_under(&RepoPath::top(), from, to)
+    }
+
+    /// The patch as it applies in a worktree that has this repository in `folder`.
+    pub fn patch_under(&self, folder: &RepoPath, from: &str, to: &str) -> Result<String> {
+        let prefix = if folder.is_top() {
+            String::new()
+        } else {
+            format!("{folder}/")
+        };
         let patch = self
             .call(&[
                 "diff-tree",
@@ -165,6 +175,8 @@ impl Git {
                 "-p",
                 "--no-color",
                 "--no-ext-diff",
+                &format!("--src-prefix=a/{prefix}"),
+                &format!("--dst-prefix=b/{prefix}"),
                 from,
                 to,
             ])

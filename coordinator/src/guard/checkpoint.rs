@@ -6,9 +6,8 @@ use crate::hub::Hub;
 use crate::model::client::Label;
 use crate::record::file::Refresh;
 use crate::record::scan;
-use jkz_git::{Dirty, Form};
+use jkz_git::Dirty;
 use jkz_proto::event::{Action, Effect, Event, EventKind, Scope};
-use jkz_proto::record::Checkpoint;
 use jkz_proto::text::slug;
 use jkz_proto::{RepoPath, Result};
 use std::collections::BTreeSet;
@@ -75,19 +74,9 @@ fn save(hub: &Hub, event: &Event, target: &Target, words: &str, deadline: Instan
         "pre-{}",
         slug(words, if words.starts_with("git") { 2 } else { 1 })
     ));
-    let blank = checkpoints::blank(hub, &event.session, &target.worktree, name);
-    let git = target.reader.git();
-    let capture = git.capture(Form::Raw, &[])?;
-    let summary = (hub.client.label)(&Label::BeforeCommand(words));
-    checkpoints::automatic(
-        hub,
-        git,
-        &capture,
-        Checkpoint {
-            summary,
-            incomplete: Instant::now() > deadline,
-            ..blank
-        },
-    )?;
-    Ok(())
+    let mut checkpoint = checkpoints::blank(hub, &event.session, &target.worktree, name);
+    checkpoint.summary = (hub.client.label)(&Label::BeforeCommand(words));
+    checkpoints::capture(hub, target.reader.git(), &mut checkpoint)?;
+    checkpoint.incomplete = Instant::now() > deadline;
+    checkpoints::record(hub, &checkpoint, None)
 }

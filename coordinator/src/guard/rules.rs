@@ -149,7 +149,7 @@ pub fn is_neighbours_change(
     session: &SessionId,
 ) -> bool {
     match state.ownership.cause(file, at, PendingCallPolicy::Outweigh) {
-        Cause::Chat(author) | Cause::Lease(author) => neighbour(state, author, session).is_some(),
+        Cause::Chat(author) => neighbour(state, author, session).is_some(),
         Cause::Nobody | Cause::Unsettled => false,
     }
 }

@@ -1,12 +1,13 @@
 //! The checkpoints that a chat or a person asks for.
 
-use crate::checkpoints::{blank, hold, list, record, stamped};
+use crate::checkpoints::{blank, capture, list, record, stamped};
 use crate::hub::{Hub, RequestContext};
 use crate::model::caller::Caller;
 use crate::model::{drafting, lifecycle};
 use crate::record::git_state::with_hashes;
+use crate::record::{edits, scan};
 use crate::sync::lock;
-use jkz_git::{Form, Git};
+use jkz_git::Git;
 use jkz_proto::body::Draft;
 use jkz_proto::limits::NAME_BYTES;
 use jkz_proto::names::{path_text, text_path};
@@ -75,7 +76,10 @@ fn take(
     };
     redact::text(&mut checkpoint.name);
     if let Some(git) = Git::at(worktree.as_str()) {
-        hold(&git, &git.capture(Form::Raw, &[])?, &mut checkpoint)?;
+        // The checkpoint says whose the changes are, so the record must have them all.
+        edits::record_all(hub);
+        scan::catch_up(hub, worktree)?;
+        capture(hub, &git, &mut checkpoint)?;
     }
 
     let git = checkpoint.git.clone().map(|git| with_hashes(git, worktree));

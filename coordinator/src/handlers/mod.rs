@@ -8,6 +8,7 @@ pub mod crons;
 pub mod durable_crons;
 pub mod handoffs;
 pub mod notices;
+pub mod operations;
 pub mod origins;
 pub mod own_work;
 pub mod owners;

@@ -2,7 +2,7 @@
 
 use crate::hub::file_clock::roughly_now;
 use crate::hub::{Hub, RequestContext};
-use crate::model::ownership::{Ledger, Opened, PendingCallPolicy};
+use crate::model::ownership::{Opened, PendingCallPolicy};
 use crate::model::state::State;
 use crate::record::disk::stat;
 use crate::record::edits::record_of;
@@ -338,11 +338,7 @@ fn select(
     });
     for (part, (path, sides, known)) in parts.iter().zip(files).filter(|(part, _)| part.is_own) {
         let content = part.selection.content();
-        let mode = mode_with(
-            &known.ledger,
-            |author| sides.own.contains(&author),
-            &content,
-        );
+        let mode = known.mode_with(|author| sides.own.contains(&author), &content);
         // What a filter keeps out of git's objects must not get there on the way.
         let is_filtered = mode != FileMode::Link && reader.has_filter(path.as_str())?;
         let store = || {
@@ -366,19 +362,4 @@ fn select(
     }
     work.files.sort_by(|one, other| one.path.cmp(&other.path));
     Ok(())
-}
-
-/// The mode of the file that holds `content`, which has only the changes of the authors that `take` accepts.
-pub fn mode_with(ledger: &Ledger, take: impl Fn(AuthorId) -> bool, content: &[u8]) -> FileMode {
-    let set_the_mode = ledger.mode_by.is_some_and(|owner| take(owner.author));
-    let modes = if set_the_mode {
-        [ledger.present.mode, ledger.base.mode]
-    } else {
-        [ledger.base.mode, ledger.present.mode]
-    };
-    if modes[0] == FileMode::Absent && !content.is_empty() {
-        modes[1]
-    } else {
-        modes[0]
-    }
 }

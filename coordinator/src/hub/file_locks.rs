@@ -17,7 +17,7 @@ pub struct FileLock<'a> {
 }
 
 impl FileLocks {
-    /// A thread holds at most one at a time.
+    /// A thread holds at most one at a time, unless it has the operations' turn.
     pub fn lock<'a>(&'a self, file: &'a RepoFile) -> FileLock<'a> {
         let waited = self
             .released

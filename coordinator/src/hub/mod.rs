@@ -4,9 +4,9 @@
 //!
 //! A thread takes them in this order, and may skip any:
 //!
-//! 1. a worktree's lease, which a connection holds;
+//! 1. the turn of `operating`, or that of `fetching`;
 //! 2. one of `draining`, `predicting`, `saving` and `following`;
-//! 3. one file's lock, in `file_locks`;
+//! 3. one file's lock, in `file_locks`, or with the turn of `operating` several;
 //! 4. `committing`;
 //! 5. the state, in [`Hub::with`];
 //! 6. the store's buffer, or `readers`.
@@ -16,6 +16,7 @@
 pub mod file_clock;
 pub mod file_locks;
 pub mod stored;
+pub mod turns;
 
 use crate::hub::file_clock::FileClock;
 use crate::hub::file_locks::FileLocks;
@@ -43,6 +44,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc::UnboundedSender;
+use turns::Turns;
 
 /// A reader holds an index and maps packs, so one that nobody has used for this long is dropped.
 const READER_KEPT: Duration = Duration::from_secs(5);
@@ -55,6 +57,10 @@ pub struct Hub {
     pub versions: VersionFiles,
     pub file_clock: FileClock,
 
+    /// Held from an operation's plan until it is finished or reversed.
+    pub operating: Turns,
+    /// Held while a client fetches: two fetches at once fail on each other's refs.
+    pub fetching: Turns,
     /// Held through a drain of the spool: two at once would each count the other's events as new.
     pub draining: Mutex<()>,
     /// Held through a prediction of conflicts, so that an older one never replaces a newer.
@@ -109,6 +115,8 @@ impl Hub {
             socket,
             store,
             file_clock,
+            operating: Turns::default(),
+            fetching: Turns::default(),
             draining: Mutex::default(),
             predicting: Mutex::default(),
             saving: Mutex::default(),

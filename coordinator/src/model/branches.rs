@@ -16,7 +16,7 @@ impl Row for Commit {
     const KEY: &str = "commit/";
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Branch {
     author: AuthorId,
     at: Time,
@@ -26,6 +26,24 @@ struct Branch {
 
 impl Row for Branch {
     const KEY: &str = "sent/";
+}
+
+/// A change to the record of what one chat has on one branch. An operation logs it, and so can reverse it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct SentChange {
+    key: String,
+    before: Option<Branch>,
+    after: Option<Branch>,
+}
+
+impl SentChange {
+    pub fn reversed(&self) -> Self {
+        Self {
+            key: self.key.clone(),
+            before: self.after.clone(),
+            after: self.before.clone(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -45,12 +63,6 @@ impl Branches {
             .insert(commit.to_owned(), Commit { author, at });
     }
 
-    pub fn note_rewritten(&mut self, old: &CommitId, new: &CommitId) {
-        if let Some(&Commit { author, at }) = self.commits.get(old) {
-            self.note_commit(new, author, at);
-        }
-    }
-
     pub fn has_commits(&self) -> bool {
         !self.commits.is_empty()
     }
@@ -62,31 +74,6 @@ impl Branches {
     pub fn commits_of(&self, authors: &[AuthorId]) -> Vec<CommitId> {
         self.commits
             .keys_where(|commit| authors.contains(&commit.author))
-    }
-
-    /// `authors` are a chat's ids, the one that it writes with first.
-    pub fn note_sent(
-        &mut self,
-        authors: &[AuthorId],
-        worktree: &WorktreePath,
-        sent: Sent,
-        at: Time,
-    ) {
-        let Some(&author) = authors.first() else {
-            return;
-        };
-        self.branches.remove_where(|known| {
-            known.sent.branch == sent.branch && authors.contains(&known.author)
-        });
-        self.branches.insert(
-            format!("{}/{}", author.0, sent.branch),
-            Branch {
-                author,
-                at,
-                worktree: worktree.clone(),
-                sent,
-            },
-        );
     }
 
     /// What has been sent from this worktree, oldest first.
@@ -113,34 +100,94 @@ impl Branches {
             .map(|(_, sent)| sent)
     }
 
-    /// The chat has taken its changes under these paths off the disk. If that is all of them, they stay on its branches,
-    /// and later work is added to those.
-    pub fn note_discarded(
-        &mut self,
+    /// The changes for a chat that has sent this. `authors` are its ids, the one that it writes with first.
+    pub fn sending(
+        &self,
+        authors: &[AuthorId],
+        worktree: &WorktreePath,
+        sent: Sent,
+        at: Time,
+    ) -> Vec<SentChange> {
+        let Some(&author) = authors.first() else {
+            return Vec::new();
+        };
+        let key = format!("{}/{}", author.0, sent.branch);
+        let mut changes = self.changes(
+            |known| known.sent.branch == sent.branch && authors.contains(&known.author),
+            |_| None,
+        );
+        changes.retain(|change| change.key != key);
+        let after = Branch {
+            author,
+            at,
+            worktree: worktree.clone(),
+            sent,
+        };
+        changes.push(SentChange {
+            before: self.branches.get(&key).cloned(),
+            after: Some(after),
+            key,
+        });
+        changes
+    }
+
+    /// The changes for a chat that takes its lines in these files off the disk. If that is `all` of them, they stay on
+    /// its branches, and later work is added to those.
+    pub fn discarding(
+        &self,
         authors: &[AuthorId],
         worktree: &WorktreePath,
         paths: &[RepoPath],
         all: bool,
-    ) {
+    ) -> Vec<SentChange> {
         let is_meant =
             |branch: &Branch| branch.worktree == *worktree && authors.contains(&branch.author);
-        self.branches.update_where(is_meant, |Branch { sent, .. }| {
+        self.changes(is_meant, |mut branch| {
+            let sent = &mut branch.sent;
             sent.paths.retain(|path| !all && !paths.contains(path));
             if all {
-                (sent.tree, sent.own_tree, sent.view) =
-                    (sent.start.to_string(), None, sent.head.to_string());
+                sent.tree = sent.start.to_string();
+                sent.own_tree = None;
+                sent.view = sent.head.to_string();
             }
-        });
+            Some(branch)
+        })
     }
 
-    pub fn forget_sent(
-        &mut self,
-        worktree: &WorktreePath,
-        is_meant: impl Fn(AuthorId, &Sent) -> bool,
-    ) {
-        self.branches.remove_where(|branch| {
-            branch.worktree == *worktree && is_meant(branch.author, &branch.sent)
-        });
+    /// The changes that forget these branches.
+    pub fn forgetting(&self, worktree: &WorktreePath, names: &[String]) -> Vec<SentChange> {
+        self.changes(
+            |branch| branch.worktree == *worktree && names.contains(&branch.sent.branch),
+            |_| None,
+        )
+    }
+
+    fn changes(
+        &self,
+        is_meant: impl Fn(&Branch) -> bool,
+        change: impl Fn(Branch) -> Option<Branch>,
+    ) -> Vec<SentChange> {
+        let meant = self.branches.iter().filter(|(_, branch)| is_meant(branch));
+        meant
+            .map(|(key, branch)| SentChange {
+                key: key.clone(),
+                before: Some(branch.clone()),
+                after: change(branch.clone()),
+            })
+            .collect()
+    }
+
+    /// A record that has changed in another way since stays as it is.
+    pub fn apply(&mut self, changes: &[SentChange]) {
+        for SentChange { key, before, after } in changes {
+            if self.branches.get(key) != before.as_ref() {
+                continue;
+            }
+            match after {
+                Some(branch) => self.branches.insert(key.clone(), branch.clone()),
+                None => self.branches.remove(key),
+            };
+        }
     }
 
     pub fn forget_before(&mut self, cutoff: Time) {
@@ -150,7 +197,7 @@ impl Branches {
 }
 
 #[test]
-fn a_chat_keeps_one_record_of_a_branch_and_its_commits_through_a_rebase() {
+fn an_heir_keeps_one_record_of_a_branch_and_a_change_to_it_can_be_reversed() {
     use crate::model::examples::commit;
     let (mut branches, shop) = (Branches::default(), crate::model::examples::shop());
     let sent = |tree: &str| Sent {
@@ -164,13 +211,10 @@ fn a_chat_keeps_one_record_of_a_branch_and_its_commits_through_a_rebase() {
         paths: Vec::new(),
     };
     let (ann, heir) = ([AuthorId(1)], [AuthorId(2), AuthorId(1)]);
-    branches.note_sent(&ann, &shop, sent("first"), Time(1));
-    branches.note_sent(&heir, &shop, sent("second"), Time(2));
+    branches.apply(&branches.sending(&ann, &shop, sent("first"), Time(1)));
+    let second = branches.sending(&heir, &shop, sent("second"), Time(2));
+    branches.apply(&second);
     assert!(branches.sent_by(&heir, &shop).eq([&sent("second")]));
-
-    let [old, new, a_persons, other] = ["1", "2", "3", "4"].map(commit);
-    branches.note_commit(&old, ann[0], Time(1));
-    branches.note_rewritten(&old, &new);
-    branches.note_rewritten(&a_persons, &other);
-    assert_eq!(branches.commits_of(&heir), [old, new]);
+    branches.apply(&second.iter().map(SentChange::reversed).collect::<Vec<_>>());
+    assert!(branches.sent_by(&heir, &shop).eq([&sent("first")]));
 }

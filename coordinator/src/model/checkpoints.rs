@@ -5,7 +5,7 @@ use jkz_proto::limits::NAME_BYTES;
 use jkz_proto::record::Checkpoint;
 use jkz_proto::request::{RestoreMode, Target};
 use jkz_proto::text::line;
-use jkz_proto::{Refusal, SessionId, Time, WorktreePath};
+use jkz_proto::{Refusal, Time, WorktreePath};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -67,7 +67,6 @@ pub fn find(
     all: &[Checkpoint],
     target: &Target,
     worktree: &WorktreePath,
-    caller: &SessionId,
 ) -> Result<Vec<Checkpoint>, Refusal> {
     let is_here = |one: &Checkpoint| one.worktree.as_ref() == Some(worktree);
     let named_here: Vec<&Checkpoint> = all
@@ -77,18 +76,6 @@ pub fn find(
     let mut found = match target {
         Target::Named(word) => matching(all, word)?,
         Target::Nth(n) => Vec::from_iter(named_here.get(n.wrapping_sub(1)).copied().cloned()),
-        Target::Undo => {
-            let undoable = || all.iter().filter(|one| is_here(one) && one.undo.is_some());
-            // A chat means its own last step, or its user's, whatever a neighbour has done since.
-            let is_meant =
-                |by: &SessionId| by == caller || by.is_anonymous() || caller.is_anonymous();
-            Vec::from_iter(
-                undoable()
-                    .find(|one| one.session.as_ref().is_none_or(is_meant))
-                    .or(undoable().next())
-                    .cloned(),
-            )
-        }
     };
     if found.is_empty() {
         let mut known: Vec<&Checkpoint> = all.iter().collect();
@@ -113,17 +100,16 @@ pub fn check_possible(
 ) -> Result<(), Refusal> {
     let (has_files, checkpoint) = (checkpoint.files.is_some(), checkpoint.name.clone());
     match mode {
-        RestoreMode::Code if !has_files || !in_git => Err(Refusal::NoFilesToRestore {
-            checkpoint,
-            has_commit: has_commit(),
-        }),
+        RestoreMode::Code | RestoreMode::OwnCode if !has_files || !in_git => {
+            Err(Refusal::NoFilesToRestore {
+                checkpoint,
+                has_commit: has_commit(),
+            })
+        }
         RestoreMode::Branch if !has_commit() => Err(Refusal::NoCommitToBranch {
             checkpoint,
             has_files,
         }),
-        RestoreMode::Diff if !has_files && !has_commit() => {
-            Err(Refusal::NothingToCompare { checkpoint })
-        }
         _ => Ok(()),
     }
 }
@@ -142,9 +128,14 @@ pub fn expired<'a>(all: &'a [Checkpoint], retention: &Retention) -> Vec<&'a Chec
         .filter(|one| one.automatic && one.source.is_none())
         .enumerate()
     {
-        bytes += one.files.as_ref().map_or(0, |files| files.bytes);
-        // However large they are, the newest stays, and so does the one that `jkz undo` returns to.
-        let is_needed = (one.undo.is_some() && undoable.insert(&one.worktree)) || rank == 0;
+        let trees = one
+            .files
+            .iter()
+            .chain(one.submodules.values().map(|inner| &inner.files));
+        bytes += trees.map(|files| files.bytes).sum::<u64>();
+        // However large they are, the newest stays, and so does the one that each chat's `jkz undo` needs.
+        let is_needed =
+            (one.undo.is_some() && undoable.insert((&one.worktree, &one.session))) || rank == 0;
         if one.created_at < retention.cutoff || (bytes > retention.bytes && !is_needed) {
             expired.push(one);
         }
@@ -183,7 +174,7 @@ mod tests {
             Err(Refusal::AmbiguousCheckpoint { .. })
         ));
         assert!(matches!(
-            find(&all, &Target::Nth(3), &shop(), &SessionId::anonymous()),
+            find(&all, &Target::Nth(3), &shop()),
             Err(Refusal::NoSuchCheckpoint { named_here: 2, .. })
         ));
     }

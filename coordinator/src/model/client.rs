@@ -26,12 +26,6 @@ pub struct CronFile {
 pub enum Label<'a> {
     /// A checkpoint was taken before this shell command.
     BeforeCommand(&'a str),
-    /// A checkpoint was taken before the one of this name was restored.
-    BeforeRestore(&'a str),
-    BeforeRecovery,
-    BeforeHookChanges,
-    /// A checkpoint was taken before the branch was moved to this commit.
-    BeforeMove(&'a str),
     /// An import named so many paths outside the worktree, or past the first `most`.
     PathsLeftOut {
         count: usize,

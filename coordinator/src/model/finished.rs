@@ -32,8 +32,10 @@ pub fn settle(state: &mut State) {
         .filter(|(_, holder, worktree)| !ownership.may_have_changes(holder, worktree))
         .map(|(token, holder, _)| (token.clone(), holder))
         .collect();
-    // Changes that have vanished, as into a stash, were not committed.
-    finished.retain(|(_, holder)| ownership.files_lost_by(holder).next().is_none());
+    // Changes that have vanished, as into a stash, or that are parked were not committed.
+    finished.retain(|(_, holder)| {
+        ownership.files_lost_by(holder).next().is_none() && !state.has_parked(holder)
+    });
     for token in finished
         .into_iter()
         .map(|(token, _)| token)

@@ -18,26 +18,40 @@ const RESERVED_NAMES: usize = 32;
 
 /// The caller is the chat that it names, or else the one that the nearest process above it holds, or else anonymous.
 pub fn identify(state: &State, identity: &Identity) -> Result<Caller, Refusal> {
+    let above = || {
+        let bound = identity
+            .ancestors
+            .iter()
+            .find_map(|&process| state.bindings.sole(process))?;
+        Some(bound.session.clone())
+    };
     let session = match &identity.session {
         Some(given) if state.chats.get(given).is_some() => given.clone(),
         Some(given) => state
             .chats
             .live_named(given.as_str())?
             .unwrap_or_else(|| given.clone()),
-        None => {
-            let above = identity
-                .ancestors
-                .iter()
-                .find_map(|&process| state.bindings.sole(process));
-            above
-                .map(|bound| &bound.session)
-                .or(identity.fallback.as_ref())
-                .cloned()
-                .unwrap_or_else(SessionId::anonymous)
-        }
+        None => above()
+            .or(identity.fallback.clone())
+            .unwrap_or_else(SessionId::anonymous),
+    };
+    // A script that has no hooks can act for itself only by naming itself.
+    let has_hooks = state
+        .chats
+        .get(&session)
+        .is_some_and(|chat| chat.host.is_some());
+    let actor = if identity.is_named && has_hooks {
+        identity
+            .fallback
+            .clone()
+            .or_else(above)
+            .unwrap_or_else(SessionId::anonymous)
+    } else {
+        session.clone()
     };
     Ok(Caller {
         session,
+        actor,
         process: identity.process,
         worktree: identity.worktree.clone(),
         cwd: identity.cwd.clone(),

@@ -24,6 +24,7 @@ pub mod interfaces;
 pub mod lifecycle;
 pub mod news;
 pub mod notices;
+pub mod operations;
 pub mod outbox;
 pub mod overrules;
 pub mod ownership;

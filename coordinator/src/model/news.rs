@@ -3,7 +3,6 @@
 use super::caller::Caller;
 use super::crons::Cron;
 use super::outbox::Round;
-use super::stamp::Stamp;
 use super::state::State;
 use super::worktrees::Move;
 use jkz_git::Head;
@@ -251,7 +250,10 @@ pub fn tell_culprits(
             continue;
         };
         // Whoever stashes or restores knows that a person's changes go too, and how they come back.
-        if of.is_some() || !state.ownership.spans.has_just_set_aside(by) {
+        if of.is_some()
+            || !(state.ownership.spans.has_just_stashed(by)
+                || state.operations.unfinished().is_some())
+        {
             state.tell(
                 &session,
                 Notice::Destroyed {
@@ -349,23 +351,22 @@ pub fn tell_of_restore(state: &mut State, caller: &Caller, checkpoint: &str, pat
     }
 }
 
-/// HEAD of `worktree` is `head`, since `at`. A round works out whom that concerns. True if it has moved.
+/// HEAD of `worktree` is `head`, and any of `movers` may have put it there. A round works out whom that concerns. True if it has moved.
 pub fn head_is(
     state: &mut State,
     worktree: &WorktreePath,
     head: Head,
-    at: Stamp,
+    movers: Vec<SessionId>,
     may_undo: bool,
 ) -> bool {
     let Some(from) = state.worktrees.move_head(worktree, head.clone()) else {
         return false;
     };
-    let (movers, others): (Vec<SessionId>, Vec<SessionId>) = state
-        .chats
-        .live_in(worktree)
-        .into_iter()
-        .partition(|chat| state.ownership.spans.was_running_git(chat, at));
-    let by = if let [only] = &movers[..] {
+    let mut others = state.chats.live_in(worktree);
+    others.retain(|chat| !movers.contains(chat));
+    let by = if let [only] = &movers[..]
+        && !only.is_anonymous()
+    {
         Some(state.chats.chat_ref(only))
     } else {
         None

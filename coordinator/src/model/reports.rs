@@ -3,11 +3,12 @@
 use super::chats::Chat;
 use super::client::{Client, Label};
 use super::crons::{describe, next_run, same_work};
+use super::operations::ParkedWork;
 use super::state::State;
 use jkz_proto::record::{Ending, Job};
 use jkz_proto::reply::{
     self, Banner, ChatRef, Claim, Cron, CronState, Detail, Happening, Involved, Moment, Overlap,
-    Overview, Segment, Sent,
+    Overview, Parked, Segment, Sent,
 };
 use jkz_proto::{ChatName, RepoFile, RepoPath, SessionId, WorktreePath};
 use std::cmp::Reverse;
@@ -256,6 +257,7 @@ pub fn overview(state: &State, client: &Client, viewer: &SessionId) -> Overview 
     });
     Overview {
         chats,
+        parked: parked(state, |_| true),
         overlaps: overlaps.collect(),
         conflicts: state.worktrees.conflicts().to_vec(),
         claims: claims.collect(),
@@ -265,6 +267,36 @@ pub fn overview(state: &State, client: &Client, viewer: &SessionId) -> Overview 
             .waiting()
             .take(OVERVIEW_HANDOFFS)
             .cloned()
+            .collect(),
+    }
+}
+
+/// Newest first.
+pub fn parked(state: &State, is_wanted: impl Fn(&ParkedWork) -> bool) -> Vec<Parked> {
+    let all = state.operations.all_parked().into_iter();
+    all.filter(|work| is_wanted(work))
+        .map(|work| describe_parked(state, work))
+        .collect()
+}
+
+/// What the chat has parked, or holds through a handoff.
+pub fn parked_by(state: &State, session: &SessionId) -> Vec<Parked> {
+    parked(state, |work| {
+        work.session == *session || state.ownership.authors.holder(work.author) == Some(session)
+    })
+}
+
+pub fn describe_parked(state: &State, work: &ParkedWork) -> Parked {
+    let holder = state.ownership.authors.holder(work.author);
+    Parked {
+        id: work.id.clone(),
+        name: work.name.clone(),
+        at: work.at,
+        chat: holder.map(|session| state.chats.chat_ref(session)),
+        files: work
+            .files
+            .iter()
+            .map(|file| file.repository.join(&file.path))
             .collect(),
     }
 }

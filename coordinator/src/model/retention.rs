@@ -36,7 +36,9 @@ pub fn sweep(state: &mut State, cutoff: Time) -> Vec<SessionId> {
     }
     let with_handoffs: BTreeSet<&SessionId> = state.handoffs.sessions().collect();
     let is_needed = |session| {
-        with_handoffs.contains(session) || state.ownership.files_of(session).next().is_some()
+        with_handoffs.contains(session)
+            || state.has_parked(session)
+            || state.ownership.files_of(session).next().is_some()
     };
     let old = state
         .chats

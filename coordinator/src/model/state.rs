@@ -8,6 +8,7 @@ use super::crons::Crons;
 use super::handoffs::Handoffs;
 use super::interfaces::Interfaces;
 use super::notices::{Inbox, Notices};
+use super::operations::Operations;
 use super::outbox::{Chore, Outbox};
 use super::ownership::Ownership;
 use super::table::{Row, Single, Stored};
@@ -38,6 +39,7 @@ pub struct State {
     pub handoffs: Handoffs,
     pub checkpoints: Checkpoints,
     pub ownership: Ownership,
+    pub operations: Operations,
     pub branches: Branches,
     pub interfaces: Interfaces,
     pub notices: Notices,
@@ -75,6 +77,7 @@ impl State {
         tables
             .chain(self.ownership.tables())
             .chain(self.branches.tables())
+            .chain(self.operations.tables())
             .chain(self.notices.tables())
     }
 
@@ -131,6 +134,15 @@ impl State {
     /// Whether `other` is a chat whose work is guarded against `session`.
     pub fn is_neighbour(&self, other: &SessionId, session: &SessionId) -> bool {
         other != session && self.is_protected(other)
+    }
+
+    /// Whether the chat holds parked work.
+    pub fn has_parked(&self, session: &SessionId) -> bool {
+        let holder = |author| self.ownership.authors.holder(author);
+        self.operations
+            .parked
+            .values()
+            .any(|work| holder(work.author) == Some(session))
     }
 
     /// When the chat itself last changed the file.

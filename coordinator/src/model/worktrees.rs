@@ -44,6 +44,12 @@ impl Worktrees {
         &mut self.conflicts
     }
 
+    /// The repositories inside `outer` that chats have worked in.
+    pub fn nested_in(&self, outer: &WorktreePath) -> Vec<WorktreePath> {
+        let is_inside = |inner: &&WorktreePath| *inner != outer && inner.folder_in(outer).is_some();
+        self.nested.iter().filter(is_inside).cloned().collect()
+    }
+
     pub fn head(&self, worktree: &WorktreePath) -> Option<&Head> {
         self.heads.get(worktree)
     }

@@ -1,109 +1,107 @@
-//! Planning to merge in the changes that another machine has sent. One conflict stops all.
+//! Merging in the changes that another machine has sent. One conflict stops all.
 
-use super::planner::{Current, Planner, Safety};
-use crate::hub::RequestContext;
-use crate::model::client::Label;
+use super::ChangeContext;
+use super::planner::{Current, Planner};
 use crate::model::ownership::{Content, Opened};
 use crate::record::edits::record_of;
-use crate::record::file::checked_out;
 use jkz_git::Entry;
-use jkz_proto::reply::{Arriving, Plan};
+use jkz_proto::reply::{Arriving, Report};
 use jkz_proto::request::{Adopt, Answer};
-use jkz_proto::{FileMode, RepoPath, Result};
+use jkz_proto::{FileMode, RepoFile, RepoPath, Result};
 use jkz_weave::lines::{AuthorId, Hunk, Owner, diff, split};
 
-impl Answer<Adopt> for RequestContext<'_> {
-    fn answer(&self, Adopt { mut files }: Adopt) -> Result<Plan> {
-        let mut planner = Planner::new(*self)?;
+type Ranges = Vec<(u32, u32)>;
+
+impl Answer<Adopt> for ChangeContext<'_> {
+    fn answer(&self, Adopt { mut files }: Adopt) -> Result<Report> {
+        let Self { hub, caller, .. } = *self;
         files.sort_by_key(|file| file.after.is_some());
         let mut already_here = Vec::new();
-        // From a terminal, the lines are left for the chat that loads it next.
-        let owner = if self.caller.session.is_anonymous() {
-            Owner::NOBODY
-        } else {
-            planner.caller()
-        };
-        for Arriving {
-            path,
-            before,
-            after,
-            mode,
-            earlier,
-        } in files
-        {
-            let now = planner.open(&path)?;
-            let content = |id: Option<String>, mode| {
-                checked_out(
-                    &planner.reader,
-                    id.map(|id| Entry {
-                        path: path.to_string(),
-                        mode,
-                        id,
-                    })
-                    .as_ref(),
-                    &now.known.present,
-                )
-            };
-            let old_mode = if now.known.ledger.base.mode == FileMode::Link {
-                FileMode::Link
-            } else {
-                FileMode::File
-            };
-            let (before, after) = (content(before, old_mode)?, content(after, mode)?);
-            let earlier: Vec<Content> = earlier
-                .into_iter()
-                .map(|id| content(Some(id), old_mode))
-                .collect::<Result<_>>()?;
-            let without = |version: &Content| taken_out(&path, &now.known, &before, version, owner);
-            if let Some(without) = without(&after)
-                .filter(|_| (&before.bytes, before.mode) != (&after.bytes, after.mode))
-            {
-                already_here.push((
-                    path,
-                    lines_of(&diff(&split(&without.present), &split(&now.known.present))),
-                ));
-                continue;
+        // From a terminal that is nobody, so the lines are left for the chat that loads it next.
+        let mut owner = Owner::NOBODY;
+        let report = self.carry_out("load", |plan| {
+            let mut planner = Planner::new(hub, caller, &caller.worktree)?;
+            owner = planner.owner();
+            already_here.clear();
+            for file in &files {
+                let lines = adopt(&mut planner, file)?;
+                already_here.extend(lines.map(|lines| (planner.file(&file.path), lines)));
             }
-            let start = earlier
-                .iter()
-                .find_map(without)
-                .unwrap_or_else(|| (*now.known).clone());
-            match merged(&path, &start, &before, &after)
-                .filter(|_| mode == FileMode::Absent || !planner.is_blocked(&path))
-            {
-                Some(text) => {
-                    planner.put(&now, start.changed_to(text.into(), mode, owner), None)?
-                }
-                None => planner.clash(&now, in_the_way(&now, &before, &after)),
+            plan.add(planner);
+            Ok(())
+        })?;
+        if report.clashes.is_empty() {
+            for (file, lines) in &already_here {
+                self.take_unowned(file, lines, owner.author)?;
             }
         }
-        if !planner.plan.clashes.is_empty() {
-            return Ok(Plan {
-                clashes: planner.plan.clashes,
-                ..Plan::default()
-            });
-        }
-        for (path, lines) in already_here {
-            let file = self.caller.worktree.file(path);
-            let record = record_of(self.hub, &file);
-            let is_new = record
-                .ledger()
-                .is_some_and(|ledger| ledger.committed.is_none());
-            for range in lines {
-                record.give(
-                    &planner.reader,
-                    (!is_new).then_some(range),
-                    |author| author == AuthorId::NOBODY,
-                    owner.author,
-                )?;
-            }
-        }
-        planner.finish(Safety {
-            name: "pre-load",
-            label: Label::BeforeCommand("jkz load --code"),
-            moved_to: None,
-        })
+        Ok(report)
     }
+}
+
+impl ChangeContext<'_> {
+    fn take_unowned(self, file: &RepoFile, lines: &[(u32, u32)], taker: AuthorId) -> Result<()> {
+        let reader = self.hub.require_reader(&file.worktree)?;
+        let record = record_of(self.hub, file);
+        let is_new = record
+            .ledger()
+            .is_some_and(|ledger| ledger.committed.is_none());
+        for &range in lines {
+            record.give(
+                &reader,
+                (!is_new).then_some(range),
+                |author| author == AuthorId::NOBODY,
+                taker,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Plans one file. Where that has the change already, it returns those lines instead.
+fn adopt(planner: &mut Planner, file: &Arriving) -> Result<Option<Ranges>> {
+    let (path, owner) = (&file.path, planner.owner());
+    let now = planner.open(path)?;
+    let content = |id: Option<&String>, mode| {
+        let entry = id.map(|id| Entry {
+            path: path.to_string(),
+            mode,
+            id: id.clone(),
+        });
+        planner.checked_out(entry.as_ref(), &now)
+    };
+    let old_mode = if now.known.ledger.base.mode == FileMode::Link {
+        FileMode::Link
+    } else {
+        FileMode::File
+    };
+    let before = content(file.before.as_ref(), old_mode)?;
+    let after = content(file.after.as_ref(), file.mode)?;
+    let earlier: Vec<Content> = file
+        .earlier
+        .iter()
+        .map(|id| content(Some(id), old_mode))
+        .collect::<Result<_>>()?;
+    let without = |version: &Content| taken_out(path, &now.known, &before, version, owner);
+    if !before.is_same(&after)
+        && let Some(without) = without(&after)
+    {
+        return Ok(Some(lines_of(&diff(
+            &split(&without.present),
+            &split(&now.known.present),
+        ))));
+    }
+    let start = earlier
+        .iter()
+        .find_map(without)
+        .unwrap_or_else(|| (*now.known).clone());
+    match merged(path, &start, &before, &after) {
+        Some(text) if !file.mode.exists() || !planner.is_blocked(path) => {
+            planner.put(&now, start.changed_to(text.into(), file.mode, owner), None)?;
+        }
+        _ => planner.clash(&now, in_the_way(&now, &before, &after)),
+    }
+    Ok(None)
 }
 
 /// The file without the change from `before` to `after`. None unless it has all of that.
@@ -139,7 +137,7 @@ fn merged(path: &RepoPath, known: &Opened, before: &Content, after: &Content) ->
             && (content.mode == FileMode::Absent) == (mode_now == FileMode::Absent)
     };
     let modes = [mode_now, before.mode, after.mode];
-    if known.ledger.large || after.bytes.starts_with(b"\0large") {
+    if known.ledger.large || after.large {
         None
     } else if is_now(before) || is_now(after) {
         Some(after.bytes.to_vec())

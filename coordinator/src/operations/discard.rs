@@ -1,86 +1,119 @@
-//! Planning to take one chat's changes out of the shared files.
+//! Taking one chat's changes out of the shared files and the index.
 
-use super::planner::{Planner, Safety};
-use crate::handlers::own_work::mode_with;
-use crate::hub::RequestContext;
-use crate::model::client::Label;
-use crate::model::ownership::PendingCallPolicy;
-use crate::record::scan;
-use jkz_proto::reply::{Plan, SkipReason};
+use super::plan::Plan;
+use super::planner::{Current, Planner};
+use super::{ChangeContext, contents, index};
+use crate::model::ownership::{Committed, Opened};
+use jkz_git::Entry;
+use jkz_proto::reply::{Report, SkipReason};
 use jkz_proto::request::{Answer, Discard};
 use jkz_proto::{FileMode, Refusal, RepoPath, Result};
 use jkz_weave::lines::Owner;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-impl Answer<Discard> for RequestContext<'_> {
-    fn answer(&self, Discard { paths: named }: Discard) -> Result<Plan> {
-        let Self { hub, caller } = *self;
-        if caller.session.is_anonymous() {
-            return Err(Refusal::NotFromAChat.into());
-        }
-        let mut planner = Planner::new(*self)?;
-        scan::scan(
-            hub,
-            &planner.reader,
-            &caller.worktree,
-            PendingCallPolicy::Dismiss,
-        )?;
-        let is_named =
-            |path: &RepoPath| named.is_empty() || named.iter().any(|folder| path.is_under(folder));
-        let paths: BTreeSet<RepoPath> = hub.with(|state| {
-            let here = state
-                .ownership
-                .files_of(&caller.session)
-                .filter(|file| file.worktree == caller.worktree);
-            here.map(|file| file.path.clone())
-                .filter(is_named)
-                .collect()
-        });
-        for path in &paths {
-            if hub.with(|state| {
-                state.agents.is_anothers(
-                    &caller.session,
-                    &caller.worktree.file(path.clone()),
-                    state.now,
-                )
-            }) {
-                planner.skip(path, SkipReason::AgentAtWork);
-            } else {
-                take_out(&mut planner, path)?;
-            }
-        }
-        planner.finish(Safety {
-            name: "pre-discard",
-            label: Label::BeforeCommand("jkz discard"),
-            moved_to: None,
-        })
+impl Answer<Discard> for ChangeContext<'_> {
+    fn answer(&self, Discard { paths }: Discard) -> Result<Report> {
+        self.carry_out("discard", |plan| self.plan_removal(plan, &paths, true))
     }
 }
 
-fn take_out(planner: &mut Planner, path: &RepoPath) -> Result<()> {
-    let (now, owner) = (planner.open(path)?, planner.caller());
-    if now.known.ledger.large || now.known.base.starts_with(b"\0large") {
+impl ChangeContext<'_> {
+    /// Plans to take out the caller's changes under `named`, or everywhere, in submodules too. With `keeps_loss`,
+    /// `jkz recover` can bring them back.
+    pub(super) fn plan_removal(
+        self,
+        plan: &mut Plan,
+        named: &[RepoPath],
+        keeps_loss: bool,
+    ) -> Result<()> {
+        let Self { hub, caller, .. } = self;
+        if caller.session.is_anonymous() {
+            return Err(Refusal::NotFromAChat.into());
+        }
+        // `--session` may have named a chat that does not exist.
+        hub.with(|state| state.chats.require(caller.session.as_str()))?;
+        for (folder, worktree) in self.repositories() {
+            let mut planner = Planner::after_scan(hub, caller, &worktree)?;
+            let is_named = |path: &RepoPath| {
+                named.is_empty() || named.iter().any(|one| folder.join(path).is_under(one))
+            };
+            let paths: BTreeSet<RepoPath> = hub.with(|state| {
+                let here = state
+                    .ownership
+                    .files_of(&caller.session)
+                    .filter(|file| file.worktree == worktree);
+                here.map(|file| file.path.clone())
+                    .filter(is_named)
+                    .collect()
+            });
+            // A new file goes first, since it may stand in the way of a deleted folder.
+            let mut paths = Vec::from_iter(paths);
+            paths.sort_by_cached_key(|path| {
+                planner.committed(path).is_ok_and(|entry| entry.is_some())
+            });
+            for path in &paths {
+                take_out(&mut planner, path, keeps_loss)?;
+            }
+            let written: Vec<RepoPath> = planner
+                .part
+                .writes()
+                .map(|step| step.path.clone())
+                .collect();
+            let is_all = named.iter().all(|one| folder.is_under(one)) && !written.is_empty();
+            plan.steps.sent.extend(hub.with(|state| {
+                state.branches.discarding(
+                    state.ownership.authors.all_of(&caller.session),
+                    &worktree,
+                    &written,
+                    is_all,
+                )
+            }));
+            plan.add(planner);
+        }
+        Ok(())
+    }
+}
+
+fn take_out(planner: &mut Planner, path: &RepoPath, keeps_loss: bool) -> Result<()> {
+    let (session, file) = (&planner.caller.session, planner.file(path));
+    if planner
+        .hub
+        .with(|state| state.agents.is_anothers(session, &file, state.now))
+    {
+        planner.skip(path, SkipReason::AgentAtWork);
+        return Ok(());
+    }
+    let now = planner.open(path)?;
+    if now.is_large() {
         planner.skip(path, SkipReason::UnreadableOrTooLarge);
         return Ok(());
     }
-    let weave = now.known.weave();
-    let mut rest = weave.select(|author| author != owner.author);
-    let dependent_fragments = rest.dependent_fragments();
-    for words in &dependent_fragments {
-        rest.take_along(&words.lines, &[]);
-    }
-    if !dependent_fragments.is_empty() {
+    let owner = planner.owner();
+    let (after, is_built_on) = without(&now.known, owner);
+    if is_built_on {
         planner.skip(path, SkipReason::BuiltOn);
     }
-    let content: Arc<[u8]> = rest.content().into();
-    let mode = mode_with(&now.known.ledger, |author| author != owner.author, &content);
-    if mode != FileMode::Absent && planner.is_blocked(path) {
+    if after.ledger.present.mode.exists() && planner.is_blocked(path) {
         planner.skip(path, SkipReason::InTheWay);
         return Ok(());
     }
-    let exact = now.known.with_present(content.clone(), rest.runs_alone());
-    let mut after = exact.unwrap_or_else(|| now.known.changed_to(content, mode, owner));
+    unstage(planner, &now, owner)?;
+    planner.put(&now, after, keeps_loss.then_some(owner))
+}
+
+/// The record without `owner`'s changes, and whether some have to stay since others have added words to them.
+fn without(known: &Opened, owner: Owner) -> (Opened, bool) {
+    let weave = known.weave();
+    let mut rest = weave.select(|author| author != owner.author);
+    let dependent = rest.dependent_fragments();
+    for words in &dependent {
+        rest.take_along(&words.lines, &[]);
+    }
+    let content: Arc<[u8]> = rest.content().into();
+    let mode = known.mode_with(|author| author != owner.author, &content);
+    let exact = known.with_present(content.clone(), rest.runs_alone());
+    let mut after = exact.unwrap_or_else(|| known.changed_to(content, mode, owner));
     after.ledger.present.mode = mode;
     // A file that this chat made stays for the sake of the lines that others have put in it.
     if after
@@ -93,5 +126,27 @@ fn take_out(planner: &mut Planner, path: &RepoPath) -> Result<()> {
             inferred: false,
         });
     }
-    planner.put(&now, after, Some(owner))
+    (after, !dependent.is_empty())
+}
+
+/// Takes the changes out of the index too, or the next plain commit would have them.
+fn unstage(planner: &mut Planner, now: &Current, owner: Owner) -> Result<()> {
+    let (reader, path) = (planner.reader.clone(), now.path.as_str());
+    let committed = Committed::entry(now.known.ledger.committed.as_ref(), &now.path);
+    if index::staged(&reader, &now.path)? == now.known.ledger.committed {
+        return planner.stage(&committed);
+    }
+    let own = now.known.selected(|author| author == owner.author);
+    let id = match own.mode {
+        FileMode::File | FileMode::Executable if !reader.is_stored_as_is(path, &own.bytes)? => {
+            reader.git().store_as(path, &own.bytes)?
+        }
+        _ => contents::store(&reader, &now.path, &own)?.blob,
+    };
+    let own = Entry {
+        path: path.to_owned(),
+        mode: own.mode,
+        id,
+    };
+    planner.stage(&index::following(&reader, &own, &committed)?)
 }

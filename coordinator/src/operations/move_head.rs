@@ -1,89 +1,95 @@
 //! Planning to move HEAD under everyone's uncommitted work. All is worked out in memory, and one conflict stops all.
 
-use super::planner::{Current, Planner, Safety};
+use super::index;
+use super::plan::LedgerUpdate;
+use super::planner::{Current, Planner};
 use super::returning::Returning;
-use crate::hub::RequestContext;
-use crate::model::client::Label;
+use crate::model::operations::{FileState, RefStep};
 use crate::model::ownership::{Committed, Content, Opened};
 use crate::record::file::checked_out;
 use jkz_git::{Difference, Entry};
-use jkz_proto::reply::{Clash, Plan};
-use jkz_proto::request::{Answer, MoveHead};
-use jkz_proto::{FileMode, Refusal, RepoPath, Result};
+use jkz_proto::{CommitId, FileMode, RepoPath, Result};
 use jkz_weave::breaks_syntax;
 use jkz_weave::lines::{self, AuthorId, Owner, Weave, merge_texts};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-/// So many new files are compared with one that was deleted here, to find where it went.
-const COMPARED_FILES: usize = 200;
-
-impl Answer<MoveHead> for RequestContext<'_> {
-    fn answer(&self, MoveHead { from, to }: MoveHead) -> Result<Plan> {
-        let mut planner = Planner::new(*self)?;
-        let git = planner.reader.git().clone();
-        let mut differences = git.differences(&from, &to)?;
+impl Planner<'_> {
+    /// Plans the move of HEAD, with the files and the index. `is_own` is as in [`RefStep`].
+    pub fn move_head(&mut self, from: &CommitId, to: &CommitId, is_own: bool) -> Result<()> {
+        self.refuse_mid_operation()?;
+        let mut differences = self.reader.git().differences(from, to)?;
+        for Difference {
+            old_mode,
+            old_id,
+            new,
+        } in &differences
+        {
+            let old = Entry {
+                mode: *old_mode,
+                id: old_id.clone(),
+                ..new.clone()
+            };
+            self.stage(&index::following(&self.reader, &old, new)?)?;
+        }
         // A submodule's folder stays as it is, as it does when git pulls.
-        differences.retain(|difference| {
-            difference.new.mode != FileMode::Submodule && difference.old_mode != FileMode::Submodule
+        differences.retain(|one| {
+            one.new.mode != FileMode::Submodule && one.old_mode != FileMode::Submodule
         });
-        differences.sort_by_key(|difference| difference.new.mode != FileMode::Absent);
+        differences.sort_by_key(|one| one.new.mode.exists());
+        self.merge_files(from, to, &differences)?;
+        self.part.branch = Some(RefStep {
+            name: self.part.head.ref_name(),
+            from: Some(from.clone()),
+            to: Some(to.clone()),
+            is_own,
+        });
+        Ok(())
+    }
+
+    fn merge_files(
+        &mut self,
+        from: &CommitId,
+        to: &CommitId,
+        differences: &[Difference],
+    ) -> Result<()> {
         let mut files = BTreeMap::new();
-        for Difference { new, .. } in &differences {
+        for Difference { new, .. } in differences {
             files.insert(
                 new.path.as_str(),
-                (planner.open(&RepoPath::parse(&new.path)?)?, new),
+                (self.open(&RepoPath::parse(&new.path)?)?, new),
             );
         }
         let may_have_moved = files
             .values()
-            .any(|(now, new)| new.mode == FileMode::Absent && now.is_changed());
+            .any(|(now, new)| !new.mode.exists() && now.is_changed());
         let renames = if may_have_moved {
-            git.renames(&from, &to)?
+            self.reader.git().renames(from, to)?
         } else {
             BTreeMap::new()
         };
 
-        let (mut done, returning) = (BTreeSet::new(), Returning::to(&planner, &to));
-        for (now, new) in differences
-            .iter()
-            .map(|difference| &files[difference.new.path.as_str()])
-        {
+        let returning = Returning::to(self, to);
+        let mut done = BTreeSet::new();
+        for (now, new) in differences.iter().map(|one| &files[one.new.path.as_str()]) {
             let renamed = renames
                 .get(&new.path)
                 .and_then(|path| files.get(path.as_str()));
-            match renamed.filter(|(there, _)| {
-                now.is_changed()
-                    && now.mode() != FileMode::Absent
-                    && there.mode() == FileMode::Absent
-            }) {
-                Some((there, new)) => {
-                    planner.put(now, Opened::unchanged(&Content::default()), None)?;
-                    planner.merge_file(now, there, new, &returning)?;
+            match renamed {
+                Some((there, new))
+                    if now.is_changed() && now.mode().exists() && !there.mode().exists() =>
+                {
+                    self.put(now, Opened::unchanged(&Content::default()), None)?;
+                    self.merge_file(now, there, new, &returning)?;
                     done.insert(&new.path);
                 }
-                None if done.contains(&new.path) => {}
-                None => planner.merge_file(now, now, new, &returning)?,
+                _ if done.contains(&new.path) => {}
+                _ => self.merge_file(now, now, new, &returning)?,
             }
         }
-        if git.head().commit.as_ref() != Some(&from) {
-            return Err(Refusal::StillChanging.into());
-        }
-        if !planner.plan.clashes.is_empty() {
-            return Ok(Plan {
-                clashes: planner.plan.clashes,
-                ..Plan::default()
-            });
-        }
-        planner.finish(Safety {
-            name: "pre-pull",
-            label: Label::BeforeMove(&to),
-            moved_to: Some(to.clone()),
-        })
+        Ok(())
     }
-}
 
-impl Planner<'_> {
     /// Plans for `target` to hold the commit's `new` entry, with the changes of `now`. The two differ after a rename.
     fn merge_file(
         &mut self,
@@ -98,8 +104,7 @@ impl Planner<'_> {
             return Ok(());
         }
         if self.is_clean(now)? {
-            self.write(target, new.mode, new.id.clone(), new.mode != FileMode::Link);
-            return Ok(());
+            return self.write(target, FileState::of_entry(new), LedgerUpdate::Clean);
         }
         let base = checked_out(&self.reader, entry, &now.known.present)?;
         let merged = match self.moved_here(now, &base)? {
@@ -155,94 +160,34 @@ impl Planner<'_> {
         Ok(may_be_clean && !is_listed()? && (now.mode() == FileMode::Absent || !is_hidden()?))
     }
 
-    pub(super) fn clash(&mut self, now: &Current, authors: Vec<(AuthorId, Vec<(u32, u32)>)>) {
-        let RequestContext { hub, caller } = self.asked;
-        for (author, lines) in authors {
-            let chat = hub.with(|state| {
-                state
-                    .ownership
-                    .authors
-                    .holder(author)
-                    .map(|chat| state.chats.chat_ref(chat))
-            });
-            let sent_to = hub.with(|state| {
-                let authors = state.ownership.authors.all_of(&chat.as_ref()?.session);
-                let sent = state
-                    .branches
-                    .sent_by(authors, &caller.worktree)
-                    .filter(|sent| sent.paths.contains(&now.path));
-                sent.last().map(|sent| sent.branch.clone())
-            });
-            let you = chat
-                .as_ref()
-                .is_some_and(|chat| chat.session == caller.session);
-            self.plan.clashes.push(Clash {
-                path: now.path.clone(),
-                lines,
-                chat,
-                you,
-                sent_to,
-            });
-        }
-    }
-
     /// If the file has been moved here, plans the commit's change for its new place. Returns its record as deleted.
     fn moved_here(&mut self, now: &Current, base: &Content) -> Result<Option<Opened>> {
-        let RequestContext { hub, caller } = self.asked;
-        let Some(mover) = now
-            .known
-            .ledger
-            .mode_by
-            .filter(|_| now.mode() == FileMode::Absent && base.mode != FileMode::Absent)
-        else {
+        let Some(mover) = now.known.ledger.mode_by else {
             return Ok(None);
         };
-        let new_files: Vec<RepoPath> = hub.with(|state| {
-            let new = state
-                .ownership
-                .ledgers
-                .in_worktree(&caller.worktree)
-                .filter(|(_, ledger)| ledger.committed.is_none());
-            new.map(|(file, _)| file.path.clone())
-                .take(COMPARED_FILES)
-                .collect()
-        });
-        for path in new_files {
-            let there = self.open(&path)?;
-            let (old, new) = (
-                lines::split(&now.known.base),
-                lines::split(&there.known.present),
-            );
-            let differing: usize = lines::diff(&old, &new)
-                .iter()
-                .map(|hunk| hunk.old.len() + hunk.new.len())
-                .sum();
-            let is_taken = self.plan.steps.iter().any(|step| step.path == path);
-            if 2 * differing >= old.len() + new.len() || is_taken {
-                continue;
-            }
-            let Some(text) = merge_texts(&there.known.present, &now.known.base, &base.bytes) else {
-                return Ok(None);
-            };
-            self.put(
-                &there,
-                there.known.changed_to(
-                    text.into(),
-                    there.mode(),
-                    Owner {
-                        inferred: false,
-                        ..mover
-                    },
-                ),
-                None,
-            )?;
-            return Ok(Some(Opened::unchanged(base).changed_to(
-                Arc::default(),
-                FileMode::Absent,
-                mover,
-            )));
+        if now.mode().exists() || !base.mode.exists() {
+            return Ok(None);
         }
-        Ok(None)
+        let Some(there) = self.new_file_like(&now.known.base)? else {
+            return Ok(None);
+        };
+        let Some(text) = merge_texts(&there.known.present, &now.known.base, &base.bytes) else {
+            return Ok(None);
+        };
+        let owner = Owner {
+            inferred: false,
+            ..mover
+        };
+        self.put(
+            &there,
+            there.known.changed_to(text.into(), there.mode(), owner),
+            None,
+        )?;
+        Ok(Some(Opened::unchanged(base).changed_to(
+            Arc::default(),
+            FileMode::Absent,
+            mover,
+        )))
     }
 }
 

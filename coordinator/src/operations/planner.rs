@@ -1,19 +1,23 @@
-//! Building a plan that changes the shared files: its steps, the ledgers that follow, and the way back.
+//! Planning the steps in one worktree. Nothing changes here but git's objects.
 
-use crate::checkpoints;
-use crate::hub::RequestContext;
+use super::contents;
+use super::plan::{Expected, LedgerUpdate};
+use crate::hub::Hub;
 use crate::hub::file_clock::roughly_now;
-use crate::model::client::Label;
-use crate::model::ownership::{Committed, Opened, PendingCallPolicy, Planned};
+use crate::model::caller::Caller;
+use crate::model::operations::{FileState, FileStep, IndexStep, Part};
+use crate::model::ownership::{Committed, Content, Opened, PendingCallPolicy};
 use crate::record::disk::look;
 use crate::record::edits::record_of;
 use crate::record::file::{Refresh, checked_out};
-use jkz_git::{Entry, Form, Reader, disk};
+use crate::record::head::check_head;
+use crate::record::scan;
+use jkz_git::{Entry, Reader, disk};
 use jkz_proto::limits::FILE_BYTES;
-use jkz_proto::record::Undo;
-use jkz_proto::reply::{Plan, SkipReason, Skipped, Step};
-use jkz_proto::{CommitId, Failure, FileMode, Refusal, RepoFile, RepoPath, Result};
-use jkz_weave::lines::Owner;
+use jkz_proto::reply::{Clash, Report, SkipReason, Skipped};
+use jkz_proto::{ChatName, Failure, FileMode, Refusal, RepoFile, RepoPath, Result, WorktreePath};
+use jkz_weave::lines::{AuthorId, Owner};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -23,6 +27,8 @@ const EDIT_PATIENCE: Duration = Duration::from_secs(3);
 pub struct Current {
     pub path: RepoPath,
     pub known: Arc<Opened>,
+    /// Its committed version is too large to keep.
+    has_large_base: bool,
     /// What [`disk::mark`] gave just before the file was read.
     mark: u64,
 }
@@ -35,88 +41,126 @@ impl Current {
     pub fn is_changed(&self) -> bool {
         self.known.present != self.known.base || self.mode() != self.known.ledger.base.mode
     }
+
+    /// Whether the record has a stand-in for one of its texts, so that its lines cannot be told apart.
+    pub fn is_large(&self) -> bool {
+        self.known.ledger.large || self.has_large_base
+    }
 }
 
 pub struct Planner<'a> {
-    pub asked: RequestContext<'a>,
+    pub hub: &'a Hub,
+    pub caller: &'a Caller,
     pub reader: Arc<Reader>,
-    pub plan: Plan,
-    ledgers: Vec<(RepoFile, Planned)>,
-}
-
-/// What the checkpoint before a plan is called, and where the plan moves the branch.
-pub struct Safety<'a> {
-    pub name: &'a str,
-    pub label: Label<'a>,
-    pub moved_to: Option<CommitId>,
+    pub part: Part,
+    pub expected: BTreeMap<RepoPath, Expected>,
+    pub report: Report,
+    removed: BTreeSet<String>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(asked: RequestContext<'a>) -> Result<Self> {
-        let reader = asked.hub.require_reader(&asked.caller.worktree)?;
+    pub fn new(hub: &'a Hub, caller: &'a Caller, worktree: &WorktreePath) -> Result<Self> {
+        let reader = hub.require_reader(worktree)?;
+        hub.note_if_nested(worktree);
+        // A move of HEAD that was made before is not to be taken for this operation's.
+        check_head(hub, worktree);
+        let part = Part::new(worktree.clone(), reader.head());
         Ok(Self {
-            asked,
+            hub,
+            caller,
             reader,
-            plan: Plan::default(),
-            ledgers: Vec::new(),
+            part,
+            expected: BTreeMap::new(),
+            report: Report::default(),
+            removed: BTreeSet::new(),
         })
     }
 
+    /// The same, once the record has all that has happened in the worktree.
+    pub fn after_scan(hub: &'a Hub, caller: &'a Caller, worktree: &WorktreePath) -> Result<Self> {
+        let planner = Self::new(hub, caller, worktree)?;
+        scan::scan(hub, &planner.reader, worktree, PendingCallPolicy::Dismiss)?;
+        Ok(planner)
+    }
+
     /// The owner of what the caller changes.
-    pub fn caller(&self) -> Owner {
-        let RequestContext { hub, caller } = self.asked;
+    pub fn owner(&self) -> Owner {
+        if self.caller.session.is_anonymous() {
+            return Owner::NOBODY;
+        }
         Owner {
-            author: hub.with(|state| state.ownership.authors.of(&caller.session)),
+            author: self
+                .hub
+                .with(|state| state.ownership.authors.of(&self.caller.session)),
             inferred: false,
         }
     }
 
+    /// The other live chats in this worktree.
+    pub fn others_here(&self) -> Vec<ChatName> {
+        self.hub.with(|state| {
+            let here = state.chats.live_in(&self.part.worktree);
+            here.iter()
+                .filter(|other| **other != self.caller.session)
+                .map(|other| state.chats.name_of(other))
+                .collect()
+        })
+    }
+
+    pub fn file(&self, path: &RepoPath) -> RepoFile {
+        self.part.worktree.file(path.clone())
+    }
+
+    /// What the commit that is checked out has at `path`.
+    pub fn committed(&self, path: &RepoPath) -> Result<Option<Entry>> {
+        self.entry_in(self.part.head.commit.as_deref(), path)
+    }
+
+    pub fn entry_in(&self, commit: Option<&str>, path: &RepoPath) -> Result<Option<Entry>> {
+        commit.map_or(Ok(None), |commit| self.reader.entry(commit, path.as_str()))
+    }
+
     pub fn open(&self, path: &RepoPath) -> Result<Current> {
-        let (RequestContext { hub, caller }, reader) = (self.asked, &self.reader);
-        let file = caller.worktree.file(path.clone());
+        let file = self.file(path);
         self.await_edits(&file)?;
         let mark = disk::mark(&file.on_disk());
-        let record = record_of(hub, &file);
-        let head = reader.head().commit;
-        let entry = head.map_or(Ok(None), |head| reader.entry(&head, path.as_str()))?;
-        if entry.is_some() || record.ledger().is_some() || !reader.is_ignored(path.as_str())? {
+        let record = record_of(self.hub, &file);
+        let entry = self.committed(path)?;
+        if entry.is_some() || record.ledger().is_some() || !self.reader.is_ignored(path.as_str())? {
             record.refresh(Refresh {
                 policy: PendingCallPolicy::Dismiss,
-                ..Refresh::with(reader)
+                ..Refresh::with(&self.reader)
             })?;
         }
         let on_disk =
             look(&file, FILE_BYTES).ok_or_else(|| Failure::new(format!("cannot read {path}")))?;
         let mut known = match record.open()? {
             Some(known) => known,
-            None => Opened::unchanged(&checked_out(reader, entry.as_ref(), &on_disk.bytes)?),
+            None => Opened::unchanged(&checked_out(&self.reader, entry.as_ref(), &on_disk.bytes)?),
         };
-        if known.present != on_disk.bytes || known.ledger.present.mode != on_disk.mode {
+        if !known.content().is_same(&on_disk) {
             known = known.changed_to(on_disk.bytes, on_disk.mode, Owner::NOBODY);
         }
         known.ledger.large = on_disk.large;
-        known.ledger.committed = entry.map(|entry| Committed {
-            mode: entry.mode,
-            id: entry.id,
-        });
+        known.ledger.committed = entry.as_ref().and_then(Committed::of);
+        let has_large_base = match &entry {
+            Some(entry) => self.reader.is_larger(&entry.id, FILE_BYTES)?,
+            None => false,
+        };
         Ok(Current {
             path: path.clone(),
             known: Arc::new(known),
+            has_large_base,
             mark,
         })
     }
 
     /// An edit tool that has read the file would write its old text back.
     fn await_edits(&self, file: &RepoFile) -> Result<()> {
-        let (RequestContext { hub, caller }, deadline) =
-            (self.asked, Instant::now() + EDIT_PATIENCE);
+        let deadline = Instant::now() + EDIT_PATIENCE;
         loop {
-            drop(record_of(hub, file));
-            if !hub.with(|state| {
-                state
-                    .ownership
-                    .is_being_edited(file, Some(&caller.session), "", roughly_now())
-            }) {
+            drop(record_of(self.hub, file));
+            if !is_being_edited(self.hub, self.caller, file) {
                 return Ok(());
             }
             if Instant::now() > deadline {
@@ -126,116 +170,167 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The file is to become `after`. With `discards`, that chat's changes leave it.
+    /// The file is to become `after`. With `discards`, that chat's changes leave it and are kept as a loss.
     pub fn put(&mut self, now: &Current, after: Opened, discards: Option<Owner>) -> Result<()> {
-        let mode = after.ledger.present.mode;
-        if mode != now.mode() || after.present != now.known.present {
-            let (blob, filtered) = match mode {
-                FileMode::Link => (self.reader.store(&after.present)?, false),
-                _ => self.reader.store_for(now.path.as_str(), &after.present)?,
-            };
-            self.write(now, mode, blob, filtered);
-        }
-        let file = self.asked.caller.worktree.file(now.path.clone());
-        self.ledgers.push((
-            file,
-            Planned {
+        let before = self.state_of(now)?;
+        let state = if after.content().is_same(&now.known.content()) {
+            before.clone()
+        } else {
+            let stored = contents::store(&self.reader, &now.path, &after.content())?;
+            FileState {
+                is_private: before.is_private,
+                ..stored
+            }
+        };
+        self.push(
+            now,
+            before,
+            state,
+            LedgerUpdate::Set {
                 before: now.known.clone(),
-                after,
+                after: Box::new(after),
                 discards,
             },
-        ));
+        );
         Ok(())
     }
 
-    /// The file is to hold this blob, which goes through git's filters if it is `filtered`.
-    pub fn write(&mut self, now: &Current, mode: FileMode, blob: String, filtered: bool) {
-        let (path, creates) = (now.path.clone(), now.mode() == FileMode::Absent);
-        self.plan.steps.push(Step {
-            path,
-            mode,
-            blob,
-            creates,
-            filtered,
-            private: false,
-            expected: Some(now.mark),
+    /// The file is to hold what is stored already.
+    pub fn write(&mut self, now: &Current, state: FileState, ledger: LedgerUpdate) -> Result<()> {
+        let before = self.state_of(now)?;
+        self.push(now, before, state, ledger);
+        Ok(())
+    }
+
+    fn push(
+        &mut self,
+        now: &Current,
+        before: FileState,
+        mut after: FileState,
+        ledger: LedgerUpdate,
+    ) {
+        after.owners = match &ledger {
+            LedgerUpdate::Set { after, .. } => Some(after.owners()),
+            _ => None,
+        };
+        if !after.mode.exists() {
+            self.removed.insert(now.path.to_string());
+        }
+        self.part.files.push(FileStep {
+            path: now.path.clone(),
+            before,
+            after,
         });
+        self.expected.insert(
+            now.path.clone(),
+            Expected {
+                mark: now.mark,
+                ledger,
+            },
+        );
+    }
+
+    /// Stores the file as it is, so that the log can bring it back.
+    fn state_of(&self, now: &Current) -> Result<FileState> {
+        let path = now.path.as_str();
+        let mut state = match &now.known.ledger.committed {
+            Some(committed) if !now.is_changed() && self.reader.has_filter(path)? => {
+                FileState::of_entry(&Committed::entry(Some(committed), &now.path))
+            }
+            _ => contents::store(&self.reader, &now.path, &now.known.content())?,
+        };
+        state.is_private = disk::is_private(&self.reader.git().top, path);
+        if now.is_changed() {
+            state.owners = Some(now.known.owners());
+            // This may be the only copy, once the file is written.
+            self.reader.git().sync_object(&state.blob)?;
+        }
+        Ok(state)
+    }
+
+    /// The index is to hold `entry`, or nothing at its path if its mode is absent.
+    pub fn stage(&mut self, entry: &Entry) -> Result<()> {
+        let path = RepoPath::parse(&entry.path)?;
+        let (before, after) = (
+            super::index::staged(&self.reader, &path)?,
+            Committed::of(entry),
+        );
+        // An entry that only announces a file counts as none, and must go all the same.
+        if before != after || (after.is_none() && self.reader.staged(&entry.path)?.is_some()) {
+            self.part.index.push(IndexStep {
+                path,
+                before,
+                after,
+            });
+        }
+        Ok(())
+    }
+
+    pub fn checked_out(&self, entry: Option<&Entry>, now: &Current) -> Result<Content> {
+        checked_out(&self.reader, entry, &now.known.present)
+    }
+
+    /// A commit from here would have one parent, and a move of HEAD would lose git's place.
+    pub fn refuse_mid_operation(&self) -> Result<()> {
+        match self.reader.git().operation() {
+            Some(operation) => Err(Refusal::GitIsBusy {
+                with: operation.to_owned(),
+            }
+            .into()),
+            None => Ok(()),
+        }
     }
 
     pub fn skip(&mut self, path: &RepoPath, why: SkipReason) {
-        self.plan.skipped.push(Skipped {
+        self.report.skipped.push(Skipped {
             path: path.clone(),
             why,
             chat: None,
         });
     }
 
-    /// Whether a folder stands where the file is to be made, or a file where one of its folders is.
-    pub fn is_blocked(&self, path: &RepoPath) -> bool {
-        let steps = self
-            .plan
-            .steps
-            .iter()
-            .filter(|step| step.mode == FileMode::Absent);
-        let removed = steps.map(|step| step.path.to_string()).collect();
-        let top = &self.reader.git().top;
-        disk::mode_of(disk::inspect(top, path.as_str()).as_ref()) == FileMode::Absent
-            && crate::operations::restore::is_blocked(top, path.as_str(), &removed)
+    /// These authors' lines, or with no lines the whole file, stop the operation.
+    pub fn clash(&mut self, now: &Current, authors: Vec<(AuthorId, Vec<(u32, u32)>)>) {
+        for (author, lines) in authors {
+            let (chat, sent_to) = self.hub.with(|state| {
+                let Some(holder) = state.ownership.authors.holder(author) else {
+                    return (None, None);
+                };
+                let sent = state
+                    .branches
+                    .sent_by(state.ownership.authors.all_of(holder), &self.part.worktree);
+                let last = sent.filter(|sent| sent.paths.contains(&now.path)).last();
+                (
+                    Some(state.chats.chat_ref(holder)),
+                    last.map(|sent| sent.branch.clone()),
+                )
+            });
+            let you = chat
+                .as_ref()
+                .is_some_and(|chat| chat.session == self.caller.session);
+            self.report.clashes.push(Clash {
+                path: now.path.clone(),
+                lines,
+                chat,
+                you,
+                sent_to,
+            });
+        }
     }
 
-    /// The plan, after a checkpoint if it changes anything.
-    pub fn finish(mut self, safety: Safety) -> Result<Plan> {
-        let RequestContext { hub, caller } = self.asked;
-        self.plan
-            .steps
-            .sort_by_key(|step| step.mode != FileMode::Absent);
-        if !self.plan.steps.is_empty() || safety.moved_to.is_some() {
-            let paths: Vec<String> = self
-                .plan
-                .steps
-                .iter()
-                .map(|step| step.path.to_string())
-                .collect();
-            let capture = self.reader.git().capture(Form::Raw, &paths)?;
-            let entry = |step: &Step| Entry {
-                path: step.path.to_string(),
-                mode: step.mode,
-                id: step.blob.clone(),
-            };
-            let after = self
-                .reader
-                .tree_with(None, &self.plan.steps.iter().map(entry).collect::<Vec<_>>())?;
-            let mut checkpoint = checkpoints::blank(
-                hub,
-                &caller.session,
-                &caller.worktree,
-                checkpoints::stamped(safety.name),
-            );
-            checkpoint.summary = (hub.client.label)(&safety.label);
-            checkpoint.undo = Some(Undo {
-                paths,
-                switched: false,
-                after: Some(after),
-                moved_to: safety.moved_to,
-            });
-            self.plan.safety = Some(checkpoints::automatic(
-                hub,
-                self.reader.git(),
-                &capture,
-                checkpoint,
-            )?);
-        }
-        let checkpoint = self
-            .plan
-            .safety
-            .as_ref()
-            .map(|checkpoint| checkpoint.id.clone());
-        hub.with(|state| {
-            state
-                .ownership
-                .plans
-                .expect(&caller.worktree, self.ledgers, checkpoint)
-        });
-        Ok(self.plan)
+    /// Whether a folder stands where the file is to be made, or a file where one of its folders is.
+    pub fn is_blocked(&self, path: &RepoPath) -> bool {
+        let top = &self.reader.git().top;
+        !disk::mode_of(disk::inspect(top, path.as_str()).as_ref()).exists()
+            && disk::is_blocked(top, path.as_str(), &self.removed)
     }
+}
+
+/// Whether another chat's edit tool may be at work on the file.
+pub fn is_being_edited(hub: &Hub, caller: &Caller, file: &RepoFile) -> bool {
+    hub.with(|state| {
+        state
+            .ownership
+            .is_being_edited(file, Some(&caller.session), "", roughly_now())
+    })
 }

@@ -1,17 +1,16 @@
-//! Planning to put back changes that have vanished.
+//! Putting back changes that have vanished.
 
-use super::planner::{Planner, Safety};
-use crate::hub::{Hub, RequestContext};
-use crate::model::client::Label;
-use crate::model::news;
-use crate::model::ownership::{Ledger, Loss, Opened, PendingCallPolicy};
-use crate::record::disk::with_endings_of;
+use super::ChangeContext;
+use super::merge_back::{MergeOptions, Returning, merge_back};
+use super::planner::Planner;
+use crate::hub::Hub;
+use crate::model::ownership::{Content, Ledger, Loss, Version};
 use crate::record::edits::record_of;
-use crate::record::scan;
-use jkz_proto::reply::{Plan, SkipReason};
+use crate::record::file::Record;
+use jkz_proto::reply::{Report, SkipReason};
 use jkz_proto::request::{Answer, Recover};
-use jkz_proto::{FileMode, RepoFile, Result, SessionId, WorktreePath};
-use jkz_weave::lines::{AuthorId, Owner, merge_texts};
+use jkz_proto::{RepoFile, Result, SessionId};
+use jkz_weave::lines::AuthorId;
 
 /// Whose losses a caller may take back.
 enum Claimant {
@@ -67,168 +66,84 @@ impl Claimant {
     }
 }
 
-impl Answer<Recover> for RequestContext<'_> {
-    fn answer(&self, Recover { path, caused }: Recover) -> Result<Plan> {
-        let Self { hub, caller } = *self;
-        let mut planner = Planner::new(*self)?;
-        scan::scan(
-            hub,
-            &planner.reader,
-            &caller.worktree,
-            PendingCallPolicy::Dismiss,
-        )?;
+impl Answer<Recover> for ChangeContext<'_> {
+    fn answer(&self, Recover { path, caused }: Recover) -> Result<Report> {
+        let Self { hub, caller, .. } = *self;
         let claimant = Claimant::of(hub, &caller.session, caused);
-        let files: Vec<RepoFile> = hub.with(|state| {
-            let ledgers = state.ownership.ledgers.in_worktree(&caller.worktree);
-            let with_losses = ledgers
-                .filter(|(_, ledger)| !ledger.losses.is_empty())
-                .map(|(file, _)| file);
-            with_losses
-                .filter(|file| {
+        self.carry_out("recover", |plan| {
+            for (folder, worktree) in self.repositories() {
+                let mut planner = Planner::after_scan(hub, caller, &worktree)?;
+                let mut files: Vec<RepoFile> = hub.with(|state| {
+                    let ledgers = state.ownership.ledgers.in_worktree(&worktree);
+                    ledgers
+                        .filter(|(_, ledger)| !ledger.losses.is_empty())
+                        .map(|(file, _)| file.clone())
+                        .collect()
+                });
+                files.retain(|file| {
                     path.as_ref()
-                        .is_none_or(|folder| file.path.is_under(folder))
-                })
-                .cloned()
-                .collect()
-        });
-        for file in &files {
-            let ledger = record_of(hub, file).ledger();
-            let losses = ledger
-                .map(|ledger| claimant.wanted(&ledger, path.is_some()))
-                .unwrap_or_default();
-            if !losses.is_empty()
-                && let Err(failure) = merge_back(&mut planner, file, &losses, path.is_some())
-            {
-                planner.skip(&file.path, SkipReason::Failed(failure.message));
+                        .is_none_or(|named| folder.join(&file.path).is_under(named))
+                });
+                for file in files {
+                    match recover(&mut planner, &file, &claimant, path.is_some()) {
+                        Ok(losses) if losses.is_empty() => {}
+                        Ok(losses) => plan.recovered.push((file, losses)),
+                        Err(failure) => {
+                            planner.skip(&file.path, SkipReason::Failed(failure.message))
+                        }
+                    }
+                }
+                plan.add(planner);
             }
-        }
-        planner.plan.nested = hub.with(|state| {
-            let inside = |inner: &&WorktreePath| {
-                **inner != caller.worktree && inner.is_under(&caller.worktree.on_disk())
-            };
-            state
-                .ownership
-                .ledgers
-                .worktrees()
-                .filter(|inner| state.worktrees.is_nested(inner))
-                .filter(inside)
-                .cloned()
-                .collect()
-        });
-        planner.finish(Safety {
-            name: "pre-recover",
-            label: Label::BeforeRecovery,
-            moved_to: None,
+            Ok(())
         })
     }
 }
 
-/// The client has put these files' losses back.
-pub fn note_recovered(hub: &Hub, session: &SessionId, files: impl Iterator<Item = RepoFile>) {
-    let claimant = Claimant::of(hub, session, false);
-    for file in files {
-        let record = record_of(hub, &file);
-        record.change(|ledger| {
-            ledger
-                .losses
-                .retain(|loss| loss.quiet || !claimant.may_take(loss))
-        });
-        let ledger = record.ledger().unwrap_or_default();
-        let is_whole = |author: &AuthorId| {
-            ledger
-                .losses
-                .iter()
-                .all(|loss| loss.quiet || loss.owner.author != *author)
-        };
-        let returned: Vec<AuthorId> = ledger
-            .shares
-            .iter()
-            .map(|share| share.author)
-            .filter(is_whole)
-            .collect();
-        hub.with(|state| {
-            state.notices.withdraw_vanished(session, &file.path);
-            state.notices.withdraw_destroyed(session, &file.path);
-            news::tell_of_losses(state, &file.path, &[], &returned);
-        });
-    }
-}
-
-fn merge_back(
+/// Returns the losses that come back.
+fn recover(
     planner: &mut Planner,
     file: &RepoFile,
-    losses: &[Loss],
+    claimant: &Claimant,
     is_named: bool,
-) -> Result<()> {
-    let now = planner.open(&file.path)?;
-    let is_a_link = |mode: FileMode| mode == FileMode::Link;
-    let changes_kind = |loss: &Loss| {
-        now.mode() != FileMode::Absent
-            && is_a_link(now.mode()) != is_a_link(loss.with.mode)
-            && loss.with.mode != FileMode::Absent
-    };
-    if planner.is_blocked(&file.path) || losses.iter().any(changes_kind) {
-        planner.skip(&file.path, SkipReason::InTheWay);
-        return Ok(());
-    }
-    let mut after: Opened = (*now.known).clone();
-    for loss in losses {
-        let record = record_of(planner.asked.hub, file);
-        let texts = record
-            .text(loss.without.text.as_ref())?
-            .zip(record.text(loss.with.text.as_ref())?);
-        // The guard must not wait for the merge.
-        drop(record);
-        let Some((without, with)) = texts.filter(|_| !after.ledger.large) else {
+) -> Result<Vec<Loss>> {
+    let record = record_of(planner.hub, file);
+    let losses = record
+        .ledger()
+        .map(|ledger| claimant.wanted(&ledger, is_named))
+        .unwrap_or_default();
+    let mut changes = Vec::new();
+    for loss in &losses {
+        let (Some(without), Some(with)) = (
+            content_of(&record, &loss.without)?,
+            content_of(&record, &loss.with)?,
+        ) else {
             planner.skip(&file.path, SkipReason::UnreadableOrTooLarge);
-            return Ok(());
+            return Ok(Vec::new());
         };
-        let [without, with] = [without, with].map(|text| with_endings_of(&after.present, text));
-        let mut mode = after.ledger.present.mode;
-        // A committed file that has been deleted comes back whole, with the changes in it.
-        let is_deleted = mode == FileMode::Absent && after.ledger.base.mode != FileMode::Absent;
-        let bytes = match merge_texts(
-            if is_deleted {
-                &after.base
-            } else {
-                &after.present
-            },
-            &without,
-            &with,
-        ) {
-            Some(bytes) => bytes,
-            None if mode == FileMode::Absent => with.to_vec(),
-            // What has been committed over those lines since has settled them.
-            None if !is_named && after.present == after.base => continue,
-            None if mode == FileMode::Link => with.to_vec(),
-            None => {
-                let labels = ["-L", "now", "-L", "before", "-L", "recovered"];
-                let (merged, has_markers) = planner
-                    .reader
-                    .git()
-                    .merge_text([&after.present, &without, &with], &labels)?;
-                if has_markers && !planner.plan.conflicted.contains(&file.path) {
-                    planner.plan.conflicted.push(file.path.clone());
-                }
-                merged
-            }
-        };
-        let changed_mode = mode == FileMode::Absent || loss.with.mode != loss.without.mode;
-        if changed_mode && (loss.with.mode != FileMode::Absent || bytes.is_empty()) {
-            mode = loss.with.mode;
-        }
-        if is_deleted && mode != FileMode::Absent {
-            after = after.changed_to(after.base.clone(), after.ledger.base.mode, Owner::NOBODY);
-        }
-        after = after.changed_to(
-            bytes.into(),
-            mode,
-            Owner {
-                inferred: false,
-                ..loss.owner
-            },
-        );
+        changes.push(Returning {
+            owner: loss.owner,
+            without,
+            with,
+        });
     }
-    after.ledger.losses.retain(|loss| !losses.contains(loss));
-    planner.put(&now, after, None)
+    // The guard must not wait for the merge.
+    drop(record);
+    let is_back = merge_back(
+        planner,
+        &file.path,
+        &changes,
+        MergeOptions {
+            since: None,
+            despite_commits: is_named,
+        },
+    )?;
+    Ok(if is_back { losses } else { Vec::new() })
+}
+
+/// None if its text has been lost.
+fn content_of(record: &Record, version: &Version) -> Result<Option<Content>> {
+    Ok(record
+        .text(version.text.as_ref())?
+        .map(|bytes| Content::new(version.mode, bytes)))
 }

@@ -20,11 +20,8 @@ pub struct Returning<'a> {
 
 impl<'a> Returning<'a> {
     pub fn to(planner: &Planner, to: &'a str) -> Self {
-        let sent = planner.asked.hub.with(|state| {
-            let here = state
-                .branches
-                .sent_from(&planner.asked.caller.worktree)
-                .into_iter();
+        let sent = planner.hub.with(|state| {
+            let here = state.branches.sent_from(&planner.part.worktree).into_iter();
             here.map(|(author, sent)| {
                 (
                     state.ownership.authors.current(author),

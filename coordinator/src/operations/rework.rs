@@ -1,42 +1,60 @@
-//! Planning to bring back to the shared files what a git hook has changed in a chat's view.
+//! Making in the shared files what a git hook, or a commit on a chat's branch, has made of that chat's work.
 
-use super::planner::{Planner, Safety};
-use crate::hub::RequestContext;
-use crate::model::client::Label;
-use jkz_proto::reply::{Plan, Reworked, SkipReason};
+use super::ChangeContext;
+use super::planner::Planner;
+use jkz_proto::Result;
+use jkz_proto::reply::{Report, Reworked, SkipReason};
 use jkz_proto::request::{Answer, Rework};
-use jkz_proto::{FileMode, Result};
 use jkz_weave::lines::merge_texts;
 
-impl Answer<Rework> for RequestContext<'_> {
-    fn answer(&self, Rework { files }: Rework) -> Result<Plan> {
-        let mut planner = Planner::new(*self)?;
-        for Reworked {
-            path,
-            before,
-            after,
-            mode,
-        } in files
-        {
-            let now = planner.open(&path)?;
-            let (before, after) = (planner.reader.blob(&before)?, planner.reader.blob(&after)?);
-            let merged = merge_texts(&now.known.present, &before, &after)
-                .filter(|_| !now.known.ledger.large);
-            match merged.filter(|merged| {
-                (mode != FileMode::Absent || merged.is_empty()) && !planner.is_blocked(&path)
-            }) {
-                Some(merged) => planner.put(
-                    &now,
-                    now.known.changed_to(merged.into(), mode, planner.caller()),
-                    None,
-                )?,
-                None => planner.skip(&path, SkipReason::ChangedSince),
+impl Answer<Rework> for ChangeContext<'_> {
+    fn answer(&self, request: Rework) -> Result<Report> {
+        let Self { hub, caller, .. } = *self;
+        self.carry_out(&request.command, |plan| {
+            let mut planner = Planner::new(hub, caller, &caller.worktree)?;
+            for file in &request.files {
+                rework(&mut planner, file)?;
             }
-        }
-        planner.finish(Safety {
-            name: "pre-hook",
-            label: Label::BeforeHookChanges,
-            moved_to: None,
+            plan.detail = format!("changes by {}", request.source);
+            plan.add(planner);
+            if let (Some(sent), true) = (&request.sent, plan.report.skipped.is_empty()) {
+                plan.steps.sent = self.sending(sent);
+            }
+            Ok(())
         })
+    }
+}
+
+fn rework(
+    planner: &mut Planner,
+    Reworked {
+        path,
+        before,
+        after,
+        mode,
+    }: &Reworked,
+) -> Result<()> {
+    let now = planner.open(path)?;
+    let merged = merge_texts(
+        &now.known.present,
+        &planner.reader.blob(before)?,
+        &planner.reader.blob(after)?,
+    );
+    match merged {
+        Some(merged)
+            if (mode.exists() || merged.is_empty())
+                && !now.known.ledger.large
+                && !planner.is_blocked(path) =>
+        {
+            planner.put(
+                &now,
+                now.known.changed_to(merged.into(), *mode, planner.owner()),
+                None,
+            )
+        }
+        _ => {
+            planner.skip(path, SkipReason::ChangedSince);
+            Ok(())
+        }
     }
 }

@@ -12,17 +12,14 @@ pub fn look(file: &RepoFile, most: u64) -> Option<Content> {
     let top = file.worktree.on_disk();
     let found = disk::inspect(&top, file.path.as_str());
     let (mode, stat) = (disk::mode_of(found.as_ref()), Stat::of(found.as_ref()));
-    let large = stat.size > most;
-    let bytes = if large {
-        format!("\0large {} {}", stat.size, stat.changed.0).into_bytes()
+    let content = if stat.size > most {
+        Content::too_large(mode, format_args!("{} {}", stat.size, stat.changed.0))
     } else {
-        disk::read(&top, file.path.as_str(), mode, most).ok()?
+        Content::new(mode, disk::read(&top, file.path.as_str(), mode, most).ok()?)
     };
     Some(Content {
-        mode,
-        bytes: bytes.into(),
         stat: Some(stat),
-        large,
+        ..content
     })
 }
 

@@ -11,10 +11,10 @@ use crate::hub::file_locks::FileLock;
 use crate::log::log;
 use crate::model::outbox::Round;
 use crate::model::ownership::{
-    Committed, Content, Ledger, Opened, PendingCallPolicy, Planned, Revised, Revision, Stat, Step,
-    TextId, TextsById, Version,
+    Committed, Content, Ledger, Opened, PendingCallPolicy, Revised, Revision, Step, TextId,
+    TextsById, Version,
 };
-use crate::model::{continuing, interfaces, news};
+use crate::model::{continuing, news};
 use jkz_git::{Entry, Reader};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{CommitId, FileMode, RepoFile, Result, SessionId, Time};
@@ -208,33 +208,6 @@ impl<'a> Record<'a> {
             mode: entry.mode,
             id: entry.id.clone(),
         });
-        if let Some(planned) = self.hub.with(|state| state.ownership.plans.of(self.file)) {
-            let written = steps
-                .iter()
-                .rposition(|step| planned.leads_to(&step.content));
-            let has_moved = planned.after.ledger.committed == committed;
-            // A client writes the files before it moves HEAD. In between, the old ledger is the better one.
-            let is_half_done = || {
-                !has_moved
-                    && self
-                        .hub
-                        .with(|state| state.ownership.spans.is_leased(&self.file.worktree))
-            };
-            match written {
-                Some(at) if at + 1 == steps.len() && is_half_done() => return Ok(()),
-                Some(at) => {
-                    self.adopt(&planned, steps[at].content.stat);
-                    return self.update(reader, head, &steps[at + 1..]);
-                }
-                None if has_moved
-                    && planned.before.present == planned.after.present
-                    && planned.before.ledger.committed != committed =>
-                {
-                    self.adopt(&planned, self.ledger().and_then(|ledger| ledger.stat));
-                }
-                None => {}
-            }
-        }
         if steps.is_empty()
             && self
                 .ledger()
@@ -314,42 +287,38 @@ impl<'a> Record<'a> {
         Ok(())
     }
 
-    /// Makes the ledger what a plan said that it would be. `stat` is that of the file which the plan wrote.
-    fn adopt(&self, planned: &Planned, stat: Option<Stat>) {
-        let (mut after, now) = (planned.after.clone(), self.ledger().unwrap_or_default());
-        after.ledger.losses.retain(|loss| now.losses.contains(loss));
-        (
-            after.ledger.generation,
-            after.ledger.stat,
-            after.ledger.head,
-        ) = (0, stat, None);
+    /// Makes the ledger what an operation has planned. With `discarded`, that owner's changes are kept as a loss.
+    pub fn adopt(&self, mut after: Opened, discarded: Option<(Owner, &Opened)>) {
+        let known = self.ledger().unwrap_or_default();
+        let on_disk =
+            look(self.file, FILE_BYTES).filter(|content| content.is_same(&after.content()));
+        after.ledger.stat = on_disk.and_then(|content| content.stat);
+        after.ledger.losses = known.losses;
+        // All of its texts are stored afresh, and the next refresh compares it with HEAD.
+        after.ledger.generation = 0;
+        after.ledger.head = None;
         let mut revision = Revision::of(&after);
-        if let Some(owner) = planned.discards {
-            revision.note_discarded(owner, &planned.before);
+        if let Some((owner, before)) = discarded {
+            revision.note_discarded(owner, before);
         }
         let mut revised = revision.finish(Time::now());
-        (revised.ledger.generation, revised.ledger.reflog) = (now.generation, now.reflog);
+        revised.ledger.generation = known.generation;
+        revised.ledger.reflog = known.reflog;
         self.install(revised);
-        self.hub.with(|state| {
-            state.ownership.plans.note_done(self.file);
-            if let Some(owner) = planned.discards {
-                interfaces::note_change(
-                    state,
-                    self.file,
-                    owner.author,
-                    [&planned.before.present, &after.present],
-                );
-            }
-        });
+    }
+
+    /// Takes the file as it is on disk for a change by `owner`.
+    pub fn note_written(&self, reader: &Reader, owner: Owner) -> Result<()> {
+        let Some(content) = look(self.file, FILE_BYTES) else {
+            return Ok(());
+        };
+        self.update(reader, reader.head().commit, &[Step::new(content, owner)])
     }
 
     /// Starts the record afresh, with every change in the file as `owner`'s.
     pub fn give_all_to(&self, reader: &Reader, owner: Owner) -> Result<()> {
-        let Some(content) = look(self.file, FILE_BYTES) else {
-            return Ok(());
-        };
         self.change(|ledger| *ledger = Ledger::default());
-        self.update(reader, reader.head().commit, &[Step::new(content, owner)])
+        self.note_written(reader, owner)
     }
 
     pub(super) fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<Entry>> {
@@ -422,7 +391,7 @@ pub fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -
     let has_crlf = |bytes: &[u8]| memchr::memmem::find(bytes, b"\r\n").is_some();
     let bytes = match entry.mode {
         _ if reader.is_larger(&entry.id, FILE_BYTES)? => {
-            format!("\0large {}", entry.id).into_bytes()
+            return Ok(Content::too_large(entry.mode, format_args!("{}", entry.id)));
         }
         FileMode::Link => reader.blob(&entry.id)?,
         // A file that was committed from this disk keeps its LF endings, whatever a checkout would write.

@@ -5,8 +5,8 @@ use crate::hub::Hub;
 use crate::model::news;
 use crate::model::outbox::Round;
 use crate::model::stamp::Stamp;
-use jkz_git::Git;
-use jkz_proto::WorktreePath;
+use jkz_git::{Git, Head};
+use jkz_proto::{SessionId, WorktreePath};
 
 /// Reads where HEAD is, and tells the state.
 pub fn check_head(hub: &Hub, worktree: &WorktreePath) {
@@ -37,6 +37,25 @@ fn note_head(hub: &Hub, worktree: &WorktreePath, git: &Git) {
     {
         return;
     }
+    let (movers, may_undo) = match hub.with(|state| state.operations.mover(worktree, &head)) {
+        Some(mover) => (vec![mover], false),
+        None => infer_movers(hub, worktree, git, known, &head),
+    };
+    hub.with(|state| {
+        if news::head_is(state, worktree, head, movers, may_undo) {
+            state.outbox.ask(Round::Predict);
+        }
+    });
+}
+
+/// The chats that were running git as HEAD moved, and whether it moved other than by commits.
+fn infer_movers(
+    hub: &Hub,
+    worktree: &WorktreePath,
+    git: &Git,
+    known: Option<Head>,
+    head: &Head,
+) -> (Vec<SessionId>, bool) {
     let branch = git
         .dirs
         .common
@@ -52,9 +71,10 @@ fn note_head(hub: &Hub, worktree: &WorktreePath, git: &Git) {
         .unwrap_or_default();
     let only_commits = known
         .is_none_or(|known| note_commits(hub, worktree, git, known.commit.as_deref(), moved_at));
-    hub.with(|state| {
-        if news::head_is(state, worktree, head, moved_at, !only_commits) {
-            state.outbox.ask(Round::Predict);
-        }
+    let movers = hub.with(|state| {
+        let mut chats = state.chats.live_in(worktree);
+        chats.retain(|chat| state.ownership.spans.was_running_git(chat, moved_at));
+        chats
     });
+    (movers, !only_commits)
 }

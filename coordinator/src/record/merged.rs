@@ -1,8 +1,6 @@
 //! Whether one commit's work is in another, however it was merged.
 
-use crate::hub::Hub;
 use jkz_git::{Entry, Merged, Reader};
-use jkz_proto::WorktreePath;
 use jkz_weave::merge_file;
 
 /// Git takes a squash for a conflict where the next line has changed since. The rules of a pull do not.
@@ -35,26 +33,4 @@ pub fn is_merged(reader: &Reader, commit: &str, into: &str) -> bool {
         )
     };
     git.is_merged(commit, into) || adds_nothing() == Some(true)
-}
-
-/// Forgets the branches whose work HEAD now has, or that are gone.
-pub fn forget_merged(hub: &Hub, worktree: &WorktreePath, reader: &Reader) {
-    let git = reader.git();
-    let mut names: Vec<String> = hub.with(|state| {
-        state
-            .branches
-            .sent_from(worktree)
-            .into_iter()
-            .map(|(_, sent)| sent.branch.clone())
-            .collect()
-    });
-    names.retain(|name| {
-        git.commit_of(&format!("refs/heads/{name}"))
-            .is_none_or(|tip| is_merged(reader, &tip, "HEAD"))
-    });
-    hub.with(|state| {
-        state
-            .branches
-            .forget_sent(worktree, |_, sent| names.contains(&sent.branch))
-    });
 }

@@ -87,6 +87,28 @@ pub fn scan(
     Ok(status)
 }
 
+/// Records what chats' commands have changed in `worktree` and in the repositories within it. Where none has run since
+/// the last scan, it starts no git.
+pub fn catch_up(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
+    let nested = hub.with(|state| state.worktrees.nested_in(worktree));
+    for worktree in nested.iter().chain([worktree]) {
+        let is_behind = hub.with(|state| {
+            state
+                .ownership
+                .spans
+                .unscanned_since(worktree, |_| true)
+                .is_some()
+        });
+        match hub.reader(worktree) {
+            Some(reader) if is_behind => {
+                drop(scan(hub, &reader, worktree, PendingCallPolicy::Wait)?)
+            }
+            _ => recheck_worktree(hub, worktree, PendingCallPolicy::Wait),
+        }
+    }
+    Ok(())
+}
+
 /// Brings the ledgers of these changed files up to date. A failure costs only its own file, and the first is returned.
 pub fn refresh_all(hub: &Hub, files: impl Iterator<Item = RepoFile>, how: Refresh) -> Result<()> {
     let files: Vec<RepoFile> = files.collect();

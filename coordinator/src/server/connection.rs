@@ -4,36 +4,32 @@ use super::{Server, hooks, incoming, requests, spool};
 use crate::hub::RequestContext;
 use crate::model::caller::Caller;
 use crate::model::lifecycle;
-use crate::model::outbox::Round;
+use crate::operations::{ChangeContext, Delivery, Requester};
 use interprocess::local_socket::tokio::prelude::*;
 use jkz_proto::event::Event;
+use jkz_proto::message::Errand;
 use jkz_proto::message::{Ask, Identity, Message, Reply};
 use jkz_proto::reply::Update;
-use jkz_proto::request::{Answer, Op, Subscribe};
+use jkz_proto::request::{Answer, Change, Op, Subscribe};
 use jkz_proto::version::{is_newer, release};
-use jkz_proto::{Failure, Result, Time, WorktreePath, frame};
+use jkz_proto::{Failure, Refusal, Result, Time, frame};
 use serde::Serialize;
 use std::io;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::timeout;
 
 const STALL: Duration = Duration::from_secs(10);
+
+const SETTLING: Duration = Duration::from_secs(4);
 
 struct Connection {
     server: Rc<Server>,
     stream: BufReader<LocalSocketStream>,
     /// Who is asking. A connection is one chat's from its first request to its last.
     caller: Option<(Identity, Caller)>,
-    lease: Option<Lease>,
-}
-
-struct Lease {
-    worktree: WorktreePath,
-    _held: OwnedMutexGuard<()>,
-    _busy: Busy,
 }
 
 /// Keeps the coordinator from leaving while it lasts.
@@ -61,24 +57,12 @@ pub async fn serve(server: Rc<Server>, stream: LocalSocketStream) {
         server,
         stream: BufReader::new(stream),
         caller: None,
-        lease: None,
     };
     while connection.answer_one().await.is_ok() {}
-    if let Some(lease) = &connection.lease {
-        connection.end_lease_span();
-        connection
-            .server
-            .hub
-            .with(|state| state.outbox.ask(Round::Scan(lease.worktree.clone())));
-    }
 }
 
 impl Connection {
     async fn read(&mut self) -> io::Result<Vec<u8>> {
-        // The holder of a lease may take its time, as when the user's git hooks run.
-        if self.lease.is_some() {
-            self.stream.fill_buf().await?;
-        }
         let whole = async {
             let length = frame::length(self.stream.read_u32().await?.to_be_bytes())?;
             let mut body = Vec::with_capacity(length.min(1 << 16));
@@ -125,16 +109,18 @@ impl Connection {
         } = incoming::read(&bytes, self.stream.get_ref())?;
         drop(bytes);
         // What is acknowledged must be where the next coordinator will look.
-        let displaced = matches!(ask, Some(Ask::Op { .. })) && !server.is_in_place();
+        let displaced =
+            matches!(ask, Some(Ask::Op { .. } | Ask::Change { .. })) && !server.is_in_place();
         if displaced || (client != release() && is_newer(&client, release())) {
             server.begin_leaving();
         }
-        if server.leaving.get() && self.lease.is_none() {
+        if server.leaving.get() {
             return self.write(&Reply::<()>::Leaving).await;
         }
         match ask {
             Some(Ask::Event { event, patience }) => self.report(event, patience).await,
             Some(Ask::Op { caller, op }) => self.carry_out(caller, op, busy).await,
+            Some(Ask::Change { caller, change }) => self.change(caller, change).await,
             None => {
                 let message = format!(
                     "the coordinator is jkz {}, and cannot read this request from jkz {client}",
@@ -148,10 +134,9 @@ impl Connection {
     }
 
     async fn carry_out(&mut self, identity: Identity, op: Op, busy: Busy) -> io::Result<()> {
-        if spool::has_events(&self.server.hub) {
-            self.server.off_loop(spool::drain).await;
-        }
-        let caller = match self.identify(identity) {
+        // The command after an interrupted one is to find that settled.
+        drop(timeout(SETTLING, self.server.orphan.lock()).await);
+        let caller = match self.identify(identity).await {
             Ok(caller) => caller,
             Err(failure) => return self.answer::<()>(Err(failure)).await,
         };
@@ -160,8 +145,6 @@ impl Connection {
                 drop(busy);
                 return self.subscribe(&caller).await;
             }
-            Op::Lease(_) => self.await_lease(&caller.worktree).await,
-            Op::Changed(_) => self.end_lease_span(),
             Op::Stop(_) => self.server.begin_leaving(),
             _ => {}
         }
@@ -169,7 +152,62 @@ impl Connection {
         self.answer(outcome).await
     }
 
-    fn identify(&mut self, identity: Identity) -> Result<Caller> {
+    /// The change runs on a thread of its own, and goes on to its end if the client goes.
+    async fn change(&mut self, identity: Identity, change: Change) -> io::Result<()> {
+        let caller = match self.identify(identity).await {
+            Ok(caller) => caller,
+            Err(failure) => return self.answer::<()>(Err(failure)).await,
+        };
+        let (requester, deliveries) = Requester::new();
+        let running = self.server.off_loop(move |hub| {
+            hub.recall(&caller.session);
+            change.dispatch(&ChangeContext {
+                hub,
+                caller: &caller,
+                requester: &requester,
+            })
+        });
+        let mut has_begun = false;
+        let delivered = self.deliver_errands(deliveries, &mut has_begun).await;
+        let server = self.server.clone();
+        let _orphan = if has_begun && delivered.is_err() {
+            server.orphan.try_lock().ok()
+        } else {
+            None
+        };
+        let outcome = running.await.unwrap_or_else(|| Err(Refusal::Bug.into()));
+        delivered?;
+        self.answer(outcome).await
+    }
+
+    /// Returns once the change has no more errands, or the client has gone.
+    async fn deliver_errands(
+        &mut self,
+        mut deliveries: UnboundedReceiver<Delivery>,
+        has_begun: &mut bool,
+    ) -> io::Result<()> {
+        loop {
+            let delivery = tokio::select! {
+                biased;
+                delivery = deliveries.recv() => delivery,
+                _ = self.stream.fill_buf() => return Err(io::ErrorKind::UnexpectedEof.into()),
+            };
+            let Some((errand, way_back)) = delivery else {
+                return Ok(());
+            };
+            *has_begun |= matches!(errand, Errand::Begin);
+            self.write(&Reply::<()>::Errand(errand)).await?;
+            // The client may take its time, as when the user's git hooks run.
+            self.stream.fill_buf().await?;
+            let _ = way_back.send(serde_json::from_slice(&self.read().await?)?);
+        }
+    }
+
+    /// What was spooled happened before this request, and may tell whose it is.
+    async fn identify(&mut self, identity: Identity) -> Result<Caller> {
+        if spool::has_events(&self.server.hub) {
+            self.server.off_loop(spool::drain).await;
+        }
         if let Some((_, caller)) = self.caller.as_ref().filter(|(known, _)| *known == identity) {
             return Ok(caller.clone());
         }
@@ -214,33 +252,6 @@ impl Connection {
             });
         }
         written
-    }
-
-    async fn await_lease(&mut self, worktree: &WorktreePath) {
-        if self.lease.is_none() {
-            let lock = self
-                .server
-                .leases
-                .borrow_mut()
-                .entry(worktree.clone())
-                .or_default()
-                .clone();
-            let held = lock.lock_owned().await;
-            self.lease = Some(Lease {
-                worktree: worktree.clone(),
-                _held: held,
-                _busy: Busy::new(&self.server),
-            });
-        }
-    }
-
-    /// From now on, no change to a file is taken for the work of this connection's lease.
-    fn end_lease_span(&self) {
-        let Some(lease) = &self.lease else { return };
-        let at = self.server.hub.file_clock.until_now();
-        self.server
-            .hub
-            .with(|state| state.ownership.spans.end_lease(&lease.worktree, at));
     }
 
     /// Sends the picture now and after every change, at most ten times a second, until the client goes.

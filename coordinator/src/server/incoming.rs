@@ -55,6 +55,10 @@ fn is_in_another_namespace(own_pid: i32, stream: &LocalSocketStream) -> bool {
 fn forget_processes(ask: &mut Ask) {
     match ask {
         Ask::Event { event, .. } => event.process = None,
+        Ask::Change { caller, .. } => {
+            caller.process = None;
+            caller.ancestors.clear();
+        }
         Ask::Op { caller, op } => {
             caller.process = None;
             caller.ancestors.clear();

@@ -22,29 +22,28 @@ use instance::InstanceLock;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions};
 use jkz_proto::reply::Moment;
-use jkz_proto::{Context, Result, WorktreePath};
+use jkz_proto::{Context, Result};
 use jkz_system::project::Project;
 use jkz_system::settings::Settings;
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Mutex, Notify, broadcast, mpsc};
+use tokio::sync::{Notify, broadcast, mpsc};
 
 /// What the loop's tasks share.
 struct Server {
     hub: Arc<Hub>,
     instance: InstanceLock,
-    /// One for each worktree: its holder alone may change the user's files there.
-    leases: RefCell<HashMap<WorktreePath, Arc<Mutex<()>>>>,
     moments: broadcast::Sender<Option<Moment>>,
-    /// Requests being answered, and leases being held.
+    /// Requests being answered.
     busy: Cell<usize>,
     last_needed: Cell<Instant>,
     leaving: Cell<bool>,
     leave: Notify,
+    /// Held while an operation whose client has gone is being finished or reversed.
+    orphan: tokio::sync::Mutex<()>,
 }
 
 /// Serves `project` until it is idle or told to stop. `ready` hears once whether the start succeeded.
@@ -85,16 +84,16 @@ fn start(
         instance.socket.display()
     ))?;
     instance.announce(&hub.project)?;
-    let (leases, busy, leaving, leave) = Default::default();
+    let (busy, leaving, leave, orphan) = Default::default();
     let server = Server {
         hub,
         instance,
-        leases,
         moments: broadcast::Sender::new(256),
         busy,
         last_needed: Cell::new(Instant::now()),
         leaving,
         leave,
+        orphan,
     };
     Ok((server, listener, chores))
 }

@@ -4,16 +4,18 @@ use super::Server;
 use crate::checkpoints;
 use crate::hub::RequestContext;
 use crate::model::caller::Caller;
+use crate::operations::interrupted;
 use jkz_proto::names::path_text;
 use jkz_proto::request::{Answer, Health, Op, Stop};
-use jkz_proto::{Refusal, Result, reply};
+use jkz_proto::time::DAY;
+use jkz_proto::{Refusal, Result, Time, reply};
 use serde_json::value::RawValue;
 
 /// A request that needs only memory is answered on the loop, and any other on a thread of its own.
 pub async fn answer(server: &Server, caller: Caller, op: Op) -> Result<Box<RawValue>> {
     let needs_only_memory = match op {
         Op::List(_) => server.hub.with(|state| state.ownership.edits.is_empty()),
-        Op::Segment(_) | Op::ChatsIn(_) | Op::Holder(_) | Op::Lease(_) | Op::Stop(_) => true,
+        Op::Segment(_) | Op::ChatsIn(_) | Op::Holder(_) | Op::Stop(_) => true,
         _ => false,
     };
     if needs_only_memory {
@@ -44,6 +46,16 @@ impl Answer<Stop> for RequestContext<'_> {
 impl Answer<Health> for RequestContext<'_> {
     fn answer(&self, _: Health) -> Result<reply::Health> {
         let hub = self.hub;
+        let unsettled = interrupted::trouble(hub);
+        let mut not_mended: Vec<reply::Operation> = hub
+            .store
+            .log()?
+            .into_iter()
+            .map(|entry| entry.operation)
+            .collect();
+        not_mended.retain(|operation| {
+            !operation.not_mended.is_empty() && Time::now().since(operation.at) < DAY
+        });
         let checkpoints = checkpoints::list(hub)?;
         let (chats, snapshots, alert) = hub.with(|state| {
             (
@@ -67,6 +79,8 @@ impl Answer<Health> for RequestContext<'_> {
             alert,
             version_bytes: hub.versions.bytes(),
             unreadable_rows: hub.store.unreadable(),
+            unsettled,
+            not_mended,
         })
     }
 }

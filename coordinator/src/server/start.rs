@@ -10,6 +10,7 @@ use crate::model::client::Client;
 use crate::model::lifecycle;
 use crate::model::outbox::Chore;
 use crate::model::state::State;
+use crate::operations::{interrupted, parked};
 use crate::record::head;
 use crate::store::migrate::migrate;
 use crate::store::{Mishap, PLACE, Store};
@@ -55,6 +56,7 @@ pub fn open_hub(
         checkpoints::restore_copies(&hub),
     );
     if let Some(mishap) = hub.store.take_mishap() {
+        parked::restore_copies(&hub);
         let set_aside = match mishap {
             Mishap::Missing => None,
             Mishap::SetAside(file) => Some(file),
@@ -71,6 +73,7 @@ pub fn open_hub(
             });
         });
     }
+    interrupted::settle_at_start(&hub);
     spool::drain(&hub);
     hub.with(|state| find_processes(state, processes));
     for worktree in hub.with(|state| state.chats.live_worktrees()) {

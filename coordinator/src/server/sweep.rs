@@ -5,6 +5,7 @@ use crate::handlers::handoffs::forget::forget_turns;
 use crate::hub::Hub;
 use crate::model::checkpoints::{Retention, expired};
 use crate::model::retention;
+use crate::operations;
 use crate::record::{origins, upkeep};
 use crate::store::migrate;
 use jkz_git::{Git, Reader};
@@ -30,6 +31,7 @@ pub fn sweep(hub: &Hub) -> Result<()> {
         forget_turns(hub, &session)?;
     }
     origins::forget(hub, |_, since| since < cutoff)?;
+    operations::forget_old(hub, cutoff)?;
     upkeep::settle_removed_worktrees(hub)?;
     upkeep::forget_losses(hub, |loss| loss.at < cutoff);
     upkeep::remove_stray_versions(hub);

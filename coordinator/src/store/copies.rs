@@ -21,8 +21,16 @@ impl Copies {
         Self(project.state.join("checkpoints"))
     }
 
-    pub fn all(project: &Project) -> [Self; 2] {
-        [Self::of_saves(project), Self::of_checkpoints(project)]
+    pub fn of_parked(project: &Project) -> Self {
+        Self(project.state.join("parked"))
+    }
+
+    pub fn all(project: &Project) -> [Self; 3] {
+        [
+            Self::of_saves(project),
+            Self::of_checkpoints(project),
+            Self::of_parked(project),
+        ]
     }
 
     /// Makes no folder above it: in a project that has moved away, nobody would look there.

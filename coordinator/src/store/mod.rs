@@ -7,6 +7,7 @@ pub mod copies;
 mod file;
 pub mod migrate;
 mod open;
+pub mod operations;
 pub mod versions;
 
 pub use open::Mishap;

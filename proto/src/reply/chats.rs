@@ -26,6 +26,10 @@ pub struct Health {
     pub version_bytes: u64,
     /// The keys of the stored rows that this release cannot decode. They stay as they are.
     pub unreadable_rows: Vec<String>,
+    /// Why an interrupted operation is neither finished nor reversed.
+    pub unsettled: Option<crate::Failure>,
+    /// The last day's interrupted operations whose files could not all be put back.
+    pub not_mended: Vec<super::Operation>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -187,6 +191,7 @@ pub struct Overview {
     pub claims: Vec<Claim>,
     pub crons: Vec<Cron>,
     pub snapshots: Vec<SnapshotRef>,
+    pub parked: Vec<super::Parked>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -57,6 +57,7 @@ pub enum ImportedKind {
 pub enum Forgotten {
     Snapshot { token: Token },
     Checkpoint { name: String, id: String },
+    Parked { name: String, files: usize },
     Chat { name: ChatName, snapshots: usize },
 }
 

@@ -28,6 +28,8 @@ pub struct Load {
     pub claims: Vec<Resource>,
     /// Files whose uncommitted changes are now the caller's.
     pub inherited: Vec<RepoPath>,
+    /// What its chat has parked.
+    pub parked: Vec<super::Parked>,
     /// Crons for the caller, and nobody else, to create again.
     pub recreate: Vec<Job>,
     pub crons_to_leave: Vec<(Job, LeaveCron)>,

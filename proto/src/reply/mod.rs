@@ -5,9 +5,11 @@ mod chats;
 mod handoff;
 mod loading;
 mod notices;
+mod operations;
 
 pub use changes::*;
 pub use chats::*;
 pub use handoff::*;
 pub use loading::*;
 pub use notices::*;
+pub use operations::*;

@@ -114,6 +114,13 @@ pub enum Notice {
         by: ChatRef,
         commit: CommitId,
     },
+    /// An operation that this chat did not run has changed its work. `by` is None for the user.
+    WorkChanged {
+        by: Option<ChatRef>,
+        command: String,
+        operation: String,
+        paths: Vec<RepoPath>,
+    },
     /// A command of this chat's has removed changes of another, or of a person.
     Destroyed {
         of: Option<ChatRef>,

@@ -1,17 +1,18 @@
 //! What committing to HEAD and to another branch have in common: the hooks, and the commit itself.
 
-use crate::context::{Context, Lease};
+use crate::context::Context;
 use crate::history;
-use crate::operations::rework::bring_back;
 use crate::view::hooks::{Hooks, has_commit_hooks};
+use crate::words::operations::reworked;
 use jkz_git::{Entry, Reader};
-use jkz_proto::reply::OwnWork;
-use jkz_proto::{CommitId, RepoPath, Result};
+use jkz_proto::reply::{OwnWork, Reworked};
+use jkz_proto::{CommitId, RepoPath, Result, request};
 
-pub struct CommitContext<'a, 'c> {
-    pub context: &'c Context,
+pub struct CommitContext<'a> {
+    pub context: &'a Context,
     pub reader: &'a Reader,
-    pub lease: &'a mut Lease<'c>,
+    /// The command that commits, for the log.
+    pub command: &'static str,
     pub work: &'a OwnWork,
     pub message: &'a str,
     /// What else the result is to say.
@@ -56,7 +57,7 @@ impl Draft {
     }
 }
 
-impl CommitContext<'_, '_> {
+impl CommitContext<'_> {
     /// Commits `tree` as the user's hooks leave it. None if it is no different from the first parent's.
     pub fn draft(
         &mut self,
@@ -72,10 +73,13 @@ impl CommitContext<'_, '_> {
             let checked = hooks
                 .insert(Hooks::on(self.context, branch, parent, &tree)?)
                 .before_commit(&message)?;
-            let came_back = bring_back(reader, self.lease, checked.reworked, "A git hook")?.note;
-            (tree, message) = checked.verdict.map_err(|refusal| match &came_back {
-                Some(note) => refusal.hint(format!("{note} Look at them, and commit again")),
-                None => refusal,
+            let came_back = self.bring_back(checked.reworked)?;
+            (tree, message) = checked.verdict.map_err(|refusal| match &came_back[..] {
+                [] => refusal,
+                notes => refusal.hint(format!(
+                    "{} Look at them, and commit again",
+                    notes.join(" ")
+                )),
             })?;
             self.notes.extend(came_back);
         }
@@ -102,10 +106,27 @@ impl CommitContext<'_, '_> {
         }))
     }
 
-    pub fn reflog_reason(&self) -> String {
-        format!(
-            "commit (jkz): {}",
-            self.message.lines().next().unwrap_or_default()
-        )
+    /// Makes a hook's changes in the shared files too, as this chat's. Returns what there is to say of that.
+    fn bring_back(&self, files: Vec<Reworked>) -> Result<Vec<String>> {
+        const SOURCE: &str = "A git hook";
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let request = request::Rework {
+            command: self.command.to_owned(),
+            source: SOURCE.to_owned(),
+            files,
+            sent: None,
+        };
+        Ok(reworked(SOURCE, &self.context.operate(request)?))
+    }
+
+    pub fn subject(&self) -> String {
+        self.message
+            .trim_start()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .to_owned()
     }
 }

@@ -7,8 +7,9 @@ mod placing;
 
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
+use crate::history;
+use crate::history::refuse_mid_operation;
 use crate::mcp::tool::{Tool, ToolEntry};
-use crate::operations::move_head::refuse_mid_operation;
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Text, lines};
@@ -24,9 +25,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use std::process::ExitCode;
-
-/// How often a commit starts over because another landed while it was being made.
-const ATTEMPTS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -158,11 +156,10 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
         .iter()
         .map(|path| context.relative(path))
         .collect::<Result<_>>()?;
-    let mut lease = context.lease_for_plans()?;
-    for _ in 0..ATTEMPTS {
+    for _ in 0..history::ATTEMPTS {
         refuse_mid_operation(reader.git(), "nothing was committed")?;
         let checked_out = reader.head().branch;
-        let work = lease.ask(request::OwnWork {
+        let work = context.ask(request::OwnWork {
             chat: None,
             include: include.clone(),
             with: with.clone(),
@@ -182,7 +179,11 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
         let mut committing = CommitContext {
             context,
             reader: &reader,
-            lease: &mut lease,
+            command: if options.is_for_a_pull_request {
+                "pr"
+            } else {
+                "commit"
+            },
             work: &work,
             message: &options.message,
             notes: Vec::new(),

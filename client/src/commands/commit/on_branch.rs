@@ -4,16 +4,16 @@
 //! whatever else the branch has stays.
 
 use super::CommitOptions;
-use super::committing::{Attempt, CommitContext, Made};
+use super::committing::{Attempt, CommitContext, Draft, Made};
 use super::placing::{Placed, leave_out_other_branches, make_whole, place, starts};
 use crate::history::{Merge, merge, tree_of};
 use crate::shell::shell_word;
+use crate::view::hooks::has_commit_hooks;
 use crate::view::tree::own_tree;
 use jkz_git::{Git, Reader};
 use jkz_proto::reply::{OwnBranches, Sent};
-use jkz_proto::request::{self, Cause};
 use jkz_proto::text::{count, line, some_of};
-use jkz_proto::{CommitId, Failure, RepoPath, Result};
+use jkz_proto::{CommitId, Failure, RepoPath, Result, request};
 
 /// The chat's work on the branch's start.
 struct Work {
@@ -23,38 +23,31 @@ struct Work {
     view: String,
 }
 
+/// The branch's next commit, before any hook has seen it.
+struct Next {
+    parents: Vec<CommitId>,
+    tree: String,
+    /// It brings in the newer base, and nothing of the chat's.
+    only_merges: bool,
+}
+
 pub fn commit(
     committing: &mut CommitContext,
     name: &str,
     options: &CommitOptions,
 ) -> Result<Attempt> {
-    let reader = committing.reader;
-    let (git, reference) = (reader.git(), format!("refs/heads/{name}"));
+    let (context, reader) = (committing.context, committing.reader);
+    let git = reader.git();
     check_name(git, name)?;
     let Some(head) = committing.work.head.as_ref() else {
         return Err(Failure::no("there is no commit for a branch to start from")
             .hint("make the first one with `jkz commit -m MESSAGE`"));
     };
-    // As with `git switch`, a name that only the remote has means that branch.
-    if options.base.is_none()
-        && git.commit_of(&reference).is_none()
-        && git
-            .commit_of(&format!("refs/remotes/origin/{name}"))
-            .is_some()
-    {
-        git.as_user(&[
-            "branch",
-            "--quiet",
-            "--track",
-            name,
-            &format!("refs/remotes/origin/{name}"),
-        ])
-        .run()?;
+    if options.base.is_none() {
+        track_remote_branch(committing, name)?;
     }
-    let (tip, own) = (
-        git.commit_of(&reference),
-        committing.lease.ask(request::OwnBranches {})?,
-    );
+    let tip = git.commit_of(&format!("refs/heads/{name}"));
+    let own = context.ask(request::OwnBranches {})?;
     let earlier = own
         .sent
         .iter()
@@ -63,106 +56,57 @@ pub fn commit(
         .base
         .as_deref()
         .or(earlier.and_then(|sent| sent.base.as_deref()));
-    let work = put_on(
-        committing,
-        options,
-        name,
-        &own,
-        &starts(git, head, base, earlier, tip.as_deref())?,
-        head,
-    )?;
+    let starts = starts(git, head, base, earlier, tip.as_deref())?;
+    let work = put_on(committing, options, name, &own, &starts, head)?;
     let placed = &work.placed;
-    let (parents, tree) = match &tip {
-        None => (vec![placed.tip.as_str()], placed.tree.clone()),
-        Some(tip) => {
-            let fork = git
-                .merge_base(tip, &placed.start)
-                .unwrap_or_else(|| placed.start.clone());
-            let tree = added_to(reader, tip, earlier, &fork, &work)?
-                .map_err(|paths| conflict(name, &paths))?;
-            (
-                if fork == placed.start {
-                    vec![tip.as_str()]
-                } else {
-                    vec![tip.as_str(), &placed.start]
-                },
-                tree,
-            )
-        }
-    };
-    let set = |new: &str, old: &str| {
-        git.as_user(&["update-ref", "-m", "commit (jkz)", &reference, new, old])
-            .run()
-    };
-    if tip.is_none() {
-        if tree == tree_of(reader, &placed.start)? {
-            return Ok(Attempt::Nothing);
-        }
-        set(&placed.tip, "")?;
-    }
-    let only_merges = match parents[..] {
-        [tip, start] => git.merge_commits(tip, start)?.tree == tree,
-        _ => false,
-    };
-    let message = if only_merges {
-        format!("Merge the base into {name}")
-    } else {
-        options.message.clone()
-    };
-    let drafted = committing.draft(Some(name), &parents, &tree, &message);
-    if drafted.is_err() && tip.is_none() {
-        let _ = git
-            .call(&["update-ref", "-d", &reference, &placed.tip])
-            .run();
-    }
-    let (mut made, committed) = match drafted? {
-        None if tip.is_some() => return Ok(Attempt::Nothing),
-        None => (
-            Made {
-                commit: placed.tip.clone(),
-                paths: paths_between(git, &placed.start, &tree)?,
-            },
-            tree.clone(),
-        ),
-        Some(draft) => match set(&draft.commit, parents[0]) {
-            Ok(()) => {
-                let committed = draft.tree.clone();
-                (draft.finish()?, committed)
-            }
-            Err(failure) if git.commit_of(&reference).as_deref() == Some(parents[0]) => {
-                return Err(failure);
-            }
-            Err(_) => return Ok(Attempt::Overtaken),
+    let next = match &tip {
+        Some(tip) => next_on(reader, name, tip, earlier, &work)?,
+        None if placed.tree == tree_of(reader, &placed.start)? => return Ok(Attempt::Nothing),
+        None => Next {
+            parents: vec![placed.tip.clone()],
+            tree: placed.tree.clone(),
+            only_merges: false,
         },
     };
-    // What a hook has changed is in the checkout by now, and so counts as sent.
-    let with_hooks = |before: &str| {
-        Ok::<_, Failure>(merge(reader, [before, &tree, &committed])?.unwrap_or(before.into()))
+    let draft = draft(committing, name, &next, tip.is_none())?;
+    if draft.is_none() && tip.is_some() {
+        return Ok(Attempt::Nothing);
+    }
+
+    let committed = draft.as_ref().map_or(&next.tree, |draft| &draft.tree);
+    let sent = work.as_sent(reader, name, base, head, [&next.tree, committed])?;
+    let own_paths = sent.paths.clone();
+    let to = draft.as_ref().map_or(&placed.tip, |draft| &draft.commit);
+    let request = request::MoveBranch::plain(
+        committing.command,
+        &committing.subject(),
+        name,
+        tip.clone(),
+        to.clone(),
+    );
+    if context
+        .operate(request::MoveBranch {
+            sent: Some(sent),
+            ..request
+        })?
+        .is_none()
+    {
+        return Ok(Attempt::Overtaken);
+    }
+    let mut made = match draft {
+        Some(draft) => draft.finish()?,
+        None => Made {
+            commit: placed.tip.clone(),
+            paths: paths_between(git, &placed.start, &next.tree)?,
+        },
     };
-    // A base that is HEAD stays where that is now, or the branch would publish whatever others commit later.
-    let is_head = |base: &str| base == "HEAD" || git.head().branch.as_deref() == Some(base);
-    let sent = Sent {
-        branch: name.into(),
-        base: base.map(|base| if is_head(base) { head.as_str() } else { base }.to_owned()),
-        paths: paths_between(git, &placed.start, &placed.tree)?,
-        start: placed.start.clone(),
-        tree: with_hooks(&placed.tree)?,
-        own_tree: (work.own != placed.tree)
-            .then(|| with_hooks(&work.own))
-            .transpose()?,
-        head: head.clone(),
-        view: with_hooks(&work.view)?,
-    };
-    if parents.len() > 1 {
+    if next.parents.len() > 1 {
         committing
             .notes
             .push(format!("Merged the newer base into {name}."));
         made.paths
-            .retain(|path| !only_merges && sent.paths.contains(path));
+            .retain(|path| !next.only_merges && own_paths.contains(path));
     }
-    committing
-        .lease
-        .report(made.paths.clone(), Cause::Sent(sent));
     if tip.is_none() {
         committing.notes.extend(describe_new(placed));
     }
@@ -172,6 +116,112 @@ pub fn commit(
             .extend(published_with_base(git, &own, &placed.start));
     }
     Ok(Attempt::Made(made))
+}
+
+/// As with `git switch`, a name that only the remote has means that branch.
+fn track_remote_branch(committing: &CommitContext, name: &str) -> Result<()> {
+    let (git, remote) = (
+        committing.reader.git(),
+        format!("refs/remotes/origin/{name}"),
+    );
+    let (None, Some(tip)) = (
+        git.read_ref(&format!("refs/heads/{name}")),
+        git.commit_of(&remote),
+    ) else {
+        return Ok(());
+    };
+    let detail = format!("Start from origin/{name}");
+    committing.context.operate(request::MoveBranch::plain(
+        committing.command,
+        &detail,
+        name,
+        None,
+        tip,
+    ))?;
+    git.as_user(&["branch", "--quiet", "--set-upstream-to", &remote, name])
+        .run()
+}
+
+fn next_on(
+    reader: &Reader,
+    name: &str,
+    tip: &CommitId,
+    earlier: Option<&Sent>,
+    work: &Work,
+) -> Result<Next> {
+    let (git, start) = (reader.git(), &work.placed.start);
+    let fork = git.merge_base(tip, start).unwrap_or_else(|| start.clone());
+    let tree =
+        added_to(reader, tip, earlier, &fork, work)?.map_err(|paths| conflict(name, &paths))?;
+    if fork == *start {
+        return Ok(Next {
+            parents: vec![tip.clone()],
+            tree,
+            only_merges: false,
+        });
+    }
+    let only_merges = git.merge_commits(tip, start)?.tree == tree;
+    Ok(Next {
+        parents: vec![tip.clone(), start.clone()],
+        tree,
+        only_merges,
+    })
+}
+
+fn draft(
+    committing: &mut CommitContext,
+    name: &str,
+    next: &Next,
+    is_new: bool,
+) -> Result<Option<Draft>> {
+    let message = if next.only_merges {
+        format!("Merge the base into {name}")
+    } else {
+        committing.message.to_owned()
+    };
+    let parents: Vec<&str> = next.parents.iter().map(CommitId::as_str).collect();
+    if is_new && has_commit_hooks(committing.reader)? {
+        let loan = request::LendBranch {
+            branch: name.to_owned(),
+            at: next.parents[0].clone(),
+        };
+        return committing.context.holding(loan, || {
+            committing.draft(Some(name), &parents, &next.tree, &message)
+        });
+    }
+    committing.draft(Some(name), &parents, &next.tree, &message)
+}
+
+impl Work {
+    /// The record of what the branch has, once the hooks have made `committed` of the tree that was `offered`.
+    fn as_sent(
+        &self,
+        reader: &Reader,
+        name: &str,
+        base: Option<&str>,
+        head: &CommitId,
+        [offered, committed]: [&str; 2],
+    ) -> Result<Sent> {
+        let (git, placed) = (reader.git(), &self.placed);
+        // What a hook has changed is in the checkout by now, and so counts as sent.
+        let with_hooks = |before: &str| -> Result<String> {
+            Ok(merge(reader, [before, offered, committed])?.unwrap_or(before.into()))
+        };
+        // A base that is HEAD stays where that is now, or the branch would publish whatever others commit later.
+        let is_head = |base: &str| base == "HEAD" || git.head().branch.as_deref() == Some(base);
+        Ok(Sent {
+            branch: name.into(),
+            base: base.map(|base| if is_head(base) { head.as_str() } else { base }.to_owned()),
+            paths: paths_between(git, &placed.start, &placed.tree)?,
+            start: placed.start.clone(),
+            tree: with_hooks(&placed.tree)?,
+            own_tree: (self.own != placed.tree)
+                .then(|| with_hooks(&self.own))
+                .transpose()?,
+            head: head.clone(),
+            view: with_hooks(&self.view)?,
+        })
+    }
 }
 
 fn put_on(
@@ -191,7 +241,10 @@ fn put_on(
         || !committing.work.with.is_empty()
         || !options.choice.include.is_empty()
     {
-        let alone = own_tree(reader, &committing.lease.ask(request::OwnWork::default())?)?;
+        let alone = own_tree(
+            reader,
+            &committing.context.ask(request::OwnWork::default())?,
+        )?;
         own_part = merge(reader, [&placed.tree, &view, &alone])?.unwrap_or(own_part);
     }
     if !options.choice.alone && (placed.other_commits > 0 || !left_out.is_empty()) {

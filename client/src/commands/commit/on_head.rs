@@ -1,16 +1,13 @@
 //! Committing to the branch that is checked out.
 
 use super::committing::{Attempt, CommitContext};
-use crate::operations::index;
-use crate::operations::move_head::refuse_mid_operation;
 use crate::view::tree::own_tree;
-use jkz_git::{Entry, IndexLock};
-use jkz_proto::Result;
-use jkz_proto::request::Cause;
+use jkz_git::Entry;
+use jkz_proto::reply::CommittedFile;
+use jkz_proto::{RepoPath, Result, request};
 
 pub fn commit(committing: &mut CommitContext, branch: Option<&str>) -> Result<Attempt> {
     let (reader, work) = (committing.reader, committing.work);
-    let git = reader.git();
     let parents = Vec::from_iter(work.head.as_deref());
     let Some(draft) = committing.draft(
         branch,
@@ -22,52 +19,26 @@ pub fn commit(committing: &mut CommitContext, branch: Option<&str>) -> Result<At
         return Ok(Attempt::Nothing);
     };
 
-    let lock = IndexLock::take(git)?;
-    refuse_mid_operation(git, "nothing was committed")?;
-    let head = git.head();
-    if head.commit != work.head || head.branch.as_deref() != branch {
-        return Ok(Attempt::Overtaken);
+    let committed = |entry: &Entry| {
+        let path = RepoPath::parse(&entry.path)?;
+        Ok(CommittedFile {
+            is_shared: work.foreign.contains(&path),
+            path,
+            mode: entry.mode,
+            blob: entry.id.clone(),
+        })
+    };
+    let landed = committing.context.operate(request::Commit {
+        command: committing.command.to_owned(),
+        branch: branch.map(str::to_owned),
+        parent: work.head.clone(),
+        commit: draft.commit.clone(),
+        subject: committing.subject(),
+        files: draft.changes.iter().map(committed).collect::<Result<_>>()?,
+        with: work.with.iter().map(|chat| chat.session.clone()).collect(),
+    })?;
+    match landed {
+        Some(_) => Ok(Attempt::Made(draft.finish()?)),
+        None => Ok(Attempt::Overtaken),
     }
-    let is_shared = |entry: &Entry| work.foreign.iter().any(|path| path.as_str() == entry.path);
-    let (shared, own): (Vec<Entry>, Vec<Entry>) =
-        draft.changes.iter().cloned().partition(is_shared);
-    let index = git.copy_index()?;
-    index.update(
-        &[
-            own,
-            index::following(reader, work.head.as_deref(), &shared)?,
-        ]
-        .concat(),
-    )?;
-    lock.fill(&index)?;
-    let expected = work.head.as_deref().unwrap_or_default();
-    if let Err(failure) = git
-        .as_user(&[
-            "update-ref",
-            "-m",
-            &committing.reflog_reason(),
-            "HEAD",
-            &draft.commit,
-            expected,
-        ])
-        .run()
-    {
-        return if git.head().commit == work.head {
-            Err(failure)
-        } else {
-            Ok(Attempt::Overtaken)
-        };
-    }
-    lock.commit()?;
-
-    let made = draft.finish()?;
-    let with = work.with.iter().map(|chat| chat.session.clone()).collect();
-    committing.lease.report(
-        made.paths.clone(),
-        Cause::CommittedAs {
-            commit: made.commit.clone(),
-            with,
-        },
-    );
-    Ok(Attempt::Made(made))
 }

@@ -5,6 +5,7 @@ use crate::handoffs::context_file::{PATH, STAMP_START};
 use crate::hosts::host::Host;
 use crate::text::{Style, Text, lines};
 use crate::words::handoffs::{candidate, command_row, turn_rows};
+use crate::words::operations::parked_row;
 use crate::words::phrases::{ago, decision, ending, job, or_blank, quote, section, span, tasks};
 use jkz_proto::Token;
 use jkz_proto::limits::LOAD_CHARS;
@@ -121,6 +122,11 @@ pub fn load(host: &dyn Host, load: &Load, warnings: &[String], verbose: bool) ->
     let several = "Several handoffs wait, so none is picked up. The user chooses this one or one of these, to load by its token";
     let mut parts = vec![part(several, ESSENTIAL, choices), warnings];
     parts.extend(load.drift.iter().flat_map(drift));
+    parts.push(part(
+        "Parked work, which is not on the disk",
+        ESSENTIAL,
+        load.parked.iter().map(parked_row),
+    ));
     parts.extend(reasoning(snapshot, width));
     parts.extend(to_do(host, load, snapshot));
     parts.extend(history(load, snapshot, width));

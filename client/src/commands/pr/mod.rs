@@ -14,7 +14,6 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
-use crate::worktrees::free_branch;
 use description::Description;
 use jkz_coordinator::is_merged;
 use jkz_git::{Git, Reader};
@@ -223,14 +222,11 @@ fn first_subject(git: &Git, branch: &str, target: Option<&Upstream>) -> Option<S
 
 fn new_branch(git: &Git, message: &str, description: &Description) -> String {
     let name = slug(message.lines().next().unwrap_or_default(), 6);
-    free_branch(
-        git,
-        &if name.is_empty() {
-            format!("chat-{}", slug(&description.chat, 4))
-        } else {
-            name
-        },
-    )
+    git.free_branch(&if name.is_empty() {
+        format!("chat-{}", slug(&description.chat, 4))
+    } else {
+        name
+    })
 }
 
 /// The name that the remote has for a branch, such as `main` for `origin/main`. None for any other commit.

@@ -4,12 +4,11 @@ use super::push::was_pushed;
 use crate::context::Context;
 use crate::forge::remote::{Upstream, networked};
 use crate::history::{self, merge};
-use crate::operations::rework::bring_back;
+use crate::words::operations::reworked;
 use jkz_git::Reader;
 use jkz_proto::reply::{OwnBranches, Reworked, Sent};
-use jkz_proto::request::Cause;
 use jkz_proto::text::{count, short_hash, some_of};
-use jkz_proto::{Failure, FileMode, RepoPath, Result};
+use jkz_proto::{Failure, FileMode, RepoPath, Result, request};
 
 /// Merges them into the local branch, and makes their changes in the checkout. Returns what there is to say of that.
 pub fn take_in(
@@ -22,7 +21,9 @@ pub fn take_in(
     let (git, reference) = (reader.git(), format!("refs/heads/{branch}"));
     let fetch =
         networked(git.as_user(&["fetch", "--quiet", "--end-of-options", remote, &reference]));
-    if git.head().branch.as_deref() == Some(branch) || !was_pushed(git, branch) || !fetch.succeeds()
+    if git.head().branch.as_deref() == Some(branch)
+        || !was_pushed(git, branch)
+        || !context.fetching("pr", || Ok(fetch.succeeds()))?
     {
         return Ok(None);
     }
@@ -52,8 +53,20 @@ pub fn take_in(
             &format!("Merge {remote}/{branch}\n"),
         )?
     };
-    git.as_user(&["update-ref", "-m", "pr (jkz)", &reference, &merged, &ours])
-        .run()?;
+    let detail = format!("Take in {remote}/{branch}");
+    let moved = context.operate(request::MoveBranch::plain(
+        "pr",
+        &detail,
+        branch,
+        Some(ours.clone()),
+        merged,
+    ))?;
+    if moved.is_none_or(|report| report.id.is_none()) {
+        return Err(
+            Failure::no(format!("{branch} changed just now, so nothing was pushed"))
+                .hint("try again"),
+        );
+    }
     // A merge of the base into the branch brings commits too, which are the pull's to bring here.
     let commits = git
         .call(&[
@@ -87,7 +100,7 @@ fn bring_here(
     reader: &Reader,
     commit: &str,
     sent: &mut Sent,
-) -> Result<Option<String>> {
+) -> Result<Vec<String>> {
     let (git, mut files) = (reader.git(), Vec::new());
     let parent = git.tree_of(&format!("{commit}^"))?;
     for new in git
@@ -110,25 +123,27 @@ fn bring_here(
             mode: new.mode,
         });
     }
-    let mut lease = context.lease_for_plans()?;
-    let brought = bring_back(
-        reader,
-        &mut lease,
-        files,
-        &format!("The commit {}", short_hash(commit)),
-    )?;
-    if !brought.lacks_some {
-        for tree in [&mut sent.tree, &mut sent.view]
-            .into_iter()
-            .chain(&mut sent.own_tree)
-        {
-            *tree = merge(reader, [tree, &parent, commit])?.unwrap_or(tree.clone());
-        }
-        let changed = git.differences(&sent.start, &sent.tree)?.into_iter();
-        sent.paths = changed
-            .map(|one| RepoPath::try_from(one.new.path))
-            .collect::<Result<_>>()?;
-        lease.report(Vec::new(), Cause::Sent(sent.clone()));
+    let mut with_it = sent.clone();
+    for tree in [&mut with_it.tree, &mut with_it.view]
+        .into_iter()
+        .chain(&mut with_it.own_tree)
+    {
+        *tree = merge(reader, [tree, &parent, commit])?.unwrap_or(tree.clone());
     }
-    Ok(brought.note)
+    let changed = git.differences(&with_it.start, &with_it.tree)?.into_iter();
+    with_it.paths = changed
+        .map(|one| RepoPath::try_from(one.new.path))
+        .collect::<Result<_>>()?;
+
+    let source = format!("The commit {}", short_hash(commit));
+    let report = context.operate(request::Rework {
+        command: "pr".to_owned(),
+        source: source.clone(),
+        files,
+        sent: Some(with_it.clone()),
+    })?;
+    if report.skipped.is_empty() {
+        *sent = with_it;
+    }
+    Ok(reworked(&source, &report))
 }

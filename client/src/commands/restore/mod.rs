@@ -1,24 +1,21 @@
-//! `jkz restore`, and the work that `rewind` and `undo` share with it.
+//! `jkz restore`, and the work that `rewind` shares with it.
 
+use super::undo;
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
-use crate::context::{Context, Lease};
+use crate::context::Context;
 use crate::handoffs::found::offer;
 use crate::import::Found;
 use crate::mcp::arguments::missing;
 use crate::mcp::tool::{Tool, ToolEntry};
-use crate::operations::apply::{apply_undoably, step_paths};
-use crate::operations::move_head;
 use crate::outcome::Outcome;
-use crate::words::checkpoints::skipped_json;
+use crate::words::operations::skipped_json;
 use crate::words::reasons;
 use crate::worktrees;
 use clap_complete::ArgValueCandidates;
-use jkz_git::{Git, Reader};
-use jkz_proto::record::Checkpoint;
-use jkz_proto::reply::RestorePlan;
-use jkz_proto::request::{self, Cause, RestoreMode, Target};
-use jkz_proto::text::{short_hash, slug};
+use jkz_git::Git;
+use jkz_proto::reply::{Elsewhere, RestorePlan};
+use jkz_proto::request::{self, RestoreMode, Target};
 use jkz_proto::{Failure, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -52,21 +49,21 @@ pub struct How {
     branch: bool,
     /// Also restore files that another chat has edited since
     #[arg(long)]
-    pub force: bool,
+    force: bool,
 }
 
 impl How {
-    pub fn mode(&self) -> RestoreMode {
+    pub fn apply(&self, context: &Context, target: Target) -> Result<Outcome> {
         if self.diff {
-            RestoreMode::Diff
+            diff(context, target)
         } else if self.mine {
-            RestoreMode::OwnCode
+            restore(context, target, RestoreMode::OwnCode, false)
         } else if self.code {
-            RestoreMode::Code
+            restore(context, target, RestoreMode::Code, self.force)
         } else if self.branch {
-            RestoreMode::Branch
+            restore(context, target, RestoreMode::Branch, self.force)
         } else {
-            RestoreMode::Context
+            preview(context, target)
         }
     }
 }
@@ -81,14 +78,7 @@ impl Command for Arguments {
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<RestoreTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        invocation.in_project(|context| {
-            restore(
-                context,
-                Target::Named(self.name.join(" ")),
-                self.how.mode(),
-                self.how.force,
-            )
-        })
+        invocation.in_project(|context| self.how.apply(context, Target::Named(self.name.join(" "))))
     }
 }
 
@@ -112,7 +102,7 @@ enum ToolMode {
 
 impl Tool for RestoreTool {
     const NAME: &str = "restore";
-    const DESCRIPTION: &str = "Change files back to a checkpoint, by name or nth newest. mine takes back only your own changes; code puts all files back; branch opens restore/<name>; undo reverses the last restore, discard or pull. Preview with look first.";
+    const DESCRIPTION: &str = "Change files back to a checkpoint, by name or nth newest. mine takes back only your own changes; code puts all files back; branch opens restore/<name>; undo does what the undo tool does. Preview with look first.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let chosen = choose(self.nth, self.name).ok_or_else(|| missing("name"));
@@ -124,7 +114,12 @@ impl Tool for RestoreTool {
             ToolMode::Mine => restore(context, chosen?, RestoreMode::OwnCode, false),
             ToolMode::Code => restore(context, chosen?, RestoreMode::Code, self.force),
             ToolMode::Branch => restore(context, chosen?, RestoreMode::Branch, self.force),
-            ToolMode::Undo => restore(context, Target::Undo, RestoreMode::Code, self.force),
+            ToolMode::Undo => undo::Arguments {
+                id: None,
+                dry_run: false,
+                force: self.force,
+            }
+            .call(context),
         }
     }
 }
@@ -134,44 +129,56 @@ pub fn choose(nth: Option<usize>, name: Option<String>) -> Option<Target> {
     nth.map(Target::Nth).or(name.map(Target::Named))
 }
 
-pub fn restore(
-    context: &Context,
-    target: Target,
-    mode: RestoreMode,
-    force: bool,
-) -> Result<Outcome> {
-    let warnings = offer(context, Found::checkpoints_in(&context.project.worktree));
-    let request = request::Restore {
+/// Imports the checkpoints of other tools, which may be meant. Returns what to warn of.
+fn import_found(context: &Context) -> Vec<String> {
+    offer(context, Found::checkpoints_in(&context.project.worktree))
+}
+
+pub fn preview(context: &Context, target: Target) -> Result<Outcome> {
+    let warnings = import_found(context);
+    let plan = context.ask(request::Preview {
+        target,
+        diff: false,
+    })?;
+    Ok(Outcome::new(wording::preview(&plan), plan_json(&plan)).with_warnings(warnings))
+}
+
+pub fn diff(context: &Context, target: Target) -> Result<Outcome> {
+    let warnings = import_found(context);
+    let plan = context.ask(request::Preview { target, diff: true })?;
+    let mut patch = String::new();
+    for (folder, then, now) in &plan.trees {
+        let git = Git::at(context.caller.worktree.inner(folder).as_str())
+            .map_or_else(|| context.git(), Ok)?;
+        patch += &git.patch_under(folder, then, now)?;
+    }
+    let mut json = plan_json(&plan);
+    json["diff"] = json!(patch);
+    let outcome = if patch.is_empty() {
+        Outcome::new(
+            format!("Nothing has changed since {}.", plan.checkpoint.name),
+            json,
+        )
+    } else {
+        Outcome::patch(patch, json)
+    };
+    Ok(outcome.with_warnings(warnings))
+}
+
+fn restore(context: &Context, target: Target, mode: RestoreMode, force: bool) -> Result<Outcome> {
+    let warnings = import_found(context);
+    let plan = context.operate(request::Restore {
         target,
         mode,
         force,
-    };
-    let outcome = match mode {
-        RestoreMode::Context => {
-            let plan = context.ask(request)?;
-            Outcome::new(wording::preview(&plan), plan_json(&plan))
-        }
-        RestoreMode::Diff => {
-            let plan = context.ask(request)?;
-            diff_since(&context.git()?, &plan)?
-        }
-        RestoreMode::Code | RestoreMode::OwnCode | RestoreMode::Branch => {
-            let mut lease = if mode == RestoreMode::OwnCode {
-                context.lease_for_plans()?
-            } else {
-                context.lease()?
-            };
-            let plan = lease.ask(request)?;
-            let git = context.git()?;
-            match &plan.elsewhere {
-                Some(why) if mode == RestoreMode::Branch => {
-                    open_elsewhere(&git, &plan, &reasons::elsewhere(why))?
-                }
-                _ => restore_here(&git, lease, &plan, mode)?,
-            }
-        }
-    };
-    Ok(outcome.with_warnings(warnings))
+    })?;
+    if let Some(why) = &plan.elsewhere {
+        return Ok(open_elsewhere(&context.git()?, &plan, why)?.with_warnings(warnings));
+    }
+    let mut json = plan_json(&plan);
+    json["restored"] = json!(plan.report.paths());
+    json["branch"] = json!(plan.report.switched_to);
+    Ok(Outcome::new(wording::restored(&plan), json).with_warnings(warnings))
 }
 
 fn plan_json(plan: &RestorePlan) -> Value {
@@ -179,143 +186,26 @@ fn plan_json(plan: &RestorePlan) -> Value {
         "checkpoint": plan.checkpoint,
         "others": plan.namesakes.iter().map(|other| &other.id).collect::<Vec<_>>(),
         "commits_ahead": plan.commits_ahead,
-        "changes": step_paths(&plan.steps),
+        "changes": plan.report.paths(),
         "by_no_chat": plan.by_no_chat,
         "restored": [],
-        "skipped": skipped_json(&plan.skipped),
-        "undo": plan.safety.as_ref().map(|safety| &safety.id),
+        "skipped": skipped_json(&plan.report.skipped),
+        "undo": plan.report.id,
     })
 }
 
-fn diff_since(git: &Git, plan: &RestorePlan) -> Result<Outcome> {
-    let then = plan
-        .checkpoint
-        .files
-        .as_ref()
-        .map(|files| files.work.as_str())
-        .or(commit_of(&plan.checkpoint));
-    let patch = match (then, &plan.present) {
-        (Some(then), Some(now)) => git.patch(then, now)?,
-        _ => String::new(),
-    };
-    let mut json = plan_json(plan);
-    json["diff"] = json!(patch);
-    if patch.is_empty() {
-        return Ok(Outcome::new(
-            format!("Nothing has changed since {}.", plan.checkpoint.name),
-            json,
-        ));
-    }
-    Ok(Outcome::patch(patch, json))
-}
-
 /// Opens the checkpoint in a new worktree, and leaves this one as it is.
-fn open_elsewhere(git: &Git, plan: &RestorePlan, why: &str) -> Result<Outcome> {
-    let branch = restore_branch(git, &plan.checkpoint);
-    let dir = worktrees::sibling(git, &format!("restore-{}", name_in_ref(&plan.checkpoint)))?;
-    let place = worktrees::open_at(git, &dir, &branch, &plan.checkpoint)?;
+fn open_elsewhere(git: &Git, plan: &RestorePlan, why: &Elsewhere) -> Result<Outcome> {
+    let dir = worktrees::sibling(git, &plan.new_branch.replace('/', "-"))?;
+    let place = worktrees::open_at(git, &dir, &plan.new_branch, &plan.checkpoint)?;
     let mut json = plan_json(plan);
-    json["branch"] = json!(branch);
+    json["branch"] = json!(plan.new_branch);
     json["path"] = json!(place.path);
     json["skipped"] = json!([]);
-    Ok(Outcome::new(
-        format!(
-            "Nothing here has changed, since {why}.\n{}",
-            worktrees::describe(&place)
-        ),
-        json,
-    ))
-}
-
-fn restore_here(
-    git: &Git,
-    mut lease: Lease<'_>,
-    plan: &RestorePlan,
-    mode: RestoreMode,
-) -> Result<Outcome> {
-    let now_on = switch_branch(git, plan, mode)?;
-    apply_undoably(git, &plan.steps)?;
-    if let Some((from, to)) = &plan.head {
-        move_head::move_branch(&Reader::new(git.clone()), from, to, "undo")?;
-    }
-    lease.report(
-        step_paths(&plan.steps),
-        Cause::Restored {
-            checkpoint: plan.checkpoint.name.clone(),
-        },
+    let text = format!(
+        "Nothing here has changed, since {}.\n{}",
+        reasons::elsewhere(why),
+        worktrees::describe(&place)
     );
-    let mut json = plan_json(plan);
-    json["restored"] = json!(step_paths(&plan.steps));
-    json["branch"] = json!(now_on);
-    Ok(Outcome::new(
-        wording::restored(plan, now_on.as_deref()),
-        json,
-    ))
-}
-
-fn commit_of(checkpoint: &Checkpoint) -> Option<&str> {
-    checkpoint.git.as_ref()?.commit.as_deref()
-}
-
-fn name_in_ref(checkpoint: &Checkpoint) -> String {
-    let name = slug(&checkpoint.name, 8);
-    if name.is_empty() {
-        checkpoint.id.clone()
-    } else {
-        name
-    }
-}
-
-fn restore_branch(git: &Git, checkpoint: &Checkpoint) -> String {
-    worktrees::free_branch(git, &format!("restore/{}", name_in_ref(checkpoint)))
-}
-
-/// Moves HEAD and the index, if the plan switches branches. Returns where HEAD then is.
-fn switch_branch(git: &Git, plan: &RestorePlan, mode: RestoreMode) -> Result<Option<String>> {
-    let checkpoint = &plan.checkpoint;
-    let undo = plan.safety.as_ref().and_then(|safety| safety.undo.as_ref());
-    if !undo.is_some_and(|undo| undo.switched) {
-        return Ok(None);
-    }
-    let Some(files) = &checkpoint.files else {
-        return Ok(None);
-    };
-    let commit = commit_of(checkpoint).unwrap_or_default();
-    let branch = if mode == RestoreMode::Branch {
-        Some(restore_branch(git, checkpoint))
-    } else {
-        checkpoint.git.as_ref().and_then(|git| git.branch.clone())
-    };
-    // The steps that git may refuse come first: the branch's name may be taken, and the index may be locked.
-    let name = branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
-    if let Some(name) = &name
-        && git.commit_of(name).is_none()
-        && !commit.is_empty()
-    {
-        let made = git
-            .call(&["update-ref", "-m", "jkz restore", name, commit, ""])
-            .run();
-        made.map_err(|failure| {
-            failure.hint("nothing has changed; rename the branch that is in the way")
-        })?;
-    }
-    git.call(&["read-tree", "--reset", "-i", &files.staged])
-        .run()?;
-    let switch = match &name {
-        Some(name) => git.call(&["symbolic-ref", "-m", "jkz restore", "HEAD", name]),
-        None => git.call(&[
-            "update-ref",
-            "--no-deref",
-            "-m",
-            "jkz restore",
-            "HEAD",
-            commit,
-        ]),
-    };
-    switch
-        .run()
-        .map_err(|failure| failure.hint("`jkz undo` puts the index back"))?;
-    Ok(Some(
-        branch.unwrap_or_else(|| short_hash(commit).to_owned()),
-    ))
+    Ok(Outcome::new(text, json))
 }

@@ -1,7 +1,8 @@
 //! A checkpoint beside the present, and a restore that is done.
 
 use crate::text::{Text, lines};
-use crate::words::checkpoints::{left_alone, limits, place, step_rows, undo_line};
+use crate::words::checkpoints::{limits, place};
+use crate::words::operations::{file_rows, left_alone, undo_line};
 use crate::words::phrases::{ago, decision, labelled, or_blank, quote, section};
 use crate::words::reasons;
 use jkz_proto::reply::RestorePlan;
@@ -103,12 +104,12 @@ pub fn preview(plan: &RestorePlan) -> Text {
                 }
             )
         }),
-        plan.present.as_ref().map(|_| format!(
+        plan.trees.first().map(|_| format!(
             "Now: {}{ahead}",
             plan.branch.as_deref().unwrap_or("detached")
         )),
         limits(checkpoint),
-        section("--code would", step_rows(&plan.steps)).or(checkpoint
+        section("--code would", file_rows(&plan.report.files)).or(checkpoint
             .files
             .as_ref()
             .map(|_| "--code would change no file.")),
@@ -116,7 +117,7 @@ pub fn preview(plan: &RestorePlan) -> Text {
             "No chat changed these, so they may hold a person's work: {}.",
             some_of(&plan.by_no_chat, 20)
         )),
-        left_alone(&plan.skipped),
+        left_alone(&plan.report.skipped),
         checkpoint
             .token
             .as_ref()
@@ -128,22 +129,21 @@ pub fn preview(plan: &RestorePlan) -> Text {
     ]
 }
 
-pub fn restored(plan: &RestorePlan, branch: Option<&str>) -> Text {
+pub fn restored(plan: &RestorePlan) -> Text {
     let name = format!(
         "{} ({})",
         quote(&plan.checkpoint.name, 256),
         plan.checkpoint.id
     );
     lines![
-        section(&format!("Restored {name}"), step_rows(&plan.steps))
+        section(&format!("Restored {name}"), file_rows(&plan.report.files))
             .or(format!("No file needed changing for {name}.")),
         namesakes(plan),
-        branch.map(|branch| format!("Now on {branch}.")),
-        plan.head.as_ref().map(|(_, commit)| format!(
-            "The branch is at {} again.",
-            jkz_proto::text::short_hash(commit)
-        )),
-        left_alone(&plan.skipped),
-        undo_line(plan.safety.as_ref()),
+        plan.report
+            .switched_to
+            .as_ref()
+            .map(|branch| format!("Now on {branch}.")),
+        left_alone(&plan.report.skipped),
+        undo_line(&plan.report),
     ]
 }

@@ -21,6 +21,7 @@ pub struct RemoteHandoffs {
     pub reader: Reader,
     pub remote: String,
     patience: Duration,
+    context: Context,
 }
 
 /// One handoff on the remote, as last fetched.
@@ -85,6 +86,7 @@ impl RemoteHandoffs {
             })?,
         };
         Ok(Self {
+            context: context.clone(),
             reader,
             remote,
             patience: Duration::from_secs(settings.remote_seconds as u64),
@@ -132,8 +134,7 @@ impl RemoteHandoffs {
         let call = self
             .reach(&options)
             .args(&["--end-of-options", &self.remote, &self.refspec()]);
-        call.run()
-            .map_err(|failure| self.unreachable(&failure.message))
+        self.fetch_in_turn(call)
     }
 
     /// Fetches the branches, as `git fetch` does.
@@ -145,8 +146,14 @@ impl RemoteHandoffs {
             "--end-of-options",
             &self.remote,
         ]);
-        call.run()
-            .map_err(|failure| self.unreachable(&failure.message))
+        self.fetch_in_turn(call)
+    }
+
+    fn fetch_in_turn(&self, call: Call) -> Result<()> {
+        self.context.fetching("fetch", || {
+            call.run()
+                .map_err(|failure| self.unreachable(&failure.message))
+        })
     }
 
     /// Makes the ref `name`, which is never forced, and deletes those in `gone`.

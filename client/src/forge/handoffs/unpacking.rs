@@ -4,13 +4,12 @@ use super::format::{File, Manifest, malformed};
 use super::remote::{ID_DIGITS, Item, RemoteHandoffs};
 use crate::context::Context;
 use crate::handoffs::found;
-use crate::operations::apply::{apply_undoably, step_paths};
-use crate::operations::move_head::clash_rows;
+use crate::words::clashes::clash_rows;
 use crate::words::phrases::{ago, section};
 use jkz_proto::names::name_to_text;
 use jkz_proto::record::{Fetched, Snapshot};
 use jkz_proto::reply::Arriving;
-use jkz_proto::request::{self, Cause, ImportItem};
+use jkz_proto::request::{self, ImportItem};
 use jkz_proto::text::{line, short_hash};
 use jkz_proto::{Failure, FileMode, RepoPath, Result, Token};
 use jkz_system::files::inside;
@@ -150,12 +149,11 @@ pub fn merge_code(
 
     add_earlier_versions(remote_handoffs, &manifest, &mut files);
 
-    let mut lease = context.lease_for_plans()?;
-    let plan = lease.ask(request::Adopt { files })?;
-    if !plan.clashes.is_empty() {
+    let report = context.operate(request::Adopt { files })?;
+    if !report.clashes.is_empty() {
         let message = section(
             "nothing has changed, since its code conflicts with these lines here",
-            clash_rows(&plan.clashes),
+            clash_rows(&report.clashes),
         );
         return Err(Failure::no(message.to_string()).hint(format!(
             "take it into a worktree of its own: `jkz new-chat handoff --from {}`, and load it with --code in a chat there. `jkz land` later brings its commits here",
@@ -171,9 +169,7 @@ pub fn merge_code(
             )
         )));
     }
-    apply_undoably(reader.git(), &plan.steps)?;
-    lease.report(step_paths(&plan.steps), Cause::Reworked);
-    Ok(step_paths(&plan.steps))
+    Ok(report.paths())
 }
 
 /// Its sender went on from the code of earlier handoffs, which may still be here as it was sent.

@@ -5,6 +5,7 @@ use crate::hub::{Hub, RequestContext};
 use crate::model::checkpoints::matching;
 use crate::model::handoffs::TurnOwner;
 use crate::model::retention;
+use crate::operations::parked;
 use crate::store::copies::Copies;
 use crate::sync::lock;
 use jkz_git::Git;
@@ -25,7 +26,7 @@ impl Answer<Forget> for RequestContext<'_> {
 }
 
 impl RequestContext<'_> {
-    /// A handoff comes first, then a checkpoint, then a chat.
+    /// A handoff comes first, then a checkpoint, then parked work, then a chat.
     fn forget(&self, word: &str) -> Result<Forgotten> {
         let hub = self.hub;
         if let Ok(token) = Token::parse(word)
@@ -34,13 +35,22 @@ impl RequestContext<'_> {
             forget_handoff(hub, &token)?;
             return Ok(Forgotten::Snapshot { token });
         }
+        let parked = hub.with(|state| state.operations.parked_called(word).cloned());
+        // Parked work has the id of the checkpoint before it, and that id means the work.
         if let Some(found) = matching(&checkpoints::list(hub)?, word)?.into_iter().next()
-            && (found.name == word || word.len() >= ID_PREFIX)
+            && (found.name == word || (word.len() >= ID_PREFIX && parked.is_none()))
         {
             checkpoints::remove(hub, Git::at(self.caller.worktree.as_str()).as_ref(), &found)?;
             return Ok(Forgotten::Checkpoint {
                 name: found.name,
                 id: found.id,
+            });
+        }
+        if let Some(work) = parked {
+            parked::forget(hub, &work)?;
+            return Ok(Forgotten::Parked {
+                name: work.name,
+                files: work.files.len(),
             });
         }
         match hub.with(|state| state.chats.find(word))? {

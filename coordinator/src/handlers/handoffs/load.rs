@@ -10,7 +10,7 @@ use crate::model::chats::is_telling;
 use crate::model::handoffs::{CANDIDATES, Choice, is_fresh};
 use crate::model::state::State;
 use crate::model::takeover::{self, Taking};
-use crate::model::{drafting, lifecycle};
+use crate::model::{drafting, lifecycle, reports};
 use crate::record::edits;
 use jkz_proto::body::{Draft, Status};
 use jkz_proto::record::{Snapshot, SnapshotKind};
@@ -43,6 +43,9 @@ impl Answer<request::Load> for RequestContext<'_> {
             true => Taking::Clear,
             false => Taking::PickUp,
         };
+        if let Some(session) = &snapshot.session {
+            load.parked = hub.with(|state| reports::parked_by(state, session));
+        }
         let loaded_from = hub.with(|state| takeover::loaded_from(state, &caller.session).cloned());
         for session in snapshot
             .session

@@ -3,7 +3,8 @@
 use super::texts::TextId;
 use crate::model::stamp::Stamp;
 use crate::model::table::Row;
-use jkz_proto::{CommitId, FileMode, Time};
+use jkz_git::Entry;
+use jkz_proto::{CommitId, FileMode, RepoPath, Time};
 use jkz_weave::lines::{AuthorId, Owner, Run};
 use serde::{Deserialize, Serialize};
 use std::fs::Metadata;
@@ -43,6 +44,29 @@ impl Row for Ledger {
     const KEY: &str = "ledger/";
 }
 
+/// Whose a file's changes were at one moment. It keeps no text: the committed one is in git, and whoever stores this
+/// stores the other.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Owners {
+    pub committed: Option<Committed>,
+    pub base: Version,
+    pub present: Version,
+    pub runs: Vec<Run>,
+    pub mode_by: Option<Owner>,
+}
+
+impl Owners {
+    pub fn of(ledger: &Ledger) -> Self {
+        Self {
+            committed: ledger.committed.clone(),
+            base: ledger.base.clone(),
+            present: ledger.present.clone(),
+            runs: ledger.runs.clone(),
+            mode_by: ledger.mode_by,
+        }
+    }
+}
+
 impl Ledger {
     /// Every text that it names, once for each time.
     pub fn texts(&self) -> impl Iterator<Item = &TextId> {
@@ -74,6 +98,27 @@ impl Ledger {
 pub struct Committed {
     pub mode: FileMode,
     pub id: String,
+}
+
+impl Committed {
+    /// None for an entry that stands for no file.
+    pub fn of(entry: &Entry) -> Option<Self> {
+        entry.mode.exists().then(|| Self {
+            mode: entry.mode,
+            id: entry.id.clone(),
+        })
+    }
+
+    pub fn entry(this: Option<&Self>, path: &RepoPath) -> Entry {
+        let (mode, id) = this
+            .map(|this| (this.mode, this.id.clone()))
+            .unwrap_or_default();
+        Entry {
+            path: path.to_string(),
+            mode,
+            id,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -115,6 +160,28 @@ pub struct Content {
     pub bytes: Arc<[u8]>,
     pub stat: Option<Stat>,
     pub large: bool,
+}
+
+impl Content {
+    pub fn new(mode: FileMode, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self {
+            mode,
+            bytes: bytes.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Stands for a file that is too large to keep. `identity` tells it from other such files.
+    pub fn too_large(mode: FileMode, identity: std::fmt::Arguments) -> Self {
+        Self {
+            large: true,
+            ..Self::new(mode, format!("\0large {identity}").into_bytes())
+        }
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.mode == other.mode && self.bytes == other.bytes
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

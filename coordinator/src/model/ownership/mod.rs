@@ -5,7 +5,6 @@ pub mod evidence;
 mod ledger;
 mod ledgers;
 pub mod passed_over;
-mod plans;
 mod queue;
 mod revision;
 mod spans;
@@ -15,8 +14,7 @@ mod texts;
 mod touches;
 
 pub use evidence::Suspect;
-pub use ledger::{Committed, Content, Ledger, Loss, Share, Stat, Version};
-pub use plans::Planned;
+pub use ledger::{Committed, Content, Ledger, Loss, Owners, Share, Stat, Version};
 pub use queue::Edit;
 pub use revision::{Opened, Predecessor, Revised, Revision, Step};
 pub use spans::{Cause, Declared, Intent, PendingCallPolicy, ToolCall, Writer};

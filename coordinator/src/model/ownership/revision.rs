@@ -1,7 +1,7 @@
 //! Working changes into a ledger: plain functions of its texts.
 
 use super::evidence::Suspect;
-use super::ledger::{Content, Ledger, Loss, Share, Version};
+use super::ledger::{Committed, Content, Ledger, Loss, Owners, Share, Version};
 use super::texts::{TextId, TextsById};
 use jkz_proto::time::DAY;
 use jkz_proto::{FileMode, Time};
@@ -74,6 +74,127 @@ impl Opened {
             base: self.base.clone(),
             present: bytes,
         }
+    }
+
+    pub fn content(&self) -> Content {
+        Content {
+            large: self.ledger.large,
+            ..Content::new(self.ledger.present.mode, self.present.clone())
+        }
+    }
+
+    pub fn owners(&self) -> Owners {
+        let mut owners = Owners::of(&self.ledger);
+        owners.base.text = TextId::of(&self.base);
+        owners.present.text = TextId::of(&self.present);
+        owners
+    }
+
+    /// The record that `owners` describes. None unless it speaks of these very texts.
+    pub fn with_owners(owners: &Owners, base: Arc<[u8]>, present: Arc<[u8]>) -> Option<Self> {
+        let Owners {
+            committed,
+            base: old,
+            present: new,
+            runs,
+            mode_by,
+        } = owners.clone();
+        if TextId::of(&base) != old.text || TextId::of(&present) != new.text {
+            return None;
+        }
+        Self::new(
+            Ledger {
+                committed,
+                base: old,
+                present: new,
+                runs,
+                mode_by,
+                ..Ledger::default()
+            },
+            base,
+            present,
+        )
+    }
+
+    /// Everyone who has changes in it.
+    pub fn authors(&self) -> BTreeSet<AuthorId> {
+        let of_lines = self.weave().shares().into_keys();
+        of_lines
+            .chain(self.ledger.mode_by.map(|owner| owner.author))
+            .collect()
+    }
+
+    /// The committed file with the changes of the authors that `take` accepts, and no others.
+    pub fn selected(&self, take: impl Fn(AuthorId) -> bool) -> Content {
+        let bytes = self.weave().select(&take).content();
+        Content::new(self.mode_with(take, &bytes), bytes)
+    }
+
+    /// The mode of the file that holds `content`, which has only the changes of the authors that `take` accepts.
+    pub fn mode_with(&self, take: impl Fn(AuthorId) -> bool, content: &[u8]) -> FileMode {
+        let Ledger {
+            base,
+            present,
+            mode_by,
+            ..
+        } = &self.ledger;
+        let set_the_mode = mode_by.is_some_and(|owner| take(owner.author));
+        let (chosen, other) = if set_the_mode {
+            (present.mode, base.mode)
+        } else {
+            (base.mode, present.mode)
+        };
+        if chosen.exists() || content.is_empty() {
+            chosen
+        } else {
+            other
+        }
+    }
+
+    /// The same file against another committed one. What only the old commit had becomes nobody's.
+    pub fn rebased(&self, committed: Option<Committed>, base: &Content) -> Self {
+        let mut ledger = Ledger {
+            committed,
+            runs: self.weave().rebase(&base.bytes).runs(),
+            ..self.ledger.clone()
+        };
+        ledger.base.mode = base.mode;
+        if ledger.mode_by.is_none() && base.mode != ledger.present.mode {
+            ledger.mode_by = Some(Owner::NOBODY);
+        }
+        Self {
+            ledger,
+            base: base.bytes.clone(),
+            present: self.present.clone(),
+        }
+    }
+
+    /// The changes of the authors `from` that `earlier` had too go back to those who had them then.
+    pub fn with_owners_from(mut self, earlier: &Self, from: &[AuthorId]) -> Self {
+        if self.base == earlier.base && self.content().is_same(&earlier.content()) {
+            self.ledger.runs.clone_from(&earlier.ledger.runs);
+            self.ledger.mode_by = earlier.ledger.mode_by;
+            return self;
+        }
+        let mut weave = self.weave();
+        for (author, (_, inferred)) in earlier.weave().shares() {
+            let without = earlier.selected(|other| other != author);
+            let change = Returning {
+                owner: Owner { author, inferred },
+                without: &without.bytes,
+                with: &earlier.present,
+            };
+            weave.reclaim(&change, from);
+        }
+        self.ledger.runs = weave.runs();
+        let is_mode_free = self
+            .ledger
+            .mode_by
+            .is_some_and(|owner| from.contains(&owner.author));
+        if is_mode_free && self.ledger.present.mode == earlier.ledger.present.mode {
+            self.ledger.mode_by = earlier.ledger.mode_by.or(self.ledger.mode_by);
+        }
+        self
     }
 
     pub fn weave(&self) -> Weave<'_> {

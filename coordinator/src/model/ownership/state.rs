@@ -5,7 +5,6 @@ use super::evidence::Suspect;
 use super::ledger::{Ledger, Loss};
 use super::ledgers::Ledgers;
 use super::passed_over::PassedOver;
-use super::plans::Plans;
 use super::queue::EditQueue;
 use super::spans::{Cause, PendingCallPolicy, Spans};
 use super::stashes::Stashes;
@@ -24,7 +23,6 @@ pub struct Ownership {
     pub edits: EditQueue,
     pub touches: Touches,
     pub stashes: Stashes,
-    pub plans: Plans,
     pub passed_over: PassedOver,
 }
 
@@ -164,7 +162,6 @@ impl Ownership {
         let author = match self.cause(file, at, policy) {
             Cause::Unsettled => return None,
             Cause::Nobody => AuthorId::NOBODY,
-            Cause::Lease(author) => author,
             Cause::Chat(author) => {
                 self.touches.add(file, author, at.time());
                 author

@@ -6,6 +6,7 @@
 mod ledgers;
 mod rows;
 mod spool;
+mod undo_points;
 
 pub use spool::decode_event;
 
@@ -29,6 +30,9 @@ pub fn migrate(project: &Project, store: &Store) -> Result<()> {
             ledgers::move_versions_out_of_git(project, store, git)?;
             store.put(OLD_BLOBS.into(), &true);
         }
+    }
+    if matches!(store.format(), Some(1 | 2)) {
+        undo_points::log_them(store, Git::of(project).as_ref())?;
     }
     store.mark_current()
 }

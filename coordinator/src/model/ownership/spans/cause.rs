@@ -11,8 +11,6 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     Chat(AuthorId),
-    /// jkz itself, restoring or recovering for this chat.
-    Lease(AuthorId),
     Nobody,
     /// Too early to say.
     Unsettled,
@@ -63,7 +61,7 @@ impl Span {
 
     /// How strongly it counts as the cause of a change to the file.
     fn weight(&self, file: &RepoFile) -> u8 {
-        if self.kind == SpanKind::Lease || self.writes(file) {
+        if self.writes(file) {
             2
         } else {
             u8::from(!self.declared.only_tests)
@@ -121,8 +119,6 @@ impl Spans {
         ) && unsure.iter().any(is_rival)
         {
             Cause::Unsettled
-        } else if running.iter().any(|span| span.kind == SpanKind::Lease) {
-            Cause::Lease(author)
         } else {
             Cause::Chat(author)
         }

@@ -63,7 +63,6 @@ impl Intent {
 enum SpanKind {
     Edit,
     Command,
-    Lease,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,8 +89,6 @@ struct Span {
     runs_git: bool,
     /// It is a command whose host may never report its end, so silence does not mean that it was refused.
     may_end_unseen: bool,
-    /// It is a lease that writes only what a plan names.
-    by_plan: bool,
     /// Files that the command names. Each has its content from before the command, until that is taken or dropped.
     named: Vec<(RepoFile, Option<Content>)>,
     declared: Declared,
@@ -100,7 +97,7 @@ struct Span {
 
 impl Span {
     fn is_of_agent(&self, session: &SessionId, agent: &Option<AgentId>) -> bool {
-        self.kind != SpanKind::Lease && self.call.session == *session && self.call.agent == *agent
+        self.call.session == *session && self.call.agent == *agent
     }
 
     /// Whether `call` is this span's. Hooks are paired by the agent unless both have an id.
@@ -124,7 +121,6 @@ impl Span {
     /// Whether it could change any file of `worktree`.
     fn reaches(&self, worktree: &WorktreePath) -> bool {
         self.kind != SpanKind::Edit
-            && !self.by_plan
             && (self.worktree == *worktree || self.reached().any(|reached| reached == worktree))
     }
 
@@ -191,9 +187,7 @@ impl Spans {
         worktree: &WorktreePath,
         start: Stamp,
     ) -> &mut Span {
-        if kind != SpanKind::Lease {
-            self.note_call(&call);
-        }
+        self.note_call(&call);
         if self.open.len() >= KEPT_SPANS {
             self.open.remove(0);
         }
@@ -209,7 +203,6 @@ impl Spans {
             intents: Vec::new(),
             runs_git: false,
             may_end_unseen: false,
-            by_plan: false,
             named: Vec::new(),
             declared: Declared::default(),
             stash: None,
@@ -261,24 +254,6 @@ impl Spans {
             .into_iter()
             .map(|(file, content)| (file, Some(content)))
             .collect();
-    }
-
-    /// `author` is nobody for a lease that is no chat's.
-    pub fn begin_lease(
-        &mut self,
-        session: &SessionId,
-        author: AuthorId,
-        worktree: &WorktreePath,
-        at: Stamp,
-        by_plan: bool,
-    ) {
-        let call = ToolCall {
-            session: session.clone(),
-            agent: None,
-            id: None,
-        };
-        let span = self.begin(call, SpanKind::Lease, author, worktree, at);
-        (span.runs_git, span.by_plan) = (true, by_plan);
     }
 
     fn newest_of(&mut self, call: &ToolCall) -> Option<&mut Span> {
@@ -365,14 +340,6 @@ impl Spans {
             .collect()
     }
 
-    pub fn end_lease(&mut self, worktree: &WorktreePath, at: Stamp) {
-        if let Some(span) =
-            self.take(|span| span.kind == SpanKind::Lease && span.worktree == *worktree)
-        {
-            self.retire(span, at);
-        }
-    }
-
     /// The call did not run.
     pub fn cancel(&mut self, call: &ToolCall) {
         self.take(|span| span.is_of(call));
@@ -402,9 +369,7 @@ impl Spans {
     /// The chat has ended, and its running commands with it. Returns the stashes that they may have made.
     pub fn end_all(&mut self, session: &SessionId, at: Stamp) -> Vec<PendingStash> {
         let mut stashes = Vec::new();
-        while let Some(mut span) =
-            self.take(|span| span.call.session == *session && span.kind != SpanKind::Lease)
-        {
+        while let Some(mut span) = self.take(|span| span.call.session == *session) {
             if span.kind == SpanKind::Command && span.phase == Phase::Running {
                 stashes.extend(span.stash.take());
                 self.retire(span, at);
@@ -555,24 +520,16 @@ impl Spans {
         seen
     }
 
-    /// Whether the author's last step was a command of jkz's own that changes files, or a stash.
-    pub fn has_just_set_aside(&self, author: AuthorId) -> bool {
+    /// Whether the author's last step was a stash.
+    pub fn has_just_stashed(&self, author: AuthorId) -> bool {
         let last = self
             .open
             .iter()
             .rev()
             .chain(self.past.iter().rev().take(RECENT_SPANS))
             .filter(|span| span.author == author);
-        last.take(2).any(|span| {
-            (span.kind == SpanKind::Lease && !span.by_plan)
-                || span.declared.command.contains("git stash")
-        })
-    }
-
-    pub fn is_leased(&self, worktree: &WorktreePath) -> bool {
-        self.open
-            .iter()
-            .any(|span| span.kind == SpanKind::Lease && span.worktree == *worktree)
+        last.take(2)
+            .any(|span| span.declared.command.contains("git stash"))
     }
 
     /// Whether the chat had a command that runs git open at any time from the first of these to the last.

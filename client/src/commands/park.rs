@@ -1,0 +1,56 @@
+//! `jkz park`.
+
+use crate::cli::command::{Command, Invocation};
+use crate::context::Context;
+use crate::mcp::tool::{Tool, ToolEntry};
+use crate::outcome::Outcome;
+use crate::shell::shell_word;
+use crate::text::lines;
+use crate::words::operations::{left_alone, parking_json};
+use jkz_proto::reply::Parked;
+use jkz_proto::text::some_of;
+use jkz_proto::{Failure, Result, request};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::process::ExitCode;
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct Arguments {
+    name: Option<String>,
+}
+
+impl Command for Arguments {
+    const NAME: &str = "park";
+    const ABOUT: &str = "Take this chat's changes off the disk, and keep them for later";
+    const EXAMPLES: &[&str] = &["park", "park tax-rounding"];
+    const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
+
+    fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        invocation.in_project(|context| self.call(context))
+    }
+}
+
+impl Tool for Arguments {
+    const NAME: &str = "park";
+    const DESCRIPTION: &str =
+        "In place of git stash: set only your own uncommitted changes aside until unpark.";
+
+    fn call(self, context: &Context) -> Result<Outcome> {
+        context.git()?;
+        let parking = context.operate(request::Park { name: self.name })?;
+        let skipped = &parking.report.skipped;
+        if parking.parked.is_none() && skipped.is_empty() {
+            return Err(Failure::no("you have no uncommitted changes here to park")
+                .hint("`jkz who PATH` tells whose a change is"));
+        }
+        let parked = |Parked { name, files, .. }: &Parked| {
+            format!(
+                "Parked your changes in {} as {name}. `jkz unpark {}` brings them back.",
+                some_of(files, 20),
+                shell_word(name)
+            )
+        };
+        let text = lines![parking.parked.as_ref().map(parked), left_alone(skipped)];
+        Ok(Outcome::new(text, parking_json(&parking)).no_if(!skipped.is_empty()))
+    }
+}

@@ -1,0 +1,86 @@
+//! The log of operations, and parked work.
+
+mod log;
+mod steps;
+
+pub use log::{LogEntry, last_of, may_undo, named, states_after_undo};
+pub use steps::{
+    FileState, FileStep, HeadSwitch, IndexStep, ParkedFile, ParkedWork, Part, RefStep, Steps,
+};
+
+use super::table::{Row, Single, Stored, Table};
+use jkz_git::Head;
+use jkz_proto::{CommitId, SessionId, WorktreePath};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+/// The id of the operation that has begun, and has been neither finished nor reversed.
+#[derive(Default, Serialize, Deserialize)]
+struct Unfinished(Option<String>);
+
+impl Row for Unfinished {
+    const KEY: &str = "unfinished";
+}
+
+/// A branch that exists only while git's hooks run on it. Its name is the row's key.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LentBranch {
+    pub worktree: WorktreePath,
+    pub at: CommitId,
+}
+
+impl Row for LentBranch {
+    const KEY: &str = "lent/";
+}
+
+/// The log itself stays in the store.
+#[derive(Default)]
+pub struct Operations {
+    unfinished: Single<Unfinished>,
+    /// By the id of the operation that parked it.
+    pub parked: Table<String, ParkedWork>,
+    pub lent: Table<String, LentBranch>,
+    /// Where an operation is taking each worktree's HEAD, and who ran it.
+    own_moves: HashMap<WorktreePath, (Head, SessionId)>,
+}
+
+impl Operations {
+    pub fn tables(&mut self) -> [&mut dyn Stored; 3] {
+        [&mut self.unfinished, &mut self.parked, &mut self.lent]
+    }
+
+    pub fn unfinished(&self) -> Option<&String> {
+        self.unfinished.0.as_ref()
+    }
+
+    pub fn set_unfinished(&mut self, id: Option<String>) {
+        self.unfinished.get_mut().0 = id;
+    }
+
+    pub fn expect_move(&mut self, worktree: &WorktreePath, to: Head, by: &SessionId) {
+        self.own_moves.insert(worktree.clone(), (to, by.clone()));
+    }
+
+    /// HEAD has been found at `head`. Returns who ran the operation that put it there, if one did.
+    pub fn mover(&mut self, worktree: &WorktreePath, head: &Head) -> Option<SessionId> {
+        let (to, by) = self.own_moves.get(worktree)?;
+        if to == head {
+            return Some(by.clone());
+        }
+        self.own_moves.remove(worktree);
+        None
+    }
+
+    /// Newest first.
+    pub fn all_parked(&self) -> Vec<&ParkedWork> {
+        let mut all: Vec<&ParkedWork> = self.parked.values().collect();
+        all.sort_by_key(|work| std::cmp::Reverse(work.sequence));
+        all
+    }
+
+    pub fn parked_called(&self, word: &str) -> Option<&ParkedWork> {
+        self.parked
+            .values()
+            .find(|work| work.id == word || work.name == word)
+    }
+}

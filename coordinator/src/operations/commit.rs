@@ -1,0 +1,104 @@
+//! Putting a commit of one chat's work on HEAD. The index follows, and the files stay as they are.
+
+use super::planner::Planner;
+use super::{ChangeContext, contents, index};
+use crate::model::operations::{FileState, FileStep, RefStep};
+use crate::record::edits::record_of;
+use jkz_git::{Entry, Head};
+use jkz_proto::reply::{CommittedFile, Notice, Report};
+use jkz_proto::request::{Answer, Commit};
+use jkz_proto::{RepoPath, Result};
+
+impl Answer<Commit> for ChangeContext<'_> {
+    fn answer(&self, request: Commit) -> Result<Option<Report>> {
+        let Self { hub, caller, .. } = *self;
+        let Commit {
+            command,
+            branch,
+            parent,
+            commit,
+            subject,
+            files,
+            with,
+        } = request;
+        let head = Head {
+            branch,
+            commit: parent,
+        };
+        let report = self.carry_out(&command, |plan| {
+            let mut planner = Planner::new(hub, caller, &caller.worktree)?;
+            planner.refuse_mid_operation()?;
+            if planner.part.head != head {
+                return Ok(());
+            }
+            for file in &files {
+                stage(&mut planner, file)?;
+                log_owners(&mut planner, &file.path)?;
+            }
+            let step = RefStep {
+                name: head.ref_name(),
+                from: head.commit.clone(),
+                to: Some(commit.clone()),
+                is_own: true,
+            };
+            planner.part.branch = Some(step);
+            plan.steps.commits = vec![(commit.clone(), planner.owner().author)];
+            plan.detail.clone_from(&subject);
+            plan.add(planner);
+            plan.paths = files.iter().map(|file| file.path.clone()).collect();
+            Ok(())
+        })?;
+        if report.id.is_none() {
+            return Ok(None);
+        }
+        self.announce_commit(files.iter().map(|file| &file.path));
+        hub.with(|state| {
+            for other in &with {
+                let by = state.chats.chat_ref(&caller.session);
+                state.tell(
+                    other,
+                    Notice::CommittedWith {
+                        by,
+                        commit: commit.clone(),
+                    },
+                );
+            }
+        });
+        Ok(Some(report))
+    }
+}
+
+fn stage(planner: &mut Planner, file: &CommittedFile) -> Result<()> {
+    let mut new = Entry {
+        path: file.path.to_string(),
+        mode: file.mode,
+        id: file.blob.clone(),
+    };
+    if file.is_shared {
+        new = index::following(
+            &planner.reader,
+            &planner.committed(&file.path)?.unwrap_or_default(),
+            &new,
+        )?;
+    }
+    planner.stage(&new)
+}
+
+/// A step that writes nothing, by which an undo gives the committed lines back to those who had them.
+fn log_owners(planner: &mut Planner, path: &RepoPath) -> Result<()> {
+    let known = record_of(planner.hub, &planner.file(path)).open()?;
+    let Some(known) = known.filter(|known| !known.ledger.large) else {
+        return Ok(());
+    };
+    let after = contents::store(&planner.reader, path, &known.content())?;
+    let before = FileState {
+        owners: Some(known.owners()),
+        ..after.clone()
+    };
+    planner.part.files.push(FileStep {
+        path: path.clone(),
+        before,
+        after,
+    });
+    Ok(())
+}

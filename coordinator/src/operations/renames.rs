@@ -1,0 +1,105 @@
+//! Finding a file that has been renamed since, by commits or in the shared folder.
+
+use super::planner::{Current, Planner};
+use jkz_git::disk;
+use jkz_proto::{CommitId, RepoPath, Result};
+use jkz_weave::lines::{diff, split};
+
+/// So many new files are compared with one that is gone, to find where it went.
+const COMPARED_FILES: usize = 200;
+/// A file is followed through so many renames.
+const RENAMES: usize = 16;
+
+impl Planner<'_> {
+    /// The present name of the file that held `text` at `path`, when HEAD was at `since`. It is `path` if the file is
+    /// still there, or nowhere.
+    pub fn follow_file(
+        &self,
+        path: &RepoPath,
+        text: &[u8],
+        since: Option<&CommitId>,
+    ) -> Result<RepoPath> {
+        let mut name = path.clone();
+        for _ in 0..RENAMES {
+            if self.exists(&name) {
+                return Ok(name);
+            }
+            if self.committed(&name)?.is_some() {
+                break;
+            }
+            let Some(new) = self.reader.git().renamed_to(name.as_str(), since) else {
+                break;
+            };
+            name = RepoPath::try_from(new)?;
+        }
+        Ok(self.new_file_like(text)?.map_or(name, |found| found.path))
+    }
+
+    /// Where a new file belongs now, if commits have renamed one of its folders since.
+    pub fn follow_folder(&self, path: &RepoPath, since: Option<&CommitId>) -> Result<RepoPath> {
+        let mut name = path.clone();
+        if since.is_none() || since == self.part.head.commit.as_ref() {
+            return Ok(name);
+        }
+        for _ in 0..RENAMES {
+            let Some(new) = self.in_renamed_folder(name.as_str(), since) else {
+                break;
+            };
+            name = RepoPath::try_from(new)?;
+        }
+        Ok(name)
+    }
+
+    fn in_renamed_folder(&self, path: &str, since: Option<&CommitId>) -> Option<String> {
+        let git = self.reader.git();
+        // The folder itself may stay on disk for the sake of ignored files.
+        let is_committed = |folder: &str| {
+            git.call(&["cat-file", "-e", &format!("HEAD:{folder}")])
+                .succeeds()
+        };
+        for (slash, _) in path.rmatch_indices('/') {
+            let (folder, rest) = path.split_at(slash);
+            if is_committed(folder) {
+                return None;
+            }
+            if let Some(new) = git.folder_renamed_to(folder, since) {
+                return Some(format!("{new}{rest}"));
+            }
+        }
+        None
+    }
+
+    /// The uncommitted new file that shares the most lines with `text`, if that is over half of them.
+    pub fn new_file_like(&self, text: &[u8]) -> Result<Option<Current>> {
+        let new_files: Vec<RepoPath> = self.hub.with(|state| {
+            let ledgers = state.ownership.ledgers.in_worktree(&self.part.worktree);
+            let new = ledgers
+                .filter(|(_, ledger)| ledger.committed.is_none() && ledger.present.mode.exists());
+            new.map(|(file, _)| file.path.clone())
+                .take(COMPARED_FILES)
+                .collect()
+        });
+        let old = split(text);
+        let mut best: Option<(usize, Current)> = None;
+        for path in new_files
+            .iter()
+            .filter(|path| !self.expected.contains_key(path))
+        {
+            let candidate = self.open(path)?;
+            let new = split(&candidate.known.present);
+            let differing: usize = diff(&old, &new)
+                .iter()
+                .map(|hunk| hunk.old.len() + hunk.new.len())
+                .sum();
+            let is_alike = 2 * differing < old.len() + new.len();
+            if is_alike && best.as_ref().is_none_or(|(least, _)| differing < *least) {
+                best = Some((differing, candidate));
+            }
+        }
+        Ok(best.map(|(_, found)| found))
+    }
+
+    fn exists(&self, path: &RepoPath) -> bool {
+        disk::mode_of(disk::inspect(&self.reader.git().top, path.as_str()).as_ref()).exists()
+    }
+}
