@@ -244,7 +244,7 @@ fn names_repeat_ids_have_prefixes_and_rewind_counts_from_the_newest() {
             "Summed",
             "Noted",
             "1 commit ahead",
-            "rewrite n",
+            "change n",
             "--branch",
         ],
     );

@@ -15,20 +15,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 });
 
 fn request(body: &[u8]) {
-    let Ok(message) = serde_json::from_slice::<Message<serde_json::Value>>(body) else {
+    let Ok(mut request) = serde_json::from_slice::<Message<Ask>>(body) else {
         return;
     };
-    let ask = serde_json::from_value(message.ask.clone())
-        .ok()
-        .or_else(|| jkz_proto::earlier::read_ask(message.ask));
-    let Some(ask) = ask else { return };
-    let mut request = Message::new(ask);
     match &mut request.ask {
-        Ask::Event { event, .. } => jkz_system::redact::event(&mut event),
+        Ask::Event { event, .. } => jkz_system::redact::event(event),
         Ask::Op {
             op: Op::Save(save), ..
-        } => save.jkz_system::redact::body(&mut draft.body),
-        Ask::Op { .. } => {}
+        } => jkz_system::redact::body(&mut save.draft.body),
+        Ask::Op { .. } | Ask::Change { .. } => {}
     }
     jkz_fuzz::assert_travels(&request);
 }

@@ -111,6 +111,10 @@ pub enum Refusal {
         id: String,
         kind: String,
         branch: String,
+        /// Where the operation left it.
+        commit: Option<CommitId>,
+        /// The id and subject of its tip, if that is another commit.
+        later: Option<String>,
     },
     UndoPublished {
         id: String,

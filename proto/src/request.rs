@@ -174,7 +174,8 @@ requests! {
     } -> reply::Report, WHOLE_TREE;
     /// With no paths, everywhere.
     Discard { paths: Vec<RepoPath> } -> reply::Report, WHOLE_TREE;
-    Park { name: Option<String> } -> reply::Parking, WHOLE_TREE;
+    /// With no paths, everywhere.
+    Park { name: Option<String>, paths: Vec<RepoPath> } -> reply::Parking, WHOLE_TREE;
     /// With no name, the caller's newest.
     Unpark { name: Option<String> } -> reply::Parking, WHOLE_TREE;
     /// With no id, the caller's last operation.

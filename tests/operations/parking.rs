@@ -52,6 +52,33 @@ fn parked_work_outlives_the_sweep_and_the_store_until_it_is_forgotten() {
 }
 
 #[test]
+fn the_handoff_of_a_chat_that_has_parked_waits() {
+    let project = Project::new();
+    let (mut ann, _bob) = both_in_the_cart(&project);
+    ann.jkz(&["park", "ten"]).ok();
+    assert_has(&ann.jkz(&["save", "Later"]).ok(), &["jkz unpark ten"]);
+    ann.crash();
+    assert_has(
+        &project.chat("heir").jkz(&["load"]).ok(),
+        &["jkz unpark ten"],
+    );
+}
+
+#[test]
+fn a_part_is_parked_and_the_rest_stays() {
+    let project = Project::new();
+    let (ann, _bob) = both_in_the_cart(&project);
+    ann.write("test.py", "assert total() == 10\n").passed();
+    assert_eq!(
+        ann.json(&["park", "--only", "cart.py"])["files"],
+        json!(["cart.py"])
+    );
+    assert_eq!(project.owner_names("test.py"), ["ann"]);
+    ann.jkz(&["unpark"]).ok();
+    assert_eq!(project.read("cart.py"), cart_with(10, 20));
+}
+
+#[test]
 fn a_live_chats_parked_work_is_its_own() {
     let project = Project::new();
     let (ann, bob) = both_in_the_cart(&project);

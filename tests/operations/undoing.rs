@@ -16,7 +16,7 @@ fn undo_reverses_its_callers_last_operation_alone_and_a_second_one_redoes() {
         &["no operation to undo"],
     );
 
-    assert_has(&ann.jkz(&["undo"]).ok(), &["Undid discard", "cart.py"]);
+    assert_has(&ann.jkz(&["undo"]).ok(), &["Undid your discard", "cart.py"]);
     assert_eq!(project.read("cart.py"), cart_with(10, 2));
     assert_eq!(project.owner_names("cart.py"), ["ann"]);
     ann.jkz(&["undo"]).ok();
@@ -80,6 +80,19 @@ fn an_undone_commit_gives_its_lines_back_unless_it_was_pushed() {
     project.git(&["push", "-q"]);
     assert_has(&ann.jkz(&["undo"]).exits(1), &["has been pushed"]);
     assert_eq!(project.at("HEAD", "cart.py"), cart_with(10, 2));
+}
+
+#[test]
+fn a_commit_under_a_neighbours_is_not_undone_and_the_refusal_names_both() {
+    let project = Project::new();
+    let (ann, bob) = both_in_the_cart(&project);
+    let ten = text(&ann.json(&["commit", "-m", "Ten"])["commit"]);
+    bob.jkz(&["commit", "-m", "Twenty"]).ok();
+    assert_has(
+        &ann.jkz(&["undo"]).exits(1),
+        &["Twenty", &format!("git revert {}", &ten[..7])],
+    );
+    assert_eq!(project.at("HEAD", "cart.py"), cart_with(10, 20));
 }
 
 #[test]

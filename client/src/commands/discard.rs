@@ -5,6 +5,7 @@ use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::lines;
+use crate::words::operations::undo_line;
 use crate::words::operations::{left_alone, report_json};
 use jkz_proto::text::some_of;
 use jkz_proto::{Failure, Result, request};
@@ -67,10 +68,7 @@ impl Tool for Arguments {
             (!report.files.is_empty())
                 .then(|| format!("Took your changes out of {}.", some_of(&report.paths(), 20))),
             left_alone(&report.skipped),
-            report
-                .id
-                .as_ref()
-                .map(|_| "`jkz undo` brings them back, and so does `jkz recover PATH` for a day."),
+            undo_line(&report),
         ];
         Ok(Outcome::new(text, report_json(&report)).no_if(!report.skipped.is_empty()))
     }

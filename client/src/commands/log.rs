@@ -9,6 +9,7 @@ use crate::words::operations::operator;
 use crate::words::table::table;
 use clap_complete::ArgValueCandidates;
 use jkz_proto::reply::{Operation, OperationState};
+use jkz_proto::text::short_hash;
 use jkz_proto::text::{line, some_of};
 use jkz_proto::{Result, Time, request};
 use serde_json::json;
@@ -54,7 +55,11 @@ fn row(operation: &Operation) -> [String; 5] {
         OperationState::Undone => " (undone)",
         OperationState::Interrupted => " (interrupted, reversed)",
     };
-    let mut details = vec![line(&operation.detail, 60), some_of(&operation.paths, 3)];
+    let commit = operation.commit.as_deref().map_or("", short_hash);
+    let mut details = vec![
+        line(format!("{commit} {}", operation.detail).trim(), 60),
+        some_of(&operation.paths, 3),
+    ];
     details.retain(|detail| !detail.is_empty());
     [
         operation.id.clone(),

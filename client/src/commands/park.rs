@@ -17,12 +17,15 @@ use std::process::ExitCode;
 #[derive(clap::Args, Deserialize, JsonSchema)]
 pub struct Arguments {
     name: Option<String>,
+    /// Only the changes under this path
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    only: Vec<String>,
 }
 
 impl Command for Arguments {
     const NAME: &str = "park";
     const ABOUT: &str = "Take this chat's changes off the disk, and keep them for later";
-    const EXAMPLES: &[&str] = &["park", "park tax-rounding"];
+    const EXAMPLES: &[&str] = &["park", "park tax-rounding --only src/cart.py"];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -37,7 +40,15 @@ impl Tool for Arguments {
 
     fn call(self, context: &Context) -> Result<Outcome> {
         context.git()?;
-        let parking = context.operate(request::Park { name: self.name })?;
+        let paths = self
+            .only
+            .iter()
+            .map(|path| context.relative(path))
+            .collect::<Result<_>>()?;
+        let parking = context.operate(request::Park {
+            name: self.name,
+            paths,
+        })?;
         let skipped = &parking.report.skipped;
         if parking.parked.is_none() && skipped.is_empty() {
             return Err(Failure::no("you have no uncommitted changes here to park")

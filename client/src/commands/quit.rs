@@ -10,6 +10,7 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Text, lines};
+use crate::words::operations::parked_row;
 use crate::words::phrases::{job, section};
 use crate::words::reasons;
 use jkz_proto::Result;
@@ -178,6 +179,10 @@ fn describe(
             "Uncommitted, but not from this chat: {}.",
             some_of(&other_files, 8)
         )),
+        section(
+            "Parked work, which the handoff passes on",
+            saved.parked.iter().map(parked_row)
+        ),
         gh::pull_requests(report),
         finished.map(|worktree| {
             format!(

@@ -10,7 +10,9 @@ use crate::mcp::arguments::read_as_given;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
+use crate::words::operations::parked_row;
 use crate::words::phrases::or_blank;
+use crate::words::phrases::section;
 use jkz_proto::body::Draft;
 use jkz_proto::record::Snapshot;
 use jkz_proto::reply::Saved;
@@ -107,7 +109,10 @@ impl Tool for SaveTool {
 fn save(context: &Context, draft: Draft, export: bool) -> Result<Outcome> {
     let (
         Saved {
-            token, snapshot, ..
+            token,
+            snapshot,
+            parked,
+            ..
         },
         warnings,
     ) = saving::store(context, draft, AfterSave::Stay, export)?;
@@ -121,10 +126,14 @@ fn save(context: &Context, draft: Draft, export: bool) -> Result<Outcome> {
         None
     };
     let json = json!({ "token": token, "session": or_blank(&snapshot.session), "saved_at": snapshot.saved_at, "exported": exported });
-    Ok(
-        Outcome::new(describe(context.host, &snapshot, exported.as_deref()), json)
-            .with_warnings(warnings),
-    )
+    let text = lines![
+        describe(context.host, &snapshot, exported.as_deref()),
+        section(
+            "Parked work, which it passes on",
+            parked.iter().map(parked_row)
+        )
+    ];
+    Ok(Outcome::new(text, json).with_warnings(warnings))
 }
 
 fn describe(host: &dyn Host, snapshot: &Snapshot, exported: Option<&str>) -> Text {

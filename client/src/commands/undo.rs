@@ -62,6 +62,7 @@ fn undone_json(undone: &Undone, dry_run: bool) -> Value {
         checkpoint,
         commits_ahead,
         report,
+        ..
     } = undone;
     let mut json = report_json(report);
     if dry_run || !report.skipped.is_empty() {
@@ -79,12 +80,16 @@ fn undone_json(undone: &Undone, dry_run: bool) -> Value {
     json
 }
 
-fn interrupted(Undone { operation, .. }: &Undone) -> Text {
+fn interrupted(
+    Undone {
+        operation, is_own, ..
+    }: &Undone,
+) -> Text {
     let kept = &operation.not_mended;
     lines![
         format!(
-            "{} was interrupted and has been reversed, so there is nothing to undo.",
-            operation_name(operation)
+            "There is nothing to undo: {} was interrupted, and has been reversed.",
+            operation_name(operation, *is_own)
         ),
         (!kept.is_empty()).then(|| format!(
             "{} had changed again and stayed; see `jkz doctor`.",
@@ -95,7 +100,10 @@ fn interrupted(Undone { operation, .. }: &Undone) -> Text {
 
 fn conflict(
     Undone {
-        operation, report, ..
+        operation,
+        report,
+        is_own,
+        ..
     }: &Undone,
 ) -> Failure {
     let row = |one: &Skipped| {
@@ -107,7 +115,7 @@ fn conflict(
     };
     let heading = format!(
         "nothing has changed, since later work is in the way of undoing {}",
-        operation_name(operation)
+        operation_name(operation, *is_own)
     );
     Failure::no(section(&heading, report.skipped.iter().take(40).map(row)).to_string()).hint(format!(
         "take those later changes out first, with `jkz park` if they are yours, and run `jkz undo {}`. --force puts the files back whole, over anyone's later work",
@@ -117,13 +125,16 @@ fn conflict(
 
 fn reversal(
     Undone {
-        operation, report, ..
+        operation,
+        report,
+        is_own,
+        ..
     }: &Undone,
     dry_run: bool,
 ) -> Text {
     let branch_row = |MovedBranch { name, to }: &MovedBranch| match to {
-        Some(commit) => format!("move    {name} to {}", short_hash(commit)),
-        None => format!("remove  the branch {name}"),
+        Some(commit) => format!("move {name} to {}", short_hash(commit)),
+        None => format!("remove the branch {name}"),
     };
     let mut rows = file_rows(&report.files);
     rows.extend(report.branches.iter().map(branch_row));
@@ -131,7 +142,7 @@ fn reversal(
         report
             .switched_to
             .iter()
-            .map(|branch| format!("switch  to {branch}")),
+            .map(|branch| format!("switch to {branch}")),
     );
     let verb = if dry_run { "Would undo" } else { "Undid" };
     let next = if dry_run {
@@ -139,9 +150,6 @@ fn reversal(
     } else {
         "Another `jkz undo` reverses this."
     };
-    lines![
-        format!("{verb} {}", operation_name(operation)),
-        Text::lines(rows).indented(),
-        next
-    ]
+    let heading = format!("{verb} {}", operation_name(operation, *is_own));
+    lines![section(&heading, rows).or(format!("{heading}.")), next]
 }

@@ -106,9 +106,10 @@ fn free_slot(root: &Path, chat: Option<&SessionId>) -> Result<(PathBuf, File)> {
             .ok()?
             .elapsed()
             .unwrap_or_default();
-        fs::read_to_string(reservation(slot))
-            .ok()
-            .filter(|_| age < RESERVED)
+        if age >= RESERVED {
+            return None;
+        }
+        fs::read_to_string(reservation(slot)).ok()
     };
     let is_own =
         |slot: &usize| chat.is_some_and(|chat| holder(*slot).as_deref() == Some(chat.as_str()));

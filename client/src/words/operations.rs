@@ -15,10 +15,10 @@ pub fn file_rows(files: &[WrittenFile]) -> Vec<String> {
     let row = |file: &WrittenFile| {
         let verb = match file.change {
             FileChange::Create => "create",
-            FileChange::Rewrite => "rewrite",
+            FileChange::Rewrite => "change",
             FileChange::Remove => "remove",
         };
-        format!("{verb:<7} {}", line(file.path.as_str(), 200))
+        format!("{verb} {}", line(file.path.as_str(), 200))
     };
     let more = (files.len() > LISTED)
         .then(|| format!("and {} more (--json lists all)", files.len() - LISTED));
@@ -108,20 +108,26 @@ pub fn operator(operation: &Operation) -> String {
     }
 }
 
-/// Such as `discard 3f2a (ann, 5 min ago)`.
-pub fn operation_name(operation: &Operation) -> String {
-    let detail = if operation.detail.is_empty() {
-        String::new()
+/// Such as `your discard (operation 3f2a, 5m ago)`.
+pub fn operation_name(operation: &Operation, is_own: bool) -> String {
+    let Operation {
+        id,
+        kind,
+        detail,
+        at,
+        ..
+    } = operation;
+    let what = if detail.is_empty() {
+        kind.clone()
     } else {
-        format!(": {}", quote(&operation.detail, 80))
+        format!("{kind} {}", quote(detail, 80))
     };
-    format!(
-        "{} {} ({}, {}){detail}",
-        operation.kind,
-        operation.id,
-        operator(operation),
-        ago(operation.at)
-    )
+    let whose = if is_own {
+        format!("your {what}")
+    } else {
+        format!("the {what} of {}", operator(operation))
+    };
+    format!("{whose} (operation {id}, {})", ago(*at))
 }
 
 pub fn parked_row(parked: &Parked) -> String {

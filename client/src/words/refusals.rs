@@ -213,14 +213,19 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             &format!("the files of {kind} {id} are no longer kept, so it cannot be undone"),
             "`jkz checkpoints` lists the states that are",
         ),
-        Refusal::UndoOutdated { id, kind, branch } => say(
-            &format!(
-                "{branch} has moved again since {kind} {id}, or is checked out elsewhere, so nothing was undone"
-            ),
-            "undo what came after it first, as `jkz log` lists it, or use `git revert`",
+                Refusal::UndoOutdated { id, kind, branch, commit, later: Some(later) } => say(
+            &format!("nothing was undone, since {branch} has moved on after that {kind} (operation {id}), to {}", line(&later, 80)),
+            &match commit {
+                Some(commit) if kind == "commit" => format!("jkz rewrites no later commit. `git revert {}` takes that one back with a new commit", short_hash(&commit)),
+                _ => "jkz rewrites no later commit. If those are yours, undo them first: `jkz log` lists them".to_owned(),
+            },
         ),
-        Refusal::UndoPublished { id, kind, commit } => say(
-            &format!("the commit of {kind} {id} has been pushed, so nothing was undone"),
+        Refusal::UndoOutdated { id, kind, branch, .. } => say(
+            &format!("nothing was undone, since {branch} is no longer checked out where it was after that {kind} (operation {id})"),
+            "switch back as it was then, and undo again",
+        ),
+Refusal::UndoPublished { id, kind, commit } => say(
+            &format!("the commit of that {kind} (operation {id}) has been pushed, so nothing was undone"),
             &format!(
                 "`git revert {}` takes it back in the open, and --force undoes it here alone",
                 short_hash(&commit)

@@ -62,12 +62,10 @@ impl RequestContext<'_> {
             // `--session` may have named an ended chat.
             None => state.chats.require(caller.session.as_str())?,
         };
-        let worktree = state
-            .chats
-            .worktree_of(&session)
-            .filter(|_| chat.is_some())
-            .unwrap_or(&caller.worktree)
-            .clone();
+        let worktree = match state.chats.worktree_of(&session) {
+            Some(theirs) if chat.is_some() => theirs.clone(),
+            _ => caller.worktree.clone(),
+        };
         if whole && !session.is_anonymous() {
             state.ownership.authors.receive(&worktree, &session);
         }

@@ -55,7 +55,8 @@ pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId)
                 },
             ));
             // The other chat is told once these lines are known.
-            if let Some(lines) = own_lines.clone().filter(|_| theirs == *file)
+            if theirs == *file
+                && let Some(lines) = own_lines.clone()
                 && !state
                     .notices
                     .has_heard(other, &format!("overlap {} {session}", ledger.generation))

@@ -30,7 +30,8 @@ pub enum Attempt {
 
 /// Why the steps were given up.
 enum Stop {
-    Stale(Attempt),
+    FileChanged(RepoPath),
+    GitChanged,
     Failed(Failure),
 }
 
@@ -68,7 +69,8 @@ pub fn apply(context: ChangeContext, plan: &Plan) -> Result<Attempt> {
         };
         log::give_up(hub, entry, &plan.steps, not_mended, is_interrupted);
         return match stop {
-            Stop::Stale(attempt) => Ok(attempt),
+            Stop::FileChanged(path) => Ok(Attempt::FileChanged(path)),
+            Stop::GitChanged => Ok(Attempt::GitChanged),
             Stop::Failed(failure) => Err(Failure {
                 message: format!("{}; {outcome}", failure.message),
                 ..failure
@@ -200,10 +202,10 @@ impl<'a> Applier<'a> {
             self.prepare_ref(&reader, part, step)?;
         }
         if !is_git_as_planned(&reader, part)? {
-            return Err(Stop::Stale(Attempt::GitChanged));
+            return Err(Stop::GitChanged);
         }
         if let Some(path) = self.lock_files(part) {
-            return Err(Stop::Stale(Attempt::FileChanged(path)));
+            return Err(Stop::FileChanged(path));
         }
 
         self.done
@@ -264,7 +266,7 @@ impl<'a> Applier<'a> {
             reason: self.reflog_reason(),
         });
         if prepared.is_err() && reader.git().read_ref(&step.name) != step.from {
-            return Err(Stop::Stale(Attempt::GitChanged));
+            return Err(Stop::GitChanged);
         }
         Ok(prepared?)
     }
@@ -320,7 +322,7 @@ impl<'a> Applier<'a> {
         {
             Ok(())
         } else {
-            Err(Stop::Stale(Attempt::FileChanged(step.path.clone())))
+            Err(Stop::FileChanged(step.path.clone()))
         }
     }
 }

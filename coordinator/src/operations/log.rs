@@ -47,6 +47,10 @@ pub fn begin(context: ChangeContext, plan: &Plan) -> Result<LogEntry> {
             worktree: caller.worktree.clone(),
             detail,
             paths: plan.paths.clone(),
+            commit: steps
+                .parts
+                .iter()
+                .find_map(|part| part.branch.as_ref()?.to.clone()),
             state: OperationState::Running,
             undoes: plan.undoes.clone(),
             not_mended: Vec::new(),

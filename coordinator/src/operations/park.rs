@@ -18,13 +18,13 @@ use jkz_weave::lines::Owner;
 use std::collections::BTreeSet;
 
 impl Answer<Park> for ChangeContext<'_> {
-    fn answer(&self, Park { name }: Park) -> Result<Parking> {
+    fn answer(&self, Park { name, paths }: Park) -> Result<Parking> {
         let mut parked = None;
         let report = self.carry_out("park", |plan| {
             plan.detail = self
                 .hub
                 .with(|state| self.free_name(state, name.as_deref()))?;
-            self.plan_removal(plan, &[], false)?;
+            self.plan_removal(plan, &paths, false)?;
             parked = self.parked_by(plan);
             plan.steps.parked_after.clone_from(&parked);
             Ok(())

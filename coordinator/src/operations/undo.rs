@@ -12,6 +12,7 @@ use crate::model::operations::{
 use crate::model::ownership::{Committed, Content, Loss, Opened, TextId};
 use crate::record::edits::record_of;
 use jkz_git::Git;
+use jkz_proto::Failure;
 use jkz_proto::reply::{Elsewhere, Operation, OperationState, Report, SkipReason, Undone};
 use jkz_proto::request::{Answer, Undo};
 use jkz_proto::{CommitId, Refusal, RepoFile, RepoPath, Result};
@@ -40,6 +41,7 @@ impl Answer<Undo> for ChangeContext<'_> {
             .zip(Git::at(operation.worktree.as_str()))
             .map(|(commit, git)| restore::commits_since(&git, commit));
         Ok(Undone {
+            is_own: operation.by == self.caller.actor,
             operation,
             commits_ahead,
             checkpoint,
@@ -178,12 +180,26 @@ impl Reversal<'_> {
             .try_for_each(|step| self.reverse_entry(step))
     }
 
-    fn outdated(&self, name: &str) -> jkz_proto::Failure {
+    fn outdated(&self, name: &str) -> Failure {
+        let Operation {
+            id, kind, commit, ..
+        } = self.operation.clone();
         let branch = name.strip_prefix("refs/heads/").unwrap_or(name).to_owned();
+        let git = self.planner.reader.git();
+        let later = git
+            .read_ref(name)
+            .filter(|tip| Some(tip) != commit.as_ref());
+        let later = later.and_then(|tip| {
+            git.call(&["log", "-1", "--format=%h %s", &tip, "--"])
+                .line()
+                .ok()
+        });
         Refusal::UndoOutdated {
-            id: self.operation.id.clone(),
-            kind: self.operation.kind.clone(),
+            id,
+            kind,
             branch,
+            commit,
+            later,
         }
         .into()
     }

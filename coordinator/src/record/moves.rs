@@ -124,7 +124,7 @@ fn news_of(
         ..
     }: &Move,
 ) -> Vec<(SessionId, Notice)> {
-    let Some(commit) = to.commit.as_ref().filter(|_| from.branch == to.branch) else {
+    let (Some(commit), true) = (&to.commit, from.branch == to.branch) else {
         let notice = Notice::BranchSwitched {
             from: from.branch.clone(),
             to: to.branch.clone(),

@@ -246,7 +246,9 @@ impl Connection {
                 .split_off(verdict.notices.len().min(confirmed.unwrap_or(0).into()));
             self.server.hub.with(|state| {
                 state.notices.put_back(&session, unshown);
-                if let Some(alert) = verdict.alert.filter(|_| confirmed.is_none()) {
+                if confirmed.is_none()
+                    && let Some(alert) = verdict.alert
+                {
                     state.notices.raise(alert);
                 }
             });

@@ -34,6 +34,7 @@ pub struct Saved {
     pub branches: Vec<(String, Vec<ChatName>)>,
     /// Whether the chat's process is known and may be signalled, so that `--exit` can end it.
     pub exiting: bool,
+    pub parked: Vec<super::Parked>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

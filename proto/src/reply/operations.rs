@@ -22,6 +22,8 @@ pub struct Operation {
     /// What it was about, such as a commit's subject.
     pub detail: String,
     pub paths: Vec<RepoPath>,
+    /// The commit that it moved a branch to.
+    pub commit: Option<CommitId>,
     pub state: OperationState,
     /// The operation that it reversed.
     pub undoes: Option<String>,
@@ -97,6 +99,8 @@ pub struct MovedBranch {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Undone {
+    /// Whether the caller ran it.
+    pub is_own: bool,
     pub operation: Operation,
     /// The checkpoint from before that operation.
     pub checkpoint: Option<Checkpoint>,

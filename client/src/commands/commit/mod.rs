@@ -206,16 +206,24 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
             "commit": commit, "branch": branch, "files": files.unwrap_or_default(),
             "unowned": work.unowned, "maybe_own": work.maybe_own, "needs": work.needs, "along": work.along,
         });
-        let how_to_go_on = other_branch.filter(|_| !options.is_for_a_pull_request).map(|name| {
-            format!("Your lines stay in the checkout. Give `--branch {}` again for later edits; `jkz pr` pushes it and opens its pull request.", shell_word(name))
-        });
-        committing.notes.extend(how_to_go_on);
+        if let Some(name) = other_branch
+            && !options.is_for_a_pull_request
+        {
+            committing.notes.push(how_to_go_on(name));
+        }
         return Ok(Outcome::new(
             made.map(|made| committed(&made, other_branch, &work, committing.notes)),
             json,
         ));
     }
     Err(Failure::new("other commits kept landing first; nothing was committed").hint("try again"))
+}
+
+fn how_to_go_on(branch: &str) -> String {
+    format!(
+        "Your lines stay in the checkout. Give `--branch {}` again for later edits; `jkz pr` pushes it and opens its pull request.",
+        shell_word(branch)
+    )
 }
 
 fn not_whole(work: &OwnWork) -> Failure {

@@ -67,11 +67,7 @@ pub fn load(
             look_only: true,
             ..options.clone()
         })?;
-        let Some(snapshot) = look
-            .snapshot
-            .as_ref()
-            .filter(|_| look.candidates.is_empty())
-        else {
+        let (Some(snapshot), []) = (&look.snapshot, &look.candidates[..]) else {
             return Ok((look, arrival));
         };
         let fetched = snapshot.fetched.as_ref().ok_or_else(|| {
@@ -97,11 +93,12 @@ pub fn load(
             .checked
             .retain(|fact| !matches!(fact, Fact::Kept(place) if waits(&place.path)));
     }
-    if let Some(fetched) = load
-        .snapshot
-        .as_ref()
-        .and_then(|snapshot| snapshot.fetched.as_ref())
-        .filter(|_| !load.look_only && load.candidates.is_empty())
+    if !load.look_only
+        && load.candidates.is_empty()
+        && let Some(fetched) = load
+            .snapshot
+            .as_ref()
+            .and_then(|snapshot| snapshot.fetched.as_ref())
     {
         let recorded = record_pickup(context, fetched, remote_options.code).err();
         arrival.warnings.extend(recorded.map(|failure| {

@@ -201,9 +201,9 @@ fn add_earlier_versions(
                 && files.iter().all(|file| file.path.as_str() != old.path);
             let is_dropped = is_missing
                 && underneath(remote_handoffs, manifest, &old.path).as_ref() == Some(&old.from);
-            if let Some(path) = RepoPath::parse(&old.path)
-                .ok()
-                .filter(|_| is_dropped && old.mode != FileMode::Absent)
+            if is_dropped
+                && old.mode.exists()
+                && let Ok(path) = RepoPath::parse(&old.path)
             {
                 files.push(Arriving {
                     path,

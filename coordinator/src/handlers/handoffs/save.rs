@@ -74,6 +74,7 @@ impl Answer<Save> for RequestContext<'_> {
             anonymous: session.is_anonymous(),
             branches,
             exiting,
+            parked: hub.with(|state| reports::parked_by(state, session)),
         })
     }
 }

@@ -95,6 +95,7 @@ mod tests {
             worktree: shop(),
             detail: String::new(),
             paths: Vec::new(),
+            commit: None,
             state: OperationState::Done,
             undoes: undoes.map(str::to_owned),
             not_mended: Vec::new(),

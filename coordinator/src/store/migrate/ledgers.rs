@@ -130,9 +130,11 @@ impl Blobs {
     /// A blob that git has lost gives a version whose file is missing, which is what a lost text is in format 2.
     fn version(&self, old: &OldVersion, texts: &mut TextChanges) -> Result<(Version, Arc<[u8]>)> {
         if !self.existing.contains(&old.blob) {
-            let lost = TextId::try_from(old.blob.clone())
-                .ok()
-                .filter(|_| !old.blob.is_empty());
+            let lost = if old.blob.is_empty() {
+                None
+            } else {
+                TextId::try_from(old.blob.clone()).ok()
+            };
             return Ok((
                 Version {
                     mode: old.mode,

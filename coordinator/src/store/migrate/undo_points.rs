@@ -87,6 +87,7 @@ fn entry_of(
         worktree: checkpoint.worktree.clone()?,
         detail: String::new(),
         paths: point.paths.clone(),
+        commit: point.moved_to.clone(),
         state: OperationState::Done,
         undoes: None,
         not_mended: Vec::new(),
