@@ -155,3 +155,31 @@ fn doctor_names_a_lock_that_is_not_jkzs_to_remove() {
     assert!(!is_well);
     assert_has(&said, &["index.lock"]);
 }
+
+#[test]
+fn a_reversal_leaves_alone_what_the_user_has_checked_out_since() {
+    let project = Project::new();
+    project.other_clone();
+    let ann = project.chat("ann");
+    project.upstream("echo up >> README.md");
+    interrupt(&project, &ann, &["pull"], "prepared", Victim::Both);
+    project.sh("rm .git/*.lock .git/refs/heads/*.lock; git switch -qc feature origin/main");
+    assert_tidy(&project);
+    assert_eq!(project.changes(), "");
+}
+
+#[test]
+fn an_interrupted_undo_is_tried_again() {
+    let project = Project::new();
+    let (ann, _bob) = both_in_the_cart(&project);
+    ann.jkz(&["commit", "-m", "Ten"]).ok();
+    interrupt(
+        &project,
+        &ann,
+        &["undo"],
+        "prepared",
+        Victim::Command(libc::SIGTERM),
+    );
+    ann.jkz(&["undo"]).ok();
+    assert_eq!(project.at("HEAD", "cart.py"), CART);
+}

@@ -106,3 +106,53 @@ fn lines_that_have_changed_since_come_back_between_conflict_markers() {
         &["<<<<<<<", "return 10", "return 11", "return 20"],
     );
 }
+
+#[test]
+fn what_cannot_be_merged_stays_parked_and_costs_the_neighbour_nothing() {
+    for (anns, bobs, path) in [
+        ("ln -sfn ann link", "ln -sfn bob link", "link"),
+        ("echo ann >> README.md", "rm README.md", "README.md"),
+    ] {
+        let project = Project::new();
+        project.sh("ln -s old link");
+        project.commit_all("Link");
+        let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+        ann.bash(anns).passed();
+        ann.jkz(&["park", "mine"]).ok();
+        bob.bash(bobs).passed();
+        let before = project.git(&["diff"]);
+        let said = ann.jkz(&["unpark"]).exits(1);
+        assert_eq!(project.git(&["diff"]), before);
+        let show = said
+            .split('`')
+            .find(|part| part.starts_with("git show") && part.contains(path));
+        assert_has(&project.sh(show.unwrap()), &["ann"]);
+        bob.jkz(&["forget", "mine"]).exits(1);
+    }
+}
+
+#[test]
+fn two_files_that_were_made_apart_conflict() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.write("notes.txt", "ann\n").passed();
+    ann.jkz(&["park"]).ok();
+    bob.write("notes.txt", "bob\n").passed();
+    ann.jkz(&["unpark"]).exits(1);
+    assert_has(&project.read("notes.txt"), &["<<<<<<<", "ann", "bob"]);
+}
+
+#[test]
+fn a_staged_version_that_gives_way_is_named_and_comes_back_with_an_undo() {
+    let project = Project::new();
+    project.sh(
+        "sed -i 's/return 1/return 5/' cart.py; git add cart.py; git show HEAD:cart.py > cart.py",
+    );
+    let (ann, _bob) = both_in_the_cart(&project);
+    assert_has(
+        &ann.jkz(&["park"]).ok(),
+        &["Another version of cart.py was staged"],
+    );
+    ann.jkz(&["undo"]).ok();
+    assert_eq!(project.at("", "cart.py"), cart_with(5, 2));
+}

@@ -151,3 +151,83 @@ fn the_log_is_narrowed_by_chat_and_by_time() {
     project.jkz(&["log", "--since", "whenever"]).exits(2);
     assert_has(&project.jkz(&["log"]).ok(), &["Ten: cart.py"]);
 }
+
+const IMPORTS: &str = "import a\nimport b\nimport c\nimport d\nimport e\n";
+
+#[test]
+fn an_undone_commit_gives_back_the_lines_around_later_edits() {
+    let project = Project::new();
+    let (ann, bob) = both_in_the_cart(&project);
+    ann.write("new.py", IMPORTS).passed();
+    ann.jkz(&["commit", "-m", "Ten"]).ok();
+    ann.edit("new.py", "import b", "import fixed").passed();
+    ann.edit("cart.py", "total()", "total(cart)").passed();
+    bob.edit("new.py", "import d\n", "import d\nimport bobs\n")
+        .passed();
+    ann.jkz(&["undo"]).ok();
+    ann.jkz(&["commit", "-m", "Ten"]).ok();
+    assert_eq!(
+        project.at("HEAD", "new.py"),
+        IMPORTS.replace("import b", "import fixed")
+    );
+    assert_eq!(
+        project.at("HEAD", "cart.py"),
+        cart_with(10, 2).replace("total()", "total(cart)")
+    );
+    assert_eq!(project.owner_names("."), ["bob"]);
+}
+
+#[test]
+fn a_neighbours_like_file_is_not_taken_for_a_rename() {
+    let project = Project::new();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.write("new.py", IMPORTS).passed();
+    ann.jkz(&["park"]).ok();
+    ann.jkz(&["unpark"]).ok();
+    bob.write("copy.py", IMPORTS).passed();
+    ann.bash("rm new.py").passed();
+    ann.jkz(&["undo"]).ok();
+    assert_eq!(project.read("copy.py"), IMPORTS);
+}
+
+#[test]
+fn an_undo_follows_a_move_that_is_not_committed() {
+    let project = Project::new();
+    let (ann, bob) = both_in_the_cart(&project);
+    ann.jkz(&["discard"]).ok();
+    bob.bash("mv cart.py basket.py").passed();
+    ann.jkz(&["undo"]).ok();
+    assert_eq!(project.read("basket.py"), cart_with(10, 20));
+    assert!(!project.dir.join("cart.py").exists());
+}
+
+#[test]
+fn an_undone_pull_takes_later_edits_back_through_its_rename() {
+    let project = Project::new();
+    project.other_clone();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10").passed();
+    project.upstream("git mv cart.py basket.py");
+    ann.jkz(&["pull"]).ok();
+    bob.edit("basket.py", "return 2", "return 20").passed();
+    ann.jkz(&["undo"]).ok();
+    assert_eq!(project.read("cart.py"), cart_with(10, 20));
+    assert_eq!(project.changes(), " M cart.py");
+    assert_eq!(project.owner_names("."), ["ann", "bob"]);
+}
+
+#[test]
+fn a_commit_is_not_undone_under_a_rename_or_over_what_is_only_staged() {
+    for later in [
+        "git mv cart.py basket.py",
+        "sed -i s/10/55/ cart.py; git add cart.py; sed -i s/55/10/ cart.py",
+    ] {
+        let project = Project::new();
+        let (ann, _bob) = both_in_the_cart(&project);
+        ann.jkz(&["commit", "-m", "Ten"]).ok();
+        project.sh(later);
+        let staged = project.git(&["write-tree"]);
+        assert_has(&ann.jkz(&["undo"]).exits(1), &["nothing has changed"]);
+        assert_eq!(project.git(&["write-tree"]), staged);
+    }
+}

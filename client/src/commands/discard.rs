@@ -5,8 +5,7 @@ use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::lines;
-use crate::words::operations::undo_line;
-use crate::words::operations::{left_alone, report_json};
+use crate::words::operations::{left_alone, report_json, undo_line, unstaged_line};
 use jkz_proto::text::some_of;
 use jkz_proto::{Failure, Result, request};
 use schemars::JsonSchema;
@@ -67,6 +66,7 @@ impl Tool for Arguments {
         let text = lines![
             (!report.files.is_empty())
                 .then(|| format!("Took your changes out of {}.", some_of(&report.paths(), 20))),
+            unstaged_line(&report),
             left_alone(&report.skipped),
             undo_line(&report),
         ];

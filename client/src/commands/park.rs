@@ -6,7 +6,7 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
-use crate::words::operations::{left_alone, parking_json};
+use crate::words::operations::{left_alone, parking_json, unstaged_line};
 use jkz_proto::reply::Parked;
 use jkz_proto::text::some_of;
 use jkz_proto::{Failure, Result, request};
@@ -61,7 +61,11 @@ impl Tool for Arguments {
                 shell_word(name)
             )
         };
-        let text = lines![parking.parked.as_ref().map(parked), left_alone(skipped)];
+        let text = lines![
+            parking.parked.as_ref().map(parked),
+            unstaged_line(&parking.report),
+            left_alone(skipped)
+        ];
         Ok(Outcome::new(text, parking_json(&parking)).no_if(!skipped.is_empty()))
     }
 }

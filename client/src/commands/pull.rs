@@ -7,12 +7,14 @@ use crate::history::{self, Replayed, refuse_mid_operation};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
+use crate::text::lines;
 use crate::words::clashes::{clashed, clashes_json, conflicts_json};
+use crate::words::operations::unstaged_line;
 use jkz_coordinator::is_merged;
 use jkz_git::Reader;
-use jkz_proto::reply::Sent;
+use jkz_proto::reply::{Report, Sent};
 use jkz_proto::text::{count, short_hash, some_of};
-use jkz_proto::{CommitId, Failure, RepoPath, Result, request};
+use jkz_proto::{CommitId, Failure, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -158,7 +160,7 @@ impl Pull<'_> {
                 .as_user(&["hook", "run", "post-merge", "--", "0"])
                 .run();
         }
-        Ok(Some(self.pulled(&tip, replayed, &report.paths())))
+        Ok(Some(self.pulled(&tip, replayed, &report)))
     }
 
     /// In a partial clone, this makes git fetch in one go the files that the new commits change.
@@ -174,7 +176,8 @@ impl Pull<'_> {
         networked(git.as_user(&["diff", "--shortstat", "--no-ext-diff", &range, "--"])).run()
     }
 
-    fn pulled(&self, tip: &CommitId, replayed: usize, files: &[RepoPath]) -> Outcome {
+    fn pulled(&self, tip: &CommitId, replayed: usize, report: &Report) -> Outcome {
+        let files = &report.paths();
         let on_top = match replayed {
             0 if tip == self.theirs => String::new(),
             0 => ", with a merge commit that keeps the local commits".into(),
@@ -192,7 +195,7 @@ impl Pull<'_> {
             self.upstream.name()
         );
         Outcome::new(
-            text,
+            lines![text, unstaged_line(report)],
             json!({ "head": tip, "conflicts": [], "files": files }),
         )
     }

@@ -7,7 +7,7 @@ use crate::outcome::Outcome;
 use crate::text::{Text, lines};
 use crate::words::operations::{file_rows, operation_name, report_json, skip_reason};
 use crate::words::phrases::section;
-use jkz_proto::reply::{MovedBranch, OperationState, Skipped, Undone};
+use jkz_proto::reply::{MovedBranch, OperationState, SkipReason, Skipped, Undone};
 use jkz_proto::text::{line, short_hash, some_of};
 use jkz_proto::{Failure, Result, request};
 use schemars::JsonSchema;
@@ -117,8 +117,17 @@ fn conflict(
         "nothing has changed, since later work is in the way of undoing {}",
         operation_name(operation, *is_own)
     );
+    let can_force = report
+        .skipped
+        .iter()
+        .all(|one| one.why != SkipReason::InTheWay);
+    let force = if can_force {
+        ". --force puts the files back whole, over anyone's later work"
+    } else {
+        ""
+    };
     Failure::no(section(&heading, report.skipped.iter().take(40).map(row)).to_string()).hint(format!(
-        "take those later changes out first, with `jkz park` if they are yours, and run `jkz undo {}`. --force puts the files back whole, over anyone's later work",
+        "take those later changes out first, with `jkz park` if they are yours, and run `jkz undo {}`{force}",
         operation.id
     ))
 }

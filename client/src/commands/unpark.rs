@@ -4,9 +4,11 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
+use crate::shell::shell_word;
 use crate::text::lines;
 use crate::words::operations::{conflict_line, file_rows, left_alone, parking_json};
 use crate::words::phrases::section;
+use jkz_proto::reply::Parking;
 use jkz_proto::{Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -47,9 +49,21 @@ impl Tool for Arguments {
                 .then(|| format!("The files have all of {name} already.")),
             conflict_line(report),
             left_alone(&report.skipped),
-            (!is_whole).then(|| format!("What was left alone stays parked as {name}.")),
+            still_parked(&parking),
         ];
         Ok(Outcome::new(text, parking_json(&parking))
             .no_if(!is_whole || !report.conflicted.is_empty()))
     }
+}
+
+fn still_parked(Parking { parked, report }: &Parking) -> Option<String> {
+    let (parked, first) = (parked.as_ref()?, report.skipped.first()?);
+    let version = shell_word(&format!(
+        "refs/jkz/parked/{}:with/{}",
+        parked.id, first.path
+    ));
+    let name = shell_word(&parked.name);
+    Some(format!(
+        "That stays parked. To merge it by hand, `git show {version}` prints your version; then run `jkz forget {name}`."
+    ))
 }

@@ -40,7 +40,9 @@ pub fn skip_reason(why: &SkipReason) -> String {
         }
         SkipReason::CommittedSince => "it has been committed since; --force changes it back all the same".into(),
         SkipReason::BuiltOn => "a line stays, since another has added words to it".into(),
-        SkipReason::OwnersUnknown => "the checkpoint does not say whose its changes were".into(),
+        SkipReason::DeletedSince => "it has been deleted or moved since".into(),
+SkipReason::StagedSince => "another version of it has been staged since".into(),
+SkipReason::OwnersUnknown => "the checkpoint does not say whose its changes were".into(),
 SkipReason::NotCheckedOut => "this submodule is not checked out; run `git submodule update --init`".into(),
 SkipReason::Failed(cause) => cause.clone(),
     }
@@ -76,6 +78,15 @@ pub fn undo_line(report: &Report) -> Option<String> {
     Some(format!(
         "`jkz undo` reverses this, and so does `jkz undo {id}` later."
     ))
+}
+
+pub fn unstaged_line(report: &Report) -> Option<String> {
+    (!report.unstaged.is_empty()).then(|| {
+        format!(
+            "Another version of {} was staged, and is no longer; `jkz undo` stages it again.",
+            some_of(&report.unstaged, 10)
+        )
+    })
 }
 
 pub fn conflict_line(report: &Report) -> Option<String> {

@@ -37,14 +37,13 @@ pub fn record(context: ChangeContext, plan: &Plan, records: BTreeMap<&RepoFile, 
             };
             update_ledger(record, &reader, &file, step, &expected.ledger).unwrap_or_else(log);
             // Under a new commit every chat's work has another shape, though it is the same work.
-            if let (
-                LedgerUpdate::Set {
+            let may_differ = !part.moves_head() || plan.overwrites;
+            if may_differ
+                && let LedgerUpdate::Set {
                     before,
                     after,
                     discards,
-                },
-                false,
-            ) = (&expected.ledger, part.moves_head())
+                } = &expected.ledger
             {
                 for author in note_changed_work(hub, &file, [before, after], *discards) {
                     changed.entry(author).or_default().push(step.path.clone());

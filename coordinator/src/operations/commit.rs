@@ -1,7 +1,7 @@
 //! Putting a commit of one chat's work on HEAD. The index follows, and the files stay as they are.
 
 use super::planner::Planner;
-use super::{ChangeContext, contents, index};
+use super::{ChangeContext, contents};
 use crate::model::operations::{FileState, FileStep, RefStep};
 use crate::record::edits::record_of;
 use jkz_git::{Entry, Head};
@@ -69,17 +69,13 @@ impl Answer<Commit> for ChangeContext<'_> {
 }
 
 fn stage(planner: &mut Planner, file: &CommittedFile) -> Result<()> {
-    let mut new = Entry {
+    let new = Entry {
         path: file.path.to_string(),
         mode: file.mode,
         id: file.blob.clone(),
     };
     if file.is_shared {
-        new = index::following(
-            &planner.reader,
-            &planner.committed(&file.path)?.unwrap_or_default(),
-            &new,
-        )?;
+        return planner.stage_change(&planner.committed(&file.path)?.unwrap_or_default(), &new);
     }
     planner.stage(&new)
 }

@@ -148,5 +148,5 @@ fn unstage(planner: &mut Planner, now: &Current, owner: Owner) -> Result<()> {
         mode: own.mode,
         id,
     };
-    planner.stage(&index::following(&reader, &own, &committed)?)
+    planner.stage_change(&own, &committed)
 }

@@ -41,9 +41,3 @@ pub fn merged(reader: &Reader, old: &Entry, new: &Entry) -> Result<Option<Entry>
         ..now
     }))
 }
-
-/// Likewise where the index must follow, as when the commit changes. Staged content that conflicts gives way, and the
-/// log keeps it.
-pub fn following(reader: &Reader, old: &Entry, new: &Entry) -> Result<Entry> {
-    Ok(merged(reader, old, new)?.unwrap_or_else(|| new.clone()))
-}

@@ -10,6 +10,7 @@ use crate::record::edits::record_of;
 use jkz_git::{Git, IndexLock, NewFile, Reader, Writer, disk};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{Context as _, Failure, RepoFile, RepoPath, Result, SessionId};
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 
 const REASON: &str = "interrupted (jkz)";
@@ -177,7 +178,9 @@ pub fn reverse(hub: &Hub, id: &str, parts: &[Part]) -> Result<Vec<RepoPath>> {
         {
             git.move_ref(&step.name, step.to.as_ref(), step.from.as_ref(), REASON)?;
         }
-        reverse_index(&reader, part)?;
+        let (part, overtaken) = without_overtaken(&reader, part)?;
+        not_mended.extend(overtaken);
+        reverse_index(&reader, &part)?;
         let writer = Writer {
             top: &git.top,
             id,
@@ -195,6 +198,30 @@ pub fn reverse(hub: &Hub, id: &str, parts: &[Part]) -> Result<Vec<RepoPath>> {
         }
     }
     Ok(not_mended)
+}
+
+/// The part without the files that a commit or a switch has changed since, and which of those had uncommitted work.
+fn without_overtaken(reader: &Reader, part: &Part) -> Result<(Part, Vec<RepoPath>)> {
+    let (git, head) = (reader.git(), reader.head());
+    let mut part = part.clone();
+    if head.commit == part.head.commit {
+        return Ok((part, Vec::new()));
+    }
+    let [then, now] = [&part.head, &head].map(|head| git.tree_or_empty(head.commit.as_deref()));
+    let changed: BTreeSet<String> = git
+        .differences(&then?, &now?)?
+        .into_iter()
+        .map(|one| one.new.path)
+        .collect();
+    let had_work = part
+        .writes()
+        .filter(|step| step.before.owners.is_some() && changed.contains(step.path.as_str()));
+    let had_work = had_work.map(|step| step.path.clone()).collect();
+    part.files
+        .retain(|step| !changed.contains(step.path.as_str()));
+    part.index
+        .retain(|step| !changed.contains(step.path.as_str()));
+    Ok((part, had_work))
 }
 
 fn reverse_index(reader: &Reader, part: &Part) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Merging changes that have left a file back into it, wherever it is now.
 
-use super::planner::Planner;
+use super::planner::{Current, Planner};
 use crate::model::ownership::{Content, Opened};
 use crate::record::disk::with_endings_of;
 use jkz_proto::reply::SkipReason;
@@ -21,6 +21,8 @@ pub struct MergeOptions<'a> {
     pub since: Option<&'a CommitId>,
     /// Lines that have been committed over them get conflict markers too. Otherwise the commit has settled them.
     pub despite_commits: bool,
+    /// A file that has been deleted since comes back. Otherwise that deletion is a conflict.
+    pub despite_deletion: bool,
 }
 
 /// False if the file is skipped.
@@ -34,25 +36,18 @@ pub fn merge_back(
         return Ok(true);
     };
     let path = if first.without.mode.exists() {
-        planner.follow_file(path, &first.without.bytes, options.since)?
+        planner.follow_file(
+            path,
+            &first.without.bytes,
+            first.owner.author,
+            options.since,
+        )?
     } else {
         planner.follow_folder(path, options.since)?
     };
     let now = planner.open(&path)?;
-    let changes_kind = |change: &Returning| {
-        let modes = [now.mode(), change.with.mode];
-        modes.iter().all(|mode| mode.exists())
-            && (modes[0] == FileMode::Link) != (modes[1] == FileMode::Link)
-    };
-    if planner.is_blocked(&path)
-        || planner.expected.contains_key(&path)
-        || changes.iter().any(changes_kind)
-    {
-        planner.skip(&path, SkipReason::InTheWay);
-        return Ok(false);
-    }
-    if now.is_large() {
-        planner.skip(&path, SkipReason::UnreadableOrTooLarge);
+    if let Some(why) = obstacle(planner, &now, changes, options) {
+        planner.skip(&path, why);
         return Ok(false);
     }
     let mut after: Opened = (*now.known).clone();
@@ -63,6 +58,34 @@ pub fn merge_back(
     }
     planner.put(&now, after, None)?;
     Ok(true)
+}
+
+/// Why the changes cannot come back, even with conflict markers.
+fn obstacle(
+    planner: &Planner,
+    now: &Current,
+    changes: &[Returning],
+    options: MergeOptions,
+) -> Option<SkipReason> {
+    let (content, first) = (now.known.content(), changes.first()?);
+    if planner.is_blocked(&now.path) || planner.expected.contains_key(&now.path) {
+        return Some(SkipReason::InTheWay);
+    }
+    if now.is_large() {
+        return Some(SkipReason::UnreadableOrTooLarge);
+    }
+    if !content.mode.exists() {
+        let is_conflict =
+            !options.despite_deletion && first.without.mode.exists() && first.with.mode.exists();
+        return is_conflict.then_some(SkipReason::DeletedSince);
+    }
+    // A link has no lines to merge.
+    let has_link = content.mode == FileMode::Link
+        || changes
+            .iter()
+            .any(|change| change.with.mode == FileMode::Link);
+    let has_changed = !content.is_same(&first.without) && !content.is_same(&first.with);
+    (has_link && has_changed).then_some(SkipReason::InTheWay)
 }
 
 /// Whether it is a committed file that has been deleted. That comes back whole, with the changes in it.
@@ -85,7 +108,10 @@ fn merged_text(
     } else {
         &known.present
     };
-    if let Some(merged) = merge_texts(ours, &without, &with) {
+    // Two files that were made apart are not joined end to end.
+    let are_strangers =
+        !change.without.mode.exists() && without.is_empty() && !ours.is_empty() && *ours != with;
+    if !are_strangers && let Some(merged) = merge_texts(ours, &without, &with) {
         return Ok(Some(merged));
     }
     match known.ledger.present.mode {

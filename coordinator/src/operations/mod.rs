@@ -28,6 +28,7 @@ pub mod parked;
 mod recover;
 mod restore;
 mod returning;
+mod reversal;
 mod rework;
 mod undo;
 

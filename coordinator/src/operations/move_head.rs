@@ -1,6 +1,5 @@
 //! Planning to move HEAD under everyone's uncommitted work. All is worked out in memory, and one conflict stops all.
 
-use super::index;
 use super::plan::LedgerUpdate;
 use super::planner::{Current, Planner};
 use super::returning::Returning;
@@ -30,7 +29,7 @@ impl Planner<'_> {
                 id: old_id.clone(),
                 ..new.clone()
             };
-            self.stage(&index::following(&self.reader, &old, new)?)?;
+            self.stage_change(&old, new)?;
         }
         // A submodule's folder stays as it is, as it does when git pulls.
         differences.retain(|one| {
@@ -168,7 +167,7 @@ impl Planner<'_> {
         if now.mode().exists() || !base.mode.exists() {
             return Ok(None);
         }
-        let Some(there) = self.new_file_like(&now.known.base)? else {
+        let Some(there) = self.moved_to(now, &now.known.base)? else {
             return Ok(None);
         };
         let Some(text) = merge_texts(&there.known.present, &now.known.base, &base.bytes) else {

@@ -1,6 +1,7 @@
 //! Parking a chat's changes, and bringing them back.
 
 use super::merge_back::{MergeOptions, Returning, merge_back};
+use super::parked::check_is_free;
 use super::plan::Plan;
 use super::planner::Planner;
 use super::{ChangeContext, contents};
@@ -9,8 +10,7 @@ use crate::model::operations::{FileState, ParkedFile, ParkedWork};
 use crate::model::reports::describe_parked;
 use crate::model::state::State;
 use jkz_proto::limits::NAME_BYTES;
-use jkz_proto::names::numbered;
-use jkz_proto::reply::{Parking, Report, SkipReason};
+use jkz_proto::reply::{Parking, Report, SkipReason, Skipped};
 use jkz_proto::request::{Answer, Park, Unpark};
 use jkz_proto::text::slug;
 use jkz_proto::{Refusal, RepoPath, Result, WorktreePath};
@@ -69,9 +69,7 @@ impl ChangeContext<'_> {
                 .into_iter()
                 .find(|name| !name.is_empty())
                 .unwrap_or("parked".into());
-            return Ok(numbered(&name)
-                .find(|name| is_free(name))
-                .expect("the numbers never run out"));
+            return Ok(state.operations.free_parking_name(&name, ""));
         };
         if name.is_empty()
             || name.len() > NAME_BYTES
@@ -145,19 +143,8 @@ impl ChangeContext<'_> {
                 known,
             });
         };
-        match holder(work) {
-            Some(other)
-                if other != session
-                    && !self.caller.actor.is_anonymous()
-                    && state.chats.is_live(other) =>
-            {
-                Err(Refusal::ParkedByLiveChat {
-                    name: work.name.clone(),
-                    chat: state.chats.name_of(other),
-                })
-            }
-            _ => Ok(work.clone()),
-        }
+        check_is_free(state, self.caller, work)?;
+        Ok(work.clone())
     }
 
     /// A file that cannot be merged stays parked.
@@ -168,6 +155,20 @@ impl ChangeContext<'_> {
         let repositories: BTreeSet<&RepoPath> =
             work.files.iter().map(|file| &file.repository).collect();
         for repository in repositories {
+            if !repository.is_top() && hub.reader(&top.inner(repository)).is_none() {
+                left.extend(
+                    work.files
+                        .iter()
+                        .filter(|file| file.repository == *repository)
+                        .cloned(),
+                );
+                plan.report.skipped.push(Skipped {
+                    path: repository.clone(),
+                    why: SkipReason::NotCheckedOut,
+                    chat: None,
+                });
+                continue;
+            }
             let mut planner = Planner::after_scan(hub, caller, &top.inner(repository))?;
             // From a terminal, the lines go back to the chat that holds them.
             let mut owner = planner.owner();
@@ -231,6 +232,7 @@ fn bring_back(planner: &mut Planner, file: &ParkedFile, owner: Owner) -> Result<
     let options = MergeOptions {
         since: file.commit.as_ref(),
         despite_commits: true,
+        despite_deletion: false,
     };
     let is_back = merge_back(
         planner,

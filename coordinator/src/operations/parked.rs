@@ -1,10 +1,12 @@
 //! Keeping parked work: its texts under a ref, and a second copy of its record.
 
 use crate::hub::Hub;
+use crate::model::caller::Caller;
 use crate::model::operations::ParkedWork;
+use crate::model::state::State;
 use crate::store::copies::Copies;
 use jkz_git::{Entry, Reader};
-use jkz_proto::{RepoPath, Result};
+use jkz_proto::{Refusal, RepoPath, Result};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -59,6 +61,27 @@ pub fn follow_state(hub: &Hub, work: &ParkedWork) -> Result<()> {
         reader.git().pin(&[(ref_name(work), None)])?;
     }
     Ok(())
+}
+
+/// A live chat's parked work is for that chat and the user alone.
+pub fn check_is_free(
+    state: &State,
+    caller: &Caller,
+    work: &ParkedWork,
+) -> std::result::Result<(), Refusal> {
+    match state.ownership.authors.holder(work.author) {
+        Some(other)
+            if *other != caller.session
+                && !caller.actor.is_anonymous()
+                && state.chats.is_live(other) =>
+        {
+            Err(Refusal::ParkedByLiveChat {
+                name: work.name.clone(),
+                chat: state.chats.name_of(other),
+            })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Removes the work for good.

@@ -108,6 +108,9 @@ impl Plan {
         self.report
             .conflicted
             .extend(report.conflicted.iter().map(|path| folder.join(path)));
+        self.report
+            .unstaged
+            .extend(report.unstaged.iter().map(|path| folder.join(path)));
         self.is_refused |= !report.clashes.is_empty();
         self.report.clashes.append(&mut report.clashes);
         if let Some(step) = &part.branch {

@@ -266,6 +266,16 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
+    /// Makes the change from `old` to `new` to what is staged. What conflicts gives way: the report says so, and the log
+    /// keeps it.
+    pub fn stage_change(&mut self, old: &Entry, new: &Entry) -> Result<()> {
+        if let Some(merged) = super::index::merged(&self.reader, old, new)? {
+            return self.stage(&merged);
+        }
+        self.report.unstaged.push(RepoPath::parse(&new.path)?);
+        self.stage(new)
+    }
+
     pub fn checked_out(&self, entry: Option<&Entry>, now: &Current) -> Result<Content> {
         checked_out(&self.reader, entry, &now.known.present)
     }

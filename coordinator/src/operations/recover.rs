@@ -136,6 +136,7 @@ fn recover(
         MergeOptions {
             since: None,
             despite_commits: is_named,
+            despite_deletion: true,
         },
     )?;
     Ok(if is_back { losses } else { Vec::new() })

@@ -1,9 +1,10 @@
 //! Finding a file that has been renamed since, by commits or in the shared folder.
 
 use super::planner::{Current, Planner};
+use crate::model::ownership::Opened;
 use jkz_git::disk;
 use jkz_proto::{CommitId, RepoPath, Result};
-use jkz_weave::lines::{diff, split};
+use jkz_weave::lines::{AuthorId, diff, split};
 
 /// So many new files are compared with one that is gone, to find where it went.
 const COMPARED_FILES: usize = 200;
@@ -12,11 +13,12 @@ const RENAMES: usize = 16;
 
 impl Planner<'_> {
     /// The present name of the file that held `text` at `path`, when HEAD was at `since`. It is `path` if the file is
-    /// still there, or nowhere.
+    /// still there, or nowhere. `author` had lines in it.
     pub fn follow_file(
         &self,
         path: &RepoPath,
         text: &[u8],
+        author: AuthorId,
         since: Option<&CommitId>,
     ) -> Result<RepoPath> {
         let mut name = path.clone();
@@ -25,14 +27,48 @@ impl Planner<'_> {
                 return Ok(name);
             }
             if self.committed(&name)?.is_some() {
-                break;
+                let moved = self.moved_to(&self.open(&name)?, text)?;
+                return Ok(moved.map_or(name, |found| found.path));
             }
             let Some(new) = self.reader.git().renamed_to(name.as_str(), since) else {
                 break;
             };
             name = RepoPath::try_from(new)?;
         }
-        Ok(self.new_file_like(text)?.map_or(name, |found| found.path))
+        // A commit has deleted it.
+        if since.is_some_and(|commit| {
+            self.entry_in(Some(commit), path)
+                .is_ok_and(|entry| entry.is_some())
+        }) {
+            return Ok(name);
+        }
+        // It was never committed. Lines keep their owners through a move.
+        let found = self.new_file_like(text, |known| {
+            known
+                .authors()
+                .into_iter()
+                .any(|other| self.is_same_chat(other, author))
+        })?;
+        Ok(found.map_or(name, |found| found.path))
+    }
+
+    /// Where a committed file that held `text` has been moved: to a like file that whoever deleted it has made.
+    pub fn moved_to(&self, deleted: &Current, text: &[u8]) -> Result<Option<Current>> {
+        let Some(mover) = deleted.known.ledger.mode_by else {
+            return Ok(None);
+        };
+        self.new_file_like(text, |known| {
+            known
+                .ledger
+                .mode_by
+                .is_some_and(|maker| self.is_same_chat(maker.author, mover.author))
+        })
+    }
+
+    fn is_same_chat(&self, one: AuthorId, other: AuthorId) -> bool {
+        self.hub.with(|state| {
+            state.ownership.authors.current(one) == state.ownership.authors.current(other)
+        })
     }
 
     /// Where a new file belongs now, if commits have renamed one of its folders since.
@@ -69,8 +105,13 @@ impl Planner<'_> {
         None
     }
 
-    /// The uncommitted new file that shares the most lines with `text`, if that is over half of them.
-    pub fn new_file_like(&self, text: &[u8]) -> Result<Option<Current>> {
+    /// The uncommitted new file that shares the most lines with `text`, if that is over half of them. Likeness alone
+    /// proves no move, so the caller says which files may be it.
+    fn new_file_like(
+        &self,
+        text: &[u8],
+        may_be_it: impl Fn(&Opened) -> bool,
+    ) -> Result<Option<Current>> {
         let new_files: Vec<RepoPath> = self.hub.with(|state| {
             let ledgers = state.ownership.ledgers.in_worktree(&self.part.worktree);
             let new = ledgers
@@ -92,7 +133,10 @@ impl Planner<'_> {
                 .map(|hunk| hunk.old.len() + hunk.new.len())
                 .sum();
             let is_alike = 2 * differing < old.len() + new.len();
-            if is_alike && best.as_ref().is_none_or(|(least, _)| differing < *least) {
+            if is_alike
+                && may_be_it(&candidate.known)
+                && best.as_ref().is_none_or(|(least, _)| differing < *least)
+            {
                 best = Some((differing, candidate));
             }
         }

@@ -52,6 +52,8 @@ pub struct Report {
     pub switched_to: Option<String>,
     /// Files that get conflict markers.
     pub conflicted: Vec<RepoPath>,
+    /// Files of which another version was staged, which had to give way.
+    pub unstaged: Vec<RepoPath>,
     pub skipped: Vec<Skipped>,
     /// With any of these, nothing is changed.
     pub clashes: Vec<Clash>,
@@ -199,6 +201,9 @@ pub enum SkipReason {
     /// Its lines have changed again, so the two changes do not merge.
     ChangedSince,
     CommittedSince,
+    DeletedSince,
+    /// What is staged of it conflicts.
+    StagedSince,
     /// The checkpoint does not say whose its changes were.
     OwnersUnknown,
     /// The checkpoint has files of this submodule, which is not checked out.

@@ -47,6 +47,7 @@ impl RequestContext<'_> {
             });
         }
         if let Some(work) = parked {
+            hub.with(|state| parked::check_is_free(state, self.caller, &work))?;
             parked::forget(hub, &work)?;
             return Ok(Forgotten::Parked {
                 name: work.name,

@@ -33,6 +33,19 @@ fn is_own(operation: &Operation, caller: &Caller) -> bool {
 /// The caller's last operation in `log`, which has the oldest first.
 pub fn last_of<'a>(log: &'a [LogEntry], caller: &Caller) -> Result<&'a LogEntry, Refusal> {
     let last = log.iter().rfind(|entry| is_own(&entry.operation, caller));
+    // An undo that was cut short is tried again.
+    if let Some(LogEntry {
+        operation:
+            Operation {
+                state: OperationState::Interrupted,
+                undoes: Some(id),
+                ..
+            },
+        ..
+    }) = last
+    {
+        return named(log, id);
+    }
     last.ok_or(Refusal::NothingToUndo {
         others: !log.is_empty(),
     })

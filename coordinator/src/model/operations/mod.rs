@@ -10,6 +10,7 @@ pub use steps::{
 
 use super::table::{Row, Single, Stored, Table};
 use jkz_git::Head;
+use jkz_proto::names::numbered;
 use jkz_proto::{CommitId, SessionId, WorktreePath};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -76,6 +77,14 @@ impl Operations {
         let mut all: Vec<&ParkedWork> = self.parked.values().collect();
         all.sort_by_key(|work| std::cmp::Reverse(work.sequence));
         all
+    }
+
+    /// `wanted`, or that with a number, so that no parked work but `id` has it.
+    pub fn free_parking_name(&self, wanted: &str, id: &str) -> String {
+        let is_free = |name: &String| self.parked_called(name).is_none_or(|work| work.id == id);
+        numbered(wanted)
+            .find(is_free)
+            .expect("the numbers never run out")
     }
 
     pub fn parked_called(&self, word: &str) -> Option<&ParkedWork> {

@@ -169,6 +169,23 @@ impl Opened {
         }
     }
 
+    /// This record from before a commit, with all that `later` has on top of that commit. Each line keeps its owner.
+    pub fn followed_by(&self, later: &Self) -> Self {
+        let mut known = self.changed_to(later.base.clone(), later.ledger.base.mode, Owner::NOBODY);
+        let (mut taken, shares) = (BTreeSet::new(), later.weave().shares());
+        for author in later.authors() {
+            taken.insert(author);
+            let inferred = shares.get(&author).is_some_and(|(_, inferred)| *inferred);
+            let content = later.selected(|other| taken.contains(&other));
+            known = known.changed_to(content.bytes, content.mode, Owner { author, inferred });
+        }
+        known.changed_to(
+            later.present.clone(),
+            later.ledger.present.mode,
+            Owner::NOBODY,
+        )
+    }
+
     /// The changes of the authors `from` that `earlier` had too go back to those who had them then.
     pub fn with_owners_from(mut self, earlier: &Self, from: &[AuthorId]) -> Self {
         if self.base == earlier.base && self.content().is_same(&earlier.content()) {
