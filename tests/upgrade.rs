@@ -84,6 +84,21 @@ fn the_second_releases_owners_losses_checkpoints_reasons_and_branches_are_all_th
 }
 
 #[test]
+fn stores_of_the_third_format_open_whole_with_their_log_and_parked_work() {
+    let project = Project::plain("shop");
+    let shown = fixture::unpack(&project, 3);
+    assert_whole(&project, &shown);
+
+    let project = Project::plain("shop");
+    let shown = fixture::unpack_finishing(&project, 3);
+    assert_eq!(fixture::history(&project), shown);
+    resume(&project, "bob").jkz(&["undo"]).ok();
+    assert_eq!(project.read("discarded.txt"), "first\ndiscarded by bob\n");
+    resume(&project, "cat").jkz(&["unpark"]).ok();
+    assert_eq!(project.read("parked.txt"), "parked by cat\n");
+}
+
+#[test]
 fn what_the_second_release_did_is_in_the_log_and_can_be_undone() {
     let project = Project::plain("shop");
     fixture::unpack_finishing(&project, 2);

@@ -235,6 +235,8 @@ fn pack_a_fixture_of_finishing() {
 
     cat.write("rates.py", "vat = 21\n").passed();
     cat.jkz(&["commit", "-m", "Add the rates"]).ok();
+    cat.write("parked.txt", "parked by cat\n").passed();
+    cat.jkz(&["park"]).ok();
     ann.edit("cart.py", "return 1", "return 10").passed();
     ann.save(json!({ "decisions": [{ "what": "Ten, flat", "why": "the shop asked" }] }));
     ann.jkz(&["commit", "-m", "Ten", "--branch", "ten"]).ok();

@@ -153,6 +153,13 @@ fn reversal(
             .iter()
             .map(|branch| format!("switch to {branch}")),
     );
+    if report.id.is_none() && !dry_run {
+        return format!(
+            "All is as it was before {} already.",
+            operation_name(operation, *is_own)
+        )
+        .into();
+    }
     let verb = if dry_run { "Would undo" } else { "Undid" };
     let next = if dry_run {
         "Nothing has changed."

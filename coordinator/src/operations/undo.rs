@@ -5,6 +5,7 @@ use super::planner::Planner;
 use super::reversal::Reversal;
 use super::{ChangeContext, restore};
 use crate::checkpoints;
+use crate::hub::Hub;
 use crate::model::branches::SentChange;
 use crate::model::operations::{LogEntry, ParkedWork, Part, Steps, last_of, may_undo, named};
 use jkz_git::Git;
@@ -65,14 +66,7 @@ impl ChangeContext<'_> {
             return Err(Refusal::AnothersOperation { id: id.clone(), of }.into());
         }
         if *state == OperationState::Undone {
-            // Of the undos and redos that have followed, the last one is in force.
-            let mut by = id;
-            while let Some(later) = log.iter().rfind(|later| {
-                later.operation.undoes.as_ref() == Some(by)
-                    && later.operation.state != OperationState::Interrupted
-            }) {
-                by = &later.operation.id;
-            }
+            let by = last_reversal(&log, id);
             return Err(Refusal::AlreadyUndone {
                 id: id.clone(),
                 by: by.clone(),
@@ -85,19 +79,11 @@ impl ChangeContext<'_> {
     fn plan_undo(self, plan: &mut Plan, entry: &LogEntry, force: bool) -> Result<()> {
         let Self { hub, caller, .. } = self;
         let operation = &entry.operation;
-        let is_kept = |steps: &Steps| {
-            let has_commit = |part: &Part| {
-                let from = part.branch.as_ref().and_then(|step| step.from.as_ref());
-                Git::at(part.worktree.as_str())
-                    .is_some_and(|git| from.is_none_or(|commit| git.tree_of(commit).is_ok()))
-            };
-            steps.parts.iter().all(has_commit)
-                && steps
-                    .checkpoints
-                    .iter()
-                    .all(|id| checkpoints::exists(hub, id))
-        };
-        let Some(steps) = hub.store.steps(&operation.id)?.filter(is_kept) else {
+        let Some(steps) = hub
+            .store
+            .steps(&operation.id)?
+            .filter(|steps| is_kept(hub, steps))
+        else {
             return Err(Refusal::UndoExpired {
                 id: operation.id.clone(),
                 kind: operation.kind.clone(),
@@ -130,18 +116,53 @@ impl ChangeContext<'_> {
             Vec::from_iter(hub.with(|state| state.ownership.authors.holder(entry.author).cloned()));
         plan.overwrites = force;
         plan.steps.sent = steps.sent.iter().map(SentChange::reversed).collect();
-        let id = steps
-            .parked_before
-            .iter()
-            .chain(&steps.parked_after)
-            .map(|work| &work.id)
-            .next();
-        plan.steps.parked_before =
-            id.and_then(|id| hub.with(|state| state.operations.parked.get(id).cloned()));
-        plan.steps.parked_after = steps.parked_before.map(|work| {
-            let name = hub.with(|state| state.operations.free_parking_name(&work.name, &work.id));
-            ParkedWork { name, ..work }
-        });
+        reverse_parking(hub, plan, steps);
         Ok(())
     }
+}
+
+/// Whether the worktrees, commits and blobs are still there that reversing the steps needs.
+fn is_kept(hub: &Hub, steps: &Steps) -> bool {
+    let has_commit = |part: &Part| {
+        let Some(git) = Git::at(part.worktree.as_str()) else {
+            return false;
+        };
+        let from = part.branch.as_ref().and_then(|step| step.from.as_ref());
+        from.is_none_or(|commit| git.tree_of(commit).is_ok())
+    };
+    steps.parts.iter().all(has_commit)
+        && steps
+            .checkpoints
+            .iter()
+            .all(|id| checkpoints::exists(hub, id))
+}
+
+fn reverse_parking(hub: &Hub, plan: &mut Plan, steps: Steps) {
+    let Some(work) = steps.parked_before.as_ref().or(steps.parked_after.as_ref()) else {
+        return;
+    };
+    let (now, name) = hub.with(|state| {
+        let operations = &state.operations;
+        (
+            operations.parked.get(&work.id).cloned(),
+            operations.free_parking_name(&work.name, &work.id),
+        )
+    });
+    plan.steps.parked_before = now;
+    plan.steps.parked_after = steps.parked_before.map(|work| ParkedWork { name, ..work });
+}
+
+/// Of the undos and redos that have followed `id`, the one that is in force.
+fn last_reversal<'a>(log: &'a [LogEntry], mut id: &'a String) -> &'a String {
+    let whole = log
+        .iter()
+        .map(|entry| &entry.operation)
+        .filter(|later| later.state != OperationState::Interrupted);
+    while let Some(later) = whole
+        .clone()
+        .rfind(|later| later.undoes.as_ref() == Some(id))
+    {
+        id = &later.id;
+    }
+    id
 }

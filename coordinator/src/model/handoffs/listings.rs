@@ -28,7 +28,7 @@ pub struct Listing {
     pub issues: Vec<u64>,
     /// Loaded with `--clear`: only its token or a search finds it now.
     pub retired: bool,
-    /// The chat that picked it up. The view has that chat's name.
+    /// The chat that picked it up. `brief` has that chat's name.
     pub(super) reader: Option<SessionId>,
     /// Set if it names nothing more to do, and so waits only for its chat's changes.
     #[serde(default)]
