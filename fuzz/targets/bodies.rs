@@ -17,5 +17,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         );
     }
     let earlier = draft.body.clone();
-    draft.over(earlier).redact();
+    jkz_system::redact::body(&mut draft.over(earlier));
 });
