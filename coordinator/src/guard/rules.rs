@@ -1,6 +1,7 @@
 //! The guard's rules: who is guarded against whom, and what a harm leads to.
 
 use super::Finding;
+use crate::model::claims::Held;
 use crate::model::ownership::{Cause, PendingCallPolicy, Stat, ToolCall};
 use crate::model::stamp::Stamp;
 use crate::model::state::State;
@@ -77,28 +78,21 @@ pub fn unscanned_since(
 }
 
 pub fn claims_against(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
-    let others = state
-        .claims
-        .covering(path)
-        .filter(|held| held.session != *session);
-    others
-        .map(|held| {
-            harm(
-                state,
-                &held.session,
-                HarmKind::Claimed(held.resource.value.clone()),
-                vec![path.clone()],
-            )
-        })
-        .collect()
+    others_claims(state, state.claims.covering(path), path, session)
 }
 
 /// Likewise for a path that may be a folder, or a pattern.
 pub fn claims_within(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
-    let others = state
-        .claims
-        .reaching_into(path)
-        .filter(|held| held.session != *session);
+    others_claims(state, state.claims.reaching_into(path), path, session)
+}
+
+fn others_claims<'a>(
+    state: &State,
+    claims: impl Iterator<Item = &'a Held>,
+    path: &RepoPath,
+    session: &SessionId,
+) -> Vec<Harm> {
+    let others = claims.filter(|held| held.session != *session);
     others
         .map(|held| {
             harm(
