@@ -21,6 +21,8 @@ pub struct Context {
     pub caller: Identity,
     /// The host whose chat will read the answer.
     pub host: &'static dyn Host,
+    /// A model has called an MCP tool, so the caller is never the user.
+    pub is_a_tool_call: bool,
 }
 
 impl Context {
@@ -50,6 +52,7 @@ impl Context {
             cwd,
             caller,
             host,
+            is_a_tool_call: false,
         })
     }
 
@@ -72,6 +75,7 @@ impl Context {
             caller: Identity::anonymous(project.top()),
             cwd: resolve(dir),
             host: hosts::current(),
+            is_a_tool_call: false,
             project,
         })
     }
@@ -146,6 +150,7 @@ impl Context {
             ..self.caller.clone()
         };
         Ok(Self {
+            is_a_tool_call: self.is_a_tool_call,
             project,
             cwd: dir.to_owned(),
             caller,

@@ -183,6 +183,9 @@ pub struct DoneEdit {
     pub created: bool,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// The fingerprints of those two texts, which stand for them in the spool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marks: Option<[u64; 2]>,
 }
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
@@ -260,6 +263,10 @@ pub enum Action {
     Overwrite(Option<String>),
     /// Changes files and keeps what they hold, as appending or `sed -i` does.
     Change,
+    /// Adds to files what the command does not spell out, as `tool >> file` does.
+    Produce,
+    /// Copies or moves files to these paths, or into these folders. Like the next, that is only evidence.
+    Bring,
     /// May change files, as a script that names them does. That is only evidence of whose a change is.
     Mention,
     /// Removes untracked files, but none in a folder that is untracked as a whole.
@@ -272,9 +279,19 @@ pub enum Action {
     RemoveWorktree,
 }
 
+impl Action {
+    /// Whether it puts something into the files that it names.
+    pub fn writes(&self) -> bool {
+        matches!(
+            self,
+            Self::Overwrite(_) | Self::Change | Self::Produce | Self::Bring | Self::Mention
+        )
+    }
+}
+
 impl Effect {
     pub fn needs_a_verdict(&self) -> bool {
-        self.action != Action::Mention
+        !matches!(self.action, Action::Mention | Action::Bring)
     }
 }
 
@@ -348,8 +365,11 @@ impl Event {
             }
             EventKind::Edited { edits } => {
                 for edit in edits {
-                    edit.before = None;
-                    edit.after = None;
+                    let before = edit.before.take().or(edit.created.then(String::new));
+                    let texts = before.zip(edit.after.take());
+                    edit.marks = texts.map(|(before, after)| {
+                        [before, after].map(|text| crate::text::fingerprint(text.as_bytes()))
+                    });
                 }
             }
             _ => {}

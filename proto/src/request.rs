@@ -115,7 +115,7 @@ requests! {
     /// What was `found` rather than named stays away once it is forgotten.
     Import { items: Vec<ImportItem>, found: bool } -> Vec<reply::Imported>, WHOLE_TREE;
     /// With no token, the caller's own newest.
-    Pack { token: Option<Token>, with_turns: bool } -> reply::Parcel, WHOLE_TREE;
+    Pack { token: Option<Token>, with_turns: bool, include: Vec<RepoPath> } -> reply::Parcel, WHOLE_TREE;
     /// Whether this is the token of a handoff here, or the name of a chat.
     Knows { word: String } -> bool, INSTANT;
     /// Each handoff with when it was saved, and who has picked it up on another machine.
@@ -130,7 +130,7 @@ requests! {
     Fork { worktree: WorktreePath } -> Checkpoint, WHOLE_TREE;
 
     /// The caller's worktree has just been forked. Its changes wait for the first chat that works there.
-    Forked {} -> (), WHOLE_TREE;
+    Forked { from: WorktreePath } -> (), WHOLE_TREE;
     /// Oldest first. `chat` is a chat, or `user`.
     Log { since: Option<crate::Time>, chat: Option<String> } -> Vec<reply::Operation>, ONE_STATUS;
 
@@ -141,9 +141,9 @@ requests! {
     Holder { resource: Resource } -> Option<ChatRef>, INSTANT;
     Share { text: String, to: Option<String> } -> reply::Shared, ONE_WRITE;
 
-    Who { file: RepoFile } -> Vec<reply::Involved>, WHOLE_TREE;
+    Who { file: RepoFile } -> reply::Owners, WHOLE_TREE;
     /// `to` is a chat or `nobody`. Without it, the caller.
-    Own { path: RepoPath, lines: Option<(u32, u32)>, to: Option<String> } -> Vec<reply::Involved>, WHOLE_TREE;
+    Own { path: RepoPath, lines: Option<(u32, u32)>, to: Option<String> } -> reply::Owners, WHOLE_TREE;
     /// Of one line, or of all.
     Why { path: RepoPath, line: Option<u32> } -> reply::Origins, ONE_STATUS;
     Conflicts {} -> Vec<reply::Conflict>, WHOLE_TREE;
@@ -151,7 +151,7 @@ requests! {
     #[derive(Default)]
     OwnWork {
         chat: Option<String>,
-        /// Changes under these paths that no guarded chat owns count as this chat's.
+        /// Under these paths, what may be this chat's counts as its own, or else what no live chat has.
         include: Vec<RepoPath>,
         /// So do the changes of these chats.
         #[serde(default)]
@@ -159,6 +159,15 @@ requests! {
         /// Take along the imports that the changes need, and say what else they cannot do without.
         #[serde(default)]
         whole: bool,
+        /// A caller that is no chat is the user, and asks for the user's changes.
+        #[serde(default)]
+        for_user: bool,
+        /// Also what may be the chat's.
+        #[serde(default)]
+        with_unconfirmed: bool,
+        /// Also all that is the user's.
+        #[serde(default)]
+        with_users: bool,
     } -> reply::OwnWork, WHOLE_TREE;
     OwnBranches {} -> reply::OwnBranches, ONE_WRITE;
 }

@@ -12,6 +12,7 @@ use crate::words::own_work::lacking;
 use jkz_git::Git;
 use jkz_proto::names::path_text;
 use jkz_proto::reply::OwnWork;
+use jkz_proto::text::some_of;
 use jkz_proto::{Context as _, Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -23,9 +24,12 @@ use std::{io, process};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also take the changes under this path that are nobody's
+    /// Also take the user's changes under this path
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     include: Vec<String>,
+    /// Leave unconfirmed changes out
+    #[arg(long)]
+    only_sure: bool,
     /// Also take this chat's changes
     #[arg(long, value_name = "CHAT")]
     with: Vec<String>,
@@ -35,7 +39,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "check";
-    const ABOUT: &str = "Run a command on HEAD plus this chat's changes alone";
+    const ABOUT: &str = "Run a command on HEAD plus your changes alone";
     const EXAMPLES: &[&str] = &["check -- cargo test"];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<ViewTool>()];
 
@@ -48,7 +52,7 @@ impl Command for Arguments {
 
 #[derive(Deserialize, JsonSchema)]
 struct ViewTool {
-    /// Also take the changes under these paths that are nobody's
+    /// Also take the user's changes under these paths
     include: Vec<String>,
     /// Also take these chats' changes
     with: Vec<String>,
@@ -59,7 +63,7 @@ impl Tool for ViewTool {
     const DESCRIPTION: &str = "Prepare a folder that holds the last commit plus your own changes only, to run tests in, and return its path. It runs no command. Call it again after you edit.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
-        let (work, tree) = own_view(context, &self.include, self.with)?;
+        let (work, tree) = own_view(context, &self.include, self.with, false)?;
         let view = View::reserved(context, &work.chat.session, work.head.as_deref(), &tree)?;
         let env: Map<String, Value> = view
             .env
@@ -79,12 +83,26 @@ impl Tool for ViewTool {
             shell_word(&path),
             exports.collect::<String>()
         );
-        Ok(Outcome::new(text, json!({ "path": path, "env": env })).with_warnings(lacking(&work)))
+        Ok(Outcome::new(text, json!({ "path": path, "env": env }))
+            .with_warnings(unconfirmed_in_view(&work))
+            .with_warnings(lacking(&work)))
     }
 }
 
+fn unconfirmed_in_view(work: &OwnWork) -> Option<String> {
+    let paths = some_of(&work.maybe_own, 10);
+    (!work.maybe_own.is_empty()).then(|| {
+        format!("this includes unconfirmed changes in {paths}, which may be someone else's")
+    })
+}
+
 /// The chat's work, and the tree that `jkz commit` would make of it.
-fn own_view(context: &Context, include: &[String], with: Vec<String>) -> Result<(OwnWork, String)> {
+fn own_view(
+    context: &Context,
+    include: &[String],
+    with: Vec<String>,
+    only_sure: bool,
+) -> Result<(OwnWork, String)> {
     let reader = context.reader()?;
     let include = include
         .iter()
@@ -95,6 +113,9 @@ fn own_view(context: &Context, include: &[String], with: Vec<String>) -> Result<
         include,
         with,
         whole: true,
+        for_user: !context.is_a_tool_call,
+        with_unconfirmed: !only_sure,
+        with_users: false,
     })?;
     let tree = own_tree(&reader, &work)?;
     Ok((work, tree))
@@ -105,13 +126,18 @@ fn check(
     context: &Context,
     Arguments {
         include,
+        only_sure,
         with,
         command: words,
     }: Arguments,
     quiet_stdout: bool,
 ) -> Result<u8> {
-    let (work, tree) = own_view(context, &include, with)?;
-    for warning in lacking(&work) {
+    let (work, tree) = own_view(context, &include, with, only_sure)?;
+    for warning in unconfirmed_in_view(&work)
+        .filter(|_| !only_sure)
+        .into_iter()
+        .chain(lacking(&work))
+    {
         write_err(&format!("jkz: {warning}"));
     }
     let view = View::of(context, work.head.as_deref(), &tree)?;

@@ -6,6 +6,7 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::lines;
 use crate::words::operations::{left_alone, report_json, undo_line, unstaged_line};
+use crate::words::own_work::left_unconfirmed;
 use jkz_proto::text::some_of;
 use jkz_proto::{Failure, Result, request};
 use schemars::JsonSchema;
@@ -59,8 +60,10 @@ impl Tool for Arguments {
             };
             let chat = context.ask(request::OwnWork::default())?.chat;
             return Err(
-                Failure::no(format!("{} has no uncommitted changes {place}", chat.name))
-                    .hint("`jkz who PATH` tells whose a change is"),
+                Failure::no(format!("{} has no uncommitted changes {place}", chat.name)).hint(
+                    left_unconfirmed(&report.unconfirmed)
+                        .unwrap_or("`jkz who PATH` tells whose a change is".into()),
+                ),
             );
         }
         let text = lines![
@@ -68,8 +71,11 @@ impl Tool for Arguments {
                 .then(|| format!("Took your changes out of {}.", some_of(&report.paths(), 20))),
             unstaged_line(&report),
             left_alone(&report.skipped),
+            left_unconfirmed(&report.unconfirmed),
             undo_line(&report),
         ];
-        Ok(Outcome::new(text, report_json(&report)).no_if(!report.skipped.is_empty()))
+        let mut json = report_json(&report);
+        json["maybe_own"] = serde_json::json!(report.unconfirmed);
+        Ok(Outcome::new(text, json).no_if(!report.skipped.is_empty()))
     }
 }

@@ -7,7 +7,7 @@ use crate::worktrees;
 use jkz_git::{Entry, Reader};
 use jkz_proto::names::path_text;
 use jkz_proto::reply::OwnWork;
-use jkz_proto::{FileMode, RepoPath, Result, WorktreePath, request};
+use jkz_proto::{FileMode, Result, WorktreePath, request};
 use serde_json::json;
 use std::process::ExitCode;
 
@@ -32,7 +32,8 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
     git.head().commit.ok_or_else(worktrees::no_commit)?;
     let (dir, branch) = worktrees::chat_names(&git, typed.unwrap_or("fork"))?;
     let carried = context.ask(request::OwnWork {
-        include: vec![RepoPath::top()],
+        with_unconfirmed: true,
+        with_users: true,
         ..Default::default()
     })?;
     let point = context.ask(request::Fork {
@@ -41,12 +42,14 @@ pub fn fork(context: &Context, typed: Option<&str>) -> Result<Outcome> {
     let place = worktrees::open_at(&git, &dir, &branch, &point)?;
     let there = context.in_worktree(&dir)?;
     leave_out_neighbours(&there.reader()?, &carried)?;
-    there.ask(request::Forked {})?;
+    there.ask(request::Forked {
+        from: carried.worktree.clone(),
+    })?;
     let mut json = json!(place);
     json["token"] = json!(point.token);
     Ok(Outcome::new(
         format!(
-            "Forked with this chat's uncommitted changes and those that are nobody's. They stay here too. The first chat there owns them, and is handed this one's handoff.\n{}",
+            "Forked with this chat's uncommitted changes and the user's. They stay here too. The first chat there owns this one's, and is handed its handoff.\n{}",
             worktrees::describe(&place)
         ),
         json,

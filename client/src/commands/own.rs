@@ -1,11 +1,11 @@
 //! `jkz own`.
 
-use super::who::row;
+use super::who::rows;
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
-use crate::text::Text;
+
 use jkz_proto::body::read_ranges;
 use jkz_proto::text::line;
 use jkz_proto::{Failure, Result, request};
@@ -29,7 +29,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "own";
-    const ABOUT: &str = "Take changes that are nobody's, or give this chat's away";
+    const ABOUT: &str = "Settle unconfirmed changes, take the user's, or give yours away";
     const EXAMPLES: &[&str] = &[
         "own package-lock.json",
         "own src/cart.py --lines 10-40 --to nobody",
@@ -43,7 +43,7 @@ impl Command for Arguments {
 
 impl Tool for Arguments {
     const NAME: &str = "own";
-    const DESCRIPTION: &str = "Take uncommitted changes that you made and that jkz calls nobody's, or give your own to another chat.";
+    const DESCRIPTION: &str = "Take uncommitted changes that you made and that jkz calls unconfirmed or the user's, or give yours away.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let (context, path) = context.at_path(&self.path)?;
@@ -54,20 +54,12 @@ impl Tool for Arguments {
                     .hint("give one, such as 10-40"),
             ),
         };
-        let involved = context.ask(request::Own {
+        let owners = context.ask(request::Own {
             path: path.clone(),
             lines: self.lines.as_ref().map(range).transpose()?,
             to: self.to,
         })?;
-        let text = Text::lines(
-            involved
-                .iter()
-                .map(|one| row(one, &context.caller.worktree)),
-        )
-        .or("Those changes are nobody's now.");
-        Ok(Outcome::new(
-            text,
-            json!({ "path": path, "chats": involved }),
-        ))
+        let json = json!({ "path": path, "chats": owners.chats, "yours": owners.yours });
+        Ok(Outcome::new(rows(&owners, &context.caller.worktree), json))
     }
 }

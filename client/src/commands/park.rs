@@ -7,6 +7,7 @@ use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
 use crate::words::operations::{left_alone, parking_json, unstaged_line};
+use crate::words::own_work::left_unconfirmed;
 use jkz_proto::reply::Parked;
 use jkz_proto::text::some_of;
 use jkz_proto::{Failure, Result, request};
@@ -50,9 +51,10 @@ impl Tool for Arguments {
             paths,
         })?;
         let skipped = &parking.report.skipped;
+        let unconfirmed = left_unconfirmed(&parking.report.unconfirmed);
         if parking.parked.is_none() && skipped.is_empty() {
             return Err(Failure::no("you have no uncommitted changes here to park")
-                .hint("`jkz who PATH` tells whose a change is"));
+                .hint(unconfirmed.unwrap_or("`jkz who PATH` tells whose a change is".into())));
         }
         let parked = |Parked { name, files, .. }: &Parked| {
             format!(
@@ -64,7 +66,8 @@ impl Tool for Arguments {
         let text = lines![
             parking.parked.as_ref().map(parked),
             unstaged_line(&parking.report),
-            left_alone(skipped)
+            left_alone(skipped),
+            unconfirmed
         ];
         Ok(Outcome::new(text, parking_json(&parking)).no_if(!skipped.is_empty()))
     }

@@ -11,7 +11,7 @@ use crate::hosts::host::Profile;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
-use crate::words::own_work::{in_nested, lacking, maybe_own};
+use crate::words::own_work::{in_nested, lacking, maybe_own, unconfirmed};
 use clap_complete::ArgValueCandidates;
 use jkz_git::{Entry, Git, Reader};
 use jkz_proto::record::Snapshot;
@@ -33,6 +33,12 @@ pub struct Arguments {
     /// Leave the uncommitted changes out
     #[arg(long)]
     no_code: bool,
+    /// Also take the unconfirmed changes under this path, or else the user's
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    include: Vec<String>,
+    /// Leave unconfirmed changes out
+    #[arg(long)]
+    only_sure: bool,
     /// Add the conversation's turns
     #[arg(long)]
     turns: bool,
@@ -75,6 +81,11 @@ impl Tool for Arguments {
         } = context.ask(request::Pack {
             token: typed_token(context, self.token.clone())?,
             with_turns: self.turns,
+            include: self
+                .include
+                .iter()
+                .map(|path| context.relative(path))
+                .collect::<Result<_>>()?,
         })?;
         let own_git = work
             .as_ref()
@@ -82,6 +93,13 @@ impl Tool for Arguments {
         let own_reader = own_git.map(Reader::new);
         let reader = own_reader.as_ref().unwrap_or(&remote_handoffs.reader);
         let sent_work = if self.no_code { None } else { work.as_ref() };
+        if let Some(work) = sent_work.filter(|work| !work.maybe_own.is_empty() && !self.only_sure) {
+            let json = json!({ "sent": false, "maybe_own": work.maybe_own });
+            return Ok(Outcome::refusal(
+                &unconfirmed(work, "nothing was sent"),
+                json,
+            ));
+        }
         let code = self.pack_code(reader, sent_work)?;
 
         let mut reasoning =

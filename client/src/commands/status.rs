@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::forge::gh;
 use crate::outcome::Outcome;
 use crate::text::{Style, Text, lines};
-use crate::words::chats::{chat_table, claim_row, conflict, cron_row, overlap_row};
+use crate::words::chats::{chat_table, claim_row, conflict, cron_row, overlap_row, users_files};
 use crate::words::handoffs::candidate;
 use crate::words::operations::parked_row;
 use crate::words::phrases::{or_blank, section};
@@ -68,6 +68,7 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
     };
     lines![
         chat_table(&overview.chats, crate::hosts::default().profile().name),
+        section("Yours", users_files(&overview.yours)),
         section("Overlaps", overview.overlaps.iter().map(overlap_row)),
         section(
             "Predicted conflicts",

@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::text::Text;
 use crate::words::phrases::{line_numbers, who};
-use jkz_proto::reply::Involved;
+use jkz_proto::reply::{Involved, Owners, UsersChange};
 use jkz_proto::{Result, WorktreePath, request};
 use serde_json::json;
 use std::process::ExitCode;
@@ -18,7 +18,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "who";
-    const ABOUT: &str = "Name the chats that have changed or claimed a path";
+    const ABOUT: &str = "Tell who has changed or claimed a path";
     const EXAMPLES: &[&str] = &["who src/cart.py"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -30,20 +30,49 @@ pub fn who_changed(context: &Context, typed: &str) -> Result<Outcome> {
     let (context, path) = &context.at_path(typed)?;
     let path = path.clone();
     let here = &context.caller.worktree;
-    let involved = context.ask(request::Who {
+    let owners = context.ask(request::Who {
         file: here.file(path.clone()),
     })?;
-    let text = Text::lines(involved.iter().map(|one| row(one, here)))
-        .or(format!("No chat has changed or claimed `{typed}`."));
+    let text = rows(&owners, here).or(format!("Nobody has changed or claimed `{typed}`."));
     Ok(Outcome::new(
         text,
-        json!({ "path": path, "chats": involved }),
+        json!({ "path": path, "chats": owners.chats, "yours": owners.yours }),
     ))
 }
 
-pub fn row(one: &Involved, here: &WorktreePath) -> String {
+pub fn rows(owners: &Owners, here: &WorktreePath) -> Text {
+    let users = |one: &UsersChange| {
+        let path = jkz_proto::text::line(one.path.as_str(), 400);
+        let lines = if one.lines.is_empty() {
+            String::new()
+        } else {
+            format!(" {}", line_numbers(&one.lines))
+        };
+        format!(
+            "yours (the user's): {path}{lines}{}",
+            place(&one.worktree, here)
+        )
+    };
+    let of_chats = owners.chats.iter().map(|one| row(one, here));
+    Text::lines(of_chats.chain(owners.yours.iter().map(users)))
+}
+
+fn place(worktree: &WorktreePath, here: &WorktreePath) -> String {
+    if worktree == here {
+        String::new()
+    } else {
+        format!(" in {worktree}")
+    }
+}
+
+fn row(one: &Involved, here: &WorktreePath) -> String {
     let (path, mut facts) = (jkz_proto::text::line(one.path.as_str(), 400), Vec::new());
-    if !one.lines.is_empty() {
+    if one.unconfirmed {
+        facts.push(format!(
+            "may have changed {path} {} (unconfirmed)",
+            line_numbers(&one.lines)
+        ));
+    } else if !one.lines.is_empty() {
         let inferred = if one.inferred { " (inferred)" } else { "" };
         facts.push(format!(
             "changed {} {}{inferred}",
@@ -59,10 +88,6 @@ pub fn row(one: &Involved, here: &WorktreePath) -> String {
     if let Some(pattern) = &one.claim {
         facts.push(format!("claims {pattern}"));
     }
-    let place = if one.worktree == *here {
-        String::new()
-    } else {
-        format!(" in {}", one.worktree)
-    };
+    let place = place(&one.worktree, here);
     format!("{} {}{place}", who(&one.chat), facts.join(" and "))
 }

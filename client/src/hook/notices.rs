@@ -336,14 +336,24 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             by.as_ref().map_or("the user".to_owned(), who),
             some_of(paths, 5)
         ),
-        Notice::Destroyed { of, paths } => format!(
-            "your command removed uncommitted changes in {} that {}. Unless the user asked for that, put them back: run `jkz recover --caused` (or jkz's recover tool with caused).",
+        Notice::Destroyed { of, paths, is_sure } => format!(
+            "{} uncommitted changes in {} that {}. {}, put them back: run `jkz recover --caused` (or jkz's recover tool with caused).",
+            if *is_sure {
+                "your command removed"
+            } else {
+                "while your command ran, something removed"
+            },
             some_of(paths, 5),
             of.as_ref()
                 .map_or("no chat made, so probably the user".into(), |chat| format!(
                     "{} made",
                     who(chat)
-                ))
+                )),
+            if *is_sure {
+                "Unless the user asked for that"
+            } else {
+                "If your command did that unasked"
+            }
         ),
         Notice::BranchSwitched { from, to, by } => format!(
             "{} switched this worktree from {} to {}. Read files again before you edit them.",

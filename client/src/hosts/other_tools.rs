@@ -10,6 +10,9 @@ const READING: [&str; 9] = [
     "get", "list", "read", "search", "find", "query", "fetch", "view", "describe",
 ];
 
+/// A tool with one of these in its name changes the files that it is given.
+const EDITING: [&str; 5] = ["edit", "write", "replace", "insert", "patch"];
+
 /// `name` is without that of its server.
 pub fn may_change_files(name: &str) -> bool {
     name.contains("replace") || !READING.iter().any(|verb| name.starts_with(verb))
@@ -35,7 +38,11 @@ pub fn will_run(tool: &str, input: &Value, cwd: &str) -> EventKind {
     let mention = |path| Effect {
         dir: cwd.into(),
         words: tool.into(),
-        action: Action::Mention,
+        action: if EDITING.iter().any(|verb| tool.contains(verb)) {
+            Action::Produce
+        } else {
+            Action::Mention
+        },
         paths: vec![format!(":(literal){path}")],
         certain: true,
     };

@@ -130,6 +130,7 @@ fn context_of(host: &'static dyn Host, call: &mut Call) -> Result<Context> {
     }
     context.host = host;
     context.caller.process = None;
+    context.is_a_tool_call = true;
     context.caller.fallback = host.session().and_then(|id| SessionId::try_from(id).ok());
     Ok(context)
 }

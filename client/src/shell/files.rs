@@ -103,17 +103,14 @@ impl Shell<'_> {
                 Some(name) if goes_inside => place.join(name),
                 _ => place.clone(),
             };
+            let arrival = Word {
+                glob: source.glob,
+                ..Word::plain(path_text(&to))
+            };
+            self.add_file(words, Action::Bring, &arrival, effects);
             match from {
                 // Only the shell knows which names the pattern gives.
-                _ if source.glob => self.add_file(
-                    words,
-                    Action::Mention,
-                    &Word {
-                        glob: true,
-                        ..Word::plain(path_text(&to))
-                    },
-                    effects,
-                ),
+                _ if source.glob => {}
                 Some(from) if is_link => {
                     self.overwrite(words, &Word::plain(path_text(&to)), None, &[from], effects)
                 }

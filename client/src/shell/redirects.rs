@@ -75,7 +75,19 @@ pub fn write_outputs(
         );
         match operator(redirect, script) {
             _ if target.text.starts_with("/dev/") => {}
-            ">>" | "&>>" => shell.add_file(said, Action::Change, &target, effects),
+            ">>" | "&>>" => {
+                let text = &script[command.byte_range()];
+                let is_spelt_out = text == "cat"
+                    || text.starts_with("cat <")
+                    || (["echo", "printf"].iter().any(|name| text.starts_with(name))
+                        && !text.contains("$("));
+                let action = if is_spelt_out {
+                    Action::Change
+                } else {
+                    Action::Produce
+                };
+                shell.add_file(said, action, &target, effects)
+            }
             ">" | ">|" | "&>" => {
                 let is_simple = ["cat", "echo", "git diff"]
                     .iter()

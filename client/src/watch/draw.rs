@@ -2,7 +2,9 @@
 
 use super::screen::{Opened, Screen};
 use crate::text::{self, Text};
-use crate::words::chats::{claim_row, conflict, cron_row, issues, overlap_row, progress, state};
+use crate::words::chats::{
+    claim_row, conflict, cron_row, issues, overlap_row, progress, state, users_files,
+};
 use crate::words::phrases::ago;
 use crate::words::table::fit;
 use jkz_proto::reply::{Chat, Overview, State};
@@ -66,7 +68,18 @@ pub fn screen(frame: &mut Frame<'_>, screen: &mut Screen) {
         .map(|height| Constraint::Length(height.min(spare.max(3))));
     let [list, upper, lower] =
         Layout::vertical([Constraint::Fill(1), heights[0], heights[1]]).areas(body);
+    let yours = users_files(&screen.overview.yours);
+    let [list, own] = Layout::vertical([
+        Constraint::Fill(1),
+        Constraint::Length(yours.is_some().into()),
+    ])
+    .areas(list);
     chat_table(frame, list, screen);
+    let yours = fit(
+        &harmless(&format!(" Yours: {}", yours.unwrap_or_default())),
+        own.width.into(),
+    );
+    frame.render_widget(Line::from(yours), own);
     let halves = |row: Rect| Layout::horizontal([Constraint::Fill(1); 2]).areas::<2>(row);
     for ((title, rows), area) in panes.iter().zip([halves(upper), halves(lower)].concat()) {
         pane(frame, area, title, rows);

@@ -5,6 +5,7 @@ use super::phrases::{ago, due, ending, job, labelled, or_blank, quote, section, 
 use super::table::{fit, table};
 use crate::text::{Style, Text, lines};
 use jkz_proto::Time;
+use jkz_proto::reply::UsersChange;
 use jkz_proto::reply::{Chat, ChatRef, Claim, Conflict, Cron, CronState, Detail, Overlap, State};
 use jkz_proto::text::{line, some_of};
 
@@ -207,4 +208,10 @@ pub fn conflict(conflict: &Conflict) -> String {
         side(0),
         side(1)
     )
+}
+
+/// The files that the user has changed, on one line.
+pub fn users_files(changes: &[UsersChange]) -> Option<String> {
+    let paths: Vec<_> = changes.iter().map(|change| &change.path).collect();
+    (!paths.is_empty()).then(|| some_of(&paths, 10))
 }

@@ -40,6 +40,8 @@ pub fn skip_reason(why: &SkipReason) -> String {
         }
         SkipReason::CommittedSince => "it has been committed since; --force changes it back all the same".into(),
         SkipReason::BuiltOn => "a line stays, since another has added words to it".into(),
+        SkipReason::SharedWhole => "it is binary or very large, and others have changed it too".into(),
+        SkipReason::MovedWithOthers => "it stays moved, since it holds others' changes".into(),
         SkipReason::DeletedSince => "it has been deleted or moved since".into(),
 SkipReason::StagedSince => "another version of it has been staged since".into(),
 SkipReason::OwnersUnknown => "the checkpoint does not say whose its changes were".into(),
@@ -175,8 +177,7 @@ pub fn reworked(source: &str, report: &Report) -> Vec<String> {
 pub fn parking_json(Parking { parked, report }: &Parking) -> Value {
     json!({
         "name": parked.as_ref().map(|parked| &parked.name),
-        "files": report.paths(),
-        "conflicted": report.conflicted,
+        "files": report.paths(), "maybe_own": report.unconfirmed, "conflicted": report.conflicted,
         "skipped": skipped_json(&report.skipped),
         "undo": report.id,
     })

@@ -4,9 +4,13 @@ use super::phrases::who;
 use crate::shell::shell_word;
 use jkz_proto::reply::{Need, Needed, OwnWork};
 use jkz_proto::text::{line, some_of};
+use jkz_proto::{Failure, RepoPath};
 use std::collections::BTreeSet;
 
 const LISTED_NEEDS: usize = 10;
+const LISTED_PATHS: usize = 20;
+/// Up to so many paths are spelt out as options.
+const NAMED_PATHS: usize = 6;
 
 pub fn in_nested(work: &OwnWork) -> Option<String> {
     let first = shell_word(&line(work.nested.first()?.as_str(), 400));
@@ -19,17 +23,51 @@ pub fn in_nested(work: &OwnWork) -> Option<String> {
 pub fn unowned(work: &OwnWork) -> Option<String> {
     (!work.unowned.is_empty()).then(|| {
         format!(
-            "Changes that are nobody's stay uncommitted (--include PATH takes those that you made): {}.",
+            "The user's changes stay uncommitted (--include PATH takes any that you made): {}.",
             some_of(&work.unowned, 15)
         )
     })
 }
 
+/// What is said where there is nothing of the caller's.
+pub fn no_changes(work: &OwnWork) -> String {
+    if work.chat.session.is_anonymous() {
+        "there are no uncommitted changes of yours here".into()
+    } else {
+        format!("{} has no uncommitted changes here", work.chat.name)
+    }
+}
+
+/// The question that stops a commit or a sending. `outcome` says what has not happened.
+pub fn unconfirmed(work: &OwnWork, outcome: &str) -> Failure {
+    let option = |path: &RepoPath| format!("--include {}", shell_word(&line(path.as_str(), 400)));
+    let options = match &work.maybe_own[..] {
+        few if few.len() <= NAMED_PATHS => few.iter().map(option).collect::<Vec<_>>().join(" "),
+        _ => "--include PATH".into(),
+    };
+    let why = if work.chat.session.is_anonymous() {
+        "They appeared while a chat's command ran, and may be that chat's"
+    } else {
+        "They appeared while your command ran, or an ended chat left them, and they may be someone else's"
+    };
+    Failure::no(format!(
+        "{outcome}, since changes in {} are unconfirmed. {why}; `jkz diff` shows them",
+        some_of(&work.maybe_own, LISTED_PATHS)
+    ))
+    .hint(format!(
+        "repeat this with `{options}` to take those that you made, or with `--only-sure` to leave out the rest"
+    ))
+}
+
 pub fn maybe_own(work: &OwnWork) -> Option<String> {
-    let first = shell_word(&line(work.maybe_own.first()?.as_str(), 400));
+    left_unconfirmed(&work.maybe_own)
+}
+
+pub fn left_unconfirmed(paths: &[RepoPath]) -> Option<String> {
+    let first = shell_word(&line(paths.first()?.as_str(), 400));
     Some(format!(
-        "Changes in {} may be yours, and are left out: they were made while your command ran, but jkz cannot tell by whom, so they are nobody's. If you made them, run `jkz own {first}` (likewise for each) and commit again.",
-        some_of(&work.maybe_own, 10)
+        "Unconfirmed changes in {} stay where they are. `jkz own {first}` makes such changes yours for good, and `--to nobody` says that they are not.",
+        some_of(paths, LISTED_PATHS)
     ))
 }
 
@@ -71,11 +109,10 @@ pub fn need_rows(needs: &[Need]) -> Vec<String> {
                    found_in,
                    chat,
                }: &Need| {
-        let whose = chat
-            .as_ref()
-            .map_or("changes that are nobody's".into(), |chat| {
-                format!("the uncommitted work of {}", who(chat))
-            });
+        let whose = chat.as_ref().map_or(
+            "changes that are the user's, or unconfirmed".into(),
+            |chat| format!("the uncommitted work of {}", who(chat)),
+        );
         let (path, found_in) = (line(path.as_str(), 200), line(found_in.as_str(), 200));
         match what {
             Needed::Definition { name } => {
@@ -91,6 +128,7 @@ pub fn need_rows(needs: &[Need]) -> Vec<String> {
                 format!("{path} has your line {line} in a block that exists only in {whose}")
             }
             Needed::Resolution { line } => format!("{path} has conflict markers at line {line}"),
+            Needed::Whole => format!("{path} is binary or very large, and also holds {whose}"),
             Needed::Syntax => format!("{path} does not parse without {whose}"),
         }
     };

@@ -29,7 +29,7 @@ pub use index_lock::IndexLock;
 pub use merge::{Merged, Unmerged};
 pub use objects::{Difference, Entry};
 pub use pathspec::{Pathspec, wildcard_matches};
-pub use reader::{Reader, Staged};
+pub use reader::{Found, Reader, Staged};
 pub use ref_move::PreparedMove;
 pub use run::{Call, Git};
 pub use status::{Dirty, Status};

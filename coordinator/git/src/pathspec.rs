@@ -3,7 +3,6 @@
 use crate::Git;
 use bstr::ByteSlice;
 use gix_glob::wildmatch::Mode;
-use gix_pathspec::search::MatchKind;
 use gix_pathspec::{MagicSignature, Pattern, Search, SearchMode};
 use jkz_proto::names::text_to_name;
 use jkz_proto::{Context, Failure, Result};
@@ -62,17 +61,6 @@ impl Pathspec {
         self.search()
             .pattern_matching_relative_path(path.as_bstr(), Some(false), &mut |_, _, _, _| false)
             .is_some_and(|found| !found.is_excluded())
-    }
-
-    /// Whether anything in `folder`, which ends in a slash, can match.
-    pub(crate) fn may_match_in(&self, folder: &[u8]) -> bool {
-        let folder = folder.strip_suffix(b"/").unwrap_or(folder).as_bstr();
-        let mut search = self.search();
-        let is_excluded = search
-            .pattern_matching_relative_path(folder, Some(true), &mut |_, _, _, _| false)
-            .is_some_and(|found| found.is_excluded() && found.kind != MatchKind::WildcardMatch);
-        // Told that it is a folder, gix would rule out `app/[id]` for the pathspec `app/[id]/`.
-        !is_excluded && search.can_match_relative_path(folder, None)
     }
 
     /// Matching takes `&mut` only for the sake of attributes, which these patterns do not have.

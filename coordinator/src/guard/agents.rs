@@ -4,8 +4,9 @@ use super::edit::predict;
 use super::reach::Reach;
 use super::rules;
 use crate::hub::Hub;
+use crate::model::ownership::encoding::as_text;
 use crate::model::state::State;
-use crate::record::disk::{as_text, look};
+use crate::record::disk::look;
 use jkz_proto::event::{Event, PlannedEdit};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::reply::{Harm, HarmKind};
@@ -77,8 +78,7 @@ pub fn command_harm(reach: &Reach, event: &Event, kind: HarmKind) -> Result<Opti
             .work_beside(event, state.now)
             .map(|(file, _)| file);
         let is_changed = |file: &&RepoFile| {
-            ownership.owners_of(file).contains_key(&event.session)
-                || ownership.edits.of(file).next().is_some()
+            ownership.owners_of(file).contains_key(&event.session) || ownership.unrecorded.has(file)
         };
         theirs
             .filter(|file| file.worktree == reach.target.worktree)

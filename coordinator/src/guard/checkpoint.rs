@@ -4,12 +4,11 @@ use super::targets::{Target, targets};
 use crate::checkpoints;
 use crate::hub::Hub;
 use crate::model::client::Label;
-use crate::record::file::Refresh;
-use crate::record::scan;
+use crate::record::changes::record_where;
 use jkz_git::Dirty;
 use jkz_proto::event::{Action, Effect, Event, EventKind, Scope};
 use jkz_proto::text::slug;
-use jkz_proto::{RepoPath, Result};
+use jkz_proto::{RepoFile, RepoPath, Result};
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -35,20 +34,16 @@ pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<(
                 outcome = outcome.and(save(hub, event, &target, &effect.words, deadline));
             }
             // What is in a ledger before the command can be recovered line by line after it.
-            let files = endangered
-                .into_iter()
-                .map(|path| target.worktree.file(path));
-            outcome = outcome.and(scan::refresh_all(
-                hub,
-                files,
-                Refresh::for_verdict(&target.reader, &event.session),
-            ));
+            let is_endangered = |file: &RepoFile| {
+                file.worktree == target.worktree && endangered.contains(&file.path)
+            };
+            outcome = outcome.and(record_where(hub, is_endangered, true));
         }
     }
     outcome
 }
 
-fn endangered(target: &Target, effect: &Effect, scope: Scope) -> Result<Vec<RepoPath>> {
+fn endangered(target: &Target, effect: &Effect, scope: Scope) -> Result<BTreeSet<RepoPath>> {
     let status = target
         .reader
         .git()

@@ -2,8 +2,8 @@
 
 use super::edit::{self, Against};
 use super::reach::{Reach, Victims};
-use super::rules::{claims_within, harm, may_commit, neighbour, unscanned_since};
-use super::targets::{Target, targets, written_by};
+use super::rules::{claims_within, harm, may_commit, neighbour};
+use super::targets::{Target, reached_by, targets};
 use super::{agents, staged};
 use crate::hub::Hub;
 use crate::model::continuing;
@@ -24,7 +24,10 @@ const LISTED_PATHS: usize = 1000;
 pub fn harms(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
     let mut harms = harms_of_writing(hub, event, effect)?;
     // Nothing is refused if only the shell knows the paths. A stash is still examined, to record whose work it holds.
-    let is_judged = !matches!(effect.action, Action::Change | Action::Overwrite(Some(_)));
+    let is_judged = !matches!(
+        effect.action,
+        Action::Change | Action::Produce | Action::Overwrite(Some(_))
+    );
     if (effect.certain && is_judged) || matches!(effect.action, Action::Stash(_)) {
         for target in targets(hub, event, effect)? {
             for mut harm in harms_in(hub, event, effect, &target)? {
@@ -43,11 +46,14 @@ fn harms_of_writing(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Har
     let mut harms = Vec::new();
     if !matches!(
         effect.action,
-        Action::Overwrite(_) | Action::Change | Action::Discard(Scope::All)
+        Action::Overwrite(_) | Action::Change | Action::Produce | Action::Discard(Scope::All)
     ) {
         return Ok(harms);
     }
-    for file in written_by(hub, effect) {
+    for file in reached_by(hub, effect)
+        .into_iter()
+        .filter(|file| !file.path.is_top())
+    {
         harms.extend(hub.with(|state| claims_within(state, &file.path, &event.session)));
         if harms.is_empty()
             && let Action::Overwrite(Some(content)) = &effect.action
@@ -78,7 +84,6 @@ fn make_relative_to_chat(paths: &mut [RepoPath], event: &Event, target: &Target)
 }
 
 fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Result<Vec<Harm>> {
-    let session = &event.session;
     // Git too rejects a pathspec that is empty or leads out of the worktree, and then does nothing.
     let specs = if matches!(effect.action, Action::Descend(_)) {
         &[][..]
@@ -94,7 +99,6 @@ fn harms_in(hub: &Hub, event: &Event, effect: &Effect, target: &Target) -> Resul
         effect,
         target,
         paths,
-        may_be_more: hub.with(|state| unscanned_since(state, &target.worktree, session).is_some()),
     };
     let to_agents = check.harm_to_agents()?;
     let mut harms = check.harms_to_neighbours()?;
@@ -109,8 +113,6 @@ struct Check<'a> {
     effect: &'a Effect,
     target: &'a Target,
     paths: Pathspec,
-    /// Whether neighbours may have changes there that no scan has seen yet.
-    may_be_more: bool,
 }
 
 impl Check<'_> {
@@ -173,6 +175,8 @@ impl Check<'_> {
             | Action::NewBranch(_)
             | Action::Overwrite(Some(_))
             | Action::Change
+            | Action::Produce
+            | Action::Bring
             | Action::Mention => Vec::new(),
         })
     }
@@ -210,7 +214,7 @@ impl Check<'_> {
                 stash: stash_of(state, self.session(), self.target, &self.paths, &victims),
             };
             let call = ToolCall::of(self.event);
-            state.ownership.spans.expect_stash(&call, pending);
+            state.ownership.calls.expect_stash(&call, pending);
         });
         Ok(self.to_each(HarmKind::Hide, victims))
     }
@@ -256,9 +260,15 @@ impl Check<'_> {
     fn to_each(&self, kind: HarmKind, victims: Victims) -> Vec<Harm> {
         self.hub.with(|state| {
             let mut harms = Vec::new();
+            let is_neighbours = |author| neighbour(state, author, self.session()).is_some();
+            let may_be_more = state
+                .ownership
+                .unrecorded_by(is_neighbours)
+                .next()
+                .is_some();
             for (other, paths) in victims {
                 harms.push(Harm {
-                    may_be_more: self.may_be_more,
+                    may_be_more,
                     ..harm(state, &other, kind.clone(), paths)
                 });
             }
@@ -343,7 +353,7 @@ fn stash_of(
     let ownership = &state.ownership;
     let own = ownership
         .files_of(session)
-        .chain(ownership.edits.files())
+        .chain(ownership.edits_of(session))
         .filter(|file| file.worktree == target.worktree);
     let own = own
         .map(|file| &file.path)

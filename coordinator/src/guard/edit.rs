@@ -3,9 +3,10 @@
 use super::rules;
 use crate::hub::Hub;
 use crate::model::ownership::Opened;
-use crate::record::disk::{as_bytes, as_text, changed_at, look};
-use crate::record::edits::record_of;
-use crate::record::file::{Record, Refresh};
+use crate::model::ownership::encoding::{as_bytes, as_text};
+use crate::record::changes::record_of;
+use crate::record::disk::look;
+use crate::record::file::Record;
 use jkz_proto::event::{Change, PlannedEdit};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::reply::{Harm, HarmKind};
@@ -14,7 +15,7 @@ use jkz_weave::lines::{Owner, split};
 use std::collections::HashSet;
 
 /// The largest file that may be read on the loop.
-pub const QUICK_BYTES: u64 = 256 << 10;
+const QUICK_BYTES: u64 = 256 << 10;
 /// The largest text that may be compared with another on the loop.
 const QUICK_COMPARED_BYTES: usize = 32 << 10;
 
@@ -28,12 +29,12 @@ pub enum Against {
 /// None if the file is large, or its ledger has to be brought up to date first.
 pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Option<Vec<Harm>> {
     let PlannedEdit { file, change } = edit;
-    let changed = changed_at(&file.on_disk());
+
     let (claimed, may_be_behind, guarded) = hub.with(|state| {
         let claimed = rules::claims_against(state, &file.path, session);
         (
             claimed,
-            rules::may_be_behind(state, file, changed, session),
+            rules::may_be_behind(state, file, session),
             rules::guarded_lines(state, file, session),
         )
     });
@@ -123,7 +124,7 @@ pub fn harms(
     if record.ledger().is_none() && reader.is_ignored(file.path.as_str())? {
         return Ok(Vec::new());
     }
-    record.refresh(Refresh::for_verdict(&reader, session))?;
+    record.refresh(&reader)?;
     if hub
         .with(|state| rules::neighbours_in(state, file, session))
         .is_empty()
@@ -152,7 +153,7 @@ fn harms_to(
     };
     let after = as_bytes(&after, on_disk);
     let mut weave = known.weave();
-    // The disk is ahead of the ledger until the author of its last change is known.
+    // The file may have been written to just now.
     if *on_disk != *known.present {
         weave = weave.apply(on_disk, Owner::NOBODY, &[]).weave;
     }
@@ -179,7 +180,7 @@ fn harms_to(
     let throws_away = against == Against::Guarded && (*after == *known.base || keeps_little());
     hub.with(|state| {
         let harms = damage.into_iter().filter_map(|hit| {
-            let other = rules::neighbour(state, hit.owner.author, session)
+            let other = rules::neighbour_to_an_edit(state, hit.owner.author, session)
                 .filter(|other| throws_away || state.chats.is_live(other))?;
             Some(rules::harm(
                 state,

@@ -12,8 +12,7 @@ mod staged;
 mod targets;
 
 pub use checkpoint::checkpoint_first;
-pub use edit::QUICK_BYTES;
-pub use targets::written_by;
+pub use targets::reached_by;
 
 use crate::hub::Hub;
 use edit::Against;

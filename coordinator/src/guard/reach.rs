@@ -3,12 +3,11 @@
 use super::rules;
 use super::targets::Target;
 use crate::hub::Hub;
-use crate::model::ownership::Share;
-use crate::model::stamp::Stamp;
+use crate::model::ownership::encoding::as_text;
 use crate::model::state::State;
-use crate::record::disk::{as_text, changed_at, look, stat};
-use crate::record::edits::record_of;
-use crate::record::file::Refresh;
+use crate::record::changes::record_of;
+use crate::record::disk::{look, stat};
+use crate::record::scan;
 use jkz_git::{Entry, Pathspec, Reader, Staged};
 use jkz_proto::event::Scope;
 use jkz_proto::limits::FILE_BYTES;
@@ -30,69 +29,50 @@ pub struct Reach<'a> {
 
 impl Reach<'_> {
     pub fn victims(&self) -> Result<Victims> {
-        let worktree = &self.target.worktree;
-        let (mut recorded, unscanned) = self.hub.with(|state| {
-            let since = rules::unscanned_since(state, worktree, self.session);
-            (self.recorded_paths(state), since)
-        });
-        recorded.retain(|path| self.paths.matches(path.as_str()));
-        let head = self.target.reader.git().head().commit;
-        let mut victims = Victims::new();
-        for path in recorded {
-            self.add_if_reached(worktree.file(path), head.as_deref(), &mut victims)?;
-        }
-        if victims.is_empty()
-            && let Some(since) = unscanned
-        {
-            return self.unscanned_victims(since, head.as_deref());
-        }
-        Ok(victims)
-    }
-
-    /// The files in which a neighbour has recorded changes, and those with edits still in the queue.
-    fn recorded_paths(&self, state: &State) -> BTreeSet<RepoPath> {
-        let worktree = &self.target.worktree;
-        let is_neighbours =
-            |share: &Share| rules::neighbour(state, share.author, self.session).is_some();
-        let mut paths = BTreeSet::new();
-        for (file, ledger) in state.ownership.ledgers.in_worktree(worktree) {
-            if ledger.shares.iter().any(is_neighbours) {
-                paths.insert(file.path.clone());
-            }
-        }
-        for file in state.ownership.edits.files() {
-            if file.worktree == *worktree {
-                paths.insert(file.path.clone());
-            }
-        }
-        paths
-    }
-
-    /// Looks on disk for neighbours' changes that no scan has seen yet.
-    fn unscanned_victims(&self, since: Stamp, head: Option<&str>) -> Result<Victims> {
         let Self {
             hub,
             session,
             target,
             ..
         } = *self;
-        let untracked = matches!(self.scope, Scope::Untracked | Scope::All);
-        let mut victims = Victims::new();
-        for path in target
-            .reader
-            .changed_since(since.0, self.paths, untracked)?
-        {
-            let Ok(path) = RepoPath::parse(&path) else {
-                continue;
-            };
-            let file = target.worktree.file(path);
-            let at = changed_at(&file.on_disk());
-            if hub.with(|state| rules::is_neighbours_change(state, &file, at, session)) {
-                self.add_if_reached(file, head, &mut victims)?;
-            }
+        let worktree = &target.worktree;
+        let is_neighbours =
+            |state: &State, author| rules::neighbour(state, author, session).is_some();
+        if hub.with(|state| {
+            state
+                .ownership
+                .is_unswept(worktree, |author| is_neighbours(state, author))
+        }) {
+            scan::sweep_if_unwatched(hub, worktree)?;
+        }
+        // Recording moves a file from the second of these to the first, so they are read at one moment.
+        let (recorded, unrecorded) = hub.with(|state| {
+            let ledgers = state.ownership.ledgers.in_worktree(worktree);
+            let theirs = ledgers.filter(|(_, ledger)| {
+                ledger
+                    .shares
+                    .iter()
+                    .any(|share| is_neighbours(state, share.author))
+            });
+            let recorded: BTreeSet<RepoFile> = theirs.map(|(file, _)| file.clone()).collect();
+            let unrecorded = state
+                .ownership
+                .unrecorded_by(|author| is_neighbours(state, author));
+            let unrecorded =
+                unrecorded.filter(|file| file.worktree == *worktree && !recorded.contains(file));
+            let unrecorded: BTreeSet<RepoFile> = unrecorded.cloned().collect();
+            (recorded, unrecorded)
+        });
+        let is_named = |file: &RepoFile| self.paths.matches(file.path.as_str());
+        let (head, mut victims) = (target.reader.git().head().commit, Victims::new());
+        for file in recorded.into_iter().filter(is_named) {
+            self.add_if_reached(file, head.as_deref(), &mut victims)?;
+        }
+        for file in unrecorded.into_iter().filter(is_named) {
             if victims.values().any(|paths| paths.len() >= CHECKED_FILES) {
                 break;
             }
+            self.add_if_reached(file, head.as_deref(), &mut victims)?;
         }
         Ok(victims)
     }
@@ -122,7 +102,7 @@ impl Reach<'_> {
             return Ok(());
         }
         if !is_only_counted {
-            record_of(hub, &file).refresh(Refresh::for_verdict(&target.reader, session))?;
+            record_of(hub, &file).refresh(&target.reader)?;
             owners = look_up();
         }
         for owner in owners {

@@ -2,8 +2,7 @@
 
 use super::Finding;
 use crate::model::claims::Held;
-use crate::model::ownership::{Cause, PendingCallPolicy, Stat, ToolCall};
-use crate::model::stamp::Stamp;
+use crate::model::ownership::{Stat, ToolCall};
 use crate::model::state::State;
 use jkz_proto::event::{Event, EventKind};
 use jkz_proto::reply::{Happening, Harm, HarmKind, Level, Objection};
@@ -11,6 +10,7 @@ use jkz_proto::text::fingerprint;
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 use jkz_system::settings::Guard;
 use jkz_weave::lines::{AuthorId, joined};
+use std::collections::BTreeSet;
 
 pub fn harm(state: &State, to: &SessionId, kind: HarmKind, paths: Vec<RepoPath>) -> Harm {
     let file = state
@@ -31,7 +31,7 @@ pub fn harm(state: &State, to: &SessionId, kind: HarmKind, paths: Vec<RepoPath>)
     }
 }
 
-/// The chat that holds `author`'s lines, if its work is guarded against `session`.
+/// The chat that holds `author`'s lines, or may, if its work is guarded against `session`.
 pub fn neighbour<'a>(
     state: &'a State,
     author: AuthorId,
@@ -40,8 +40,22 @@ pub fn neighbour<'a>(
     state
         .ownership
         .authors
-        .holder(author)
-        .filter(|other| state.is_neighbour(other, session))
+        .holders(author)
+        .find(|other| state.is_neighbour(other, session))
+}
+
+/// Likewise for an edit, which may change the lines that are perhaps the chat's own.
+pub fn neighbour_to_an_edit<'a>(
+    state: &'a State,
+    author: AuthorId,
+    session: &SessionId,
+) -> Option<&'a SessionId> {
+    let may_be_own = state
+        .ownership
+        .authors
+        .suspects(author)
+        .any(|suspect| suspect == session);
+    neighbour(state, author, session).filter(|_| !may_be_own)
 }
 
 /// Whether `session` may stage or commit the changes of `other` in a file. `is_named` says that its command names that.
@@ -57,24 +71,41 @@ pub fn may_commit(
         && (is_named || state.handoffs.has_continued(session, other) || is_alone())
 }
 
-/// The neighbours that have changes in the file.
-pub fn neighbours_in(state: &State, file: &RepoFile, session: &SessionId) -> Vec<SessionId> {
-    let owners = state.ownership.owners_of(file).into_keys();
-    owners
-        .filter(|other| state.is_neighbour(other, session))
+/// The neighbours that have changes in the file, or may have.
+pub fn neighbours_in(state: &State, file: &RepoFile, session: &SessionId) -> BTreeSet<SessionId> {
+    let shares = state
+        .ownership
+        .ledgers
+        .get(file)
+        .into_iter()
+        .flat_map(|ledger| &ledger.shares);
+    shares
+        .filter_map(|share| neighbour(state, share.author, session))
         .cloned()
         .collect()
 }
 
-/// The start of the earliest command by a neighbour whose changes to `worktree` have not been scanned.
-pub fn unscanned_since(
-    state: &State,
-    worktree: &WorktreePath,
-    session: &SessionId,
-) -> Option<Stamp> {
-    state.ownership.spans.unscanned_since(worktree, |author| {
+/// Whether the file may have changes by a neighbour that its ledger does not show yet.
+pub fn may_be_behind(state: &State, file: &RepoFile, session: &SessionId) -> bool {
+    let (ownership, is_neighbours) = (&state.ownership, |author| {
         neighbour(state, author, session).is_some()
-    })
+    });
+    let windows = ownership
+        .unrecorded
+        .sightings(file)
+        .iter()
+        .map(|sighting| sighting.window);
+    let mut windows = windows.chain(
+        ownership
+            .unrecorded
+            .changed(file)
+            .map(|changed| changed.window),
+    );
+    windows.any(|window| ownership.calls.authors_of(file, window).any(is_neighbours))
+        || ownership
+            .calls
+            .reported()
+            .any(|(edited, by)| edited == file && by != session)
 }
 
 pub fn claims_against(state: &State, path: &RepoPath, session: &SessionId) -> Vec<Harm> {
@@ -105,25 +136,7 @@ fn others_claims<'a>(
         .collect()
 }
 
-/// Whether a neighbour may have changes in the file, last changed at `changed`, that its ledger does not show yet.
-pub fn may_be_behind(state: &State, file: &RepoFile, changed: Stamp, session: &SessionId) -> bool {
-    let recorded = state
-        .ownership
-        .ledgers
-        .get(file)
-        .and_then(|ledger| ledger.stat)
-        .map(|stat| stat.changed);
-    state
-        .ownership
-        .edits
-        .of(file)
-        .any(|edit| edit.session != *session)
-        || (recorded != Some(changed)
-            && unscanned_since(state, &file.worktree, session)
-                .is_some_and(|start| start <= changed))
-}
-
-/// Whether the file's ledger includes every reported edit, and matches this stat and the last known HEAD.
+/// Whether the file's ledger includes every change that has been heard of, and matches this stat and the last known HEAD.
 pub fn is_current(state: &State, file: &RepoFile, stat: Option<Stat>) -> bool {
     let (Some(ledger), Some(stat)) = (state.ownership.ledgers.get(file), stat) else {
         return false;
@@ -132,20 +145,7 @@ pub fn is_current(state: &State, file: &RepoFile, stat: Option<Stat>) -> bool {
         .worktrees
         .head(&file.worktree)
         .and_then(|head| head.commit.as_ref());
-    state.ownership.edits.of(file).next().is_none() && ledger.is_current(stat, head)
-}
-
-/// Whether a neighbour's command made the change to the file at this time.
-pub fn is_neighbours_change(
-    state: &State,
-    file: &RepoFile,
-    at: Stamp,
-    session: &SessionId,
-) -> bool {
-    match state.ownership.cause(file, at, PendingCallPolicy::Outweigh) {
-        Cause::Chat(author) => neighbour(state, author, session).is_some(),
-        Cause::Nobody | Cause::Unsettled => false,
-    }
+    !state.ownership.unrecorded.has(file) && ledger.is_current(stat, head)
 }
 
 /// Each stretch of changed lines that holds a neighbour's. None if no neighbour has changes in the file.
@@ -205,18 +205,14 @@ pub fn object(
         .first_time(&event.session, &format!("refused {call}"));
     let level = level(setting, is_first_try, event.host.can.ask)?;
     let is_allowed = state.overrules.take(&event.session, call);
-    if let (true, EventKind::WillEdit { edits }) = (is_allowed || level == Level::Ask, &event.what)
-    {
-        let author = state.ownership.authors.of(&event.session);
-        edits
-            .iter()
-            .for_each(|edit| state.ownership.edits.note_agreed(&edit.file, author));
+    if is_allowed || level == Level::Ask {
+        state.ownership.calls.note_agreed(&ToolCall::of(event));
     }
     if is_allowed {
         return None;
     }
     if level == Level::Refuse {
-        state.ownership.spans.cancel(&ToolCall::of(event));
+        state.ownership.calls.cancel(&ToolCall::of(event));
         let path = harms
             .iter()
             .flat_map(|harm| &harm.paths)

@@ -3,9 +3,10 @@
 use super::reach::Victims;
 use super::targets::Target;
 use crate::hub::Hub;
-use crate::record::edits::record_of;
+use crate::record::changes::record_of;
 use crate::record::file::checked_out;
 use jkz_proto::{FileMode, RepoPath, Result, SessionId};
+use jkz_weave::lines::AuthorId;
 
 /// This many of each neighbour's staged files are read. The rest are assumed to hold its changes.
 const READ_FILES: usize = 64;
@@ -33,11 +34,17 @@ fn holds_changes_of(
     let (Some(known), Some(staged)) = (known, target.reader.staged(path.as_str())?) else {
         return Ok(true);
     };
-    let author = hub.with(|state| state.ownership.authors.of(owner));
+    let theirs: Vec<AuthorId> = hub.with(|state| {
+        let authors = &state.ownership.authors;
+        authors
+            .doubts_of(owner)
+            .chain([authors.of(owner)])
+            .collect()
+    });
     let set_the_mode = known
         .ledger
         .mode_by
-        .is_some_and(|maker| maker.author == author);
+        .is_some_and(|maker| theirs.contains(&maker.author));
     let has_their_mode = set_the_mode
         && known.ledger.base.mode != FileMode::Absent
         && staged.entry.mode != known.ledger.base.mode;
@@ -48,5 +55,5 @@ fn holds_changes_of(
     Ok(known
         .weave()
         .exact_authors_in(&content.bytes)
-        .is_none_or(|authors| authors.contains(&author)))
+        .is_none_or(|authors| theirs.iter().any(|author| authors.contains(author))))
 }

@@ -4,7 +4,7 @@ use crate::hub::Hub;
 use jkz_git::{Pathspec, Reader};
 use jkz_proto::event::{Action, Effect, Event};
 use jkz_proto::names::{path_text, text_path};
-use jkz_proto::{RepoFile, Result, WorktreePath};
+use jkz_proto::{RepoFile, RepoPath, Result, WorktreePath};
 use jkz_system::files::resolve;
 use jkz_system::project::Project;
 use std::collections::BTreeSet;
@@ -56,7 +56,13 @@ pub fn targets(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Target>>
             .ownership
             .ledgers
             .worktrees()
-            .chain(state.ownership.edits.files().map(|file| &file.worktree))
+            .chain(
+                state
+                    .ownership
+                    .unrecorded
+                    .all()
+                    .map(|(file, _)| &file.worktree),
+            )
             .filter(|inner| state.worktrees.is_nested(inner))
             .cloned()
             .collect()
@@ -78,7 +84,7 @@ fn nested_under(hub: &Hub, effect: &Effect, dir: &Path) -> Option<BTreeSet<Workt
             .ledgers
             .all()
             .map(|(file, _)| file)
-            .chain(state.ownership.edits.files());
+            .chain(state.ownership.unrecorded.all().map(|(file, _)| file));
         files
             .filter(|file| state.worktrees.is_nested(&file.worktree))
             .cloned()
@@ -103,24 +109,25 @@ fn nested_under(hub: &Hub, effect: &Effect, dir: &Path) -> Option<BTreeSet<Workt
     )
 }
 
-/// The files, folders and patterns that the effect says it writes.
-pub fn written_by(hub: &Hub, effect: &Effect) -> Vec<RepoFile> {
-    if !matches!(
-        effect.action,
-        Action::Overwrite(_) | Action::Change | Action::Mention | Action::Discard(_)
-    ) {
-        return Vec::new();
-    }
+/// The files, folders and patterns that the effect names, or else the top of its worktree. None if they are not known.
+pub fn reached_by(hub: &Hub, effect: &Effect) -> Vec<RepoFile> {
     let plain = effect.paths.iter().map(|spec| {
         spec.trim_start_matches(":(literal)")
             .trim_start_matches(":(glob)")
     });
-    let located = plain.filter(|path| !path.starts_with(':')).map(|path| {
+    let locate = |path: &str| {
         hub.project
             .locate(&text_path(&effect.dir).join(text_path(path)))
-    });
-    located
-        .flatten()
-        .filter(|file| !file.path.is_top())
-        .collect()
+    };
+    match &effect.action {
+        _ if !effect.certain => Vec::new(),
+        Action::RemoveWorktree | Action::Descend(_) => Vec::new(),
+        _ if effect.paths.is_empty() => {
+            Vec::from_iter(locate("").map(|dir| dir.worktree.file(RepoPath::top())))
+        }
+        _ => plain
+            .filter(|path| !path.starts_with(':'))
+            .filter_map(locate)
+            .collect(),
+    }
 }

@@ -7,7 +7,7 @@ use crate::hub::RequestContext;
 use crate::model::caller::Caller;
 use crate::model::handoffs::TurnOwner;
 use crate::model::{drafting, lifecycle, news, reports};
-use crate::record::{edits, head, state_file};
+use crate::record::{changes, head, state_file};
 use jkz_proto::names::text_path;
 use jkz_proto::record::{ClaimKind, Ending, Turn};
 use jkz_proto::reply::{self, ChatRef, Detail, Happening, Moment, Registered, Update};
@@ -91,7 +91,7 @@ impl Answer<Deregister> for RequestContext<'_> {
 
 impl Answer<List> for RequestContext<'_> {
     fn answer(&self, List { all }: List) -> Result<Vec<reply::Chat>> {
-        edits::record_all(self.hub);
+        changes::record_all(self.hub);
         state_file::correct(self.hub, &[reply::State::Waiting]);
         state_file::end_released(self.hub);
         Ok(self
@@ -103,7 +103,7 @@ impl Answer<List> for RequestContext<'_> {
 impl Answer<Show> for RequestContext<'_> {
     fn answer(&self, Show { chat }: Show) -> Result<Detail> {
         let hub = self.hub;
-        edits::record_all(hub);
+        changes::record_all(hub);
         let session = hub.with(|state| state.chats.require(&chat))?;
         hub.recall(&session);
         let found = hub.with(|state| {
@@ -173,7 +173,7 @@ impl Answer<Segment> for RequestContext<'_> {
 impl Answer<Overview> for RequestContext<'_> {
     fn answer(&self, _: Overview) -> Result<reply::Overview> {
         durable_crons::read_all(self.hub, &self.caller.worktree)?;
-        edits::record_all(self.hub);
+        changes::record_all(self.hub);
         state_file::correct(self.hub, &[reply::State::Waiting]);
         finished::look(self.hub);
         Ok(self.answer(Subscribe {})?.overview)

@@ -5,7 +5,7 @@ use crate::hub::{Hub, RequestContext};
 use crate::model::caller::Caller;
 use crate::model::{drafting, lifecycle};
 use crate::record::git_state::with_hashes;
-use crate::record::{edits, scan};
+use crate::record::{changes, scan};
 use crate::sync::lock;
 use jkz_git::Git;
 use jkz_proto::body::Draft;
@@ -77,7 +77,7 @@ fn take(
     redact::text(&mut checkpoint.name);
     if let Some(git) = Git::at(worktree.as_str()) {
         // The checkpoint says whose the changes are, so the record must have them all.
-        edits::record_all(hub);
+        changes::record_all(hub);
         scan::catch_up(hub, worktree)?;
         capture(hub, &git, &mut checkpoint)?;
     }

@@ -3,11 +3,9 @@
 use crate::hub::stored::stored;
 use crate::hub::{Hub, RequestContext};
 use crate::model::handoffs::TurnOwner;
-use crate::model::ownership::PendingCallPolicy;
 use crate::model::state::State;
+use crate::record::changes::record_of;
 use crate::record::disk::look;
-use crate::record::edits::record_of;
-use crate::record::file::Refresh;
 use crate::record::origins::{Prints, Written, written_in};
 use jkz_git::{Blamed, Reader};
 use jkz_proto::limits::FILE_BYTES;
@@ -43,10 +41,7 @@ impl Answer<Why> for RequestContext<'_> {
             return Err(Refusal::NoSuchLine { path, lines: count }.into());
         }
         if !reader.is_ignored(path.as_str())? {
-            record_of(hub, &file).refresh(Refresh {
-                policy: PendingCallPolicy::Dismiss,
-                ..Refresh::with(&reader)
-            })?;
+            record_of(hub, &file).refresh(&reader)?;
         }
         let blamed = reader.git().blame(path.as_str(), line);
         let mut found = committed(hub, &reader, &file, &blamed, &present)?;

@@ -1,17 +1,17 @@
 //! Who has changed a path, and putting that right.
 
 use crate::hub::RequestContext;
-use crate::model::ownership::PendingCallPolicy;
-use crate::model::reports;
-use crate::record::edits::record_of;
+use crate::model::owners;
+use crate::model::state::State;
+use crate::record::changes::record_of;
 use crate::record::{scan, upkeep};
-use jkz_proto::reply::Involved;
+use jkz_proto::reply::Owners;
 use jkz_proto::request::{Answer, Own, Who};
-use jkz_proto::{Refusal, Result};
+use jkz_proto::{Refusal, Result, SessionId};
 use jkz_weave::lines::AuthorId;
 
 impl Answer<Who> for RequestContext<'_> {
-    fn answer(&self, Who { file }: Who) -> Result<Vec<Involved>> {
+    fn answer(&self, Who { file }: Who) -> Result<Owners> {
         let hub = self.hub;
         upkeep::settle_removed_worktrees(hub)?;
         let mut worktrees = hub.with(|state| {
@@ -23,71 +23,85 @@ impl Answer<Who> for RequestContext<'_> {
         worktrees.insert(file.worktree.clone());
         for worktree in &worktrees {
             if let Some(reader) = hub.reader(worktree) {
-                scan::scan(hub, &reader, worktree, PendingCallPolicy::Wait)?;
+                scan::scan(hub, &reader, worktree)?;
             }
         }
-        Ok(hub.with(|state| reports::who(state, &file)))
+        Ok(hub.with(|state| owners::who(state, &file)))
     }
 }
 
 impl Answer<Own> for RequestContext<'_> {
-    fn answer(&self, Own { path, lines, to }: Own) -> Result<Vec<Involved>> {
+    fn answer(&self, Own { path, lines, to }: Own) -> Result<Owners> {
         let Self { hub, caller } = *self;
-        let (reader, is_user) = (
-            hub.require_reader(&caller.worktree)?,
-            caller.session.is_anonymous(),
-        );
-        let (own, new, live) = hub.with(|state| -> Result<_> {
+        let reader = hub.require_reader(&caller.worktree)?;
+        let new = hub.with(|state| -> Result<_> {
             let authors = &state.ownership.authors;
-            let new = match to.as_deref() {
-                Some("nobody") => AuthorId::NOBODY,
+            Ok(match to.as_deref() {
+                Some("nobody" | "user") => AuthorId::NOBODY,
                 Some(word) => authors.of(&state.chats.require(word)?),
-                None if is_user => return Err(Refusal::NotFromAChat.into()),
+                None if caller.session.is_anonymous() => AuthorId::NOBODY,
                 None => authors.of(&state.chats.require(caller.session.as_str())?),
-            };
-            let live: Vec<AuthorId> = state
-                .chats
-                .live()
-                .map(|(chat, _)| authors.of(chat))
-                .collect();
-            Ok((authors.of(&caller.session), new, live))
+            })
         })?;
-        // A chat takes what no live chat has, and gives away its own. The user may do anything.
-        let may_take = |author: AuthorId| {
-            author != new
-                && (is_user
-                    || if new == own {
-                        !live.contains(&author)
-                    } else {
-                        author == own
-                    })
-        };
+        let changed = scan::dirty_paths(&scan::scan(hub, &reader, &caller.worktree)?);
         let mut has_any = false;
-        for changed in scan::dirty_paths(&scan::scan(
-            hub,
-            &reader,
-            &caller.worktree,
-            PendingCallPolicy::Dismiss,
-        )?) {
-            let file = caller.worktree.file(changed);
-            if file.path.is_under(&path)
-                && record_of(hub, &file).give(&reader, lines, may_take, new)?
-            {
+        for file in changed
+            .into_iter()
+            .filter(|one| one.is_under(&path))
+            .map(|one| caller.worktree.file(one))
+        {
+            let record = record_of(hub, &file);
+            let transfer = |author| {
+                hub.with(|state| transfer(state, &caller.session, author, new, to.is_some()))
+            };
+            if record.give(&reader, lines, &transfer)? {
                 hub.with(|state| state.ownership.touches.add(&file, new, state.now));
                 has_any = true;
             }
         }
-        let mut involved =
-            hub.with(|state| reports::who(state, &caller.worktree.file(path.clone())));
-        involved.retain(|one| one.worktree == caller.worktree);
+        let mut owners = hub.with(|state| owners::who(state, &caller.worktree.file(path.clone())));
+        owners.chats.retain(|one| one.worktree == caller.worktree);
+        owners.yours.retain(|one| one.worktree == caller.worktree);
         if !has_any {
+            let names = owners.chats.into_iter().map(|one| one.chat.name).collect();
+            let gives = new != hub.with(|state| state.ownership.authors.of(&caller.session));
             return Err(Refusal::NothingToOwn {
                 path,
-                gives: new != own,
-                owners: involved.into_iter().map(|one| one.chat.name).collect(),
+                gives,
+                owners: names,
             }
             .into());
         }
-        Ok(involved)
+        Ok(owners)
     }
+}
+
+/// Whose the changes of `author` become when `session` asks for them to be `new`'s. None if they stay.
+///
+/// A chat takes what no other live chat has or may have, and gives away its own. The user may do anything, but takes
+/// a chat's own lines only where `new` `is_named`.
+fn transfer(
+    state: &mut State,
+    session: &SessionId,
+    author: AuthorId,
+    new: AuthorId,
+    is_named: bool,
+) -> Option<AuthorId> {
+    let authors = &mut state.ownership.authors;
+    let may_be_own = authors.holders(author).any(|chat| chat == session);
+    let is_allowed = if session.is_anonymous() {
+        is_named || author.is_unconfirmed()
+    } else if new == authors.of(session) {
+        may_be_own
+            || !authors
+                .holders(author)
+                .any(|chat| state.chats.is_live(chat))
+    } else {
+        may_be_own
+    };
+    // One chat's word does not clear the others that may have made them.
+    if is_allowed && author.is_unconfirmed() && new == AuthorId::NOBODY && may_be_own {
+        return Some(authors.without_suspect(author, session));
+    }
+    (is_allowed && author != new).then_some(new)
 }

@@ -28,6 +28,10 @@ impl FileLocks {
         FileLock { locks: self, file }
     }
 
+    pub fn is_held(&self, file: &RepoFile) -> bool {
+        lock(&self.held).contains(file)
+    }
+
     pub fn try_lock<'a>(&'a self, file: &'a RepoFile) -> Option<FileLock<'a>> {
         let was_free = lock(&self.held).insert(file.clone());
         was_free.then(|| FileLock { locks: self, file })

@@ -13,12 +13,12 @@
 //!
 //! The last two are never held across git, a file or the disk. The guard takes only those and one file's lock.
 
-pub mod file_clock;
+pub mod cookies;
 pub mod file_locks;
 pub mod stored;
 pub mod turns;
 
-use crate::hub::file_clock::FileClock;
+use crate::hub::cookies::Cookies;
 use crate::hub::file_locks::FileLocks;
 use crate::model::backup;
 use crate::model::caller::Caller;
@@ -55,7 +55,7 @@ pub struct Hub {
     pub socket: PathBuf,
     pub store: Store,
     pub versions: VersionFiles,
-    pub file_clock: FileClock,
+    pub cookies: Cookies,
 
     /// Held from an operation's plan until it is finished or reversed.
     pub operating: Turns,
@@ -94,7 +94,7 @@ impl Hub {
         client: Client,
         store: Store,
         socket: PathBuf,
-        file_clock: FileClock,
+
         chores: UnboundedSender<Chore>,
     ) -> Result<Self> {
         let mut state = State::default();
@@ -114,7 +114,7 @@ impl Hub {
             client,
             socket,
             store,
-            file_clock,
+            cookies: Cookies::default(),
             operating: Turns::default(),
             fetching: Turns::default(),
             draining: Mutex::default(),
@@ -146,9 +146,10 @@ impl Hub {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        let now = Time::now();
+        let (now, epoch) = (Time::now(), self.cookies.last());
         let mut state = lock(&self.state);
         state.now = now;
+        state.epoch = epoch;
         state.uptime = self.started.elapsed();
         state
     }

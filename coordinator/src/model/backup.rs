@@ -6,7 +6,7 @@ use super::table::Rows;
 /// Claims that await an heir are kept for so many of the newest handoffs.
 const WAITING: usize = 200;
 
-/// Claims and crons, with their chats and those chats' processes.
+/// The live chats, and claims and crons with their chats. Each chat has its processes.
 pub fn rows(state: &State) -> Rows {
     let mut rows = Rows::new();
     let waiting = state
@@ -17,6 +17,7 @@ pub fn rows(state: &State) -> Rows {
     let mut sessions = state.claims.back_up(waiting, &mut rows);
     state.crons.back_up(&mut rows);
     sessions.extend(state.crons.all().map(|cron| &cron.session));
+    sessions.extend(state.chats.live().map(|(session, _)| session));
     state.bindings.back_up(&sessions, &mut rows);
     for session in sessions {
         state.chats.back_up(session, &mut rows);

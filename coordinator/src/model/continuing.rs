@@ -15,6 +15,11 @@ pub fn follows(state: &State, session: &SessionId, other: &SessionId) -> bool {
     })
 }
 
+/// Whether `session` comes after the ended chat `other`, or has gone on with its work.
+pub fn is_successor(state: &State, session: &SessionId, other: &SessionId) -> bool {
+    follows(state, session, other) || state.handoffs.has_continued(session, other)
+}
+
 /// The ended chats whose changes in this ledger a change by `actor` may continue.
 pub fn predecessors(state: &State, ledger: &Ledger, actor: AuthorId) -> Vec<Predecessor> {
     let authors = &state.ownership.authors;
@@ -26,12 +31,10 @@ pub fn predecessors(state: &State, ledger: &Ledger, actor: AuthorId) -> Vec<Pred
         .owners(ledger)
         .into_keys()
         .filter(|other| *other != session && !state.chats.is_live(other));
-    let is_successor =
-        |other| follows(state, session, other) || state.handoffs.has_continued(session, other);
     ended
         .map(|other| Predecessor {
             author: authors.of(other),
-            by_its_successor: is_successor(other),
+            by_its_successor: is_successor(state, session, other),
         })
         .collect()
 }

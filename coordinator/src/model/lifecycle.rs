@@ -2,7 +2,7 @@
 
 use super::caller::Caller;
 use super::outbox::Chore;
-use super::stamp::Stamp;
+
 use super::state::State;
 use super::{claiming, drafting, news, takeover};
 use jkz_proto::limits::LIVE_CHATS;
@@ -108,6 +108,7 @@ pub fn register(
     }
     if state.chats.move_to(session, worktree) || !was_live {
         state.outbox.ask(Chore::WatchWorktree(worktree.clone()));
+        super::events::want_watched(state, worktree);
     }
     state.ownership.authors.receive(worktree, session);
     state.chats.heard_from(session, state.now, state.uptime);
@@ -154,9 +155,9 @@ pub fn end(state: &mut State, session: &SessionId, how: Ending) {
     }
     state.agents.forget(session, None);
     state.overrules.forget(session);
-    super::events::settle_unreported(state, session);
-    for stash in state.ownership.spans.end_all(session, Stamp::of(state.now)) {
-        state.ownership.stashes.expect(stash);
+    state.ownership.deeds.end_commands(session, state.now);
+    if state.ownership.calls.end_chat(session, state.epoch + 1) {
+        super::events::follow_ended_calls(state);
     }
     // A process that goes on to another chat takes its claims along.
     let goes_on = matches!(how, Ending::Cleared | Ending::Switched)

@@ -27,6 +27,7 @@ pub mod notices;
 pub mod operations;
 pub mod outbox;
 pub mod overrules;
+pub mod owners;
 pub mod ownership;
 pub mod recent;
 pub mod reports;

@@ -247,21 +247,20 @@ pub fn tell_culprits(
     for &(by, owner) in culprits {
         let authors = &state.ownership.authors;
         let of = authors.holder(owner).map(|chat| state.chats.chat_ref(chat));
-        let Some(session) = authors.holder(by).cloned() else {
+        let culprits: Vec<SessionId> = authors.holders(by).cloned().collect();
+        // Whoever restores knows that the user's changes go too, and how they come back.
+        if of.is_none() && state.operations.unfinished().is_some() {
             continue;
-        };
-        // Whoever stashes or restores knows that a person's changes go too, and how they come back.
-        if of.is_some()
-            || !(state.ownership.spans.has_just_stashed(by)
-                || state.operations.unfinished().is_some())
-        {
-            state.tell(
-                &session,
-                Notice::Destroyed {
-                    of,
+        }
+        for session in culprits {
+            if of.as_ref().is_none_or(|of| of.session != session) {
+                let notice = Notice::Destroyed {
+                    of: of.clone(),
                     paths: vec![path.clone()],
-                },
-            );
+                    is_sure: by.is_a_chats(),
+                };
+                state.tell(&session, notice);
+            }
         }
     }
 }
@@ -376,7 +375,7 @@ pub fn head_is(
         let files = state
             .ownership
             .files_of(&chat)
-            .chain(state.ownership.edits.files_of(&chat));
+            .chain(state.ownership.edits_of(&chat));
         let paths = files
             .filter(|file| file.worktree == *worktree)
             .map(|file| file.path.clone())
@@ -394,6 +393,10 @@ pub fn head_is(
             audience,
         });
         state.outbox.ask(Round::Moves);
+    }
+    // Files may differ from the new commit though none has been written.
+    if may_undo {
+        state.outbox.ask(Round::Scan(worktree.clone()));
     }
     state.outbox.redraw();
     true

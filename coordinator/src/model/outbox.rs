@@ -1,9 +1,9 @@
 //! What rules leave for others to do, since they do no I/O themselves.
 
 use super::table::{Write, encode};
+use jkz_proto::WorktreePath;
 use jkz_proto::process::Process;
 use jkz_proto::reply::Moment;
-use jkz_proto::{RepoFile, WorktreePath};
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -22,10 +22,8 @@ pub enum Chore {
     WatchWorktree(WorktreePath),
     /// Watches the hosts' cron files under this folder.
     WatchCrons(PathBuf),
-    /// Brings the ledgers of these files up to date.
-    Recheck(Vec<RepoFile>),
-    /// Records these files, which a command has just written, ahead of the scan that follows.
-    Record(Vec<RepoFile>),
+    /// Watches all files of this worktree that git does not ignore.
+    WatchFiles(WorktreePath),
     /// Tells subscribers that the picture has changed, and what happened if that is worth a line.
     Publish(Option<Moment>),
 }
@@ -34,7 +32,7 @@ pub enum Chore {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Round {
     Flush,
-    RecordEdits,
+    Record,
     FinishSnapshots,
     Predict,
     /// Tells chats of the moves of HEAD that concern them.

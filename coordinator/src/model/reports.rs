@@ -4,13 +4,14 @@ use super::chats::Chat;
 use super::client::{Client, Label};
 use super::crons::{describe, next_run, same_work};
 use super::operations::ParkedWork;
+use super::owners::users_changes;
 use super::state::State;
 use jkz_proto::record::{Ending, Job};
 use jkz_proto::reply::{
-    self, Banner, ChatRef, Claim, Cron, CronState, Detail, Happening, Involved, Moment, Overlap,
-    Overview, Parked, Segment, Sent,
+    self, Banner, ChatRef, Claim, Cron, CronState, Detail, Happening, Moment, Overlap, Overview,
+    Parked, Segment, Sent,
 };
-use jkz_proto::{ChatName, RepoFile, RepoPath, SessionId, WorktreePath};
+use jkz_proto::{ChatName, RepoPath, SessionId, WorktreePath};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -58,7 +59,7 @@ fn describe_chat(
     }
 }
 
-fn sent_by<'a>(
+pub(super) fn sent_by<'a>(
     state: &'a State,
     session: &SessionId,
     worktree: &WorktreePath,
@@ -261,6 +262,7 @@ pub fn overview(state: &State, client: &Client, viewer: &SessionId) -> Overview 
         overlaps: overlaps.collect(),
         conflicts: state.worktrees.conflicts().to_vec(),
         claims: claims.collect(),
+        yours: users_changes(state, |_| true).take(LISTED_FILES).collect(),
         crons: crons(state, client),
         snapshots: state
             .handoffs
@@ -384,70 +386,6 @@ pub fn branches(state: &State) -> Vec<(String, Vec<ChatName>)> {
         }
     }
     branches.into_iter().collect()
-}
-
-/// Who has changed or claimed `path`, or anything under it, in any worktree.
-pub fn who(state: &State, asked: &RepoFile) -> Vec<Involved> {
-    let (path, mut involved) = (&asked.path, Vec::new());
-    let is_meant =
-        |file: &RepoFile| match [file, asked].map(|one| state.worktrees.is_nested(&one.worktree)) {
-            [false, false] => file.path.is_under(path),
-            _ => file.on_disk().starts_with(asked.on_disk()),
-        };
-    for (file, ledger) in state
-        .ownership
-        .ledgers
-        .all()
-        .filter(|(file, _)| is_meant(file))
-    {
-        for (session, (lines, inferred)) in state.ownership.owners(ledger) {
-            let (chat, worktree, path) = (
-                state.owner_ref(session, file),
-                file.worktree.clone(),
-                file.path.clone(),
-            );
-            let sent = sent_by(state, session, &file.worktree)
-                .filter(|sent| sent.paths.contains(&path))
-                .last();
-            let sent_to = sent.map(|sent| sent.branch.clone());
-            involved.push(Involved {
-                chat,
-                worktree,
-                path,
-                lines,
-                inferred,
-                claim: None,
-                sent_to,
-            });
-        }
-    }
-    for held in state.claims.covering(path) {
-        let Some(worktree) = state.chats.worktree_of(&held.session).cloned() else {
-            continue;
-        };
-        if involved
-            .iter()
-            .all(|known| known.chat.session != held.session)
-        {
-            let chat = state.chats.chat_ref(&held.session);
-            involved.push(Involved {
-                chat,
-                worktree,
-                path: path.clone(),
-                lines: Vec::new(),
-                inferred: false,
-                claim: None,
-                sent_to: None,
-            });
-        }
-        for known in involved
-            .iter_mut()
-            .filter(|known| known.chat.session == held.session)
-        {
-            known.claim = Some(held.resource.value.clone());
-        }
-    }
-    involved
 }
 
 pub fn crons(state: &State, client: &Client) -> Vec<Cron> {

@@ -12,17 +12,9 @@ pub struct Stamp(pub i64);
 const MILLI: i64 = 1_000_000;
 
 impl Stamp {
-    pub fn of(time: Time) -> Self {
-        Self(time.0.saturating_mul(MILLI))
-    }
-
     /// When the file last changed in any way. Unlike its modification time, no program can set this.
     pub fn changed(found: &Metadata) -> Self {
         Self(found.ctime() * 1000 * MILLI + found.ctime_nsec())
-    }
-
-    pub fn plus_millis(self, millis: i64) -> Self {
-        Self(self.0.saturating_add(millis.saturating_mul(MILLI)))
     }
 
     pub fn time(self) -> Time {

@@ -10,7 +10,7 @@ use super::interfaces::Interfaces;
 use super::notices::{Inbox, Notices};
 use super::operations::Operations;
 use super::outbox::{Chore, Outbox};
-use super::ownership::Ownership;
+use super::ownership::{Epoch, Ownership};
 use super::table::{Row, Single, Stored};
 use super::worktrees::Worktrees;
 use jkz_proto::reply::{ChatRef, Happening, Moment, Notice};
@@ -28,6 +28,8 @@ pub struct State {
     /// The clock and the coordinator's uptime, as the rule in hand began.
     pub now: Time,
     pub uptime: Duration,
+    /// The last cookie that had been sent by then.
+    pub epoch: Epoch,
 
     pub chats: Chats,
     pub agents: Agents,

@@ -1,7 +1,6 @@
 use super::claims::Held;
 use super::events::{Seen, observe};
 use super::examples::{event, file, process, session, shop};
-use super::outbox::{Chore, Round};
 use super::state::State;
 use super::takeover::{Taking, pick_up};
 use super::{claiming, drafting, lifecycle};
@@ -30,6 +29,7 @@ fn with_ann_at_work() -> State {
         created: true,
         before: None,
         after: None,
+        marks: None,
     };
     send(
         &mut state,
@@ -109,29 +109,6 @@ fn chats_that_share_a_process_live_side_by_side_end_with_it_and_never_signal_it(
 }
 
 #[test]
-fn only_a_command_that_may_write_asks_for_a_scan() {
-    let mut state = with_ann_at_work();
-    for reads_only in [true, false] {
-        state.outbox.take_chores();
-        let ran = EventKind::Ran {
-            command: "x".into(),
-            failure: None,
-            millis: None,
-            background: false,
-            is_outcome_unknown: false,
-            reads_only,
-        };
-        send(&mut state, event("ann", 1, ran));
-        let scans = state
-            .outbox
-            .take_chores()
-            .iter()
-            .any(|chore| matches!(chore, Chore::Run(Round::Scan(_))));
-        assert_eq!(scans, !reads_only);
-    }
-}
-
-#[test]
 fn one_event_may_report_many_files() {
     let mut state = with_ann_at_work();
     let edits = ["b", "c"].map(|path| DoneEdit {
@@ -139,6 +116,7 @@ fn one_event_may_report_many_files() {
         created: true,
         before: None,
         after: None,
+        marks: None,
     });
     send(
         &mut state,
@@ -150,7 +128,12 @@ fn one_event_may_report_many_files() {
             },
         ),
     );
-    assert!(state.ownership.edits.files().eq(&["a", "b", "c"].map(file)));
+    assert!(
+        state
+            .ownership
+            .edits_of(&session("ann"))
+            .eq(&["a", "b", "c"].map(file))
+    );
     assert_eq!(
         state.journals.get(&session("ann")).edited_in(&shop()).len(),
         3

@@ -3,7 +3,7 @@
 use super::ChangeContext;
 use super::planner::{Current, Planner};
 use crate::model::ownership::{Content, Opened};
-use crate::record::edits::record_of;
+use crate::record::changes::record_of;
 use jkz_git::Entry;
 use jkz_proto::reply::{Arriving, Report};
 use jkz_proto::request::{Adopt, Answer};
@@ -47,12 +47,9 @@ impl ChangeContext<'_> {
             .ledger()
             .is_some_and(|ledger| ledger.committed.is_none());
         for &range in lines {
-            record.give(
-                &reader,
-                (!is_new).then_some(range),
-                |author| author == AuthorId::NOBODY,
-                taker,
-            )?;
+            record.give(&reader, (!is_new).then_some(range), &|author| {
+                (author == AuthorId::NOBODY).then_some(taker)
+            })?;
         }
         Ok(())
     }

@@ -5,10 +5,10 @@ use super::{ChangeContext, contents};
 use crate::hub::Hub;
 use crate::log::log;
 use crate::model::operations::{FileStep, Part};
-use crate::model::ownership::{Loss, Opened, PendingCallPolicy};
+use crate::model::ownership::{Loss, Opened};
 use crate::model::{interfaces, news};
+use crate::record::changes::record_of;
 use crate::record::disk::look;
-use crate::record::edits::record_of;
 use crate::record::file::Record;
 use crate::record::scan;
 use jkz_git::Reader;
@@ -56,7 +56,7 @@ pub fn record(context: ChangeContext, plan: &Plan, records: BTreeMap<&RepoFile, 
         note_recovered(context, file, losses);
     }
     for part in &plan.steps.parts {
-        scan::recheck_worktree(hub, &part.worktree, PendingCallPolicy::Wait);
+        scan::follow_head(hub, &part.worktree);
     }
     if plan.changes_anything() {
         tell(context, plan, changed);

@@ -5,7 +5,6 @@ use super::planner::is_being_edited;
 use super::{ChangeContext, Requester, aftermath, contents, index, interrupted, log};
 use crate::model::operations::{FileStep, Part, RefStep};
 use crate::model::ownership::Committed;
-use crate::record::edits::record_of;
 use crate::record::file::Record;
 use crate::record::head::check_head;
 use jkz_git::{Entry, IndexLock, NewFile, Reader, Writer, disk};
@@ -286,7 +285,8 @@ impl<'a> Applier<'a> {
         for (file, expected) in here {
             self.records
                 .entry(file)
-                .or_insert_with(|| record_of(hub, file));
+                .or_insert_with(|| Record::lock(hub, file))
+                .catch_up();
             if disk::mark(&file.on_disk()) != expected.mark || is_being_edited(hub, caller, file) {
                 return Some(file.path.clone());
             }

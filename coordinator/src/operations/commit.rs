@@ -3,7 +3,7 @@
 use super::planner::Planner;
 use super::{ChangeContext, contents};
 use crate::model::operations::{FileState, FileStep, RefStep};
-use crate::record::edits::record_of;
+use crate::record::changes::record_of;
 use jkz_git::{Entry, Head};
 use jkz_proto::reply::{CommittedFile, Notice, Report};
 use jkz_proto::request::{Answer, Commit};
@@ -31,9 +31,11 @@ impl Answer<Commit> for ChangeContext<'_> {
             if planner.part.head != head {
                 return Ok(());
             }
+            let moves = hub.with(|state| state.ownership.ledgers.moves_in(&caller.worktree));
             for file in &files {
                 stage(&mut planner, file)?;
-                log_owners(&mut planner, &file.path)?;
+                let place = moves.get(&file.path).filter(|_| file.mode.exists());
+                log_owners(&mut planner, place.unwrap_or(&file.path))?;
             }
             let step = RefStep {
                 name: head.ref_name(),
@@ -74,7 +76,15 @@ fn stage(planner: &mut Planner, file: &CommittedFile) -> Result<()> {
         mode: file.mode,
         id: file.blob.clone(),
     };
-    if file.is_shared {
+    let place = planner.file(&file.path);
+    let has_staged_it = planner.hub.with(|state| {
+        let ownership = &state.ownership;
+        ownership
+            .deeds
+            .has_staged(ownership.authors.all_of(&planner.caller.session), &place)
+    });
+    // What someone else has staged stays staged, even if it is no longer on disk.
+    if file.is_shared || !has_staged_it {
         return planner.stage_change(&planner.committed(&file.path)?.unwrap_or_default(), &new);
     }
     planner.stage(&new)

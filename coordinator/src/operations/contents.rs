@@ -1,8 +1,8 @@
 //! From a file's content to the state that the log keeps of it, and back, and merging such contents.
 
 use crate::model::operations::FileState;
+use crate::model::ownership::encoding::with_endings_of;
 use crate::model::ownership::{Committed, Content, Opened, Owners};
-use crate::record::disk::with_endings_of;
 use crate::record::file::checked_out;
 use jkz_git::Reader;
 use jkz_proto::limits::FILE_BYTES;
@@ -60,10 +60,11 @@ pub fn with_owners(
     owners: Option<&Owners>,
 ) -> Option<Opened> {
     let owners = owners?;
-    let entry = owners
+    let committed = owners
         .committed
         .as_ref()
-        .map(|committed| Committed::entry(Some(committed), path));
+        .or(owners.moved.as_ref().map(|moved| &moved.committed));
+    let entry = committed.map(|committed| Committed::entry(Some(committed), path));
     // Git may have pruned that commit by now.
     let base = checked_out(reader, entry.as_ref(), &content.bytes).ok()?;
     Opened::with_owners(owners, base.bytes, content.bytes.clone())

@@ -3,12 +3,13 @@
 use super::plan::Plan;
 use super::planner::{Current, Planner};
 use super::{ChangeContext, contents, index};
-use crate::model::ownership::{Committed, Opened};
+use crate::model::ownership::{Committed, Content, Loss, Opened};
+use crate::record::changes::record_of;
 use jkz_git::Entry;
 use jkz_proto::reply::{Report, SkipReason};
 use jkz_proto::request::{Answer, Discard};
 use jkz_proto::{FileMode, Refusal, RepoPath, Result};
-use jkz_weave::lines::Owner;
+use jkz_weave::lines::{Owner, merge_texts};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -52,9 +53,23 @@ impl ChangeContext<'_> {
             paths.sort_by_cached_key(|path| {
                 planner.committed(path).is_ok_and(|entry| entry.is_some())
             });
+            let moves = hub.with(|state| state.ownership.ledgers.moves_in(&worktree));
             for path in &paths {
-                take_out(&mut planner, path, keeps_loss)?;
+                // A moved file's record speaks for both of its paths.
+                let path = moves.get(path).unwrap_or(path);
+                if !planner.expected.contains_key(path) {
+                    let returned = take_out(&mut planner, path, keeps_loss)?;
+                    plan.recovered.extend(
+                        (keeps_loss && !returned.is_empty())
+                            .then(|| (planner.file(path), returned)),
+                    );
+                }
             }
+            plan.report.unconfirmed.extend(hub.with(|state| {
+                let doubted = state.ownership.files_doubted_of(&caller.session);
+                let here = doubted.filter(|file| file.worktree == worktree && is_named(&file.path));
+                BTreeSet::from_iter(here.map(|file| folder.join(&file.path)))
+            }));
             let written: Vec<RepoPath> = planner
                 .part
                 .writes()
@@ -75,31 +90,105 @@ impl ChangeContext<'_> {
     }
 }
 
-fn take_out(planner: &mut Planner, path: &RepoPath, keeps_loss: bool) -> Result<()> {
-    let (session, file) = (&planner.caller.session, planner.file(path));
+/// Returns the losses of the user's that come back in place of the changes.
+fn take_out(planner: &mut Planner, path: &RepoPath, keeps_loss: bool) -> Result<Vec<Loss>> {
+    let now = planner.open(path)?;
+    let owner = planner.owner();
+    let (after, is_built_on) = without(&now.known, owner);
+    if let Some(why) = obstacle(planner, &now, &after) {
+        planner.skip(path, why);
+        return Ok(Vec::new());
+    }
+    if is_built_on {
+        planner.skip(path, SkipReason::BuiltOn);
+    }
+    let (mut after, returned) = with_replaced_text(planner, path, after, owner)?;
+    let Some(moved) = &now.known.ledger.moved else {
+        unstage(planner, &now, owner)?;
+        planner.put(&now, after, keeps_loss.then_some(owner))?;
+        return Ok(returned);
+    };
+    after.ledger.mode_by = now.known.ledger.mode_by;
+    let has_others = after.present != after.base;
+    let is_mover = after
+        .ledger
+        .mode_by
+        .is_some_and(|mover| mover.author == owner.author);
+    // What is parked comes back as the chat's alone.
+    if is_mover && has_others && !keeps_loss {
+        planner.skip(path, SkipReason::MovedWithOthers);
+    } else if is_mover && !planner.is_blocked(&moved.from) {
+        let (old, loss) = (
+            planner.open(&moved.from)?,
+            Some(owner).filter(|_| keeps_loss && !has_others),
+        );
+        planner.stage(&Committed::entry(None, path))?;
+        planner.stage(&Committed::entry(Some(&moved.committed), &moved.from))?;
+        planner.put(&now, Opened::unchanged(&Content::default()), loss)?;
+        let mut back = after.moved_back();
+        (back.ledger.present.mode, back.ledger.mode_by) = (moved.committed.mode, None);
+        planner.put(&old, back, loss)?;
+        return Ok(returned);
+    }
+    after.ledger.present.mode = now.mode();
+    planner.put(&now, after, keeps_loss.then_some(owner))?;
+    Ok(returned)
+}
+
+/// Why the file cannot become `after`.
+fn obstacle(planner: &Planner, now: &Current, after: &Opened) -> Option<SkipReason> {
+    let (session, file) = (&planner.caller.session, planner.file(&now.path));
     if planner
         .hub
         .with(|state| state.agents.is_anothers(session, &file, state.now))
     {
-        planner.skip(path, SkipReason::AgentAtWork);
-        return Ok(());
+        Some(SkipReason::AgentAtWork)
+    } else if now.is_large() {
+        Some(SkipReason::UnreadableOrTooLarge)
+    } else if !now.known.ledger.writers.is_empty() {
+        Some(SkipReason::SharedWhole)
+    } else {
+        (after.ledger.present.mode.exists() && planner.is_blocked(&now.path))
+            .then_some(SkipReason::InTheWay)
     }
-    let now = planner.open(path)?;
-    if now.is_large() {
-        planner.skip(path, SkipReason::UnreadableOrTooLarge);
-        return Ok(());
+}
+
+/// `known` with the text back that `owner` had replaced, and that no chat had written. Also returns those losses.
+fn with_replaced_text(
+    planner: &Planner,
+    path: &RepoPath,
+    mut known: Opened,
+    owner: Owner,
+) -> Result<(Opened, Vec<Loss>)> {
+    let file = planner.file(path);
+    let record = record_of(planner.hub, &file);
+    let current = |author| {
+        planner
+            .hub
+            .with(|state| state.ownership.authors.current(author))
+    };
+    let mut losses = record.ledger().unwrap_or_default().losses;
+    losses.retain(|loss| {
+        !loss.quiet && !loss.owner.author.is_a_chats() && current(loss.by) == owner.author
+    });
+    let mut returned = Vec::new();
+    for loss in losses.into_iter().rev() {
+        let texts = record
+            .text(loss.without.text.as_ref())?
+            .zip(record.text(loss.with.text.as_ref())?);
+        if let Some(merged) =
+            texts.and_then(|(without, with)| merge_texts(&known.present, &without, &with))
+        {
+            let mode = Some(known.ledger.present.mode).filter(|mode| mode.exists());
+            let by = Owner {
+                inferred: false,
+                ..loss.owner
+            };
+            known = known.changed_to(merged.into(), mode.unwrap_or(loss.with.mode), by);
+            returned.push(loss);
+        }
     }
-    let owner = planner.owner();
-    let (after, is_built_on) = without(&now.known, owner);
-    if is_built_on {
-        planner.skip(path, SkipReason::BuiltOn);
-    }
-    if after.ledger.present.mode.exists() && planner.is_blocked(path) {
-        planner.skip(path, SkipReason::InTheWay);
-        return Ok(());
-    }
-    unstage(planner, &now, owner)?;
-    planner.put(&now, after, keeps_loss.then_some(owner))
+    Ok((known, returned))
 }
 
 /// The record without `owner`'s changes, and whether some have to stay since others have added words to them.

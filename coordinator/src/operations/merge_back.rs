@@ -1,8 +1,8 @@
 //! Merging changes that have left a file back into it, wherever it is now.
 
 use super::planner::{Current, Planner};
+use crate::model::ownership::encoding::with_endings_of;
 use crate::model::ownership::{Content, Opened};
-use crate::record::disk::with_endings_of;
 use jkz_proto::reply::SkipReason;
 use jkz_proto::{CommitId, FileMode, RepoPath, Result};
 use jkz_weave::lines::{Owner, merge_texts};

@@ -106,10 +106,10 @@ impl Planner<'_> {
             return self.write(target, FileState::of_entry(new), LedgerUpdate::Clean);
         }
         let base = checked_out(&self.reader, entry, &now.known.present)?;
-        let merged = match self.moved_here(now, &base)? {
+        let merged = match self.moved_here(now, new, &base)? {
             Some(deleted) => Ok(deleted),
             None => merged(
-                &returning.without_sent(now, &base),
+                &returning.without_sent(now, &base).moved_back(),
                 &base,
                 now.path.as_str(),
             ),
@@ -160,12 +160,26 @@ impl Planner<'_> {
     }
 
     /// If the file has been moved here, plans the commit's change for its new place. Returns its record as deleted.
-    fn moved_here(&mut self, now: &Current, base: &Content) -> Result<Option<Opened>> {
+    fn moved_here(&mut self, now: &Current, new: &Entry, base: &Content) -> Result<Option<Opened>> {
         let Some(mover) = now.known.ledger.mode_by else {
             return Ok(None);
         };
         if now.mode().exists() || !base.mode.exists() {
             return Ok(None);
+        }
+        let deleted = Opened::unchanged(base).changed_to(Arc::default(), FileMode::Absent, mover);
+        let moves = self
+            .hub
+            .with(|state| state.ownership.ledgers.moves_in(&self.part.worktree));
+        if let Some(path) = moves.get(&now.path) {
+            let there = self.open(path)?;
+            let Ok(mut after) = merged(&there.known.moved_back(), base, path.as_str()) else {
+                return Ok(None);
+            };
+            after.ledger.committed = Committed::of(new);
+            let after = after.moved_from(&now.path, there.known.ledger.mode_by.unwrap_or(mover));
+            self.put(&there, after, None)?;
+            return Ok(Some(deleted));
         }
         let Some(there) = self.moved_to(now, &now.known.base)? else {
             return Ok(None);
@@ -182,11 +196,7 @@ impl Planner<'_> {
             there.known.changed_to(text.into(), there.mode(), owner),
             None,
         )?;
-        Ok(Some(Opened::unchanged(base).changed_to(
-            Arc::default(),
-            FileMode::Absent,
-            mover,
-        )))
+        Ok(Some(deleted))
     }
 }
 

@@ -3,13 +3,12 @@
 use super::contents;
 use super::plan::{Expected, LedgerUpdate};
 use crate::hub::Hub;
-use crate::hub::file_clock::roughly_now;
 use crate::model::caller::Caller;
 use crate::model::operations::{FileState, FileStep, IndexStep, Part};
-use crate::model::ownership::{Committed, Content, Opened, PendingCallPolicy};
+use crate::model::ownership::{Committed, Content, Opened};
+use crate::record::changes::record_of;
 use crate::record::disk::look;
-use crate::record::edits::record_of;
-use crate::record::file::{Refresh, checked_out};
+use crate::record::file::checked_out;
 use crate::record::head::check_head;
 use crate::record::scan;
 use jkz_git::{Entry, Reader, disk};
@@ -79,7 +78,7 @@ impl<'a> Planner<'a> {
     /// The same, once the record has all that has happened in the worktree.
     pub fn after_scan(hub: &'a Hub, caller: &'a Caller, worktree: &WorktreePath) -> Result<Self> {
         let planner = Self::new(hub, caller, worktree)?;
-        scan::scan(hub, &planner.reader, worktree, PendingCallPolicy::Dismiss)?;
+        scan::scan(hub, &planner.reader, worktree)?;
         Ok(planner)
     }
 
@@ -127,10 +126,7 @@ impl<'a> Planner<'a> {
         let record = record_of(self.hub, &file);
         let entry = self.committed(path)?;
         if entry.is_some() || record.ledger().is_some() || !self.reader.is_ignored(path.as_str())? {
-            record.refresh(Refresh {
-                policy: PendingCallPolicy::Dismiss,
-                ..Refresh::with(&self.reader)
-            })?;
+            record.refresh(&self.reader)?;
         }
         let on_disk =
             look(&file, FILE_BYTES).ok_or_else(|| Failure::new(format!("cannot read {path}")))?;
@@ -159,7 +155,6 @@ impl<'a> Planner<'a> {
     fn await_edits(&self, file: &RepoFile) -> Result<()> {
         let deadline = Instant::now() + EDIT_PATIENCE;
         loop {
-            drop(record_of(self.hub, file));
             if !is_being_edited(self.hub, self.caller, file) {
                 return Ok(());
             }
@@ -341,6 +336,7 @@ pub fn is_being_edited(hub: &Hub, caller: &Caller, file: &RepoFile) -> bool {
     hub.with(|state| {
         state
             .ownership
-            .is_being_edited(file, Some(&caller.session), "", roughly_now())
+            .calls
+            .is_editing(file, &caller.session, state.now)
     })
 }

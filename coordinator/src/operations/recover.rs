@@ -5,7 +5,7 @@ use super::merge_back::{MergeOptions, Returning, merge_back};
 use super::planner::Planner;
 use crate::hub::Hub;
 use crate::model::ownership::{Content, Ledger, Loss, Version};
-use crate::record::edits::record_of;
+use crate::record::changes::record_of;
 use crate::record::file::Record;
 use jkz_proto::reply::{Report, SkipReason};
 use jkz_proto::request::{Answer, Recover};
@@ -14,11 +14,11 @@ use jkz_weave::lines::AuthorId;
 
 /// Whose losses a caller may take back.
 enum Claimant {
-    /// A chat, by all of its ids.
+    /// A chat, by all of its ids and those of its unconfirmed changes.
     Chat(Vec<AuthorId>),
     /// What a chat's commands have removed of others' work.
     Culprit(Vec<AuthorId>),
-    /// From a terminal, any chat's will do.
+    /// From a terminal, anyone's will do.
     Anyone,
 }
 
@@ -27,7 +27,15 @@ impl Claimant {
         if session.is_anonymous() {
             return Self::Anyone;
         }
-        let authors = hub.with(|state| state.ownership.authors.all_of(session).to_vec());
+        let authors = hub.with(|state| {
+            let authors = &state.ownership.authors;
+            authors
+                .all_of(session)
+                .iter()
+                .copied()
+                .chain(authors.doubts_of(session))
+                .collect()
+        });
         if caused {
             Self::Culprit(authors)
         } else {
@@ -56,7 +64,9 @@ impl Claimant {
                 .cloned()
         };
         let told: Vec<Loss> = own()
-            .filter(|loss| !loss.quiet || matches!(self, Self::Culprit(_)))
+            .filter(|loss| {
+                !loss.quiet || (matches!(self, Self::Culprit(_)) && loss.by.is_a_chats())
+            })
             .collect();
         if told.is_empty() && named {
             own().take(1).collect()

@@ -4,7 +4,7 @@ use super::planner::{Current, Planner};
 use crate::model::ownership::Opened;
 use jkz_git::disk;
 use jkz_proto::{CommitId, RepoPath, Result};
-use jkz_weave::lines::{AuthorId, diff, split};
+use jkz_weave::lines::{AuthorId, difference_of_alike};
 
 /// So many new files are compared with one that is gone, to find where it went.
 const COMPARED_FILES: usize = 200;
@@ -120,20 +120,14 @@ impl Planner<'_> {
                 .take(COMPARED_FILES)
                 .collect()
         });
-        let old = split(text);
+
         let mut best: Option<(usize, Current)> = None;
         for path in new_files
             .iter()
             .filter(|path| !self.expected.contains_key(path))
         {
             let candidate = self.open(path)?;
-            let new = split(&candidate.known.present);
-            let differing: usize = diff(&old, &new)
-                .iter()
-                .map(|hunk| hunk.old.len() + hunk.new.len())
-                .sum();
-            let is_alike = 2 * differing < old.len() + new.len();
-            if is_alike
+            if let Some(differing) = difference_of_alike(text, &candidate.known.present)
                 && may_be_it(&candidate.known)
                 && best.as_ref().is_none_or(|(least, _)| differing < *least)
             {

@@ -10,7 +10,6 @@ use crate::model::caller::Caller;
 use crate::model::checkpoints::{check_possible, find};
 use crate::model::news;
 use crate::model::operations::{FileState, HeadSwitch, RefStep};
-use crate::model::ownership::PendingCallPolicy;
 use crate::model::state::State;
 use crate::record::scan;
 use jkz_git::{Capture, Difference, Form, Git, Head, disk};
@@ -265,7 +264,7 @@ fn compare_all(
             continue;
         };
         hub.note_if_nested(&worktree);
-        scan::scan(hub, &inner, &worktree, PendingCallPolicy::Wait)?;
+        scan::scan(hub, &inner, &worktree)?;
         // What an operation wrote after this checkpoint counts even if git ignores it by now.
         let now = inner.git().capture(
             Form::Raw,

@@ -5,7 +5,7 @@ use super::planner::{Current, Planner};
 use super::{contents, index};
 use crate::model::operations::{FileStep, HeadSwitch, IndexStep, Part, RefStep};
 use crate::model::ownership::{Committed, Content, Loss, Opened, TextId};
-use crate::record::edits::record_of;
+use crate::record::changes::record_of;
 use jkz_git::Git;
 use jkz_proto::reply::{Elsewhere, Operation, SkipReason};
 use jkz_proto::{CommitId, Failure, Refusal, RepoFile, RepoPath, Result};

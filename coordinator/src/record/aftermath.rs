@@ -74,12 +74,8 @@ impl Record<'_> {
             if step.by.inferred {
                 news::tell_of_trespass(state, session, &self.file.path);
             }
-            if let Some(own) = state
-                .ownership
-                .spans
-                .named_from_elsewhere(session, self.file)
-                .cloned()
-            {
+            let author = state.ownership.authors.of(session);
+            if let Some(own) = state.ownership.calls.home_of(author, self.file).cloned() {
                 news::tell_of_straying(state, session, &own, self.file);
             }
         });

@@ -1,7 +1,6 @@
 //! Reading from git who made which commit.
 
 use crate::hub::Hub;
-use crate::model::stamp::Stamp;
 use jkz_git::Git;
 use jkz_proto::{Time, WorktreePath};
 
@@ -12,7 +11,7 @@ pub fn note_commits(
     worktree: &WorktreePath,
     git: &Git,
     known: Option<&str>,
-    moved_at: Stamp,
+    moved_at: Time,
 ) -> bool {
     let moves = git.last_moves();
     let news = moves
@@ -26,10 +25,10 @@ pub fn note_commits(
             let times = if index == 0 {
                 [moved_at; 2]
             } else {
-                [0, 999].map(|millis| Stamp::of(Time(entry.seconds * 1000 + millis)))
+                [0, 999].map(|millis| Time(entry.seconds * 1000 + millis))
             };
             let mut chats = state.chats.live_in(worktree);
-            chats.retain(|chat| state.ownership.spans.was_running_git_between(chat, times));
+            chats.retain(|chat| state.ownership.deeds.was_running_git(chat, times));
             if let [chat] = &chats[..] {
                 state.branches.note_commit(
                     &entry.commit,

@@ -2,23 +2,21 @@
 //!
 //! Objects and ignore rules are read in-process, so none of this starts git unless a filter makes the file.
 
-use super::disk::{as_text, look, stat, time_of, with_endings_of};
-use super::half_written::look_when_written;
-use super::observation::{DiskObservation, UNOWNED_BYTES, steps_to};
+use super::arrivals::keep_owners_of;
+use super::disk::{look, stat};
 use crate::hub::Hub;
-use crate::hub::file_clock::roughly_now;
 use crate::hub::file_locks::FileLock;
 use crate::log::log;
 use crate::model::outbox::Round;
+use crate::model::ownership::encoding::with_endings_of;
 use crate::model::ownership::{
-    Committed, Content, Ledger, Opened, PendingCallPolicy, Revised, Revision, Step, TextId,
-    TextsById, Version,
+    Committed, Content, Ledger, Moved, Opened, Revised, Revision, Step, TextId, TextsById, Version,
 };
 use crate::model::{continuing, news};
 use jkz_git::{Entry, Reader};
 use jkz_proto::limits::FILE_BYTES;
-use jkz_proto::{CommitId, FileMode, RepoFile, Result, SessionId, Time};
-use jkz_weave::lines::{AuthorId, Owner};
+use jkz_proto::{CommitId, FileMode, RepoFile, Result, Time};
+use jkz_weave::lines::Owner;
 use std::sync::Arc;
 
 /// A change that has left the disk is looked for in so many of the commits that HEAD has passed through.
@@ -30,37 +28,9 @@ pub struct Record<'a> {
     _lock: FileLock<'a>,
 }
 
-/// How to bring a ledger up to date.
-#[derive(Clone, Copy)]
-pub struct Refresh<'a> {
-    pub reader: &'a Reader,
-    /// An edit of this chat's that has not reported yet is not waited for.
-    pub except: Option<&'a SessionId>,
-    pub policy: PendingCallPolicy,
-}
-
-impl<'a> Refresh<'a> {
-    pub fn with(reader: &'a Reader) -> Self {
-        Self {
-            reader,
-            except: None,
-            policy: PendingCallPolicy::Postpone,
-        }
-    }
-
-    /// For a verdict on a call of `session`'s, which cannot wait.
-    pub fn for_verdict(reader: &'a Reader, session: &'a SessionId) -> Self {
-        Self {
-            reader,
-            except: Some(session),
-            policy: PendingCallPolicy::Outweigh,
-        }
-    }
-}
-
 impl<'a> Record<'a> {
-    /// The record as it stands. `edits::record_of` gives it with the reported edits worked in.
-    pub(super) fn lock(hub: &'a Hub, file: &'a RepoFile) -> Self {
+    /// The record as it stands. `changes::record_of` gives it with the latest changes worked in.
+    pub fn lock(hub: &'a Hub, file: &'a RepoFile) -> Self {
         Self {
             hub,
             file,
@@ -92,6 +62,9 @@ impl<'a> Record<'a> {
             }
             for loss in &mut ledger.losses {
                 loss.owner = current(loss.owner);
+            }
+            for writer in &mut ledger.writers {
+                *writer = state.ownership.authors.current(*writer);
             }
             ledger.mode_by = ledger.mode_by.map(current);
             Some(ledger)
@@ -144,146 +117,193 @@ impl<'a> Record<'a> {
         });
     }
 
+    /// The record, or else that of a file which is as the commit `head` has it.
+    pub(super) fn open_or_unchanged(
+        &self,
+        reader: &Reader,
+        head: Option<&CommitId>,
+        on_disk: &[u8],
+    ) -> Result<Opened> {
+        if let Some(known) = self.open()? {
+            return Ok(known);
+        }
+        let entry = self.entry_in(reader, head.map(|head| head.as_str()))?;
+        let mut fresh = Opened::unchanged(&checked_out(reader, entry.as_ref(), on_disk)?);
+        fresh.ledger.head = head.cloned();
+        fresh.ledger.committed = entry.as_ref().and_then(Committed::of);
+        fresh.ledger.losses = self
+            .ledger()
+            .map(|unreadable| unreadable.losses)
+            .unwrap_or_default();
+        Ok(fresh)
+    }
+
     /// Brings the ledger up to date with the disk and with HEAD, or begins one.
-    pub fn refresh(&self, how: Refresh) -> Result<()> {
-        let head = how.reader.head().commit;
-        let on_disk = stat(self.file);
-        let is_current = |ledger: &Ledger| ledger.is_current(on_disk, head.as_ref());
-        if self.hub.with(|state| {
+    pub fn refresh(&self, reader: &Reader) -> Result<()> {
+        self.note_if_unheard();
+        self.catch_up();
+        self.follow_head(reader)
+    }
+
+    /// Moves the ledger, if there is one, onto the file as HEAD has it.
+    pub(super) fn follow_head(&self, reader: &Reader) -> Result<()> {
+        let head = reader.head().commit;
+        let is_behind = |ledger: &Ledger| ledger.head != head || ledger.moved.is_some();
+        if !self.hub.with(|state| {
             state
                 .ownership
                 .ledgers
                 .get(self.file)
-                .is_some_and(is_current)
+                .is_some_and(is_behind)
         }) {
             return Ok(());
         }
-        let Some(content) = look_when_written(self.hub, self.file, how.policy) else {
-            return Ok(());
-        };
-        let is_left_out = || {
-            how.reader
-                .staged(self.file.path.as_str())
-                .is_ok_and(|staged| staged.is_some_and(|staged| staged.is_left_out))
-        };
-        if content.mode == FileMode::Absent && self.ledger().is_none() && is_left_out() {
+        let ledger = self.ledger().unwrap_or_default();
+        let (committed, moved) = self.basis(reader, head.as_deref(), &ledger)?;
+        if (committed, moved) == (ledger.committed, ledger.moved) {
+            if ledger.head != head {
+                self.change(|ledger| ledger.head = head);
+            }
             return Ok(());
         }
-        let at = time_of(&content, self.file);
-        let is_edited = self
-            .hub
-            .with(|state| state.ownership.spans.has_edit_of(self.file));
-        let text = if is_edited {
-            as_text(&content.bytes)
-        } else {
-            String::new()
-        };
-        let is_like_a_log = content.bytes.len() > UNOWNED_BYTES
-            && how.reader.staged(self.file.path.as_str())?.is_none();
-        let seen = DiskObservation {
-            content,
-            text,
-            at,
-            now: roughly_now(),
-            is_like_a_log,
-        };
-        match self
-            .hub
-            .with(|state| steps_to(&mut state.ownership, self.file, seen, how))
-        {
-            Some(steps) => self.update(how.reader, head, &steps),
-            None => Ok(()),
-        }
+        let known = self.open_or_unchanged(reader, head.as_ref(), &[])?;
+        self.update(reader, head, &known, &[]).map(drop)
     }
 
-    /// Applies `steps`, and then moves the ledger onto the file as commit `head` has it.
+    /// What the commit has at this path, or else at the one that the file was moved from, while that stays empty.
+    fn basis(
+        &self,
+        reader: &Reader,
+        head: Option<&str>,
+        ledger: &Ledger,
+    ) -> Result<(Option<Committed>, Option<Moved>)> {
+        let committed = self
+            .entry_in(reader, head)?
+            .as_ref()
+            .and_then(Committed::of);
+        let has_left =
+            |moved: &&Moved| !stat(&self.file.worktree.file(moved.from.clone())).exists();
+        let (None, Some(head), Some(Moved { from, .. })) =
+            (&committed, head, ledger.moved.as_ref().filter(has_left))
+        else {
+            return Ok((committed, None));
+        };
+        let origin = reader
+            .entry(head, from.as_str())?
+            .as_ref()
+            .and_then(Committed::of);
+        Ok((
+            None,
+            origin.map(|committed| Moved {
+                from: from.clone(),
+                committed,
+            }),
+        ))
+    }
+
+    /// Takes `steps` from `known`, and then moves the ledger onto the file as commit `head` has it. Returns the time
+    /// that its new losses have.
     pub(super) fn update(
         &self,
         reader: &Reader,
         head: Option<CommitId>,
+        known: &Opened,
         steps: &[Step],
-    ) -> Result<()> {
-        let entry = self.entry_in(reader, head.as_deref())?;
-        let committed = entry.as_ref().map(|entry| Committed {
-            mode: entry.mode,
-            id: entry.id.clone(),
-        });
-        if steps.is_empty()
-            && self
-                .ledger()
-                .is_some_and(|ledger| ledger.committed == committed)
-        {
-            self.change(|ledger| ledger.head = head);
-            return Ok(());
-        }
-        let known = self.open()?;
-        let on_disk = steps
+    ) -> Result<Time> {
+        let last = steps
             .last()
-            .map(|step| &step.content.bytes)
-            .or(known.as_ref().map(|known| &known.present));
-        let on_disk = on_disk.cloned().unwrap_or_default();
-        let (known, new_base) = match known {
-            Some(known) if known.ledger.committed == committed => (known, None),
-            Some(known) => (known, Some(checked_out(reader, entry.as_ref(), &on_disk)?)),
-            None => {
-                let mut fresh = Opened::unchanged(&checked_out(reader, entry.as_ref(), &on_disk)?);
-                fresh.ledger.head.clone_from(&head);
-                fresh.ledger.losses = self
-                    .ledger()
-                    .map(|unreadable| unreadable.losses)
-                    .unwrap_or_default();
-                (fresh, None)
-            }
+            .map_or_else(|| known.content(), |step| step.content.clone());
+        let (committed, mut moved) = self.basis(reader, head.as_deref(), &known.ledger)?;
+        moved.take_if(|_| !last.mode.exists());
+        let is_unmoored = known.ledger.moved.is_some() && moved.is_none() && committed.is_none();
+        let known = &if is_unmoored {
+            known.as_new_file()
+        } else {
+            known.clone()
         };
-
+        let new_base = match &moved {
+            _ if (&committed, &moved) == (&known.ledger.committed, &known.ledger.moved) => None,
+            Some(Moved { from, committed }) => Some(Content {
+                mode: FileMode::Absent,
+                ..checked_out(
+                    reader,
+                    Some(&Committed::entry(Some(committed), from)),
+                    &last.bytes,
+                )?
+            }),
+            None => Some(checked_out(
+                reader,
+                self.entry_in(reader, head.as_deref())?.as_ref(),
+                &last.bytes,
+            )?),
+        };
         let lost = self.lost_texts(&known.ledger, steps)?;
-        let sources = self.sources_of_new_file(&known, steps)?;
-        let suspects: Vec<AuthorId> = steps
-            .iter()
-            .flat_map(|step| &step.suspects)
-            .map(|one| one.author)
-            .collect();
-        let steps = &self.split_by_evidence(&known.present, steps)[..];
-        let mut revision = Revision::of(&known);
-        revision.note_suspects(suspects.into_iter());
+        let source = self.copied_from(known, steps)?;
+        let mut revision = Revision::of(known);
         for step in steps {
-            revision.take_step(step, &lost);
-            for ended in self
-                .hub
-                .with(|state| continuing::predecessors(state, &known.ledger, step.by.author))
-            {
-                if revision.continue_work(step, &ended) {
-                    self.note_continued(step.by.author, ended.author);
-                }
-            }
+            self.take_step(&mut revision, known, step, &lost);
         }
-        for source in &sources {
-            source.reclaim_in(&mut revision);
+        if let Some((source, step)) = source.as_ref().zip(steps.last()) {
+            keep_owners_of(source, step.by.author, &mut revision);
         }
-        let reflog = reader.reflog_length();
         if revision.has_vanished() {
-            self.mark_expected_losses(&mut revision, steps);
-            let visited = reader.git().visited_since(known.ledger.reflog);
-            let commits = visited.iter().rev().take(VISITED_COMMITS).chain(&head);
-            for commit in commits.filter(|commit| Some(*commit) != known.ledger.head.as_ref()) {
-                // The reflog may name a commit that has been pruned.
-                let Ok(entry) = self.entry_in(reader, Some(commit)) else {
-                    continue;
-                };
-                revision.note_commit(&checked_out(reader, entry.as_ref(), &known.present)?.bytes);
-            }
+            self.note_commits(reader, head.as_ref(), known, &mut revision)?;
         }
         if let Some(base) = &new_base {
             revision.rebase(base);
         }
-        let mut revised = revision.finish(Time::now());
-        revised.ledger.head = head;
-        revised.ledger.committed = committed;
+        let now = Time::now();
+        let mut revised = revision.finish(now);
+        let ledger = &mut revised.ledger;
+        (ledger.head, ledger.committed, ledger.moved) = (head, committed, moved);
         if !steps.is_empty() {
-            revised.ledger.reflog = reflog;
+            ledger.reflog = reader.reflog_length();
         }
         self.install(revised);
         self.follow_up(&known.present, steps);
+        Ok(now)
+    }
+
+    fn take_step<'s>(
+        &self,
+        revision: &mut Revision<'s>,
+        known: &Opened,
+        step: &'s Step,
+        lost: &TextsById,
+    ) {
+        let by = step.by.author;
+        revision.take_step(step, lost);
+        for ended in self
+            .hub
+            .with(|state| continuing::predecessors(state, &known.ledger, by))
+        {
+            if revision.continue_work(step, &ended) {
+                self.note_continued(by, ended.author);
+            }
+        }
+        if step.is_expected && !step.by.inferred {
+            let losers = revision.overwritten_by(by);
+            self.hub
+                .with(|state| news::tell_of_overwrite(state, &self.file.path, by, &losers));
+        }
+    }
+
+    /// Changes that have left the disk are not lost if a commit that HEAD has passed through holds them.
+    fn note_commits(
+        &self,
+        reader: &Reader,
+        head: Option<&CommitId>,
+        known: &Opened,
+        revision: &mut Revision,
+    ) -> Result<()> {
+        let visited = reader.git().visited_since(known.ledger.reflog);
+        let commits = visited.iter().rev().take(VISITED_COMMITS).chain(head);
+        for commit in commits.filter(|commit| Some(*commit) != known.ledger.head.as_ref()) {
+            // The reflog may name a commit that has been pruned.
+            if let Ok(entry) = self.entry_in(reader, Some(commit)) {
+                revision.note_commit(&checked_out(reader, entry.as_ref(), &known.present)?.bytes);
+            }
+        }
         Ok(())
     }
 
@@ -302,7 +322,7 @@ impl<'a> Record<'a> {
             revision.note_discarded(owner, before);
         }
         let mut revised = revision.finish(Time::now());
-        revised.ledger.generation = known.generation;
+
         revised.ledger.reflog = known.reflog;
         self.install(revised);
     }
@@ -312,13 +332,28 @@ impl<'a> Record<'a> {
         let Some(content) = look(self.file, FILE_BYTES) else {
             return Ok(());
         };
-        self.update(reader, reader.head().commit, &[Step::new(content, owner)])
+        let head = reader.head().commit;
+        let known = self.open_or_unchanged(reader, head.as_ref(), &content.bytes)?;
+        self.update(reader, head, &known, &[Step::new(content, owner)])
+            .map(drop)
     }
 
-    /// Starts the record afresh, with every change in the file as `owner`'s.
-    pub fn give_all_to(&self, reader: &Reader, owner: Owner) -> Result<()> {
+    /// Starts the record afresh. The file has got to what it is on disk by these steps, and then by the user's changes.
+    pub fn start_with(&self, reader: &Reader, mut steps: Vec<Step>) -> Result<()> {
         self.change(|ledger| *ledger = Ledger::default());
-        self.note_written(reader, owner)
+        let Some(content) = look(self.file, FILE_BYTES) else {
+            return Ok(());
+        };
+        let head = reader.head().commit;
+        let known = self.open_or_unchanged(reader, head.as_ref(), &content.bytes)?;
+        steps.push(Step::new(
+            content,
+            Owner {
+                inferred: false,
+                ..Owner::NOBODY
+            },
+        ));
+        self.update(reader, head, &known, &steps).map(drop)
     }
 
     pub(super) fn entry_in(&self, reader: &Reader, commit: Option<&str>) -> Result<Option<Entry>> {
@@ -354,13 +389,13 @@ impl<'a> Record<'a> {
         let may_conflict = self.may_conflict(&ledger.base);
         self.hub.with(|state| {
             let ownership = &mut state.ownership;
-            if !ledger.is_empty()
-                && !ownership
+            if !ledger.is_empty() {
+                let earlier = ownership
                     .ledgers
                     .get(self.file)
-                    .is_some_and(Ledger::is_owned)
-            {
-                ledger.generation = ownership.authors.next_number();
+                    .filter(|earlier| earlier.is_owned());
+                let earlier = earlier.map(|earlier| earlier.generation);
+                ledger.generation = earlier.unwrap_or_else(|| ownership.authors.next_number());
             }
             ownership.ledgers.set(self.file, ledger, texts);
             news::tell_of_losses(state, &self.file.path, &victims, &returned);

@@ -66,14 +66,14 @@ fn infer_movers(
         .filter_map(|file| std::fs::metadata(file).ok());
     let moved_at = files
         .filter(|found| found.is_file())
-        .map(|found| Stamp::changed(&found))
+        .map(|found| Stamp::changed(&found).time())
         .max()
         .unwrap_or_default();
     let only_commits = known
         .is_none_or(|known| note_commits(hub, worktree, git, known.commit.as_deref(), moved_at));
     let movers = hub.with(|state| {
         let mut chats = state.chats.live_in(worktree);
-        chats.retain(|chat| state.ownership.spans.was_running_git(chat, moved_at));
+        chats.retain(|chat| state.ownership.deeds.was_running_git(chat, [moved_at; 2]));
         chats
     });
     (movers, !only_commits)

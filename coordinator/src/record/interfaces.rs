@@ -1,6 +1,6 @@
 //! Parsing the queued changes, and the files of the chats that they may concern.
 
-use super::edits::{record_all, record_of};
+use super::changes::{record_all, record_of};
 use crate::hub::Hub;
 use crate::model::interfaces::{
     self, Queued, Unseen, UserFile, changes, module_name, share_a_scope,

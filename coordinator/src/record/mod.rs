@@ -3,21 +3,22 @@
 //! A file's record is changed only under that file's lock.
 
 pub mod aftermath;
+pub mod arrivals;
+pub mod changes;
 pub mod commits;
 pub mod conflicts;
 pub mod disk;
-pub mod edits;
 pub mod file;
 pub mod git_state;
-pub mod half_written;
+
 pub mod head;
 pub mod interfaces;
 pub mod merged;
 pub mod moves;
-pub mod observation;
 pub mod origins;
 pub mod places;
 pub mod reclaim;
 pub mod scan;
+pub mod sightings;
 pub mod state_file;
 pub mod upkeep;

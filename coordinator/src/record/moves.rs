@@ -1,6 +1,6 @@
 //! What follows from a move of HEAD. Chats are told where it switches the branch, rewrites history or touches their files.
 
-use super::edits::record_of;
+use super::changes::record_of;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::model::worktrees::Move;

@@ -1,6 +1,7 @@
 //! Recording places in a file, and finding them again after it has changed.
 
 use super::disk;
+use crate::model::stamp::Stamp;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::names::{path_text, text_path};
 use jkz_proto::record::{Anchor, Kept};
@@ -39,9 +40,15 @@ pub fn sha256_of(worktree: &WorktreePath, path: &str) -> Option<String> {
     })
 }
 
-/// When the file at a path that a handoff names last changed.
+/// When the file at a path that a handoff names last changed; for one that is gone, when the nearest folder did.
 pub fn changed_at(worktree: &WorktreePath, path: &str) -> Time {
-    disk::changed_at(&worktree.on_disk().join(text_path(path))).time()
+    let file = worktree.on_disk().join(text_path(path));
+    let found = file
+        .ancestors()
+        .find_map(|path| path.symlink_metadata().ok());
+    found
+        .map(|found| Stamp::changed(&found).time())
+        .unwrap_or_default()
 }
 
 fn marks(text: &str) -> Vec<[u8; 2]> {

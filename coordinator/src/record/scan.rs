@@ -1,239 +1,158 @@
-//! Finding out from the disk what has happened to files, and by whom.
+//! Asking git what has changed, for what the watcher cannot tell, and for answers that must be whole.
 
-use super::disk::{changed_at, stat};
-use super::edits::{record_all, record_of};
-use super::file::Refresh;
-use super::observation::{LEDGERS, UNOWNED_LEDGERS};
-use super::upkeep;
+use super::changes::{record_of, record_where};
+use super::disk::stat;
+use super::{head, moves, state_file, upkeep};
 use crate::hub::Hub;
-use crate::hub::file_clock::roughly_now;
 use crate::log::log;
-use crate::model::outbox::Chore;
 use crate::model::ownership::passed_over::mark;
-use crate::model::ownership::{Cause, Ledger, PendingCallPolicy};
-use crate::model::stamp::Stamp;
+use crate::model::ownership::{Ledger, Stat};
 use jkz_git::{Reader, Status};
+use jkz_proto::reply::State as Doing;
 use jkz_proto::{RepoFile, RepoPath, Result, WorktreePath};
 use std::collections::BTreeSet;
 
-/// A scan commits on its way when so much text waits in memory.
-const UNWRITTEN_BYTES: usize = 4 << 20;
-/// Of more than a few files, so many at a time are recorded under one reading of HEAD and of git's settings.
-const FEW_FILES: usize = 32;
-const BATCH_FILES: usize = 256;
-/// A file that changed this shortly before a status may have changed after git looked at it.
-const RACE_MILLIS: i64 = 20;
-
 /// The paths that a status lists. Git lists a nested repository as a folder, which is no path of a file.
 pub fn dirty_paths(status: &Status) -> BTreeSet<RepoPath> {
-    status
+    let paths = status
         .dirty
         .iter()
-        .filter_map(|dirty| RepoPath::parse(&dirty.path).ok())
-        .collect()
+        .map(|dirty| RepoPath::parse(&dirty.path));
+    paths.flatten().collect()
+}
+
+fn with_ledgers(hub: &Hub, worktree: &WorktreePath) -> Vec<RepoFile> {
+    hub.with(|state| {
+        let ledgers = state.ownership.ledgers.in_worktree(worktree);
+        ledgers.map(|(file, _)| file.clone()).collect()
+    })
+}
+
+/// Notes each file of `worktree` that is not as the record has it. Returns git's status.
+fn sweep(hub: &Hub, reader: &Reader, worktree: &WorktreePath) -> Result<Status> {
+    let began = hub.cookies.send();
+    let status = reader.git().status()?;
+    let dirty = dirty_paths(&status);
+    let marks = dirty.iter().map(mark).collect();
+    hub.with(|state| state.ownership.passed_over.keep_only(worktree, &marks));
+    let mut files = BTreeSet::from_iter(with_ledgers(hub, worktree));
+    files.extend(dirty.into_iter().map(|path| worktree.file(path)));
+    for file in &files {
+        let found = stat(file);
+        hub.with(|state| {
+            let ownership = &mut state.ownership;
+            let recorded = ownership
+                .ledgers
+                .get(file)
+                .map_or(ownership.passed_over.get(file), |ledger| ledger.stat);
+            let sighted = ownership.unrecorded.sightings(file).last();
+            if sighted.map_or(recorded, |last| last.content.stat) != Some(found) {
+                ownership.note_found(file, found, state.epoch);
+            }
+        });
+    }
+    hub.with(|state| state.ownership.unrecorded.note_swept(worktree, began));
+    Ok(status)
+}
+
+pub fn sweep_if_unwatched(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
+    let is_unwatched =
+        hub.with(|state| state.ownership.unrecorded.unswept_since(worktree).is_some());
+    match is_unwatched.then(|| hub.reader(worktree)).flatten() {
+        Some(reader) => sweep(hub, &reader, worktree).map(drop),
+        None => Ok(()),
+    }
 }
 
 /// Brings every ledger of `worktree` up to date, and returns the status that it went by.
-pub fn scan(
+pub fn scan(hub: &Hub, reader: &Reader, worktree: &WorktreePath) -> Result<Status> {
+    state_file::correct(hub, &[Doing::Waiting]);
+    scan_as(hub, reader, worktree, true)
+}
+
+/// Likewise. Unless `is_urgent`, it leaves what is better recorded later.
+pub fn scan_as(
     hub: &Hub,
     reader: &Reader,
     worktree: &WorktreePath,
-    policy: PendingCallPolicy,
+    is_urgent: bool,
 ) -> Result<Status> {
-    crate::record::head::check_head(hub, worktree);
-    if policy == PendingCallPolicy::Dismiss {
-        crate::record::state_file::correct(hub, &[jkz_proto::reply::State::Waiting]);
-    }
+    head::check_head(hub, worktree);
     if hub.with(|state| {
         state
             .worktrees
             .untold_move()
             .is_some_and(|untold| untold.may_undo)
     }) {
-        crate::record::moves::tell(hub);
+        moves::tell(hub);
     }
-    let began = roughly_now();
-    let scan_mark = hub.with(|state| state.ownership.spans.scan_mark(worktree));
-    let status = reader.git().status()?;
-    record_all(hub);
+    let is_here = |file: &RepoFile| file.worktree == *worktree;
+    record_where(hub, is_here, false)?;
+    let with_stat = |file: RepoFile| (stat(&file), file);
+    let before: Vec<(Stat, RepoFile)> = with_ledgers(hub, worktree)
+        .into_iter()
+        .map(with_stat)
+        .collect();
+    let status = sweep(hub, reader, worktree)?;
+    record_where(hub, is_here, is_urgent)?;
+    follow_head(hub, worktree);
     let dirty = dirty_paths(&status);
-    let marks = dirty.iter().map(mark).collect();
-    let mut clean = hub.with(|state| {
-        state.ownership.passed_over.keep_only(worktree, &marks);
-        state
-            .ownership
-            .ledgers
-            .in_worktree(worktree)
-            .map(|(file, _)| file.clone())
-            .collect::<Vec<_>>()
-    });
-    clean.retain(|file| !dirty.contains(&file.path));
-
-    let how = Refresh {
-        policy,
-        ..Refresh::with(reader)
-    };
-    for file in &clean {
-        settle_clean(hub, file, how, &status, began)?;
+    for (as_git_saw_it, file) in before
+        .iter()
+        .filter(|(_, file)| !dirty.contains(&file.path))
+    {
+        settle_clean(hub, reader, file, *as_git_saw_it, &status)?;
     }
-    refresh_all(hub, dirty.into_iter().map(|path| worktree.file(path)), how)?;
-    hub.with(|state| {
-        let spans = &mut state.ownership.spans;
-        if let Some(mark) = scan_mark.filter(|_| spans.scan_mark(worktree).is_some()) {
-            spans.note_scanned(worktree, mark);
-        }
-    });
     upkeep::settle_stashes(hub);
     Ok(status)
 }
 
-/// Records what chats' commands have changed in `worktree` and in the repositories within it. Where none has run since
-/// the last scan, it starts no git.
-pub fn catch_up(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
-    let nested = hub.with(|state| state.worktrees.nested_in(worktree));
-    for worktree in nested.iter().chain([worktree]) {
-        let is_behind = hub.with(|state| {
-            state
-                .ownership
-                .spans
-                .unscanned_since(worktree, |_| true)
-                .is_some()
-        });
-        match hub.reader(worktree) {
-            Some(reader) if is_behind => {
-                drop(scan(hub, &reader, worktree, PendingCallPolicy::Wait)?)
-            }
-            _ => recheck_worktree(hub, worktree, PendingCallPolicy::Wait),
-        }
-    }
-    Ok(())
-}
-
-/// Brings the ledgers of these changed files up to date. A failure costs only its own file, and the first is returned.
-pub fn refresh_all(hub: &Hub, files: impl Iterator<Item = RepoFile>, how: Refresh) -> Result<()> {
-    let files: Vec<RepoFile> = files.collect();
-    let mut outcome = Ok(());
-    for batch in files.chunks(BATCH_FILES) {
-        let frozen = (files.len() > FEW_FILES).then(|| how.reader.frozen());
-        for file in batch.iter().filter(|file| !pass_over(hub, file)) {
-            let record = record_of(hub, file);
-            // A ledger that exists may already be at a later commit than the frozen reader.
-            let is_new = hub.with(|state| state.ownership.ledgers.get(file).is_none());
-            let reader = frozen.as_ref().filter(|_| is_new).unwrap_or(how.reader);
-            outcome = outcome.and(record.refresh(Refresh { reader, ..how }));
-            drop(record);
-            if hub.with(|state| state.ownership.ledgers.texts.unwritten_bytes()) > UNWRITTEN_BYTES {
-                hub.commit()?;
-            }
-        }
-        if frozen.is_some_and(|frozen| frozen.head() != how.reader.head()) {
-            hub.with(|state| state.outbox.ask(Chore::Recheck(batch.to_vec())));
-        }
-    }
-    outcome
-}
-
-/// Whether the file can get no ledger, as far as can be told without reading it. It is then noted as passed over.
-fn pass_over(hub: &Hub, file: &RepoFile) -> bool {
-    let no_room_by_memory = hub.with(|state| {
-        let ownership = &state.ownership;
-        let ledgers = ownership.ledgers.count_in(&file.worktree);
-        if ledgers <= UNOWNED_LEDGERS || ownership.ledgers.get(file).is_some() {
-            return Some(false);
-        }
-        if ledgers > LEDGERS {
-            return Some(true);
-        }
-        if ownership.spans.was_named(file) {
-            return Some(false);
-        }
-        ownership.passed_over.has(file).then_some(true)
-    });
-    let no_room = no_room_by_memory.unwrap_or_else(|| {
-        let at = changed_at(&file.on_disk());
-        hub.with(|state| state.ownership.cause(file, at, PendingCallPolicy::Wait) == Cause::Nobody)
-    });
-    if no_room {
-        hub.with(|state| state.ownership.passed_over.add(file));
-    }
-    no_room
-}
-
-/// Brings up to date the ledger of a file that `status` does not list.
+/// Git sees no change in this file, as when only line endings differ or it is ignored now. Its word goes.
 fn settle_clean(
     hub: &Hub,
+    reader: &Reader,
     file: &RepoFile,
-    how: Refresh,
+    as_git_saw_it: Stat,
     status: &Status,
-    began: Stamp,
 ) -> Result<()> {
     let record = record_of(hub, file);
-    // What git has come to ignore is not to be read again, let alone stored.
-    if how.reader.is_ignored(file.path.as_str())? {
-        record.change(|ledger| *ledger = Ledger::default());
-        return Ok(());
-    }
-    record.refresh(how)?;
-    // Git sees no change here, as when only line endings differ. Its word goes.
-    let on_disk = stat(file);
-    let is_as_git_saw_it = on_disk.exists() && on_disk.changed < began.plus_millis(-RACE_MILLIS);
-    let disagrees = |ledger: Ledger| ledger.stat == Some(on_disk) && ledger.losses.is_empty();
-    if is_as_git_saw_it
-        && record.ledger().is_some_and(disagrees)
-        && how.reader.git().head() == status.head
+    let disagrees = |ledger: Ledger| ledger.stat == Some(as_git_saw_it) && ledger.losses.is_empty();
+    let is_unchanged =
+        as_git_saw_it.exists() && stat(file) == as_git_saw_it && reader.git().head() == status.head;
+    if (is_unchanged && record.ledger().is_some_and(disagrees))
+        || reader.is_ignored(file.path.as_str())?
     {
         record.change(|ledger| *ledger = Ledger::default());
     }
     Ok(())
 }
 
-/// Brings the ledgers that these files already have up to date. It starts no git.
-pub fn recheck(hub: &Hub, files: &[RepoFile], policy: PendingCallPolicy) {
-    for same_worktree in files.chunk_by(|one, other| one.worktree == other.worktree) {
-        let Some(reader) = hub.reader(&same_worktree[0].worktree) else {
-            continue;
-        };
-        for file in same_worktree {
-            let record = record_of(hub, file);
-            if record.ledger().is_some() {
-                record
-                    .refresh(Refresh {
-                        policy,
-                        ..Refresh::with(&reader)
-                    })
-                    .unwrap_or_else(log);
-            }
-        }
+/// Records what has changed in `worktree` and in the repositories within it. While they are watched, it starts no git.
+pub fn catch_up(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
+    let mut worktrees = hub.with(|state| state.worktrees.nested_in(worktree));
+    worktrees.push(worktree.clone());
+    for worktree in &worktrees {
+        sweep_if_unwatched(hub, worktree)?;
     }
+    record_where(hub, |file| worktrees.contains(&file.worktree), true)?;
+    worktrees
+        .iter()
+        .for_each(|worktree| follow_head(hub, worktree));
+    Ok(())
 }
 
-/// Likewise for files that a command says it wrote, which may have no ledger yet.
-pub fn record_written(hub: &Hub, files: &[RepoFile]) {
-    for file in files.iter().filter(|file| stat(file).exists()) {
-        let Some(reader) = hub.reader(&file.worktree) else {
-            continue;
-        };
-        if reader
-            .is_ignored(file.path.as_str())
-            .is_ok_and(|is_ignored| !is_ignored)
-            && !reader.git().is_placeholder(file.path.as_str())
-        {
-            record_of(hub, file)
-                .refresh(Refresh::with(&reader))
-                .unwrap_or_else(log);
-        }
-    }
-}
-
-/// Like [`recheck`], for every ledger of `worktree`.
-pub fn recheck_worktree(hub: &Hub, worktree: &WorktreePath, policy: PendingCallPolicy) {
-    let files: Vec<RepoFile> = hub.with(|state| {
-        state
-            .ownership
-            .ledgers
-            .in_worktree(worktree)
-            .map(|(file, _)| file.clone())
-            .collect()
+/// Moves every ledger of `worktree` onto its HEAD.
+pub fn follow_head(hub: &Hub, worktree: &WorktreePath) {
+    let Some(reader) = hub.reader(worktree) else {
+        return;
+    };
+    let head = reader.head().commit;
+    let behind: Vec<RepoFile> = hub.with(|state| {
+        let ledgers = state.ownership.ledgers.in_worktree(worktree);
+        let behind = ledgers.filter(|(_, ledger)| ledger.head != head || ledger.moved.is_some());
+        behind.map(|(file, _)| file.clone()).collect()
     });
-    recheck(hub, &files, policy);
+    for file in &behind {
+        record_of(hub, file).refresh(&reader).unwrap_or_else(log);
+    }
 }

@@ -1,6 +1,6 @@
 //! Keeping the record small and true: its texts on disk, old losses, removed worktrees and stashes.
 
-use super::edits::record_of;
+use super::changes::record_of;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::model::ownership::{Content, Ledger, Loss, Revision, Step, TextsById};

@@ -1,22 +1,24 @@
 //! Background work: started on request, never twice at once, and spaced so that it cannot hog the machine.
 
 use super::watch::Watches;
+use super::watch_files::FileWatcher;
 use super::{Server, spool, sweep, system};
 use crate::handlers::durable_crons;
 use crate::handlers::handoffs::save;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::model::outbox::{Chore, Round};
-use crate::model::ownership::PendingCallPolicy;
+
 use crate::model::{lifecycle, news};
 use crate::record::interfaces::compare_queued;
-use crate::record::{conflicts, edits, head, moves, scan, state_file, upkeep};
+use crate::record::{changes, conflicts, head, moves, scan, state_file, upkeep};
+use jkz_git::Git;
 use jkz_proto::Result;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
 use jkz_proto::reply::State as Doing;
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -28,9 +30,7 @@ impl Round {
     fn delay(&self) -> Duration {
         Duration::from_millis(match self {
             Self::FinishSnapshots | Self::Moves => 0,
-            // The hook that reported the edit is gone before this competes with it for a core.
-            Self::RecordEdits => 5,
-            Self::Refs(_) | Self::Crons(_) => 20,
+            Self::Record | Self::Refs(_) | Self::Crons(_) => 20,
             Self::Scan(_) | Self::Interfaces => 100,
             Self::Flush => 400,
             Self::Predict => 1000,
@@ -41,7 +41,7 @@ impl Round {
     fn run(&self, hub: &Hub) -> Result<()> {
         match self {
             Self::Flush => hub.commit().inspect(|()| system::trim_memory())?,
-            Self::RecordEdits => edits::record_all(hub),
+            Self::Record => record(hub)?,
             Self::FinishSnapshots => {
                 save::finish_automatic(hub);
                 hub.with(crate::model::finished::settle);
@@ -53,19 +53,43 @@ impl Round {
             Self::Scan(worktree) => {
                 upkeep::settle_removed_worktrees(hub)?;
                 if let Some(reader) = hub.reader(worktree) {
-                    scan::scan(hub, &reader, worktree, PendingCallPolicy::Postpone)?;
+                    spool::drain(hub);
+                    scan::scan_as(hub, &reader, worktree, false)?;
                 }
                 hub.with(crate::model::finished::settle);
             }
             Self::Crons(dir) => durable_crons::read(hub, dir),
             Self::Refs(worktree) => {
                 head::check_head(hub, worktree);
-                scan::recheck_worktree(hub, worktree, PendingCallPolicy::Postpone);
+                record(hub)?;
+                scan::follow_head(hub, worktree);
                 hub.with(crate::model::finished::settle);
             }
         }
         Ok(())
     }
+}
+
+/// Records what has changed, except where git is in the middle of changing it.
+fn record(hub: &Hub) -> Result<()> {
+    // A call whose hook got no answer may have made some of the changes.
+    if spool::has_events(hub) {
+        spool::drain(hub);
+    }
+    let mut busy = BTreeSet::new();
+    for worktree in hub.with(|state| state.chats.live_worktrees()) {
+        if hub.with(|state| state.ownership.is_unswept(&worktree, |_| true)) {
+            scan::sweep_if_unwatched(hub, &worktree)?;
+        }
+        if Git::at(worktree.as_str()).is_some_and(|git| git.dirs.own.join("index.lock").exists()) {
+            busy.insert(worktree);
+        }
+    }
+    changes::record_where(hub, |file| !busy.contains(&file.worktree), false)?;
+    upkeep::settle_stashes(hub);
+
+    hub.with(crate::model::finished::settle);
+    Ok(())
 }
 
 /// The rounds that are under way, each with whether it has been asked for again.
@@ -112,6 +136,7 @@ fn request(server: &Rc<Server>, rounds: &Rounds, round: Round) {
 
 pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
     let (rounds, mut watches) = (Rounds::default(), Watches::new(server.hub.clone()));
+    let files = FileWatcher::start(&server.hub).inspect_err(|cause| log(cause));
     // Dropping the scheduler would stop it.
     let _scheduler = schedule(&server.hub)
         .await
@@ -121,12 +146,10 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
         let ask = |round: Round| request(&server, &rounds, round);
         match chore {
             Chore::Run(round) => ask(round),
-            Chore::Recheck(files) => drop(
-                server.off_loop(move |hub| scan::recheck(hub, &files, PendingCallPolicy::Postpone)),
-            ),
-            Chore::Record(files) => {
-                drop(server.off_loop(move |hub| scan::record_written(hub, &files)))
-            }
+            Chore::WatchFiles(worktree) => match &files {
+                Ok(files) => files.watch(worktree),
+                Err(_) => ask(Round::Scan(worktree)),
+            },
             Chore::Publish(moment) => drop(server.moments.send(moment)),
             Chore::WatchProcess(process) => watch_process(server.hub.clone(), process),
             Chore::WatchCrons(dir) => {
@@ -162,7 +185,10 @@ fn watch_process(hub: Arc<Hub>, process: Process) {
 }
 
 fn tick(hub: &Hub) {
-    hub.with(news::tell_of_due_orphans);
+    hub.with(|state| {
+        news::tell_of_due_orphans(state);
+        state.ownership.departed.forget_old(state.now);
+    });
     state_file::correct(hub, &[Doing::Waiting, Doing::Working]);
     state_file::end_released(hub);
 }

@@ -1,6 +1,5 @@
 //! What makes this process the project's one coordinator: the lock, the socket and the address.
 
-use crate::hub::file_clock::FileClock;
 use crate::store::copies::Copies;
 use crate::store::unwritable;
 use jkz_proto::names::path_text;
@@ -15,7 +14,7 @@ use std::path::PathBuf;
 const LOG_BYTES: u64 = 1 << 20;
 
 pub struct InstanceLock {
-    lock: File,
+    _lock: File,
     pub socket: PathBuf,
     /// The files that must stay what they are, each with its inode.
     pinned: Vec<(PathBuf, u64)>,
@@ -55,7 +54,7 @@ impl InstanceLock {
         // With the pid in its name, a coordinator that leaves late cannot remove its successor's socket.
         let socket = dir.join(format!("{}-{}", project.key(), std::process::id()));
         Ok(Self {
-            lock,
+            _lock: lock,
             socket,
             pinned: Vec::new(),
         })
@@ -84,12 +83,5 @@ impl InstanceLock {
 
     pub fn withdraw(&self) {
         let _ = fs::remove_file(&self.socket);
-    }
-
-    pub fn file_clock(&self) -> Result<FileClock> {
-        self.lock
-            .try_clone()
-            .map(FileClock)
-            .context("cannot start the coordinator")
     }
 }

@@ -1,5 +1,6 @@
 //! The coordinator's process: its start, its loop and its end.
 
+mod boundary;
 mod chores;
 mod connection;
 mod hooks;
@@ -11,13 +12,14 @@ mod start;
 mod sweep;
 mod system;
 mod watch;
+mod watch_files;
 
 use crate::handlers::handoffs::save;
 use crate::hub::Hub;
 use crate::model::client::Client;
 use crate::model::lifecycle;
 use crate::model::outbox::Chore;
-use crate::record::edits;
+use crate::record::changes;
 use instance::InstanceLock;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions};
@@ -131,7 +133,7 @@ async fn serve(
     }
     let hub = &server.hub;
     if hub.store.is_sound() {
-        edits::record_all(hub);
+        changes::record_all(hub);
         save::finish_automatic(hub);
     }
     let committed = hub.commit();

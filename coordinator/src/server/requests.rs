@@ -14,7 +14,10 @@ use serde_json::value::RawValue;
 /// A request that needs only memory is answered on the loop, and any other on a thread of its own.
 pub async fn answer(server: &Server, caller: Caller, op: Op) -> Result<Box<RawValue>> {
     let needs_only_memory = match op {
-        Op::List(_) => server.hub.with(|state| state.ownership.edits.is_empty()),
+        Op::List(_) => server.hub.with(|state| {
+            state.ownership.unrecorded.is_empty()
+                && state.ownership.calls.reported().next().is_none()
+        }),
         Op::Segment(_) | Op::ChatsIn(_) | Op::Holder(_) | Op::Stop(_) => true,
         _ => false,
     };

@@ -7,9 +7,9 @@ use crate::handlers::handoffs::save;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::model::client::Client;
-use crate::model::lifecycle;
 use crate::model::outbox::Chore;
 use crate::model::state::State;
+use crate::model::{events, lifecycle};
 use crate::operations::{interrupted, parked};
 use crate::record::head;
 use crate::store::migrate::migrate;
@@ -18,7 +18,7 @@ use jkz_proto::Result;
 use jkz_proto::names::{path_text, text_path};
 use jkz_proto::process::{boot_id, pid_namespace};
 use jkz_proto::record::Ending;
-use jkz_proto::reply::Alert;
+use jkz_proto::reply::{Alert, State as Doing};
 use jkz_system::project::Project;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -43,19 +43,14 @@ pub fn open_hub(
     let store = Store::open(&project)?;
     migrate(&project, &store)?;
     let processes = settle_in(&project, &store)?;
-    let hub = Hub::load(
-        project,
-        client,
-        store,
-        instance.socket.clone(),
-        instance.file_clock()?,
-        chores,
-    )?;
+    let hub = Hub::load(project, client, store, instance.socket.clone(), chores)?;
     let (saves, checkpoints) = (
         save::restore_copies(&hub),
         checkpoints::restore_copies(&hub),
     );
-    if let Some(mishap) = hub.store.take_mishap() {
+    let mishap = hub.store.take_mishap();
+    hub.with(|state| suspect_chats(state, mishap.is_some()));
+    if let Some(mishap) = mishap {
         parked::restore_copies(&hub);
         let set_aside = match mishap {
             Mishap::Missing => None,
@@ -78,7 +73,10 @@ pub fn open_hub(
     hub.with(|state| find_processes(state, processes));
     for worktree in hub.with(|state| state.chats.live_worktrees()) {
         head::check_head(&hub, &worktree);
-        hub.with(|state| state.outbox.ask(Chore::WatchWorktree(worktree)));
+        hub.with(|state| {
+            events::want_watched(state, &worktree);
+            state.outbox.ask(Chore::WatchWorktree(worktree));
+        });
     }
     hub.with(|state| {
         let dirs: Vec<_> = state
@@ -91,6 +89,31 @@ pub fn open_hub(
         }
     });
     Ok(hub)
+}
+
+/// A chat that was at work has had calls open which this coordinator knows nothing of. If the record `is_lost`, any
+/// chat may have made any change since it began.
+fn suspect_chats(state: &mut State, is_lost: bool) {
+    let at_work = state
+        .chats
+        .live()
+        .filter(|(_, chat)| is_lost || chat.state != Doing::Idle);
+    let suspects: Vec<_> = at_work
+        .map(|(session, chat)| {
+            (
+                session.clone(),
+                chat.worktree.clone(),
+                if is_lost {
+                    chat.started_at
+                } else {
+                    chat.seen_at
+                },
+            )
+        })
+        .collect();
+    for (session, worktree, since) in suspects {
+        events::suspect_unseen_calls(state, &session, &worktree, since);
+    }
 }
 
 /// Follows a project that has moved, and notes where the store is used from now on.

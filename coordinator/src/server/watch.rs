@@ -1,4 +1,4 @@
-//! Watching the few folders that matter: git's own, and those that hold durable crons. Never the tree.
+//! Watching git's own folders, and those that hold durable crons.
 
 use crate::hub::Hub;
 use crate::log::log;

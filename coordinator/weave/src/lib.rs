@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 pub mod apart;
+pub mod evidence;
 pub mod lines;
 mod merge;
 pub mod needs;

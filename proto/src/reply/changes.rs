@@ -13,9 +13,27 @@ pub struct Involved {
     pub path: RepoPath,
     pub lines: Vec<(u32, u32)>,
     pub inferred: bool,
+    /// These lines appeared while the chat's command ran, and nothing in that accounts for them.
+    #[serde(default)]
+    pub unconfirmed: bool,
     pub claim: Option<String>,
     /// The branch that the chat has committed changes in this file to.
     pub sent_to: Option<String>,
+}
+
+/// Whose the changes under a path are.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Owners {
+    pub chats: Vec<Involved>,
+    /// The user's.
+    pub yours: Vec<UsersChange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UsersChange {
+    pub worktree: WorktreePath,
+    pub path: RepoPath,
+    pub lines: Vec<(u32, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +52,7 @@ pub struct OwnWork {
     pub head: Option<CommitId>,
     /// Each file as it would be with this chat's changes alone.
     pub files: Vec<OwnFile>,
-    /// Files with changes that are nobody's.
+    /// Files with changes that no chat made.
     pub unowned: Vec<RepoPath>,
     /// The other chats whose changes were asked for too.
     pub with: Vec<ChatRef>,
@@ -44,7 +62,7 @@ pub struct OwnWork {
     pub needs: Vec<Need>,
     /// Every path with changes that are not this chat's.
     pub foreign: Vec<RepoPath>,
-    /// Those of the `unowned` files that changed while a command of this chat ran.
+    /// The files with changes that may be this chat's: unconfirmed ones, and an ended chat's beside its own.
     #[serde(default)]
     pub maybe_own: Vec<RepoPath>,
     /// The submodules and nested repositories in which it has changes.
@@ -95,6 +113,8 @@ pub enum Needed {
     Line { line: u32 },
     /// The file does not parse with them alone.
     Syntax,
+    /// The file has no lines, and others have changed it too.
+    Whole,
     /// The block that this line stands in.
     Block { line: u32 },
     /// The conflict whose markers begin at this line is still to be resolved.

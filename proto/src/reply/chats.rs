@@ -192,6 +192,9 @@ pub struct Overview {
     pub crons: Vec<Cron>,
     pub snapshots: Vec<SnapshotRef>,
     pub parked: Vec<super::Parked>,
+    /// The user's changes, in the first so many files.
+    #[serde(default)]
+    pub yours: Vec<super::UsersChange>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

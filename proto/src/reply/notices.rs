@@ -125,6 +125,9 @@ pub enum Notice {
     Destroyed {
         of: Option<ChatRef>,
         paths: Vec<RepoPath>,
+        /// If not, they only went while the command ran.
+        #[serde(default)]
+        is_sure: bool,
     },
     /// A command of this chat's has changed a file that another has claimed.
     Trespassed {

@@ -55,6 +55,8 @@ pub struct Report {
     /// Files of which another version was staged, which had to give way.
     pub unstaged: Vec<RepoPath>,
     pub skipped: Vec<Skipped>,
+    /// Files whose unconfirmed changes stay.
+    pub unconfirmed: Vec<RepoPath>,
     /// With any of these, nothing is changed.
     pub clashes: Vec<Clash>,
 }
@@ -210,6 +212,10 @@ pub enum SkipReason {
     NotCheckedOut,
     /// Another chat has added to these lines.
     BuiltOn,
+    /// It is owned whole, and others have changed it too.
+    SharedWhole,
+    /// It has been moved, and holds others' lines.
+    MovedWithOthers,
     /// Another running agent of the chat has written there.
     AgentAtWork,
     /// Git's or the system's own words.

@@ -14,7 +14,8 @@ use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Text, lines};
 use crate::words::own_work::{
-    came_along, in_nested, left_by_ended, maybe_own, need_rows, options_for, unowned,
+    came_along, in_nested, left_by_ended, maybe_own, need_rows, no_changes, options_for,
+    unconfirmed, unowned,
 };
 use crate::words::phrases::section;
 use committing::{Attempt, CommitContext, Made};
@@ -44,9 +45,12 @@ pub struct Arguments {
 // Whose changes go in besides the chat's own. A doc comment would become the help of each command that has these.
 #[derive(clap::Args, Deserialize, JsonSchema)]
 pub struct Choice {
-    /// Also take the changes under this path that are nobody's
+    /// Also take the unconfirmed changes under this path, or else the user's
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     include: Vec<String>,
+    /// Leave unconfirmed changes out
+    #[arg(long)]
+    only_sure: bool,
     /// Also take this chat's changes
     #[arg(long, value_name = "CHAT")]
     with: Vec<String>,
@@ -57,7 +61,7 @@ pub struct Choice {
 
 impl Command for Arguments {
     const NAME: &str = "commit";
-    const ABOUT: &str = "Commit this chat's changes alone, even in a file that others have edited";
+    const ABOUT: &str = "Commit your changes alone, even in a file that others have edited";
     const EXAMPLES: &[&str] = &[
         "commit -m \"Round tax once\"",
         "commit -m \"Round tax once\" --branch round-tax",
@@ -149,6 +153,7 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
     }
     let Choice {
         include,
+        only_sure,
         with,
         alone,
     } = &options.choice;
@@ -164,12 +169,20 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
             include: include.clone(),
             with: with.clone(),
             whole: !alone,
+            for_user: !context.is_a_tool_call && !options.is_for_a_pull_request,
+            ..Default::default()
         })?;
         let other_branch = options
             .branch
             .as_ref()
             .filter(|branch| Some(*branch) != checked_out.as_ref());
         let branch = other_branch.or(checked_out.as_ref());
+        if !only_sure && !work.maybe_own.is_empty() {
+            return Ok(Outcome::refusal(
+                &unconfirmed(&work, "nothing was committed"),
+                json!({ "commit": null, "branch": branch, "maybe_own": work.maybe_own }),
+            ));
+        }
         if !alone && !work.needs.is_empty() {
             return Ok(Outcome::refusal(
                 &not_whole(&work),
@@ -244,7 +257,7 @@ fn not_whole(work: &OwnWork) -> Failure {
 fn nothing(work: &OwnWork, branch: Option<&String>) -> Failure {
     let message = match branch {
         Some(branch) => format!("{} has no changes that {branch} lacks", work.chat.name),
-        None => format!("{} has no uncommitted changes here", work.chat.name),
+        None => no_changes(work),
     };
     Failure::no(message).hint(
         maybe_own(work)

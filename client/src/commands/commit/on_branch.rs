@@ -243,7 +243,10 @@ fn put_on(
     {
         let alone = own_tree(
             reader,
-            &committing.context.ask(request::OwnWork::default())?,
+            &committing.context.ask(request::OwnWork {
+                for_user: true,
+                ..Default::default()
+            })?,
         )?;
         own_part = merge(reader, [&placed.tree, &view, &alone])?.unwrap_or(own_part);
     }

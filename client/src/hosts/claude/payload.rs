@@ -338,6 +338,7 @@ impl Payload<'_> {
                 created,
                 before,
                 after,
+                marks: None,
             }],
         }
     }

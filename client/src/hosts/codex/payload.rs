@@ -266,6 +266,7 @@ impl Payload {
             .map(|file| DoneEdit {
                 after: text_on_disk(&file.on_disk()),
                 file,
+                marks: None,
                 created: false,
                 before: None,
             })

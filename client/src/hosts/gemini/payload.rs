@@ -231,6 +231,7 @@ impl Payload {
                         created: shown["isNewFile"] == true,
                         before,
                         after,
+                        marks: None,
                     }],
                 })
             }

@@ -1,14 +1,15 @@
 //! Reading a repository in this process. Git runs only for what the libraries cannot read.
 
-mod changes;
 mod checkout;
 mod config;
+mod folders;
 mod ignore;
 mod memo;
 mod objects;
 mod staged;
 mod write;
 
+pub use folders::Found;
 pub use staged::Staged;
 
 use crate::{Git, Head, Pathspec};

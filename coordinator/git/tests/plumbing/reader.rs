@@ -1,4 +1,5 @@
 use crate::scratch::{Repo, Scratch, isolated, write};
+use jkz_git::Found;
 use jkz_git::{Entry, Head, Pathspec, Reader};
 use jkz_proto::names::{name_to_text, path_text};
 use jkz_proto::{CommitId, FileMode};
@@ -197,11 +198,6 @@ fn every_form_of_index_is_read_and_never_stale() {
                 .any(|path| path == "out/")
         );
         assert_reads_index(&repo, &reader);
-        let everything = Pathspec::default();
-        assert_eq!(
-            reader.changed_since(i64::MAX, &everything, true).unwrap(),
-            [""; 0]
-        );
     });
 }
 
@@ -436,7 +432,6 @@ fn pathspecs_select_what_git_selects() {
         }
         repo.sh("ln -s repo ../alias");
         let (git, top) = (repo.open(), path_text(&repo.top));
-        let reader = Reader::new(git.clone());
         let absolute = format!("{top}|{top}/a/|{top}/a/../ab|{top}/../alias/a/*.txt");
         let from_top = "|.|a|a/|a.txt/|./a//b|a/.|a*|*.rs|a/*|*/|a/?.txt|s*r|s\\*r|[id]|[id]/p.rs|:(literal)s*r|:(glob)*.txt|\
             :(glob)**/*.rs|:(glob)a/*|:(glob)a/**|:(icase)A/b.txt*|:!a|:^*.rs|a :!a/b|a.txt ab|:(exclude,glob)*.txt|:|:/|nothing";
@@ -464,11 +459,6 @@ fn pathspecs_select_what_git_selects() {
                     .filter(|path| spec.matches(path))
                     .collect();
                 assert_eq!(matched, expected, "`{case}` in `{dir}`");
-                assert_eq!(
-                    reader.changed_since(0, &spec, true).unwrap(),
-                    expected,
-                    "`{case}` in `{dir}`"
-                );
             }
         }
         for wrong in ["..", "/elsewhere", "", ":(unknown)a"] {
@@ -482,46 +472,33 @@ fn pathspecs_select_what_git_selects() {
 }
 
 #[test]
-fn changes_are_found_by_their_time() {
+fn a_walk_finds_what_git_lists_and_stops_at_another_repository() {
     isolated(|scratch| {
         let repo = scratch.repo("repo", "");
         repo.write(".gitignore", "build/\n*.log\n");
-        fill(&repo);
-        repo.sh("echo old >old; git update-index --skip-worktree empty; rm empty");
-        let since = later(scratch, Duration::ZERO);
-        repo.sh("echo more >>a.txt; rm a-b; mv out moved; ln -s moved out; mkdir -p build new/deep; git init -q nested
-            git init -q a/b; mkfifo pipe; touch build/x x.log new/deep/x nested/x module/x a/b/x; ln -s a folder");
-        repo.write(&odd_name(), "changed");
+        repo.sh("mkdir -p build/kept build/out a/b; touch build/kept/x build/kept/y build/out/z a/x.log a/b/c
+            git add -f build/kept/x a/b/c; git commit -qm One; git init -q nested; touch nested/x a/new; ln -s a link");
         let reader = Reader::new(repo.open());
-        let changed = |untracked| {
-            reader
-                .changed_since(since, &Pathspec::default(), untracked)
-                .unwrap()
+        let found = |folder: &str, wanted: Found| {
+            let mut paths = Vec::new();
+            let mut visit =
+                |path: &str, kind| paths.extend((kind == wanted).then(|| path.to_owned()));
+            reader.walk(folder, &mut visit).unwrap();
+            paths.sort();
+            paths
         };
+        let mut listed = repo.fields("git ls-files -z -co --exclude-standard", &[]);
+        listed.retain(|path| path != "nested/");
+        listed.sort();
+        assert_eq!(found("", Found::File), listed);
         assert_eq!(
-            changed(false),
-            ["a-b", "a.txt", &odd_name(), "out/far/d.txt"]
+            found("", Found::Folder),
+            ["", "a", "a/b", "build", "build/kept"]
         );
-        let all = [
-            "a-b",
-            "a.txt",
-            "a/b/x",
-            &odd_name(),
-            "folder",
-            "new/deep/x",
-            "out",
-            "out/far/d.txt",
-        ];
-        assert_eq!(changed(true), all);
-
-        let status = repo.fields(
-            "git status --porcelain -z -uall --ignore-submodules=all",
-            &[],
-        );
-        let mut dirty: Vec<&str> = status.iter().map(|row| &row[3..]).collect();
-        dirty.retain(|path| !["old", "moved/far/d.txt", "nested/"].contains(path));
-        dirty.sort();
-        assert_eq!(dirty, all);
+        assert_eq!(found("", Found::Repository), ["nested"]);
+        assert_eq!(found("a", Found::File), ["a/b/c", "a/new"]);
+        assert_eq!(found("build/out", Found::Folder), [""; 0]);
+        assert_eq!(reader.committed_under("a").unwrap(), ["a/b/c"]);
         scratch.assert_no_git_ran();
     });
 }

@@ -11,7 +11,7 @@ use crate::model::handoffs::{CANDIDATES, Choice, is_fresh};
 use crate::model::state::State;
 use crate::model::takeover::{self, Taking};
 use crate::model::{drafting, lifecycle, reports};
-use crate::record::edits;
+use crate::record::changes;
 use jkz_proto::body::{Draft, Status};
 use jkz_proto::record::{Snapshot, SnapshotKind};
 use jkz_proto::reply::{Caution, Load, NextAction};
@@ -195,7 +195,7 @@ fn choose_named(state: &State, target: &str) -> std::result::Result<Choice, Refu
 
 /// A handoff of a live chat. It is stored, never to wait, only if a chat is to descend from it.
 fn as_it_stands(hub: &Hub, chat: &SessionId, store: bool) -> Result<Snapshot> {
-    edits::record_all(hub);
+    changes::record_all(hub);
     hub.recall(chat);
     let drafted = hub.with(|state| {
         let worktree = state.chats.worktree_of(chat)?;

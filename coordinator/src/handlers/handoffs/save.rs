@@ -7,7 +7,7 @@ use crate::model::caller::Caller;
 use crate::model::handoffs::snapshot_key;
 use crate::model::{drafting, lifecycle, reports};
 use crate::record::git_state::{git_state, with_hashes};
-use crate::record::{edits, places};
+use crate::record::{changes, places};
 use crate::store::copies::Copies;
 use crate::sync::lock;
 use jkz_git::Git;
@@ -33,7 +33,7 @@ impl Answer<Save> for RequestContext<'_> {
             let git = hashed_git_state(worktree);
             (keeping.join().unwrap_or_default(), git)
         });
-        edits::record_all(hub);
+        changes::record_all(hub);
 
         let _saving = lock(&hub.saving);
         hub.recall(session);
@@ -174,7 +174,7 @@ pub(super) fn add_files(hub: &Hub, snapshot: &mut Snapshot) {
         return;
     };
     // Edits that were still queued as the chat ended have their lines after this.
-    edits::record_all(hub);
+    changes::record_all(hub);
     hub.recall(session);
     for journaled in hub.with(|state| state.journals.get(session).edited_in(worktree)) {
         if let Some(known) = snapshot

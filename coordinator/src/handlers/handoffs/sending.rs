@@ -14,7 +14,14 @@ use jkz_proto::{ChatName, Refusal, Result, SessionId, Token};
 const TURNS: usize = 200;
 
 impl Answer<Pack> for RequestContext<'_> {
-    fn answer(&self, Pack { token, with_turns }: Pack) -> Result<Parcel> {
+    fn answer(
+        &self,
+        Pack {
+            token,
+            with_turns,
+            include,
+        }: Pack,
+    ) -> Result<Parcel> {
         let Self { hub, caller } = *self;
         save::finish_automatic(hub);
         let newest = hub.with(|state| newest_token(state, &caller.session));
@@ -40,6 +47,7 @@ impl Answer<Pack> for RequestContext<'_> {
         let work = match local_author(hub, &snapshot) {
             Some(chat) => Some(self.answer(OwnWork {
                 chat: Some(chat.to_string()),
+                include,
                 ..OwnWork::default()
             })?),
             None => None,

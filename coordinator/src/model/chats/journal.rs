@@ -255,7 +255,7 @@ pub fn only_tests(command: &str) -> bool {
 }
 
 /// Whether a shell command looks like a run of tests.
-fn runs_tests(command: &str) -> bool {
+pub fn runs_tests(command: &str) -> bool {
     const RUNNERS: [&str; 10] = [
         "pytest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest", "tox", "nextest",
         "unittest",

@@ -9,6 +9,6 @@ mod work;
 
 pub use agents::Agents;
 pub use bindings::Bindings;
-pub use journal::{Journal, Journals, Prompt, only_tests};
+pub use journal::{Journal, Journals, Prompt, only_tests, runs_tests};
 pub use registry::{Chat, Chats};
 pub use work::is_telling;

@@ -1,5 +1,6 @@
 //! Whether a chat is working, waiting or idle.
 
+use super::follow_ended_calls;
 use crate::model::state::State;
 use jkz_proto::event::{Event, EventKind, Source};
 use jkz_proto::reply::{Happening, State as Doing};
@@ -55,7 +56,15 @@ pub fn hear_from_host(state: &mut State, session: &SessionId, doing: Doing, at: 
     if is_newer && [Doing::Waiting, Doing::Working].contains(&chat.state) {
         set_state(state, session, doing);
         if doing == Doing::Working {
-            state.ownership.spans.note_running(session);
+            state.ownership.calls.note_running(session);
+            follow_ended_calls(state);
+        } else if doing == Doing::Idle
+            && state
+                .ownership
+                .calls
+                .end_turn(session, None, state.epoch + 1)
+        {
+            follow_ended_calls(state);
         }
     }
 }

@@ -6,12 +6,11 @@ mod journal;
 mod presence;
 
 pub use activity::hear_from_host;
-pub use files::settle_unreported;
+pub use files::{follow_ended_calls, suspect_unseen_calls, want_watched};
 
 use super::crons::Runner;
 use super::outbox::Chore;
-use super::ownership::Content;
-use super::stamp::Stamp;
+use super::ownership::{Account, Boundary};
 use super::state::State;
 use super::{claiming, drafting, finished, lifecycle, news, reports};
 use jkz_proto::event::{Event, EventKind, Origin, Source, Verdict, allowed_code};
@@ -22,16 +21,14 @@ use jkz_proto::{RepoFile, SessionId};
 /// What the coordinator saw on disk while the event's hook waited. A spooled event has none.
 #[derive(Default)]
 pub struct Seen {
-    /// The file system's time.
-    pub now: Stamp,
-    /// For each file of an edit, when it last changed.
-    pub changed: Vec<Stamp>,
-    /// The files that a command names.
-    pub named: Vec<(RepoFile, Content)>,
-    /// The same, for a command that plainly only reads.
+    /// For the start or the end of a turn, or of a call that may write.
+    pub boundary: Option<Boundary>,
+    /// For a command that may write.
+    pub account: Option<Account>,
+    /// The files that the call is to write, and that are not there yet.
+    pub missing: Vec<RepoFile>,
+    /// The files that a command names, if it plainly only reads.
     pub read: Vec<RepoFile>,
-    /// The files, folders and patterns that a command says it writes.
-    pub writes: Vec<RepoFile>,
 }
 
 /// Applies an event, and takes the files' texts out of it. Its chat must have been recalled.

@@ -91,7 +91,7 @@ pub fn note_change(
         state
             .ownership
             .files_of(other)
-            .chain(state.ownership.edits.files_of(other))
+            .chain(state.ownership.edits_of(other))
             .next()
             .is_some()
     });

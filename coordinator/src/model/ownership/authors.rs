@@ -4,7 +4,7 @@ use crate::model::table::{Row, Single, Stored, Table};
 use jkz_proto::{SessionId, WorktreePath};
 use jkz_weave::lines::AuthorId;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// A chat's ids. The first marks its new lines; the others were handed to it.
 impl Row for Vec<AuthorId> {
@@ -14,6 +14,17 @@ impl Row for Vec<AuthorId> {
 /// The id of the changes in a forked worktree, until a chat works there.
 impl Row for AuthorId {
     const KEY: &str = "waiting-author/";
+}
+
+/// The authors of whom any may have made the changes that have one unconfirmed id.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Doubt {
+    id: AuthorId,
+    suspects: BTreeSet<AuthorId>,
+}
+
+impl Row for Doubt {
+    const KEY: &str = "unconfirmed/";
 }
 
 /// The last number that was handed out.
@@ -28,13 +39,19 @@ impl Row for Counter {
 pub struct Authors {
     by_chat: Table<SessionId, Vec<AuthorId>>,
     waiting: Table<String, AuthorId>,
+    doubts: Table<String, Doubt>,
     holders: HashMap<AuthorId, SessionId>,
     counter: Single<Counter>,
 }
 
 impl Authors {
-    pub fn tables(&mut self) -> [&mut dyn Stored; 3] {
-        [&mut self.by_chat, &mut self.waiting, &mut self.counter]
+    pub fn tables(&mut self) -> [&mut dyn Stored; 4] {
+        [
+            &mut self.by_chat,
+            &mut self.waiting,
+            &mut self.doubts,
+            &mut self.counter,
+        ]
     }
 
     /// `in_ledgers` is the highest id in any ledger. None that is in use is handed out again, even if the counter was lost.
@@ -90,8 +107,72 @@ impl Authors {
         match self.holder(author) {
             Some(session) => self.of(session),
             None if self.waiting.values().any(|&waiting| waiting == author) => author,
+            None if self
+                .suspected(author)
+                .any(|suspect| self.current(suspect) != AuthorId::NOBODY) =>
+            {
+                author
+            }
             None => AuthorId::NOBODY,
         }
+    }
+
+    /// The id for changes that any of these may have made. With none, they are the user's.
+    pub fn unconfirmed(&mut self, suspects: impl IntoIterator<Item = AuthorId>) -> AuthorId {
+        let suspects = BTreeSet::from_iter(suspects);
+        if suspects.is_empty() {
+            return AuthorId::NOBODY;
+        }
+        if let Some(known) = self
+            .doubts
+            .values()
+            .find(|doubt| doubt.suspects == suspects)
+        {
+            return known.id;
+        }
+        let id = AuthorId::unconfirmed(self.next_number() as u32);
+        self.doubts.insert(id.0.to_string(), Doubt { id, suspects });
+        id
+    }
+
+    /// The chats of which any may have made these changes. There are none unless the id is an unconfirmed one.
+    pub fn suspects(&self, author: AuthorId) -> impl Iterator<Item = &SessionId> {
+        self.suspected(author)
+            .filter_map(|suspect| self.holder(suspect))
+    }
+
+    fn suspected(&self, author: AuthorId) -> impl Iterator<Item = AuthorId> {
+        let doubt = author
+            .is_unconfirmed()
+            .then(|| self.doubts.get(&author.0.to_string()));
+        doubt
+            .flatten()
+            .into_iter()
+            .flat_map(|doubt| &doubt.suspects)
+            .copied()
+    }
+
+    /// The chat that has made these changes, or those that may have.
+    pub fn holders(&self, author: AuthorId) -> impl Iterator<Item = &SessionId> {
+        self.holder(author).into_iter().chain(self.suspects(author))
+    }
+
+    /// The ids of the unconfirmed changes that may be the chat's.
+    pub fn doubts_of(&self, session: &SessionId) -> impl Iterator<Item = AuthorId> + use<'_> {
+        let own = self.all_of(session);
+        let is_suspect =
+            move |doubt: &&Doubt| own.iter().any(|author| doubt.suspects.contains(author));
+        self.doubts
+            .values()
+            .filter(is_suspect)
+            .map(|doubt| doubt.id)
+    }
+
+    /// The id for those unconfirmed changes, once the chat has said that they are not its own.
+    pub fn without_suspect(&mut self, author: AuthorId, session: &SessionId) -> AuthorId {
+        let others = self.suspects(author).filter(|other| *other != session);
+        let others: Vec<AuthorId> = others.map(|other| self.of(other)).collect();
+        self.unconfirmed(others)
     }
 
     /// A new id, for changes that are to be those of the first chat that works in `worktree`.
@@ -141,6 +222,11 @@ impl Authors {
         for author in self.by_chat.remove(session).unwrap_or_default() {
             self.holders.remove(&author);
         }
+        let is_known = |suspect: &AuthorId| {
+            self.holders.contains_key(suspect) || self.waiting.values().any(|one| one == suspect)
+        };
+        self.doubts
+            .remove_where(|doubt| !doubt.suspects.iter().any(is_known));
     }
 }
 

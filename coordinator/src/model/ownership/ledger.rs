@@ -33,11 +33,20 @@ pub struct Ledger {
     /// What the runs come to, for rules that have no texts at hand.
     pub shares: Vec<Share>,
     pub losses: Vec<Loss>,
-    /// The chats whose commands ran as its changes that are nobody's were made.
+    /// All who have changed a file that is owned whole, if they are several.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub suspects: Vec<AuthorId>,
+    pub writers: Vec<AuthorId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<Moved>,
     /// Too large for its content to be kept; the versions hold stand-ins.
     pub large: bool,
+}
+
+/// A new file is a committed one that has been moved. Its `base` has that one's text, and no mode.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moved {
+    pub from: RepoPath,
+    pub committed: Committed,
 }
 
 impl Row for Ledger {
@@ -53,6 +62,8 @@ pub struct Owners {
     pub present: Version,
     pub runs: Vec<Run>,
     pub mode_by: Option<Owner>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<Moved>,
 }
 
 impl Owners {
@@ -63,6 +74,7 @@ impl Owners {
             present: ledger.present.clone(),
             runs: ledger.runs.clone(),
             mode_by: ledger.mode_by,
+            moved: ledger.moved.clone(),
         }
     }
 }
@@ -78,9 +90,7 @@ impl Ledger {
     }
 
     pub fn is_owned(&self) -> bool {
-        self.shares
-            .iter()
-            .any(|share| share.author != AuthorId::NOBODY)
+        self.shares.iter().any(|share| share.author.is_a_chats())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -195,7 +205,7 @@ pub struct Share {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
     pub owner: Owner,
-    /// The chat whose command removed it.
+    /// Whose call removed it.
     #[serde(default)]
     pub by: AuthorId,
     pub without: Version,

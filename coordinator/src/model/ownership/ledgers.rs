@@ -51,24 +51,24 @@ impl Ledgers {
             .take_while(move |(file, _)| file.worktree == *worktree)
     }
 
-    /// The ledger of another file in that worktree which has this text, or had it before a loss.
+    /// The ledger of another file in that worktree which has this text.
     pub fn with_text(&self, id: &TextId, except: &RepoFile) -> Option<&Ledger> {
-        let has_it = |ledger: &Ledger| {
-            ledger
-                .losses
-                .iter()
-                .map(|loss| &loss.with)
-                .chain([&ledger.present])
-                .any(|one| one.text.as_ref() == Some(id))
-        };
+        if !self.texts.is_used(id) {
+            return None;
+        }
         let mut others = self
             .in_worktree(&except.worktree)
-            .filter(|(file, _)| *file != except)
-            .map(|(_, ledger)| ledger);
-        self.texts
-            .is_used(id)
-            .then(|| others.find(|ledger| has_it(ledger)))
-            .flatten()
+            .filter(|(file, _)| *file != except);
+        let found = others.find(|(_, ledger)| ledger.present.text.as_ref() == Some(id));
+        found.map(|(_, ledger)| ledger)
+    }
+
+    /// The committed files that have been moved, each with its new place.
+    pub fn moves_in(&self, worktree: &WorktreePath) -> BTreeMap<RepoPath, RepoPath> {
+        let origin = |(file, ledger): (&RepoFile, &Ledger)| {
+            Some((ledger.moved.as_ref()?.from.clone(), file.path.clone()))
+        };
+        self.in_worktree(worktree).filter_map(origin).collect()
     }
 
     pub fn count_in(&self, worktree: &WorktreePath) -> usize {
@@ -84,9 +84,8 @@ impl Ledgers {
     }
 
     pub fn highest_author(&self) -> AuthorId {
-        self.by_author
-            .last_key_value()
-            .map_or(AuthorId::NOBODY, |(author, _)| *author)
+        let chats = self.by_author.keys().rfind(|author| author.is_a_chats());
+        chats.copied().unwrap_or_default()
     }
 
     /// What a commit that gathers its rows now must do to the files of versions.

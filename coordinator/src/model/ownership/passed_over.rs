@@ -1,29 +1,29 @@
-//! Changed files that got no ledger because there were too many. Their earlier content is unknown.
+//! Changed files that got no ledger, since there were too many or they are like logs. Their content is unknown.
 
+use super::ledger::Stat;
 use jkz_proto::text::fingerprint;
 use jkz_proto::{RepoFile, RepoPath, WorktreePath};
 use std::collections::{HashMap, HashSet};
 
 /// For each worktree, the fingerprints of the paths: a folder that nobody has ignored yet may hold very many.
 #[derive(Default)]
-pub struct PassedOver(HashMap<WorktreePath, HashSet<u64>>);
+pub struct PassedOver(HashMap<WorktreePath, HashMap<u64, Stat>>);
 
 pub fn mark(path: &RepoPath) -> u64 {
     fingerprint(path.as_str().as_bytes())
 }
 
 impl PassedOver {
-    pub fn has(&self, file: &RepoFile) -> bool {
-        self.0
-            .get(&file.worktree)
-            .is_some_and(|paths| paths.contains(&mark(&file.path)))
+    /// The file's stat when it was last passed over.
+    pub fn get(&self, file: &RepoFile) -> Option<Stat> {
+        self.0.get(&file.worktree)?.get(&mark(&file.path)).copied()
     }
 
-    pub fn add(&mut self, file: &RepoFile) {
+    pub fn add(&mut self, file: &RepoFile, stat: Stat) {
         self.0
             .entry(file.worktree.clone())
             .or_default()
-            .insert(mark(&file.path));
+            .insert(mark(&file.path), stat);
     }
 
     pub fn remove(&mut self, file: &RepoFile) {
@@ -35,7 +35,7 @@ impl PassedOver {
     /// Forgets the files that are no longer changed. `changed` has the marks of those that are.
     pub fn keep_only(&mut self, worktree: &WorktreePath, changed: &HashSet<u64>) {
         if let Some(paths) = self.0.get_mut(worktree) {
-            paths.retain(|path| changed.contains(path));
+            paths.retain(|path, _| changed.contains(path));
         }
     }
 }

@@ -1,37 +1,46 @@
 //! The parts of ownership's state, and the questions that take more than one of them.
 
 use super::authors::Authors;
-use super::evidence::Suspect;
-use super::ledger::{Ledger, Loss};
+use super::calls::Calls;
+use super::deeds::Deeds;
+use super::departed::Departed;
+use super::ledger::{Ledger, Loss, Stat};
 use super::ledgers::Ledgers;
 use super::passed_over::PassedOver;
-use super::queue::EditQueue;
-use super::spans::{Cause, PendingCallPolicy, Spans};
 use super::stashes::Stashes;
 use super::touches::Touches;
-use crate::model::stamp::Stamp;
+use super::unrecorded::{Epoch, Heard, Unrecorded, Window};
 use crate::model::table::Stored;
 use jkz_proto::{RepoFile, RepoPath, SessionId, Time, WorktreePath};
-use jkz_weave::lines::{AuthorId, Lines, Owner, joined};
+use jkz_weave::lines::{AuthorId, Lines, joined};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// A worktree gets no new ledgers past these counts: for the user's changes, and for those made during commands.
+const USERS_LEDGERS: usize = 1000;
+const LEDGERS: usize = 10_000;
+/// The coarsest file systems stamp a change this much too early.
+const STAMP_MILLIS: i64 = 2000;
 
 #[derive(Default)]
 pub struct Ownership {
     pub authors: Authors,
     pub ledgers: Ledgers,
-    pub spans: Spans,
-    pub edits: EditQueue,
+    pub calls: Calls,
+    pub unrecorded: Unrecorded,
+    pub departed: Departed,
+    pub deeds: Deeds,
     pub touches: Touches,
     pub stashes: Stashes,
     pub passed_over: PassedOver,
 }
 
 impl Ownership {
-    pub fn tables(&mut self) -> [&mut dyn Stored; 6] {
-        let [authors, waiting, counter] = self.authors.tables();
+    pub fn tables(&mut self) -> [&mut dyn Stored; 7] {
+        let [authors, waiting, doubts, counter] = self.authors.tables();
         [
             authors,
             waiting,
+            doubts,
             counter,
             self.ledgers.table(),
             self.touches.table(),
@@ -86,25 +95,108 @@ impl Ownership {
             .map(|(file, _)| file)
     }
 
-    /// Whether the chat has uncommitted changes, or may have made some in `worktree` that are not recorded yet.
+    /// The files in which unconfirmed changes may be the chat's.
+    pub fn files_doubted_of(
+        &self,
+        session: &SessionId,
+    ) -> impl Iterator<Item = &RepoFile> + use<'_> {
+        self.authors
+            .doubts_of(session)
+            .flat_map(|author| self.ledgers.files_of(author))
+    }
+
+    /// The files with changes that are not recorded yet, and that a call by an author that `counts` can have made.
+    pub fn unrecorded_by(
+        &self,
+        counts: impl Fn(AuthorId) -> bool,
+    ) -> impl Iterator<Item = &RepoFile> {
+        let reported = self
+            .calls
+            .reported()
+            .filter(|(_, session)| counts(self.authors.of(session)));
+        let reported: Vec<&RepoFile> = reported.map(|(file, _)| file).collect();
+        let changed = self
+            .unrecorded
+            .all()
+            .filter(move |(file, window)| self.calls.authors_of(file, *window).any(&counts));
+        reported.into_iter().chain(changed.map(|(file, _)| file))
+    }
+
+    /// The files of the chat's edits that are not recorded yet.
+    pub fn edits_of<'a>(&'a self, session: &'a SessionId) -> impl Iterator<Item = &'a RepoFile> {
+        let own = self.calls.reported().filter(move |(_, by)| *by == session);
+        own.map(|(file, _)| file)
+    }
+
+    /// Whether a command by an author that `counts` may have changed `worktree` unheard, and no sweep has followed.
+    pub fn is_unswept(&self, worktree: &WorktreePath, counts: impl Fn(AuthorId) -> bool) -> bool {
+        let since = self.unrecorded.unswept_since(worktree);
+        since.is_some_and(|since| {
+            self.calls
+                .commands_since(worktree, since)
+                .any(|(author, _)| counts(author))
+        })
+    }
+
+    /// Whether the chat has uncommitted changes, or may have.
     pub fn may_have_changes(&self, session: &SessionId, worktree: &WorktreePath) -> bool {
-        self.files_of(session)
-            .chain(self.edits.files_of(session))
-            .next()
-            .is_some()
-            || self.is_unscanned(session, worktree)
+        let is_own = |author| self.authors.holder(author) == Some(session);
+        let mut files = self.files_of(session).chain(self.files_doubted_of(session));
+        files.next().is_some()
+            || self.unrecorded_by(is_own).next().is_some()
+            || self.is_unswept(worktree, is_own)
     }
 
-    /// Whether a command of the chat's may have made changes that no scan has seen.
-    pub fn is_unscanned(&self, session: &SessionId, worktree: &WorktreePath) -> bool {
-        self.spans
-            .unscanned_since(worktree, |author| {
-                self.authors.holder(author) == Some(session)
-            })
-            .is_some()
+    /// The files under `folder` that have ledgers, or changes that are on their way there.
+    pub fn known_under<'a>(&'a self, folder: &'a RepoFile) -> impl Iterator<Item = &'a RepoFile> {
+        let recorded = self
+            .ledgers
+            .in_worktree(&folder.worktree)
+            .map(|(file, _)| file);
+        let all = recorded.chain(self.unrecorded.all().map(|(file, _)| file));
+        all.filter(|file| file.worktree == folder.worktree && file.path.is_under(&folder.path))
     }
 
-    /// The paths of those files, whichever worktree they are in, in order.
+    /// Whether the file may get a ledger for a change in this window, or has one.
+    pub fn has_room_for(&self, file: &RepoFile, window: Option<Window>) -> bool {
+        let count = self.ledgers.count_in(&file.worktree);
+        count < USERS_LEDGERS
+            || self.ledgers.get(file).is_some()
+            || (count < LEDGERS
+                && (self.calls.authors_of(file, window).next().is_some()
+                    || self.calls.aim_at(file)))
+            || self.calls.reported().any(|(edited, _)| edited == file)
+    }
+
+    /// The file has this stat, which the record lacks though the watcher has not told of it.
+    pub fn note_found(&mut self, file: &RepoFile, stat: Stat, now: Epoch) {
+        let could_be_a_calls = |&first: &Epoch| {
+            // A move leaves a file's time as it was, but a command names where it moves files to.
+            let is_in_time = |(_, since): (_, Time)| {
+                !stat.exists() || since <= stat.changed.time().plus(STAMP_MILLIS)
+            };
+            self.calls.aim_at(file)
+                || self
+                    .calls
+                    .commands_since(&file.worktree, first)
+                    .any(is_in_time)
+        };
+        let first = self
+            .unrecorded
+            .unswept_since(&file.worktree)
+            .filter(could_be_a_calls);
+        let window = first.map(|first| Window { first, last: now });
+        if window.is_some() || self.unrecorded.changed(file).is_none() {
+            let heard = if stat.exists() {
+                Heard::Touched
+            } else {
+                Heard::Removed
+            };
+            self.unrecorded.note(file, window, heard);
+        }
+    }
+
+    /// The paths of the chat's changed files, whichever worktree they are in, in order.
     pub fn paths_of(&self, session: &SessionId, most: usize) -> Vec<RepoPath> {
         let paths: BTreeSet<&RepoPath> = self.files_of(session).map(|file| &file.path).collect();
         paths.into_iter().take(most).cloned().collect()
@@ -118,92 +210,5 @@ impl Ownership {
             .since(file, since)
             .filter_map(|author| self.authors.holder(author));
         sessions.filter(|session| seen.insert(*session)).collect()
-    }
-
-    /// Whose command changed `file` at this time.
-    pub fn cause(&self, file: &RepoFile, at: Stamp, policy: PendingCallPolicy) -> Cause {
-        self.spans
-            .cause(file, at, policy, |author| self.authors.current(author))
-    }
-
-    /// The commands that may have changed `file` since it was `recorded`, unless there is no doubt of `by`. Where
-    /// an earlier one has had a part in the change, `by` becomes nobody.
-    pub fn suspects(
-        &self,
-        file: &RepoFile,
-        recorded: Option<Stamp>,
-        at: Stamp,
-        by: &mut Owner,
-    ) -> Vec<Suspect> {
-        let (mut suspects, earlier) = self.spans.suspects(file, recorded, at);
-        for suspect in &mut suspects {
-            suspect.author = self.authors.current(suspect.author);
-        }
-        if earlier
-            .into_iter()
-            .any(|author| self.authors.current(author) != by.author)
-        {
-            *by = Owner::NOBODY;
-        }
-        if suspects.iter().all(|suspect| suspect.author == by.author) {
-            Vec::new()
-        } else {
-            suspects
-        }
-    }
-
-    /// The owner of a change that a command made at this time, noted as a touch. None while that cannot be said.
-    pub fn infer_owner(
-        &mut self,
-        file: &RepoFile,
-        at: Stamp,
-        policy: PendingCallPolicy,
-    ) -> Option<Owner> {
-        let author = match self.cause(file, at, policy) {
-            Cause::Unsettled => return None,
-            Cause::Nobody => AuthorId::NOBODY,
-            Cause::Chat(author) => {
-                self.touches.add(file, author, at.time());
-                author
-            }
-        };
-        Some(Owner {
-            author,
-            inferred: true,
-        })
-    }
-
-    /// Whether the file, whose text is `text`, may hold an edit that is not recorded yet, by a chat other than `except`.
-    pub fn is_being_edited(
-        &self,
-        file: &RepoFile,
-        except: Option<&SessionId>,
-        text: &str,
-        now: Stamp,
-    ) -> bool {
-        self.edits
-            .of(file)
-            .any(|edit| Some(&edit.session) != except)
-            || self.spans.may_be_editing(file, except, text, now)
-    }
-
-    /// The author of another chat's edit that shows in `text` though it is not recorded yet. It is noted as overtaken.
-    pub fn overtake(
-        &mut self,
-        file: &RepoFile,
-        except: &SessionId,
-        text: &str,
-    ) -> Option<AuthorId> {
-        let queued = self
-            .edits
-            .of(file)
-            .filter(|edit| edit.after.as_deref() == Some(text));
-        let queued = queued.map(|edit| (&edit.session, edit.author));
-        let (other, author) = queued
-            .chain(self.spans.edits_shown_in(file, text))
-            .find(|(other, _)| *other != except)?;
-        let other = other.clone();
-        self.edits.note_overtaken(file, other);
-        Some(self.authors.current(author))
     }
 }

@@ -204,7 +204,8 @@ fn convert(old: OldLedger, blobs: &Blobs, texts: &mut TextChanges) -> Result<Led
         mode_by: old.mode_by.map(Owner::from),
         shares: old.shares.into_iter().map(share).collect(),
         losses,
-        suspects: Vec::new(),
+        writers: Vec::new(),
+        moved: None,
         large: old.large,
     })
 }

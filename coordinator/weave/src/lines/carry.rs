@@ -6,12 +6,11 @@ use super::weave::{AuthorId, Owner};
 use super::words::{is_rewording, sorted_words};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// A line without what formatters change.
-fn substance(line: &[u8]) -> Vec<u8> {
-    line.iter()
+/// Text without what formatters change.
+pub fn substance(text: &[u8]) -> impl Iterator<Item = u8> {
+    text.iter()
         .copied()
         .filter(|byte| !byte.is_ascii_whitespace() && !b",;'\"(){}\\".contains(byte))
-        .collect()
 }
 
 /// How the lines of one hunk relate.
@@ -186,9 +185,13 @@ impl<'c, 'a> Formatting<'c, 'a> {
         let old_keys: Vec<Vec<u8>> = aligned
             .places
             .iter()
-            .map(|&at| substance(pieces[at].text))
+            .map(|&at| substance(pieces[at].text).collect())
             .collect();
-        let new_keys: Vec<Vec<u8>> = aligned.new.iter().map(|line| substance(line)).collect();
+        let new_keys: Vec<Vec<u8>> = aligned
+            .new
+            .iter()
+            .map(|line| substance(line).collect())
+            .collect();
         let mut owned_words = BTreeMap::new();
         for hunk in &aligned.hunks {
             for &at in &aligned.places[hunk.old.clone()] {
@@ -242,16 +245,16 @@ impl<'c, 'a> Formatting<'c, 'a> {
         let same_words = self.movable.get_mut(&sorted_words(new[line]))?;
         // A person who keeps a line's words and changes its signs has changed it.
         same_words.pop_if(|from| {
-            self.actor != AuthorId::NOBODY
-                || sorted(substance(weave.pieces[*from].text))
+            self.actor.is_a_chats()
+                || sorted(substance(weave.pieces[*from].text).collect())
                     == sorted(self.new_keys[line].clone())
         })
     }
 
-    /// A nearby line of another chat's that this new line rewords, and that is not yet `taken`.
+    /// A nearby line of another author's that this new line rewords, and that is not yet `taken`.
     /// Only a chat's command counts as rewording, never a person's edit.
     fn reworded_source(&self, hunk: &Hunk, line: usize, taken: &BTreeSet<usize>) -> Option<usize> {
-        if self.actor == AuthorId::NOBODY {
+        if !self.actor.is_a_chats() {
             return None;
         }
         let words = sorted_words(self.aligned.new[line]);
@@ -259,7 +262,7 @@ impl<'c, 'a> Formatting<'c, 'a> {
         for old in hunk.old.clone().skip(first).take(2 * NEAR) {
             let from = self.aligned.places[old];
             if let Some(owner) = self.owner_at(from)
-                && ![AuthorId::NOBODY, self.actor].contains(&owner.author)
+                && owner.author != self.actor
                 && !taken.contains(&from)
                 && is_rewording(&self.owned_words[&from], &words)
             {

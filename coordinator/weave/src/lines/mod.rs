@@ -12,6 +12,7 @@ mod tests;
 mod weave;
 mod words;
 
+pub(crate) use carry::substance;
 pub use change::{Damage, Returning};
 pub use merge::{Clash, merge_texts};
 pub use rebase::lies_between;
@@ -41,7 +42,7 @@ pub fn split(content: &[u8]) -> Vec<&[u8]> {
     }
 }
 
-fn is_binary(content: &[u8]) -> bool {
+pub fn is_binary(content: &[u8]) -> bool {
     memchr::memchr(0, &content[..content.len().min(8000)]).is_some()
 }
 
@@ -73,6 +74,14 @@ fn diff_by<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(
             new: range(hunk.after),
         })
         .collect()
+}
+
+/// How many lines differ between two texts that share over half of their lines. None for texts that are less alike.
+pub fn difference_of_alike(old: &[u8], new: &[u8]) -> Option<usize> {
+    let (old, new) = (split(old), split(new));
+    let hunks = diff(&old, &new);
+    let differing = hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len());
+    Some(differing.sum()).filter(|differing| 2 * differing < old.len() + new.len())
 }
 
 /// Where each part begins, and then where the last one ends.

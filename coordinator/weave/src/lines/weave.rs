@@ -12,8 +12,22 @@ use std::ops::Range;
 pub struct AuthorId(pub u32);
 
 impl AuthorId {
-    /// The author of changes that no chat is known to have made. No chat ever has this id.
+    /// The author of changes that no chat can have made: the user. No chat ever has this id.
     pub const NOBODY: Self = Self(0);
+    const UNCONFIRMED: u32 = 1 << 31;
+
+    /// The author of changes that appeared while certain chats' commands ran, and that none of those accounts for.
+    pub fn unconfirmed(number: u32) -> Self {
+        Self(number | Self::UNCONFIRMED)
+    }
+
+    pub fn is_unconfirmed(self) -> bool {
+        self.0 & Self::UNCONFIRMED != 0
+    }
+
+    pub fn is_a_chats(self) -> bool {
+        self != Self::NOBODY && !self.is_unconfirmed()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -169,16 +183,32 @@ impl<'a> Weave<'a> {
         has_any
     }
 
-    /// Makes all of one author's changes another's.
-    pub fn reassign(&mut self, from: AuthorId, to: AuthorId) {
-        for piece in &mut self.pieces {
-            if let Some(owner) = piece.mark.owner().filter(|owner| owner.author == from) {
-                piece.mark = piece.mark.owned_by(Owner {
-                    author: to,
-                    ..owner
-                });
+    /// Makes the changes of `from` those of `to`, in each stretch of changed lines in which `to` has some.
+    pub fn pass_touched(&mut self, from: AuthorId, to: AuthorId) {
+        for block in blocks(self.pieces.iter().map(|piece| piece.mark)) {
+            let pieces = &mut self.pieces[block];
+            if pieces.iter().all(|piece| piece.mark.author() != Some(to)) {
+                continue;
+            }
+            for piece in pieces {
+                if let Some(owner) = piece.mark.owner().filter(|owner| owner.author == from) {
+                    piece.mark = piece.mark.owned_by(Owner {
+                        author: to,
+                        ..owner
+                    });
+                }
             }
         }
+    }
+
+    /// The runs of the present text as a new file, in which the lines that were kept are `maker`'s.
+    pub fn runs_as_new(&self, maker: Owner) -> Vec<Run> {
+        let present = self.pieces.iter().filter(|piece| piece.mark.is_present());
+        let added = present.map(|piece| Piece {
+            mark: Mark::Added(piece.mark.owner().unwrap_or(maker)),
+            ..*piece
+        });
+        runs_of(&added.collect::<Vec<_>>())
     }
 
     /// Each author's lines in the present text, and whether all of them were inferred.

@@ -102,7 +102,7 @@ impl Chat {
 struct Presence {
     /// By the coordinator's uptime, so that neither a suspend nor a change of the clock makes a chat stale.
     heard: Duration,
-    checked_files: Option<Duration>,
+
     /// Events by minute, oldest first.
     activity: VecDeque<(i64, u16)>,
 }
@@ -460,25 +460,6 @@ impl Chats {
         (last + 1 - ACTIVITY_MINUTES as i64..=last)
             .map(events)
             .collect()
-    }
-
-    /// Whether the live chat's files are to be looked at now: they are unless that was done within `pause`.
-    pub fn is_due_a_check(
-        &mut self,
-        session: &SessionId,
-        pause: Duration,
-        uptime: Duration,
-    ) -> bool {
-        let Some(presence) = self.live.get_mut(session) else {
-            return false;
-        };
-        let due = presence
-            .checked_files
-            .is_none_or(|at| uptime.saturating_sub(at) >= pause);
-        if due {
-            presence.checked_files = Some(uptime);
-        }
-        due
     }
 
     /// Adds the chat's row, without what changes at every step.

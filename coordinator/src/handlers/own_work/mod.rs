@@ -1,18 +1,19 @@
 //! One chat's work apart from the rest: to show it, commit it or test it.
 
-use crate::hub::file_clock::roughly_now;
+mod sides;
+
 use crate::hub::{Hub, RequestContext};
-use crate::model::ownership::{Opened, PendingCallPolicy};
+use crate::model::ownership::Opened;
 use crate::model::state::State;
+use crate::record::changes::record_of;
 use crate::record::disk::stat;
-use crate::record::edits::record_of;
 use crate::record::scan;
 use jkz_git::{Reader, Status, disk};
-use jkz_proto::reply::{Along, ChatRef, Need, OwnFile, OwnWork};
+use jkz_proto::reply::{Along, Need, Needed, OwnFile, OwnWork};
 use jkz_proto::request::{self, Answer};
-use jkz_proto::{CommitId, FileMode, Refusal, RepoFile, RepoPath, Result, SessionId, WorktreePath};
-use jkz_weave::lines::AuthorId;
+use jkz_proto::{CommitId, FileMode, Refusal, RepoFile, RepoPath, Result, WorktreePath};
 use jkz_weave::needs::{self, Part};
+use sides::{Sides, Wanted};
 use std::collections::BTreeSet;
 
 /// How often the work is told apart again because HEAD or a file changed meanwhile.
@@ -20,24 +21,20 @@ const ATTEMPTS: usize = 5;
 /// So many files that only others have changed are searched for what the chat's changes need.
 const SEARCHED_FILES: usize = 200;
 
-/// Whose changes are wanted.
-struct Wanted {
-    session: SessionId,
-    with: Vec<SessionId>,
-    worktree: WorktreePath,
-    include: Vec<RepoPath>,
-    whole: bool,
-}
-
 impl Answer<request::OwnWork> for RequestContext<'_> {
     fn answer(&self, request: request::OwnWork) -> Result<OwnWork> {
         let wanted = self.hub.with(|state| self.wanted(state, request))?;
-        if wanted.session.is_anonymous() && wanted.include.is_empty() && wanted.with.is_empty() {
+        if wanted.session.is_anonymous()
+            && !wanted.for_user
+            && !wanted.with_users
+            && wanted.include.is_empty()
+            && wanted.with.is_empty()
+        {
             return Err(Refusal::NotFromAChat.into());
         }
         let reader = self.hub.require_reader(&wanted.worktree)?;
         self.hub
-            .with(|state| state.ownership.spans.note_running(&wanted.session));
+            .with(|state| state.ownership.calls.note_running(&wanted.session));
         for _ in 0..ATTEMPTS {
             if let Some(work) = separate(self.hub, &reader, &wanted)? {
                 return Ok(work);
@@ -54,6 +51,9 @@ impl RequestContext<'_> {
             include,
             with,
             whole,
+            for_user,
+            with_unconfirmed,
+            with_users,
         } = request;
         let caller = self.caller;
         let session = match &chat {
@@ -74,6 +74,9 @@ impl RequestContext<'_> {
             .map(|word| state.chats.require(word))
             .collect::<std::result::Result<_, _>>()?;
         Ok(Wanted {
+            for_user: for_user && session.is_anonymous(),
+            with_unconfirmed,
+            with_users,
             session,
             with,
             worktree,
@@ -81,55 +84,6 @@ impl RequestContext<'_> {
             whole,
         })
     }
-}
-
-/// The authors of a file's changes, sorted from one chat's point of view.
-#[derive(Default)]
-struct Sides {
-    own: BTreeSet<AuthorId>,
-    guarded: BTreeSet<AuthorId>,
-    /// Those of the guarded that have ended.
-    ended: Vec<ChatRef>,
-    has_unowned: bool,
-}
-
-fn sides(state: &State, file: &RepoFile, wanted: &Wanted) -> Sides {
-    let authors = &state.ownership.authors;
-    let writers: Vec<AuthorId> = match state.ownership.ledgers.get(file) {
-        Some(ledger) => ledger
-            .shares
-            .iter()
-            .map(|share| authors.current(share.author))
-            .collect(),
-        None => vec![AuthorId::NOBODY],
-    };
-    let is_included = wanted
-        .include
-        .iter()
-        .any(|folder| file.path.is_under(folder));
-    let mut sides = Sides::default();
-    for author in writers {
-        let is_guarded = authors
-            .holder(author)
-            .is_some_and(|chat| state.is_protected(chat));
-        let is_wanted = authors
-            .holder(author)
-            .is_some_and(|chat| *chat == wanted.session || wanted.with.contains(chat));
-        let ended = authors
-            .holder(author)
-            .filter(|chat| !state.chats.is_live(chat));
-        if is_wanted || (is_included && (!is_guarded || ended.is_some())) {
-            sides.own.insert(author);
-        } else if is_guarded {
-            sides.guarded.insert(author);
-            sides
-                .ended
-                .extend(ended.map(|chat| state.chats.chat_ref(chat)));
-        } else {
-            sides.has_unowned = true;
-        }
-    }
-    sides
 }
 
 fn nested_with_changes(
@@ -164,7 +118,9 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
     let Wanted {
         session, worktree, ..
     } = wanted;
-    let status = scan::scan(hub, reader, worktree, PendingCallPolicy::Dismiss)?;
+    let departures = || hub.with(|state| state.ownership.departed.count);
+    let departed_before = departures();
+    let status = scan::scan(hub, reader, worktree)?;
     let mut work = OwnWork {
         chat: hub.with(|state| state.chats.chat_ref(session)),
         with: hub.with(|state| {
@@ -186,28 +142,15 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         nested: hub.with(|state| nested_with_changes(state, wanted)),
     };
     let mut opened: Vec<(RepoPath, Sides, Opened)> = Vec::new();
-    for path in scan::dirty_paths(&status) {
+    // A moved file's record speaks for both of its paths.
+    let moves = hub.with(|state| state.ownership.ledgers.moves_in(worktree));
+    for path in scan::dirty_paths(&status)
+        .into_iter()
+        .filter(|path| !moves.contains_key(path))
+    {
         let file = worktree.file(path.clone());
-        let sides = hub.with(|state| sides(state, &file, wanted));
-        work.left_by_ended
-            .extend(sides.ended.iter().map(|chat| (chat.clone(), path.clone())));
-        if sides.has_unowned {
-            work.unowned.push(path.clone());
-            let is_suspect = |state: &mut State| {
-                let mut suspects = state
-                    .ownership
-                    .ledgers
-                    .get(&file)
-                    .into_iter()
-                    .flat_map(|ledger| &ledger.suspects);
-                suspects.any(|author| state.ownership.authors.holder(*author) == Some(session))
-            };
-            work.maybe_own
-                .extend(hub.with(is_suspect).then(|| path.clone()));
-        }
-        if !sides.guarded.is_empty() || sides.has_unowned || sides.own.is_empty() {
-            work.foreign.push(path.clone());
-        }
+        let sides = hub.with(|state| Sides::of(state, &file, wanted));
+        hub.with(|state| note_others(state, &file, &sides, &mut work));
         if sides.own.is_empty() {
             if wanted.whole
                 && work.foreign.len() <= SEARCHED_FILES
@@ -222,8 +165,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
             continue;
         }
         let Some(known) = record_of(hub, &file).open()? else {
-            if sides.guarded.is_empty() && wanted.include.iter().any(|folder| path.is_under(folder))
-            {
+            if !sides.has_others() && sides.own.iter().all(|author| !author.is_a_chats()) {
                 let mode = disk::mode_of(disk::inspect(&reader.git().top, path.as_str()).as_ref());
                 work.files.push(OwnFile {
                     path,
@@ -237,26 +179,86 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
             }
             continue;
         };
-        // A neighbour's edit that is under way leaves this chat's lines as they are; any other change might not.
-        let is_behind = known.ledger.stat != Some(stat(&file));
-        let now = roughly_now();
-        let is_edited = || {
+        // A change that no call of this chat's can have made leaves its lines as they are, unless the file has gone.
+        let now = stat(&file);
+        let may_be_own = || {
             hub.with(|state| {
-                state
-                    .ownership
-                    .is_being_edited(&file, Some(session), "", now)
+                let is_own = |author| state.ownership.authors.holder(author) == Some(session);
+                wanted.for_user
+                    || state
+                        .ownership
+                        .unrecorded_by(is_own)
+                        .any(|changed| *changed == file)
             })
         };
-        if known.ledger.head != work.head || (is_behind && !is_edited()) {
+        if known.ledger.head != work.head
+            || (known.ledger.stat != Some(now)
+                && (!now.exists() || known.ledger.large || may_be_own()))
+        {
             return Ok(None);
         }
         opened.push((path, sides, known));
     }
+    if departures() != departed_before {
+        return Ok(None);
+    }
+    opened.retain(|(path, sides, known)| !is_shared_whole(hub, path, sides, known, &mut work));
     select(hub, reader, &opened, wanted.whole, &mut work)?;
     if reader.flag("core.ignoreCase")? == Some(true) {
         remove_other_spellings(&status, &mut work);
     }
     Ok(Some(work))
+}
+
+/// Lists the file wherever `work` tells of changes that are not the chat's.
+fn note_others(state: &State, file: &RepoFile, sides: &Sides, work: &mut OwnWork) {
+    let path = &file.path;
+    let ledger = state.ownership.ledgers.get(file);
+    let old_path = ledger.and_then(|ledger| Some(ledger.moved.as_ref()?.from.clone()));
+    let mover = ledger
+        .and_then(|ledger| ledger.mode_by)
+        .map(|mover| state.ownership.authors.current(mover.author));
+    work.left_by_ended
+        .extend(sides.ended.iter().map(|chat| (chat.clone(), path.clone())));
+    work.unowned.extend(sides.has_unowned.then(|| path.clone()));
+    if !sides.doubted.is_empty() {
+        work.maybe_own.push(path.clone());
+        work.maybe_own.extend(
+            old_path
+                .clone()
+                .filter(|_| mover.is_some_and(|mover| sides.doubted.contains(&mover))),
+        );
+    }
+    if sides.has_others() || sides.own.is_empty() {
+        work.foreign.push(path.clone());
+        work.foreign.extend(old_path);
+    }
+}
+
+/// A file that is owned whole is not one writer's to commit. If it is such a one, that is noted as a need.
+fn is_shared_whole(
+    hub: &Hub,
+    path: &RepoPath,
+    sides: &Sides,
+    known: &Opened,
+    work: &mut OwnWork,
+) -> bool {
+    let others = known
+        .ledger
+        .writers
+        .iter()
+        .filter(|writer| !sides.own.contains(writer));
+    let needs: Vec<Need> = others
+        .filter(|_| !sides.own.is_empty())
+        .map(|&writer| Need {
+            path: path.clone(),
+            what: Needed::Whole,
+            found_in: path.clone(),
+            chat: hub.with(|state| state.guarded_chat(writer)),
+        })
+        .collect();
+    work.needs.extend_from_slice(&needs);
+    !needs.is_empty()
 }
 
 /// Where the disk ignores case, a file's old name still finds it. Only git's index tells that it was renamed.
@@ -294,7 +296,7 @@ fn select(
     let mut parts = Vec::new();
     for ((path, sides, _), weave) in files.iter().zip(&weaves) {
         let selection = weave.select(|author| sides.own.contains(&author));
-        let is_shared = sides.has_unowned || !sides.guarded.is_empty();
+        let is_shared = sides.has_others();
         parts.push(Part {
             path,
             weave,
@@ -336,6 +338,24 @@ fn select(
     });
     for (part, (path, sides, known)) in parts.iter().zip(files).filter(|(part, _)| part.is_own) {
         let content = part.selection.content();
+        let has_moved_it = known
+            .ledger
+            .mode_by
+            .is_some_and(|mover| sides.own.contains(&mover.author));
+        // To all but its mover, a moved file is still where it was.
+        let path = match &known.ledger.moved {
+            Some(moved) if has_moved_it => {
+                work.files.push(OwnFile {
+                    path: moved.from.clone(),
+                    mode: FileMode::Absent,
+                    blob: None,
+                    is_filtered: false,
+                });
+                path
+            }
+            Some(moved) => &moved.from,
+            None => path,
+        };
         let mode = known.mode_with(|author| sides.own.contains(&author), &content);
         // What a filter keeps out of git's objects must not get there on the way.
         let is_filtered = mode != FileMode::Link && reader.has_filter(path.as_str())?;

@@ -1,0 +1,79 @@
+//! What each chat's commands have done lately, besides changing lines.
+
+use super::account::covers;
+use crate::model::recent::push_bounded;
+use jkz_proto::{RepoFile, SessionId, Time};
+use jkz_weave::lines::AuthorId;
+use std::collections::VecDeque;
+
+const KEPT: usize = 512;
+/// A file's time may lag so far behind the clock.
+const LAG_MILLIS: i64 = 10;
+
+/// A command that runs git. Its end is None while it runs.
+struct GitRun {
+    session: SessionId,
+    start: Time,
+    end: Option<Time>,
+}
+
+#[derive(Default)]
+pub struct Deeds {
+    git_runs: VecDeque<GitRun>,
+    /// The files that were not there before a call which names them.
+    created: VecDeque<(AuthorId, RepoFile)>,
+    /// The files, folders and patterns that a command has staged.
+    staged: VecDeque<(AuthorId, RepoFile)>,
+}
+
+impl Deeds {
+    pub fn begin_command(&mut self, session: &SessionId, command: &str, start: Time) {
+        if ["git", "jkz", "gh "]
+            .iter()
+            .any(|name| command.contains(name))
+        {
+            let run = GitRun {
+                session: session.clone(),
+                start: start.plus(-LAG_MILLIS),
+                end: None,
+            };
+            push_bounded(&mut self.git_runs, KEPT, run);
+        }
+    }
+
+    pub fn end_commands(&mut self, session: &SessionId, at: Time) {
+        for run in self
+            .git_runs
+            .iter_mut()
+            .filter(|run| run.session == *session)
+        {
+            run.end.get_or_insert(at);
+        }
+    }
+
+    /// Whether a command of the chat's that runs git was open at any time from the first of these to the last.
+    pub fn was_running_git(&self, session: &SessionId, [from, to]: [Time; 2]) -> bool {
+        let mut runs = self.git_runs.iter().filter(|run| run.session == *session);
+        runs.any(|run| run.start <= to && run.end.is_none_or(|end| from <= end))
+    }
+
+    pub fn note_created(&mut self, author: AuthorId, file: RepoFile) {
+        push_bounded(&mut self.created, KEPT, (author, file));
+    }
+
+    pub fn note_staged(&mut self, author: AuthorId, place: RepoFile) {
+        push_bounded(&mut self.staged, KEPT, (author, place));
+    }
+
+    /// The authors that have made the file, or a folder above it.
+    pub fn creators(&self, file: &RepoFile) -> impl Iterator<Item = AuthorId> {
+        let made = self.created.iter().filter(|(_, made)| covers(made, file));
+        made.map(|(author, _)| *author)
+    }
+
+    pub fn has_staged(&self, authors: &[AuthorId], file: &RepoFile) -> bool {
+        self.staged
+            .iter()
+            .any(|(author, place)| authors.contains(author) && covers(place, file))
+    }
+}
