@@ -15,7 +15,11 @@ pub fn owners(project: &Project, path: &str) -> Vec<String> {
             "{} {}{}",
             text(&one["name"]),
             lines.join(","),
-            if one["inferred"] == true { "~" } else { "" }
+            match (one["unconfirmed"] == true, one["inferred"] == true) {
+                (true, _) => "?",
+                (_, true) => "~",
+                _ => "",
+            }
         )
     };
     project.json(&["who", path])["chats"]
@@ -90,7 +94,7 @@ fn a_shell_command_owns_its_changes_unless_another_could_have_made_them() {
     );
     bob.propose("make all");
     ann.bash("make-it() { touch \"$1\"; }; make-it either");
-    assert_eq!(owners(&project, "either"), [""; 0]);
+    assert_eq!(owners(&project, "either"), ["ann ?", "bob ?"]);
     bob.answer("Done");
 
     ann.propose("make all");
@@ -104,14 +108,14 @@ fn a_shell_command_owns_its_changes_unless_another_could_have_made_them() {
 fn among_hundreds_of_ownerless_files_a_chats_own_changes_are_still_its_own() {
     let project = Project::new();
     let ann = project.chat("ann");
-    project.sh("mkdir heap; for n in $(seq 1000 1600); do echo $n > heap/$n.txt; done");
+    project.sh("mkdir heap; for n in $(seq 400 1600); do echo $n > heap/$n.txt; done");
     assert_eq!(owners(&project, "heap"), [""; 0]);
 
     ann.edit("heap/1599.txt", "1599\n", "1599\nby a tool\n");
     ann.bash("echo by name >> heap/1600.txt; echo new | tee $(echo zoo); echo unseen | tee -a heap/1598*");
     let found = ["heap/1599.txt", "heap/1600.txt", "zoo", "heap/1598.txt"]
         .map(|path| owners(&project, path).concat());
-    assert_eq!(found, ["ann 2-2", "ann 2-2~", "ann 1-1~", ""]);
+    assert_eq!(found, ["ann 2-2", "ann 2-2~", "ann 1-1~", "ann 2-2~"]);
 }
 
 #[test]

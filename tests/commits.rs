@@ -35,7 +35,7 @@ fn the_real_index_takes_the_commit_in_and_keeps_what_others_staged() {
     project.write("notes.txt", "a person's\n");
     assert_has(
         &ann.jkz(&["commit", "-m", "Ten"]).ok(),
-        &["4 files", "nobody's", "notes.txt"],
+        &["4 files", "The user's changes stay", "notes.txt"],
     );
     assert_has(
         &project.git(&["show", "--summary"]),
@@ -91,8 +91,8 @@ fn nothing_is_committed_during_a_merge_or_by_nobody() {
     project.git(&["commit", "-qm", "Merge"]);
     assert_eq!(project.git(&["log", "-1", "--format=%s"]), "Merge");
     assert_has(
-        &project.jkz(&["commit", "-m", "Whose?"]).exits(2),
-        &["--session"],
+        &project.jkz(&["commit", "-m", "Whose?"]).exits(1),
+        &["no uncommitted changes of yours"],
     );
 }
 

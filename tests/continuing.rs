@@ -20,7 +20,7 @@ fn waiting(project: &Project) -> Vec<String> {
 
 #[test]
 fn the_next_chat_edits_and_commits_with_one_notice_and_no_load() {
-    for (old, new) in [("return 10", "return 11"), ("return 2", "return 20")] {
+    for (old, new) in [("return 10", "return 11"), ("total():", "total(items):")] {
         let project = Project::new();
         yesterday(&project);
         let bob = project.chat("bob");

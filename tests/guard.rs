@@ -330,10 +330,7 @@ fn an_edit_over_lines_whose_record_is_lost_is_not_passed_in_silence() {
     ann.edit("cart.py", "return 1", "return 10");
     project.jkz(&["coordinator", "stop"]).ok();
     std::fs::remove_dir_all(project.state().join("versions")).unwrap();
-    assert_has(
-        bob.write("cart.py", "gone\n").passed(),
-        &["could not check"],
-    );
+    assert_has(bob.write("cart.py", "gone\n").refused(), &["ann"]);
 }
 
 #[test]

@@ -121,10 +121,10 @@ fn a_neighbours_stash_is_guarded_while_git_fails() {
 }
 
 /// Each call gets its own project, since judging one records the files for the next.
-fn unscanned_changes_are_guarded(break_git: fn(&StandInGit)) {
+fn unconfirmed_changes_are_guarded(break_git: fn(&StandInGit)) {
     for call in ["Edit"].into_iter().chain(DESTRUCTIVE) {
         let (project, git) = with_stand_in();
-        // The command names no file, so only a look at the disk can find what it changed.
+        // The command names no file, so only the watcher can tell what it changed.
         project.program(
             "generate",
             "sed -i 's/return 1/return 10/' cart.py; mkdir src; echo new > src/new.py",
@@ -142,13 +142,13 @@ fn unscanned_changes_are_guarded(break_git: fn(&StandInGit)) {
 }
 
 #[test]
-fn a_shell_change_that_no_scan_has_seen_is_guarded_while_git_hangs() {
-    unscanned_changes_are_guarded(StandInGit::hold);
+fn an_unconfirmed_change_is_guarded_while_git_hangs() {
+    unconfirmed_changes_are_guarded(StandInGit::hold);
 }
 
 #[test]
-fn a_shell_change_that_no_scan_has_seen_is_guarded_while_git_fails() {
-    unscanned_changes_are_guarded(StandInGit::fail);
+fn an_unconfirmed_change_is_guarded_while_git_fails() {
+    unconfirmed_changes_are_guarded(StandInGit::fail);
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn a_call_that_the_guard_cannot_judge_is_told_and_counted() {
 }
 
 #[test]
-fn every_call_that_a_frozen_coordinator_lets_through_is_told_and_counted() {
+fn a_frozen_coordinator_lets_no_destructive_command_through_and_each_call_is_counted() {
     let mut project = Project::new();
     project.use_default_deadline();
     project.retries_unchecked = false;
@@ -231,5 +231,9 @@ fn every_call_that_a_frozen_coordinator_lets_through_is_told_and_counted() {
         !is_sound && detail.starts_with("3 hooks failed open"),
         "{detail}"
     );
-    assert_eq!(answers.map(|answer| answer.is_unchecked()), [true; 3]);
+    assert_eq!(answers[0].decision, "ask");
+    assert_eq!(
+        answers.map(|answer| answer.is_unchecked()),
+        [false, true, true]
+    );
 }

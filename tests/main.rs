@@ -3,6 +3,7 @@
 mod support;
 
 mod advice;
+mod authors;
 mod awareness;
 mod branches;
 mod checkpoints;
@@ -17,6 +18,7 @@ mod faults;
 mod first_use;
 mod git_hooks;
 mod guard;
+mod guard_limits;
 mod guard_table;
 mod guard_under_load;
 mod handoffs;

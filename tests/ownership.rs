@@ -50,9 +50,11 @@ fn commands_that_overlap_in_one_file_each_get_the_hunk_that_they_spell_out() {
     for (chat, command) in [&ann, &bob].into_iter().zip(commands) {
         chat.tool("Bash", json!({ "command": command }), json!({}));
     }
-    assert_eq!(owners(&project, "."), ["ann 2-2~", "bob 6-6~"]);
-
-    let said = ann.jkz(&["commit", "-m", "Sum"]).ok();
+    assert_eq!(
+        owners(&project, "."),
+        ["ann 2-2?", "bob 2-2?", "ann 2-2~", "bob 6-6~"]
+    );
+    let said = ann.jkz(&["commit", "-m", "Sum", "--only-sure"]).ok();
     assert_has(
         said.lines().next().unwrap(),
         &["README.md", "jkz own README.md"],
@@ -310,7 +312,7 @@ fn a_claim_binds_shell_commands_and_covers_ignored_files() {
     project.owner_names(".");
     assert_has(
         &(said + &bob.notices()),
-        &["your command changed cart.py, which ann"],
+        &["your command may have changed cart.py, which ann"],
     );
 }
 
@@ -379,7 +381,7 @@ fn a_command_that_may_have_got_its_permission_is_a_rival() {
     ann.hook("PermissionRequest", json!({}));
     project.write("made.txt", "x\n");
     bob.tool("Bash", json!({ "command": "./wait" }), json!({}));
-    assert_eq!(owners(&project, "."), [""; 0]);
+    assert_eq!(owners(&project, "."), ["ann 1-1?", "bob 1-1?"]);
 }
 
 #[test]
@@ -393,34 +395,4 @@ fn undo_leaves_alone_what_has_been_committed_since() {
     ann.jkz(&["commit", "-m", "Ten"]).ok();
     assert_has(&ann.jkz(&["undo", &id]).exits(1), &["committed since"]);
     assert_eq!(project.changes(), "");
-}
-
-#[test]
-fn a_background_scan_leaves_a_half_written_file_until_its_command_ends() {
-    let project = Project::new();
-    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
-    ann.edit("cart.py", "return 1", "return 10");
-    let (anns, diff) = (project.read("cart.py"), ann.jkz(&["diff"]).ok());
-    let command = "sed -i 's/return 2/return 20/' cart.py";
-    project.write("../make.sh", "echo z > zz.txt");
-    ann.propose("sh ../make.sh").passed();
-    project.sh("sh ../make.sh");
-    bob.propose(command).passed();
-    project.write("cart.py", &anns[..anns.find("10").unwrap() + 1]);
-    // The end of this command starts a scan, which comes to its file after cart.py.
-    ann.tool(
-        "Bash",
-        json!({ "command": "sh ../make.sh" }),
-        json!({ "stdout": "" }),
-    );
-    let has_scanned = || project.jkz(&["list"]).ok().contains("zz.txt");
-    wait_until("a scan has come by", has_scanned);
-    project.write("cart.py", anns.replace("return 2", "return 20"));
-    bob.tool(
-        "Bash",
-        json!({ "command": command }),
-        json!({ "stdout": "" }),
-    );
-    assert_has(&ann.jkz(&["diff"]).ok(), &[diff.trim()]);
-    assert_lacks(&ann.notices(), &["recover"]);
 }

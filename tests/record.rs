@@ -30,6 +30,16 @@ fn calls_during(project: &Project, git: &StandInGit, work: impl FnOnce()) -> Vec
     let stray = project.state().join("versions/stray");
     project.write(&stray, "");
     project.coordinator();
+    // This waits for what a coordinator asks git as it starts.
+    project.owner_names(".");
+    wait_until("the first sweep is over", || {
+        git.calls()
+            .iter()
+            .filter(|call| call.contains(" status "))
+            .count()
+            > 1
+    });
+    git.forget_calls();
     work();
     wait_until("the sweep has removed the stray file", || !stray.exists());
     project.stop_coordinator();
@@ -55,7 +65,7 @@ fn an_ordinary_edit_starts_no_git_and_adds_no_ref_or_object() {
 }
 
 #[test]
-fn a_command_that_only_reads_sets_off_no_scan() {
+fn an_ordinary_command_starts_no_git_of_jkzs() {
     let mut project = Project::new();
     let git = StandInGit::install(&mut project);
     let ann = project.chat("ann");
@@ -66,15 +76,14 @@ fn a_command_that_only_reads_sets_off_no_scan() {
             "git log",
             "grep -n total cart.py | head -1",
             "cat missing",
+            "echo made > made",
         ] {
             ann.bash(command).passed();
         }
     });
     assert_eq!(calls, ["log"]);
 
-    project.coordinator();
-    ann.bash("touch made");
-    git.await_call("status");
+    assert_eq!(owners(&project, "made"), ["ann 1-1~"]);
 }
 
 fn command_hook(chat: &Chat, event: &str, command: &str) {
@@ -94,12 +103,12 @@ fn commands_that_overlap_in_one_chat_both_keep_their_owner() {
             command_hook(&ann, "PostToolUse", command);
             assert_eq!(
                 owners(&project, path),
-                ["ann 1-1~"],
+                ["ann 1-1?"],
                 "{path}, when {first} ends first"
             );
         }
         project.write("typed.txt", "by a person\n");
-        assert_eq!(owners(&project, "."), ["ann 1-1~", "ann 1-1~"]);
+        assert_eq!(owners(&project, "."), ["ann 1-1?", "ann 1-1?"]);
     }
 }
 
@@ -112,7 +121,7 @@ fn a_reading_command_that_ends_first_does_not_end_the_one_beside_it() {
     command_hook(&ann, "PostToolUse", "ls");
     project.write("built.txt", "made\n");
     command_hook(&ann, "PostToolUse", "build");
-    assert_eq!(owners(&project, "built.txt"), ["ann 1-1~"]);
+    assert_eq!(owners(&project, "built.txt"), ["ann 1-1?"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::awareness::owners;
 use crate::support::*;
 
 /// The spool holds no file contents, so the lines of a spooled edit are inferred.
-const SPOOLED_OWNER: &str = "cat 2-2~";
+const SPOOLED_OWNER: &str = "cat 2-2?";
 
 /// The project that 0.1.0 left, and the owners that it showed.
 fn left_by_the_first_release() -> (Project, Value) {

@@ -199,7 +199,7 @@ fn a_line_that_a_neighbour_has_added_to_outlives_a_discard() {
 }
 
 #[test]
-fn a_fork_has_the_chats_changes_and_nobodys_and_its_first_chat_owns_them() {
+fn a_fork_has_the_chats_changes_for_its_first_chat_and_the_users_stay_the_users() {
     let project = Project::new();
     let (ann, bob) = two_chats(&project);
     project.write("README.md", "by hand\n");
@@ -217,7 +217,7 @@ fn a_fork_has_the_chats_changes_and_nobodys_and_its_first_chat_owns_them() {
     project.stop_coordinator();
     assert_eq!(
         project.chat_in("cat", &dir).json(&["commit", "-m", "Tax"])["files"],
-        json!(["README.md", "cart.py"])
+        json!(["cart.py"])
     );
     assert_eq!(project.owner_names("cart.py"), ["ann", "bob"]);
 }

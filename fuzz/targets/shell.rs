@@ -7,7 +7,7 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
     let setting = Setting {
         cwd: &jkz_fuzz::PROJECT.worktree,
         inherited: &[],
-        before_git: &|| {},
+        before_slow_work: &|| {},
     };
     let effects = shell::effects(command, &setting);
     assert!(

@@ -269,6 +269,10 @@ pub enum Action {
     Bring,
     /// May change files, as a script that names them does. That is only evidence of whose a change is.
     Mention,
+    /// Removes these files and folders, which git ignores, and with `true` also the repositories among them.
+    Wipe(bool),
+    /// The command goes past what can be read, and has the words of one that destroys work.
+    Unread,
     /// Removes untracked files, but none in a folder that is untracked as a whole.
     Clean,
     /// Discards within the submodules and nested repositories that its paths reach.
@@ -280,6 +284,23 @@ pub enum Action {
 }
 
 impl Action {
+    /// Whether it takes work off the disk, or off the branch.
+    pub fn destroys(&self) -> bool {
+        matches!(
+            self,
+            Self::Discard(_)
+                | Self::Stash(_)
+                | Self::TakeStash(_)
+                | Self::Overwrite(_)
+                | Self::Wipe(_)
+                | Self::Unread
+                | Self::Clean
+                | Self::Descend(_)
+                | Self::Rewrite(_)
+                | Self::RemoveWorktree
+        )
+    }
+
     /// Whether it puts something into the files that it names.
     pub fn writes(&self) -> bool {
         matches!(

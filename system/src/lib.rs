@@ -7,6 +7,7 @@
 pub mod child;
 pub mod files;
 pub mod project;
+pub mod rebuilt;
 pub mod redact;
 pub mod settings;
 pub mod spool;

@@ -289,6 +289,13 @@ impl<'a> Chat<'a> {
         self.before("Bash", &json!({ "command": command }))
     }
 
+    /// A command that is reported but not run, and during which `meanwhile` happens.
+    pub fn during(&self, command: &str, meanwhile: impl FnOnce()) -> Answer {
+        self.propose(command).passed();
+        meanwhile();
+        self.tool("Bash", json!({ "command": command }), json!({}))
+    }
+
     /// Runs a shell command between its hooks, unless the first refuses. When it asks, the user says yes.
     pub fn bash(&self, command: &str) -> Answer {
         let before = self.propose(command);

@@ -1,6 +1,6 @@
 //! A stand-in for git that logs every call, and can be made to hang or to fail.
 
-use super::{Project, wait_until};
+use super::Project;
 use std::fs;
 use std::path::PathBuf;
 
@@ -43,12 +43,5 @@ impl StandInGit {
 
     pub fn forget_calls(&self) {
         fs::write(self.0.join("calls"), "").unwrap();
-    }
-
-    #[track_caller]
-    pub fn await_call(&self, part: &str) {
-        wait_until(&format!("git is run with {part:?}"), || {
-            self.calls().iter().any(|call| call.contains(part))
-        });
     }
 }

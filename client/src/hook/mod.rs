@@ -6,3 +6,4 @@ pub mod notices;
 mod objection;
 pub mod place;
 pub mod run;
+mod unjudged;

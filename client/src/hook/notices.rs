@@ -315,8 +315,9 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             "changes that you made to {} are no longer there, and none of your tool calls removed them. That may or may not be meant. `jkz recover` (or jkz's recover tool) puts them back; ask the user if unsure.",
             some_of(paths, 5)
         ),
-        Notice::Trespassed { by, path } => format!(
-            "your command changed {}, which {} has claimed. Unless the user asked for that, take it back with `jkz discard {}` (or jkz's discard tool).",
+        Notice::Trespassed { by, path, is_sure } => format!(
+            "your command {}changed {}, which {} has claimed. Unless the user asked for that, take it back with `jkz discard {}` (or jkz's discard tool).",
+            if *is_sure { "" } else { "may have " },
             line(path.as_str(), 200),
             who(by),
             shell_word(&line(path.as_str(), 200))

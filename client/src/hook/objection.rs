@@ -140,7 +140,12 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
         ..
     }) = objection.harms.first()
     else {
-        return String::new();
+        return if objection.is_unread {
+            "Split it into shorter commands."
+        } else {
+            "Leave those files as they are."
+        }
+        .into();
     };
     let name = shell_word(to.name.as_str());
     let has = |is_it: fn(&Action) -> bool| effects.iter().any(|effect| is_it(&effect.action));
@@ -208,6 +213,14 @@ fn charge(objection: &Objection) -> (String, String) {
         .map_or("this edit".into(), |words| format!("`{}`", line(words, 80)));
     let mut harms: Vec<String> = objection.harms.iter().map(effect).collect();
     harms.dedup();
+    if !objection.irreplaceable.is_empty() {
+        let paths = some_of(&objection.irreplaceable, 6);
+        harms.push(format!(
+            "destroy {paths}, which neither git nor jkz could bring back"
+        ));
+    } else if objection.is_unread {
+        harms.push("run unchecked, since it is too long or too deeply nested to read, and it may destroy uncommitted work".into());
+    }
     (call, clip(&harms.join(", and "), 480))
 }
 

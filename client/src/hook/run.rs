@@ -3,7 +3,7 @@
 use super::deadline::{self, Deadline};
 use super::failures::{self, Failed, Record};
 use super::place::{HookLocation, is_disabled};
-use super::{notices, objection};
+use super::{notices, objection, unjudged};
 use crate::hosts::host::{Answer, HookCall, Host, Permission};
 use crate::link::{self, Link, Unanswered};
 use crate::mcp::tool::{SESSION_FIELD, WORKTREE_FIELD};
@@ -151,50 +151,52 @@ fn deliver(
 
 /// Works out what a shell command would do, and sets the deadline and the fallback answer to suit the event.
 fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &Deadline) {
-    let set_fallback = || {
-        let unchecked = Answer {
-            to_model: vec![notices::UNCHECKED.into()],
-            ..Answer::default()
-        };
-        if let Some(answer) = call.render(unchecked) {
+    let set_fallback = |event: &Event, destroys: bool| {
+        if let Some(answer) = call.render(unjudged::answer(event, destroys)) {
             deadline::set_fallback(answer);
         }
     };
-    match &mut event.what {
-        EventKind::WillEdit { .. } => set_fallback(),
-        EventKind::WillRun { effects, .. }
-            if !call.runs_a_shell() && effects.iter().any(Effect::needs_a_verdict) =>
-        {
-            set_fallback()
-        }
-        EventKind::WillRun { .. } | EventKind::Ran { .. } if !call.runs_a_shell() => {}
-        EventKind::Ran {
+    if call.runs_a_shell()
+        && let EventKind::WillRun {
             command,
             reads_only,
             ..
-        } => *reads_only = shell::reads_only(command),
-        EventKind::WillRun {
-            command,
-            cwd,
-            effects,
-            reads_only,
-        } => {
-            *reads_only = shell::reads_only(command);
-            if *reads_only || !shell::may_have_effects(command) {
-                return;
-            }
-            set_fallback();
-            let setting = shell::Setting {
-                cwd: Path::new(cwd),
-                inherited: host.profile().shell_variables,
-                before_git: &|| deadline.lengthen(),
-            };
-            effects.extend(shell::effects(command, &setting));
-            if !effects.iter().any(Effect::needs_a_verdict) {
-                deadline::cancel_fallback();
-            }
         }
-        _ => {}
+        | EventKind::Ran {
+            command,
+            reads_only,
+            ..
+        } = &mut event.what
+    {
+        *reads_only = shell::reads_only(command);
+    }
+    if let EventKind::WillRun {
+        command,
+        cwd,
+        reads_only: false,
+        ..
+    } = &event.what
+        && call.runs_a_shell()
+        && shell::may_have_effects(command)
+    {
+        // Until it has been read, its words must do.
+        set_fallback(event, shell::may_destroy(command));
+        let setting = shell::Setting {
+            cwd: Path::new(cwd),
+            inherited: host.profile().shell_variables,
+            before_slow_work: &|| deadline.lengthen(),
+        };
+        let found = shell::effects(&call.as_posix(command), &setting);
+        if let EventKind::WillRun { effects, .. } = &mut event.what {
+            effects.extend(found);
+        }
+    }
+    match &event.what {
+        EventKind::WillEdit { .. } => set_fallback(event, false),
+        EventKind::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
+            set_fallback(event, unjudged::destroys(event))
+        }
+        _ => deadline::cancel_fallback(),
     }
     if event.may_take_long() {
         deadline.lengthen();
@@ -212,7 +214,7 @@ fn print(call: &dyn HookCall, answer: Answer) -> Result<()> {
     }
 }
 
-/// Keeps the event for later. The model hears that its call was not checked, and the user that jkz keeps failing.
+/// Keeps the event for later. The model hears if its call was not checked, and the user that jkz keeps failing.
 fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer {
     let _ = spool::push(project, event.clone());
     note(
@@ -230,7 +232,7 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
                 .extend(failures::alert(project).as_deref().map(harmless));
         }
         EventKind::WillRun { effects, .. } if effects.iter().any(Effect::needs_a_verdict) => {
-            answer.to_model.push(notices::UNCHECKED.into())
+            answer = unjudged::answer(event, unjudged::destroys(event))
         }
         EventKind::WillEdit { .. } => {
             let in_full = failures::should_explain_edit(project, &event.session);
@@ -251,7 +253,10 @@ fn fail_open(project: &Project, event: &Event, unanswered: Unanswered) -> Answer
 /// The verdict as text, and how many of its notices that text includes.
 fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     let profile = host.profile();
-    let mut answer = Answer::default();
+    let mut answer = match verdict.unjudged {
+        Some(_) => unjudged::answer(event, unjudged::destroys(event)),
+        None => Answer::default(),
+    };
     answer.to_user.extend(
         verdict
             .alert
@@ -265,9 +270,7 @@ fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
     answer
         .to_user
         .extend(elsewhere.map(|words| format!("jkz: this chat {words}")));
-    if verdict.unjudged.is_some() {
-        answer.to_model.push(notices::UNCHECKED.into());
-    }
+
     if let Some(objection) = &verdict.objection {
         let reason = objection::objection(objection, &event.what, event.host.can.ask);
         match objection.level {

@@ -3,7 +3,7 @@
 use super::git_files::{checkout, clean, commit, is_revision, stash, submodule};
 use super::history::{self, Add};
 use super::patches;
-use super::state::{DEPTH, Shell};
+use super::state::Shell;
 use super::words::{Arguments, Word, shell_word};
 use jkz_git::Reader;
 use jkz_proto::event::{Action, Effect, Scope};
@@ -48,7 +48,8 @@ fn valued_options(subcommand: &str) -> &'static [&'static str] {
 fn long_options(subcommand: &str) -> &'static str {
     match subcommand {
         "reset" => "--hard --merge --mixed --soft --keep --patch --pathspec-from-file",
-        "checkout" | "switch" => {
+        "checkout" => "--force --detach --orphan --ours --patch",
+        "switch" => {
             "--force --force-create --create --discard-changes --detach --orphan --ours --patch"
         }
         "restore" => "--staged --source --worktree --patch --pathspec-from-file",
@@ -73,7 +74,7 @@ pub fn is_harmless(subcommand: &str) -> bool {
 
 /// Adds the effects of `git` with `args`. For an alias, returns the script that it stands for instead.
 pub fn read(shell: &mut Shell, mut args: &[Word], effects: &mut Vec<Effect>) -> Option<String> {
-    if shell.depth > DEPTH {
+    if shell.is_too_deep() {
         return None;
     }
     let mut settings = Vec::new();

@@ -61,7 +61,6 @@ pub fn clean(shell: &Shell, args: &Arguments, said: &str, effects: &mut Vec<Effe
     if args.has(&["-x", "-X"])
         && let Some(git) = shell.repository()
     {
-        // Ignored files have no owners, but may lie under a claim.
         let is_meant = |name: &String| {
             paths
                 .iter()
@@ -72,14 +71,19 @@ pub fn clean(shell: &Shell, args: &Arguments, said: &str, effects: &mut Vec<Effe
             .ignored()
             .unwrap_or_default()
             .into_iter()
-            .filter(is_meant);
+            .filter(is_meant)
+            .filter(|name| !name.ends_with('/') || args.has(&["-d"]) || !named.is_empty())
+            .filter(|name| args.has(&["-X"]) || !is_excluded(args, name));
         let ignored: Vec<Word> = ignored
             .map(|name| Word::plain(format!(":(literal){}", name.trim_end_matches('/'))))
             .collect();
         if !ignored.is_empty() {
-            shell
-                .in_dir(&git.top)
-                .add(said, Action::Change, &ignored, effects);
+            shell.in_dir(&git.top).add(
+                said,
+                Action::Wipe(args.count(&["-f", "--force"]) > 1),
+                &ignored,
+                effects,
+            );
         }
     }
     if !args.has(&["-X"]) {
@@ -107,6 +111,18 @@ pub fn clean(shell: &Shell, args: &Arguments, said: &str, effects: &mut Vec<Effe
             effects,
         );
     }
+}
+
+fn is_excluded(args: &Arguments, path: &str) -> bool {
+    let spares = |pattern: &&Word| {
+        let pattern = pattern.text.trim_matches('/');
+        path.starts_with(&format!("{pattern}/"))
+            || path
+                .split('/')
+                .chain([path])
+                .any(|part| jkz_git::wildcard_matches(pattern, part))
+    };
+    args.values(&["-e", "--exclude"]).iter().any(spares)
 }
 
 /// What `git submodule` throws away in each submodule.

@@ -12,11 +12,12 @@ mod reading;
 mod redirects;
 mod script;
 mod shelving;
+mod spellings;
 mod state;
 mod words;
 mod writers;
 
 pub use reading::reads_only;
-pub use script::{effects, may_have_effects};
+pub use script::{effects, may_destroy, may_have_effects};
 pub use state::Setting;
 pub use words::shell_word;

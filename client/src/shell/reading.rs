@@ -30,8 +30,29 @@ const GIT_READERS: [&str; 16] = [
 ];
 
 /// These write only what jkz has planned and so knows the owners of. A person's edit while they run stays the person's.
-const JKZ_READERS: [&str; 9] = [
-    "own", "why", "commit", "pr", "check", "diff", "who", "list", "status",
+const JKZ_READERS: [&str; 22] = [
+    "own",
+    "why",
+    "commit",
+    "pr",
+    "check",
+    "diff",
+    "who",
+    "list",
+    "status",
+    "discard",
+    "park",
+    "unpark",
+    "undo",
+    "recover",
+    "restore",
+    "pull",
+    "checkpoint",
+    "save",
+    "load",
+    "quit",
+    "share",
+    "log",
 ];
 
 /// True if `command` plainly changes no file. False whenever that is not certain.

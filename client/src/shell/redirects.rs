@@ -66,7 +66,10 @@ pub fn write_outputs(
     effects: &mut Vec<Effect>,
 ) {
     for redirect in redirects(node) {
-        let Some(target) = redirect.child_by_field_name("destination") else {
+        // Zsh spells a forced redirection with a `!`.
+        let mut cursor = redirect.walk();
+        let mut destinations = redirect.children_by_field_name("destination", &mut cursor);
+        let Some(target) = destinations.find(|word| &script[word.byte_range()] != "!") else {
             continue;
         };
         let (target, said) = (

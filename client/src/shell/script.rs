@@ -1,30 +1,55 @@
 //! Walking a script's syntax tree, command by command.
 
 use super::redirects::{heredoc, named_files, write_outputs};
-use super::state::{DEPTH, Input, Setting, Shell};
+use super::state::{Input, Setting, Shell};
 use super::words::{Arguments, Word, joined};
-use super::{expand, find, git, listings, writers};
+use super::{expand, find, git, listings, spellings, writers};
 use jkz_proto::event::{Action, Effect, Scope};
 use tree_sitter::{Node, Parser};
 
-/// A longer command is let through unread.
-const COMMAND_BYTES: usize = 256 << 10;
+/// A hook passes on no more of a command.
+const COMMAND_BYTES: usize = (4 << 20) - 4;
+/// A longer command takes a while to parse.
+const QUICK_BYTES: usize = 32 << 10;
 /// Reading stops after this many effects.
-const EFFECTS: usize = 64;
+const EFFECTS: usize = 1024;
 /// A loop's body is read for at most this many values. Nested loops get fewer.
-const LOOPED_VALUES: usize = 64;
+const LOOPED_VALUES: usize = 256;
 
 pub fn effects(command: &str, setting: &Setting) -> Vec<Effect> {
-    let mut effects = Vec::new();
-    read_script(&mut Shell::new(setting), command, &mut effects);
-    effects.truncate(EFFECTS);
+    let (mut effects, mut shell) = (Vec::new(), Shell::new(setting));
+    let is_too_long = command.len() > COMMAND_BYTES;
+    if command.len() > QUICK_BYTES {
+        (setting.before_slow_work)();
+    }
+    if !is_too_long {
+        read_script(&mut shell, command, &mut effects);
+    }
+    if is_too_long || (shell.earlier.borrow().is_cut_short && may_destroy(command)) {
+        Shell::new(setting).add(command, Action::Unread, &[], &mut effects);
+    }
     effects
+}
+
+fn words_of(script: &str) -> impl Iterator<Item = &str> {
+    let words = script.split(|c: char| !c.is_alphanumeric() && c != '-');
+    words.filter(|word| !word.is_empty())
+}
+
+/// Whether the script has a word with which commands destroy work, wherever that stands.
+pub fn may_destroy(script: &str) -> bool {
+    const WORDS: [&str; 14] = [
+        "rm", "mv", "cp", "tee", "unlink", "-delete", "truncate", "reset", "checkout", "restore",
+        "clean", "stash", "switch", "rebase",
+    ];
+    script.contains(" >")
+        || words_of(script).any(|word| WORDS.contains(&word) || spellings::may_destroy(word))
 }
 
 /// A quick check for any word that could have an effect, so that most scripts need no parsing.
 pub fn may_have_effects(script: &str) -> bool {
     if script.len() > COMMAND_BYTES {
-        return false;
+        return true;
     }
     let writes = |after: &str| {
         !after.starts_with('&') && !after.trim_start_matches([' ', '>']).starts_with("/dev/")
@@ -35,16 +60,14 @@ pub fn may_have_effects(script: &str) -> bool {
     {
         return true;
     }
-    let mut words = script
-        .split(|c: char| !c.is_alphanumeric() && c != '-')
-        .filter(|word| !word.is_empty())
-        .peekable();
+    let mut words = words_of(script).peekable();
     while let Some(word) = words.next() {
         match word {
             "git" if words.peek().is_some_and(|next| git::is_harmless(next)) => {}
             "python" | "python3" if words.peek() == Some(&"-m") => {}
-            "git" | "rm" | "mv" | "-delete" | "unlink" | "checkout" => return true,
-            _ if writers::is_writer(word) => return true,
+            "git" | "rm" | "mv" | "-delete" | "unlink" | "checkout" | "co" | "--checkout"
+            | "develop" => return true,
+            _ if writers::is_writer(word) || spellings::is_one(word) => return true,
             _ => {}
         }
     }
@@ -66,7 +89,10 @@ fn read_script(shell: &mut Shell, script: &str, effects: &mut Vec<Effect>) {
 }
 
 fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) {
-    if shell.depth > DEPTH || effects.len() > EFFECTS || node.kind() == "function_definition" {
+    if shell.is_too_deep()
+        || shell.stops_if(effects.len() > EFFECTS)
+        || node.kind() == "function_definition"
+    {
         return;
     }
     let mut subshell;
@@ -192,7 +218,8 @@ fn walk_loop(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effe
     let is_conditional = ["if ", "case ", "[ ", "grep -q", "test "]
         .iter()
         .any(|test| script[body.byte_range()].contains(test));
-    let most = LOOPED_VALUES >> (2 * shell.loops).min(6);
+    let most = LOOPED_VALUES >> (3 * shell.loops).min(8);
+    shell.stops_if(values.len() > most);
     shell.loops += 1;
     for mut value in values.into_iter().take(most) {
         if is_conditional {
@@ -343,12 +370,16 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
     let Some((program, args)) = words.split_first() else {
         return;
     };
-    if shell.depth > DEPTH {
+    if shell.is_too_deep() {
         return;
     }
     let mut inner = shell.clone();
     inner.depth += 1;
-    match program.text.rsplit('/').next().unwrap_or_default() {
+    let name = program.text.rsplit('/').next().unwrap_or_default();
+    if let Some(usual) = spellings::usual(name, args) {
+        return read_command(shell, &usual, effects);
+    }
+    match name {
         "cd" | "pushd" => {
             let dir = args
                 .iter()
@@ -366,7 +397,7 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
                 .first()
                 .is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v")) => {}
         "sudo" | "env" | "command" | "exec" | "time" | "nice" | "nohup" | "timeout" | "builtin"
-        | "npx" => {
+        | "npx" | "noglob" | "nocorrect" | "caffeinate" | "stdbuf" | "doas" | "arch" => {
             read_command(&mut inner, wrapped(args), effects);
         }
         "xargs" => read_xargs(&mut inner, args, effects),
@@ -385,7 +416,7 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
         }
         "rm" | "unlink" => shell.remove(args, &joined(words), effects),
         "mv" => shell.rename(args, &joined(words), effects),
-        "gh" if joined(args).starts_with("pr checkout ") => {
+        "gh" if spellings::gh_switches(args) => {
             shell.add(&joined(words), Action::Switch(String::new()), &[], effects)
         }
         "find" => read_find(&mut inner, args, &joined(words), effects),

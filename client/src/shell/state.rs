@@ -12,16 +12,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-/// Commands that are nested deeper are let through unread.
-pub const DEPTH: usize = 48;
+/// Commands that are nested deeper are not read.
+const DEPTH: usize = 48;
 
 /// Where a command line is about to run.
 pub struct Setting<'a> {
     pub cwd: &'a Path,
     /// Variables beside `HOME` whose value in this process is also the shell's.
     pub inherited: &'a [&'a str],
-    /// Called before git is asked anything, which may take long.
-    pub before_git: &'a dyn Fn(),
+    /// Called before what may take long, as asking git does.
+    pub before_slow_work: &'a dyn Fn(),
 }
 
 /// What a command inherits from those before it.
@@ -62,6 +62,8 @@ pub struct Earlier {
     /// What has been taken out of the index.
     pub unstaged: Vec<PathBuf>,
     pub has_committed: bool,
+    /// A limit has kept a part of the line from being read.
+    pub is_cut_short: bool,
     /// Changes have been stashed or discarded, so the checkout may be clean.
     pub has_cleared: bool,
     /// Each file that `git diff` was written to, with the paths that it was given.
@@ -81,6 +83,16 @@ impl<'a> Shell<'a> {
         }
     }
 
+    /// Notes that reading stops here if it `is_past_a_limit`, and returns that.
+    pub fn stops_if(&self, is_past_a_limit: bool) -> bool {
+        self.earlier.borrow_mut().is_cut_short |= is_past_a_limit;
+        is_past_a_limit
+    }
+
+    pub fn is_too_deep(&self) -> bool {
+        self.stops_if(self.depth > DEPTH)
+    }
+
     pub fn in_dir(&self, dir: &Path) -> Self {
         Self {
             dir: Some(dir.to_owned()),
@@ -90,7 +102,7 @@ impl<'a> Shell<'a> {
 
     /// The repository that the shell is in. This is the only way to git from here.
     pub fn repository(&self) -> Option<Git> {
-        (self.setting.before_git)();
+        (self.setting.before_slow_work)();
         let dir = resolve(self.dir.as_ref()?);
         Git::of(&Project::repository(&dir)?)
     }

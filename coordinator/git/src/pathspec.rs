@@ -63,6 +63,19 @@ impl Pathspec {
             .is_some_and(|found| !found.is_excluded())
     }
 
+    /// Whether anything in `folder` can match.
+    pub fn may_match_in(&self, folder: &str) -> bool {
+        let folder = jkz_proto::names::text_to_name(folder);
+        let mut search = self.search();
+        let is_excluded = search
+            .pattern_matching_relative_path(folder.as_bstr(), Some(true), &mut |_, _, _, _| false)
+            .is_some_and(|found| {
+                found.is_excluded() && found.kind != gix_pathspec::search::MatchKind::WildcardMatch
+            });
+        // Told that it is a folder, gix would rule out `app/[id]` for the pathspec `app/[id]/`.
+        !is_excluded && search.can_match_relative_path(folder.as_bstr(), None)
+    }
+
     /// Matching takes `&mut` only for the sake of attributes, which these patterns do not have.
     fn search(&self) -> MutexGuard<'_, Search> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)

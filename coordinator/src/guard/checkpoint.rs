@@ -6,18 +6,22 @@ use crate::hub::Hub;
 use crate::model::client::Label;
 use crate::record::changes::record_where;
 use jkz_git::Dirty;
-use jkz_proto::event::{Action, Effect, Event, EventKind, Scope};
+use jkz_proto::event::{Action, Event, EventKind, Scope};
 use jkz_proto::text::slug;
 use jkz_proto::{RepoFile, RepoPath, Result};
 use std::collections::BTreeSet;
 use std::time::Instant;
+
+const FEW_EFFECTS: usize = 16;
 
 /// Takes one of each worktree in which the command endangers work. The command starts at `deadline` in any case.
 pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<()> {
     let EventKind::WillRun { effects, .. } = &event.what else {
         return Ok(());
     };
-    let (mut saved, mut outcome) = (BTreeSet::new(), Ok(()));
+    let (mut seen, mut saved, mut outcome) = (BTreeSet::new(), BTreeSet::new(), Ok(()));
+    // For many effects, one status of the whole worktree is quicker than one for each.
+    let is_long = effects.len() > FEW_EFFECTS;
     for effect in effects {
         let scope = match effect.action {
             Action::Discard(scope) | Action::Stash(scope) => scope,
@@ -26,8 +30,16 @@ pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<(
             _ => continue,
         };
         for target in targets(hub, event, effect)? {
+            if is_long && !seen.insert(target.worktree.clone()) {
+                continue;
+            }
+            let (paths, scope) = if is_long {
+                (&[][..], Scope::All)
+            } else {
+                (&effect.paths[..], scope)
+            };
             // Paths that git rejects here, it rejects in the command too.
-            let endangered = endangered(&target, effect, scope)
+            let endangered = endangered(&target, paths, scope)
                 .inspect_err(|cause| crate::log::log(cause))
                 .unwrap_or_default();
             if !endangered.is_empty() && saved.insert(target.worktree.clone()) {
@@ -43,11 +55,11 @@ pub fn checkpoint_first(hub: &Hub, event: &Event, deadline: Instant) -> Result<(
     outcome
 }
 
-fn endangered(target: &Target, effect: &Effect, scope: Scope) -> Result<BTreeSet<RepoPath>> {
+fn endangered(target: &Target, paths: &[String], scope: Scope) -> Result<BTreeSet<RepoPath>> {
     let status = target
         .reader
         .git()
-        .status_by(|call| call.dir(&target.dir).args(&["--"]).args(&effect.paths))?;
+        .status_by(|call| call.dir(&target.dir).args(&["--"]).args(paths))?;
     let reached = status.dirty.iter().filter(|dirty| is_in(scope, dirty));
     Ok(reached
         .filter_map(|dirty| RepoPath::parse(&dirty.path).ok())

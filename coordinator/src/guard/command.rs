@@ -26,7 +26,11 @@ pub fn harms(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Harm>> {
     // Nothing is refused if only the shell knows the paths. A stash is still examined, to record whose work it holds.
     let is_judged = !matches!(
         effect.action,
-        Action::Change | Action::Produce | Action::Overwrite(Some(_))
+        Action::Change
+            | Action::Produce
+            | Action::Wipe(_)
+            | Action::Unread
+            | Action::Overwrite(Some(_))
     );
     if (effect.certain && is_judged) || matches!(effect.action, Action::Stash(_)) {
         for target in targets(hub, event, effect)? {
@@ -46,7 +50,11 @@ fn harms_of_writing(hub: &Hub, event: &Event, effect: &Effect) -> Result<Vec<Har
     let mut harms = Vec::new();
     if !matches!(
         effect.action,
-        Action::Overwrite(_) | Action::Change | Action::Produce | Action::Discard(Scope::All)
+        Action::Overwrite(_)
+            | Action::Change
+            | Action::Produce
+            | Action::Wipe(_)
+            | Action::Discard(Scope::All)
     ) {
         return Ok(harms);
     }
@@ -176,6 +184,8 @@ impl Check<'_> {
             | Action::Overwrite(Some(_))
             | Action::Change
             | Action::Produce
+            | Action::Wipe(_)
+            | Action::Unread
             | Action::Bring
             | Action::Mention => Vec::new(),
         })

@@ -1,11 +1,12 @@
 //! The guard: judging an edit or a shell command against other chats' uncommitted work.
 //!
-//! A verdict takes memory, the files in question and git's index. It starts no git, and waits for no scan.
+//! A verdict takes memory, the files in question and git's index. While the files are watched, it starts no git.
 
 mod agents;
 mod checkpoint;
 mod command;
 mod edit;
+mod irreplaceable;
 mod reach;
 mod rules;
 mod staged;
@@ -16,9 +17,9 @@ pub use targets::reached_by;
 
 use crate::hub::Hub;
 use edit::Against;
-use jkz_proto::Result;
-use jkz_proto::event::{Effect, Event, EventKind};
+use jkz_proto::event::{Action, Effect, Event, EventKind};
 use jkz_proto::reply::{Harm, Objection, Unjudged};
+use jkz_proto::{RepoPath, Result};
 use jkz_system::settings::{Guard, Settings};
 
 /// What a call would do to other chats.
@@ -27,6 +28,14 @@ pub struct Finding {
     /// The words of the first harmful part of a shell command.
     command: Option<String>,
     harms: Vec<Harm>,
+    irreplaceable: Vec<RepoPath>,
+    is_unread: bool,
+}
+
+impl Finding {
+    fn is_empty(&self) -> bool {
+        self.harms.is_empty() && self.irreplaceable.is_empty() && !self.is_unread
+    }
 }
 
 /// The fast path, which runs on the loop and reads at most a small file. None in the rare case that more is needed.
@@ -77,15 +86,26 @@ pub fn judge(hub: &Hub, event: &Event) -> Result<Finding> {
         }
         _ => {}
     }
+    if let (true, EventKind::WillRun { effects, .. }) = (finding.harms.is_empty(), &event.what) {
+        finding.is_unread = effects.iter().any(|effect| effect.action == Action::Unread);
+        finding.command = effects.last().map(|effect| effect.words.clone());
+        for effect in effects {
+            finding.irreplaceable = irreplaceable::destroyed_by(hub, event, effects, effect)?;
+            if !finding.irreplaceable.is_empty() {
+                finding.command = Some(effect.words.clone());
+                break;
+            }
+        }
+    }
     match failure {
-        Some(failure) if finding.harms.is_empty() => Err(failure),
+        Some(failure) if finding.is_empty() => Err(failure),
         _ => Ok(finding),
     }
 }
 
 /// What to do about a finding. Only an objection that the hook will get may be decided, since it counts as a first refusal.
 pub fn decide(hub: &Hub, event: &Event, finding: Finding) -> Option<Objection> {
-    if finding.harms.is_empty() {
+    if finding.is_empty() {
         return None;
     }
     let setting = setting(event);

@@ -4,6 +4,7 @@ use super::rules;
 use super::targets::Target;
 use crate::hub::Hub;
 use crate::model::ownership::encoding::as_text;
+use crate::model::ownership::encoding::to_record;
 use crate::model::state::State;
 use crate::record::changes::record_of;
 use crate::record::disk::{look, stat};
@@ -173,7 +174,7 @@ fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>)
     if on_disk.large || on_disk.mode == FileMode::Absent {
         return Ok(true);
     }
-    Ok(as_text(&reader.checked_out(&staged.entry)?) != as_text(&on_disk.bytes))
+    Ok(as_text(&to_record(reader.checked_out(&staged.entry)?)) != as_text(&on_disk.bytes))
 }
 
 #[test]

@@ -193,7 +193,12 @@ pub fn object(
     state: &mut State,
     event: &Event,
     setting: Guard,
-    Finding { command, harms }: Finding,
+    Finding {
+        command,
+        harms,
+        irreplaceable,
+        is_unread,
+    }: Finding,
 ) -> Option<Objection> {
     let call = match &event.what {
         EventKind::WillRun { command, cwd, .. } => format!("{cwd}\0{command}"),
@@ -203,6 +208,8 @@ pub fn object(
     let is_first_try = state
         .notices
         .first_time(&event.session, &format!("refused {call}"));
+    // Where no neighbour is harmed, the model has no better way to be shown, so the question is the user's at once.
+    let is_first_try = is_first_try && (!harms.is_empty() || setting != Guard::Block);
     let level = level(setting, is_first_try, event.host.can.ask)?;
     let is_allowed = state.overrules.take(&event.session, call);
     if is_allowed || level == Level::Ask {
@@ -230,6 +237,8 @@ pub fn object(
         level,
         command,
         harms,
+        irreplaceable,
+        is_unread,
         code,
     })
 }

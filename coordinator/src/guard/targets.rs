@@ -121,7 +121,7 @@ pub fn reached_by(hub: &Hub, effect: &Effect) -> Vec<RepoFile> {
     };
     match &effect.action {
         _ if !effect.certain => Vec::new(),
-        Action::RemoveWorktree | Action::Descend(_) => Vec::new(),
+        Action::RemoveWorktree | Action::Descend(_) | Action::Unread => Vec::new(),
         _ if effect.paths.is_empty() => {
             Vec::from_iter(locate("").map(|dir| dir.worktree.file(RepoPath::top())))
         }

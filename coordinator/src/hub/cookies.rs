@@ -51,6 +51,10 @@ impl Cookies {
         self.news.notify_all();
     }
 
+    pub fn has_heard(&self, epoch: Epoch) -> bool {
+        *lock(&self.heard) >= epoch
+    }
+
     /// False if the watcher did not get that far in time.
     pub fn wait_for(&self, epoch: Epoch) -> bool {
         let waited = self

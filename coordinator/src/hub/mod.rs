@@ -37,10 +37,11 @@ use jkz_git::{Git, Reader};
 use jkz_proto::reply::Alert;
 use jkz_proto::{Refusal, Result, SessionId, Time, WorktreePath};
 use jkz_system::project::Project;
+use jkz_system::settings::Settings;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc::UnboundedSender;
@@ -55,6 +56,8 @@ pub struct Hub {
     pub socket: PathBuf,
     pub store: Store,
     pub versions: VersionFiles,
+    /// The bytes that those may take, as the settings last had it.
+    pub version_cap: AtomicU64,
     pub cookies: Cookies,
 
     /// Held from an operation's plan until it is finished or reversed.
@@ -110,6 +113,9 @@ impl Hub {
         present.extend(state.bindings.sessions().into_iter().cloned());
         let hub = Self {
             versions: VersionFiles::of(&project),
+            version_cap: AtomicU64::new(
+                Settings::load(&project.worktree).checkpoint_max_mib as u64 * (1 << 20),
+            ),
             project,
             client,
             socket,

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 struct Commit {
     author: AuthorId,
     at: Time,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_plain: bool,
 }
 
 impl Row for Commit {
@@ -59,8 +61,34 @@ impl Branches {
     }
 
     pub fn note_commit(&mut self, commit: &CommitId, author: AuthorId, at: Time) {
+        self.commits.insert(
+            commit.to_owned(),
+            Commit {
+                author,
+                at,
+                is_plain: false,
+            },
+        );
+    }
+
+    /// The chat has made it with git itself, which takes whatever is staged.
+    pub fn note_plain_commit(&mut self, commit: &CommitId, author: AuthorId, at: Time) {
+        if !self.commits.contains_key(commit) {
+            self.commits.insert(
+                commit.to_owned(),
+                Commit {
+                    author,
+                    at,
+                    is_plain: true,
+                },
+            );
+        }
+    }
+
+    pub fn is_plain(&self, commit: &CommitId) -> bool {
         self.commits
-            .insert(commit.to_owned(), Commit { author, at });
+            .get(commit)
+            .is_some_and(|commit| commit.is_plain)
     }
 
     pub fn has_commits(&self) -> bool {

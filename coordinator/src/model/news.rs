@@ -182,7 +182,7 @@ pub fn tell_of_losses(
 }
 
 /// A command that the guard could not see into has changed `path`. Its chat hears once of each claim that covers that.
-pub fn tell_of_trespass(state: &mut State, session: &SessionId, path: &RepoPath) {
+pub fn tell_of_trespass(state: &mut State, session: &SessionId, path: &RepoPath, is_sure: bool) {
     let Some(held) = state
         .claims
         .covering(path)
@@ -198,6 +198,7 @@ pub fn tell_of_trespass(state: &mut State, session: &SessionId, path: &RepoPath)
         session,
         &subject,
         Notice::Trespassed {
+            is_sure,
             by,
             path: path.clone(),
         },

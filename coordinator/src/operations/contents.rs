@@ -2,6 +2,7 @@
 
 use crate::model::operations::FileState;
 use crate::model::ownership::encoding::with_endings_of;
+use crate::model::ownership::encoding::{to_disk, to_record};
 use crate::model::ownership::{Committed, Content, Opened, Owners};
 use crate::record::file::checked_out;
 use jkz_git::Reader;
@@ -15,7 +16,7 @@ pub fn store(reader: &Reader, path: &RepoPath, content: &Content) -> Result<File
         FileMode::Absent => return Ok(FileState::default()),
         FileMode::Link => (reader.store(&content.bytes)?, false),
         _ if content.large => reader.store_large(path.as_str())?,
-        _ => reader.store_for(path.as_str(), &content.bytes)?,
+        _ => reader.store_for(path.as_str(), &to_disk(&content.bytes))?,
     };
     Ok(FileState {
         mode: content.mode,
@@ -38,7 +39,10 @@ pub fn read(
     if state.is_filtered || reader.is_larger(&state.blob, FILE_BYTES)? {
         return checked_out(reader, Some(&state.entry(path)), on_disk);
     }
-    Ok(Content::new(state.mode, reader.blob(&state.blob)?))
+    Ok(Content::new(
+        state.mode,
+        to_record(reader.blob(&state.blob)?),
+    ))
 }
 
 /// Whether the file, which was just found to be `now`, is as `state` has it.

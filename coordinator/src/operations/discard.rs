@@ -3,6 +3,7 @@
 use super::plan::Plan;
 use super::planner::{Current, Planner};
 use super::{ChangeContext, contents, index};
+use crate::model::ownership::encoding::to_disk;
 use crate::model::ownership::{Committed, Content, Loss, Opened};
 use crate::record::changes::record_of;
 use jkz_git::Entry;
@@ -227,8 +228,10 @@ fn unstage(planner: &mut Planner, now: &Current, owner: Owner) -> Result<()> {
     }
     let own = now.known.selected(|author| author == owner.author);
     let id = match own.mode {
-        FileMode::File | FileMode::Executable if !reader.is_stored_as_is(path, &own.bytes)? => {
-            reader.git().store_as(path, &own.bytes)?
+        FileMode::File | FileMode::Executable
+            if !reader.is_stored_as_is(path, &to_disk(&own.bytes))? =>
+        {
+            reader.git().store_as(path, &to_disk(&own.bytes))?
         }
         _ => contents::store(&reader, &now.path, &own)?.blob,
     };

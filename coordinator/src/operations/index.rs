@@ -1,6 +1,7 @@
 //! Keeping git's index in step with an operation, while whatever else is staged stays staged.
 
 use crate::model::ownership::Committed;
+use crate::model::ownership::encoding::{to_disk, to_record};
 use jkz_git::{Entry, Reader};
 use jkz_proto::{FileMode, RepoPath, Result};
 use jkz_weave::merge_file;
@@ -26,7 +27,7 @@ pub fn merged(reader: &Reader, old: &Entry, new: &Entry) -> Result<Option<Entry>
         return Ok(None);
     }
     // Where both add at one place, the new lines come first, as they do on disk.
-    let [ours, base, theirs] = [new, old, &now].map(|entry| reader.blob(&entry.id));
+    let [ours, base, theirs] = [new, old, &now].map(|entry| reader.blob(&entry.id).map(to_record));
     let Some(merged) = merge_file(&new.path, [&ours?, &base?, &theirs?]) else {
         return Ok(None);
     };
@@ -37,7 +38,7 @@ pub fn merged(reader: &Reader, old: &Entry, new: &Entry) -> Result<Option<Entry>
     };
     Ok(Some(Entry {
         mode,
-        id: reader.store(&merged)?,
+        id: reader.store(&to_disk(&merged))?,
         ..now
     }))
 }

@@ -3,6 +3,7 @@
 use super::file::Record;
 use super::{origins, places};
 use crate::model::ownership::Step;
+use crate::model::ownership::encoding::to_disk;
 use crate::model::{continuing, interfaces, news};
 use jkz_proto::SessionId;
 use jkz_weave::lines::AuthorId;
@@ -32,6 +33,12 @@ impl Record<'_> {
                 Some((session, lines))
             });
             let Some((session, lines)) = share else {
+                self.hub.with(|state| {
+                    let suspects = state.ownership.authors.suspects(step.by.author).cloned();
+                    for session in suspects.collect::<Vec<_>>() {
+                        news::tell_of_trespass(state, &session, &self.file.path, false);
+                    }
+                });
                 continue;
             };
             if !step.by.inferred {
@@ -58,7 +65,12 @@ impl Record<'_> {
     /// Puts the chat's lines in the file in its journal, and tells its neighbours there.
     fn journal_change(&self, step: &Step, session: &SessionId, lines: &[(u32, u32)]) {
         let lines = &lines[..lines.len().min(JOURNALED_RANGES)];
-        let mut kept = places::record(self.file.path.as_str(), &step.content.bytes, lines, &[]);
+        let mut kept = places::record(
+            self.file.path.as_str(),
+            &to_disk(&step.content.bytes),
+            lines,
+            &[],
+        );
         if step.content.large {
             kept.sha256 = None;
         }
@@ -72,7 +84,7 @@ impl Record<'_> {
             }
             news::tell_of_overlaps(state, self.file, session);
             if step.by.inferred {
-                news::tell_of_trespass(state, session, &self.file.path);
+                news::tell_of_trespass(state, session, &self.file.path, true);
             }
             let author = state.ownership.authors.of(session);
             if let Some(own) = state.ownership.calls.home_of(author, self.file).cloned() {

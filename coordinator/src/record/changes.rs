@@ -2,14 +2,16 @@
 
 use super::disk::{look, stat};
 use super::file::{Record, checked_out};
-use super::places;
 use super::sightings::{Demand, sight};
+use super::{places, upkeep};
 use crate::hub::Hub;
 use crate::log::log;
 use crate::model::ownership::attribution::{Case, Part, attribute};
+use crate::model::ownership::encoding::to_disk;
 use crate::model::ownership::{Content, Ledger, Opened, Sighting, Step, Suspect, Window};
 use jkz_git::Reader;
 use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::text::fingerprint;
 use jkz_proto::{RepoFile, Result};
 use jkz_weave::lines::{AuthorId, Owner};
 use std::cell::LazyCell;
@@ -73,7 +75,14 @@ pub fn record_where(
             .chain(ownership.calls.reported().map(|(file, _)| file))
             .collect();
         let mut files = Vec::from_iter(all.into_iter().filter(|file| is_meant(file)).cloned());
-        files.sort_by_key(|file| !ownership.unrecorded.gone().contains(file));
+        // A file may be a move or a copy of one that changed earlier.
+        let unrecorded = &ownership.unrecorded;
+        files.sort_by_cached_key(|file| {
+            (
+                !unrecorded.gone().contains(file),
+                unrecorded.first_epoch_of(file),
+            )
+        });
         files
     });
     let mut rest = &files[..];
@@ -85,6 +94,7 @@ pub fn record_where(
         }
         if hub.with(|state| state.ownership.ledgers.texts.unwritten_bytes()) > UNWRITTEN_BYTES {
             hub.commit()?;
+            upkeep::keep_size_cap(hub)?;
         }
     }
     if is_heard {
@@ -348,14 +358,25 @@ impl Record<'_> {
             .collect();
         let is_as_git_has_it =
             LazyCell::new(|| self.is_as_git_has_it(reader, new).unwrap_or(false));
-        let finding = attribute(&Case {
+        let mut finding = attribute(&Case {
             names,
+            committed: &known.base,
             old: &known.content(),
             new,
             suspects: &suspects,
             go_on: &go_on,
             is_as_git_has_it: &|| *is_as_git_has_it,
         });
+        // Where the recorded texts are lost, whoever had lines in the file may still have.
+        let unreadable = self.ledger().filter(|_| known.ledger.shares.is_empty());
+        let earlier = unreadable
+            .into_iter()
+            .flat_map(|ledger| ledger.shares)
+            .map(|share| share.author);
+        finding
+            .suspects
+            .extend(earlier.filter(|author| author.is_a_chats()));
+        let mark = fingerprint(&known.present);
         let stashes = |by: Owner| {
             let own = suspects
                 .iter()
@@ -372,6 +393,15 @@ impl Record<'_> {
                 .filter(|_| !sighting.is_open && !new.bytes.is_empty())
             {
                 ownership.calls.note_spent(number, names);
+            }
+            for suspect in suspects.iter().filter(|suspect| suspect.command.is_some()) {
+                if finding
+                    .parts
+                    .iter()
+                    .any(|part| part.by.is_some_and(|by| by.author == suspect.author))
+                {
+                    ownership.calls.note_wrote(suspect.number, self.file, mark);
+                }
             }
             let step = |part: Part| {
                 let by = part.by.unwrap_or_else(|| Owner {
@@ -428,7 +458,7 @@ impl Record<'_> {
             .hub
             .with(|state| state.ownership.authors.holder(author).cloned());
         if let Some((session, now)) = session.zip(look(self.file, FILE_BYTES)) {
-            let kept = places::record(self.file.path.as_str(), &now.bytes, &[], &[]);
+            let kept = places::record(self.file.path.as_str(), &to_disk(&now.bytes), &[], &[]);
             self.hub.recall(&session);
             self.hub
                 .with(|state| *state.journals.get_mut(&session).edit_of(self.file) = kept);

@@ -30,7 +30,7 @@ pub fn note_commits(
             let mut chats = state.chats.live_in(worktree);
             chats.retain(|chat| state.ownership.deeds.was_running_git(chat, times));
             if let [chat] = &chats[..] {
-                state.branches.note_commit(
+                state.branches.note_plain_commit(
                     &entry.commit,
                     state.ownership.authors.of(chat),
                     state.now,

@@ -1,5 +1,6 @@
 //! Looking at the user's files.
 
+use crate::model::ownership::encoding::to_record;
 use crate::model::ownership::{Content, Stat};
 use jkz_git::disk;
 use jkz_proto::RepoFile;
@@ -12,7 +13,10 @@ pub fn look(file: &RepoFile, most: u64) -> Option<Content> {
     let content = if stat.size > most {
         Content::too_large(mode, format_args!("{} {}", stat.size, stat.changed.0))
     } else {
-        Content::new(mode, disk::read(&top, file.path.as_str(), mode, most).ok()?)
+        Content::new(
+            mode,
+            to_record(disk::read(&top, file.path.as_str(), mode, most).ok()?),
+        )
     };
     Some(Content {
         stat: Some(stat),

@@ -8,9 +8,10 @@ use crate::hub::Hub;
 use crate::hub::file_locks::FileLock;
 use crate::log::log;
 use crate::model::outbox::Round;
-use crate::model::ownership::encoding::with_endings_of;
+use crate::model::ownership::encoding::{to_disk, to_record, with_endings_of};
 use crate::model::ownership::{
-    Committed, Content, Ledger, Moved, Opened, Revised, Revision, Step, TextId, TextsById, Version,
+    Committed, Content, Ledger, Moved, Opened, Owners, Revised, Revision, Step, TextId, TextsById,
+    Version,
 };
 use crate::model::{continuing, news};
 use jkz_git::{Entry, Reader};
@@ -251,6 +252,11 @@ impl<'a> Record<'a> {
         }
         if let Some(base) = &new_base {
             revision.rebase(base);
+            if let Some(committed) = committed.as_ref().filter(|_| base.bytes == known.present) {
+                let owners = Owners::of(&known.ledger);
+                self.hub
+                    .with(|state| state.ownership.deeds.note_committed(&committed.id, owners));
+            }
         }
         let now = Time::now();
         let mut revised = revision.finish(now);
@@ -430,16 +436,16 @@ pub fn checked_out(reader: &Reader, committed: Option<&Entry>, on_disk: &[u8]) -
         }
         FileMode::Link => reader.blob(&entry.id)?,
         // A file that was committed from this disk keeps its LF endings, whatever a checkout would write.
-        _ => match reader.checked_out(entry)? {
+        _ => match to_record(reader.checked_out(entry)?) {
             converted if has_crlf(&converted) && !has_crlf(on_disk) && !on_disk.is_empty() => {
-                reader.blob(&entry.id)?
+                to_record(reader.blob(&entry.id)?)
             }
             // So does one with CRLF endings that git turns into LF.
             converted
                 if has_crlf(on_disk)
                     && !has_crlf(&converted)
                     && !reader.has_filter(&entry.path)?
-                    && !reader.is_stored_as_is(&entry.path, on_disk)? =>
+                    && !reader.is_stored_as_is(&entry.path, &to_disk(on_disk))? =>
             {
                 with_endings_of(on_disk, converted.into()).to_vec()
             }

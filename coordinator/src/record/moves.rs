@@ -66,8 +66,8 @@ fn reclaim_undone(
         &format!("{new}...{old}"),
         "--",
     ];
-    // For each file, the runs of commits by one chat, each from its oldest to its newest.
-    let mut runs: BTreeMap<RepoFile, Vec<(AuthorId, CommitId, CommitId)>> = BTreeMap::new();
+    // For each file, the runs of commits by one chat, each newest first.
+    let mut runs: BTreeMap<RepoFile, Vec<(AuthorId, Vec<CommitId>)>> = BTreeMap::new();
     for commit in git.call(&undone).commits()? {
         let author = hub.with(|state| {
             state
@@ -87,13 +87,13 @@ fn reclaim_undone(
             let file = worktree.file(RepoPath::try_from(changed.new.path)?);
             let of_file = runs.entry(file).or_default();
             match of_file.last_mut().filter(|(other, ..)| *other == author) {
-                Some((_, oldest, _)) => oldest.clone_from(&commit),
-                None => of_file.push((author, commit.clone(), commit.clone())),
+                Some((_, commits)) => commits.push(commit.clone()),
+                None => of_file.push((author, vec![commit.clone()])),
             }
         }
     }
     for (file, of_file) in &runs {
-        for (author, oldest, newest) in of_file {
+        for (author, commits) in of_file {
             // A plain `git commit -a` may have taken a person's files along.
             let wrote_there = hub.with(|state| {
                 let writers = state.ownership.touched_since(file, Time::default());
@@ -108,7 +108,7 @@ fn reclaim_undone(
             } else {
                 AuthorId::NOBODY
             };
-            record_of(hub, file).reclaim_commit(&reader, [oldest, newest], author, mover)?;
+            record_of(hub, file).reclaim_commit(&reader, commits, author, mover)?;
         }
     }
     Ok(())

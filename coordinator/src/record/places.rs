@@ -1,6 +1,7 @@
 //! Recording places in a file, and finding them again after it has changed.
 
 use super::disk;
+use crate::model::ownership::encoding::to_disk;
 use crate::model::stamp::Stamp;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::names::{path_text, text_path};
@@ -36,7 +37,7 @@ pub fn sha256_of(worktree: &WorktreePath, path: &str) -> Option<String> {
     Some(if content.mode == FileMode::Absent {
         String::new()
     } else {
-        sha256(&content.bytes)
+        sha256(&to_disk(&content.bytes))
     })
 }
 

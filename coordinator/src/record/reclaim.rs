@@ -2,9 +2,9 @@
 
 use super::file::{Record, checked_out};
 use crate::model::ownership::encoding::as_bytes;
-use crate::model::ownership::{Edit, Opened, Revision, Step};
+use crate::model::ownership::{Edit, Opened, Owners, Revision, Step};
 use jkz_git::Reader;
-use jkz_proto::{FileMode, Result, Time};
+use jkz_proto::{CommitId, FileMode, Result, Time};
 use jkz_weave::lines::{AuthorId, Owner, Returning, merge_texts};
 
 impl Record<'_> {
@@ -59,14 +59,31 @@ impl Record<'_> {
         self.open_or_unchanged(reader, reader.head().commit.as_ref(), &[])
     }
 
-    /// `mover` has taken `author`'s commits from `oldest` to `commit` off the branch. Their lines are that chat's again, or else a loss.
+    /// Whose the file's changes were in each of these commits, where git itself made it. None for one of which that is not known.
+    fn owners_in(&self, reader: &Reader, commits: &[CommitId]) -> Result<Vec<Option<Owners>>> {
+        let mut found = Vec::new();
+        for commit in commits {
+            let blob = self.entry_in(reader, Some(commit))?.map(|entry| entry.id);
+            found.extend(self.hub.with(|state| {
+                let owners = blob.and_then(|blob| state.ownership.deeds.owners_of_committed(&blob));
+                state.branches.is_plain(commit).then(|| owners.cloned())
+            }));
+        }
+        Ok(found)
+    }
+
+    /// `mover` has taken these commits of `author`'s, the newest first, off the branch. Their lines are their owners'
+    /// again, or else a loss.
     pub fn reclaim_commit(
         &self,
         reader: &Reader,
-        [oldest, commit]: [&str; 2],
-        author: AuthorId,
+        commits: &[CommitId],
+        mut author: AuthorId,
         mover: AuthorId,
     ) -> Result<()> {
+        let (Some(commit), Some(oldest)) = (commits.first(), commits.last()) else {
+            return Ok(());
+        };
         let known = self.current(reader)?;
         let content = |commit: Option<&str>| {
             checked_out(
@@ -79,6 +96,37 @@ impl Record<'_> {
             content(reader.git().commit_of(&format!("{oldest}^")).as_deref())?,
             content(Some(commit))?,
         );
+        let plain = self.owners_in(reader, commits)?;
+        let is_authors = |owner: Owner| {
+            self.hub
+                .with(|state| state.ownership.authors.current(owner.author))
+                == author
+        };
+        let is_all_authors = |owners: &Owners| {
+            owners
+                .runs
+                .iter()
+                .filter_map(|(mark, _)| mark.owner())
+                .all(is_authors)
+        };
+        // Git commits whatever is staged, so others' lines may have gone along.
+        if !plain
+            .iter()
+            .all(|owners| owners.as_ref().is_some_and(is_all_authors))
+            && author.is_a_chats()
+        {
+            if let [Some(owners)] = &plain[..]
+                && let Some(earlier) =
+                    Opened::with_owners(owners, without.bytes.clone(), with.bytes.clone())
+                && known.present == with.bytes
+            {
+                self.adopt(known.with_owners_from(&earlier, &[AuthorId::NOBODY]), None);
+                return Ok(());
+            }
+            author = self
+                .hub
+                .with(|state| state.ownership.authors.unconfirmed([author]));
+        }
         let (owner, mut revision) = (
             Owner {
                 author,

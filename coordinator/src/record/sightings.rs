@@ -9,6 +9,7 @@ use crate::hub::Hub;
 use crate::log::log;
 use crate::model::ownership::{Content, Epoch, Heard, Sighting, Window};
 use crate::model::state::State;
+use jkz_git::Reader;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{CommitId, RepoFile, WorktreePath};
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,13 +51,17 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
         let Some(changed) = hub.with(|state| state.ownership.unrecorded.changed(file)) else {
             continue;
         };
-        if changed.is_open && demand == Demand::Closed {
+        let reader = hub.reader(&file.worktree);
+        let is_wanted = reader
+            .as_ref()
+            .is_some_and(|reader| is_wanted(hub, reader, file, changed.window));
+        if is_wanted && changed.is_open && demand == Demand::Closed {
             continue;
         }
-        let head_of = || hub.reader(&file.worktree)?.head().commit;
-        heads.entry(&file.worktree).or_insert_with(head_of);
-        let has_room = hub.with(|state| state.ownership.has_room_for(file, changed.window));
-        match has_room.then(|| look(file, FILE_BYTES)).flatten() {
+        heads
+            .entry(&file.worktree)
+            .or_insert_with(|| reader?.head().commit);
+        match is_wanted.then(|| look(file, FILE_BYTES)).flatten() {
             Some(content) => {
                 bytes += content.bytes.len();
                 readings.push(Reading {
@@ -68,7 +73,10 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
             None => {
                 let found = stat(file);
                 hub.with(|state| {
-                    state.ownership.passed_over.add(file, found);
+                    match found.exists() {
+                        true => state.ownership.passed_over.add(file, found),
+                        false => state.ownership.passed_over.remove(file),
+                    }
                     state.ownership.unrecorded.dismiss(file, changed.version);
                 });
             }
@@ -87,6 +95,17 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
     count
 }
 
+/// What git ignores is never read, unless that is to end its ledger.
+fn is_wanted(hub: &Hub, reader: &Reader, file: &RepoFile, window: Option<Window>) -> bool {
+    let (has_room, has_ledger) = hub.with(|state| {
+        (
+            state.ownership.has_room_for(file, window),
+            state.ownership.ledgers.get(file).is_some(),
+        )
+    });
+    has_ledger || (has_room && !reader.is_ignored(file.path.as_str()).unwrap_or(true))
+}
+
 fn keep(
     state: &mut State,
     reading: Reading,
@@ -103,14 +122,24 @@ fn keep(
     let Some(changed) = ownership.unrecorded.changed(file) else {
         return;
     };
-    let known = ownership.ledgers.get(file).and_then(|ledger| ledger.stat);
-    let size = content.stat.unwrap_or_default().size;
-    let may_be_cut_short = changed.is_open && size < known.map_or(1, |known| known.size);
+    let known = match ownership.unrecorded.sightings(file).last() {
+        Some(last) => last.content.stat,
+        None => ownership.ledgers.get(file).and_then(|ledger| ledger.stat),
+    };
+    let least = known.map_or(
+        if demand == Demand::Locked {
+            1
+        } else {
+            u64::MAX
+        },
+        |known| known.size,
+    );
+    let may_be_cut_short = changed.is_open && content.stat.unwrap_or_default().size < least;
     if demand != Demand::Any && (changed.version != version || may_be_cut_short) {
         return;
     }
     // With no word from the watcher, the file may have been written until just now.
-    let is_unheard = !is_heard || ownership.unrecorded.unswept_since(&file.worktree).is_some();
+    let is_unheard = !is_heard || !ownership.unrecorded.is_watched(&file.worktree);
     let until_now = changed
         .window
         .filter(|_| is_unheard)

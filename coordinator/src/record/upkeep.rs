@@ -8,6 +8,7 @@ use crate::model::table::Row;
 use jkz_git::{Git, Reader};
 use jkz_proto::{RepoFile, Result, Time, WorktreePath};
 use jkz_weave::lines::Owner;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Removes the files of versions that no ledger names.
 pub fn remove_stray_versions(hub: &Hub) {
@@ -21,6 +22,25 @@ pub fn remove_stray_versions(hub: &Hub) {
         let is_used = |id: &_| hub.with(|state| state.ownership.ledgers.texts.is_used(id));
         hub.between_commits(|| hub.versions.keep_only(is_used));
     }
+}
+
+/// Where the versions have outgrown their cap, forgets the losses that nobody was told of.
+pub fn keep_size_cap(hub: &Hub) -> Result<()> {
+    let has_any = |ledger: &Ledger| ledger.losses.iter().any(|loss| loss.quiet);
+    let can_shrink = || {
+        hub.with(|state| {
+            state
+                .ownership
+                .ledgers
+                .all()
+                .any(|(_, ledger)| has_any(ledger))
+        })
+    };
+    if hub.versions.exceed(hub.version_cap.load(Relaxed)) && can_shrink() {
+        forget_losses(hub, |loss| loss.quiet);
+        hub.commit()?;
+    }
+    Ok(())
 }
 
 pub fn forget_losses(hub: &Hub, is_meant: impl Fn(&Loss) -> bool) {

@@ -40,7 +40,11 @@ impl Round {
 
     fn run(&self, hub: &Hub) -> Result<()> {
         match self {
-            Self::Flush => hub.commit().inspect(|()| system::trim_memory())?,
+            Self::Flush => {
+                hub.commit()?;
+                upkeep::keep_size_cap(hub)?;
+                system::trim_memory();
+            }
             Self::Record => record(hub)?,
             Self::FinishSnapshots => {
                 save::finish_automatic(hub);

@@ -6,7 +6,7 @@ use crate::guard;
 use crate::handlers::handoffs::finished;
 use crate::hub::Hub;
 use crate::log::log;
-use crate::model::ownership::{Boundary, ToolCall};
+use crate::model::ownership::{Boundary, Epoch, ToolCall};
 use crate::model::state::State;
 use crate::model::{events, news};
 use crate::record::{changes, head, moves, sightings};
@@ -30,14 +30,20 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
     if will_write(&event) || has_written(&event) || begins_turn(&event) {
         seen.boundary = Some(cross_boundary(server, &event, places, halfway).await);
     }
+    let began = seen.boundary.unwrap_or_default().began;
     jkz_system::redact::event(&mut event);
     hub.recall(&event.session);
     let mut verdict = hub.with(|state| events::observe(state, &mut event, Some(seen)));
 
     let event = Arc::new(event);
-    match guard::judge_at_once(hub, &event) {
+    // The record says nothing of a change that the watcher has yet to tell.
+    let is_heard = !will_write(&event) || hub.cookies.has_heard(began);
+    match is_heard
+        .then(|| guard::judge_at_once(hub, &event))
+        .flatten()
+    {
         Some(finding) => verdict.objection = guard::decide(hub, &event, finding),
-        None => judge(server, &event, deadline, &mut verdict).await,
+        None => judge(server, &event, began, deadline, &mut verdict).await,
     }
     if !event.carries_notices() {
         return verdict;
@@ -172,11 +178,20 @@ fn has_news_on_its_way(state: &State, event: &Event) -> bool {
 }
 
 /// Gives the verdict its objection, or says why there is none. A checkpoint that is due gets the time left.
-async fn judge(server: &Server, event: &Arc<Event>, deadline: Instant, verdict: &mut Verdict) {
+async fn judge(
+    server: &Server,
+    event: &Arc<Event>,
+    began: Epoch,
+    deadline: Instant,
+    verdict: &mut Verdict,
+) {
     let judged = event.clone();
     match timeout_at(
         deadline.into(),
-        server.off_loop(move |hub| guard::judge(hub, &judged)),
+        server.off_loop(move |hub| {
+            hub.cookies.wait_for(began);
+            guard::judge(hub, &judged)
+        }),
     )
     .await
     {

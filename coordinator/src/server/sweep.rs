@@ -13,6 +13,7 @@ use jkz_proto::names::text_path;
 use jkz_proto::time::DAY;
 use jkz_proto::{Result, Time};
 use jkz_system::settings::Settings;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub fn sweep(hub: &Hub) -> Result<()> {
     let worktrees = hub.with(|state| state.chats.live_worktrees());
@@ -38,9 +39,9 @@ pub fn sweep(hub: &Hub) -> Result<()> {
 
     // Recorded versions and automatic checkpoints share the cap. What no chat could get back otherwise stays.
     let cap = most(|settings| settings.checkpoint_max_mib) as u64 * (1 << 20);
+    hub.version_cap.store(cap, Relaxed);
     if hub.versions.bytes() > cap {
-        upkeep::forget_losses(hub, |loss| loss.quiet);
-        hub.commit()?;
+        upkeep::keep_size_cap(hub)?;
     }
     let cutoff = days_ago(most(|settings| settings.checkpoint_days));
     let retention = Retention {

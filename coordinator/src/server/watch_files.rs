@@ -11,7 +11,7 @@ use jkz_proto::{Context, Failure, RepoFile, RepoPath, Result, WorktreePath};
 use jkz_system::files::{DRAFT_PREFIX, private_dir};
 use notify::event::{EventKind, ModifyKind, RenameMode};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
@@ -53,7 +53,6 @@ impl FileWatcher {
             cookies,
             epoch: hub.cookies.last(),
             folders: BTreeMap::new(),
-            ignored: HashSet::new(),
         };
         let listen = move || {
             messages
@@ -79,8 +78,6 @@ struct Listener {
     epoch: Epoch,
     /// Each watched folder, with its worktree.
     folders: BTreeMap<PathBuf, Arc<WorktreePath>>,
-    /// The files that have been found to be ignored in this epoch.
-    ignored: HashSet<PathBuf>,
 }
 
 impl Listener {
@@ -186,6 +183,9 @@ impl Listener {
     }
 
     fn watch_folder(&mut self, dir: PathBuf, worktree: &Arc<WorktreePath>) -> Result<()> {
+        if self.folders.contains_key(&dir) {
+            return Ok(());
+        }
         if IS_BY_FOLDER && self.folders.len() >= FOLDERS {
             return Err(Failure::new(format!(
                 "there are over {FOLDERS} folders to watch"
@@ -231,7 +231,7 @@ impl Listener {
                 .file_name()
                 .and_then(|name| name.to_str()?.parse::<Epoch>().ok());
             self.epoch = self.epoch.max(number.unwrap_or(0));
-            self.ignored.clear();
+
             return self.hub.cookies.hear(self.epoch);
         }
         let is_about_its_name = matches!(
@@ -245,34 +245,32 @@ impl Listener {
             }
             return;
         };
-        if self.ignored.contains(path) || (was_folder && !is_about_its_name) {
-            return;
-        }
-        let Some(reader) = self.hub.reader(&file.worktree) else {
-            return;
-        };
-        let found = std::fs::symlink_metadata(path).ok();
-        if was_folder {
-            self.hear_of_removed_folder(&reader, &file);
-        }
-        if found.as_ref().is_some_and(|found| found.is_dir()) {
-            if is_about_its_name {
-                self.hear_of_new_folder(&reader, &file);
-            }
-        } else if reader.is_ignored(file.path.as_str()).unwrap_or(false) && !self.has_ledger(&file)
-        {
-            self.ignored.insert(path.to_owned());
-        } else {
-            let heard = match kind {
-                _ if found.is_none() => Heard::Removed,
-                EventKind::Modify(ModifyKind::Data(_)) if IS_BY_FOLDER => Heard::Writing,
-                EventKind::Modify(ModifyKind::Metadata(_)) | EventKind::Create(_) => Heard::Touched,
-                _ => Heard::Written,
+        let found = is_about_its_name.then(|| std::fs::symlink_metadata(path).ok());
+        let is_folder = matches!(&found, Some(Some(found)) if found.is_dir());
+        if was_folder || is_folder {
+            let Some(reader) = is_about_its_name
+                .then(|| self.hub.reader(&file.worktree))
+                .flatten()
+            else {
+                return;
             };
-            self.note([file.clone()], Window::at(self.epoch), heard);
-            if heard != Heard::Writing && path.ends_with(".gitignore") {
-                self.watch_unignored(&reader, &file.worktree);
+            if was_folder {
+                self.hear_of_removed_folder(&reader, &file);
             }
+            if is_folder {
+                return self.hear_of_new_folder(&reader, &file);
+            }
+        }
+        let heard = match kind {
+            _ if matches!(found, Some(None)) => Heard::Removed,
+            EventKind::Modify(ModifyKind::Data(_)) if IS_BY_FOLDER => Heard::Writing,
+            EventKind::Modify(ModifyKind::Metadata(_)) | EventKind::Create(_) => Heard::Touched,
+            _ => Heard::Written,
+        };
+        let worktree = file.worktree.clone();
+        self.note([file], Window::at(self.epoch), heard);
+        if heard != Heard::Writing && path.ends_with(".gitignore") {
+            self.watch_unignored(&worktree);
         }
     }
 
@@ -284,11 +282,6 @@ impl Listener {
         let is_a_file =
             name != ".git" && !name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes());
         is_a_file.then(|| worktree.file(relative))
-    }
-
-    fn has_ledger(&self, file: &RepoFile) -> bool {
-        self.hub
-            .with(|state| state.ownership.ledgers.get(file).is_some())
     }
 
     fn hear_of_removed_folder(&mut self, reader: &Reader, folder: &RepoFile) {
@@ -323,9 +316,13 @@ impl Listener {
     }
 
     /// The rules have changed, so git may see folders that it did not. What lies there already is no call's.
-    fn watch_unignored(&mut self, reader: &Reader, worktree: &WorktreePath) {
-        self.ignored.clear();
-        if let Err(cause) = self.watch_under(reader, &worktree.file(RepoPath::top())) {
+    fn watch_unignored(&mut self, worktree: &WorktreePath) {
+        let top = worktree.file(RepoPath::top());
+        if let Some(Err(cause)) = self
+            .hub
+            .reader(worktree)
+            .map(|reader| self.watch_under(&reader, &top))
+        {
             self.give_up(worktree, cause);
         }
     }

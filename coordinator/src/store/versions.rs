@@ -10,20 +10,32 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fs, io};
 
 /// No version is larger, so a damaged length reserves no more memory than this.
 const LARGEST: usize = 4 * jkz_proto::limits::FILE_BYTES as usize;
 
-pub struct VersionFiles(PathBuf);
+pub struct VersionFiles {
+    folder: PathBuf,
+    /// What they took when last counted, with all that has been written since.
+    at_most: AtomicU64,
+}
 
 impl VersionFiles {
     pub fn of(project: &Project) -> Self {
-        Self(project.state.join("versions"))
+        Self::in_folder(project.state.join("versions"))
+    }
+
+    fn in_folder(folder: PathBuf) -> Self {
+        Self {
+            folder,
+            at_most: AtomicU64::new(0),
+        }
     }
 
     fn file(&self, id: &TextId) -> PathBuf {
-        self.0.join(id.as_str())
+        self.folder.join(id.as_str())
     }
 
     /// None if the file is missing or damaged. A damaged one is removed, so that the text can be stored again.
@@ -42,12 +54,12 @@ impl VersionFiles {
 
     /// Writes and syncs what `changes` asks for. This comes before the rows that name those texts.
     pub fn add(&self, changes: &TextChanges) -> Result<()> {
-        let failed = |cause: io::Error| -> Failure { unwritable(&self.0, cause) };
-        if !changes.write.is_empty() && !self.0.is_dir() {
+        let failed = |cause: io::Error| -> Failure { unwritable(&self.folder, cause) };
+        if !changes.write.is_empty() && !self.folder.is_dir() {
             // No folder above it is made: in a project that has moved away, nobody would look there.
             DirBuilder::new()
                 .mode(0o700)
-                .create(&self.0)
+                .create(&self.folder)
                 .map_err(failed)?;
         }
         for (id, text) in &changes.write {
@@ -60,7 +72,7 @@ impl VersionFiles {
             .sync
             .iter()
             .map(|id| self.file(id))
-            .chain([self.0.clone()])
+            .chain([self.folder.clone()])
         {
             match File::open(path).and_then(|file| file.sync_all()) {
                 Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(failed(cause)),
@@ -73,6 +85,7 @@ impl VersionFiles {
     /// No row names a text before it is whole, so it needs no draft. What a kill left half written is replaced.
     fn write(&self, id: &TextId, text: &[u8]) -> io::Result<()> {
         let (file, packed) = (self.file(id), lz4_flex::block::compress_prepend_size(text));
+        self.at_most.fetch_add(packed.len() as u64, Relaxed);
         match File::create_new(&file) {
             Ok(mut new) => new.write_all(&packed),
             Err(cause) if cause.kind() != ErrorKind::AlreadyExists => Err(cause),
@@ -89,7 +102,7 @@ impl VersionFiles {
     }
 
     fn entries(&self) -> impl Iterator<Item = DirEntry> {
-        fs::read_dir(&self.0).into_iter().flatten().flatten()
+        fs::read_dir(&self.folder).into_iter().flatten().flatten()
     }
 
     /// Removes what a coordinator that was killed left behind.
@@ -103,10 +116,15 @@ impl VersionFiles {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.entries()
-            .filter_map(|entry| entry.metadata().ok())
-            .map(|found| found.len())
-            .sum()
+        let sizes = self.entries().filter_map(|entry| entry.metadata().ok());
+        let bytes = sizes.map(|found| found.len()).sum();
+        self.at_most.store(bytes, Relaxed);
+        bytes
+    }
+
+    /// Whether they take more than this. They are counted only if enough has been written for that.
+    pub fn exceed(&self, cap: u64) -> bool {
+        self.at_most.load(Relaxed) > cap && self.bytes() > cap
     }
 }
 
@@ -118,7 +136,7 @@ fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
 #[test]
 fn a_text_is_stored_small_and_damage_is_never_read_as_text() {
     let dir = tempfile::tempdir().unwrap();
-    let versions = VersionFiles(dir.path().join("versions"));
+    let versions = VersionFiles::in_folder(dir.path().join("versions"));
     let text: Arc<[u8]> = "total = 1\n".repeat(1000).as_bytes().into();
     let id = TextId::of(&text).unwrap();
     versions

@@ -133,6 +133,8 @@ pub enum Notice {
     Trespassed {
         by: ChatRef,
         path: RepoPath,
+        #[serde(default)]
+        is_sure: bool,
     },
     /// The user has overruled a refusal.
     Allowed,
@@ -218,6 +220,12 @@ pub struct Objection {
     /// The shell command's own words; None for an edit.
     pub command: Option<String>,
     pub harms: Vec<Harm>,
+    /// What it would destroy that no record or checkpoint can hold.
+    #[serde(default)]
+    pub irreplaceable: Vec<RepoPath>,
+    /// The command could not be read to its end.
+    #[serde(default)]
+    pub is_unread: bool,
     /// With this the user can overrule it, in a host that cannot ask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<u32>,

@@ -202,7 +202,7 @@ impl Payload<'_> {
 
     fn before_tool(&self, project: &Project) -> Option<EventKind> {
         match text(&self.tool_name) {
-            "Bash" => {
+            "Bash" | "PowerShell" => {
                 let command = text(&self.tool_input["command"]);
                 Some(EventKind::WillRun {
                     command: journaled(command),
@@ -246,7 +246,11 @@ impl Payload<'_> {
     }
 
     pub fn runs_a_shell(&self) -> bool {
-        self.tool_name == "Bash"
+        self.tool_name == "Bash" || self.runs_powershell()
+    }
+
+    pub fn runs_powershell(&self) -> bool {
+        self.tool_name == "PowerShell"
     }
 
     fn may_change_files(&self) -> bool {
@@ -297,7 +301,7 @@ impl Payload<'_> {
     fn after_tool(&self, project: &Project) -> Option<EventKind> {
         let input = &self.tool_input;
         match text(&self.tool_name) {
-            "Bash" => Some(self.ran(None, input["run_in_background"] == true)),
+            "Bash" | "PowerShell" => Some(self.ran(None, input["run_in_background"] == true)),
             "Read" => Some(EventKind::Read {
                 files: vec![self.file(project)?],
             }),

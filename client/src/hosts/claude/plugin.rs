@@ -18,7 +18,7 @@ const HOOKS: [(&str, &str); 12] = [
     ("UserPromptSubmit", ""),
     (
         "PreToolUse",
-        "^(Bash|Edit|Write|MultiEdit|NotebookEdit|ExitWorktree|mcp__.*)$",
+        "^(Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit|ExitWorktree|mcp__.*)$",
     ),
     ("PostToolUse", NOT_LOOKUPS),
     ("PostToolUseFailure", NOT_LOOKUPS),

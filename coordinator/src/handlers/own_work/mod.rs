@@ -4,6 +4,7 @@ mod sides;
 
 use crate::hub::{Hub, RequestContext};
 use crate::model::ownership::Opened;
+use crate::model::ownership::encoding::to_disk;
 use crate::model::state::State;
 use crate::record::changes::record_of;
 use crate::record::disk::stat;
@@ -361,9 +362,9 @@ fn select(
         let is_filtered = mode != FileMode::Link && reader.has_filter(path.as_str())?;
         let store = || {
             if is_filtered {
-                reader.git().store_as(path.as_str(), &content)
+                reader.git().store_as(path.as_str(), &to_disk(&content))
             } else {
-                reader.store(&content)
+                reader.store(&to_disk(&content))
             }
         };
         let blob = if known.ledger.large || mode == FileMode::Absent {

@@ -9,7 +9,7 @@ use jkz_weave::lines::AuthorId;
 use std::sync::OnceLock;
 
 /// A text with one of these changes files that it names, though the shell's grammar does not show it.
-const WRITING: [&str; 14] = [
+const WRITING: [&str; 13] = [
     "sed -i",
     "sed -E -i",
     "perl -i",
@@ -23,7 +23,6 @@ const WRITING: [&str; 14] = [
     "git apply",
     "patch ",
     ">> ",
-    "ln -s",
 ];
 /// With one of these too, it finds files for itself.
 const SEARCHING: [&str; 9] = [
@@ -117,8 +116,13 @@ impl Account {
         self.text.contains(name_of(file))
     }
 
-    pub fn only_tests(&self) -> bool {
-        self.reading().only_tests
+    /// It only runs tests, or it stands for calls that there may have been.
+    pub fn is_unlikely_to_write(&self) -> bool {
+        self.text.is_empty() || self.reading().only_tests
+    }
+
+    pub fn links(&self, file: &RepoFile) -> bool {
+        self.holds_any(&["ln -", "symlink"]) && self.names(file)
     }
 
     /// `names` are the file's, and the one that it was moved from.
@@ -130,6 +134,8 @@ impl Account {
         Witness {
             author,
             said: &reading.said,
+            writes: reading.writes || names.iter().any(aims_at),
+            is_undone: false,
             aims: names.iter().any(aims_at),
             overwrites: self
                 .actions_on(names[0])

@@ -14,6 +14,7 @@ use std::sync::Arc;
 pub struct Case<'a> {
     /// The file, and then the one that it was moved from, if any.
     pub names: &'a [&'a RepoFile],
+    pub committed: &'a [u8],
     pub old: &'a Content,
     pub new: &'a Content,
     pub suspects: &'a [Suspect],
@@ -74,6 +75,13 @@ impl Case<'_> {
             .filter_map(|suspect| Some((suspect, suspect.command.as_deref()?)))
     }
 
+    /// Whether the change puts the file back as it was before the call changed it, or as it is committed.
+    fn undoes(&self, suspect: &Suspect) -> bool {
+        suspect.began_with.is_some_and(|mark| {
+            *self.new.bytes == *self.committed || fingerprint(&self.new.bytes) == mark
+        })
+    }
+
     /// Whether the command plainly makes the change, whatever that holds.
     fn is_made_by(&self, suspect: &Suspect, account: &Account) -> bool {
         let file = self.names[0];
@@ -83,12 +91,16 @@ impl Case<'_> {
         if !self.new.mode.exists() {
             return account.removes(file);
         }
+        if self.new.mode == FileMode::Link {
+            return account.links(file) || (account.brings(file) && !self.old.mode.exists());
+        }
         // What differs in a file that was moved is no part of the move.
         if self.names.len() > 1 {
             return false;
         }
         let is_first = suspect.has_run && suspect.spent == 0;
         account.writes_exactly(file, || as_text(&self.new.bytes))
+            || (account.brings(file) && self.undoes(suspect))
             || (is_first && self.old.bytes.is_empty() && account.creates(file))
             || (suspect.has_run && suspect.saw_it_begin && suspect.spent < account.outputs_to(file))
             || (suspect.has_run && suspect.saw_it_begin && account.runs_its_tool(file))
@@ -188,7 +200,10 @@ impl<'a> Judge<'a> {
             .commands()
             .filter(|(one, _)| otherwise.is_none_or(|owner| owner.author != one.author));
         let witnesses: Vec<Witness> = others
-            .map(|(one, account)| account.as_witness(one.author, case.names))
+            .map(|(one, account)| Witness {
+                is_undone: case.undoes(one),
+                ..account.as_witness(one.author, case.names)
+            })
             .collect();
         for (text, author) in evidence::explain(&self.reached(), &target, &witnesses) {
             self.push(text.into(), author.map(inferred).or(otherwise), false);
@@ -287,7 +302,7 @@ impl<'a> Judge<'a> {
         })
     }
 
-    /// A run of tests is suspected only where nothing else is. An edit is suspected if its text is not known.
+    /// An edit is suspected if its text is not known. An unlikely command is suspected only where nothing else is.
     fn suspects(&self) -> Vec<AuthorId> {
         let is_opaque = |(suspect, edit): &(&Suspect, &Edit)| {
             edit.reported().is_none()
@@ -298,13 +313,14 @@ impl<'a> Judge<'a> {
             .filter(is_opaque)
             .map(|(one, _)| one.author)
             .collect();
-        for only_tests in [false, true] {
-            if suspects.is_empty() || !only_tests {
+        for is_unlikely in [false, true] {
+            if suspects.is_empty() || !is_unlikely {
                 let running = self
                     .case
                     .commands()
                     .filter(|(one, _)| !one.is_in_background);
-                let meant = running.filter(|(_, account)| account.only_tests() == only_tests);
+                let meant =
+                    running.filter(|(_, account)| account.is_unlikely_to_write() == is_unlikely);
                 suspects.extend(meant.map(|(suspect, _)| suspect.author));
             }
         }

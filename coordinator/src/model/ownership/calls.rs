@@ -8,6 +8,7 @@ use jkz_proto::event::{Change, DoneEdit, Event};
 use jkz_proto::time::MINUTE;
 use jkz_proto::{AgentId, CallId, RepoFile, SessionId, Time, WorktreePath};
 use jkz_weave::lines::AuthorId;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Past this many, the oldest is forgotten.
@@ -77,6 +78,8 @@ pub struct Call {
     edits: Vec<Arc<Edit>>,
     /// A file for each time that it has been given a change as a whole.
     spent: Vec<RepoFile>,
+    /// The files in which it has been given a change, each with the fingerprint of its text before that.
+    wrote: BTreeMap<RepoFile, u64>,
     /// The user was asked whether it may replace others' lines.
     is_agreed: bool,
     stash: Option<PendingStash>,
@@ -97,6 +100,8 @@ pub struct Suspect {
     pub is_agreed: bool,
     /// How many of the file's changes it has been given as a whole.
     pub spent: usize,
+    /// The fingerprint of the file's text before this call's first change to it, if it has made one.
+    pub began_with: Option<u64>,
 }
 
 impl Call {
@@ -159,6 +164,7 @@ impl Calls {
             command: None,
             edits: Vec::new(),
             spent: Vec::new(),
+            wrote: BTreeMap::new(),
             is_agreed: false,
             stash: None,
         });
@@ -319,6 +325,7 @@ impl Calls {
                 .is_some_and(|opened| opened.began <= window.first),
             is_in_background: call.phase == Phase::Background,
             is_agreed: call.is_agreed,
+            began_with: call.wrote.get(names[0]).copied(),
             spent: call
                 .spent
                 .iter()
@@ -333,6 +340,13 @@ impl Calls {
         if let Some(call) = self.calls.iter_mut().find(|call| call.number == number) {
             call.edits.retain(|edit| !names.contains(&&edit.file));
             call.spent.extend(names.iter().copied().cloned());
+        }
+    }
+
+    /// This call's chat has changed the file from a text with this fingerprint.
+    pub fn note_wrote(&mut self, number: u64, file: &RepoFile, mark: u64) {
+        if let Some(call) = self.calls.iter_mut().find(|call| call.number == number) {
+            call.wrote.entry(file.clone()).or_insert(mark);
         }
     }
 
@@ -379,16 +393,12 @@ impl Calls {
         self.calls.iter().filter(able).map(|call| call.author)
     }
 
-    /// The authors of the commands that can have changed the worktree from this epoch on, each with when it began.
-    pub fn commands_since(
+    /// The authors of the commands that can have changed the worktree in this window, each with when it began.
+    pub fn commands_in(
         &self,
         worktree: &WorktreePath,
-        first: Epoch,
+        window: Window,
     ) -> impl Iterator<Item = (AuthorId, Time)> {
-        let window = Window {
-            first,
-            last: Epoch::MAX,
-        };
         let able = self
             .calls
             .iter()

@@ -1,6 +1,7 @@
-//! What each chat's commands have done lately, besides changing lines.
+//! What has been done lately, besides changing lines.
 
 use super::account::covers;
+use super::ledger::Owners;
 use crate::model::recent::push_bounded;
 use jkz_proto::{RepoFile, SessionId, Time};
 use jkz_weave::lines::AuthorId;
@@ -24,6 +25,8 @@ pub struct Deeds {
     created: VecDeque<(AuthorId, RepoFile)>,
     /// The files, folders and patterns that a command has staged.
     staged: VecDeque<(AuthorId, RepoFile)>,
+    /// Whose a file's changes were as it was committed, by that blob.
+    committed: VecDeque<(String, Owners)>,
 }
 
 impl Deeds {
@@ -63,6 +66,17 @@ impl Deeds {
 
     pub fn note_staged(&mut self, author: AuthorId, place: RepoFile) {
         push_bounded(&mut self.staged, KEPT, (author, place));
+    }
+
+    pub fn note_committed(&mut self, blob: &str, owners: Owners) {
+        push_bounded(&mut self.committed, KEPT, (blob.to_owned(), owners));
+    }
+
+    pub fn owners_of_committed(&self, blob: &str) -> Option<&Owners> {
+        self.committed
+            .iter()
+            .rfind(|(id, _)| id == blob)
+            .map(|(_, owners)| owners)
     }
 
     /// The authors that have made the file, or a folder above it.

@@ -18,6 +18,10 @@ fn shows_in(text: &str, [before, after]: [&str; 2]) -> bool {
         && (after == text || lies_between(before.as_bytes(), after.as_bytes(), text.as_bytes()))
 }
 
+fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
 impl Edit {
     /// The text that the report says it began with.
     pub fn before(&self) -> Option<&str> {
@@ -25,7 +29,7 @@ impl Edit {
         if report.created {
             Some("")
         } else {
-            report.before.as_deref()
+            report.before.as_deref().map(without_bom)
         }
     }
 
@@ -35,7 +39,10 @@ impl Edit {
         if matches!(self.change, Change::Rewrite { .. }) {
             return None;
         }
-        Some([self.before()?, self.report.as_ref()?.after.as_deref()?])
+        Some([
+            self.before()?,
+            without_bom(self.report.as_ref()?.after.as_deref()?),
+        ])
     }
 
     /// Whether the announcement says what it makes of the file.
@@ -48,7 +55,8 @@ impl Edit {
     pub fn predicted(&self, old: &str, new: &str, was_old: bool) -> Option<String> {
         let made = match &self.change {
             Change::Rewrite { before, after } => {
-                let before = before.as_deref().unwrap_or_default();
+                let [before, after] =
+                    [before.as_deref().unwrap_or_default(), after].map(without_bom);
                 as_text(&merge_texts(
                     old.as_bytes(),
                     before.as_bytes(),
@@ -56,7 +64,7 @@ impl Edit {
                 )?)
             }
             Change::Write { .. } if !was_old || self.before().is_some() => return None,
-            change => change.apply(old)?,
+            change => without_bom(&change.apply(old)?).to_owned(),
         };
         shows_in(new, [old, &made]).then_some(made)
     }

@@ -1,4 +1,4 @@
-//! Changed files that got no ledger, since there were too many or they are like logs. Their content is unknown.
+//! Changed files that got no ledger, since there were too many, they are like logs, or git ignores them. Their content is unknown.
 
 use super::ledger::Stat;
 use jkz_proto::text::fingerprint;

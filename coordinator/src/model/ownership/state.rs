@@ -130,10 +130,10 @@ impl Ownership {
 
     /// Whether a command by an author that `counts` may have changed `worktree` unheard, and no sweep has followed.
     pub fn is_unswept(&self, worktree: &WorktreePath, counts: impl Fn(AuthorId) -> bool) -> bool {
-        let since = self.unrecorded.unswept_since(worktree);
-        since.is_some_and(|since| {
+        let unheard = self.unrecorded.blind_spot(worktree, Epoch::MAX);
+        unheard.is_some_and(|window| {
             self.calls
-                .commands_since(worktree, since)
+                .commands_in(worktree, window)
                 .any(|(author, _)| counts(author))
         })
     }
@@ -170,7 +170,7 @@ impl Ownership {
 
     /// The file has this stat, which the record lacks though the watcher has not told of it.
     pub fn note_found(&mut self, file: &RepoFile, stat: Stat, now: Epoch) {
-        let could_be_a_calls = |&first: &Epoch| {
+        let could_be_a_calls = |&window: &Window| {
             // A move leaves a file's time as it was, but a command names where it moves files to.
             let is_in_time = |(_, since): (_, Time)| {
                 !stat.exists() || since <= stat.changed.time().plus(STAMP_MILLIS)
@@ -178,14 +178,13 @@ impl Ownership {
             self.calls.aim_at(file)
                 || self
                     .calls
-                    .commands_since(&file.worktree, first)
+                    .commands_in(&file.worktree, window)
                     .any(is_in_time)
         };
-        let first = self
+        let window = self
             .unrecorded
-            .unswept_since(&file.worktree)
+            .blind_spot(&file.worktree, now)
             .filter(could_be_a_calls);
-        let window = first.map(|first| Window { first, last: now });
         if window.is_some() || self.unrecorded.changed(file).is_none() {
             let heard = if stat.exists() {
                 Heard::Touched

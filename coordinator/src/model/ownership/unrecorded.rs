@@ -128,6 +128,15 @@ impl Unrecorded {
             .take_while(move |file| file.worktree == *worktree)
     }
 
+    /// When the file's first change that is not recorded was made. None for one from before any call.
+    pub fn first_epoch_of(&self, file: &RepoFile) -> Option<Epoch> {
+        let window = match self.sightings(file).first() {
+            Some(sighting) => sighting.window,
+            None => self.changed(file)?.window,
+        };
+        window.map(|window| window.first)
+    }
+
     pub fn gone(&self) -> &BTreeSet<RepoFile> {
         &self.gone
     }
@@ -229,6 +238,25 @@ impl Unrecorded {
             .get(worktree)
             .unwrap_or(&UNWATCHED)
             .unswept_since
+    }
+
+    pub fn is_watched(&self, worktree: &WorktreePath) -> bool {
+        self.coverage
+            .get(worktree)
+            .is_some_and(|coverage| coverage.watched_since.is_some())
+    }
+
+    /// The epochs, up to `now`, in which changes may have been made that neither the watcher nor a sweep has found.
+    pub fn blind_spot(&self, worktree: &WorktreePath, now: Epoch) -> Option<Window> {
+        let coverage = self.coverage.get(worktree).unwrap_or(&UNWATCHED);
+        let (first, last) = (
+            coverage.unswept_since?,
+            coverage.watched_since.unwrap_or(now),
+        );
+        Some(Window {
+            first,
+            last: last.max(first),
+        })
     }
 
     /// A sweep that began in this epoch has noted all that it found.

@@ -20,6 +20,10 @@ const COMPARISONS: usize = 96;
 pub struct Witness<'a> {
     pub author: AuthorId,
     pub said: &'a Said,
+    /// It writes some file.
+    pub writes: bool,
+    /// The change undoes what it has done here. It holds the earlier text too, so only its replacements count.
+    pub is_undone: bool,
     /// It writes this file, or writes files that it finds for itself.
     pub aims: bool,
     /// It writes the file anew, so it need not name the lines that go.
@@ -36,7 +40,12 @@ pub fn explain(old: &[u8], new: &[u8], witnesses: &[Witness]) -> Vec<Part> {
     let mut parts = by_replacements(old, new, witnesses);
     let reached = parts.last().map_or(old, |(text, _)| text);
     if reached != new {
-        let rest = by_lines::explain(reached, new, witnesses);
+        let witnesses: Vec<Witness> = witnesses
+            .iter()
+            .copied()
+            .filter(|witness| !witness.is_undone)
+            .collect();
+        let rest = by_lines::explain(reached, new, &witnesses);
         parts.extend(rest);
     }
     parts.dedup_by(|later, earlier| {
@@ -52,13 +61,13 @@ pub fn explain(old: &[u8], new: &[u8], witnesses: &[Witness]) -> Vec<Part> {
 /// Makes the replacements that the commands spell out, as far as the change holds them.
 fn by_replacements(old: &[u8], new: &[u8], witnesses: &[Witness]) -> Vec<Part> {
     let mut open: Vec<(&Replacement, AuthorId)> = Vec::new();
-    for witness in witnesses.iter().filter(|witness| witness.aims) {
+    for witness in witnesses.iter().filter(|witness| witness.writes) {
         let spelt = witness.said.replacements.iter();
         open.extend(spelt.map(|replacement| (replacement, witness.author)));
     }
     let is_disputed = |&(replacement, author): &(&Replacement, AuthorId)| {
         let mut others = witnesses.iter().filter(|other| other.author != author);
-        others.any(|other| other.aims && other.said.replacements.contains(replacement))
+        others.any(|other| other.writes && other.said.replacements.contains(replacement))
     };
     open.retain(|one| !is_disputed(one));
 

@@ -11,6 +11,8 @@ fn parts(old: &str, new: &str, commands: &[&str]) -> Vec<(u32, String)> {
         author: AuthorId(at as u32 + 1),
         said: &said[at],
         aims: !commands[at].starts_with(['?', '!']),
+        writes: !commands[at].starts_with(['?', '!']),
+        is_undone: false,
         overwrites: false,
         formats: commands[at].starts_with('!'),
     };

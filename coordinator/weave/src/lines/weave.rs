@@ -183,11 +183,19 @@ impl<'a> Weave<'a> {
         has_any
     }
 
-    /// Makes the changes of `from` those of `to`, in each stretch of changed lines in which `to` has some.
-    pub fn pass_touched(&mut self, from: AuthorId, to: AuthorId) {
+    /// Makes the changes of `from` those of `to`, in each stretch of changed lines in which `to` has some, or that holds
+    /// one of these present lines.
+    pub fn pass_touched(&mut self, from: AuthorId, to: AuthorId, lines: &[Range<usize>]) {
+        let numbers = self.numbers();
         for block in blocks(self.pieces.iter().map(|piece| piece.mark)) {
+            let is_meant = |&number: &u32| {
+                lines
+                    .iter()
+                    .any(|range| range.contains(&(number as usize - 1)))
+            };
+            let is_touched = numbers[block.clone()].iter().any(is_meant);
             let pieces = &mut self.pieces[block];
-            if pieces.iter().all(|piece| piece.mark.author() != Some(to)) {
+            if !is_touched && pieces.iter().all(|piece| piece.mark.author() != Some(to)) {
                 continue;
             }
             for piece in pieces {

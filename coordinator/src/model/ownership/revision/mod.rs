@@ -5,8 +5,8 @@ use super::opened::Opened;
 use super::texts::{TextId, TextsById};
 use jkz_proto::time::DAY;
 use jkz_proto::{FileMode, Time};
-use jkz_weave::lines::is_binary;
 use jkz_weave::lines::{AuthorId, Damage, Owner, Returning, Weave};
+use jkz_weave::lines::{diff, is_binary, split};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -195,7 +195,10 @@ impl<'a> Revision<'a> {
         if !continues {
             return false;
         }
-        self.weave.pass_touched(*author, step.by.author);
+        // A line that a command rewords stays its author's, so only the texts show that it was touched.
+        let hunks = diff(&split(&self.known.present), &split(self.present)).into_iter();
+        let changed: Vec<_> = hunks.filter(|_| is_hit).map(|hunk| hunk.new).collect();
+        self.weave.pass_touched(*author, step.by.author, &changed);
         if !self.weave.shares().contains_key(author) {
             let passed = |owner: Owner| {
                 if owner.author == *author {

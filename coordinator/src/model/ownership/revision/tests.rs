@@ -1,4 +1,3 @@
-
 use super::*;
 
 const ANN: Owner = Owner {

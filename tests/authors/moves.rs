@@ -1,0 +1,123 @@
+//! Moves of files and folders keep every owner, and commit whole.
+
+use crate::awareness::owners;
+use crate::support::*;
+
+/// The user has changed the tax in `src/cart.py`.
+fn with_a_folder() -> Project {
+    let project = Project::new();
+    project.sh("mkdir -p src/deep; git mv cart.py src; touch src/deep/__init__.py");
+    project.commit_all("Folder");
+    project.write("src/cart.py", CART.replace("return 2", "return 'by hand'"));
+    project
+}
+
+#[test]
+fn a_move_is_committed_whole_and_without_the_users_line() {
+    for (command, path) in [
+        ("mv src lib", "lib/cart.py"),
+        ("git mv src lib", "lib/cart.py"),
+        ("mkdir pkg && mv src pkg/", "pkg/src/cart.py"),
+        (
+            "git mv src/cart.py basket.py && mv basket.py bag.py",
+            "bag.py",
+        ),
+    ] {
+        let project = with_a_folder();
+        let ann = project.chat("ann");
+        assert_eq!(ann.bash(command).passed(), "", "{command}");
+        ann.jkz(&["commit", "-m", "Move"]).ok();
+        assert_eq!(project.at("HEAD", path), CART, "{command}");
+        assert_eq!(
+            project.git(&["ls-tree", "-r", "HEAD"]).lines().count(),
+            3,
+            "{command}"
+        );
+        assert_eq!(
+            column(&project.json(&["who", "."])["yours"], "path"),
+            [path],
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn a_move_by_a_script_is_asked_about_and_taken_whole_by_either_path() {
+    for path in ["src/cart.py", "basket.py"] {
+        let project = with_a_folder();
+        let ann = project.chat("ann");
+        ann.during("./reorganise", || {
+            drop(project.sh("mv src/cart.py basket.py"))
+        });
+        assert_eq!(
+            ann.json(&["commit", "-m", "Move"])["maybe_own"],
+            json!(["basket.py", "src/cart.py"])
+        );
+        ann.jkz(&["commit", "-m", "Move", "--include", path]).ok();
+        assert_eq!(
+            (project.at("HEAD", "basket.py"), project.changes()),
+            (CART.into(), " M basket.py".into())
+        );
+    }
+}
+
+#[test]
+fn a_discarded_move_puts_the_file_back_with_the_users_line_and_an_undo_moves_it_again() {
+    let project = with_a_folder();
+    let (ann, before) = (project.chat("ann"), project.read("src/cart.py"));
+    ann.bash("git mv src/cart.py basket.py");
+    ann.edit("basket.py", "return 1", "return 10");
+    ann.jkz(&["discard"]).ok();
+    assert_eq!(
+        (project.read("src/cart.py"), project.changes()),
+        (before, " M src/cart.py".into())
+    );
+    ann.jkz(&["undo"]).ok();
+    ann.jkz(&["commit", "-m", "Move"]).ok();
+    assert_eq!(
+        project.at("HEAD", "basket.py"),
+        CART.replace("return 1", "return 10")
+    );
+}
+
+#[test]
+fn a_chat_commits_its_lines_at_the_old_path_of_a_file_that_another_has_moved() {
+    let project = with_a_folder();
+    let ann = project.chat("ann");
+    ann.edit("src/cart.py", "return 1", "return 10");
+    project.sh("mv src lib");
+    assert_eq!(ann.notices(), "");
+    assert_eq!(
+        ann.json(&["commit", "-m", "Ten"])["files"],
+        json!(["src/cart.py"])
+    );
+    assert_eq!(
+        project.at("HEAD", "src/cart.py"),
+        CART.replace("return 1", "return 10")
+    );
+    project.jkz(&["commit", "-m", "Move"]).ok();
+    assert_eq!(project.changes(), "");
+}
+
+#[test]
+fn a_pull_brings_a_change_into_the_moved_file() {
+    let project = with_a_folder();
+    project.other_clone();
+    let ann = project.chat("ann");
+    ann.bash("mv src lib");
+    project.upstream("sed -i 's/return 1/return 11/' src/cart.py");
+    ann.jkz(&["pull"]).ok();
+    ann.jkz(&["commit", "-m", "Move"]).ok();
+    assert_eq!(
+        project.at("HEAD", "lib/cart.py"),
+        CART.replace("return 1", "return 11")
+    );
+    assert_has(&project.read("lib/cart.py"), &["return 11", "by hand"]);
+}
+
+#[test]
+fn a_copy_holds_the_users_line_as_the_users() {
+    let project = with_a_folder();
+    project.chat("ann").bash("cp src/cart.py copy.py");
+    assert_eq!(owners(&project, "copy.py"), ["ann 1-5~"]);
+}
