@@ -25,7 +25,7 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 17] = [
+const SECTIONS: [(&str, fn()); 18] = [
     ("hooks", hooks::alone),
     ("client", client::run),
     ("hosts", hosts::run),
@@ -35,6 +35,7 @@ const SECTIONS: [(&str, fn()); 17] = [
     ("handoff", commands::handoff),
     ("checkpoint", commands::checkpoint),
     ("record", record::run),
+    ("scaling", record::scaling),
     ("finishing", finishing::run),
     ("machines", machines::run),
     ("idle", footprint::idle),

@@ -3,14 +3,15 @@
 use crate::calls::report_failed_open;
 use crate::processes::{await_rest, processor_time, whole_processor_time};
 use crate::report::{self, Unit};
-use crate::scene::{self, CHATS, FILES};
+use crate::scene::{self, CHATS, FILES, MANY_FILES};
 use crate::support::{Answer, Chat, Output, Project, assert_has, json};
 use crate::timing::{PAUSE, Pair, Samples, nothing, think};
 use std::time::{Duration, Instant};
 
 const REFORMATTED: usize = 2_000;
 const REFORMATS: usize = 5;
-/// Longer than the coordinator puts off a scan or a write of its store.
+const SMALL_EDITS: usize = 15;
+/// Longer than the coordinator puts off recording or a write of its store.
 const REST: Duration = Duration::from_millis(1200);
 
 pub fn run() {
@@ -19,6 +20,72 @@ pub fn run() {
     touching_edits();
     long_line();
     many_edits();
+}
+
+pub fn scaling() {
+    report::group("The record, as projects and files grow");
+    let [small, large] = [FILES, MANY_FILES].map(small_shell_edit);
+    report::ratio(
+        "a small shell edit at 50,000 files: CPU, against 5,000",
+        Unit::Millis,
+        large,
+        small,
+        Some(1.5),
+    );
+    let [short, long] = [50_000, 200_000].map(lock_file);
+    report::ratio(
+        "an installer changes a lock file of 200,000 lines: CPU, against 50,000",
+        Unit::Millis,
+        long,
+        short,
+        Some(5.0),
+    );
+}
+
+/// The processor time for one `sed -i` of one line, in a project of so many files.
+fn small_shell_edit(files: usize) -> f64 {
+    let project = scene::project(files);
+    let (chats, path) = (scene::chats(&project, 2), scene::path(0));
+    let mut costs = Samples::default();
+    for round in 0..SMALL_EDITS {
+        let command = format!("sed -i 's/total + {round}_0/total - {round}_0/' {path}");
+        costs.add(cost_of(&project, || {
+            chats[0].bash(&command).assert_silent()
+        }));
+    }
+    assert_has(
+        &chats[0].jkz(&["diff"]).ok(),
+        &["total - 0_0", &format!("total - {}_0", SMALL_EDITS - 1)],
+    );
+    costs.median()
+}
+
+/// The processor time for an installer's change to one package in twenty, after another chat's.
+fn lock_file(lines: usize) -> f64 {
+    let text = |round: usize| -> String {
+        let package = |at: usize| {
+            let minor = if at % 20 < round { at % 20 + 1 } else { 0 };
+            let hash = fastrand::Rng::with_seed((at * 20 + minor) as u64).u128(..);
+            format!(
+                "  \"node_modules/p{at}\": {{\n    \"version\": \"1.{minor}.0\",\n    \"integrity\": \"{hash:x}\",\n    \"dev\": true\n  }},\n"
+            )
+        };
+        (0..lines / 5).map(package).collect()
+    };
+    let project = scene::project(100);
+    project.write("package-lock.json", text(0));
+    project.commit_all("Lock");
+    let (chats, mut costs) = (scene::chats(&project, 2), Samples::default());
+    for round in 1..=5 {
+        let install = || {
+            drop(chats[round % 2].during("npm update", || {
+                project.write("package-lock.json", text(round))
+            }))
+        };
+        costs.add(cost_of(&project, install));
+    }
+    assert_eq!(project.owner_names("package-lock.json").len(), 2);
+    costs.median()
 }
 
 /// Adds the files that the formatter changes, of 100 lines each.
@@ -190,7 +257,7 @@ fn second_build(bytes: usize) -> f64 {
         chat.before("Bash", &input).passed();
         project.write("app.min.js", text);
         chat.tool("Bash", input, json!({ "stdout": "" }));
-        assert_has(&project.jkz(&["who", "app.min.js"]).ok(), &["chat"]);
+        assert_has(&project.jkz(&["who", "app.min.js"]).ok(), &[&chat.name]);
     };
     let mut costs = Samples::default();
     for round in 0..3 {

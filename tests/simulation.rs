@@ -1,4 +1,4 @@
-//! Eight chats at random on real git: no recorded change is lost, and none is committed by the wrong chat.
+//! Eight chats and the user at random on real git: no recorded change is lost, and none is committed by the wrong chat.
 //!
 //! Their changes touch: each has a line next to the others' in two files, and an item in one line that all share.
 
@@ -6,7 +6,7 @@ use crate::support::*;
 use std::collections::BTreeSet;
 
 const CHATS: usize = 8;
-const FILES: [&str; 3] = ["a.txt", "lib/b.txt", "list.txt"];
+const FILES: [&str; 3] = ["a.txt", "b.txt", "list.txt"];
 const LIST: usize = 2;
 
 struct Seat<'a> {
@@ -15,17 +15,30 @@ struct Seat<'a> {
     words: [Vec<String>; 3],
 }
 
+/// The path of one of the files. The second lies in a folder that keeps being moved.
+fn path_of(project: &Project, file: usize) -> String {
+    project
+        .sh(&format!("ls {0} lib*/{0} 2>/dev/null; true", FILES[file]))
+        .trim()
+        .to_owned()
+}
+
 /// The words that a commit adds, but for the upstream's.
 fn new_words(project: &Project, old: &str, new: &str) -> BTreeSet<String> {
     let words = |commit: &str| -> BTreeSet<String> {
-        FILES
-            .iter()
-            .flat_map(|file| {
-                words_in(&project.at(commit, file))
-                    .into_iter()
-                    .map(move |word| format!("{word} {file}"))
-            })
-            .collect()
+        let rows = project.git(&["grep", "-e", "seat", "-e", "user", commit]);
+        let in_row = |row: &str| {
+            let name = FILES.iter().find(|name| row.contains(*name)).unwrap();
+            let users = row
+                .rsplit(':')
+                .next()
+                .filter(|word| word.starts_with("user"));
+            words_in(row)
+                .into_iter()
+                .chain(users.map(str::to_owned))
+                .map(move |word| format!("{word} {name}"))
+        };
+        rows.lines().flat_map(in_row).collect()
     };
     &words(new) - &words(old)
 }
@@ -49,7 +62,8 @@ fn recover_all(project: &Project, seats: &[Seat], step: &str) {
 }
 
 fn assert_whole(project: &Project, seats: &[Seat], step: &str) {
-    for (at, file) in FILES.iter().enumerate() {
+    for (at, file) in (0..FILES.len()).map(|at| (at, path_of(project, at))) {
+        let file = &file;
         let (mut found, mut wanted) = (
             words_in(&project.read(file)),
             seats
@@ -66,9 +80,9 @@ fn assert_whole(project: &Project, seats: &[Seat], step: &str) {
 }
 
 #[track_caller]
-fn assert_done_or(output: &Output, mark_expected_losses: &str, step: &str) {
+fn assert_done_or(output: &Output, refusal: &str, step: &str) {
     assert!(
-        output.code == 0 || output.stderr.contains(mark_expected_losses),
+        output.code == 0 || output.stderr.contains(refusal),
         "{step}: {output:?}"
     );
 }
@@ -78,7 +92,7 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
     for seed in 0..rounds(2, 20) {
         let (project, mut random) = (Project::new(), fastrand::Rng::with_seed(seed));
         let lines: String = (0..CHATS).map(|n| format!("seat{n}v0\n")).collect();
-        FILES
+        ["a.txt", "lib/b.txt", "list.txt"]
             .iter()
             .zip([&lines[..], &lines, "[first]\n"])
             .for_each(|(file, text)| project.write(file, text));
@@ -97,8 +111,10 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                 words: first_words(n),
             })
             .collect();
-        for round in 1..=rounds(70, 200) {
-            let (n, file, action) = (random.usize(..CHATS), random.usize(..3), random.u8(..20));
+        let mut users_lines = Vec::new();
+        for round in 1..=rounds(80, 200) {
+            let (n, file, action) = (random.usize(..CHATS), random.usize(..3), random.u8(..24));
+            let path = &path_of(&project, file);
             let (step, new) = (
                 format!("seed {seed}, round {round}, action {action}"),
                 format!("seat{n}v{round}"),
@@ -107,7 +123,7 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                 "git reset -q --hard",
                 "git stash -q",
                 "git checkout -q .",
-                "git restore lib",
+                "git restore a.txt",
             ][random.usize(..4)];
             let seat = &mut seats[n];
             match action {
@@ -120,24 +136,62 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                         ],
                     };
                     seat.words[file].push(new);
-                    if action <= 7 {
+                    let sed = format!("sed -i 's/{}/{}/' {path}", old.trim_end(), text.trim_end());
+                    let python = format!(
+                        "python3 - <<'E'\nt = open({path:?}).read()\nopen({path:?}, 'w').write(t.replace({old:?}, {text:?}))\nE"
+                    );
+                    let answer = match action {
+                        0..=4 => seat.chat.edit(path, &old, &text),
+                        5..=6 => seat.chat.bash(&sed),
+                        7..=8 => seat.chat.bash(&python),
+                        _ => {
+                            project.write(format!("../script{round}.sh"), sed);
+                            seat.chat.bash(&format!("sh ../script{round}.sh"))
+                        }
+                    };
+                    assert_eq!(answer.decision, "", "{step}");
+                }
+                20..=21 => {
+                    // The user types, between two calls or during one, which that chat then disowns.
+                    let (path, line) = (path_of(&project, file % 2), format!("user{round}"));
+                    let typing = || drop(project.sh(&format!("echo {line} >> {path}")));
+                    if action == 20 {
+                        typing();
+                    } else {
+                        seat.chat.during("npm test", typing);
                         assert_eq!(
-                            seat.chat.edit(FILES[file], &old, &text).decision,
-                            "",
+                            seat.chat.json(&["commit", "-m", "Stopped"])["maybe_own"],
+                            json!([path]),
                             "{step}"
                         );
-                    } else {
-                        seat.chat
-                            .bash(&format!(
-                                "sed -i 's/{}/{}/' {}",
-                                old.trim_end(),
-                                text.trim_end(),
-                                FILES[file]
-                            ))
-                            .passed();
-                        // A change counts as recorded once a scan has seen it.
-                        seat.chat.jkz(&["diff"]).ok();
+                        seat.chat.jkz(&["own", &path, "--to", "nobody"]).ok();
                     }
+                    users_lines.push(line);
+                }
+                22..=23 => {
+                    // The folder is moved, by the user or by a chat, and another commits before the move is.
+                    let command = format!("mv lib* lib{round}")
+                        .replace("lib*", path_of(&project, 1).split('/').next().unwrap());
+                    let by_chat = action == 22 && seat.chat.bash(&command).decision.is_empty();
+                    if !by_chat {
+                        project.sh(&command);
+                    }
+                    for seat in [&seats[(n + 1) % CHATS], &seats[n]] {
+                        let output = seat.chat.jkz(&["commit", "-m", &seat.chat.name[..5]]);
+                        assert_done_or(&output, "no uncommitted changes", &step);
+                    }
+                    if !by_chat {
+                        project.jkz(&["commit", "-m", "user"]).ok();
+                    }
+                    assert_eq!(
+                        project.git(&["ls-tree", "-r", "HEAD"]).lines().count(),
+                        5,
+                        "{step}"
+                    );
+                    assert_has(
+                        &project.git(&["ls-tree", "-r", "HEAD"]),
+                        &[&path_of(&project, 1)],
+                    );
                 }
                 10..=12 => assert_done_or(
                     &seat.chat.jkz(&["commit", "-m", &format!("seat{n}")]),
@@ -146,9 +200,11 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                 ),
                 13 => {
                     // Either the guard refuses, or only this chat's own work goes, and it takes that back.
-                    let before = FILES.map(|file| project.read(file));
+                    let paths = [0, 1, 2].map(|file| path_of(&project, file));
+                    let before = paths.each_ref().map(|path| project.read(path));
+                    project.jkz(&["commit", "-m", "user"]);
                     seat.chat.bash(&format!("{destructive} # {round}"));
-                    for (file, _) in FILES
+                    for (file, _) in paths
                         .iter()
                         .zip(before)
                         .filter(|(file, text)| project.read(file) != *text)
@@ -158,7 +214,8 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                     recover_all(&project, &seats, &step);
                 }
                 14 => {
-                    project.jkz(&["who", "."]).ok();
+                    // What the user destroys of their own is not jkz's to keep.
+                    project.jkz(&["commit", "-m", "user"]);
                     project.sh(destructive);
                     recover_all(&project, &seats, &step);
                 }
@@ -170,12 +227,16 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                 }
                 16 => {
                     // A claim is acknowledged only once all that went before it is on disk.
-                    project.jkz(&["who", "."]).ok();
-                    seat.chat.jkz(&["claim", "name", &new]).ok();
+                    project.jkz(&["list"]).ok();
+                    seats.iter().for_each(|seat| drop(seat.chat.answer("Done")));
+                    seats[n].chat.jkz(&["claim", "name", &new]).ok();
                     project.kill_coordinator();
                 }
                 17 => {
-                    project.upstream(&format!("sed -i '1i up{round}' {}", FILES[file % 2]));
+                    project.upstream(&format!(
+                        "sed -i '1i up{round}' {}",
+                        ["a.txt", "lib*/b.txt"][file % 2]
+                    ));
                     seat.chat.jkz(&["pull", "--rebase"]).ok();
                     assert_whole(&project, &seats, &step);
                 }
@@ -203,8 +264,18 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
             .iter()
             .for_each(|seat| drop(seat.chat.jkz(&["commit", "-m", &seat.chat.name[..5]])));
         recover_all(&project, &seats, "at the end");
+        project.jkz(&["commit", "-m", "user"]);
+        let mut found = Vec::from_iter(
+            project
+                .sh("grep -h ^user a.txt lib*/b.txt; true")
+                .lines()
+                .map(str::to_owned),
+        );
+        found.sort();
+        users_lines.sort();
+        assert_eq!(found, users_lines, "seed {seed}");
         assert_eq!(project.changes(), "", "seed {seed}");
-        let log = project.git(&["log", "--format=%H %s", "--grep=^seat"]);
+        let log = project.git(&["log", "--format=%H %s", "--grep=^seat", "--grep=^user"]);
         assert!(log.lines().count() > 5);
         for (commit, author) in log.lines().filter_map(|row| row.split_once(' ')) {
             let words = new_words(&project, &format!("{commit}^"), commit);
