@@ -18,7 +18,7 @@ struct Seat<'a> {
 /// The path of one of the files. The second lies in a folder that keeps being moved.
 fn path_of(project: &Project, file: usize) -> String {
     project
-        .sh(&format!("ls {0} lib*/{0} 2>/dev/null; true", FILES[file]))
+        .sh(&format!("ls {0} lib*/{0} 2>/dev/null || true", FILES[file]))
         .trim()
         .to_owned()
 }
@@ -267,7 +267,7 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
         project.jkz(&["commit", "-m", "user"]);
         let mut found = Vec::from_iter(
             project
-                .sh("grep -h ^user a.txt lib*/b.txt; true")
+                .sh("grep -h ^user a.txt lib*/b.txt || true")
                 .lines()
                 .map(str::to_owned),
         );

@@ -4,7 +4,7 @@ use super::tools;
 use crate::model::chats::{only_tests, runs_tests};
 use jkz_proto::event::{Action, Scope};
 use jkz_proto::{RepoFile, WorktreePath};
-use jkz_weave::evidence::{Said, Witness};
+use jkz_weave::evidence::{Aim, Said, Witness};
 use jkz_weave::lines::AuthorId;
 use std::sync::OnceLock;
 
@@ -24,10 +24,9 @@ const WRITING: [&str; 13] = [
     "patch ",
     ">> ",
 ];
-/// With one of these too, it finds files for itself.
-const SEARCHING: [&str; 9] = [
-    "xargs", "-exec", "glob", "walk", "listdir", "iterdir", "readdir", "$(", "; do",
-];
+/// With one of these too, it finds files for itself. So it does with one of the rest, unless it names the files it writes.
+const SEARCHING: [&str; 4] = ["xargs ", " -exec ", "glob(", ".walk("];
+const MAYBE_SEARCHING: [&str; 6] = ["glob", "listdir", "iterdir", "readdir", "$(", "; do"];
 const REMOVING: [&str; 6] = [
     "unlink",
     "os.remove",
@@ -52,6 +51,7 @@ struct Reading {
     formats: bool,
     writes: bool,
     searches: bool,
+    declares_any: bool,
 }
 
 fn name_of(file: &RepoFile) -> &str {
@@ -80,6 +80,7 @@ impl Account {
     fn reading(&self) -> &Reading {
         self.reading.get_or_init(|| {
             let only_tests = only_tests(&self.text) && self.reached.is_empty();
+            let declares_any = self.reached.iter().any(|(_, action)| action.writes());
             Reading {
                 said: if only_tests {
                     Said::default()
@@ -89,7 +90,9 @@ impl Account {
                 only_tests,
                 formats: !only_tests && tools::formats(&self.text),
                 writes: !only_tests && self.holds_any(&WRITING),
-                searches: self.holds_any(&SEARCHING),
+                searches: self.holds_any(&SEARCHING)
+                    || (!declares_any && self.holds_any(&MAYBE_SEARCHING)),
+                declares_any,
             }
         })
     }
@@ -112,8 +115,22 @@ impl Account {
         self.actions_on(file).any(Action::writes)
     }
 
+    /// Whether its text has the file's name, with no folders in front but the file's own.
     fn names(&self, file: &RepoFile) -> bool {
-        self.text.contains(name_of(file))
+        let (name, whole) = (name_of(file), format!("{}/{}", file.worktree, file.path));
+        let in_path = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+        self.text.match_indices(name).any(|(at, _)| {
+            let start = self.text[..at].trim_end_matches(in_path).len();
+            let said = self.text[start..at + name.len()]
+                .rsplit("./")
+                .next()
+                .unwrap_or_default();
+            let said = ["a/", "b/", "/"]
+                .iter()
+                .find_map(|start| said.strip_prefix(start))
+                .unwrap_or(said);
+            whole.ends_with(&format!("/{said}"))
+        })
     }
 
     /// It only runs tests, or it stands for calls that there may have been.
@@ -134,9 +151,12 @@ impl Account {
         Witness {
             author,
             said: &reading.said,
-            writes: reading.writes || names.iter().any(aims_at),
             is_undone: false,
-            aims: names.iter().any(aims_at),
+            aim: match names.iter().any(aims_at) {
+                true => Aim::Here,
+                false if reading.declares_any => Aim::Elsewhere,
+                false => Aim::Unknown,
+            },
             overwrites: self
                 .actions_on(names[0])
                 .any(|action| matches!(action, Action::Overwrite(_))),
@@ -199,4 +219,20 @@ impl Account {
     pub fn changes_mode(&self, file: &RepoFile) -> bool {
         self.text.contains("chmod") && (self.names(file) || self.holds_any(&["*", "-R"]))
     }
+}
+
+#[test]
+fn a_file_is_named_by_the_end_of_its_path_and_not_by_a_namesakes() {
+    let file = crate::model::examples::file("deno/lib/types.ts");
+    let names = |text: &str| Account::new(text.into(), Vec::new()).names(&file);
+    for text in [
+        "'types.ts'",
+        "+++ b/deno/lib/types.ts",
+        "../lib/types.ts",
+        "f'{d}/types.ts'",
+        "/shop/deno/lib/types.ts",
+    ] {
+        assert!(names(text), "{text}");
+    }
+    assert_eq!(["src/types.ts", "mytypes.ts"].map(names), [false; 2]);
 }

@@ -7,7 +7,7 @@ use super::encoding::{as_bytes, as_text};
 use super::ledger::Content;
 use jkz_proto::text::fingerprint;
 use jkz_proto::{FileMode, RepoFile};
-use jkz_weave::evidence::{self, Witness, sole};
+use jkz_weave::evidence::{self, Aim, Witness, sole};
 use jkz_weave::lines::{AuthorId, Owner, is_binary};
 use std::sync::Arc;
 
@@ -106,7 +106,7 @@ impl Case<'_> {
             || (suspect.has_run && suspect.saw_it_begin && account.runs_its_tool(file))
             || (is_first
                 && !self.has_lines()
-                && account.as_witness(suspect.author, self.names).aims)
+                && account.as_witness(suspect.author, self.names).aim == Aim::Here)
     }
 }
 
@@ -199,12 +199,14 @@ impl<'a> Judge<'a> {
         let others = case
             .commands()
             .filter(|(one, _)| otherwise.is_none_or(|owner| owner.author != one.author));
-        let witnesses: Vec<Witness> = others
+        let mut witnesses: Vec<Witness> = others
             .map(|(one, account)| Witness {
                 is_undone: case.undoes(one),
                 ..account.as_witness(one.author, case.names)
             })
             .collect();
+        // Where one command plainly makes the change, only one that writes this very file has a share in it.
+        witnesses.retain(|witness| otherwise.is_none() || witness.aim == Aim::Here);
         for (text, author) in evidence::explain(&self.reached(), &target, &witnesses) {
             self.push(text.into(), author.map(inferred).or(otherwise), false);
         }

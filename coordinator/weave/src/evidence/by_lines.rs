@@ -1,7 +1,7 @@
 //! Judging a change line by line, where no replacement spells it out.
 
 use super::said::{bare, words};
-use super::{Part, Witness, sole};
+use super::{Aim, Part, Witness, sole};
 use crate::lines::{AuthorId, Hunk, diff, split, substance};
 
 use std::collections::{BTreeSet, HashSet};
@@ -50,7 +50,7 @@ fn layout_author(witnesses: &[Witness]) -> Option<AuthorId> {
     if witnesses.iter().any(|witness| witness.formats) {
         sole(those(|witness| witness.formats))
     } else {
-        sole(those(|witness| witness.aims))
+        sole(those(|witness| witness.aims()))
     }
 }
 
@@ -200,8 +200,11 @@ impl Judge<'_> {
             if witness.formats && is_import(line) && (new_words.is_empty() || self.has_moved(line))
             {
                 true
-            } else if !witness.aims {
-                has_words(witness) && bare(line).len() >= TELLING_BYTES && witness.said.has(line)
+            } else if !witness.aims() {
+                witness.aim == Aim::Unknown
+                    && has_words(witness)
+                    && bare(line).len() >= TELLING_BYTES
+                    && witness.said.has(line)
             } else if !new_words.is_empty() && has_words(witness) {
                 true
             } else {
@@ -235,8 +238,8 @@ impl Judge<'_> {
             (writer.is_none() || is_writer)
                 && (witness.overwrites
                     || (witness.formats && lines().all(|line| is_import(line)))
-                    || (witness.aims && is_writer && witness.said.may_cut)
-                    || (witness.aims && lines().all(holds))
+                    || (witness.aims() && is_writer && witness.said.may_cut)
+                    || (witness.aims() && lines().all(holds))
                     || self.may_cut(witness, hunk))
         };
         sole(
@@ -249,7 +252,7 @@ impl Judge<'_> {
 
     /// Whether the command can cut and move lines, and names this place: by a line's number, or by its text.
     fn may_cut(&self, witness: &Witness, hunk: &Hunk) -> bool {
-        if !witness.aims || !witness.said.may_cut {
+        if !witness.aims() || !witness.said.may_cut {
             return false;
         }
         let Range { start, end } = hunk.old;

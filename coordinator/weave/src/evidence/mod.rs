@@ -15,21 +15,34 @@ use std::collections::BTreeSet;
 /// At most this many results of replacements are compared with the change. Each takes a few passes over the file.
 const COMPARISONS: usize = 96;
 
+/// Which files a command says that it writes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aim {
+    /// This one, or those that it finds for itself.
+    Here,
+    /// Others, so its text is meant for those.
+    Elsewhere,
+    Unknown,
+}
+
 /// A command that ran while the file changed.
 #[derive(Clone, Copy)]
 pub struct Witness<'a> {
     pub author: AuthorId,
     pub said: &'a Said,
-    /// It writes some file.
-    pub writes: bool,
+    pub aim: Aim,
     /// The change undoes what it has done here. It holds the earlier text too, so only its replacements count.
     pub is_undone: bool,
-    /// It writes this file, or writes files that it finds for itself.
-    pub aims: bool,
     /// It writes the file anew, so it need not name the lines that go.
     pub overwrites: bool,
     /// It runs a formatter or a linter's fixes.
     pub formats: bool,
+}
+
+impl Witness<'_> {
+    fn aims(&self) -> bool {
+        self.aim == Aim::Here
+    }
 }
 
 /// The text after one author's part of a change. None is the author of what no command accounts for.
@@ -61,13 +74,18 @@ pub fn explain(old: &[u8], new: &[u8], witnesses: &[Witness]) -> Vec<Part> {
 /// Makes the replacements that the commands spell out, as far as the change holds them.
 fn by_replacements(old: &[u8], new: &[u8], witnesses: &[Witness]) -> Vec<Part> {
     let mut open: Vec<(&Replacement, AuthorId)> = Vec::new();
-    for witness in witnesses.iter().filter(|witness| witness.writes) {
+    for witness in witnesses
+        .iter()
+        .filter(|witness| witness.aim != Aim::Elsewhere)
+    {
         let spelt = witness.said.replacements.iter();
         open.extend(spelt.map(|replacement| (replacement, witness.author)));
     }
     let is_disputed = |&(replacement, author): &(&Replacement, AuthorId)| {
         let mut others = witnesses.iter().filter(|other| other.author != author);
-        others.any(|other| other.writes && other.said.replacements.contains(replacement))
+        others.any(|other| {
+            other.aim != Aim::Elsewhere && other.said.replacements.contains(replacement)
+        })
     };
     open.retain(|one| !is_disputed(one));
 

@@ -1,17 +1,21 @@
-use super::{Said, Witness, explain};
+use super::{Aim, Said, Witness, explain};
 use crate::lines::AuthorId;
 
 const CART: &str = "import os\n\ndef total():\n    return 1\n\ndef tax():\n    return 2\n\ndef ship():\n    return 3\n";
 
 /// Each part's author, counted from 1 and 0 for none, with the text after it. A command that begins with `?` does not
-/// aim at the file, and one that begins with `!` formats.
+/// say what it writes, one with `>` writes another file, and one with `!` formats.
 fn parts(old: &str, new: &str, commands: &[&str]) -> Vec<(u32, String)> {
     let said: Vec<Said> = commands.iter().map(|command| Said::of(command)).collect();
     let witness = |at: usize| Witness {
         author: AuthorId(at as u32 + 1),
         said: &said[at],
-        aims: !commands[at].starts_with(['?', '!']),
-        writes: !commands[at].starts_with(['?', '!']),
+        aim: match commands[at].chars().next() {
+            Some('?' | '!') => Aim::Unknown,
+            Some('>') => Aim::Elsewhere,
+            _ => Aim::Here,
+        },
+
         is_undone: false,
         overwrites: false,
         formats: commands[at].starts_with('!'),
@@ -87,6 +91,7 @@ fn having_run_is_no_evidence() {
         "!black .",
         "sed -i 's/total/sum/' f",
         "echo x >> f",
+        ">sed -i 's/return 2/return 20/' other",
         "python3 -c 'f.write(1)'",
     ] {
         for (old, new) in [
