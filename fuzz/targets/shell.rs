@@ -6,7 +6,8 @@ use jkz_fuzz::shell::{self, Setting};
 libfuzzer_sys::fuzz_target!(|command: &str| {
     let setting = Setting {
         cwd: &jkz_fuzz::PROJECT.worktree,
-        inherited: &[],
+        is_powershell: command.starts_with(' '),
+ inherited: &[],
         before_slow_work: &|| {},
     };
     let effects = shell::effects(command, &setting);

@@ -265,8 +265,8 @@ pub enum Action {
     Change,
     /// Adds to files what the command does not spell out, as `tool >> file` does.
     Produce,
-    /// Copies or moves files to these paths, or into these folders. Like the next, that is only evidence.
-    Bring,
+    /// Copies or moves the file, folder or pattern at this whole path here. Like the next, that is only evidence.
+    Bring(String),
     /// May change files, as a script that names them does. That is only evidence of whose a change is.
     Mention,
     /// Removes these files and folders, which git ignores, and with `true` also the repositories among them.
@@ -305,14 +305,14 @@ impl Action {
     pub fn writes(&self) -> bool {
         matches!(
             self,
-            Self::Overwrite(_) | Self::Change | Self::Produce | Self::Bring | Self::Mention
+            Self::Overwrite(_) | Self::Change | Self::Produce | Self::Bring(_) | Self::Mention
         )
     }
 }
 
 impl Effect {
     pub fn needs_a_verdict(&self) -> bool {
-        !matches!(self.action, Action::Mention | Action::Bring)
+        !matches!(self.action, Action::Mention | Action::Bring(_))
     }
 }
 

@@ -183,10 +183,11 @@ fn prepare(host: &dyn Host, call: &dyn HookCall, event: &mut Event, deadline: &D
         set_fallback(event, shell::may_destroy(command));
         let setting = shell::Setting {
             cwd: Path::new(cwd),
+            is_powershell: call.runs_powershell(),
             inherited: host.profile().shell_variables,
             before_slow_work: &|| deadline.lengthen(),
         };
-        let found = shell::effects(&call.as_posix(command), &setting);
+        let found = shell::effects(command, &setting);
         if let EventKind::WillRun { effects, .. } = &mut event.what {
             effects.extend(found);
         }

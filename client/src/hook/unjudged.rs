@@ -5,7 +5,7 @@ use crate::hosts::host::{Answer, Permission};
 use jkz_proto::event::{Action, Effect, Event, EventKind, Scope};
 use jkz_proto::names::text_path;
 use jkz_system::project::Project;
-use jkz_system::rebuilt;
+use jkz_system::rebuilt::{self, Folder};
 use jkz_system::settings::{Guard, Settings};
 
 const ASK: &str = "jkz could not check this command, which may destroy uncommitted work; `jkz doctor` shows what is wrong. Allow it anyway?";
@@ -23,12 +23,14 @@ pub fn destroys(event: &Event) -> bool {
 
 fn has_anything_at_stake(effect: &Effect) -> bool {
     let dir = text_path(&effect.dir);
-    let is_at_stake = |spec: &String| match spec.strip_prefix(":(literal)") {
-        Some(name) => dir
-            .join(text_path(name))
-            .symlink_metadata()
-            .is_ok_and(|found| !found.is_dir() || !rebuilt::is_folder(name)),
-        None => true,
+    let is_at_stake = |spec: &String| {
+        let name = spec
+            .trim_start_matches(":(literal)")
+            .trim_start_matches(":(glob)");
+        let path = dir.join(text_path(name));
+        let is_output = rebuilt::is_file(name)
+            || (path.is_dir() && rebuilt::folder(&path) == Folder::Installed);
+        !is_output && (!spec.starts_with(":(literal)") || path.symlink_metadata().is_ok())
     };
     let names_files = matches!(
         effect.action,

@@ -147,9 +147,8 @@ pub trait HookCall {
     /// Whether its command is a line for a shell. Any other tool that changes files comes with its effects.
     fn runs_a_shell(&self) -> bool;
 
-    /// The command line as a POSIX shell would spell it.
-    fn as_posix<'c>(&self, command: &'c str) -> std::borrow::Cow<'c, str> {
-        command.into()
+    fn runs_powershell(&self) -> bool {
+        false
     }
 
     /// What a shell command that has run printed.

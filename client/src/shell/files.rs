@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 const TARGET: [&str; 2] = ["-t", "--target-directory"];
 /// A larger text is not compared with the file that it replaces.
 const TEXT_BYTES: u64 = 256 << 10;
-/// At most this many files of a copied folder are looked at.
-const COPIED_FILES: usize = 24;
+/// At most this many files that a copy replaces are looked at.
+const COPIED_FILES: usize = 400;
 
 pub fn read_text(file: &Path) -> Option<String> {
     String::from_utf8(read_regular(file, TEXT_BYTES).ok()?)
@@ -107,7 +107,10 @@ impl Shell<'_> {
                 glob: source.glob,
                 ..Word::plain(path_text(&to))
             };
-            self.add_file(words, Action::Bring, &arrival, effects);
+            if let Some(from) = from.as_deref().filter(|_| !is_link) {
+                self.add_file(words, Action::Bring(path_text(from)), &arrival, effects);
+            }
+
             match from {
                 // Only the shell knows which names the pattern gives.
                 _ if source.glob => {}
@@ -141,6 +144,11 @@ impl Shell<'_> {
             )
         };
         let found = self.file(&word).and_then(list);
+        self.stops_if(
+            found
+                .as_ref()
+                .is_some_and(|found| found.len() > COPIED_FILES),
+        );
         found
             .filter(|found| (1..=COPIED_FILES).contains(&found.len()))
             .unwrap_or(vec![word])
@@ -180,7 +188,11 @@ impl Shell<'_> {
             return self.add_file(words, Action::Change, &Word::plain(path_text(to)), effects);
         }
         for entry in std::fs::read_dir(from).into_iter().flatten().flatten() {
+            if !to.join(entry.file_name()).exists() {
+                continue;
+            }
             let Some(left) = room.checked_sub(1) else {
+                self.stops_if(true);
                 return;
             };
             *room = left;

@@ -1,7 +1,7 @@
-//! What `find` would act on. Only files with uncommitted changes matter, so its expression is tried on those, and on
+//! What `find` would act on. Only changed and ignored files matter, so its expression is tried on those, and on
 //! their folders, and no tree is walked.
 
-use super::listings::changed_files;
+use super::listings::files_at_stake;
 use super::state::Shell;
 use super::words::Word;
 use jkz_git::wildcard_matches;
@@ -42,13 +42,17 @@ impl Found {
 
 /// None if the expression has a test that is not understood.
 pub fn read(shell: &Shell, args: &[Word]) -> Option<Found> {
+    let args = &args[args
+        .iter()
+        .take_while(|arg| ["-E", "-P", "-x", "-s"].contains(&arg.text.as_str()))
+        .count()..];
     let is_root = |arg: &&Word| !arg.text.starts_with(['-', '!', '(']);
     let (roots, expression) = args.split_at(args.iter().take_while(is_root).count());
     if args.len() > WORDS || args.iter().any(|arg| !arg.known) || roots.iter().any(|root| root.glob)
     {
         return None;
     }
-    let changed = changed_files(&shell.repository()?)?;
+    let changed = files_at_stake(&shell.repository()?)?;
     if changed.len() > TRIED_FILES {
         return None;
     }

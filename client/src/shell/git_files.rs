@@ -67,16 +67,32 @@ pub fn clean(shell: &Shell, args: &Arguments, said: &str, effects: &mut Vec<Effe
                 .filter_map(|path| shell.file(path))
                 .any(|folder| git.top.join(name).starts_with(folder))
         };
-        let ignored = git
-            .ignored()
-            .unwrap_or_default()
-            .into_iter()
-            .filter(is_meant)
+        let all = git.ignored().unwrap_or_default();
+        let whole = all
+            .iter()
+            .filter(|name| is_meant(name))
             .filter(|name| !name.ends_with('/') || args.has(&["-d"]) || !named.is_empty())
             .filter(|name| args.has(&["-X"]) || !is_excluded(args, name));
-        let ignored: Vec<Word> = ignored
+        let ignored: Vec<Word> = whole
             .map(|name| Word::plain(format!(":(literal){}", name.trim_end_matches('/'))))
             .collect();
+        // A pattern, or a path within an ignored folder, is none of those.
+        let lies_within = |word: &&Word| {
+            let is_in = |name: &String| {
+                shell
+                    .file(word)
+                    .is_some_and(|file| file.starts_with(git.top.join(name)))
+            };
+            word.text.contains('*') || all.iter().any(is_in)
+        };
+        for path in named.iter().filter(lies_within) {
+            shell.add(
+                said,
+                Action::Wipe(false),
+                std::slice::from_ref(path),
+                effects,
+            );
+        }
         if !ignored.is_empty() {
             shell.in_dir(&git.top).add(
                 said,

@@ -9,14 +9,17 @@ use super::words::{Arguments, Word};
 use super::{files, find};
 use jkz_git::Git;
 use jkz_proto::names::{path_text, text_path};
+use jkz_system::rebuilt::{self, Folder};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use tree_sitter::Node;
 
 const DIFF_OPTIONS: &str = "--name-only --cached --staged --diff-filter --relative -z --no-renames";
 const LS_FILES_OPTIONS: &str =
-    "-m --modified -o --others -d --deleted -c --cached --exclude-standard -z";
+    "-m --modified -o --others -d --deleted -c --cached -i --ignored --exclude-standard -z";
 /// A longer listing is cut to the files that have changes.
 const LISTED_FILES: usize = 200;
+const IGNORED_FILES: usize = 500;
 
 pub fn output(shell: &Shell, node: Node, script: &str) -> Input {
     match node.kind() {
@@ -121,8 +124,34 @@ pub fn submodules(git: &Git) -> Vec<PathBuf> {
         .collect()
 }
 
+/// The files with uncommitted changes, and the first so many ignored ones that no build makes.
+pub fn files_at_stake(git: &Git) -> Option<Vec<PathBuf>> {
+    let mut open: Vec<PathBuf> = git
+        .ignored()
+        .ok()?
+        .iter()
+        .map(|name| git.top.join(text_path(name)))
+        .collect();
+    let mut ignored = BTreeSet::new();
+    while let Some(path) = open.pop().filter(|_| ignored.len() < IGNORED_FILES) {
+        if path.is_symlink() || !path.is_dir() {
+            let is_made = rebuilt::is_file(&path.file_name().unwrap_or_default().to_string_lossy());
+            ignored.extend((!is_made).then_some(path));
+        } else if rebuilt::folder(&path) == Folder::Other && !path.join(".git").exists() {
+            open.extend(
+                std::fs::read_dir(path)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.path()),
+            );
+        }
+    }
+    Some(changed_files(git)?.into_iter().chain(ignored).collect())
+}
+
 /// The files with uncommitted changes, also in submodules.
-pub fn changed_files(git: &Git) -> Option<Vec<PathBuf>> {
+fn changed_files(git: &Git) -> Option<Vec<PathBuf>> {
     let changed = git
         .status()
         .ok()?
@@ -188,7 +217,7 @@ fn of_git(shell: &Shell, name: &str, words: &[Word]) -> Option<Input> {
         .fields()
         .ok()?;
     if names.len() > LISTED_FILES {
-        let changed: std::collections::HashSet<String> = changed_files(&git)?
+        let changed: std::collections::HashSet<String> = files_at_stake(&git)?
             .iter()
             .map(|file| path_text(file))
             .collect();

@@ -2,6 +2,7 @@
 
 use super::script::children;
 use super::state::{Input, Shell};
+use super::words::Word;
 use super::{expand, files, listings};
 use jkz_proto::event::{Action, Effect};
 use std::path::PathBuf;
@@ -76,8 +77,13 @@ pub fn write_outputs(
             expand::word(shell, target, script),
             &script[redirect.byte_range()],
         );
+        let target = Word {
+            text: target.text.trim_start_matches('!').into(),
+            ..target
+        };
         match operator(redirect, script) {
             _ if target.text.starts_with("/dev/") => {}
+            ">&" if target.text == "-" || target.text.parse::<u8>().is_ok() => {}
             ">>" | "&>>" => {
                 let text = &script[command.byte_range()];
                 let is_spelt_out = text == "cat"
@@ -91,7 +97,7 @@ pub fn write_outputs(
                 };
                 shell.add_file(said, action, &target, effects)
             }
-            ">" | ">|" | "&>" => {
+            ">" | ">|" | "&>" | ">&" => {
                 let is_simple = ["cat", "echo", "git diff"]
                     .iter()
                     .any(|name| script[command.byte_range()].starts_with(name))

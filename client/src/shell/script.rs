@@ -22,7 +22,24 @@ pub fn effects(command: &str, setting: &Setting) -> Vec<Effect> {
     if command.len() > QUICK_BYTES {
         (setting.before_slow_work)();
     }
-    if !is_too_long {
+    if setting.is_powershell {
+        // Its expressions and blocks are beyond the grammar, and so is what a pipeline hands to a removal.
+        let piped = command
+            .split('|')
+            .skip(1)
+            .filter_map(|part| words_of(part).next());
+        shell.stops_if(
+            command.contains(['(', '{', '@'])
+                || command.contains("$") && command.contains(" = ")
+                || piped.into_iter().any(spellings::removes),
+        );
+        // A backslash parts folders there, and a backtick escapes.
+        read_script(
+            &mut shell,
+            &command.replace('\\', "/").replace('`', "\\"),
+            &mut effects,
+        );
+    } else if !is_too_long {
         read_script(&mut shell, command, &mut effects);
     }
     if is_too_long || (shell.earlier.borrow().is_cut_short && may_destroy(command)) {
@@ -38,26 +55,29 @@ fn words_of(script: &str) -> impl Iterator<Item = &str> {
 
 /// Whether the script has a word with which commands destroy work, wherever that stands.
 pub fn may_destroy(script: &str) -> bool {
-    const WORDS: [&str; 14] = [
-        "rm", "mv", "cp", "tee", "unlink", "-delete", "truncate", "reset", "checkout", "restore",
-        "clean", "stash", "switch", "rebase",
-    ];
-    script.contains(" >")
-        || words_of(script).any(|word| WORDS.contains(&word) || spellings::may_destroy(word))
+    const WORDS: &str = "rm mv cp tee dd ln install rsync unlink -delete truncate reset checkout restore clean stash switch \
+        rebase remove read-tree";
+    let destroys = |word: &str| {
+        WORDS.split_whitespace().any(|known| known == word) || spellings::may_destroy(word)
+    };
+    redirects_to_a_file(script) || words_of(script).any(destroys)
+}
+
+fn redirects_to_a_file(script: &str) -> bool {
+    let is_a_file = |after: &str| {
+        !["&1", "&2", "&-"]
+            .iter()
+            .any(|other| after.starts_with(other))
+            && !after.trim_start_matches([' ', '>']).starts_with("/dev/")
+    };
+    script
+        .match_indices('>')
+        .any(|(at, _)| is_a_file(&script[at + 1..]))
 }
 
 /// A quick check for any word that could have an effect, so that most scripts need no parsing.
 pub fn may_have_effects(script: &str) -> bool {
-    if script.len() > COMMAND_BYTES {
-        return true;
-    }
-    let writes = |after: &str| {
-        !after.starts_with('&') && !after.trim_start_matches([' ', '>']).starts_with("/dev/")
-    };
-    if script
-        .match_indices('>')
-        .any(|(at, _)| writes(&script[at + 1..]))
-    {
+    if script.len() > COMMAND_BYTES || redirects_to_a_file(script) {
         return true;
     }
     let mut words = words_of(script).peekable();
@@ -66,7 +86,7 @@ pub fn may_have_effects(script: &str) -> bool {
             "git" if words.peek().is_some_and(|next| git::is_harmless(next)) => {}
             "python" | "python3" if words.peek() == Some(&"-m") => {}
             "git" | "rm" | "mv" | "-delete" | "unlink" | "checkout" | "co" | "--checkout"
-            | "develop" => return true,
+            | "develop" | "sync" => return true,
             _ if writers::is_writer(word) || spellings::is_one(word) => return true,
             _ => {}
         }
@@ -125,6 +145,9 @@ fn walk(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effect>) 
                 read_command(shell, &command_words(shell, node, script), effects);
             }
             write_outputs(shell, node, node, script, effects);
+            if script[node.byte_range()].starts_with("test ") {
+                note_tested_files(shell, node, script);
+            }
         }
         "command_substitution" => {
             let read = named_files(shell, node, script);
@@ -215,9 +238,14 @@ fn walk_loop(shell: &mut Shell, node: Node, script: &str, effects: &mut Vec<Effe
     let (name, values) = loop_variable(shell, node, script);
     let Some(body) = body else { return };
     // Where the body tests each value, only the shell knows which it acts on.
+    let beyond_existence = ["[ -f ", "[ -e ", "test -f ", "test -e "]
+        .iter()
+        .fold(script[body.byte_range()].to_owned(), |body, test| {
+            body.replace(&format!("if {test}"), "").replace(test, "")
+        });
     let is_conditional = ["if ", "case ", "[ ", "grep -q", "test "]
         .iter()
-        .any(|test| script[body.byte_range()].contains(test));
+        .any(|test| beyond_existence.contains(test));
     let most = LOOPED_VALUES >> (3 * shell.loops).min(8);
     shell.stops_if(values.len() > most);
     shell.loops += 1;
@@ -315,6 +343,23 @@ fn listed_value(shell: &Shell, value: Node, script: &str) -> Input {
 pub fn command_words(shell: &Shell, node: Node, script: &str) -> Vec<Word> {
     let mut parts = Vec::from_iter(node.child_by_field_name("name"));
     parts.extend(node.children_by_field_name("argument", &mut node.walk()));
+    // The grammar takes the arguments that follow a redirection for more of its targets.
+    let statement = node
+        .parent()
+        .filter(|parent| parent.kind() == "redirected_statement");
+    for redirect in statement
+        .map(children)
+        .unwrap_or_default()
+        .iter()
+        .filter(|part| part.kind() == "file_redirect")
+    {
+        let is_forced = script[redirect.byte_range()].contains(">! ");
+        parts.extend(
+            redirect
+                .children_by_field_name("destination", &mut redirect.walk())
+                .skip(1 + usize::from(is_forced)),
+        );
+    }
     parts
         .into_iter()
         .flat_map(|part| expand::words(shell, part, script))
@@ -375,8 +420,13 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
     }
     let mut inner = shell.clone();
     inner.depth += 1;
-    let name = program.text.rsplit('/').next().unwrap_or_default();
-    if let Some(usual) = spellings::usual(name, args) {
+    let name = program
+        .text
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(".exe");
+    if let Some(usual) = spellings::usual(name, args, shell.is_powershell()) {
         return read_command(shell, &usual, effects);
     }
     match name {
@@ -384,22 +434,33 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
             let dir = args
                 .iter()
                 .find(|arg| arg.text == "-" || !arg.text.starts_with('-'));
+            if name == "pushd" {
+                shell.left_dirs.push(shell.dir.clone());
+            }
             shell.enter(dir.unwrap_or(&Word::unknown()));
         }
-        "test" => shell
-            .earlier
-            .borrow_mut()
-            .tested
-            .extend(args.iter().filter_map(|arg| shell.file(arg))),
-        "popd" => shell.dir = None,
+        "popd" => shell.dir = shell.left_dirs.pop().flatten(),
         "command"
             if args
                 .first()
                 .is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v")) => {}
         "sudo" | "env" | "command" | "exec" | "time" | "nice" | "nohup" | "timeout" | "builtin"
-        | "npx" | "noglob" | "nocorrect" | "caffeinate" | "stdbuf" | "doas" | "arch" => {
+        | "npx" | "bunx" | "noglob" | "nocorrect" | "caffeinate" | "stdbuf" | "doas" | "arch" => {
             read_command(&mut inner, wrapped(args), effects);
         }
+        "pnpm" | "yarn" | "npm"
+            if args
+                .first()
+                .is_some_and(|verb| ["exec", "dlx"].contains(&verb.text.as_str())) =>
+        {
+            read_command(&mut inner, wrapped(&args[1..]), effects)
+        }
+        "gh" if joined(args) == "repo sync --force" => shell.add(
+            &joined(words),
+            Action::Discard(Scope::Tracked),
+            &[],
+            effects,
+        ),
         "xargs" => read_xargs(&mut inner, args, effects),
         "eval" => read_script(&mut inner, &joined(args), effects),
         "sh" | "bash" | "zsh" | "dash" | "ksh" => {
@@ -429,8 +490,8 @@ fn read_command(shell: &mut Shell, words: &[Word], effects: &mut Vec<Effect>) {
 
 fn read_xargs(shell: &mut Shell, args: &[Word], effects: &mut Vec<Effect>) {
     let command = wrapped(args);
-    let options = Arguments::of(&args[..args.len() - command.len()], &["-I"]);
-    let mark = options.value(&["-I"]).map_or("\0", |mark| &mark.text);
+    let options = Arguments::of(&args[..args.len() - command.len()], &["-I", "-J"]);
+    let mark = options.value(&["-I", "-J"]).map_or("\0", |mark| &mark.text);
     let files = match &shell.input {
         Input::Paths(paths) => expand::or_none(paths.clone()),
         Input::Text(text) => text
@@ -458,7 +519,7 @@ fn wrapped(args: &[Word]) -> &[Word] {
             .text
             .starts_with(|c: char| c == '-' || c.is_ascii_digit())
             || args[at].text.contains('=')
-            || (at > 0 && matches!(args[at - 1].text.as_str(), "-u" | "-I" | "-s"))
+            || (at > 0 && matches!(args[at - 1].text.as_str(), "-u" | "-I" | "-J" | "-s"))
     };
     let own = (0..args.len()).take_while(|&at| is_own(at)).count();
     &args[own..]

@@ -3,7 +3,7 @@
 use super::words::Word;
 
 /// A name, whatever its case, and the words that it stands for.
-const SAME: [(&str, &str); 28] = [
+const SAME: [(&str, &str); 32] = [
     ("grm", "rm"),
     ("gmv", "mv"),
     ("gcp", "cp"),
@@ -23,6 +23,10 @@ const SAME: [(&str, &str); 28] = [
     ("del", "rm"),
     ("erase", "rm"),
     ("rd", "rm"),
+    ("rmdir", "rm"),
+    ("move", "mv"),
+    ("copy", "cp"),
+    ("new-item", "truncate"),
     ("move-item", "mv"),
     ("rename-item", "mv"),
     ("copy-item", "cp"),
@@ -47,20 +51,36 @@ pub fn is_one(name: &str) -> bool {
 
 pub fn may_destroy(name: &str) -> bool {
     meaning(name).is_some_and(|meaning| {
-        ["rm", "mv", "truncate"]
+        ["rm", "mv", "cp", "truncate"]
             .iter()
             .any(|start| meaning.starts_with(start))
     })
 }
 
-/// The command under its usual name. None if it has that.
-pub fn usual(program: &str, args: &[Word]) -> Option<Vec<Word>> {
+pub fn removes(name: &str) -> bool {
+    name == "rm" || meaning(name).is_some_and(|meaning| meaning.starts_with("rm"))
+}
+
+/// The command under its usual name, and with its usual options. None if it has those.
+pub fn usual(program: &str, args: &[Word], is_powershell: bool) -> Option<Vec<Word>> {
     let plain = |word: &str| Word::plain(word.into());
-    let mut words: Vec<Word> = meaning(program)?.split(' ').map(plain).collect();
-    let is_cmdlet = program.contains('-') && program != "trash-put"
-        || ["ri", "del", "erase", "rd"].contains(&program);
-    if !is_cmdlet {
-        return Some([&words, args].concat());
+    let is_long_option =
+        |arg: &Word| arg.text.len() > 4 && arg.text.starts_with('-') && !arg.text.starts_with("--");
+    let is_alias =
+        is_powershell && ["rm", "mv", "cp"].contains(&program) && args.iter().any(is_long_option);
+    let meaning = meaning(program).or(is_alias.then_some(program))?;
+    let mut words: Vec<Word> = meaning.split(' ').map(plain).collect();
+    if !is_powershell {
+        let is_posix = program.starts_with('g') || meaning == "rm -r" || program == "ditto";
+        return is_posix.then(|| [&words, args].concat());
+    }
+    let has = |option: &str| args.iter().any(|arg| arg.text.eq_ignore_ascii_case(option));
+    // With a filter, only PowerShell knows which files are meant.
+    if has("-filter") || has("-include") {
+        return Some([words, vec![Word::unknown()]].concat());
+    }
+    if program.eq_ignore_ascii_case("new-item") && (!has("-force") || has("directory")) {
+        return Some(Vec::new());
     }
     let (mut paths, mut named, mut args) = (Vec::new(), Vec::new(), args.iter());
     while let Some(arg) = args.next() {
@@ -68,7 +88,9 @@ pub fn usual(program: &str, args: &[Word]) -> Option<Vec<Word>> {
             "-whatif" => return Some(Vec::new()),
             "-append" => words = vec![plain("sponge")],
             "-r" | "-recurse" => words.push(plain("-r")),
-            "-value" | "-encoding" | "-erroraction" | "-ea" | "-inputobject" => drop(args.next()),
+            "-value" | "-itemtype" | "-encoding" | "-erroraction" | "-ea" | "-inputobject" => {
+                args.next();
+            }
             "-destination" | "-newname" => named.extend(args.next().cloned()),
             option if option.starts_with('-') => {}
             _ => {
@@ -92,7 +114,9 @@ pub fn gh_switches(args: &[Word]) -> bool {
     let args: Vec<&str> = args.iter().map(|arg| arg.text.as_str()).collect();
     match args[..] {
         _ if args.contains(&"--help") => false,
-        ["co", ..] | ["pr", "checkout" | "co", ..] => true,
+        ["-R" | "--repo", _, "pr", "checkout", ..] | ["co", ..] | ["pr", "checkout" | "co", ..] => {
+            true
+        }
         ["issue", "develop", ..] => args.contains(&"--checkout") || args.contains(&"-c"),
         _ => false,
     }

@@ -18,6 +18,8 @@ const DEPTH: usize = 48;
 /// Where a command line is about to run.
 pub struct Setting<'a> {
     pub cwd: &'a Path,
+    /// The line is PowerShell's.
+    pub is_powershell: bool,
     /// Variables beside `HOME` whose value in this process is also the shell's.
     pub inherited: &'a [&'a str],
     /// Called before what may take long, as asking git does.
@@ -30,6 +32,8 @@ pub struct Shell<'a> {
     setting: &'a Setting<'a>,
     /// None after a `cd` to somewhere that only the shell can work out.
     pub dir: Option<PathBuf>,
+    /// The folders that `popd` returns to.
+    pub left_dirs: Vec<Option<PathBuf>>,
     pub variables: HashMap<String, Word>,
     pub input: Input,
     pub earlier: Rc<RefCell<Earlier>>,
@@ -75,6 +79,7 @@ impl<'a> Shell<'a> {
         Self {
             setting,
             dir: Some(setting.cwd.to_owned()),
+            left_dirs: Vec::new(),
             variables: HashMap::new(),
             input: Input::Unknown,
             earlier: Rc::default(),
@@ -91,6 +96,10 @@ impl<'a> Shell<'a> {
 
     pub fn is_too_deep(&self) -> bool {
         self.stops_if(self.depth > DEPTH)
+    }
+
+    pub fn is_powershell(&self) -> bool {
+        self.setting.is_powershell
     }
 
     pub fn in_dir(&self, dir: &Path) -> Self {

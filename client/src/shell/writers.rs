@@ -48,7 +48,12 @@ pub fn read(shell: &Shell, program: &str, words: &[Word], line: &str, effects: &
         return;
     }
     match program {
-        "cp" | "install" | "rsync" => shell.copy(&args, false, line, effects),
+        "cp" | "install" | "rsync" => {
+            shell.copy(&args, false, line, effects);
+            if let Some(folder) = args.paths(0).last().filter(|_| args.has(&["--delete"])) {
+                shell.add_file(line, Action::Wipe(false), folder, effects);
+            }
+        }
         "ln" if args.has(&["-f", "--force"]) => shell.copy(&args, true, line, effects),
         "tee" if !args.has(&["-a", "--append"]) => {
             for path in args.paths(0) {

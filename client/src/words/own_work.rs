@@ -128,6 +128,7 @@ pub fn need_rows(needs: &[Need]) -> Vec<String> {
                 format!("{path} has your line {line} in a block that exists only in {whose}")
             }
             Needed::Resolution { line } => format!("{path} has conflict markers at line {line}"),
+            Needed::File => format!("{path} exists only in {whose}"),
             Needed::Whole => format!("{path} is binary or very large, and also holds {whose}"),
             Needed::Syntax => format!("{path} does not parse without {whose}"),
         }

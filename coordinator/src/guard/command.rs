@@ -186,7 +186,7 @@ impl Check<'_> {
             | Action::Produce
             | Action::Wipe(_)
             | Action::Unread
-            | Action::Bring
+            | Action::Bring(_)
             | Action::Mention => Vec::new(),
         })
     }

@@ -2,29 +2,41 @@
 
 use super::targets::{Target, targets};
 use crate::hub::Hub;
-use crate::record::disk::look;
+use crate::model::stamp::Stamp;
 use jkz_git::Pathspec;
 use jkz_proto::event::{Action, Effect, Event, Scope};
 use jkz_proto::limits::FILE_BYTES;
-use jkz_proto::names::path_text;
-use jkz_proto::{FileMode, RepoPath, Result};
+use jkz_proto::names::{path_text, text_path};
+use jkz_proto::{FileMode, RepoPath, Result, SessionId, WorktreePath};
+use jkz_system::files::{read_regular, resolve};
 use jkz_system::project::CONTEXT_FILE;
-use jkz_system::rebuilt;
-use std::fs::{self, DirEntry};
+use jkz_system::rebuilt::{self, Folder};
+use std::fs;
+use std::path::Path;
 
-/// The search ends once it has found so many, or has looked at so many entries.
+/// The search ends once it has found so many.
 const FOUND: usize = 8;
-const ENTRIES: usize = 20_000;
 
 /// One effect's reach in one worktree.
 struct Search<'a> {
     hub: &'a Hub,
     event: &'a Event,
+    effects: &'a [Effect],
     effect: &'a Effect,
     target: &'a Target,
     paths: Pathspec,
     takes_ignored: bool,
     takes_repositories: bool,
+}
+
+/// Whether the chat has made what lies at `path`, and nobody has changed it since.
+pub fn is_made_by(hub: &Hub, session: &SessionId, path: &Path) -> bool {
+    let changed = path
+        .symlink_metadata()
+        .map(|found| Stamp::changed(&found).time());
+    changed.is_ok_and(|changed| {
+        hub.with(|state| state.ownership.deeds.has_made(session, path, changed))
+    })
 }
 
 pub fn destroyed_by(
@@ -40,7 +52,12 @@ pub fn destroyed_by(
     };
     let (takes_ignored, takes_repositories) = match effect.action {
         // What is moved is not destroyed.
-        Action::Discard(Scope::All) if !with_it(|action| *action == Action::Bring) => (true, true),
+        Action::Discard(Scope::All) if !with_it(|action| matches!(action, Action::Bring(_))) => {
+            (true, true)
+        }
+        Action::RemoveWorktree if !with_it(|action| matches!(action, Action::Bring(_))) => {
+            (true, false)
+        }
         Action::Overwrite(_) => (true, false),
         Action::Wipe(takes_repositories) => (true, takes_repositories),
         Action::Discard(Scope::Untracked) | Action::Clean => (
@@ -55,33 +72,51 @@ pub fn destroyed_by(
         .filter(|_| effect.certain)
     {
         if let Ok(paths) = Pathspec::parse(target.reader.git(), &target.dir, &effect.paths) {
-            found.extend(
-                Search {
-                    hub,
-                    event,
-                    effect,
-                    target,
-                    paths,
-                    takes_ignored,
-                    takes_repositories,
-                }
-                .run()?,
-            );
+            let search = Search {
+                hub,
+                event,
+                effects,
+                effect,
+                target,
+                paths,
+                takes_ignored,
+                takes_repositories,
+            };
+            found.extend(search.worktrees()?);
+            found.extend(search.walk()?);
         }
     }
+    found.sort();
+    found.dedup();
     Ok(found)
 }
 
 impl Search<'_> {
-    fn run(&self) -> Result<Vec<RepoPath>> {
-        let (mut found, mut folders, mut looked_at) = (Vec::new(), vec![RepoPath::top()], 0);
-        while let Some(folder) = folders.pop() {
-            let dir = self.target.worktree.file(folder.clone()).on_disk();
-            for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-                looked_at += 1;
-                if found.len() >= FOUND || looked_at > ENTRIES {
-                    return Ok(found);
-                }
+    /// Git knows the project's own worktrees, even in a folder that is not searched.
+    fn worktrees(&self) -> Result<Vec<RepoPath>> {
+        if !self.takes_repositories {
+            return Ok(Vec::new());
+        }
+        let all = self.target.reader.git().worktrees()?;
+        let inner = all.iter().filter_map(|one| {
+            WorktreePath::parse(&one.path)
+                .ok()?
+                .folder_in(&self.target.worktree)
+        });
+        Ok(inner
+            .filter(|folder| !folder.is_top() && self.takes_whole(folder))
+            .collect())
+    }
+
+    fn walk(&self) -> Result<Vec<RepoPath>> {
+        // Each with whether it is one of build output, in which only what is plainly personal counts.
+        let (mut found, mut folders) = (Vec::new(), vec![(RepoPath::top(), false)]);
+        while let Some((folder, is_output)) = folders.pop().filter(|_| found.len() < FOUND) {
+            for entry in fs::read_dir(self.on_disk(&folder))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
                 let name = path_text(entry.file_name().as_ref());
                 let Some(path) = RepoPath::parse(&name)
                     .ok()
@@ -91,15 +126,23 @@ impl Search<'_> {
                     continue;
                 };
                 if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    if self.paths.matches(path.as_str())
-                        && self.is_irreplaceable(&path, &name, &entry)?
+                    let may_count = !is_output || rebuilt::is_personal(&name);
+                    if may_count
+                        && self.paths.matches(path.as_str())
+                        && self.is_irreplaceable(&path, &name)?
                     {
                         found.push(path);
                     }
-                } else if self.may_hold_any(&path, &name)? {
+                } else if self.paths.may_match_in(path.as_str()) {
+                    let kind = rebuilt::folder(&entry.path());
+                    let is_ignored = (kind != Folder::Other || !self.takes_ignored)
+                        && self.target.reader.is_ignored(path.as_str())?;
+                    if is_ignored && (kind == Folder::Installed || !self.takes_ignored) {
+                        continue;
+                    }
                     if !entry.path().join(".git").exists() {
-                        folders.push(path);
-                    } else if self.takes_repositories && self.takes_whole(&path)? {
+                        folders.push((path, is_output || is_ignored));
+                    } else if self.takes_repositories && !is_output && self.takes_whole(&path) {
                         found.push(path);
                     }
                 }
@@ -108,54 +151,66 @@ impl Search<'_> {
         Ok(found)
     }
 
-    fn may_hold_any(&self, folder: &RepoPath, name: &str) -> Result<bool> {
-        if !self.paths.may_match_in(folder.as_str()) || self.is_the_chats(folder) {
-            return Ok(false);
-        }
-        let is_spared = !self.takes_ignored || rebuilt::is_folder(name);
-        Ok(!is_spared || !self.target.reader.is_ignored(folder.as_str())?)
+    fn on_disk(&self, path: &RepoPath) -> std::path::PathBuf {
+        self.target.worktree.file(path.clone()).on_disk()
     }
 
     /// A submodule can be checked out again.
-    fn takes_whole(&self, repository: &RepoPath) -> Result<bool> {
-        Ok(self.paths.matches(&format!("{repository}/.git"))
-            && self.target.reader.staged(repository.as_str())?.is_none())
+    fn takes_whole(&self, repository: &RepoPath) -> bool {
+        let dir = self.on_disk(repository);
+        self.paths.matches(&format!("{repository}/.git"))
+            && dir.exists()
+            && self
+                .target
+                .reader
+                .staged(repository.as_str())
+                .is_ok_and(|staged| staged.is_none())
+            && !(dir.join(".git").is_dir() && is_made_by(self.hub, &self.event.session, &dir))
     }
 
-    fn is_irreplaceable(&self, path: &RepoPath, name: &str, entry: &DirEntry) -> Result<bool> {
-        let (reader, found) = (&self.target.reader, entry.metadata().ok());
+    fn is_irreplaceable(&self, path: &RepoPath, name: &str) -> Result<bool> {
+        let (reader, file) = (&self.target.reader, self.on_disk(path));
+        let found = file.symlink_metadata().ok();
         let size = found
             .as_ref()
             .filter(|found| found.is_file())
             .map_or(0, |found| found.len());
-        if size == 0 || path.as_str() == CONTEXT_FILE || self.is_the_chats(path) {
+        if size == 0 || path.as_str() == CONTEXT_FILE || rebuilt::is_file(name) {
             return Ok(false);
-        }
-        if !reader.is_ignored(path.as_str())? {
-            return Ok(size > FILE_BYTES && reader.staged(path.as_str())?.is_none());
         }
         let is_a_program =
             jkz_git::disk::mode_of(found.as_ref()) == FileMode::Executable && !name.contains('.');
-        let stays_the_same = || match &self.effect.action {
-            Action::Overwrite(Some(text)) => {
-                look(&self.target.worktree.file(path.clone()), FILE_BYTES)
-                    .is_some_and(|now| text.as_bytes().starts_with(&now.bytes))
-            }
-            _ => false,
+        let is_unkept = match reader.is_ignored(path.as_str())? {
+            true => self.takes_ignored && !is_a_program,
+            false => size > FILE_BYTES && reader.staged(path.as_str())?.is_none(),
         };
-        Ok(self.takes_ignored && !is_a_program && !rebuilt::is_file(name) && !stays_the_same())
+        Ok(is_unkept
+            && !is_made_by(self.hub, &self.event.session, &file)
+            && !self.lives_on(path, &file))
     }
 
-    fn is_the_chats(&self, path: &RepoPath) -> bool {
-        let file = self.target.worktree.file(path.clone());
-        self.hub.with(|state| {
-            let ownership = &state.ownership;
-            let mut makers = ownership
-                .deeds
-                .creators(&file)
-                .map(|author| ownership.authors.holder(author))
-                .peekable();
-            makers.peek().is_some() && makers.all(|maker| maker == Some(&self.event.session))
-        })
+    /// Whether the command first copies the file elsewhere, or writes its text again. Or else whether the file is in a
+    /// worktree that goes, and the main checkout has the same.
+    fn lives_on(&self, path: &RepoPath, file: &Path) -> bool {
+        let mut earlier = self
+            .effects
+            .iter()
+            .take_while(|other| other.words != self.effect.words);
+        let read = |file: &Path| read_regular(file, FILE_BYTES).ok();
+        let main = self
+            .hub
+            .project
+            .git
+            .as_ref()
+            .and_then(|git| git.common.parent());
+        match &self.effect.action {
+            _ if earlier.any(|other| matches!(&other.action, Action::Bring(from) if file.starts_with(resolve(&text_path(from))))) => true,
+            Action::Overwrite(Some(text)) => read(file).is_some_and(|now| text.as_bytes().starts_with(&now)),
+            Action::RemoveWorktree => {
+                let twin = main.map(|main| main.join(text_path(path.as_str()))).filter(|twin| twin != file);
+                twin.is_some_and(|twin| read(file).is_some_and(|now| read(&twin) == Some(now)))
+            }
+            _ => false,
+        }
     }
 }

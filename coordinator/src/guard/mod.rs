@@ -13,6 +13,7 @@ mod staged;
 mod targets;
 
 pub use checkpoint::checkpoint_first;
+pub use irreplaceable::is_made_by;
 pub use targets::reached_by;
 
 use crate::hub::Hub;

@@ -4,7 +4,7 @@ use super::plan::Plan;
 use super::planner::{Current, Planner};
 use super::{ChangeContext, contents, index};
 use crate::model::ownership::encoding::to_disk;
-use crate::model::ownership::{Committed, Content, Loss, Opened};
+use crate::model::ownership::{Committed, Content, Loss, Moved, Opened};
 use crate::record::changes::record_of;
 use jkz_git::Entry;
 use jkz_proto::reply::{Report, SkipReason};
@@ -116,24 +116,54 @@ fn take_out(planner: &mut Planner, path: &RepoPath, keeps_loss: bool) -> Result<
         .mode_by
         .is_some_and(|mover| mover.author == owner.author);
     // What is parked comes back as the chat's alone.
-    if is_mover && has_others && !keeps_loss {
+    if is_mover
+        && ((has_others && !keeps_loss) || !take_back(planner, &now, moved, &after, keeps_loss)?)
+    {
         planner.skip(path, SkipReason::MovedWithOthers);
-    } else if is_mover && !planner.is_blocked(&moved.from) {
-        let (old, loss) = (
-            planner.open(&moved.from)?,
-            Some(owner).filter(|_| keeps_loss && !has_others),
-        );
-        planner.stage(&Committed::entry(None, path))?;
-        planner.stage(&Committed::entry(Some(&moved.committed), &moved.from))?;
-        planner.put(&now, Opened::unchanged(&Content::default()), loss)?;
-        let mut back = after.moved_back();
-        (back.ledger.present.mode, back.ledger.mode_by) = (moved.committed.mode, None);
-        planner.put(&old, back, loss)?;
+    } else if is_mover {
         return Ok(returned);
     }
     after.ledger.present.mode = now.mode();
     planner.put(&now, after, keeps_loss.then_some(owner))?;
     Ok(returned)
+}
+
+/// Removes a file that the caller has moved or copied. Others' changes, which `rest` has, go back to the old path.
+/// False if they cannot.
+fn take_back(
+    planner: &mut Planner,
+    now: &Current,
+    moved: &Moved,
+    rest: &Opened,
+    keeps_loss: bool,
+) -> Result<bool> {
+    let has_others = rest.present != rest.base;
+    let (owner, old) = (planner.owner(), planner.open(&moved.from)?);
+    let loss = Some(owner).filter(|_| keeps_loss && !has_others);
+    let mut back = rest.moved_back();
+    (back.ledger.present.mode, back.ledger.mode_by) = (moved.committed.mode, None);
+    if moved.has_left && !planner.is_blocked(&moved.from) {
+        planner.stage(&Committed::entry(Some(&moved.committed), &moved.from))?;
+        planner.put(&old, back, loss)?;
+    } else if has_others {
+        let (there, _) =
+            with_replaced_text(planner, &moved.from, without(&old.known, owner).0, owner)?;
+        let has_them = merge_texts(&there.present, &rest.base, &rest.present)
+            .is_some_and(|merged| *merged == *there.present);
+        let has_room = !moved.is_copy
+            && there.present == rest.base
+            && !planner.expected.contains_key(&moved.from);
+        if !has_them && !has_room {
+            return Ok(false);
+        }
+        if !has_them {
+            unstage(planner, &old, owner)?;
+            planner.put(&old, back, None)?;
+        }
+    }
+    planner.stage(&Committed::entry(None, &now.path))?;
+    planner.put(now, Opened::unchanged(&Content::default()), loss)?;
+    Ok(true)
 }
 
 /// Why the file cannot become `after`.

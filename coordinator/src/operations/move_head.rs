@@ -177,7 +177,11 @@ impl Planner<'_> {
                 return Ok(None);
             };
             after.ledger.committed = Committed::of(new);
-            let after = after.moved_from(&now.path, there.known.ledger.mode_by.unwrap_or(mover));
+            let after = after.moved_from(
+                &now.path,
+                there.known.ledger.mode_by.unwrap_or(mover),
+                false,
+            );
             self.put(&there, after, None)?;
             return Ok(Some(deleted));
         }

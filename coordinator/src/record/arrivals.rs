@@ -3,10 +3,16 @@
 use super::disk::stat;
 use super::file::Record;
 use crate::model::news;
-use crate::model::ownership::{Departure, Opened, Revision, Sighting, Step, TextId};
-use jkz_proto::{FileMode, Result, Time};
+use crate::model::ownership::Ledger;
+use crate::model::ownership::Loss;
+use crate::model::ownership::Suspect;
+use crate::model::ownership::{Departure, Opened, Sighting, Step};
+use jkz_proto::RepoFile;
+use jkz_proto::names::text_path;
+use jkz_proto::{Result, Time};
 use jkz_weave::evidence::sole;
-use jkz_weave::lines::{AuthorId, Owner, Returning};
+use jkz_weave::lines::Owner;
+use jkz_weave::lines::difference_of_alike;
 use std::sync::Arc;
 
 impl Record<'_> {
@@ -55,27 +61,41 @@ impl Record<'_> {
             origin.known.moved_back()
         } else {
             let suspects = self.suspects(&[self.file], sighting);
-            let bringers = suspects.iter().filter(|one| {
+            let brings_it = |one: &&Suspect| {
                 one.command
                     .as_ref()
-                    .is_some_and(|said| said.brings(self.file))
+                    .is_some_and(|account| account.source_of(self.file).is_some())
+            };
+            let bringer = sole(suspects.iter().filter(brings_it).map(|one| one.author));
+            // A move that a stash has taken back and brought again is still its first mover's.
+            let earlier = self.hub.with(|state| {
+                state
+                    .ownership
+                    .deeds
+                    .mover_to(self.file)
+                    .map(|author| state.ownership.authors.current(author))
             });
-            let bringer = sole(bringers.map(|one| one.author)).map(|author| Owner {
+            let mover = bringer.or(earlier).map(|author| Owner {
                 author,
                 inferred: true,
             });
-            origin
-                .known
-                .moved_from(&origin.file.path, bringer.unwrap_or(origin.by))
+            origin.known.moved_from(
+                &origin.file.path,
+                mover.unwrap_or(origin.by),
+                origin.is_copy,
+            )
         };
-        let is_of_its_going = |at: Time| origin.file == *self.file && at == origin.at;
-        taken.ledger.losses = known
-            .ledger
-            .losses
-            .iter()
-            .filter(|loss| !is_of_its_going(loss.at))
-            .cloned()
-            .collect();
+        // The changes that had left it before it went can come back here.
+        let is_here = origin.file == *self.file;
+        taken.ledger.losses.retain(|_| !is_here && !origin.is_copy);
+        taken.ledger.losses.extend(
+            known
+                .ledger
+                .losses
+                .iter()
+                .filter(|loss| !is_here || loss.at != origin.at)
+                .cloned(),
+        );
         // All of its texts are stored afresh.
         taken.ledger.generation = 0;
         taken
@@ -90,10 +110,35 @@ impl Record<'_> {
         steps: &[Step],
         at: Time,
     ) {
-        if let Some(origin) = origin {
+        let mover = known.ledger.mode_by.filter(|mover| {
+            origin.is_some() && known.ledger.moved.is_some() && mover.author.is_a_chats()
+        });
+        if let Some(mover) = mover {
+            self.hub.with(|state| {
+                state.ownership.touches.add(self.file, mover.author, at);
+                state
+                    .ownership
+                    .deeds
+                    .note_moved(mover.author, self.file.clone());
+            });
+        }
+        if let Some(origin) = origin.filter(|origin| !origin.is_copy) {
             // What seemed to be lost with it is not.
+            let is_taken_along = |loss: &Loss| {
+                origin.file != *self.file
+                    && origin
+                        .known
+                        .ledger
+                        .losses
+                        .iter()
+                        .any(|own| own.at == loss.at)
+            };
             if let Some(left) = Record::try_lock(self.hub, &origin.file) {
-                left.change(|ledger| ledger.losses.retain(|loss| loss.at != origin.at));
+                left.change(|ledger| {
+                    ledger
+                        .losses
+                        .retain(|loss| loss.at != origin.at && !is_taken_along(loss))
+                });
             }
             self.hub.with(|state| {
                 let returned = Vec::from_iter(origin.known.authors());
@@ -117,55 +162,57 @@ impl Record<'_> {
                 by: last.by,
                 window: sighting.window,
                 at,
+                is_copy: false,
             };
             self.hub
                 .with(|state| state.ownership.departed.add(departure));
         }
     }
 
-    /// The record of the file that a command has copied to make this one.
-    pub(super) fn copied_from(&self, known: &Opened, steps: &[Step]) -> Result<Option<Opened>> {
-        let is_new = |step: &&Step| {
-            known.present.is_empty() && step.by.inferred && step.by.author != AuthorId::NOBODY
-        };
-        let id = steps
-            .last()
-            .filter(is_new)
-            .and_then(|step| TextId::of(&step.content.bytes));
-        let source = id.and_then(|id| {
-            self.hub
-                .with(|state| state.ownership.ledgers.with_text(&id, self.file).cloned())
-        });
-        let Some(ledger) = source else {
+    /// The committed file with others' changes that a command has copied to make this one.
+    pub(super) fn copied_from(
+        &self,
+        known: &Opened,
+        sighting: &Sighting,
+    ) -> Result<Option<Arc<Departure>>> {
+        if known.ledger.present.mode.exists() || known.ledger.committed.is_some() {
             return Ok(None);
-        };
-        let texts = self
-            .text(ledger.base.text.as_ref())?
-            .zip(self.text(ledger.present.text.as_ref())?);
-        Ok(texts.and_then(|(base, present)| Opened::new(ledger, base, present)))
-    }
-}
-
-/// Gives others' changes in `source` back to them in its copy, where they are `copier`'s so far.
-pub(super) fn keep_owners_of(source: &Opened, copier: AuthorId, revision: &mut Revision) {
-    for share in &source.ledger.shares {
-        let without = source
-            .weave()
-            .select(|author| author != share.author)
-            .content();
-        let first_mode = if without.is_empty() {
-            FileMode::Absent
-        } else {
-            FileMode::File
-        };
-        let change = Returning {
-            owner: Owner {
-                author: share.author,
-                inferred: share.inferred,
-            },
-            without: &without,
-            with: &source.present,
-        };
-        revision.reclaim(&change, [first_mode, FileMode::File], &[copier]);
+        }
+        for suspect in self.suspects(&[self.file], sighting) {
+            let Some(path) = suspect
+                .command
+                .as_ref()
+                .and_then(|account| account.source_of(self.file))
+            else {
+                continue;
+            };
+            let is_it = |(file, ledger): &(RepoFile, Ledger)| {
+                file.on_disk() == text_path(&path) && ledger.committed.is_some()
+            };
+            let Some((file, ledger)) = self.named_by(&suspect).into_iter().find(is_it) else {
+                continue;
+            };
+            let texts = self
+                .text(ledger.base.text.as_ref())?
+                .zip(self.text(ledger.present.text.as_ref())?);
+            let source = texts.and_then(|(base, present)| Opened::new(ledger, base, present));
+            if let Some(known) = source.filter(|source| {
+                difference_of_alike(&source.present, &sighting.content.bytes).is_some()
+            }) {
+                let by = Owner {
+                    author: suspect.author,
+                    inferred: true,
+                };
+                return Ok(Some(Arc::new(Departure {
+                    file,
+                    known,
+                    by,
+                    window: None,
+                    at: Time::default(),
+                    is_copy: true,
+                })));
+            }
+        }
+        Ok(None)
     }
 }

@@ -2,7 +2,6 @@
 //!
 //! Objects and ignore rules are read in-process, so none of this starts git unless a filter makes the file.
 
-use super::arrivals::keep_owners_of;
 use super::disk::{look, stat};
 use crate::hub::Hub;
 use crate::hub::file_locks::FileLock;
@@ -171,7 +170,8 @@ impl<'a> Record<'a> {
         self.update(reader, head, &known, &[]).map(drop)
     }
 
-    /// What the commit has at this path, or else at the one that the file was moved from, while that stays empty.
+    /// What the commit has at this path, or else at the one that the file came from. A move follows the commits at its
+    /// old path while that stays empty.
     fn basis(
         &self,
         reader: &Reader,
@@ -182,22 +182,21 @@ impl<'a> Record<'a> {
             .entry_in(reader, head)?
             .as_ref()
             .and_then(Committed::of);
-        let has_left =
-            |moved: &&Moved| !stat(&self.file.worktree.file(moved.from.clone())).exists();
-        let (None, Some(head), Some(Moved { from, .. })) =
-            (&committed, head, ledger.moved.as_ref().filter(has_left))
-        else {
+        let (None, Some(head), Some(moved)) = (&committed, head, &ledger.moved) else {
             return Ok((committed, None));
         };
-        let origin = reader
-            .entry(head, from.as_str())?
-            .as_ref()
-            .and_then(Committed::of);
+        let is_empty =
+            !moved.is_copy && !stat(&self.file.worktree.file(moved.from.clone())).exists();
+        let there = reader
+            .entry(head, moved.from.as_str())?
+            .filter(|_| is_empty);
+        let there = there.as_ref().and_then(Committed::of);
         Ok((
             None,
-            origin.map(|committed| Moved {
-                from: from.clone(),
-                committed,
+            Some(Moved {
+                has_left: there.is_some(),
+                committed: there.unwrap_or(moved.committed.clone()),
+                ..moved.clone()
             }),
         ))
     }
@@ -224,7 +223,9 @@ impl<'a> Record<'a> {
         };
         let new_base = match &moved {
             _ if (&committed, &moved) == (&known.ledger.committed, &known.ledger.moved) => None,
-            Some(Moved { from, committed }) => Some(Content {
+            Some(Moved {
+                from, committed, ..
+            }) => Some(Content {
                 mode: FileMode::Absent,
                 ..checked_out(
                     reader,
@@ -239,13 +240,10 @@ impl<'a> Record<'a> {
             )?),
         };
         let lost = self.lost_texts(&known.ledger, steps)?;
-        let source = self.copied_from(known, steps)?;
+
         let mut revision = Revision::of(known);
         for step in steps {
             self.take_step(&mut revision, known, step, &lost);
-        }
-        if let Some((source, step)) = source.as_ref().zip(steps.last()) {
-            keep_owners_of(source, step.by.author, &mut revision);
         }
         if revision.has_vanished() {
             self.note_commits(reader, head.as_ref(), known, &mut revision)?;

@@ -4,6 +4,7 @@
 
 pub mod aftermath;
 pub mod arrivals;
+pub mod borrowing;
 pub mod changes;
 pub mod commits;
 pub mod conflicts;
@@ -13,6 +14,7 @@ pub mod git_state;
 
 pub mod head;
 pub mod interfaces;
+pub mod judging;
 pub mod merged;
 pub mod moves;
 pub mod origins;

@@ -3,14 +3,15 @@
 use crate::guard;
 use crate::hub::Hub;
 use crate::model::events::Seen;
-use crate::model::ownership::Account;
+use crate::model::ownership::{Account, ToolCall};
 use crate::model::stamp::Stamp;
 use jkz_proto::event::{Effect, Event, EventKind};
 use jkz_proto::names::text_path;
 use jkz_proto::{RepoFile, WorktreePath};
-use jkz_system::files::read_regular;
+use jkz_system::files::{read_regular, resolve};
+use jkz_weave::evidence::steps;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Of the files that a command names, so many are looked at.
 const NAMED_FILES: usize = 8;
@@ -30,6 +31,7 @@ pub struct Places {
 
 pub fn look_at_disk(hub: &Hub, event: &Event) -> (Seen, Places) {
     let (mut seen, mut places) = (Seen::default(), Places::default());
+    let mut named_paths: Vec<PathBuf> = Vec::new();
     match &event.what {
         EventKind::WillEdit { edits } => places
             .named
@@ -64,19 +66,26 @@ pub fn look_at_disk(hub: &Hub, event: &Event) -> (Seen, Places) {
                 .iter()
                 .map(|(file, _)| file.worktree.clone())
                 .collect();
-            let text = [
+            seen.account = Some(Account::new(
                 command.clone(),
                 scripts(hub, event, command, &text_path(cwd)),
-            ]
-            .join("\n");
-            seen.account = Some(Account::new(text, reached));
+                reached,
+            ));
+            named_paths = path_words(command)
+                .map(|word| text_path(cwd).join(word))
+                .collect();
         }
         _ => {}
     }
     places.named.dedup();
-    if !matches!(event.what, EventKind::Edited { .. }) {
-        let is_missing = |file: &&RepoFile| file.on_disk().symlink_metadata().is_err();
-        seen.missing = places.named.iter().filter(is_missing).cloned().collect();
+    if matches!(event.what, EventKind::Edited { .. } | EventKind::Ran { .. }) {
+        note_made(hub, event);
+    } else {
+        named_paths.extend(places.named.iter().map(RepoFile::on_disk));
+        named_paths.retain(|path| {
+            path.symlink_metadata().is_err() || guard::is_made_by(hub, &event.session, path)
+        });
+        seen.fresh = named_paths;
     }
     places
         .worktrees
@@ -92,9 +101,30 @@ pub fn look_at_disk(hub: &Hub, event: &Event) -> (Seen, Places) {
     (seen, places)
 }
 
+/// The call has ended. What now lies at the paths that were free before it is its chat's.
+fn note_made(hub: &Hub, event: &Event) {
+    let mut made = hub.with(|state| state.ownership.calls.take_fresh(&ToolCall::of(event)));
+    made.retain(|path| path.exists());
+    for path in made.iter().map(|path| resolve(path)) {
+        hub.with(|state| {
+            state
+                .ownership
+                .deeds
+                .note_made(&event.session, path, state.now)
+        });
+    }
+}
+
+/// The command's first words that may be paths.
+fn path_words(command: &str) -> impl Iterator<Item = &str> {
+    let words = command.split(|c: char| c.is_whitespace() || "'\"<>|;&()=,".contains(c));
+    words
+        .filter(|word| !word.is_empty() && !word.starts_with('-'))
+        .take(8 * NAMED_FILES)
+}
+
 fn named_files(hub: &Hub, command: &str, cwd: &str) -> Vec<RepoFile> {
-    let words = command.split(|c: char| c.is_whitespace() || "'\"<>|;&()=".contains(c));
-    let like_paths = words.filter(|word| word.contains(['.', '/']) && !word.starts_with('-'));
+    let like_paths = path_words(command).filter(|word| word.contains(['.', '/']));
     let paths = like_paths
         .take(4 * NAMED_FILES)
         .map(|word| text_path(cwd).join(word));
@@ -108,21 +138,17 @@ fn named_files(hub: &Hub, command: &str, cwd: &str) -> Vec<RepoFile> {
 fn scripts(hub: &Hub, event: &Event, command: &str, cwd: &Path) -> String {
     let mut found = Vec::new();
     let mut dir = cwd.to_owned();
-    let before_heredoc = command.split("<<").next().unwrap_or_default();
-    for part in before_heredoc
-        .split([';', '&', '|', '\n', '('])
-        .take(4 * NAMED_FILES)
-    {
-        let words = part
-            .split_whitespace()
-            .map(|word| word.trim_matches(['\'', '"', '<', ')']));
-        let words: Vec<&str> = words
-            .filter(|word| !word.is_empty() && !word.starts_with('-'))
+    for step in steps(command).iter().take(4 * NAMED_FILES) {
+        let words: Vec<&str> = step
+            .words
+            .iter()
+            .map(String::as_str)
+            .filter(|word| *word != "<" && !word.starts_with('-'))
             .collect();
         if let ["cd", folder] = words[..] {
             dir.push(folder);
         }
-        let applies = words.iter().any(|word| ["apply", "patch"].contains(word));
+        let applies = step.has("apply") || step.has("patch");
         for (at, word) in words.iter().enumerate().take(NAMED_FILES) {
             let runner = at
                 .checked_sub(1)

@@ -12,13 +12,12 @@ use crate::model::outbox::{Chore, Round};
 use crate::model::{lifecycle, news};
 use crate::record::interfaces::compare_queued;
 use crate::record::{changes, conflicts, head, moves, scan, state_file, upkeep};
-use jkz_git::Git;
 use jkz_proto::Result;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
 use jkz_proto::reply::State as Doing;
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -74,22 +73,18 @@ impl Round {
     }
 }
 
-/// Records what has changed, except where git is in the middle of changing it.
 fn record(hub: &Hub) -> Result<()> {
     // A call whose hook got no answer may have made some of the changes.
     if spool::has_events(hub) {
         spool::drain(hub);
     }
-    let mut busy = BTreeSet::new();
+
     for worktree in hub.with(|state| state.chats.live_worktrees()) {
         if hub.with(|state| state.ownership.is_unswept(&worktree, |_| true)) {
             scan::sweep_if_unwatched(hub, &worktree)?;
         }
-        if Git::at(worktree.as_str()).is_some_and(|git| git.dirs.own.join("index.lock").exists()) {
-            busy.insert(worktree);
-        }
     }
-    changes::record_where(hub, |file| !busy.contains(&file.worktree), false)?;
+    changes::record_where(hub, |_| true, false)?;
     upkeep::settle_stashes(hub);
 
     hub.with(crate::model::finished::settle);

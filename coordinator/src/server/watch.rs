@@ -118,7 +118,8 @@ fn chores_for(hub: &Hub, path: &Path, worktrees: &BTreeSet<WorktreePath>) -> Vec
     };
     let is_ref = (in_git.starts_with("refs") || in_git.starts_with("reftable"))
         && path.extension().is_none_or(|ending| ending != "lock");
-    let relevant = is_ref || path.ends_with("HEAD") || path.ends_with("index");
+    let relevant =
+        is_ref || path.ends_with("HEAD") || path.ends_with("index") || path.ends_with("index.lock");
     if !relevant {
         return Vec::new();
     }

@@ -52,6 +52,8 @@ impl FileWatcher {
             watcher,
             cookies,
             epoch: hub.cookies.last(),
+            first: 0,
+            renamed_at: None,
             folders: BTreeMap::new(),
         };
         let listen = move || {
@@ -76,6 +78,10 @@ struct Listener {
     watcher: RecommendedWatcher,
     cookies: PathBuf,
     epoch: Epoch,
+    /// The epoch in which the event in hand began.
+    first: Epoch,
+    /// The last rename that has begun, by its number.
+    renamed_at: Option<(usize, Epoch)>,
     /// Each watched folder, with its worktree.
     folders: BTreeMap<PathBuf, Arc<WorktreePath>>,
 }
@@ -85,7 +91,19 @@ impl Listener {
         match message {
             Message::Watch(worktree) => self.watch_anew(&worktree),
             Message::Event(Ok(event)) if !event.need_rescan() => {
-                // Each half of a rename has been told by itself.
+                if event.kind == EventKind::Modify(ModifyKind::Name(RenameMode::From))
+                    && event
+                        .paths
+                        .iter()
+                        .all(|path| !path.starts_with(&self.cookies))
+                {
+                    self.renamed_at = event.tracker().map(|tracker| (tracker, self.epoch));
+                }
+                // Both halves of a rename are of one epoch, even if a cookie has come between them.
+                self.first = self
+                    .renamed_at
+                    .filter(|(tracker, _)| event.tracker() == Some(*tracker))
+                    .map_or(self.epoch, |(_, epoch)| epoch);
                 if event.kind != EventKind::Modify(ModifyKind::Name(RenameMode::Both)) {
                     event
                         .paths
@@ -268,7 +286,14 @@ impl Listener {
             _ => Heard::Written,
         };
         let worktree = file.worktree.clone();
-        self.note([file], Window::at(self.epoch), heard);
+        self.note(
+            [file],
+            Window {
+                first: self.first,
+                last: self.epoch,
+            },
+            heard,
+        );
         if heard != Heard::Writing && path.ends_with(".gitignore") {
             self.watch_unignored(&worktree);
         }
@@ -304,7 +329,7 @@ impl Listener {
             Ok(paths) => {
                 // They may have been written at any time until their folders were watched.
                 let window = Window {
-                    first: self.epoch,
+                    first: self.first,
                     last: self.hub.cookies.last(),
                 };
                 // A committed file may have been in the folder's place.

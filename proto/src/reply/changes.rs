@@ -113,6 +113,8 @@ pub enum Needed {
     Line { line: u32 },
     /// The file does not parse with them alone.
     Syntax,
+    /// The file itself, which another has made.
+    File,
     /// The file has no lines, and others have changed it too.
     Whole,
     /// The block that this line stands in.

@@ -44,13 +44,8 @@ impl HookCall for Payload<'_> {
         Payload::own_tool(self)
     }
 
-    fn as_posix<'c>(&self, command: &'c str) -> std::borrow::Cow<'c, str> {
-        if self.runs_powershell() {
-            // There a backslash parts folders, and a backtick escapes.
-            command.replace('\\', "/").replace('`', "\\").into()
-        } else {
-            command.into()
-        }
+    fn runs_powershell(&self) -> bool {
+        Payload::runs_powershell(self)
     }
 
     fn runs_a_shell(&self) -> bool {

@@ -10,6 +10,7 @@ use crate::record::changes::record_of;
 use crate::record::disk::stat;
 use crate::record::scan;
 use jkz_git::{Reader, Status, disk};
+use jkz_proto::Time;
 use jkz_proto::reply::{Along, Need, Needed, OwnFile, OwnWork};
 use jkz_proto::request::{self, Answer};
 use jkz_proto::{CommitId, FileMode, Refusal, RepoFile, RepoPath, Result, WorktreePath};
@@ -203,7 +204,10 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
     if departures() != departed_before {
         return Ok(None);
     }
-    opened.retain(|(path, sides, known)| !is_shared_whole(hub, path, sides, known, &mut work));
+    opened.retain(|(path, sides, known)| {
+        !is_shared_whole(hub, path, sides, known, &mut work)
+            && !is_anothers_copy(hub, path, sides, known, &mut work)
+    });
     select(hub, reader, &opened, wanted.whole, &mut work)?;
     if reader.flag("core.ignoreCase")? == Some(true) {
         remove_other_spellings(&status, &mut work);
@@ -215,7 +219,16 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
 fn note_others(state: &State, file: &RepoFile, sides: &Sides, work: &mut OwnWork) {
     let path = &file.path;
     let ledger = state.ownership.ledgers.get(file);
-    let old_path = ledger.and_then(|ledger| Some(ledger.moved.as_ref()?.from.clone()));
+    let old_path = ledger.and_then(|ledger| {
+        Some(
+            ledger
+                .moved
+                .as_ref()
+                .filter(|moved| moved.has_left)?
+                .from
+                .clone(),
+        )
+    });
     let mover = ledger
         .and_then(|ledger| ledger.mode_by)
         .map(|mover| state.ownership.authors.current(mover.author));
@@ -260,6 +273,42 @@ fn is_shared_whole(
         .collect();
     work.needs.extend_from_slice(&needs);
     !needs.is_empty()
+}
+
+/// Lines in a file that another has made from a committed one cannot be committed before that file is. That is noted as
+/// a need, unless they are only copies of the chat's lines elsewhere.
+fn is_anothers_copy(
+    hub: &Hub,
+    path: &RepoPath,
+    sides: &Sides,
+    known: &Opened,
+    work: &mut OwnWork,
+) -> bool {
+    let stands_alone = known
+        .ledger
+        .moved
+        .as_ref()
+        .is_some_and(|moved| !moved.has_left);
+    let Some(maker) = known.ledger.mode_by.filter(|maker| {
+        stands_alone && !sides.own.is_empty() && !sides.own.contains(&maker.author)
+    }) else {
+        return false;
+    };
+    hub.with(|state| {
+        let writers = state
+            .ownership
+            .touched_since(&work.worktree.file(path.clone()), Time::default());
+        if writers.contains(&&work.chat.session) || work.chat.session.is_anonymous() {
+            let chat = state.guarded_chat(maker.author);
+            work.needs.push(Need {
+                path: path.clone(),
+                what: Needed::File,
+                found_in: path.clone(),
+                chat,
+            });
+        }
+    });
+    true
 }
 
 /// Where the disk ignores case, a file's old name still finds it. Only git's index tells that it was renamed.
@@ -345,6 +394,7 @@ fn select(
             .is_some_and(|mover| sides.own.contains(&mover.author));
         // To all but its mover, a moved file is still where it was.
         let path = match &known.ledger.moved {
+            Some(moved) if !moved.has_left => path,
             Some(moved) if has_moved_it => {
                 work.files.push(OwnFile {
                     path: moved.from.clone(),

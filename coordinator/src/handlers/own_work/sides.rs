@@ -66,7 +66,8 @@ impl Sides {
                     || authors.suspects(author).any(is_asked_for)
             }
         };
-        let old_path = ledger.and_then(|ledger| Some(&ledger.moved.as_ref()?.from));
+        let old_path = ledger
+            .and_then(|ledger| Some(&ledger.moved.as_ref().filter(|moved| moved.has_left)?.from));
         let is_under = |folder: &RepoPath| {
             file.path.is_under(folder) || old_path.is_some_and(|old| old.is_under(folder))
         };

@@ -2,7 +2,7 @@
 
 use super::Seen;
 use crate::model::outbox::{Chore, Round};
-use crate::model::ownership::{Account, Boundary, Epoch, ToolCall};
+use crate::model::ownership::{Account, Boundary, Call, Epoch, ToolCall};
 use crate::model::state::State;
 use crate::model::{continuing, news};
 use jkz_proto::event::{Action, DoneEdit, Event, EventKind};
@@ -26,22 +26,21 @@ pub fn track(state: &mut State, event: &mut Event, seen: Option<Seen>) {
     let Seen {
         boundary,
         account,
-        missing,
+        fresh,
         ..
     } = seen.unwrap_or_default();
     let (key, session) = (ToolCall::of(event), event.session.clone());
     // The round that follows sends the cookie that begins this epoch.
     let closed = boundary.map_or(state.epoch + 1, |boundary| boundary.began);
     let author = state.ownership.authors.of(&session);
-    for file in missing {
-        state.ownership.deeds.note_created(author, file);
-    }
     state.agents.note_event(event, state.now);
     let calls = &mut state.ownership.calls;
     let has_ended_any = match &event.what {
         EventKind::WillEdit { edits } => {
             let has_ended_any = calls.note_next(&key, closed);
-            calls.begin(key.clone(), author, &event.worktree, boundary, event.at);
+            calls
+                .begin(key.clone(), author, &event.worktree, boundary, event.at)
+                .fresh = fresh;
             for edit in edits {
                 calls.announce_edit(&key, &edit.file, edit.change.clone());
             }
@@ -54,8 +53,8 @@ pub fn track(state: &mut State, event: &mut Event, seen: Option<Seen>) {
         } => {
             let has_ended_any = calls.note_next(&key, closed);
             if !reads_only {
-                let account = account.unwrap_or_else(|| Account::new(command.clone(), Vec::new()));
-                begin_command(state, event, command, boundary, account);
+                let account = account.unwrap_or_else(|| Account::of_text(command));
+                begin_command(state, event, command, boundary, account).fresh = fresh;
             }
             has_ended_any
         }
@@ -68,13 +67,15 @@ pub fn track(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             command,
             millis,
             background,
+            failure,
             ..
         } => {
             if !calls.is_open(&key) {
                 let since = event.at.plus(millis.unwrap_or(0).saturating_neg());
                 let call = calls.begin(key.clone(), author, &event.worktree, None, since);
-                call.command = Some(Arc::new(Account::new(command.clone(), Vec::new())));
+                call.command = Some(Arc::new(Account::of_text(command)));
             }
+            calls.note_outcome(&key, failure.is_none());
             calls.end(
                 &key,
                 closed,
@@ -148,13 +149,13 @@ pub fn suspect_unseen_calls(
     calls.end(&key, state.epoch + 1, None, false);
 }
 
-fn begin_command(
-    state: &mut State,
+fn begin_command<'a>(
+    state: &'a mut State,
     event: &Event,
     command: &str,
     boundary: Option<Boundary>,
     account: Account,
-) {
+) -> &'a mut Call {
     let (ownership, mut written) = (&mut state.ownership, Vec::new());
     let author = ownership.authors.of(&event.session);
     for (file, action) in account.reached() {
@@ -177,6 +178,7 @@ fn begin_command(
         event.at,
     );
     call.command = Some(Arc::new(account));
+    call
 }
 
 fn report_edits(state: &mut State, event: &mut Event, closed: Epoch) {

@@ -25,8 +25,8 @@ pub struct Seen {
     pub boundary: Option<Boundary>,
     /// For a command that may write.
     pub account: Option<Account>,
-    /// The files that the call is to write, and that are not there yet.
-    pub missing: Vec<RepoFile>,
+    /// The paths that the call names, and at which there is nothing but what its chat has made.
+    pub fresh: Vec<std::path::PathBuf>,
     /// The files that a command names, if it plainly only reads.
     pub read: Vec<RepoFile>,
 }

@@ -8,13 +8,14 @@ use super::ledger::Content;
 use jkz_proto::text::fingerprint;
 use jkz_proto::{FileMode, RepoFile};
 use jkz_weave::evidence::{self, Aim, Witness, sole};
-use jkz_weave::lines::{AuthorId, Owner, is_binary};
+use jkz_weave::lines::{AuthorId, Owner, is_binary, split};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub struct Case<'a> {
     /// The file, and then the one that it was moved from, if any.
     pub names: &'a [&'a RepoFile],
-    pub committed: &'a [u8],
+
     pub old: &'a Content,
     pub new: &'a Content,
     pub suspects: &'a [Suspect],
@@ -22,6 +23,10 @@ pub struct Case<'a> {
     pub go_on: &'a [u64],
     /// Whether git's index or HEAD has the file as `new`, or has a conflict there.
     pub is_as_git_has_it: &'a dyn Fn() -> bool,
+    /// Whether the file at this whole path is one that this author's command may copy as its own.
+    pub is_free: &'a dyn Fn(&str, &Suspect) -> bool,
+    /// The lines that others than this suspect have added to the files which its command names.
+    pub others_lines: &'a dyn Fn(&Suspect) -> HashSet<Vec<u8>>,
 }
 
 /// The file after one owner's part of the change. None is the owner of what no call accounts for.
@@ -36,7 +41,7 @@ pub struct Part {
 pub struct Finding {
     /// The last has the new content.
     pub parts: Vec<Part>,
-    /// The calls that have had their due in this file.
+    /// The calls whose edits of this file have been found.
     pub spent: Vec<u64>,
     /// The authors of whom any may have made the parts that have no owner. With none, those are the user's.
     pub suspects: Vec<AuthorId>,
@@ -75,38 +80,43 @@ impl Case<'_> {
             .filter_map(|suspect| Some((suspect, suspect.command.as_deref()?)))
     }
 
-    /// Whether the change puts the file back as it was before the call changed it, or as it is committed.
-    fn undoes(&self, suspect: &Suspect) -> bool {
-        suspect.began_with.is_some_and(|mark| {
-            *self.new.bytes == *self.committed || fingerprint(&self.new.bytes) == mark
-        })
+    /// Whether this change can be the command's own write to the file. After something slow, that is known only of the
+    /// last change before it succeeded.
+    fn is_due(&self, suspect: &Suspect, account: &Account) -> bool {
+        let (count, is_late) = account.writes_to(self.names[0]);
+        let is_last = suspect.has_succeeded && !self.go_on.contains(&suspect.number);
+        suspect.has_run && suspect.earlier_changes < count && (is_last || !is_late)
     }
 
     /// Whether the command plainly makes the change, whatever that holds.
     fn is_made_by(&self, suspect: &Suspect, account: &Account) -> bool {
         let file = self.names[0];
-        if account.checks_out() && (self.is_as_git_has_it)() {
+        if account.checks_out(file) && (self.is_as_git_has_it)() {
             return true;
         }
         if !self.new.mode.exists() {
             return account.removes(file);
         }
-        if self.new.mode == FileMode::Link {
-            return account.links(file) || (account.brings(file) && !self.old.mode.exists());
-        }
-        // What differs in a file that was moved is no part of the move.
+        // What differs in a file that was moved or copied is no part of that.
         if self.names.len() > 1 {
             return false;
         }
-        let is_first = suspect.has_run && suspect.spent == 0;
+        let is_new = self.old.bytes.is_empty() && suspect.has_run;
+        if let Some(source) = account.source_of(file).filter(|_| is_new) {
+            return suspect.earlier_changes == 0 && (self.is_free)(&source, suspect);
+        }
+        if self.new.mode == FileMode::Link {
+            return account.links(file);
+        }
+        let is_sure_of_time = suspect.has_run && suspect.saw_it_begin;
+        let is_output = || {
+            account.outputs_to(file, self.new.bytes.starts_with(&self.old.bytes)) && is_sure_of_time
+        };
         account.writes_exactly(file, || as_text(&self.new.bytes))
-            || (account.brings(file) && self.undoes(suspect))
-            || (is_first && self.old.bytes.is_empty() && account.creates(file))
-            || (suspect.has_run && suspect.saw_it_begin && suspect.spent < account.outputs_to(file))
-            || (suspect.has_run && suspect.saw_it_begin && account.runs_its_tool(file))
-            || (is_first
-                && !self.has_lines()
-                && account.as_witness(suspect.author, self.names).aim == Aim::Here)
+            || (is_new && suspect.earlier_changes == 0 && account.creates(file))
+            || (is_sure_of_time && account.runs_its_tool(file))
+            || ((is_output() || (!self.has_lines() && account.aims_at(file)))
+                && self.is_due(suspect, account))
     }
 }
 
@@ -200,9 +210,8 @@ impl<'a> Judge<'a> {
             .commands()
             .filter(|(one, _)| otherwise.is_none_or(|owner| owner.author != one.author));
         let mut witnesses: Vec<Witness> = others
-            .map(|(one, account)| Witness {
-                is_undone: case.undoes(one),
-                ..account.as_witness(one.author, case.names)
+            .map(|(one, account)| {
+                account.as_witness(one.author, case.names, case.is_due(one, account))
             })
             .collect();
         // Where one command plainly makes the change, only one that writes this very file has a share in it.
@@ -219,6 +228,10 @@ impl<'a> Judge<'a> {
         let is_reached = !self.finding.parts.is_empty() && self.reached() == new.bytes;
         let maker = if is_reached { None } else { self.maker() };
         if self.case.has_lines() && new.mode.exists() {
+            if let Some(own) = maker.and_then(|maker| self.without_others_lines(maker)) {
+                self.explain(own.into(), maker);
+                self.push(new.bytes.clone(), None, false);
+            }
             self.explain(new.bytes.clone(), maker);
         }
         let changes_mode = old.mode != new.mode && old.mode.exists() && new.mode.exists();
@@ -243,6 +256,26 @@ impl<'a> Judge<'a> {
         });
     }
 
+    /// The new text without the lines that `maker`'s command has taken from others' changes elsewhere. None if it has none.
+    fn without_others_lines(&self, maker: Owner) -> Option<Vec<u8>> {
+        let own = self
+            .case
+            .commands()
+            .filter(|(suspect, _)| maker.inferred && suspect.author == maker.author);
+        let mut theirs: HashSet<Vec<u8>> = own
+            .flat_map(|(suspect, _)| (self.case.others_lines)(suspect))
+            .collect();
+        if theirs.is_empty() {
+            return None;
+        }
+        for line in split(&self.case.old.bytes) {
+            theirs.remove(line.trim_ascii());
+        }
+        let mut lines = split(&self.case.new.bytes);
+        lines.retain(|line| !theirs.contains(line.trim_ascii()));
+        Some(lines.concat()).filter(|own| own.len() < self.case.new.bytes.len())
+    }
+
     /// The one chat that plainly makes the change, though no text shows it.
     fn maker(&mut self) -> Option<Owner> {
         let case = self.case;
@@ -252,12 +285,7 @@ impl<'a> Judge<'a> {
         let makers = case
             .commands()
             .filter(|(suspect, account)| case.is_made_by(suspect, account));
-        let makers: Vec<&Suspect> = makers.map(|(suspect, _)| suspect).collect();
-        let author = sole(makers.iter().map(|suspect| suspect.author))?;
-        self.finding
-            .spent
-            .extend(makers.iter().map(|suspect| suspect.number));
-        Some(inferred(author))
+        sole(makers.map(|(suspect, _)| suspect.author)).map(inferred)
     }
 
     /// The chat whose edit tool has reported this change without its text.

@@ -9,6 +9,7 @@ use jkz_proto::time::MINUTE;
 use jkz_proto::{AgentId, CallId, RepoFile, SessionId, Time, WorktreePath};
 use jkz_weave::lines::AuthorId;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Past this many, the oldest is forgotten.
@@ -74,12 +75,15 @@ pub struct Call {
     /// It did not run before this.
     pub since: Time,
     pub command: Option<Arc<Account>>,
+    /// The paths that it names, and at which there was nothing but what its chat had made.
+    pub fresh: Vec<PathBuf>,
     /// Those that have not been found in their files yet.
     edits: Vec<Arc<Edit>>,
-    /// A file for each time that it has been given a change as a whole.
+    /// The files of those that have.
     spent: Vec<RepoFile>,
-    /// The files in which it has been given a change, each with the fingerprint of its text before that.
-    wrote: BTreeMap<RepoFile, u64>,
+    /// How often each file has changed while it ran.
+    changes: BTreeMap<RepoFile, usize>,
+    has_succeeded: bool,
     /// The user was asked whether it may replace others' lines.
     is_agreed: bool,
     stash: Option<PendingStash>,
@@ -98,10 +102,9 @@ pub struct Suspect {
     pub saw_it_begin: bool,
     pub is_in_background: bool,
     pub is_agreed: bool,
-    /// How many of the file's changes it has been given as a whole.
-    pub spent: usize,
-    /// The fingerprint of the file's text before this call's first change to it, if it has made one.
-    pub began_with: Option<u64>,
+    /// How often the file had changed already while it ran.
+    pub earlier_changes: usize,
+    pub has_succeeded: bool,
 }
 
 impl Call {
@@ -162,9 +165,11 @@ impl Calls {
             closed: None,
             since,
             command: None,
+            fresh: Vec::new(),
             edits: Vec::new(),
             spent: Vec::new(),
-            wrote: BTreeMap::new(),
+            changes: BTreeMap::new(),
+            has_succeeded: false,
             is_agreed: false,
             stash: None,
         });
@@ -325,17 +330,13 @@ impl Calls {
                 .is_some_and(|opened| opened.began <= window.first),
             is_in_background: call.phase == Phase::Background,
             is_agreed: call.is_agreed,
-            began_with: call.wrote.get(names[0]).copied(),
-            spent: call
-                .spent
-                .iter()
-                .filter(|file| names.contains(file))
-                .count(),
+            has_succeeded: call.has_succeeded,
+            earlier_changes: call.changes.get(names[0]).copied().unwrap_or(0),
         };
         able.map(suspect).collect()
     }
 
-    /// A change to the file of these names has gone to this call. Its edit of that file, if any, is done with.
+    /// This call's edit of the file of these names has been found there.
     pub fn note_spent(&mut self, number: u64, names: &[&RepoFile]) {
         if let Some(call) = self.calls.iter_mut().find(|call| call.number == number) {
             call.edits.retain(|edit| !names.contains(&&edit.file));
@@ -343,10 +344,16 @@ impl Calls {
         }
     }
 
-    /// This call's chat has changed the file from a text with this fingerprint.
-    pub fn note_wrote(&mut self, number: u64, file: &RepoFile, mark: u64) {
+    /// The file has changed once more while this call ran.
+    pub fn note_change(&mut self, number: u64, file: &RepoFile) {
         if let Some(call) = self.calls.iter_mut().find(|call| call.number == number) {
-            call.wrote.entry(file.clone()).or_insert(mark);
+            *call.changes.entry(file.clone()).or_default() += 1;
+        }
+    }
+
+    pub fn note_outcome(&mut self, key: &ToolCall, has_succeeded: bool) {
+        if let Some(call) = self.newest(key) {
+            call.has_succeeded = has_succeeded;
         }
     }
 
@@ -370,17 +377,24 @@ impl Calls {
         })
     }
 
-    /// Whether a report is due that will tell more of this change: an edit's, or that of a call which had to ask.
+    /// Whether a report is due that will tell more of this change: an edit's, that of a call which had to ask, or that
+    /// of a command which writes the file only after something slow.
     pub fn awaits_report(&self, file: &RepoFile, window: Option<Window>) -> bool {
-        let will_tell = |call: &&Call| {
-            call.is_open() && (call.phase == Phase::Asking || call.edit_of(file).is_some())
+        let writes_late = |account: &Account| account.declares(file) && account.writes_to(file).1;
+        let will_tell = |call: &Call| {
+            call.phase == Phase::Asking
+                || call.edit_of(file).is_some()
+                || call.command.as_deref().is_some_and(writes_late)
         };
-        window.is_some_and(|window| {
-            self.calls
-                .iter()
-                .filter(will_tell)
-                .any(|call| call.may_change(file, window))
-        })
+        let mut open = self.calls.iter().filter(|call| call.is_open());
+        window
+            .is_some_and(|window| open.any(|call| call.may_change(file, window) && will_tell(call)))
+    }
+
+    /// Whether a command copies or moves a file here.
+    pub fn bring(&self, file: &RepoFile) -> bool {
+        let mut accounts = self.calls.iter().filter_map(|call| call.command.as_deref());
+        accounts.any(|account| account.source_of(file).is_some())
     }
 
     /// The authors of the calls that can have made this change.
@@ -415,6 +429,12 @@ impl Calls {
                     .as_ref()
                     .is_some_and(|account| account.declares(file))
         })
+    }
+
+    pub fn take_fresh(&mut self, key: &ToolCall) -> Vec<PathBuf> {
+        self.newest(key)
+            .map(|call| std::mem::take(&mut call.fresh))
+            .unwrap_or_default()
     }
 
     /// The worktrees that the call may change.

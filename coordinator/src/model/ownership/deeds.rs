@@ -6,6 +6,7 @@ use crate::model::recent::push_bounded;
 use jkz_proto::{RepoFile, SessionId, Time};
 use jkz_weave::lines::AuthorId;
 use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 
 const KEPT: usize = 512;
 /// A file's time may lag so far behind the clock.
@@ -21,10 +22,12 @@ struct GitRun {
 #[derive(Default)]
 pub struct Deeds {
     git_runs: VecDeque<GitRun>,
-    /// The files that were not there before a call which names them.
-    created: VecDeque<(AuthorId, RepoFile)>,
+    /// The files and folders that a call has named and made, each with when such a call last ended.
+    made: VecDeque<(SessionId, PathBuf, Time)>,
     /// The files, folders and patterns that a command has staged.
     staged: VecDeque<(AuthorId, RepoFile)>,
+    /// The places that files have been moved to.
+    moved: VecDeque<(AuthorId, RepoFile)>,
     /// Whose a file's changes were as it was committed, by that blob.
     committed: VecDeque<(String, Owners)>,
 }
@@ -60,12 +63,24 @@ impl Deeds {
         runs.any(|run| run.start <= to && run.end.is_none_or(|end| from <= end))
     }
 
-    pub fn note_created(&mut self, author: AuthorId, file: RepoFile) {
-        push_bounded(&mut self.created, KEPT, (author, file));
+    pub fn note_made(&mut self, session: &SessionId, path: PathBuf, until: Time) {
+        self.made.retain(|(_, other, _)| *other != path);
+        push_bounded(&mut self.made, KEPT, (session.clone(), path, until));
     }
 
     pub fn note_staged(&mut self, author: AuthorId, place: RepoFile) {
         push_bounded(&mut self.staged, KEPT, (author, place));
+    }
+
+    pub fn note_moved(&mut self, author: AuthorId, to: RepoFile) {
+        push_bounded(&mut self.moved, KEPT, (author, to));
+    }
+
+    pub fn mover_to(&self, file: &RepoFile) -> Option<AuthorId> {
+        self.moved
+            .iter()
+            .rfind(|(_, to)| to == file)
+            .map(|(author, _)| *author)
     }
 
     pub fn note_committed(&mut self, blob: &str, owners: Owners) {
@@ -79,10 +94,11 @@ impl Deeds {
             .map(|(_, owners)| owners)
     }
 
-    /// The authors that have made the file, or a folder above it.
-    pub fn creators(&self, file: &RepoFile) -> impl Iterator<Item = AuthorId> {
-        let made = self.created.iter().filter(|(_, made)| covers(made, file));
-        made.map(|(author, _)| *author)
+    /// Whether the chat has made the file or a folder above it, and nobody has `changed` it since.
+    pub fn has_made(&self, session: &SessionId, path: &Path, changed: Time) -> bool {
+        self.made.iter().any(|(maker, made, until)| {
+            maker == session && path.starts_with(made) && changed <= *until
+        })
     }
 
     pub fn has_staged(&self, authors: &[AuthorId], file: &RepoFile) -> bool {

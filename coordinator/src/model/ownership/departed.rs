@@ -22,6 +22,8 @@ pub struct Departure {
     pub window: Option<Window>,
     /// Its losses have this time.
     pub at: Time,
+    /// It has not gone, but has been copied.
+    pub is_copy: bool,
 }
 
 #[derive(Default)]
@@ -120,28 +122,27 @@ impl Departed {
 }
 
 impl Departure {
-    /// The one of these that `file` is. Only one that was at its own path, or that went as it came, may differ from `text`.
+    /// The one of these that `file` is: one that was at its own path, or that went as it came.
     pub fn find(
-        candidates: Vec<Arc<Self>>,
+        mut candidates: Vec<Arc<Self>>,
         file: &RepoFile,
         text: &[u8],
         window: Option<Window>,
     ) -> Option<Arc<Self>> {
-        if let Some(same) = candidates.iter().find(|gone| *gone.known.present == *text) {
-            return Some(same.clone());
-        }
-        let may_differ = |gone: &Arc<Self>| {
+        candidates.retain(|gone| {
             gone.file == *file
                 || gone
                     .window
                     .zip(window)
-                    .is_some_and(|(one, other)| one.overlaps(other))
-        };
+                    .is_none_or(|(one, other)| one.overlaps(other))
+        });
+        if let Some(same) = candidates.iter().find(|gone| *gone.known.present == *text) {
+            return Some(same.clone());
+        }
         let with_difference =
             |gone: Arc<Self>| Some((difference_of_alike(&gone.known.present, text)?, gone));
         let alike = candidates
             .into_iter()
-            .filter(may_differ)
             .take(COMPARED_FILES)
             .filter_map(with_difference);
         alike

@@ -42,11 +42,14 @@ pub struct Ledger {
     pub large: bool,
 }
 
-/// A new file is a committed one that has been moved. Its `base` has that one's text, and no mode.
+/// A new file is a committed one that has been moved or copied. Its `base` has that one's text, and no mode.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Moved {
     pub from: RepoPath,
     pub committed: Committed,
+    pub is_copy: bool,
+    /// The old path is empty on disk and still committed, so its removal is a part of this change.
+    pub has_left: bool,
 }
 
 impl Row for Ledger {

@@ -1,7 +1,7 @@
 //! Every file's ledger.
 
 use super::ledger::Ledger;
-use super::texts::{TextChanges, TextId, Texts, TextsById};
+use super::texts::{TextChanges, Texts, TextsById};
 use crate::model::table::{Stored, Table};
 use jkz_proto::{RepoFile, RepoPath, WorktreePath};
 use jkz_weave::lines::AuthorId;
@@ -51,22 +51,18 @@ impl Ledgers {
             .take_while(move |(file, _)| file.worktree == *worktree)
     }
 
-    /// The ledger of another file in that worktree which has this text.
-    pub fn with_text(&self, id: &TextId, except: &RepoFile) -> Option<&Ledger> {
-        if !self.texts.is_used(id) {
-            return None;
-        }
-        let mut others = self
-            .in_worktree(&except.worktree)
-            .filter(|(file, _)| *file != except);
-        let found = others.find(|(_, ledger)| ledger.present.text.as_ref() == Some(id));
-        found.map(|(_, ledger)| ledger)
-    }
-
     /// The committed files that have been moved, each with its new place.
     pub fn moves_in(&self, worktree: &WorktreePath) -> BTreeMap<RepoPath, RepoPath> {
         let origin = |(file, ledger): (&RepoFile, &Ledger)| {
-            Some((ledger.moved.as_ref()?.from.clone(), file.path.clone()))
+            Some((
+                ledger
+                    .moved
+                    .as_ref()
+                    .filter(|moved| moved.has_left)?
+                    .from
+                    .clone(),
+                file.path.clone(),
+            ))
         };
         self.in_worktree(worktree).filter_map(origin).collect()
     }

@@ -21,7 +21,7 @@ mod touches;
 mod unrecorded;
 
 pub use account::Account;
-pub use calls::{Boundary, Suspect, ToolCall};
+pub use calls::{Boundary, Call, Suspect, ToolCall};
 pub use departed::Departure;
 pub use edit::Edit;
 pub use ledger::{Committed, Content, Ledger, Loss, Moved, Owners, Share, Stat, Version};

@@ -221,14 +221,16 @@ impl Opened {
         self
     }
 
-    /// The record once `mover` has moved the file away from the path `from`. A file that is not committed stays its maker's.
-    pub fn moved_from(&self, from: &RepoPath, mover: Owner) -> Self {
+    /// The record once `mover` has moved or copied the file from the path `from`. A file that is not committed stays its maker's.
+    pub fn moved_from(&self, from: &RepoPath, mover: Owner, is_copy: bool) -> Self {
         let mut moved = self.clone();
         let ledger = &mut moved.ledger;
         if let Some(committed) = ledger.committed.take() {
             ledger.moved = Some(Moved {
                 from: from.clone(),
                 committed,
+                is_copy,
+                has_left: !is_copy,
             });
             (ledger.base.mode, ledger.mode_by) = (FileMode::Absent, Some(mover));
         }

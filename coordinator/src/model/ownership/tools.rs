@@ -1,10 +1,12 @@
 //! What well-known tools write by themselves.
 
+use jkz_weave::evidence::Step;
+
 /// For each package manager: its names, the commands that change its manifests, those manifests, and its lock files.
 const INSTALLERS: [[&str; 4]; 11] = [
     [
         "npm pnpm yarn bun deno",
-        "install i add remove rm uninstall un update up upgrade version pkg init audit",
+        "install i add remove rm uninstall un update up upgrade version pkg init fix",
         "package.json deno.json pnpm-workspace.yaml",
         "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb deno.lock",
     ],
@@ -30,9 +32,15 @@ const INSTALLERS: [[&str; 4]; 11] = [
     ["nix terraform", "", "", "flake.lock .terraform.lock.hcl"],
 ];
 
-/// A command with one of these words may change layout and imports, and `make fmt` is one.
-const FORMATTING: &str = "fmt format reformat fix lint tidy style black isort ruff autopep8 yapf prettier eslint biome \
-    rustfmt gofmt gofumpt goimports shfmt dprint rubocop ktlint spotless pre-commit clang-format";
+/// A step with one of these words may change layout and imports, and `make fmt` is one.
+const FORMATTING: &str = "fmt format reformat fix write black isort autopep8 yapf rustfmt gofmt gofumpt goimports shfmt \
+    autocorrect spotlessApply ktlintFormat pre-commit clang-format";
+/// Programs that write the files which they, or their scripts, name.
+const WRITERS: &str = "sed gsed perl awk gawk ruby python python3 node deno bun tsx php tee sponge sort ed patch cp mv \
+    install rsync truncate touch sh bash zsh";
+/// Other programs that are over before anyone can save a file.
+const QUICK: &str = "cd pushd popd mkdir mktemp echo printf cat head tail grep rg find ls wc tr cut uniq jq test [ true set \
+    export rm ln chmod git for done fi } diff date basename dirname";
 
 /// The git commands that write files as the index or a commit has them.
 const CHECKING_OUT: &str = "checkout restore reset switch merge pull rebase cherry-pick revert stash am rm read-tree checkout-index";
@@ -41,43 +49,68 @@ fn is_among(word: &str, list: &str) -> bool {
     list.split_whitespace().any(|known| known == word)
 }
 
-/// The words of each simple command in `text`, roughly, with programs' folders left off.
-pub fn commands(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    text.split([';', '&', '|', '\n', '(', ')']).map(|command| {
-        let words = command.split_whitespace();
-        words.filter_map(|word| word.rsplit('/').next()).collect()
-    })
+/// What an installer does with a file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kept {
+    Lock,
+    /// People write there too.
+    Manifest,
 }
 
-/// Whether the file of this name is the own output of an installer that `command` runs.
-pub fn installs(command: &str, name: &str) -> bool {
-    INSTALLERS
+/// How the file of this name is kept by an installer that the step runs.
+pub fn installs(step: &Step, name: &str) -> Option<Kept> {
+    let (program, args) = step.program();
+    let [_, verbs, manifests, locks] = INSTALLERS
         .iter()
-        .any(|[programs, verbs, manifests, locks]| {
-            let is_lock = is_among(name, locks);
-            let writes_it = |words: Vec<&str>| {
-                let Some(at) = words.iter().position(|word| is_among(word, programs)) else {
-                    return false;
-                };
-                let operands: Vec<&&str> = words[at + 1..]
-                    .iter()
-                    .filter(|word| !word.starts_with('-') && !word.contains('>'))
-                    .collect();
-                let verb = operands.iter().position(|word| is_among(word, verbs));
-                // With nothing after it, `install` only installs what the manifest has.
-                let adds = verb.is_some_and(|at| {
-                    at + 1 < operands.len()
-                        || !operands[at].starts_with('i')
-                        || *operands[at] == "init"
-                });
-                let only_runs = programs.contains("npm")
-                    && operands
-                        .first()
-                        .is_some_and(|verb| is_among(verb, "test t run start exec"));
-                !only_runs && (is_lock || adds)
-            };
-            (is_lock || is_among(name, manifests)) && commands(command).any(writes_it)
-        })
+        .find(|[programs, ..]| is_among(program, programs))?;
+    let args = args
+        .iter()
+        .take_while(|word| *word != ">")
+        .map(String::as_str);
+    let operands: Vec<&str> = args
+        .filter(|word| !word.starts_with('-') && *word != "2")
+        .collect();
+    if manifests.contains("package.json")
+        && operands
+            .first()
+            .is_some_and(|verb| is_among(verb, "test t run start exec"))
+    {
+        return None;
+    }
+    // With nothing after it, `install` only installs what the manifest has.
+    let adds = |at: usize| at + 1 < operands.len() || !is_among(operands[at], "install i");
+    let changes_manifest = operands
+        .iter()
+        .position(|word| is_among(word, verbs))
+        .is_some_and(adds);
+    match is_among(name, locks) {
+        true => Some(Kept::Lock),
+        false => (changes_manifest && is_among(name, manifests)).then_some(Kept::Manifest),
+    }
+}
+
+pub fn may_write(step: &Step) -> bool {
+    let (program, args) = step.program();
+    let runs_a_module = args.first().is_some_and(|first| first == "-m");
+    let is_a_script = [".py", ".sh", ".js", ".mjs"]
+        .iter()
+        .any(|ending| program.ends_with(ending));
+    step.redirects()
+        || is_a_script
+        || step.has("apply")
+        || step.has("-exec")
+        || (is_among(program, WRITERS) && !runs_a_module)
+}
+
+/// Whether it may take so long that someone saves a file meanwhile. A script that is spelt out is taken not to.
+pub fn may_take_long(step: &Step) -> bool {
+    let (program, args) = step.program();
+    let runs_a_file = is_among(
+        program,
+        "python python3 node deno bun tsx ruby php sh bash zsh",
+    ) && step.input.is_empty()
+        && !args.iter().any(|arg| is_among(arg, "-c -e"));
+    runs_a_file || !(program.is_empty() || is_among(program, QUICK) || is_among(program, WRITERS))
 }
 
 /// Whether a test runner keeps its snapshots at such a path.
@@ -90,45 +123,88 @@ pub fn is_snapshot(path: &str) -> bool {
             .any(|folder| path.contains(folder))
 }
 
-pub fn formats(command: &str) -> bool {
+pub fn formats(step: &Step) -> bool {
     let is_formatting = |word: &str| {
         word.trim_start_matches('-')
-            .split([':', '.'])
+            .split(':')
             .any(|part| is_among(part, FORMATTING))
     };
-    let only_checks = |words: &[&str]| words.iter().any(|word| is_among(word, "--check --dry-run"));
-    commands(command)
-        .any(|words| !only_checks(&words) && words.into_iter().take(6).any(is_formatting))
+    let (program, args) = step.program();
+    let is_a_tool = !is_among(program, QUICK) && (!is_among(program, WRITERS) || step.has("-m"));
+    let name = program.split('.').next().unwrap_or_default();
+    is_a_tool
+        && !step.has("--check")
+        && !step.has("--dry-run")
+        && (is_formatting(name) || args.iter().any(|arg| is_formatting(arg)))
 }
 
-pub fn checks_out(command: &str) -> bool {
-    commands(command).any(|words| {
-        let mut after_git = words
-            .iter()
-            .skip_while(|word| !is_among(word, "git gh"))
-            .take(5);
-        after_git.any(|word| is_among(word, CHECKING_OUT))
-    })
+pub fn checks_out(step: &Step) -> bool {
+    let (program, args) = step.program();
+    let only_reads = step.has("list") || step.has("show");
+    is_among(program, "git gh")
+        && !only_reads
+        && args.iter().take(4).any(|word| is_among(word, CHECKING_OUT))
 }
 
-#[test]
-fn a_manifest_is_an_installers_only_when_it_adds_or_removes() {
-    for (command, name, is_its) in [
-        (
-            "cd web && npm install -D pad 2>&1 | tail",
-            "package.json",
-            true,
-        ),
-        ("npm install 2>&1", "package.json", false),
-        ("npm install", "package-lock.json", true),
-        ("npm run add", "package.json", false),
-        ("npm test", "package-lock.json", false),
-        ("cargo test", "Cargo.lock", true),
-        ("cargo test", "Cargo.toml", false),
-        ("go mod tidy", "go.mod", true),
-        ("~/.local/bin/uv add httpx", "pyproject.toml", true),
-        ("make", "uv.lock", false),
-    ] {
-        assert_eq!(installs(command, name), is_its, "{command}: {name}");
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use jkz_weave::evidence::steps;
+
+    #[test]
+    fn a_manifest_is_an_installers_only_when_it_adds_or_removes() {
+        for (command, name, kept) in [
+            (
+                "cd web && npm install -D pad 2>&1 | tail",
+                "package.json",
+                Some(Kept::Manifest),
+            ),
+            ("npm install 2>&1", "package.json", None),
+            ("npm audit", "package.json", None),
+            ("npm install", "package-lock.json", Some(Kept::Lock)),
+            ("npm run add", "package.json", None),
+            ("echo 'npm install'", "package-lock.json", None),
+            ("cargo test", "Cargo.lock", Some(Kept::Lock)),
+            ("cargo test", "Cargo.toml", None),
+            ("go mod tidy", "go.mod", Some(Kept::Manifest)),
+            (
+                "~/.local/bin/uv add httpx",
+                "pyproject.toml",
+                Some(Kept::Manifest),
+            ),
+        ] {
+            assert_eq!(
+                steps(command).iter().find_map(|step| installs(step, name)),
+                kept,
+                "{command}: {name}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_checker_is_no_formatter() {
+        let formats = |command: &str| steps(command).iter().any(formats);
+        assert_eq!(
+            [
+                "cargo fmt",
+                "npm run lint:fix",
+                "npx prettier --write .",
+                "python3 -m black .",
+                "./format.sh"
+            ]
+            .map(formats),
+            [true; 5]
+        );
+        assert_eq!(
+            [
+                "npm run lint",
+                "ruff check .",
+                "tsc src/format.ts",
+                "cargo fmt --check",
+                "git commit -m fix"
+            ]
+            .map(formats),
+            [false; 5]
+        );
     }
 }

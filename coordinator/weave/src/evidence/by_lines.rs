@@ -4,6 +4,7 @@ use super::said::{bare, words};
 use super::{Aim, Part, Witness, sole};
 use crate::lines::{AuthorId, Hunk, diff, split, substance};
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
@@ -25,6 +26,7 @@ pub fn explain(old_text: &[u8], new_text: &[u8], witnesses: &[Witness]) -> Vec<P
     let removed = hunks.iter().flat_map(|hunk| &old[hunk.old.clone()]);
     let judge = Judge {
         removed: removed.map(|line| line.trim_ascii()).collect(),
+        old_words: OnceCell::new(),
         old: &old,
         new: &new,
         witnesses,
@@ -46,12 +48,10 @@ pub fn explain(old_text: &[u8], new_text: &[u8], witnesses: &[Witness]) -> Vec<P
 
 /// Whose a change of spacing, quotes and brackets is.
 fn layout_author(witnesses: &[Witness]) -> Option<AuthorId> {
-    let those = |test: fn(&&Witness) -> bool| witnesses.iter().filter(test).map(|one| one.author);
-    if witnesses.iter().any(|witness| witness.formats) {
-        sole(those(|witness| witness.formats))
-    } else {
-        sole(those(|witness| witness.aims()))
-    }
+    let able = witnesses
+        .iter()
+        .filter(|one| one.formats || one.installs || one.is_writing());
+    sole(able.map(|witness| witness.author))
 }
 
 fn is_telling(line: &[u8]) -> bool {
@@ -63,12 +63,25 @@ fn is_import(line: &[u8]) -> bool {
     IMPORTS.iter().any(starts)
 }
 
+/// Whether a line of a manifest names a package that the installer was given, or has a package's version.
+fn is_dependency(line: &[u8], witness: &Witness) -> bool {
+    let has_version = line
+        .windows(3)
+        .any(|three| three[0].is_ascii_digit() && three[1] == b'.' && three[2].is_ascii_digit());
+    let first = words(line).next().unwrap_or_default();
+    witness.said.has_word(first)
+        || (has_version && first != b"version")
+        || words(line).any(|word| word.ends_with(b"ependencies") || word == b"require")
+}
+
 struct Judge<'a> {
     old: &'a [&'a [u8]],
     new: &'a [&'a [u8]],
 
     /// The lines that the whole change removes. One of them that turns up elsewhere has moved.
     removed: HashSet<&'a [u8]>,
+    /// All words of the file as it was.
+    old_words: OnceCell<HashSet<&'a [u8]>>,
     witnesses: &'a [Witness<'a>],
 }
 
@@ -196,21 +209,28 @@ impl Judge<'_> {
             .collect();
         let has_words =
             |witness: &Witness| new_words.iter().all(|word| witness.said.has_word(word));
+        let is_known = |witness: &Witness, word: &[u8]| {
+            let all = || self.old.iter().flat_map(|line| words(line)).collect();
+            witness.said.has_word(word) || self.old_words.get_or_init(all).contains(word)
+        };
         let accounts = |witness: &&Witness| {
             if witness.formats && is_import(line) && (new_words.is_empty() || self.has_moved(line))
             {
                 true
-            } else if !witness.aims() {
-                witness.aim == Aim::Unknown
-                    && has_words(witness)
-                    && bare(line).len() >= TELLING_BYTES
-                    && witness.said.has(line)
-            } else if !new_words.is_empty() && has_words(witness) {
-                true
+            } else if witness.installs {
+                is_dependency(line, witness)
+            } else if witness.is_writing() && witness.said.may_cut {
+                // It may rearrange what the file has.
+                new_words.iter().all(|word| is_known(witness, word))
+            } else if witness.is_writing() && !new_words.is_empty() {
+                has_words(witness)
             } else {
-                (has_words(witness) && witness.said.has(line))
-                    || ((new_words.is_empty() || self.has_moved(line))
-                        && self.may_cut(witness, hunk))
+                let is_telling = match witness.aim {
+                    Aim::Here => witness.is_due || hunk.old.is_empty(),
+                    Aim::Unknown => bare(line).len() >= TELLING_BYTES && hunk.old.is_empty(),
+                    Aim::Elsewhere => false,
+                };
+                is_telling && has_words(witness) && witness.said.has(line)
             }
         };
         let able: Vec<&Witness> = self.witnesses.iter().filter(accounts).collect();
@@ -235,12 +255,23 @@ impl Judge<'_> {
             let holds = |line: &&[u8]| {
                 words(line).all(|word| witness.said.has_word(word)) && witness.said.has(line)
             };
+            let lost_words_are_said = || {
+                let kept: HashSet<&[u8]> = self.new[hunk.new.clone()]
+                    .iter()
+                    .flat_map(|line| words(line))
+                    .collect();
+                lines()
+                    .flat_map(|line| words(line))
+                    .all(|word| kept.contains(word) || witness.said.has_word(word))
+            };
+            let may_remove = witness.overwrites
+                || witness.said.may_cut
+                || lines().all(holds)
+                || (is_writer && lost_words_are_said());
             (writer.is_none() || is_writer)
-                && (witness.overwrites
-                    || (witness.formats && lines().all(|line| is_import(line)))
-                    || (witness.aims() && is_writer && witness.said.may_cut)
-                    || (witness.aims() && lines().all(holds))
-                    || self.may_cut(witness, hunk))
+                && ((witness.formats && lines().all(|line| is_import(line)))
+                    || (witness.installs && lines().all(|line| is_dependency(line, witness)))
+                    || (witness.is_writing() && may_remove))
         };
         sole(
             self.witnesses
@@ -248,22 +279,5 @@ impl Judge<'_> {
                 .filter(accounts)
                 .map(|witness| witness.author),
         )
-    }
-
-    /// Whether the command can cut and move lines, and names this place: by a line's number, or by its text.
-    fn may_cut(&self, witness: &Witness, hunk: &Hunk) -> bool {
-        if !witness.aims() || !witness.said.may_cut {
-            return false;
-        }
-        let Range { start, end } = hunk.old;
-        let first = self.old[start..].iter().find(|line| is_telling(line));
-        let below = self.old[end..].iter().find(|line| is_telling(line));
-        [start, start + 1]
-            .iter()
-            .any(|number| witness.said.line_numbers.contains(number))
-            || first
-                .into_iter()
-                .chain(below)
-                .any(|line| witness.said.points_at(line))
     }
 }

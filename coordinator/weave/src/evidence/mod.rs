@@ -3,10 +3,12 @@
 mod by_lines;
 mod replacements;
 mod said;
+mod steps;
 #[cfg(test)]
 mod tests;
 
 pub use said::Said;
+pub use steps::{Step, steps};
 
 use crate::lines::{AuthorId, lies_between};
 use replacements::Replacement;
@@ -31,8 +33,11 @@ pub struct Witness<'a> {
     pub author: AuthorId,
     pub said: &'a Said,
     pub aim: Aim,
-    /// The change undoes what it has done here. It holds the earlier text too, so only its replacements count.
-    pub is_undone: bool,
+    /// This change can be its own write to the file: that has not been seen yet, and nothing slow comes before it.
+    /// Otherwise only its very text counts.
+    pub is_due: bool,
+    /// It runs an installer that keeps this file.
+    pub installs: bool,
     /// It writes the file anew, so it need not name the lines that go.
     pub overwrites: bool,
     /// It runs a formatter or a linter's fixes.
@@ -40,8 +45,8 @@ pub struct Witness<'a> {
 }
 
 impl Witness<'_> {
-    fn aims(&self) -> bool {
-        self.aim == Aim::Here
+    fn is_writing(&self) -> bool {
+        self.aim == Aim::Here && self.is_due
     }
 }
 
@@ -53,12 +58,7 @@ pub fn explain(old: &[u8], new: &[u8], witnesses: &[Witness]) -> Vec<Part> {
     let mut parts = by_replacements(old, new, witnesses);
     let reached = parts.last().map_or(old, |(text, _)| text);
     if reached != new {
-        let witnesses: Vec<Witness> = witnesses
-            .iter()
-            .copied()
-            .filter(|witness| !witness.is_undone)
-            .collect();
-        let rest = by_lines::explain(reached, new, &witnesses);
+        let rest = by_lines::explain(reached, new, witnesses);
         parts.extend(rest);
     }
     parts.dedup_by(|later, earlier| {

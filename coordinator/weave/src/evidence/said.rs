@@ -1,16 +1,16 @@
 //! A command's text, with the scripts that it runs, prepared for looking things up in.
 
 use super::replacements::{Replacement, hunks, in_strings, strings, substitutions};
+use super::steps::Step;
 use memchr::memmem;
 use std::collections::HashSet;
 
 /// Only the first so many replacements of a command are tried.
 const REPLACEMENTS: usize = 512;
-/// A string whose words are all shorter finds too much to mark a place.
-const ANCHOR_BYTES: usize = 3;
 /// Programs that can cut lines out by their place or by a pattern.
-const CUTTERS: [&str; 9] = [
-    "python", "python3", "node", "ruby", "perl", "awk", "deno", "bun", "grep",
+const CUTTERS: [&str; 19] = [
+    "python", "python3", "node", "ruby", "perl", "deno", "bun", "awk", "gawk", "grep", "head",
+    "tail", "sort", "uniq", "cut", "tr", "jq", "yq", "ed",
 ];
 
 #[derive(Default)]
@@ -18,16 +18,12 @@ pub struct Said {
     pub(super) replacements: Vec<Replacement>,
     /// It can remove lines that it does not spell out.
     pub(super) may_cut: bool,
-    /// The words of each of its strings and patterns, as far as their first line goes.
-    anchors: Vec<Vec<Box<[u8]>>>,
-    /// The numbers that stand as sed's addresses or as indices.
-    pub(super) line_numbers: HashSet<usize>,
     bare: Vec<u8>,
     words: HashSet<Box<[u8]>>,
 }
 
 impl Said {
-    pub fn of(text: &str) -> Self {
+    pub fn of(text: &str, steps: &[Step]) -> Self {
         let strings = strings(text);
         let mut said = Self {
             bare: bare(text.as_bytes()),
@@ -37,21 +33,35 @@ impl Said {
         let after_escapes = text.split('\\').skip(1).filter_map(|part| part.get(1..));
         let parts = strings.iter().map(String::as_str).chain(after_escapes);
         for part in parts.chain([text]) {
-            said.words.extend(words(part.as_bytes()).map(Box::from));
+            said.words.extend(words(part.as_bytes()).map(lowered));
         }
-        let says = |word: &str| said.has_word(word.as_bytes());
-        let runs_sed = ["sed", "gsed", "perl"].into_iter().any(says);
+        // In sed's `2aimport` it is `import`.
+        let after_address = |word: &[u8]| {
+            let digits = word.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            (digits > 0 && b"aic".contains(word.get(digits)?)).then(|| lowered(&word[digits + 1..]))
+        };
+        said.words
+            .extend(words(text.as_bytes()).filter_map(after_address));
+        let runs_sed = steps
+            .iter()
+            .any(|step| ["sed", "gsed", "perl"].iter().any(|name| step.has(name)));
         let substitutions = if runs_sed {
             substitutions(text)
         } else {
             Vec::new()
         };
-        said.may_cut = CUTTERS.into_iter().any(says)
-            || (runs_sed && (!substitutions.is_empty() || has_seds_delete(text)));
-        let patterns = text.split('/').filter(|_| runs_sed);
-        let places = strings.iter().map(String::as_str).chain(patterns);
-        said.anchors = places.filter_map(anchor).take(REPLACEMENTS).collect();
-        said.line_numbers = line_numbers(text).collect();
+        // The lines that a substitution of plain text changes are found as its replacement.
+        let is_a_pattern = |one: &Replacement| {
+            one.old.is_empty()
+                || one.old.contains(['*', '[', '.', '(', '+', '\\', '$'])
+                || one.new.contains('&')
+        };
+        said.may_cut = steps.iter().any(|step| {
+            CUTTERS.iter().any(|name| step.has(name)) || step.program().0.starts_with("python")
+        }) || (runs_sed
+            && (substitutions.iter().any(is_a_pattern)
+                || has_seds_delete(text)
+                || text.contains("sed -n")));
         said.replacements = hunks(text)
             .into_iter()
             .chain(substitutions)
@@ -68,42 +78,12 @@ impl Said {
     }
 
     pub(super) fn has_word(&self, word: &[u8]) -> bool {
-        self.words.contains(word)
-    }
-
-    /// Whether one of its strings or patterns finds this line.
-    pub(super) fn points_at(&self, line: &[u8]) -> bool {
-        let is_there = |word: &[u8]| words(line).any(|other| other == word);
-        self.anchors
-            .iter()
-            .any(|anchor| anchor.iter().all(|word| is_there(word)))
+        self.words.contains(&lowered(word))
     }
 }
 
-fn anchor(text: &str) -> Option<Vec<Box<[u8]>>> {
-    // A pattern's classes, such as `\w`, are no words.
-    let mut parts = text.trim_start().lines().next()?.split('\\');
-    let first = parts.next();
-    let plain = first
-        .into_iter()
-        .chain(parts.filter_map(|part| part.get(1..)));
-    let found: Vec<Box<[u8]>> = plain
-        .flat_map(|part| words(part.as_bytes()))
-        .map(Box::from)
-        .collect();
-    found
-        .iter()
-        .any(|word| word.len() >= ANCHOR_BYTES)
-        .then_some(found)
-}
-
-fn line_numbers(text: &str) -> impl Iterator<Item = usize> {
-    text.split_inclusive(|c: char| !c.is_ascii_digit())
-        .filter_map(|part| {
-            part.strip_suffix([',', 'd', 'c', 's', ':', ']'])?
-                .parse()
-                .ok()
-        })
+fn lowered(word: &[u8]) -> Box<[u8]> {
+    word.to_ascii_lowercase().into()
 }
 
 /// Whether a `d` or a `c` follows an address.

@@ -1,4 +1,4 @@
-use super::{Aim, Said, Witness, explain};
+use super::{Aim, Said, Witness, explain, steps};
 use crate::lines::AuthorId;
 
 const CART: &str = "import os\n\ndef total():\n    return 1\n\ndef tax():\n    return 2\n\ndef ship():\n    return 3\n";
@@ -6,7 +6,10 @@ const CART: &str = "import os\n\ndef total():\n    return 1\n\ndef tax():\n    r
 /// Each part's author, counted from 1 and 0 for none, with the text after it. A command that begins with `?` does not
 /// say what it writes, one with `>` writes another file, and one with `!` formats.
 fn parts(old: &str, new: &str, commands: &[&str]) -> Vec<(u32, String)> {
-    let said: Vec<Said> = commands.iter().map(|command| Said::of(command)).collect();
+    let said: Vec<Said> = commands
+        .iter()
+        .map(|command| Said::of(command, &steps(command.trim_start_matches(['?', '!', '>']))))
+        .collect();
     let witness = |at: usize| Witness {
         author: AuthorId(at as u32 + 1),
         said: &said[at],
@@ -16,7 +19,8 @@ fn parts(old: &str, new: &str, commands: &[&str]) -> Vec<(u32, String)> {
             _ => Aim::Here,
         },
 
-        is_undone: false,
+        is_due: !commands[at].contains("make &&"),
+        installs: commands[at].starts_with("npm"),
         overwrites: false,
         formats: commands[at].starts_with('!'),
     };
@@ -70,6 +74,9 @@ fn a_command_gets_what_it_spells_out_and_not_what_was_typed_meanwhile() {
             "os\n",
             "os\nfrom math import floor\n",
         ),
+        ("sed -i '2aimport re' f", "os\n\n", "os\n\nimport re\n"),
+        ("awk 'NR != 1' f > t && mv t f", "import os\n", ""),
+        ("npm add pad", "os\n", "os\n\"pad\": \"^1\",\n"),
         ("!ruff format", "total():", "total( ):"),
         ("!ruff check --fix", "import os\n", ""),
     ] {
@@ -92,7 +99,8 @@ fn having_run_is_no_evidence() {
         "sed -i 's/total/sum/' f",
         "echo x >> f",
         ">sed -i 's/return 2/return 20/' other",
-        "python3 -c 'f.write(1)'",
+        "make && python3 -c 'f.write(20)'",
+        "npm add pad",
     ] {
         for (old, new) in [
             ("return 2", "return 20"),

@@ -168,6 +168,17 @@ impl<'a> Revision<'a> {
         } else if bytes != self.present {
             self.ledger.writers.extend(self.weave.shares().into_keys());
             self.ledger.writers.push(step.by.author);
+            // Of each writer's versions, only the last can come back.
+            let is_outdated = |loss: &&mut Loss| {
+                self.vanished
+                    .iter()
+                    .any(|gone| gone.owner.author == loss.owner.author)
+            };
+            self.ledger
+                .losses
+                .iter_mut()
+                .filter(is_outdated)
+                .for_each(|loss| loss.quiet = true);
         }
     }
 
