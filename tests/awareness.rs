@@ -115,7 +115,7 @@ fn among_hundreds_of_ownerless_files_a_chats_own_changes_are_still_its_own() {
     ann.bash("echo by name >> heap/1600.txt; echo new | tee $(echo zoo); echo unseen | tee -a heap/1598*");
     let found = ["heap/1599.txt", "heap/1600.txt", "zoo", "heap/1598.txt"]
         .map(|path| owners(&project, path).concat());
-    assert_eq!(found, ["ann 2-2", "ann 2-2~", "ann 1-1~", "ann 2-2~"]);
+    assert_eq!(found, ["ann 2-2", "ann 2-2~", "ann 1-1?", "ann 2-2~"]);
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn with_manifest() -> Project {
 
 #[test]
 fn ordinary_commands_raise_no_question_and_leave_the_users_line_alone() {
-    let python = "import pathlib\nf = pathlib.Path('cart' + '.py')\nf.write_text(f.read_text().replace('return 1', 'return 10'))\n";
+    let python = "import pathlib\nf = pathlib.Path('.') / 'cart.py'\nf.write_text(f.read_text().replace('return 1', 'return 10'))\n";
     for commands in [
         &["npm install pad"][..],
         &["ruff format ."],

@@ -1,6 +1,5 @@
 //! Moves of files and folders keep every owner, and commit whole.
 
-use crate::awareness::owners;
 use crate::support::*;
 
 /// The user has changed the tax in `src/cart.py`.
@@ -118,6 +117,35 @@ fn a_pull_brings_a_change_into_the_moved_file() {
 #[test]
 fn a_copy_holds_the_users_line_as_the_users() {
     let project = with_a_folder();
-    project.chat("ann").bash("cp src/cart.py copy.py");
-    assert_eq!(owners(&project, "copy.py"), ["ann 1-5~"]);
+    let ann = project.chat("ann");
+    ann.bash("cp src/cart.py copy.py");
+    ann.jkz(&["commit", "-m", "Copy"]).ok();
+    assert_eq!(
+        (
+            project.at("HEAD", "copy.py"),
+            project.at("HEAD", "src/cart.py")
+        ),
+        (CART.into(), CART.into())
+    );
+    assert_has(&project.read("copy.py"), &["by hand"]);
+}
+
+#[test]
+fn the_users_untracked_files_stay_theirs_in_a_folder_that_a_chat_moves() {
+    for making in [
+        "touch src/mine",
+        "echo note > src/mine",
+        "head -c 12000000 /dev/zero > src/mine",
+    ] {
+        let project = with_a_folder();
+        project.sh(making);
+        let ann = project.chat("ann");
+        ann.bash("mv src lib");
+        ann.jkz(&["discard"]).ok();
+        assert_has(&project.changes(), &["??"]);
+        assert_ne!(project.sh("find . -name mine"), "", "{making}");
+        ann.jkz(&["undo"]).ok();
+        ann.jkz(&["commit", "-m", "Move"]).ok();
+        assert_has(&project.changes(), &["?? lib/mine"]);
+    }
 }

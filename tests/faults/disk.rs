@@ -199,8 +199,8 @@ fn a_read_only_state_folder_is_named_and_harms_nothing() {
         &["Permission denied", "jkz doctor"],
     );
     assert_has(
-        chat.propose("git reset --hard").passed(),
-        &["could not check this call"],
+        chat.propose("git reset --hard").asked(),
+        &["could not check this command"],
     );
 
     project.sh("chmod -R u+w .git/jkz");

@@ -60,7 +60,10 @@ fn a_frozen_coordinator_with_a_full_backlog_holds_no_hook_up() {
     spooled("backlog is full", &|| {
         chat.prompt("said while the backlog is full")
     });
-    assert_has(chat.propose("git reset --hard").passed(), &[UNCHECKED]);
+    assert_has(
+        chat.propose("git reset --hard").asked(),
+        &["could not check this command"],
+    );
     assert_has(
         &project.jkz(&["list"]).exits(3),
         &["did not answer", &format!("kill -CONT {pid}")],
@@ -268,7 +271,10 @@ fn a_hook_that_runs_out_of_time_says_so_once_and_doctor_counts_it() {
     project.git_that("../bin/git", "*rev-parse*cafe*", &until_the_test_ends);
 
     // Two answers would not parse as one.
-    assert_has(chat.propose("git checkout cafe").passed(), &[UNCHECKED]);
+    assert_has(
+        chat.propose("git checkout cafe").asked(),
+        &["could not check this command"],
+    );
     assert_diagnosed(
         &project,
         "hooks",
@@ -294,12 +300,15 @@ fn a_git_that_is_slower_than_the_short_deadline_does_not_blind_the_guard() {
 }
 
 #[test]
-fn without_a_coordinator_each_risky_call_is_called_unchecked_and_further_edits_briefly() {
+fn without_a_coordinator_each_destructive_command_is_asked_about_and_edits_are_called_unchecked() {
     let project = Project::new();
     let (ada, bob) = (project.chat("ada"), project.chat("bob"));
     obstruct(&project);
     for _ in 0..2 {
-        assert_has(ada.propose("git stash").passed(), &[UNCHECKED]);
+        assert_has(
+            ada.propose("git stash").asked(),
+            &["could not check this command"],
+        );
     }
     ada.propose("cargo test").assert_silent();
     ada.propose("git commit --dry-run").assert_silent();

@@ -70,6 +70,12 @@ impl Answer {
     }
 
     #[track_caller]
+    pub fn asked(&self) -> &str {
+        assert_eq!(self.decision, "ask", "{self:?}");
+        &self.reason
+    }
+
+    #[track_caller]
     pub fn passed(&self) -> &str {
         assert_eq!(self.decision, "", "{self:?}");
         &self.context

@@ -109,6 +109,14 @@ impl Shell<'_> {
             };
             if let Some(from) = from.as_deref().filter(|_| !is_link) {
                 self.add_file(words, Action::Bring(path_text(from)), &arrival, effects);
+                // An earlier step may make the folder.
+                if let Some(name) = from.file_name().filter(|_| !place.exists()) {
+                    let inside = Word {
+                        glob: source.glob,
+                        ..Word::plain(path_text(&place.join(name)))
+                    };
+                    self.add_file(words, Action::Bring(path_text(from)), &inside, effects);
+                }
             }
 
             match from {

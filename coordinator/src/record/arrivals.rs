@@ -110,6 +110,17 @@ impl Record<'_> {
         steps: &[Step],
         at: Time,
     ) {
+        if let Some(first) = steps
+            .first()
+            .filter(|_| !known.ledger.present.mode.exists())
+        {
+            self.hub.with(|state| {
+                state
+                    .ownership
+                    .deeds
+                    .note_created(first.by.author, self.file.clone())
+            });
+        }
         let mover = known.ledger.mode_by.filter(|mover| {
             origin.is_some() && known.ledger.moved.is_some() && mover.author.is_a_chats()
         });

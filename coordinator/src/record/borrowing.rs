@@ -4,8 +4,8 @@ use super::disk::stat;
 use super::file::Record;
 use crate::model::ownership::{Ledger, Opened, Suspect, Version};
 use jkz_git::Reader;
+use jkz_proto::RepoFile;
 use jkz_proto::names::text_path;
-use jkz_proto::{RepoFile, Time};
 use jkz_weave::lines::{AuthorId, diff, split};
 use std::collections::HashSet;
 
@@ -25,7 +25,15 @@ impl Record<'_> {
         };
         let is_its_own = self.hub.with(|state| {
             let ownership = &state.ownership;
-            let mut writers = ownership.touches.since(&source, Time::default());
+            let shares = ownership
+                .ledgers
+                .get(&source)
+                .into_iter()
+                .flat_map(|ledger| &ledger.shares);
+            let mut writers = shares
+                .filter(|_| stat(&source).exists())
+                .map(|share| share.author)
+                .chain(ownership.deeds.creator_of(&source));
             writers.any(|author| ownership.authors.current(author) == suspect.author)
         });
         let is_committed = || {
@@ -39,7 +47,7 @@ impl Record<'_> {
             || suspect
                 .command
                 .as_ref()
-                .is_some_and(|account| account.declares(&source))
+                .is_some_and(|account| account.creates(&source))
             || is_committed()
     }
 

@@ -325,9 +325,10 @@ impl Calls {
             command: call.command.clone(),
             edit: names.iter().find_map(|file| call.edit_of(file)).cloned(),
             has_run: call.opened.is_some() && call.phase != Phase::Asking,
-            saw_it_begin: call
-                .opened
-                .is_some_and(|opened| opened.began <= window.first),
+            saw_it_begin: !window.has_earlier_part
+                && call
+                    .opened
+                    .is_some_and(|opened| opened.began <= window.first),
             is_in_background: call.phase == Phase::Background,
             is_agreed: call.is_agreed,
             has_succeeded: call.has_succeeded,

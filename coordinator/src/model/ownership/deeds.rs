@@ -26,6 +26,8 @@ pub struct Deeds {
     made: VecDeque<(SessionId, PathBuf, Time)>,
     /// The files, folders and patterns that a command has staged.
     staged: VecDeque<(AuthorId, RepoFile)>,
+    /// The files that were new with a change of this author's.
+    created: VecDeque<(AuthorId, RepoFile)>,
     /// The places that files have been moved to.
     moved: VecDeque<(AuthorId, RepoFile)>,
     /// Whose a file's changes were as it was committed, by that blob.
@@ -70,6 +72,15 @@ impl Deeds {
 
     pub fn note_staged(&mut self, author: AuthorId, place: RepoFile) {
         push_bounded(&mut self.staged, KEPT, (author, place));
+    }
+
+    pub fn note_created(&mut self, author: AuthorId, file: RepoFile) {
+        push_bounded(&mut self.created, KEPT, (author, file));
+    }
+
+    pub fn creator_of(&self, file: &RepoFile) -> Option<AuthorId> {
+        let found = self.created.iter().rfind(|(_, created)| created == file);
+        found.map(|(author, _)| *author)
     }
 
     pub fn note_moved(&mut self, author: AuthorId, to: RepoFile) {

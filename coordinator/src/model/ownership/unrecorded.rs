@@ -18,6 +18,8 @@ pub type Epoch = u64;
 pub struct Window {
     pub first: Epoch,
     pub last: Epoch,
+    /// The file had changed before these too, and was not read in between.
+    pub has_earlier_part: bool,
 }
 
 impl Window {
@@ -25,6 +27,7 @@ impl Window {
         Self {
             first: epoch,
             last: epoch,
+            has_earlier_part: false,
         }
     }
 
@@ -32,6 +35,7 @@ impl Window {
         let both = one.zip(other).map(|(one, other)| Self {
             first: one.first.min(other.first),
             last: one.last.max(other.last),
+            has_earlier_part: one.has_earlier_part || other.has_earlier_part,
         });
         both.or(one).or(other)
     }
@@ -143,6 +147,13 @@ impl Unrecorded {
 
     pub fn note(&mut self, file: &RepoFile, window: Option<Window>, heard: Heard) {
         self.version += 1;
+        let has_earlier_part = self
+            .changed(file)
+            .is_some_and(|earlier| earlier.window.is_none());
+        let window = window.map(|window| Window {
+            has_earlier_part: has_earlier_part || window.has_earlier_part,
+            ..window
+        });
         let changed = self.changed.entry(file.clone()).or_default();
         changed.window = Window::joined(changed.window, window);
         changed.version = self.version;
@@ -256,6 +267,7 @@ impl Unrecorded {
         Some(Window {
             first,
             last: last.max(first),
+            has_earlier_part: false,
         })
     }
 
