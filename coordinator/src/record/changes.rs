@@ -2,7 +2,7 @@
 
 use super::disk::{look, stat};
 use super::file::Record;
-use super::sightings::{Demand, sight};
+use super::sightings::{Demand, is_git_writing, sight};
 use super::{places, upkeep};
 use crate::hub::Hub;
 use crate::log::log;
@@ -111,11 +111,7 @@ fn record_batch(hub: &Hub, files: &[RepoFile], is_urgent: bool) {
         .filter(|_| files.len() > FEW_FILES)
         .map(|reader| reader.frozen());
     // Git writes files before the index and HEAD that explain them. The end of its lock sets off another round.
-    if !is_urgent
-        && reader
-            .as_ref()
-            .is_some_and(|reader| reader.git().dirs.own.join("index.lock").exists())
-    {
+    if !is_urgent && reader.as_deref().is_some_and(is_git_writing) {
         return;
     }
     for file in files {

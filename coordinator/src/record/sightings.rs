@@ -55,7 +55,9 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
         let is_wanted = reader
             .as_ref()
             .is_some_and(|reader| is_wanted(hub, reader, file, changed.window));
-        if is_wanted && changed.is_open && demand == Demand::Closed {
+        // Git removes a file before it writes that anew.
+        let is_between = || reader.as_deref().is_some_and(is_git_writing) && !stat(file).exists();
+        if is_wanted && demand == Demand::Closed && (changed.is_open || is_between()) {
             continue;
         }
         heads
@@ -93,6 +95,10 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
         }
     }
     count
+}
+
+pub(super) fn is_git_writing(reader: &Reader) -> bool {
+    reader.git().dirs.own.join("index.lock").exists()
 }
 
 /// What git ignores is never read, unless that is to end its ledger.

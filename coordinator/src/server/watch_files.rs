@@ -291,6 +291,7 @@ impl Listener {
             Window {
                 first: self.first,
                 last: self.epoch,
+                has_earlier_part: false,
             },
             heard,
         );
@@ -331,6 +332,7 @@ impl Listener {
                 let window = Window {
                     first: self.first,
                     last: self.hub.cookies.last(),
+                    has_earlier_part: false,
                 };
                 // A committed file may have been in the folder's place.
                 let files = paths.into_iter().map(|path| folder.worktree.file(path));
