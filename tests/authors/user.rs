@@ -89,3 +89,22 @@ fn an_undone_commit_leaves_the_users_line_the_users_or_else_asks() {
         );
     }
 }
+
+#[test]
+fn changes_that_vanished_together_come_back_in_any_order() {
+    for (list, item) in [("[first]\n", ", NAME]"), ("[\nfirst\n]\n", "NAME\n]")] {
+        let project = Project::new();
+        project.write("list", list);
+        project.commit_all("List");
+        let chats = ["ann", "bob", "cy"].map(|name| project.chat(name));
+        for chat in &chats {
+            chat.edit("list", "]", &item.replace("NAME", &chat.name));
+        }
+        let whole = project.read("list");
+        project.sh("git reset -q --hard");
+        for at in [1, 2, 0] {
+            chats[at].jkz(&["recover"]).ok();
+        }
+        assert_eq!(project.read("list"), whole);
+    }
+}

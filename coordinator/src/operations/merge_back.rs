@@ -12,6 +12,8 @@ pub struct Returning {
     pub owner: Owner,
     pub without: Content,
     pub with: Content,
+    /// Two texts that differ by the same change, and lack what stood around it.
+    pub alone: Vec<Content>,
 }
 
 /// How the changes are to come back.
@@ -112,6 +114,12 @@ fn merged_text(
     let are_strangers =
         !change.without.mode.exists() && without.is_empty() && !ours.is_empty() && *ours != with;
     if !are_strangers && let Some(merged) = merge_texts(ours, &without, &with) {
+        return Ok(Some(merged));
+    }
+    if let [without, with] = &change.alone[..]
+        && let Some(merged) =
+            merge_texts(ours, &without.bytes, &with.bytes).filter(|_| !are_strangers)
+    {
         return Ok(Some(merged));
     }
     match known.ledger.present.mode {

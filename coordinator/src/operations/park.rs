@@ -238,6 +238,7 @@ fn bring_back(planner: &mut Planner, file: &ParkedFile, owner: Owner) -> Result<
         planner,
         &file.path,
         &[Returning {
+            alone: Vec::new(),
             owner,
             without,
             with,

@@ -135,6 +135,11 @@ fn recover(
             owner: loss.owner,
             without,
             with,
+            alone: loss
+                .alone
+                .iter()
+                .filter_map(|side| content_of(&record, side).ok()?)
+                .collect(),
         });
     }
     // The guard must not wait for the merge.

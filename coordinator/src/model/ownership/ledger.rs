@@ -213,6 +213,9 @@ pub struct Loss {
     pub by: AuthorId,
     pub without: Version,
     pub with: Version,
+    /// The committed file, and that with this owner's changes alone. It is kept if what stood around them has gone too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alone: Vec<Version>,
     pub at: Time,
     /// Its own chat's command did it, or a command only reworded it. Nobody is told, and it is recovered only by name.
     pub quiet: bool,
@@ -220,6 +223,9 @@ pub struct Loss {
 
 impl Loss {
     pub fn texts(&self) -> impl Iterator<Item = &TextId> {
-        self.without.text.iter().chain(&self.with.text)
+        [&self.without, &self.with]
+            .into_iter()
+            .chain(&self.alone)
+            .flat_map(|version| &version.text)
     }
 }

@@ -476,3 +476,28 @@ fn any_series_of_edits_commits_and_pulls_keeps_both_texts_whole() {
         }
     }
 }
+
+#[test]
+fn all_who_share_a_line_lose_their_words_when_it_is_put_back() {
+    let mut weave = Weave::clean(b"[first]\n");
+    let texts = [
+        "[first, a1]\n",
+        "[first, a1, b1]\n",
+        "[first, a1, b1, c1]\n",
+    ];
+    for (author, text) in (1..).zip(texts) {
+        weave = weave.apply(text.as_bytes(), tool(author), &[]).weave;
+    }
+    let weave = weave.rebase(texts[0].as_bytes());
+    let weave = weave
+        .apply(b"[first, a1, b1, c1, a2]\n", shell(1), &[])
+        .weave;
+    for after in ["[first, a1]\n", "[first, a1]\nmore\n"] {
+        let applied = weave.apply(after.as_bytes(), shell(0), &[]);
+        let lost = applied.damage.iter().filter(|damage| !damage.reworded);
+        assert_eq!(
+            Vec::from_iter(lost.map(|damage| damage.owner.author.0)),
+            [1, 2, 3]
+        );
+    }
+}

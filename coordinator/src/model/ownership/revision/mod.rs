@@ -68,6 +68,7 @@ struct Vanished {
     quiet: bool,
     without: Content,
     with: Content,
+    alone: Vec<Content>,
 }
 
 /// A ledger on its way to its next state.
@@ -252,6 +253,7 @@ impl<'a> Revision<'a> {
                 reworded: false,
             });
         }
+        let may_lie_between = damage.len() > 1;
         // A chat that rewrites its own lines with an edit tool has lost nothing.
         damage.retain(|damage| step.by.inferred || damage.owner.author != step.by.author);
         // Nor has the user, in whatever way.
@@ -261,6 +263,7 @@ impl<'a> Revision<'a> {
                 .added_by(step.by.author)
                 .iter()
                 .any(|bytes| !bytes.is_empty());
+
         for Damage {
             owner,
             without,
@@ -295,6 +298,18 @@ impl<'a> Revision<'a> {
                     bytes: self.present.clone(),
                     ..Content::default()
                 },
+                alone: match may_lie_between {
+                    true => [
+                        self.base.clone(),
+                        self.weave
+                            .select(|author| author == owner.author)
+                            .content()
+                            .into(),
+                    ]
+                    .map(|bytes| Content::new(ledger.present.mode, bytes))
+                    .into(),
+                    false => Vec::new(),
+                },
             });
         }
     }
@@ -313,6 +328,7 @@ impl<'a> Revision<'a> {
             quiet: true,
             without: content(self.known),
             with: content(before),
+            alone: Vec::new(),
         });
     }
 
@@ -349,6 +365,7 @@ impl<'a> Revision<'a> {
             quiet: by == owner.author,
             without,
             with,
+            alone: Vec::new(),
         });
     }
 
@@ -459,6 +476,7 @@ impl<'a> Revision<'a> {
             quiet,
             without,
             with,
+            alone,
             ..
         } in vanished
         {
@@ -471,6 +489,10 @@ impl<'a> Revision<'a> {
                 by,
                 without,
                 with,
+                alone: alone
+                    .iter()
+                    .map(|side| keep(side.mode, &side.bytes))
+                    .collect(),
                 at: now,
                 quiet,
             });
