@@ -7,7 +7,7 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
     let setting = Setting {
         cwd: &jkz_fuzz::PROJECT.worktree,
         is_powershell: command.starts_with(' '),
- inherited: &[],
+        inherited: &[],
         before_slow_work: &|| {},
     };
     let effects = shell::effects(command, &setting);

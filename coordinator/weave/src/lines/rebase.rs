@@ -51,6 +51,21 @@ impl<'a> Weave<'a> {
         Self::fitting(base, self.present, &runs)
     }
 
+    /// The authors with changes that `committed` lacks.
+    pub fn authors_missing_from(&self, committed: &'a [u8]) -> BTreeSet<AuthorId> {
+        // A shared line that differs there loses its owners in a rebase, whether or not their words are in it.
+        let held = self.changes_held_by(committed);
+        let in_shared_lines = self
+            .split_rows()
+            .into_iter()
+            .flatten()
+            .filter(|&at| !held.taken[at]);
+        let authors = in_shared_lines.filter_map(|at| self.pieces[at].mark.author());
+        authors
+            .chain(self.rebase(committed).shares().into_keys())
+            .collect()
+    }
+
     /// The authors of the changes in `text`. None unless that is the committed text with just some of the changes.
     pub fn exact_authors_in(&self, text: &[u8]) -> Option<BTreeSet<AuthorId>> {
         let taken = self

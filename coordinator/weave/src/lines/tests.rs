@@ -492,6 +492,17 @@ fn all_who_share_a_line_lose_their_words_when_it_is_put_back() {
     let weave = weave
         .apply(b"[first, a1, b1, c1, a2]\n", shell(1), &[])
         .weave;
+    let missing = |committed: &str| {
+        Vec::from_iter(
+            weave
+                .authors_missing_from(committed.as_bytes())
+                .into_iter()
+                .map(|author| author.0)
+                .filter(|&id| id > 0),
+        )
+    };
+    assert_eq!(missing("[first]\n"), [1, 2, 3]);
+    assert_eq!(missing("[first, a1, b1]\n"), [1, 3]);
     for after in ["[first, a1]\n", "[first, a1]\nmore\n"] {
         let applied = weave.apply(after.as_bytes(), shell(0), &[]);
         let lost = applied.damage.iter().filter(|damage| !damage.reworded);

@@ -7,7 +7,6 @@ use jkz_proto::time::DAY;
 use jkz_proto::{FileMode, Time};
 use jkz_weave::lines::{AuthorId, Damage, Owner, Returning, Weave};
 use jkz_weave::lines::{diff, is_binary, split};
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 const LOSSES: usize = 16;
@@ -401,13 +400,7 @@ impl<'a> Revision<'a> {
 
     /// Some commit has the file as `committed`. Changes that it holds are not lost if they have left the disk.
     pub fn note_commit(&mut self, committed: &[u8]) {
-        let uncommitted: BTreeSet<AuthorId> = self
-            .known
-            .weave()
-            .rebase(committed)
-            .shares()
-            .into_keys()
-            .collect();
+        let uncommitted = self.known.weave().authors_missing_from(committed);
         let had_lines = self.known.weave().shares();
         self.vanished.retain(|gone| {
             !had_lines.contains_key(&gone.owner.author) || uncommitted.contains(&gone.owner.author)
