@@ -160,7 +160,7 @@ fn a_conflict_changes_nothing_and_names_the_chat_and_the_lines() {
     let before = everything(&project);
     assert_has(
         &bob.jkz(&["pull"]).exits(1),
-        &["cart.py line 2: ann", ".env: nobody's"],
+        &["cart.py line 2: ann", ".env: the user's"],
     );
     assert_eq!(bob.json(&["pull"])["conflicts"][1]["chat"]["name"], "ann");
     assert_eq!(

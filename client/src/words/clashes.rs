@@ -36,7 +36,7 @@ pub fn clash_rows(clashes: &[Clash]) -> Vec<String> {
         let whose = match chat {
             _ if *you => "yours".into(),
             Some(chat) => who(chat),
-            None => "nobody's".into(),
+            None => "the user's".into(),
         };
         let lines = if lines.is_empty() {
             String::new()

@@ -172,7 +172,7 @@ pub fn about_code(snapshot: &Snapshot, arrival: &Arrival) -> Option<String> {
     match &arrival.merged {
         Some(_) if fetched.files.is_empty() => Some("It was sent with no code.".into()),
         Some(paths) if paths.is_empty() => Some(
-            "Its code is in this checkout already. What was nobody's of it is yours now.".into(),
+            "Its code is in this checkout already. What no chat had of it is yours now.".into(),
         ),
         Some(paths) => Some(format!(
             "Its code is merged, as your own changes: {}. `jkz undo` takes it out again.",
