@@ -124,3 +124,18 @@ fn versions_stay_under_the_cap_as_they_are_written() {
     ann.jkz(&["claim", "name", "stored"]).ok();
     wait_until("they fit", || kib() <= 1100);
 }
+
+#[test]
+fn an_edit_keeps_its_owner_when_the_file_is_seen_empty_before_its_report_is_worked_in() {
+    let project = Project::new();
+    project.write("notes", "by hand\n");
+    let ann = project.chat("ann");
+    let input = json!({ "file_path": project.dir.join("notes"), "old_string": "hand\n", "new_string": "hand\nby ann\n" });
+    project.owner_names("notes");
+    ann.before("Edit", &input).passed();
+    project.write("notes", "");
+    ann.tool("Edit", input, json!({ "originalFile": "by hand\n" }));
+    project.owner_names("notes");
+    project.write("notes", "by hand\nby ann\n");
+    assert_eq!(project.owner_names("notes"), ["ann"]);
+}

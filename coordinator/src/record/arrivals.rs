@@ -167,6 +167,13 @@ impl Record<'_> {
             .last()
             .filter(|_| !known.present.is_empty() && !known.ledger.large)
         {
+            // An edit may have been worked in on the way.
+            let known = steps[..steps.len() - 1]
+                .iter()
+                .filter(|step| !step.content.bytes.is_empty())
+                .fold(known, |known, step| {
+                    known.changed_to(step.content.bytes.clone(), step.content.mode, step.by)
+                });
             let departure = Departure {
                 file: self.file.clone(),
                 known,

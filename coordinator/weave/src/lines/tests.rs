@@ -512,3 +512,12 @@ fn all_who_share_a_line_lose_their_words_when_it_is_put_back() {
         );
     }
 }
+
+#[test]
+fn a_line_that_is_given_away_does_not_take_the_old_text_of_the_next() {
+    let weave = Weave::clean(b"b = 'two'\n");
+    let mut weave = weave.apply(b"a = 1\nb = \"two\"\n", shell(1), &[]).weave;
+    assert!(weave.give((1, 1), |_| true, tool(2)));
+    assert_eq!(text(&weave, 1), "b = \"two\"\n");
+    assert!(text(&weave, 2).contains("b = 'two'\n"));
+}

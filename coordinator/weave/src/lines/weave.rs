@@ -1,5 +1,6 @@
 //! A file's committed lines and its present ones in a single sequence, each change marked with its owner.
 
+use super::words::sorted_words;
 use super::{is_binary, joined, split, text_lines};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -174,7 +175,26 @@ impl<'a> Weave<'a> {
         may_take: impl Fn(AuthorId) -> bool,
         to: Owner,
     ) -> bool {
-        let (numbers, mut has_any) = (self.numbers(), false);
+        let (mut numbers, mut has_any) = (self.numbers(), false);
+        // A line's old text goes with its new one, and not with whichever line stands next to it.
+        for block in blocks(self.pieces.iter().map(|piece| piece.mark))
+            .into_iter()
+            .filter(|_| first > 0)
+        {
+            let key = |at: usize| {
+                (
+                    self.pieces[at].mark.author(),
+                    sorted_words(self.pieces[at].text),
+                )
+            };
+            let (added, removed): (Vec<usize>, Vec<usize>) =
+                block.partition(|&at| self.pieces[at].mark.is_present());
+            let by_words: BTreeMap<_, u32> =
+                added.into_iter().map(|at| (key(at), numbers[at])).collect();
+            for at in removed {
+                numbers[at] = by_words.get(&key(at)).copied().unwrap_or(numbers[at]);
+            }
+        }
         for (piece, number) in self.pieces.iter_mut().zip(numbers) {
             if (first..=last).contains(&number) && piece.mark.author().is_some_and(&may_take) {
                 (piece.mark, has_any) = (piece.mark.owned_by(to), true);
