@@ -366,3 +366,23 @@ fn a_local_commit_that_came_back_squashed_needs_no_merge_and_any_other_says_that
     project.upstream("echo up > up.txt");
     assert_has(&ann.jkz(&["pull"]).ok(), &["merge commit"]);
 }
+
+#[test]
+fn a_branch_whose_last_work_is_in_a_merge_commit_is_not_taken_for_merged() {
+    let project = Project::new();
+    project.other_clone();
+    let ann = project.chat("ann");
+    project.write("README.md", "by hand\n");
+    project.jkz(&["commit", "-m", "Local"]).ok();
+    ann.write("first.txt", "one\n");
+    ann.jkz(&["commit", "-m", "First"]).ok();
+    ann.jkz(&["commit", "-m", "First", "--branch", "work"]).ok();
+    project.upstream("echo 1 > other.txt");
+    ann.jkz(&["pull", "--rebase"]).ok();
+    ann.edit("cart.py", "return 2", "return 20");
+    ann.jkz(&["commit", "-m", "Second", "--branch", "work"])
+        .ok();
+    project.upstream("sed -i '1i # top' cart.py");
+    ann.jkz(&["pull", "--rebase"]).ok();
+    assert_has(&project.read("cart.py"), &["# top", "return 20"]);
+}

@@ -116,6 +116,12 @@ impl Git {
             let rows = self.call(&["cherry", into, tip]).lines();
             rows.is_ok_and(|rows| !rows.is_empty() && rows.iter().all(|row| row.starts_with('-')))
         };
+        // `git cherry` passes over merge commits, and one may hold work of its own.
+        let has_merges = || {
+            self.call(&["rev-list", "--merges", "-1", commit, "--not", into, "--"])
+                .line()
+                .map_or(true, |found| !found.is_empty())
+        };
         if *base == *commit || self.tree_of(commit).ok() == self.tree_of(&base).ok() {
             return *base == *commit;
         }
@@ -123,7 +129,7 @@ impl Git {
             || self
                 .probe_commit(commit, Some(&base))
                 .is_ok_and(|squashed| was_applied(&squashed))
-            || was_applied(commit)
+            || (was_applied(commit) && !has_merges())
     }
 
     /// The files that were renamed from one commit to another, by their old paths.
