@@ -94,12 +94,16 @@ fn a_switch() {
     ] {
         let project = with_jkz();
         project.git(&["branch", "old"]);
-        refused_and_followed(&project, command);
-        assert_eq!(added(&project, &["diff", "main", branch]), ["return 20"]);
+        assert_has(
+            &refused_and_followed(&project, command),
+            &["Switched to", branch],
+        );
+        assert_eq!(project.git(&["branch", "--show-current"]), "main");
+        assert_eq!(project.at(branch, "cart.py"), CART);
     }
     assert_has(
         &refused_and_followed(&with_jkz(), "git switch --detach"),
-        &["Forked"],
+        &["is on no branch"],
     );
 }
 

@@ -12,7 +12,7 @@ fn hooks_and_signing_apply_and_a_hook_cannot_sweep_a_neighbours_lines_in() {
     project.script(".git/hooks/pre-commit", "echo 'lint says no'; exit 1");
     assert_has(
         &ann.jkz(&["commit", "-m", "Ten"]).exits(1),
-        &["pre-commit hook refused", "lint says no"],
+        &["a git hook refused", "lint says no"],
     );
     project.script(
         ".git/hooks/pre-commit",
@@ -121,7 +121,7 @@ fn husky_and_lint_staged_are_found_and_a_failing_task_wipes_nothing() {
 
     assert_has(
         &bob.jkz(&["commit", "-m", "Tax"]).exits(1),
-        &["pre-commit hook refused"],
+        &["a git hook refused"],
     );
     assert_nobody_else_was_reached(&project);
     project.sh("rm ../home/fail");

@@ -63,19 +63,21 @@ fn a_pull_keeps_every_owner_and_what_is_staged_and_can_be_undone() {
 
 #[test]
 fn local_commits_are_merged_or_rebased_and_stay_their_chats() {
-    for (option, log) in [
-        (&[][..], "Merge origin/main into main"),
-        (&["--rebase"], "Tax"),
-    ] {
+    for (option, log) in [(&[][..], "Merge branch 'main'"), (&["--rebase"], "Tax")] {
         let project = with_remote();
         let (_ann, bob) = two_chats(&project);
         bob.edit("README.md", "shop\n", "shop\n- bob\n");
         bob.jkz(&["commit", "-m", "Tax"]).ok();
-        project.upstream("echo '- up' >> README.md");
+        project.upstream("echo '- up' > NEWS");
         bob.jkz(&[&["pull"], option].concat()).ok();
         assert_eq!(
             [
-                project.git(&["log", "-1", "--format=%s"]),
+                project
+                    .git(&["log", "-1", "--format=%s"])
+                    .split(" of ")
+                    .next()
+                    .unwrap()
+                    .into(),
                 project.changes()
             ],
             [log, " M cart.py"]
@@ -183,7 +185,7 @@ fn a_conflict_changes_nothing_and_names_the_chat_and_the_lines() {
 }
 
 #[test]
-fn local_commits_that_conflict_are_settled_in_a_worktree_as_the_refusal_says() {
+fn local_commits_that_conflict_are_settled_in_the_view_as_the_refusal_says() {
     let project = with_remote();
     let (ann, _bob) = two_chats(&project);
     ann.edit("README.md", "shop", "store");
@@ -193,16 +195,19 @@ fn local_commits_that_conflict_are_settled_in_a_worktree_as_the_refusal_says() {
         &ann.jkz(&["pull", "--rebase"]).exits(1),
         &[
             "README.md",
-            "`jkz new-chat merge --from main`",
-            "`git merge origin/main`",
-            "`jkz land --onto main`",
+            "`jkz git switch main && jkz git merge origin/main`",
         ],
     );
-    let dir = text(&ann.json(&["new-chat", "merge", "--from", "main"])["path"]);
-    project.sh(&format!(
-        "cd {dir}; git merge origin/main || true; echo both > README.md; git commit -qam Merge"
-    ));
-    ann.jkz(&["-C", &dir, "land", "--onto", "main"]).ok();
+    ann.jkz(&["git", "switch", "main"]).ok();
+    let view = ann.jkz(&["git", "rev-parse", "--show-toplevel"]).ok();
+    assert_has(
+        &ann.jkz(&["git", "merge", "origin/main"]).exits(1),
+        &[view.trim()],
+    );
+    assert_eq!(project.read("README.md"), "store\n");
+    project.write(format!("{}/README.md", view.trim()), "both\n");
+    ann.jkz(&["git", "add", "README.md"]).ok();
+    ann.jkz(&["git", "merge", "--continue"]).ok();
     assert_has(&ann.jkz(&["pull"]).ok(), &["already"]);
     assert_eq!(
         [project.read("README.md"), project.changes()],

@@ -22,8 +22,17 @@ fn check_runs_on_this_chats_changes_alone_and_stays_warm() {
         (first.code, first.stdout),
         (7, CART.replace("return 1", "return 10") + "dep\n")
     );
-    let again = "test -e built && test ! -e litter && test ! README.md -nt built && cat half.py node_modules/dep";
-    assert_eq!(bob.jkz(&["check", "--", again]).ok(), "broken(\ndep\n");
+    let again = "test -e built && test ! -e litter && test ! README.md -nt built";
+    ann.jkz(&["check", "--", again]).ok();
+    assert_eq!(
+        bob.jkz(&[
+            "check",
+            "--",
+            "test ! -e built && cat half.py node_modules/dep"
+        ])
+        .ok(),
+        "broken(\ndep\n"
+    );
     assert_eq!(
         project.json(&["status"])["worktrees"]
             .as_array()

@@ -11,6 +11,7 @@ use jkz_proto::request::{self, Change, Op, Request};
 use jkz_proto::{Failure, RepoFile, RepoPath, Result, SessionId, WorktreePath};
 use jkz_system::files::resolve;
 use jkz_system::project::Project;
+use jkz_system::project::in_checkout;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -28,7 +29,7 @@ pub struct Context {
 impl Context {
     /// With no `session`, the caller is the chat that holds the nearest process above this one.
     pub fn new(dir: &Path, session: Option<SessionId>) -> Result<Self> {
-        let (found, cwd) = (Project::find(dir)?, resolve(dir));
+        let (found, cwd) = (Project::find(dir)?, in_checkout(resolve(dir)));
         let (worktree, project) = (found.top(), serving(found));
         let host = hosts::current();
         let is_own_chat = session

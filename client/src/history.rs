@@ -71,23 +71,12 @@ pub fn settle(reader: &Reader, Merged { tree, unmerged }: Merged) -> Result<Merg
     })
 }
 
-/// A commit that no ref names yet, signed if the user signs commits.
-pub fn commit(reader: &Reader, tree: &str, parents: &[&str], message: &str) -> Result<CommitId> {
-    commit_call(reader, tree, parents)?.input(message).commit()
-}
-
 fn commit_call(reader: &Reader, tree: &str, parents: &[&str]) -> Result<jkz_git::Call> {
     let mut options: Vec<&str> = parents.iter().flat_map(|parent| ["-p", parent]).collect();
     if reader.flag("commit.gpgSign")? == Some(true) {
         options.push("-S");
     }
     Ok(reader.git().as_user(&["commit-tree", tree]).args(&options))
-}
-
-/// A commit that could not be replayed.
-pub struct Stuck {
-    pub commit: CommitId,
-    pub paths: Vec<String>,
 }
 
 pub struct Replayed {
@@ -136,39 +125,17 @@ pub fn has_edited_merge(reader: &Reader, upstream: &str, tip: &str) -> Result<bo
     Ok(false)
 }
 
-/// The commits of `tip` on `onto`, by a merge.
-pub fn merged_onto(
-    reader: &Reader,
-    tip: &CommitId,
-    onto: &CommitId,
-    message: &str,
-) -> Result<std::result::Result<Replayed, Stuck>> {
-    Ok(
-        match settle(reader, reader.git().merge_commits(onto, tip)?)? {
-            Ok(tree) => Ok(Replayed {
-                tip: commit(reader, &tree, &[onto, tip], message)?,
-                rewritten: Vec::new(),
-            }),
-            Err(paths) => Err(Stuck {
-                commit: tip.to_owned(),
-                paths,
-            }),
-        },
-    )
-}
-
-/// Makes `commits` anew on `onto`. One that conflicts is dropped if `has_arrived` says that `onto` has its work already.
+/// Makes `commits` anew on `onto`. Otherwise it gives the paths in which one conflicts.
 pub fn replay(
     reader: &Reader,
     commits: &[CommitId],
     onto: &CommitId,
-    has_arrived: &dyn Fn(usize) -> bool,
-) -> Result<std::result::Result<Replayed, Stuck>> {
+) -> Result<std::result::Result<Replayed, Vec<String>>> {
     let mut replayed = Replayed {
         tip: onto.to_owned(),
         rewritten: Vec::new(),
     };
-    for (index, commit) in commits.iter().enumerate() {
+    for commit in commits {
         let format = "--format=%P%x00%an%x00%ae%x00%ad%x00%B";
         let shown = reader
             .git()
@@ -199,13 +166,7 @@ pub fn replay(
         };
         let tree = match merge(reader, [&replayed.tip, &base, commit])? {
             Ok(tree) => tree,
-            Err(_) if has_arrived(index) => continue,
-            Err(paths) => {
-                return Ok(Err(Stuck {
-                    commit: commit.clone(),
-                    paths,
-                }));
-            }
+            Err(paths) => return Ok(Err(paths)),
         };
         if tree != tree_of(reader, &replayed.tip)? {
             let call = commit_call(reader, &tree, &[&replayed.tip])?;

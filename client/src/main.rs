@@ -14,6 +14,7 @@ mod import;
 mod link;
 mod mcp;
 mod outcome;
+mod own_tree;
 mod shell;
 mod terminal;
 mod text;

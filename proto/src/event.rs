@@ -248,6 +248,8 @@ pub enum Action {
     Discard(Scope),
     Stash(Scope),
     Stage(Scope),
+    /// Changes what the index has for files that it names, whatever the disk has. That is only evidence.
+    Index,
     Commit(Scope),
     /// Pops or drops this stash, or all of them.
     TakeStash(Option<String>),
@@ -312,7 +314,10 @@ impl Action {
 
 impl Effect {
     pub fn needs_a_verdict(&self) -> bool {
-        !matches!(self.action, Action::Mention | Action::Bring(_))
+        !matches!(
+            self.action,
+            Action::Mention | Action::Bring(_) | Action::Index
+        )
     }
 }
 

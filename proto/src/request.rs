@@ -153,7 +153,10 @@ requests! {
         chat: Option<String>,
         /// Under these paths, what may be this chat's counts as its own, or else what no live chat has.
         include: Vec<RepoPath>,
-        /// So do the changes of these chats.
+        /// If there are any, changes outside these paths are left out.
+        #[serde(default)]
+        only: Vec<RepoPath>,
+        /// The changes of these chats count as its own too.
         #[serde(default)]
         with: Vec<String>,
         /// Take along the imports that the changes need, and say what else they cannot do without.
@@ -227,8 +230,38 @@ requests! {
     } -> Option<reply::Report>, WHOLE_TREE;
     /// The client fetches, on the errand `Proceed`, while no other does.
     Fetch { command: String } -> (), WHOLE_TREE;
-    /// The new branch exists while the client proceeds, so that git's hooks can run on it, and no longer.
-    LendBranch { branch: String, at: CommitId } -> (), WHOLE_TREE;
+    /// Takes over what git has done in the caller's view. The reply is None if one of the branches has moved meanwhile.
+    #[derive(Default)]
+    Follow {
+        detail: String,
+        branches: Vec<RefChange>,
+        /// The changes to the caller's lines in the shared folder.
+        files: Vec<reply::Arriving>,
+        /// In place of those, the files change as the checkout's commit does.
+        only_carries: bool,
+        /// The commits that are new, and those that the branches no longer have.
+        made: Vec<CommitId>,
+        dropped: Vec<CommitId>,
+        sent: Vec<reply::Sent>,
+    } -> Option<reply::Report>, WHOLE_TREE;
+}
+
+/// A branch that is made, moved or removed. An empty name stands for a HEAD that is on none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RefChange {
+    pub branch: String,
+    pub from: Option<CommitId>,
+    pub to: Option<CommitId>,
+}
+
+impl RefChange {
+    pub fn ref_name(&self) -> String {
+        if self.branch.is_empty() {
+            "HEAD".into()
+        } else {
+            format!("refs/heads/{}", self.branch)
+        }
+    }
 }
 
 impl MoveBranch {

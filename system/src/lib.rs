@@ -11,3 +11,4 @@ pub mod rebuilt;
 pub mod redact;
 pub mod settings;
 pub mod spool;
+pub mod views;

@@ -1,7 +1,7 @@
 //! Finding a project and its state by reading files alone: the hook has no time to run git.
 
 use crate::files::resolve;
-use jkz_proto::names::{path_text, text_path};
+use jkz_proto::names::{name_to_text, path_text, text_path};
 use jkz_proto::text::fingerprint;
 use jkz_proto::{Failure, RepoFile, RepoPath, Result, WorktreePath};
 use std::fs;
@@ -182,7 +182,7 @@ fn existing_dir(dir: &Path) -> Result<PathBuf> {
     };
     let real = fs::canonicalize(dir).map_err(|cause| refuse(&cause))?;
     if real.is_dir() {
-        Ok(real)
+        Ok(in_checkout(real))
     } else {
         Err(refuse(&"it is not a folder"))
     }
@@ -220,3 +220,26 @@ fn absolute_variable(name: &str) -> Option<PathBuf> {
         .map(PathBuf::from)
         .filter(|path| path.is_absolute())
 }
+
+/// For a folder in a view, the same one of its checkout. Any other stays as it is.
+pub fn in_checkout(dir: PathBuf) -> PathBuf {
+    let counterpart = || {
+        let view = Project::repository(&dir)?.worktree;
+        let checkout = text_path(&name_to_text(
+            &fs::read(view.join(".git").join(CHECKOUT_FILE)).ok()?,
+        ));
+        let inner = dir
+            .strip_prefix(&view)
+            .ok()?
+            .ancestors()
+            .map(|inner| checkout.join(inner));
+        inner
+            .map(|inner| inner.components().collect::<PathBuf>())
+            .find(|inner| inner.is_dir())
+    };
+    let may_be_in_one = dir.components().any(|part| part.as_os_str() == "views");
+    may_be_in_one.then(counterpart).flatten().unwrap_or(dir)
+}
+
+/// In a view's `.git`, this file holds the path of its checkout.
+pub const CHECKOUT_FILE: &str = "jkz-checkout";

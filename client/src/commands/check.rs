@@ -2,16 +2,21 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
+use crate::history::merge;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
+use crate::own_tree::own_tree;
 use crate::shell::shell_word;
 use crate::terminal::write_err;
-use crate::view::tree::own_tree;
-use crate::view::{RESERVED, View};
+use crate::view::View;
 use crate::words::own_work::lacking;
 use jkz_git::Git;
+use jkz_git::Head;
+use jkz_proto::CommitId;
+use jkz_proto::Failure;
 use jkz_proto::names::path_text;
 use jkz_proto::reply::OwnWork;
+use jkz_proto::text::line;
 use jkz_proto::text::some_of;
 use jkz_proto::{Context as _, Result, request};
 use schemars::JsonSchema;
@@ -33,7 +38,10 @@ pub struct Arguments {
     /// Also take this chat's changes
     #[arg(long, value_name = "CHAT")]
     with: Vec<String>,
-    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    /// Test your changes on this commit, in place of HEAD
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
@@ -64,11 +72,11 @@ impl Tool for ViewTool {
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let (work, tree) = own_view(context, &self.include, self.with, false)?;
-        let view = View::reserved(context, &work.chat.session, work.head.as_deref(), &tree)?;
+        let view = view_of(context, work.head.clone(), &tree)?;
         let env: Map<String, Value> = view
             .env
             .iter()
-            .map(|(name, value)| (name.to_string(), json!(path_text(value.as_ref()))))
+            .map(|(name, value)| (path_text(name.as_ref()), json!(path_text(value.as_ref()))))
             .collect();
         let exports = env.iter().map(|(name, value)| {
             format!(
@@ -78,8 +86,7 @@ impl Tool for ViewTool {
         });
         let path = path_text(&view.git.top);
         let text = format!(
-            "Your view is ready, and is kept for {} hours. Edits there are lost, so edit in the checkout. Run commands in it like this:\n(cd {}{} && COMMAND)",
-            RESERVED.as_secs() / 3600,
+            "Your view is ready. Edits there are lost, so edit in the checkout. Run commands in it like this:\n(cd {}{} && COMMAND)",
             shell_word(&path),
             exports.collect::<String>()
         );
@@ -87,6 +94,39 @@ impl Tool for ViewTool {
             .with_warnings(unconfirmed_in_view(&work))
             .with_warnings(lacking(&work)))
     }
+}
+
+/// It is on no branch, so a command that commits there changes nothing.
+fn view_of(context: &Context, commit: Option<CommitId>, tree: &str) -> Result<View> {
+    let mut view = View::free(context)?;
+    view.check_out(
+        &Head {
+            branch: commit.is_none().then(|| "view".into()),
+            commit,
+        },
+        tree,
+    )?;
+    Ok(view)
+}
+
+fn on_base(context: &Context, work: &OwnWork, tree: &str, base: &str) -> Result<View> {
+    let reader = context.reader()?;
+    let commit = reader.git().commit_of(base).ok_or_else(|| {
+        Failure::usage(format!(
+            "`{}` is not a branch or a commit here",
+            line(base, 80)
+        ))
+        .hint("`git branch -a` lists the branches")
+    })?;
+    let head = reader.tree_with(work.head.as_deref(), &[])?;
+    let tree = merge(&reader, [&commit, &head, tree])?.map_err(|paths| {
+        Failure::no(format!(
+            "nothing was run, since your changes conflict with {base} in {}",
+            some_of(&paths, 6)
+        ))
+        .hint("`jkz git switch -c NAME`, a commit and `jkz git rebase` settle that")
+    })?;
+    view_of(context, Some(commit), &tree)
 }
 
 fn unconfirmed_in_view(work: &OwnWork) -> Option<String> {
@@ -115,7 +155,7 @@ fn own_view(
         whole: true,
         for_user: !context.is_a_tool_call,
         with_unconfirmed: !only_sure,
-        with_users: false,
+        ..Default::default()
     })?;
     let tree = own_tree(&reader, &work)?;
     Ok((work, tree))
@@ -128,6 +168,7 @@ fn check(
         include,
         only_sure,
         with,
+        base,
         command: words,
     }: Arguments,
     quiet_stdout: bool,
@@ -140,7 +181,10 @@ fn check(
     {
         write_err(&format!("jkz: {warning}"));
     }
-    let view = View::of(context, work.head.as_deref(), &tree)?;
+    let view = match base {
+        Some(base) => on_base(context, &work, &tree, &base)?,
+        None => view_of(context, work.head, &tree)?,
+    };
     let here = view.folder_for(context);
     let mut command = match &words[..] {
         // One word with spaces in it is a line for the shell.

@@ -3,7 +3,7 @@
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
-use crate::view::tree::own_tree;
+use crate::own_tree::own_tree;
 use crate::words::own_work::{in_nested, lacking, no_changes};
 use jkz_git::{Git, Reader};
 use jkz_proto::{Result, request};

@@ -2,13 +2,16 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
+use crate::forge::remote::Upstream;
 use crate::history::{self, Replayed, refuse_mid_operation};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
+use crate::view::joining::{Conflict, join};
 use crate::words::clashes::{clashed, clashes_json, conflicts_json};
 use jkz_coordinator::is_merged;
+use jkz_git::Head;
 use jkz_git::{Git, Reader};
 use jkz_proto::reply::Clash;
 use jkz_proto::text::{count, line, short_hash, some_of};
@@ -56,6 +59,20 @@ fn attempt(context: &Context, reader: &Reader, onto: Option<String>) -> Result<O
     let git = reader.git();
     refuse_mid_operation(git, "nothing has landed")?;
     let (onto, old) = target(git, onto)?;
+    // While a branch is being rebased no HEAD names it, and the end of that would move it back.
+    for worktree in git
+        .worktrees()?
+        .iter()
+        .filter_map(|worktree| Git::at(&worktree.path))
+    {
+        if worktree.branch_in_rebase().as_ref() == Some(&onto) {
+            return Err(Failure::no(format!(
+                "{onto} is being rebased in {}, so nothing has landed",
+                worktree.top.display()
+            ))
+            .hint("land again once that has ended"));
+        }
+    }
     let head = git.head();
     let (Some(own), false) = (head.commit, head.branch.as_ref() == Some(&onto)) else {
         return Err(Failure::no(format!(
@@ -77,20 +94,41 @@ fn attempt(context: &Context, reader: &Reader, onto: Option<String>) -> Result<O
     };
     let source = head.branch.as_deref().unwrap_or("a worktree");
     let commits = history::commits_beyond(reader, &old, &own)?;
-    let has_arrived = |index: usize| {
-        commits[index..]
+    let has_arrived = |commit: &CommitId| {
+        commits
             .iter()
+            .skip_while(|one| *one != commit)
             .any(|later| is_merged(reader, later, &old))
+    };
+    // A rebase would copy the upstream's commits, and drop the edits of a merge commit.
+    let has_upstreams = || {
+        let upstream =
+            Upstream::of(git, &onto).and_then(|upstream| git.merge_base(&own, &upstream.tracking));
+        upstream.is_some_and(|shared| !git.is_ancestor(&shared, &old))
     };
     let replayed = if git.is_ancestor(&old, &own) {
         Ok(Replayed {
             tip: own.clone(),
             rewritten: Vec::new(),
         })
-    } else if history::has_edited_merge(reader, &old, &own)? {
-        history::merged_onto(reader, &own, &old, &format!("Merge {source}\n"))?
+    } else if has_upstreams() || history::has_edited_merge(reader, &old, &own)? {
+        let target = Head {
+            branch: Some(onto.clone()),
+            commit: Some(old.clone()),
+        };
+        join(
+            context,
+            &target,
+            &["merge", "--quiet", "-m", &format!("Merge {source}"), &own],
+            &|_| false,
+        )?
     } else {
-        history::replay(reader, &commits, &old, &has_arrived)?
+        join(
+            context,
+            &git.head(),
+            &["rebase", "--quiet", &old],
+            &has_arrived,
+        )?
     };
     let Replayed { tip, rewritten } = match replayed {
         Ok(replayed) => replayed,
@@ -115,8 +153,11 @@ fn attempt(context: &Context, reader: &Reader, onto: Option<String>) -> Result<O
     landed(git, &onto, &tip, commits.len()).map(Some)
 }
 
-fn conflicted(stuck: &history::Stuck, onto: &str) -> Failure {
-    let (commit, paths) = (short_hash(&stuck.commit), some_of(&stuck.paths, 6));
+fn conflicted(stuck: &Conflict, onto: &str) -> Failure {
+    let (commit, paths) = (
+        stuck.commit.as_deref().map_or("this work", short_hash),
+        some_of(&stuck.paths, 6),
+    );
     Failure::no(format!(
         "nothing has landed, since {commit} conflicts with {onto} in {paths}"
     ))

@@ -20,6 +20,7 @@ mod export;
 mod fetch;
 mod forget;
 mod fork;
+mod git;
 mod heartbeat;
 pub mod hook;
 mod import;
@@ -70,6 +71,7 @@ pub static ALL: &[Registration] = &[
     Registration::of::<load::Arguments>(),
     Registration::of::<quit::Arguments>(),
     Registration::of::<diff::Arguments>(),
+    Registration::of::<git::Arguments>(),
     Registration::of::<commit::Arguments>(),
     Registration::of::<pr::Arguments>(),
     Registration::of::<pull::Arguments>(),

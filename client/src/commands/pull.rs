@@ -8,9 +8,12 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
+use crate::view::joining::{Conflict, join};
+use crate::view::own::{Own, Place};
 use crate::words::clashes::{clashed, clashes_json, conflicts_json};
 use crate::words::operations::unstaged_line;
 use jkz_coordinator::is_merged;
+use jkz_git::Head;
 use jkz_git::Reader;
 use jkz_proto::reply::{Report, Sent};
 use jkz_proto::text::{count, short_hash, some_of};
@@ -43,6 +46,19 @@ impl Tool for Arguments {
     const DESCRIPTION: &str = "Pull the upstream's commits under every chat's uncommitted work, with no stash. On a conflict it changes nothing.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
+        if Place::of(context).is_some_and(|place| place.behind.is_some()) {
+            let own = Own::open(context)?;
+            if own.is_behind() {
+                return own.around_pull(|| self.pull(context));
+            }
+            own.keep(false)?;
+        }
+        self.pull(context)
+    }
+}
+
+impl Arguments {
+    fn pull(&self, context: &Context) -> Result<Outcome> {
         let reader = context.reader()?;
         let git = reader.git();
         let Some(branch) = git.head().branch else {
@@ -108,12 +124,7 @@ type Target = std::result::Result<Replayed, (Failure, Vec<String>)>;
 impl Pull<'_> {
     /// None if the branch has moved meanwhile.
     fn attempt(&self, rebase: bool) -> Result<Option<Outcome>> {
-        let Self {
-            reader,
-            branch,
-            from,
-            ..
-        } = *self;
+        let Self { branch, from, .. } = *self;
         let name = self.upstream.name();
         let refusal = |failure: Failure, conflicts: Value| {
             Ok(Some(Outcome::refusal(
@@ -154,13 +165,10 @@ impl Pull<'_> {
                 clashes_json(&report.clashes),
             );
         }
-        if reader.has_hook("post-merge")? {
-            let _ = reader
-                .git()
-                .as_user(&["hook", "run", "post-merge", "--", "0"])
-                .run();
-        }
-        Ok(Some(self.pulled(&tip, replayed, &report)))
+        let warning = self.after_pull()?;
+        Ok(Some(
+            self.pulled(&tip, replayed, &report).with_warnings(warning),
+        ))
     }
 
     /// In a partial clone, this makes git fetch in one go the files that the new commits change.
@@ -200,12 +208,14 @@ impl Pull<'_> {
         )
     }
 
+    /// Git makes the commits that are needed. A plain fast-forward needs none.
     fn target(&self, rebase: bool) -> Result<Target> {
         let Self {
             reader,
             branch,
             from,
             theirs,
+            upstream,
             ..
         } = *self;
         let git = reader.git();
@@ -215,118 +225,103 @@ impl Pull<'_> {
                 rewritten: Vec::new(),
             }))
         };
+        let ff = reader.setting("pull.ff")?.or(reader.setting("merge.ff")?);
+        let has_a_say = reader.flag("merge.verifySignatures")? == Some(true)
+            || ff.as_deref().is_some_and(is_off)
+            || reader
+                .setting(&format!("branch.{branch}.mergeoptions"))?
+                .is_some();
         match git.merge_base(from, theirs) {
             Some(shared) if shared == *theirs => return plain(from),
-            Some(shared) if shared == *from => return plain(theirs),
+            // Local commits that came back squashed or rebased leave nothing to merge.
+            Some(shared) if !has_a_say && (shared == *from || is_merged(reader, from, theirs)) => {
+                return plain(theirs);
+            }
             _ => {}
         }
-        let setting = git
-            .config(&[&format!("branch.{branch}.rebase")])
-            .or_else(|| git.config(&["pull.rebase"]));
-        if rebase
-            || setting.is_some_and(|value| {
-                !["false", "no", "off", "0", ""].contains(&value.to_lowercase().as_str())
-            })
+        let setting = reader
+            .setting(&format!("branch.{branch}.rebase"))?
+            .or(reader.setting("pull.rebase")?);
+        let mut args = vec!["pull", "--quiet", "--no-recurse-submodules", "--no-edit"];
+        let rebases = rebase || setting.as_deref().is_some_and(|value| !is_off(value));
+        // A rebase would drop the edits of a merge commit. With no word on how to pull, git would only ask for one.
+        if (rebases && history::has_edited_merge(reader, theirs, from)?)
+            || (!rebases && ff.as_deref() != Some("only"))
         {
-            return self.rebased();
+            args.push("--no-rebase");
+        } else if rebase {
+            args.push("--rebase");
         }
-        let name = self.upstream.name();
-        let use_rebase = |message: String| Failure::no(message).hint("run `jkz pull --rebase`");
-        if git.config(&["pull.ff"]).as_deref() == Some("only") {
-            return Ok(Err((
-                use_rebase(format!(
-                    "{branch} has local commits, and `pull.ff` forbids a merge"
-                )),
-                Vec::new(),
-            )));
-        }
-        match history::settle(reader, git.merge_commits(from, theirs)?)? {
-            Ok(tree) => {
-                // Local commits that came back squashed or rebased leave nothing to merge.
-                if tree == git.tree_of(theirs)?
-                    && self
-                        .rebased()?
-                        .is_ok_and(|replayed| replayed.tip == *theirs)
-                {
-                    return plain(theirs);
-                }
-                plain(&history::commit(
-                    reader,
-                    &tree,
-                    &[from, theirs],
-                    &format!("Merge {name} into {branch}\n"),
-                )?)
-            }
-            Err(paths) if self.rebased()?.is_ok() => Ok(Err((
-                use_rebase(format!(
-                    "nothing has changed, since a merge of {name} would conflict in {}",
-                    some_of(&paths, 6)
-                )),
-                paths,
-            ))),
-            Err(paths) => Ok(Err((self.stuck("local commits conflict", &paths), paths))),
-        }
-    }
-
-    fn rebased(&self) -> Result<Target> {
-        let Self {
-            reader,
-            from,
-            theirs,
-            ..
-        } = *self;
-        let git = reader.git();
-        let mut commits = history::commits_beyond(reader, theirs, from)?;
-        // What the upstream once had, and has since rewritten, is no local commit.
-        if let Ok(fork) = git
-            .call(&["merge-base", "--fork-point", &self.upstream.tracking, from])
-            .line()
-        {
-            let local = git
-                .call(&["rev-list", &format!("{fork}..{from}"), "--"])
-                .commits()?;
-            commits.retain(|commit| local.contains(commit));
-        }
+        args.extend(["--", &upstream.remote, &upstream.branch]);
         let branches = self.context.ask(request::OwnBranches {})?.of_all;
+        let commits = history::commits_beyond(reader, theirs, from)?;
         // A squash has the work of several commits, and conflicts with all but the last of them.
-        let has_arrived = |index: usize| {
+        let has_arrived = |commit: &CommitId| {
             let went_along = |sent: &Sent| {
                 let tip = git.commit_of(&format!("refs/heads/{}", sent.branch));
-                git.is_ancestor(&commits[index], &sent.head)
+                git.is_ancestor(commit, &sent.head)
                     && tip.is_some_and(|tip| is_merged(reader, &tip, theirs))
             };
-            commits[index..]
+            commits
                 .iter()
+                .skip_while(|one| *one != commit)
                 .any(|later| is_merged(reader, later, theirs))
                 || branches
                     .iter()
-                    .any(|(sent, own)| own.contains(&commits[index]) && went_along(sent))
+                    .any(|(sent, own)| own.contains(commit) && went_along(sent))
         };
-        let replayed = if history::has_edited_merge(reader, theirs, from)? {
-            history::merged_onto(
-                reader,
-                from,
-                theirs,
-                &format!("Merge {} into {}\n", self.upstream.name(), self.branch),
-            )?
-        } else {
-            history::replay(reader, &commits, theirs, &has_arrived)?
+        let head = Head {
+            branch: Some(branch.to_owned()),
+            commit: Some(from.clone()),
         };
-        Ok(replayed.map_err(|stuck| {
-            (
-                self.stuck(
-                    &format!("the local commit {} conflicts", short_hash(&stuck.commit)),
-                    &stuck.paths,
-                ),
-                stuck.paths,
-            )
-        }))
+        Ok(join(self.context, &head, &args, &has_arrived)?
+            .map_err(|conflict| (self.stuck(&conflict), conflict.paths)))
     }
 
-    fn stuck(&self, what: &str, paths: &[String]) -> Failure {
-        let (name, branch) = (shell_word(self.upstream.name()), shell_word(self.branch));
-        Failure::no(format!("nothing has changed, since {what} with {name} in {}", some_of(paths, 6))).hint(format!(
-            "settle it in a worktree: run `jkz new-chat merge --from {branch}`, and in that folder run `git merge {name}`, resolve and commit, then `jkz land --onto {branch}`"
+    fn stuck(&self, Conflict { commit, paths }: &Conflict) -> Failure {
+        let name = self.upstream.name();
+        let (what, other_way) = match commit {
+            Some(commit) => (
+                format!("the local commit {} conflicts", short_hash(commit)),
+                "",
+            ),
+            None => (
+                "local commits conflict".into(),
+                "if the upstream has some of them already, run `jkz pull --rebase`. Otherwise ",
+            ),
+        };
+        Failure::no(format!(
+            "nothing has changed, since {what} with {name} in {}",
+            some_of(paths, 6)
+        ))
+        .hint(format!(
+            "{other_way}run `jkz git switch {} && jkz git merge {}`, and settle it in your view",
+            shell_word(self.branch),
+            shell_word(name)
         ))
     }
+
+    /// What git does in the checkout once it has pulled.
+    fn after_pull(&self) -> Result<Option<String>> {
+        let (reader, git) = (self.reader, self.reader.git());
+        git.call(&["update-ref", "--no-deref", "ORIG_HEAD", self.from])
+            .run()?;
+        let recurses =
+            git.top.join(".gitmodules").exists() && reader.flag("submodule.recurse")? == Some(true);
+        let failure = recurses
+            .then(|| {
+                networked(git.as_user(&["submodule", "update", "--quiet", "--recursive"]))
+                    .run()
+                    .err()
+            })
+            .flatten();
+        if reader.has_hook("post-merge")? && git.is_ancestor(self.from, "HEAD") {
+            let _ = git.as_user(&["hook", "run", "post-merge", "--", "0"]).run();
+        }
+        Ok(failure.map(|failure| format!("a submodule has stayed behind: {}", failure.message)))
+    }
+}
+
+fn is_off(value: &str) -> bool {
+    ["false", "no", "off", "0", ""].contains(&value.to_lowercase().as_str())
 }

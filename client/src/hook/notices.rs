@@ -111,6 +111,13 @@ pub fn banner(host: &Profile, banner: &Banner) -> String {
             .iter()
             .map(|chat| chat_row(host, chat, &banner.worktree)),
     );
+    if banner
+        .others
+        .iter()
+        .any(|chat| chat.worktree == banner.worktree)
+    {
+        rows.0.push((0, "You share this folder, so `jkz git …`, `jkz check -- COMMAND` and `jkz pr` are git, a test run and a pull request on your changes alone.".into()));
+    }
     rows.add_list(
         &format!(
             "Handoffs that wait to be picked up, if the user asks ({} TOKEN):",

@@ -9,6 +9,7 @@ use jkz_proto::reply::{Harm, HarmKind, Level, Objection};
 use jkz_proto::text::{clip, harmless, line, short_hash, some_of};
 
 const NAMED_PATHS: usize = 6;
+
 const PULL: &str = "Run `jkz pull --rebase` (or jkz's pull tool) instead: it pulls under everyone's uncommitted work, with no stash.";
 
 /// What git says when uncommitted changes or local commits stop a pull.
@@ -175,26 +176,16 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
             "Repeat it without force, so that git leaves uncommitted changes alone.".into()
         }
         (HarmKind::TakeStash, ..) => "Run `git stash apply` instead, which leaves the stash for its owner.".into(),
-        (_, Some(branch), _) => format!(
-            "No switch is needed: make your changes here, then run `jkz commit -m MESSAGE --branch {}` (or jkz's commit tool), which puts only yours on that branch.",
-            shell_word(branch)
-        ),
-        (HarmKind::Switch, _, Some(branch)) if has(|action| *action == Action::Pull) && !["main", "master"].contains(&branch.as_str()) => format!(
-            "To bring the upstream into that branch with no switch, run `jkz pull --rebase && jkz pr --branch {}` (or jkz's pull and pr tools).",
-            shell_word(branch)
-        ),
-        _ if has(|action| *action == Action::Pull) && *kind != HarmKind::Commit && *kind != HarmKind::Shelve => PULL.into(),
-        (HarmKind::Switch | HarmKind::Hide, _, Some(branch)) => format!(
-            "`jkz new-chat work --from {0}` would give you a folder with that branch's files. To put your changes on it with no switch, run `jkz commit -m MESSAGE --branch {0}` (or jkz's commit tool).",
-            shell_word(branch)
-        ),
-        (HarmKind::Switch, ..) => "Get a folder of your own with `jkz fork` (or jkz's new_chat tool), and switch there.".into(),
+        _ if has(|action| *action == Action::Pull) && new_branch.is_none() && switch.is_none() && *kind != HarmKind::Commit && *kind != HarmKind::Shelve => PULL.into(),
+(_, Some(branch), _) => in_view(&format!("git switch -c {}", shell_word(branch))),
+        (HarmKind::Switch | HarmKind::Hide, _, Some(branch)) => in_view(&format!("git switch {}", shell_word(branch))),
+        (HarmKind::Switch, ..) => as_typed(effects),
         (HarmKind::Commit | HarmKind::Shelve, ..) => "Run `jkz commit -m MESSAGE` (or jkz's commit tool) instead: it commits only your changes, and needs no `git add`.".into(),
-        (HarmKind::Hide, ..) if has(|action| matches!(action, Action::TakeStash(_))) => {
+(HarmKind::Hide, ..) if has(|action| matches!(action, Action::TakeStash(_))) => {
             "To run a command without the others' changes, use `jkz check -- COMMAND` (or jkz's view tool).".into()
         }
         (HarmKind::Hide, ..) => {
-            "`jkz check -- COMMAND` (or jkz's view tool) tests without the others' changes. To set your own aside, run `jkz park` (or jkz's park tool); `jkz unpark` brings them back.".into()
+            format!("`jkz check -- COMMAND` (or jkz's view tool) tests without the others' changes. {}", as_typed(effects))
         }
         (HarmKind::Discard, ..) => {
             let discards = effects.iter().filter(|effect| matches!(effect.action, Action::Discard(_)));
@@ -203,6 +194,26 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
             format!("Run `jkz discard{path}` (or jkz's discard tool) instead: it takes out only your own changes.")
         }
     }
+}
+
+fn in_view(command: &str) -> String {
+    format!(
+        "Run `jkz {command}` (or jkz's git tool) instead: after jkz, any git command works on your own changes alone."
+    )
+}
+
+/// The refused git command. Its words have lost their quotes, so only plain ones are repeated.
+fn as_typed(effects: &[Effect]) -> String {
+    let is_plain = |words: &&str| {
+        words.len() < 80
+            && !words.starts_with("git -")
+            && words.split(' ').all(|word| shell_word(word) == word)
+    };
+    let words = effects
+        .iter()
+        .map(|effect| effect.words.as_str())
+        .find(|words| words.starts_with("git "));
+    in_view(words.filter(is_plain).unwrap_or("git ARGS"))
 }
 
 /// The call, and what it would do.

@@ -250,7 +250,9 @@ impl Subcommand<'_> {
             "restore" => self.restore(&mut add),
             "rm" => self.remove(&mut add),
             "stash" => stash(args, &mut add),
+            "submodule" if self.first_operand() == Some("add") => self.add_submodule(&mut add),
             "submodule" => submodule(shell, args, line, effects),
+            "update-index" if !args.paths(0).is_empty() => add(Action::Index, &args.paths(0)),
             "symbolic-ref" => self.symbolic_ref(&mut add),
             "update-ref" => self.update_ref(&mut add),
             "worktree" => {
@@ -268,6 +270,9 @@ impl Subcommand<'_> {
             return;
         }
         let paths = self.args.paths(0);
+        if !paths.is_empty() {
+            add(Action::Index, &paths);
+        }
         if self.args.has(&["-u", "--update"]) {
             add(Action::Stage(Scope::Tracked), &paths);
         } else if self.args.has(&["-A", "--all"]) || !paths.is_empty() {
@@ -313,10 +318,29 @@ impl Subcommand<'_> {
 
     fn remove(&self, add: Add) {
         let paths = self.args.paths(0);
-        // Without force, git removes no file that has changes.
-        if self.is_forced() && !self.args.has(&["--cached"]) && !paths.is_empty() {
+        if self.args.has(&["--cached"]) && !paths.is_empty() {
+            add(Action::Index, &paths);
+        } else if self.is_forced() && !paths.is_empty() {
+            // Without force, git removes no file that has changes.
             add(Action::Discard(Scope::Tracked), &paths);
         }
+    }
+
+    /// Its folder is the last word, or is named after its address.
+    fn add_submodule(&self, add: Add) {
+        let operands = self.args.paths(1);
+        let Some(last) = operands.last() else { return };
+        let name = last
+            .text
+            .trim_end_matches('/')
+            .trim_end_matches(".git")
+            .rsplit(['/', ':'])
+            .next();
+        let folder = name
+            .filter(|_| operands.len() == 1)
+            .map_or(last.clone(), |name| Word::plain(name.into()));
+        add(Action::Index, &[folder]);
+        add(Action::Produce, &[Word::plain(".gitmodules".into())]);
     }
 
     fn symbolic_ref(&self, add: Add) {

@@ -1,173 +1,176 @@
-//! A chat's view as a folder: a scratch worktree that is kept, so that builds stay warm.
+//! A chat's view: a real checkout of its own work, in which git, its hooks and the project's tools run.
+//!
+//! It shares the project's objects, and has a copy of its refs. So what git does there changes nothing for anyone else
+//! until an operation takes it over.
 
-pub mod hooks;
+pub mod commit;
+mod config;
+mod copying;
+mod following;
+mod held_hooks;
+pub mod joining;
+pub mod own;
+pub mod refs;
+mod submodules;
 mod tools;
-pub mod tree;
 
 use crate::context::Context;
-use jkz_git::{Git, Reader, Worktree};
-use jkz_proto::names::path_text;
+use config::Config;
+use jkz_git::{Call, Git, Head, Reader};
+use jkz_proto::names::{path_text, text_to_name};
 use jkz_proto::text::fingerprint;
-use jkz_proto::{Context as _, Failure, Result, SessionId};
-use jkz_system::files::{append, private_dir, replace, resolve};
-use jkz_system::project::{GitDirs, user_dir};
+use jkz_proto::{Context as _, Failure, Result};
+use jkz_system::files::{append, private_dir, resolve};
+use jkz_system::project::CHECKOUT_FILE;
+use jkz_system::views::{self, CHAT_FILE};
 use std::ffi::OsString;
-use std::fs;
-use std::fs::File;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-const SLOTS: usize = 64;
-/// A view whose path a chat has been given is left alone for this long.
-pub const RESERVED: Duration = Duration::from_secs(2 * 60 * 60);
+/// So many commands of one chat can run at once. All but the first get a spare view.
+const SLOTS: usize = 16;
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// What a view shares with the project, apart from what its settings name.
+const SHARED: [&str; 6] = [
+    "objects",
+    "hooks",
+    "shallow",
+    "rr-cache",
+    "lfs",
+    "info/attributes",
+];
+/// What it shares with its own checkout.
+const OF_CHECKOUT: [&str; 2] = ["git-crypt", "info/sparse-checkout"];
+/// What git leaves of an operation that has stopped, or of a process that was killed.
+const LEFTOVERS: [&str; 12] = [
+    "index.lock",
+    "files.lock",
+    "HEAD.lock",
+    "packed-refs.lock",
+    "MERGE_HEAD",
+    "MERGE_MSG",
+    "MERGE_MODE",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "rebase-merge",
+    "rebase-apply",
+    "sequencer",
+];
 
 pub struct View {
     pub git: Git,
-    /// What a command needs in its environment to find the view's code, and not the shared folder's.
-    pub env: Vec<(&'static str, OsString)>,
+    shared: Reader,
+    config: Config,
+    /// What a command needs in its environment to find the view's code and tools, and not the checkout's.
+    pub env: Vec<(OsString, OsString)>,
     _lock: File,
 }
 
 impl View {
-    /// A folder that holds exactly `tree`, staged, on top of `head`.
-    pub fn of(context: &Context, head: Option<&str>, tree: &str) -> Result<Self> {
-        Self::in_slot(context, None, head, tree)
+    /// The caller's view, or a spare one while that is in use or git has stopped in it.
+    pub fn free(context: &Context) -> Result<Self> {
+        for slot in 1..=SLOTS {
+            let dir = folder(context, slot);
+            if let Some(lock) = lock(&dir)?.filter(|_| !views::is_waiting(&dir)) {
+                let view = Self::at(context, &dir, lock)?;
+                view.clear();
+                return Ok(view);
+            }
+        }
+        Err(Failure::no(format!(
+            "this chat has {SLOTS} views in use already, which is the limit"
+        ))
+        .hint("wait for a check to finish"))
     }
 
-    /// Likewise, and it stays as it is after this process has ended, until the chat asks again.
-    pub fn reserved(
-        context: &Context,
-        chat: &SessionId,
-        head: Option<&str>,
-        tree: &str,
-    ) -> Result<Self> {
-        Self::in_slot(context, Some(chat), head, tree)
+    /// The caller's own view, as git has left it.
+    fn own(context: &Context) -> Result<Self> {
+        let (dir, deadline) = (folder(context, 1), Instant::now() + PATIENCE);
+        loop {
+            match lock(&dir)? {
+                Some(lock) => return Self::at(context, &dir, lock),
+                None if Instant::now() < deadline => std::thread::sleep(PATIENCE / 500),
+                None => {
+                    return Err(Failure::no("another command is running in your view")
+                        .hint("repeat this once that has finished"));
+                }
+            }
+        }
     }
 
-    fn in_slot(
-        context: &Context,
-        chat: Option<&SessionId>,
-        head: Option<&str>,
-        tree: &str,
-    ) -> Result<Self> {
+    fn at(context: &Context, dir: &Path, lock: File) -> Result<Self> {
         let shared = context.reader()?;
-        // It lies outside the project, so that a tool which searches parent folders does not find the shared files.
-        let name = format!(
-            "check/{:016x}",
-            fingerprint(context.caller.worktree.as_str().as_bytes())
-        );
-        let root = user_dir("XDG_CACHE_HOME", ".cache").join(name);
-        let (dir, lock) = free_slot(&root, chat)?;
-        let head = match head {
-            Some(head) => head.to_owned(),
-            None => shared
-                .git()
-                .probe_commit(&shared.tree_with(None, &[])?, None)?
-                .to_string(),
-        };
-        let git = prepare(shared.git(), &dir, &head, tree)?;
-        let env = tools::provide(&shared, &git, &resolve(&root))?;
+        let chat = context
+            .caller
+            .session
+            .as_ref()
+            .map_or("", |chat| chat.as_str());
+        set_up(shared.git(), dir, chat).context(format_args!("cannot set {} up", dir.display()))?;
+        let git = Git::exactly(dir, shared.git());
+        let config = Config::pass_on(shared.git(), &git)?;
         Ok(Self {
             git,
-            env,
+            shared,
+            config,
+            env: Vec::new(),
             _lock: lock,
         })
     }
 
-    pub fn reader(&self) -> Reader {
-        Reader::new(self.git.clone())
+    fn file(&self, name: &str) -> PathBuf {
+        self.git.dirs.own.join(name)
     }
 
-    /// The view's counterpart of the folder that the caller is in.
-    pub fn folder_for(&self, context: &Context) -> PathBuf {
-        let here = self.git.top.join(
-            context
-                .cwd
-                .strip_prefix(&context.project.worktree)
-                .unwrap_or(Path::new("")),
-        );
-        if here.is_dir() {
-            here
-        } else {
-            self.git.top.clone()
-        }
+    fn write(&self, name: &str, text: &str) -> Result<()> {
+        let file = self.file(name);
+        let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
+        folder
+            .and_then(|()| fs::write(&file, text_to_name(text)))
+            .context(format_args!("cannot write {}", file.display()))
     }
-}
 
-/// The first folder under `root` that nothing is using. With a `chat`, it is then reserved for that one.
-fn free_slot(root: &Path, chat: Option<&SessionId>) -> Result<(PathBuf, File)> {
-    let unwritable = format!("cannot write in {}", root.display());
-    private_dir(root).context(&unwritable)?;
-    let reservation = |slot: usize| root.join(format!("{slot}.chat"));
-    let holder = |slot: usize| {
-        let age = fs::metadata(reservation(slot))
-            .ok()?
-            .modified()
-            .ok()?
-            .elapsed()
-            .unwrap_or_default();
-        if age >= RESERVED {
-            return None;
-        }
-        fs::read_to_string(reservation(slot)).ok()
-    };
-    let is_own =
-        |slot: &usize| chat.is_some_and(|chat| holder(*slot).as_deref() == Some(chat.as_str()));
-    for slot in (1..=SLOTS).find(is_own).into_iter().chain(1..=SLOTS) {
-        let lock = append(&root.join(format!("{slot}.lock"))).context(&unwritable)?;
-        if lock.try_lock().is_ok() && (is_own(&slot) || holder(slot).is_none()) {
-            if let Some(chat) = chat {
-                replace(&reservation(slot), chat.as_str().as_bytes()).context(&unwritable)?;
-            }
-            return Ok((resolve(root).join(slot.to_string()), lock));
+    /// Forgets whatever git was in the middle of.
+    pub fn clear(&self) {
+        for name in LEFTOVERS.iter().chain([&own::SHOWN_FILE]) {
+            let _ =
+                fs::remove_file(self.file(name)).or_else(|_| fs::remove_dir_all(self.file(name)));
         }
     }
-    Err(Failure::no(format!(
-        "{SLOTS} views are in use already, which is the limit"
-    ))
-    .hint("wait for a check to finish"))
-}
 
-/// Makes the scratch worktree hold exactly `tree`. Unchanged and ignored files are not touched.
-fn prepare(git: &Git, dir: &Path, head: &str, tree: &str) -> Result<Git> {
-    let path = path_text(dir);
-    let ours = || Git::at(&path).filter(|scratch| scratch.dirs.common == git.dirs.common);
-    if ours().is_none() {
-        let _ = fs::remove_dir_all(dir);
-        let options = [
-            "-f",
-            "-f",
-            "--quiet",
-            "--detach",
-            "--no-checkout",
-            "--lock",
-            "--reason",
-            Worktree::SCRATCH,
-        ];
-        git.call(&["worktree", "add"])
-            .args(&options)
-            .args(&[&path, head])
-            .run()?;
+    /// Checks out `tree`, staged, on `head`, with the checkout's tools.
+    pub fn check_out(&mut self, head: &Head, tree: &str) -> Result<()> {
+        self.put_on(head)?;
+        self.put_files(tree)?;
+        self.provide()
     }
-    let made = || ours().ok_or_else(|| Failure::new(format!("git made no worktree at {path}")));
-    unlist(&made()?).context(format_args!("cannot set {path} up"))?;
-    let scratch = made()?;
-    // git-crypt keeps its keys with the worktree that was unlocked.
-    if git.dirs.own.join("git-crypt").is_dir() {
-        let _ = std::os::unix::fs::symlink(
-            git.dirs.own.join("git-crypt"),
-            scratch.dirs.own.join("git-crypt"),
-        );
+
+    /// Gives it the project's refs as they are now, and this HEAD.
+    fn put_on(&self, head: &Head) -> Result<()> {
+        refs::copy(self, head)?;
+        match (&head.branch, &head.commit) {
+            (None, Some(commit)) => self.write("HEAD", &format!("{commit}\n")),
+            _ => self.write("HEAD", &format!("ref: {}\n", head.ref_name())),
+        }
     }
-    // Whoever had this slot is gone, and may have been killed within git.
-    let _ = fs::remove_file(scratch.dirs.own.join("index.lock"));
-    scratch
-        .call(&["update-ref", "--no-deref", "HEAD", head])
-        .run()?;
-    // Without a refresh, a file whose stats are stale would be written again and then built again.
-    let _ = scratch.call(&["update-index", "-q", "--refresh"]).run();
-    scratch
-        .call(&[
+
+    /// A call on the index that says which files the view has, whatever is staged.
+    fn on_files(&self, args: &[&str]) -> Call {
+        self.git
+            .call(args)
+            .env("GIT_INDEX_FILE", self.file("files"))
+    }
+
+    /// Makes the files and the index exactly `tree`. Unchanged and ignored files are not touched, so builds stay warm.
+    fn put_files(&self, tree: &str) -> Result<()> {
+        if self.file("files").exists() {
+            // A file whose stats are stale would be written again.
+            let _ = self.on_files(&["update-index", "-q", "--refresh"]).run();
+        }
+        self.on_files(&[
             "read-tree",
             "--reset",
             "-u",
@@ -175,26 +178,92 @@ fn prepare(git: &Git, dir: &Path, head: &str, tree: &str) -> Result<Git> {
             tree,
         ])
         .run()?;
-    scratch.call(&["clean", "-fdq"]).run()?;
-    Ok(scratch)
+        self.on_files(&["clean", "-fdq"]).run()?;
+        self.link("files", "index")
+    }
+
+    /// Git never writes into an index, so two can be one file. That keeps its time, by which git trusts its stats.
+    fn link(&self, from: &str, to: &str) -> Result<()> {
+        let _ = fs::remove_file(self.file(to));
+        fs::hard_link(self.file(from), self.file(to)).context("cannot write the view's index")
+    }
+
+    fn stage(&self, tree: &str) -> Result<()> {
+        self.git
+            .call(&["read-tree", "--reset", "--no-recurse-submodules", tree])
+            .run()
+    }
+
+    fn provide(&mut self) -> Result<()> {
+        submodules::provide(self.shared.git(), &self.git)?;
+        self.env = tools::provide(&self.shared, &self.git)?;
+        Ok(())
+    }
+
+    /// A git command as the user would run it here, with nobody to edit a message.
+    pub fn as_user(&self, args: &[&str]) -> Call {
+        let call = self
+            .git
+            .as_user(args)
+            .env("PWD", &self.git.top)
+            .env("GIT_EDITOR", ":");
+        self.env.iter().fold(call, |call, (name, value)| {
+            call.env(&name.to_string_lossy(), value)
+        })
+    }
+
+    /// The view's counterpart of the folder that the caller is in.
+    pub fn folder_for(&self, context: &Context) -> PathBuf {
+        let here = context
+            .cwd
+            .strip_prefix(&self.shared.git().top)
+            .map(|inner| self.git.top.join(inner));
+        here.ok()
+            .filter(|here| here.is_dir())
+            .unwrap_or_else(|| self.git.top.clone())
+    }
 }
 
-/// Moves the view's git folder out of git's list of worktrees. Its HEAD can then name any branch, and git never takes
-/// that branch for checked out.
-fn unlist(view: &Git) -> std::io::Result<()> {
-    let GitDirs { own, common } = &view.dirs;
-    if !own.starts_with(common.join("worktrees")) {
+fn folder(context: &Context, slot: usize) -> PathBuf {
+    let chat = context
+        .caller
+        .session
+        .as_ref()
+        .map_or("", |chat| chat.as_str());
+    let key = fingerprint(format!("{chat} {}", context.caller.worktree).as_bytes());
+    resolve(&views::folder(&context.project)).join(format!("{:08x}-{slot}", key >> 32))
+}
+
+/// None if another command has it.
+fn lock(view: &Path) -> Result<Option<File>> {
+    let root = view.parent().unwrap_or(view);
+    let lock = private_dir(root).and_then(|()| append(&views::lock_file(view)));
+    let lock = lock.context(format_args!("cannot write in {}", root.display()))?;
+    Ok(lock.try_lock().is_ok().then_some(lock))
+}
+
+fn set_up(shared: &Git, dir: &Path, chat: &str) -> io::Result<()> {
+    let own = dir.join(".git");
+    if own.join(CHECKOUT_FILE).exists() {
         return Ok(());
     }
-    let name = format!("{:016x}", fingerprint(path_text(&view.top).as_bytes()));
-    let (folder, moved) = (
-        common.join("jkz/views"),
-        common.join("jkz/views").join(name),
-    );
-    private_dir(&folder)?;
-    let _ = fs::remove_dir_all(&moved);
-    fs::rename(own, &moved)?;
-    fs::write(moved.join("commondir"), "../../..\n")?;
-    let pointer = [b"gitdir: ", moved.as_os_str().as_encoded_bytes(), b"\n"].concat();
-    replace(&view.top.join(".git"), &pointer)
+    let _ = fs::remove_dir_all(dir);
+    fs::create_dir_all(own.join("info"))?;
+    fs::create_dir_all(own.join("refs"))?;
+    for (names, from) in [
+        (&SHARED[..], &shared.dirs.common),
+        (&OF_CHECKOUT, &shared.dirs.own),
+    ] {
+        for name in names.iter().filter(|name| {
+            from.join(name).exists() || name.starts_with("info") || **name == "hooks"
+        }) {
+            symlink(from.join(name), own.join(name))?;
+        }
+    }
+    fs::write(own.join("HEAD"), "ref: refs/heads/view\n")?;
+    fs::write(own.join(CHAT_FILE), chat)?;
+    fs::write(
+        own.join(CHECKOUT_FILE),
+        text_to_name(&path_text(&shared.top)),
+    )
 }

@@ -1,186 +1,220 @@
-//! Giving a view the tools that git does not carry: packages, virtual environments and hooks.
+//! Giving a view what git does not carry: local settings, installed packages and hooks. They are copies, so that nothing
+//! which runs there changes the checkout's.
 
+use super::copying::{Move, stamp};
 use jkz_git::{Git, Reader, disk};
-use jkz_proto::names::text_path;
+use jkz_proto::names::{name_to_text, path_text, text_path, text_to_name};
 use jkz_proto::{Context as _, Result};
-use jkz_system::files::{private_dir, replace};
+use jkz_system::files::{is_plain_relative, private_dir, replace};
+use jkz_system::project::CONTEXT_FILE;
+use jkz_system::rebuilt::{self, Folder};
 use jkz_system::settings::Settings;
+use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{fs, io};
 
 const SITE_CUSTOMIZE: &str = include_str!("sitecustomize.py");
-
 /// Ignored folders that hold installed tools, apart from virtual environments.
 const TOOL_FOLDERS: [&str; 4] = ["node_modules", "vendor", ".yarn", ".bundle"];
-/// What tools write for themselves there. Each view has its own.
-const CACHES: [&str; 4] = [".cache", ".vite", ".vite-temp", ".tmp"];
+/// Another ignored file or folder is copied if it is no larger, and is no build output.
+const LOCAL_BYTES: u64 = 10 << 20;
+/// What the view has been given, each with the stamp that it had in the checkout.
+const PROVIDED_FILE: &str = "provided";
 
-/// Returns the variables that a command in the view needs. `root` is a folder of jkz's own.
-pub fn provide(shared: &Reader, view: &Git, root: &Path) -> Result<Vec<(&'static str, OsString)>> {
+type Stamps = BTreeMap<String, u64>;
+
+/// Returns the variables that a command in the view needs.
+pub fn provide(shared: &Reader, view: &Git) -> Result<Vec<(OsString, OsString)>> {
     let git = shared.git();
-    let is_free = |name: &str| disk::obstacle(&view.top, name).is_none();
-    let ignored = git.ignored()?;
-    for name in ignored
+    let to_view = Move {
+        shared: &git.top,
+        view: &view.top,
+    };
+    let record = view.dirs.own.join(PROVIDED_FILE);
+    let earlier: Stamps =
+        serde_json::from_slice(&fs::read(&record).unwrap_or_default()).unwrap_or_default();
+    let (links, mut provided) = (Settings::load(&git.top).check_links, Stamps::new());
+    let links: Vec<&str> = links
         .iter()
         .map(|name| name.trim_end_matches('/'))
-        .filter(|name| is_free(name))
-    {
-        let real = git.top.join(text_path(name));
-        if real.is_dir()
-            && (TOOL_FOLDERS.iter().any(|folder| real.ends_with(folder))
-                || real.join("pyvenv.cfg").is_file())
-        {
-            mirror(
-                &real,
-                &view.top.join(text_path(name)),
-                [&git.top, &view.top],
-            )
-            .context(format_args!("cannot give the view {name}"))?;
-        }
-    }
-    for name in Settings::load(&git.top)
-        .check_links
-        .iter()
-        .map(|name| name.trim_end_matches('/'))
-    {
-        let (real, link) = (git.top.join(name), view.top.join(name));
-        if real.exists()
-            && link.symlink_metadata().is_err()
-            && is_free(name)
-            && git.is_ignored(name)
-        {
-            let folder = link.parent().map_or(Ok(()), fs::create_dir_all);
-            folder
-                .and_then(|()| symlink(&real, &link))
-                .context(format_args!("cannot link {name} into the view"))?;
-        }
-    }
-    copy_hooks(shared, view).context("cannot give the view git's hooks")?;
-    let mut variables = python_variables(git, view, root)?;
-    // Python knows a cached module by its size and its second, which two chats' versions of a file can share.
-    variables.push(("PYTHONDONTWRITEBYTECODE", "1".into()));
-    Ok(variables)
-}
+        .filter(|name| git.is_ignored(name))
+        .collect();
+    let mut wanted = wanted(shared)?;
+    wanted.retain(|name, _| links.iter().all(|link| !Path::new(name).starts_with(link)));
+    wanted.extend(
+        links
+            .iter()
+            .filter(|name| git.top.join(name).exists())
+            .map(|name| (name.to_string(), 0)),
+    );
+    let names = Vec::from_iter(wanted.keys().chain(earlier.keys()));
+    let tracked = if names.is_empty() {
+        Vec::new()
+    } else {
+        view.call(&["ls-files", "-z"]).paths(&names).fields()?
+    };
+    let is_free = |name: &str| {
+        disk::obstacle(&view.top, name).is_none()
+            && !tracked.iter().any(|path| Path::new(path).starts_with(name))
+    };
 
-/// Makes `copy` a folder of links to what `real` holds. A link there is copied as a link, so that one which leads to a
-/// package of the workspace leads to the view's.
-fn mirror(real: &Path, copy: &Path, tops @ [shared, view]: [&Path; 2]) -> io::Result<()> {
-    if copy.is_symlink() {
-        fs::remove_file(copy)?;
+    for name in earlier
+        .keys()
+        .filter(|name| !wanted.contains_key(*name) && is_free(name))
+    {
+        remove(&view.top.join(text_path(name)));
     }
-    fs::create_dir_all(copy)?;
-    for entry in fs::read_dir(copy)? {
-        let entry = entry?;
-        if entry.file_type()?.is_symlink() {
-            fs::remove_file(entry.path())?;
-        }
-    }
-    for entry in fs::read_dir(real)? {
-        let entry = entry?;
-        let (name, kind) = (entry.file_name(), entry.file_type()?);
-        let link = copy.join(&name);
-        if kind.is_dir() && (name == ".bin" || name.as_encoded_bytes().starts_with(b"@")) {
-            mirror(&entry.path(), &link, tops)?;
-        } else if link.exists() || CACHES.iter().any(|cache| name == *cache) {
-            continue;
-        } else if kind.is_symlink() {
-            let target = fs::read_link(entry.path())?;
-            let leaves_the_checkout = !entry
-                .path()
-                .canonicalize()
-                .is_ok_and(|found| found.starts_with(shared));
-            symlink(
-                if leaves_the_checkout {
-                    entry.path()
+    for (name, stamp) in wanted.into_iter().filter(|(name, _)| is_free(name)) {
+        let [real, copy] = [&git.top, &view.top].map(|top| top.join(text_path(&name)));
+        if earlier.get(&name) != Some(&stamp) || copy.symlink_metadata().is_err() {
+            remove(&copy);
+            let give = |()| {
+                if links.contains(&name.as_str()) {
+                    symlink(&real, &copy)
                 } else {
-                    target
-                        .strip_prefix(shared)
-                        .map_or(target.clone(), |rest| view.join(rest))
-                },
-                link,
-            )?;
-        } else if name == ".gitignore" {
-            // Git does not follow a link to this file, and it may be all that ignores the folder.
-            fs::copy(entry.path(), link)?;
+                    to_view.copy(&real, &copy)
+                }
+            };
+            copy.parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(give)
+                .context(format_args!("cannot give the view {name}"))?;
+        }
+        provided.insert(name, stamp);
+    }
+    fs::write(record, serde_json::to_vec(&provided).unwrap_or_default())
+        .and_then(|()| exclude(git, view))
+        .context("cannot write in the view")?;
+    variables(&to_view, view)
+}
+
+fn remove(path: &Path) {
+    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+}
+
+/// Has git ignore in the view what it ignores in the checkout, and all that the view has been given.
+pub fn exclude(shared: &Git, view: &Git) -> io::Result<()> {
+    let provided: Stamps =
+        serde_json::from_slice(&fs::read(view.dirs.own.join(PROVIDED_FILE)).unwrap_or_default())
+            .unwrap_or_default();
+    let mut rules =
+        name_to_text(&fs::read(shared.dirs.common.join("info/exclude")).unwrap_or_default());
+    for name in provided.keys() {
+        rules += "\n/";
+        rules.extend(
+            name.chars()
+                .flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c])),
+        );
+    }
+    fs::write(
+        view.dirs.own.join("info/exclude"),
+        text_to_name(&(rules + "\n")),
+    )
+}
+
+fn wanted(shared: &Reader) -> Result<Stamps> {
+    let git = shared.git();
+    let mut names = git.ignored()?;
+    // A hook need not be ignored to run. Husky's are in `.husky/_`, and run the user's scripts one folder up.
+    let hooks = shared.hooks_folder()?;
+    let hooks = path_text(if hooks.ends_with("_") {
+        hooks.parent().unwrap_or(&hooks)
+    } else {
+        &hooks
+    });
+    let hooks = hooks.trim_start_matches("./").trim_end_matches('/');
+    if is_plain_relative(hooks) && !hooks.starts_with(".git/") {
+        names.extend(
+            git.call(&["ls-files", "-z", "--others", "--exclude-standard"])
+                .paths(&[hooks])
+                .fields()?,
+        );
+    }
+    let mut wanted = Stamps::new();
+    // Git lists a folder that holds only ignored files, and those files too.
+    let is_listed_within = |folder: &String| {
+        folder.ends_with('/')
+            && names
+                .iter()
+                .any(|name| name != folder && name.starts_with(folder))
+    };
+    for name in &names {
+        let real = git.top.join(text_path(name));
+        let found = if real.join("pyvenv.cfg").is_file() {
+            stamp(&real, 4, u64::MAX)
+        } else if TOOL_FOLDERS.iter().any(|folder| real.ends_with(folder)) {
+            stamp(&real, 2, u64::MAX)
+        } else if is_output(&real, name) || is_listed_within(name) {
+            None
         } else {
-            symlink(entry.path(), link)?;
-        }
+            stamp(&real, 16, LOCAL_BYTES)
+        };
+        let is_within_another = Path::new(name)
+            .ancestors()
+            .any(|folder| wanted.contains_key(&path_text(folder)));
+        wanted.extend(
+            found
+                .filter(|_| !is_within_another)
+                .map(|(stamp, _)| (name.trim_end_matches('/').to_owned(), stamp)),
+        );
     }
-    Ok(())
+    Ok(wanted)
 }
 
-/// Copies what the view lacks of a hooks folder inside the worktree. They are copies, so that a hook which finds the
-/// project from its own path finds the view.
-fn copy_hooks(shared: &Reader, view: &Git) -> io::Result<()> {
-    let folder = shared
-        .hooks_folder()
-        .map_err(|failure| io::Error::other(failure.message))?;
-    if !folder.to_str().is_some_and(|name| {
-        jkz_system::files::is_plain_relative(name.trim_start_matches("./").trim_end_matches('/'))
-            && disk::obstacle(&view.top, &format!("{name}/hook")).is_none()
-    }) {
-        return Ok(());
+/// A build of the checkout has the neighbours' code in it.
+fn is_output(real: &Path, name: &str) -> bool {
+    if real.is_dir() {
+        return rebuilt::folder(real) != Folder::Other
+            || real.join(".git").exists()
+            || name.starts_with(".claude/");
     }
-    let is_generated = folder.ends_with("_");
-    // Husky's hooks are in `.husky/_`, and run the user's scripts one folder up.
-    for folder in folder
-        .ancestors()
-        .take(if is_generated { 2 } else { 1 })
-        .filter(|folder| !folder.as_os_str().is_empty())
+    name == CONTEXT_FILE || rebuilt::is_file(name.rsplit('/').next().unwrap_or(name))
+}
+
+/// Each variable that leads into the checkout leads into the view.
+fn variables(to_view: &Move, view: &Git) -> Result<Vec<(OsString, OsString)>> {
+    let mut changed: BTreeMap<OsString, OsString> = BTreeMap::new();
+    for (name, value) in std::env::vars_os()
+        .filter(|(name, _)| name != "PWD" && !name.as_encoded_bytes().starts_with(b"GIT_"))
     {
-        fs::create_dir_all(view.top.join(folder))?;
-        for entry in fs::read_dir(shared.git().top.join(folder))
-            .into_iter()
-            .flatten()
-        {
-            let entry = entry?;
-            let copy = view.top.join(folder).join(entry.file_name());
-            if entry.path().is_file()
-                && (copy.symlink_metadata().is_err()
-                    || (folder.ends_with("_") && !copy.is_symlink()))
-            {
-                fs::copy(entry.path(), copy)?;
-            }
+        let new = OsString::from_vec(to_view.repointed(value.as_encoded_bytes()));
+        if name == "CARGO_TARGET_DIR" && new == value && Path::new(&value).is_absolute() {
+            changed.insert(name, view.dirs.own.join("cargo-target").into());
+        } else if new != value && !name.as_encoded_bytes().starts_with(b"CLAUDE") {
+            changed.insert(name, new);
         }
     }
-    Ok(())
-}
-
-/// An editable install points at the shared folder. A module that Python loads as it starts points it at the view.
-fn python_variables(
-    shared: &Git,
-    view: &Git,
-    root: &Path,
-) -> Result<Vec<(&'static str, OsString)>> {
+    // Python knows a cached module by its size and its second, which two versions of a file can share.
+    changed.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
     let markers = [
         ":(glob)**/pyproject.toml",
         ":(glob)**/setup.py",
         ":(glob)**/setup.cfg",
     ];
-    if std::env::var_os("PYTHONPATH").is_none()
-        && view
-            .call(&["ls-files", "--"])
-            .args(&markers)
-            .bytes()?
-            .is_empty()
+    if !view
+        .call(&["ls-files", "--"])
+        .args(&markers)
+        .bytes()?
+        .is_empty()
     {
-        return Ok(Vec::new());
+        // An environment outside the checkout is not copied. A module that Python loads as it starts points it here.
+        let folder = view.dirs.own.join("python");
+        let written = private_dir(&folder)
+            .and_then(|()| replace(&folder.join("sitecustomize.py"), SITE_CUSTOMIZE.as_bytes()));
+        written.context(format_args!("cannot write in {}", folder.display()))?;
+        let mut path = folder.into_os_string();
+        if let Some(earlier) = changed
+            .remove(&OsString::from("PYTHONPATH"))
+            .or_else(|| std::env::var_os("PYTHONPATH"))
+        {
+            path.extend([":".into(), earlier]);
+        }
+        changed.insert("PYTHONPATH".into(), path);
+        changed.insert("JKZ_SHARED_FOLDER".into(), to_view.shared.into());
+        changed.insert("JKZ_VIEW_FOLDER".into(), to_view.view.into());
     }
-    let folder = root.join("python");
-    let written = private_dir(&folder)
-        .and_then(|()| replace(&folder.join("sitecustomize.py"), SITE_CUSTOMIZE.as_bytes()));
-    written.context(format_args!("cannot write in {}", folder.display()))?;
-    let mut path = folder.into_os_string();
-    if let Some(earlier) = std::env::var_os("PYTHONPATH") {
-        path.extend([":".into(), earlier]);
-    }
-    Ok(vec![
-        ("PYTHONPATH", path),
-        ("JKZ_SHARED_FOLDER", shared.top.clone().into()),
-        ("JKZ_VIEW_FOLDER", view.top.clone().into()),
-        // `uv run` would install the view into the environment that everyone shares.
-        ("UV_NO_SYNC", "1".into()),
-    ])
+    Ok(changed.into_iter().collect())
 }

@@ -20,6 +20,15 @@ pub fn in_nested(work: &OwnWork) -> Option<String> {
     ))
 }
 
+pub fn hidden(work: &OwnWork) -> Option<String> {
+    (!work.hidden.is_empty()).then(|| {
+        format!(
+            "Your changes to {} stay uncommitted, since git is told to pass over such a file (skip-worktree or assume-unchanged).",
+            some_of(&work.hidden, 15)
+        )
+    })
+}
+
 pub fn unowned(work: &OwnWork) -> Option<String> {
     (!work.unowned.is_empty()).then(|| {
         format!(

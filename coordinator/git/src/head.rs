@@ -193,11 +193,20 @@ impl Git {
             .find(|name| self.commit_of(name).is_some())
     }
 
+    pub fn branch_in_rebase(&self) -> Option<String> {
+        let name_in = |folder: &&str| read_trimmed(&self.dirs.own.join(folder).join("head-name"));
+        ["rebase-merge", "rebase-apply"]
+            .iter()
+            .find_map(name_in)
+            .map(|name| branch_of(&name))
+    }
+
     /// The operation that git is in the middle of.
     pub fn operation(&self) -> Option<&'static str> {
         let marks = [
             ("MERGE_HEAD", "merge"),
             ("rebase-merge", "rebase"),
+            ("rebase-apply/applying", "am"),
             ("rebase-apply", "rebase"),
             ("CHERRY_PICK_HEAD", "cherry-pick"),
             ("REVERT_HEAD", "revert"),

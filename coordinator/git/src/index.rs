@@ -3,6 +3,7 @@
 use crate::objects::DURABLE;
 use crate::run::join_fields;
 use crate::{Call, Entry, Git};
+use jkz_proto::names::text_path;
 use jkz_proto::{Context, FileMode, Result};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -40,6 +41,35 @@ impl Git {
             }
             _ => Ok(index),
         }
+    }
+
+    /// The blob that `git add` would make of these bytes at `path`. Git converts no file that the index has with CRLF.
+    pub fn store_as_added(&self, path: &str, bytes: &[u8]) -> Result<String> {
+        let (index, folder) = (self.copy_index()?, self.scratch_dir()?);
+        for name in Path::new(path)
+            .ancestors()
+            .skip(1)
+            .map(|folder| folder.join(".gitattributes"))
+            .chain([text_path(path)])
+        {
+            let content = if name == text_path(path) {
+                Ok(bytes.to_vec())
+            } else {
+                std::fs::read(self.top.join(&name))
+            };
+            let Ok(content) = content else { continue };
+            let file = folder.path().join(name);
+            std::fs::create_dir_all(file.parent().unwrap_or(&file))
+                .and_then(|()| std::fs::write(file, content))
+                .context(path)?;
+        }
+        let add = index
+            .call(&["update-index", "--add", "--replace"])
+            .env("GIT_DIR", &self.dirs.own)
+            .env("GIT_WORK_TREE", folder.path());
+        add.dir(folder.path()).paths(&[path]).run()?;
+        let added = index.entries(&[path])?.pop();
+        added.map_or_else(|| self.store_as(path, bytes), |entry| Ok(entry.id))
     }
 
     /// Sets these entries in the real index; one whose mode is absent is removed.

@@ -1,8 +1,10 @@
 //! Git's own `index.lock`, held while the index, the files and the branch change together.
 
-use crate::{Entry, Git};
+use crate::run::join_fields;
+use crate::{Entry, Git, Reader};
 use gix_lock::acquire::Fail;
 use jkz_proto::{Context, Failure, Result};
+
 use std::fs;
 use std::io::Write;
 use std::time::Duration;
@@ -35,13 +37,31 @@ impl<'a> IndexLock<'a> {
         Ok(Self { git, _file: file })
     }
 
-    /// Sets these entries, in one step. One whose mode is absent is removed.
-    pub fn update(&self, entries: &[Entry]) -> Result<()> {
+    /// Sets these entries, in one step, each with the marks that it had. One whose mode is absent is removed.
+    pub fn update(&self, reader: &Reader, entries: &[Entry]) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
+        let (mut skipped, mut assumed) = (Vec::new(), Vec::new());
+        for entry in entries.iter().filter(|entry| entry.mode.exists()) {
+            let Some(staged) = reader.staged(&entry.path)? else {
+                continue;
+            };
+            skipped.extend(staged.is_left_out.then_some(&entry.path));
+            assumed.extend(staged.is_assumed_unchanged.then_some(&entry.path));
+        }
         let copy = self.git.copy_index()?;
         copy.update(entries)?;
+        for (option, paths) in [
+            ("--skip-worktree", skipped),
+            ("--assume-unchanged", assumed),
+        ] {
+            if !paths.is_empty() {
+                copy.call(&["update-index", option, "-z", "--stdin"])
+                    .input(join_fields(&paths))
+                    .run()?;
+            }
+        }
         fs::rename(copy.file(), self.git.dirs.own.join("index")).context("cannot write git's index")
     }
 

@@ -70,6 +70,16 @@ impl Git {
         Self::of(&Project::repository(&top).filter(|project| project.worktree == top)?)
     }
 
+    /// The repository at `top`, whose `.git` is a folder. Its throwaway files go with those of `other`.
+    pub fn exactly(top: &Path, other: &Self) -> Self {
+        let (own, common) = (top.join(".git"), top.join(".git"));
+        Self {
+            top: top.to_owned(),
+            dirs: GitDirs { own, common },
+            scratch: other.scratch.clone(),
+        }
+    }
+
     /// A command that runs none of the user's hooks.
     pub fn call(&self, args: &[&str]) -> Call {
         self.call_with(&[], args)

@@ -187,6 +187,7 @@ impl Check<'_> {
             | Action::Wipe(_)
             | Action::Unread
             | Action::Bring(_)
+            | Action::Index
             | Action::Mention => Vec::new(),
         })
     }

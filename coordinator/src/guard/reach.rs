@@ -186,6 +186,7 @@ fn a_file_is_in_the_scopes_in_which_git_status_puts_it() {
     };
     let staged = |id| {
         Some(Staged {
+            is_assumed_unchanged: false,
             entry: entry(id),
             unmerged: false,
             intent_to_add: false,

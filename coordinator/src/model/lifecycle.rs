@@ -2,6 +2,7 @@
 
 use super::caller::Caller;
 use super::outbox::Chore;
+use super::outbox::Round;
 
 use super::state::State;
 use super::{claiming, drafting, news, takeover};
@@ -167,6 +168,7 @@ pub fn end(state: &mut State, session: &SessionId, how: Ending) {
         takeover::pass_to_reader(state, session);
     }
     drafting::leave_handoff(state, session, how);
+    state.outbox.ask(Round::Views);
     // Crons in a known process fire until that ends. A chat goes stale only where no process of it can be seen.
     let ends_with_chat = |process: Option<Process>| {
         how == Ending::Stale || (process.is_none() && how != Ending::Cleared)

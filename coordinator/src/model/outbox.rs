@@ -34,6 +34,8 @@ pub enum Round {
     Flush,
     Record,
     FinishSnapshots,
+    /// Removes the views of ended chats.
+    Views,
     Predict,
     /// Tells chats of the moves of HEAD that concern them.
     Moves,

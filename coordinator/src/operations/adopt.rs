@@ -127,7 +127,12 @@ fn lines_of(hunks: &[Hunk]) -> Vec<(u32, u32)> {
         .collect()
 }
 
-fn merged(path: &RepoPath, known: &Opened, before: &Content, after: &Content) -> Option<Vec<u8>> {
+pub(super) fn merged(
+    path: &RepoPath,
+    known: &Opened,
+    before: &Content,
+    after: &Content,
+) -> Option<Vec<u8>> {
     let (present, mode_now) = (&known.present, known.ledger.present.mode);
     let is_now = |content: &Content| {
         content.bytes == *present
@@ -146,7 +151,7 @@ fn merged(path: &RepoPath, known: &Opened, before: &Content, after: &Content) ->
 }
 
 /// The lines here that the change would touch too, with their authors.
-fn in_the_way(
+pub(super) fn in_the_way(
     now: &Current,
     before: &Content,
     after: &Content,

@@ -223,7 +223,7 @@ impl<'a> Applier<'a> {
                 .iter()
                 .map(|step| Committed::entry(step.after.as_ref(), &step.path))
                 .collect();
-            lock.update(&entries)?;
+            lock.update(&reader, &entries)?;
             self.last_done().index.clone_from(&part.index);
         }
         if part.moves_head() {
@@ -281,7 +281,7 @@ impl<'a> Applier<'a> {
             .plan
             .expected
             .iter()
-            .filter(|(file, _)| file.worktree == part.worktree);
+            .filter(|(file, _)| file.worktree == part.worktree && !part.files.is_empty());
         for (file, expected) in here {
             self.records
                 .entry(file)
@@ -315,7 +315,15 @@ impl<'a> Applier<'a> {
             id: &self.plan.id,
             keep_folder: &text_path(&self.context.caller.cwd),
         };
-        let mark = self.plan.expected[&part.worktree.file(step.path.clone())].mark;
+        let file = part.worktree.file(step.path.clone());
+        // Until its old spelling was removed, the name may have found that file.
+        let is_still_absent =
+            !step.before.mode.exists() && file.on_disk().symlink_metadata().is_err();
+        let mark = if is_still_absent {
+            disk::mark(&file.on_disk())
+        } else {
+            self.plan.expected[&file].mark
+        };
         if writer
             .put(step.path.as_str(), &new, mark)
             .context(&failed)?

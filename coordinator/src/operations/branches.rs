@@ -1,17 +1,16 @@
-//! Moving a branch, lending one to git's hooks, and taking turns to fetch.
+//! Moving a branch, and taking turns to fetch.
 
 use super::ChangeContext;
 use super::plan::Plan;
 use super::planner::Planner;
 use crate::hub::Hub;
-use crate::log::log;
 use crate::model::branches::SentChange;
-use crate::model::operations::{LentBranch, RefStep};
+use crate::model::operations::RefStep;
 use crate::record::merged::is_merged;
 use jkz_git::{Git, Reader};
 use jkz_proto::message::Errand;
 use jkz_proto::reply::{Happening, Report, Sent};
-use jkz_proto::request::{Answer, Fetch, LendBranch, MoveBranch};
+use jkz_proto::request::{Answer, Fetch, MoveBranch};
 use jkz_proto::{CommitId, RepoPath, Result, WorktreePath};
 
 impl Answer<MoveBranch> for ChangeContext<'_> {
@@ -137,54 +136,4 @@ impl Answer<Fetch> for ChangeContext<'_> {
         let _turn = self.take_turn(&self.hub.fetching, &command)?;
         self.requester.send(Errand::Proceed)
     }
-}
-
-impl Answer<LendBranch> for ChangeContext<'_> {
-    fn answer(&self, LendBranch { branch, at }: LendBranch) -> Result<()> {
-        let Self {
-            hub,
-            caller,
-            requester,
-        } = *self;
-        let reader = hub.require_reader(&caller.worktree)?;
-        let lent = LentBranch {
-            worktree: caller.worktree.clone(),
-            at,
-        };
-        hub.with(|state| state.operations.lent.insert(branch.clone(), lent.clone()));
-        let made = hub.commit().and_then(|()| {
-            reader.git().move_ref(
-                &format!("refs/heads/{branch}"),
-                None,
-                Some(&lent.at),
-                "hooks (jkz)",
-            )
-        });
-        if made.is_err() {
-            hub.with(|state| state.operations.lent.remove(&branch));
-            return made;
-        }
-        let outcome = requester.send(Errand::Proceed);
-        take_back(hub, &branch, &lent);
-        outcome
-    }
-}
-
-/// Removes the branches that the last coordinator had lent.
-pub fn take_back_lent(hub: &Hub) {
-    for (branch, lent) in hub.with(|state| (*state.operations.lent).clone()) {
-        take_back(hub, &branch, &lent);
-    }
-}
-
-/// A branch that someone has committed to meanwhile stays.
-fn take_back(hub: &Hub, branch: &String, lent: &LentBranch) {
-    let name = format!("refs/heads/{branch}");
-    if let Some(git) = Git::at(lent.worktree.as_str())
-        && git.read_ref(&name).as_ref() == Some(&lent.at)
-    {
-        git.move_ref(&name, Some(&lent.at), None, "hooks (jkz)")
-            .unwrap_or_else(log);
-    }
-    hub.with(|state| state.operations.lent.remove(branch));
 }

@@ -91,7 +91,7 @@ fn stage(planner: &mut Planner, file: &CommittedFile) -> Result<()> {
 }
 
 /// A step that writes nothing, by which an undo gives the committed lines back to those who had them.
-fn log_owners(planner: &mut Planner, path: &RepoPath) -> Result<()> {
+pub(super) fn log_owners(planner: &mut Planner, path: &RepoPath) -> Result<()> {
     let known = record_of(planner.hub, &planner.file(path)).open()?;
     let Some(known) = known.filter(|known| !known.ledger.large) else {
         return Ok(());

@@ -1,6 +1,6 @@
 //! Finishing or reversing an operation that was cut short, from its steps alone.
 
-use super::{branches, contents, index, log};
+use super::{contents, index, log};
 use crate::hub::Hub;
 use crate::hub::turns::Holder;
 use crate::model::operations::{FileStep, Part, RefStep, Steps};
@@ -17,7 +17,6 @@ const REASON: &str = "interrupted (jkz)";
 
 /// For a coordinator that starts: the last one may have been killed over an operation.
 pub fn settle_at_start(hub: &Hub) {
-    branches::take_back_lent(hub);
     settle(hub).unwrap_or_else(crate::log::log);
 }
 
@@ -234,7 +233,7 @@ fn reverse_index(reader: &Reader, part: &Part) -> Result<()> {
     if entries.is_empty() {
         return Ok(());
     }
-    IndexLock::take(reader.git())?.update(&entries)
+    IndexLock::take(reader.git())?.update(reader, &entries)
 }
 
 /// False if the file has to stay as it is. Only a full disk is an error, since that can be waited out.

@@ -17,9 +17,10 @@ mod requester;
 
 // What each command plans.
 mod adopt;
-pub mod branches;
+mod branches;
 mod commit;
 mod discard;
+mod follow;
 mod merge_back;
 mod mine;
 mod move_head;

@@ -6,11 +6,13 @@ use super::returning::Returning;
 use crate::model::operations::{FileState, RefStep};
 use crate::model::ownership::{Committed, Content, Opened};
 use crate::record::file::checked_out;
+use jkz_git::disk;
 use jkz_git::{Difference, Entry};
 use jkz_proto::{CommitId, FileMode, RepoPath, Result};
 use jkz_weave::breaks_syntax;
 use jkz_weave::lines::{self, AuthorId, Owner, Weave, merge_texts};
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 impl Planner<'_> {
@@ -52,12 +54,27 @@ impl Planner<'_> {
         to: &CommitId,
         differences: &[Difference],
     ) -> Result<()> {
+        let top = self.reader.git().top.clone();
+        let inode = |path: &str| {
+            disk::inspect(&top, path)
+                .filter(|found| found.nlink() == 1)
+                .map(|found| found.ino())
+        };
+        let going: BTreeSet<u64> = differences
+            .iter()
+            .filter(|one| !one.new.mode.exists())
+            .filter_map(|one| inode(&one.new.path))
+            .collect();
         let mut files = BTreeMap::new();
         for Difference { new, .. } in differences {
-            files.insert(
-                new.path.as_str(),
-                (self.open(&RepoPath::parse(&new.path)?)?, new),
-            );
+            let mut now = self.open(&RepoPath::parse(&new.path)?)?;
+            // Where the disk ignores case or normalises names, a new spelling finds the file that is about to go.
+            if now.known.ledger.committed.is_none()
+                && inode(&new.path).is_some_and(|found| going.contains(&found))
+            {
+                now.known = Arc::new(Opened::unchanged(&Content::default()));
+            }
+            files.insert(new.path.as_str(), (now, new));
         }
         let may_have_moved = files
             .values()
@@ -108,11 +125,11 @@ impl Planner<'_> {
         let base = checked_out(&self.reader, entry, &now.known.present)?;
         let merged = match self.moved_here(now, new, &base)? {
             Some(deleted) => Ok(deleted),
-            None => merged(
+            None => self.merged_as_declared(
                 &returning.without_sent(now, &base).moved_back(),
                 &base,
                 now.path.as_str(),
-            ),
+            )?,
         };
         match merged {
             Ok(mut after) => {
@@ -133,6 +150,50 @@ impl Planner<'_> {
                 Ok(())
             }
         }
+    }
+
+    /// Like [`merged`], unless the file's `merge` attribute says otherwise.
+    fn merged_as_declared(
+        &self,
+        known: &Opened,
+        base: &Content,
+        path: &str,
+    ) -> Result<std::result::Result<Opened, Vec<lines::Clash>>> {
+        let (git, by_lines) = (self.reader.git(), merged(known, base, path));
+        if [&known.base, &base.bytes].contains(&&known.present) || known.base == base.bytes {
+            return Ok(by_lines);
+        }
+        let attribute = git
+            .call(&["check-attr", "-z", "merge", "--", path])
+            .fields()?
+            .pop()
+            .unwrap_or_default();
+        let has_driver = || {
+            self.reader
+                .setting(&format!("merge.{attribute}.driver"))
+                .is_ok_and(|driver| driver.is_some())
+        };
+        let has_lines = [known.ledger.base.mode, known.ledger.present.mode, base.mode]
+            .iter()
+            .all(|mode| matches!(mode, FileMode::File | FileMode::Executable));
+        Ok(match attribute.as_str() {
+            "union" if by_lines.is_err() && has_lines && !known.ledger.large => {
+                let (text, _) =
+                    git.merge_text([&base.bytes, &known.base, &known.present], &["--union"])?;
+                Ok(known
+                    .changed_to(text.into(), known.ledger.present.mode, Owner::NOBODY)
+                    .rebased(None, base))
+            }
+            _ if ["unset", "binary"].contains(&attribute.as_str()) || has_driver() => Err(known
+                .authors()
+                .into_iter()
+                .map(|author| lines::Clash {
+                    author,
+                    lines: Vec::new(),
+                })
+                .collect()),
+            _ => by_lines,
+        })
     }
 
     fn is_clean(&self, now: &Current) -> Result<bool> {

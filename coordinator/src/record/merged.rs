@@ -27,9 +27,7 @@ pub fn is_merged(reader: &Reader, commit: &str, into: &str) -> bool {
                     .ok()?
                     .iter()
                     .all(|one| is_settled(&one.new.path))
-                && unmerged
-                    .iter()
-                    .all(|(_, sides)| sides.iter().all(Option::is_some)),
+                && unmerged.iter().all(|(path, _)| is_settled(path)),
         )
     };
     git.is_merged(commit, into) || adds_nothing() == Some(true)

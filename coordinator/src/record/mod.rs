@@ -24,3 +24,4 @@ pub mod scan;
 pub mod sightings;
 pub mod state_file;
 pub mod upkeep;
+pub mod views;

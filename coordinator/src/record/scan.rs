@@ -116,7 +116,15 @@ fn settle_clean(
     status: &Status,
 ) -> Result<()> {
     let record = record_of(hub, file);
-    let disagrees = |ledger: Ledger| ledger.stat == Some(as_git_saw_it) && ledger.losses.is_empty();
+    // Git has not looked at a file that it is told to pass over.
+    let is_passed_over = reader
+        .staged(file.path.as_str())?
+        .is_some_and(|staged| staged.is_left_out || staged.is_assumed_unchanged);
+    let disagrees = |ledger: Ledger| {
+        ledger.stat == Some(as_git_saw_it)
+            && ledger.losses.is_empty()
+            && !(is_passed_over && ledger.is_owned())
+    };
     let is_unchanged =
         as_git_saw_it.exists() && stat(file) == as_git_saw_it && reader.git().head() == status.head;
     if (is_unchanged && record.ledger().is_some_and(disagrees))

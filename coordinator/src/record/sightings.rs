@@ -109,7 +109,33 @@ fn is_wanted(hub: &Hub, reader: &Reader, file: &RepoFile, window: Option<Window>
             state.ownership.ledgers.get(file).is_some(),
         )
     });
-    has_ledger || (has_room && !reader.is_ignored(file.path.as_str()).unwrap_or(true))
+    has_ledger
+        || (has_room
+            && !reader.is_ignored(file.path.as_str()).unwrap_or(true)
+            && !is_another_spelling(reader, file))
+}
+
+/// Where the disk ignores case, a name that neither git nor its folder knows may still find a file.
+fn is_another_spelling(reader: &Reader, file: &RepoFile) -> bool {
+    let path = file.on_disk();
+    let is_listed = || {
+        let mut entries = path
+            .parent()
+            .and_then(|folder| folder.read_dir().ok())
+            .into_iter()
+            .flatten()
+            .flatten();
+        entries.any(|entry| Some(&*entry.file_name()) == path.file_name())
+    };
+    reader
+        .flag("core.ignoreCase")
+        .is_ok_and(|flag| flag == Some(true))
+        && file.path.as_str().is_ascii()
+        && stat(file).exists()
+        && reader
+            .staged(file.path.as_str())
+            .is_ok_and(|staged| staged.is_none())
+        && !is_listed()
 }
 
 fn keep(

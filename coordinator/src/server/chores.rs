@@ -11,7 +11,7 @@ use crate::model::outbox::{Chore, Round};
 
 use crate::model::{lifecycle, news};
 use crate::record::interfaces::compare_queued;
-use crate::record::{changes, conflicts, head, moves, scan, state_file, upkeep};
+use crate::record::{changes, conflicts, head, moves, scan, state_file, upkeep, views};
 use jkz_proto::Result;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
@@ -33,7 +33,7 @@ impl Round {
             Self::Scan(_) | Self::Interfaces => 100,
             Self::Flush => 400,
             Self::Predict => 1000,
-            Self::Sweep => 3000,
+            Self::Sweep | Self::Views => 3000,
         })
     }
 
@@ -49,6 +49,7 @@ impl Round {
                 save::finish_automatic(hub);
                 hub.with(crate::model::finished::settle);
             }
+            Self::Views => views::remove_finished(hub, None),
             Self::Predict => conflicts::predict_for_chats(hub)?,
             Self::Moves => moves::tell(hub),
             Self::Interfaces => compare_queued(hub),

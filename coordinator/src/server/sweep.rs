@@ -6,7 +6,7 @@ use crate::hub::Hub;
 use crate::model::checkpoints::{Retention, expired};
 use crate::model::retention;
 use crate::operations;
-use crate::record::{origins, upkeep};
+use crate::record::{origins, upkeep, views};
 use crate::store::migrate;
 use jkz_git::{Git, Reader};
 use jkz_proto::names::text_path;
@@ -51,7 +51,9 @@ pub fn sweep(hub: &Hub) -> Result<()> {
     for checkpoint in expired(&checkpoints::list(hub)?, &retention) {
         checkpoints::remove(hub, git, checkpoint)?;
     }
+    views::remove_finished(hub, Some(cap.saturating_sub(hub.versions.bytes())));
     if let Some(reader) = &reader {
+        views::remove_scratch_worktrees(reader.git());
         upkeep::forget_dropped_stashes(hub, reader)?;
         migrate::release_old_blobs(&hub.store, reader.git())?;
     }

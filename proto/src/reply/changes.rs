@@ -54,6 +54,9 @@ pub struct OwnWork {
     pub files: Vec<OwnFile>,
     /// Files with changes that no chat made.
     pub unowned: Vec<RepoPath>,
+    /// Files that the chat has changed, and that git has been told to pass over.
+    #[serde(default)]
+    pub hidden: Vec<RepoPath>,
     /// The other chats whose changes were asked for too.
     pub with: Vec<ChatRef>,
     /// Imports of others that came along.
@@ -73,12 +76,15 @@ pub struct OwnWork {
     pub left_by_ended: Vec<(ChatRef, RepoPath)>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OwnFile {
     pub path: RepoPath,
     /// Its blob has been through git's filters.
     #[serde(default)]
     pub is_filtered: bool,
+    /// Its mode is the index's, whatever the disk can tell.
+    #[serde(default)]
+    pub is_staged: bool,
     /// Git's mode; 0 for a deletion.
     pub mode: FileMode,
     /// Its bytes as they would be on disk. None for a file too large to track: take it from the disk.

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::history;
-use crate::view::hooks::{Hooks, has_commit_hooks};
+use crate::view::commit::{Committed, commit};
 use crate::words::operations::reworked;
 use jkz_git::{Entry, Reader};
 use jkz_proto::reply::{OwnWork, Reworked};
@@ -36,15 +36,13 @@ pub struct Draft {
     pub commit: CommitId,
     pub tree: String,
     pub changes: Vec<Entry>,
-    pub hooks: Option<Hooks>,
+    committed: Committed,
 }
 
 impl Draft {
     /// The branch has the commit now.
     pub fn finish(self) -> Result<Made> {
-        if let Some(hooks) = &self.hooks {
-            hooks.after_commit();
-        }
+        self.committed.finish()?;
         let paths = self
             .changes
             .into_iter()
@@ -68,41 +66,34 @@ impl CommitContext<'_> {
     ) -> Result<Option<Draft>> {
         let (reader, parent) = (self.reader, parents.first().copied());
         let before = reader.tree_with(parent, &[])?;
-        let (mut tree, mut message, mut hooks) = (tree.to_owned(), message.to_owned(), None);
-        if tree != before && has_commit_hooks(reader)? {
-            let checked = hooks
-                .insert(Hooks::on(self.context, branch, parent, &tree)?)
-                .before_commit(&message)?;
-            let came_back = self.bring_back(checked.reworked)?;
-            (tree, message) = checked.verdict.map_err(|refusal| match &came_back[..] {
+        if tree == before {
+            return Ok(None);
+        }
+        let mut committed = commit(self.context, branch, parents, tree, message)?;
+        let came_back = self.bring_back(std::mem::take(&mut committed.reworked))?;
+        let made = committed
+            .verdict
+            .clone()
+            .map_err(|refusal| match &came_back[..] {
                 [] => refusal,
                 notes => refusal.hint(format!(
                     "{} Look at them, and commit again",
                     notes.join(" ")
                 )),
             })?;
-            self.notes.extend(came_back);
-        }
-        if tree == before {
-            return Ok(None);
-        }
-        if message.trim_end().contains('\n') {
-            message = reader.git().call(&["stripspace"]).input(message).line()?;
-        }
-        let message = format!("{}\n", message.trim_end());
-        let (commit, differences) = std::thread::scope(|scope| {
-            let comparing = scope.spawn(|| reader.git().differences(&before, &tree));
-            (
-                history::commit(reader, &tree, parents, &message),
-                comparing.join().expect("git's output is only split"),
-            )
-        });
-        let changes = differences?.into_iter().map(|change| change.new).collect();
+        self.notes.extend(came_back);
+        let Some(commit) = made else { return Ok(None) };
+        let changes = reader
+            .git()
+            .differences(&before, &commit)?
+            .into_iter()
+            .map(|change| change.new)
+            .collect();
         Ok(Some(Draft {
-            commit: commit?,
-            tree,
+            tree: history::tree_of(reader, &commit)?,
+            commit,
             changes,
-            hooks,
+            committed,
         }))
     }
 

@@ -13,8 +13,9 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Text, lines};
+use crate::view::own::Place;
 use crate::words::own_work::{
-    came_along, in_nested, left_by_ended, maybe_own, need_rows, no_changes, options_for,
+    came_along, hidden, in_nested, left_by_ended, maybe_own, need_rows, no_changes, options_for,
     unconfirmed, unowned,
 };
 use crate::words::phrases::section;
@@ -45,6 +46,9 @@ pub struct Arguments {
 // Whose changes go in besides the chat's own. A doc comment would become the help of each command that has these.
 #[derive(clap::Args, Deserialize, JsonSchema)]
 pub struct Choice {
+    /// Only the changes under these paths
+    #[arg(value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    paths: Vec<String>,
     /// Also take the unconfirmed changes under this path, or else the user's
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     include: Vec<String>,
@@ -152,28 +156,39 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
         return Err(Failure::usage("the commit message is empty").hint("give one with -m"));
     }
     let Choice {
+        paths,
         include,
         only_sure,
         with,
         alone,
     } = &options.choice;
-    let include: Vec<RepoPath> = include
-        .iter()
-        .map(|path| context.relative(path))
-        .collect::<Result<_>>()?;
+    let [include, only] = [include, paths].map(|typed| {
+        typed
+            .iter()
+            .map(|path| context.relative(path))
+            .collect::<Result<Vec<RepoPath>>>()
+    });
+    let (include, only) = (include?, only?);
+    let chosen = options
+        .branch
+        .clone()
+        .or_else(|| Place::chosen_branch(context, &reader));
     for _ in 0..history::ATTEMPTS {
         refuse_mid_operation(reader.git(), "nothing was committed")?;
         let checked_out = reader.head().branch;
-        let work = context.ask(request::OwnWork {
+        let mut work = context.ask(request::OwnWork {
             chat: None,
             include: include.clone(),
+            only: only.clone(),
             with: with.clone(),
             whole: !alone,
             for_user: !context.is_a_tool_call && !options.is_for_a_pull_request,
             ..Default::default()
         })?;
-        let other_branch = options
-            .branch
+        if let Some(place) = Place::of(context) {
+            place.add_index_work(&reader, &mut work, &only)?;
+        }
+        let other_branch = chosen
             .as_ref()
             .filter(|branch| Some(*branch) != checked_out.as_ref());
         let branch = other_branch.or(checked_out.as_ref());
@@ -221,6 +236,7 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
         });
         if let Some(name) = other_branch
             && !options.is_for_a_pull_request
+            && options.branch.is_some()
         {
             committing.notes.push(how_to_go_on(name));
         }
@@ -261,6 +277,7 @@ fn nothing(work: &OwnWork, branch: Option<&String>) -> Failure {
     };
     Failure::no(message).hint(
         maybe_own(work)
+            .or_else(|| hidden(work))
             .or_else(|| in_nested(work))
             .or_else(|| left_by_ended(work))
             .or_else(|| unowned(work))
@@ -290,6 +307,7 @@ fn committed(made: &Made, branch: Option<&String>, work: &OwnWork, notes: Vec<St
         ),
         Text::lines(notes),
         in_nested(work),
+        hidden(work),
         left_by_ended(work),
         unowned(work),
     ]

@@ -8,8 +8,9 @@ use super::committing::{Attempt, CommitContext, Draft, Made};
 use super::placing::{Placed, leave_out_other_branches, make_whole, place, starts};
 use crate::history::{Merge, merge, tree_of};
 use crate::shell::shell_word;
-use crate::view::hooks::has_commit_hooks;
-use crate::view::tree::own_tree;
+use crate::view::own::Place;
+
+use crate::own_tree::{own_entries, own_tree};
 use jkz_git::{Git, Reader};
 use jkz_proto::reply::{OwnBranches, Sent};
 use jkz_proto::text::{count, line, some_of};
@@ -43,6 +44,21 @@ pub fn commit(
         return Err(Failure::no("there is no commit for a branch to start from")
             .hint("make the first one with `jkz commit -m MESSAGE`"));
     };
+    if let Some(place) = Place::of(context)
+        .filter(|place| place.behind.is_some() && place.head.branch.as_deref() == Some(name))
+    {
+        // The checkout has an earlier state of the branch's lines, which must not go back there.
+        if options.may_be_done
+            && place.seen.files == own_tree(reader, committing.work)?
+            && place.work.files == tree_of(reader, place.head.commit.as_deref().unwrap_or(head))?
+        {
+            return Ok(Attempt::Nothing);
+        }
+        return Err(Failure::no(format!(
+            "nothing was committed, since the checkout is behind {name}"
+        ))
+        .hint("commit with `jkz git commit`, or run `jkz pull` first"));
+    }
     if options.base.is_none() {
         track_remote_branch(committing, name)?;
     }
@@ -68,7 +84,7 @@ pub fn commit(
             only_merges: false,
         },
     };
-    let draft = draft(committing, name, &next, tip.is_none())?;
+    let draft = draft(committing, name, &next)?;
     if draft.is_none() && tip.is_some() {
         return Ok(Attempt::Nothing);
     }
@@ -168,27 +184,13 @@ fn next_on(
     })
 }
 
-fn draft(
-    committing: &mut CommitContext,
-    name: &str,
-    next: &Next,
-    is_new: bool,
-) -> Result<Option<Draft>> {
+fn draft(committing: &mut CommitContext, name: &str, next: &Next) -> Result<Option<Draft>> {
     let message = if next.only_merges {
         format!("Merge the base into {name}")
     } else {
         committing.message.to_owned()
     };
     let parents: Vec<&str> = next.parents.iter().map(CommitId::as_str).collect();
-    if is_new && has_commit_hooks(committing.reader)? {
-        let loan = request::LendBranch {
-            branch: name.to_owned(),
-            at: next.parents[0].clone(),
-        };
-        return committing.context.holding(loan, || {
-            committing.draft(Some(name), &parents, &next.tree, &message)
-        });
-    }
     committing.draft(Some(name), &parents, &next.tree, &message)
 }
 
@@ -233,7 +235,17 @@ fn put_on(
     head: &str,
 ) -> Result<Work> {
     let reader = committing.reader;
-    let view = own_tree(reader, committing.work)?;
+    let mut view = own_tree(reader, committing.work)?;
+    // Under other paths than those that are named, the branch keeps what it has.
+    if let Some(sent) = own
+        .sent
+        .iter()
+        .find(|sent| sent.branch == name && !options.choice.paths.is_empty())
+    {
+        let sent = merge(reader, [head, &sent.head, &sent.view])?
+            .map_err(|paths| conflict(name, &paths))?;
+        view = reader.tree_with(Some(&sent), &own_entries(reader, committing.work)?)?;
+    }
     let mut placed = place(reader, own, starts, head, &view)?;
     let left_out = leave_out_other_branches(reader, own, name, &mut placed)?;
     let mut own_part = placed.tree.clone();

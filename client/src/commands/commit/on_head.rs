@@ -1,7 +1,7 @@
 //! Committing to the branch that is checked out.
 
 use super::committing::{Attempt, CommitContext};
-use crate::view::tree::own_tree;
+use crate::own_tree::own_tree;
 use jkz_git::Entry;
 use jkz_proto::reply::CommittedFile;
 use jkz_proto::{RepoPath, Result, request};

@@ -85,14 +85,13 @@ pub fn place(
             .filter(|commit| own.commits.contains(commit))
             .cloned()
             .collect();
-        let (tip, merged): (CommitId, Merge) =
-            match history::replay(reader, &commits, start, &|_| false)? {
-                Ok(replayed) => (
-                    replayed.tip.clone(),
-                    merge(reader, [&replayed.tip, head, view])?,
-                ),
-                Err(stuck) => (start.clone(), Err(stuck.paths)),
-            };
+        let (tip, merged): (CommitId, Merge) = match history::replay(reader, &commits, start)? {
+            Ok(replayed) => (
+                replayed.tip.clone(),
+                merge(reader, [&replayed.tip, head, view])?,
+            ),
+            Err(paths) => (start.clone(), Err(paths)),
+        };
         match merged {
             Ok(tree) => {
                 return Ok(Placed {

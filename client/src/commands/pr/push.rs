@@ -3,9 +3,9 @@
 use crate::context::Context;
 use crate::forge::remote::{Upstream, networked, usual_remote};
 use crate::shell::shell_word;
-use crate::view::hooks::Hooks;
+use crate::view::View;
+use jkz_git::Head;
 use jkz_git::{Git, Reader};
-use jkz_proto::names::{path_text, text_path};
 use jkz_proto::{Failure, Result};
 
 /// The remote that `git push` would choose.
@@ -63,18 +63,15 @@ fn push_once(context: &Context, reader: &Reader, remote: &str, branch: &str) -> 
     let Some(tip) = git.commit_of(&reference) else {
         return networked(git.as_user(&args)).run();
     };
-    let hooks = Hooks::on(context, Some(branch), Some(&tip), &git.tree_of(&tip)?)?;
-    // A remote may be given as a path from the checkout, and the view lies elsewhere.
-    let url = git
-        .call(&["remote", "get-url", "--push", "--", remote])
-        .line()?;
-    let place = git.top.join(text_path(&url));
-    let mut call = hooks.git(&args);
-    if !url.starts_with('/') && place.exists() {
-        let setting = format!("url.{}.insteadOf={url}", path_text(&place));
-        // Git reads only its own form of quoting here, not all that a shell does.
-        let quoted = gix_quote::single(setting.as_str().into());
-        call = call.env("GIT_CONFIG_PARAMETERS", quoted.to_string());
-    }
-    networked(call).run()
+    // The hook tests what is pushed, and not the shared folder.
+    let mut view = View::free(context)?;
+    view.check_out(
+        &Head {
+            branch: Some(branch.into()),
+            commit: Some(tip.clone()),
+        },
+        &tip,
+    )?;
+    networked(view.as_user(&args)).run()?;
+    view.take_over_refs().map(drop)
 }

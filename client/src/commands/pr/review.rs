@@ -3,8 +3,10 @@
 use super::push::was_pushed;
 use crate::context::Context;
 use crate::forge::remote::{Upstream, networked};
-use crate::history::{self, merge};
+use crate::history::merge;
+use crate::view::joining::join;
 use crate::words::operations::reworked;
+use jkz_git::Head;
 use jkz_git::Reader;
 use jkz_proto::reply::{OwnBranches, Reworked, Sent};
 use jkz_proto::text::{count, short_hash, some_of};
@@ -38,20 +40,23 @@ pub fn take_in(
     let merged = if git.is_ancestor(&ours, &theirs) {
         theirs.clone()
     } else {
-        let tree =
-            history::settle(reader, git.merge_commits(&ours, &theirs)?)?.map_err(|paths| {
-                Failure::no(format!(
-                    "{remote} has a branch {branch} that conflicts in {}, so nothing was pushed",
-                    some_of(&paths, 6)
-                ))
-                .hint("run `jkz pr --branch NAME` with a new name")
-            })?;
-        history::commit(
-            reader,
-            &tree,
-            &[&ours, &theirs],
-            &format!("Merge {remote}/{branch}\n"),
-        )?
+        let head = Head {
+            branch: Some(branch.to_owned()),
+            commit: Some(ours.clone()),
+        };
+        let args = [
+            "merge",
+            "--quiet",
+            "--ff",
+            "-m",
+            &format!("Merge {remote}/{branch}"),
+            &theirs,
+        ];
+        let joined = join(context, &head, &args, &|_| false)?.map_err(|conflict| {
+Failure::no(format!("{remote} has a branch {branch} that conflicts in {}, so nothing was pushed", some_of(&conflict.paths, 6)))
+.hint(format!("settle it with `jkz git merge {remote}/{branch}`, or run `jkz pr --branch NAME` with a new name"))
+})?;
+        joined.tip
     };
     let detail = format!("Take in {remote}/{branch}");
     let moved = context.operate(request::MoveBranch::plain(

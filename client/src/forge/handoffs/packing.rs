@@ -3,7 +3,7 @@
 use super::format::{CODE_BYTES, File, Splice};
 use crate::context::Context;
 use crate::forge::portable::without_local_paths;
-use crate::view::tree::own_entries;
+use crate::own_tree::own_entries;
 use jkz_git::{Entry, Reader};
 use jkz_proto::body::Body;
 use jkz_proto::limits::FILE_BYTES;

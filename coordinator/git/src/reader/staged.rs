@@ -18,6 +18,7 @@ pub struct Staged {
     pub intent_to_add: bool,
     /// A sparse checkout leaves it off the disk.
     pub is_left_out: bool,
+    pub is_assumed_unchanged: bool,
 }
 
 impl Reader {
@@ -35,6 +36,7 @@ impl Reader {
             unmerged: found.stage() != Stage::Unconflicted,
             intent_to_add: found.flags.contains(Flags::INTENT_TO_ADD),
             is_left_out: found.flags.contains(Flags::SKIP_WORKTREE),
+            is_assumed_unchanged: found.flags.contains(Flags::ASSUME_VALID),
         }))
     }
 

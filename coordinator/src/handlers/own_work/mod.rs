@@ -1,6 +1,7 @@
 //! One chat's work apart from the rest: to show it, commit it or test it.
 
 mod sides;
+mod staged;
 
 use crate::hub::{Hub, RequestContext};
 use crate::model::ownership::Opened;
@@ -56,6 +57,7 @@ impl RequestContext<'_> {
             for_user,
             with_unconfirmed,
             with_users,
+            only,
         } = request;
         let caller = self.caller;
         let session = match &chat {
@@ -79,6 +81,7 @@ impl RequestContext<'_> {
             for_user: for_user && session.is_anonymous(),
             with_unconfirmed,
             with_users,
+            only,
             session,
             with,
             worktree,
@@ -136,6 +139,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         head: status.head.commit.clone(),
         files: Vec::new(),
         unowned: Vec::new(),
+        hidden: Vec::new(),
         along: Vec::new(),
         needs: Vec::new(),
         foreign: Vec::new(),
@@ -174,6 +178,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
                     mode,
                     blob: None,
                     is_filtered: false,
+                    is_staged: false,
                 });
             } else {
                 // Without its texts, the chat's lines cannot be told from the others.
@@ -209,6 +214,33 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
             && !is_anothers_copy(hub, path, sides, known, &mut work)
     });
     select(hub, reader, &opened, wanted.whole, &mut work)?;
+    staged::add_to(hub, reader, &status, &mut work)?;
+    work.files.retain(|own| {
+        wanted.only.is_empty()
+            || wanted.only.iter().any(|folder| own.path.is_under(folder))
+            || moves.contains_key(&own.path)
+            || moves.values().any(|to| *to == own.path)
+    });
+    let dirty = scan::dirty_paths(&status);
+    let own: Vec<RepoFile> = hub.with(|state| {
+        state
+            .ownership
+            .files_of(session)
+            .filter(|file| file.worktree == *worktree)
+            .cloned()
+            .collect()
+    });
+    let is_hidden = |path: &RepoPath| {
+        !dirty.contains(path)
+            && reader.staged(path.as_str()).is_ok_and(|staged| {
+                staged.is_some_and(|staged| staged.is_left_out || staged.is_assumed_unchanged)
+            })
+    };
+    work.hidden = own
+        .into_iter()
+        .map(|file| file.path)
+        .filter(is_hidden)
+        .collect();
     if reader.flag("core.ignoreCase")? == Some(true) {
         remove_other_spellings(&status, &mut work);
     }
@@ -329,6 +361,7 @@ fn remove_other_spellings(status: &Status, work: &mut OwnWork) {
                 mode: FileMode::Absent,
                 blob: None,
                 is_filtered: false,
+                is_staged: false,
             });
         }
     }
@@ -401,6 +434,7 @@ fn select(
                     mode: FileMode::Absent,
                     blob: None,
                     is_filtered: false,
+                    is_staged: false,
                 });
                 path
             }
@@ -427,6 +461,7 @@ fn select(
             mode,
             blob,
             is_filtered,
+            is_staged: false,
         });
     }
     work.files.sort_by(|one, other| one.path.cmp(&other.path));

@@ -15,6 +15,8 @@ pub struct Wanted {
     pub with: Vec<SessionId>,
     pub worktree: WorktreePath,
     pub include: Vec<RepoPath>,
+    /// If there are any, changes elsewhere are left out.
+    pub only: Vec<RepoPath>,
     pub with_unconfirmed: bool,
     pub with_users: bool,
     pub whole: bool,
@@ -97,6 +99,10 @@ impl Sides {
             } else {
                 sides.has_unowned = true;
             }
+        }
+        if !wanted.only.is_empty() && !wanted.only.iter().any(is_under) {
+            sides.guarded.append(&mut sides.own);
+            sides.doubted.clear();
         }
         sides
     }

@@ -161,6 +161,9 @@ fn begin_command<'a>(
     for (file, action) in account.reached() {
         match action {
             Action::Stage(_) => ownership.deeds.note_staged(author, file.clone()),
+            Action::Index if !file.path.is_top() => {
+                ownership.deeds.note_indexed(author, file.clone())
+            }
             Action::Commit(_) | Action::Stash(_) | Action::Clean => {}
             _ if !file.path.is_top() => written.push(file.clone()),
             _ => {}

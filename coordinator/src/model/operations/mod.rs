@@ -11,7 +11,7 @@ pub use steps::{
 use super::table::{Row, Single, Stored, Table};
 use jkz_git::Head;
 use jkz_proto::names::numbered;
-use jkz_proto::{CommitId, SessionId, WorktreePath};
+use jkz_proto::{SessionId, WorktreePath};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
@@ -23,31 +23,20 @@ impl Row for Unfinished {
     const KEY: &str = "unfinished";
 }
 
-/// A branch that exists only while git's hooks run on it. Its name is the row's key.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct LentBranch {
-    pub worktree: WorktreePath,
-    pub at: CommitId,
-}
-
-impl Row for LentBranch {
-    const KEY: &str = "lent/";
-}
-
 /// The log itself stays in the store.
 #[derive(Default)]
 pub struct Operations {
     unfinished: Single<Unfinished>,
     /// By the id of the operation that parked it.
     pub parked: Table<String, ParkedWork>,
-    pub lent: Table<String, LentBranch>,
+
     /// Where an operation is taking each worktree's HEAD, and who ran it.
     own_moves: HashMap<WorktreePath, (Head, SessionId)>,
 }
 
 impl Operations {
-    pub fn tables(&mut self) -> [&mut dyn Stored; 3] {
-        [&mut self.unfinished, &mut self.parked, &mut self.lent]
+    pub fn tables(&mut self) -> [&mut dyn Stored; 2] {
+        [&mut self.unfinished, &mut self.parked]
     }
 
     pub fn unfinished(&self) -> Option<&String> {

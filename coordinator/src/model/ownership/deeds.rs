@@ -26,6 +26,8 @@ pub struct Deeds {
     made: VecDeque<(SessionId, PathBuf, Time)>,
     /// The files, folders and patterns that a command has staged.
     staged: VecDeque<(AuthorId, RepoFile)>,
+    /// Those that a command has named as it changed the index.
+    indexed: VecDeque<(AuthorId, RepoFile)>,
     /// The files that were new with a change of this author's.
     created: VecDeque<(AuthorId, RepoFile)>,
     /// The places that files have been moved to.
@@ -72,6 +74,16 @@ impl Deeds {
 
     pub fn note_staged(&mut self, author: AuthorId, place: RepoFile) {
         push_bounded(&mut self.staged, KEPT, (author, place));
+    }
+
+    pub fn note_indexed(&mut self, author: AuthorId, place: RepoFile) {
+        push_bounded(&mut self.indexed, KEPT, (author, place));
+    }
+
+    /// Whether the last command that named the file so was one of these authors'.
+    pub fn has_indexed(&self, authors: &[AuthorId], file: &RepoFile) -> bool {
+        let last = self.indexed.iter().rfind(|(_, place)| covers(place, file));
+        last.is_some_and(|(author, _)| authors.contains(author))
     }
 
     pub fn note_created(&mut self, author: AuthorId, file: RepoFile) {

@@ -172,6 +172,30 @@ impl Opened {
         }
     }
 
+    /// Likewise, where `mover` has changed the commit. What only the old one had becomes that owner's.
+    pub fn rebased_by(&self, committed: Option<Committed>, base: &Content, mover: Owner) -> Self {
+        const ALL: (u32, u32) = (0, u32::MAX);
+        // The user's changes go by another id meanwhile, so that they can be told from those.
+        let aside = Owner {
+            author: AuthorId(u32::MAX),
+            ..Owner::NOBODY
+        };
+        let mut weave = self.weave();
+        weave.give(ALL, |author| author == AuthorId::NOBODY, aside);
+        let mut weave = weave.rebase_as(&base.bytes, mover);
+        weave.give(ALL, |author| author == AuthorId::NOBODY, mover);
+        weave.give(ALL, |author| author == aside.author, Owner::NOBODY);
+        let mut rebased = self.rebased(committed, base);
+        if rebased.base == base.bytes {
+            rebased.ledger.runs = weave.runs();
+            rebased.ledger.mode_by = rebased
+                .ledger
+                .mode_by
+                .map(|_| self.ledger.mode_by.unwrap_or(mover));
+        }
+        rebased
+    }
+
     /// This record from before a commit, with all that `later` has on top of that commit. Each line keeps its owner.
     pub fn followed_by(&self, later: &Self) -> Self {
         let mut known = self.changed_to(later.base.clone(), later.ledger.base.mode, Owner::NOBODY);

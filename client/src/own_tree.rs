@@ -1,4 +1,4 @@
-//! The tree of a view.
+//! The tree of a commit with one chat's changes.
 
 use jkz_git::{Entry, Reader, disk};
 use jkz_proto::reply::{OwnFile, OwnWork};
@@ -15,7 +15,7 @@ pub fn own_entries(reader: &Reader, work: &OwnWork) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for file in &work.files {
         let (path, mut mode) = (file.path.to_string(), file.mode);
-        if !trusts_modes && !matches!(mode, FileMode::Absent | FileMode::Link) {
+        if !trusts_modes && !file.is_staged && !matches!(mode, FileMode::Absent | FileMode::Link) {
             let committed = work
                 .head
                 .as_ref()
@@ -40,7 +40,11 @@ fn store(reader: &Reader, file: &OwnFile) -> Result<String> {
         None => disk::read(&git.top, path, file.mode, u64::MAX >> 1).context(path)?,
     };
     if file.mode != FileMode::Link && !reader.is_stored_as_is(path, &bytes)? {
-        return git.store_as(path, &bytes);
+        return if bytes.contains(&b'\r') {
+            git.store_as_added(path, &bytes)
+        } else {
+            git.store_as(path, &bytes)
+        };
     }
     file.blob.clone().map_or_else(|| reader.store(&bytes), Ok)
 }

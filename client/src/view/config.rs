@@ -1,0 +1,179 @@
+//! Giving a view the settings that git has in the checkout, and the checkout those that git sets in the view.
+
+use jkz_git::Git;
+use jkz_proto::names::{path_text, text_path, text_to_name};
+use jkz_proto::{Context as _, Result};
+use jkz_system::files::is_plain_relative;
+use std::fs;
+
+/// In the view, git does no housekeeping and starts nothing that outlives it.
+const OWN: [(&str, &str); 5] = [
+    ("core.bare", "false"),
+    ("core.fsmonitor", "false"),
+    ("core.splitindex", "false"),
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+];
+
+type Setting = (String, String);
+
+/// What `git config --list` gives in the checkout.
+pub struct Config {
+    settings: Vec<Setting>,
+    written: String,
+}
+
+impl Config {
+    pub fn pass_on(shared: &Git, view: &Git) -> Result<Self> {
+        let mut config = Self {
+            settings: list(shared, &[])?,
+            written: String::new(),
+        };
+        // The view does not know all that keeps an object alive, so it must never remove one.
+        let mut head = vec![
+            pair("core.repositoryformatversion", "1"),
+            pair("extensions.preciousobjects", "true"),
+        ];
+        let describes_objects = |(key, _): &&Setting| {
+            ["extensions.objectformat", "extensions.partialclone"].contains(&key.as_str())
+        };
+        head.extend(config.settings.iter().filter(describes_objects).cloned());
+        head.push(pair("include.path", "inherited"));
+        config.written = text_of(&head);
+
+        let mut inherited = vec![pair(
+            "include.path",
+            &path_text(&shared.dirs.common.join("config")),
+        )];
+        if config.get("extensions.worktreeconfig").is_some() {
+            inherited.push(pair(
+                "include.path",
+                &path_text(&shared.dirs.own.join("config.worktree")),
+            ));
+        }
+        let write = |name: &str, text: &str| {
+            fs::write(view.dirs.own.join(name), text_to_name(text))
+                .context("cannot write the view's settings")
+        };
+        write("config", &config.written)?;
+        // Settings that are included for the checkout's folder do not reach the view's.
+        if config
+            .settings
+            .iter()
+            .any(|(key, _)| key.starts_with("includeif.gitdir"))
+        {
+            write("inherited", &text_of(&inherited))?;
+            let there = list(view, &[])?;
+            let differs = |(key, value): &&Setting| {
+                let is_last = config.get(key) == Some(value);
+                !key.starts_with("include")
+                    && (!there.contains(&pair(key, value))
+                        || (is_last && last(&there, key) != Some(value)))
+            };
+            inherited.extend(config.settings.iter().filter(differs).cloned());
+        }
+        inherited.extend(config.with_whole_paths(shared));
+        inherited.extend(OWN.map(|(key, value)| pair(key, value)));
+        write("inherited", &text_of(&inherited))?;
+        Ok(config)
+    }
+
+    /// `key` is as git lists it: in lower case, but for a subsection.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        last(&self.settings, key)
+    }
+
+    /// Whether a setting defines a hook for this event.
+    pub fn has_hook(&self, event: &str) -> bool {
+        let mut settings = self.settings.iter();
+        settings.any(|(key, value)| {
+            key.starts_with("hook.") && key.ends_with(".event") && value == event
+        })
+    }
+
+    /// A path that leads out of the checkout would lead elsewhere from the view.
+    fn with_whole_paths(&self, shared: &Git) -> Vec<Setting> {
+        let mut found = Vec::new();
+        for (key, value) in &self.settings {
+            let whole = shared.top.join(text_path(value));
+            let is_remote = key.starts_with("remote.") && key.ends_with("url");
+            let inner = value.trim_start_matches("./").trim_end_matches('/');
+            let leads_out = value.starts_with(".git/") || !is_plain_relative(inner);
+            if value.starts_with(['/', '~']) || value.is_empty() || value == "." {
+                continue;
+            }
+            if is_remote && whole.exists() {
+                found.push((
+                    format!("url.{}.insteadof", path_text(&whole)),
+                    value.clone(),
+                ));
+            } else if leads_out
+                && self.get(key) == Some(value)
+                && (key == "core.hookspath" || (value.contains('/') && whole.is_file()))
+            {
+                found.push((key.clone(), path_text(&whole)));
+            }
+        }
+        found
+    }
+
+    /// Sets in the project what git has set in the view, such as a branch's upstream.
+    pub fn bring_back(&self, shared: &Git, view: &Git) -> Result<()> {
+        let file = view.dirs.own.join("config");
+        if fs::read(&file).is_ok_and(|now| now == text_to_name(&self.written)) {
+            return Ok(());
+        }
+        for (key, value) in list(view, &["--no-includes", "--file", &path_text(&file)])? {
+            if !self.written.contains(&text_of(&[pair(&key, &value)])) {
+                shared
+                    .call(&["config", "--replace-all", &key, &value])
+                    .run()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn pair(key: &str, value: &str) -> Setting {
+    (key.to_owned(), value.to_owned())
+}
+
+fn last<'a>(settings: &'a [Setting], key: &str) -> Option<&'a str> {
+    settings
+        .iter()
+        .rfind(|(other, _)| other == key)
+        .map(|(_, value)| value.as_str())
+}
+
+fn list(git: &Git, options: &[&str]) -> Result<Vec<Setting>> {
+    let rows = git
+        .as_user(&["config", "--list", "-z"])
+        .args(options)
+        .fields()?;
+    let split = |row: &String| {
+        row.split_once('\n')
+            .map_or(pair(row, "true"), |(key, value)| pair(key, value))
+    };
+    Ok(rows.iter().map(split).collect())
+}
+
+fn text_of(settings: &[Setting]) -> String {
+    let quoted = |text: &str| {
+        format!(
+            "\"{}\"",
+            text.replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('\n', "\\n")
+        )
+    };
+    let entry = |(key, value): &Setting| {
+        let (section, name) = key.rsplit_once('.').unwrap_or_default();
+        let section = section
+            .split_once('.')
+            .map_or(section.to_owned(), |(outer, inner)| {
+                format!("{outer} {}", quoted(inner))
+            });
+        format!("[{section}]\n\t{name} = {}\n", quoted(value))
+    };
+    settings.iter().map(entry).collect()
+}
