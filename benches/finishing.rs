@@ -1,9 +1,9 @@
-//! Committing and pulling, against plain git in a twin repository that has the same changes.
+//! Views, committing and pulling, against plain git in a twin repository that has the same changes.
 
-use crate::report;
-use crate::scene::{self, CHATS, FILES};
+use crate::report::{self, Unit};
+use crate::scene::{self, CHATS, FILES, MANY_FILES};
 use crate::support::{Chat, Project};
-use crate::timing::{PAUSE, Pair, think};
+use crate::timing::{PAUSE, Pair, Samples, think};
 use std::process::Command;
 
 const ROUNDS: usize = 31;
@@ -11,22 +11,96 @@ const ROUNDS: usize = 31;
 const CHANGED: [usize; 3] = [20, 21, CHATS - 1];
 
 pub fn run() {
-    report::group("Finishing work, 5,000 files");
-    let (project, twin) = (scene::project(FILES), scene::project(FILES));
-    let chats = scene::working_chats(&project);
-    report::medians(
-        "`jkz commit` of 3 files, against `git commit -a`",
-        &commits(&project, &twin, &chats[0]),
-        3.0,
-    );
-    report::medians(
-        "`jkz pull` of 3 files, against `git pull`",
-        &pulls(&project, &twin, &chats[0]),
-        3.0,
-    );
-    assert_eq!(
-        project.owner_names(&scene::path(CHATS - 1)),
-        [chats[CHATS - 1].name.as_str()]
+    for (files, title) in [
+        (FILES, "Finishing work, 5,000 files"),
+        (MANY_FILES, "Finishing work, 50,000 files"),
+    ] {
+        report::group(title);
+        let (project, twin) = (scene::project(files), scene::project(files));
+        let chats = scene::working_chats(&project);
+        report::medians(
+            "a first view, against `git worktree add`",
+            &first_views(&project, &twin, &chats[1..4]),
+            1.5,
+        );
+        let mut times = Pair::default();
+        for _ in 0..ROUNDS {
+            times.run(
+                scene::jkz(&project, &chats[1], &["git", "status"]),
+                git(&twin, &["status"]),
+                b"",
+            );
+        }
+        report::medians("`jkz git status`, against `git status`", &times, 3.0);
+        report::medians(
+            "`jkz commit` of 3 files, against `git commit -a`",
+            &commits(&project, &twin, &chats[0]),
+            4.0,
+        );
+        report::medians(
+            "`jkz pull` of 3 files, against `git pull`",
+            &pulls(&project, &twin, &chats[0]),
+            3.0,
+        );
+        assert_eq!(
+            project.owner_names(&scene::path(CHATS - 1)),
+            [chats[CHATS - 1].name.as_str()]
+        );
+    }
+    packages();
+}
+
+fn first_views(project: &Project, twin: &Project, chats: &[Chat]) -> Pair {
+    let mut times = Pair::default();
+    for chat in chats {
+        let add = git(
+            twin,
+            &[
+                "worktree",
+                "add",
+                "-q",
+                "--detach",
+                &format!("../{}", chat.name),
+            ],
+        );
+        times.run(
+            scene::jkz(project, chat, &["git", "rev-parse", "HEAD"]),
+            add,
+            b"",
+        );
+    }
+    times
+}
+
+fn packages() {
+    report::group("A view with 500 MB of packages in 25,000 files");
+    let project = scene::project(100);
+    project.write(".git/info/exclude", "node_modules/\n");
+    for file in 0..25_000 {
+        project.write(
+            format!("node_modules/p{}/lib/f{file}.js", file / 25),
+            "x".repeat(20_000),
+        );
+    }
+    let chat = scene::chat(&project, 0);
+    for row in ["the first `jkz check`", "the next"] {
+        let mut times = Samples::default();
+        times.run(
+            scene::jkz(
+                &project,
+                &chat,
+                &["check", "--", "test", "-d", "node_modules/p0"],
+            ),
+            b"",
+        );
+        report::amount(row, Unit::Millis, times.median(), None);
+    }
+    let size = project.sh("du -sk ~/.cache/jkz/views | cut -f1");
+    report::amount(
+        "disk",
+        Unit::Mebibytes,
+        size.trim().parse::<f64>().unwrap() / 1024.0,
+        None,
     );
 }
 

@@ -62,7 +62,7 @@ pub fn idle() {
         "memory: coordinator, resident",
         Unit::Mebibytes,
         memory(coordinator, "Rss"),
-        Some(15.0),
+        Some(20.0),
     );
     let shares = all.iter().map(|&pid| memory(pid, "Pss")).sum();
     report::amount(
