@@ -30,11 +30,7 @@ impl Answer<MoveBranch> for ChangeContext<'_> {
         })?;
         if let (Some(sent), Some(_)) = (&request.sent, &report.id) {
             self.announce_commit(&sent.paths);
-            self.hub.with(|state| {
-                state
-                    .chats
-                    .change_work(&self.caller.session, |work| work.note_sent(&sent.branch))
-            });
+            self.note_sent_to(&sent.branch);
         }
         Ok((!is_overtaken).then_some(report))
     }
@@ -97,6 +93,14 @@ impl ChangeContext<'_> {
                 .branches
                 .sending(authors, &self.caller.worktree, sent.clone(), state.now)
         })
+    }
+
+    pub(super) fn note_sent_to(self, branch: &str) {
+        self.hub.with(|state| {
+            state
+                .chats
+                .change_work(&self.caller.session, |work| work.note_sent(branch))
+        });
     }
 
     pub(super) fn announce_commit<'p>(self, paths: impl IntoIterator<Item = &'p RepoPath>) {

@@ -39,11 +39,7 @@ impl Answer<Follow> for ChangeContext<'_> {
             .last()
             .filter(|sent| !is_overtaken && !sent.paths.is_empty())
         {
-            self.hub.with(|state| {
-                state
-                    .chats
-                    .change_work(&self.caller.session, |work| work.note_sent(&sent.branch))
-            });
+            self.note_sent_to(&sent.branch);
         }
         Ok((!is_overtaken).then_some(report))
     }

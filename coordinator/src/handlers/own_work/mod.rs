@@ -251,16 +251,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
 fn note_others(state: &State, file: &RepoFile, sides: &Sides, work: &mut OwnWork) {
     let path = &file.path;
     let ledger = state.ownership.ledgers.get(file);
-    let old_path = ledger.and_then(|ledger| {
-        Some(
-            ledger
-                .moved
-                .as_ref()
-                .filter(|moved| moved.has_left)?
-                .from
-                .clone(),
-        )
-    });
+    let old_path = ledger.and_then(|ledger| ledger.old_path().cloned());
     let mover = ledger
         .and_then(|ledger| ledger.mode_by)
         .map(|mover| state.ownership.authors.current(mover.author));

@@ -68,8 +68,7 @@ impl Sides {
                     || authors.suspects(author).any(is_asked_for)
             }
         };
-        let old_path = ledger
-            .and_then(|ledger| Some(&ledger.moved.as_ref().filter(|moved| moved.has_left)?.from));
+        let old_path = ledger.and_then(|ledger| ledger.old_path());
         let is_under = |folder: &RepoPath| {
             file.path.is_under(folder) || old_path.is_some_and(|old| old.is_under(folder))
         };

@@ -83,6 +83,11 @@ impl Owners {
 }
 
 impl Ledger {
+    /// The committed path that the file has been moved away from.
+    pub fn old_path(&self) -> Option<&RepoPath> {
+        Some(&self.moved.as_ref().filter(|moved| moved.has_left)?.from)
+    }
+
     /// Every text that it names, once for each time.
     pub fn texts(&self) -> impl Iterator<Item = &TextId> {
         self.base

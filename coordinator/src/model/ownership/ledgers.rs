@@ -54,15 +54,7 @@ impl Ledgers {
     /// The committed files that have been moved, each with its new place.
     pub fn moves_in(&self, worktree: &WorktreePath) -> BTreeMap<RepoPath, RepoPath> {
         let origin = |(file, ledger): (&RepoFile, &Ledger)| {
-            Some((
-                ledger
-                    .moved
-                    .as_ref()
-                    .filter(|moved| moved.has_left)?
-                    .from
-                    .clone(),
-                file.path.clone(),
-            ))
+            Some((ledger.old_path()?.clone(), file.path.clone()))
         };
         self.in_worktree(worktree).filter_map(origin).collect()
     }
