@@ -32,12 +32,14 @@ impl Wire {
             .map(|ask| frame::encode(&Message::new(ask)).unwrap())
             .collect();
         self.stream.get_mut().write_all(&frames.concat()).unwrap();
-        let answer =
-            |_| match serde_json::from_slice(&frame::read(&mut self.stream).unwrap()).unwrap() {
-                Reply::Done(answer) => answer,
+        let answer = |_| loop {
+            match serde_json::from_slice(&frame::read(&mut self.stream).unwrap()).unwrap() {
+                Reply::Done(answer) => break answer,
+                Reply::Judging => {}
                 Reply::Failed(failure) => panic!("{failure}"),
                 Reply::Leaving | Reply::Errand(_) => panic!("the coordinator is leaving"),
-            };
+            }
+        };
         asks.iter().map(answer).collect()
     }
 

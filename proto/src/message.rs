@@ -35,7 +35,8 @@ impl<T> Message<T> {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ask {
-    /// The reply is a `Verdict`. It comes within `patience` milliseconds, whatever is left undone.
+    /// The reply is a `Verdict`. It comes within `patience` milliseconds, whatever is left undone,
+    /// unless [`Reply::Judging`] comes first.
     Event {
         event: Event,
         patience: u64,
@@ -59,6 +60,8 @@ pub enum Reply<T> {
     Leaving,
     /// The client does this and answers with a `Result<()>`. Another reply follows.
     Errand(Errand),
+    /// The guard is still judging an edit, and asks its hook for the longer deadline. Another reply follows.
+    Judging,
 }
 
 /// A part of a change that only its client can do: it has the user's terminal and environment.

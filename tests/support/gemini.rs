@@ -89,7 +89,7 @@ impl Gemini {
     pub fn enter(&self, line: &str) {
         self.terminal.type_text(&format!("{line} "));
         wait_until("the line is typed", || {
-            !self.terminal.screen().contains(READY)
+            self.input().is_some_and(|input| !input.contains(READY))
         });
         let mut polls = 0;
         wait_until("the line is taken", || {
@@ -97,8 +97,15 @@ impl Gemini {
             if polls % 10 == 0 {
                 self.terminal.press("Enter");
             }
-            self.terminal.screen().contains(READY)
+            self.input().is_some_and(|input| input.contains(READY))
         });
+    }
+
+    /// The line that is being typed. None while the screen is being redrawn.
+    fn input(&self) -> Option<String> {
+        let screen = self.terminal.screen();
+        let (above_footer, _) = screen.rsplit_once("workspace (")?;
+        Some(above_footer.trim_end().lines().last()?.to_owned())
     }
 
     /// A question would stop the turn, and so fail the test.

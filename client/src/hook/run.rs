@@ -91,7 +91,10 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
         event,
         patience: deadline.patience(),
     };
-    let answered = link::ask::<Verdict>(&project, &ask, deadline.for_answer());
+    let answered = link::verdict(&project, &ask, deadline.for_answer(), || {
+        deadline.lengthen();
+        deadline.for_answer()
+    });
     let Ask::Event { event, .. } = ask else {
         unreachable!("it was made as one")
     };

@@ -3,6 +3,7 @@
 use super::connection::{Link, encode, gone, settle, stuck};
 use super::start::{Unanswered, is_replaced, start};
 use jkz_proto::Failure;
+use jkz_proto::event::Verdict;
 use jkz_proto::message::{Ask, Reply};
 use jkz_proto::request::Op;
 use jkz_system::project::Project;
@@ -24,6 +25,22 @@ pub fn ask<T: DeserializeOwned>(
     Ok((settle(Ok(reply))?, link))
 }
 
+/// Asks for the verdict on a hook's event. `more_time` gives a later deadline to a coordinator that is at work on it.
+pub fn verdict(
+    project: &Project,
+    ask: &Ask,
+    deadline: Instant,
+    more_time: impl FnOnce() -> Instant,
+) -> Result<(Verdict, Link), Unanswered> {
+    let (mut reply, mut link) = first_reply(project, ask, deadline)?;
+    if matches!(reply, Reply::Judging) {
+        reply = link
+            .exchange(&[], more_time())
+            .map_err(|_| stuck(project))?;
+    }
+    Ok((settle(Ok(reply))?, link))
+}
+
 /// Asks the project's coordinator, starting one if there is none or if it leaves or dies meanwhile.
 ///
 /// A change sends an errand before it changes anything, so it can be asked for again until then.
@@ -40,7 +57,9 @@ pub(super) fn first_reply<T: DeserializeOwned>(
             None => start(project, deadline, matches!(ask, Ask::Event { .. }))?,
         };
         match link.exchange(&request, deadline) {
-            Ok(reply @ (Reply::Done(_) | Reply::Errand(_))) => return Ok((reply, link)),
+            Ok(reply @ (Reply::Done(_) | Reply::Errand(_) | Reply::Judging)) => {
+                return Ok((reply, link));
+            }
             Ok(Reply::Failed(failure)) => return Err(failure.into()),
             // Each coordinator that it starts from the disk would take it for an upgrade, and leave.
             Ok(Reply::Leaving) if started_here && is_replaced() => {

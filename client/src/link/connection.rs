@@ -144,9 +144,9 @@ pub(super) fn settle<T>(reply: io::Result<Reply<T>>) -> Result<T> {
         Ok(Reply::Done(answer)) => Ok(answer),
         Ok(Reply::Failed(failure)) => Err(failure),
         Ok(Reply::Leaving) => Err(gone(&"it is leaving")),
-        Ok(Reply::Errand(_)) => Err(Failure::new(
-            "the coordinator has sent an errand out of turn",
-        )),
+        Ok(Reply::Errand(_) | Reply::Judging) => {
+            Err(Failure::new("the coordinator has answered out of turn"))
+        }
         Err(cause) => Err(gone(&cause)),
     }
 }

@@ -153,11 +153,12 @@ impl Record<'_> {
         }
         self.sight_now();
         self.take_sightings(reader.as_deref());
-        for (author, edit) in hub.with(|state| state.ownership.calls.take_reports(file)) {
+        for (author, edit) in hub.with(|state| state.ownership.calls.reports_of(file)) {
             match &reader {
                 Some(_) => self.reclaim_edit(author, &edit).unwrap_or_else(log),
                 None => self.journal_without_git(author),
             }
+            hub.with(|state| state.ownership.calls.finish_report(&edit));
         }
     }
 

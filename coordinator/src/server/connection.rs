@@ -6,7 +6,7 @@ use crate::model::caller::Caller;
 use crate::model::lifecycle;
 use crate::operations::{ChangeContext, Delivery, Requester};
 use interprocess::local_socket::tokio::prelude::*;
-use jkz_proto::event::Event;
+use jkz_proto::event::{Event, EventKind, Verdict};
 use jkz_proto::message::{Ask, Errand, Identity, Message, Reply};
 use jkz_proto::reply::Update;
 use jkz_proto::request::{Answer, Change, Op, Subscribe};
@@ -218,6 +218,20 @@ impl Connection {
         Ok(caller)
     }
 
+    /// A busy coordinator must not let an edit through for want of time, as a frozen one has to. So it says that it is at work.
+    async fn verdict_on(&mut self, event: Event, patience: Duration) -> Verdict {
+        let server = self.server.clone();
+        let is_edit = matches!(event.what, EventKind::WillEdit { .. });
+        let mut answer = std::pin::pin!(hooks::answer(&server, event, patience));
+        if is_edit {
+            match timeout(patience / 8, &mut answer).await {
+                Ok(verdict) => return verdict,
+                Err(_) => drop(self.write(&Reply::<()>::Judging).await),
+            }
+        }
+        answer.await
+    }
+
     async fn report(&mut self, mut event: Event, patience: u64) -> io::Result<()> {
         // An event looks old after a suspend or a jump of the clock too, but then its hook still waits.
         let now = Time::now();
@@ -229,7 +243,9 @@ impl Connection {
             event.at = now;
         }
         let session = event.session.clone();
-        let mut verdict = hooks::answer(&self.server, event, Duration::from_millis(patience)).await;
+        let mut verdict = self
+            .verdict_on(event, Duration::from_millis(patience))
+            .await;
         let written = self.write(&Reply::Done(&verdict)).await;
         if !verdict.notices.is_empty() || verdict.alert.is_some() {
             let confirmed = if written.is_ok() {

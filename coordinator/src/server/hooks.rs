@@ -17,9 +17,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::time::timeout_at;
 
+/// The time for judging an edit. It ends before the longer of a hook's deadlines, which the hook is asked to take.
+const FOR_AN_EDIT: Duration = Duration::from_millis(1700);
+
 pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Verdict {
     let hub = &server.hub;
-    let deadline = Instant::now() + patience;
+    let start = Instant::now();
+    let deadline = start + patience;
     let halfway = deadline - patience / 2;
     // A hook that has long given up, as while this process was stopped, has spooled its event.
     if Time::now().since(event.at) > patience.as_millis() as i64 + 1000 {
@@ -43,7 +47,15 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
         .flatten()
     {
         Some(finding) => verdict.objection = guard::decide(hub, &event, finding),
-        None => judge(server, &event, began, deadline, &mut verdict).await,
+        None => {
+            let is_edit = matches!(event.what, EventKind::WillEdit { .. });
+            let until = if is_edit {
+                deadline.max(start + FOR_AN_EDIT)
+            } else {
+                deadline
+            };
+            judge(server, &event, began, until, &mut verdict).await
+        }
     }
     if !event.carries_notices() {
         return verdict;

@@ -358,16 +358,22 @@ impl Calls {
         }
     }
 
-    /// Takes out the file's reported edits that no change has shown, each with its author.
-    pub fn take_reports(&mut self, file: &RepoFile) -> Vec<(AuthorId, Arc<Edit>)> {
+    /// The file's edits that have been reported and not recorded, each with its author.
+    pub fn reports_of(&self, file: &RepoFile) -> Vec<(AuthorId, Arc<Edit>)> {
         let mut reports = Vec::new();
-        for call in &mut self.calls {
-            let reported = call
-                .edits
-                .extract_if(.., |edit| edit.file == *file && edit.report.is_some());
-            reports.extend(reported.map(|edit| (call.author, edit)));
+        for call in &self.calls {
+            let edits = call.edits.iter();
+            let reported = edits.filter(|edit| edit.file == *file && edit.report.is_some());
+            reports.extend(reported.map(|edit| (call.author, edit.clone())));
         }
         reports
+    }
+
+    /// The edit is in its file's ledger. Until then, only its report tells the guard whose the change is.
+    pub fn finish_report(&mut self, recorded: &Arc<Edit>) {
+        for call in &mut self.calls {
+            call.edits.retain(|edit| !Arc::ptr_eq(edit, recorded));
+        }
     }
 
     /// The files of the edits that have been reported and not recorded, each with its chat.
