@@ -65,7 +65,7 @@ fn assert_committed_formatted(project: &Project) {
 }
 
 #[test]
-#[ignore = "needs Python with venv; .ci/run runs it"]
+#[ignore = "needs Python with venv"]
 fn the_python_tool_pre_commit_fails_once_for_what_it_reformats_and_that_comes_back() {
     let project = Project::new();
     project.program("format", FORMATTER);
@@ -172,4 +172,26 @@ fn hooks_see_a_branchs_own_files_and_a_push_from_there_reaches_the_remote() {
             .exits(1),
         &["no changes that tax lacks"],
     );
+}
+
+#[test]
+fn lefthook_formats_the_chats_lines_and_hides_nobodys() {
+    let project = Project::new().with_node();
+    project.program("format", FORMATTER);
+    let job = "{ run: 'format {staged_files}', glob: '*.py', stage_fixed: true }";
+    project.write(
+        "lefthook.yml",
+        format!("pre-commit: {{ commands: {{ format: {job} }} }}\n"),
+    );
+    project.write(".gitignore", "node_modules/\n");
+    project.commit_all("Format");
+    project.sh(&format!(
+        "cp -R {} .; node_modules/.bin/lefthook install",
+        node_tools().display()
+    ));
+    let hook = project.read(".git/hooks/pre-commit");
+    let (_ann, bob) = two_chats(&project);
+    bob.jkz(&["commit", "-m", "Tax"]).ok();
+    assert_committed_formatted(&project);
+    assert_eq!(project.read(".git/hooks/pre-commit"), hook);
 }

@@ -1,11 +1,13 @@
 //! A lone chat's `jkz commit`, `jkz pull` and `jkz git` against plain git in a twin repository.
 
+use crate::support::tools::git_release;
 use crate::support::*;
+use std::path::Path;
 
 const HOOKS: &str = "pre-commit prepare-commit-msg commit-msg post-commit pre-merge-commit post-merge pre-rebase post-rewrite";
 
 /// Each runs in the checkout once its first commit is pushed. `hook NAME BODY` adds to that hook.
-const SETUPS: [&str; 42] = [
+const SETUPS: [&str; 46] = [
     "true",
     "hook pre-commit 'exit 1'",
     "hook commit-msg 'exit 1'",
@@ -48,11 +50,16 @@ const SETUPS: [&str; 42] = [
     "git config merge.log true",
     "git config merge.verifySignatures true",
     "git config core.fileMode false",
+    "git config hook.no.event pre-commit; git config hook.no.command false",
+    "git config hook.log.command 'echo $(git log -1 --format=%s) >> ~/calls #'; for event in pre-commit post-merge; do git config --add hook.log.event $event; done",
+    "rm .git/hooks/*; git config hook.log.command 'echo ran >> ~/calls #'; for event in post-commit post-merge; do git config --add hook.log.event $event; done",
+    "git remote set-url origin \"$(realpath --relative-to . \"$(git remote get-url origin)\")\"; hook post-merge 'git log -1 --format=%s >> ~/calls'",
 ];
 
 /// What can be seen after an edit, a commit and a pull by these commands.
-fn outcome(setup: &str, [commit, pull]: [&str; 2]) -> String {
+fn outcome(git: &Path, setup: &str, [commit, pull]: [&str; 2]) -> String {
     let project = Project::new();
+    project.sh(&format!("ln -sf '{}' ../bin/git", git.display()));
     project.sh("mkdir docs; echo a > docs/a; seq 9 > list; printf 'a\\r\\nb\\r\\n' > old.txt");
     project.commit_all("Files");
     project.other_clone();
@@ -98,15 +105,32 @@ fn outcome(setup: &str, [commit, pull]: [&str; 2]) -> String {
 }
 
 #[test]
-fn trees_messages_signatures_hook_calls_and_refusals_are_those_of_plain_git() {
+fn with_the_machines_git() {
+    assert_like(&which("git"));
+}
+
+#[test]
+#[ignore = "needs micromamba"]
+fn with_the_oldest_git_that_jkz_supports() {
+    assert_like(&git_release("2.38"));
+}
+
+#[test]
+#[ignore = "needs micromamba"]
+fn with_the_newest_git() {
+    assert_like(&git_release("2.56"));
+}
+
+/// Trees, messages, signatures, hook calls and refusals are those of plain git.
+fn assert_like(git: &Path) {
     let mut differing = Vec::new();
     for setup in SETUPS {
-        let plain = outcome(setup, ["git|commit|-am", "git|pull"]);
+        let plain = outcome(git, setup, ["git|commit|-am", "git|pull"]);
         for commands in [
             ["jkz|commit|-m", "jkz|pull"],
             ["jkz|git|commit|-am", "jkz|git|pull"],
         ] {
-            let found = outcome(setup, commands);
+            let found = outcome(git, setup, commands);
             differing
                 .extend((found != plain).then(|| {
                     format!("{setup}, by {commands:?}:\n{found}\nand by git:\n{plain}\n")

@@ -16,6 +16,8 @@ mod crons;
 #[cfg(target_os = "linux")]
 mod faults;
 mod first_use;
+#[cfg(target_os = "linux")]
+mod folding_disk;
 mod git_hooks;
 mod guard;
 mod guard_limits;
@@ -39,6 +41,7 @@ mod real_hosts;
 mod record;
 mod registry;
 mod repositories;
+mod sealed;
 mod simulation;
 mod unreadable;
 mod upgrade;

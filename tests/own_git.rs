@@ -282,3 +282,72 @@ fn the_view_keeps_its_branch_and_all_edits_through_a_second_branch_a_stop_and_an
         "cart.py\nnew.py"
     );
 }
+
+fn folder_of_view(chat: &Chat) -> String {
+    git(chat, "rev-parse --show-toplevel")
+        .ok()
+        .trim()
+        .to_owned()
+}
+
+#[test]
+fn edits_and_commits_made_in_the_views_folder_are_not_overwritten() {
+    for next in [
+        &["git", "status"][..],
+        &["check", "--", "true"],
+        &["commit", "-m", "All"],
+    ] {
+        let project = Project::new();
+        let (ann, _bob) = two_chats(&project);
+        git(&ann, "switch -c ten").ok();
+        project.sh(&format!(
+            "cd {}; git commit -qam Direct; echo there > new.txt",
+            folder_of_view(&ann)
+        ));
+        ann.write("here.txt", "here\n");
+        ann.jkz(next).ok();
+        assert_eq!(
+            [project.read("new.txt"), project.read("cart.py")],
+            ["there\n".into(), cart(10, 20)]
+        );
+        assert_has(&project.git(&["log", "--format=%s", "ten"]), &["Direct"]);
+        assert_eq!(
+            ann.jkz(&["check", "--", "cat new.txt here.txt"]).ok(),
+            "there\nhere\n"
+        );
+    }
+}
+
+#[test]
+fn a_chat_that_began_alone_hears_once_how_to_finish_beside_others() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    ann.bash("git status").assert_silent();
+    let bob = project.chat("bob");
+    assert_has(&bob.banner.context, &["jkz git", "jkz check", "jkz pr"]);
+    assert_has(
+        &ann.bash("git status").context,
+        &["jkz git", "jkz check", "jkz pr"],
+    );
+    for chat in [&ann, &bob] {
+        chat.bash("git status").assert_silent();
+    }
+}
+
+#[test]
+fn the_views_of_earlier_releases_go_and_so_do_spare_ones_over_the_size_cap() {
+    let project = Project::new();
+    project
+        .sh("git worktree add -q --detach --lock --reason 'scratch worktree of jkz check' ../old");
+    project.settings("checkpoint_max_mib = 1");
+    let (ann, bob) = two_chats(&project);
+    let spare = ann
+        .jkz(&["check", "--", "head -c 2000000 /dev/urandom > built; pwd"])
+        .ok();
+    let own = folder_of_view(&bob);
+    project.stop_coordinator();
+    project.coordinator();
+    let exists = |folder: &str| project.dir.join(folder.trim()).exists();
+    wait_until("both have gone", || !exists(&spare) && !exists("../old"));
+    assert!(exists(&own));
+}

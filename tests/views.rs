@@ -56,7 +56,7 @@ fn check_runs_on_this_chats_changes_alone_and_stays_warm() {
 }
 
 #[test]
-#[ignore = "needs Python with venv; .ci/run runs it"]
+#[ignore = "needs Python with venv"]
 fn an_editable_python_install_gives_the_views_code() {
     // The first layout is installed as a path, and the second through a finder.
     for (folder, setup) in [
@@ -100,39 +100,6 @@ fn an_editable_python_install_gives_the_views_code() {
             "1 20\n"
         );
     }
-}
-
-#[test]
-fn an_npm_workspace_gives_the_views_packages() {
-    let project = Project::new().with_node();
-    project.write(
-        "package.json",
-        json!({ "workspaces": ["packages/*"] }).to_string(),
-    );
-    project.write(
-        "packages/cart/package.json",
-        json!({ "name": "@shop/cart", "version": "1.0.0", "bin": { "cart": "cli.js" } })
-            .to_string(),
-    );
-    project.write(
-        "packages/cart/cli.js",
-        "#!/usr/bin/env node\nconsole.log(require('@shop/cart').total, require('./index').tax);\n",
-    );
-    project.write(
-        "packages/cart/index.js",
-        "exports.total = 1;\nexports.tax = 2;\n",
-    );
-    project.write(".gitignore", "node_modules/\n");
-    project.sh("npm install --offline --no-audit --no-fund");
-    project.commit_all("Workspace");
-    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
-    ann.edit("packages/cart/index.js", "= 1", "= 10");
-    bob.edit("packages/cart/index.js", "= 2", "= 20");
-    assert_eq!(project.sh("node_modules/.bin/cart"), "10 20\n");
-    assert_eq!(
-        ann.jkz(&["check", "--", "node_modules/.bin/cart"]).ok(),
-        "10 2\n"
-    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
-//! Making commits with no worktree: merging, and replaying on another commit.
+//! Working out trees with no worktree: merged, or moved onto another commit.
 
+use jkz_git::Merging;
 use jkz_git::{Entry, Git, Merged, Reader};
 use jkz_proto::{CommitId, Failure, FileMode, Result};
 use jkz_weave::merge_file;
@@ -36,7 +37,8 @@ pub fn settle(reader: &Reader, Merged { tree, unmerged }: Merged) -> Result<Merg
                 if sides
                     .iter()
                     .flatten()
-                    .all(|side| matches!(side.mode, FileMode::File | FileMode::Executable)) =>
+                    .all(|side| matches!(side.mode, FileMode::File | FileMode::Executable))
+                    && reader.merging(&path)? != Merging::Never =>
             {
                 let mode = if theirs.mode == base.mode {
                     ours.mode
@@ -69,20 +71,6 @@ pub fn settle(reader: &Reader, Merged { tree, unmerged }: Merged) -> Result<Merg
     } else {
         Err(conflicts)
     })
-}
-
-fn commit_call(reader: &Reader, tree: &str, parents: &[&str]) -> Result<jkz_git::Call> {
-    let mut options: Vec<&str> = parents.iter().flat_map(|parent| ["-p", parent]).collect();
-    if reader.flag("commit.gpgSign")? == Some(true) {
-        options.push("-S");
-    }
-    Ok(reader.git().as_user(&["commit-tree", tree]).args(&options))
-}
-
-pub struct Replayed {
-    pub tip: CommitId,
-    /// Each commit, with the one that it became. Those that added nothing are not among them.
-    pub rewritten: Vec<(CommitId, CommitId)>,
 }
 
 /// The commits of `tip` that `upstream` lacks, oldest first, as a rebase would take them.
@@ -125,62 +113,49 @@ pub fn has_edited_merge(reader: &Reader, upstream: &str, tip: &str) -> Result<bo
     Ok(false)
 }
 
-/// Makes `commits` anew on `onto`. Otherwise it gives the paths in which one conflicts.
-pub fn replay(
+/// A chat's commits on another base.
+pub struct Moved {
+    /// The last of them that has that base already, or else the base.
+    pub kept: CommitId,
+    /// Each later one that adds something, with the tree that it would have.
+    pub to_copy: Vec<(CommitId, String)>,
+}
+
+impl Moved {
+    pub fn nothing(onto: &CommitId) -> Self {
+        Self {
+            kept: onto.clone(),
+            to_copy: Vec::new(),
+        }
+    }
+
+    /// The last tree, or a commit that has it.
+    pub fn last(&self) -> &str {
+        self.to_copy.last().map_or(&self.kept, |(_, tree)| tree)
+    }
+}
+
+/// What `commits` would be on `onto`. Otherwise it gives the paths in which one conflicts.
+pub fn move_onto(
     reader: &Reader,
     commits: &[CommitId],
     onto: &CommitId,
-) -> Result<std::result::Result<Replayed, Vec<String>>> {
-    let mut replayed = Replayed {
-        tip: onto.to_owned(),
-        rewritten: Vec::new(),
-    };
+) -> Result<std::result::Result<Moved, Vec<String>>> {
+    let mut moved = Moved::nothing(onto);
     for commit in commits {
-        let format = "--format=%P%x00%an%x00%ae%x00%ad%x00%B";
-        let shown = reader
-            .git()
-            .call(&[
-                "log",
-                "-1",
-                "--no-show-signature",
-                "--date=raw",
-                format,
-                commit,
-                "--",
-            ])
-            .line()?;
-        let [parent, name, email, date, message] = shown.splitn(5, '\0').collect::<Vec<_>>()[..]
-        else {
-            return Err(jkz_proto::Failure::new(format!(
-                "cannot read the commit {commit}"
-            )));
-        };
-        if parent == replayed.tip.as_str() {
-            replayed.tip.clone_from(commit);
+        let parent = reader.git().commit_of(&format!("{commit}^"));
+        if moved.to_copy.is_empty() && parent.as_ref() == Some(&moved.kept) {
+            moved.kept.clone_from(commit);
             continue;
         }
-        let base = if parent.is_empty() {
-            reader.tree_with(None, &[])?
-        } else {
-            parent.to_owned()
-        };
-        let tree = match merge(reader, [&replayed.tip, &base, commit])? {
-            Ok(tree) => tree,
+        let base = reader.tree_with(parent.as_deref(), &[])?;
+        match merge(reader, [moved.last(), &base, commit])? {
+            Ok(tree) if tree == tree_of(reader, moved.last())? => {}
+            Ok(tree) => moved.to_copy.push((commit.clone(), tree)),
             Err(paths) => return Ok(Err(paths)),
-        };
-        if tree != tree_of(reader, &replayed.tip)? {
-            let call = commit_call(reader, &tree, &[&replayed.tip])?;
-            let call = call
-                .env("GIT_AUTHOR_NAME", name)
-                .env("GIT_AUTHOR_EMAIL", email)
-                .env("GIT_AUTHOR_DATE", date);
-            replayed.tip = call.input(message).commit()?;
-            replayed
-                .rewritten
-                .push((commit.clone(), replayed.tip.clone()));
         }
     }
-    Ok(Ok(replayed))
+    Ok(Ok(moved))
 }
 
 /// A commit from here would have one parent, and a move would lose the operation's place.

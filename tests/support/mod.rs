@@ -16,7 +16,7 @@ pub mod tools;
 pub use chat::{Answer, Chat};
 pub use git::StandInGit;
 pub use mcp::Mcp;
-pub use project::{Output, Project};
+pub use project::{Output, Project, which};
 pub use serde_json::{Value, json};
 
 use std::time::{Duration, Instant};

@@ -25,20 +25,25 @@ pub fn installed(name: &str, line: &str) -> PathBuf {
     dir
 }
 
-/// The `bin` folder of a virtual environment with pre-commit, pip and setuptools.
+/// The `bin` folder of a virtual environment with pre-commit, pip, setuptools, uv and fusepy.
 pub fn python_tools() -> PathBuf {
-    let line =
-        "python3 -m venv venv; venv/bin/pip install --quiet pre-commit==4.3.0 setuptools==80.9.0";
-    installed("python-tools-1", line).join("venv/bin")
+    let line = "python3 -m venv venv; venv/bin/pip install --quiet pre-commit==4.3.0 setuptools==80.9.0 uv==0.14.0 fusepy==3.0.1";
+    installed("python-tools-2", line).join("venv/bin")
 }
 
-/// A `node_modules` with husky and lint-staged.
+/// A `node_modules` with husky, lint-staged, lefthook and pnpm.
 pub fn node_tools() -> PathBuf {
     installed(
-        "node-tools-1",
-        "npm install --no-audit --no-fund --ignore-scripts --prefix . husky@9.1.7 lint-staged@15.5.2",
+        "node-tools-2",
+        "npm install --no-audit --no-fund --ignore-scripts --prefix . husky@9.1.7 lint-staged@15.5.2 lefthook@2.3.3 pnpm@10.34.10",
     )
     .join("node_modules")
+}
+
+/// That release of git, from conda-forge.
+pub fn git_release(version: &str) -> PathBuf {
+    let line = format!("micromamba create -q -y -p \"$PWD/env\" -c conda-forge git={version}");
+    installed(&format!("git-{version}"), &line).join("env/bin/git")
 }
 
 /// A program from the PATH, or else from its Debian package, which is unpacked with no need for root.

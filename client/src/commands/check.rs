@@ -9,6 +9,7 @@ use crate::own_tree::own_tree;
 use crate::shell::shell_word;
 use crate::terminal::write_err;
 use crate::view::View;
+use crate::view::own::Own;
 use crate::words::own_work::lacking;
 use jkz_git::Git;
 use jkz_git::Head;
@@ -148,6 +149,7 @@ fn own_view(
         .iter()
         .map(|path| context.relative(path))
         .collect::<Result<_>>()?;
+    Own::take_direct_work(context)?;
     let work = context.ask(request::OwnWork {
         chat: None,
         include,

@@ -3,12 +3,12 @@
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::forge::remote::Upstream;
-use crate::history::{self, Replayed, refuse_mid_operation};
+use crate::history::{self, refuse_mid_operation};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
-use crate::view::joining::{Conflict, join};
+use crate::view::joining::{Conflict, Replayed, join};
 use crate::words::clashes::{clashed, clashes_json, conflicts_json};
 use jkz_coordinator::is_merged;
 use jkz_git::Head;

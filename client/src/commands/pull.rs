@@ -3,12 +3,12 @@
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::forge::remote::{Upstream, networked};
-use crate::history::{self, Replayed, refuse_mid_operation};
+use crate::history::{self, refuse_mid_operation};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
-use crate::view::joining::{Conflict, join};
+use crate::view::joining::{Conflict, Replayed, join};
 use crate::view::own::{Own, Place};
 use crate::words::clashes::{clashed, clashes_json, conflicts_json};
 use crate::words::operations::unstaged_line;

@@ -13,6 +13,7 @@ use jkz_proto::{ChatName, WorktreePath};
 
 const MORE: &str = "jkz: there is more; `jkz status` shows it all.";
 
+const SHARED_FOLDER: &str = "share this folder, so `jkz git …`, `jkz check -- COMMAND` and `jkz pr` are git, a test run and a pull request on your changes alone.";
 pub const UNCHECKED: &str = "jkz could not check this call against other chats' work, and let it through. It may have changed or removed their uncommitted work. Tell the user; `jkz doctor` shows what is wrong.";
 
 /// For a chat that has lately been told the above.
@@ -116,7 +117,7 @@ pub fn banner(host: &Profile, banner: &Banner) -> String {
         .iter()
         .any(|chat| chat.worktree == banner.worktree)
     {
-        rows.0.push((0, "You share this folder, so `jkz git …`, `jkz check -- COMMAND` and `jkz pr` are git, a test run and a pull request on your changes alone.".into()));
+        rows.0.push((0, format!("You {SHARED_FOLDER}")));
     }
     rows.add_list(
         &format!(
@@ -503,6 +504,7 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             of.name,
             job(cron, 200)
         ),
+        Notice::SharesFolder => format!("you now {SHARED_FOLDER}"),
         Notice::Allowed => {
             "the user allows the call that was stopped. Repeat it exactly as it was.".into()
         }

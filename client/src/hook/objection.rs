@@ -164,7 +164,7 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
     match (kind, new_branch, switch) {
         (HarmKind::Discard | HarmKind::Hide, ..) if *to_an_agent => "Take your own changes back with edits, and leave the other files as they are.".into(),
         (HarmKind::Rewrite(_), ..) if effects.iter().any(|effect| ["git pull", "git rebase origin", "git rebase upstream"].iter().any(|start| effect.words.starts_with(start))) => PULL.into(),
-        (HarmKind::Rewrite(_), ..) => "Leave the history as it is, and put your change on top with `jkz commit -m MESSAGE` (or jkz's commit tool).".into(),
+        (HarmKind::Rewrite(_), ..) => "Leave the history as it is, and put your change on top with `jkz commit -m MESSAGE` (or jkz's commit tool). On a branch of your own, after `jkz git switch -c NAME`, `jkz git` rewrites what you like.".into(),
         (HarmKind::Replace(_), ..) => "Read the file again, and make an edit that keeps those words: adding beside them or within their line passes.".into(),
         (HarmKind::Claimed(_), ..) => format!("Ask for the path with `jkz share --to {name} 'Please release your claim'` (or jkz's share tool), and work elsewhere meanwhile."),
         (HarmKind::RemoveWorktree(_), ..) => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),
@@ -187,13 +187,20 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
         (HarmKind::Hide, ..) => {
             format!("`jkz check -- COMMAND` (or jkz's view tool) tests without the others' changes. {}", as_typed(effects))
         }
-        (HarmKind::Discard, ..) => {
-            let discards = effects.iter().filter(|effect| matches!(effect.action, Action::Discard(_)));
+        (HarmKind::Discard, ..) if effects.iter().any(moves_the_branch) => as_typed(effects),
+(HarmKind::Discard, ..) => { let discards = effects.iter().filter(|effect| matches!(effect.action, Action::Discard(_)));
             let named: Option<Vec<String>> = discards.map(|effect| named_paths(effect, cwd)).collect();
             let path = named.unwrap_or_default().concat();
             format!("Run `jkz discard{path}` (or jkz's discard tool) instead: it takes out only your own changes.")
         }
     }
+}
+
+/// Whether it is a reset to another commit, which a discard does not do.
+fn moves_the_branch(effect: &Effect) -> bool {
+    let rest = effect.words.strip_prefix("git reset ").unwrap_or_default();
+    rest.split_whitespace()
+        .any(|word| !word.starts_with('-') && word != "HEAD")
 }
 
 fn in_view(command: &str) -> String {

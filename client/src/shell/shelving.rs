@@ -19,7 +19,7 @@ const READ_BYTES: u64 = 1 << 20;
 
 pub fn hook_shelves(git: Git) -> bool {
     let reader = Reader::new(git);
-    let (Ok(true), Ok(folder)) = (reader.has_hook("pre-commit"), reader.hooks_folder()) else {
+    let (Ok(true), Ok(folder)) = (reader.has_hook_file("pre-commit"), reader.hooks_folder()) else {
         return false;
     };
     let top = &reader.git().top;

@@ -20,6 +20,7 @@ const SHOWN_CHARS: usize = 6000;
 
 pub struct Committed {
     view: View,
+    has_hooks: bool,
     /// Git's refusal, or else the commit. None if the hooks have left nothing to commit.
     pub verdict: Result<Option<CommitId>>,
     /// The files that hooks have changed.
@@ -103,6 +104,7 @@ pub fn commit(
     };
     Ok(Committed {
         view,
+        has_hooks,
         verdict,
         reworked,
     })
@@ -111,13 +113,13 @@ pub fn commit(
 impl Committed {
     /// The project's branch has the commit now.
     pub fn finish(&self) -> Result<()> {
-        if self.view.shared.has_hook("post-commit")? {
+        if self.view.has_hook("post-commit")? {
             let call = self
                 .view
                 .as_user(&["hook", "run", "--ignore-missing", "post-commit"]);
             call.env("GIT_INDEX_FILE", ".git/index").output()?;
         }
-        if !self.view.env.is_empty() {
+        if self.has_hooks {
             self.view.take_over_refs()?;
         }
         Ok(())
@@ -162,4 +164,34 @@ fn reworked(view: &View, [parent, offered, staged]: [&str; 3]) -> Result<Vec<Rew
         }
     }
     Ok(reworked)
+}
+
+/// Makes each commit anew on `branch`, with the tree beside it and from `start` on. Returns the last. As in a rebase,
+/// the hooks that can refuse a commit are not asked again.
+pub fn copy(
+    context: &Context,
+    branch: &str,
+    start: &CommitId,
+    commits: &[(CommitId, String)],
+) -> Result<CommitId> {
+    let mut view = View::free(context)?;
+    let head = Head {
+        branch: Some(branch.to_owned()),
+        commit: Some(start.clone()),
+    };
+    view.check_out(&head, start)?;
+    for (commit, tree) in commits {
+        view.put_files(tree)?;
+        let args = [
+            "commit",
+            "--quiet",
+            "--no-verify",
+            "--allow-empty-message",
+            "--cleanup=verbatim",
+            "-C",
+            commit,
+        ];
+        view.without_hook("post-commit", &args)?.run()?;
+    }
+    view.git.call(&["rev-parse", "HEAD"]).commit()
 }

@@ -1,5 +1,6 @@
 //! Giving a view the settings that git has in the checkout, and the checkout those that git sets in the view.
 
+use crate::shell::shell_word;
 use jkz_git::Git;
 use jkz_proto::names::{path_text, text_path, text_to_name};
 use jkz_proto::{Context as _, Result};
@@ -83,12 +84,13 @@ impl Config {
         last(&self.settings, key)
     }
 
-    /// Whether a setting defines a hook for this event.
-    pub fn has_hook(&self, event: &str) -> bool {
-        let mut settings = self.settings.iter();
-        settings.any(|(key, value)| {
-            key.starts_with("hook.") && key.ends_with(".event") && value == event
-        })
+    /// Each setting that gives a hook an event, with that event.
+    pub fn hooks(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self
+            .settings
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()));
+        all.filter(|(key, _)| key.starts_with("hook.") && key.ends_with(".event"))
     }
 
     /// A path that leads out of the checkout would lead elsewhere from the view.
@@ -96,17 +98,28 @@ impl Config {
         let mut found = Vec::new();
         for (key, value) in &self.settings {
             let whole = shared.top.join(text_path(value));
-            let is_remote = key.starts_with("remote.") && key.ends_with("url");
+            let remote = key
+                .strip_suffix(".url")
+                .filter(|_| key.starts_with("remote."));
             let inner = value.trim_start_matches("./").trim_end_matches('/');
             let leads_out = value.starts_with(".git/") || !is_plain_relative(inner);
             if value.starts_with(['/', '~']) || value.is_empty() || value == "." {
                 continue;
             }
-            if is_remote && whole.exists() {
-                found.push((
-                    format!("url.{}.insteadof", path_text(&whole)),
-                    value.clone(),
-                ));
+            if let Some(remote) = remote.filter(|_| whole.exists()) {
+                // The address stays as it is, since git writes it into the message of a merge.
+                let top = shell_word(&path_text(&shared.top));
+                for (name, program) in [
+                    ("uploadpack", "upload-pack"),
+                    ("receivepack", "receive-pack"),
+                ] {
+                    let key = format!("{remote}.{name}");
+                    found.extend(
+                        self.get(&key)
+                            .is_none()
+                            .then(|| (key, format!("git -C {top} {program}"))),
+                    );
+                }
             } else if leads_out
                 && self.get(key) == Some(value)
                 && (key == "core.hookspath" || (value.contains('/') && whole.is_file()))

@@ -4,7 +4,7 @@ use jkz_proto::text::fingerprint;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// What tools write for themselves among installed packages. It may hold a neighbour's code.
@@ -23,24 +23,18 @@ const POINTER_BYTES: u64 = 1 << 20;
 pub struct Move<'a> {
     pub shared: &'a Path,
     pub view: &'a Path,
+    /// An active virtual environment outside the checkout, and its copy.
+    pub outer: Option<[PathBuf; 2]>,
 }
 
 impl Move<'_> {
-    /// `text` with the view's path for the checkout's, unless that goes on into `.git` or is part of a longer name.
+    /// `text` with the view's paths for the checkout's.
     pub fn repointed(&self, text: &[u8]) -> Vec<u8> {
-        let [from, to] = [self.shared, self.view].map(|top| top.as_os_str().as_encoded_bytes());
-        let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
-        let (mut result, mut next) = (Vec::new(), 0);
-        for at in memchr::memmem::find_iter(text, from) {
-            let rest = &text[at + from.len()..];
-            let is_part =
-                rest.first().is_some_and(in_name) || text[..at].last().is_some_and(in_name);
-            if !is_part && !rest.starts_with(b"/.git/") && !text[at..].starts_with(to) {
-                result.extend([&text[next..at], to].concat());
-                next = at + from.len();
-            }
+        let text = with_path(text, [self.shared, self.view]);
+        match &self.outer {
+            Some([real, copy]) => with_path(&text, [real, copy]),
+            None => text,
         }
-        [&result, &text[next..]].concat()
     }
 
     /// Where the file system can, the copies share their blocks.
@@ -81,6 +75,22 @@ impl Move<'_> {
         }
         Ok(())
     }
+}
+
+/// `text` with the second path for the first, unless that goes on into `.git` or is part of a longer name.
+fn with_path(text: &[u8], folders: [&Path; 2]) -> Vec<u8> {
+    let [from, to] = folders.map(|top| top.as_os_str().as_encoded_bytes());
+    let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
+    let (mut result, mut next) = (Vec::new(), 0);
+    for at in memchr::memmem::find_iter(text, from) {
+        let rest = &text[at + from.len()..];
+        let is_part = rest.first().is_some_and(in_name) || text[..at].last().is_some_and(in_name);
+        if !is_part && !rest.starts_with(b"/.git/") && !text[at..].starts_with(to) {
+            result.extend([&text[next..at], to].concat());
+            next = at + from.len();
+        }
+    }
+    [&result, &text[next..]].concat()
 }
 
 fn names_in(folder: &Path) -> Vec<OsString> {
@@ -128,6 +138,7 @@ fn only_the_checkouts_own_path_is_repointed() {
     let to_view = Move {
         shared: Path::new("/shop"),
         view: Path::new("/view"),
+        outer: None,
     };
     let text = to_view.repointed(b"#!/shop/.venv/python /shop:/shop2:/my/shop:/shop/.git/x");
     assert_eq!(

@@ -1,6 +1,6 @@
 //! Making the project follow what git has done in a chat's view: its branches, and the chat's lines in the shared folder.
 
-use super::own::{Own, Place, Work, in_checkout};
+use super::own::{Own, Place, SHOWN_FILE, Work, in_checkout};
 use crate::forge::remote::Upstream;
 use crate::history::{merge, tree_of};
 use crate::words::clashes::clashed;
@@ -63,6 +63,20 @@ impl Own<'_> {
         }
         self.view.take_over_stashes(&self.stashes)?;
         self.keep(false)
+    }
+
+    /// Follows edits and commits that were made in the view's folder since the last command. True if there were any.
+    pub(super) fn follow_if_used(&mut self) -> Result<bool> {
+        let is_used = self.view.file(SHOWN_FILE).exists()
+            && (self.view.git.head() != self.place.head || self.files()? != self.place.work.files);
+        if is_used && let Err(why) = self.follow("follow the view") {
+            self.keep(true)?;
+            let folder = self.view.git.top.display();
+            return Err(why.hint(format!(
+                "your changes in {folder} stay there; `jkz git stash` sets them aside"
+            )));
+        }
+        Ok(is_used)
     }
 
     /// The tree of the view's files, with those that git ignores if it has tracked them.
@@ -444,7 +458,7 @@ impl Own<'_> {
         match self.context.operate(request)? {
             None => Err(
                 Failure::no("another commit has landed on that branch meanwhile")
-                    .hint("repeat the command"),
+                    .hint("run it again; a merge or a rebase has to begin anew"),
             ),
             Some(report) if !report.clashes.is_empty() => {
                 Err(clashed("git's result", &report.clashes, "the command"))

@@ -13,13 +13,31 @@ const ON_REFS: &str = "reference-transaction";
 
 impl View {
     pub fn has_hook(&self, name: &str) -> Result<bool> {
-        Ok(self.shared.has_hook(name)? || self.config.has_hook(name))
+        Ok(self.shared.has_hook_file(name)? || self.config.hooks().any(|(_, event)| event == name))
     }
 
-    /// A git command that runs every hook but `held`. Git has no option for that, so it gets a folder that lacks it.
+    /// A git command that runs every hook but `held`.
     pub fn without_hook(&self, held: &str, args: &[&str]) -> Result<Call> {
-        if !self.shared.has_hook(held)? && !self.shared.has_hook(ON_REFS)? {
-            return Ok(self.as_user(args));
+        let mut settings = Vec::from_iter(self.folder_without(held)?);
+        // An empty event takes back those that a hook has so far.
+        for (key, event) in self.config.hooks() {
+            if event == held || event == ON_REFS {
+                let others = self
+                    .config
+                    .hooks()
+                    .filter(|(other, event)| *other == key && ![held, ON_REFS].contains(event));
+                settings.push(format!("{key}="));
+                settings.extend(others.map(|(_, event)| format!("{key}={event}")));
+            }
+        }
+        let options = Vec::from_iter(settings.iter().flat_map(|setting| ["-c", setting]));
+        Ok(self.as_user(&options).args(args))
+    }
+
+    /// Git has no option that leaves one file out. This setting gives it a folder that lacks it.
+    fn folder_without(&self, held: &str) -> Result<Option<String>> {
+        if !self.shared.has_hook_file(held)? && !self.shared.has_hook_file(ON_REFS)? {
+            return Ok(None);
         }
         let real = self
             .git
@@ -41,8 +59,6 @@ impl View {
                     .context("cannot prepare git's hooks")?;
             }
         }
-        Ok(self
-            .as_user(&["-c", &format!("core.hooksPath={}", path_text(&folder))])
-            .args(args))
+        Ok(Some(format!("core.hooksPath={}", path_text(&folder))))
     }
 }

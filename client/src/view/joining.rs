@@ -4,10 +4,16 @@ use super::View;
 use super::commit::said;
 use crate::context::Context;
 use crate::forge::remote::networked;
-use crate::history::Replayed;
+
 use jkz_git::{Git, Head};
 use jkz_proto::{CommitId, Failure, Result};
 use std::collections::HashMap;
+
+pub struct Replayed {
+    pub tip: CommitId,
+    /// Each commit, with the one that it became. Those that added nothing are not among them.
+    pub rewritten: Vec<(CommitId, CommitId)>,
+}
 
 /// The paths that conflict, and in a rebase the commit that does.
 pub struct Conflict {

@@ -73,6 +73,7 @@ pub struct View {
 impl View {
     /// The caller's view, or a spare one while that is in use or git has stopped in it.
     pub fn free(context: &Context) -> Result<Self> {
+        own::Own::take_direct_work(context)?;
         for slot in 1..=SLOTS {
             let dir = folder(context, slot);
             if let Some(lock) = lock(&dir)?.filter(|_| !views::is_waiting(&dir)) {

@@ -51,6 +51,11 @@ impl Place {
         .ok()
     }
 
+    /// Whether the files and the index are the same at both.
+    pub(super) fn has_files_of(&self, other: &Self) -> bool {
+        self.work.files == other.work.files && self.staged == other.staged
+    }
+
     /// Gives `work` what the chat has done to the view's index alone, under the paths `only` if there are any.
     pub fn add_index_work(
         &self,
@@ -160,41 +165,74 @@ pub(super) fn in_checkout(
 impl<'a> Own<'a> {
     /// The view, up to date unless git has stopped in it.
     pub fn open(context: &'a Context) -> Result<Self> {
-        let view = View::own(context)?;
-        let (earlier, stashes) = (Place::of(context), view.stashes());
-        if let Some(place) = earlier.clone().filter(|_| views::is_waiting(&view.git.top)) {
-            let head = view.shared.head();
-            return Ok(Self {
-                context,
-                view,
-                place,
-                head,
-                stashes,
-                maybe_own: Vec::new(),
-                notes: Vec::new(),
-            });
+        let (view, earlier) = (View::own(context)?, Place::of(context));
+        let Some(earlier) = earlier else {
+            return Self::up_to_date(context, view, None)?.shown(None);
+        };
+        if views::is_waiting(&view.git.top) {
+            return Ok(Self::at(context, view, earlier));
         }
+        let mut own = Self::up_to_date(context, view, Some(earlier.clone()))?;
+        if !own.place.has_files_of(&earlier) || own.view.git.head() != earlier.head {
+            let mut as_left = Self::at(context, own.view, earlier.clone());
+            if as_left.follow_if_used()? {
+                let Self {
+                    view, place, notes, ..
+                } = as_left;
+                if views::is_waiting(&view.git.top) {
+                    return Ok(Self {
+                        notes,
+                        ..Self::at(context, view, place)
+                    });
+                }
+                return Self::up_to_date(context, view, Some(place.clone()))?.shown(Some(&place));
+            }
+            own.view = as_left.view;
+        }
+        own.shown(Some(&earlier))
+    }
+
+    /// Takes over what the chat has done in its view with no `jkz git`, before another command overwrites that.
+    pub fn take_direct_work(context: &Context) -> Result<()> {
+        let dir = super::folder(context, 1);
+        if !dir.join(".git").join(SHOWN_FILE).exists() || views::is_waiting(&dir) {
+            return Ok(());
+        }
+        if let Some((lock, place)) = super::lock(&dir)?.zip(Place::of(context)) {
+            let mut own = Own::at(context, View::at(context, &dir, lock)?, place);
+            own.follow_if_used()?;
+            let _ = fs::remove_file(own.view.file(SHOWN_FILE));
+        }
+        Ok(())
+    }
+
+    fn at(context: &'a Context, view: View, place: Place) -> Self {
+        Self {
+            context,
+            head: view.shared.head(),
+            stashes: view.stashes(),
+            view,
+            place,
+            maybe_own: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// With the place that the view should be at now. Its files are still as they were.
+    fn up_to_date(context: &'a Context, view: View, earlier: Option<Place>) -> Result<Self> {
         let (commit, now, maybe_own) = in_checkout(context, &view.shared)?;
         let head = Head {
             commit,
             ..view.shared.head()
         };
         let last_sent = context.ask(request::OwnBranches {})?.sent.pop();
-        let place = choose(&view.shared, earlier.clone(), last_sent, &head, &now)?;
+        let place = choose(&view.shared, earlier, last_sent, &head, &now)?;
         let mut own = Self {
-            context,
-            view,
-            place,
             head,
-            stashes,
             maybe_own,
-            notes: Vec::new(),
+            ..Self::at(context, view, place)
         };
         own.take_in(now)?;
-        if own.place.behind.is_some() {
-            own.catch_up()?;
-        }
-        own.show(earlier.as_ref())?;
         Ok(own)
     }
 
@@ -240,14 +278,15 @@ impl<'a> Own<'a> {
         Ok(())
     }
 
-    fn show(&self, earlier: Option<&Place>) -> Result<()> {
+    fn shown(mut self, earlier: Option<&Place>) -> Result<Self> {
+        if self.place.behind.is_some() {
+            self.catch_up()?;
+        }
         let (view, place) = (&self.view, &self.place);
         let earlier = earlier.filter(|_| view.file(SHOWN_FILE).exists());
         view.clear();
         view.put_on(&place.head)?;
-        if earlier.is_none_or(|earlier| {
-            (&earlier.work.files, &earlier.staged) != (&place.work.files, &place.staged)
-        }) {
+        if earlier.is_none_or(|earlier| !place.has_files_of(earlier)) {
             super::tools::exclude(view.shared.git(), &view.git)
                 .context("cannot write in the view")?;
             view.put_files(&place.work.files)?;
@@ -255,7 +294,7 @@ impl<'a> Own<'a> {
                 view.stage(&place.staged)?;
             }
         }
-        Ok(())
+        Ok(self)
     }
 
     /// Something other than git may run there: a hook, a merge driver or an alias.

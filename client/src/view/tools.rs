@@ -5,7 +5,7 @@ use super::copying::{Move, stamp};
 use jkz_git::{Git, Reader, disk};
 use jkz_proto::names::{name_to_text, path_text, text_path, text_to_name};
 use jkz_proto::{Context as _, Result};
-use jkz_system::files::{is_plain_relative, private_dir, replace};
+use jkz_system::files::{is_plain_relative, private_dir, replace, resolve};
 use jkz_system::project::CONTEXT_FILE;
 use jkz_system::rebuilt::{self, Folder};
 use jkz_system::settings::Settings;
@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 const SITE_CUSTOMIZE: &str = include_str!("sitecustomize.py");
@@ -24,6 +24,9 @@ const LOCAL_BYTES: u64 = 10 << 20;
 /// What the view has been given, each with the stamp that it had in the checkout.
 const PROVIDED_FILE: &str = "provided";
 
+/// In the view's `.git`: its copy of an active virtual environment that lies outside the checkout.
+const OUTER_FOLDER: &str = "venv";
+
 type Stamps = BTreeMap<String, u64>;
 
 /// Returns the variables that a command in the view needs.
@@ -32,7 +35,10 @@ pub fn provide(shared: &Reader, view: &Git) -> Result<Vec<(OsString, OsString)>>
     let to_view = Move {
         shared: &git.top,
         view: &view.top,
+        outer: outer_environment(git).map(|real| [real, view.dirs.own.join(OUTER_FOLDER)]),
     };
+    copy_outer_environment(&to_view)
+        .context("cannot give the view the active Python environment")?;
     let record = view.dirs.own.join(PROVIDED_FILE);
     let earlier: Stamps =
         serde_json::from_slice(&fs::read(&record).unwrap_or_default()).unwrap_or_default();
@@ -89,6 +95,29 @@ pub fn provide(shared: &Reader, view: &Git) -> Result<Vec<(OsString, OsString)>>
         .and_then(|()| exclude(git, view))
         .context("cannot write in the view")?;
     variables(&to_view, view)
+}
+
+fn outer_environment(shared: &Git) -> Option<PathBuf> {
+    let active = PathBuf::from(std::env::var_os("VIRTUAL_ENV")?);
+    let is_outside = !resolve(&active).starts_with(&shared.top);
+    (is_outside && active.join("pyvenv.cfg").is_file()).then_some(active)
+}
+
+fn copy_outer_environment(to_view: &Move) -> io::Result<()> {
+    let Some([real, copy]) = to_view.outer.as_ref().filter(|[real, copy]| real != copy) else {
+        return Ok(());
+    };
+    let (record, now) = (
+        copy.with_extension("stamp"),
+        format!("{:?}", stamp(real, 4, u64::MAX)),
+    );
+    if fs::read_to_string(&record).is_ok_and(|earlier| earlier == now) {
+        return Ok(());
+    }
+    remove(&record);
+    remove(copy);
+    to_view.copy(&resolve(real), copy)?;
+    fs::write(record, now)
 }
 
 fn remove(path: &Path) {
@@ -200,7 +229,9 @@ fn variables(to_view: &Move, view: &Git) -> Result<Vec<(OsString, OsString)>> {
         .bytes()?
         .is_empty()
     {
-        // An environment outside the checkout is not copied. A module that Python loads as it starts points it here.
+        // The system's Python and conda's cannot be copied. So pip leaves them alone, and a module that Python loads as it
+        // starts points their editable installs here.
+        changed.insert("PIP_REQUIRE_VIRTUALENV".into(), "1".into());
         let folder = view.dirs.own.join("python");
         let written = private_dir(&folder)
             .and_then(|()| replace(&folder.join("sitecustomize.py"), SITE_CUSTOMIZE.as_bytes()));

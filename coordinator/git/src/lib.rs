@@ -26,7 +26,7 @@ pub use capture::{Capture, Form};
 pub use head::{Head, Worktree};
 pub use index::ScratchIndex;
 pub use index_lock::IndexLock;
-pub use merge::{Merged, Unmerged};
+pub use merge::{Merged, Merging, Unmerged};
 pub use objects::{Difference, Entry};
 pub use pathspec::{Pathspec, wildcard_matches};
 pub use reader::{Found, Reader, Staged};

@@ -152,3 +152,24 @@ impl Git {
             .collect())
     }
 }
+
+/// How a file's `merge` attribute lets two changes to it be joined.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Merging {
+    ByLines,
+    Union,
+    /// It is binary, or only its own driver knows how.
+    Never,
+}
+
+impl crate::Reader {
+    pub fn merging(&self, path: &str) -> Result<Merging> {
+        let asked = self.git().call(&["check-attr", "-z", "merge", "--", path]);
+        Ok(match asked.fields()?.pop().unwrap_or_default().as_str() {
+            "union" => Merging::Union,
+            "unset" | "binary" => Merging::Never,
+            driver if self.setting(&format!("merge.{driver}.driver"))?.is_some() => Merging::Never,
+            _ => Merging::ByLines,
+        })
+    }
+}

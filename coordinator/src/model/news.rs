@@ -12,6 +12,8 @@ use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 use jkz_weave::lines::AuthorId;
 use std::collections::BTreeMap;
 
+/// The subject of word that a chat shares its folder.
+pub const SHARING: &str = "shares folder";
 /// From this share of its context on, a chat may soon be compacted.
 const FULL_CONTEXT_PERCENT: u8 = 80;
 
@@ -73,6 +75,13 @@ pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId)
         }
     }
     for (reader, subject, notice) in notices {
+        let is_here = !matches!(
+            notice,
+            Notice::Overlap {
+                worktree: Some(_),
+                ..
+            }
+        );
         // A chat that has heard that the other joined it in this file needs no word of the same overlap.
         if let Notice::Joined { by, .. } = &notice
             && !state.notices.has_heard(&reader, &subject)
@@ -87,6 +96,9 @@ pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId)
                 .first_time(&reader, &format!("overlap {generation} {}", by.session));
         }
         state.tell_once(&reader, &subject, notice);
+        if is_here {
+            tell_of_sharing(state, &reader);
+        }
     }
 }
 
@@ -123,6 +135,17 @@ pub fn take_current(state: &mut State, session: &SessionId) -> Vec<Notice> {
         now.map(|(now, _)| *lines = now).is_some()
     });
     notices
+}
+
+/// A chat that began alone learns how to finish beside others: with its first news of them, or as it turns to git.
+pub fn tell_of_sharing(state: &mut State, session: &SessionId) {
+    let here = state
+        .chats
+        .worktree_of(session)
+        .map(|worktree| state.chats.live_in(worktree));
+    if here.is_some_and(|chats| chats.len() > 1) {
+        state.tell_once(session, SHARING, Notice::SharesFolder);
+    }
 }
 
 /// The chat works in `own`, and has changed `file`.

@@ -205,6 +205,13 @@ pub fn banner(state: &mut State, session: &SessionId, compacted: bool) -> Option
         banner.handed = state.handoffs.handed_to(&banner.worktree).cloned();
         banner.shared = state.notices.missed_posts(session, state.now);
     }
+    if banner
+        .others
+        .iter()
+        .any(|other| other.worktree == banner.worktree)
+    {
+        state.notices.first_time(session, super::news::SHARING);
+    }
     let Banner {
         others,
         waiting,

@@ -6,6 +6,7 @@ use super::returning::Returning;
 use crate::model::operations::{FileState, RefStep};
 use crate::model::ownership::{Committed, Content, Opened};
 use crate::record::file::checked_out;
+use jkz_git::Merging;
 use jkz_git::disk;
 use jkz_git::{Difference, Entry};
 use jkz_proto::{CommitId, FileMode, RepoPath, Result};
@@ -163,28 +164,18 @@ impl Planner<'_> {
         if [&known.base, &base.bytes].contains(&&known.present) || known.base == base.bytes {
             return Ok(by_lines);
         }
-        let attribute = git
-            .call(&["check-attr", "-z", "merge", "--", path])
-            .fields()?
-            .pop()
-            .unwrap_or_default();
-        let has_driver = || {
-            self.reader
-                .setting(&format!("merge.{attribute}.driver"))
-                .is_ok_and(|driver| driver.is_some())
-        };
         let has_lines = [known.ledger.base.mode, known.ledger.present.mode, base.mode]
             .iter()
             .all(|mode| matches!(mode, FileMode::File | FileMode::Executable));
-        Ok(match attribute.as_str() {
-            "union" if by_lines.is_err() && has_lines && !known.ledger.large => {
+        Ok(match self.reader.merging(path)? {
+            Merging::Union if by_lines.is_err() && has_lines && !known.ledger.large => {
                 let (text, _) =
                     git.merge_text([&base.bytes, &known.base, &known.present], &["--union"])?;
                 Ok(known
                     .changed_to(text.into(), known.ledger.present.mode, Owner::NOBODY)
                     .rebased(None, base))
             }
-            _ if ["unset", "binary"].contains(&attribute.as_str()) || has_driver() => Err(known
+            Merging::Never => Err(known
                 .authors()
                 .into_iter()
                 .map(|author| lines::Clash {

@@ -136,6 +136,8 @@ pub enum Notice {
         #[serde(default)]
         is_sure: bool,
     },
+    /// Another chat has come to work in the same folder.
+    SharesFolder,
     /// The user has overruled a refusal.
     Allowed,
     /// Another chat has replaced changes of this one's, with the user's yes.

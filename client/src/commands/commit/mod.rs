@@ -13,7 +13,7 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Text, lines};
-use crate::view::own::Place;
+use crate::view::own::{Own, Place};
 use crate::words::own_work::{
     came_along, hidden, in_nested, left_by_ended, maybe_own, need_rows, no_changes, options_for,
     unconfirmed, unowned,
@@ -169,6 +169,7 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
             .collect::<Result<Vec<RepoPath>>>()
     });
     let (include, only) = (include?, only?);
+    Own::take_direct_work(context)?;
     let chosen = options
         .branch
         .clone()

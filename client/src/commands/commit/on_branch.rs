@@ -6,7 +6,7 @@
 use super::CommitOptions;
 use super::committing::{Attempt, CommitContext, Draft, Made};
 use super::placing::{Placed, leave_out_other_branches, make_whole, place, starts};
-use crate::history::{Merge, merge, tree_of};
+use crate::history::{Merge, Moved, merge, tree_of};
 use crate::shell::shell_word;
 use crate::view::own::Place;
 
@@ -79,7 +79,7 @@ pub fn commit(
         Some(tip) => next_on(reader, name, tip, earlier, &work)?,
         None if placed.tree == tree_of(reader, &placed.start)? => return Ok(Attempt::Nothing),
         None => Next {
-            parents: vec![placed.tip.clone()],
+            parents: vec![copy_local_commits(committing, name, placed)?],
             tree: placed.tree.clone(),
             only_merges: false,
         },
@@ -92,7 +92,9 @@ pub fn commit(
     let committed = draft.as_ref().map_or(&next.tree, |draft| &draft.tree);
     let sent = work.as_sent(reader, name, base, head, [&next.tree, committed])?;
     let own_paths = sent.paths.clone();
-    let to = draft.as_ref().map_or(&placed.tip, |draft| &draft.commit);
+    let to = draft
+        .as_ref()
+        .map_or(&next.parents[0], |draft| &draft.commit);
     let request = request::MoveBranch::plain(
         committing.command,
         &committing.subject(),
@@ -112,7 +114,7 @@ pub fn commit(
     let mut made = match draft {
         Some(draft) => draft.finish()?,
         None => Made {
-            commit: placed.tip.clone(),
+            commit: next.parents[0].clone(),
             paths: paths_between(git, &placed.start, &next.tree)?,
         },
     };
@@ -132,6 +134,15 @@ pub fn commit(
             .extend(published_with_base(git, &own, &placed.start));
     }
     Ok(Attempt::Made(made))
+}
+
+/// Returns the last of the chat's local commits on the branch's start.
+fn copy_local_commits(committing: &CommitContext, name: &str, placed: &Placed) -> Result<CommitId> {
+    let Moved { kept, to_copy } = &placed.local;
+    if to_copy.is_empty() {
+        return Ok(kept.clone());
+    }
+    crate::view::commit::copy(committing.context, name, kept, to_copy)
 }
 
 /// As with `git switch`, a name that only the remote has means that branch.

@@ -1,7 +1,7 @@
 //! Putting a chat's work on the start of a branch, without what others have committed here.
 
 use crate::forge::remote::Upstream;
-use crate::history::{self, Merge, merge, tree_of};
+use crate::history::{self, Merge, Moved, merge, tree_of};
 use jkz_git::{Entry, Git, Reader};
 use jkz_proto::reply::{OwnBranches, Sent};
 use jkz_proto::text::{line, some_of};
@@ -15,8 +15,8 @@ const SEARCHED_FILES: usize = 400;
 /// The chat's work on one commit.
 pub struct Placed {
     pub start: CommitId,
-    /// The last of its local commits, made anew there.
-    pub tip: CommitId,
+    /// Its local commits there.
+    pub local: Moved,
     /// With its uncommitted changes too.
     pub tree: String,
     pub own_commits: usize,
@@ -85,18 +85,18 @@ pub fn place(
             .filter(|commit| own.commits.contains(commit))
             .cloned()
             .collect();
-        let (tip, merged): (CommitId, Merge) = match history::replay(reader, &commits, start)? {
-            Ok(replayed) => (
-                replayed.tip.clone(),
-                merge(reader, [&replayed.tip, head, view])?,
-            ),
-            Err(paths) => (start.clone(), Err(paths)),
+        let (moved, merged): (Moved, Merge) = match history::move_onto(reader, &commits, start)? {
+            Ok(moved) => {
+                let merged = merge(reader, [moved.last(), head, view])?;
+                (moved, merged)
+            }
+            Err(paths) => (Moved::nothing(start), Err(paths)),
         };
         match merged {
             Ok(tree) => {
                 return Ok(Placed {
                     start: start.clone(),
-                    tip,
+                    local: moved,
                     tree,
                     own_commits: commits.len(),
                     other_commits: local.len() - commits.len(),
@@ -152,7 +152,8 @@ pub fn leave_out_other_branches(
                     "What you committed to {} is left out.",
                     other.branch
                 ));
-                (placed.tip, placed.tree, placed.own_commits) = (placed.start.clone(), tree, 0);
+                (placed.local, placed.tree, placed.own_commits) =
+                    (Moved::nothing(&placed.start), tree, 0);
             }
             Err(_) => notes.push(format!(
                 "This builds on what you committed to {}, so that is in it too.",

@@ -91,8 +91,18 @@ impl Reader {
         Ok(self.config()?.hooks.clone())
     }
 
-    /// Whether git would run a hook of this name.
-    pub fn has_hook(&self, name: &str) -> Result<bool> {
+    /// Whether git would run a hook for this event. From git 2.54 on, a setting can define one.
+    pub fn has_hook(&self, event: &str) -> Result<bool> {
+        let defined = [
+            "config",
+            "--get-regexp",
+            r"^hook\..*\.event$",
+            &format!("^{event}$"),
+        ];
+        Ok(self.has_hook_file(event)? || self.git.as_user(&defined).succeeds())
+    }
+
+    pub fn has_hook_file(&self, name: &str) -> Result<bool> {
         let file = self.git.top.join(self.hooks_folder()?).join(name);
         Ok(crate::disk::mode_of(std::fs::metadata(file).ok().as_ref()) == FileMode::Executable)
     }

@@ -109,6 +109,11 @@ fn react(state: &mut State, event: &Event, on_time: bool, awaits_banner: bool) -
         {
             news::blame_neighbours(state, session, output)
         }
+        EventKind::Ran { command, .. }
+            if command.starts_with("git ") || command.contains(" git ") =>
+        {
+            news::tell_of_sharing(state, session)
+        }
         _ => {}
     }
 
