@@ -455,14 +455,17 @@ impl Own<'_> {
                 &kept,
             )?);
         }
+        let command = request.detail.clone();
         match self.context.operate(request)? {
             None => Err(
                 Failure::no("another commit has landed on that branch meanwhile")
                     .hint("run it again; a merge or a rebase has to begin anew"),
             ),
-            Some(report) if !report.clashes.is_empty() => {
-                Err(clashed("git's result", &report.clashes, "the command"))
-            }
+            Some(report) if !report.clashes.is_empty() => Err(clashed(
+                "git's result",
+                &report.clashes,
+                &format!("jkz git {command} …"),
+            )),
             Some(_) => Ok(()),
         }
     }

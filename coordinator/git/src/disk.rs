@@ -35,6 +35,31 @@ pub fn inspect(top: &Path, path: &str) -> Option<Metadata> {
     }
 }
 
+/// False if the disk is seen to tell this file's name from the same in another case.
+pub fn may_fold(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default();
+    let other = Some(name.to_ascii_uppercase())
+        .filter(|upper| upper != name)
+        .unwrap_or_else(|| name.to_ascii_lowercase());
+    fs::symlink_metadata(file.with_file_name(other)).is_ok()
+}
+
+/// `path` as the listings of its folders spell it.
+pub fn spelling(top: &Path, path: &str) -> Option<String> {
+    let inode = |file: PathBuf| fs::symlink_metadata(file).ok().map(|found| found.ino());
+    let mut spelt = PathBuf::new();
+    for name in &text_path(path) {
+        let folder = top.join(&spelt);
+        let listed = || Some(fs::read_dir(&folder).ok()?.flatten());
+        let wanted = inode(folder.join(name))?;
+        let entry = listed()?
+            .find(|entry| entry.file_name() == name)
+            .or_else(|| listed()?.find(|entry| inode(entry.path()) == Some(wanted)))?;
+        spelt.push(entry.file_name());
+    }
+    Some(path_text(&spelt))
+}
+
 /// Absent for a folder, a pipe and all else that git does not store.
 pub fn mode_of(found: Option<&Metadata>) -> FileMode {
     match found {
@@ -55,6 +80,9 @@ pub fn read(top: &Path, path: &str, mode: FileMode, most: u64) -> io::Result<Vec
     }
 }
 
+/// The [`mark`] of what is no file.
+pub const NO_FILE: u64 = 0;
+
 /// A number that changes with the content of the file, with its mode, or with its being one at all. A large file is not read.
 pub fn mark(file: &Path) -> u64 {
     let found = fs::symlink_metadata(file).ok();
@@ -63,7 +91,7 @@ pub fn mark(file: &Path) -> u64 {
         (FileMode::Link, _) => {
             fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes())
         }
-        (FileMode::Absent, _) | (_, None) => return 0,
+        (FileMode::Absent, _) | (_, None) => return NO_FILE,
         (_, Some(found)) if found.len() > FILE_BYTES => {
             Ok(format!("{} {:?}", found.len(), found.modified()).into())
         }

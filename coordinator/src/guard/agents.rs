@@ -45,7 +45,7 @@ pub fn edit_harms(
             .collect()
     });
     let Some(before) = (!theirs.is_empty())
-        .then(|| look(file, FILE_BYTES))
+        .then(|| look(hub, file, FILE_BYTES))
         .flatten()
         .map(|now| as_text(&now.bytes))
     else {

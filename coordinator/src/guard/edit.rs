@@ -47,7 +47,7 @@ pub fn harms_at_once(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> Opti
     let Some(guarded) = guarded else {
         return Some(Vec::new());
     };
-    let content = look(file, QUICK_BYTES).filter(|content| !content.large)?;
+    let content = look(hub, file, QUICK_BYTES).filter(|content| !content.large)?;
     let record = Record::try_lock(hub, file)?;
     if !hub.with(|state| rules::is_current(state, file, content.stat)) {
         return None;
@@ -136,7 +136,7 @@ pub fn harms(
         .ok_or_else(|| Failure::new(format!("the recorded versions of {} are lost", file.path)))?;
     drop(record);
     let on_disk =
-        look(file, FILE_BYTES).map_or_else(|| known.present.clone(), |content| content.bytes);
+        look(hub, file, FILE_BYTES).map_or_else(|| known.present.clone(), |content| content.bytes);
     Ok(harms_to(hub, session, edit, &known, &on_disk, against))
 }
 

@@ -124,12 +124,12 @@ impl Reach<'_> {
             return Ok(false);
         }
         let presence = Presence {
-            is_on_disk: stat(file).exists(),
+            is_on_disk: stat(self.hub, file).exists(),
             committed,
         };
         match presence.is_in(self.scope, staged.as_ref()) {
             Some(is_in) => Ok(is_in),
-            None => Ok(roughly || differs_from_index(reader, file, staged.as_ref())?),
+            None => Ok(roughly || differs_from_index(self.hub, reader, file, staged.as_ref())?),
         }
     }
 }
@@ -167,8 +167,13 @@ impl Presence {
     }
 }
 
-fn differs_from_index(reader: &Reader, file: &RepoFile, staged: Option<&Staged>) -> Result<bool> {
-    let Some((staged, on_disk)) = staged.zip(look(file, FILE_BYTES)) else {
+fn differs_from_index(
+    hub: &Hub,
+    reader: &Reader,
+    file: &RepoFile,
+    staged: Option<&Staged>,
+) -> Result<bool> {
+    let Some((staged, on_disk)) = staged.zip(look(hub, file, FILE_BYTES)) else {
         return Ok(true);
     };
     if on_disk.large || on_disk.mode == FileMode::Absent {

@@ -30,7 +30,7 @@ impl Answer<Why> for RequestContext<'_> {
         let hub = self.hub;
         let file = self.caller.worktree.file(path.clone());
         let reader = hub.require_reader(&file.worktree)?;
-        let present = match look(&file, FILE_BYTES) {
+        let present = match look(hub, &file, FILE_BYTES) {
             Some(content) if content.stat.is_some_and(|stat| stat.exists()) => {
                 Prints::of(&content.bytes)
             }

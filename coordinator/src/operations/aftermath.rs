@@ -89,7 +89,7 @@ fn update_ledger(
         LedgerUpdate::Clean => (Owner::NOBODY, None),
     };
     // What has been typed since the file was written is for a scan to judge.
-    let Some(now) = look(file, FILE_BYTES) else {
+    let Some(now) = look(record.hub, file, FILE_BYTES) else {
         return Ok(());
     };
     if !now.large && !contents::holds(reader, &step.path, &now, &step.after)? {

@@ -316,13 +316,11 @@ impl<'a> Applier<'a> {
             keep_folder: &text_path(&self.context.caller.cwd),
         };
         let file = part.worktree.file(step.path.clone());
-        // Until its old spelling was removed, the name may have found that file.
-        let is_still_absent =
-            !step.before.mode.exists() && file.on_disk().symlink_metadata().is_err();
-        let mark = if is_still_absent {
-            disk::mark(&file.on_disk())
-        } else {
+        // When it was planned, a new name may have found the file of another spelling. That must have gone by now.
+        let mark = if step.before.mode.exists() {
             self.plan.expected[&file].mark
+        } else {
+            disk::NO_FILE
         };
         if writer
             .put(step.path.as_str(), &new, mark)

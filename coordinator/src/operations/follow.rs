@@ -191,6 +191,7 @@ fn follow_files(planner: &mut Planner, files: &[Arriving], to: Option<&CommitId>
             }
         }
     }
+
     let moves = planner
         .hub
         .with(|state| state.ownership.ledgers.moves_in(&planner.part.worktree));

@@ -107,7 +107,7 @@ fn is_applied(hub: &Hub, steps: &Steps) -> bool {
         if let Some(step) = &part.branch {
             return Ok(has_moved(reader.git(), step));
         }
-        has_all_files(&reader, part)
+        has_all_files(hub, &reader, part)
     };
     // Where the last part has moved a ref, all before it were whole, whatever has become of their files since.
     match steps.parts.last() {
@@ -121,9 +121,9 @@ fn is_applied(hub: &Hub, steps: &Steps) -> bool {
     }
 }
 
-fn has_all_files(reader: &Reader, part: &Part) -> Result<bool> {
+fn has_all_files(hub: &Hub, reader: &Reader, part: &Part) -> Result<bool> {
     for step in part.writes() {
-        let Some(now) = look(&part.worktree.file(step.path.clone()), FILE_BYTES) else {
+        let Some(now) = look(hub, &part.worktree.file(step.path.clone()), FILE_BYTES) else {
             return Ok(false);
         };
         if !contents::holds(reader, &step.path, &now, &step.after)? {
@@ -187,6 +187,7 @@ pub fn reverse(hub: &Hub, id: &str, parts: &[Part]) -> Result<Vec<RepoPath>> {
         };
         for step in part.writes().rev() {
             if !reverse_file(
+                hub,
                 &reader,
                 &writer,
                 &part.worktree.file(step.path.clone()),
@@ -238,13 +239,14 @@ fn reverse_index(reader: &Reader, part: &Part) -> Result<()> {
 
 /// False if the file has to stay as it is. Only a full disk is an error, since that can be waited out.
 fn reverse_file(
+    hub: &Hub,
     reader: &Reader,
     writer: &Writer,
     file: &RepoFile,
     step: &FileStep,
 ) -> Result<bool> {
     let mark = disk::mark(&file.on_disk());
-    let (mode, bytes) = match content_without(reader, file, step) {
+    let (mode, bytes) = match content_without(hub, reader, file, step) {
         Ok(Reversal::NotNeeded) => return Ok(true),
         Ok(Reversal::Write(mode, bytes)) => (mode, bytes),
         Ok(Reversal::Conflict) | Err(_) => return Ok(false),
@@ -277,9 +279,14 @@ enum Reversal {
 }
 
 /// The file without the step, and with whatever has been typed into it since.
-fn content_without(reader: &Reader, file: &RepoFile, step: &FileStep) -> Result<Reversal> {
+fn content_without(
+    hub: &Hub,
+    reader: &Reader,
+    file: &RepoFile,
+    step: &FileStep,
+) -> Result<Reversal> {
     let path = &step.path;
-    let Some(now) = look(file, FILE_BYTES) else {
+    let Some(now) = look(hub, file, FILE_BYTES) else {
         return Ok(Reversal::Conflict);
     };
     if contents::holds(reader, path, &now, &step.before)? {

@@ -7,13 +7,11 @@ use crate::model::operations::{FileState, RefStep};
 use crate::model::ownership::{Committed, Content, Opened};
 use crate::record::file::checked_out;
 use jkz_git::Merging;
-use jkz_git::disk;
 use jkz_git::{Difference, Entry};
 use jkz_proto::{CommitId, FileMode, RepoPath, Result};
 use jkz_weave::breaks_syntax;
 use jkz_weave::lines::{self, AuthorId, Owner, Weave, merge_texts};
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 impl Planner<'_> {
@@ -55,26 +53,9 @@ impl Planner<'_> {
         to: &CommitId,
         differences: &[Difference],
     ) -> Result<()> {
-        let top = self.reader.git().top.clone();
-        let inode = |path: &str| {
-            disk::inspect(&top, path)
-                .filter(|found| found.nlink() == 1)
-                .map(|found| found.ino())
-        };
-        let going: BTreeSet<u64> = differences
-            .iter()
-            .filter(|one| !one.new.mode.exists())
-            .filter_map(|one| inode(&one.new.path))
-            .collect();
         let mut files = BTreeMap::new();
         for Difference { new, .. } in differences {
-            let mut now = self.open(&RepoPath::parse(&new.path)?)?;
-            // Where the disk ignores case or normalises names, a new spelling finds the file that is about to go.
-            if now.known.ledger.committed.is_none()
-                && inode(&new.path).is_some_and(|found| going.contains(&found))
-            {
-                now.known = Arc::new(Opened::unchanged(&Content::default()));
-            }
+            let now = self.open(&RepoPath::parse(&new.path)?)?;
             files.insert(new.path.as_str(), (now, new));
         }
         let may_have_moved = files

@@ -76,7 +76,8 @@ impl Plan {
     }
 
     /// Takes what has been planned for one worktree.
-    pub fn add(&mut self, planner: Planner) {
+    pub fn add(&mut self, mut planner: Planner) {
+        planner.stage_respellings().unwrap_or_else(crate::log::log);
         let Planner {
             mut part,
             expected,

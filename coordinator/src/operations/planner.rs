@@ -128,8 +128,8 @@ impl<'a> Planner<'a> {
         if entry.is_some() || record.ledger().is_some() || !self.reader.is_ignored(path.as_str())? {
             record.refresh(&self.reader)?;
         }
-        let on_disk =
-            look(&file, FILE_BYTES).ok_or_else(|| Failure::new(format!("cannot read {path}")))?;
+        let on_disk = look(self.hub, &file, FILE_BYTES)
+            .ok_or_else(|| Failure::new(format!("cannot read {path}")))?;
         let mut known = match record.open()? {
             Some(known) => known,
             None => Opened::unchanged(&checked_out(&self.reader, entry.as_ref(), &on_disk.bytes)?),

@@ -1,10 +1,12 @@
 //! Finding a file that has been renamed since, by commits or in the shared folder.
 
 use super::planner::{Current, Planner};
-use crate::model::ownership::Opened;
-use jkz_git::disk;
+use crate::model::ownership::{Committed, Opened};
+use crate::record::disk::look;
+use jkz_git::{Entry, disk};
 use jkz_proto::{CommitId, RepoPath, Result};
 use jkz_weave::lines::{AuthorId, difference_of_alike};
+use std::collections::BTreeMap;
 
 /// So many new files are compared with one that is gone, to find where it went.
 const COMPARED_FILES: usize = 200;
@@ -63,6 +65,32 @@ impl Planner<'_> {
                 .mode_by
                 .is_some_and(|maker| self.is_same_chat(maker.author, mover.author))
         })
+    }
+
+    /// Where the disk ignores case, git knows of a rename in case alone only by its index.
+    pub fn stage_respellings(&mut self) -> Result<()> {
+        let (mut gone, mut made) = (BTreeMap::new(), Vec::new());
+        for step in self.part.writes() {
+            if !step.after.mode.exists() {
+                gone.insert(step.path.as_str().to_lowercase(), step.path.clone());
+            } else if !step.before.mode.exists() {
+                made.push(step.path.to_string());
+            }
+        }
+        for new in made {
+            if let Some(old) = gone.get(&new.to_lowercase())
+                && disk::may_fold(&self.file(old).on_disk())
+                && self.part.index.iter().all(|step| step.path != *old)
+                && let Some(staged) = self.reader.staged(old.as_str())?
+            {
+                self.stage(&Committed::entry(None, old))?;
+                self.stage(&Entry {
+                    path: new,
+                    ..staged.entry
+                })?;
+            }
+        }
+        Ok(())
     }
 
     fn is_same_chat(&self, one: AuthorId, other: AuthorId) -> bool {
@@ -138,6 +166,6 @@ impl Planner<'_> {
     }
 
     fn exists(&self, path: &RepoPath) -> bool {
-        disk::mode_of(disk::inspect(&self.reader.git().top, path.as_str()).as_ref()).exists()
+        look(self.hub, &self.file(path), 0).is_some_and(|found| found.mode.exists())
     }
 }

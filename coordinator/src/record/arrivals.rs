@@ -41,8 +41,8 @@ impl Record<'_> {
                 .moved
                 .as_ref()
                 .is_some_and(|moved| moved.from == file.path);
-            let has_moved =
-                !stat(&gone.file).exists() && (known.ledger.committed.is_none() || was_here);
+            let has_moved = !stat(self.hub, &gone.file).exists()
+                && (known.ledger.committed.is_none() || was_here);
             gone.file == *file || (has_moved && !is_typed)
         });
         Departure::find(candidates, file, &new.bytes, sighting.window)

@@ -23,6 +23,7 @@ impl Record<'_> {
         else {
             return true;
         };
+        let is_there = stat(self.hub, &source).exists();
         let is_its_own = self.hub.with(|state| {
             let ownership = &state.ownership;
             let shares = ownership
@@ -31,7 +32,7 @@ impl Record<'_> {
                 .into_iter()
                 .flat_map(|ledger| &ledger.shares);
             let mut writers = shares
-                .filter(|_| stat(&source).exists())
+                .filter(|_| is_there)
                 .map(|share| share.author)
                 .chain(ownership.deeds.creator_of(&source));
             writers.any(|author| ownership.authors.current(author) == suspect.author)
@@ -61,8 +62,8 @@ impl Record<'_> {
         let has_moved_it = |suspect: &Suspect| {
             let whole = suspect.command.as_ref()?.source_of(self.file)?;
             let source = self.hub.project.locate(&text_path(&whole))?;
-            let is_gone =
-                !stat(&source).exists() && !reader.is_ignored(source.path.as_str()).ok()?;
+            let is_gone = !stat(self.hub, &source).exists()
+                && !reader.is_ignored(source.path.as_str()).ok()?;
             Some(is_gone && !self.is_free(reader, &whole, suspect))
         };
         !known.ledger.present.mode.exists()

@@ -164,7 +164,7 @@ impl Record<'_> {
 
     /// Notes a change that the watcher has not told of, if the file is not as its ledger has it.
     pub(super) fn note_if_unheard(&self) {
-        let found = stat(self.file);
+        let found = stat(self.hub, self.file);
         self.hub.with(|state| {
             let known = state
                 .ownership
@@ -230,7 +230,7 @@ impl Record<'_> {
         let session = self
             .hub
             .with(|state| state.ownership.authors.holder(author).cloned());
-        if let Some((session, now)) = session.zip(look(self.file, FILE_BYTES)) {
+        if let Some((session, now)) = session.zip(look(self.hub, self.file, FILE_BYTES)) {
             let kept = places::record(self.file.path.as_str(), &to_disk(&now.bytes), &[], &[]);
             self.hub.recall(&session);
             self.hub

@@ -23,7 +23,7 @@ use std::sync::Arc;
 const VISITED_COMMITS: usize = 8;
 
 pub struct Record<'a> {
-    pub(super) hub: &'a Hub,
+    pub hub: &'a Hub,
     pub(super) file: &'a RepoFile,
     _lock: FileLock<'a>,
 }
@@ -185,8 +185,8 @@ impl<'a> Record<'a> {
         let (None, Some(head), Some(moved)) = (&committed, head, &ledger.moved) else {
             return Ok((committed, None));
         };
-        let is_empty =
-            !moved.is_copy && !stat(&self.file.worktree.file(moved.from.clone())).exists();
+        let is_empty = !moved.is_copy
+            && !stat(self.hub, &self.file.worktree.file(moved.from.clone())).exists();
         let there = reader
             .entry(head, moved.from.as_str())?
             .filter(|_| is_empty);
@@ -314,8 +314,8 @@ impl<'a> Record<'a> {
     /// Makes the ledger what an operation has planned. With `discarded`, that owner's changes are kept as a loss.
     pub fn adopt(&self, mut after: Opened, discarded: Option<(Owner, &Opened)>) {
         let known = self.ledger().unwrap_or_default();
-        let on_disk =
-            look(self.file, FILE_BYTES).filter(|content| content.is_same(&after.content()));
+        let on_disk = look(self.hub, self.file, FILE_BYTES)
+            .filter(|content| content.is_same(&after.content()));
         after.ledger.stat = on_disk.and_then(|content| content.stat);
         after.ledger.losses = known.losses;
         // All of its texts are stored afresh, and the next refresh compares it with HEAD.
@@ -333,7 +333,7 @@ impl<'a> Record<'a> {
 
     /// Takes the file as it is on disk for a change by `owner`.
     pub fn note_written(&self, reader: &Reader, owner: Owner) -> Result<()> {
-        let Some(content) = look(self.file, FILE_BYTES) else {
+        let Some(content) = look(self.hub, self.file, FILE_BYTES) else {
             return Ok(());
         };
         let head = reader.head().commit;
@@ -345,7 +345,7 @@ impl<'a> Record<'a> {
     /// Starts the record afresh. The file has got to what it is on disk by these steps, and then by the user's changes.
     pub fn start_with(&self, reader: &Reader, mut steps: Vec<Step>) -> Result<()> {
         self.change(|ledger| *ledger = Ledger::default());
-        let Some(content) = look(self.file, FILE_BYTES) else {
+        let Some(content) = look(self.hub, self.file, FILE_BYTES) else {
             return Ok(());
         };
         let head = reader.head().commit;
@@ -416,7 +416,7 @@ impl<'a> Record<'a> {
         let mut others = self.hub.with(|state| state.chats.live_worktrees());
         others.remove(&self.file.worktree);
         others.iter().any(|worktree| {
-            let theirs = look(&worktree.file(self.file.path.clone()), FILE_BYTES);
+            let theirs = look(self.hub, &worktree.file(self.file.path.clone()), FILE_BYTES);
             theirs.is_none_or(|theirs| TextId::of(&theirs.bytes) != base.text)
         })
     }

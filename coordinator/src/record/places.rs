@@ -1,8 +1,7 @@
 //! Recording places in a file, and finding them again after it has changed.
 
-use super::disk;
-use crate::model::ownership::encoding::to_disk;
 use crate::model::stamp::Stamp;
+use jkz_git::disk;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::names::{path_text, text_path};
 use jkz_proto::record::{Anchor, Kept};
@@ -32,12 +31,13 @@ fn hex<'a>(bytes: impl Iterator<Item = &'a u8>) -> String {
 
 /// The hash of what lies at `path`: empty if nothing does, None if it cannot be read.
 pub fn sha256_of(worktree: &WorktreePath, path: &str) -> Option<String> {
-    let content = disk::look(&worktree.file(RepoPath::parse(path).ok()?), FILE_BYTES)
-        .filter(|content| !content.large)?;
-    Some(if content.mode == FileMode::Absent {
+    let top = worktree.on_disk();
+    let mode = disk::mode_of(disk::inspect(&top, RepoPath::parse(path).ok()?.as_str()).as_ref());
+    let bytes = disk::read(&top, path, mode, FILE_BYTES).ok()?;
+    Some(if mode == FileMode::Absent {
         String::new()
     } else {
-        sha256(&to_disk(&content.bytes))
+        sha256(&bytes)
     })
 }
 

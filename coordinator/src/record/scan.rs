@@ -38,7 +38,7 @@ fn sweep(hub: &Hub, reader: &Reader, worktree: &WorktreePath) -> Result<Status> 
     let mut files = BTreeSet::from_iter(with_ledgers(hub, worktree));
     files.extend(dirty.into_iter().map(|path| worktree.file(path)));
     for file in &files {
-        let found = stat(file);
+        let found = stat(hub, file);
         hub.with(|state| {
             let ownership = &mut state.ownership;
             let recorded = ownership
@@ -88,7 +88,7 @@ pub fn scan_as(
     }
     let is_here = |file: &RepoFile| file.worktree == *worktree;
     record_where(hub, is_here, false)?;
-    let with_stat = |file: RepoFile| (stat(&file), file);
+    let with_stat = |file: RepoFile| (stat(hub, &file), file);
     let before: Vec<(Stat, RepoFile)> = with_ledgers(hub, worktree)
         .into_iter()
         .map(with_stat)
@@ -125,8 +125,9 @@ fn settle_clean(
             && ledger.losses.is_empty()
             && !(is_passed_over && ledger.is_owned())
     };
-    let is_unchanged =
-        as_git_saw_it.exists() && stat(file) == as_git_saw_it && reader.git().head() == status.head;
+    let is_unchanged = as_git_saw_it.exists()
+        && stat(hub, file) == as_git_saw_it
+        && reader.git().head() == status.head;
     if (is_unchanged && record.ledger().is_some_and(disagrees))
         || reader.is_ignored(file.path.as_str())?
     {

@@ -9,7 +9,7 @@ use crate::hub::Hub;
 use crate::log::log;
 use crate::model::ownership::{Content, Epoch, Heard, Sighting, Window};
 use crate::model::state::State;
-use jkz_git::Reader;
+use jkz_git::{Reader, disk};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{CommitId, RepoFile, WorktreePath};
 use std::collections::{BTreeMap, BTreeSet};
@@ -55,15 +55,18 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
         let is_wanted = reader
             .as_ref()
             .is_some_and(|reader| is_wanted(hub, reader, file, changed.window));
-        // Git removes a file before it writes that anew.
-        let is_between = || reader.as_deref().is_some_and(is_git_writing) && !stat(file).exists();
+        // Git removes a file before it writes that anew, and changes the case of a name before its index says so.
+        let is_between = || {
+            reader.as_deref().is_some_and(is_git_writing)
+                && (!stat(hub, file).exists() || disk::may_fold(&file.on_disk()))
+        };
         if is_wanted && demand == Demand::Closed && (changed.is_open || is_between()) {
             continue;
         }
         heads
             .entry(&file.worktree)
             .or_insert_with(|| reader?.head().commit);
-        match is_wanted.then(|| look(file, FILE_BYTES)).flatten() {
+        match is_wanted.then(|| look(hub, file, FILE_BYTES)).flatten() {
             Some(content) => {
                 bytes += content.bytes.len();
                 readings.push(Reading {
@@ -73,7 +76,7 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
                 });
             }
             None => {
-                let found = stat(file);
+                let found = stat(hub, file);
                 hub.with(|state| {
                     match found.exists() {
                         true => state.ownership.passed_over.add(file, found),
@@ -89,7 +92,9 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
         // An operation that holds the lock may be about to take its write back.
         let is_free =
             matches!(demand, Demand::Locked | Demand::Any) || !hub.file_locks.is_held(reading.file);
-        if is_free && (demand == Demand::Any || reading.content.stat == Some(stat(reading.file))) {
+        if is_free
+            && (demand == Demand::Any || reading.content.stat == Some(stat(hub, reading.file)))
+        {
             let head = heads[&reading.file.worktree].clone();
             hub.with(|state| keep(state, reading, head, demand, is_heard));
         }
@@ -109,33 +114,7 @@ fn is_wanted(hub: &Hub, reader: &Reader, file: &RepoFile, window: Option<Window>
             state.ownership.ledgers.get(file).is_some(),
         )
     });
-    has_ledger
-        || (has_room
-            && !reader.is_ignored(file.path.as_str()).unwrap_or(true)
-            && !is_another_spelling(reader, file))
-}
-
-/// Where the disk ignores case, a name that neither git nor its folder knows may still find a file.
-fn is_another_spelling(reader: &Reader, file: &RepoFile) -> bool {
-    let path = file.on_disk();
-    let is_listed = || {
-        let mut entries = path
-            .parent()
-            .and_then(|folder| folder.read_dir().ok())
-            .into_iter()
-            .flatten()
-            .flatten();
-        entries.any(|entry| Some(&*entry.file_name()) == path.file_name())
-    };
-    reader
-        .flag("core.ignoreCase")
-        .is_ok_and(|flag| flag == Some(true))
-        && file.path.as_str().is_ascii()
-        && stat(file).exists()
-        && reader
-            .staged(file.path.as_str())
-            .is_ok_and(|staged| staged.is_none())
-        && !is_listed()
+    has_ledger || (has_room && !reader.is_ignored(file.path.as_str()).unwrap_or(true))
 }
 
 fn keep(
@@ -224,7 +203,7 @@ pub fn at_boundary(
                 || ownership.unrecorded.unswept_since(&file.worktree).is_some()
         });
         if is_unknown && !file.on_disk().is_dir() {
-            let found = stat(file);
+            let found = stat(hub, file);
             hub.with(|state| {
                 state.ownership.passed_over.remove(file);
                 state.ownership.note_found(file, found, state.epoch);
@@ -234,7 +213,7 @@ pub fn at_boundary(
     files.extend(
         others
             .into_iter()
-            .filter(|file| stat(file).size <= SMALL_BYTES),
+            .filter(|file| stat(hub, file).size <= SMALL_BYTES),
     );
     sight(hub, &files, Demand::Whole);
 }

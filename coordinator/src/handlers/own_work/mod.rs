@@ -10,7 +10,7 @@ use crate::model::state::State;
 use crate::record::changes::record_of;
 use crate::record::disk::stat;
 use crate::record::scan;
-use jkz_git::{Reader, Status, disk};
+use jkz_git::{Reader, disk};
 use jkz_proto::Time;
 use jkz_proto::reply::{Along, Need, Needed, OwnFile, OwnWork};
 use jkz_proto::request::{self, Answer};
@@ -187,7 +187,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
             continue;
         };
         // A change that no call of this chat's can have made leaves its lines as they are, unless the file has gone.
-        let now = stat(&file);
+        let now = stat(hub, &file);
         let may_be_own = || {
             hub.with(|state| {
                 let is_own = |author| state.ownership.authors.holder(author) == Some(session);
@@ -241,9 +241,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         .map(|file| file.path)
         .filter(is_hidden)
         .collect();
-    if reader.flag("core.ignoreCase")? == Some(true) {
-        remove_other_spellings(&status, &mut work);
-    }
+
     Ok(Some(work))
 }
 
@@ -332,30 +330,6 @@ fn is_anothers_copy(
         }
     });
     true
-}
-
-/// Where the disk ignores case, a file's old name still finds it. Only git's index tells that it was renamed.
-fn remove_other_spellings(status: &Status, work: &mut OwnWork) {
-    let removed = status
-        .dirty
-        .iter()
-        .filter(|dirty| dirty.code.starts_with('D'));
-    for path in removed.filter_map(|dirty| RepoPath::parse(&dirty.path).ok()) {
-        let is_new_name = |own: &OwnFile| {
-            own.path != path && own.path.as_str().to_lowercase() == path.as_str().to_lowercase()
-        };
-        if work.files.iter().any(is_new_name) {
-            work.files.retain(|own| own.path != path);
-            work.unowned.retain(|other| *other != path);
-            work.files.push(OwnFile {
-                path,
-                mode: FileMode::Absent,
-                blob: None,
-                is_filtered: false,
-                is_staged: false,
-            });
-        }
-    }
 }
 
 /// Puts the chat's part of each file into `work`, with what that takes along and what it still needs.
