@@ -351,3 +351,22 @@ fn the_views_of_earlier_releases_go_and_so_do_spare_ones_over_the_size_cap() {
     wait_until("both have gone", || !exists(&spare) && !exists("../old"));
     assert!(exists(&own));
 }
+
+#[test]
+fn check_tests_what_the_chats_branch_has_also_while_git_has_stopped() {
+    let project = Project::new();
+    project.other_clone();
+    project.upstream("echo new > upstream.txt; sed -i 's/return 1/return 11/' cart.py");
+    let (ann, _bob) = two_chats(&project);
+    all(&ann, &["switch -c ten", "commit -am Ten", "fetch"]);
+    git(&ann, "rebase origin/main").exits(1);
+    project.write(format!("{}/cart.py", folder_of_view(&ann)), cart(21, 2));
+    let tested = || ann.jkz(&["check", "--", "cat upstream.txt cart.py"]).ok();
+    assert_eq!(tested(), format!("new\n{}", cart(21, 2)));
+    assert_has(
+        &git(&ann, "add cart.py").stderr,
+        &["goes on with `jkz git rebase --continue`"],
+    );
+    git(&ann, "rebase --continue").ok();
+    assert_eq!(tested(), format!("new\n{}", cart(21, 2)));
+}

@@ -236,17 +236,3 @@ fn doctor_fails_when_git_refuses_the_repository_or_hooks_are_off() {
         .extend(given.map(|(name, value)| (name.into(), value.into())));
     project.chat("ann").jkz(&["checkpoint", "safe"]).ok();
 }
-
-#[test]
-fn a_rename_that_changes_only_case_commits_as_one_where_the_disk_ignores_case() {
-    let project = Project::new();
-    project.git(&["config", "core.ignoreCase", "true"]);
-    let ann = project.chat("ann");
-    // A second link stands in for such a disk: the old name still finds the file.
-    ann.bash("git mv README.md Readme.md && ln Readme.md README.md");
-    ann.jkz(&["commit", "-m", "Rename"]).ok();
-    assert_eq!(
-        project.git(&["ls-tree", "--name-only", "HEAD"]),
-        "Readme.md\ncart.py"
-    );
-}

@@ -9,7 +9,7 @@ use crate::own_tree::own_tree;
 use crate::shell::shell_word;
 use crate::terminal::write_err;
 use crate::view::View;
-use crate::view::own::Own;
+use crate::view::own::{Own, Place};
 use crate::words::own_work::lacking;
 use jkz_git::Git;
 use jkz_git::Head;
@@ -20,6 +20,7 @@ use jkz_proto::reply::OwnWork;
 use jkz_proto::text::line;
 use jkz_proto::text::some_of;
 use jkz_proto::{Context as _, Result, request};
+use jkz_system::views;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -48,7 +49,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "check";
-    const ABOUT: &str = "Run a command on HEAD plus your changes alone";
+    const ABOUT: &str = "Run a command on your branch, or HEAD, plus your changes alone";
     const EXAMPLES: &[&str] = &["check -- cargo test"];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<ViewTool>()];
 
@@ -69,11 +70,11 @@ struct ViewTool {
 
 impl Tool for ViewTool {
     const NAME: &str = "view";
-    const DESCRIPTION: &str = "Prepare a folder that holds the last commit plus your own changes only, to run tests in, and return its path. It runs no command. Call it again after you edit.";
+    const DESCRIPTION: &str = "Prepare a folder that holds your branch or the last commit plus your own changes only, to run tests in, and return its path. It runs no command. Call it again after you edit.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
         let (work, tree) = own_view(context, &self.include, self.with, false)?;
-        let view = view_of(context, work.head.clone(), &tree)?;
+        let view = view_for(context, &work, &tree, None)?;
         let env: Map<String, Value> = view
             .env
             .iter()
@@ -97,6 +98,50 @@ impl Tool for ViewTool {
     }
 }
 
+/// The view that `jkz git` shows, with what else `tree` has, and on `base` if one is given.
+fn view_for(context: &Context, work: &OwnWork, tree: &str, base: Option<&str>) -> Result<View> {
+    let reader = context.reader()?;
+    let conflict = |with: &str, paths: Vec<String>| {
+        Failure::no(format!(
+            "nothing was run, since these changes conflict with {with} in {}",
+            some_of(&paths, 6)
+        ))
+        .hint("commit them on a branch with `jkz git`, and settle that with `jkz git rebase`")
+    };
+    let (mut commit, mut tree) = (work.head.clone(), tree.to_owned());
+    let mut start = reader.tree_with(commit.as_deref(), &[])?;
+    if Place::of(context).is_some() {
+        let mut own = Own::open(context)?;
+        own.notes
+            .drain(..)
+            .for_each(|note| write_err(&format!("jkz: {note}")));
+        let is_waiting = views::is_waiting(&own.view.git.top);
+        if is_waiting && base.is_none() {
+            own.provide()?;
+            return Ok(own.view);
+        }
+        own.keep(is_waiting)?;
+        let place = own.into_place();
+        if place.is_own_branch {
+            tree = merge(&reader, [&place.work.files, &place.seen.files, &tree])?
+                .map_err(|paths| conflict("your branch", paths))?;
+            (commit, start) = (place.head.commit, place.work.start);
+        }
+    }
+    if let Some(base) = base {
+        let there = reader.git().commit_of(base).ok_or_else(|| {
+            Failure::usage(format!(
+                "`{}` is not a branch or a commit here",
+                line(base, 80)
+            ))
+            .hint("`git branch -a` lists the branches")
+        })?;
+        tree = merge(&reader, [&there, &start, &tree])?.map_err(|paths| conflict(base, paths))?;
+        commit = Some(there);
+    }
+    view_of(context, commit, &tree)
+}
+
 /// It is on no branch, so a command that commits there changes nothing.
 fn view_of(context: &Context, commit: Option<CommitId>, tree: &str) -> Result<View> {
     let mut view = View::free(context)?;
@@ -108,26 +153,6 @@ fn view_of(context: &Context, commit: Option<CommitId>, tree: &str) -> Result<Vi
         tree,
     )?;
     Ok(view)
-}
-
-fn on_base(context: &Context, work: &OwnWork, tree: &str, base: &str) -> Result<View> {
-    let reader = context.reader()?;
-    let commit = reader.git().commit_of(base).ok_or_else(|| {
-        Failure::usage(format!(
-            "`{}` is not a branch or a commit here",
-            line(base, 80)
-        ))
-        .hint("`git branch -a` lists the branches")
-    })?;
-    let head = reader.tree_with(work.head.as_deref(), &[])?;
-    let tree = merge(&reader, [&commit, &head, tree])?.map_err(|paths| {
-        Failure::no(format!(
-            "nothing was run, since your changes conflict with {base} in {}",
-            some_of(&paths, 6)
-        ))
-        .hint("`jkz git switch -c NAME`, a commit and `jkz git rebase` settle that")
-    })?;
-    view_of(context, Some(commit), &tree)
 }
 
 fn unconfirmed_in_view(work: &OwnWork) -> Option<String> {
@@ -183,10 +208,7 @@ fn check(
     {
         write_err(&format!("jkz: {warning}"));
     }
-    let view = match base {
-        Some(base) => on_base(context, &work, &tree, &base)?,
-        None => view_of(context, work.head, &tree)?,
-    };
+    let view = view_for(context, &work, &tree, base.as_deref())?;
     let here = view.folder_for(context);
     let mut command = match &words[..] {
         // One word with spaces in it is a line for the shell.

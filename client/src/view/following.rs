@@ -20,18 +20,20 @@ impl Own<'_> {
 
         let (git, head) = (self.view.git.clone(), self.view.git.head());
         let is_detached = head.branch.is_none() && self.head.branch.is_some();
-        let staged = git
-            .call(&["write-tree"])
-            .line()
-            .ok()
-            .filter(|_| git.operation().is_none() && !is_detached);
+        let staged = git.call(&["write-tree"]).line().ok();
+        let is_settled = staged.is_some();
+        let staged = staged.filter(|_| git.operation().is_none() && !is_detached);
         let Some(staged) = staged else {
             self.operate(request::Follow {
                 branches,
                 ..self.request(command)
             })?;
-            self.notes
-                .push(waiting(&path_text(&git.top), git.operation(), is_detached));
+            self.notes.push(waiting(
+                &path_text(&git.top),
+                git.operation(),
+                is_detached,
+                is_settled,
+            ));
             self.view.take_over_stashes(&self.stashes)?;
             return self.keep(true);
         };
@@ -471,8 +473,11 @@ impl Own<'_> {
     }
 }
 
-fn waiting(folder: &str, operation: Option<&str>, is_detached: bool) -> String {
+fn waiting(folder: &str, operation: Option<&str>, is_detached: bool, is_settled: bool) -> String {
     match operation {
+        Some(name) if is_settled => {
+            format!("the {name} in your view, {folder}, goes on with `jkz git {name} --continue`")
+        }
         None if is_detached => format!(
             "your view, {folder}, is on no branch, so the checkout does not follow it. `jkz git switch BRANCH` goes back"
         ),

@@ -302,6 +302,11 @@ impl<'a> Own<'a> {
         self.view.provide()
     }
 
+    /// Lets go of the view.
+    pub fn into_place(self) -> Place {
+        self.place
+    }
+
     pub fn is_behind(&self) -> bool {
         self.place.behind.is_some()
     }
