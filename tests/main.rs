@@ -18,6 +18,7 @@ mod faults;
 mod first_use;
 #[cfg(target_os = "linux")]
 mod folding_disk;
+mod generated_programs;
 mod git_hooks;
 mod guard;
 mod guard_limits;

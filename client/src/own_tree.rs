@@ -6,14 +6,17 @@ use jkz_proto::{Context as _, FileMode, Result};
 
 /// The tree of HEAD with this chat's changes.
 pub fn own_tree(reader: &Reader, work: &OwnWork) -> Result<String> {
-    reader.tree_with(work.head.as_deref(), &own_entries(reader, work)?)
+    reader.tree_with(
+        work.head.as_deref(),
+        &entries_of(reader, work, &work.files)?,
+    )
 }
 
-/// This chat's files, as `git add` would stage them.
-pub fn own_entries(reader: &Reader, work: &OwnWork) -> Result<Vec<Entry>> {
+/// These files of the work, as `git add` would stage them.
+pub fn entries_of(reader: &Reader, work: &OwnWork, files: &[OwnFile]) -> Result<Vec<Entry>> {
     let trusts_modes = reader.flag("core.fileMode")? != Some(false);
     let mut entries = Vec::new();
-    for file in &work.files {
+    for file in files {
         let (path, mut mode) = (file.path.to_string(), file.mode);
         if !trusts_modes && !file.is_staged && !matches!(mode, FileMode::Absent | FileMode::Link) {
             let committed = work

@@ -159,7 +159,10 @@ requests! {
         /// The changes of these chats count as its own too.
         #[serde(default)]
         with: Vec<String>,
-        /// Take along the imports that the changes need, and say what else they cannot do without.
+        /// The changes are to go on this commit. What that has of others' is no need.
+ #[serde(default)]
+ on: Option<CommitId>,
+ /// Take along the imports that the changes need, and say what else they cannot do without.
         #[serde(default)]
         whole: bool,
         /// A caller that is no chat is the user, and asks for the user's changes.
@@ -173,6 +176,8 @@ requests! {
         with_users: bool,
     } -> reply::OwnWork, WHOLE_TREE;
     OwnBranches {} -> reply::OwnBranches, ONE_WRITE;
+    /// The live chats, and the ended ones that have left changes.
+    ChatsWithWork {} -> Vec<reply::ChatRef>, WHOLE_TREE;
 }
 
 // These take turns, may send their client on errands, and are never sent twice.

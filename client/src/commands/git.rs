@@ -7,6 +7,7 @@ use crate::outcome::Outcome;
 use crate::terminal::write_err;
 use crate::view::commit::said;
 use crate::view::own::Own;
+use crate::words::own_work::need_rows;
 use jkz_git::Git;
 use jkz_proto::text::some_of;
 use jkz_proto::{Context as _, Failure, Result};
@@ -25,6 +26,9 @@ const FOR_THE_REPOSITORY: &str =
 const READING: &str = "status diff log show blame grep ls-files ls-tree rev-parse rev-list cat-file shortlog describe merge-base range-diff";
 /// These run nothing but git's filters.
 const STAGING: &str = "add rm mv restore reset stash branch tag clean";
+
+/// These run hooks and drivers too, if there are any.
+const WITH_HOOKS: &str = "commit switch checkout merge rebase cherry-pick revert pull push";
 
 #[derive(clap::Args)]
 
@@ -145,7 +149,13 @@ fn git(
         ));
     }
     let mut own = Own::open(context)?;
-    if !is_among(READING) && !is_among(STAGING) {
+    let runs_a_line = args
+        .iter()
+        .any(|arg| arg == "-x" || arg.as_encoded_bytes().starts_with(b"--exec"));
+    if !is_among(READING)
+        && !is_among(STAGING)
+        && (!is_among(WITH_HOOKS) || runs_a_line || own.may_run_others()?)
+    {
         own.provide()?;
     }
     let output = run(&own.view.folder_for(context), &own.view.env)?;
@@ -157,6 +167,13 @@ fn git(
     if !own.maybe_own.is_empty() && is_among("status diff add commit") {
         let paths = some_of(&own.maybe_own, 10);
         own.notes.push(format!("your view lacks unconfirmed changes in {paths}; `jkz diff` shows them, and `jkz own PATH` takes those that you made"));
+    }
+    if is_among("status diff add") {
+        own.notes.extend(
+            need_rows(&own.needs)
+                .into_iter()
+                .map(|row| format!("your changes are not whole: {row}")),
+        );
     }
     Ok((output, own.notes))
 }

@@ -97,6 +97,8 @@ impl Branch {
 pub struct Wanted<'a> {
     pub title: &'a str,
     pub base: Option<&'a str>,
+    /// An open one is to get that base too.
+    pub moves_base: bool,
     pub draft: bool,
     /// The branch is in another repository than its base.
     pub is_fork: bool,
@@ -112,6 +114,13 @@ pub fn open_or_update(
 ) -> std::result::Result<(String, bool), String> {
     let deadline = Instant::now() + PATIENCE_TO_OPEN;
     if let Some(open) = branch.pull_request(&git.top, "open", deadline)? {
+        if let Some(base) = wanted.base.filter(|_| wanted.moves_base) {
+            said(
+                &git.top,
+                &["pr", "edit", &open.number.to_string(), "--base", base],
+                deadline,
+            )?;
+        }
         if let Some(body) = body(Some(&open.body)).filter(|body| *body != open.body) {
             // The commits are what matters, and they are there.
             let _ = said(

@@ -5,6 +5,7 @@ use crate::hosts::host::{Host, Profile};
 use crate::shell::shell_word;
 use crate::words::chats::{issues, state};
 use crate::words::handoffs::candidate;
+use crate::words::own_work::need_row;
 use crate::words::phrases::{decision, for_model, job, line_numbers, quote, tasks, who};
 use jkz_proto::limits::{BANNER_CHARS, NOTICE_CHARS};
 use jkz_proto::reply::{Banner, Chat, ChatRef, InterfaceChange, Notice, Unjudged};
@@ -541,10 +542,11 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
                 short_hash(commit)
             )
         }
-        Notice::NeighbourBroke { by, paths } => format!(
-            "that failure names {}, which only {} has changed, and may be half done. Do not fix it; `jkz check -- COMMAND` (or jkz's view tool) runs a command on your changes alone.",
-            some_of(paths, 4),
-            who(by)
-        ),
-    })
+        Notice::FailedAmongOthers {} => "others have unfinished changes in this folder too. Before you mend a failure that may not be yours, `jkz check --each -- COMMAND` tells whose it is.".into(),
+ Notice::Depends { need } => format!("your lines now depend on a neighbour's: {}. {}", need_row(need), match (&need.branch, &need.chat) {
+   (Some(_), _) => "`jkz pr` will build on that branch.".into(),
+   (None, Some(chat)) => format!("Commit after it has, or with `--with {}`; or keep your lines apart from its.", shell_word(chat.name.as_str())),
+   (None, None) => String::new(),
+ }),
+})
 }

@@ -182,6 +182,7 @@ pub fn copy(
     view.check_out(&head, start)?;
     for (commit, tree) in commits {
         view.put_files(tree)?;
+        view.link("files", "index")?;
         let args = [
             "commit",
             "--quiet",

@@ -84,6 +84,14 @@ impl Config {
         last(&self.settings, key)
     }
 
+    pub fn names_a_program(&self) -> bool {
+        self.settings.iter().any(|(key, _)| {
+            [".driver", ".command", ".program"]
+                .iter()
+                .any(|end| key.ends_with(end))
+        })
+    }
+
     /// Each setting that gives a hook an event, with that event.
     pub fn hooks(&self) -> impl Iterator<Item = (&str, &str)> {
         let all = self

@@ -4,6 +4,7 @@ use super::own::{Own, Place, SHOWN_FILE, Work, in_checkout};
 use crate::forge::remote::Upstream;
 use crate::history::{merge, tree_of};
 use crate::words::clashes::clashed;
+use crate::words::own_work::not_whole;
 use jkz_proto::names::path_text;
 use jkz_proto::reply::{Arriving, Sent};
 use jkz_proto::request::{self, RefChange};
@@ -16,7 +17,12 @@ const COMMITS: &str = "--max-count=2000";
 impl Own<'_> {
     /// Git has run `command` in the view.
     pub fn follow(&mut self, command: &str) -> Result<()> {
+        if let Err(refusal) = self.refuse_broken_commit(command) {
+            self.view.clear();
+            return Err(refusal);
+        }
         let branches = self.view.take_over_refs()?;
+        super::submodules::keep_commits(self.view.shared.git(), &self.view.git)?;
 
         let (git, head) = (self.view.git.clone(), self.view.git.head());
         let is_detached = head.branch.is_none() && self.head.branch.is_some();
@@ -67,10 +73,35 @@ impl Own<'_> {
         self.keep(false)
     }
 
+    fn refuse_broken_commit(&self, command: &str) -> Result<()> {
+        let (git, mut needs) = (&self.view.git, self.needs.clone());
+        let Some((before, after)) = self
+            .place
+            .head
+            .commit
+            .as_ref()
+            .zip(git.head().commit)
+            .filter(|_| command == "commit" && !needs.is_empty())
+        else {
+            return Ok(());
+        };
+        let committed = git.differences(before, &after)?;
+        needs.retain(|need| {
+            committed
+                .iter()
+                .any(|one| one.new.path == need.path.as_str())
+        });
+        if needs.is_empty() {
+            Ok(())
+        } else {
+            Err(not_whole(&needs))
+        }
+    }
+
     /// Follows edits and commits that were made in the view's folder since the last command. True if there were any.
     pub(super) fn follow_if_used(&mut self) -> Result<bool> {
         let is_used = self.view.file(SHOWN_FILE).exists()
-            && (self.view.git.head() != self.place.head || self.files()? != self.place.work.files);
+            && (self.view.has_run_git() || self.files()? != self.place.work.files);
         if is_used && let Err(why) = self.follow("follow the view") {
             self.keep(true)?;
             let folder = self.view.git.top.display();
@@ -82,7 +113,7 @@ impl Own<'_> {
     }
 
     /// The tree of the view's files, with those that git ignores if it has tracked them.
-    fn files(&self) -> Result<String> {
+    pub fn files(&self) -> Result<String> {
         let view = &self.view;
         view.link("index", "files")?;
         view.on_files(&["add", "--all"]).run()?;
@@ -294,9 +325,9 @@ impl Own<'_> {
             return self.operate(request);
         }
         let reader = &self.view.shared;
-        let (_, before, _) = in_checkout(self.context, reader)?;
+        let (before, _) = in_checkout(self.context, reader)?;
         self.operate(request)?;
-        let (_, after, _) = in_checkout(self.context, reader)?;
+        let (after, _) = in_checkout(self.context, reader)?;
         let seen = merge(
             reader,
             [

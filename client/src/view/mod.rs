@@ -30,8 +30,9 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// So many commands of one chat can run at once. All but the first get a spare view.
+/// A chat has one view for `jkz git`, and up to so many more for the commits and tests that it runs at once.
 const SLOTS: usize = 16;
+const OWN_SLOT: usize = 0;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What a view shares with the project, apart from what its settings name.
@@ -71,12 +72,11 @@ pub struct View {
 }
 
 impl View {
-    /// The caller's view, or a spare one while that is in use or git has stopped in it.
+    /// A view that holds nothing of value between commands.
     pub fn free(context: &Context) -> Result<Self> {
-        own::Own::take_direct_work(context)?;
         for slot in 1..=SLOTS {
             let dir = folder(context, slot);
-            if let Some(lock) = lock(&dir)?.filter(|_| !views::is_waiting(&dir)) {
+            if let Some(lock) = lock(&dir)? {
                 let view = Self::at(context, &dir, lock)?;
                 view.clear();
                 return Ok(view);
@@ -90,7 +90,7 @@ impl View {
 
     /// The caller's own view, as git has left it.
     fn own(context: &Context) -> Result<Self> {
-        let (dir, deadline) = (folder(context, 1), Instant::now() + PATIENCE);
+        let (dir, deadline) = (folder(context, OWN_SLOT), Instant::now() + PATIENCE);
         loop {
             match lock(&dir)? {
                 Some(lock) => return Self::at(context, &dir, lock),
@@ -146,6 +146,7 @@ impl View {
     pub fn check_out(&mut self, head: &Head, tree: &str) -> Result<()> {
         self.put_on(head)?;
         self.put_files(tree)?;
+        self.link("files", "index")?;
         self.provide()
     }
 
@@ -165,7 +166,7 @@ impl View {
             .env("GIT_INDEX_FILE", self.file("files"))
     }
 
-    /// Makes the files and the index exactly `tree`. Unchanged and ignored files are not touched, so builds stay warm.
+    /// Makes the files exactly `tree`. Unchanged and ignored files are not touched, so builds stay warm.
     fn put_files(&self, tree: &str) -> Result<()> {
         if self.file("files").exists() {
             // A file whose stats are stale would be written again.
@@ -179,8 +180,7 @@ impl View {
             tree,
         ])
         .run()?;
-        self.on_files(&["clean", "-fdq"]).run()?;
-        self.link("files", "index")
+        self.on_files(&["clean", "-fdq"]).run()
     }
 
     /// Git never writes into an index, so two can be one file. That keeps its time, by which git trusts its stats.
@@ -219,8 +219,9 @@ impl View {
             .cwd
             .strip_prefix(&self.shared.git().top)
             .map(|inner| self.git.top.join(inner));
+        // If only others have files there, `.` must not come to mean the whole project.
         here.ok()
-            .filter(|here| here.is_dir())
+            .filter(|here| fs::create_dir_all(here).is_ok())
             .unwrap_or_else(|| self.git.top.clone())
     }
 }

@@ -4,12 +4,14 @@ use super::View;
 use crate::context::Context;
 use crate::history::{merge, tree_of};
 use crate::own_tree::own_tree;
+use crate::words::own_work::came_along;
 use jkz_git::Difference;
-use jkz_git::{Head, Reader};
+use jkz_git::{Git, Head, Reader};
+use jkz_proto::names::path_text;
 use jkz_proto::reply::Sent;
-use jkz_proto::reply::{OwnFile, OwnWork};
+use jkz_proto::reply::{Need, OwnFile, OwnWork};
 use jkz_proto::text::some_of;
-use jkz_proto::{CommitId, Context as _, RepoPath, Result, request};
+use jkz_proto::{Context as _, Failure, RepoPath, Result, request};
 use jkz_system::views::{self, PLACE_FILE, WAITING_FILE};
 use serde::{Deserialize, Serialize};
 use std::fs;
@@ -46,7 +48,12 @@ impl Place {
     /// The caller's, without waiting for its view.
     pub fn of(context: &Context) -> Option<Self> {
         serde_json::from_slice(
-            &fs::read(super::folder(context, 1).join(".git").join(PLACE_FILE)).ok()?,
+            &fs::read(
+                super::folder(context, super::OWN_SLOT)
+                    .join(".git")
+                    .join(PLACE_FILE),
+            )
+            .ok()?,
         )
         .ok()
     }
@@ -114,6 +121,23 @@ impl Place {
         Ok(())
     }
 
+    /// A commit from elsewhere would move the branch under git's feet.
+    pub fn refuse_mid_operation(context: &Context) -> Result<()> {
+        let dir = super::folder(context, super::OWN_SLOT);
+        match views::is_waiting(&dir)
+            .then(|| Git::at(&path_text(&dir))?.operation())
+            .flatten()
+        {
+            Some(name) => Err(Failure::no(format!(
+                "a {name} is under way in your view, so nothing was committed"
+            ))
+            .hint(format!(
+                "finish it with `jkz git {name} --continue`, or abort it"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// The branch that the chat has switched to, while that exists.
     pub fn chosen_branch(context: &Context, reader: &Reader) -> Option<String> {
         let place = Self::of(context).filter(|place| place.is_switched && place.is_own_branch)?;
@@ -134,15 +158,14 @@ pub struct Own<'a> {
     pub(super) stashes: Vec<(String, String)>,
     /// Files with changes that may be the chat's, and are not in the view.
     pub maybe_own: Vec<RepoPath>,
+    /// What the chat's changes cannot do without, on the checkout's commit.
+    pub needs: Vec<Need>,
     /// What there is to tell the chat.
     pub notes: Vec<String>,
 }
 
-/// The checkout's commit with the caller's changes, and the files with unconfirmed ones.
-pub(super) fn in_checkout(
-    context: &Context,
-    reader: &Reader,
-) -> Result<(Option<CommitId>, Work, Vec<RepoPath>)> {
+/// The checkout's commit with the caller's changes.
+pub(super) fn in_checkout(context: &Context, reader: &Reader) -> Result<(Work, OwnWork)> {
     let work = context.ask(request::OwnWork {
         whole: true,
         for_user: !context.is_a_tool_call,
@@ -153,12 +176,11 @@ pub(super) fn in_checkout(
         .as_ref()
         .map_or_else(|| reader.tree_with(None, &[]), |head| Ok(head.to_string()))?;
     Ok((
-        work.head.clone(),
         Work {
             start,
             files: own_tree(reader, &work)?,
         },
-        work.maybe_own,
+        work,
     ))
 }
 
@@ -173,7 +195,7 @@ impl<'a> Own<'a> {
             return Ok(Self::at(context, view, earlier));
         }
         let mut own = Self::up_to_date(context, view, Some(earlier.clone()))?;
-        if !own.place.has_files_of(&earlier) || own.view.git.head() != earlier.head {
+        if !own.place.has_files_of(&earlier) || own.view.has_run_git() {
             let mut as_left = Self::at(context, own.view, earlier.clone());
             if as_left.follow_if_used()? {
                 let Self {
@@ -194,14 +216,13 @@ impl<'a> Own<'a> {
 
     /// Takes over what the chat has done in its view with no `jkz git`, before another command overwrites that.
     pub fn take_direct_work(context: &Context) -> Result<()> {
-        let dir = super::folder(context, 1);
+        let dir = super::folder(context, super::OWN_SLOT);
         if !dir.join(".git").join(SHOWN_FILE).exists() || views::is_waiting(&dir) {
             return Ok(());
         }
         if let Some((lock, place)) = super::lock(&dir)?.zip(Place::of(context)) {
             let mut own = Own::at(context, View::at(context, &dir, lock)?, place);
             own.follow_if_used()?;
-            let _ = fs::remove_file(own.view.file(SHOWN_FILE));
         }
         Ok(())
     }
@@ -210,29 +231,45 @@ impl<'a> Own<'a> {
         Self {
             context,
             head: view.shared.head(),
-            stashes: view.stashes(),
+            stashes: view.stashes_as_left(),
             view,
             place,
             maybe_own: Vec::new(),
+            needs: Vec::new(),
             notes: Vec::new(),
         }
     }
 
     /// With the place that the view should be at now. Its files are still as they were.
     fn up_to_date(context: &'a Context, view: View, earlier: Option<Place>) -> Result<Self> {
-        let (commit, now, maybe_own) = in_checkout(context, &view.shared)?;
+        let (now, work) = in_checkout(context, &view.shared)?;
         let head = Head {
-            commit,
+            commit: work.head.clone(),
             ..view.shared.head()
         };
         let last_sent = context.ask(request::OwnBranches {})?.sent.pop();
+        let earlier_seen = earlier.as_ref().map(|place| place.seen.clone());
         let place = choose(&view.shared, earlier, last_sent, &head, &now)?;
+        let along = came_along(&work).filter(|_| earlier_seen.as_ref() != Some(&now));
         let mut own = Self {
             head,
-            maybe_own,
+            maybe_own: work.maybe_own,
+            needs: work.needs,
+            notes: Vec::from_iter(along),
             ..Self::at(context, view, place)
         };
         own.take_in(now)?;
+        if !own.needs.is_empty() && own.place.is_own_branch {
+            let on = own.place.head.commit.clone();
+            own.needs = context
+                .ask(request::OwnWork {
+                    whole: true,
+                    for_user: true,
+                    on,
+                    ..Default::default()
+                })?
+                .needs;
+        }
         Ok(own)
     }
 
@@ -290,14 +327,31 @@ impl<'a> Own<'a> {
             super::tools::exclude(view.shared.git(), &view.git)
                 .context("cannot write in the view")?;
             view.put_files(&place.work.files)?;
-            if place.staged != place.work.files {
-                view.stage(&place.staged)?;
+            // An index holds more than its tree, such as the marks of `add -N`, so it stays if it can.
+            if earlier.is_none_or(|earlier| earlier.staged != place.staged) {
+                view.link("files", "index")?;
+                if place.staged != place.work.files {
+                    view.stage(&place.staged)?;
+                }
             }
         }
         Ok(self)
     }
 
-    /// Something other than git may run there: a hook, a merge driver or an alias.
+    /// Whether git may run a hook or a driver there, or look at a submodule.
+    pub fn may_run_others(&self) -> Result<bool> {
+        let view = &self.view;
+        let hooks = fs::read_dir(view.shared.git().top.join(view.shared.hooks_folder()?))
+            .into_iter()
+            .flatten()
+            .flatten();
+        Ok(view.config.names_a_program()
+            || view.git.top.join(".gitmodules").exists()
+            || hooks
+                .into_iter()
+                .any(|hook| hook.path().extension().is_none()))
+    }
+
     pub fn provide(&mut self) -> Result<()> {
         self.view.provide()
     }
@@ -318,8 +372,10 @@ impl<'a> Own<'a> {
             &serde_json::to_string(&self.place).unwrap_or_default(),
         )?;
         let _ = fs::remove_file(self.view.file(WAITING_FILE));
-        self.view
-            .write(if is_waiting { WAITING_FILE } else { SHOWN_FILE }, "")
+        self.view.write(
+            if is_waiting { WAITING_FILE } else { SHOWN_FILE },
+            &self.view.traces(),
+        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! A view's copy of the project's refs, and what git has done to that copy.
 
 use super::View;
+use super::own::SHOWN_FILE;
 use jkz_git::{Git, Head};
 use jkz_proto::names::{name_to_text, text_path};
 use jkz_proto::request::RefChange;
@@ -130,6 +131,24 @@ impl View {
             ))
         };
         log.lines().rev().filter_map(entry).collect()
+    }
+
+    /// What tells later whether git has been run here: the length of HEAD's log, and the stashes.
+    pub(super) fn traces(&self) -> String {
+        let logged = fs::metadata(self.file("logs/HEAD")).map_or(0, |log| log.len());
+        serde_json::to_string(&(logged, self.git.operation(), self.stashes())).unwrap_or_default()
+    }
+
+    /// Whether it has, since jkz last left the view as its place says.
+    pub(super) fn has_run_git(&self) -> bool {
+        fs::read(self.file(SHOWN_FILE)).is_ok_and(|then| name_to_text(&then) != self.traces())
+    }
+
+    pub(super) fn stashes_as_left(&self) -> Vec<(String, String)> {
+        let then = serde_json::from_slice::<(u64, Option<String>, _)>(
+            &fs::read(self.file(SHOWN_FILE)).unwrap_or_default(),
+        );
+        then.map_or_else(|_| self.stashes(), |(.., stashes)| stashes)
     }
 
     pub(super) fn put_stashes_back(&self, before: &[(String, String)]) -> Result<()> {

@@ -4,19 +4,58 @@ use jkz_git::Git;
 use jkz_proto::Result;
 use jkz_proto::names::{path_text, text_path};
 
-/// Each is a clone that borrows the checkout's objects, at the commit that the view's index names.
-pub fn provide(shared: &Git, view: &Git) -> Result<()> {
+/// The commit that a submodule was last put on.
+const PROVIDED: &str = "refs/jkz/provided";
+
+/// The path and the commit of each submodule in the view's index.
+fn listed(view: &Git) -> Result<Vec<(String, String)>> {
     if !view.top.join(".gitmodules").exists() {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    for row in view.call(&["ls-files", "--stage", "-z"]).fields()? {
-        let Some((entry, path)) = row
-            .strip_prefix("160000 ")
-            .and_then(|rest| rest.split_once('\t'))
-        else {
-            continue;
-        };
-        let commit = entry.split(' ').next().unwrap_or_default();
+    let submodule = |row: &String| {
+        let (entry, path) = row.strip_prefix("160000 ")?.split_once('\t')?;
+        Some((path.to_owned(), entry.split(' ').next()?.to_owned()))
+    };
+    Ok(view
+        .call(&["ls-files", "--stage", "-z"])
+        .fields()?
+        .iter()
+        .filter_map(submodule)
+        .collect())
+}
+
+/// Gives the checkout's submodules the commits that only the view's have, since a view does not last.
+pub fn keep_commits(shared: &Git, view: &Git) -> Result<()> {
+    for (path, commit) in listed(view)? {
+        let [source, place] = [shared, view].map(|git| path_text(&git.top.join(text_path(&path))));
+        if let Some(inner) = Git::at(&source).filter(|inner| inner.commit_of(&commit).is_none())
+            && Git::at(&place).is_some_and(|copy| copy.commit_of(&commit).is_some())
+        {
+            let settings = [
+                "protocol.file.allow=always",
+                "uploadpack.allowAnySHA1InWant=true",
+            ];
+            inner
+                .call_with(
+                    &settings,
+                    &[
+                        "fetch",
+                        "--quiet",
+                        "--no-tags",
+                        "--",
+                        &place,
+                        &format!("{commit}:refs/heads/view-{commit:.8}"),
+                    ],
+                )
+                .run()?;
+        }
+    }
+    Ok(())
+}
+
+/// Each is a clone that borrows the checkout's objects. It moves when the view's index names another commit.
+pub fn provide(shared: &Git, view: &Git) -> Result<()> {
+    for (path, commit) in &listed(view)? {
         let [source, place] = [shared, view].map(|git| path_text(&git.top.join(text_path(path))));
         let Some(inner) = Git::at(&source) else {
             continue;
@@ -39,13 +78,16 @@ pub fn provide(shared: &Git, view: &Git) -> Result<()> {
             continue;
         };
         // The checkout's submodule may never have fetched that commit.
-        let commit = if inner.commit_of(commit).is_some() {
+        let commit = if copy.commit_of(commit).is_some() {
             commit.to_owned()
         } else {
             inner.call(&["rev-parse", "HEAD"]).line()?
         };
-        copy.call(&["checkout", "--quiet", "--force", "--detach", &commit])
-            .run()?;
+        if copy.read_ref(PROVIDED).as_deref() != Some(&commit) {
+            copy.call(&["checkout", "--quiet", "--force", "--detach", &commit])
+                .run()?;
+            copy.call(&["update-ref", PROVIDED, &commit]).run()?;
+        }
         provide(&inner, &copy)?;
     }
     Ok(())

@@ -39,7 +39,7 @@ pub fn skip_reason(why: &SkipReason) -> String {
             "another running agent of this chat has written there; take your own lines out with edits".into()
         }
         SkipReason::CommittedSince => "it has been committed since; --force changes it back all the same".into(),
-        SkipReason::BuiltOn => "a line stays, since another has added words to it".into(),
+        SkipReason::BuiltOn => "what others' lines need of your changes stays".into(),
         SkipReason::SharedWhole => "it is binary or very large, and others have changed it too".into(),
         SkipReason::MovedWithOthers => "it stays moved, since it holds others' changes".into(),
         SkipReason::DeletedSince => "it has been deleted or moved since".into(),

@@ -1,8 +1,8 @@
 //! One chat's changes alone, in words.
 
-use super::phrases::who;
+use super::phrases::{section, who};
 use crate::shell::shell_word;
-use jkz_proto::reply::{Need, Needed, OwnWork};
+use jkz_proto::reply::{Along, Need, Needed, OwnWork};
 use jkz_proto::text::{line, some_of};
 use jkz_proto::{Failure, RepoPath};
 use std::collections::BTreeSet;
@@ -97,57 +97,68 @@ pub fn left_by_ended(work: &OwnWork) -> Option<String> {
 }
 
 pub fn came_along(work: &OwnWork) -> Option<String> {
-    let imports: Vec<String> = work
-        .along
-        .iter()
-        .map(|one| format!("`{}` in {}, from {}", one.name, one.path, one.from.name))
-        .collect();
-    (!imports.is_empty()).then(|| {
-        format!(
-            "Imports that these changes need came along: {}.",
-            some_of(&imports, 10)
-        )
-    })
+    let word = |one: &Along| match one.name.as_str() {
+        "" => format!("some layout in {}, from {}", one.path, one.from.name),
+        name => format!(
+            "the import of `{}` in {}, from {}",
+            line(name, 80),
+            one.path,
+            one.from.name
+        ),
+    };
+    let all = Vec::from_iter(work.along.iter().map(word));
+    (!all.is_empty()).then(|| format!("What these changes need came along: {}.", some_of(&all, 10)))
+}
+
+pub fn need_row(
+    Need {
+        path,
+        what,
+        found_in,
+        chat,
+        branch,
+    }: &Need,
+) -> String {
+    let whose = match (chat, branch) {
+        (Some(chat), Some(branch)) => format!("the work of {} on {}", who(chat), line(branch, 80)),
+        (Some(chat), None) => format!("the uncommitted work of {}", who(chat)),
+        (None, _) => "changes that are the user's, or unconfirmed".into(),
+    };
+    let (path, found_in) = (line(path.as_str(), 200), line(found_in.as_str(), 200));
+    match what {
+        Needed::Definition { name } => format!(
+            "{path} needs `{}`, which {found_in} has only in {whose}",
+            line(name, 80)
+        ),
+        Needed::Removal { name } => format!(
+            "{path} removes `{}`, which {found_in} stops using only in {whose}",
+            line(name, 80)
+        ),
+        Needed::Hole { line } => {
+            format!("{path} would lack your line {line}, which has since been changed in {whose}")
+        }
+        Needed::Line { line } => {
+            format!("{path} has your words in line {line}, which exists only in {whose}")
+        }
+        Needed::Block { line } => {
+            format!("{path} has your line {line} in a place that exists only in {whose}")
+        }
+        Needed::Resolution { line } => format!("{path} has conflict markers at line {line}"),
+        Needed::File if path == found_in => format!("{path} exists only in {whose}"),
+        Needed::File => format!("{path} needs {found_in}, which exists only in {whose}"),
+        Needed::Whole => format!("{path} is binary or very large, and also holds {whose}"),
+        Needed::Syntax => format!("{path} does not parse without {whose}"),
+    }
 }
 
 /// One row for each thing that the changes cannot do without.
 pub fn need_rows(needs: &[Need]) -> Vec<String> {
-    let row = |Need {
-                   path,
-                   what,
-                   found_in,
-                   chat,
-               }: &Need| {
-        let whose = chat.as_ref().map_or(
-            "changes that are the user's, or unconfirmed".into(),
-            |chat| format!("the uncommitted work of {}", who(chat)),
-        );
-        let (path, found_in) = (line(path.as_str(), 200), line(found_in.as_str(), 200));
-        match what {
-            Needed::Definition { name } => {
-                format!(
-                    "{path} needs `{}`, which {found_in} has only in {whose}",
-                    line(name, 80)
-                )
-            }
-            Needed::Line { line } => {
-                format!("{path} has your words in line {line}, which exists only in {whose}")
-            }
-            Needed::Block { line } => {
-                format!("{path} has your line {line} in a block that exists only in {whose}")
-            }
-            Needed::Resolution { line } => format!("{path} has conflict markers at line {line}"),
-            Needed::File => format!("{path} exists only in {whose}"),
-            Needed::Whole => format!("{path} is binary or very large, and also holds {whose}"),
-            Needed::Syntax => format!("{path} does not parse without {whose}"),
-        }
-    };
     let more =
         (needs.len() > LISTED_NEEDS).then(|| format!("and {} more", needs.len() - LISTED_NEEDS));
     needs
         .iter()
         .take(LISTED_NEEDS)
-        .map(row)
+        .map(need_row)
         .chain(more)
         .collect()
 }
@@ -173,4 +184,26 @@ pub fn lacking(work: &OwnWork) -> impl Iterator<Item = String> {
         .into_iter()
         .map(|row| format!("this chat's part is not whole: {row}"))
         .chain(way)
+}
+
+/// The refusal of a commit.
+pub fn not_whole(needs: &[Need]) -> Failure {
+    let failure = Failure::no(
+        section(
+            "nothing was committed, since these changes do not work alone",
+            need_rows(needs),
+        )
+        .to_string(),
+    );
+    let options = options_for(needs);
+    if options.is_empty() {
+        return failure.hint("edit those lines into what they should be, and repeat this");
+    }
+    let stacked = needs.iter().all(|need| need.branch.is_some());
+    let stacked = if stacked {
+        "`jkz pr` or `jkz commit --branch NAME` builds on that branch, if it has all of it. "
+    } else {
+        ""
+    };
+    failure.hint(format!("{stacked}--alone would commit them regardless. To commit that work too, run `jkz commit` with `{options}` added"))
 }

@@ -158,16 +158,7 @@ fn harms_to(
         weave = weave.apply(on_disk, Owner::NOBODY, &[]).weave;
     }
     let author = hub.with(|state| state.ownership.authors.of(session));
-    let damage = weave
-        .apply(
-            &after,
-            Owner {
-                author,
-                inferred: false,
-            },
-            &[],
-        )
-        .damage;
+    let damage = weave.apply(&after, Owner::reported(author), &[]).damage;
     let keeps_little = || {
         let old: HashSet<&[u8]> = split(on_disk).into_iter().collect();
         2 * split(&after)

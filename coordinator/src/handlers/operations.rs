@@ -51,15 +51,7 @@ impl Answer<Forked> for RequestContext<'_> {
         for path in scan::dirty_paths(&reader.git().status()?) {
             let source = record_of(hub, &from.file(path.clone())).open()?;
             let steps = source.filter(|_| !session.is_anonymous()).map(|source| {
-                let step = |content: Content, author| {
-                    Step::new(
-                        content,
-                        Owner {
-                            author,
-                            inferred: false,
-                        },
-                    )
-                };
+                let step = |content: Content, author| Step::new(content, Owner::reported(author));
                 vec![
                     step(source.selected(|author| author == own), heir),
                     step(

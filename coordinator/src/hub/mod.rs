@@ -72,6 +72,8 @@ pub struct Hub {
     pub saving: Mutex<()>,
     /// Held while moves of HEAD are followed, so that each is followed once.
     pub following: Mutex<()>,
+    /// Held while chats are told of their needs, so that a hook can wait for that.
+    pub telling_needs: Mutex<()>,
     pub file_locks: FileLocks,
     /// Held through a commit. It holds whether the last one failed.
     committing: Mutex<bool>,
@@ -127,6 +129,7 @@ impl Hub {
             predicting: Mutex::default(),
             saving: Mutex::default(),
             following: Mutex::default(),
+            telling_needs: Mutex::default(),
             file_locks: FileLocks::default(),
             committing: Mutex::default(),
             state: Mutex::new(state),

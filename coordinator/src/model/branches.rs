@@ -117,6 +117,14 @@ impl Branches {
             .collect()
     }
 
+    /// When this was last sent to.
+    pub fn sent_at(&self, sent: &Sent) -> Option<Time> {
+        self.branches
+            .values()
+            .find(|branch| branch.sent == *sent)
+            .map(|branch| branch.at)
+    }
+
     pub fn sent_by(
         &self,
         authors: &[AuthorId],

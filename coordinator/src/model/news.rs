@@ -10,7 +10,6 @@ use jkz_proto::record::Job;
 use jkz_proto::reply::{Conflict, Notice};
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 use jkz_weave::lines::AuthorId;
-use std::collections::BTreeMap;
 
 /// The subject of word that a chat shares its folder.
 pub const SHARING: &str = "shares folder";
@@ -289,65 +288,26 @@ pub fn tell_culprits(
     }
 }
 
-/// A command failed: says so if its output names files that only a neighbour has changed.
-pub fn blame_neighbours(state: &mut State, session: &SessionId, output: &str) {
+/// A test has failed. The chat hears once how to find out whose changes do that, if others have any in its folder.
+pub fn tell_of_failed_test(state: &mut State, session: &SessionId) {
     let Some(worktree) = state.chats.worktree_of(session) else {
         return;
     };
-    let mut blamed: BTreeMap<SessionId, Vec<(u64, RepoPath)>> = BTreeMap::new();
-    for (file, ledger) in state
+    let is_anothers = |author| {
+        state
+            .ownership
+            .authors
+            .holder(author)
+            .is_some_and(|other| other != session)
+    };
+    if state
         .ownership
         .ledgers
         .in_worktree(worktree)
-        .filter(|(_, ledger)| ledger.is_owned())
+        .any(|(_, ledger)| ledger.shares.iter().any(|share| is_anothers(share.author)))
     {
-        let owners = state.ownership.owners(ledger);
-        if owners.contains_key(session) || !names(output, file) {
-            continue;
-        }
-        for other in owners.into_keys().filter(|other| state.is_protected(other)) {
-            blamed
-                .entry(other.clone())
-                .or_default()
-                .push((ledger.generation, file.path.clone()));
-        }
+        state.tell_once(session, "failed among others", Notice::FailedAmongOthers {});
     }
-    for (other, mut files) in blamed {
-        files.retain(|(generation, _)| {
-            state
-                .notices
-                .first_time(session, &format!("broke {generation}"))
-        });
-        if !files.is_empty() {
-            let paths = files.into_iter().map(|(_, path)| path).collect();
-            state.tell(
-                session,
-                Notice::NeighbourBroke {
-                    by: state.chats.chat_ref(&other),
-                    paths,
-                },
-            );
-        }
-    }
-}
-
-/// Whether `output` has the file's path, or its end from some folder on, as a whole name.
-fn names(output: &str, file: &RepoFile) -> bool {
-    let (worktree, path) = (file.worktree.as_str(), file.path.as_str());
-    let in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
-    let tails = path
-        .match_indices('/')
-        .map(|(at, _)| &path[at + 1..])
-        .filter(|tail| tail.contains('.'));
-    std::iter::once(path).chain(tails).any(|name| {
-        memchr::memmem::find_iter(output.as_bytes(), name).any(|at| {
-            let (before, after) = (&output[..at], &output[at + name.len()..]);
-            let in_other_folder = before
-                .strip_suffix('/')
-                .is_some_and(|folder| !folder.ends_with('.') && !folder.ends_with(worktree));
-            !before.ends_with(in_name) && !after.starts_with(in_name) && !in_other_folder
-        })
-    })
 }
 
 /// The caller restored these files: the other chats that had read one are told.

@@ -40,6 +40,8 @@ pub enum Round {
     /// Tells chats of the moves of HEAD that concern them.
     Moves,
     Interfaces,
+    /// Tells chats what their new lines depend on.
+    Needs,
     Sweep,
     Scan(WorktreePath),
     Refs(WorktreePath),

@@ -13,11 +13,12 @@ use super::outbox::{Chore, Outbox};
 use super::ownership::{Epoch, Ownership};
 use super::table::{Row, Single, Stored};
 use super::worktrees::Worktrees;
+use jkz_proto::WorktreePath;
 use jkz_proto::reply::{ChatRef, Happening, Moment, Notice};
 use jkz_proto::{RepoFile, SessionId, Time};
 use jkz_weave::lines::AuthorId;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// What was recalled of an ended chat stays in memory this long.
@@ -44,6 +45,8 @@ pub struct State {
     pub operations: Operations,
     pub branches: Branches,
     pub interfaces: Interfaces,
+    /// The chats whose latest changes in a worktree have not been searched for needs.
+    pub unlooked_at: BTreeSet<(SessionId, WorktreePath)>,
     pub notices: Notices,
     pub worktrees: Worktrees,
 

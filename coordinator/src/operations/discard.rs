@@ -2,6 +2,7 @@
 
 use super::plan::Plan;
 use super::planner::{Current, Planner};
+use super::staying::{Rest, what_stays};
 use super::{ChangeContext, contents, index};
 use crate::model::ownership::encoding::to_disk;
 use crate::model::ownership::{Committed, Content, Loss, Moved, Opened};
@@ -55,11 +56,16 @@ impl ChangeContext<'_> {
                 planner.committed(path).is_ok_and(|entry| entry.is_some())
             });
             let moves = hub.with(|state| state.ownership.ledgers.moves_in(&worktree));
+            let rests = what_stays(&planner, |path| {
+                paths
+                    .iter()
+                    .any(|own| own == path || moves.get(own) == Some(path))
+            })?;
             for path in &paths {
                 // A moved file's record speaks for both of its paths.
                 let path = moves.get(path).unwrap_or(path);
                 if !planner.expected.contains_key(path) {
-                    let returned = take_out(&mut planner, path, keeps_loss)?;
+                    let returned = take_out(&mut planner, path, rests.get(path), keeps_loss)?;
                     plan.recovered.extend(
                         (keeps_loss && !returned.is_empty())
                             .then(|| (planner.file(path), returned)),
@@ -92,16 +98,27 @@ impl ChangeContext<'_> {
 }
 
 /// Returns the losses of the user's that come back in place of the changes.
-fn take_out(planner: &mut Planner, path: &RepoPath, keeps_loss: bool) -> Result<Vec<Loss>> {
+fn take_out(
+    planner: &mut Planner,
+    path: &RepoPath,
+    rest: Option<&Rest>,
+    keeps_loss: bool,
+) -> Result<Vec<Loss>> {
     let now = planner.open(path)?;
     let owner = planner.owner();
-    let (after, is_built_on) = without(&now.known, owner);
+    if rest.is_some_and(|rest| rest.of != now.known.present) {
+        return Err(Refusal::StillChanging.into());
+    }
+    let after = without(&now.known, owner, rest);
     if let Some(why) = obstacle(planner, &now, &after) {
         planner.skip(path, why);
         return Ok(Vec::new());
     }
-    if is_built_on {
+    if rest.is_some_and(|rest| rest.is_needed) {
         planner.skip(path, SkipReason::BuiltOn);
+        if after.present == now.known.present {
+            return Ok(Vec::new());
+        }
     }
     let (mut after, returned) = with_replaced_text(planner, path, after, owner)?;
     let Some(moved) = &now.known.ledger.moved else {
@@ -146,8 +163,12 @@ fn take_back(
         planner.stage(&Committed::entry(Some(&moved.committed), &moved.from))?;
         planner.put(&old, back, loss)?;
     } else if has_others {
-        let (there, _) =
-            with_replaced_text(planner, &moved.from, without(&old.known, owner).0, owner)?;
+        let (there, _) = with_replaced_text(
+            planner,
+            &moved.from,
+            without(&old.known, owner, None),
+            owner,
+        )?;
         let has_them = merge_texts(&there.present, &rest.base, &rest.present)
             .is_some_and(|merged| *merged == *there.present);
         let has_room = !moved.is_copy
@@ -222,31 +243,35 @@ fn with_replaced_text(
     Ok((known, returned))
 }
 
-/// The record without `owner`'s changes, and whether some have to stay since others have added words to them.
-fn without(known: &Opened, owner: Owner) -> (Opened, bool) {
+/// The record without `owner`'s changes, but for those that `rest` has.
+fn without(known: &Opened, owner: Owner, rest: Option<&Rest>) -> Opened {
     let weave = known.weave();
-    let mut rest = weave.select(|author| author != owner.author);
-    let dependent = rest.dependent_fragments();
-    for words in &dependent {
-        rest.take_along(&words.lines, &[]);
-    }
-    let content: Arc<[u8]> = rest.content().into();
-    let mode = known.mode_with(|author| author != owner.author, &content);
-    let exact = known.with_present(content.clone(), rest.runs_alone());
+    let others = weave.select(|author| author != owner.author);
+    let (content, runs): (Arc<[u8]>, _) = match rest {
+        Some(rest) => (rest.content.clone().into(), rest.runs.clone()),
+        None => (others.content().into(), others.runs_alone()),
+    };
+    let is_needed = rest.is_some_and(|rest| rest.is_needed);
+    let mode = known.mode_with(
+        |author| author != owner.author || (is_needed && content == known.present),
+        &content,
+    );
+    let exact = known.with_present(content.clone(), runs);
     let mut after = exact.unwrap_or_else(|| known.changed_to(content, mode, owner));
     after.ledger.present.mode = mode;
     // A file that this chat made stays for the sake of the lines that others have put in it.
-    if after
-        .ledger
-        .mode_by
-        .is_some_and(|maker| maker.author == owner.author)
+    if !is_needed
+        && after
+            .ledger
+            .mode_by
+            .is_some_and(|maker| maker.author == owner.author)
     {
-        after.ledger.mode_by = rest.additions(true).first().map(|&(_, author)| Owner {
-            author,
-            inferred: false,
-        });
+        after.ledger.mode_by = others
+            .additions(true)
+            .first()
+            .map(|&(_, author)| Owner::reported(author));
     }
-    (after, !dependent.is_empty())
+    after
 }
 
 /// Takes the changes out of the index too, or the next plain commit would have them.

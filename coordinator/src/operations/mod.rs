@@ -31,6 +31,7 @@ mod restore;
 mod returning;
 mod reversal;
 mod rework;
+mod staying;
 mod undo;
 
 pub use log::forget_old;

@@ -67,7 +67,7 @@ impl Planner<'_> {
             BTreeMap::new()
         };
 
-        let returning = Returning::to(self, to);
+        let returning = Returning::between(self, from, to);
         let mut done = BTreeSet::new();
         for (now, new) in differences.iter().map(|one| &files[one.new.path.as_str()]) {
             let renamed = renames
@@ -101,7 +101,7 @@ impl Planner<'_> {
             self.clash(now, vec![(AuthorId::NOBODY, Vec::new())]);
             return Ok(());
         }
-        if self.is_clean(now)? {
+        if self.is_clean(now)? && !returning.was_taken_back(now) {
             return self.write(target, FileState::of_entry(new), LedgerUpdate::Clean);
         }
         let base = checked_out(&self.reader, entry, &now.known.present)?;

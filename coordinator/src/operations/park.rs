@@ -173,10 +173,8 @@ impl ChangeContext<'_> {
             // From a terminal, the lines go back to the chat that holds them.
             let mut owner = planner.owner();
             if caller.session.is_anonymous() {
-                owner = Owner {
-                    author: hub.with(|state| state.ownership.authors.current(work.author)),
-                    inferred: false,
-                };
+                owner =
+                    Owner::reported(hub.with(|state| state.ownership.authors.current(work.author)));
             }
             let mut files: Vec<&ParkedFile> = work
                 .files

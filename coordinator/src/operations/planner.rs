@@ -87,12 +87,10 @@ impl<'a> Planner<'a> {
         if self.caller.session.is_anonymous() {
             return Owner::NOBODY;
         }
-        Owner {
-            author: self
-                .hub
+        Owner::reported(
+            self.hub
                 .with(|state| state.ownership.authors.of(&self.caller.session)),
-            inferred: false,
-        }
+        )
     }
 
     /// The other live chats in this worktree.

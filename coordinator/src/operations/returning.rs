@@ -1,25 +1,39 @@
 //! What chats sent to branches, as it comes back with a pull.
 
 use super::planner::{Current, Planner};
+use crate::hub::Hub;
 use crate::model::ownership::{Content, Opened};
 use crate::record::file::checked_out;
 use crate::record::merged::is_merged;
 use jkz_git::Reader;
-use jkz_proto::FileMode;
 use jkz_proto::reply::Sent;
+use jkz_proto::{FileMode, Result, WorktreePath};
 use jkz_weave::lines::{AuthorId, Owner, lies_between, merge_texts};
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub struct Returning<'a> {
+    hub: &'a Hub,
+    worktree: WorktreePath,
     reader: Arc<Reader>,
+    from: &'a str,
     to: &'a str,
+    /// The chats that still have changes in the checkout.
+    working: BTreeSet<AuthorId>,
     /// Each with whether the commit `to` has its branch merged.
     sent: Vec<(AuthorId, Sent, OnceCell<bool>)>,
 }
 
 impl<'a> Returning<'a> {
-    pub fn to(planner: &Planner, to: &'a str) -> Self {
+    pub fn between(planner: &Planner<'a>, from: &'a str, to: &'a str) -> Self {
+        let working = planner.hub.with(|state| {
+            let ledgers = state.ownership.ledgers.in_worktree(&planner.part.worktree);
+            ledgers
+                .flat_map(|(_, ledger)| &ledger.shares)
+                .map(|share| state.ownership.authors.current(share.author))
+                .collect()
+        });
         let sent = planner.hub.with(|state| {
             let here = state.branches.sent_from(&planner.part.worktree).into_iter();
             here.map(|(author, sent)| {
@@ -32,8 +46,12 @@ impl<'a> Returning<'a> {
             .collect()
         });
         Self {
+            hub: planner.hub,
+            worktree: planner.part.worktree.clone(),
             reader: planner.reader.clone(),
+            from,
             to,
+            working,
             sent,
         }
     }
@@ -58,6 +76,47 @@ impl<'a> Returning<'a> {
                     && git.is_ancestor(&tip, &pushed)
                     && is_merged(&self.reader, &pushed, self.to)
             })
+            || self.brings_the_lines_of(sent).unwrap_or(false)
+    }
+
+    /// Where a reviewer has moved them, and their branch is gone from the remote, only the lines themselves can tell.
+    fn brings_the_lines_of(&self, sent: &Sent) -> Result<bool> {
+        let added = |from: &str, to: &str| -> Result<BTreeSet<String>> {
+            let rows = self
+                .reader
+                .git()
+                .call(&["diff-tree", "-r", "-p", "-U0", from, to])
+                .lines()?;
+            let lines = rows
+                .iter()
+                .filter(|row| !row.starts_with("+++"))
+                .filter_map(|row| row.strip_prefix('+'));
+            Ok(lines
+                .filter(|line| line.contains(char::is_alphanumeric))
+                .map(|line| line.trim().to_owned())
+                .collect())
+        };
+        let own = added(&sent.start, sent.own_tree.as_ref().unwrap_or(&sent.tree))?;
+        let arrived = own.intersection(&added(self.from, self.to)?).count();
+        Ok(arrived > 0 && 4 * arrived >= 3 * own.len())
+    }
+
+    /// Whether a chat that is still at work has itself taken all of its sent lines out of this file again.
+    pub fn was_taken_back(&self, now: &Current) -> bool {
+        self.sent.iter().any(|(author, sent, _)| {
+            sent.paths.contains(&now.path) && self.has_taken_back(*author, sent, now)
+        })
+    }
+
+    fn has_taken_back(&self, author: AuthorId, sent: &Sent, now: &Current) -> bool {
+        let mut losses = now.known.ledger.losses.iter();
+        let file = self.worktree.file(now.path.clone());
+        let has_edited_since = self.hub.with(|state| {
+            state.ownership.touches.last_by(&file, author) > state.branches.sent_at(sent)
+        });
+        has_edited_since
+            && self.working.contains(&author)
+            && losses.all(|loss| loss.owner.author != author || loss.by == author)
     }
 
     /// The file's record, against a committed text that has the sent lines which have come back in `base`. Whatever
@@ -71,11 +130,10 @@ impl<'a> Returning<'a> {
                 .iter()
                 .any(|share| share.author == author)
         };
-        for (author, sent, merged) in self
-            .sent
-            .iter()
-            .filter(|(author, sent, _)| sent.paths.contains(&now.path) && has_lines(*author))
-        {
+        for (author, sent, merged) in self.sent.iter().filter(|(author, sent, _)| {
+            sent.paths.contains(&now.path)
+                && (has_lines(*author) || self.has_taken_back(*author, sent, now))
+        }) {
             let text_in = |tree: &str| {
                 // Git may have pruned the tree by now.
                 let entry = self.reader.entry(tree, now.path.as_str()).ok()?;
@@ -102,13 +160,7 @@ impl<'a> Returning<'a> {
             };
             known.ledger.runs = known
                 .weave()
-                .rebase_as(
-                    &text,
-                    Owner {
-                        author: *author,
-                        inferred: false,
-                    },
-                )
+                .rebase_as(&text, Owner::reported(*author))
                 .runs();
             (known.base, known.ledger.base.mode) = (text.into(), mode);
         }

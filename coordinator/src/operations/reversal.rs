@@ -361,14 +361,7 @@ impl Reversal<'_> {
             author = AuthorId::NOBODY;
         }
         if !content.is_same(&known.content()) {
-            known = known.changed_to(
-                content.bytes,
-                content.mode,
-                Owner {
-                    author,
-                    inferred: false,
-                },
-            );
+            known = known.changed_to(content.bytes, content.mode, Owner::reported(author));
         } else if !self.part.moves_head() {
             return Ok(known);
         }

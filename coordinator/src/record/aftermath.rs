@@ -83,6 +83,7 @@ impl Record<'_> {
                     .change_work(session, |work| work.note_change(at));
             }
             news::tell_of_overlaps(state, self.file, session);
+            super::dependence::note_change(state, session, self.file);
             if step.by.inferred {
                 news::tell_of_trespass(state, session, &self.file.path, true);
             }

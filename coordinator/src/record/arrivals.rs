@@ -75,10 +75,7 @@ impl Record<'_> {
                     .mover_to(self.file)
                     .map(|author| state.ownership.authors.current(author))
             });
-            let mover = bringer.or(earlier).map(|author| Owner {
-                author,
-                inferred: true,
-            });
+            let mover = bringer.or(earlier).map(|author| Owner::seen(author));
             origin.known.moved_from(
                 &origin.file.path,
                 mover.unwrap_or(origin.by),
@@ -217,10 +214,7 @@ impl Record<'_> {
             if let Some(known) = source.filter(|source| {
                 difference_of_alike(&source.present, &sighting.content.bytes).is_some()
             }) {
-                let by = Owner {
-                    author: suspect.author,
-                    inferred: true,
-                };
+                let by = Owner::seen(suspect.author);
                 return Ok(Some(Arc::new(Departure {
                     file,
                     known,

@@ -186,11 +186,12 @@ impl Record<'_> {
                 ownership.calls.note_change(suspect.number, self.file);
             }
             let step = |part: Part| {
-                let by = part.by.unwrap_or_else(|| Owner {
-                    author: ownership
-                        .authors
-                        .unconfirmed(finding.suspects.iter().copied()),
-                    inferred: true,
+                let by = part.by.unwrap_or_else(|| {
+                    Owner::seen(
+                        ownership
+                            .authors
+                            .unconfirmed(finding.suspects.iter().copied()),
+                    )
                 });
                 let changed = new
                     .stat

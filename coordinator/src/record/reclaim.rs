@@ -22,10 +22,7 @@ impl Record<'_> {
         let author = self
             .hub
             .with(|state| state.ownership.authors.current(author));
-        let owner = Owner {
-            author,
-            inferred: false,
-        };
+        let owner = Owner::reported(author);
         let free = Vec::from_iter(
             known
                 .authors()
@@ -127,13 +124,7 @@ impl Record<'_> {
                 .hub
                 .with(|state| state.ownership.authors.unconfirmed([author]));
         }
-        let (owner, mut revision) = (
-            Owner {
-                author,
-                inferred: false,
-            },
-            Revision::of(&known),
-        );
+        let (owner, mut revision) = (Owner::reported(author), Revision::of(&known));
         let change = Returning {
             owner,
             without: &without.bytes,
@@ -181,8 +172,8 @@ impl Record<'_> {
                     lines,
                     |other| other == from,
                     Owner {
-                        author,
                         inferred: !author.is_a_chats(),
+                        ..Owner::seen(author)
                     },
                 );
             }

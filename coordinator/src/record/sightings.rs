@@ -27,6 +27,8 @@ pub enum Demand {
     Closed,
     /// Also that of an open file which has not shrunk, such as a log.
     Whole,
+    /// Likewise for a file that a call is about to write. What the user has in it must be known, however many others there are.
+    Named,
     /// Likewise, by the holder of the file's lock.
     Locked,
     /// Any: the answer cannot wait longer.
@@ -54,7 +56,7 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
         let reader = hub.reader(&file.worktree);
         let is_wanted = reader
             .as_ref()
-            .is_some_and(|reader| is_wanted(hub, reader, file, changed.window));
+            .is_some_and(|reader| is_wanted(hub, reader, file, changed.window, demand));
         // Git removes a file before it writes that anew, and changes the case of a name before its index says so.
         let is_between = || {
             reader.as_deref().is_some_and(is_git_writing)
@@ -107,10 +109,16 @@ pub(super) fn is_git_writing(reader: &Reader) -> bool {
 }
 
 /// What git ignores is never read, unless that is to end its ledger.
-fn is_wanted(hub: &Hub, reader: &Reader, file: &RepoFile, window: Option<Window>) -> bool {
+fn is_wanted(
+    hub: &Hub,
+    reader: &Reader,
+    file: &RepoFile,
+    window: Option<Window>,
+    demand: Demand,
+) -> bool {
     let (has_room, has_ledger) = hub.with(|state| {
         (
-            state.ownership.has_room_for(file, window),
+            demand == Demand::Named || state.ownership.has_room_for(file, window),
             state.ownership.ledgers.get(file).is_some(),
         )
     });
@@ -183,7 +191,7 @@ pub fn at_boundary(
     for worktree in worktrees.iter().filter(|_| sweeps) {
         scan::sweep_if_unwatched(hub, worktree).unwrap_or_else(log);
     }
-    let (mut files, others) = hub.with(|state| {
+    let (files, mut others) = hub.with(|state| {
         let ownership = &state.ownership;
         let changed = worktrees
             .iter()
@@ -210,10 +218,7 @@ pub fn at_boundary(
             });
         }
     }
-    files.extend(
-        others
-            .into_iter()
-            .filter(|file| stat(hub, file).size <= SMALL_BYTES),
-    );
-    sight(hub, &files, Demand::Whole);
+    sight(hub, &files, Demand::Named);
+    others.retain(|file| stat(hub, file).size <= SMALL_BYTES);
+    sight(hub, &others, Demand::Whole);
 }

@@ -11,7 +11,7 @@ use crate::model::outbox::{Chore, Round};
 
 use crate::model::{lifecycle, news};
 use crate::record::interfaces::compare_queued;
-use crate::record::{changes, conflicts, head, moves, scan, state_file, upkeep, views};
+use crate::record::{changes, conflicts, dependence, head, moves, scan, state_file, upkeep, views};
 use jkz_proto::Result;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
@@ -30,7 +30,7 @@ impl Round {
         Duration::from_millis(match self {
             Self::FinishSnapshots | Self::Moves => 0,
             Self::Record | Self::Refs(_) | Self::Crons(_) => 20,
-            Self::Scan(_) | Self::Interfaces => 100,
+            Self::Scan(_) | Self::Interfaces | Self::Needs => 100,
             Self::Flush => 400,
             Self::Predict => 1000,
             Self::Sweep | Self::Views => 3000,
@@ -53,6 +53,7 @@ impl Round {
             Self::Predict => conflicts::predict_for_chats(hub)?,
             Self::Moves => moves::tell(hub),
             Self::Interfaces => compare_queued(hub),
+            Self::Needs => dependence::tell_all(hub)?,
             Self::Sweep => sweep::sweep(hub)?,
             Self::Scan(worktree) => {
                 upkeep::settle_removed_worktrees(hub)?;
@@ -125,7 +126,7 @@ fn request(server: &Rc<Server>, rounds: &Rounds, round: Round) {
             last_failure = failure;
             if matches!(
                 round,
-                Round::Scan(_) | Round::Refs(_) | Round::Predict | Round::Interfaces
+                Round::Scan(_) | Round::Refs(_) | Round::Predict | Round::Interfaces | Round::Needs
             ) {
                 tokio::time::sleep((began.elapsed() * 4).min(Duration::from_secs(10))).await;
             }

@@ -9,7 +9,7 @@ use crate::log::log;
 use crate::model::ownership::{Boundary, Epoch, ToolCall};
 use crate::model::state::State;
 use crate::model::{events, news};
-use crate::record::{changes, head, moves, sightings};
+use crate::record::{changes, dependence, head, moves, sightings};
 use jkz_proto::event::{Event, EventKind, Verdict};
 use jkz_proto::reply::{Level, Unjudged};
 use jkz_proto::{Failure, Refusal, Time};
@@ -70,6 +70,14 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
         if !wait_for(server, until, changes::record_all).await {
             return verdict;
         }
+    }
+    // The next call may be the commit, so a chat hears at once what it has just built on.
+    if has_written(&event) && hub.with(|state| has_written_beside_others(state, &event)) {
+        let tell = |hub: &Hub| {
+            changes::record_all(hub);
+            dependence::tell_all(hub).unwrap_or_else(log)
+        };
+        wait_for(server, halfway, tell).await;
     }
     if begins_turn(&event) && hub.with(|state| state.worktrees.untold_move().is_some()) {
         wait_for(server, deadline, moves::tell).await;
@@ -187,6 +195,25 @@ fn has_news_on_its_way(state: &State, event: &Event) -> bool {
     let mut shares = ledgers.flat_map(|ledger| &ledger.shares);
     (is_turn || may_have_written(event))
         && shares.any(|share| own.contains(&share.author) == is_turn)
+}
+
+/// Whether the chat has just changed a file in which another chat has changes.
+fn has_written_beside_others(state: &State, event: &Event) -> bool {
+    let ownership = &state.ownership;
+    let own = ownership.authors.all_of(&event.session);
+    let mut ledgers = ownership
+        .unrecorded_by(|author| own.contains(&author))
+        .filter_map(|file| ownership.ledgers.get(file));
+    state
+        .unlooked_at
+        .iter()
+        .any(|(session, _)| *session == event.session)
+        || ledgers.any(|ledger| {
+            ledger
+                .shares
+                .iter()
+                .any(|share| share.author.is_a_chats() && !own.contains(&share.author))
+        })
 }
 
 /// Gives the verdict its objection, or says why there is none. A checkpoint that is due gets the time left.

@@ -1,7 +1,7 @@
 //! Whether a chat's work is whole apart from other commits: the rules of `needs`, on three versions of each file.
 
 use crate::lines::{AuthorId, Weave};
-use crate::needs::{self, Part};
+use crate::needs::{self, Need, Part};
 use jkz_proto::RepoPath;
 use jkz_proto::reply::Needed;
 use std::collections::BTreeSet;
@@ -22,8 +22,8 @@ pub struct Completed {
     /// The files that got imports, and the names of those.
     pub texts: Vec<(RepoPath, Vec<u8>)>,
     pub imports: Vec<String>,
-    /// The definitions that only the others have, each with its file.
-    pub lacking: Vec<(String, RepoPath)>,
+    /// What only the others have, in words.
+    pub lacking: Vec<String>,
 }
 
 pub fn complete_against(files: &[Sides], is_committed: &dyn Fn(&str) -> bool) -> Completed {
@@ -33,6 +33,7 @@ pub fn complete_against(files: &[Sides], is_committed: &dyn Fn(&str) -> bool) ->
             Weave::clean(&file.base)
                 .edited(&file.own, OWN)
                 .edited(&file.all, OTHERS)
+                .refined()
         })
         .collect();
     let lenders = BTreeSet::from([OTHERS]);
@@ -40,31 +41,29 @@ pub fn complete_against(files: &[Sides], is_committed: &dyn Fn(&str) -> bool) ->
     for (file, weave) in files.iter().zip(&weaves) {
         let selection = weave.select(|author| author == OWN);
         // Where the others have changed the chat's own lines, the weave no longer has those.
-        let is_own = file.own != file.base && selection.content() == file.own;
-        parts.push(Part {
-            path: &file.path,
-            weave,
-            selection,
-            lenders: &lenders,
-            is_own,
-            is_shared: file.own != file.all,
-        });
-    }
-    let found = needs::complete(&mut parts, true, is_committed);
-    let mut completed = Completed::default();
-    for part in parts
-        .iter()
-        .filter(|part| found.along.iter().any(|(path, ..)| path == part.path))
-    {
-        completed
-            .texts
-            .push((part.path.clone(), part.selection.content()));
-    }
-    completed.imports = found.along.into_iter().map(|(_, name, _)| name).collect();
-    for (_, what, found_in, _) in found.needs {
-        if let Needed::Definition { name } = what {
-            completed.lacking.push((name, found_in));
+        if selection.content() == file.own {
+            let mut part = Part::new(&file.path, selection, &lenders);
+            part.maker = (file.base.is_empty() && file.own.is_empty()).then_some(OTHERS);
+            parts.push(part);
         }
     }
+    let (needs, along) = needs::complete(&mut parts, is_committed);
+    let mut completed = Completed::default();
+    for part in BTreeSet::from_iter(along.iter().map(|one| one.part)) {
+        completed
+            .texts
+            .push((parts[part].path.clone(), parts[part].selection.content()));
+    }
+    completed.imports = along.into_iter().filter_map(|one| one.name).collect();
+    for Need { what, found_in, .. } in needs {
+        let path = parts[found_in].path;
+        completed.lacking.push(match what {
+            Needed::Definition { name } => format!("`{name}` in {path}"),
+            Needed::Resolution { .. } => continue,
+            Needed::File => path.to_string(),
+            _ => format!("other changes to {path}"),
+        });
+    }
+    completed.lacking.dedup();
     completed
 }

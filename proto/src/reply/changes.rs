@@ -59,7 +59,10 @@ pub struct OwnWork {
     pub hidden: Vec<RepoPath>,
     /// The other chats whose changes were asked for too.
     pub with: Vec<ChatRef>,
-    /// Imports of others that came along.
+    /// Where a commit to build on was given: those of `files` to which it adds others' lines, with those alone.
+    #[serde(default)]
+    pub under: Vec<OwnFile>,
+    /// The small changes of others that came along.
     pub along: Vec<Along>,
     /// What the changes cannot do without. Words in another's line are left out of `files`.
     pub needs: Vec<Need>,
@@ -94,6 +97,7 @@ pub struct OwnFile {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Along {
     pub path: RepoPath,
+    /// What an import gives. Empty for layout, a comma or a heading.
     pub name: String,
     pub from: ChatRef,
 }
@@ -108,6 +112,9 @@ pub struct Need {
     pub found_in: RepoPath,
     /// None where it is nobody's.
     pub chat: Option<ChatRef>,
+    /// The branch to which that chat has sent its work in `found_in`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,6 +122,10 @@ pub struct Need {
 pub enum Needed {
     /// The changes use this, or lie within it.
     Definition { name: String },
+    /// They remove this, and it is still used without another's removals.
+    Removal { name: String },
+    /// Another has changed one of their lines, which is now this one.
+    Hole { line: u32 },
     /// They add words to this line.
     Line { line: u32 },
     /// The file does not parse with them alone.

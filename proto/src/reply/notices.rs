@@ -1,6 +1,6 @@
 //! What hooks are told: banners, notices and objections.
 
-use super::{Chat, ChatRef, SnapshotRef};
+use super::{Chat, ChatRef, Need, SnapshotRef};
 use crate::body::{Decision, Task};
 use crate::record::{Job, Resource};
 use crate::{ChatName, CommitId, RepoPath, Token, WorktreePath};
@@ -105,9 +105,12 @@ pub enum Notice {
         of: ChatRef,
         job: Job,
     },
-    NeighbourBroke {
-        by: ChatRef,
-        paths: Vec<RepoPath>,
+    /// A test has failed, among changes that are not the chat's.
+    #[serde(alias = "neighbour_broke")]
+    FailedAmongOthers {},
+    /// The chat's changes have come to need this.
+    Depends {
+        need: Need,
     },
     /// `by` has committed this chat's changes with its own.
     CommittedWith {

@@ -210,7 +210,7 @@ pub enum SkipReason {
     OwnersUnknown,
     /// The checkpoint has files of this submodule, which is not checked out.
     NotCheckedOut,
-    /// Another chat has added to these lines.
+    /// Others' lines need these.
     BuiltOn,
     /// It is owned whole, and others have changed it too.
     SharedWhole,

@@ -22,6 +22,8 @@ pub struct CommitContext<'a> {
 pub enum Attempt {
     Made(Made),
     Nothing,
+    /// The work needs that which the chat has on this other branch of its own.
+    BuildsOn(String),
     /// The branch has moved meanwhile.
     Overtaken,
 }
@@ -66,7 +68,7 @@ impl CommitContext<'_> {
     ) -> Result<Option<Draft>> {
         let (reader, parent) = (self.reader, parents.first().copied());
         let before = reader.tree_with(parent, &[])?;
-        if tree == before {
+        if tree == before && parents.len() < 2 {
             return Ok(None);
         }
         let mut committed = commit(self.context, branch, parents, tree, message)?;

@@ -4,6 +4,7 @@ mod committing;
 mod on_branch;
 mod on_head;
 mod placing;
+pub mod stacking;
 
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
@@ -15,7 +16,7 @@ use crate::shell::shell_word;
 use crate::text::{Text, lines};
 use crate::view::own::{Own, Place};
 use crate::words::own_work::{
-    came_along, hidden, in_nested, left_by_ended, maybe_own, need_rows, no_changes, options_for,
+    came_along, hidden, in_nested, left_by_ended, maybe_own, need_rows, no_changes, not_whole,
     unconfirmed, unowned,
 };
 use crate::words::phrases::section;
@@ -170,28 +171,44 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
     });
     let (include, only) = (include?, only?);
     Own::take_direct_work(context)?;
+    Place::refuse_mid_operation(context)?;
     let chosen = options
         .branch
         .clone()
         .or_else(|| Place::chosen_branch(context, &reader));
+    let mut base = match &chosen {
+        Some(branch) => stacking::known_base(
+            &reader,
+            &context.ask(request::OwnBranches {})?,
+            branch,
+            options,
+        ),
+        None => None,
+    };
     for _ in 0..history::ATTEMPTS {
         refuse_mid_operation(reader.git(), "nothing was committed")?;
         let checked_out = reader.head().branch;
-        let mut work = context.ask(request::OwnWork {
-            chat: None,
-            include: include.clone(),
-            only: only.clone(),
-            with: with.clone(),
-            whole: !alone,
-            for_user: !context.is_a_tool_call && !options.is_for_a_pull_request,
-            ..Default::default()
-        })?;
-        if let Some(place) = Place::of(context) {
-            place.add_index_work(&reader, &mut work, &only)?;
-        }
         let other_branch = chosen
             .as_ref()
             .filter(|branch| Some(*branch) != checked_out.as_ref());
+        let ask = |on| {
+            context.ask(request::OwnWork {
+                include: include.clone(),
+                only: only.clone(),
+                with: with.clone(),
+                whole: !alone,
+                for_user: !context.is_a_tool_call && !options.is_for_a_pull_request,
+                on,
+                ..Default::default()
+            })
+        };
+        let mut work = match other_branch {
+            Some(_) => stacking::work_on(reader.git(), &mut base, options, ask)?,
+            None => ask(None)?,
+        };
+        if let Some(place) = Place::of(context) {
+            place.add_index_work(&reader, &mut work, &only)?;
+        }
         let branch = other_branch.or(checked_out.as_ref());
         if !only_sure && !work.maybe_own.is_empty() {
             return Ok(Outcome::refusal(
@@ -201,7 +218,7 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
         }
         if !alone && !work.needs.is_empty() {
             return Ok(Outcome::refusal(
-                &not_whole(&work),
+                &not_whole(&work.needs),
                 json!({ "commit": null, "branch": branch, "needs": work.needs }),
             ));
         }
@@ -218,11 +235,15 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
             notes: Vec::new(),
         };
         let attempt = match other_branch {
-            Some(name) => on_branch::commit(&mut committing, name, options)?,
+            Some(name) => on_branch::commit(&mut committing, name, base.as_ref(), options)?,
             None => on_head::commit(&mut committing, checked_out.as_deref())?,
         };
         let made = match attempt {
             Attempt::Overtaken => continue,
+            Attempt::BuildsOn(lower) => {
+                base = Some(stacking::Base::needed(&lower));
+                continue;
+            }
             Attempt::Made(made) => Some(made),
             Attempt::Nothing if options.may_be_done => None,
             Attempt::Nothing => return Err(nothing(&work, other_branch)),
@@ -254,21 +275,6 @@ fn how_to_go_on(branch: &str) -> String {
         "Your lines stay in the checkout. Give `--branch {}` again for later edits; `jkz pr` pushes it and opens its pull request.",
         shell_word(branch)
     )
-}
-
-fn not_whole(work: &OwnWork) -> Failure {
-    let message = section(
-        "nothing was committed, since these changes do not work alone",
-        need_rows(&work.needs),
-    );
-    let options = options_for(&work.needs);
-    if options.is_empty() {
-        return Failure::no(message.to_string())
-            .hint("edit those lines into what they should be, and repeat this");
-    }
-    Failure::no(message.to_string()).hint(format!(
-        "--alone would commit them regardless. To commit that work too, repeat this with `{options}` added"
-    ))
 }
 
 fn nothing(work: &OwnWork, branch: Option<&String>) -> Failure {

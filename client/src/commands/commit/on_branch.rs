@@ -6,15 +6,16 @@
 use super::CommitOptions;
 use super::committing::{Attempt, CommitContext, Draft, Made};
 use super::placing::{Placed, leave_out_other_branches, make_whole, place, starts};
+use super::stacking::{Base, is_all_pushed};
 use crate::history::{Merge, Moved, merge, tree_of};
 use crate::shell::shell_word;
 use crate::view::own::Place;
 
-use crate::own_tree::{own_entries, own_tree};
-use jkz_git::{Git, Reader};
+use crate::own_tree::{entries_of, own_tree};
+use jkz_git::{Entry, Git, Reader};
 use jkz_proto::reply::{OwnBranches, Sent};
 use jkz_proto::text::{count, line, some_of};
-use jkz_proto::{CommitId, Failure, RepoPath, Result, request};
+use jkz_proto::{CommitId, Failure, FileMode, RepoPath, Result, request};
 
 /// The chat's work on the branch's start.
 struct Work {
@@ -35,6 +36,7 @@ struct Next {
 pub fn commit(
     committing: &mut CommitContext,
     name: &str,
+    base: Option<&Base>,
     options: &CommitOptions,
 ) -> Result<Attempt> {
     let (context, reader) = (committing.context, committing.reader);
@@ -68,15 +70,36 @@ pub fn commit(
         .sent
         .iter()
         .find(|sent| sent.branch == name && tip.is_some() && git.tree_of(&sent.tree).is_ok());
-    let base = options
-        .base
-        .as_deref()
-        .or(earlier.and_then(|sent| sent.base.as_deref()));
-    let starts = starts(git, head, base, earlier, tip.as_deref())?;
-    let work = put_on(committing, options, name, &own, &starts, head)?;
+    let is_afresh = base.is_some_and(|base| base.is_new || !committing.work.under.is_empty());
+    let named = base.map(|base| base.name.as_str());
+    let starts = match Place::of(context)
+        .filter(|place| place.is_switched && place.head.branch.as_deref() == Some(name))
+    {
+        _ if is_afresh => starts(git, head, named, None, None)?,
+        // The chat itself says when a branch that it has switched to takes in anything newer.
+        Some(place) if base.is_none() => vec![earlier.map_or_else(
+            || CommitId::parse(&place.work.start),
+            |sent| Ok(sent.start.clone()),
+        )?],
+        _ => starts(git, head, named, earlier, tip.as_deref())?,
+    };
+    let may_stack = |lower: &str| {
+        base.is_none()
+            && tip.is_none()
+            && (!options.is_for_a_pull_request || is_all_pushed(git, lower))
+    };
+    let work = match put_on(committing, options, name, &own, &starts, &may_stack)? {
+        Ok(work) => work,
+        Err(lower) => return Ok(Attempt::BuildsOn(lower)),
+    };
     let placed = &work.placed;
     let next = match &tip {
-        Some(tip) => next_on(reader, name, tip, earlier, &work)?,
+        Some(tip) if git.is_ancestor(tip, &placed.start) && is_afresh => Next {
+            parents: vec![placed.start.clone()],
+            tree: placed.tree.clone(),
+            only_merges: false,
+        },
+        Some(tip) => without_ignored(committing, next_on(reader, name, tip, earlier, &work)?)?,
         None if placed.tree == tree_of(reader, &placed.start)? => return Ok(Attempt::Nothing),
         None => Next {
             parents: vec![copy_local_commits(committing, name, placed)?],
@@ -90,7 +113,7 @@ pub fn commit(
     }
 
     let committed = draft.as_ref().map_or(&next.tree, |draft| &draft.tree);
-    let sent = work.as_sent(reader, name, base, head, [&next.tree, committed])?;
+    let sent = work.as_sent(reader, name, named, head, [&next.tree, committed])?;
     let own_paths = sent.paths.clone();
     let to = draft
         .as_ref()
@@ -118,6 +141,9 @@ pub fn commit(
             paths: paths_between(git, &placed.start, &next.tree)?,
         },
     };
+    committing
+        .notes
+        .extend(base.and_then(|base| base.note.clone()));
     if next.parents.len() > 1 {
         committing
             .notes
@@ -167,6 +193,32 @@ fn track_remote_branch(committing: &CommitContext, name: &str) -> Result<()> {
     ))?;
     git.as_user(&["branch", "--quiet", "--set-upstream-to", &remote, name])
         .run()
+}
+
+/// A file that the branch has stopped tracking, and that git ignores, does not come back.
+fn without_ignored(committing: &CommitContext, mut next: Next) -> Result<Next> {
+    let (reader, mut gone) = (committing.reader, Vec::new());
+    for one in reader.git().differences(&next.parents[0], &next.tree)? {
+        let is_forced = || {
+            committing
+                .work
+                .files
+                .iter()
+                .any(|own| own.is_staged && own.path.as_str() == one.new.path)
+        };
+        if !one.old_mode.exists()
+            && next.parents.len() == 1
+            && reader.is_ignored(&one.new.path)?
+            && !is_forced()
+        {
+            gone.push(Entry {
+                mode: FileMode::Absent,
+                ..one.new
+            });
+        }
+    }
+    next.tree = reader.tree_with(Some(&next.tree), &gone)?;
+    Ok(next)
 }
 
 fn next_on(
@@ -237,15 +289,17 @@ impl Work {
     }
 }
 
+/// Otherwise it gives the chat's other branch that the work builds on, if it `may_stack` on that.
 fn put_on(
     committing: &mut CommitContext,
     options: &CommitOptions,
     name: &str,
     own: &OwnBranches,
     starts: &[CommitId],
-    head: &str,
-) -> Result<Work> {
+    may_stack: &dyn Fn(&str) -> bool,
+) -> Result<std::result::Result<Work, String>> {
     let reader = committing.reader;
+    let head = committing.work.head.as_deref().unwrap_or_default();
     let mut view = own_tree(reader, committing.work)?;
     // Under other paths than those that are named, the branch keeps what it has.
     if let Some(sent) = own
@@ -255,15 +309,26 @@ fn put_on(
     {
         let sent = merge(reader, [head, &sent.head, &sent.view])?
             .map_err(|paths| conflict(name, &paths))?;
-        view = reader.tree_with(Some(&sent), &own_entries(reader, committing.work)?)?;
+        view = reader.tree_with(
+            Some(&sent),
+            &entries_of(reader, committing.work, &committing.work.files)?,
+        )?;
     }
-    let mut placed = place(reader, own, starts, head, &view)?;
-    let left_out = leave_out_other_branches(reader, own, name, &mut placed)?;
+    let under = reader.tree_with(
+        Some(head),
+        &entries_of(reader, committing.work, &committing.work.under)?,
+    )?;
+    let mut placed = place(reader, own, starts, [head, &under, &view])?;
+    let others = leave_out_other_branches(reader, own, name, &mut placed)?;
+    if let Some(lower) = others.built_on.iter().rfind(|lower| may_stack(lower)) {
+        return Ok(Err(lower.clone()));
+    }
     let mut own_part = placed.tree.clone();
-    if !committing.work.along.is_empty()
+    let is_stacked = !committing.work.under.is_empty();
+    let has_others = !committing.work.along.is_empty()
         || !committing.work.with.is_empty()
-        || !options.choice.include.is_empty()
-    {
+        || !options.choice.include.is_empty();
+    if has_others && !is_stacked {
         let alone = own_tree(
             reader,
             &committing.context.ask(request::OwnWork {
@@ -273,8 +338,14 @@ fn put_on(
         )?;
         own_part = merge(reader, [&placed.tree, &view, &alone])?.unwrap_or(own_part);
     }
-    if !options.choice.alone && (placed.other_commits > 0 || !left_out.is_empty()) {
-        let imports = make_whole(reader, &mut placed, &view)?;
+    if !options.choice.alone && (placed.other_commits > 0 || !others.left_out.is_empty()) {
+        let imports = match (
+            make_whole(reader, &mut placed, &view),
+            others.left_out.iter().rfind(|lower| may_stack(lower)),
+        ) {
+            (Err(_), Some(lower)) => return Ok(Err(lower.clone())),
+            (imports, _) => imports?,
+        };
         let note = format!(
             "Imports that these changes need came along from local commits: {}.",
             some_of(&imports, 10)
@@ -283,12 +354,23 @@ fn put_on(
             .notes
             .extend((!imports.is_empty()).then_some(note));
     }
-    committing.notes.extend(left_out);
-    Ok(Work {
+    committing.notes.extend(others.notes());
+    // The record is of the chat's own lines in the checkout, without the lower branch's.
+    if is_stacked {
+        view = own_tree(
+            reader,
+            &committing.context.ask(request::OwnWork {
+                for_user: true,
+                whole: true,
+                ..Default::default()
+            })?,
+        )?;
+    }
+    Ok(Ok(Work {
         placed,
         own: own_part,
         view,
-    })
+    }))
 }
 
 /// The branch's `tip` with what has changed in the chat's own work. What it has of others is added to, and never removed.

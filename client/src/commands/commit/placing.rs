@@ -1,6 +1,5 @@
 //! Putting a chat's work on the start of a branch, without what others have committed here.
 
-use crate::forge::remote::Upstream;
 use crate::history::{self, Merge, Moved, merge, tree_of};
 use jkz_git::{Entry, Git, Reader};
 use jkz_proto::reply::{OwnBranches, Sent};
@@ -43,11 +42,7 @@ pub fn starts(
                 .hint("`git branch -a` lists the branches")
             })?,
         None => {
-            let upstream = git
-                .head()
-                .branch
-                .and_then(|branch| Upstream::of(git, &branch))
-                .or_else(|| Upstream::of_default_branch(git));
+            let upstream = super::stacking::upstream(git);
             upstream
                 .and_then(|upstream| git.commit_of(&upstream.tracking))
                 .unwrap_or_else(|| head.to_owned())
@@ -70,12 +65,12 @@ pub fn starts(
     Ok(starts)
 }
 
+/// The work is what lies between `under` and `view`, both of which are on the checkout's commit, `head`.
 pub fn place(
     reader: &Reader,
     own: &OwnBranches,
     starts: &[CommitId],
-    head: &str,
-    view: &str,
+    [head, under, view]: [&str; 3],
 ) -> Result<Placed> {
     let mut conflicts = Vec::new();
     for start in starts {
@@ -87,7 +82,20 @@ pub fn place(
             .collect();
         let (moved, merged): (Moved, Merge) = match history::move_onto(reader, &commits, start)? {
             Ok(moved) => {
-                let merged = merge(reader, [moved.last(), head, view])?;
+                let mut merged = merge(reader, [moved.last(), under, view])?;
+                // On a branch of the chat's own, a line that both change is changed from what that one has.
+                let is_there = |sent: &&Sent| {
+                    reader
+                        .git()
+                        .commit_of(&format!("refs/heads/{}", sent.branch))
+                        .as_ref()
+                        == Some(start)
+                };
+                if let Some(lower) = own.sent.iter().find(is_there).filter(|_| merged.is_err())
+                    && let Ok(sent) = merge(reader, [head, &lower.head, &lower.view])?
+                {
+                    merged = merge(reader, [moved.last(), &sent, view])?;
+                }
                 (moved, merged)
             }
             Err(paths) => (Moved::nothing(start), Err(paths)),
@@ -113,14 +121,14 @@ pub fn place(
 }
 
 /// What the chat has sent to another branch is that branch's, unless the new work builds on it or this branch has it
-/// already. Returns what there is to say of that.
+/// already.
 pub fn leave_out_other_branches(
     reader: &Reader,
     own: &OwnBranches,
     name: &str,
     placed: &mut Placed,
-) -> Result<Vec<String>> {
-    let (git, mut notes) = (reader.git(), Vec::new());
+) -> Result<OtherBranches> {
+    let (git, mut others) = (reader.git(), OtherBranches::default());
     let exists = |sent: &&Sent| {
         git.commit_of(&format!("refs/heads/{}", sent.branch))
             .is_some()
@@ -148,20 +156,33 @@ pub fn leave_out_other_branches(
             Ok(tree) if tree == tree_of(reader, &placed.start)? && earlier.is_none() => {}
             Ok(tree) if tree == placed.tree => {}
             Ok(tree) => {
-                notes.push(format!(
-                    "What you committed to {} is left out.",
-                    other.branch
-                ));
+                others.left_out.push(other.branch.clone());
                 (placed.local, placed.tree, placed.own_commits) =
                     (Moved::nothing(&placed.start), tree, 0);
             }
-            Err(_) => notes.push(format!(
-                "This builds on what you committed to {}, so that is in it too.",
-                other.branch
-            )),
+            Err(_) => others.built_on.push(other.branch.clone()),
         }
     }
-    Ok(notes)
+    Ok(others)
+}
+
+/// The chat's other branches whose lines are in the checkout.
+#[derive(Default)]
+pub struct OtherBranches {
+    pub left_out: Vec<String>,
+    pub built_on: Vec<String>,
+}
+
+impl OtherBranches {
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let left_out = self
+            .left_out
+            .iter()
+            .map(|branch| format!("What you committed to {branch} is left out."));
+        left_out.chain(self.built_on.iter().map(|branch| {
+            format!("This builds on what you committed to {branch}, so that is in it too.")
+        }))
+    }
 }
 
 /// The work was whole in `view`, which has commits that `placed` lacks. Takes the imports that it needs from there, and
@@ -182,10 +203,7 @@ pub fn make_whole(reader: &Reader, placed: &mut Placed, view: &str) -> Result<Ve
         .take(SEARCHED_FILES)
         .collect();
     let mut files = Vec::new();
-    for path in paths
-        .into_iter()
-        .filter(|path| jkz_weave::syntax::has_grammar(path))
-    {
+    for path in paths {
         let text = |tree: &str| {
             reader
                 .entry(tree, path)?
@@ -204,14 +222,9 @@ pub fn make_whole(reader: &Reader, placed: &mut Placed, view: &str) -> Result<Ve
     };
     let completed = complete_against(&files, &is_committed);
     if !completed.lacking.is_empty() {
-        let names: Vec<String> = completed
-            .lacking
-            .iter()
-            .map(|(name, path)| format!("`{name}` in {path}"))
-            .collect();
         let message = format!(
             "nothing was committed, since your changes need {}, which the branch would not have",
-            some_of(&names, 6)
+            some_of(&completed.lacking, 6)
         );
         return Err(Failure::no(message).hint(
             "--alone would commit them regardless. To publish all local commits too, repeat this with `--base HEAD`",

@@ -4,16 +4,18 @@ mod description;
 mod push;
 mod review;
 
+use super::commit::stacking::is_all_pushed;
 use super::commit::{Choice, CommitOptions, commit};
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::forge::gh;
-use crate::forge::remote::Upstream;
+use crate::forge::remote::{Upstream, networked};
 use crate::history::commits_beyond;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
+use crate::view::own::Place;
 use description::Description;
 use jkz_coordinator::is_merged;
 use jkz_git::{Git, Reader};
@@ -67,16 +69,34 @@ impl Tool for Arguments {
         let own = context.ask(request::OwnBranches {})?;
         let known_branch = match self.branch {
             Some(branch) => Some(branch),
-            None => own_branch(&reader, &own)?,
+            None => Place::chosen_branch(context, &reader)
+                .map_or_else(|| own_branch(&reader, &own), |chosen| Ok(Some(chosen)))?,
         };
         let description = Description::of(context, known_branch.clone())?;
         let has_message = self.message.is_some();
         let message = self.message.unwrap_or_else(|| description.title());
         let branch = known_branch.unwrap_or_else(|| new_branch(git, &message, &description));
         let target = merge_target(git, &branch)?;
-        let base = base_name(git, self.base.as_deref(), &own, &branch)
-            .or_else(|| Some(target.as_ref()?.branch.clone()));
-
+        let earlier_base = base_name(git, &own, &branch);
+        // Only the remote knows whether the lower branch has been merged.
+        if let Some(target) = target.as_ref().filter(|target| {
+            earlier_base
+                .as_ref()
+                .is_some_and(|base| *base != target.branch)
+        }) {
+            let fetch = networked(git.as_user(&[
+                "fetch",
+                "--quiet",
+                "--end-of-options",
+                &target.remote,
+                &target.branch,
+            ]));
+            context.fetching("pr", || Ok(fetch.succeeds()))?;
+        }
+        let given_base = self
+            .base
+            .as_deref()
+            .and_then(|given| branch_there(git, given));
         let exists = git.commit_of(&format!("refs/heads/{branch}")).is_some();
         let taken_in = if exists {
             review::take_in(context, &reader, &remote, &branch, &own)?
@@ -102,6 +122,11 @@ impl Tool for Arguments {
         if outcome.no {
             return Ok(outcome);
         }
+        let sent = context.ask(request::OwnBranches {})?;
+        let base = given_base.or_else(|| base_name(git, &sent, &branch));
+        refuse_unpushed_base(git, &sent, base.as_deref())?;
+        let moves_base = exists && base.is_some() && base != earlier_base;
+        let base = base.or_else(|| Some(target.as_ref()?.branch.clone()));
         push::push(context, &reader, &remote, &branch)?;
 
         let head = gh::Branch::pushed_to(git, &remote, &branch);
@@ -109,6 +134,7 @@ impl Tool for Arguments {
         let request = gh::Wanted {
             title: title.lines().next().unwrap_or_default(),
             base: base.as_deref(),
+            moves_base,
             draft: self.draft,
             is_fork,
         };
@@ -142,13 +168,36 @@ fn merge_target(git: &Git, branch: &str) -> Result<Option<Upstream>> {
     Ok(default)
 }
 
-/// The remote's name for the base that was `given`, now or on an earlier commit to `branch`.
-fn base_name(git: &Git, given: Option<&str>, own: &OwnBranches, branch: &str) -> Option<String> {
-    if let Some(given) = given {
-        return branch_there(git, given);
+/// The remote's name for the base that `branch` has on record.
+fn base_name(git: &Git, own: &OwnBranches, branch: &str) -> Option<String> {
+    let sent = own.sent.iter().find(|sent| sent.branch == branch)?;
+    let base = sent.base.as_deref()?;
+    branch_there(git, base).or_else(|| git.commit_of(base).is_none().then(|| base.to_owned()))
+}
+
+/// Pushing a branch would publish what it has of a neighbour's that was never pushed.
+fn refuse_unpushed_base(git: &Git, own: &OwnBranches, base: Option<&str>) -> Result<()> {
+    let is_a_neighbours = |base: &&str| {
+        own.of_all
+            .iter()
+            .any(|(sent, _)| sent.branch == *base && !own.sent.contains(sent))
+    };
+    let is_on_record = |base: &&str| {
+        own.sent
+            .iter()
+            .any(|sent| sent.base.as_deref() == Some(base))
+    };
+    match base
+        .filter(is_a_neighbours)
+        .filter(is_on_record)
+        .filter(|base| !is_all_pushed(git, base))
+    {
+        Some(base) => Err(Failure::no(format!(
+            "nothing was pushed, since your branch builds on {base}, which its chat has not pushed"
+        ))
+        .hint("ask it with `jkz share` to run `jkz pr`, and then repeat this")),
+        None => Ok(()),
     }
-    let earlier = own.sent.iter().find(|sent| sent.branch == branch)?;
-    branch_there(git, earlier.base.as_deref()?)
 }
 
 /// A pull request is merged into the remote's copy of `base`, which has nobody's local commits, so it starts there.

@@ -37,6 +37,22 @@ pub fn take_in(
     else {
         return Ok(None);
     };
+    let only_there = git
+        .call(&[
+            "rev-list",
+            &format!("{ours}..{theirs}"),
+            "--not",
+            "--branches",
+            "--",
+        ])
+        .commits()?;
+    if !only_there.is_empty() && only_there.iter().all(|commit| own.commits.contains(commit)) {
+        let message = format!(
+            "nothing was pushed, since you have rewritten commits of {branch} that {remote} has"
+        );
+        return Err(Failure::no(message)
+            .hint("`jkz git push --force-with-lease` replaces them there; then repeat this"));
+    }
     let merged = if git.is_ancestor(&ours, &theirs) {
         theirs.clone()
     } else {

@@ -3,7 +3,7 @@
 use super::format::{CODE_BYTES, File, Splice};
 use crate::context::Context;
 use crate::forge::portable::without_local_paths;
-use crate::own_tree::own_entries;
+use crate::own_tree::entries_of;
 use jkz_git::{Entry, Reader};
 use jkz_proto::body::Body;
 use jkz_proto::limits::FILE_BYTES;
@@ -34,7 +34,7 @@ pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
         .files
         .iter()
         .any(|file| file.path.as_str().ends_with(".gitattributes"));
-    for new in own_entries(reader, work)? {
+    for new in entries_of(reader, work, &work.files)? {
         let old = match &work.head {
             Some(head) => reader.entry(head, &new.path)?,
             None => None,

@@ -1,28 +1,27 @@
 //! One chat's work apart from the rest: to show it, commit it or test it.
 
+mod select;
 mod sides;
 mod staged;
 
 use crate::hub::{Hub, RequestContext};
 use crate::model::ownership::Opened;
-use crate::model::ownership::encoding::to_disk;
 use crate::model::state::State;
 use crate::record::changes::record_of;
 use crate::record::disk::stat;
+use crate::record::needs::{SEARCHED_FILES, need};
 use crate::record::scan;
 use jkz_git::{Reader, disk};
 use jkz_proto::Time;
-use jkz_proto::reply::{Along, Need, Needed, OwnFile, OwnWork};
+use jkz_proto::reply::ChatRef;
+use jkz_proto::reply::{Need, Needed, OwnFile, OwnWork};
 use jkz_proto::request::{self, Answer};
-use jkz_proto::{CommitId, FileMode, Refusal, RepoFile, RepoPath, Result, WorktreePath};
-use jkz_weave::needs::{self, Part};
+use jkz_proto::{Refusal, RepoFile, RepoPath, Result, WorktreePath};
 use sides::{Sides, Wanted};
 use std::collections::BTreeSet;
 
 /// How often the work is told apart again because HEAD or a file changed meanwhile.
 const ATTEMPTS: usize = 5;
-/// So many files that only others have changed are searched for what the chat's changes need.
-const SEARCHED_FILES: usize = 200;
 
 impl Answer<request::OwnWork> for RequestContext<'_> {
     fn answer(&self, request: request::OwnWork) -> Result<OwnWork> {
@@ -58,6 +57,7 @@ impl RequestContext<'_> {
             with_unconfirmed,
             with_users,
             only,
+            on,
         } = request;
         let caller = self.caller;
         let session = match &chat {
@@ -87,6 +87,7 @@ impl RequestContext<'_> {
             worktree,
             include,
             whole,
+            on,
         })
     }
 }
@@ -140,6 +141,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         files: Vec::new(),
         unowned: Vec::new(),
         hidden: Vec::new(),
+        under: Vec::new(),
         along: Vec::new(),
         needs: Vec::new(),
         foreign: Vec::new(),
@@ -158,10 +160,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         let sides = hub.with(|state| Sides::of(state, &file, wanted));
         hub.with(|state| note_others(state, &file, &sides, &mut work));
         if sides.own.is_empty() {
-            if wanted.whole
-                && work.foreign.len() <= SEARCHED_FILES
-                && jkz_weave::syntax::has_grammar(path.as_str())
-            {
+            if wanted.whole && work.foreign.len() <= SEARCHED_FILES {
                 opened.extend(
                     record_of(hub, &file)
                         .open()?
@@ -213,7 +212,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         !is_shared_whole(hub, path, sides, known, &mut work)
             && !is_anothers_copy(hub, path, sides, known, &mut work)
     });
-    select(hub, reader, &opened, wanted.whole, &mut work)?;
+    select::add_to(hub, reader, opened, wanted, &mut work)?;
     staged::add_to(hub, reader, &status, &mut work)?;
     work.files.retain(|own| {
         wanted.only.is_empty()
@@ -285,11 +284,14 @@ fn is_shared_whole(
         .filter(|writer| !sides.own.contains(writer));
     let needs: Vec<Need> = others
         .filter(|_| !sides.own.is_empty())
-        .map(|&writer| Need {
-            path: path.clone(),
-            what: Needed::Whole,
-            found_in: path.clone(),
-            chat: hub.with(|state| state.guarded_chat(writer)),
+        .map(|&writer| {
+            need(
+                hub,
+                path,
+                Needed::Whole,
+                work.worktree.file(path.clone()),
+                writer,
+            )
         })
         .collect();
     work.needs.extend_from_slice(&needs);
@@ -315,120 +317,36 @@ fn is_anothers_copy(
     }) else {
         return false;
     };
-    hub.with(|state| {
-        let writers = state
+    let file = work.worktree.file(path.clone());
+    let has_written = hub.with(|state| {
+        state
             .ownership
-            .touched_since(&work.worktree.file(path.clone()), Time::default());
-        if writers.contains(&&work.chat.session) || work.chat.session.is_anonymous() {
-            let chat = state.guarded_chat(maker.author);
-            work.needs.push(Need {
-                path: path.clone(),
-                what: Needed::File,
-                found_in: path.clone(),
-                chat,
-            });
-        }
+            .touched_since(&file, Time::default())
+            .contains(&&work.chat.session)
     });
+    if has_written || work.chat.session.is_anonymous() {
+        work.needs
+            .push(need(hub, path, Needed::File, file, maker.author));
+    }
     true
 }
 
-/// Puts the chat's part of each file into `work`, with what that takes along and what it still needs.
-fn select(
-    hub: &Hub,
-    reader: &Reader,
-    files: &[(RepoPath, Sides, Opened)],
-    whole: bool,
-    work: &mut OwnWork,
-) -> Result<()> {
-    let weaves: Vec<_> = files.iter().map(|(_, _, known)| known.weave()).collect();
-    let mut parts = Vec::new();
-    for ((path, sides, _), weave) in files.iter().zip(&weaves) {
-        let selection = weave.select(|author| sides.own.contains(&author));
-        let is_shared = sides.has_others();
-        parts.push(Part {
-            path,
-            weave,
-            selection,
-            lenders: &sides.guarded,
-            is_own: !sides.own.is_empty(),
-            is_shared,
-        });
-    }
-    let is_committed = |word: &str| {
-        let search = |head: &CommitId| {
-            reader
-                .git()
-                .call(&["grep", "-qwFI", "-e", word, head, "--"])
-                .succeeds()
-        };
-        work.head.as_ref().is_some_and(search)
-    };
-    let found = needs::complete(&mut parts, whole, &is_committed);
-    hub.with(|state| {
-        for (path, name, author) in found.along {
-            work.along.extend(
-                state
-                    .guarded_chat(author)
-                    .map(|from| Along { path, name, from }),
+impl Answer<request::ChatsWithWork> for RequestContext<'_> {
+    fn answer(&self, _: request::ChatsWithWork) -> Result<Vec<ChatRef>> {
+        crate::record::changes::record_all(self.hub);
+        Ok(self.hub.with(|state| {
+            let ledgers = state.ownership.ledgers.in_worktree(&self.caller.worktree);
+            let authors = ledgers
+                .flat_map(|(_, ledger)| &ledger.shares)
+                .map(|share| share.author);
+            let mut chats = BTreeSet::from_iter(
+                authors.flat_map(|author| state.ownership.authors.holders(author)),
             );
-        }
-        for (path, what, found_in, author) in found.needs {
-            let need = Need {
-                path,
-                what,
-                found_in,
-                chat: state.guarded_chat(author),
-            };
-            if !work.needs.contains(&need) {
-                work.needs.push(need);
-            }
-        }
-    });
-    for (part, (path, sides, known)) in parts.iter().zip(files).filter(|(part, _)| part.is_own) {
-        let content = part.selection.content();
-        let has_moved_it = known
-            .ledger
-            .mode_by
-            .is_some_and(|mover| sides.own.contains(&mover.author));
-        // To all but its mover, a moved file is still where it was.
-        let path = match &known.ledger.moved {
-            Some(moved) if !moved.has_left => path,
-            Some(moved) if has_moved_it => {
-                work.files.push(OwnFile {
-                    path: moved.from.clone(),
-                    mode: FileMode::Absent,
-                    blob: None,
-                    is_filtered: false,
-                    is_staged: false,
-                });
-                path
-            }
-            Some(moved) => &moved.from,
-            None => path,
-        };
-        let mode = known.mode_with(|author| sides.own.contains(&author), &content);
-        // What a filter keeps out of git's objects must not get there on the way.
-        let is_filtered = mode != FileMode::Link && reader.has_filter(path.as_str())?;
-        let store = || {
-            if is_filtered {
-                reader.git().store_as(path.as_str(), &to_disk(&content))
-            } else {
-                reader.store(&to_disk(&content))
-            }
-        };
-        let blob = if known.ledger.large || mode == FileMode::Absent {
-            None
-        } else {
-            Some(store()?)
-        };
-        work.files.push(OwnFile {
-            path: path.clone(),
-            mode,
-            blob,
-            is_filtered,
-            is_staged: false,
-        });
+            chats.extend(state.chats.live().map(|(session, _)| session));
+            chats
+                .into_iter()
+                .map(|session| state.chats.chat_ref(session))
+                .collect()
+        }))
     }
-    work.files.sort_by(|one, other| one.path.cmp(&other.path));
-    Ok(())
 }

@@ -3,7 +3,7 @@
 use crate::model::continuing::is_successor;
 use crate::model::state::State;
 use jkz_proto::reply::ChatRef;
-use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
+use jkz_proto::{CommitId, RepoFile, RepoPath, SessionId, WorktreePath};
 use jkz_weave::lines::AuthorId;
 use std::collections::BTreeSet;
 
@@ -20,6 +20,8 @@ pub struct Wanted {
     pub with_unconfirmed: bool,
     pub with_users: bool,
     pub whole: bool,
+    /// The commit that the changes are to go on, if that is not HEAD.
+    pub on: Option<CommitId>,
 }
 
 #[derive(Default)]

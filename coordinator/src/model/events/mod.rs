@@ -13,6 +13,7 @@ use super::outbox::Chore;
 use super::ownership::{Account, Boundary};
 use super::state::State;
 use super::{claiming, drafting, finished, lifecycle, news, reports};
+use crate::model::chats::runs_tests;
 use jkz_proto::event::{Event, EventKind, Origin, Source, Verdict, allowed_code};
 use jkz_proto::names::text_path;
 use jkz_proto::reply::{Happening, Notice, State as Doing};
@@ -98,16 +99,12 @@ fn react(state: &mut State, event: &Event, on_time: bool, awaits_banner: bool) -
             }
         }
         EventKind::Answered { .. } => verdict.exit = state.chats.want_exit(session, false),
-        // When git or jkz fails, the files that it names are not the cause.
         EventKind::Ran {
-            failure: Some(output),
+            failure: Some(_),
             command,
             ..
-        } if !["git ", "jkz "]
-            .iter()
-            .any(|name| command.starts_with(name)) =>
-        {
-            news::blame_neighbours(state, session, output)
+        } if runs_tests(command) && !command.contains("jkz check") => {
+            news::tell_of_failed_test(state, session)
         }
         EventKind::Ran { command, .. }
             if command.starts_with("git ") || command.contains(" git ") =>

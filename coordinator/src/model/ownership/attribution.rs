@@ -48,10 +48,7 @@ pub struct Finding {
 }
 
 fn inferred(author: AuthorId) -> Owner {
-    Owner {
-        author,
-        inferred: true,
-    }
+    Owner::seen(author)
 }
 
 pub fn attribute(case: &Case) -> Finding {
@@ -169,10 +166,7 @@ impl<'a> Judge<'a> {
             } else {
                 self.reached()
             };
-            let owner = Owner {
-                author: suspect.author,
-                inferred: false,
-            };
+            let owner = Owner::reported(suspect.author);
             self.push(
                 as_bytes(&after, &sample).into(),
                 Some(owner),
@@ -292,10 +286,7 @@ impl<'a> Judge<'a> {
     fn editor(&mut self) -> Option<Owner> {
         let case = self.case;
         if let Some(author) = self.spooled_editor() {
-            return Some(Owner {
-                author,
-                inferred: false,
-            });
+            return Some(Owner::reported(author));
         }
         let (suspect, edit) = self.open_edits().find(|(suspect, edit)| {
             edit.report.is_some()
@@ -307,10 +298,7 @@ impl<'a> Judge<'a> {
             self.explain(as_bytes(before, &self.reached()).into(), None);
         }
         self.finding.spent.push(suspect.number);
-        Some(Owner {
-            author: suspect.author,
-            inferred: false,
-        })
+        Some(Owner::reported(suspect.author))
     }
 
     /// The one chat whose spooled edits lead, by their fingerprints, from the old text to the new.

@@ -204,7 +204,14 @@ impl Opened {
             taken.insert(author);
             let inferred = shares.get(&author).is_some_and(|(_, inferred)| *inferred);
             let content = later.selected(|other| taken.contains(&other));
-            known = known.changed_to(content.bytes, content.mode, Owner { author, inferred });
+            known = known.changed_to(
+                content.bytes,
+                content.mode,
+                Owner {
+                    inferred,
+                    ..Owner::seen(author)
+                },
+            );
         }
         known.changed_to(
             later.present.clone(),
@@ -228,7 +235,10 @@ impl Opened {
         for (author, (_, inferred)) in earlier.weave().shares() {
             let without = earlier.selected(|other| other != author);
             let change = Returning {
-                owner: Owner { author, inferred },
+                owner: Owner {
+                    inferred,
+                    ..Owner::seen(author)
+                },
                 without: &without.bytes,
                 with: &earlier.present,
             };

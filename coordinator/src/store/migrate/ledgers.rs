@@ -70,8 +70,8 @@ struct OldLoss {
 impl From<OldOwner> for Owner {
     fn from(OldOwner { hand, inferred }: OldOwner) -> Self {
         Self {
-            author: hand,
             inferred,
+            ..Self::seen(hand)
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Laying a new text against a weave: by lines, and by words where that spares another author's line.
 
 use super::weave::{AuthorId, Mark, Offsets, Owner, Weave};
-use super::words::{has_words, sorted_words, word_hunks};
-use super::{Hunk, diff, is_binary, line_around, line_hunks, overlap, split, text_lines};
+use super::words::{has_words, is_layout, sorted_words, word_hunks};
+use super::{Hunk, alike, diff, is_binary, line_around, line_hunks, overlap, split, text_lines};
 use std::ops::Range;
 
 /// At most this many hunks of one change are compared word by word. Each try takes a pass over the file.
@@ -49,30 +49,48 @@ impl<'a> Aligned<'a> {
             .iter()
             .map(|row| others.offsets.bytes(row))
             .collect();
-        for (index, hunk) in by_lines.iter().enumerate() {
-            let is_shared = split_rows.iter().any(|row| overlap(row, &hunk.old));
-            let rewrites_anothers =
-                !hunk.new.is_empty() && others.added_in(&hunk.old).next().is_some();
-            let mut by_words = None;
-            if (is_shared || rewrites_anothers) && tries < TRIED_HUNKS && !is_binary(content) {
-                tries += 1;
-                let floor = edits.last().map_or(0, |(edit, _)| edit.old.end);
-                let ceiling = by_lines
-                    .get(index + 1)
-                    .map_or(weave.present.len(), |next| next.old.start);
-                by_words = others.spare(content, hunk, floor..ceiling, actor, is_shared);
-            }
-            match by_words {
-                Some(found) => {
-                    narrowed.push(hunk.old.clone());
-                    edits.extend(found.into_iter().map(|(hunk, owner)| (hunk, Some(owner))));
+        let mut rest = &by_lines[..];
+        while let Some(first) = rest.first() {
+            // A blank line or a lone bracket anchors nothing, so hunks with no more between them are tried as one.
+            let group = rest
+                .chunk_by(|one, next| others.are_one(one, next))
+                .next()
+                .map_or(1, <[Hunk]>::len);
+            let floor = edits.last().map_or(0, |(edit, _)| edit.old.end);
+            let mut by_words = |count: usize| {
+                let last = &rest[count - 1];
+                let hunk = Hunk {
+                    old: first.old.start..last.old.end,
+                    new: first.new.start..last.new.end,
+                };
+                let is_shared = split_rows.iter().any(|row| overlap(row, &hunk.old));
+                let rewrites_anothers =
+                    !hunk.new.is_empty() && others.added_in(&hunk.old).next().is_some();
+                if !(is_shared || rewrites_anothers) || tries >= TRIED_HUNKS || is_binary(content) {
+                    return None;
                 }
-                None => edits.extend(
-                    others
-                        .around_removals(content, hunk)
-                        .into_iter()
-                        .map(|hunk| (hunk, None)),
-                ),
+                tries += 1;
+                let ceiling = rest
+                    .get(count)
+                    .map_or(weave.present.len(), |next| next.old.start);
+                let found = others.spare(content, &hunk, floor..ceiling, actor, is_shared)?;
+                Some((count, hunk.old, found))
+            };
+            match by_words(group).or_else(|| (group > 1).then(|| by_words(1))?) {
+                Some((count, lines, found)) => {
+                    narrowed.push(lines);
+                    edits.extend(found.into_iter().map(|(hunk, owner)| (hunk, Some(owner))));
+                    rest = &rest[count..];
+                }
+                None => {
+                    edits.extend(
+                        others
+                            .around_removals(content, first)
+                            .into_iter()
+                            .map(|hunk| (hunk, None)),
+                    );
+                    rest = &rest[1..];
+                }
             }
         }
         Self::cut(&others.narrowed(&narrowed), content, edits)
@@ -205,6 +223,13 @@ impl<'w, 'a> Others<'w, 'a> {
         self.offsets.within(&bytes).map(of_piece).sum()
     }
 
+    /// Whether no word lies between two hunks, and another's are at stake in one.
+    fn are_one(&self, one: &Hunk, next: &Hunk) -> bool {
+        let has_theirs = |hunk: &Hunk| self.added_in(&hunk.old).any(has_words);
+        !has_words(&self.weave.present[one.old.end..next.old.start])
+            && (has_theirs(one) || has_theirs(next))
+    }
+
     /// The weave with the other authors' changes in these ranges narrowed to their words.
     fn narrowed(&self, ranges: &[Range<usize>]) -> Weave<'a> {
         let is_reached = |change: &Range<usize>| {
@@ -212,8 +237,9 @@ impl<'w, 'a> Others<'w, 'a> {
                 .iter()
                 .any(|range| overlap(range, &self.offsets.bytes(change)))
         };
-        self.weave
-            .in_words(|change| self.author_of(change.start).is_some() && is_reached(change))
+        self.weave.refined_where(|stretch| {
+            stretch.clone().any(|piece| self.author_of(piece).is_some()) && is_reached(stretch)
+        })
     }
 
     /// A hunk of lines as hunks of words, each with its owner. None if they too would take another author's words.
@@ -237,13 +263,34 @@ impl<'w, 'a> Others<'w, 'a> {
         let window = narrowed
             .window(Mark::is_present, hunk, room)
             .unwrap_or_else(|| hunk.clone());
-        let edits = word_hunks(narrowed.present, content, &window, |bytes| {
+        let plain = word_hunks(narrowed.present, content, &window, |bytes| {
             words.cost(bytes)
         })?;
+        let owned = |edits: Vec<Hunk>| self.with_owners(&words, content, edits, actor, is_shared);
+        let spares_all = plain
+            .iter()
+            .all(|edit| words.added_in(&edit.old).next().is_none());
+        let relaid = || owned(alike::hunks(narrowed.present, content, &window)?);
+        if spares_all || actor.inferred && self.only_respaces(content, &plain, actor) {
+            owned(plain).or_else(relaid)
+        } else {
+            relaid().or_else(|| owned(plain))
+        }
+    }
 
-        if !is_shared && self.needs_whole_lines(&words, content, &edits, actor) {
+    /// None if the edits take more of another's than layout. `words` is this weave, narrowed to words.
+    fn with_owners(
+        &self,
+        words: &Others,
+        content: &[u8],
+        edits: Vec<Hunk>,
+        actor: Owner,
+        is_shared: bool,
+    ) -> Option<Vec<(Hunk, Owner)>> {
+        if !is_shared && self.only_respaces(content, &edits, actor) {
             return None;
         }
+        let narrowed = words.weave;
         let changes_words = |edit: &Hunk| {
             has_words(&content[edit.new.clone()]) || has_words(&narrowed.present[edit.old.clone()])
         };
@@ -252,14 +299,22 @@ impl<'w, 'a> Others<'w, 'a> {
         for edit in edits {
             let is_spacing = actor.inferred && !changes_words(&edit);
             let takes_theirs = words.added_in(&edit.old).next().is_some();
+            // Among words of the actor's, new indentation could not become the other's.
+            let is_indentation = |text: &[u8]| {
+                text.contains(&b'\n')
+                    || edit.old.start == line_around(narrowed.present, &edit.old).start
+            };
+            let takes_more = words
+                .added_in(&edit.old)
+                .any(|text| !is_layout(text) || (changes_words(&edit) && is_indentation(text)));
             let text = &content[edit.new.clone()];
-            if (takes_theirs && !is_spacing)
+            if (takes_more && !is_spacing)
                 || words.brings_back(&edit.old, text)
                 || self.undoes_in_line(&edit.old, text)
             {
                 return None;
             }
-            let owner = if is_reformatting || takes_theirs {
+            let owner = if is_reformatting || (takes_theirs && !changes_words(&edit)) {
                 words.nearest_owner(&edit.old)
             } else {
                 None
@@ -269,45 +324,19 @@ impl<'w, 'a> Others<'w, 'a> {
         Some(owned)
     }
 
-    /// Whether these edits of words must count as a change of whole lines. `words` is this weave, narrowed to words.
-    fn needs_whole_lines(
-        &self,
-        words: &Others,
-        content: &[u8],
-        edits: &[Hunk],
-        actor: Owner,
-    ) -> bool {
-        let present = words.weave.present;
-        let mut adds_words = false;
-        let mut removes_words = false;
-        for edit in edits {
-            let line = line_around(present, &edit.old);
-            if self.added_in(&line).next().is_none() {
-                continue;
-            }
-            adds_words |= has_words(&content[edit.new.clone()]);
-            if has_words(&present[edit.old.clone()]) {
-                removes_words = true;
-                // Committed words may be replaced only in a line to which the other has added no more than signs.
-                if words.changes_words_in(&line) {
-                    return true;
-                }
-            }
-        }
-        // A command that only respaces a line, or renames something in it, leaves the whole line its owner's.
-        actor.inferred && (removes_words || !adds_words)
+    /// A command that adds no word to another's lines leaves those whole, and their owner's.
+    fn only_respaces(&self, content: &[u8], edits: &[Hunk], actor: Owner) -> bool {
+        let changes_words = |edit: &Hunk| {
+            has_words(&content[edit.new.clone()])
+                || has_words(&self.weave.present[edit.old.clone()])
+        };
+        actor.inferred && !edits.iter().any(changes_words)
     }
 
     /// The first owner among the pieces in `bytes`, or else among those next to them.
     fn nearest_owner(&self, bytes: &Range<usize>) -> Option<Owner> {
         let mut nearest = self.offsets.within(bytes).chain(self.offsets.around(bytes));
         nearest.find_map(|at| self.weave.pieces[at].mark.owner())
-    }
-
-    fn changes_words_in(&self, bytes: &Range<usize>) -> bool {
-        self.offsets.within(bytes).any(|piece| {
-            self.author_of(piece).is_some() && has_words(self.weave.pieces[piece].text)
-        })
     }
 
     /// Whether putting `text` in place of `bytes` would put back something that another author took out there.

@@ -44,7 +44,7 @@ struct Woven<'a> {
 }
 
 /// The old weave with each hunk's old lines removed and its new lines added.
-fn weave_in<'a>(aligned: &Aligned<'a>, attribution: &Attribution) -> Vec<Woven<'a>> {
+fn weave_in<'a>(aligned: &Aligned<'a>, attribution: &Attribution, turn: u32) -> Vec<Woven<'a>> {
     let old = &aligned.weave.pieces;
     let unchanged = |at: usize| Woven {
         piece: old[at],
@@ -61,7 +61,7 @@ fn weave_in<'a>(aligned: &Aligned<'a>, attribution: &Attribution) -> Vec<Woven<'
             let mut line = unchanged(at);
             match line.piece.mark {
                 Mark::Kept => {
-                    line.piece.mark = Mark::Removed(remover);
+                    line.piece.mark = Mark::Removed(Owner { turn, ..remover });
                     line.fresh = true;
                 }
                 Mark::Added(_) => line.dropped = true,
@@ -72,7 +72,10 @@ fn weave_in<'a>(aligned: &Aligned<'a>, attribution: &Attribution) -> Vec<Woven<'
         for at in hunk.new.clone() {
             let piece = Piece {
                 text: aligned.new[at],
-                mark: Mark::Added(attribution.added[at]),
+                mark: Mark::Added(Owner {
+                    turn,
+                    ..attribution.added[at]
+                }),
             };
             woven.push(Woven {
                 piece,
@@ -97,7 +100,7 @@ impl<'a> Weave<'a> {
             attribution.follow_formatter(actor, &aligned);
         }
 
-        let mut woven = weave_in(&aligned, &attribution);
+        let mut woven = weave_in(&aligned, &attribution, self.turn_for(actor.author));
         let returned = returning
             .iter()
             .map(|change| give_back(&mut woven, change))
@@ -133,15 +136,7 @@ impl<'a> Weave<'a> {
 
     /// Likewise for a change that is known to be `author`'s, and that brings nothing back.
     pub fn edited(&self, content: &'a [u8], author: AuthorId) -> Self {
-        self.apply(
-            content,
-            Owner {
-                author,
-                inferred: false,
-            },
-            &[],
-        )
-        .weave
+        self.apply(content, Owner::reported(author), &[]).weave
     }
 
     /// Gives the lines of `change` back to its owner, if an author in `from` has them now. True if all were given back.
@@ -185,7 +180,7 @@ impl<'a> Weave<'a> {
             if let Some(owner) = self.pieces[at].mark.owner() {
                 by_author
                     .entry(owner.author)
-                    .or_insert((owner, BTreeSet::new()))
+                    .or_insert((Owner { turn: 0, ..owner }, BTreeSet::new()))
                     .1
                     .insert(at);
             }
@@ -342,6 +337,12 @@ fn undone_pairs(stretch: &[Woven]) -> Vec<(usize, usize)> {
     let is_own = |&(removed, added): &(usize, usize)| {
         stretch[removed].piece.mark.author() == stretch[added].piece.mark.author()
     };
+    // Nor does a word or a sign that one has taken out of a line undo another's in it.
+    pairs.retain(|pair| {
+        is_own(pair)
+            || stretch[pair.0].piece.text.ends_with(b"\n")
+            || (stretch[pair.1].fresh && has_words(stretch[pair.1].piece.text))
+    });
     let undoes_words = pairs
         .iter()
         .any(|pair| !is_own(pair) && has_words(stretch[pair.0].piece.text));

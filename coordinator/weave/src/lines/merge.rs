@@ -22,14 +22,7 @@ pub struct Clash {
 /// The change from `base` to `theirs`, made to `ours`. None if they conflict.
 pub fn merge_texts(ours: &[u8], base: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let weave = Weave::clean(base)
-        .apply(
-            theirs,
-            Owner {
-                author: AuthorId::NOBODY,
-                inferred: false,
-            },
-            &[],
-        )
+        .apply(theirs, Owner::reported(AuthorId::NOBODY), &[])
         .weave;
     weave.merge(ours).ok().map(|(present, _)| present)
 }

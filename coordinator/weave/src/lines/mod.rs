@@ -1,10 +1,13 @@
 //! Who wrote which line: plain functions of text.
 
 mod align;
+mod alike;
 mod carry;
 mod change;
 mod merge;
+mod pieces;
 mod rebase;
+mod refine;
 mod rows;
 mod select;
 #[cfg(test)]
@@ -149,6 +152,15 @@ fn place(
 fn line_hunks(old: &[u8], new: &[u8], cost: impl Fn(Range<usize>) -> usize) -> Vec<Hunk> {
     let (old, new) = (split(old), split(new));
     place(diff(&old, &new), &old, &new, cost)
+}
+
+/// The bytes of `present` that stand in place of lines which `with` had, and `without` had not.
+pub fn replacements(without: &[u8], with: &[u8], present: &[u8]) -> Vec<Range<usize>> {
+    let lost = line_hunks(without, with, |_| 0);
+    let mut hunks = line_hunks(with, present, |_| 0);
+    hunks
+        .retain(|hunk| !hunk.new.is_empty() && lost.iter().any(|own| overlap(&own.new, &hunk.old)));
+    hunks.into_iter().map(|hunk| hunk.new).collect()
 }
 
 /// The whole lines of `text` that hold these bytes, or this place.

@@ -5,6 +5,7 @@ use super::weave::{AuthorId, Mark, Owner, Piece, Run, Weave, runs_of};
 use super::words::{is_rewording, sorted_words};
 use super::{diff, diff_by, line_hunks, origins, overlap, split};
 use imara_diff::Algorithm;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
@@ -40,15 +41,25 @@ impl<'a> Weave<'a> {
 
     /// Likewise. Lines that only `base` has count as removed by `remover`.
     pub fn rebase_as(&self, base: &'a [u8], remover: Owner) -> Self {
-        let held = match self.spelling_of(base) {
-            Some(taken) => self.select_where(|at, _| taken[at]),
-            None => self.changes_held_by(base),
-        };
-        let (between, mut runs) = held.committed();
+        let (between, mut runs) = self.with_held(base);
         if between != base {
             runs = Weave::fitting(&between, self.present, &runs).compare_anew(base, remover);
         }
-        Self::fitting(base, self.present, &runs)
+        Self::fitting(base, self.present, &runs).without_stray_layout()
+    }
+
+    /// The committed text with those changes that `text` has too, and the runs of the rest against that.
+    pub fn with_held(&self, text: &[u8]) -> (Vec<u8>, Vec<Run>) {
+        let refined = LazyCell::new(|| self.refined());
+        let held = self.exactly(text).or_else(|| refined.exactly(text));
+        held.unwrap_or_else(|| self.changes_held_by(text))
+            .committed()
+    }
+
+    /// The changes that give just this text.
+    fn exactly(&self, text: &[u8]) -> Option<Selection<'_, 'a>> {
+        let taken = self.spelling_of(text)?;
+        Some(self.select_where(|at, _| taken[at]))
     }
 
     /// The authors with changes that `committed` lacks.

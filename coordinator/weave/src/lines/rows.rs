@@ -1,8 +1,9 @@
 //! Lines that several authors share: going from whole lines to their words, and back.
 
 use super::weave::{Mark, Owner, Piece, Weave, runs_of};
-use super::words::word_hunks;
+use super::words::{is_layout, word_hunks};
 use super::{Hunk, is_binary, line_hunks, overlap, text_lines};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 impl<'a> Weave<'a> {
@@ -132,18 +133,59 @@ impl<'a> Weave<'a> {
         joined.in_lines(|row| joined.sole_owner(row))
     }
 
+    /// An author who has nothing left but spaces and commas in others' lines gives them up to those.
+    pub(super) fn without_stray_layout(mut self) -> Self {
+        let rows = self.split_rows();
+        if rows.is_empty() {
+            return self;
+        }
+        let mut is_shared = vec![false; self.pieces.len()];
+        rows.iter()
+            .for_each(|row| is_shared[row.clone()].fill(true));
+        let is_work = |&(piece, &is_shared): &(&Piece, &bool)| !is_shared || !is_layout(piece.text);
+        let working = BTreeSet::from_iter(
+            self.pieces
+                .iter()
+                .zip(&is_shared)
+                .filter(is_work)
+                .filter_map(|(piece, _)| piece.mark.author()),
+        );
+        for row in rows {
+            let pieces = &mut self.pieces[row];
+            let Some(owner) = pieces
+                .iter()
+                .filter_map(|piece| piece.mark.owner())
+                .find(|owner| working.contains(&owner.author))
+            else {
+                continue;
+            };
+            for piece in pieces.iter_mut().filter(|piece| {
+                piece
+                    .mark
+                    .author()
+                    .is_some_and(|author| !working.contains(&author))
+            }) {
+                piece.mark = piece.mark.owned_by(owner);
+            }
+        }
+        self.tidied()
+    }
+
     /// The owner of all changes among these pieces, if there is just one.
     pub(super) fn sole_owner(&self, pieces: &Range<usize>) -> Option<Owner> {
         let mut owners = self.pieces[pieces.clone()]
             .iter()
             .filter_map(|piece| piece.mark.owner());
         let first = owners.next()?;
-        owners
-            .all(|other| other.author == first.author)
-            .then_some(first)
+        owners.try_fold(first, |sole, other| {
+            (other.author == sole.author).then(|| Owner {
+                turn: sole.turn.max(other.turn),
+                ..sole
+            })
+        })
     }
 
-    pub(super) fn is_text(&self) -> bool {
+    pub fn is_text(&self) -> bool {
         !is_binary(self.base) && !is_binary(self.present)
     }
 
@@ -164,7 +206,7 @@ impl<'a> Weave<'a> {
         pieces
     }
 
-    fn with_replaced(
+    pub(super) fn with_replaced(
         &self,
         stretches: impl Iterator<Item = (Range<usize>, Vec<Piece<'a>>)>,
     ) -> Self {

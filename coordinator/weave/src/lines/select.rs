@@ -1,22 +1,24 @@
 //! The committed text with some of a weave's changes: what a chat's view of one file is made of.
 
-use super::weave::{AuthorId, Mark, Piece, Run, Weave, blocks, runs_of};
-use super::{line_around, words};
-use std::collections::BTreeSet;
+use super::weave::{AuthorId, Mark, Piece, Run, Weave, runs_of};
+use super::words;
+
 use std::ops::Range;
 
 /// A choice among a weave's changed pieces.
 #[derive(Clone)]
 pub struct Selection<'w, 'a> {
-    weave: &'w Weave<'a>,
+    pub(super) weave: &'w Weave<'a>,
     pub(super) taken: Vec<bool>,
 }
 
-/// Words that were put into a line which is not taken, and so cannot stand alone.
-pub struct DependentFragment {
-    words: Range<usize>,
-    /// The lines that they are in, as bytes of the present text.
-    pub lines: Range<usize>,
+/// A piece in the text of a selection.
+pub struct Shown {
+    pub piece: usize,
+    pub mark: Mark,
+    /// Where it begins in that text, and where if all of the weave's pieces are laid end to end.
+    pub start: usize,
+    pub spot: usize,
 }
 
 impl<'a> Weave<'a> {
@@ -41,7 +43,7 @@ impl<'a> Weave<'a> {
 }
 
 impl Selection<'_, '_> {
-    fn shows(&self, at: usize) -> bool {
+    pub fn shows(&self, at: usize) -> bool {
         match self.weave.pieces[at].mark {
             Mark::Kept => true,
             Mark::Added(_) => self.taken[at],
@@ -54,6 +56,32 @@ impl Selection<'_, '_> {
     }
 
     pub fn content(&self) -> Vec<u8> {
+        let mut content = Vec::with_capacity(self.weave.present.len());
+        self.each_shown(|ending, at| {
+            content.extend_from_slice(ending);
+            content.extend_from_slice(self.weave.pieces[at].text);
+        });
+        content
+    }
+
+    /// Where each piece of [`Self::content`] comes from.
+    pub fn shown(&self) -> Vec<Shown> {
+        let (spots, mut shown, mut start) = (self.weave.offsets(|_| true), Vec::new(), 0);
+        self.each_shown(|ending, piece| {
+            let (bytes, mark) = (spots.of(piece), self.weave.pieces[piece].mark);
+            shown.push(Shown {
+                piece,
+                mark,
+                spot: bytes.start,
+                start: start + ending.len(),
+            });
+            start += ending.len() + bytes.len();
+        });
+        shown
+    }
+
+    /// Gives each piece that shows, after the line ending that has to come before it, if any.
+    fn each_shown(&self, mut add: impl FnMut(&[u8], usize)) {
         let Weave {
             base,
             present,
@@ -64,21 +92,20 @@ impl Selection<'_, '_> {
         let has_crlf = [base, present]
             .iter()
             .any(|text| memchr::memmem::find(text, b"\r\n").is_some());
-        let (mut content, mut lacks_ending) = (Vec::with_capacity(present.len()), false);
+        let (ending, mut lacks_ending): (&[u8], bool) =
+            (if has_crlf { b"\r\n" } else { b"\n" }, false);
         for at in (0..pieces.len()).filter(|&at| self.shows(at)) {
             let piece = pieces[at];
             // One text's last line may lack its ending, and be followed here by a line of the other text.
-            if lacks_ending && !piece.text.starts_with(b"\n") && !piece.text.starts_with(b"\r\n") {
-                content.extend_from_slice(if has_crlf { b"\r\n" } else { b"\n" });
-            }
-            content.extend_from_slice(piece.text);
+            let needs_ending =
+                lacks_ending && !piece.text.starts_with(b"\n") && !piece.text.starts_with(b"\r\n");
+            add(if needs_ending { ending } else { b"" }, at);
             lacks_ending = piece.mark != Mark::Kept
                 && Some(at) == ends[usize::from(self.is_added(at))]
                 && !piece.text.ends_with(b"\n")
                 && self.weave.is_text()
                 && !self.weave.split_rows().iter().any(|row| row.contains(&at));
         }
-        content
     }
 
     /// The stretches of the present text that are added and taken, or else added and left, each with its author.
@@ -91,42 +118,8 @@ impl Selection<'_, '_> {
             .collect()
     }
 
-    /// Also takes what was added in these bytes of the present text, and returns the authors of that. Of the lines that
-    /// went with it, it takes those that lie in `removed`, which are ranges of the committed text.
-    pub fn take_along(
-        &mut self,
-        bytes: &Range<usize>,
-        removed: &[Range<usize>],
-    ) -> BTreeSet<AuthorId> {
-        let (in_base, in_present) = (
-            self.weave.offsets(Mark::is_committed),
-            self.weave.offsets(Mark::is_present),
-        );
-        let added = in_present.within(bytes).filter(|&at| self.is_added(at));
-        let gone = removed
-            .iter()
-            .flat_map(|bytes| in_base.within(bytes))
-            .filter(|&at| !self.is_added(at));
-        let places: Vec<usize> = added.chain(gone).filter(|&at| !self.taken[at]).collect();
-        let mut authors = BTreeSet::new();
-        for at in places {
-            let Some(author) = self.weave.pieces[at].mark.author() else {
-                continue;
-            };
-            self.taken[at] = true;
-            authors.insert(author);
-        }
-        authors
-    }
-
-    pub fn left_out_authors(&self) -> BTreeSet<AuthorId> {
-        (0..self.taken.len())
-            .filter(|&at| !self.taken[at])
-            .filter_map(|at| self.weave.pieces[at].mark.author())
-            .collect()
-    }
-
-    pub fn dependent_fragments(&self) -> Vec<DependentFragment> {
+    /// The runs of taken pieces that were put into a line which is not taken, and so cannot stand alone.
+    pub fn dependent_fragments(&self) -> Vec<Range<usize>> {
         if self.weave.split_rows().is_empty() {
             return Vec::new();
         }
@@ -165,11 +158,8 @@ impl Selection<'_, '_> {
                 }
             }
         };
-        let with_lines = |words: Range<usize>| DependentFragment {
-            lines: line_around(present, &offsets.bytes(&words)),
-            words,
-        };
-        runs.into_iter().filter(leans).map(with_lines).collect()
+        runs.retain(leans);
+        runs
     }
 
     /// Whether these words go on with words that another put into the line, and are no further item beside those.
@@ -203,48 +193,6 @@ impl Selection<'_, '_> {
             .checked_sub(1)
             .is_some_and(|at| !pieces[at].mark.is_present());
         !before.is_empty() && !replaces && words::goes_on_with(&before, &own, &after)
-    }
-
-    /// The taken lines that stand in a block which a line that is not taken has opened: the first byte of each in the
-    /// present text, and the author of that block. Blocks go by indentation.
-    pub fn in_others_blocks(&self) -> Vec<(usize, AuthorId)> {
-        let (pieces, offsets) = (&self.weave.pieces, self.weave.offsets(Mark::is_present));
-        let indent = |at: usize| pieces[at].text.len() - pieces[at].text.trim_ascii_start().len();
-        let stretches = blocks(pieces.iter().map(|piece| piece.mark));
-        let replaces_a_line = |header: usize| {
-            let stretch =
-                stretches[stretches.partition_point(|stretch| stretch.end <= header)].clone();
-            let mut removed = stretch.filter(|&at| !pieces[at].mark.is_present());
-            removed.any(|at| indent(at) == indent(header) && words::opens_a_block(pieces[at].text))
-        };
-        let (mut open, mut found, mut begins_line) = (Vec::<usize>::new(), Vec::new(), true);
-        for at in (0..pieces.len()).filter(|&at| pieces[at].mark.is_present()) {
-            let is_line = std::mem::replace(&mut begins_line, pieces[at].text.ends_with(b"\n"));
-            if !is_line || pieces[at].text.trim_ascii().is_empty() {
-                continue;
-            }
-            open.retain(|&header| indent(header) < indent(at));
-            if let Some(&header) = open.last()
-                && self.taken[at]
-                && words::has_words(pieces[at].text)
-                && !self.shows(header)
-                && words::opens_a_block(pieces[header].text)
-                && !replaces_a_line(header)
-            {
-                found.extend(
-                    pieces[header]
-                        .mark
-                        .author()
-                        .map(|author| (offsets.of(at).start, author)),
-                );
-            }
-            open.push(at);
-        }
-        found
-    }
-
-    pub fn leave_out(&mut self, dependent_fragments: &DependentFragment) {
-        self.taken[dependent_fragments.words.clone()].fill(false);
     }
 
     /// The committed text and the runs, once the selection is committed.

@@ -3,17 +3,11 @@
 use super::*;
 
 fn tool(author: u32) -> Owner {
-    Owner {
-        author: AuthorId(author),
-        inferred: false,
-    }
+    Owner::reported(AuthorId(author))
 }
 
 fn shell(author: u32) -> Owner {
-    Owner {
-        author: AuthorId(author),
-        inferred: true,
-    }
+    Owner::seen(AuthorId(author))
 }
 
 fn text(weave: &Weave, author: u32) -> String {
@@ -130,8 +124,8 @@ fn any_series_of_changes_keeps_both_texts_whole() {
                 .apply(
                     version.as_bytes(),
                     Owner {
-                        author: AuthorId(random.u32(..3)),
                         inferred: random.bool(),
+                        ..Owner::seen(AuthorId(random.u32(..3)))
                     },
                     &[],
                 )
@@ -279,13 +273,13 @@ fn in_a_shared_line_each_may_change_its_own_words_and_not_the_others() {
         "a: 5\n",
         "a comma holds no line"
     );
-    assert_eq!(
-        woven("f(a)\n", &["f(a, b)\n"], tool)
-            .apply(b"g(a, b)\n", tool(2), &[])
-            .damage
-            .len(),
-        1
-    );
+    for owner in [tool, shell] {
+        let renamed = woven("f(a)\n", &["f(a, b)\n", "g(a, b)\n"], owner);
+        assert_eq!(
+            [text(&renamed, 1), text(&renamed, 2)],
+            ["f(a, b)\n", "g(a)\n"]
+        );
+    }
     let shortened = woven("f(a, b)\n", &["f(a)\n"], tool);
     assert_eq!(
         shortened.apply(b"f(a, b, c)\n", tool(2), &[]).damage.len(),
@@ -463,8 +457,8 @@ fn any_series_of_edits_commits_and_pulls_keeps_both_texts_whole() {
                         .apply(
                             &edited,
                             Owner {
-                                author: AuthorId(author),
                                 inferred,
+                                ..Owner::seen(AuthorId(author))
                             },
                             &[],
                         )
@@ -520,4 +514,35 @@ fn a_line_that_is_given_away_does_not_take_the_old_text_of_the_next() {
     assert!(weave.give((1, 1), |_| true, tool(2)));
     assert_eq!(text(&weave, 1), "b = \"two\"\n");
     assert!(text(&weave, 2).contains("b = 'two'\n"));
+}
+
+#[test]
+fn an_edit_that_changes_the_layout_of_anothers_words_leaves_that_author_its_text() {
+    let cases = [
+        [
+            "def f(a):\n",
+            "def f(a, b=0):\n",
+            "def f(\n    a,\n    b=0,\n    c=0,\n):\n",
+        ],
+        [
+            "from m import a\n",
+            "from m import a, b\n",
+            "from m import (\n    a,\n    b,\n    c,\n)\n",
+        ],
+        [
+            "def f():\n    a()\n\n    z()\n",
+            "def f():\n    a()\n    b()\n\n    z()\n",
+            "def f():\n    if c:\n        a()\n        b()\n\n        z()\n",
+        ],
+        [
+            "\tid int\n",
+            "\tid  int\n\ttax int\n",
+            "\tid       int\n\ttax      int\n\tdiscount int\n",
+        ],
+    ];
+    for [base, first, both] in cases {
+        for owner in [tool, shell] {
+            assert_eq!(text(&woven(base, &[first, both], owner), 1), first);
+        }
+    }
 }

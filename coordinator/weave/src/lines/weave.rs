@@ -36,13 +36,33 @@ pub struct Owner {
     pub author: AuthorId,
     /// The change was seen to happen, not reported by an edit tool.
     pub inferred: bool,
+    /// In a weave, a change with a higher turn was made later. An author's changes share one until another's come between.
+    #[serde(default, skip_serializing_if = "is_first_turn")]
+    pub turn: u32,
+}
+
+fn is_first_turn(turn: &u32) -> bool {
+    *turn == 0
 }
 
 impl Owner {
-    pub const NOBODY: Self = Self {
-        author: AuthorId::NOBODY,
-        inferred: true,
-    };
+    pub const NOBODY: Self = Self::seen(AuthorId::NOBODY);
+
+    pub const fn seen(author: AuthorId) -> Self {
+        Self {
+            author,
+            inferred: true,
+            turn: 0,
+        }
+    }
+
+    pub const fn reported(author: AuthorId) -> Self {
+        Self {
+            author,
+            inferred: false,
+            turn: 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,12 +81,21 @@ impl Mark {
         }
     }
 
+    /// It keeps its turn.
     pub fn owned_by(self, owner: Owner) -> Self {
+        let owner = Owner {
+            turn: self.turn(),
+            ..owner
+        };
         match self {
             Self::Kept => self,
             Self::Added(_) => Self::Added(owner),
             Self::Removed(_) => Self::Removed(owner),
         }
+    }
+
+    pub fn turn(self) -> u32 {
+        self.owner().map_or(0, |owner| owner.turn)
     }
 
     pub(super) fn author(self) -> Option<AuthorId> {
@@ -77,7 +106,7 @@ impl Mark {
         !matches!(self, Self::Removed(_))
     }
 
-    pub(super) fn is_committed(self) -> bool {
+    pub fn is_committed(self) -> bool {
         !matches!(self, Self::Added(_))
     }
 }
@@ -152,6 +181,15 @@ impl<'a> Weave<'a> {
         Self::of(base, present, runs)
             .expect("the runs are those of these texts")
             .tidied()
+    }
+
+    /// The turn of a change that `author` makes now.
+    pub(super) fn turn_for(&self, author: AuthorId) -> u32 {
+        let owners = self.pieces.iter().filter_map(|piece| piece.mark.owner());
+        owners
+            .map(|owner| owner.turn + u32::from(owner.author != author))
+            .max()
+            .unwrap_or(0)
     }
 
     pub fn runs(&self) -> Vec<Run> {

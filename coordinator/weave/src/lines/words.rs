@@ -5,7 +5,7 @@ use imara_diff::Algorithm;
 use std::ops::Range;
 
 /// Longer stretches are compared by lines alone.
-const MOST_BYTES: usize = 16 << 10;
+pub(super) const MOST_BYTES: usize = 16 << 10;
 /// From this first byte on, a character is of a script that puts no spaces between words.
 const UNSPACED: u8 = 0xe3;
 
@@ -39,7 +39,7 @@ pub fn is_rewording(old: &[&[u8]], new: &[&[u8]]) -> bool {
 }
 
 /// Words, runs of spaces, line endings, and every other sign by itself.
-fn tokens(mut text: &[u8]) -> Vec<&[u8]> {
+pub(super) fn tokens(mut text: &[u8]) -> Vec<&[u8]> {
     let mut tokens = Vec::new();
     while let Some((&first, rest)) = text.split_first() {
         let goes_on = |&&byte: &&u8| match first {
@@ -67,6 +67,7 @@ pub fn word_hunks(
     if window.old.len().max(window.new.len()) > MOST_BYTES {
         return None;
     }
+    let texts = [old, new];
     let (old, new) = (
         tokens(&old[window.old.clone()]),
         tokens(&new[window.new.clone()]),
@@ -103,15 +104,42 @@ pub fn word_hunks(
         old: moved(hunk.old, window.old.start),
         new: moved(hunk.new, window.new.start),
     };
-    Some(placed.into_iter().map(in_whole).collect())
+    let mut hunks = Vec::from_iter(placed.into_iter().map(in_whole));
+    let mut floor = window.old.start;
+    for hunk in &mut hunks {
+        from_line_start(hunk, texts, floor);
+        floor = hunk.old.end;
+    }
+    Some(hunks)
 }
 
-pub(super) fn opens_a_block(line: &[u8]) -> bool {
-    line.ends_with(b"\n")
-        && line
-            .trim_ascii_end()
-            .last()
-            .is_some_and(|last| b":{([".contains(last))
+/// Lines that are added or removed take their own indentation with them, and leave the next line its own.
+fn from_line_start(hunk: &mut Hunk, [old, new]: [&[u8]; 2], floor: usize) {
+    let text = match (hunk.old.is_empty(), hunk.new.is_empty()) {
+        (true, _) => &new[hunk.new.clone()],
+        (_, true) => &old[hunk.old.clone()],
+        _ => return,
+    };
+    let start = memchr::memrchr(b'\n', &old[..hunk.old.start]).map_or(0, |at| at + 1);
+    let indentation = &old[start..hunk.old.start];
+    if start >= floor
+        && indentation.trim_ascii().is_empty()
+        && text.contains(&b'\n')
+        && text.ends_with(indentation)
+    {
+        let back =
+            |bytes: &Range<usize>| bytes.start - indentation.len()..bytes.end - indentation.len();
+        *hunk = Hunk {
+            old: back(&hunk.old),
+            new: back(&hunk.new),
+        };
+    }
+}
+
+/// Whether `text` has nothing but what a formatter adds or takes away.
+pub fn is_layout(text: &[u8]) -> bool {
+    text.iter()
+        .all(|byte| byte.is_ascii_whitespace() || b",()\\".contains(byte))
 }
 
 /// Whether `own` makes sense only with the words around it, which another has put into the line.

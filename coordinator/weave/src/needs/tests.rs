@@ -1,47 +1,64 @@
-use super::scope::has_word;
 use super::*;
+use crate::lines::{Owner, Weave};
+use jkz_proto::RepoPath;
+use std::collections::BTreeSet;
 
 const NEIGHBOUR: AuthorId = AuthorId(1);
 const CHAT: AuthorId = AuthorId(2);
 
-/// Each file is its path, its committed text, its text after the neighbour's edit and after the chat's.
-/// Returns the chat's view of the last, and the names of what it needs.
-fn view<'a>(files: &[[&'a str; 4]]) -> (String, Vec<String>) {
+/// Gives `rule` the parts in which the changes of `chosen` are chosen. Each file is its path, its committed text, its
+/// text after the neighbour's edit and after the chat's.
+fn with_parts<'a, T>(
+    files: &[[&'a str; 4]],
+    chosen: AuthorId,
+    rule: impl FnOnce(&mut [Part], &dyn Fn(&str) -> bool) -> T,
+) -> T {
     let weave_of = |[_, base, theirs, both]: &[&'a str; 4]| {
-        Weave::clean(base.as_bytes())
-            .edited(theirs.as_bytes(), NEIGHBOUR)
-            .edited(both.as_bytes(), CHAT)
+        let first = Weave::clean(base.as_bytes()).edited(theirs.as_bytes(), NEIGHBOUR);
+        let second = first.apply(both.as_bytes(), Owner::reported(CHAT), &[]);
+        assert!(second.damage.is_empty(), "{both}");
+        second.weave.refined()
     };
-    let weaves: Vec<Weave> = files.iter().map(weave_of).collect();
-    let paths: Vec<RepoPath> = files
-        .iter()
-        .map(|[name, ..]| RepoPath::parse(name).unwrap())
-        .collect();
-    let lenders = BTreeSet::from([NEIGHBOUR]);
-    let mut parts: Vec<Part> = Vec::new();
-    for (([_, base, theirs, both], weave), path) in files.iter().zip(&weaves).zip(&paths) {
-        let (is_own, is_shared) = (theirs != both, base != theirs);
-        parts.push(Part {
-            path,
-            weave,
-            selection: weave.select(|author| author == CHAT),
-            lenders: &lenders,
-            is_own,
-            is_shared,
-        });
+    let weaves = Vec::from_iter(files.iter().map(weave_of));
+    let paths = Vec::from_iter(
+        files
+            .iter()
+            .map(|[name, ..]| RepoPath::parse(name).unwrap()),
+    );
+    let (lenders, mut parts) = (BTreeSet::from([NEIGHBOUR, CHAT]), Vec::new());
+    for (([_, base, theirs, _], weave), path) in files.iter().zip(&weaves).zip(&paths) {
+        let mut part = Part::new(path, weave.select(|author| author == chosen), &lenders);
+        let maker = if theirs.is_empty() { CHAT } else { NEIGHBOUR };
+        part.maker = (base.is_empty() && !part.has_chosen()).then_some(maker);
+        parts.push(part);
     }
-    let found = complete(&mut parts, true, &|word| {
-        files.iter().any(|file| has_word(file[1], word))
-    });
-    let name = |(_, what, ..): (RepoPath, Needed, RepoPath, AuthorId)| match what {
-        Needed::Definition { name } => name,
-        other => format!("{other:?}"),
+    let has_word = |text: &str, word: &str| {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|one| one == word)
     };
-    let needs: BTreeSet<String> = found.needs.into_iter().map(name).collect();
-    (
-        String::from_utf8(parts.last().unwrap().selection.content()).unwrap(),
-        Vec::from_iter(needs),
-    )
+    rule(&mut parts, &|word| {
+        files.iter().any(|file| has_word(file[1], word))
+    })
+}
+
+fn view_of(files: &[[&str; 4]], author: AuthorId) -> (String, Vec<String>) {
+    with_parts(files, author, |parts, is_committed| {
+        let name = |need: Need| match need.what {
+            Needed::Definition { name } | Needed::Removal { name } => name,
+            Needed::File => files[need.found_in][0].to_owned(),
+            other => format!("{other:?}"),
+        };
+        let needs = BTreeSet::from_iter(complete(parts, is_committed).0.into_iter().map(name));
+        (
+            String::from_utf8(parts.last().unwrap().selection.content()).unwrap(),
+            Vec::from_iter(needs),
+        )
+    })
+}
+
+/// The chat's view of the last file, and the names of what it needs.
+fn view(files: &[[&str; 4]]) -> (String, Vec<String>) {
+    view_of(files, CHAT)
 }
 
 /// The chat's view of a file whose top the neighbour has changed, and to which the chat has appended.
@@ -114,8 +131,9 @@ fn a_name_added_to_a_neighbours_import_brings_that_line() {
 #[test]
 fn what_only_a_neighbour_defines_is_named() {
     let needs = |theirs: [&str; 2], own: [&str; 2]| {
+        let theirs = [theirs[0], "\n", &format!("\n{}", theirs[1])];
         view(&[
-            [theirs[0], "", theirs[1], theirs[1]],
+            [theirs[0], theirs[1], theirs[2], theirs[2]],
             [own[0], "", "", own[1]],
         ])
         .1
@@ -160,7 +178,6 @@ fn what_only_a_neighbour_defines_is_named() {
     for unrelated in [
         "from other import VAT\n",
         "VAT = 1\nprint(VAT)\n",
-        "x.gross()\n",
         "import rates\nfilter()\n",
         "# VAT\n",
     ] {
@@ -176,37 +193,241 @@ fn what_only_a_neighbour_defines_is_named() {
 }
 
 #[test]
-fn a_part_that_cannot_stand_alone_is_not_whole() {
-    let needs = |file: [&str; 4]| view(&[file]).1;
+fn a_word_or_a_path_that_exists_only_through_a_neighbour_is_a_need_in_any_language() {
+    // The neighbour's file before and after, the chat's new file, and what that needs.
+    let cases = [
+        (
+            ["Tax.java", "\n", "\nclass Tax {}\n"],
+            ["Cart.java", "class Cart { Tax tax = new Tax(); }\n"],
+            "Tax",
+        ),
+        (
+            ["vat.rb", "\n", "\nRATE = 21\n"],
+            ["cart.rb", "puts RATE\n"],
+            "RATE",
+        ),
+        (
+            [
+                "o.py",
+                "class O:\n    id: int\n",
+                "class O:\n    id: int\n    rebate: int\n",
+            ],
+            ["a.py", "def f(o):\n    return o.rebate\n"],
+            "rebate",
+        ),
+        (
+            [
+                "o.rs",
+                "struct O {\n    id: u8,\n}\n",
+                "struct O {\n    id: u8,\n    rebate: u8,\n}\n",
+            ],
+            ["a.rs", "fn f() -> O { O { id: 1, rebate: 2 } }\n"],
+            "rebate",
+        ),
+        (
+            [
+                "p.py",
+                "def pay(a):\n    pass\n",
+                "def pay(a, b=1):\n    pass\n",
+            ],
+            ["a.py", "from p import pay\npay(1, 2)\n"],
+            "pay",
+        ),
+        (
+            ["ui/Button.jsx", "", "export default 1\n"],
+            ["app.js", "import B from './ui/Button';\n"],
+            "ui/Button.jsx",
+        ),
+        (
+            ["ui/app.css", "", "a {}\n"],
+            ["ui/app.js", "import './app.css';\n"],
+            "ui/app.css",
+        ),
+        (
+            ["app.css", "a {}\n", "a {}\n.sale-tag {}\n"],
+            ["a.jsx", "const a = <b className=\"sale-tag\" />;\n"],
+            "sale-tag",
+        ),
+        (
+            ["shop/rates.py", "", "x = 1\n"],
+            ["a.py", "import shop.rates\n"],
+            "shop/rates.py",
+        ),
+        (
+            ["docs/tax.md", "", "Tax\n"],
+            ["README.md", "See [tax](docs/tax.md).\n"],
+            "docs/tax.md",
+        ),
+        (
+            [
+                "package.json",
+                "{\n\"dependencies\": {\n}\n}\n",
+                "{\n\"dependencies\": {\n\"left-pad\": \"1\"\n}\n}\n",
+            ],
+            ["a.js", "import pad from 'left-pad';\n"],
+            "left-pad",
+        ),
+    ];
+    for ([theirs, base, changed], [own, text], needed) in cases {
+        assert_eq!(
+            view(&[[theirs, base, changed, changed], [own, "", "", text]]).1,
+            [needed],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_local_is_a_need_only_in_its_own_function() {
+    let [base, theirs] = ["", "    rate = 2\n"]
+        .map(|line| format!("def f():\n{line}    a()\n\ndef g(rate):\n    z()\n"));
     assert_eq!(
-        needs([
+        view(&[[
             "a.py",
-            "",
-            "def f():\n    a()\n",
-            "def f():\n    a()\n    b()\n"
-        ]),
-        ["f"]
+            &base,
+            &theirs,
+            &theirs.replace("a()\n", "a()\n    b(rate)\n")
+        ]])
+        .1,
+        ["rate"]
     );
     assert_eq!(
-        needs(["a.md", "x\n", "x\nOne.\n", "x\nOne. Two.\n"]),
-        ["Line { line: 2 }"]
+        view(&[[
+            "a.py",
+            &base,
+            &theirs,
+            &theirs.replace("z()\n", "z()\n    b(rate)\n")
+        ]])
+        .1,
+        [""; 0]
     );
-    assert_eq!(
-        needs([
+}
+
+#[test]
+fn a_removal_needs_that_of_the_last_use() {
+    let texts = [
+        "def old():\n    pass\n\nx = 1\n\nold()\n",
+        "def old():\n    pass\n\nx = 1\n",
+        "x = 1\n",
+    ];
+    assert_eq!(view(&[["a.py", texts[0], texts[1], texts[2]]]).1, ["old"]);
+}
+
+#[test]
+fn lines_that_would_stand_elsewhere_are_a_need_and_the_earlier_ones_have_none() {
+    let cases = [
+        [
+            "a.py",
+            "x = 1\n",
+            "x = 1\ndef f():\n    a()\n",
+            "x = 1\ndef f():\n    a()\n    b()\n",
+        ],
+        ["a.md", "x\n", "x\nOne.\n", "x\nOne. Two.\n"],
+        [
+            "a.yml",
+            "a:\n  x: 1\n",
+            "a:\n  x: 1\nb:\n  y: 1\n",
+            "a:\n  x: 1\nb:\n  y: 1\n  z: 1\n",
+        ],
+        [
+            "a.c",
+            "int f() {\n  a();\n}\n",
+            "int f() {\n  a();\n  if (x) {\n    b();\n  }\n}\n",
+            "int f() {\n  a();\n  if (x) {\n    b();\n    c();\n  }\n}\n",
+        ],
+        [
+            "a.py",
+            "def f():\n    return a()\n",
+            "def f():\n    log(a())\n    return 1\n",
+            "def f():\n    log(a())\n    b()\n    return 1\n",
+        ],
+        [
             "a.json",
             "{\n}\n",
             "{\n\"b\": 1\n}\n",
-            "{\n\"a\": 1,\n\"b\": 1\n}\n"
-        ]),
-        ["Syntax"]
-    );
-    assert_eq!(
-        needs([
+            "{\n\"a\": 1,\n\"b\": 1\n}\n",
+        ],
+        ["a.js", "f(a);\n", "f(g(a));\n", "f(g(a, b));\n"],
+        [
+            "a.py",
+            "def f():\n    pass\n",
+            "def e():\n    pass\n\ndef f():\n    pass\n",
+            "@cached\ndef e():\n    pass\n\ndef f():\n    pass\n",
+        ],
+    ];
+    for case in cases {
+        assert_eq!(view(&[case]).1.len(), 1, "{case:?}");
+        assert_eq!(view_of(&[case], NEIGHBOUR), (case[2].into(), Vec::new()));
+    }
+}
+
+#[test]
+fn layout_commas_and_headings_come_along_and_nothing_else_does() {
+    // The path, the committed text, the text after each of the two, and the second's view.
+    let cases = [
+        [
+            "a.py",
+            "def f(a):\n    pass\n",
+            "def f(\n    a,\n    b=0,\n):\n    pass\n",
+            "def f(\n    a,\n    b=0,\n    c=0,\n):\n    pass\n",
+            "def f(\n    a,\n    c=0,\n):\n    pass\n",
+        ],
+        [
+            "a.json",
+            "[\n1\n]\n",
+            "[\n1,\n2\n]\n",
+            "[\n1,\n2,\n3\n]\n",
+            "[\n1,\n3\n]\n",
+        ],
+        [
+            "a.md",
+            "# Log\n\n## 1.0\n",
+            "# Log\n\n## Next\n\n- b\n\n## 1.0\n",
+            "# Log\n\n## Next\n\n- b\n- c\n\n## 1.0\n",
+            "# Log\n\n## Next\n\n- c\n## 1.0\n",
+        ],
+        [
+            "a.toml",
+            "[a]\nx = 1\n",
+            "[a]\nx = 1\n\n[b]\ny = 1\n",
+            "[a]\nx = 1\n\n[b]\ny = 1\nz = 1\n",
+            "[a]\nx = 1\n\n[b]\nz = 1\n",
+        ],
+        [
+            "A.java",
+            "class A {\n}\n",
+            "import a.Tax;\nclass A {\n}\n",
+            "import a.Tax;\nclass A {\n  Tax t;\n}\n",
+            "import a.Tax;\nclass A {\n  Tax t;\n}\n",
+        ],
+        [
             "a.py",
             "def f():\n    a()\n    z()\n",
             "def g():\n    a()\n    z()\n",
-            "def g():\n    a()\n    b()\n    z()\n"
-        ]),
-        [""; 0]
-    );
+            "def g():\n    a()\n    b()\n    z()\n",
+            "def f():\n    a()\n    b()\n    z()\n",
+        ],
+    ];
+    for [path, base, theirs, both, own] in cases {
+        assert_eq!(
+            view(&[[path, base, theirs, both]]),
+            (own.into(), Vec::new())
+        );
+    }
+}
+
+#[test]
+fn a_discard_keeps_the_definitions_that_are_needed_with_their_callers_and_no_others() {
+    let base = "def pay(a):\n    return a\n\ndef buy():\n    return pay(1)\n";
+    let kept = "def rate():\n    return 2\n\ndef pay(a, b):\n    return a * b * rate()\n\ndef buy():\n    return pay(1, 1)\n";
+    let theirs = format!("{kept}\ndef spare():\n    pass\n");
+    let files = [
+        ["b.py", "", "", "from a import pay\npay(2, 3)\n"],
+        ["a.py", base, &theirs, &theirs],
+    ];
+    let rest = with_parts(&files, CHAT, |parts, is_committed| {
+        keep_needed(parts, is_committed);
+        parts[1].selection.content()
+    });
+    assert_eq!(String::from_utf8(rest).unwrap().trim_end(), kept.trim_end());
 }

@@ -1,4 +1,4 @@
-//! The names that a file imports, defines and uses. Scopes are not followed: a name bound anywhere counts as bound.
+//! The names that a file imports, defines and uses.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -11,6 +11,8 @@ const DEFINITIONS: &str = "function_definition class_definition function_item fu
     type_alias_declaration method_definition method_declaration type_spec type_alias const_spec";
 /// These define something that others can use only at the top of a file.
 const VARIABLES: &str = "assignment variable_declarator var_spec";
+const FIELDS: &str = "field_declaration enum_variant property_signature method_signature method_elem public_field_definition \
+    field_definition enum_assignment";
 const IMPORTS: &str = "import_statement import_from_statement future_import_statement use_declaration import_declaration";
 
 /// Ranges and places count bytes.
@@ -21,6 +23,17 @@ pub struct Names {
     pub uses: Vec<Use>,
     /// What is bound by anything but an import: definitions, variables and parameters.
     pub bound: BTreeSet<String>,
+    /// Each place where one of those is bound, or a field is declared.
+    pub bindings: Vec<Binding>,
+    pub has_errors: bool,
+}
+
+pub struct Binding {
+    pub at: usize,
+    /// The function that it is local to.
+    pub scope: Option<Range<usize>>,
+    /// It is a field, a method or a variant.
+    pub is_member: bool,
 }
 
 pub struct Import {
@@ -58,7 +71,7 @@ pub(super) fn is_one_of(kinds: &str, node: Node) -> bool {
 struct NodeContext<'t> {
     parent: Option<Node<'t>>,
     field: &'t str,
-    in_function: bool,
+    function: Option<Node<'t>>,
     in_type: bool,
     in_import: bool,
     /// It is a part of what an assignment or a pattern binds.
@@ -77,6 +90,7 @@ impl Names {
             Self::default(),
             vec![(tree.root_node(), NodeContext::default())],
         );
+        names.has_errors = tree.root_node().has_error();
         while let Some((node, mut place)) = open.pop() {
             if is_import(node, &text) {
                 let within = place
@@ -116,7 +130,9 @@ impl Names {
                 let inner = NodeContext {
                     parent: Some(node),
                     field,
-                    in_function: place.in_function || (is_function && field != "name"),
+                    function: Some(node)
+                        .filter(|_| is_function && field != "name")
+                        .or(place.function),
                     in_type: place.in_type || (is_type && field != "name"),
                     in_import: place.in_import,
                     in_target: binds(kind, field)
@@ -136,9 +152,23 @@ impl Names {
         let is_named =
             place.field == "name" || (place.field == "left" && parent.kind() == "assignment");
         let is_variable = is_one_of(VARIABLES, parent);
-        if is_named && !place.in_import && (is_variable || is_one_of(DEFINITIONS, parent)) {
+        let is_declared = is_named && (is_variable || is_one_of(DEFINITIONS, parent));
+        let is_field = (is_named || place.field == "property") && is_one_of(FIELDS, parent)
+            || parent.kind() == "enum_body";
+        if !place.in_import && (is_declared || is_field || place.in_target) {
+            let scope = place.function.map(|function| function.byte_range());
+            let is_member = is_field
+                || (is_declared
+                    && (parent.kind().starts_with("method") || (place.in_type && scope.is_none())));
+            self.bindings.push(Binding {
+                at,
+                scope: scope.filter(|_| !is_member),
+                is_member,
+            });
+        }
+        if is_declared && !place.in_import {
             let is_field = is_variable && place.in_type;
-            if !place.in_function && !is_field {
+            if place.function.is_none() && !is_field {
                 let is_method = place.in_type || parent.kind().starts_with("method");
                 self.definitions.push(Definition {
                     name: name.clone(),
@@ -203,7 +233,8 @@ fn binds(kind: &str, field: &str) -> bool {
             kind,
             "assignment" | "short_var_declaration" | "range_clause"
         );
-    let is_list_of_names = kind.contains("parameter") || kind.contains("pattern");
+    let is_list_of_names =
+        kind.contains("parameter") || (kind.contains("pattern") && kind != "as_pattern");
     matches!(field, "pattern" | "alias" | "parameter")
         || (field == "left" && is_loop_or_assignment)
         || (field == "name" && kind == "named_expression")

@@ -1,9 +1,6 @@
 use super::*;
 
-const ANN: Owner = Owner {
-    author: AuthorId(1),
-    inferred: false,
-};
+const ANN: Owner = Owner::reported(AuthorId(1));
 
 fn content(text: &str) -> Content {
     Content {
@@ -54,10 +51,7 @@ fn a_change_that_vanishes_is_a_loss_and_its_owners_again_when_it_comes_back() {
 
 #[test]
 fn a_file_that_a_command_empties_and_writes_again_keeps_its_owners() {
-    let bob = Owner {
-        author: AuthorId(2),
-        inferred: true,
-    };
+    let bob = Owner::seen(AuthorId(2));
     let base = Opened::unchanged(&content("a\nb\nc\nd\ne\n"));
     for anns in [
         "a\nb\nC\nd\ne\n",

@@ -1,5 +1,8 @@
 //! `jkz check`: a command on one chat's view.
 
+mod each;
+mod search;
+
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::history::merge;
@@ -10,7 +13,7 @@ use crate::shell::shell_word;
 use crate::terminal::write_err;
 use crate::view::View;
 use crate::view::own::{Own, Place};
-use crate::words::own_work::lacking;
+use crate::words::own_work::{came_along, in_nested, lacking};
 use jkz_git::Git;
 use jkz_git::Head;
 use jkz_proto::CommitId;
@@ -43,6 +46,12 @@ pub struct Arguments {
     /// Test your changes on this commit, in place of HEAD
     #[arg(long, value_name = "REF")]
     base: Option<String>,
+    /// Find out whose changes make the command fail
+    #[arg(long, conflicts_with_all = ["include", "only_sure", "with", "base"])]
+    each: bool,
+    /// Tell those chats, with the end of the output
+    #[arg(long, requires = "each")]
+    tell: bool,
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
@@ -50,10 +59,13 @@ pub struct Arguments {
 impl Command for Arguments {
     const NAME: &str = "check";
     const ABOUT: &str = "Run a command on your branch, or HEAD, plus your changes alone";
-    const EXAMPLES: &[&str] = &["check -- cargo test"];
+    const EXAMPLES: &[&str] = &["check -- cargo test", "check --each -- npm test"];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<ViewTool>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        if self.each {
+            return invocation.in_project(|context| each::run(context, &self.command, self.tell));
+        }
         let code = check(&invocation.context()?, self, invocation.options.json)?;
         invocation.show(&Outcome::new("", json!({ "exit_code": code })));
         Ok(code.into())
@@ -116,16 +128,18 @@ fn view_for(context: &Context, work: &OwnWork, tree: &str, base: Option<&str>) -
             .drain(..)
             .for_each(|note| write_err(&format!("jkz: {note}")));
         let is_waiting = views::is_waiting(&own.view.git.top);
-        if is_waiting && base.is_none() {
-            own.provide()?;
-            return Ok(own.view);
-        }
         own.keep(is_waiting)?;
+        let (files, tip) = if is_waiting {
+            (Some(own.files()?), own.view.git.head().commit)
+        } else {
+            (None, None)
+        };
         let place = own.into_place();
-        if place.is_own_branch {
-            tree = merge(&reader, [&place.work.files, &place.seen.files, &tree])?
-                .map_err(|paths| conflict("your branch", paths))?;
-            (commit, start) = (place.head.commit, place.work.start);
+        if place.is_own_branch || is_waiting {
+            let files = files.as_ref().unwrap_or(&place.work.files);
+            tree = merge(&reader, [files, &place.seen.files, &tree])?
+                .map_err(|paths| conflict("your view", paths))?;
+            (commit, start) = (tip.or(place.head.commit), place.work.start);
         }
     }
     if let Some(base) = base {
@@ -197,6 +211,7 @@ fn check(
         with,
         base,
         command: words,
+        ..
     }: Arguments,
     quiet_stdout: bool,
 ) -> Result<u8> {
@@ -204,13 +219,34 @@ fn check(
     for warning in unconfirmed_in_view(&work)
         .filter(|_| !only_sure)
         .into_iter()
+        .chain(came_along(&work))
         .chain(lacking(&work))
+        .chain(in_nested(&work).map(|_| {
+            format!(
+                "this lacks your changes in {}, which is a repository of its own",
+                some_of(&work.nested, 5)
+            )
+        }))
     {
         write_err(&format!("jkz: {warning}"));
     }
     let view = view_for(context, &work, &tree, base.as_deref())?;
+    let mut command = command_in(&view, context, &words);
+    if quiet_stdout {
+        command.stdout(io::stderr());
+    }
+    let status = command
+        .status()
+        .context(format_args!("cannot run {}", words[0].display()))?;
+    Ok(status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1) as u8)
+}
+
+fn command_in(view: &View, context: &Context, words: &[OsString]) -> process::Command {
     let here = view.folder_for(context);
-    let mut command = match &words[..] {
+    let mut command = match words {
         // One word with spaces in it is a line for the shell.
         [line] if line.as_encoded_bytes().contains(&b' ') && !here.join(line).exists() => {
             let mut shell = process::Command::new("sh");
@@ -228,14 +264,5 @@ fn check(
         .current_dir(&here)
         .env("PWD", &here)
         .envs(view.env.iter().cloned());
-    if quiet_stdout {
-        command.stdout(io::stderr());
-    }
-    let status = command
-        .status()
-        .context(format_args!("cannot run {}", words[0].display()))?;
-    Ok(status
-        .code()
-        .or(status.signal().map(|signal| 128 + signal))
-        .unwrap_or(1) as u8)
+    command
 }

@@ -1,0 +1,304 @@
+//! `jkz check --each`: whose changes make a command fail.
+
+use super::search::{Owners, smallest_failing};
+use super::{command_in, view_of};
+use crate::context::Context;
+use crate::history::merge;
+use crate::outcome::Outcome;
+use crate::own_tree::own_tree;
+use crate::terminal::write_err;
+use crate::text::{Text, lines};
+use jkz_git::Reader;
+use jkz_proto::reply::{ChatRef, OwnWork};
+use jkz_proto::text::{harmless, line, some_of};
+use jkz_proto::{CommitId, Context as _, Result, SessionId, request};
+use serde_json::json;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::Read;
+use std::process::Stdio;
+
+/// The end of the output that is shown, and that an owner is told.
+const SHOWN_LINES: usize = 20;
+const TOLD_CHARS: usize = 480;
+
+/// A chat with changes, or the user.
+struct Owner {
+    chat: Option<ChatRef>,
+    /// For a chat in another worktree, where its work starts and the tree that it has there.
+    elsewhere: Option<[String; 2]>,
+}
+
+struct Trial<'a> {
+    context: &'a Context,
+    caller: SessionId,
+    reader: Reader,
+    head: Option<CommitId>,
+    words: &'a [OsString],
+    owners: Vec<Owner>,
+    /// What each set that fails has printed.
+    outputs: BTreeMap<Owners, String>,
+    notes: Vec<String>,
+}
+
+pub fn run(context: &Context, words: &[OsString], tells: bool) -> Result<Outcome> {
+    let reader = context.reader()?;
+    let head = reader.head().commit;
+    let owners = owners(context, &reader, head.as_ref())?;
+    let caller = context
+        .ask(request::OwnWork {
+            for_user: true,
+            ..Default::default()
+        })?
+        .chat
+        .session;
+    let mut trial = Trial {
+        context,
+        caller,
+        reader,
+        head,
+        words,
+        owners,
+        outputs: BTreeMap::new(),
+        notes: Vec::new(),
+    };
+    let failing = smallest_failing(trial.owners.len(), |set| trial.fails(set))?;
+    let mut rows = Vec::new();
+    for set in &failing {
+        let output = &trial.outputs[set];
+        rows.push(lines![
+            trial.verdict(set),
+            Text::lines(output.lines().map(|row| format!("    {}", harmless(row))))
+        ]);
+        if tells {
+            rows.extend(trial.tell(set, output)?.map(Text::from));
+        }
+    }
+    let id = |&owner: &usize| {
+        trial.owners[owner]
+            .chat
+            .as_ref()
+            .map_or("user", |chat| chat.session.as_str())
+    };
+    let json = json!({ "failing": Vec::from_iter(failing.iter().map(|set| Vec::from_iter(set.iter().map(id)))) });
+    let passes = failing
+        .is_empty()
+        .then_some("It passes on the commit, with each one's changes, and with all of them.");
+    let text = lines![
+        passes,
+        Text::lines(rows.iter().map(Text::to_string)),
+        Text::lines(trial.notes)
+    ];
+    Ok(Outcome::new(text, json).no_if(!failing.is_empty()))
+}
+
+fn owners(context: &Context, reader: &Reader, head: Option<&CommitId>) -> Result<Vec<Owner>> {
+    let mut owners = Vec::new();
+    for chat in context.ask(request::ChatsWithWork {})? {
+        let work = context.ask(request::OwnWork {
+            chat: Some(chat.session.to_string()),
+            with_unconfirmed: true,
+            ..Default::default()
+        })?;
+        if work.worktree == context.caller.worktree {
+            owners.extend((!work.files.is_empty()).then_some(Owner {
+                chat: Some(chat),
+                elsewhere: None,
+            }));
+        } else if let Some(start) = head
+            .zip(work.head.as_ref())
+            .and_then(|(here, there)| reader.git().merge_base(here, there))
+        {
+            let tree = own_tree(
+                &context.in_worktree(&work.worktree.on_disk())?.reader()?,
+                &work,
+            )?;
+            let has_any = tree != reader.tree_with(Some(&start), &[])?;
+            owners.extend(has_any.then(|| Owner {
+                chat: Some(chat),
+                elsewhere: Some([start.to_string(), tree]),
+            }));
+        }
+    }
+    if !work_of(context, &[], true)?.files.is_empty() {
+        owners.push(Owner {
+            chat: None,
+            elsewhere: None,
+        });
+    }
+    Ok(owners)
+}
+
+/// The changes of these chats together, and perhaps the user's, whoever asks.
+fn work_of(context: &Context, chats: &[String], with_users: bool) -> Result<OwnWork> {
+    let mut as_nobody = context.clone();
+    as_nobody.caller = jkz_proto::message::Identity::anonymous(context.caller.worktree.clone());
+    as_nobody.ask(request::OwnWork {
+        with: chats.to_vec(),
+        with_users,
+        whole: true,
+        with_unconfirmed: true,
+        ..Default::default()
+    })
+}
+
+impl Trial<'_> {
+    /// A failure counts only if it comes again.
+    fn fails(&mut self, set: &Owners) -> Result<bool> {
+        let Some(tree) = self.tree_with(set)? else {
+            return Ok(false);
+        };
+        let (view, whose) = (
+            view_of(self.context, self.head.clone(), &tree)?,
+            self.with(set),
+        );
+        for time in ["", " again"] {
+            write_err(&format!("jkz: running it{time} {whose}"));
+            let (mut reader, writer) = std::io::pipe().context("cannot read the output")?;
+            let mut command = command_in(&view, self.context, self.words);
+            command
+                .stdin(Stdio::null())
+                .stdout(writer.try_clone().context("cannot read the output")?)
+                .stderr(writer);
+            let mut child = command
+                .spawn()
+                .context(format_args!("cannot run {}", self.words[0].display()))?;
+            drop(command);
+            let mut output = Vec::new();
+            let status = reader
+                .read_to_end(&mut output)
+                .and_then(|_| child.wait())
+                .context("cannot read the output")?;
+            if status.success() {
+                self.notes.extend(
+                    (!time.is_empty())
+                        .then(|| format!("It is flaky: {whose}, it failed and then passed.")),
+                );
+                return Ok(false);
+            }
+            let output = String::from_utf8_lossy(&output);
+            let rows = Vec::from_iter(output.trim_end().lines().map(|row| line(row, 200)));
+            self.outputs.insert(
+                set.clone(),
+                rows[rows.len().saturating_sub(SHOWN_LINES)..].join("\n"),
+            );
+        }
+        Ok(true)
+    }
+
+    /// None if these changes cannot be tested by themselves. One that needs another's is tested with that, in its turn.
+    fn tree_with(&mut self, set: &Owners) -> Result<Option<String>> {
+        let (here, elsewhere): (Vec<&Owner>, Vec<&Owner>) = set
+            .iter()
+            .map(|&at| &self.owners[at])
+            .partition(|owner| owner.elsewhere.is_none());
+        let mut tree = self.reader.tree_with(self.head.as_deref(), &[])?;
+        if !here.is_empty() {
+            let chats = Vec::from_iter(
+                here.iter()
+                    .filter_map(|owner| Some(owner.chat.as_ref()?.session.to_string())),
+            );
+            let work = work_of(self.context, &chats, here.len() > chats.len())?;
+            let is_anothers = |need: &jkz_proto::reply::Need| {
+                !matches!(need.what, jkz_proto::reply::Needed::Resolution { .. })
+            };
+            if work.needs.iter().any(is_anothers)
+                && here.len()
+                    < self
+                        .owners
+                        .iter()
+                        .filter(|owner| owner.elsewhere.is_none())
+                        .count()
+            {
+                write_err(&format!(
+                    "jkz: not running it {}, which need others'",
+                    self.with(set)
+                ));
+                return Ok(None);
+            }
+            tree = own_tree(&self.reader, &work)?;
+        }
+        for [start, theirs] in elsewhere
+            .iter()
+            .filter_map(|owner| owner.elsewhere.as_ref())
+        {
+            match merge(&self.reader, [&tree, start, theirs])? {
+                Ok(merged) => tree = merged,
+                Err(paths) => {
+                    self.notes.push(format!(
+                        "It was not run {}, since those conflict in {}.",
+                        self.with(set),
+                        some_of(&paths, 4)
+                    ));
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(tree))
+    }
+
+    /// Such as "yours and heron's".
+    fn whose(&self, set: &Owners) -> String {
+        let one = |&owner: &usize| match &self.owners[owner].chat {
+            Some(chat) if chat.session == self.caller => "yours".into(),
+            Some(chat) => format!("{}'s", chat.name),
+            None if self.caller.is_anonymous() => "yours".into(),
+            None => "the user's".to_owned(),
+        };
+        let mut all = Vec::from_iter(set.iter().map(one));
+        all.sort_by_key(|name| name != "yours");
+        all.join(" and ")
+    }
+
+    fn with(&self, set: &Owners) -> String {
+        if set.is_empty() {
+            "on the commit".into()
+        } else {
+            format!("with these changes: {}", self.whose(set))
+        }
+    }
+
+    fn verdict(&self, set: &Owners) -> String {
+        match set.len() {
+            0 => "It already fails on the commit, with nobody's changes.".into(),
+            1 => format!("The failure is {}.", self.whose(set)),
+            _ => format!("It fails with only {} together.", self.whose(set)),
+        }
+    }
+
+    fn tell(&self, set: &Owners, output: &str) -> Result<Option<String>> {
+        let chats = Vec::from_iter(
+            set.iter()
+                .filter_map(|&owner| self.owners[owner].chat.as_ref()),
+        );
+        let command = line(
+            &Vec::from_iter(self.words.iter().map(|word| word.to_string_lossy())).join(" "),
+            80,
+        );
+        let end = String::from_iter(
+            output
+                .chars()
+                .skip(output.chars().count().saturating_sub(TOLD_CHARS)),
+        );
+        let company = if set.len() > 1 {
+            " and another's together"
+        } else {
+            ""
+        };
+        let mut told = Vec::new();
+        for chat in chats
+            .iter()
+            .filter(|chat| chat.live && chat.session != self.caller)
+        {
+            let text = format!(
+                "`{command}` passes on the commit, and fails with your changes{company}. It ends: {end}"
+            );
+            self.context.ask(request::Share {
+                text,
+                to: Some(chat.session.to_string()),
+            })?;
+            told.push(&chat.name);
+        }
+        Ok((!told.is_empty()).then(|| format!("Told {}.", some_of(&told, 6))))
+    }
+}

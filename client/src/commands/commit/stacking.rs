@@ -1,0 +1,134 @@
+//! Which commit a chat's branch starts from, when its work needs what is on another branch.
+
+use super::CommitOptions;
+use crate::forge::remote::Upstream;
+use jkz_coordinator::is_merged;
+use jkz_git::{Git, Reader};
+use jkz_proto::reply::{OwnBranches, OwnWork};
+use jkz_proto::{CommitId, Result};
+use std::collections::BTreeSet;
+
+/// What a branch starts from in place of the upstream, as the user would name it.
+#[derive(Clone)]
+pub struct Base {
+    pub name: String,
+    /// The branch did not start from that before.
+    pub is_new: bool,
+    /// Why jkz has chosen it, if it has.
+    pub note: Option<String>,
+}
+
+impl Base {
+    pub fn needed(name: &str) -> Self {
+        let note = format!("This builds on {name}, so the branch starts there.");
+        Self {
+            name: name.to_owned(),
+            is_new: true,
+            note: Some(note),
+        }
+    }
+
+    fn tip(&self, git: &Git) -> Option<CommitId> {
+        git.commit_of(&self.name)
+            .or_else(|| git.commit_of(&format!("origin/{}", self.name)))
+    }
+}
+
+/// The upstream of the checkout's branch, or else the remote's default branch.
+pub fn upstream(git: &Git) -> Option<Upstream> {
+    let own = git
+        .head()
+        .branch
+        .and_then(|branch| Upstream::of(git, &branch));
+    own.or_else(|| Upstream::of_default_branch(git))
+}
+
+/// Whether a pull request can have this local branch for its base, and so publishes nothing of it.
+pub fn is_all_pushed(git: &Git, branch: &str) -> bool {
+    Upstream::of(git, branch).is_some_and(|pushed| {
+        pushed.branch == branch
+            && git.is_ancestor(&format!("refs/heads/{branch}"), &pushed.tracking)
+    })
+}
+
+/// The base that was given, or else the branch's last. One that has been merged since gives way to the upstream.
+pub fn known_base(
+    reader: &Reader,
+    own: &OwnBranches,
+    branch: &str,
+    options: &CommitOptions,
+) -> Option<Base> {
+    let git = reader.git();
+    let sent = own.sent.iter().find(|sent| sent.branch == branch);
+    let earlier = sent.and_then(|sent| sent.base.clone());
+    if let Some(name) = options.base.clone() {
+        return Some(Base {
+            is_new: earlier.as_ref().is_some_and(|earlier| *earlier != name),
+            name,
+            note: None,
+        });
+    }
+    let base = Base {
+        name: earlier?,
+        is_new: false,
+        note: None,
+    };
+    let lower = base.name.strip_prefix("origin/").unwrap_or(&base.name);
+    let is_a_chats = own.of_all.iter().any(|(sent, _)| sent.branch == lower);
+    let tip = base.tip(git).or_else(|| Some(sent?.start.clone()))?;
+    let has_landed = |upstream: &Upstream| {
+        let is_squashed = || !git.is_ancestor(&tip, &upstream.tracking);
+        upstream.branch != lower
+            && is_merged(reader, &tip, &upstream.tracking)
+            && (is_a_chats
+                || base.tip(git).is_none()
+                || is_squashed()
+                || !is_all_pushed(git, lower))
+    };
+    let is_a_branch = CommitId::parse(&base.name).is_err();
+    Some(
+        match upstream(git).filter(|upstream| is_a_branch && has_landed(upstream)) {
+            Some(upstream) => Base {
+                note: Some(format!(
+                    "{lower} has been merged, so the branch now builds on {}.",
+                    upstream.name()
+                )),
+                name: upstream.name().to_owned(),
+                is_new: true,
+            },
+            None => base,
+        },
+    )
+}
+
+/// The chat's work on `base`, or else on the first branch that has all that it needs. `ask` gives it on a commit.
+pub fn work_on(
+    git: &Git,
+    base: &mut Option<Base>,
+    options: &CommitOptions,
+    ask: impl Fn(Option<CommitId>) -> Result<OwnWork>,
+) -> Result<OwnWork> {
+    let work = ask(base.as_ref().and_then(|base| base.tip(git)))?;
+    if options.base.is_some() || options.choice.alone || work.needs.is_empty() {
+        return Ok(work);
+    }
+    let mut lower =
+        BTreeSet::from_iter(work.needs.iter().filter_map(|need| need.branch.as_deref()));
+    lower.retain(|branch| !options.is_for_a_pull_request || is_all_pushed(git, branch));
+    let upstream = upstream(git).filter(|_| base.is_none());
+    for name in upstream.iter().map(Upstream::name).chain(lower) {
+        let candidate = Base::needed(name);
+        let Some(tip) = candidate
+            .tip(git)
+            .filter(|tip| Some(tip) != work.head.as_ref())
+        else {
+            continue;
+        };
+        let stacked = ask(Some(tip))?;
+        if stacked.needs.is_empty() {
+            *base = Some(candidate);
+            return Ok(stacked);
+        }
+    }
+    Ok(work)
+}
