@@ -6,6 +6,7 @@ mod advice;
 mod authors;
 mod awareness;
 mod branches;
+mod building;
 mod checkpoints;
 mod command_line;
 mod commits;

@@ -99,7 +99,7 @@ fn a_use_that_is_written_from_an_earlier_read_is_told_too() {
     cat.write("fresh.py", "import cart\ncart.total('EUR')\n");
     bob.write("stale.py", "import cart\ncart.total()\n");
     bob.await_notice("def total(currency)");
-    assert_eq!(cat.notices(), "");
+    assert_lacks(&cat.await_notice("fresh.py needs `total`"), &["it is now"]);
 }
 
 #[test]

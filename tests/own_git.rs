@@ -370,3 +370,56 @@ fn check_tests_what_the_chats_branch_has_also_while_git_has_stopped() {
     git(&ann, "rebase --continue").ok();
     assert_eq!(tested(), format!("new\n{}", cart(21, 2)));
 }
+
+#[test]
+fn a_commit_or_a_pull_request_goes_to_the_branch_that_the_chat_has_switched_to_and_adds_nothing_else()
+ {
+    let project = Project::new();
+    project.sh("git branch release; echo later > later.txt; git add .; git commit -qm Later");
+    project.other_clone();
+    let ann = project.chat("ann");
+    git(&ann, "switch release").ok();
+    ann.edit("cart.py", "return 1", "return 10");
+    ann.jkz(&["commit", "-m", "Ten"]).ok();
+    ann.edit("cart.py", "return 2", "return 20");
+    ann.jkz(&["pr", "-m", "Twenty"]).ok();
+    assert_eq!(
+        project.git(&["log", "--format=%s", "-2", "origin/release"]),
+        "Twenty\nTen"
+    );
+    assert_lacks(&project.git(&["log", "--format=%s", "release"]), &["Later"]);
+
+    git(&ann, "reset --hard HEAD~").ok();
+    assert_has(&ann.jkz(&["pr"]).exits(1), &["--force-with-lease"]);
+    assert_eq!(project.read("cart.py"), cart(10, 2));
+}
+
+#[test]
+fn a_file_that_a_branch_has_stopped_tracking_does_not_come_back() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    git(&ann, "switch -c quiet").ok();
+    ann.write(".gitignore", "README.md\n");
+    all(
+        &ann,
+        &[
+            "rm -q --cached README.md",
+            "add .gitignore",
+            "commit -m Untrack",
+        ],
+    );
+    ann.write("README.md", "private\n");
+    ann.edit("cart.py", "return 1", "return 10");
+    ann.jkz(&["commit", "-m", "Ten"]).ok();
+    assert_lacks(&project.git(&["ls-tree", "quiet"]), &["README"]);
+}
+
+#[test]
+fn a_dot_in_a_folder_that_only_a_neighbour_has_means_that_folder() {
+    let project = Project::new();
+    let (mut ann, bob) = two_chats(&project);
+    bob.write("new/b.txt", "b\n");
+    ann.dir = project.dir.join("new");
+    git(&ann, "checkout -- .").exits(1);
+    assert_eq!(project.read("cart.py"), cart(10, 20));
+}

@@ -3,7 +3,7 @@
 use crate::commits::{added, two_chats};
 use crate::support::*;
 
-fn with_remote() -> Project {
+pub fn with_remote() -> Project {
     let project = Project::new();
     project.other_clone();
     project

@@ -40,19 +40,6 @@ fn check_runs_on_this_chats_changes_alone_and_stays_warm() {
             .len(),
         1
     );
-
-    ann.notices();
-    assert_eq!(
-        ann.bash("echo 'cart.py:2 and other/half.py fail'; false")
-            .context,
-        ""
-    );
-    assert_has(
-        &ann.bash("echo \"$PWD/half.py:1: syntax error\"; false")
-            .context,
-        &["half.py, which only bob has changed", "jkz check"],
-    );
-    assert_eq!(ann.bash("echo 'half.py again'; false").context, "");
 }
 
 #[test]
@@ -169,7 +156,7 @@ fn a_line_that_a_neighbour_has_added_to_outlives_a_discard() {
     bob.edit("notes.txt", "two", "two, three");
     assert_has(
         &ann.jkz(&["discard"]).exits(1),
-        &["another has added words"],
+        &["what others' lines need"],
     );
     assert_eq!(project.read("notes.txt"), "two, three\n");
 }

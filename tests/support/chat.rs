@@ -15,6 +15,8 @@ pub struct Chat<'a> {
     pub dir: PathBuf,
     pub process: Child,
     pub banner: Answer,
+    /// What the answer to its last call said.
+    last_said: std::sync::Mutex<String>,
 }
 
 /// What one or more hooks said.
@@ -99,6 +101,7 @@ impl<'a> Chat<'a> {
             dir: dir.into(),
             process,
             banner: Answer::default(),
+            last_said: Default::default(),
         }
     }
 
@@ -165,7 +168,13 @@ impl<'a> Chat<'a> {
 
     #[track_caller]
     pub fn hook(&self, event: &str, fields: Value) -> Answer {
-        Answer::of(&self.raw_hook(&self.payload(event, fields)))
+        let answer = Answer::of(&self.raw_hook(&self.payload(event, fields)));
+        *self.last_said.lock().unwrap() = if event == "PostToolUse" {
+            answer.context.clone()
+        } else {
+            String::new()
+        };
+        answer
     }
 
     pub fn start(&self, source: &str) -> Answer {
@@ -188,10 +197,10 @@ impl<'a> Chat<'a> {
         self.prompt("go on").context
     }
 
-    /// Takes hooks until `part` has been said, and returns all that was.
+    /// Takes hooks until `part` has been said, and returns all that was. It may have come with the last call already.
     #[track_caller]
     pub fn await_notice(&self, part: &str) -> String {
-        let mut said = String::new();
+        let mut said = self.last_said.lock().unwrap().clone();
         wait_until(&format!("{} is told of {part:?}", self.name), || {
             said += &self.tool("Glob", json!({}), json!({})).context;
             said.contains(part)

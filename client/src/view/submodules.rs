@@ -83,6 +83,9 @@ pub fn provide(shared: &Git, view: &Git) -> Result<()> {
         } else {
             inner.call(&["rev-parse", "HEAD"]).line()?
         };
+        if let Some(url) = inner.config(&["remote.origin.url"]).filter(|_| is_new) {
+            copy.call(&["config", "remote.origin.url", &url]).run()?;
+        }
         if copy.read_ref(PROVIDED).as_deref() != Some(&commit) {
             copy.call(&["checkout", "--quiet", "--force", "--detach", &commit])
                 .run()?;

@@ -1,7 +1,6 @@
 //! Putting the record's files before the rules of needs.
 
-use super::changes::record_of;
-use super::file::checked_out;
+use super::file::{Record, checked_out};
 use crate::hub::Hub;
 use crate::model::ownership::Opened;
 use jkz_git::Reader;
@@ -57,7 +56,7 @@ impl Changed {
             return Vec::new();
         }
         let file = worktree.file(self.path.clone());
-        let record = record_of(hub, &file);
+        let record = Record::lock(hub, &file);
         let texts = losses.iter().filter_map(|loss| {
             record
                 .text(loss.without.text.as_ref())
@@ -156,7 +155,7 @@ pub fn need(
     })
 }
 
-/// The changed files of a worktree, each with the authors chosen that `is_chosen` accepts. Other chats are lenders.
+/// The changed files of a worktree as they are recorded, each with the authors chosen that `is_chosen` accepts. Other chats are lenders.
 pub fn all_changed(
     hub: &Hub,
     worktree: &WorktreePath,
@@ -171,7 +170,7 @@ pub fn all_changed(
     });
     let mut changed = Vec::new();
     for file in files {
-        let Some(known) = record_of(hub, &file).open()? else {
+        let Some(known) = Record::lock(hub, &file).open()? else {
             continue;
         };
         let (chosen, mut lenders): (BTreeSet<_>, BTreeSet<_>) = known

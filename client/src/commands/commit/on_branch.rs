@@ -13,6 +13,7 @@ use crate::view::own::Place;
 
 use crate::own_tree::{entries_of, own_tree};
 use jkz_git::{Entry, Git, Reader};
+use jkz_proto::names::text_to_name;
 use jkz_proto::reply::{OwnBranches, Sent};
 use jkz_proto::text::{count, line, some_of};
 use jkz_proto::{CommitId, Failure, FileMode, RepoPath, Result, request};
@@ -208,7 +209,7 @@ fn without_ignored(committing: &CommitContext, mut next: Next) -> Result<Next> {
         };
         if !one.old_mode.exists()
             && next.parents.len() == 1
-            && reader.is_ignored(&one.new.path)?
+            && reader.matches_ignore_pattern(&text_to_name(&one.new.path))?
             && !is_forced()
         {
             gone.push(Entry {

@@ -38,15 +38,16 @@ pub fn take_in(
         return Ok(None);
     };
     let only_there = git
-        .call(&[
-            "rev-list",
-            &format!("{ours}..{theirs}"),
-            "--not",
-            "--branches",
-            "--",
-        ])
+        .call(&["rev-list", &format!("{ours}..{theirs}"), "--"])
         .commits()?;
-    if !only_there.is_empty() && only_there.iter().all(|commit| own.commits.contains(commit)) {
+    let earlier_tips = git
+        .call(&["rev-list", "--walk-reflogs", &reference, "--"])
+        .commits()
+        .unwrap_or_default();
+    if only_there
+        .iter()
+        .any(|commit| earlier_tips.contains(commit))
+    {
         let message = format!(
             "nothing was pushed, since you have rewritten commits of {branch} that {remote} has"
         );

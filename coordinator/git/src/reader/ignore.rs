@@ -55,7 +55,7 @@ impl Reader {
         Ok(entries_at(&index, path).is_empty() && !has_files_in(&index, path))
     }
 
-    fn matches_ignore_pattern(&self, path: &[u8]) -> Result<bool> {
+    pub fn matches_ignore_pattern(&self, path: &[u8]) -> Result<bool> {
         let config = self.config()?;
         let mut rules = self.outer_rules(&config)?;
         for folder in folders_of(path) {

@@ -352,7 +352,8 @@ impl<'w, 'a> Others<'w, 'a> {
                         .iter()
                         .any(|word| words.contains(word))
                 };
-                !piece.mark.is_present() && (piece.text == text || shares_a_word())
+                !piece.mark.is_present()
+                    && ((piece.text == text && !text.trim_ascii().is_empty()) || shares_a_word())
             })
     }
 

@@ -337,6 +337,8 @@ fn undone_pairs(stretch: &[Woven]) -> Vec<(usize, usize)> {
     let is_own = |&(removed, added): &(usize, usize)| {
         stretch[removed].piece.mark.author() == stretch[added].piece.mark.author()
     };
+    // What stood so before this change is not undone by it.
+    pairs.retain(|&(removed, added)| stretch[removed].fresh || stretch[added].fresh);
     // Nor does a word or a sign that one has taken out of a line undo another's in it.
     pairs.retain(|pair| {
         is_own(pair)

@@ -181,7 +181,16 @@ fn add_gap<'a>(
     let mut lines = Vec::from_iter(old[1].iter().chain(new[1]).map(|part| part.piece));
     lines.sort_unstable();
     lines.dedup();
-    refined.extend(lines.into_iter().map(|at| pieces[at]));
+    let mut lines = Vec::from_iter(lines.into_iter().map(|at| pieces[at]));
+    lines.dedup_by(|added, removed| {
+        let is_loose = !removed.mark.is_present()
+            && added.mark.is_present()
+            && removed.mark.author() == added.mark.author()
+            && removed.text == added.text;
+        removed.mark = if is_loose { Mark::Kept } else { removed.mark };
+        is_loose
+    });
+    refined.extend(lines);
     add_parts(refined, old[2], new[2]);
 }
 

@@ -546,3 +546,16 @@ fn an_edit_that_changes_the_layout_of_anothers_words_leaves_that_author_its_text
         }
     }
 }
+
+#[test]
+fn a_word_before_anothers_line_passes_beside_ones_own_change() {
+    let texts = [
+        "0\n\n\ndef f():\n    1\n",
+        "0\n\n\ndef f():\n    2\n",
+        "x = 0\n\n\ndef f(a):\n    2\n",
+    ];
+    let weave = woven(texts[0], &texts[1..], tool);
+    let applied = weave.apply(b"x = 0\n\n\nasync def f(a):\n    2\n", tool(1), &[]);
+    assert!(applied.damage.is_empty());
+    assert_eq!(text(&applied.weave, 1), "0\n\n\nasync def f():\n    2\n");
+}

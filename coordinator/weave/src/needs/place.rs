@@ -4,6 +4,9 @@ use super::reading::Reading;
 use super::tokens::Within;
 use crate::lines::{Mark, Selection};
 
+/// So many tokens to either side are looked at for words of the same item.
+const NEAR: usize = 16;
+
 /// A file as it is committed, as it was on disk when the chosen changes were made, and with the chosen changes alone.
 pub struct Texts<'r, 'a> {
     pub base: &'r Reading<'a>,
@@ -107,6 +110,12 @@ impl Texts<'_, '_> {
             .filter(|&there| is_alike(present, there))
             .ok_or(None)?;
         let is = frame_of(present, there, selection);
+        if let Some(word) = self
+            .earlier_word_beside(there, selection)
+            .filter(|_| !is_free)
+        {
+            return Err(Some(present.places[word].piece));
+        }
         if is_free
             || (spots(present, &is) == frame
                 && (place.mark == Mark::Kept || self.is_in_the_same_call(token, there)))
@@ -135,6 +144,25 @@ impl Texts<'_, '_> {
             return Ok(());
         }
         Err(lacking.last().map(|&outer| present.places[outer].piece))
+    }
+
+    /// In an item that is new as a whole, a word that another had written before this token, and that is left.
+    fn earlier_word_beside(&self, there: usize, selection: &Selection) -> Option<usize> {
+        let (present, place) = (self.present, self.present.places[there]);
+        let item = present.item_of(there);
+        let is_new = place.mark != Mark::Kept
+            && present.places[item.anchor].mark != Mark::Kept
+            && present.is_code(there);
+        let line = selection.lines_around(place.piece..place.piece + 1);
+        let near = there.saturating_sub(NEAR).max(item.first)..=(there + NEAR).min(item.last);
+        near.take_while(|_| is_new).find(|&token| {
+            let other = present.places[token];
+            other.item == place.item
+                && present.tokens[token].is_word
+                && line.contains(&other.piece)
+                && !selection.shows(other.piece)
+                && other.mark.turn() <= place.mark.turn()
+        })
     }
 
     /// A bracket that has stayed may have passed to a call that another has put in between. A renamed one is the same.
