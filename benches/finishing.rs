@@ -38,6 +38,11 @@ pub fn run() {
             4.0,
         );
         report::medians(
+            "that commit, against one with `--alone`, which seeks no needs",
+            &with_and_without_needs(&project, &chats[0], &twin),
+            1.2,
+        );
+        report::medians(
             "`jkz pull` of 3 files, against `git pull`",
             &pulls(&project, &twin, &chats[0]),
             3.0,
@@ -130,6 +135,31 @@ fn commits(project: &Project, twin: &Project, chat: &Chat) -> Pair {
         let path = scene::path(CHATS - 1);
         assert_eq!(project.at("HEAD", &path), twin.at("HEAD", &path));
     }
+    times
+}
+
+/// The twin only keeps up, for the pulls that follow.
+fn with_and_without_needs(project: &Project, chat: &Chat, twin: &Project) -> Pair {
+    let mut times = Pair::default();
+    for round in 0..2 * ROUNDS {
+        let [old, new] = [round, round + 1]
+            .map(|count| format!("total - {}{}\n", ROUNDS - 1, " + fee".repeat(count)));
+        for path in CHANGED.map(scene::path) {
+            chat.edit(&path, &old, &new).passed();
+            twin.write(&path, twin.read(&path).replacen(&old, &new, 1));
+        }
+        think(project, PAUSE);
+        match round % 2 {
+            0 => times
+                .work
+                .run(scene::jkz(project, chat, &["commit", "-m", "Fees"]), b""),
+            _ => times.baseline.run(
+                scene::jkz(project, chat, &["commit", "-m", "Fees", "--alone"]),
+                b"",
+            ),
+        };
+    }
+    twin.commit_all("Fees");
     times
 }
 

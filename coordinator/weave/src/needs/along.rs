@@ -190,7 +190,10 @@ impl<'a> Part<'a> {
                 && is_declared(self.base())
                 && !is_declared(self.view())
         };
-        if self.faults() > faults || self.changed_words(false, true).into_iter().any(is_lost) {
+        if self.selection.left_by(piece).is_some()
+            || self.faults() > faults
+            || self.changed_words(false, true).into_iter().any(is_lost)
+        {
             self.choose(earlier);
             return None;
         }

@@ -21,15 +21,12 @@ const CONTAINERS: [&[u8]; 8] = [
 /// Each part has the others' changes chosen. Chooses what those need too, and returns the parts where that is more
 /// than layout.
 pub fn keep_needed(parts: &mut [Part], is_committed: &dyn Fn(&str) -> bool) -> Vec<usize> {
-    let mut kept = Vec::new();
+    let imports = settle(parts, is_committed)
+        .1
+        .into_iter()
+        .filter(|along| along.name.is_some());
+    let mut kept = Vec::from_iter(imports.map(|along| along.part));
     loop {
-        let along = settle(parts, is_committed).1;
-        kept.extend(
-            along
-                .into_iter()
-                .filter(|along| along.name.is_some())
-                .map(|along| along.part),
-        );
         let mut has_grown = false;
         for lack in lacks_of(parts, is_committed) {
             let part = &mut parts[lack.found_in];

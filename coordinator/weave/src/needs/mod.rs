@@ -151,9 +151,8 @@ fn settle_places(parts: &mut [Part]) -> Vec<Along> {
 }
 
 fn settle(parts: &mut [Part], is_committed: &dyn Fn(&str) -> bool) -> (Vec<Lack>, Vec<Along>) {
-    let mut along = Vec::new();
+    let mut along = settle_places(parts);
     loop {
-        along.extend(settle_places(parts));
         let (lacks, before) = (lacks_of(parts, is_committed), along.len());
         for lack in lacks.iter().filter(|lack| lack.part == lack.found_in) {
             let name = match &lack.what {

@@ -431,3 +431,41 @@ fn a_discard_keeps_the_definitions_that_are_needed_with_their_callers_and_no_oth
     });
     assert_eq!(String::from_utf8(rest).unwrap().trim_end(), kept.trim_end());
 }
+
+#[test]
+fn any_texts_can_be_asked_about_and_a_refined_weave_keeps_them_whole() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let parts = "a|bb|if |return |import |def |@|(|)|{|}|[|]|,|, |.|:|=|;|\"|'|`|# |//|-|\n|\n|\n    |\r\n| |é|\u{feff}";
+    let parts = Vec::from_iter(parts.split('|'));
+    let authors = BTreeSet::from([NEIGHBOUR, CHAT]);
+    for round in 0..1500 {
+        let mut changed = |text: &[u8], most: usize| {
+            let at = random.usize(..=text.len());
+            let end = text.len().min(at + random.usize(..3) * random.usize(..4));
+            let new = String::from_iter(
+                (0..random.usize(..most)).map(|_| parts[random.usize(..parts.len())]),
+            );
+            [&text[..at], new.as_bytes(), &text[end..]].concat()
+        };
+        let base = changed(b"", 30);
+        let first = changed(&base, 12);
+        let both = changed(&first, 12);
+        let weave = Weave::clean(&base)
+            .edited(&first, NEIGHBOUR)
+            .edited(&both, CHAT)
+            .refined();
+        assert_eq!(
+            [false, true].map(|all| weave.select(|_| all).content()),
+            [&base[..], &both]
+        );
+        let path = RepoPath::parse(
+            ["a.py", "a.js", "a.md", "a.json", "a.rb", "a.java", "a.toml"][round % 7],
+        )
+        .unwrap();
+        for own in [NEIGHBOUR, CHAT] {
+            let part = || Part::new(&path, weave.select(|author| author == own), &authors);
+            complete(&mut [part()], &|_| false);
+            keep_needed(&mut [part()], &|_| false);
+        }
+    }
+}
