@@ -185,3 +185,17 @@ fn each_names_the_smallest_sets_that_fail_in_any_worktree_and_blames_no_flaky_ru
     assert_has(&ann.bash("pytest").context, &["jkz check --each"]);
     assert_lacks(&ann.bash("pytest").context, &["jkz check"]);
 }
+
+#[test]
+fn a_pull_keeps_the_lines_of_an_open_branch_though_the_upstream_brings_the_same_elsewhere() {
+    let project = with_remote();
+    let ann = project.chat("ann");
+    ann.write("cart.py", &format!("import os\nimport re\n{CART}"));
+    ann.jkz(&["pr", "-m", "Imports"]).ok();
+    project.upstream("echo '# up' >> cart.py; printf 'import os\\nimport re\\n' > other.py");
+    ann.jkz(&["pull"]).ok();
+    assert_eq!(
+        project.read("cart.py"),
+        format!("import os\nimport re\n{CART}# up\n")
+    );
+}

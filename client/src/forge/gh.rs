@@ -66,6 +66,11 @@ impl Branch {
         }
     }
 
+    pub fn is_merged(&self, dir: &Path) -> bool {
+        let newest = self.pull_request(dir, "all", Instant::now() + PATIENCE);
+        newest.is_ok_and(|found| found.is_some_and(|found| found.state == "MERGED"))
+    }
+
     /// Its newest pull request in this state. Gh goes by the name alone, and so lists those of others' forks too.
     fn pull_request(
         &self,

@@ -414,7 +414,7 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             change,
             used_at: (path, at),
         } => format!(
-            "{} {}. Your change at {}:{at} uses it. If you adapt before that is committed, commit with `--with {}`.",
+            "{} {}. Your change at {}:{at} uses it. If you adapt before that is committed, use `jkz commit --with {}`.",
             who(by),
             changed(change),
             line(path.as_str(), 200),

@@ -85,6 +85,17 @@ impl Planner<'_> {
                 _ => self.merge_file(now, now, new, &returning)?,
             }
         }
+        let is_pulled = |path: &str| files.contains_key(path);
+        for path in returning
+            .merged_paths()
+            .into_iter()
+            .filter(|path| !is_pulled(path.as_str()))
+        {
+            let now = self.open(path)?;
+            if let Some(entry) = self.committed(path)?.filter(|_| now.is_changed()) {
+                self.merge_file(&now, &now, &entry, &returning)?;
+            }
+        }
         Ok(())
     }
 

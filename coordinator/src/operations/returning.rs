@@ -7,11 +7,17 @@ use crate::record::file::checked_out;
 use crate::record::merged::is_merged;
 use jkz_git::Reader;
 use jkz_proto::reply::Sent;
-use jkz_proto::{FileMode, Result, WorktreePath};
+use jkz_proto::{FileMode, RepoPath, Result, WorktreePath};
 use jkz_weave::lines::{AuthorId, Owner, lies_between, merge_texts};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+
+/// Many changes bring such a line, so it tells nothing of one branch.
+const IMPORTING: [&str; 5] = ["import ", "from ", "use ", "using ", "#include"];
+
+/// So many compound names of a branch are looked up in the commit.
+const NAMES: usize = 16;
 
 pub struct Returning<'a> {
     hub: &'a Hub,
@@ -91,14 +97,76 @@ impl<'a> Returning<'a> {
                 .iter()
                 .filter(|row| !row.starts_with("+++"))
                 .filter_map(|row| row.strip_prefix('+'));
+            let is_telling = |line: &&str| {
+                line.contains(char::is_alphanumeric)
+                    && !IMPORTING.iter().any(|word| line.starts_with(word))
+            };
             Ok(lines
-                .filter(|line| line.contains(char::is_alphanumeric))
-                .map(|line| line.trim().to_owned())
+                .map(str::trim)
+                .filter(is_telling)
+                .map(str::to_owned)
                 .collect())
         };
         let own = added(&sent.start, sent.own_tree.as_ref().unwrap_or(&sent.tree))?;
-        let arrived = own.intersection(&added(self.from, self.to)?).count();
-        Ok(arrived > 0 && 4 * arrived >= 3 * own.len())
+        let theirs = added(self.from, self.to)?;
+        let arrived = own.intersection(&theirs).count();
+        let subjects = |range: String| {
+            self.reader
+                .git()
+                .call(&["log", "--no-show-signature", "--format=%s", &range, "--"])
+                .lines()
+                .unwrap_or_default()
+        };
+        let is_named = || {
+            let upstream = subjects(format!("{}..{}", self.from, self.to));
+            subjects(format!("{}..refs/heads/{}", sent.start, sent.branch))
+                .iter()
+                .any(|own| {
+                    upstream
+                        .iter()
+                        .any(|theirs| theirs == own || theirs.starts_with(&format!("{own} (#")))
+                })
+        };
+        Ok((arrived > 1 && 4 * arrived >= 3 * own.len())
+            || (arrived > 0 && 2 * arrived >= own.len() && is_named())
+            || self.brings_the_words_of(&own, &theirs))
+    }
+
+    /// Whether nearly all words of `own` are among `theirs`, with a name that the project did not have before.
+    fn brings_the_words_of(&self, own: &BTreeSet<String>, theirs: &BTreeSet<String>) -> bool {
+        let [own, theirs] = [own, theirs].map(|lines| {
+            let words = lines
+                .iter()
+                .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+            BTreeSet::from_iter(words.filter(|word| !word.is_empty()))
+        });
+        let is_new = |word: &&str| {
+            !self
+                .reader
+                .git()
+                .call(&["grep", "-qwFI", "-e", word, self.from, "--"])
+                .succeeds()
+        };
+        let names = || {
+            own.iter()
+                .copied()
+                .filter(|word| word.contains('_') || word.chars().skip(1).any(char::is_uppercase))
+        };
+        let new_names = || Vec::from_iter(names().take(NAMES).filter(is_new));
+        own.len() > 3
+            && 4 * own.intersection(&theirs).count() >= 3 * own.len()
+            && Some(new_names()).is_some_and(|names| {
+                !names.is_empty() && names.iter().all(|name| theirs.contains(name))
+            })
+    }
+
+    /// The files of the branches that have been merged. A reviewer may have moved their lines to other files.
+    pub fn merged_paths(&self) -> BTreeSet<&RepoPath> {
+        let merged = self
+            .sent
+            .iter()
+            .filter(|(_, sent, merged)| *merged.get_or_init(|| self.is_merged(sent)));
+        merged.flat_map(|(_, sent, _)| &sent.paths).collect()
     }
 
     /// Whether a chat that is still at work has itself taken all of its sent lines out of this file again.

@@ -75,7 +75,7 @@ impl Record<'_> {
                     .mover_to(self.file)
                     .map(|author| state.ownership.authors.current(author))
             });
-            let mover = bringer.or(earlier).map(|author| Owner::seen(author));
+            let mover = bringer.or(earlier).map(Owner::seen);
             origin.known.moved_from(
                 &origin.file.path,
                 mover.unwrap_or(origin.by),

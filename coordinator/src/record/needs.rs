@@ -115,7 +115,7 @@ pub fn with_parts<T>(
                 .git()
                 .call(&["grep", "-qwFI", "-e", word])
                 .args(commits)
-                .args(&["--"])
+                .args(&["--", ":(top)", ":(top,exclude)*.md", ":(top,exclude)*.rst"])
                 .succeeds()
     };
     let is_committed = |word: &str| {

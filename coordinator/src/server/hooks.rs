@@ -6,7 +6,7 @@ use crate::guard;
 use crate::handlers::handoffs::finished;
 use crate::hub::Hub;
 use crate::log::log;
-use crate::model::ownership::{Boundary, Epoch, ToolCall};
+use crate::model::ownership::{Boundary, Epoch, Ledger, ToolCall};
 use crate::model::state::State;
 use crate::model::{events, news};
 use crate::record::{changes, dependence, head, moves, sightings};
@@ -72,7 +72,7 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
         }
     }
     // The next call may be the commit, so a chat hears at once what it has just built on.
-    if has_written(&event) && hub.with(|state| has_written_beside_others(state, &event)) {
+    if hub.with(|state| has_needs_on_their_way(state, &event)) {
         let tell = |hub: &Hub| {
             changes::record_all(hub);
             dependence::tell_all(hub).unwrap_or_else(log)
@@ -197,23 +197,35 @@ fn has_news_on_its_way(state: &State, event: &Event) -> bool {
         && shares.any(|share| own.contains(&share.author) == is_turn)
 }
 
-/// Whether the chat has just changed a file in which another chat has changes.
-fn has_written_beside_others(state: &State, event: &Event) -> bool {
+/// Whether the chat has changes that may need another's, and have yet to be looked at. The call that has made them waits
+/// only for a file in which the other has changes too.
+fn has_needs_on_their_way(state: &State, event: &Event) -> bool {
     let ownership = &state.ownership;
     let own = ownership.authors.all_of(&event.session);
-    let mut ledgers = ownership
-        .unrecorded_by(|author| own.contains(&author))
-        .filter_map(|file| ownership.ledgers.get(file));
-    state
-        .unlooked_at
-        .iter()
-        .any(|(session, _)| *session == event.session)
-        || ledgers.any(|ledger| {
-            ledger
-                .shares
-                .iter()
-                .any(|share| share.author.is_a_chats() && !own.contains(&share.author))
-        })
+    let has_anothers = |ledger: &Ledger| {
+        ledger
+            .shares
+            .iter()
+            .any(|share| share.author.is_a_chats() && !own.contains(&share.author))
+    };
+    let mut unrecorded = ownership.unrecorded_by(|author| own.contains(&author));
+    let is_due = if has_written(event) {
+        unrecorded
+            .filter_map(|file| ownership.ledgers.get(file))
+            .any(has_anothers)
+    } else {
+        begins_turn(event)
+            && unrecorded.next().is_some()
+            && ownership
+                .ledgers
+                .in_worktree(&event.worktree)
+                .any(|(_, ledger)| has_anothers(ledger))
+    };
+    is_due
+        || state
+            .unlooked_at
+            .iter()
+            .any(|(session, _)| *session == event.session)
 }
 
 /// Gives the verdict its objection, or says why there is none. A checkpoint that is due gets the time left.

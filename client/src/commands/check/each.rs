@@ -15,7 +15,7 @@ use jkz_proto::{CommitId, Context as _, Result, SessionId, request};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::process::Stdio;
 
 /// The end of the output that is shown, and that an owner is told.
@@ -95,11 +95,16 @@ pub fn run(context: &Context, words: &[OsString], tells: bool) -> Result<Outcome
 fn owners(context: &Context, reader: &Reader, head: Option<&CommitId>) -> Result<Vec<Owner>> {
     let mut owners = Vec::new();
     for chat in context.ask(request::ChatsWithWork {})? {
-        let work = context.ask(request::OwnWork {
-            chat: Some(chat.session.to_string()),
-            with_unconfirmed: true,
-            ..Default::default()
-        })?;
+        let ask = |with: Vec<String>| {
+            context.ask(request::OwnWork {
+                chat: Some(chat.session.to_string()),
+                with,
+                whole: true,
+                with_unconfirmed: true,
+                ..Default::default()
+            })
+        };
+        let mut work = ask(Vec::new())?;
         if work.worktree == context.caller.worktree {
             owners.extend((!work.files.is_empty()).then_some(Owner {
                 chat: Some(chat),
@@ -109,6 +114,14 @@ fn owners(context: &Context, reader: &Reader, head: Option<&CommitId>) -> Result
             .zip(work.head.as_ref())
             .and_then(|(here, there)| reader.git().merge_base(here, there))
         {
+            let needed = Vec::from_iter(
+                work.needs
+                    .iter()
+                    .filter_map(|need| Some(need.chat.as_ref()?.session.to_string())),
+            );
+            if !needed.is_empty() {
+                work = ask(needed)?;
+            }
             let tree = own_tree(
                 &context.in_worktree(&work.worktree.on_disk())?.reader()?,
                 &work,
@@ -154,21 +167,21 @@ impl Trial<'_> {
         );
         for time in ["", " again"] {
             write_err(&format!("jkz: running it{time} {whose}"));
-            let (mut reader, writer) = std::io::pipe().context("cannot read the output")?;
-            let mut command = command_in(&view, self.context, self.words);
-            command
-                .stdin(Stdio::null())
-                .stdout(writer.try_clone().context("cannot read the output")?)
-                .stderr(writer);
-            let mut child = command
-                .spawn()
-                .context(format_args!("cannot run {}", self.words[0].display()))?;
-            drop(command);
-            let mut output = Vec::new();
-            let status = reader
-                .read_to_end(&mut output)
-                .and_then(|_| child.wait())
-                .context("cannot read the output")?;
+            // A pipe would stay open for as long as anything runs that the command has started.
+            let mut log = tempfile::tempfile().context("cannot keep the output")?;
+            let (mut command, mut output) =
+                (command_in(&view, self.context, self.words), Vec::new());
+            let mut run = || {
+                let status = command
+                    .stdin(Stdio::null())
+                    .stdout(log.try_clone()?)
+                    .stderr(log.try_clone()?)
+                    .status()?;
+                log.rewind()
+                    .and_then(|()| log.read_to_end(&mut output))
+                    .map(|_| status)
+            };
+            let status = run().context(format_args!("cannot run {}", self.words[0].display()))?;
             if status.success() {
                 self.notes.extend(
                     (!time.is_empty())

@@ -89,6 +89,7 @@ impl Command for Arguments {
                     choice,
                     branch,
                     base,
+                    base_has_landed: false,
                     may_be_done: false,
                     is_for_a_pull_request: false,
                 },
@@ -134,6 +135,7 @@ impl Tool for CommitTool {
                 choice,
                 branch,
                 base,
+                base_has_landed: false,
                 may_be_done: false,
                 is_for_a_pull_request: false,
             },
@@ -146,6 +148,8 @@ pub struct CommitOptions {
     pub choice: Choice,
     pub branch: Option<String>,
     pub base: Option<String>,
+    /// The remote says that the branch which this one starts from has been merged.
+    pub base_has_landed: bool,
     /// It is no fault if all is committed already.
     pub may_be_done: bool,
     pub is_for_a_pull_request: bool,

@@ -14,6 +14,8 @@ pub struct Base {
     pub name: String,
     /// The branch did not start from that before.
     pub is_new: bool,
+    /// The tip of a lower branch that has been merged into it. A reviewer may have changed those lines on the way.
+    pub in_place_of: Option<CommitId>,
     /// Why jkz has chosen it, if it has.
     pub note: Option<String>,
 }
@@ -24,6 +26,7 @@ impl Base {
         Self {
             name: name.to_owned(),
             is_new: true,
+            in_place_of: None,
             note: Some(note),
         }
     }
@@ -61,44 +64,44 @@ pub fn known_base(
     let git = reader.git();
     let sent = own.sent.iter().find(|sent| sent.branch == branch);
     let earlier = sent.and_then(|sent| sent.base.clone());
-    if let Some(name) = options.base.clone() {
-        return Some(Base {
-            is_new: earlier.as_ref().is_some_and(|earlier| *earlier != name),
-            name,
-            note: None,
-        });
-    }
-    let base = Base {
-        name: earlier?,
-        is_new: false,
+    let plain = |name: String, is_new: bool| Base {
+        name,
+        is_new,
+        in_place_of: None,
         note: None,
     };
+    if let Some(name) = options.base.clone() {
+        return Some(plain(
+            name.clone(),
+            earlier.is_some_and(|earlier| earlier != name),
+        ));
+    }
+    let base = plain(earlier?, false);
     let lower = base.name.strip_prefix("origin/").unwrap_or(&base.name);
-    let is_a_chats = own.of_all.iter().any(|(sent, _)| sent.branch == lower);
     let tip = base.tip(git).or_else(|| Some(sent?.start.clone()))?;
-    let has_landed = |upstream: &Upstream| {
-        let is_squashed = || !git.is_ancestor(&tip, &upstream.tracking);
-        upstream.branch != lower
-            && is_merged(reader, &tip, &upstream.tracking)
-            && (is_a_chats
-                || base.tip(git).is_none()
-                || is_squashed()
-                || !is_all_pushed(git, lower))
+    // A release branch that the upstream takes in now and then is still the base that was meant.
+    let is_finished = |upstream: &Upstream| {
+        own.of_all.iter().any(|(sent, _)| sent.branch == lower)
+            || !git.is_ancestor(&tip, &upstream.tracking)
+            || !is_all_pushed(git, lower)
     };
-    let is_a_branch = CommitId::parse(&base.name).is_err();
-    Some(
-        match upstream(git).filter(|upstream| is_a_branch && has_landed(upstream)) {
-            Some(upstream) => Base {
-                note: Some(format!(
-                    "{lower} has been merged, so the branch now builds on {}.",
-                    upstream.name()
-                )),
-                name: upstream.name().to_owned(),
-                is_new: true,
-            },
-            None => base,
+    let has_landed = |upstream: &Upstream| {
+        upstream.branch != lower
+            && CommitId::parse(lower).is_err()
+            && (options.base_has_landed
+                || (is_merged(reader, &tip, &upstream.tracking) && is_finished(upstream)))
+    };
+    Some(match upstream(git).filter(has_landed) {
+        Some(upstream) => Base {
+            note: Some(format!(
+                "{lower} has been merged, so the branch now builds on {}.",
+                upstream.name()
+            )),
+            in_place_of: Some(tip.clone()),
+            ..plain(upstream.name().to_owned(), true)
         },
-    )
+        None => base,
+    })
 }
 
 /// The chat's work on `base`, or else on the first branch that has all that it needs. `ask` gives it on a commit.
@@ -109,6 +112,13 @@ pub fn work_on(
     ask: impl Fn(Option<CommitId>) -> Result<OwnWork>,
 ) -> Result<OwnWork> {
     let work = ask(base.as_ref().and_then(|base| base.tip(git)))?;
+    if let Some(lower) = base
+        .as_ref()
+        .and_then(|base| base.in_place_of.clone())
+        .filter(|_| !work.needs.is_empty())
+    {
+        return ask(Some(lower));
+    }
     if options.base.is_some() || options.choice.alone || work.needs.is_empty() {
         return Ok(work);
     }

@@ -1,27 +1,30 @@
 //! `jkz pr`: commit to a branch, push it, and open or update its pull request.
 
+mod base;
 mod description;
 mod push;
 mod review;
 
-use super::commit::stacking::is_all_pushed;
 use super::commit::{Choice, CommitOptions, commit};
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::forge::gh;
-use crate::forge::remote::{Upstream, networked};
+use crate::forge::remote::Upstream;
 use crate::history::commits_beyond;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
 use crate::view::own::Place;
+use base::{
+    base_name, branch_there, fetch, has_landed, merge_target, refuse_unpushed_base, starting_point,
+};
 use description::Description;
 use jkz_coordinator::is_merged;
 use jkz_git::{Git, Reader};
 use jkz_proto::reply::OwnBranches;
 use jkz_proto::text::slug;
-use jkz_proto::{Failure, Result, request};
+use jkz_proto::{Result, request};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -78,26 +81,26 @@ impl Tool for Arguments {
         let branch = known_branch.unwrap_or_else(|| new_branch(git, &message, &description));
         let target = merge_target(git, &branch)?;
         let earlier_base = base_name(git, &own, &branch);
-        // Only the remote knows whether the lower branch has been merged.
-        if let Some(target) = target.as_ref().filter(|target| {
-            earlier_base
-                .as_ref()
-                .is_some_and(|base| *base != target.branch)
-        }) {
-            let fetch = networked(git.as_user(&[
-                "fetch",
-                "--quiet",
-                "--end-of-options",
-                &target.remote,
-                &target.branch,
-            ]));
-            context.fetching("pr", || Ok(fetch.succeeds()))?;
-        }
+        let lower = earlier_base
+            .as_ref()
+            .filter(|_| self.base.is_none())
+            .zip(target.as_ref())
+            .filter(|(lower, target)| **lower != target.branch);
+        let base_has_landed = lower.map_or(Ok(false), |(lower, target)| {
+            has_landed(context, &reader, lower, target)
+        })?;
         let given_base = self
             .base
             .as_deref()
             .and_then(|given| branch_there(git, given));
         let exists = git.commit_of(&format!("refs/heads/{branch}")).is_some();
+        // What the work needs of a neighbour's branch may have been merged by now.
+        if let Some(target) = target
+            .as_ref()
+            .filter(|_| !exists && own.of_all.len() > own.sent.len())
+        {
+            fetch(context, git, &target.remote, &target.branch)?;
+        }
         let taken_in = if exists {
             review::take_in(context, &reader, &remote, &branch, &own)?
         } else {
@@ -114,6 +117,7 @@ impl Tool for Arguments {
             choice: self.choice,
             branch: Some(branch.clone()),
             base: self.base.map(|base| starting_point(git, base)),
+            base_has_landed,
             may_be_done: exists,
             is_for_a_pull_request: true,
         };
@@ -147,64 +151,6 @@ impl Tool for Arguments {
             text: lines![taken_in, outcome.text, report],
             ..outcome
         })
-    }
-}
-
-/// Where `branch` is merged by default: the upstream of the checked-out branch, or else the default branch.
-fn merge_target(git: &Git, branch: &str) -> Result<Option<Upstream>> {
-    let default = Upstream::of_default_branch(git);
-    if let Some(default) = &default
-        && default.branch == branch
-    {
-        let message = format!("{branch} is the default branch, and cannot be a pull request's");
-        return Err(Failure::usage(message).hint("leave --branch out, or give it a new name"));
-    }
-    if let Some(checked_out) = git.head().branch
-        && let Some(upstream) = Upstream::of(git, &checked_out)
-        && upstream.branch != branch
-    {
-        return Ok(Some(upstream));
-    }
-    Ok(default)
-}
-
-/// The remote's name for the base that `branch` has on record.
-fn base_name(git: &Git, own: &OwnBranches, branch: &str) -> Option<String> {
-    let sent = own.sent.iter().find(|sent| sent.branch == branch)?;
-    let base = sent.base.as_deref()?;
-    branch_there(git, base).or_else(|| git.commit_of(base).is_none().then(|| base.to_owned()))
-}
-
-/// Pushing a branch would publish what it has of a neighbour's that was never pushed.
-fn refuse_unpushed_base(git: &Git, own: &OwnBranches, base: Option<&str>) -> Result<()> {
-    let is_a_neighbours = |base: &&str| {
-        own.of_all
-            .iter()
-            .any(|(sent, _)| sent.branch == *base && !own.sent.contains(sent))
-    };
-    let is_on_record = |base: &&str| {
-        own.sent
-            .iter()
-            .any(|sent| sent.base.as_deref() == Some(base))
-    };
-    match base
-        .filter(is_a_neighbours)
-        .filter(is_on_record)
-        .filter(|base| !is_all_pushed(git, base))
-    {
-        Some(base) => Err(Failure::no(format!(
-            "nothing was pushed, since your branch builds on {base}, which its chat has not pushed"
-        ))
-        .hint("ask it with `jkz share` to run `jkz pr`, and then repeat this")),
-        None => Ok(()),
-    }
-}
-
-/// A pull request is merged into the remote's copy of `base`, which has nobody's local commits, so it starts there.
-fn starting_point(git: &Git, base: String) -> String {
-    match Upstream::of(git, &base) {
-        Some(upstream) => upstream.name().to_owned(),
-        None => base,
     }
 }
 
@@ -276,16 +222,4 @@ fn new_branch(git: &Git, message: &str, description: &Description) -> String {
     } else {
         name
     })
-}
-
-/// The name that the remote has for a branch, such as `main` for `origin/main`. None for any other commit.
-fn branch_there(git: &Git, name: &str) -> Option<String> {
-    let exists = |reference: String| git.commit_of(&reference).is_some();
-    match name.split_once('/') {
-        Some((_, rest)) if exists(format!("refs/remotes/{name}")) => Some(rest.to_owned()),
-        _ => (name != "HEAD"
-            && (exists(format!("refs/heads/{name}"))
-                || exists(format!("refs/remotes/origin/{name}"))))
-        .then(|| name.to_owned()),
-    }
 }

@@ -102,7 +102,7 @@ impl Mark {
         self.owner().map(|owner| owner.author)
     }
 
-    pub(super) fn is_present(self) -> bool {
+    pub fn is_present(self) -> bool {
         !matches!(self, Self::Removed(_))
     }
 

@@ -104,6 +104,7 @@ impl<'a> Part<'a> {
     /// Returns the authors whose layout has come along.
     pub(super) fn settle_places(&mut self) -> BTreeSet<AuthorId> {
         let (mut faults, mut lenders, mut tries) = (self.faults(), BTreeSet::new(), 0);
+        let alone = self.selection.clone();
         while faults > 0 && tries < TRIES {
             let before = faults;
             for trial in self.trials() {
@@ -122,6 +123,11 @@ impl<'a> Part<'a> {
             if faults == before {
                 break;
             }
+        }
+        // What does not make the changes whole would only hide what they need.
+        if faults > 0 && !lenders.is_empty() {
+            self.choose(alone);
+            return BTreeSet::new();
         }
         lenders
     }

@@ -142,6 +142,7 @@ impl<'a> Part<'a> {
                 .text(piece)
                 .split(|&byte| !is_letter(byte) && byte != b'-')
             {
+                let joined = &joined[joined.iter().take_while(|&&byte| byte == b'-').count()..];
                 let parts = joined.split(|&byte| byte == b'-');
                 words.extend(
                     parts

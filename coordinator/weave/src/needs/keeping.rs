@@ -1,22 +1,12 @@
 //! What has to stay of one chat's changes when they are taken out, so that all others' still work.
 
 use super::file::Part;
+use super::paths::module_of;
 use super::reading::{Outer, Reading};
+use super::words::import_around;
 use super::{Lack, lacks_of, settle};
 use crate::lines::Mark;
 use std::ops::Range;
-
-/// What lies directly in one of these stands by itself, as what lies at the top of a file does.
-const CONTAINERS: [&[u8]; 8] = [
-    b"class",
-    b"impl",
-    b"trait",
-    b"mod",
-    b"module",
-    b"namespace",
-    b"object",
-    b"describe",
-];
 
 /// Each part has the others' changes chosen. Chooses what those need too, and returns the parts where that is more
 /// than layout.
@@ -47,14 +37,14 @@ pub fn keep_needed(parts: &mut [Part], is_committed: &dyn Fn(&str) -> bool) -> V
     }
 }
 
-/// The pieces of the definition that has what is lacking, and its name if that is an old one whose head has changed.
+/// The pieces of the definition that has what is lacking, and its name if that is an old one.
 fn unit_for(part: &Part, lack: &Lack) -> (Range<usize>, Option<Vec<u8>>) {
     let reading = &part.present().reading;
     let token = lack
         .piece
         .map(|piece| reading.places.partition_point(|place| place.piece < piece));
     let Some(token) = token.filter(|&token| token < reading.tokens.len()) else {
-        return (part.selection.all(), None);
+        return (part.selection.all(), Some(module_of(part.path).into()));
     };
     let (tokens, selection) = (unit_around(reading, token), &part.selection);
     let pieces = pieces_of(part, &tokens);
@@ -62,11 +52,9 @@ fn unit_for(part: &Part, lack: &Lack) -> (Range<usize>, Option<Vec<u8>>) {
         .clone()
         .find(|&token| reading.is_sign(token, b"("))
         .filter(|&list| list > tokens.start && part.had_word(reading.word(list - 1)));
-    let has_changed = |&list: &usize| {
-        let end = (list..tokens.end).find(|&token| {
-            reading.is_sign(token, b")") && reading.places[token].item == reading.places[list].item
-        });
-        (reading.places[list].piece..=reading.places[end.unwrap_or(list)].piece)
+    let has_changed = |_: &usize| {
+        pieces
+            .clone()
             .any(|piece| selection.left_by(piece).is_some())
     };
     let piece = lack.piece.unwrap_or(pieces.start);
@@ -79,15 +67,11 @@ fn unit_for(part: &Part, lack: &Lack) -> (Range<usize>, Option<Vec<u8>>) {
 
 /// The tokens of the function, method or other statement at the top that holds this one.
 fn unit_around(reading: &Reading, token: usize) -> Range<usize> {
-    let is_container = |token: usize| {
-        let first = reading.item_of(token).first;
-        (first..first + 4).any(|at| CONTAINERS.contains(&reading.word(at)))
-    };
     let mut unit = token;
     for outer in reading.enclosing(token) {
         let is_old = reading.places[outer].mark == Mark::Kept;
         let is_flat = reading.language.is_prose() || reading.language.is_data();
-        if is_old && (is_flat || is_container(outer)) && !reading.is_sign(outer, b"(") {
+        if is_old && (is_flat || reading.is_container(outer)) && !reading.is_sign(outer, b"(") {
             break;
         }
         unit = outer;
@@ -119,7 +103,7 @@ fn pieces_of(part: &Part, tokens: &Range<usize>) -> Range<usize> {
     pieces
 }
 
-/// A function keeps its new parameters, so its callers have to keep their new arguments.
+/// A function or a file stays as it was changed, so the old code that was adapted to it has to as well.
 fn keep_callers(parts: &mut [Part], name: &[u8]) -> Vec<usize> {
     let mut kept = Vec::new();
     for (at, part) in parts
@@ -130,19 +114,12 @@ fn keep_callers(parts: &mut [Part], name: &[u8]) -> Vec<usize> {
         let reading = &part.present().reading;
         let calls = reading
             .tokens_of(name)
-            .filter(|&token| reading.is_sign(token + 1, b"("));
-        let is_changed = |&token: &usize| {
-            let mut pieces =
-                reading.places[token].piece..=reading.places[reading.item_of(token).last].piece;
-            pieces.any(|piece| part.selection.left_by(piece).is_some())
-        };
+            .filter(|&token| reading.is_code(token) || import_around(reading, token).is_some());
         let is_old = |unit: &Range<usize>| {
             unit.clone()
                 .any(|piece| part.selection.mark(piece).is_committed())
         };
-        let units = calls
-            .filter(is_changed)
-            .map(|token| pieces_of(part, &unit_around(reading, token)));
+        let units = calls.map(|token| pieces_of(part, &unit_around(reading, token)));
         let units = Vec::from_iter(units.filter(is_old));
         for unit in units {
             kept.extend(part.take_lent(unit).then_some(at));
@@ -165,6 +142,7 @@ impl Part<'_> {
         if has_any {
             self.choose(selection);
         }
-        (has_any || is_whole) && self.maker.take().is_some() || has_any
+        let was_made = (has_any || is_whole) && self.maker.take().is_some();
+        has_any || was_made
     }
 }

@@ -7,6 +7,7 @@ mod along;
 mod calls;
 mod file;
 mod keeping;
+mod modifiers;
 mod names;
 mod paths;
 mod place;
@@ -123,10 +124,29 @@ fn leave_out_fragments(parts: &mut [Part]) -> Vec<Need> {
 
 fn hole(at: usize, part: &Part) -> Option<Need> {
     let selection = &part.selection;
-    let piece = part
+    let is_in_a_chosen_line = |&piece: &usize| {
+        let is_solid = |at: usize| {
+            selection.mark(at).is_present() && !selection.text(at).trim_ascii().is_empty()
+        };
+        let line = || {
+            selection
+                .lines_around(piece..piece + 1)
+                .filter(|&at| is_solid(at))
+        };
+        selection
+            .left_by(piece)
+            .is_some_and(|author| !author.is_a_chats())
+            && is_solid(piece)
+            && line().any(|at| {
+                selection.is_taken(at) && selection.mark(at).turn() < selection.mark(piece).turn()
+            })
+    };
+    let replaced = part
         .holes
         .iter()
-        .find_map(|bytes| selection.left_within(bytes).next())
+        .find_map(|bytes| selection.left_within(bytes).next());
+    let piece = replaced
+        .or_else(|| selection.all().find(is_in_a_chosen_line))
         .filter(|_| part.has_chosen())?;
     Some(Need {
         part: at,
@@ -193,6 +213,7 @@ fn lacks_of(parts: &[Part], is_committed: &dyn Fn(&str) -> bool) -> Vec<Lack> {
     .lacking();
     lacks.extend(paths::lacking(parts, is_committed));
     lacks.extend(calls::lacking(parts));
+    lacks.extend(modifiers::lacking(parts));
     for (at, part) in parts.iter().enumerate() {
         let (selection, misplaced) = (&part.selection, part.misplaced());
         let mut add = |what: Needed, piece: Option<usize>| {

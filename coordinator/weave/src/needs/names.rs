@@ -4,10 +4,12 @@ use super::Lack;
 use super::file::Part;
 use super::paths::module_of;
 use super::reading::Reading;
+use super::tokens::Language;
 use super::words::{Form, Role, Word};
 use crate::syntax::has_grammar;
 use jkz_proto::reply::Needed;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub struct Search<'p, 'a> {
     pub parts: &'p [Part<'a>],
@@ -139,34 +141,27 @@ impl Search<'_, '_> {
         {
             return false;
         }
-        if let Some(import) = &used.import
-            && !is_here
-        {
+        if there.is_data() {
+            return is_firmer && self.needs_entry(user, maker, name) && (is_here || is_new());
+        }
+        let is_global = given.scope.is_none() && given.import.is_none();
+        if let Some(import) = used.import.as_ref().filter(|_| !is_here) {
             let names_it = import
                 .clone()
                 .any(|token| present.word(token) == module_of(there.path).as_bytes());
-            let is_a_package = there.is_data() && is_firmer && is_new();
-            return is_a_package
-                || (names_it
-                    && given.scope.is_none()
-                    && given.role == Role::Declares
-                    && !declares(there, name, None));
+            let is_gone = || given.role == Role::Declares && !declares(there, name, None);
+            return given.scope.is_none()
+                && given.form == Form::Plain
+                && is_gone()
+                && (names_it
+                    || (is_global && is_relative_or_own(self.parts, present, import) && is_new()));
         }
-        if there.is_data() {
-            let is_in_view = || {
-                there
-                    .view()
-                    .words()
-                    .all(name)
-                    .iter()
-                    .any(|word| word.role >= given.role)
-            };
-            let may_mean_it = is_here || (used.form != Form::Plain && is_new());
-            return is_firmer
-                && used.role < given.role
-                && !is_in_view()
-                && may_mean_it
-                && (given.role == Role::Declares || !part.is_data());
+        if !is_here
+            && !part.is_data()
+            && Language::of(part.path.as_str()).family()
+                != Language::of(there.path.as_str()).family()
+        {
+            return false;
         }
         match used.form {
             Form::Plain if used.role != Role::Uses || given.form != Form::Plain => false,
@@ -175,53 +170,122 @@ impl Search<'_, '_> {
                     .scope
                     .as_ref()
                     .is_none_or(|scope| scope.contains(&present.tokens[used.token].bytes.start));
+                let is_sure = has_grammar(part.path.as_str()) || given.scope.is_some();
                 is_visible
                     && !declares(part, name, Some(used.token))
-                    && (has_grammar(part.path.as_str()) || !mentions(&part.base().reading, name))
+                    && (is_sure || !mentions(&part.base().reading, name))
             }
             Form::Plain => {
-                let is_visible =
-                    given.scope.is_none() && given.import.is_none() && sees_all_of(part, there);
-                is_visible
-                    && is_firmer
-                    && !declares(part, name, Some(used.token))
-                    && !declares(there, name, None)
-                    && (has_grammar(part.path.as_str()) || is_new())
+                let is_lacking = || {
+                    !declares(part, name, Some(used.token))
+                        && !declares(there, name, None)
+                        && (has_grammar(part.path.as_str()) || is_new())
+                };
+                is_global && is_firmer && sees_all_of(part, there) && is_lacking()
             }
             Form::Member => {
-                let names_an_argument =
-                    present.is_sign(used.token + 1, b"=") && used.role == Role::Uses;
-                let is_through_module = !is_here
-                    && [2, 3].iter().any(|&back| {
-                        present.word(used.token.wrapping_sub(back))
-                            == module_of(there.path).as_bytes()
-                    });
-                let may_mean_it = match (given.form, &given.scope) {
-                    (Form::Quoted, _) => false,
-                    (_, Some(_)) => {
-                        names_an_argument
-                            && is_parameter_for(
-                                &there.present().reading,
-                                given.token,
-                                present.owner_of_list(used.token),
-                            )
-                    }
-                    (Form::Member, None) => true,
-                    (Form::Plain, None) => !has_grammar(there.path.as_str()) || is_through_module,
-                };
-                let is_lacking = || match is_here || is_through_module {
-                    true => !mentions(&there.base().reading, name),
-                    false => is_new(),
-                };
-                may_mean_it && is_firmer && given.import.is_none() && is_lacking()
+                is_firmer && given.import.is_none() && self.needs_member(user, maker, name, &is_new)
             }
             Form::Quoted => {
-                given.form == Form::Quoted
-                    && is_firmer
+                let is_a_key = given.form == Form::Quoted
                     && is_whole_string(present, used.token)
-                    && !mentions(&part.base().reading, name)
-                    && is_new()
+                    && !mentions(&part.base().reading, name);
+                let is_a_path_to_it = is_global
+                    && present.word(used.token.wrapping_sub(2)) == module_of(there.path).as_bytes();
+                is_firmer && (is_a_key || is_a_path_to_it) && is_new()
             }
+        }
+    }
+
+    /// For a key, a package or a selector of a file of data.
+    fn needs_entry(&self, user: &Found, maker: &Found, name: &[u8]) -> bool {
+        let (part, there, used, given) = (
+            &self.parts[user.part],
+            &self.parts[maker.part],
+            user.word,
+            maker.word,
+        );
+        let (present, theirs) = (&part.present().reading, &there.present().reading);
+        let is_a_class =
+            |reading: &Reading, token: usize| reading.is_sign(token.wrapping_sub(1), b".");
+        let may_mean_it = match used.form {
+            _ if used.import.is_some() => true,
+            _ if part.is_data() && is_a_class(theirs, given.token) => {
+                is_a_class(present, used.token)
+            }
+            _ if part.is_data() => used.role == Role::Uses || given.role == Role::Declares,
+            Form::Plain => {
+                present.is_sign(used.token + 1, b":") && present.is_sign(used.token + 2, b":")
+            }
+            Form::Member => !present.is_sign(used.token + 1, b"="),
+            Form::Quoted => true,
+        };
+        may_mean_it
+            && !there
+                .view()
+                .words()
+                .all(name)
+                .iter()
+                .any(|word| word.role >= given.role)
+    }
+
+    /// A member is known by its name alone, unless its module, its type or its function is named beside it.
+    fn needs_member(
+        &self,
+        user: &Found,
+        maker: &Found,
+        name: &[u8],
+        is_new: &dyn Fn() -> bool,
+    ) -> bool {
+        let (part, there, used, given) = (
+            &self.parts[user.part],
+            &self.parts[maker.part],
+            user.word,
+            maker.word,
+        );
+        let (present, theirs) = (&part.present().reading, &there.present().reading);
+        if given.scope.is_some() {
+            return present.is_sign(used.token + 1, b"=")
+                && is_parameter_for(theirs, given.token, present.owner_of_list(used.token))
+                && is_new();
+        }
+        let qualifier = present.word(used.token.wrapping_sub(
+            if present.is_sign(used.token.wrapping_sub(2), b":-") {
+                3
+            } else {
+                2
+            },
+        ));
+        let module = module_of(there.path).as_bytes();
+        let is_its_alias =
+            |token: usize| present.word(token + 1) == b"as" && present.word(token + 2) == qualifier;
+        let is_through_module = user.part != maker.part
+            && (qualifier == module || present.tokens_of(module).any(is_its_alias));
+        if given.form == Form::Quoted
+            || (given.form == Form::Plain && has_grammar(there.path.as_str()) && !is_through_module)
+        {
+            return false;
+        }
+        let owner = theirs
+            .enclosing(given.token)
+            .find(|&outer| theirs.is_container(outer));
+        if let Some(owner) = owner.filter(|&owner| is_of_type(present, used.token, theirs, owner)) {
+            let view = &there.view().reading;
+            let extent = view
+                .at_spot(theirs.places[owner].spot)
+                .map(|owner| view.extent(owner))
+                .unwrap_or_default();
+            let is_there = |word: &Word| {
+                word.role != Role::Uses && extent.contains(&view.tokens[word.token].bytes.start)
+            };
+            // What a method only sets may be one that the type inherits.
+            return !there.view().words().all(name).iter().any(is_there)
+                && (given.role == Role::Declares || user.part != maker.part || is_new());
+        }
+        if is_through_module || (user.part == maker.part && given.role == Role::Declares) {
+            !mentions(&there.base().reading, name)
+        } else {
+            is_new()
         }
     }
 
@@ -299,6 +363,38 @@ fn is_parameter_for(reading: &Reading, token: usize, function: Option<&[u8]>) ->
     reading.owner_of_list(token).is_some_and(|own| {
         Some(own) == function
             || (is_a_type && matches!(own, b"__init__" | b"constructor" | b"initialize"))
+    })
+}
+
+/// Whether the member at `token` is asked of `self` within the type at `owner`, or on a line that names that type.
+fn is_of_type(reading: &Reading, token: usize, theirs: &Reading, owner: usize) -> bool {
+    if matches!(reading.word(token.wrapping_sub(2)), b"self" | b"this") {
+        return std::ptr::eq(reading, theirs)
+            && theirs
+                .extent(owner)
+                .contains(&reading.tokens[token].bytes.start);
+    }
+    let first = theirs.item_of(owner).first;
+    let name = (first..first + 5)
+        .map(|at| theirs.word(at))
+        .find(|word| word.first().is_some_and(u8::is_ascii_uppercase));
+    (reading.item_of(token).first..token).any(|at| Some(reading.word(at)) == name)
+}
+
+/// Whether an import may lead to a file of the project, which can pass on the names of others.
+fn is_relative_or_own(parts: &[Part], reading: &Reading, import: &Range<usize>) -> bool {
+    let is_a_folder = |word: &[u8]| {
+        parts.iter().any(|part| {
+            part.path
+                .as_str()
+                .split('/')
+                .any(|name| name.as_bytes() == word)
+        })
+    };
+    import.clone().any(|token| {
+        matches!(reading.word(token), b"crate" | b"super")
+            || is_a_folder(reading.word(token))
+            || (reading.word(token) == b"." && !reading.tokens[token - 1].is_word)
     })
 }
 

@@ -1,4 +1,4 @@
-//! The files that the chosen changes name, and that only another has made.
+//! The files that the chosen changes name, and that only another has made, and those that they remove too soon.
 
 use super::Lack;
 use super::file::Part;
@@ -20,7 +20,7 @@ pub fn module_of(path: &RepoPath) -> &str {
 }
 
 pub fn lacking(parts: &[Part], is_committed: &dyn Fn(&str) -> bool) -> Vec<Lack> {
-    let mut lacks = Vec::new();
+    let mut lacks = still_imported(parts);
     if parts.iter().all(|part| part.maker.is_none()) {
         return lacks;
     }
@@ -60,6 +60,43 @@ pub fn lacking(parts: &[Part], is_committed: &dyn Fn(&str) -> bool) -> Vec<Lack>
                     piece: None,
                 });
             }
+        }
+    }
+    lacks
+}
+
+/// The files that the chosen changes remove, and that only a removal which is left has stopped importing.
+fn still_imported(parts: &[Part]) -> Vec<Lack> {
+    let mut lacks = Vec::new();
+    let is_removed =
+        |part: &Part| part.weave.present.is_empty() && part.has_chosen() && !part.has_left();
+    for (at, gone) in parts
+        .iter()
+        .enumerate()
+        .filter(|(_, part)| is_removed(part))
+    {
+        let module = module_of(gone.path).as_bytes();
+        for (found_in, user) in parts
+            .iter()
+            .enumerate()
+            .filter(|(_, user)| user.changed_words(false, false).contains(module))
+        {
+            let reading = &user.base().reading;
+            let imports = reading
+                .tokens_of(module)
+                .filter(|&token| import_around(reading, token).is_some());
+            let piece = imports
+                .map(|token| reading.places[token].piece)
+                .find(|&piece| user.selection.left_by(piece).is_some());
+            let what = Needed::Removal {
+                name: gone.path.to_string(),
+            };
+            lacks.extend(piece.map(|piece| Lack {
+                part: at,
+                what,
+                found_in,
+                piece: Some(piece),
+            }));
         }
     }
     lacks

@@ -110,10 +110,10 @@ impl Texts<'_, '_> {
             .filter(|&there| is_alike(present, there))
             .ok_or(None)?;
         let is = frame_of(present, there, selection);
-        if let Some(word) = self
+        let earlier = self
             .earlier_word_beside(there, selection)
-            .filter(|_| !is_free)
-        {
+            .or_else(|| self.earlier_body(there, selection));
+        if let Some(word) = earlier.filter(|_| !is_free) {
             return Err(Some(present.places[word].piece));
         }
         if is_free
@@ -140,7 +140,7 @@ impl Texts<'_, '_> {
             .into_iter()
             .chain(present.enclosing(there))
             .any(|one| present.item_of(one).is_unreachable);
-        if (is_dead && !lacking.is_empty()) || self.follows_a_kept_line(token, there) {
+        if !lacking.is_empty() && (is_dead || self.follows_a_kept_line(token, there)) {
             return Ok(());
         }
         Err(lacking.last().map(|&outer| present.places[outer].piece))
@@ -163,6 +163,28 @@ impl Texts<'_, '_> {
                 && !selection.shows(other.piece)
                 && other.mark.turn() <= place.mark.turn()
         })
+    }
+
+    /// If this token begins a new block that holds nothing but earlier words which are left, the first of those.
+    fn earlier_body(&self, there: usize, selection: &Selection) -> Option<usize> {
+        let (present, place) = (self.present, self.present.places[there]);
+        let item = present.item_of(there);
+        if item.first != there
+            || place.mark == Mark::Kept
+            || present.language.is_prose()
+            || present.language.is_data()
+        {
+            return None;
+        }
+        let start = (there + 1..=item.last).find(|&token| {
+            present.tokens[token].indent.is_some() && present.places[token].item != place.item
+        })?;
+        let mut words = (start..=item.last)
+            .filter(|&token| present.tokens[token].is_word && present.is_code(token));
+        let first = words.clone().next()?;
+        words
+            .all(|token| !selection.shows(present.places[token].piece))
+            .then_some(first)
     }
 
     /// A bracket that has stayed may have passed to a call that another has put in between. A renamed one is the same.
@@ -193,8 +215,13 @@ impl Texts<'_, '_> {
                 .map(|item| &reading.items[item]);
             let kept =
                 all.find(|item| !matches!(reading.places[item.anchor].mark, Mark::Added(_)))?;
-            let is_level = reading.tokens[first].indent.is_some()
-                && reading.tokens[kept.first].indent == reading.tokens[first].indent;
+            let committed = self
+                .base
+                .item_of(self.base.at_spot(reading.places[kept.anchor].spot)?);
+            let indent = reading.tokens[first].indent;
+            let is_level = indent.is_some()
+                && reading.tokens[kept.first].indent == indent
+                && self.base.tokens[committed.first].indent == indent;
             (is_level && reading.places[kept.anchor].mark == Mark::Kept)
                 .then_some((reading.places[kept.anchor].spot, reading.places[first].spot))
         };

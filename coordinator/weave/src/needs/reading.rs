@@ -5,6 +5,7 @@
 
 use super::tokens::{Language, Token, Within, tokens};
 use crate::lines::{Mark, Selection};
+use std::ops::Range;
 
 /// Nothing after one of these runs.
 const LEAVING: [&[u8]; 6] = [
@@ -16,8 +17,23 @@ const LEAVING: [&[u8]; 6] = [
     b"goto",
 ];
 /// These go on with the statement before them.
-const FOLLOWING: [&[u8]; 7] = [
-    b"else", b"elif", b"elsif", b"except", b"catch", b"finally", b"rescue",
+const FOLLOWING: [&[u8]; 12] = [
+    b"end", b"done", b"fi", b"esac", b"endif", b"else", b"elif", b"elsif", b"except", b"catch",
+    b"finally", b"rescue",
+];
+const CONTAINERS: [&[u8]; 12] = [
+    b"class",
+    b"impl",
+    b"trait",
+    b"mod",
+    b"module",
+    b"namespace",
+    b"object",
+    b"describe",
+    b"struct",
+    b"enum",
+    b"interface",
+    b"TABLE",
 ];
 /// A line that begins with one of these goes on with the line above.
 const JOINING: &[u8] = b".?:&|+";
@@ -125,6 +141,20 @@ impl<'a> Reading<'a> {
             }
             _ => None,
         }
+    }
+
+    /// Whether the item of this token is a class or the like, whose parts each stand by themselves.
+    pub fn is_container(&self, token: usize) -> bool {
+        let first = self.item_of(token).first;
+        (first..first + 4)
+            .take_while(|&at| !self.is_sign(at, b"(="))
+            .any(|at| CONTAINERS.contains(&self.word(at)))
+    }
+
+    /// The bytes of the item that this token is in, with all that lies within that.
+    pub fn extent(&self, token: usize) -> Range<usize> {
+        let item = self.item_of(token);
+        self.tokens[item.first].bytes.start..self.tokens[item.last].bytes.end
     }
 
     /// Each token that is this word.
@@ -238,7 +268,7 @@ impl<'a> Reading<'a> {
             .bracket
             .is_some_and(|bracket| !self.is_sign(bracket, b"{"));
         let goes_on = !self.language.is_prose()
-            && (self.is_sign(at, JOINING)
+            && ((self.is_sign(at, JOINING) && !self.language.is_data())
                 || self.is_sign(at, b")]}")
                 || self.is_sign(at.wrapping_sub(1), b"\\=&"));
         let indent = indent.filter(|_| !is_list && !goes_on);
@@ -269,7 +299,12 @@ impl<'a> Reading<'a> {
         // A decorator and what it stands above are one item.
         let item = match sibling {
             Some(above) if self.is_decorator_above(above) => above,
-            Some(above) if FOLLOWING.contains(&self.word(at)) && !self.language.is_prose() => {
+            Some(above)
+                if FOLLOWING.contains(&self.word(at))
+                    && !self.is_sign(at + 1, b"=.(")
+                    && !self.language.is_prose()
+                    && !self.language.is_data() =>
+            {
                 let start = match self.items[above].outer {
                     Outer::Item(start)
                         if FOLLOWING.contains(&self.word(self.items[above].first)) =>

@@ -469,3 +469,83 @@ fn any_texts_can_be_asked_about_and_a_refined_weave_keeps_them_whole() {
         }
     }
 }
+
+#[test]
+fn an_old_declaration_that_another_has_opened_up_and_a_body_that_another_wrote_are_needs() {
+    let cases = [
+        [
+            "a.js",
+            "function f() {\n  a();\n}\n",
+            "async function f() {\n  a();\n}\n",
+            "async function f() {\n  a();\n  await b();\n}\n",
+        ],
+        [
+            "a.rs",
+            "fn f() {\n    let v = a();\n    z();\n}\n",
+            "fn f() {\n    let mut v = a();\n    z();\n}\n",
+            "fn f() {\n    let mut v = a();\n    z();\n    v.pop();\n}\n",
+        ],
+        [
+            "a.py",
+            "a()\nz()\n",
+            "a()\nb()\nz()\n",
+            "a()\nif x:\n    b()\nz()\n",
+        ],
+        [
+            "a.py",
+            "a()\nz()\n",
+            "if x:\n    a()\nz()\n",
+            "if x:\n    a()\n    b()\nz()\n",
+        ],
+        [
+            "A.java",
+            "class A {\n  int f(int n) {\n  }\n  int g() {\n    a();\n  }\n}\n",
+            "class A {\n  int f(int n) {\n  }\n  int g() {\n    int n = 1;\n    a();\n  }\n}\n",
+            "class A {\n  int f(int n) {\n  }\n  int g() {\n    int n = 1;\n    a();\n    b(n);\n  }\n}\n",
+        ],
+    ];
+    for case in cases {
+        assert_eq!(view(&[case]).1.len(), 1, "{case:?}");
+    }
+    let opened = "pub fn rate() {}\n";
+    assert_eq!(
+        view(&[
+            ["u.rs", "fn rate() {}\n", opened, opened],
+            ["a.rs", "", "", "fn f() { u::rate() }\n"]
+        ])
+        .1,
+        ["rate"]
+    );
+}
+
+#[test]
+fn a_word_that_two_chats_happen_to_share_is_no_need() {
+    let cases = [
+        [
+            ["A.java", "class A {\n  int f(int item) {\n  }\n}\n"],
+            [
+                "B.java",
+                "class B {\n  void g() {\n    all(item -> item.go());\n  }\n}\n",
+            ],
+        ],
+        [
+            ["a.py", "def build():\n    return sorted(x)\n"],
+            ["Dockerfile", "RUN npm run build\n"],
+        ],
+        [
+            ["a.py", "def build():\n    return sorted(x)\n"],
+            ["b.py", "build = sorted(y)\n"],
+        ],
+        [
+            ["ci.yml", "job:\n  timeout: 3\n"],
+            ["b.py", "run(timeout=3)\n"],
+        ],
+    ];
+    for [[theirs, text], [own, own_text]] in cases {
+        assert_eq!(
+            view(&[[theirs, "", text, text], [own, "", "", own_text]]).1,
+            [""; 0],
+            "{own_text}"
+        );
+    }
+}

@@ -35,6 +35,21 @@ impl<'a> Language<'a> {
             .any(|known| known == self.extension)
     }
 
+    /// Languages of one family can use each other's names.
+    pub fn family(self) -> &'a str {
+        let families = [
+            "js jsx mjs cjs ts tsx mts cts vue svelte",
+            "c h cc cpp hpp m",
+            "java kt kts scala groovy",
+            "py pyi",
+            "sh bash zsh",
+        ];
+        families
+            .into_iter()
+            .find(|family| self.is_among(family))
+            .unwrap_or(self.extension)
+    }
+
     pub fn is_prose(self) -> bool {
         self.is_among(PROSE)
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 const DECLARING: &str = "class struct enum union interface trait protocol type typedef module namespace object record def \
-    defp defmodule fn fun func function sub macro define let var val const table view column";
+    defp defmodule fn fun func function sub macro define let var val const table view column exists for";
 const IMPORTING: &str = "import from use using require require_relative include";
 /// What follows one of these is no declaration, though it looks like `Type name`.
 const ACTING: &str =
@@ -77,10 +77,13 @@ pub fn import_around(reading: &Reading, token: usize) -> Option<Range<usize>> {
         .filter(|_| !reading.language.is_prose() && !reading.language.is_data())
 }
 
+/// The bytes in which a name can be seen, and whether it is a member.
+type Reach = (Option<Range<usize>>, bool);
+
 pub struct Words<'r, 'a> {
     reading: &'r Reading<'a>,
-    /// With a grammar: by its byte, each name that is bound, with its scope and whether it is a member.
-    bound: Option<BTreeMap<usize, (Option<Range<usize>>, bool)>>,
+    /// With a grammar: each name that is bound, by its byte.
+    bound: Option<BTreeMap<usize, Reach>>,
     /// The bytes of each import, with the names that it binds.
     imports: Vec<(Range<usize>, Vec<String>)>,
 }
@@ -157,17 +160,65 @@ impl<'r, 'a> Words<'r, 'a> {
                 } else {
                     Form::Plain
                 };
+                if scope.is_some()
+                    && matches!(
+                        reading.word(token.wrapping_sub(1)),
+                        b"let" | b"const" | b"mut"
+                    )
+                {
+                    word.scope = self.block_around(token).or(word.scope);
+                }
             }
             Some(None) if self.imports.iter().any(is_imported) => {
                 (word.role, word.form) = (Role::Declares, Form::Plain)
             }
             None if self.looks_declared(&word) => {
-                (word.role, word.form) = (Role::Declares, Form::Plain)
+                (word.role, word.form, word.scope) =
+                    (Role::Declares, Form::Plain, self.block_around(token));
+            }
+            None if self.looks_listed(token) => word.role = Role::Sets,
+            _ if form == Form::Quoted
+                && reading.word(token.wrapping_sub(1)) == b"-"
+                && reading.word(token.wrapping_sub(2)) == b"-" =>
+            {
+                (word.role, word.form) = (Role::Sets, Form::Member);
             }
             _ if form != Form::Plain && self.is_set(token) => word.role = Role::Sets,
             _ => {}
         }
         Some(word)
+    }
+
+    /// The bytes of the function or block that a declaration here is local to.
+    fn block_around(&self, token: usize) -> Option<Range<usize>> {
+        let reading = self.reading;
+        let outer = reading
+            .enclosing(token)
+            .next()
+            .filter(|&outer| !reading.is_container(outer))?;
+        Some(reading.extent(outer)).filter(|_| !reading.language.is_among("sh bash zsh sql"))
+    }
+
+    /// With no grammar, it may be a variant or a column, a symbol, or a target of a makefile.
+    fn looks_listed(&self, token: usize) -> bool {
+        let reading = self.reading;
+        let is_in_a_type = || {
+            reading
+                .enclosing(token)
+                .next()
+                .is_some_and(|outer| reading.is_container(outer))
+        };
+        let heads_a_line =
+            reading.tokens[token].indent == Some(0) && reading.is_sign(token + 1, b":");
+        let is_a_symbol = reading.is_sign(token.wrapping_sub(1), b":")
+            && reading
+                .word(reading.item_of(token).first)
+                .starts_with(b"attr_");
+        heads_a_line
+            || is_a_symbol
+            || (self.is_in(token, b"({")
+                && is_in_a_type()
+                && (!reading.language.has_braces() || reading.is_sign(token + 1, b",};")))
     }
 
     fn is_interpolated(&self, token: usize) -> bool {
@@ -204,13 +255,20 @@ impl<'r, 'a> Words<'r, 'a> {
         matches!(before, [b":", b":"] | [b"-", b">"] | [_, b"@"] if before[1] != b"@" || reading.language.is_among("rb"))
             || (before[1] == b"." && before[0] != b".")
             || (self.is_assigned(token) && self.is_in(token, b"("))
+            || (self.is_assigned(token)
+                && reading.language.is_among("jsx tsx")
+                && reading.tokens[token].bytes.end == reading.tokens[token + 1].bytes.start)
             || (is_key && self.is_in(token, b"{"))
     }
 
     fn is_set(&self, token: usize) -> bool {
         let after = token + usize::from(self.reading.tokens[token].within == Within::Quotes);
         let after = after + usize::from(self.reading.is_sign(after + 1, b"]"));
-        (self.is_assigned(after) && !self.is_in(token, b"("))
+        let is_spaced = || {
+            self.reading.tokens[after].bytes.end < self.reading.tokens[after + 1].bytes.start
+                || !self.reading.language.is_among("jsx tsx")
+        };
+        (self.is_assigned(after) && !self.is_in(token, b"(") && is_spaced())
             || (self.reading.is_sign(after + 1, b":")
                 && !self.reading.is_sign(after + 2, b":")
                 && self.is_in(token - (after - token).min(1), b"{"))
@@ -229,6 +287,8 @@ impl<'r, 'a> Words<'r, 'a> {
         match is_key {
             true if has_block || is_outer => Role::Declares,
             true if (token..=item.last).any(|at| reading.is_sign(at, b":=")) => Role::Sets,
+            true if first == token && is_quoted && reading.language.is_among("toml") => Role::Sets,
+            false if reading.is_sign(token.wrapping_sub(1), b"&") => Role::Declares,
             false if reading.word(item.first) == b"name" && is_quoted => Role::Declares,
             _ => Role::Uses,
         }
@@ -257,6 +317,10 @@ impl<'r, 'a> Words<'r, 'a> {
         word.form != Form::Quoted
             && ((follows(before) && is_among(DECLARING, reading.word(before)))
                 || is_parameter()
+                || (reading.is_sign(before, b"|") && reading.is_sign(token + 1, b"|,"))
+                || (reading.is_sign(token + 1, b"-")
+                    && reading.is_sign(token + 2, b">")
+                    && reading.language.is_among("java kt"))
                 || (word.form == Form::Plain
                     && (self.is_assigned(token)
                         || (follows_a_type
