@@ -15,6 +15,7 @@ mod link;
 mod mcp;
 mod outcome;
 mod own_tree;
+mod remote;
 mod shell;
 mod terminal;
 mod text;

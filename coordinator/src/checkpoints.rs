@@ -10,6 +10,7 @@ use crate::store::peek;
 use jkz_git::{Capture, Entry, Form, Git, Reader, disk};
 use jkz_proto::record::{Checkpoint, Snapshot, Submodule, Trees};
 use jkz_proto::reply::Happening;
+use jkz_proto::text::slug;
 use jkz_proto::{FileMode, RepoPath, Result, SessionId, Time, WorktreePath};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -264,6 +265,34 @@ pub fn remove(hub: &Hub, git: Option<&Git>, checkpoint: &Checkpoint) -> Result<(
         }
     }
     unpin(git)
+}
+
+/// Leaves these checkpoints their files, and takes their handoffs and all that describes them.
+pub fn forget_words(hub: &Hub, is_meant: impl Fn(&Checkpoint) -> bool) -> Result<()> {
+    for (id, mut row) in hub.store.all::<Row>(PREFIX)? {
+        let checkpoint = &mut row.checkpoint;
+        if !is_meant(checkpoint) {
+            continue;
+        }
+        if [&checkpoint.summary, &checkpoint.notes]
+            .iter()
+            .any(|words| slug(words, 4) == checkpoint.name)
+        {
+            checkpoint.name = format!("checkpoint-{id}");
+        }
+        checkpoint.summary.clear();
+        checkpoint.notes.clear();
+        checkpoint.token = None;
+        Copies::of_checkpoints(&hub.project).write(
+            &id,
+            &Record {
+                checkpoint: checkpoint.clone(),
+                snapshot: None,
+            },
+        )?;
+        hub.store.put(format!("{PREFIX}{id}"), &row);
+    }
+    Ok(())
 }
 
 /// Puts back every checkpoint that has a copy but is not in the store.

@@ -55,7 +55,7 @@ pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
-pub use system::{boot_id, peer_user, pid_namespace};
+pub use system::{boot_id, environment, peer_user, pid_namespace};
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -107,6 +107,11 @@ mod system {
         (!matches!(state, "Z" | "X")).then_some((started, parent))
     }
 
+    /// The variables that a process of this user was started with, each as `NAME=VALUE` and a zero byte.
+    pub fn environment(pid: i32) -> Vec<u8> {
+        std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()
+    }
+
     /// Start times count from boot, so they mean something only within one.
     pub fn boot_id() -> String {
         std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
@@ -152,6 +157,35 @@ mod system {
             (pid > 0 && filled == size && info.pbi_status != libc::SZOMB)
                 .then_some((started, info.pbi_ppid as i32)),
         )
+    }
+
+    /// The variables that a process of this user was started with, each as `NAME=VALUE` and a zero byte.
+    pub fn environment(pid: i32) -> Vec<u8> {
+        let (mut name, mut block) = (
+            [libc::CTL_KERN, libc::KERN_PROCARGS2, pid],
+            vec![0; 1 << 20],
+        );
+        let mut size = block.len();
+        // SAFETY: `name` has three elements, and the buffer is `size` bytes long.
+        let status = unsafe {
+            libc::sysctl(
+                name.as_mut_ptr(),
+                3,
+                block.as_mut_ptr().cast(),
+                &mut size,
+                std::ptr::null_mut(),
+                0,
+            )
+        };
+        block.truncate(if status == 0 { size } else { 0 });
+        // The number of arguments comes first, then the program's path and those arguments.
+        let Some((count, rest)) = block.split_first_chunk() else {
+            return Vec::new();
+        };
+        let strings = rest
+            .split(|&byte| byte == 0)
+            .filter(|string| !string.is_empty());
+        Vec::from_iter(strings.skip(1 + u32::from_ne_bytes(*count) as usize)).join(&0)
     }
 
     /// Start times are absolute here, so boots need not be told apart.

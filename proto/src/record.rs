@@ -90,6 +90,24 @@ impl Snapshot {
         line(self.topic().unwrap_or("(no summary)"), 100)
     }
 
+    /// It with none of the user's words. A token that was made of those keeps only its last word.
+    pub fn without_prompts(&self) -> Self {
+        let is_named_by_goal = self.topic() == Some(&self.goal);
+        let plain = |token: &Token| {
+            Token::parse(&format!("handoff-{}", token.as_str().rsplit('-').next()?)).ok()
+        };
+        Self {
+            token: if is_named_by_goal {
+                self.token.as_ref().and_then(plain)
+            } else {
+                self.token.clone()
+            },
+            goal: String::new(),
+            compaction: String::new(),
+            ..self.clone()
+        }
+    }
+
     /// The words that best say what the work is, if it has any.
     pub fn topic(&self) -> Option<&str> {
         let body = &self.body;

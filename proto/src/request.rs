@@ -76,8 +76,10 @@ requests! {
     List { all: bool } -> Vec<Chat>, INSTANT;
     /// `chat` is a name, a session id or the start of one.
     Show { chat: String } -> reply::Detail, INSTANT;
-    /// What the caller's work for this branch, or for a new one, is for.
-    Purpose { branch: Option<String> } -> reply::Purpose, INSTANT;
+    Purpose {} -> reply::Purpose, INSTANT;
+    NotePublished { branch: String, published: reply::Published } -> (), ONE_WRITE;
+    /// Whether the command is run by the user or a script of theirs, whichever chat it names.
+    IsUser {} -> bool, INSTANT;
     /// The chats that are open in this folder, or under it.
     ChatsIn { path: String } -> Vec<ChatRef>, INSTANT;
     Segment {

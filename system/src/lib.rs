@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 pub mod child;
+pub mod context_file;
 pub mod files;
 pub mod project;
 pub mod rebuilt;

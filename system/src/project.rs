@@ -188,9 +188,6 @@ fn existing_dir(dir: &Path) -> Result<PathBuf> {
     }
 }
 
-/// The short form of the last save, in a worktree.
-pub const CONTEXT_FILE: &str = ".claude/context.md";
-
 pub fn home() -> PathBuf {
     absolute_variable("HOME").unwrap_or_else(runtime_dir)
 }

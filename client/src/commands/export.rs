@@ -4,7 +4,8 @@ use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
 use crate::cli::typed::typed_token;
 use crate::context::Context;
-use crate::forge::portable::without_local_paths;
+use crate::forge::gate::Gate;
+use crate::forge::handoffs::packing::reasoning;
 use crate::handoffs::found::offer;
 use crate::handoffs::saving;
 use crate::import::{EXPORT_FORMAT, EXPORT_KEY, EXPORTS, Found};
@@ -100,16 +101,30 @@ fn export_name(dir: &Path, snapshot: &Snapshot) -> String {
     format!("{stem}{}.json", if taken { ".jkz" } else { "" })
 }
 
-/// Writes the snapshot with sorted keys and nothing of this machine's paths. Returns the file's path.
+/// Writes what may leave of the snapshot, with sorted keys. Returns the file's path.
 pub fn write_export(context: &Context, snapshot: &Snapshot) -> Result<String> {
-    // `ended` is set later, when the chat ends. Left in, it would make two exports of one save differ.
-    let portable = json!(Snapshot {
-        worktree: None,
-        ended: None,
-        fetched: None,
-        ..snapshot.clone()
-    });
-    let mut value = without_local_paths(context, snapshot, portable);
+    let own = Vec::from_iter(
+        saving::own_and_other_files(snapshot)
+            .0
+            .into_iter()
+            .map(String::as_str),
+    );
+    let mut shared = Snapshot {
+        session: snapshot.session.clone(),
+        kind: snapshot.kind,
+        source: snapshot.source.clone(),
+        claims: snapshot.claims.clone(),
+        turns: snapshot.turns,
+        ..reasoning(context.reader().ok().as_ref(), snapshot, &own, false)
+    };
+    // The code stays behind, so a load compares the files by these.
+    if let Some((git, saved)) = shared.git.as_mut().zip(snapshot.git.as_ref()) {
+        git.uncommitted = saved.uncommitted.clone();
+        git.uncommitted
+            .retain(|file| shared.edited.iter().any(|kept| kept.path == file.path));
+    }
+    let mut value =
+        json!(Gate::new(context, "export", or_blank(&snapshot.worktree)).cleaned_record(&shared)?);
     value[EXPORT_KEY] = EXPORT_FORMAT.into();
     let dir = inside(&context.project.worktree, EXPORTS).ok_or_else(|| {
         Failure::new(format!("{EXPORTS} is a link that leaves the worktree"))

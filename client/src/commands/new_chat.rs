@@ -66,10 +66,7 @@ fn new_chat(context: &Context, typed: &str, from: Option<String>) -> Result<Outc
         Failure::usage(format!("`{from}` is not a branch or a commit here"))
             .hint("`git branch -a` lists the branches")
     };
-    let commit = git
-        .commit_of(&from)
-        .or_else(|| git.commit_of(&format!("origin/{from}")))
-        .ok_or_else(unknown)?;
+    let commit = git.commit_anywhere(&from).ok_or_else(unknown)?;
     let place = worktrees::add(&git, &dir, &branch, &commit)?;
     Ok(Outcome::new(
         format!("Starting from {from}.\n{}", worktrees::describe(&place)),

@@ -2,10 +2,10 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
-use crate::forge::remote::{Upstream, networked};
 use crate::history::{self, refuse_mid_operation};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
+use crate::remote::{Upstream, networked};
 use crate::shell::shell_word;
 use crate::text::lines;
 use crate::view::joining::{Conflict, Replayed, join};

@@ -11,6 +11,7 @@ use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::{Text, lines};
 use crate::words::operations::parked_row;
+use crate::words::phrases::{branch_rows, is_on_a_branch, or_blank};
 use crate::words::phrases::{job, section};
 use crate::words::reasons;
 use jkz_proto::Result;
@@ -124,7 +125,8 @@ fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
         "crons": snapshot.crons,
         "background": snapshot.body.background,
         "uncommitted": saving::uncommitted(snapshot),
-        "pull_requests": report.pull_requests,
+        "on_branches": saved.on_branches,
+    "pull_requests": report.pull_requests,
         "warnings": report.warnings,
         "worktree": worktree.as_ref().map(reasons::worktree_json),
     });
@@ -142,7 +144,8 @@ fn describe(
     worktree: Option<&Worktree>,
 ) -> Text {
     let snapshot = &saved.snapshot;
-    let (files, other_files) = saving::own_and_other_files(snapshot);
+    let (mut files, other_files) = saving::own_and_other_files(snapshot);
+    files.retain(|path| !is_on_a_branch(&saved.on_branches, path));
     let how = if saved.reused {
         "Nothing has happened since the last save, which stands"
     } else {
@@ -170,6 +173,10 @@ fn describe(
         section(
             "Background work that ends with this window",
             snapshot.body.background.iter().map(|work| line(work, 200)),
+        ),
+        section(
+            "On a branch, and still on disk",
+            branch_rows(&saved.on_branches, or_blank(&snapshot.chat))
         ),
         (!files.is_empty()).then(|| format!(
             "Uncommitted files, which stay on disk: {}.",

@@ -4,6 +4,7 @@ use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
 use crate::cli::typed::typed_token;
 use crate::context::Context;
+use crate::forge::gate::{Gate, refuse_bad_settings};
 use crate::forge::handoffs::format::{CODE, MANIFEST, MANIFEST_BYTES, Manifest, VERSION};
 use crate::forge::handoffs::packing::{self, Code};
 use crate::forge::handoffs::remote::{ID_DIGITS, RemoteHandoffs, sent_ref, this_machine};
@@ -12,6 +13,7 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::{Text, lines};
 use crate::words::own_work::{in_nested, lacking, maybe_own, unconfirmed};
+use crate::words::phrases::or_blank;
 use clap_complete::ArgValueCandidates;
 use jkz_git::{Entry, Git, Reader};
 use jkz_proto::record::Snapshot;
@@ -45,7 +47,7 @@ pub struct Arguments {
     /// Only show what would go
     #[arg(long)]
     dry_run: bool,
-    /// Send code that looks like it holds a secret
+    /// From a terminal: send code that looks like it holds a secret
     #[arg(long)]
     #[serde(skip)]
     allow_secrets: bool,
@@ -71,6 +73,7 @@ impl Tool for Arguments {
     const DESCRIPTION: &str = "Push your newest handoff and your uncommitted changes to the git remote, when the user asks for that.";
 
     fn call(self, context: &Context) -> Result<Outcome> {
+        refuse_bad_settings(context)?;
         let remote_handoffs = RemoteHandoffs::of(context, self.remote.as_deref())?;
         let Parcel {
             token,
@@ -100,10 +103,16 @@ impl Tool for Arguments {
                 json,
             ));
         }
-        let code = self.pack_code(reader, sent_work)?;
+        let gate = Gate::new(context, "send", or_blank(&snapshot.worktree))
+            .overruled_if(self.allow_secrets, context)?;
+        let code = sent_work.map_or(Ok(Code::default()), |work| pack_code(&gate, reader, work))?;
 
-        let mut reasoning =
-            packing::reasoning(reader, &snapshot, &own_paths(work.as_ref()), self.turns);
+        let mut reasoning = packing::reasoning(
+            Some(reader),
+            &snapshot,
+            &own_paths(work.as_ref()),
+            self.turns,
+        );
         // The code applies to the commit that is checked out now, which may be newer than the handoff.
         if !code.files.is_empty()
             && let Some(work) = sent_work
@@ -119,7 +128,7 @@ impl Tool for Arguments {
             turns,
             files: Vec::new(),
         };
-        let mut manifest = packing::portable(context, &snapshot, &manifest)?;
+        let mut manifest = gate.cleaned_record(&manifest)?;
         manifest.files = code.files;
 
         let (name, unpushed) = std::thread::scope(|scope| {
@@ -127,7 +136,7 @@ impl Tool for Arguments {
                 scope.spawn(|| unpushed(&remote_handoffs, &manifest.snapshot, work.as_ref()));
             let name = put(
                 &remote_handoffs,
-                &token,
+                manifest.snapshot.token.as_ref().unwrap_or(&token),
                 &manifest,
                 &code.bytes,
                 self.dry_run,
@@ -152,22 +161,12 @@ impl Tool for Arguments {
     }
 }
 
-impl Arguments {
-    /// Packs the chat's changes, and refuses them if they seem to hold a secret.
-    fn pack_code(&self, reader: &Reader, work: Option<&OwnWork>) -> Result<Code> {
-        let Some(work) = work else {
-            return Ok(Code::default());
-        };
-        let code = packing::code(reader, work)?;
-        if code.suspicious.is_empty() || self.allow_secrets {
-            return Ok(code);
-        }
-        let places = some_of(&code.suspicious, 6);
-        let message = format!("nothing was sent, since {places} looks like it holds a secret");
-        Err(Failure::no(message).hint(
-            "take it out of the code, or give --no-code. If it is none, the user can run `jkz send --allow-secrets`",
-        ))
-    }
+/// Packs the chat's changes, unless the gate stops them.
+fn pack_code(gate: &Gate, reader: &Reader, work: &OwnWork) -> Result<Code> {
+    let mut code = packing::code(gate, reader, work)?;
+    code.findings
+        .retain(|finding| !finding.is_in(reader.git(), &Vec::from_iter(work.head.as_deref())));
+    gate.refuse(&code.findings).map(|()| code)
 }
 
 fn own_paths(work: Option<&OwnWork>) -> Vec<&str> {

@@ -9,6 +9,7 @@ use crate::text::{Style, Text, lines};
 use crate::words::chats::{chat_table, claim_row, conflict, cron_row, overlap_row, users_files};
 use crate::words::handoffs::candidate;
 use crate::words::operations::parked_row;
+use crate::words::phrases::branch_rows;
 use crate::words::phrases::{or_blank, section};
 use crate::words::reasons;
 use crate::words::table::table;
@@ -68,6 +69,13 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
     };
     lines![
         chat_table(&overview.chats, crate::hosts::default().profile().name),
+        section(
+            "On a branch, and still on disk",
+            overview
+                .chats
+                .iter()
+                .flat_map(|chat| branch_rows(&chat.on_branches, chat.name.as_str()))
+        ),
         section("Yours", users_files(&overview.yours)),
         section("Overlaps", overview.overlaps.iter().map(overlap_row)),
         section(

@@ -59,8 +59,9 @@ impl Tool for Arguments {
 fn still_parked(Parking { parked, report }: &Parking) -> Option<String> {
     let (parked, first) = (parked.as_ref()?, report.skipped.first()?);
     let version = shell_word(&format!(
-        "refs/jkz/parked/{}:with/{}",
-        parked.id, first.path
+        "{}:with/{}",
+        jkz_git::pin_ref(&format!("parked/{}", parked.id)),
+        first.path
     ));
     let name = shell_word(&parked.name);
     Some(format!(

@@ -4,6 +4,7 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::outcome::Outcome;
 use crate::text::Text;
+use crate::words::phrases::on_branch;
 use crate::words::phrases::{line_numbers, who};
 use jkz_proto::reply::{Involved, Owners, UsersChange};
 use jkz_proto::{Result, WorktreePath, request};
@@ -83,7 +84,17 @@ fn row(one: &Involved, here: &WorktreePath) -> String {
         facts.push(format!("changed {path}"));
     }
     if let Some(branch) = &one.sent_to {
-        facts.push(format!("sent changes there to the branch {branch}"));
+        let request = one
+            .chat
+            .on_branch
+            .as_ref()
+            .filter(|place| place.pull_request.is_some());
+        facts.push(format!(
+            "sent changes there to the branch {branch}{}",
+            request
+                .map(|place| format!(", {}", on_branch(place)))
+                .unwrap_or_default()
+        ));
     }
     if let Some(pattern) = &one.claim {
         facts.push(format!("claims {pattern}"));

@@ -1,6 +1,6 @@
 //! Pull requests, by way of GitHub's `gh`. Whatever goes wrong, a report is over within five seconds.
 
-use super::remote::Upstream;
+use crate::remote::Upstream;
 use crate::text::Text;
 use crate::words::phrases::{quote, section};
 use jkz_git::Git;
@@ -9,7 +9,7 @@ use jkz_system::child::{self, Group};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -34,131 +34,152 @@ pub struct PullRequest {
     /// Whether it is that of the current branch.
     pub own: bool,
     #[serde(skip_serializing)]
-    body: String,
+    pub body: String,
+    #[serde(alias = "baseRefName", skip_serializing)]
+    pub base: String,
+    #[serde(alias = "headRefOid", skip_serializing)]
+    pub tip: String,
     #[serde(alias = "isCrossRepository", skip_serializing)]
     is_from_fork: bool,
     #[serde(alias = "headRepositoryOwner", skip_serializing)]
     owner: Value,
 }
 
-/// A branch, and the account whose repository it is pushed to.
+/// What gh has done, or else why it has not.
+pub type Said<T> = std::result::Result<T, String>;
+
+/// A branch on GitHub.
 pub struct Branch {
+    dir: PathBuf,
     name: String,
-    owner: Option<String>,
+    /// The account that has it, if its pull request goes to another repository.
+    fork_owner: Option<String>,
+    /// That repository, where gh might take another remote's.
+    repository: Option<String>,
+}
+
+/// The host, the owner and the name in a remote's address.
+fn address(git: &Git, remote: &str, key: &str) -> Option<[String; 3]> {
+    let url = git
+        .config(&[&format!("remote.{remote}.{key}")])
+        .filter(|url| url.contains(':') && !url.starts_with("file:"))?;
+    let place = url
+        .split_once("://")
+        .map_or(url.as_str(), |(_, place)| place);
+    let (host, path) = place.rsplit('@').next()?.split_once(['/', ':'])?;
+    let mut names = path
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .rsplit('/');
+    let name = names.next()?;
+    Some([host, names.next()?, name].map(str::to_owned))
 }
 
 impl Branch {
-    pub fn pushed_to(git: &Git, remote: &str, name: &str) -> Self {
-        let url = git
-            .config(&[&format!("remote.{remote}.pushurl")])
-            .or_else(|| git.config(&[&format!("remote.{remote}.url")]));
-        let url = url.filter(|url| url.contains(':') && !url.starts_with("file:"));
+    /// The branch `name` of `remote`, whose pull request goes to `base_remote`.
+    pub fn new(git: &Git, remote: &str, base_remote: &str, name: &str) -> Self {
+        let (own, base) = (
+            address(git, remote, "pushurl").or_else(|| address(git, remote, "url")),
+            address(git, base_remote, "url"),
+        );
+        let is_fork = own
+            .as_ref()
+            .zip(base.as_ref())
+            .is_some_and(|(own, base)| own[1] != base[1]);
+        let has_several = git
+            .call(&["remote"])
+            .lines()
+            .is_ok_and(|remotes| remotes.len() > 1);
+        // Any other host may be an alias of ssh's for GitHub itself.
+        let named = |[host, owner, name]: [String; 3]| match host.contains('.')
+            && !host.contains("github.com")
+        {
+            true => format!("{host}/{owner}/{name}"),
+            false => format!("{owner}/{name}"),
+        };
         Self {
+            dir: git.top.clone(),
             name: name.into(),
-            owner: url.and_then(|url| {
-                Some(
-                    url.trim_end_matches('/')
-                        .rsplit(['/', ':'])
-                        .nth(1)?
-                        .to_owned(),
-                )
-            }),
+            fork_owner: own.filter(|_| is_fork).map(|[_, owner, _]| owner),
+            repository: base.filter(|_| has_several).map(named),
         }
     }
 
-    pub fn is_merged(&self, dir: &Path) -> bool {
-        let newest = self.pull_request(dir, "all", Instant::now() + PATIENCE);
-        newest.is_ok_and(|found| found.is_some_and(|found| found.state == "MERGED"))
+    fn ask(&self, args: &[&str], deadline: Instant) -> Said<String> {
+        let repository = self.repository.iter().flat_map(|name| ["--repo", name]);
+        said(
+            &self.dir,
+            &Vec::from_iter(args.iter().copied().chain(repository)),
+            deadline,
+        )
     }
 
-    /// Its newest pull request in this state. Gh goes by the name alone, and so lists those of others' forks too.
-    fn pull_request(
-        &self,
-        dir: &Path,
-        state: &str,
-        deadline: Instant,
-    ) -> std::result::Result<Option<PullRequest>, String> {
-        let fields = format!("{FIELDS},body,isCrossRepository,headRepositoryOwner");
-        let listed = run(
-            dir,
+    /// Its open pull request, or else its newest.
+    pub fn pull_request(&self) -> Said<Option<PullRequest>> {
+        self.pull_request_by(Instant::now() + PATIENCE_TO_OPEN)
+    }
+
+    fn pull_request_by(&self, deadline: Instant) -> Said<Option<PullRequest>> {
+        let fields =
+            format!("{FIELDS},body,baseRefName,headRefOid,isCrossRepository,headRepositoryOwner");
+        let listed = self.ask(
             &[
-                "pr", "list", "--head", &self.name, "--state", state, "--limit", "200", "--json",
+                "pr", "list", "--head", &self.name, "--state", "all", "--limit", "200", "--json",
                 &fields,
             ],
             deadline,
         )?;
-        let is_ours = |found: &PullRequest| match (found.owner["login"].as_str(), &self.owner) {
-            (Some(theirs), Some(ours)) => theirs.eq_ignore_ascii_case(ours),
-            _ => !found.is_from_fork,
+        let mut listed: Value = serde_json::from_str(&listed).map_err(|_| "gh printed no JSON")?;
+        for found in listed
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object_mut)
+        {
+            found.retain(|_, field| !field.is_null());
+        }
+        // Gh goes by the name alone, and so lists those of others' forks too.
+        let is_ours = |found: &PullRequest| match &self.fork_owner {
+            Some(ours) => found.owner["login"]
+                .as_str()
+                .is_some_and(|theirs| theirs.eq_ignore_ascii_case(ours)),
+            None => !found.is_from_fork,
         };
         let listed: Vec<PullRequest> = serde_json::from_value(listed).unwrap_or_default();
         Ok(listed
             .into_iter()
-            .find(|found| found.branch == self.name && is_ours(found)))
+            .filter(|found| found.branch == self.name && is_ours(found))
+            .min_by_key(|found| found.state != "OPEN"))
     }
-}
 
-/// The pull request to open, if the branch has none.
-pub struct Wanted<'a> {
-    pub title: &'a str,
-    pub base: Option<&'a str>,
-    /// An open one is to get that base too.
-    pub moves_base: bool,
-    pub draft: bool,
-    /// The branch is in another repository than its base.
-    pub is_fork: bool,
-}
-
-/// Returns the pull request's URL and whether it is new, or else why there is none.
-/// `body` is given the description that it has, and gives the one that it is to have.
-pub fn open_or_update(
-    git: &Git,
-    branch: &Branch,
-    wanted: &Wanted,
-    body: impl Fn(Option<&str>) -> Option<String>,
-) -> std::result::Result<(String, bool), String> {
-    let deadline = Instant::now() + PATIENCE_TO_OPEN;
-    if let Some(open) = branch.pull_request(&git.top, "open", deadline)? {
-        if let Some(base) = wanted.base.filter(|_| wanted.moves_base) {
-            said(
-                &git.top,
-                &["pr", "edit", &open.number.to_string(), "--base", base],
-                deadline,
-            )?;
-        }
-        if let Some(body) = body(Some(&open.body)).filter(|body| *body != open.body) {
-            // The commits are what matters, and they are there.
-            let _ = said(
-                &git.top,
-                &["pr", "edit", &open.number.to_string(), "--body", &body],
-                deadline,
-            );
-        }
-        return Ok((open.url, false));
+    /// Returns its address.
+    pub fn open(&self, title: &str, body: &str, base: Option<&str>, draft: bool) -> Said<String> {
+        let head = self
+            .fork_owner
+            .as_ref()
+            .map_or(self.name.clone(), |owner| format!("{owner}:{}", self.name));
+        let mut args = vec![
+            "pr", "create", "--head", &head, "--title", title, "--body", body,
+        ];
+        args.extend(base.into_iter().flat_map(|base| ["--base", base]));
+        args.extend(draft.then_some("--draft"));
+        let printed = self.ask(&args, Instant::now() + PATIENCE_TO_OPEN)?;
+        let url = printed
+            .lines()
+            .rfind(|row| row.starts_with("http"))
+            .ok_or("gh printed no URL")?;
+        Ok(line(url, 500))
     }
-    let head = match &branch.owner {
-        Some(owner) if wanted.is_fork => format!("{owner}:{}", branch.name),
-        _ => branch.name.clone(),
-    };
-    let body = body(None).unwrap_or_default();
-    let mut args = vec![
-        "pr",
-        "create",
-        "--head",
-        &head,
-        "--title",
-        wanted.title,
-        "--body",
-        &body,
-    ];
-    args.extend(wanted.base.into_iter().flat_map(|base| ["--base", base]));
-    args.extend(wanted.draft.then_some("--draft"));
-    let printed = said(&git.top, &args, deadline)?;
-    let url = printed
-        .lines()
-        .rfind(|row| row.starts_with("http"))
-        .ok_or("gh printed no URL")?;
-    Ok((line(url, 500), true))
+
+    /// `changes` are gh's options, each with its value.
+    pub fn edit(&self, number: u64, changes: &[[&str; 2]]) -> Said<()> {
+        let number = number.to_string();
+        self.ask(
+            &[&["pr", "edit", &number], changes.as_flattened()].concat(),
+            Instant::now() + PATIENCE_TO_OPEN,
+        )
+        .map(drop)
+    }
 }
 
 #[derive(Default)]
@@ -173,15 +194,17 @@ pub struct Report {
 pub fn report(git: &Git) -> Report {
     let branch = git.head().branch;
     let deadline = Instant::now() + PATIENCE;
-    let list = |args: &[&str]| -> std::result::Result<Vec<PullRequest>, String> {
+    let list = |args: &[&str]| -> Said<Vec<PullRequest>> {
         let listed = run(&git.top, &[&["pr", "list"], args].concat(), deadline)?;
         Ok(serde_json::from_value(listed).unwrap_or_default())
     };
     let find_own = || {
         let branch = branch.as_deref()?;
         let remote = Upstream::of(git, branch).map_or("origin".into(), |upstream| upstream.remote);
-        Branch::pushed_to(git, &remote, branch)
-            .pull_request(&git.top, "all", deadline)
+        let base_remote = Upstream::of_default_branch(git)
+            .map_or(remote.clone(), |default| default.in_parent(git).remote);
+        Branch::new(git, &remote, &base_remote, branch)
+            .pull_request_by(deadline)
             .ok()?
     };
     let (open, own) = std::thread::scope(|scope| {
@@ -230,7 +253,7 @@ fn issues_left_open(dir: &Path, merged: &PullRequest, deadline: Instant) -> Vec<
 }
 
 /// The issues behind GitHub's closing keywords.
-fn closed_issues(body: &str) -> std::collections::BTreeSet<u64> {
+pub fn closed_issues(body: &str) -> std::collections::BTreeSet<u64> {
     let lower = body.to_lowercase();
     let words: Vec<&str> = lower
         .split(|c: char| !c.is_alphanumeric() && c != '#')
@@ -250,18 +273,23 @@ fn closed_issues(body: &str) -> std::collections::BTreeSet<u64> {
 }
 
 /// The JSON that gh prints, or why there is none.
-fn run(dir: &Path, args: &[&str], deadline: Instant) -> std::result::Result<Value, String> {
+fn run(dir: &Path, args: &[&str], deadline: Instant) -> Said<Value> {
     serde_json::from_str(&said(dir, args, deadline)?).map_err(|_| "gh printed no JSON".into())
 }
 
 /// What gh prints, or why it failed.
-fn said(dir: &Path, args: &[&str], deadline: Instant) -> std::result::Result<String, String> {
+fn said(dir: &Path, args: &[&str], deadline: Instant) -> Said<String> {
     let mut command = Command::new("gh");
-    command.args(args).current_dir(dir).envs([
-        ("GH_PROMPT_DISABLED", "1"),
-        ("GH_NO_UPDATE_NOTIFIER", "1"),
-        ("NO_COLOR", "1"),
-    ]);
+    command
+        .args(args)
+        .current_dir(dir)
+        .envs([
+            ("GH_PROMPT_DISABLED", "1"),
+            ("GH_NO_UPDATE_NOTIFIER", "1"),
+            ("NO_COLOR", "1"),
+        ])
+        .env_remove("CLICOLOR_FORCE")
+        .env_remove("GH_FORCE_TTY");
     let output = match child::run_to_exit(&mut command, Group::Own, deadline) {
         Ok(Some(output)) => output,
         Ok(None) => return Err("gh did not answer in time".into()),
@@ -274,10 +302,24 @@ fn said(dir: &Path, args: &[&str], deadline: Instant) -> std::result::Result<Str
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     let complaint = String::from_utf8_lossy(&output.stderr);
-    match complaint.lines().find(|row| !row.trim().is_empty()) {
-        Some(first_words) => Err(format!("gh says: {}", line(first_words, 120))),
-        None => Err("gh failed, and did not say why".into()),
-    }
+    // An older gh first warns of uncommitted changes, and says what it is about to do.
+    let is_cause = |row: &&str| !row.starts_with("Warning:") && !row.starts_with("Creating ");
+    let mut cause = line(
+        &Vec::from_iter(
+            complaint
+                .lines()
+                .filter(is_cause)
+                .take_while(|row| !row.starts_with("Usage:")),
+        )
+        .join(" "),
+        300,
+    );
+    jkz_system::redact::text(&mut cause);
+    Err(if cause.is_empty() {
+        "gh failed, and did not say why".into()
+    } else {
+        format!("gh says: {cause}")
+    })
 }
 
 pub fn pull_request(request: &PullRequest) -> String {

@@ -1,6 +1,5 @@
-//! All that reaches beyond this machine: the remote, `gh`, and handoffs that travel through git.
+//! All that reaches beyond this machine: the gate, `gh`, and handoffs that travel through git.
 
+pub mod gate;
 pub mod gh;
 pub mod handoffs;
-pub mod portable;
-pub mod remote;

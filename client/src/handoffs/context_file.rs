@@ -13,12 +13,14 @@ use jkz_proto::reply::Saved;
 use jkz_proto::request::{self, ImportItem};
 use jkz_proto::text::{count, fingerprint, line, short_hash, some_of};
 use jkz_proto::{Context as _, Failure, Result, Token};
+use jkz_system::context_file::{IGNORE_FILE, ignore};
 use jkz_system::files::{append, inside, read_regular, replace};
 use std::io::Write;
 use std::path::PathBuf;
 use std::{fs, io};
 
-pub const PATH: &str = jkz_system::project::CONTEXT_FILE;
+pub use jkz_system::context_file::PATH;
+
 /// How the first line of the file begins.
 pub const STAMP_START: &str = "<!-- jkz ";
 
@@ -126,20 +128,24 @@ pub fn prepare(context: &Context, export: bool) -> Result<Option<Writable>> {
 
 impl Writable {
     pub fn write(&self, host: &dyn Host, saved: &Saved) -> Result<()> {
-        let rest = describe(host, saved);
-        let text = format!("{}\n{rest}", stamp(saved.token.as_str(), &rest));
-        self.replace_text(&text)
-            .context(format_args!("cannot write {PATH}"))
-    }
-
-    fn replace_text(&self, text: &str) -> io::Result<()> {
+        let failed = || format!("cannot write {PATH}");
+        fs::create_dir_all(self.file.parent().unwrap_or(&self.file)).context(failed())?;
         if let Some(git) = &self.git {
-            self.exclude(git)?;
+            self.exclude(git)
+                .and_then(|()| ignore(&git.top))
+                .context(failed())?;
         }
-        if let Some(folder) = self.file.parent() {
-            fs::create_dir_all(folder)?;
-        }
-        replace(&self.file, text.as_bytes())
+        let rest = match self.git.as_ref().and_then(missing_rule) {
+            Some(file) => format!(
+                "# Context\n`{}` has the last handoff. Its text would be packed with this project, so it stands here only once {file} lists this file.\n",
+                host.profile().typed("load")
+            ),
+            None if self.git.is_some() => describe(host, saved, &saved.snapshot),
+            // A tracked file is there to be committed.
+            None => describe(host, saved, &saved.snapshot.without_prompts()),
+        };
+        let text = format!("{}\n{rest}", stamp(saved.token.as_str(), &rest));
+        replace(&self.file, text.as_bytes()).context(failed())
     }
 
     fn exclude(&self, git: &Git) -> io::Result<()> {
@@ -165,15 +171,31 @@ impl Writable {
     }
 }
 
+/// The ignore file that must list the file before packers leave it out, if one still must.
+fn missing_rule(git: &Git) -> Option<&'static str> {
+    let text = |path: &str| text_of(&git.top.join(path)).unwrap_or_default();
+    let lists = |file: &str, names: &[&str]| {
+        text(file)
+            .lines()
+            .any(|rule| names.contains(&rule.trim().trim_matches('/')))
+    };
+    if lists(".gitignore", &[".claude", ".claude/*", PATH, "context.md"]) {
+        None
+    } else if text("pyproject.toml").contains("hatchling") {
+        // Hatch reads no other.
+        Some(".gitignore")
+    } else {
+        (!lists(IGNORE_FILE, &["context.md", "*"])).then_some(IGNORE_FILE)
+    }
+}
+
 /// The text of `.claude/context.md`, which with its first line comes to 10 to 20 lines.
 fn describe(
     host: &dyn Host,
     Saved {
-        token,
-        snapshot,
-        branches,
-        ..
+        token, branches, ..
     }: &Saved,
+    snapshot: &Snapshot,
 ) -> String {
     let bullets = |items: Vec<String>, most: usize| -> String {
         let items = if items.is_empty() {

@@ -7,6 +7,7 @@ use crate::words::chats::{issues, state};
 use crate::words::handoffs::candidate;
 use crate::words::own_work::need_row;
 use crate::words::phrases::{decision, for_model, job, line_numbers, quote, tasks, who};
+use crate::words::phrases::{on_branch, work_of};
 use jkz_proto::limits::{BANNER_CHARS, NOTICE_CHARS};
 use jkz_proto::reply::{Banner, Chat, ChatRef, InterfaceChange, Notice, Unjudged};
 use jkz_proto::text::{clip, count, line, short_hash, some_of};
@@ -47,6 +48,8 @@ fn chat_row(host: &Profile, chat: &Chat, here: &WorktreePath) -> String {
             .map(|issues| format!("on issue {issues}")),
         (!chat.description.is_empty()).then(|| quote(&chat.description, 70)),
         (!chat.files.is_empty()).then(|| format!("has changed {}", some_of(&chat.files, 3))),
+        chat.pull_request
+            .map(|number| format!("in pull request {number}")),
     ];
     format!(
         "{}: {}",
@@ -282,10 +285,9 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             lines,
             worktree: None,
         } => format!(
-            "{} also has uncommitted changes in {}{}. You may add beside or within those lines, but leave their words as they are.",
-            who(by),
-            line(path.as_str(), 200),
-            at_lines(lines)
+            "{} also has {}changes in {}{}{}. You may add beside or within those lines, but leave their words as they are.", who(by),
+if by.on_branch.is_some() { "" } else { "uncommitted " }, line(path.as_str(), 200), at_lines(lines),
+by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).unwrap_or_default()
         ),
         Notice::Joined {
             by,
@@ -401,8 +403,7 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             )
         }
         Notice::Continued { of, token, path } => format!(
-            "you are continuing the uncommitted work of {} in {}; its lines in the files that you work on count as yours.{}",
-            who(of),
+            "you are continuing the {} in {}; its lines in the files that you work on count as yours.{}", work_of(of),
             line(path.as_str(), 200),
             token
                 .as_ref()
@@ -427,8 +428,7 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
         } => {
             let may_add = change.now.is_some() && !change.renamed;
             format!(
-                "uncommitted work of {} uses `{}` at {}:{at}. That chat is told of your change{}.",
-                who(user),
+                "{} uses `{}` at {}:{at}. That chat is told of your change{}.", work_of(user),
                 line(&change.name, 80),
                 line(path.as_str(), 200),
                 if may_add {

@@ -2,6 +2,7 @@
 
 use super::notices::at_lines;
 use crate::shell::shell_word;
+use crate::words::phrases::work_of;
 use crate::words::phrases::{for_model, who};
 use jkz_proto::event::{Action, Effect, EventKind};
 use jkz_proto::names::{path_text, text_path};
@@ -57,6 +58,11 @@ fn effect(harm: &Harm) -> String {
     } else {
         who(&harm.to)
     };
+    let work = if harm.to.on_branch.is_some() && !harm.to_an_agent {
+        work_of(&harm.to)
+    } else {
+        format!("uncommitted work of {to}")
+    };
     let paths = some_of(&harm.paths, 6)
         + if harm.may_be_more {
             ", at the least"
@@ -64,19 +70,16 @@ fn effect(harm: &Harm) -> String {
             ""
         };
     match &harm.kind {
-        HarmKind::Replace(lines) => format!(
-            "replace uncommitted work of {to} in {paths}{}",
-            at_lines(lines)
-        ),
+        HarmKind::Replace(lines) => format!("replace {work} in {paths}{}", at_lines(lines)),
         HarmKind::Claimed(pattern) => format!(
             "change {paths}, which {to} has claimed ({})",
             line(pattern, 80)
         ),
-        HarmKind::Discard => format!("discard uncommitted work of {to} in {paths}"),
-        HarmKind::Hide => format!("stash away uncommitted work of {to} in {paths}"),
-        HarmKind::Commit => format!("stage or commit uncommitted work of {to} in {paths}"),
+        HarmKind::Discard => format!("discard {work} in {paths}"),
+        HarmKind::Hide => format!("stash away {work} in {paths}"),
+        HarmKind::Commit => format!("stage or commit {work} in {paths}"),
         HarmKind::Shelve => {
-            format!("run a git hook that takes uncommitted work of {to} in {paths} off the disk")
+            format!("run a git hook that takes {work} in {paths} off the disk")
         }
         HarmKind::TakeStash => format!("take a stash that holds work of {to} in {paths}"),
         HarmKind::Rewrite(commit) => format!(

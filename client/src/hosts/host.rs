@@ -92,6 +92,8 @@ pub struct Profile {
     pub asks_in_plan_mode: bool,
     /// Whether a tool's annotations decide if it runs without a question.
     pub trusts_annotations: bool,
+    /// It starts an MCP server without its own credentials and proxies.
+    pub strips_variables: bool,
     /// The tool that creates a cron.
     pub cron_tool: Option<&'static str>,
     /// The tool that loads further MCP tools.

@@ -52,6 +52,9 @@ pub fn run_on_disk(host: &dyn Host, call: &Call) -> Answer {
     let program = std::env::args_os().next().unwrap_or_else(|| "jkz".into());
     let mut command = Command::new(&program);
     command.args(["mcp", "--call", "--host", host.profile().name]);
+    if host.profile().strips_variables {
+        command.envs(super::variables::lacking_for(&call.tool));
+    }
     let input = json!(call).to_string();
     let finished = jkz_system::child::run(
         &mut command,

@@ -4,3 +4,4 @@ pub mod arguments;
 pub mod call;
 pub mod server;
 pub mod tool;
+mod variables;

@@ -157,8 +157,12 @@ fn reworked(view: &View, [parent, offered, staged]: [&str; 3]) -> Result<Vec<Rew
         if after != before && after != content(parent, path)? {
             reworked.push(Reworked {
                 path: RepoPath::parse(path)?,
-                before: reader.store(&before.1)?,
-                after: reader.store(&after.1)?,
+                before: reader.entry(offered, path)?.map(|entry| entry.id),
+                after: match mode {
+                    FileMode::Absent => None,
+                    FileMode::Link => Some(reader.store(&after.1)?),
+                    _ => Some(reader.git().store_as(path, &after.1)?),
+                },
                 mode,
             });
         }

@@ -1,8 +1,8 @@
 //! Making the project follow what git has done in a chat's view: its branches, and the chat's lines in the shared folder.
 
 use super::own::{Own, Place, SHOWN_FILE, Work, in_checkout};
-use crate::forge::remote::Upstream;
 use crate::history::{merge, tree_of};
+use crate::remote::Upstream;
 use crate::words::clashes::clashed;
 use crate::words::own_work::not_whole;
 use jkz_proto::names::path_text;

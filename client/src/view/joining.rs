@@ -3,7 +3,7 @@
 use super::View;
 use super::commit::said;
 use crate::context::Context;
-use crate::forge::remote::networked;
+use crate::remote::networked;
 
 use jkz_git::{Git, Head};
 use jkz_proto::{CommitId, Failure, Result};

@@ -10,6 +10,7 @@ mod following;
 mod held_hooks;
 pub mod joining;
 pub mod own;
+pub mod pushing;
 pub mod refs;
 mod submodules;
 mod tools;

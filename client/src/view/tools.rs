@@ -5,8 +5,8 @@ use super::copying::{Move, stamp};
 use jkz_git::{Git, Reader, disk};
 use jkz_proto::names::{name_to_text, path_text, text_path, text_to_name};
 use jkz_proto::{Context as _, Result};
+use jkz_system::context_file;
 use jkz_system::files::{is_plain_relative, private_dir, replace, resolve};
-use jkz_system::project::CONTEXT_FILE;
 use jkz_system::rebuilt::{self, Folder};
 use jkz_system::settings::Settings;
 use std::collections::BTreeMap;
@@ -200,7 +200,7 @@ fn is_output(real: &Path, name: &str) -> bool {
             || real.join(".git").exists()
             || name.starts_with(".claude/");
     }
-    name == CONTEXT_FILE || rebuilt::is_file(name.rsplit('/').next().unwrap_or(name))
+    context_file::leads_to(name) || rebuilt::is_file(name.rsplit('/').next().unwrap_or(name))
 }
 
 /// Each variable that leads into the checkout leads into the view.

@@ -2,6 +2,7 @@
 
 use super::handoffs::{command_row, turn_rows};
 use super::phrases::{ago, due, ending, job, labelled, or_blank, quote, section, span, tasks, who};
+use super::phrases::{branch_rows, is_on_a_branch};
 use super::table::{fit, table};
 use crate::text::{Style, Text, lines};
 use jkz_proto::Time;
@@ -55,7 +56,15 @@ fn styled_state(chat: &Chat) -> Text {
 /// The branch that it has checked out, and the one that it commits to.
 pub fn branches(chat: &Chat) -> String {
     let sent_to = chat.sent_to.as_ref().map(|branch| format!(" → {branch}"));
-    chat.branch.iter().cloned().chain(sent_to).collect()
+    let request = chat
+        .pull_request
+        .map(|number| format!(", in pull request {number}"));
+    chat.branch
+        .iter()
+        .cloned()
+        .chain(sent_to)
+        .chain(request)
+        .collect()
 }
 
 /// The hosts are shown if any chat runs in another than the `default` one.
@@ -129,7 +138,14 @@ pub fn detail(detail: &Detail, turns: usize) -> Text {
         section("Holds", detail.claims.iter().map(ToString::to_string)),
         section(
             "Uncommitted files",
-            chat.files.iter().map(|path| line(path.as_str(), 200))
+            chat.files
+                .iter()
+                .filter(|path| !is_on_a_branch(&chat.on_branches, path.as_str()))
+                .map(|path| line(path.as_str(), 200))
+        ),
+        section(
+            "On a branch, and still on disk",
+            branch_rows(&chat.on_branches, chat.name.as_str())
         ),
         section(
             "Tasks",

@@ -1,5 +1,6 @@
 //! One chat's changes alone, in words.
 
+use super::phrases::work_of;
 use super::phrases::{section, who};
 use crate::shell::shell_word;
 use jkz_proto::reply::{Along, Need, Needed, OwnWork};
@@ -120,6 +121,14 @@ pub fn need_row(
     }: &Need,
 ) -> String {
     let whose = match (chat, branch) {
+        (Some(chat), _)
+            if chat
+                .on_branch
+                .as_ref()
+                .is_some_and(|place| place.pull_request.is_some()) =>
+        {
+            format!("the {}", work_of(chat).trim_end_matches(','))
+        }
         (Some(chat), Some(branch)) => format!("the work of {} on {}", who(chat), line(branch, 80)),
         (Some(chat), None) => format!("the uncommitted work of {}", who(chat)),
         (None, _) => "changes that are the user's, or unconfirmed".into(),

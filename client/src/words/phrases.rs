@@ -1,12 +1,16 @@
 //! Small phrases, and the sections that hold them.
 
 use crate::text::{Style, Text};
+use jkz_proto::RepoPath;
 use jkz_proto::Time;
 use jkz_proto::body::{Decision, Status, Task};
 use jkz_proto::record::{Ending, Job};
 use jkz_proto::reply::ChatRef;
+use jkz_proto::reply::{OnBranch, OnBranches};
+use jkz_proto::text::some_of;
 use jkz_proto::text::{harmless, line};
 use jkz_proto::time::{DAY, HOUR, MINUTE, SECOND};
+use std::collections::BTreeMap;
 
 /// Someone's text on one line and in quotes, which it cannot close.
 pub fn quote(text: &str, most: usize) -> String {
@@ -145,4 +149,46 @@ pub fn section(heading: &str, rows: impl IntoIterator<Item = impl Into<Text>>) -
 /// An identity that an imported record may lack.
 pub fn or_blank(id: &Option<impl AsRef<str>>) -> &str {
     id.as_ref().map_or("", AsRef::as_ref)
+}
+
+/// "in pull request 4", or "on the branch tax".
+pub fn on_branch(place: &OnBranch) -> String {
+    match place.pull_request {
+        Some(number) => format!("in pull request {number}"),
+        None => format!("on the branch {}", line(&place.branch, 80)),
+    }
+}
+
+/// "uncommitted work of heron", or "work in pull request 4, by heron,". More of the sentence follows.
+pub fn work_of(chat: &ChatRef) -> String {
+    match &chat.on_branch {
+        Some(place) => format!("work {}, by {},", on_branch(place), who(chat)),
+        None => format!("uncommitted work of {}", who(chat)),
+    }
+}
+
+/// One row for each branch, with the files that it has of the chat called `by`.
+pub fn branch_rows(on_branches: &OnBranches, by: &str) -> Vec<String> {
+    let mut placed = BTreeMap::<String, Vec<&RepoPath>>::new();
+    for (path, place) in on_branches {
+        let branch = place
+            .pull_request
+            .map(|_| format!(", from the branch {}", line(&place.branch, 80)));
+        placed
+            .entry(format!(
+                "{}, by {by}{}",
+                on_branch(place),
+                branch.unwrap_or_default()
+            ))
+            .or_default()
+            .push(path);
+    }
+    placed
+        .iter()
+        .map(|(place, paths)| format!("{}: {place}", some_of(paths, 12)))
+        .collect()
+}
+
+pub fn is_on_a_branch(on_branches: &OnBranches, path: &str) -> bool {
+    on_branches.iter().any(|(known, _)| known.as_str() == path)
 }

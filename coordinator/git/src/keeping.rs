@@ -80,12 +80,27 @@ impl Git {
         found
     }
 
-    /// `wanted`, or that with a number, whichever is no branch here or on origin.
+    /// The ref that stands here for a remote's branch of this name. Origin's comes first.
+    pub fn remote_branch(&self, name: &str) -> Option<String> {
+        let mut remotes = self.call(&["remote"]).lines().ok()?;
+        remotes.sort_by_key(|remote| remote != "origin");
+        remotes
+            .iter()
+            .map(|remote| format!("refs/remotes/{remote}/{name}"))
+            .find(|tracking| self.read_ref(tracking).is_some())
+    }
+
+    /// The commit that `name` means here, or else on a remote.
+    pub fn commit_anywhere(&self, name: &str) -> Option<jkz_proto::CommitId> {
+        self.commit_of(name)
+            .or_else(|| self.commit_of(&self.remote_branch(name)?))
+    }
+
+    /// `wanted`, or that with a number, whichever is no branch here or on a remote.
     pub fn free_branch(&self, wanted: &str) -> String {
         let is_taken = |name: &str| {
-            ["heads", "remotes/origin"]
-                .iter()
-                .any(|place| self.commit_of(&format!("refs/{place}/{name}")).is_some())
+            self.commit_of(&format!("refs/heads/{name}")).is_some()
+                || self.remote_branch(name).is_some()
         };
         jkz_proto::names::numbered(wanted)
             .find(|name| !is_taken(name))

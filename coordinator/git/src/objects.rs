@@ -208,23 +208,6 @@ impl Git {
         }
     }
 
-    /// Sets refs under `refs/jkz/` in one step, and deletes those with no object.
-    pub fn pin(&self, refs: &[(String, Option<&str>)]) -> Result<()> {
-        let order = |(name, id): &(String, Option<&str>)| match id {
-            Some(id) => format!("update refs/jkz/{name} {id}\n"),
-            None => format!("delete refs/jkz/{name}\n"),
-        };
-        let settings = [
-            DURABLE[0],
-            DURABLE[1],
-            "core.logAllRefUpdates=false",
-            "core.filesRefLockTimeout=2000",
-        ];
-        self.call_with(&settings, &["update-ref", "--stdin"])
-            .input(refs.iter().map(order).collect::<String>())
-            .run()
-    }
-
     /// Merges the change from `base` to `theirs` into `ours`. The flag tells whether markers were left.
     pub fn merge_text(
         &self,

@@ -53,7 +53,7 @@ impl Git {
             .iter()
             .flat_map(|name| crate::disk::lacking_in(&self.top, other, name))
             .collect();
-        names.retain(|name| !jkz_system::project::CONTEXT_FILE.starts_with(name.as_str()));
+        names.retain(|name| !jkz_system::context_file::leads_to(name));
         names.sort_by(|one, other| (one.ends_with('/'), one).cmp(&(other.ends_with('/'), other)));
         names.dedup();
         names

@@ -4,6 +4,7 @@ use super::edit::{self, Against};
 use super::reach::{Reach, Victims};
 use super::rules::{claims_within, harm, may_commit, neighbour};
 use super::targets::{Target, reached_by, targets};
+use super::under_review;
 use super::{agents, staged};
 use crate::hub::Hub;
 use crate::model::continuing;
@@ -169,9 +170,11 @@ impl Check<'_> {
             }
             Action::Commit(Scope::Staged) => {
                 let victims = self.victims(Scope::Staged)?;
-                self.commit(staged::holding_theirs(hub, target, victims)?)
+                self.commit(Scope::Staged, staged::holding_theirs(hub, target, victims)?)?
             }
-            Action::Stage(scope) | Action::Commit(scope) => self.commit(self.victims(*scope)?),
+            Action::Stage(scope) | Action::Commit(scope) => {
+                self.commit(*scope, self.victims(*scope)?)?
+            }
             Action::Shelve => self.shelve()?,
             Action::Stash(scope) => self.stash(*scope)?,
             Action::TakeStash(which) => {
@@ -201,11 +204,13 @@ impl Check<'_> {
         Ok(self.to_each(HarmKind::Discard, victims))
     }
 
-    fn commit(&self, victims: Victims) -> Vec<Harm> {
+    fn commit(&self, scope: Scope, victims: Victims) -> Result<Vec<Harm>> {
         let victims = self.hub.with(|state| {
             without_continued(state, self.session(), self.effect, self.target, victims)
         });
-        self.to_each(HarmKind::Commit, victims)
+        let mut harms = self.to_each(HarmKind::Commit, victims);
+        harms.extend(under_review::harms(&self.reach(scope))?);
+        Ok(harms)
     }
 
     fn shelve(&self) -> Result<Vec<Harm>> {

@@ -8,8 +8,8 @@ use jkz_proto::event::{Action, Effect, Event, Scope};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::names::{path_text, text_path};
 use jkz_proto::{FileMode, RepoPath, Result, SessionId, WorktreePath};
+use jkz_system::context_file;
 use jkz_system::files::{read_regular, resolve};
-use jkz_system::project::CONTEXT_FILE;
 use jkz_system::rebuilt::{self, Folder};
 use std::fs;
 use std::path::Path;
@@ -175,7 +175,7 @@ impl Search<'_> {
             .as_ref()
             .filter(|found| found.is_file())
             .map_or(0, |found| found.len());
-        if size == 0 || path.as_str() == CONTEXT_FILE || rebuilt::is_file(name) {
+        if size == 0 || context_file::leads_to(path.as_str()) || rebuilt::is_file(name) {
             return Ok(false);
         }
         let is_a_program =

@@ -11,6 +11,7 @@ mod reach;
 mod rules;
 mod staged;
 mod targets;
+mod under_review;
 
 pub use checkpoint::checkpoint_first;
 pub use irreplaceable::is_made_by;

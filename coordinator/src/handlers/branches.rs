@@ -29,11 +29,34 @@ impl Answer<request::OwnBranches> for RequestContext<'_> {
                 .into_iter()
                 .map(with_commits)
                 .collect();
+            let earlier = authors.get(1..).unwrap_or_default();
             OwnBranches {
+                chat: state.chats.chat_ref(&self.caller.session),
+                inherited: state
+                    .branches
+                    .sent_by(earlier, &self.caller.worktree)
+                    .map(|sent| sent.branch.clone())
+                    .collect(),
+                published: state
+                    .branches
+                    .published()
+                    .map(|(branch, published)| (branch.clone(), published.clone()))
+                    .collect(),
                 sent,
                 commits: state.branches.commits_of(authors),
                 of_all,
             }
         }))
+    }
+}
+
+impl Answer<request::NotePublished> for RequestContext<'_> {
+    fn answer(&self, request: request::NotePublished) -> Result<()> {
+        self.hub.with(|state| {
+            state
+                .branches
+                .note_published(request.branch, request.published, state.now)
+        });
+        self.hub.commit()
     }
 }

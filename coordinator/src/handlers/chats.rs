@@ -6,14 +6,14 @@ use crate::checkpoints;
 use crate::hub::RequestContext;
 use crate::model::caller::Caller;
 use crate::model::handoffs::TurnOwner;
-use crate::model::{drafting, lifecycle, news, reports};
+use crate::model::{lifecycle, news, reports};
 use crate::record::{changes, head, state_file};
 use jkz_proto::names::text_path;
 use jkz_proto::record::{ClaimKind, Ending, Turn};
 use jkz_proto::reply::{self, ChatRef, Detail, Happening, Moment, Registered, Update};
 use jkz_proto::request::{
-    Answer, ChatsIn, Claim, Deregister, History, List, Overview, Purpose, Register, Segment, Show,
-    Subscribe,
+    Answer, ChatsIn, Claim, Deregister, History, IsUser, List, Overview, Purpose, Register,
+    Segment, Show, Subscribe,
 };
 use jkz_proto::{Refusal, Result, SessionId};
 
@@ -125,27 +125,26 @@ impl Answer<Show> for RequestContext<'_> {
     }
 }
 
+impl Answer<IsUser> for RequestContext<'_> {
+    fn answer(&self, _: IsUser) -> Result<bool> {
+        Ok(self.hub.with(|state| {
+            state
+                .chats
+                .get(&self.caller.actor)
+                .is_none_or(|chat| chat.host.is_none())
+        }))
+    }
+}
+
 impl Answer<Purpose> for RequestContext<'_> {
-    fn answer(&self, Purpose { branch }: Purpose) -> Result<reply::Purpose> {
+    fn answer(&self, _: Purpose) -> Result<reply::Purpose> {
         let (hub, session) = (self.hub, &self.caller.session);
         hub.recall(session);
-        let (goal, saved, later_turn) = hub.with(|state| {
-            let earlier = state.handoffs.earlier_save(session).unwrap_or_default();
-            let later_turn = state
-                .chats
-                .get(session)
-                .and_then(|chat| chat.work.turn_behind(branch.as_deref()));
-            (
-                drafting::goal(state, session, &earlier),
-                earlier.body,
-                later_turn,
-            )
-        });
-        let later: Option<Turn> =
-            later_turn.and_then(|turn| hub.store.get(&TurnOwner::Chat(session.clone()).key(turn)));
-        let goal = later.map_or(goal, |turn| turn.prompt);
+        let saved = hub
+            .with(|state| state.handoffs.earlier_save(session))
+            .unwrap_or_default()
+            .body;
         Ok(reply::Purpose {
-            goal,
             summary: saved.summary,
             decisions: saved.decisions,
         })

@@ -271,9 +271,9 @@ impl Hub {
     }
 
     /// Runs `work` while no commit is under way.
-    pub fn between_commits(&self, work: impl FnOnce()) {
+    pub fn between_commits<T>(&self, work: impl FnOnce() -> T) -> T {
         let _committing = lock(&self.committing);
-        work();
+        work()
     }
 
     /// Reads the worktree's repository without running git. None if it is no worktree.

@@ -1,7 +1,7 @@
 //! The state of commits and branches. Both go by author, so that they follow a handoff.
 
 use super::table::{Row, Stored, Table};
-use jkz_proto::reply::Sent;
+use jkz_proto::reply::{OnBranch, Published, Sent};
 use jkz_proto::{CommitId, RepoPath, Time, WorktreePath};
 use jkz_weave::lines::AuthorId;
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,16 @@ impl Row for Branch {
     const KEY: &str = "sent/";
 }
 
+#[derive(Serialize, Deserialize)]
+struct Pushed {
+    at: Time,
+    published: Published,
+}
+
+impl Row for Pushed {
+    const KEY: &str = "published/";
+}
+
 /// A change to the record of what one chat has on one branch. An operation logs it, and so can reverse it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct SentChange {
@@ -53,11 +63,38 @@ pub struct Branches {
     commits: Table<CommitId, Commit>,
     /// By the author's number and the branch's name, since several chats may commit to one branch.
     branches: Table<String, Branch>,
+    /// By the branch's name.
+    pushed: Table<String, Pushed>,
 }
 
 impl Branches {
-    pub fn tables(&mut self) -> [&mut dyn Stored; 2] {
-        [&mut self.commits, &mut self.branches]
+    pub fn tables(&mut self) -> [&mut dyn Stored; 3] {
+        [&mut self.commits, &mut self.branches, &mut self.pushed]
+    }
+
+    pub fn note_published(&mut self, branch: String, published: Published, at: Time) {
+        self.pushed.insert(branch, Pushed { at, published });
+    }
+
+    /// What an earlier branch of this name had is not the new one's.
+    pub fn note_new(&mut self, branch: &String) {
+        self.pushed.remove(branch);
+    }
+
+    pub fn published(&self) -> impl Iterator<Item = (&String, &Published)> {
+        self.pushed
+            .iter()
+            .map(|(branch, pushed)| (branch, &pushed.published))
+    }
+
+    pub fn place_of(&self, sent: &Sent) -> OnBranch {
+        OnBranch {
+            branch: sent.branch.clone(),
+            pull_request: self
+                .pushed
+                .get(&sent.branch)
+                .and_then(|pushed| pushed.published.pull_request),
+        }
     }
 
     pub fn note_commit(&mut self, commit: &CommitId, author: AuthorId, at: Time) {
@@ -229,6 +266,7 @@ impl Branches {
     pub fn forget_before(&mut self, cutoff: Time) {
         self.commits.remove_where(|commit| commit.at < cutoff);
         self.branches.remove_where(|branch| branch.at < cutoff);
+        self.pushed.remove_where(|pushed| pushed.at < cutoff);
     }
 }
 

@@ -27,6 +27,7 @@ fn describe_chat(
     (session, chat): (&SessionId, &Chat),
     viewer: &SessionId,
 ) -> reply::Chat {
+    let sent = sent_by(state, session, &chat.worktree).last();
     reply::Chat {
         session: session.clone(),
         name: chat.name.clone(),
@@ -49,14 +50,28 @@ fn describe_chat(
         seen_at: chat.seen_at,
         ended: chat.ended,
         you: session == viewer,
+        on_branches: on_branches(state, session),
         files: state.ownership.paths_of(session, LISTED_FILES),
-        sent_to: sent_by(state, session, &chat.worktree)
-            .last()
-            .map(|sent| sent.branch.clone()),
+        sent_to: sent.map(|sent| sent.branch.clone()),
+        pull_request: sent.and_then(|sent| state.branches.place_of(sent).pull_request),
         tasks_done: chat.tasks.0,
         tasks_total: chat.tasks.1,
         activity: Vec::new(),
     }
+}
+
+pub fn on_branches(state: &State, session: &SessionId) -> reply::OnBranches {
+    if state
+        .chats
+        .worktree_of(session)
+        .is_none_or(|worktree| sent_by(state, session, worktree).next().is_none())
+    {
+        return Vec::new();
+    }
+    let files = state.ownership.files_of(session).take(LISTED_FILES);
+    files
+        .filter_map(|file| Some((file.path.clone(), state.branch_with(session, file)?)))
+        .collect()
 }
 
 pub(super) fn sent_by<'a>(

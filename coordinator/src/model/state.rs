@@ -14,6 +14,7 @@ use super::ownership::{Epoch, Ownership};
 use super::table::{Row, Single, Stored};
 use super::worktrees::Worktrees;
 use jkz_proto::WorktreePath;
+use jkz_proto::reply::OnBranch;
 use jkz_proto::reply::{ChatRef, Happening, Moment, Notice};
 use jkz_proto::{RepoFile, SessionId, Time};
 use jkz_weave::lines::AuthorId;
@@ -159,8 +160,22 @@ impl State {
 
     /// The chat, described by the request that led to its changes in `file`.
     pub fn owner_ref(&self, session: &SessionId, file: &RepoFile) -> ChatRef {
-        self.chats
-            .chat_ref_at(session, self.changed_at(session, file))
+        ChatRef {
+            on_branch: self.branch_with(session, file),
+            ..self
+                .chats
+                .chat_ref_at(session, self.changed_at(session, file))
+        }
+    }
+
+    /// The branch that has the chat's changes in the file, unless it has made more since.
+    pub fn branch_with(&self, session: &SessionId, file: &RepoFile) -> Option<OnBranch> {
+        let sent = self
+            .branches
+            .sent_by(self.ownership.authors.all_of(session), &file.worktree);
+        let sent = sent.filter(|sent| sent.paths.contains(&file.path)).last()?;
+        (self.changed_at(session, file) <= self.branches.sent_at(sent))
+            .then(|| self.branches.place_of(sent))
     }
 
     /// The chat that holds `author`, if its work is guarded.

@@ -180,6 +180,7 @@ mod tests {
     fn each_side_hears_once_of_each_file_in_conflict() {
         let side = |id| {
             vec![ChatRef {
+                on_branch: None,
                 session: session(id),
                 name: ChatName::parse(id).unwrap(),
                 description: String::new(),

@@ -30,7 +30,10 @@ impl Answer<MoveBranch> for ChangeContext<'_> {
         })?;
         if let (Some(sent), Some(_)) = (&request.sent, &report.id) {
             self.announce_commit(&sent.paths);
-            self.note_sent_to(&sent.branch);
+        }
+        if request.from.is_none() && !is_overtaken {
+            self.hub
+                .with(|state| state.branches.note_new(&request.branch));
         }
         Ok((!is_overtaken).then_some(report))
     }
@@ -93,14 +96,6 @@ impl ChangeContext<'_> {
                 .branches
                 .sending(authors, &self.caller.worktree, sent.clone(), state.now)
         })
-    }
-
-    pub(super) fn note_sent_to(self, branch: &str) {
-        self.hub.with(|state| {
-            state
-                .chats
-                .change_work(&self.caller.session, |work| work.note_sent(branch))
-        });
     }
 
     pub(super) fn announce_commit<'p>(self, paths: impl IntoIterator<Item = &'p RepoPath>) {

@@ -34,12 +34,12 @@ impl Answer<Follow> for ChangeContext<'_> {
         if report.id.is_some() && !request.made.is_empty() {
             self.announce_commit(&self.committed_paths(&request));
         }
-        if let Some(sent) = request
-            .sent
-            .last()
-            .filter(|sent| !is_overtaken && !sent.paths.is_empty())
+        for made in request
+            .branches
+            .iter()
+            .filter(|change| change.from.is_none() && !is_overtaken)
         {
-            self.note_sent_to(&sent.branch);
+            self.hub.with(|state| state.branches.note_new(&made.branch));
         }
         Ok((!is_overtaken).then_some(report))
     }

@@ -2,9 +2,10 @@
 
 use super::ChangeContext;
 use super::planner::Planner;
-use jkz_proto::Result;
+use jkz_git::Entry;
 use jkz_proto::reply::{Report, Reworked, SkipReason};
 use jkz_proto::request::{Answer, Rework};
+use jkz_proto::{FileMode, Result};
 use jkz_weave::lines::merge_texts;
 
 impl Answer<Rework> for ChangeContext<'_> {
@@ -35,11 +36,15 @@ fn rework(
     }: &Reworked,
 ) -> Result<()> {
     let now = planner.open(path)?;
-    let merged = merge_texts(
-        &now.known.present,
-        &planner.reader.blob(before)?,
-        &planner.reader.blob(after)?,
-    );
+    let text = |id: &Option<String>| match id.clone() {
+        Some(id) => planner.reader.checked_out(&Entry {
+            path: path.to_string(),
+            mode: if mode.exists() { *mode } else { FileMode::File },
+            id,
+        }),
+        None => Ok(Vec::new()),
+    };
+    let merged = merge_texts(&now.known.present, &text(before)?, &text(after)?);
     match merged {
         Some(merged)
             if (mode.exists() || merged.is_empty())

@@ -16,6 +16,7 @@ pub mod git_state;
 pub mod head;
 pub mod interfaces;
 pub mod judging;
+pub mod locking;
 pub mod merged;
 pub mod moves;
 pub mod needs;

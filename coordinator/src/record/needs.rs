@@ -4,6 +4,7 @@ use super::file::{Record, checked_out};
 use crate::hub::Hub;
 use crate::model::ownership::Opened;
 use jkz_git::Reader;
+use jkz_proto::reply::ChatRef;
 use jkz_proto::reply::{Need, Needed};
 use jkz_proto::{RepoFile, RepoPath, Result, WorktreePath};
 use jkz_weave::lines::{AuthorId, Weave, replacements};
@@ -136,7 +137,10 @@ pub fn need(
     author: AuthorId,
 ) -> Need {
     hub.with(|state| {
-        let chat = state.guarded_chat(author);
+        let chat = state.guarded_chat(author).map(|chat| ChatRef {
+            on_branch: state.branch_with(&chat.session, &found_in),
+            ..chat
+        });
         let authors = chat.as_ref().map_or(&[][..], |chat| {
             state.ownership.authors.all_of(&chat.session)
         });

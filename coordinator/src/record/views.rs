@@ -1,7 +1,9 @@
 //! Removing the views that nobody needs. The next command that wants one makes it again.
 
 use crate::hub::Hub;
-use jkz_proto::SessionId;
+use jkz_git::Git;
+use jkz_proto::names::text_path;
+use jkz_proto::{Result, SessionId};
 use jkz_system::files::append;
 use jkz_system::project::CHECKOUT_FILE;
 use jkz_system::views::{self, CHAT_FILE};
@@ -35,16 +37,47 @@ fn remove(view: &Path) -> bool {
         && begin().and_then(|()| fs::remove_dir_all(view)).is_ok()
 }
 
-/// Removes those of ended chats, and then the user's and spare ones while all are over `cap` bytes.
-pub fn remove_finished(hub: &Hub, cap: Option<u64>) {
+fn list(hub: &Hub) -> Vec<PathBuf> {
     let entries = fs::read_dir(views::folder(&hub.project))
         .into_iter()
         .flatten()
         .flatten();
-    let mut all: Vec<PathBuf> = entries
+    entries
         .map(|entry| entry.path())
         .filter(|view| view.is_dir())
-        .collect();
+        .collect()
+}
+
+/// Gives every view the files of this filter as git stores them.
+pub fn check_out_unfiltered(hub: &Hub, filter: &str) -> Result<()> {
+    let settings = ["smudge=", "process=", "required=false"]
+        .map(|setting| format!("filter.{filter}.{setting}"));
+    for view in list(hub) {
+        let Some(git) = Git::of(&hub.project).map(|project| Git::exactly(&view, &project)) else {
+            continue;
+        };
+        let on_files = |args: &[&str]| {
+            git.call_with(&settings.each_ref().map(String::as_str), args)
+                .env("GIT_INDEX_FILE", view.join(".git/files"))
+        };
+        // What a kill has left of a view may be no repository.
+        let Ok(paths) = on_files(&["ls-files", "-z", &format!(":(attr:filter={filter})")]).fields()
+        else {
+            continue;
+        };
+        for path in &paths {
+            let _ = fs::remove_file(view.join(text_path(path)));
+        }
+        on_files(&["checkout-index", "-fq", "--"])
+            .args(&paths)
+            .run()?;
+    }
+    Ok(())
+}
+
+/// Removes those of ended chats, and then the user's and spare ones while all are over `cap` bytes.
+pub fn remove_finished(hub: &Hub, cap: Option<u64>) {
+    let mut all = list(hub);
     let chat_of = |view: &Path| {
         SessionId::try_from(fs::read_to_string(view.join(".git").join(CHAT_FILE)).ok()?).ok()
     };
@@ -63,7 +96,7 @@ pub fn remove_finished(hub: &Hub, cap: Option<u64>) {
 }
 
 /// Release 0.2.0 kept its views among git's worktrees.
-pub fn remove_scratch_worktrees(git: &jkz_git::Git) {
+pub fn remove_scratch_worktrees(git: &Git) {
     for linked in fs::read_dir(git.dirs.common.join("worktrees"))
         .into_iter()
         .flatten()

@@ -11,7 +11,9 @@ use crate::model::outbox::{Chore, Round};
 
 use crate::model::{lifecycle, news};
 use crate::record::interfaces::compare_queued;
-use crate::record::{changes, conflicts, dependence, head, moves, scan, state_file, upkeep, views};
+use crate::record::{
+    changes, conflicts, dependence, head, locking, moves, scan, state_file, upkeep, views,
+};
 use jkz_proto::Result;
 use jkz_proto::process::Process;
 use jkz_proto::record::Ending;
@@ -49,7 +51,10 @@ impl Round {
                 save::finish_automatic(hub);
                 hub.with(crate::model::finished::settle);
             }
-            Self::Views => views::remove_finished(hub, None),
+            Self::Views => {
+                views::remove_finished(hub, None);
+                locking::follow_filters(hub)?;
+            }
             Self::Predict => conflicts::predict_for_chats(hub)?,
             Self::Moves => moves::tell(hub),
             Self::Interfaces => compare_queued(hub),
@@ -68,6 +73,7 @@ impl Round {
                 head::check_head(hub, worktree);
                 record(hub)?;
                 scan::follow_head(hub, worktree);
+                locking::follow_filters(hub)?;
                 hub.with(crate::model::finished::settle);
             }
         }

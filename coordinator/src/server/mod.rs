@@ -16,10 +16,12 @@ mod watch_files;
 
 use crate::handlers::handoffs::save;
 use crate::hub::Hub;
+use crate::log::log;
 use crate::model::client::Client;
 use crate::model::lifecycle;
 use crate::model::outbox::Chore;
 use crate::record::changes;
+use crate::record::locking;
 use instance::InstanceLock;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions};
@@ -135,6 +137,7 @@ async fn serve(
     if hub.store.is_sound() {
         changes::record_all(hub);
         save::finish_automatic(hub);
+        locking::follow_filters(hub).unwrap_or_else(log);
     }
     let committed = hub.commit();
     hub.store.close();

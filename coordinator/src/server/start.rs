@@ -12,6 +12,7 @@ use crate::model::state::State;
 use crate::model::{events, lifecycle};
 use crate::operations::{interrupted, parked};
 use crate::record::head;
+use crate::record::locking;
 use crate::store::migrate::migrate;
 use crate::store::{Mishap, PLACE, Store};
 use jkz_proto::Result;
@@ -70,6 +71,7 @@ pub fn open_hub(
     }
     interrupted::settle_at_start(&hub);
     spool::drain(&hub);
+    locking::follow_filters(&hub).unwrap_or_else(log);
     hub.with(|state| find_processes(state, processes));
     for worktree in hub.with(|state| state.chats.live_worktrees()) {
         head::check_head(&hub, &worktree);

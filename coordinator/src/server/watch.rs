@@ -118,8 +118,10 @@ fn chores_for(hub: &Hub, path: &Path, worktrees: &BTreeSet<WorktreePath>) -> Vec
     };
     let is_ref = (in_git.starts_with("refs") || in_git.starts_with("reftable"))
         && path.extension().is_none_or(|ending| ending != "lock");
-    let relevant =
-        is_ref || path.ends_with("HEAD") || path.ends_with("index") || path.ends_with("index.lock");
+    let relevant = is_ref
+        || ["HEAD", "index", "index.lock", "config"]
+            .iter()
+            .any(|name| path.ends_with(name));
     if !relevant {
         return Vec::new();
     }

@@ -8,6 +8,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ type Result<T> = std::result::Result<T, Error>;
 
 pub struct StoreFile {
     pub path: PathBuf,
-    inode: u64,
+    inode: AtomicU64,
     held: Mutex<Held>,
 }
 
@@ -66,7 +67,7 @@ impl StoreFile {
         };
         Ok(Self {
             path: path.to_owned(),
-            inode: found.ino(),
+            inode: found.ino().into(),
             held: Mutex::new(held),
         })
     }
@@ -75,7 +76,7 @@ impl StoreFile {
     fn length(&self) -> Option<u64> {
         fs::metadata(&self.path)
             .ok()
-            .filter(|found| found.ino() == self.inode)
+            .filter(|found| found.ino() == self.inode.load(Relaxed))
             .map(|found| found.len())
     }
 
@@ -141,6 +142,16 @@ impl StoreFile {
         }
         drop(database);
         written
+    }
+
+    /// Puts the `database` at `draft` in this file's place.
+    pub fn replace(&self, draft: &Path, database: Database) -> io::Result<()> {
+        let (mut held, found) = (lock(&self.held), fs::metadata(draft)?);
+        fs::rename(draft, &self.path)?;
+        self.inode.store(found.ino(), Relaxed);
+        (held.database, held.length) = (Some(Arc::new(database)), found.len());
+        drop(held);
+        fs::File::open(self.path.parent().unwrap_or(&self.path))?.sync_all()
     }
 
     fn database(&self) -> Result<Arc<Database>> {

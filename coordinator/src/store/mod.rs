@@ -225,6 +225,32 @@ impl Store {
         Ok(())
     }
 
+    /// Copies the rows to a new file, since deleted ones linger in the old one's free pages. Nobody may commit meanwhile.
+    pub fn rewrite(&self) -> Result<()> {
+        let draft = self.file.path.with_extension("new");
+        let _ = std::fs::remove_file(&draft);
+        let copy = |old: &redb::Database| {
+            let new = file::builder().create(&draft)?;
+            let mut transaction = new.begin_write()?;
+            transaction.set_quick_repair(true);
+            let mut table = transaction.open_table(ROWS)?;
+            for row in old.begin_read()?.open_table(ROWS)?.iter()? {
+                let (key, value) = row?;
+                table.insert(key.value(), value.value())?;
+            }
+            drop(table);
+            transaction.commit()?;
+            Ok(new)
+        };
+        let new = self
+            .file
+            .with(copy)
+            .map_err(|cause| unwritable(&draft, cause))?;
+        self.file
+            .replace(&draft, new)
+            .map_err(|cause| unwritable(&draft, cause))
+    }
+
     pub fn has_pending(&self) -> bool {
         !lock(&self.buffer).pending.is_empty()
     }

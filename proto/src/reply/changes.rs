@@ -166,6 +166,32 @@ pub struct OwnBranches {
     pub commits: Vec<CommitId>,
     /// What any chat has sent from this worktree, each with that chat's commits.
     pub of_all: Vec<(Sent, Vec<CommitId>)>,
+    pub chat: ChatRef,
+    /// Those of its branches that an earlier chat was the last to commit to.
+    pub inherited: Vec<String>,
+    /// By branch, whoever has pushed it.
+    pub published: std::collections::BTreeMap<String, Published>,
+}
+
+/// What `jkz pr` has made of a branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Published {
+    /// Its last commit that the remote is known to have had.
+    pub pushed: CommitId,
+    pub pull_request: Option<u64>,
+    pub is_merged: bool,
+    /// The part of the description that jkz last wrote, and whether the chat gave that.
+    pub text: String,
+    pub is_given: bool,
+    /// The fingerprints of the saved summary and decisions that are this branch's.
+    pub saved: Vec<u64>,
+}
+
+/// Where lines are that the checkout's commit lacks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OnBranch {
+    pub branch: String,
+    pub pull_request: Option<u64>,
 }
 
 /// Where a line, or the lines of a file, came from.
@@ -189,3 +215,6 @@ pub struct Origin {
     pub decisions: Vec<crate::body::Decision>,
     pub token: Option<crate::Token>,
 }
+
+/// The files in which all of a chat's changes are on a branch.
+pub type OnBranches = Vec<(RepoPath, OnBranch)>;

@@ -44,6 +44,9 @@ pub struct ChatRef {
     pub name: ChatName,
     pub description: String,
     pub live: bool,
+    /// The branch that has all its changes in the file that is spoken of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_branch: Option<super::OnBranch>,
 }
 
 /// In the order in which chats need their user.
@@ -85,6 +88,9 @@ pub struct Chat {
     /// The branch that it last committed to without checking it out.
     #[serde(default)]
     pub sent_to: Option<String>,
+    /// That branch's.
+    pub pull_request: Option<u64>,
+    pub on_branches: super::OnBranches,
     pub tasks_done: usize,
     pub tasks_total: usize,
     /// Events in each of the last minutes, oldest first.
@@ -108,7 +114,6 @@ pub struct Detail {
 /// What a chat has to say in a pull request. Nothing in it is from a handoff that the chat has not saved or loaded.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Purpose {
-    pub goal: String,
     pub summary: String,
     pub decisions: Vec<Decision>,
 }

@@ -35,6 +35,7 @@ pub struct Saved {
     /// Whether the chat's process is known and may be signalled, so that `--exit` can end it.
     pub exiting: bool,
     pub parked: Vec<super::Parked>,
+    pub on_branches: super::OnBranches,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -30,6 +30,7 @@ pub struct Load {
     pub inherited: Vec<RepoPath>,
     /// What its chat has parked.
     pub parked: Vec<super::Parked>,
+    pub on_branches: super::OnBranches,
     /// Crons for the caller, and nobody else, to create again.
     pub recreate: Vec<Job>,
     pub crons_to_leave: Vec<(Job, LeaveCron)>,

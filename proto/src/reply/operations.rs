@@ -237,12 +237,12 @@ pub struct Clash {
     pub sent_to: Option<String>,
 }
 
-/// A file of a chat's view, before and after a git hook. The blobs have its bytes as they would be on disk.
+/// A file of a chat's view, before and after a git hook. The blobs are as git stores them, and None for no file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reworked {
     pub path: RepoPath,
-    pub before: String,
-    pub after: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
     pub mode: FileMode,
 }
 

@@ -7,6 +7,8 @@ mod named;
 mod patterns;
 mod unnamed;
 
+pub use named::is_secret_setting;
+
 use jkz_proto::body::Body;
 use jkz_proto::event::Event;
 use jkz_proto::limits::TURN_BYTES;
@@ -14,12 +16,23 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use std::ops::Range;
 
-const MARK: &str = "[REDACTED]";
+pub const MARK: &str = "[REDACTED]";
+
+/// Where `text` has secrets. They may overlap.
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    [patterns::find(text), named::find(text), unnamed::find(text)].concat()
+}
+
+/// Only those that a provider has issued, by their looks. A password that someone made up is none.
+pub fn find_issued(text: &str) -> Vec<Range<usize>> {
+    let mut found = patterns::find(text);
+    found.retain(|secret| secret.len() >= 20 && looks::is_random(&text[secret.clone()]));
+    found
+}
 
 /// Takes the secrets out of `text`.
 pub fn text(text: &mut String) {
-    let mut secrets: Vec<Range<usize>> =
-        [patterns::find(text), named::find(text), unnamed::find(text)].concat();
+    let mut secrets = find(text);
     if secrets.is_empty() {
         return;
     }

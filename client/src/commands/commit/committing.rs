@@ -6,7 +6,7 @@ use crate::view::commit::{Committed, commit};
 use crate::words::operations::reworked;
 use jkz_git::{Entry, Reader};
 use jkz_proto::reply::{OwnWork, Reworked};
-use jkz_proto::{CommitId, RepoPath, Result, request};
+use jkz_proto::{CommitId, Failure, RepoPath, Result, request};
 
 pub struct CommitContext<'a> {
     pub context: &'a Context,
@@ -26,6 +26,11 @@ pub enum Attempt {
     BuildsOn(String),
     /// The branch has moved meanwhile.
     Overtaken,
+}
+
+pub fn no_message() -> Failure {
+    Failure::usage("nothing was committed, since there is no message for the commit")
+        .hint("give one with -m. It will be published")
 }
 
 pub struct Made {
@@ -70,6 +75,9 @@ impl CommitContext<'_> {
         let before = reader.tree_with(parent, &[])?;
         if tree == before && parents.len() < 2 {
             return Ok(None);
+        }
+        if message.trim().is_empty() {
+            return Err(no_message());
         }
         let mut committed = commit(self.context, branch, parents, tree, message)?;
         let came_back = self.bring_back(std::mem::take(&mut committed.reworked))?;

@@ -4,6 +4,7 @@ mod committing;
 mod on_branch;
 mod on_head;
 mod placing;
+pub mod sent_lines;
 pub mod stacking;
 
 use crate::cli::command::{Command, Invocation};
@@ -20,6 +21,7 @@ use crate::words::own_work::{
     unconfirmed, unowned,
 };
 use crate::words::phrases::section;
+pub use committing::no_message;
 use committing::{Attempt, CommitContext, Made};
 use jkz_proto::reply::OwnWork;
 use jkz_proto::text::{count, short_hash, some_of};
@@ -157,7 +159,7 @@ pub struct CommitOptions {
 
 pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
     let reader = context.reader()?;
-    if options.message.trim().is_empty() {
+    if options.message.trim().is_empty() && !options.is_for_a_pull_request {
         return Err(Failure::usage("the commit message is empty").hint("give one with -m"));
     }
     let Choice {
@@ -240,7 +242,7 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
         };
         let attempt = match other_branch {
             Some(name) => on_branch::commit(&mut committing, name, base.as_ref(), options)?,
-            None => on_head::commit(&mut committing, checked_out.as_deref())?,
+            None => on_head::commit(&mut committing, checked_out.as_deref(), options)?,
         };
         let made = match attempt {
             Attempt::Overtaken => continue,

@@ -87,6 +87,10 @@ pub fn commit(
     let may_stack = |lower: &str| {
         base.is_none()
             && tip.is_none()
+            && own
+                .published
+                .get(lower)
+                .is_none_or(|published| !published.is_merged)
             && (!options.is_for_a_pull_request || is_all_pushed(git, lower))
     };
     let work = match put_on(committing, options, name, &own, &starts, &may_stack)? {
@@ -174,17 +178,17 @@ fn copy_local_commits(committing: &CommitContext, name: &str, placed: &Placed) -
 
 /// As with `git switch`, a name that only the remote has means that branch.
 fn track_remote_branch(committing: &CommitContext, name: &str) -> Result<()> {
-    let (git, remote) = (
-        committing.reader.git(),
-        format!("refs/remotes/origin/{name}"),
-    );
-    let (None, Some(tip)) = (
-        git.read_ref(&format!("refs/heads/{name}")),
-        git.commit_of(&remote),
-    ) else {
+    let git = committing.reader.git();
+    let is_new = git.read_ref(&format!("refs/heads/{name}")).is_none();
+    let remote = is_new.then(|| git.remote_branch(name)).flatten();
+    let Some((tip, remote)) = remote
+        .as_ref()
+        .and_then(|remote| git.commit_of(remote))
+        .zip(remote)
+    else {
         return Ok(());
     };
-    let detail = format!("Start from origin/{name}");
+    let detail = format!("Start from {}", remote.trim_start_matches("refs/remotes/"));
     committing.context.operate(request::MoveBranch::plain(
         committing.command,
         &detail,

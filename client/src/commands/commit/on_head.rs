@@ -1,28 +1,42 @@
 //! Committing to the branch that is checked out.
 
+use super::CommitOptions;
 use super::committing::{Attempt, CommitContext};
+use super::placing::{Placed, make_whole};
+use super::sent_lines::{laid_on, place_of, with_lines};
+use crate::history::{Moved, merge, tree_of};
 use crate::own_tree::own_tree;
+use crate::shell::shell_word;
+use crate::words::phrases::on_branch;
 use jkz_git::Entry;
 use jkz_proto::reply::CommittedFile;
-use jkz_proto::{RepoPath, Result, request};
+use jkz_proto::text::some_of;
+use jkz_proto::{CommitId, Failure, RepoPath, Result, request};
 
-pub fn commit(committing: &mut CommitContext, branch: Option<&str>) -> Result<Attempt> {
+pub fn commit(
+    committing: &mut CommitContext,
+    branch: Option<&str>,
+    options: &CommitOptions,
+) -> Result<Attempt> {
     let (reader, work) = (committing.reader, committing.work);
     let parents = Vec::from_iter(work.head.as_deref());
-    let Some(draft) = committing.draft(
-        branch,
-        &parents,
-        &own_tree(reader, work)?,
-        committing.message,
-    )?
-    else {
+    let all = own_tree(reader, work)?;
+    // To name the checkout's branch is to ask for all of the lines there.
+    let tree = match &work.head {
+        Some(head) if options.branch.is_none() => {
+            without_sent_lines(committing, options, branch, head, &all)?
+        }
+        _ => all.clone(),
+    };
+    let Some(draft) = committing.draft(branch, &parents, &tree, committing.message)? else {
         return Ok(Attempt::Nothing);
     };
 
     let committed = |entry: &Entry| {
         let path = RepoPath::parse(&entry.path)?;
         Ok(CommittedFile {
-            is_shared: work.foreign.contains(&path),
+            is_shared: work.foreign.contains(&path)
+                || reader.entry(&tree, &entry.path)? != reader.entry(&all, &entry.path)?,
             path,
             mode: entry.mode,
             blob: entry.id.clone(),
@@ -41,4 +55,81 @@ pub fn commit(committing: &mut CommitContext, branch: Option<&str>) -> Result<At
         Some(_) => Ok(Attempt::Made(draft.finish()?)),
         None => Ok(Attempt::Overtaken),
     }
+}
+
+/// The chat's work, `all`, without what it has on other branches.
+fn without_sent_lines(
+    committing: &mut CommitContext,
+    options: &CommitOptions,
+    checked_out: Option<&str>,
+    head: &CommitId,
+    all: &str,
+) -> Result<String> {
+    let (reader, own) = (
+        committing.reader,
+        committing.context.ask(request::OwnBranches {})?,
+    );
+    let unchanged = tree_of(reader, head)?;
+    let (mut with_sent, mut places) = (unchanged.clone(), Vec::new());
+    for sent in with_lines(reader, &own)
+        .into_iter()
+        .filter(|sent| Some(sent.branch.as_str()) != checked_out)
+    {
+        let laid = laid_on(reader, &with_sent, sent)?;
+        if laid != with_sent
+            && committing
+                .work
+                .files
+                .iter()
+                .any(|file| sent.paths.contains(&file.path))
+        {
+            places.push(place_of(&own, &sent.branch));
+            with_sent = laid;
+        }
+    }
+    let Some(last) = places.last() else {
+        return Ok(all.to_owned());
+    };
+    let there = some_of(&Vec::from_iter(places.iter().map(on_branch)), 3);
+    let way = match own.published.get(&last.branch) {
+        Some(published) if published.is_merged => {
+            "that has been merged, so run `jkz pull` first".into()
+        }
+        Some(_) => format!(
+            "`jkz pr --branch {}` goes on there",
+            shell_word(&last.branch)
+        ),
+        None => format!("`--branch {}` commits there", shell_word(&last.branch)),
+    };
+    let refusal = |why: &str| {
+        let here = checked_out.map(|name| {
+            format!(
+                ". `--branch {}` commits all your lines here, those too",
+                shell_word(name)
+            )
+        });
+        Failure::no(format!(
+            "nothing was committed, since your changes {why} {there}"
+        ))
+        .hint(format!("{way}{}", here.unwrap_or_default()))
+    };
+    let tree =
+        merge(reader, [head, &with_sent, all])?.map_err(|_| refusal("build on your lines"))?;
+    if tree == unchanged {
+        return Err(refusal("are all"));
+    }
+    let mut placed = Placed {
+        start: head.clone(),
+        local: Moved::nothing(head),
+        tree,
+        own_commits: 0,
+        other_commits: 0,
+    };
+    if !options.choice.alone {
+        make_whole(reader, &mut placed, all).map_err(|_| refusal("need your lines"))?;
+    }
+    committing
+        .notes
+        .push(format!("Your lines {there} are left out."));
+    Ok(placed.tree)
 }

@@ -1,5 +1,6 @@
 //! Putting a chat's work on the start of a branch, without what others have committed here.
 
+use super::sent_lines::{laid_on, part_in, with_lines};
 use crate::history::{self, Merge, Moved, merge, tree_of};
 use jkz_git::{Entry, Git, Reader};
 use jkz_proto::reply::{OwnBranches, Sent};
@@ -31,16 +32,13 @@ pub fn starts(
     tip: Option<&str>,
 ) -> Result<Vec<CommitId>> {
     let upstream = match base {
-        Some(base) => git
-            .commit_of(base)
-            .or_else(|| git.commit_of(&format!("origin/{base}")))
-            .ok_or_else(|| {
-                Failure::usage(format!(
-                    "`{}` is not a branch or a commit here",
-                    line(base, 80)
-                ))
-                .hint("`git branch -a` lists the branches")
-            })?,
+        Some(base) => git.commit_anywhere(base).ok_or_else(|| {
+            Failure::usage(format!(
+                "`{}` is not a branch or a commit here",
+                line(base, 80)
+            ))
+            .hint("`git branch -a` lists the branches")
+        })?,
         None => {
             let upstream = super::stacking::upstream(git);
             upstream
@@ -73,29 +71,31 @@ pub fn place(
     [head, under, view]: [&str; 3],
 ) -> Result<Placed> {
     let mut conflicts = Vec::new();
+    let has_been_merged = |commit: &str| {
+        own.published.values().any(|published| {
+            published.is_merged && reader.git().is_ancestor(commit, &published.pushed)
+        })
+    };
     for start in starts {
         let local = history::commits_beyond(reader, start, head)?;
         let commits: Vec<CommitId> = local
             .iter()
-            .filter(|commit| own.commits.contains(commit))
+            .filter(|commit| own.commits.contains(commit) && !has_been_merged(commit))
             .cloned()
             .collect();
         let (moved, merged): (Moved, Merge) = match history::move_onto(reader, &commits, start)? {
             Ok(moved) => {
-                let mut merged = merge(reader, [moved.last(), under, view])?;
-                // On a branch of the chat's own, a line that both change is changed from what that one has.
-                let is_there = |sent: &&Sent| {
-                    reader
-                        .git()
-                        .commit_of(&format!("refs/heads/{}", sent.branch))
-                        .as_ref()
-                        == Some(start)
+                let merged = match merge(
+                    reader,
+                    [
+                        moved.last(),
+                        &with_lines_of(reader, own, start, under)?,
+                        view,
+                    ],
+                )? {
+                    Ok(tree) => Ok(tree),
+                    Err(_) => merge(reader, [moved.last(), under, view])?,
                 };
-                if let Some(lower) = own.sent.iter().find(is_there).filter(|_| merged.is_err())
-                    && let Ok(sent) = merge(reader, [head, &lower.head, &lower.view])?
-                {
-                    merged = merge(reader, [moved.last(), &sent, view])?;
-                }
                 (moved, merged)
             }
             Err(paths) => (Moved::nothing(start), Err(paths)),
@@ -118,6 +118,17 @@ pub fn place(
         some_of(&conflicts, 6)
     ))
     .hint("to publish those commits too, repeat this with `--base HEAD`"))
+}
+
+/// `under` with the chat's lines that `start` has from its branches. The new work is what it has changed since.
+fn with_lines_of(reader: &Reader, own: &OwnBranches, start: &str, under: &str) -> Result<String> {
+    let mut tree = under.to_owned();
+    for sent in with_lines(reader, own) {
+        if let Some(part) = part_in(reader, own, sent, start)? {
+            tree = laid_on(reader, &tree, &part)?;
+        }
+    }
+    Ok(tree)
 }
 
 /// What the chat has sent to another branch is that branch's, unless the new work builds on it or this branch has it
@@ -145,6 +156,9 @@ pub fn leave_out_other_branches(
         .filter(|sent| sent.branch != name)
         .filter(exists)
     {
+        if part_in(reader, own, other, &placed.start)?.is_some() {
+            continue;
+        }
         let theirs = other.own_tree.as_ref().unwrap_or(&other.tree);
         let without = |tree: &str| merge(reader, [tree, theirs, &other.start]);
         let has_it = |tree: &str| Ok::<_, Failure>(without(tree)? != Ok(tree_of(reader, tree)?));

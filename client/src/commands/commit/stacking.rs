@@ -1,7 +1,7 @@
 //! Which commit a chat's branch starts from, when its work needs what is on another branch.
 
 use super::CommitOptions;
-use crate::forge::remote::Upstream;
+use crate::remote::{Upstream, branch_there};
 use jkz_coordinator::is_merged;
 use jkz_git::{Git, Reader};
 use jkz_proto::reply::{OwnBranches, OwnWork};
@@ -32,8 +32,7 @@ impl Base {
     }
 
     fn tip(&self, git: &Git) -> Option<CommitId> {
-        git.commit_of(&self.name)
-            .or_else(|| git.commit_of(&format!("origin/{}", self.name)))
+        git.commit_anywhere(&self.name)
     }
 }
 
@@ -44,6 +43,7 @@ pub fn upstream(git: &Git) -> Option<Upstream> {
         .branch
         .and_then(|branch| Upstream::of(git, &branch));
     own.or_else(|| Upstream::of_default_branch(git))
+        .map(|upstream| upstream.in_parent(git))
 }
 
 /// Whether a pull request can have this local branch for its base, and so publishes nothing of it.
@@ -77,16 +77,16 @@ pub fn known_base(
         ));
     }
     let base = plain(earlier?, false);
-    let lower = base.name.strip_prefix("origin/").unwrap_or(&base.name);
+    let lower = &branch_there(git, &base.name).unwrap_or(base.name.clone());
     let tip = base.tip(git).or_else(|| Some(sent?.start.clone()))?;
     // A release branch that the upstream takes in now and then is still the base that was meant.
     let is_finished = |upstream: &Upstream| {
-        own.of_all.iter().any(|(sent, _)| sent.branch == lower)
+        own.of_all.iter().any(|(sent, _)| sent.branch == *lower)
             || !git.is_ancestor(&tip, &upstream.tracking)
             || !is_all_pushed(git, lower)
     };
     let has_landed = |upstream: &Upstream| {
-        upstream.branch != lower
+        upstream.branch != *lower
             && CommitId::parse(lower).is_err()
             && (options.base_has_landed
                 || (is_merged(reader, &tip, &upstream.tracking) && is_finished(upstream)))

@@ -7,9 +7,11 @@ use crate::text::{Style, Text, lines};
 use crate::words::handoffs::{candidate, command_row, turn_rows};
 use crate::words::operations::parked_row;
 use crate::words::phrases::{ago, decision, ending, job, or_blank, quote, section, span, tasks};
+use crate::words::phrases::{branch_rows, is_on_a_branch};
 use jkz_proto::Token;
 use jkz_proto::limits::LOAD_CHARS;
 use jkz_proto::record::{Snapshot, SnapshotKind};
+use jkz_proto::reply::OnBranches;
 use jkz_proto::reply::{Drift, Load, Truth};
 use jkz_proto::text::{clip, count, line, ranges, some_of};
 
@@ -121,7 +123,16 @@ pub fn load(host: &dyn Host, load: &Load, warnings: &[String], verbose: bool) ->
     let width = if verbose { usize::MAX } else { 500 };
     let several = "Several handoffs wait, so none is picked up. The user chooses this one or one of these, to load by its token";
     let mut parts = vec![part(several, ESSENTIAL, choices), warnings];
-    parts.extend(load.drift.iter().flat_map(drift));
+    parts.extend(
+        load.drift
+            .iter()
+            .flat_map(|found| drift(found, &load.on_branches)),
+    );
+    parts.push(part(
+        "On a branch, where `jkz pr` adds further work",
+        ESSENTIAL,
+        branch_rows(&load.on_branches, or_blank(&snapshot.chat)),
+    ));
     parts.push(part(
         "Parked work, which is not on the disk",
         ESSENTIAL,
@@ -230,8 +241,17 @@ fn fact(fact: &Finding) -> Row {
     )
 }
 
-fn drift(drift: &Drift) -> [Part; 4] {
+fn drift(drift: &Drift, on_branches: &OnBranches) -> [Part; 4] {
     let mut facts: Vec<Finding> = drift.checked.iter().map(findings::finding).collect();
+    for fact in &mut facts {
+        if let Some(path) = fact
+            .what
+            .strip_prefix("uncommitted ")
+            .filter(|path| is_on_a_branch(on_branches, path))
+        {
+            fact.what = path.to_owned();
+        }
+    }
     facts.sort_by_key(|fact| fact.status == Truth::Matches);
     let unlisted = (drift.commit_count > drift.commits.len()).then(|| {
         format!(
@@ -344,12 +364,17 @@ fn to_do(host: &dyn Host, load: &Load, snapshot: &Snapshot) -> Vec<Part> {
         .iter()
         .filter(|one| host.recreate(one).is_none())
         .map(|one| job(one, 200));
-    let inherited = (!load.inherited.is_empty()).then(|| {
-        format!(
-            "the uncommitted changes in {}",
-            some_of(&load.inherited, 12)
-        )
-    });
+    let (sent, unsent): (Vec<_>, Vec<_>) = load
+        .inherited
+        .iter()
+        .partition(|path| is_on_a_branch(&load.on_branches, path.as_str()));
+    let inherited = [
+        ("the uncommitted changes in", unsent),
+        ("that branch's lines in", sent),
+    ]
+    .into_iter()
+    .filter(|(_, paths)| !paths.is_empty());
+    let inherited = inherited.map(|(what, paths)| format!("{what} {}", some_of(&paths, 12)));
     let trusted = snapshot.kind != SnapshotKind::Imported;
     vec![
         part(

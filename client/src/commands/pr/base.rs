@@ -1,13 +1,13 @@
 //! The branch that a pull request is to be merged into.
 
-use super::push;
+use super::remote::Remote;
 use crate::commands::commit::stacking::is_all_pushed;
-use crate::context::Context;
-use crate::forge::gh;
-use crate::forge::remote::{Upstream, networked};
+use crate::remote::{Upstream, branch_there};
+use crate::shell::shell_word;
 use jkz_coordinator::is_merged;
-use jkz_git::{Git, Reader};
+use jkz_git::Git;
 use jkz_proto::reply::OwnBranches;
+use jkz_proto::text::{count, some_of};
 use jkz_proto::{CommitId, Failure, Result};
 
 /// The remote's name for the base that `branch` has on record.
@@ -18,31 +18,26 @@ pub fn base_name(git: &Git, own: &OwnBranches, branch: &str) -> Option<String> {
 }
 
 /// Only the remote knows whether the branch below has been merged, perhaps with a reviewer's changes.
-pub fn has_landed(
-    context: &Context,
-    reader: &Reader,
-    lower: &str,
-    target: &Upstream,
-) -> Result<bool> {
-    let git = reader.git();
-    let fetch = |branch: &str| fetch(context, git, &target.remote, branch);
-    if !fetch(&target.branch)? || !push::was_pushed(git, lower) {
+pub fn has_landed(remote: &Remote, lower: &str) -> Result<bool> {
+    let git = remote.reader.git();
+    let Some(target) = remote
+        .target
+        .as_ref()
+        .filter(|target| target.branch != lower && remote.was_pushed(lower))
+    else {
         return Ok(false);
-    }
-    let is_gone = !fetch(lower)?;
-    let pushed = git.commit_of(&format!("refs/remotes/{}/{lower}", target.remote));
-    let is_squashed = |tip: CommitId| {
-        !git.is_ancestor(&tip, &target.tracking) && is_merged(reader, &tip, &target.tracking)
     };
-    Ok(is_gone
-        || pushed.is_some_and(is_squashed)
-        || gh::Branch::pushed_to(git, &target.remote, lower).is_merged(&git.top))
-}
-
-/// False if the remote lacks the branch, or cannot be reached.
-pub fn fetch(context: &Context, git: &Git, remote: &str, branch: &str) -> Result<bool> {
-    let call = networked(git.as_user(&["fetch", "--quiet", "--end-of-options", remote, branch]));
-    context.fetching("pr", || Ok(call.succeeds()))
+    let there = remote.fetch(&remote.copy_of(lower))?;
+    let is_squashed = |tip: &CommitId| {
+        !git.is_ancestor(tip, &target.tracking) && is_merged(remote.reader, tip, &target.tracking)
+    };
+    let is_merged_there = || {
+        remote
+            .on_github(lower)
+            .pull_request()
+            .is_ok_and(|found| found.is_some_and(|found| found.state == "MERGED"))
+    };
+    Ok(remote.is_in_reach && (there.as_ref().is_none_or(is_squashed) || is_merged_there()))
 }
 
 /// Pushing a branch would publish what it has of a neighbour's that was never pushed.
@@ -71,39 +66,58 @@ pub fn refuse_unpushed_base(git: &Git, own: &OwnBranches, base: Option<&str>) ->
 }
 
 /// A pull request is merged into the remote's copy of `base`, which has nobody's local commits, so it starts there.
-pub fn starting_point(git: &Git, base: String) -> String {
-    match Upstream::of(git, &base) {
-        Some(upstream) => upstream.name().to_owned(),
-        None => base,
-    }
+pub fn starting_point(remote: &Remote, base: &str) -> Result<String> {
+    let git = remote.reader.git();
+    let there = match Upstream::of(git, base) {
+        Some(upstream) => upstream.in_parent(git),
+        None => match base
+            .split_once('/')
+            .filter(|(name, _)| git.config(&[&format!("remote.{name}.url")]).is_some())
+        {
+            Some((name, branch)) => Upstream::on(name, branch),
+            None if git.commit_of(base).is_some() => return Ok(base.to_owned()),
+            None => remote.base_called(base),
+        },
+    };
+    Ok(
+        match remote
+            .fetch(&there)?
+            .or_else(|| git.commit_of(&there.tracking))
+        {
+            Some(_) => there.name().to_owned(),
+            None => base.to_owned(),
+        },
+    )
 }
 
-/// The name that the remote has for a branch, such as `main` for `origin/main`. None for any other commit.
-pub fn branch_there(git: &Git, name: &str) -> Option<String> {
-    let exists = |reference: String| git.commit_of(&reference).is_some();
-    match name.split_once('/') {
-        Some((_, rest)) if exists(format!("refs/remotes/{name}")) => Some(rest.to_owned()),
-        _ => (name != "HEAD"
-            && (exists(format!("refs/heads/{name}"))
-                || exists(format!("refs/remotes/origin/{name}"))))
-        .then(|| name.to_owned()),
-    }
+/// The files in which the forge cannot merge `tip`.
+pub fn conflicts(git: &Git, base: &Upstream, tip: &str) -> Vec<String> {
+    git.merge_commits(&base.tracking, tip)
+        .map(|merged| merged.unmerged.into_keys().collect())
+        .unwrap_or_default()
 }
 
-/// Where `branch` is merged by default: the upstream of the checked-out branch, or else the default branch.
-pub fn merge_target(git: &Git, branch: &str) -> Result<Option<Upstream>> {
-    let default = Upstream::of_default_branch(git);
-    if let Some(default) = &default
-        && default.branch == branch
-    {
-        let message = format!("{branch} is the default branch, and cannot be a pull request's");
-        return Err(Failure::usage(message).hint("leave --branch out, or give it a new name"));
-    }
-    if let Some(checked_out) = git.head().branch
-        && let Some(upstream) = Upstream::of(git, &checked_out)
-        && upstream.branch != branch
-    {
-        return Ok(Some(upstream));
-    }
-    Ok(default)
+pub fn how_to_settle(base: &Upstream, paths: &[String]) -> Option<String> {
+    (!paths.is_empty()).then(|| format!(
+        "It conflicts with {} in {}, and cannot be merged. To settle that, run `jkz git merge {}`, resolve and commit that as it says, and run `jkz pr` again.",
+        base.branch, some_of(paths, 6), shell_word(base.name())
+    ))
+}
+
+/// A push never drops commits, so a branch keeps those of its earlier base.
+pub fn left_of_earlier_base(
+    git: &Git,
+    base: &Upstream,
+    earlier: &Upstream,
+    tip: &str,
+) -> Option<String> {
+    let shared = git.merge_base(tip, &earlier.tracking)?;
+    let commits = git
+        .call(&["rev-list", &shared, "--not", &base.tracking, "--"])
+        .lines()
+        .ok()?;
+    (!commits.is_empty()).then(|| format!(
+        "It now shows {} of {} too. `jkz git rebase --onto {} {}` and `jkz git push --force-with-lease` take those out.",
+        count(commits.len(), "commit"), earlier.branch, shell_word(base.name()), shell_word(earlier.name())
+    ))
 }

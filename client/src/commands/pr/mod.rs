@@ -1,41 +1,49 @@
 //! `jkz pr`: commit to a branch, push it, and open or update its pull request.
 
 mod base;
+mod branch;
 mod description;
-mod push;
+mod remote;
+mod request;
 mod review;
+mod saved;
 
-use super::commit::{Choice, CommitOptions, commit};
+use super::commit::sent_lines::place_of;
+use super::commit::{Choice, CommitOptions, commit, no_message};
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
-use crate::forge::gh;
-use crate::forge::remote::Upstream;
-use crate::history::commits_beyond;
+use crate::forge::gate::{Gate, refuse_bad_settings};
+use crate::forge::gh::{PullRequest, Said};
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
+use crate::remote::{Upstream, branch_there};
 use crate::shell::shell_word;
-use crate::text::lines;
-use crate::view::own::Place;
-use base::{
-    base_name, branch_there, fetch, has_landed, merge_target, refuse_unpushed_base, starting_point,
-};
-use description::Description;
-use jkz_coordinator::is_merged;
-use jkz_git::{Git, Reader};
-use jkz_proto::reply::OwnBranches;
-use jkz_proto::text::slug;
-use jkz_proto::{Result, request};
+use crate::text::{Text, lines};
+use crate::words::phrases::on_branch;
+use base::{base_name, has_landed, refuse_unpushed_base, starting_point};
+use jkz_proto::reply::{OwnBranches, Published};
+use jkz_proto::request::{self as ask, NotePublished};
+use jkz_proto::{CommitId, Failure, Result};
+use remote::Remote;
+use request::{Publishing, Wanted};
+use review::Review;
+use saved::Saved;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-
 use std::process::ExitCode;
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
 pub struct Arguments {
-    /// The commit's message and the title. Without it, the chat's goal
+    /// The commit's message. Without it, the title or the saved summary
     #[arg(short, long, allow_hyphen_values = true)]
     message: Option<String>,
+    /// The pull request's title. A new one otherwise has the message's first line
+    #[arg(long, allow_hyphen_values = true)]
+    title: Option<String>,
+    /// Its description, in place of the commits' messages and the saved decisions
+    #[arg(long, allow_hyphen_values = true)]
+    body: Option<String>,
     /// Without it, the chat's last branch, or a new one
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
@@ -48,12 +56,19 @@ pub struct Arguments {
     #[command(flatten)]
     #[serde(flatten)]
     choice: Choice,
+    /// From a terminal: push code that looks like it holds a secret
+    #[arg(long)]
+    #[serde(skip)]
+    allow_secrets: bool,
 }
 
 impl Command for Arguments {
     const NAME: &str = "pr";
     const ABOUT: &str = "Put this chat's changes on a branch, push it, and open its pull request";
-    const EXAMPLES: &[&str] = &["pr -m \"Round tax once\"", "pr --branch round-tax --draft"];
+    const EXAMPLES: &[&str] = &[
+        "pr -m \"Round tax once\"",
+        "pr --title \"Round tax once\" --body \"Closes #42\" --draft",
+    ];
     const TOOLS: &[ToolEntry] = &[ToolEntry::of::<Self>()];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -63,62 +78,150 @@ impl Command for Arguments {
 
 impl Tool for Arguments {
     const NAME: &str = "pr";
-    const DESCRIPTION: &str = "Commit your own changes to a branch with no switch, push it, and open or update its pull request. The description has your goal and saved decisions.";
+    const DESCRIPTION: &str = "Commit your own changes to a branch with no switch, push it, and open or update its pull request. Without a body, the description has the commits' messages and your saved decisions.";
 
-    fn call(self, context: &Context) -> Result<Outcome> {
-        let reader = context.reader()?;
-        let git = reader.git();
-        let remote = push::remote(git)?;
-        let own = context.ask(request::OwnBranches {})?;
-        let known_branch = match self.branch {
-            Some(branch) => Some(branch),
-            None => Place::chosen_branch(context, &reader)
-                .map_or_else(|| own_branch(&reader, &own), |chosen| Ok(Some(chosen)))?,
-        };
-        let description = Description::of(context, known_branch.clone())?;
-        let has_message = self.message.is_some();
-        let message = self.message.unwrap_or_else(|| description.title());
-        let branch = known_branch.unwrap_or_else(|| new_branch(git, &message, &description));
-        let target = merge_target(git, &branch)?;
-        let earlier_base = base_name(git, &own, &branch);
-        let lower = earlier_base
-            .as_ref()
-            .filter(|_| self.base.is_none())
-            .zip(target.as_ref())
-            .filter(|(lower, target)| **lower != target.branch);
-        let base_has_landed = lower.map_or(Ok(false), |(lower, target)| {
-            has_landed(context, &reader, lower, target)
-        })?;
-        let given_base = self
-            .base
-            .as_deref()
-            .and_then(|given| branch_there(git, given));
-        let exists = git.commit_of(&format!("refs/heads/{branch}")).is_some();
-        // What the work needs of a neighbour's branch may have been merged by now.
-        if let Some(target) = target
-            .as_ref()
-            .filter(|_| !exists && own.of_all.len() > own.sent.len())
-        {
-            fetch(context, git, &target.remote, &target.branch)?;
+    fn call(mut self, context: &Context) -> Result<Outcome> {
+        refuse_bad_settings(context)?;
+        let (reader, own) = (context.reader()?, context.ask(ask::OwnBranches {})?);
+        let gate = Gate::new(context, "pr", "").overruled_if(self.allow_secrets, context)?;
+        self.pass(&gate)?;
+        let known = self.branch.clone().map_or_else(
+            || branch::in_hand(context, &reader, &own),
+            |named| Ok(Some(named)),
+        )?;
+        let remote = Remote::ask(context, &reader, known.as_deref())?;
+        let mut notes = Vec::new();
+        let existing = self.follow_forge(&remote, &own, known, &mut notes)?;
+        let outcome = self.commit_and_publish(&remote, &gate, existing);
+        // The branch and the checkout have followed the forge, whatever has come of the rest.
+        match outcome {
+            Ok(outcome) => Ok(Outcome {
+                text: lines![Text::lines(notes), outcome.text],
+                ..outcome
+            }),
+            Err(failure) => Err(Failure {
+                message: [vec![failure.message.clone()], notes].concat().join("\n"),
+                ..failure
+            }),
         }
-        let taken_in = if exists {
-            review::take_in(context, &reader, &remote, &branch, &own)?
-        } else {
-            None
+    }
+}
+
+/// A branch that the work goes on with.
+struct Existing {
+    branch: String,
+    pull_request: Said<Option<PullRequest>>,
+}
+
+impl Arguments {
+    fn pass(&mut self, gate: &Gate) -> Result<()> {
+        for (what, text) in [
+            ("the message", &mut self.message),
+            ("the title", &mut self.title),
+            ("the body", &mut self.body),
+            ("the branch's name", &mut self.branch),
+        ] {
+            *text = text
+                .take()
+                .filter(|text| !text.trim().is_empty())
+                .map(|text| gate.given(what, &text))
+                .transpose()?;
+        }
+        Ok(())
+    }
+
+    /// None if the work needs a new branch.
+    fn follow_forge(
+        &mut self,
+        remote: &Remote,
+        own: &OwnBranches,
+        known: Option<String>,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Existing>> {
+        let Some(branch) = known else { return Ok(None) };
+        let Some(review) = Review::ask(remote, &branch, own.published.get(&branch))? else {
+            return Ok(None);
         };
-        let title =
-            if !has_message && let Some(subject) = first_subject(git, &branch, target.as_ref()) {
-                subject
-            } else {
-                message.clone()
+        let there = on_branch(&place_of(own, &branch));
+        if let Some(merged) = review.merged() {
+            let published = Published {
+                is_merged: true,
+                ..record_of(own, &branch, &merged)
             };
+            remote.context.ask(NotePublished {
+                branch: branch.clone(),
+                published,
+            })?;
+            notes.push(format!("Your work {there} has been merged, so new work gets a new branch. `jkz pull` brings the merge here."));
+            self.branch = self
+                .branch
+                .take()
+                .map(|named| remote.reader.git().free_branch(&named));
+            return Ok(None);
+        }
+        if self.branch.is_none() {
+            if review.is("CLOSED") {
+                return Err(Failure::no(format!("nothing was committed, since your work {there} was closed without a merge"))
+                    .hint(format!("ask the user. `--branch {}` offers it again, and a new name gives later work a pull request of its own", shell_word(&branch))));
+            }
+            branch::refuse_unrelated(remote.context, remote.reader, own, &branch)?;
+        }
+        notes.extend(review.follow(own)?);
+        let pull_request = review.pull_request;
+        Ok(Some(Existing {
+            branch,
+            pull_request,
+        }))
+    }
+
+    fn commit_and_publish(
+        self,
+        remote: &Remote,
+        gate: &Gate,
+        existing: Option<Existing>,
+    ) -> Result<Outcome> {
+        let (context, git) = (remote.context, remote.reader.git());
+        let own = context.ask(ask::OwnBranches {})?;
+        let saved = Saved::of(
+            context.ask(ask::Purpose {})?,
+            &own,
+            existing.as_ref().map(|known| known.branch.as_str()),
+        );
+        let message = self
+            .message
+            .clone()
+            .or(self.title.clone())
+            .unwrap_or_else(|| gate.cleaned(&saved.subject()));
+        let may_be_done = existing.is_some();
+        let (branch, found) = match existing {
+            Some(Existing {
+                branch,
+                pull_request,
+            }) => (branch, Some(pull_request)),
+            None => (
+                self.branch
+                    .or_else(|| {
+                        branch::new_name(remote.reader, &own, &message, |text| gate.cleaned(text))
+                    })
+                    .ok_or_else(no_message)?,
+                None,
+            ),
+        };
+        let earlier_base = base_name(git, &own, &branch);
         let options = CommitOptions {
             message,
             choice: self.choice,
             branch: Some(branch.clone()),
-            base: self.base.map(|base| starting_point(git, base)),
-            base_has_landed,
-            may_be_done: exists,
+            base: self
+                .base
+                .as_deref()
+                .map(|base| starting_point(remote, base))
+                .transpose()?,
+            base_has_landed: earlier_base
+                .as_ref()
+                .filter(|_| self.base.is_none())
+                .map_or(Ok(false), |lower| has_landed(remote, lower))?,
+            may_be_done,
             is_for_a_pull_request: true,
         };
         let mut outcome = commit(context, &options)?;
@@ -126,100 +229,109 @@ impl Tool for Arguments {
         if outcome.no {
             return Ok(outcome);
         }
-        let sent = context.ask(request::OwnBranches {})?;
-        let base = given_base.or_else(|| base_name(git, &sent, &branch));
-        refuse_unpushed_base(git, &sent, base.as_deref())?;
-        let moves_base = exists && base.is_some() && base != earlier_base;
-        let base = base.or_else(|| Some(target.as_ref()?.branch.clone()));
-        push::push(context, &reader, &remote, &branch)?;
 
-        let head = gh::Branch::pushed_to(git, &remote, &branch);
-        let is_fork = target.is_some_and(|target| target.remote != remote && target.remote != ".");
-        let request = gh::Wanted {
-            title: title.lines().next().unwrap_or_default(),
-            base: base.as_deref(),
-            moves_base,
-            draft: self.draft,
-            is_fork,
+        let own = context.ask(ask::OwnBranches {})?;
+        let own_base = options
+            .base
+            .as_deref()
+            .and_then(|given| branch_there(git, given))
+            .or_else(|| base_name(git, &own, &branch));
+        refuse_unpushed_base(git, &own, own_base.as_deref())?;
+        let pushed = remote.push(gate, &branch)?;
+        let mut record = record_of(&own, &branch, &pushed.tip);
+        record.saved.extend(saved.fingerprints());
+        record.saved.sort_unstable();
+        record.saved.dedup();
+
+        let found = found.unwrap_or_else(|| remote.on_github(&branch).pull_request());
+        let base_there = found
+            .iter()
+            .flatten()
+            .find(|open| open.state == "OPEN" && !open.base.is_empty())
+            .map(|open| remote.base_called(&open.base));
+        // A base that a person has chosen on the forge stays.
+        let base = match base_there.clone() {
+            Some(base) if self.base.is_none() && own_base == earlier_base => Some(base),
+            _ => own_base
+                .map(|name| remote.base_called(&name))
+                .or(remote.target.clone()),
         };
-        let opened = gh::open_or_update(git, &head, &request, |earlier| description.body(earlier));
-        if let Ok((url, _)) = &opened {
-            outcome.json["url"] = json!(url);
+        if let Some(base) = base
+            .as_ref()
+            .filter(|base| remote.target.as_ref() != Some(base))
+        {
+            remote.fetch(base)?;
         }
-        let report = describe_push(&branch, &remote, opened);
-        Ok(Outcome {
-            text: lines![taken_in, outcome.text, report],
-            ..outcome
-        })
+        let wanted = Wanted {
+            branch: &branch,
+            title: self.title.as_deref(),
+            body: self.body.as_deref(),
+            message: self.message.as_deref(),
+            decisions: gate.cleaned_record(&saved.decisions)?,
+            base: base.as_ref(),
+            draft: self.draft,
+        };
+        let report = Publishing {
+            remote,
+            gate,
+            wanted,
+            pushed: &pushed,
+            record: &mut record,
+        }
+        .publish(found)?;
+        context.ask(NotePublished {
+            branch,
+            published: record,
+        })?;
+
+        let conflicts = base
+            .as_ref()
+            .map(|base| base::conflicts(git, base, &pushed.tip))
+            .unwrap_or_default();
+        let moved_from = |base: &Upstream| {
+            base::left_of_earlier_base(
+                git,
+                base,
+                base_there.as_ref().filter(|_| self.base.is_some())?,
+                &pushed.tip,
+            )
+        };
+        let text = lines![
+            outcome.text,
+            pushed.is_mended.then_some(
+                "Unpushed commits had a secret or a local path, so they were made anew without it."
+            ),
+            report.text,
+            base.as_ref().and_then(moved_from),
+            base.as_ref()
+                .and_then(|base| base::how_to_settle(base, &conflicts)),
+        ];
+        if pushed.is_mended {
+            outcome.json["commit"] = json!(pushed.tip);
+        }
+        outcome.json["url"] = json!(report.url);
+        outcome.json["link"] = json!(pushed.link);
+        outcome.json["conflicts"] = json!(conflicts);
+        Ok(Outcome { text, ..outcome }.no_if(report.falls_short))
     }
 }
 
-/// `opened` is the pull request's address and whether it is new, or why it could not be opened.
-fn describe_push(
-    branch: &str,
-    remote: &str,
-    opened: std::result::Result<(String, bool), String>,
-) -> String {
-    match opened {
-        Ok((url, true)) => format!("Pushed {branch} to {remote}, and opened {url}"),
-        Ok((url, false)) => format!("Pushed {branch} to {remote}, and updated {url}"),
-        Err(why) => format!(
-            "Pushed {branch} to {remote}. The pull request is still to open, since {why}. Open it on the remote's site, or run `jkz pr --branch {}` again once gh works.",
-            shell_word(branch)
-        ),
+/// The branch's record, once the remote has had the commit `pushed`.
+fn record_of(own: &OwnBranches, branch: &str, pushed: &CommitId) -> Published {
+    let (pushed, is_merged) = (pushed.clone(), false);
+    match own.published.get(branch).cloned() {
+        Some(known) => Published {
+            pushed,
+            is_merged,
+            ..known
+        },
+        None => Published {
+            pushed,
+            is_merged,
+            pull_request: None,
+            text: String::new(),
+            is_given: false,
+            saved: Vec::new(),
+        },
     }
-}
-
-/// The branch that the chat last committed to, or the one that is checked out if all of its commits are the chat's.
-fn own_branch(reader: &Reader, own: &OwnBranches) -> Result<Option<String>> {
-    let git = reader.git();
-    let default = Upstream::of_default_branch(git);
-    let is_open = |name: &&String| {
-        let tip = git.commit_of(&format!("refs/heads/{name}"));
-        tip.is_some_and(|tip| {
-            default
-                .as_ref()
-                .is_none_or(|default| !is_merged(reader, &tip, &default.tracking))
-        })
-    };
-    if let Some(sent) = own.sent.iter().map(|sent| &sent.branch).rfind(is_open) {
-        return Ok(Some(sent.clone()));
-    }
-    let (Some(branch), Some(default)) = (git.head().branch, default) else {
-        return Ok(None);
-    };
-    let pushed =
-        Upstream::of(git, &branch).filter(|upstream| git.commit_of(&upstream.tracking).is_some());
-    let unpushed = commits_beyond(
-        reader,
-        &pushed.as_ref().unwrap_or(&default).tracking,
-        "HEAD",
-    )?;
-    let is_own = git.dirs.own != git.dirs.common
-        && unpushed.iter().all(|commit| own.commits.contains(commit));
-    Ok((branch != default.branch && is_own).then_some(branch))
-}
-
-fn first_subject(git: &Git, branch: &str, target: Option<&Upstream>) -> Option<String> {
-    let range = format!("{}..refs/heads/{branch}", target?.tracking);
-    git.call(&[
-        "log",
-        "--no-merges",
-        "--no-show-signature",
-        "--format=%s",
-        &range,
-        "--",
-    ])
-    .lines()
-    .ok()?
-    .pop()
-}
-
-fn new_branch(git: &Git, message: &str, description: &Description) -> String {
-    let name = slug(message.lines().next().unwrap_or_default(), 6);
-    git.free_branch(&if name.is_empty() {
-        format!("chat-{}", slug(&description.chat, 4))
-    } else {
-        name
-    })
 }

@@ -1,171 +1,345 @@
-//! Taking in the commits that others have pushed to a pull request's branch.
+//! Following what has become of a pull request's branch on the forge: more commits, a rewrite, or a merge.
 
-use super::push::was_pushed;
-use crate::context::Context;
-use crate::forge::remote::{Upstream, networked};
-use crate::history::merge;
+use super::remote::Remote;
+use crate::forge::gh::{PullRequest, Said};
+use crate::history::{self, merge};
+use crate::shell::shell_word;
+use crate::view::commit::copy;
 use crate::view::joining::join;
 use crate::words::operations::reworked;
-use jkz_git::Head;
-use jkz_git::Reader;
-use jkz_proto::reply::{OwnBranches, Reworked, Sent};
-use jkz_proto::text::{count, short_hash, some_of};
-use jkz_proto::{Failure, FileMode, RepoPath, Result, request};
+use jkz_coordinator::is_merged;
+use jkz_git::{Difference, Head, Merged};
+use jkz_proto::reply::{OwnBranches, Published, Reworked, Sent};
+use jkz_proto::text::{count, some_of};
+use jkz_proto::{CommitId, Failure, FileMode, RepoPath, Result, request};
 
-/// Merges them into the local branch, and makes their changes in the checkout. Returns what there is to say of that.
-pub fn take_in(
-    context: &Context,
-    reader: &Reader,
-    remote: &str,
-    branch: &str,
-    own: &OwnBranches,
-) -> Result<Option<String>> {
-    let (git, reference) = (reader.git(), format!("refs/heads/{branch}"));
-    let fetch =
-        networked(git.as_user(&["fetch", "--quiet", "--end-of-options", remote, &reference]));
-    if git.head().branch.as_deref() == Some(branch)
-        || !was_pushed(git, branch)
-        || !context.fetching("pr", || Ok(fetch.succeeds()))?
-    {
-        return Ok(None);
+/// A branch here and on the forge.
+pub struct Review<'a> {
+    remote: &'a Remote<'a>,
+    branch: &'a str,
+    ours: CommitId,
+    theirs: Option<CommitId>,
+    /// The tips that it is known to have had there, newest first.
+    earlier: Vec<CommitId>,
+    pub pull_request: Said<Option<PullRequest>>,
+}
+
+impl<'a> Review<'a> {
+    /// None if there is no such branch here.
+    pub fn ask(
+        remote: &'a Remote,
+        branch: &'a str,
+        published: Option<&Published>,
+    ) -> Result<Option<Self>> {
+        let (git, there) = (remote.reader.git(), remote.copy_of(branch));
+        let Some(ours) = git.commit_of(&format!("refs/heads/{branch}")) else {
+            return Ok(None);
+        };
+        let (mut earlier, mut theirs) = (Vec::new(), None);
+        if remote.was_pushed(branch) || published.is_some() {
+            earlier.extend(git.commit_of(&there.tracking));
+            earlier.extend(
+                git.call(&[
+                    "rev-list",
+                    "--walk-reflogs",
+                    "--max-count=200",
+                    &there.tracking,
+                    "--",
+                ])
+                .commits()
+                .unwrap_or_default(),
+            );
+            earlier.extend(published.and_then(|published| git.commit_of(&published.pushed)));
+            theirs = remote.fetch(&there)?;
+        }
+        // One that is over may have been that of an earlier branch with this name.
+        let is_its_own = |found: &PullRequest| {
+            found.state == "OPEN"
+                || published.is_some_and(|published| published.pull_request == Some(found.number))
+                || earlier
+                    .iter()
+                    .chain(&theirs)
+                    .any(|tip| tip.as_str() == found.tip)
+        };
+        let pull_request = remote
+            .on_github(branch)
+            .pull_request()
+            .map(|found| found.filter(is_its_own));
+        Ok(Some(Self {
+            remote,
+            branch,
+            ours,
+            theirs,
+            earlier,
+            pull_request,
+        }))
     }
-    let tracking = Upstream::of(git, branch).and_then(|upstream| git.commit_of(&upstream.tracking));
-    let Some((ours, theirs)) = git
-        .commit_of(&reference)
-        .zip(tracking)
-        .filter(|(ours, theirs)| !git.is_ancestor(theirs, ours))
-    else {
-        return Ok(None);
-    };
-    let only_there = git
-        .call(&["rev-list", &format!("{ours}..{theirs}"), "--"])
-        .commits()?;
-    let earlier_tips = git
-        .call(&["rev-list", "--walk-reflogs", &reference, "--"])
-        .commits()
-        .unwrap_or_default();
-    if only_there
-        .iter()
-        .any(|commit| earlier_tips.contains(commit))
-    {
-        let message = format!(
-            "nothing was pushed, since you have rewritten commits of {branch} that {remote} has"
+
+    pub fn is(&self, state: &str) -> bool {
+        matches!(&self.pull_request, Ok(Some(found)) if found.state == state)
+    }
+
+    /// The last of its commits here that have been on the forge.
+    fn pushed(&self) -> Vec<CommitId> {
+        if self.earlier.is_empty() {
+            return Vec::new();
+        }
+        self.remote
+            .reader
+            .git()
+            .call(&["merge-base", "--all", &self.ours])
+            .args(&self.earlier)
+            .commits()
+            .unwrap_or_default()
+    }
+
+    /// If it has been merged, its last commit here that was.
+    pub fn merged(&self) -> Option<CommitId> {
+        let (reader, target) = (self.remote.reader, self.remote.target.as_ref());
+        let pushed = self.pushed().into_iter().next()?;
+        // A branch that was pushed with no commit of its own has only begun.
+        let has_work = || {
+            target.is_some_and(|target| {
+                reader
+                    .git()
+                    .call(&["rev-list", "--first-parent", &target.tracking, "--"])
+                    .commits()
+                    .is_ok_and(|line| !line.contains(&pushed))
+            }) || pushed == self.ours
+        };
+        let is_in_target = || {
+            target.is_some_and(|target| {
+                is_merged(
+                    reader,
+                    self.theirs.as_ref().unwrap_or(&pushed),
+                    &target.tracking,
+                )
+            }) && has_work()
+        };
+        (self.is("MERGED") || (!self.is("OPEN") && is_in_target())).then_some(pushed.clone())
+    }
+
+    /// Makes the branch here, and the chat's lines in the checkout, follow the forge. Returns what there is to say of that.
+    pub fn follow(&self, own: &OwnBranches) -> Result<Vec<String>> {
+        let (
+            git,
+            Self {
+                remote,
+                branch,
+                ours,
+                ..
+            },
+        ) = (self.remote.reader.git(), self);
+        let Some(theirs) = self.theirs.as_ref().filter(|theirs| *theirs != ours) else {
+            return Ok(Vec::new());
+        };
+        let there = remote.copy_of(branch);
+        let pushed = self.pushed();
+        let is_rewritten_there = pushed.iter().any(|commit| !git.is_ancestor(commit, theirs));
+        if !is_rewritten_there && git.is_ancestor(theirs, ours) {
+            return Ok(Vec::new());
+        }
+        self.refuse_if_rewritten_here(theirs, own)?;
+        let tip = match is_rewritten_there {
+            true => self.moved_onto(theirs, &pushed)?,
+            false if git.is_ancestor(ours, theirs) => theirs.clone(),
+            false => self.merged_with(theirs)?,
+        };
+        remote.move_branch(request::MoveBranch::plain(
+            "pr",
+            &format!("Take in {}", there.name()),
+            branch,
+            Some(ours.clone()),
+            tip.clone(),
+        ))?;
+        let commits = git
+            .call(&[
+                "rev-list",
+                "--first-parent",
+                &format!("{ours}..{theirs}"),
+                "--",
+            ])
+            .lines()?;
+        let mut notes = vec![match is_rewritten_there {
+            true => format!(
+                "{branch} was rewritten on {}, and yours now builds on that.",
+                remote.name
+            ),
+            false => format!(
+                "Took in {} from {}.",
+                count(commits.len(), "commit"),
+                there.name()
+            ),
+        }];
+        if let Some(sent) = own
+            .sent
+            .iter()
+            .find(|sent| sent.branch == *branch && !sent.paths.is_empty())
+        {
+            notes.extend(self.bring_here(sent, &tip)?);
+        }
+        Ok(notes)
+    }
+
+    fn refuse_if_rewritten_here(&self, theirs: &CommitId, own: &OwnBranches) -> Result<()> {
+        let (git, branch, there) = (
+            self.remote.reader.git(),
+            self.branch,
+            self.remote.copy_of(self.branch),
         );
-        return Err(Failure::no(message)
-            .hint("`jkz git push --force-with-lease` replaces them there; then repeat this"));
+        let tips = git
+            .call(&[
+                "rev-list",
+                "--walk-reflogs",
+                &format!("refs/heads/{branch}"),
+                "--",
+            ])
+            .commits()
+            .unwrap_or_default();
+        let recorded = own.published.get(branch).map(|published| &published.pushed);
+        let last_shared = [theirs]
+            .into_iter()
+            .chain(&self.earlier)
+            .find(|tip| tips.contains(tip) || Some(*tip) == recorded);
+        let Some(dropped) = last_shared.filter(|tip| !git.is_ancestor(tip, &self.ours)) else {
+            return Ok(());
+        };
+        let message = format!(
+            "nothing was pushed, since you have rewritten commits of {branch} that {} has had",
+            self.remote.name
+        );
+        Err(Failure::no(message).hint(match dropped == theirs {
+            true => "`jkz git push --force-with-lease` replaces them there; then repeat this".to_owned(),
+            false => format!("it has changed there too, so ask the user which is to stay. `jkz git reset --hard {}` takes that one", shell_word(there.name())),
+        }))
     }
-    let merged = if git.is_ancestor(&ours, &theirs) {
-        theirs.clone()
-    } else {
+
+    fn conflict(&self, paths: &[String], way: String) -> Failure {
+        Failure::no(format!(
+            "{} has a branch {} that conflicts in {}, so nothing was pushed",
+            self.remote.name,
+            self.branch,
+            some_of(paths, 6)
+        ))
+        .hint(format!("settle it with `jkz git {way}`, and repeat this"))
+    }
+
+    fn merged_with(&self, theirs: &CommitId) -> Result<CommitId> {
+        let there = self.remote.copy_of(self.branch);
         let head = Head {
-            branch: Some(branch.to_owned()),
-            commit: Some(ours.clone()),
+            branch: Some(self.branch.to_owned()),
+            commit: Some(self.ours.clone()),
         };
         let args = [
             "merge",
             "--quiet",
             "--ff",
             "-m",
-            &format!("Merge {remote}/{branch}"),
-            &theirs,
+            &format!("Merge {}", there.name()),
+            theirs,
         ];
-        let joined = join(context, &head, &args, &|_| false)?.map_err(|conflict| {
-Failure::no(format!("{remote} has a branch {branch} that conflicts in {}, so nothing was pushed", some_of(&conflict.paths, 6)))
-.hint(format!("settle it with `jkz git merge {remote}/{branch}`, or run `jkz pr --branch NAME` with a new name"))
-})?;
-        joined.tip
-    };
-    let detail = format!("Take in {remote}/{branch}");
-    let moved = context.operate(request::MoveBranch::plain(
-        "pr",
-        &detail,
-        branch,
-        Some(ours.clone()),
-        merged,
-    ))?;
-    if moved.is_none_or(|report| report.id.is_none()) {
-        return Err(
-            Failure::no(format!("{branch} changed just now, so nothing was pushed"))
-                .hint("try again"),
-        );
+        let joined = join(self.remote.context, &head, &args, &|_| false)?;
+        Ok(joined
+            .map_err(|conflict| {
+                self.conflict(
+                    &conflict.paths,
+                    format!("merge {}", shell_word(there.name())),
+                )
+            })?
+            .tip)
     }
-    // A merge of the base into the branch brings commits too, which are the pull's to bring here.
-    let commits = git
-        .call(&[
-            "rev-list",
-            "--reverse",
-            "--first-parent",
-            "--no-merges",
-            &format!("{ours}..{theirs}"),
-            "--",
-        ])
-        .lines()?;
-    let mut notes = vec![format!(
-        "Took in {} from {remote}/{branch}.",
-        count(commits.len().max(1), "commit")
-    )];
-    if let Some(mut sent) = own
-        .sent
-        .iter()
-        .find(|sent| sent.branch == branch && !sent.paths.is_empty())
-        .cloned()
-    {
-        for commit in &commits {
-            notes.extend(bring_here(context, reader, commit, &mut sent)?);
+
+    /// Only the commits that were never `pushed` come along, so nothing that was taken out there returns.
+    fn moved_onto(&self, theirs: &CommitId, pushed: &[CommitId]) -> Result<CommitId> {
+        let (reader, there) = (self.remote.reader, self.remote.copy_of(self.branch));
+        let unpushed = reader
+            .git()
+            .call(&[
+                "rev-list",
+                "--reverse",
+                "--first-parent",
+                &self.ours,
+                "--not",
+                theirs,
+            ])
+            .args(pushed)
+            .args(&["--"])
+            .commits()?;
+        let way = format!("rebase --onto {} {}", shell_word(there.name()), pushed[0]);
+        let moved = history::move_onto(reader, &unpushed, theirs)?
+            .map_err(|paths| self.conflict(&paths, way))?;
+        match &moved.to_copy[..] {
+            [] => Ok(moved.kept),
+            commits => copy(self.remote.context, self.branch, &moved.kept, commits),
         }
     }
-    Ok(Some(notes.join(" ")))
-}
 
-fn bring_here(
-    context: &Context,
-    reader: &Reader,
-    commit: &str,
-    sent: &mut Sent,
-) -> Result<Vec<String>> {
-    let (git, mut files) = (reader.git(), Vec::new());
-    let parent = git.tree_of(&format!("{commit}^"))?;
-    for new in git
-        .differences(&parent, commit)?
-        .into_iter()
-        .map(|one| one.new)
-        .filter(|new| new.mode != FileMode::Submodule)
-    {
-        let stored = |tree: &str| {
-            reader.store(
-                &reader
-                    .entry(tree, &new.path)?
-                    .map_or(Ok(Vec::new()), |entry| reader.checked_out(&entry))?,
-            )
+    /// Makes in the checkout what `tip` has changed of the branch's own work. What a newer base has brought is a pull's to bring.
+    fn bring_here(&self, sent: &Sent, tip: &CommitId) -> Result<Vec<String>> {
+        let (reader, git) = (self.remote.reader, self.remote.reader.git());
+        let base = match &self.pull_request {
+            Ok(Some(found)) if !found.base.is_empty() => {
+                self.remote.fetch(&self.remote.base_called(&found.base))?
+            }
+            _ => self
+                .remote
+                .target
+                .as_ref()
+                .and_then(|target| git.commit_of(&target.tracking)),
         };
-        files.push(Reworked {
-            path: RepoPath::parse(&new.path)?,
-            before: stored(&parent)?,
-            after: stored(commit)?,
-            mode: new.mode,
+        let start_of = |tip: &str| {
+            git.call(&["merge-base", tip, &sent.start])
+                .args(base.as_slice())
+                .commit()
+                .unwrap_or(sent.start.clone())
+        };
+        let Merged {
+            tree: before,
+            unmerged,
+        } = git.merge_trees([&start_of(tip), &start_of(&self.ours), &self.ours])?;
+        let mut changes = git.differences(&before, tip)?;
+        changes.retain(|one| {
+            !unmerged.contains_key(&one.new.path)
+                && ![one.old_mode, one.new.mode].contains(&FileMode::Submodule)
         });
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let after = reader.tree_with(
+            Some(&before),
+            &Vec::from_iter(changes.iter().map(|one| one.new.clone())),
+        )?;
+        let mut with_it = sent.clone();
+        for tree in [&mut with_it.tree, &mut with_it.view]
+            .into_iter()
+            .chain(&mut with_it.own_tree)
+        {
+            *tree = merge(reader, [tree, &before, &after])?.unwrap_or(tree.clone());
+        }
+        let changed = git.differences(&with_it.start, &with_it.tree)?.into_iter();
+        with_it.paths = changed
+            .map(|one| RepoPath::try_from(one.new.path))
+            .collect::<Result<_>>()?;
+        let file = |Difference {
+                        old_mode,
+                        old_id,
+                        new,
+                    }| {
+            Ok(Reworked {
+                before: old_mode.exists().then_some(old_id),
+                after: new.mode.exists().then_some(new.id),
+                mode: new.mode,
+                path: RepoPath::try_from(new.path)?,
+            })
+        };
+        let source = "The branch there";
+        let files = changes.into_iter().map(file).collect::<Result<_>>()?;
+        let report = self.remote.context.operate(request::Rework {
+            command: "pr".to_owned(),
+            source: source.to_owned(),
+            files,
+            sent: Some(with_it),
+        })?;
+        Ok(reworked(source, &report))
     }
-    let mut with_it = sent.clone();
-    for tree in [&mut with_it.tree, &mut with_it.view]
-        .into_iter()
-        .chain(&mut with_it.own_tree)
-    {
-        *tree = merge(reader, [tree, &parent, commit])?.unwrap_or(tree.clone());
-    }
-    let changed = git.differences(&with_it.start, &with_it.tree)?.into_iter();
-    with_it.paths = changed
-        .map(|one| RepoPath::try_from(one.new.path))
-        .collect::<Result<_>>()?;
-
-    let source = format!("The commit {}", short_hash(commit));
-    let report = context.operate(request::Rework {
-        command: "pr".to_owned(),
-        source: source.clone(),
-        files,
-        sent: Some(with_it.clone()),
-    })?;
-    if report.skipped.is_empty() {
-        *sent = with_it;
-    }
-    Ok(reworked(&source, &report))
 }

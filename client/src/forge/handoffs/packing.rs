@@ -1,19 +1,15 @@
 //! Choosing what of a handoff leaves this machine. Whatever is not named here stays.
 
 use super::format::{CODE_BYTES, File, Splice};
-use crate::context::Context;
-use crate::forge::portable::without_local_paths;
+use crate::forge::gate::{Finding, Gate};
 use crate::own_tree::entries_of;
 use jkz_git::{Entry, Reader};
 use jkz_proto::body::Body;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::record::{GitState, Kept, Snapshot, Uncommitted};
 use jkz_proto::reply::OwnWork;
-use jkz_proto::{Context as _, Failure, FileMode, Result};
+use jkz_proto::{Failure, FileMode, Result};
 use jkz_weave::lines::{diff, split};
-use jkz_weave::syntax::has_grammar;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
@@ -23,12 +19,12 @@ pub struct Code {
     pub bytes: Vec<u8>,
     /// Each with the reason.
     pub left_out: Vec<(String, &'static str)>,
-    /// The places of new lines that look like they hold a secret.
-    pub suspicious: Vec<String>,
+    /// What the gate stops.
+    pub findings: Vec<Finding>,
 }
 
 /// The chat's changes as git stores them, so that an encrypted file stays encrypted.
-pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
+pub fn code(gate: &Gate, reader: &Reader, work: &OwnWork) -> Result<Code> {
     let mut code = Code::default();
     let changes_attributes = work
         .files
@@ -52,7 +48,9 @@ pub fn code(reader: &Reader, work: &OwnWork) -> Result<Code> {
         if let Some(reason) = reason_to_leave_out(reader, &new, &after, changes_attributes)? {
             code.left_out.push((new.path, reason));
         } else if old.as_ref() != Some(&new) {
-            let splices = code.take_changes(&new.path, &before, &after);
+            code.findings
+                .extend(gate.in_file(&new.path, &[&before], &after));
+            let splices = code.take_changes(&before, &after);
             code.files.push(File {
                 path: new.path,
                 from_mode: old.as_ref().map_or(FileMode::Absent, |old| old.mode),
@@ -120,16 +118,12 @@ fn too_large() -> Failure {
 }
 
 impl Code {
-    fn take_changes(&mut self, path: &str, before: &[u8], after: &[u8]) -> Vec<Splice> {
+    fn take_changes(&mut self, before: &[u8], after: &[u8]) -> Vec<Splice> {
         let (old, new) = (split(before), split(after));
         let length = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum::<usize>();
         let (mut splices, mut at, mut next) = (Vec::new(), 0, 0);
         for hunk in diff(&old, &new) {
             let added = new[hunk.new.clone()].concat();
-            if let Some(row) = line_with_a_secret(&added, has_grammar(path)) {
-                self.suspicious
-                    .push(format!("{path}:{}", hunk.new.start + row + 1));
-            }
             at += length(&old[next..hunk.old.start]);
             next = hunk.old.start;
             splices.push(Splice {
@@ -143,26 +137,25 @@ impl Code {
     }
 }
 
-/// In source code, a value outside quotes and comments is a name.
-fn line_with_a_secret(added: &[u8], is_source: bool) -> Option<usize> {
-    let text = (!added.contains(&0)).then(|| String::from_utf8_lossy(added))?;
-    let mut cleaned = text.to_string();
-    jkz_system::redact::text(&mut cleaned);
-    text.lines().zip(cleaned.lines()).position(|(one, other)| {
-        one != other && (!is_source || one.contains(['"', '\'', '`', '#', '/', '-']))
-    })
-}
-
-/// The handoff without the commands that were run, what was claimed, or any word of others' files.
+/// The handoff without the commands that were run, what was claimed, or any word of others' files. The user's words go
+/// only `with_turns`. Outside git there is no `reader`.
 pub fn reasoning(
-    reader: &Reader,
+    reader: Option<&Reader>,
     snapshot: &Snapshot,
     own_paths: &[&str],
     with_turns: bool,
 ) -> Snapshot {
+    let snapshot = &if with_turns {
+        snapshot.clone()
+    } else {
+        snapshot.without_prompts()
+    };
     // Even the hashes of such a file's lines say too much.
     let is_open = |path: &str| {
-        reader.is_ignored(path).is_ok_and(|is| !is) && reader.has_filter(path).is_ok_and(|has| !has)
+        reader.is_none_or(|reader| {
+            reader.is_ignored(path).is_ok_and(|is| !is)
+                && reader.has_filter(path).is_ok_and(|has| !has)
+        })
     };
     let open_ones = |places: &[Kept]| {
         places
@@ -190,12 +183,7 @@ pub fn reasoning(
         token: snapshot.token.clone(),
         chat: snapshot.chat.clone(),
         saved_at: snapshot.saved_at,
-        // The goal is the user's first prompt, and goes only where nothing else says what the work is.
-        goal: if with_turns || body.summary.is_empty() {
-            snapshot.goal.clone()
-        } else {
-            String::new()
-        },
+        goal: snapshot.goal.clone(),
         git: snapshot.git.as_ref().map(git),
         kept: open_ones(&snapshot.kept),
         edited: open_ones(&snapshot.edited)
@@ -203,23 +191,9 @@ pub fn reasoning(
             .filter(|kept| own_paths.contains(&kept.path.as_str()))
             .collect(),
         crons: snapshot.crons.clone(),
-        compaction: if with_turns {
-            snapshot.compaction.clone()
-        } else {
-            String::new()
-        },
+        compaction: snapshot.compaction.clone(),
         suggested: snapshot.suggested.clone(),
         body,
         ..Snapshot::default()
     }
-}
-
-/// `record` with the paths of the handoff's worktree, the caller's and the home made relative.
-pub fn portable<T: Serialize + DeserializeOwned>(
-    context: &Context,
-    of: &Snapshot,
-    record: &T,
-) -> Result<T> {
-    serde_json::from_value(without_local_paths(context, of, serde_json::json!(record)))
-        .context("cannot pack the handoff")
 }

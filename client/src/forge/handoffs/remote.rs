@@ -2,9 +2,11 @@
 
 use super::format::{CODE, CODE_BYTES, MANIFEST, MANIFEST_BYTES, Manifest, malformed};
 use crate::context::Context;
-use crate::forge::remote::{networked, usual_remote};
+use crate::forge::gate::refuse_bad_settings;
+use crate::remote::{networked, usual_remote};
 use crate::shell::shell_word;
-use jkz_git::{Call, Reader};
+use crate::view::pushing;
+use jkz_git::{Call, Reader, UNPINNED, pin_ref};
 use jkz_proto::text::{fingerprint, line};
 use jkz_proto::{Failure, Result, Time, Token};
 use jkz_system::settings::Settings;
@@ -93,23 +95,17 @@ impl RemoteHandoffs {
         })
     }
 
+    /// What the names of this clone's copies begin with.
     fn copies(&self) -> String {
-        format!("refs/jkz/remotes/{}/", self.remote)
+        format!("remotes/{}/", self.remote)
     }
 
-    fn refspec(&self) -> String {
-        format!("+{ON_REMOTE}*:{}*", self.copies())
-    }
-
-    /// None of the user's git hooks runs: they are there for branches.
     fn reach(&self, args: &[&str]) -> Call {
-        // With this setting, a push keeps the copies up to date too.
-        let settings = [
-            &format!("remote.{}.fetch={}", self.remote, self.refspec()),
-            "core.logAllRefUpdates=false",
-            "maintenance.auto=false",
-        ];
-        networked(self.reader.git().call_with(&settings, args)).deadline(self.patience)
+        networked(self.reader.git().call_with(
+            &["core.logAllRefUpdates=false", "maintenance.auto=false"],
+            args,
+        ))
+        .deadline(self.patience)
     }
 
     fn unreachable(&self, cause: &str) -> Failure {
@@ -131,10 +127,28 @@ impl RemoteHandoffs {
             "--no-recurse-submodules",
             "--refmap=",
         ];
+        let refspec = format!("+{ON_REMOTE}*:{UNPINNED}{}*", self.copies());
         let call = self
             .reach(&options)
-            .args(&["--end-of-options", &self.remote, &self.refspec()]);
-        self.fetch_in_turn(call)
+            .args(&["--end-of-options", &self.remote, &refspec]);
+        self.context.fetching("fetch", || {
+            call.run()
+                .map_err(|failure| self.unreachable(&failure.message))?;
+            let git = self.reader.git();
+            let fetched = Vec::from_iter(
+                git.pin_refs_in(&self.copies())?
+                    .iter()
+                    .map(|name| pin_ref(name)),
+            );
+            let prefix = pin_ref(&self.copies());
+            let known = git
+                .call(&["for-each-ref", "--format=%(refname)", &format!("{prefix}*")])
+                .lines()?;
+            let gone = known.iter().filter(|name| !fetched.contains(name));
+            git.pin(&Vec::from_iter(
+                gone.map(|name| (name.replacen(&prefix, &self.copies(), 1), None)),
+            ))
+        })
     }
 
     /// Fetches the branches, as `git fetch` does.
@@ -146,10 +160,7 @@ impl RemoteHandoffs {
             "--end-of-options",
             &self.remote,
         ]);
-        self.fetch_in_turn(call)
-    }
 
-    fn fetch_in_turn(&self, call: Call) -> Result<()> {
         self.context.fetching("fetch", || {
             call.run()
                 .map_err(|failure| self.unreachable(&failure.message))
@@ -158,27 +169,31 @@ impl RemoteHandoffs {
 
     /// Makes the ref `name`, which is never forced, and deletes those in `gone`.
     pub fn push(&self, new: Option<(&str, &str)>, gone: &[String]) -> Result<()> {
+        refuse_bad_settings(&self.context)?;
         let made = new.map(|(name, commit)| format!("{commit}:{ON_REMOTE}{name}"));
         let specs: Vec<String> = made
             .iter()
             .cloned()
             .chain(gone.iter().map(|name| format!(":{ON_REMOTE}{name}")))
             .collect();
-        let options = [
+        let mut args = vec![
             "push",
             "--porcelain",
-            "--no-verify",
             "--no-follow-tags",
             "--no-signed",
             "--recurse-submodules=no",
+            "--end-of-options",
+            &self.remote,
         ];
-        let call = self
-            .reach(&options)
-            .args(&["--end-of-options", &self.remote])
-            .args(&specs);
-        let output = call
-            .output()
-            .map_err(|failure| self.unreachable(&failure.message))?;
+        args.extend(specs.iter().map(String::as_str));
+        let output = pushing::push(
+            &self.context,
+            &self.reader,
+            &self.reader.head(),
+            &args,
+            self.patience,
+        )
+        .map_err(|failure| self.unreachable(&failure.message))?;
         let [report, said] =
             [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let mut rows = report
@@ -186,6 +201,14 @@ impl RemoteHandoffs {
             .filter(|row| row.contains(made.as_deref().unwrap_or(ON_REMOTE)))
             .peekable();
         if rows.peek().is_none() {
+            if pushing::has_hook(&self.reader) && output.status.code() == Some(1) {
+                let message = format!(
+                    "nothing was sent, since the pre-push hook refused\n{}",
+                    crate::view::commit::said(&output)
+                );
+                return Err(Failure::no(message)
+                    .hint("mend what it names, or name another remote with --remote"));
+            }
             return Err(self.unreachable(&said));
         }
         // Git itself rejects a ref that is there already, and that holds the same fact.
@@ -202,7 +225,15 @@ impl RemoteHandoffs {
                 Err(Failure::no(format!("{} refuses refs under {ON_REMOTE}: {why}", self.remote))
                     .hint("name another remote with --remote, or write a file to commit with `jkz export`"))
             }
-            None => Ok(()),
+            None => {
+                let changed = gone
+                    .iter()
+                    .map(|name| (name.as_str(), None))
+                    .chain(new.map(|(name, commit)| (name, Some(commit))));
+                self.reader.git().pin(&Vec::from_iter(
+                    changed.map(|(name, commit)| (self.copies() + name, commit)),
+                ))
+            }
         }
     }
 
@@ -252,11 +283,12 @@ impl RemoteHandoffs {
     /// The handoffs, of one token or of all, the newest first. Then a warning for each ref that is none.
     pub fn list(&self, token: Option<&Token>) -> Result<(Vec<Item>, Vec<String>)> {
         let format = "--format=%(refname)%00%(objectname)%00%(tree)%00%(parent)%00%(authorname)%00%(authordate:unix)%00%(subject)";
+        let prefix = pin_ref(&self.copies());
         let under = match token {
             Some(token) => ["sent", "taken"]
-                .map(|kind| format!("{}{kind}/{token}", self.copies()))
+                .map(|kind| pin_ref(&format!("{}{kind}/{token}/*", self.copies())))
                 .to_vec(),
-            None => vec![self.copies()],
+            None => vec![format!("{prefix}*")],
         };
         let (mut items, mut warnings) = (BTreeMap::new(), Vec::new());
         // Git sorts by name, so a handoff comes before its pickups.
@@ -272,7 +304,7 @@ impl RemoteHandoffs {
             else {
                 continue;
             };
-            let name = name.trim_start_matches(&self.copies());
+            let name = &name.trim_start_matches(&prefix).replace('+', "/");
             let parts: Vec<&str> = name.split('/').collect();
             match (
                 &parts[..],

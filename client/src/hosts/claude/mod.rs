@@ -32,6 +32,7 @@ const PROFILE: Profile = Profile {
     shell_reaches_jkz: true,
     asks_in_plan_mode: true,
     trusts_annotations: false,
+    strips_variables: false,
     command_prefix: "/jkz:",
     cron_tool: Some("CronCreate"),
     tool_search: Some("ToolSearch"),

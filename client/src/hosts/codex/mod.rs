@@ -27,6 +27,7 @@ const PROFILE: Profile = Profile {
     shell_reaches_jkz: false,
     asks_in_plan_mode: false,
     trusts_annotations: true,
+    strips_variables: true,
     cron_tool: None,
     tool_search: None,
     always_load_key: None,

@@ -25,6 +25,7 @@ const PROFILE: Profile = Profile {
     shell_reaches_jkz: true,
     asks_in_plan_mode: false,
     trusts_annotations: false,
+    strips_variables: true,
     cron_tool: None,
     tool_search: None,
     always_load_key: None,

@@ -113,6 +113,20 @@ impl Git {
         }
         self.plain_call().args(&["config"]).args(args).line().ok()
     }
+
+    /// The names of the filters that are set up. None if the settings cannot be read here.
+    pub fn filters(&self) -> Option<Vec<String>> {
+        let all = read_files(self, &mut Sources::default()).ok()?;
+        let sections = all.sections_by_name("filter").into_iter().flatten();
+        let set_up = sections.filter(|section| {
+            section.contains_value_name("clean") || section.contains_value_name("process")
+        });
+        Some(
+            set_up
+                .filter_map(|section| Some(section.header().subsection_name()?.to_string()))
+                .collect(),
+        )
+    }
 }
 
 /// One setting, read afresh.

@@ -21,6 +21,7 @@ impl Answer<Forget> for RequestContext<'_> {
         let _saving = lock(&self.hub.saving);
         let forgotten = self.forget(&what)?;
         self.hub.commit()?;
+        self.hub.between_commits(|| self.hub.store.rewrite())?;
         Ok(forgotten)
     }
 }
@@ -33,6 +34,7 @@ impl RequestContext<'_> {
             && hub.with(|state| state.handoffs.listing(&token).is_some())
         {
             forget_handoff(hub, &token)?;
+            checkpoints::forget_words(hub, |checkpoint| checkpoint.token.as_ref() == Some(&token))?;
             return Ok(Forgotten::Snapshot { token });
         }
         let parked = hub.with(|state| state.operations.parked_called(word).cloned());
@@ -77,6 +79,9 @@ fn forget_chat(hub: &Hub, session: &SessionId) -> Result<Forgotten> {
     for token in &tokens {
         forget_handoff(hub, token)?;
     }
+    checkpoints::forget_words(hub, |checkpoint| {
+        checkpoint.session.as_ref() == Some(session)
+    })?;
     hub.with(|state| retention::forget_chat(state, session));
     forget_turns(hub, session)?;
     crate::record::origins::forget(hub, |writer, _| writer == session)?;

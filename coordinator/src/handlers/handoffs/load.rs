@@ -45,6 +45,7 @@ impl Answer<request::Load> for RequestContext<'_> {
         };
         if let Some(session) = &snapshot.session {
             load.parked = hub.with(|state| reports::parked_by(state, session));
+            load.on_branches = hub.with(|state| reports::on_branches(state, session));
         }
         let loaded_from = hub.with(|state| takeover::loaded_from(state, &caller.session).cloned());
         for session in snapshot

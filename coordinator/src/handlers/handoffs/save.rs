@@ -75,6 +75,7 @@ impl Answer<Save> for RequestContext<'_> {
             branches,
             exiting,
             parked: hub.with(|state| reports::parked_by(state, session)),
+            on_branches: hub.with(|state| reports::on_branches(state, session)),
         })
     }
 }

@@ -31,9 +31,22 @@ impl Answer<Pack> for RequestContext<'_> {
         let mut lineage: Vec<Forebear> = chain
             .ancestors()
             .into_iter()
-            .map(|one| Forebear {
-                token: one.token,
-                headline: one.headline,
+            .map(|one| {
+                match one
+                    .token
+                    .as_ref()
+                    .and_then(|token| stored(hub, token).ok())
+                    .map(|earlier| earlier.without_prompts())
+                {
+                    Some(earlier) if !with_turns => Forebear {
+                        headline: earlier.headline(),
+                        token: earlier.token,
+                    },
+                    _ => Forebear {
+                        token: one.token,
+                        headline: one.headline,
+                    },
+                }
             })
             .collect();
         lineage.pop();

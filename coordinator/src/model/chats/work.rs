@@ -5,7 +5,6 @@ use jkz_proto::text::line;
 use serde::{Deserialize, Serialize};
 
 const KEPT_REQUESTS: usize = 16;
-const KEPT_BRANCHES: usize = 16;
 /// A prompt of nothing but these says nothing of the work.
 const FILLERS: &str = "yes yeah yep y no ok okay sure fine good great right thanks thank you please go on ahead continue \
     proceed carry keep going do it that this then now and with try again looks sounds lgtm commit push pull s merged";
@@ -28,10 +27,6 @@ pub struct Work {
     requests: Vec<Request>,
     /// The issues that it was last asked to work on, once it has changed a file since.
     pub issues: Vec<u64>,
-    /// The branches that it has committed to. Each but the first has the turn that asked for its work.
-    branches: Vec<(String, Option<u32>)>,
-    /// The first turn that led to changes since it last committed to a branch.
-    unsent_turn: Option<u32>,
 }
 
 /// "yes" and "go on" say nothing of the work.
@@ -105,36 +100,13 @@ impl Work {
             return;
         };
         self.requests[place].led_to_changes = true;
-        self.unsent_turn.get_or_insert(self.requests[place].turn);
+
         if let Some(request) = self.requests[..=place]
             .iter()
             .rfind(|request| !request.issues.is_empty())
         {
             self.issues.clone_from(&request.issues);
         }
-    }
-
-    /// The turn that asked for the work of this branch, or of a new one. The first branch is for the chat's goal.
-    pub fn turn_behind(&self, branch: Option<&str>) -> Option<u32> {
-        match self
-            .branches
-            .iter()
-            .find(|(name, _)| Some(name.as_str()) == branch)
-        {
-            Some((_, turn)) => *turn,
-            None if self.branches.is_empty() => None,
-            None => self.unsent_turn,
-        }
-    }
-
-    pub fn note_sent(&mut self, branch: &str) {
-        let turn = self.turn_behind(Some(branch));
-        self.branches.retain(|(name, _)| name != branch);
-        if self.branches.len() >= KEPT_BRANCHES {
-            self.branches.remove(0);
-        }
-        self.branches.push((branch.to_owned(), turn));
-        self.unsent_turn = None;
     }
 
     /// None of its changes is uncommitted any more, and it is asked something new.

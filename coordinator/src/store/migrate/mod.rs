@@ -13,10 +13,11 @@ pub use spool::decode_event;
 use super::{Store, peek};
 use jkz_git::Git;
 use jkz_proto::Result;
+use jkz_system::context_file;
 use jkz_system::project::Project;
 use serde::de::DeserializeOwned;
 
-/// This row is there for as long as `refs/jkz/edits`, under which format 1 kept its recorded versions, may be.
+/// This row is there for as long as the pin `edits`, under which format 1 kept its recorded versions, may be.
 const OLD_BLOBS: &str = "has-edits-ref";
 
 pub fn migrate(project: &Project, store: &Store) -> Result<()> {
@@ -32,9 +33,32 @@ pub fn migrate(project: &Project, store: &Store) -> Result<()> {
         }
     }
     if matches!(store.format(), Some(1 | 2)) {
-        undo_points::log_them(store, Git::of(project).as_ref())?;
+        let git = Git::of(project);
+        undo_points::log_them(store, git.as_ref())?;
+        git.as_ref().map_or(Ok(()), close_side_doors)?;
     }
     store.mark_current()
+}
+
+/// Earlier releases left refs that `git push --mirror` sends, and a file that `npm pack` takes.
+fn close_side_doors(git: &Git) -> Result<()> {
+    for worktree in git
+        .worktrees()?
+        .iter()
+        .filter_map(|found| Git::at(&found.path))
+    {
+        worktree.pin_refs_in("")?;
+        for (_, inner) in worktree.submodules() {
+            inner.pin_refs_in("")?;
+        }
+        if worktree.top.join(context_file::PATH).exists()
+            && !worktree.is_tracked(context_file::PATH)
+        {
+            // The next save tries again.
+            let _ = context_file::ignore(&worktree.top);
+        }
+    }
+    Ok(())
 }
 
 /// Lets git collect the blobs of format 1, once no row names them.

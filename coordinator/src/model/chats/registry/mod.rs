@@ -191,6 +191,7 @@ impl Chats {
             name: self.name_of(session),
             description,
             live: self.is_live(session),
+            on_branch: None,
         }
     }
 

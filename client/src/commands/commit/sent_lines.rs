@@ -1,0 +1,92 @@
+//! Lines that a chat has on a branch, and that are still in the checkout. They belong to that branch.
+
+use crate::history::{merge, tree_of};
+use jkz_coordinator::is_merged;
+use jkz_git::Reader;
+use jkz_proto::Result;
+use jkz_proto::reply::{OnBranch, OwnBranches, Sent};
+
+/// The chat's records of the branches that still exist and have lines here.
+pub fn with_lines<'a>(reader: &Reader, own: &'a OwnBranches) -> Vec<&'a Sent> {
+    let git = reader.git();
+    let exists = |sent: &Sent| {
+        git.read_ref(&format!("refs/heads/{}", sent.branch))
+            .is_some()
+            && tree_of(reader, &sent.tree).is_ok()
+    };
+    own.sent
+        .iter()
+        .filter(|sent| !sent.paths.is_empty() && exists(sent))
+        .collect()
+}
+
+pub fn place_of(own: &OwnBranches, branch: &str) -> OnBranch {
+    OnBranch {
+        branch: branch.into(),
+        pull_request: own
+            .published
+            .get(branch)
+            .and_then(|published| published.pull_request),
+    }
+}
+
+/// The tree `onto`, which is the checkout's commit or builds on it, with the lines of `sent`.
+pub fn laid_on(reader: &Reader, onto: &str, sent: &Sent) -> Result<String> {
+    let laid = match merge(
+        reader,
+        [
+            onto,
+            &sent.start,
+            sent.own_tree.as_ref().unwrap_or(&sent.tree),
+        ],
+    )? {
+        Ok(tree) => Ok(tree),
+        Err(_) => merge(reader, [onto, &sent.head, &sent.view])?,
+    };
+    let changes = reader
+        .git()
+        .differences(onto, laid.as_deref().unwrap_or(onto))?;
+    let entries = changes
+        .into_iter()
+        .map(|change| change.new)
+        .filter(|new| sent.paths.iter().any(|path| path.as_str() == new.path));
+    reader.tree_with(Some(onto), &Vec::from_iter(entries))
+}
+
+/// As much of `sent` as `commit` has, by a merge of any kind or since it is that branch.
+pub fn part_in(
+    reader: &Reader,
+    own: &OwnBranches,
+    sent: &Sent,
+    commit: &str,
+) -> Result<Option<Sent>> {
+    let git = reader.git();
+    let Some(tip) = git.read_ref(&format!("refs/heads/{}", sent.branch)) else {
+        return Ok(None);
+    };
+    if is_merged(reader, &tip, commit) {
+        return Ok(Some(sent.clone()));
+    }
+    let is_in_it = |pushed: &str| git.is_ancestor(pushed, &tip) && !git.is_ancestor(commit, &tip);
+    let Some(merged) = own
+        .published
+        .get(&sent.branch)
+        .filter(|published| published.is_merged && is_in_it(&published.pushed))
+    else {
+        return Ok(None);
+    };
+    // What was committed there after the last push has missed the merge.
+    let as_pushed = |tree: &String| merge(reader, [tree, &tip, &merged.pushed]);
+    let (Ok(tree), Ok(view)) = (
+        as_pushed(sent.own_tree.as_ref().unwrap_or(&sent.tree))?,
+        as_pushed(&sent.view)?,
+    ) else {
+        return Ok(None);
+    };
+    Ok(Some(Sent {
+        tree,
+        own_tree: None,
+        view,
+        ..sent.clone()
+    }))
+}

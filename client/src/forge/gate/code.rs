@@ -1,0 +1,158 @@
+//! Finding what must not leave in the lines that a change adds.
+
+use super::Gate;
+use jkz_git::{Git, Reader};
+use jkz_proto::json::decode;
+use jkz_proto::{FileMode, Result};
+use jkz_system::redact;
+use jkz_weave::syntax::has_grammar;
+use std::collections::HashSet;
+
+/// A file with one of these words in its path is where people make passwords up.
+const MADE_UP: &str = "test tests testdata testing spec specs conftest fixture fixtures mock mocks example examples sample samples snapshots";
+/// A larger file is not read.
+const LARGEST: u64 = 64 << 20;
+
+pub struct Finding {
+    /// Its file and line.
+    pub place: String,
+    /// The text itself, or one line of it.
+    pub text: String,
+    /// It is a folder of this machine, and no secret.
+    pub is_path: bool,
+}
+
+impl Finding {
+    /// Whether one of these commits or trees has its text anywhere.
+    pub fn is_in(&self, git: &Git, trees: &[&str]) -> bool {
+        !trees.is_empty()
+            && git
+                .call(&["grep", "-qF", "-f", "-"])
+                .args(trees)
+                .args(&["--"])
+                .input(self.text.as_str())
+                .succeeds()
+    }
+}
+
+impl Gate {
+    /// What the file `after` has that it lacked `before`, and that cannot leave.
+    pub fn in_file(&self, path: &str, before: &[&[u8]], after: &[u8]) -> Vec<Finding> {
+        let (before, after) = (
+            Vec::from_iter(before.iter().map(|bytes| decode(bytes))),
+            decode(after),
+        );
+        if self.is_overruled {
+            return Vec::new();
+        }
+        let mut found: Vec<(&str, bool)> = Vec::new();
+        let known: HashSet<&str> = before.iter().flat_map(|text| text.lines()).collect();
+        let added = Vec::from_iter(after.lines().filter(|row| !known.contains(row))).join("\n");
+        if !added.contains('\0') {
+            found.extend(
+                secrets_in(path, &added)
+                    .into_iter()
+                    .map(|secret| (secret, false)),
+            );
+            found.extend(self.places.named_in(&added).map(|place| (place, true)));
+        }
+        let from_env = self
+            .env_files
+            .secrets
+            .iter()
+            .filter(|secret| added.contains(*secret));
+        found.extend(
+            from_env
+                .chain(self.env_files.copied_in(path, &added))
+                .map(|text| (text.as_str(), false)),
+        );
+        found.sort_by_key(|&(text, is_path)| (is_path, text));
+        found.dedup();
+        let finding = |(text, is_path): (&str, bool)| {
+            let row = after
+                .lines()
+                .position(|row| row.contains(text) && !known.contains(row));
+            Finding {
+                place: format!("{path}:{}", row.unwrap_or_default() + 1),
+                text: text.to_owned(),
+                is_path,
+            }
+        };
+        found.into_iter().map(finding).collect()
+    }
+
+    /// What `commit` has and none of its `parents`.
+    pub fn in_commit(
+        &self,
+        reader: &Reader,
+        commit: &str,
+        parents: &[&str],
+    ) -> Result<Vec<Finding>> {
+        let first = reader.tree_with(parents.first().copied(), &[])?;
+        let mut findings = Vec::new();
+        for change in reader.git().differences(&first, commit)? {
+            let new = change.new;
+            if matches!(new.mode, FileMode::Absent | FileMode::Submodule)
+                || reader.is_larger(&new.id, LARGEST)?
+            {
+                continue;
+            }
+            let mut before = Vec::new();
+            for parent in parents {
+                before.extend(
+                    reader
+                        .entry(parent, &new.path)?
+                        .map(|old| reader.blob(&old.id))
+                        .transpose()?,
+                );
+            }
+            findings.extend(self.in_file(
+                &new.path,
+                &Vec::from_iter(before.iter().map(Vec::as_slice)),
+                &reader.blob(&new.id)?,
+            ));
+        }
+        Ok(findings)
+    }
+}
+
+/// Of a secret with several lines, the longest stands for it.
+fn secrets_in<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
+    let lower = path.to_lowercase();
+    let is_made_up = lower
+        .split(|c: char| !c.is_alphanumeric())
+        .any(|word| MADE_UP.split(' ').any(|known| known == word));
+    let mut found = redact::find_issued(text);
+    if !is_made_up {
+        // In source code, a value outside quotes and comments is a name.
+        let is_value = |at: usize| {
+            !has_grammar(path)
+                || text[..at]
+                    .rsplit('\n')
+                    .next()
+                    .is_some_and(|lead| lead.contains(['"', '\'', '`', '#', '/']))
+        };
+        found.extend(
+            redact::find(text)
+                .into_iter()
+                .filter(|secret| is_value(secret.start)),
+        );
+    }
+    found
+        .into_iter()
+        .filter_map(|secret| text[secret].lines().max_by_key(|row| row.len()))
+        .collect()
+}
+
+#[test]
+fn a_test_may_make_a_password_up_and_an_issued_key_is_found_anywhere() {
+    let key = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));
+    let code = format!(
+        "password = \"hunter22\"\nconnect(password=secret9)\ntoken = \"{key}\"\nfake = \"ghp_\" + \"a1\" * 18\n"
+    );
+    assert_eq!(secrets_in("tests/test_login.py", &code), [key.as_str()]);
+    assert_eq!(
+        HashSet::from_iter(secrets_in("login.py", &code)),
+        HashSet::from([key.as_str(), "hunter22"])
+    );
+}
