@@ -193,7 +193,7 @@ fn checkpoints(project: &Project, chat: &Chat, first: usize) -> Pair {
         assert_eq!(
             project.git(&[
                 "show",
-                &format!("refs/jkz/checkpoints/{id}:work/{}", scene::path(file))
+                &format!("refs/jkz+checkpoints+{id}:work/{}", scene::path(file))
             ]),
             content(file)
         );

@@ -119,9 +119,7 @@ fn a_pull_request_is_opened_and_then_updated_and_a_forks_is_not_taken_for_it() {
     project.write("../home/pulls.json", fork.to_string());
     let (_ann, bob) = two_chats(&project);
     let key = format!("ghp_{}", "a1B2".repeat(9));
-    bob.prompt("Raise the tax");
-    bob.save(
-        json!({ "decisions": [{ "what": "Keep cents", "why": format!("ask @team, with {key}") }] }),
+    bob.save( json!({ "summary": "Raise the tax", "decisions": [{ "what": "Keep cents", "why": format!("ask @team, with {key}") }] }),
     );
     let opened = bob.json(&["pr", "--draft"]);
     assert_eq!(
@@ -282,40 +280,9 @@ fn a_reviewers_commit_reaches_the_checkout_and_a_base_means_the_remotes_branch()
         &["Took in 1 commit", "the checkout has those changes now"],
     );
     bob.edit("cart.py", "return 21", "return 22").passed();
-    bob.jkz(&["pr"]).ok();
+    bob.jkz(&["pr", "-m", "More"]).ok();
     assert_eq!(
         added(&project, &["diff", "origin/main", "origin/tax"]),
         ["return 22"]
     );
-}
-
-#[test]
-fn each_pull_request_has_its_own_goal_and_no_neighbours_decision() {
-    let project = Project::new().with_gh();
-    project.other_clone();
-    project
-        .chat("ann")
-        .save(json!({ "decisions": [{ "what": "Keep cents" }] }));
-    let bob = project.chat_for("bob", "Raise the tax");
-    bob.edit("cart.py", "return 2", "return 20");
-    bob.jkz(&["pr"]).ok();
-    bob.prompt("Greet the reader");
-    bob.edit("README.md", "shop", "Welcome");
-    bob.jkz(&["pr", "--branch", "greet"]).ok();
-    bob.prompt("Make it warmer");
-    bob.edit("README.md", "Welcome", "Welcome, friend");
-    bob.jkz(&["pr"]).ok();
-    for (branch, goal) in [
-        ("raise-the-tax", "Raise the tax"),
-        ("greet", "Greet the reader"),
-    ] {
-        let pulls = project.pull_requests();
-        let pull = (0..2)
-            .map(|at| &pulls[at])
-            .find(|pull| pull["headRefName"] == branch)
-            .unwrap();
-        assert_eq!(pull["title"], goal);
-        assert_has(&text(&pull["body"]), &[goal]);
-        assert_lacks(&text(&pull["body"]), &["Keep cents"]);
-    }
 }

@@ -178,7 +178,7 @@ fn a_checkpoint_touches_nothing_of_gits_and_outlives_gc_even_mid_merge() {
 
     project.sh("rm .git/index.lock new.txt; git reset -q --hard HEAD~; git push -q --all ../remote; git reflog expire --expire=now --all; git gc -q --prune=now; echo x > cart.py");
     assert_eq!(
-        project.git(&["-C", "../remote", "for-each-ref", "refs/jkz"]),
+        project.git(&["-C", "../remote", "for-each-ref", "refs/jkz*"]),
         ""
     );
     project.jkz(&["restore", "mid", "merge", "--code"]).ok();
@@ -196,8 +196,9 @@ fn ignored_and_large_files_are_never_stored_removed_or_overwritten() {
         json!(["large"])
     );
     assert_lacks(
-        &project
-            .sh("git ls-tree -r $(git for-each-ref --format='%(objectname)' refs/jkz/checkpoints)"),
+        &project.sh(
+            "git ls-tree -r $(git for-each-ref --format='%(objectname)' 'refs/jkz+checkpoints+*')",
+        ),
         &[".env", "large"],
     );
     project.sh(

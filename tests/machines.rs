@@ -251,9 +251,10 @@ fn only_the_user_chooses_the_remote() {
     project.write(".claude/jkz.toml", "remote = \"private\"\n");
     let (ann, _) = working(&project);
     assert_has(
-        &ann.jkz(&["send", "--dry-run"]).exits(0),
-        &["to origin", "`remote` belongs in"],
+        &ann.jkz(&["send"]).exits(1),
+        &["nothing was sent", "`remote` belongs in"],
     );
+    project.sh("rm .claude/jkz.toml");
     assert_has(
         &ann.jkz(&["send", "--remote", "nowhere"]).exits(1),
         &["git remote add nowhere"],

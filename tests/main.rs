@@ -37,6 +37,10 @@ mod notices;
 mod operations;
 mod own_git;
 mod ownership;
+mod publishing;
+// The real gh gets a network namespace.
+#[cfg(target_os = "linux")]
+mod pull_requests;
 mod pulls;
 mod real_client;
 mod real_hosts;

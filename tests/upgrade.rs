@@ -176,8 +176,9 @@ fn a_loss_comes_back_after_git_has_collected_the_old_blobs() {
     };
     assert!(has_blob());
     project.coordinator();
+    assert_eq!(project.git(&["for-each-ref", "refs/jkz/"]), "");
     wait_until("the old ref is gone", || {
-        project.git(&["for-each-ref", "refs/jkz/edits"]).is_empty()
+        project.git(&["for-each-ref", "refs/jkz+edits"]).is_empty()
     });
     project.git(&["gc", "-q", "--prune=now"]);
     assert!(!has_blob());

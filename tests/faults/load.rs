@@ -124,7 +124,7 @@ impl Load {
         let refs = project.git(&["for-each-ref", "--format=%(refname)"]);
         for id in self.checkpoints.lock().unwrap().iter() {
             assert!(
-                listed.contains(id) && refs.contains(&format!("checkpoints/{id}")),
+                listed.contains(id) && refs.contains(&format!("checkpoints+{id}")),
                 "checkpoint {id} is lost"
             );
         }

@@ -48,7 +48,7 @@ fn parked_work_outlives_the_sweep_and_the_store_until_it_is_forgotten() {
     cat.jkz(&["undo"]).ok();
     assert_has(&project.jkz(&["forget", "ten"]).ok(), &["parked work ten"]);
     cat.jkz(&["unpark", "ten"]).exits(1);
-    assert_eq!(project.git(&["for-each-ref", "refs/jkz/parked"]), "");
+    assert_eq!(project.git(&["for-each-ref", "refs/jkz+parked+*"]), "");
 }
 
 #[test]

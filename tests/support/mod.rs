@@ -7,6 +7,8 @@ pub mod fixture;
 pub mod gemini;
 pub mod gh;
 pub mod git;
+#[cfg(target_os = "linux")]
+pub mod github;
 pub mod mcp;
 pub mod model;
 pub mod project;

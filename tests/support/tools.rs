@@ -46,6 +46,15 @@ pub fn git_release(version: &str) -> PathBuf {
     installed(&format!("git-{version}"), &line).join("env/bin/git")
 }
 
+/// GitHub's command line, from conda-forge.
+pub fn gh_release() -> PathBuf {
+    installed(
+        "gh-2.102.0",
+        "micromamba create -q -y -p \"$PWD/env\" -c conda-forge gh=2.102.0",
+    )
+    .join("env/bin/gh")
+}
+
 /// A program from the PATH, or else from its Debian package, which is unpacked with no need for root.
 pub fn debian_tool(name: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();

@@ -166,7 +166,11 @@ fn pack_code(gate: &Gate, reader: &Reader, work: &OwnWork) -> Result<Code> {
     let mut code = packing::code(gate, reader, work)?;
     code.findings
         .retain(|finding| !finding.is_in(reader.git(), &Vec::from_iter(work.head.as_deref())));
-    gate.refuse(&code.findings).map(|()| code)
+    gate.refuse(&code.findings).map_err(|failure| Failure {
+        message: format!("{} (--no-code sends the rest)", failure.message),
+        ..failure
+    })?;
+    Ok(code)
 }
 
 fn own_paths(work: Option<&OwnWork>) -> Vec<&str> {

@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::hosts::host::Host;
 use crate::import::Origin;
-use crate::words::phrases::decision;
+use crate::words::phrases::{decision, or_blank};
 use jkz_git::Git;
 use jkz_proto::body::Body;
 use jkz_proto::failure::Kind;
@@ -135,16 +135,20 @@ impl Writable {
                 .and_then(|()| ignore(&git.top))
                 .context(failed())?;
         }
-        let rest = match self.git.as_ref().and_then(missing_rule) {
-            Some(file) => format!(
-                "# Context\n`{}` has the last handoff. Its text would be packed with this project, so it stands here only once {file} lists this file.\n",
-                host.profile().typed("load")
-            ),
-            None if self.git.is_some() => describe(host, saved, &saved.snapshot),
-            // A tracked file is there to be committed.
-            None => describe(host, saved, &saved.snapshot.without_prompts()),
+        if let Some(rules) = self.git.as_ref().and_then(missing_rule) {
+            let _ = fs::remove_file(&self.file);
+            return Err(Failure::new(format!(
+                "{PATH} is not written until {rules} lists it, since a package would include it"
+            )));
+        }
+        // A tracked file is there to be committed.
+        let snapshot = if self.git.is_some() {
+            saved.snapshot.clone()
+        } else {
+            saved.snapshot.without_prompts()
         };
-        let text = format!("{}\n{rest}", stamp(saved.token.as_str(), &rest));
+        let rest = describe(host, saved, &snapshot);
+        let text = format!("{}\n{rest}", stamp(or_blank(&snapshot.token), &rest));
         replace(&self.file, text.as_bytes()).context(failed())
     }
 
@@ -190,13 +194,7 @@ fn missing_rule(git: &Git) -> Option<&'static str> {
 }
 
 /// The text of `.claude/context.md`, which with its first line comes to 10 to 20 lines.
-fn describe(
-    host: &dyn Host,
-    Saved {
-        token, branches, ..
-    }: &Saved,
-    snapshot: &Snapshot,
-) -> String {
+fn describe(host: &dyn Host, Saved { branches, .. }: &Saved, snapshot: &Snapshot) -> String {
     let bullets = |items: Vec<String>, most: usize| -> String {
         let items = if items.is_empty() {
             vec!["none recorded".into()]
@@ -237,7 +235,7 @@ fn describe(
         ),
         snapshot.saved_at.utc().format("%Y-%m-%d %H:%M UTC"),
         host.profile().typed("load"),
-        token,
+        or_blank(&snapshot.token),
         bullets(body.next_steps.clone(), 4),
         bullets(body.decisions.iter().rev().map(decision).collect(), 5),
         bullets(active, 3),

@@ -190,5 +190,5 @@ pub fn branch_rows(on_branches: &OnBranches, by: &str) -> Vec<String> {
 }
 
 pub fn is_on_a_branch(on_branches: &OnBranches, path: &str) -> bool {
-    on_branches.iter().any(|(known, _)| known.as_str() == path)
+    on_branches.keys().any(|known| known.as_str() == path)
 }

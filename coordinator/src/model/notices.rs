@@ -6,6 +6,7 @@ use jkz_proto::reply::{Alert, ChatRef, Notice};
 use jkz_proto::time::DAY;
 use jkz_proto::{CommitId, RepoPath, SessionId, Time};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use std::collections::VecDeque;
 
 const WAITING_NOTICES: usize = 100;
@@ -31,6 +32,22 @@ fn committed_with(notice: &Notice) -> Option<CommitId> {
         Some(commit.clone())
     } else {
         None
+    }
+}
+
+/// Notices of every kind name chats, at any depth.
+fn clear_description(value: &mut Value, chat: &SessionId) {
+    if value["session"] == chat.as_str() && value["description"].is_string() {
+        value["description"] = json!("");
+    }
+    match value {
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| clear_description(item, chat)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| clear_description(field, chat)),
+        _ => {}
     }
 }
 
@@ -90,6 +107,23 @@ impl Notices {
         self.posts
             .get_mut()
             .retain(|post| post.by.session != *session);
+    }
+
+    /// Takes the description of `chat` out of the notices that wait for `reader`.
+    pub fn forget_description(&mut self, reader: &SessionId, chat: &SessionId) {
+        let Some(before) = self.inboxes.get(reader).map(|inbox| json!(inbox.notices)) else {
+            return;
+        };
+        let mut after = before.clone();
+        clear_description(&mut after, chat);
+        if after != before
+            && let Some((inbox, notices)) = self
+                .inboxes
+                .get_mut(reader)
+                .zip(serde_json::from_value(after).ok())
+        {
+            inbox.notices = notices;
+        }
     }
 
     /// Adds a notice, or folds it into one of its kind that still waits.

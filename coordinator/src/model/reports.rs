@@ -66,7 +66,7 @@ pub fn on_branches(state: &State, session: &SessionId) -> reply::OnBranches {
         .worktree_of(session)
         .is_none_or(|worktree| sent_by(state, session, worktree).next().is_none())
     {
-        return Vec::new();
+        return BTreeMap::new();
     }
     let files = state.ownership.files_of(session).take(LISTED_FILES);
     files

@@ -217,4 +217,4 @@ pub struct Origin {
 }
 
 /// The files in which all of a chat's changes are on a branch.
-pub type OnBranches = Vec<(RepoPath, OnBranch)>;
+pub type OnBranches = std::collections::BTreeMap<RepoPath, OnBranch>;

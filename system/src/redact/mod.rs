@@ -127,6 +127,10 @@ mod tests {
                 "postgres://app:[REDACTED]@db/shop",
             ),
             ("DB_PASSWORD=swordfish make", "DB_PASSWORD=[REDACTED] make"),
+            (
+                "DB_PASSWORD=Kf4h(Tq9ZbN)2xVw7 make",
+                "DB_PASSWORD=[REDACTED] make",
+            ),
             ("password: hunter2", "password: [REDACTED]"),
             (
                 r#"{"api_key": "plain words"}"#,

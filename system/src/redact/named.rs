@@ -191,6 +191,18 @@ fn value_after(name: &str, rest: &str) -> Option<(Tie, Range<usize>)> {
         .find(|quote| opened.starts_with(quote))
         .unwrap_or_default();
     let value = &opened[quote.len()..];
+    let word = value.split(char::is_whitespace).next().unwrap_or_default();
+    // A password may have a bracket in it, and no function has such a name.
+    if sign == "="
+        && is_tight
+        && quote.is_empty()
+        && word.contains(['(', '['])
+        && !name.contains(char::is_lowercase)
+        && is_random(word)
+    {
+        let start = rest.len() - value.len();
+        return Some((Tie::Setting, start..start + word.len()));
+    }
     let length = match quote {
         "" => value
             .find(|c: char| c.is_whitespace() || "\"'`,;&)}<\\".contains(c))

@@ -244,7 +244,8 @@ fn next_on(
             only_merges: false,
         });
     }
-    let only_merges = git.merge_commits(tip, start)?.tree == tree;
+    let only_merges = earlier.is_some_and(|sent| sent.view == work.view)
+        || git.merge_commits(tip, start)?.tree == tree;
     Ok(Next {
         parents: vec![tip.clone(), start.clone()],
         tree,

@@ -13,9 +13,10 @@ const MADE_UP: &str = "test tests testdata testing spec specs conftest fixture f
 /// A larger file is not read.
 const LARGEST: u64 = 64 << 20;
 
+#[derive(Clone)]
 pub struct Finding {
-    /// Its file and line.
-    pub place: String,
+    pub path: String,
+    pub line: usize,
     /// The text itself, or one line of it.
     pub text: String,
     /// It is a folder of this machine, and no secret.
@@ -23,6 +24,15 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whether its file has it in this commit too.
+    pub fn is_still_in(&self, reader: &Reader, commit: &str) -> Result<bool> {
+        let blob = reader
+            .entry(commit, &self.path)?
+            .map(|entry| reader.blob(&entry.id))
+            .transpose()?;
+        Ok(blob.is_some_and(|blob| decode(&blob).contains(&self.text)))
+    }
+
     /// Whether one of these commits or trees has its text anywhere.
     pub fn is_in(&self, git: &Git, trees: &[&str]) -> bool {
         !trees.is_empty()
@@ -73,7 +83,8 @@ impl Gate {
                 .lines()
                 .position(|row| row.contains(text) && !known.contains(row));
             Finding {
-                place: format!("{path}:{}", row.unwrap_or_default() + 1),
+                path: path.to_owned(),
+                line: row.unwrap_or_default() + 1,
                 text: text.to_owned(),
                 is_path,
             }

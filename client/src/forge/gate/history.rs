@@ -83,15 +83,8 @@ impl Gate {
                 .map(CommitId::as_str),
         );
         findings.retain(|finding| !finding.is_in(git, &known));
-        let (present, past): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| {
-            finding.is_in(git, &[tip])
-                || !finding.is_in(
-                    git,
-                    &Vec::from_iter(commits.iter().map(|commit| commit.id.as_str())),
-                )
-        });
-        self.refuse(&present)?;
-        self.mend(reader, &commits, &past)
+        self.refuse(&found_in(reader, tip, &findings)?)?;
+        self.mend(reader, &commits, &findings)
     }
 
     /// A commit that has one of the `findings` becomes part of the next.
@@ -116,10 +109,7 @@ impl Gate {
                 }
             }
             messages.push(self.cleaned(&commit.message));
-            if findings
-                .iter()
-                .any(|finding| finding.is_in(reader.git(), &[&commit.id]))
-            {
+            if !found_in(reader, &commit.id, findings)?.is_empty() {
                 stand_ins.insert(&commit.id, parents);
                 continue;
             }
@@ -136,6 +126,16 @@ impl Gate {
             .cloned()
             .map(|(_, tip)| Mended { tip, rewritten }))
     }
+}
+
+fn found_in(reader: &Reader, commit: &str, findings: &[Finding]) -> Result<Vec<Finding>> {
+    let mut found = Vec::new();
+    for finding in findings {
+        if finding.is_still_in(reader, commit)? {
+            found.push(finding.clone());
+        }
+    }
+    Ok(found)
 }
 
 /// The hooks have seen these files already.

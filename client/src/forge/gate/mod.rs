@@ -130,7 +130,7 @@ impl Gate {
             findings
                 .iter()
                 .filter(|one| one.is_path == first.is_path)
-                .map(|one| &one.place),
+                .map(|one| format!("{}:{}", one.path, one.line)),
         );
         places.dedup();
         let (fault, way) = match first.is_path {

@@ -1,17 +1,21 @@
 //! Removing what the user names.
 
 use crate::checkpoints;
+use crate::hub::stored::stored;
 use crate::hub::{Hub, RequestContext};
 use crate::model::checkpoints::matching;
-use crate::model::handoffs::TurnOwner;
+use crate::model::handoffs::{TurnOwner, snapshot_key};
 use crate::model::retention;
 use crate::operations::parked;
 use crate::store::copies::Copies;
 use crate::sync::lock;
 use jkz_git::Git;
+use jkz_proto::json::each_string;
+use jkz_proto::record::Snapshot;
 use jkz_proto::reply::Forgotten;
 use jkz_proto::request::{Answer, Forget};
 use jkz_proto::{Refusal, Result, SessionId, Token};
+use serde_json::Value;
 
 /// The start of a checkpoint's id must be this long to remove it.
 const ID_PREFIX: usize = 4;
@@ -76,19 +80,74 @@ fn forget_chat(hub: &Hub, session: &SessionId) -> Result<Forgotten> {
     if chat.live {
         return Err(Refusal::ChatIsLive { chat: chat.name }.into());
     }
+    hub.recall(session);
+    let goal = hub.with(|state| state.journals.get(session).goal.clone());
     for token in &tokens {
         forget_handoff(hub, token)?;
+    }
+    if !goal.is_empty() {
+        forget_goal(hub, &goal)?;
     }
     checkpoints::forget_words(hub, |checkpoint| {
         checkpoint.session.as_ref() == Some(session)
     })?;
     hub.with(|state| retention::forget_chat(state, session));
+    for reader in
+        hub.with(|state| Vec::from_iter(state.chats.all().map(|(reader, _)| reader.clone())))
+    {
+        hub.recall(&reader);
+        hub.with(|state| state.notices.forget_description(&reader, session));
+    }
     forget_turns(hub, session)?;
     crate::record::origins::forget(hub, |writer, _| writer == session)?;
     Ok(Forgotten::Chat {
         name: chat.name,
         snapshots: tokens.len(),
     })
+}
+
+/// The chats that carried its work on have its first prompt in their handoffs.
+fn forget_goal(hub: &Hub, goal: &str) -> Result<()> {
+    let tokens: Vec<Token> = hub.with(|state| {
+        state
+            .handoffs
+            .listings_where(|_| true)
+            .iter()
+            .map(|one| one.brief.token.clone())
+            .collect()
+    });
+    for token in tokens {
+        if let Some(snapshot) = stored(hub, &token)
+            .ok()
+            .filter(|snapshot| snapshot.goal == goal)
+        {
+            let snapshot = Snapshot {
+                goal: String::new(),
+                ..snapshot
+            };
+            hub.with(|state| {
+                state.outbox.put(snapshot_key(&token), &snapshot);
+                state.handoffs.reword(&token, snapshot);
+            });
+        }
+    }
+    for copies in Copies::all(&hub.project) {
+        for name in copies.names() {
+            let Some(before) = copies.read::<Value>(&name) else {
+                continue;
+            };
+            let mut after = before.clone();
+            each_string(&mut after, &mut |text| {
+                if text == goal {
+                    text.clear()
+                }
+            });
+            if after != before {
+                copies.write(&name, &after)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 pub fn forget_turns(hub: &Hub, session: &SessionId) -> Result<()> {

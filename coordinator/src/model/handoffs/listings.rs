@@ -377,6 +377,14 @@ impl Handoffs {
         self.recalled.insert(token, snapshot);
     }
 
+    /// Its words have changed, and nothing else.
+    pub fn reword(&mut self, token: &Token, snapshot: Snapshot) {
+        if let Some(listing) = self.listings.get_mut(token) {
+            listing.brief.preview = snapshot.headline();
+        }
+        self.remember(token.clone(), Some(snapshot));
+    }
+
     pub fn recalled(&self, token: &Token) -> Option<&Snapshot> {
         self.recalled.get(token)?.as_ref()
     }
