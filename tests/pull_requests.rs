@@ -348,10 +348,12 @@ fn lines_in_a_pull_request_belong_to_it() {
         bob.propose("git commit -am Total").refused(),
         &["pull request 1", "jkz commit"],
     );
+    bob.jkz(&["git", "status"]).ok();
     assert_has(
-        &bob.jkz(&["commit", "-m", "Total"]).ok(),
-        &["in pull request 1 are left out"],
+        &bob.jkz(&["commit", "-m", "Total", "--branch", "main"]).ok(),
+        &["to main", "in pull request 1 are left out"],
     );
+    assert_eq!(bob.jkz(&["git", "status", "-s"]).ok(), "");
     assert_eq!(
         (
             added(&project, &["show"]),
@@ -365,7 +367,11 @@ fn lines_in_a_pull_request_belong_to_it() {
         &bob.jkz(&["commit", "-m", "More"]).exits(1),
         &["build on your lines in pull request 1"],
     );
-    bob.jkz(&["pr", "-m", "More"]).ok();
+    assert_has(
+        &bob.jkz(&["pr", "-m", "More"]).ok(),
+        &["jkz git cherry-pick"],
+    );
+    assert_eq!(shown(&project, &github, 1), ["return 21"]);
 
     let ann = project.chat("ann");
     assert_has(
@@ -398,7 +404,7 @@ fn lines_in_a_pull_request_belong_to_it() {
         &["took over is in pull request 1", "`--branch tax`"],
     );
     ann.jkz(&["pr", "-m", "Greet", "--branch", "greet"]).ok();
-    assert_eq!(shown(&project, &github, 2), ["Welcome"]);
+    assert_eq!(shown(&project, &github, 2), ["Welcome", "return 10"]);
 }
 
 #[test]

@@ -297,6 +297,18 @@ impl<'a> Own<'a> {
         }
         let seen = merge(reader, [&now.start, &place.seen.start, &place.seen.files])?
             .unwrap_or(now.files.clone());
+        // What the chat has committed to the checkout's branch instead is no longer a change on its own.
+        if let Some(tip) = place
+            .head
+            .commit
+            .as_ref()
+            .filter(|_| now.start != place.seen.start)
+            && let Ok(rest) = merge(reader, [&place.seen.start, &now.start, &seen])?
+            && merge(reader, [tip, &place.seen.files, &rest])? == Ok(tree_of(reader, tip)?)
+            && let Ok(files) = merge(reader, [&place.work.files, &place.seen.files, &rest])?
+        {
+            place.work.files = files;
+        }
         match merge(reader, [&place.work.files, &seen, &now.files])? {
             Ok(files) => place.work.files = files,
             Err(paths) => {

@@ -269,7 +269,15 @@ pub fn commit(context: &Context, options: &CommitOptions) -> Result<Outcome> {
             committing.notes.push(how_to_go_on(name));
         }
         return Ok(Outcome::new(
-            made.map(|made| committed(&made, other_branch, &work, committing.notes)),
+            match made {
+                Some(made) => committed(
+                    &made,
+                    branch.filter(|_| chosen.is_some() || !committing.notes.is_empty()),
+                    &work,
+                    committing.notes,
+                ),
+                None => Text::lines(committing.notes),
+            },
             json,
         ));
     }

@@ -15,7 +15,7 @@ use crate::own_tree::{entries_of, own_tree};
 use jkz_git::{Entry, Git, Reader};
 use jkz_proto::names::text_to_name;
 use jkz_proto::reply::{OwnBranches, Sent};
-use jkz_proto::text::{count, line, some_of};
+use jkz_proto::text::{count, line, short_hash, some_of};
 use jkz_proto::{CommitId, Failure, FileMode, RepoPath, Result, request};
 
 /// The chat's work on the branch's start.
@@ -67,10 +67,7 @@ pub fn commit(
     }
     let tip = git.commit_of(&format!("refs/heads/{name}"));
     let own = context.ask(request::OwnBranches {})?;
-    let earlier = own
-        .sent
-        .iter()
-        .find(|sent| sent.branch == name && tip.is_some() && git.tree_of(&sent.tree).is_ok());
+    let earlier = with_record(reader, &own, name);
     let is_afresh = base.is_some_and(|base| base.is_new || !committing.work.under.is_empty());
     let named = base.map(|base| base.name.as_str());
     let starts = match Place::of(context)
@@ -165,6 +162,21 @@ pub fn commit(
             .extend(published_with_base(git, &own, &placed.start));
     }
     Ok(Attempt::Made(made))
+}
+
+/// What the chat last sent to the branch, if that still exists.
+fn with_record<'a>(reader: &Reader, own: &'a OwnBranches, name: &str) -> Option<&'a Sent> {
+    let exists = |sent: &&Sent| {
+        reader
+            .git()
+            .read_ref(&format!("refs/heads/{name}"))
+            .is_some()
+            && tree_of(reader, &sent.tree).is_ok()
+    };
+    own.sent
+        .iter()
+        .find(|sent| sent.branch == name)
+        .filter(exists)
 }
 
 /// Returns the last of the chat's local commits on the branch's start.
@@ -324,7 +336,13 @@ fn put_on(
         Some(head),
         &entries_of(reader, committing.work, &committing.work.under)?,
     )?;
-    let mut placed = place(reader, own, starts, [head, &under, &view])?;
+    let earlier = with_record(reader, own, name);
+    let mut placed = place(reader, own, earlier, starts, [head, &under, &view])?;
+    if !placed.later_commits.is_empty() {
+        let commits =
+            Vec::from_iter(placed.later_commits.iter().map(|commit| short_hash(commit))).join(" ");
+        committing.notes.push(format!("What you have committed to the checkout's branch since is left out. `jkz git cherry-pick {commits}` would add it."));
+    }
     let others = leave_out_other_branches(reader, own, name, &mut placed)?;
     if let Some(lower) = others.built_on.iter().rfind(|lower| may_stack(lower)) {
         return Ok(Err(lower.clone()));

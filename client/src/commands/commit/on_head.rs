@@ -4,7 +4,7 @@ use super::CommitOptions;
 use super::committing::{Attempt, CommitContext};
 use super::placing::{Placed, make_whole};
 use super::sent_lines::{laid_on, place_of, with_lines};
-use crate::history::{Moved, merge, tree_of};
+use crate::history::{merge, tree_of};
 use crate::own_tree::own_tree;
 use crate::shell::shell_word;
 use crate::words::phrases::on_branch;
@@ -21,12 +21,9 @@ pub fn commit(
     let (reader, work) = (committing.reader, committing.work);
     let parents = Vec::from_iter(work.head.as_deref());
     let all = own_tree(reader, work)?;
-    // To name the checkout's branch is to ask for all of the lines there.
     let tree = match &work.head {
-        Some(head) if options.branch.is_none() => {
-            without_sent_lines(committing, options, branch, head, &all)?
-        }
-        _ => all.clone(),
+        Some(head) => without_sent_lines(committing, options, branch, head, &all)?,
+        None => all.clone(),
     };
     let Some(draft) = committing.draft(branch, &parents, &tree, committing.message)? else {
         return Ok(Attempt::Nothing);
@@ -91,6 +88,27 @@ fn without_sent_lines(
         return Ok(all.to_owned());
     };
     let there = some_of(&Vec::from_iter(places.iter().map(on_branch)), 3);
+    let fault = match merge(reader, [head, &with_sent, all])? {
+        Err(_) => "build on your lines",
+        Ok(tree) if tree == unchanged => "are all",
+        Ok(tree) => {
+            let mut placed = Placed::of(head, tree);
+            if options.choice.alone || make_whole(reader, &mut placed, all).is_ok() {
+                committing
+                    .notes
+                    .push(format!("Your lines {there} are left out."));
+                return Ok(placed.tree);
+            }
+            "need your lines"
+        }
+    };
+    // Only then does naming the checkout's branch ask for those lines too.
+    if options.branch.is_some() {
+        committing
+            .notes
+            .push(format!("Your lines {there} are in it too."));
+        return Ok(all.to_owned());
+    }
     let way = match own.published.get(&last.branch) {
         Some(published) if published.is_merged => {
             "that has been merged, so run `jkz pull` first".into()
@@ -101,35 +119,14 @@ fn without_sent_lines(
         ),
         None => format!("`--branch {}` commits there", shell_word(&last.branch)),
     };
-    let refusal = |why: &str| {
-        let here = checked_out.map(|name| {
-            format!(
-                ". `--branch {}` commits all your lines here, those too",
-                shell_word(name)
-            )
-        });
-        Failure::no(format!(
-            "nothing was committed, since your changes {why} {there}"
-        ))
-        .hint(format!("{way}{}", here.unwrap_or_default()))
-    };
-    let tree =
-        merge(reader, [head, &with_sent, all])?.map_err(|_| refusal("build on your lines"))?;
-    if tree == unchanged {
-        return Err(refusal("are all"));
-    }
-    let mut placed = Placed {
-        start: head.clone(),
-        local: Moved::nothing(head),
-        tree,
-        own_commits: 0,
-        other_commits: 0,
-    };
-    if !options.choice.alone {
-        make_whole(reader, &mut placed, all).map_err(|_| refusal("need your lines"))?;
-    }
-    committing
-        .notes
-        .push(format!("Your lines {there} are left out."));
-    Ok(placed.tree)
+    let here = checked_out.map(|name| {
+        format!(
+            ". `--branch {}` commits all your lines here, those too",
+            shell_word(name)
+        )
+    });
+    Err(Failure::no(format!(
+        "nothing was committed, since your changes {fault} {there}"
+    ))
+    .hint(way + &here.unwrap_or_default()))
 }

@@ -21,6 +21,22 @@ pub struct Placed {
     pub tree: String,
     pub own_commits: usize,
     pub other_commits: usize,
+    /// Those of the others that are the chat's, made on HEAD after it began the branch.
+    pub later_commits: Vec<CommitId>,
+}
+
+impl Placed {
+    /// Work with no local commit under it.
+    pub fn of(start: &CommitId, tree: String) -> Self {
+        Self {
+            start: start.clone(),
+            local: Moved::nothing(start),
+            tree,
+            own_commits: 0,
+            other_commits: 0,
+            later_commits: Vec::new(),
+        }
+    }
 }
 
 /// The commits that the work may be put on, the best first.
@@ -67,6 +83,7 @@ pub fn starts(
 pub fn place(
     reader: &Reader,
     own: &OwnBranches,
+    earlier: Option<&Sent>,
     starts: &[CommitId],
     [head, under, view]: [&str; 3],
 ) -> Result<Placed> {
@@ -83,6 +100,14 @@ pub fn place(
             .filter(|commit| own.commits.contains(commit) && !has_been_merged(commit))
             .cloned()
             .collect();
+        let is_later = |commit: &CommitId| {
+            earlier.is_some_and(|sent| {
+                let parent = reader.git().commit_of(&format!("{commit}^"));
+                matches!(parent.map(|parent| merge(reader, [&sent.tree, &parent, commit])), Some(Ok(Ok(tree))) if tree != sent.tree)
+            })
+        };
+        let (later_commits, commits): (Vec<CommitId>, Vec<CommitId>) =
+            commits.into_iter().partition(is_later);
         let (moved, merged): (Moved, Merge) = match history::move_onto(reader, &commits, start)? {
             Ok(moved) => {
                 let merged = match merge(
@@ -108,6 +133,7 @@ pub fn place(
                     tree,
                     own_commits: commits.len(),
                     other_commits: local.len() - commits.len(),
+                    later_commits,
                 });
             }
             Err(paths) => conflicts = paths,

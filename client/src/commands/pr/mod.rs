@@ -302,7 +302,7 @@ impl Arguments {
                 "Unpushed commits had a secret or a local path, so they were made anew without it."
             ),
             report.text,
-            base.as_ref().and_then(moved_from),
+(!may_be_done).then_some("Your lines stay in the checkout, which has not switched. `jkz git` now works on the new branch."), base.as_ref().and_then(moved_from),
             base.as_ref()
                 .and_then(|base| base::how_to_settle(base, &conflicts)),
         ];

@@ -10,6 +10,8 @@ use std::collections::HashSet;
 
 /// A file with one of these words in its path is where people make passwords up.
 const MADE_UP: &str = "test tests testdata testing spec specs conftest fixture fixtures mock mocks example examples sample samples snapshots";
+/// A shorter value after a word such as "password" is most often the next word of a sentence.
+const SHORTEST: usize = 7;
 /// A larger file is not read.
 const LARGEST: u64 = 64 << 20;
 
@@ -146,7 +148,7 @@ fn secrets_in<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
         found.extend(
             redact::find(text)
                 .into_iter()
-                .filter(|secret| is_value(secret.start)),
+                .filter(|secret| secret.len() >= SHORTEST && is_value(secret.start)),
         );
     }
     found
