@@ -27,7 +27,10 @@ fn holding(project: &Project, text: &str) -> String {
 #[test]
 fn a_secret_is_stopped_in_code_and_in_text_and_so_is_a_local_path() {
     let project = with_remote();
-    project.write(".env", "PORT=3000\nSESSION_SECRET=plumtree-pie\n");
+    project.write(
+        ".env",
+        "PORT=3000\nSESSION_SECRET=plumtree-pie\nURL=postgres://app:plumtree47@db/shop\n",
+    );
     let (_ann, bob) = two_chats(&project);
     let wide: String = format!("key = {}\n", key())
         .chars()
@@ -37,6 +40,7 @@ fn a_secret_is_stopped_in_code_and_in_text_and_so_is_a_local_path() {
         (".dev.vars", format!("TOKEN={}\n", key())),
         ("notes.txt", wide),
         ("tests/test_x.py", "x = 'plumtree-pie'\n".into()),
+        ("db.py", "connect('app', 'plumtree47')\n".into()),
         ("env.bak", project.read(".env")),
         ("run.sh", format!("cd {}/src\n", project.dir.display())),
     ] {
@@ -237,6 +241,10 @@ fn a_forgotten_chats_words_are_in_no_file_and_its_checkpoints_keep_theirs() {
     let cleo = project.chat_for("cleo", "Go on");
     cleo.jkz(&["load", &token]).ok();
     cleo.save(json!({ "summary": "Carried on" }));
+    let own = cleo.save(json!({ "summary": "It is plumtree47" }));
+    cleo.jkz(&["checkpoint", "later"]).ok();
+    project.jkz(&["forget", &own]).ok();
+    cleo.jkz(&["checkpoint", "last"]).ok();
     project.jkz(&["forget", "ann"]).ok();
     cleo.save(json!({ "summary": "Again" }));
     assert_eq!(holding(&project, "plumtree47"), "");
@@ -277,4 +285,35 @@ fn git_gets_the_hosts_agent_proxy_and_token_though_its_server_lacks_them() {
             format!("{host} {host} {host} []\n")
         );
     }
+}
+
+#[test]
+fn no_unpushed_branch_of_the_users_or_a_neighbours_goes_along() {
+    let project = with_remote();
+    project.sh("git switch -qc fix; echo 90000 > salaries.txt; git add .; git commit -qm Private; git switch -q main");
+    let (ann, bob) = two_chats(&project);
+    ann.jkz(&["commit", "-m", "Ten", "--branch", "ten"]).ok();
+    assert_has(
+        &bob.jkz(&["pr", "-m", "Tax", "--branch", "fix"]).exits(1),
+        &["1 unpushed commit by others"],
+    );
+    assert_has(
+        &bob.jkz(&["pr", "-m", "Tax", "--base", "ten"]).exits(1),
+        &["has not pushed"],
+    );
+    bob.jkz(&["pr", "-m", "Tax", "--base", "main"]).ok();
+    assert_lacks(&on_remote(&project), &["90000", "return 10"]);
+
+    bob.write("key.txt", &key());
+    bob.jkz(&["git", "add", "key.txt"]).ok();
+    bob.jkz(&["git", "commit", "--amend", "--no-edit"]).ok();
+    assert_has(&bob.jkz(&["pr"]).exits(1), &["key.txt:1"]);
+    bob.bash("rm key.txt");
+    bob.write("more.txt", "more\n");
+    assert_has(
+        &bob.jkz(&["pr", "-m", "More"]).exits(1),
+        &["--force-with-lease"],
+    );
+    bob.jkz(&["git", "push", "--force-with-lease"]).ok();
+    assert_lacks(&on_remote(&project), &["ghp_"]);
 }

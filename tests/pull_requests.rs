@@ -464,3 +464,95 @@ fn nothing_private_reaches_the_remote_or_gh() {
         assert_lacks(&all, &["marker", &project.root.display().to_string()]);
     }
 }
+
+#[test]
+fn what_was_purged_comes_back_by_no_other_way() {
+    for way in ["stacked", "closed", "from main"] {
+        let (project, github) = on_github();
+        let (_ann, bob) = two_chats(&project);
+        bob.write("dump.txt", "private\n");
+        let purge = "git rm -q dump.txt; git commit -q --amend -m Clean";
+        if way == "from main" {
+            bob.jkz(&["commit", "-m", "Tax"]).ok();
+            project.git(&["push", "-q"]);
+            on_branch(&project, "main", purge);
+            bob.write("more.txt", "more\n");
+        } else {
+            bob.jkz(&["pr", "-m", "Tax"]).ok();
+            on_branch(&project, "tax", purge);
+            bob.edit("cart.py", "return 20", "return 21");
+        }
+        if way == "closed" {
+            project.sh(
+                "cd ../hub/acme/shop.git; git update-ref refs/pull/1/head tax; git branch -qD tax",
+            );
+            github.state().pulls[0]["state"] = json!("CLOSED");
+        }
+        bob.jkz(&[
+            "pr",
+            "-m",
+            "More",
+            "--branch",
+            if way == "closed" { "tax" } else { "more" },
+        ])
+        .ok();
+        assert_lacks(
+            &project.git(&["-C", "../hub/acme/shop.git", "log", "--all", "-p"]),
+            &["private"],
+        );
+    }
+}
+
+#[test]
+fn a_base_that_was_changed_here_or_on_the_forge_holds() {
+    for is_by_a_person in [false, true] {
+        let (project, github) = on_github();
+        project.git(&["push", "-q", "origin", "main:release"]);
+        let (_ann, bob) = two_chats(&project);
+        bob.jkz(&["pr", "-m", "Tax"]).ok();
+        match is_by_a_person {
+            true => github.state().pulls[0]["baseRefName"] = json!("release"),
+            false => drop(bob.jkz(&["pr", "--base", "release"]).ok()),
+        }
+        on_branch(
+            &project,
+            "main",
+            "echo new > new.txt; git add .; git commit -qm New",
+        );
+        bob.jkz(&["pull"]).ok();
+        for text in ["one", "two"] {
+            bob.write("more.txt", text);
+            bob.jkz(&["pr", "-m", "More"]).ok();
+            assert_eq!(
+                (text, shown(&project, &github, 1)),
+                (text, vec!["return 20".into(), text.into()])
+            );
+        }
+        assert_eq!(github.pull(1)["baseRefName"], "release");
+    }
+}
+
+#[test]
+fn each_of_a_chats_pull_requests_keeps_to_its_own_lines() {
+    let (project, github) = on_github();
+    let (_ann, bob) = two_chats(&project);
+    bob.jkz(&["pr", "-m", "Tax"]).ok();
+    bob.edit("cart.py", "return 20", "return 21");
+    bob.jkz(&["pr", "-m", "Odd", "--branch", "odd"]).ok();
+    bob.write("review.txt", "review\n");
+    bob.jkz(&["pr", "-m", "Review", "--branch", "tax"]).ok();
+    assert_eq!(shown(&project, &github, 1), ["return 20", "review"]);
+
+    bob.write("docs.md", "docs\n");
+    bob.jkz(&["pr", "-m", "Docs", "--branch", "docs"]).ok();
+    bob.write("review.txt", "reviewed\n");
+    assert_has(
+        &bob.jkz(&["pr", "-m", "Typo"]).exits(1),
+        &["in pull request 1", "`--branch tax`"],
+    );
+    bob.jkz(&["pr", "-m", "Typo", "--branch", "tax"]).ok();
+    assert_eq!(
+        [1, 3].map(|number| shown(&project, &github, number).join(" ")),
+        ["return 20 reviewed", "docs"]
+    );
+}

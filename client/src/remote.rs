@@ -1,7 +1,7 @@
 //! The remote: which one it is, and reaching it.
 
 use jkz_git::{Call, Git, Reader};
-use jkz_proto::Result;
+use jkz_proto::{CommitId, Result};
 use std::io::IsTerminal;
 use std::time::Duration;
 
@@ -85,7 +85,7 @@ impl Upstream {
 }
 
 /// As for gh, that is `upstream` beside `origin`, unless `gh repo set-default` has named origin.
-fn parent_remote(git: &Git) -> Option<String> {
+pub fn parent_remote(git: &Git) -> Option<String> {
     let has = |remote: &str, key: &str| git.config(&[&format!("remote.{remote}.{key}")]);
     let is_fork = has("upstream", "url").is_some() && has("origin", "url").is_some();
     (is_fork && has("origin", "gh-resolved").as_deref() != Some("base")).then(|| "upstream".into())
@@ -128,4 +128,27 @@ pub fn networked(call: Call) -> Call {
     } else {
         call.unattended()
     }
+}
+
+/// The commits of `tip` that a remote has had, and that someone has taken off it since.
+pub fn withdrawn(git: &Git, tip: &str) -> Result<Vec<CommitId>> {
+    let unpushed = |earlier: &[CommitId]| {
+        let input: String = earlier
+            .iter()
+            .map(|commit| format!("^{commit}\n"))
+            .collect();
+        git.call(&["rev-list", "--stdin", tip, "--not", "--remotes", "--"])
+            .input(input)
+            .commits()
+    };
+    let mut all = unpushed(&[])?;
+    if !all.is_empty() {
+        let earlier = git
+            .call(&["rev-list", "--walk-reflogs", "--remotes", "--"])
+            .commits()
+            .unwrap_or_default();
+        let never_pushed = unpushed(&earlier)?;
+        all.retain(|commit| !never_pushed.contains(commit));
+    }
+    Ok(all)
 }

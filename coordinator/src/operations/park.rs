@@ -63,12 +63,11 @@ impl ChangeContext<'_> {
     ) -> std::result::Result<String, Refusal> {
         let is_free = |name: &str| state.operations.parked_called(name).is_none();
         let Some(name) = wanted.map(str::trim) else {
-            let chat = state.chats.chat_ref(&self.caller.session);
-            let names = [slug(&chat.description, 4), slug(chat.name.as_str(), 4)];
-            let name = names
-                .into_iter()
-                .find(|name| !name.is_empty())
-                .unwrap_or("parked".into());
+            // Not the chat's name alone, which `jkz forget` takes too.
+            let name = slug(
+                &format!("work of {}", state.chats.name_of(&self.caller.session)),
+                6,
+            );
             return Ok(state.operations.free_parking_name(&name, ""));
         };
         if name.is_empty()

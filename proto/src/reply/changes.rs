@@ -179,12 +179,14 @@ pub struct Published {
     /// Its last commit that the remote is known to have had.
     pub pushed: CommitId,
     pub pull_request: Option<u64>,
+    /// Its base on the forge, as jkz last left that.
+    pub base: Option<String>,
     pub is_merged: bool,
     /// The part of the description that jkz last wrote, and whether the chat gave that.
     pub text: String,
     pub is_given: bool,
     /// The fingerprints of the saved summary and decisions that are this branch's.
-    pub saved: Vec<u64>,
+    pub saved: std::collections::BTreeSet<u64>,
 }
 
 /// Where lines are that the checkout's commit lacks.

@@ -18,6 +18,9 @@ const STAND_INS: [&str; 12] = [
 const LITERALS: &str = "true false yes no on off none null nil undefined required optional string str bool auto default \
     enabled disabled test todo include omit same-origin always never prompt";
 
+/// How the names of methods begin, which follow a word such as "password" in a sentence.
+const METHODS: &str = "oauth argon2 bcrypt scrypt pbkdf2 sha- sha1 sha2 sha3 sha5 md5 aes- aes1 aes2 base64 rs256 hs256 es256 ed25519 utf-8";
+
 /// Whether it names a value, or leaves room for one, and is none itself.
 pub fn is_stand_in(value: &str) -> bool {
     let lower = value.to_lowercase();
@@ -33,6 +36,10 @@ pub fn is_stand_in(value: &str) -> bool {
             .any(|sign| value.contains(sign))
         || STAND_INS.iter().any(|word| lower.contains(word))
         || LITERALS.split_whitespace().any(|word| word == lower)
+        || (value.len() <= 12
+            && METHODS
+                .split_whitespace()
+                .any(|name| lower.starts_with(name)))
         || !value.contains(char::is_alphanumeric)
 }
 

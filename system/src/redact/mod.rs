@@ -7,6 +7,7 @@ mod named;
 mod patterns;
 mod unnamed;
 
+pub use looks::{is_chosen, is_random};
 pub use named::is_secret_setting;
 
 use jkz_proto::body::Body;

@@ -47,7 +47,7 @@ pub struct Arguments {
 }
 
 // Whose changes go in besides the chat's own. A doc comment would become the help of each command that has these.
-#[derive(clap::Args, Deserialize, JsonSchema)]
+#[derive(Clone, clap::Args, Deserialize, JsonSchema)]
 pub struct Choice {
     /// Only the changes under these paths
     #[arg(value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]

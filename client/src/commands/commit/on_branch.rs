@@ -6,10 +6,12 @@
 use super::CommitOptions;
 use super::committing::{Attempt, CommitContext, Draft, Made};
 use super::placing::{Placed, leave_out_other_branches, make_whole, place, starts};
+use super::sent_lines::place_of;
 use super::stacking::{Base, is_all_pushed};
 use crate::history::{Merge, Moved, merge, tree_of};
 use crate::shell::shell_word;
 use crate::view::own::Place;
+use crate::words::phrases::on_branch;
 
 use crate::own_tree::{entries_of, own_tree};
 use jkz_git::{Entry, Git, Reader};
@@ -68,6 +70,23 @@ pub fn commit(
     let tip = git.commit_of(&format!("refs/heads/{name}"));
     let own = context.ask(request::OwnBranches {})?;
     let earlier = with_record(reader, &own, name);
+    if let Some(others) = tip
+        .as_ref()
+        .filter(|_| earlier.is_none())
+        .and_then(|tip| unpushed_of_others(git, &own, tip))
+    {
+        if options.is_for_a_pull_request {
+            return Err(Failure::no(format!(
+                "nothing was committed, since there is a branch {name} already, with {others}"
+            ))
+            .hint(
+                "give --branch a new name. If those are to be published, the user can push them",
+            ));
+        }
+        committing
+            .notes
+            .push(format!("{name} was there already, with {others}."));
+    }
     let is_afresh = base.is_some_and(|base| base.is_new || !committing.work.under.is_empty());
     let named = base.map(|base| base.name.as_str());
     let starts = match Place::of(context)
@@ -110,12 +129,22 @@ pub fn commit(
         },
     };
     let draft = draft(committing, name, &next)?;
-    if draft.is_none() && tip.is_some() {
-        return Ok(Attempt::Nothing);
-    }
 
     let committed = draft.as_ref().map_or(&next.tree, |draft| &draft.tree);
     let sent = work.as_sent(reader, name, named, head, [&next.tree, committed])?;
+    if draft.is_none() && tip.is_some() {
+        // The branch has all of it already, and the next commit must go on from there.
+        if earlier.is_some_and(|earlier| (&earlier.tree, &earlier.base) != (&sent.tree, &sent.base))
+        {
+            context.operate(request::Rework {
+                command: committing.command.to_owned(),
+                source: name.to_owned(),
+                files: Vec::new(),
+                sent: Some(sent),
+            })?;
+        }
+        return Ok(Attempt::Nothing);
+    }
     let own_paths = sent.paths.clone();
     let to = draft
         .as_ref()
@@ -157,9 +186,10 @@ pub fn commit(
         committing.notes.extend(describe_new(placed));
     }
     if options.base.is_some() {
-        committing
-            .notes
-            .extend(published_with_base(git, &own, &placed.start));
+        committing.notes.extend(
+            unpushed_of_others(git, &own, &placed.start)
+                .map(|others| format!("Its base holds {others}.")),
+        );
     }
     Ok(Attempt::Made(made))
 }
@@ -347,6 +377,26 @@ fn put_on(
     if let Some(lower) = others.built_on.iter().rfind(|lower| may_stack(lower)) {
         return Ok(Err(lower.clone()));
     }
+    let is_open = |other: &&String| {
+        own.published
+            .get(*other)
+            .is_some_and(|published| !published.is_merged)
+    };
+    if let Some(other) = others
+        .built_on
+        .iter()
+        .find(is_open)
+        .filter(|_| earlier.is_some() && !options.choice.alone)
+    {
+        return Err(Failure::no(format!(
+            "nothing was committed, since your changes build on your lines {}, which {name} lacks",
+            on_branch(&place_of(own, other))
+        ))
+        .hint(format!(
+            "give `--branch {}` to commit them there, with paths if only some belong there",
+            shell_word(other)
+        )));
+    }
     let mut own_part = placed.tree.clone();
     let is_stacked = !committing.work.under.is_empty();
     let has_others = !committing.work.along.is_empty()
@@ -461,7 +511,7 @@ fn paths_between(git: &Git, old: &str, new: &str) -> Result<Vec<RepoPath>> {
         .collect()
 }
 
-fn published_with_base(git: &Git, own: &OwnBranches, start: &str) -> Option<String> {
+fn unpushed_of_others(git: &Git, own: &OwnBranches, start: &str) -> Option<String> {
     let unpushed = git
         .call(&[
             "rev-list",
@@ -482,12 +532,7 @@ fn published_with_base(git: &Git, own: &OwnBranches, start: &str) -> Option<Stri
             .lines()
             .is_ok_and(|remotes| !remotes.is_empty())
     };
-    (others > 0 && has_remote()).then(|| {
-        format!(
-            "Its base holds {} by others.",
-            count(others, "unpushed commit")
-        )
-    })
+    (others > 0 && has_remote()).then(|| format!("{} by others", count(others, "unpushed commit")))
 }
 
 fn describe_new(placed: &Placed) -> impl Iterator<Item = String> {

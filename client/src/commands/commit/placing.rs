@@ -2,6 +2,7 @@
 
 use super::sent_lines::{laid_on, part_in, with_lines};
 use crate::history::{self, Merge, Moved, merge, tree_of};
+use crate::remote::{branch_there, withdrawn};
 use jkz_git::{Entry, Git, Reader};
 use jkz_proto::reply::{OwnBranches, Sent};
 use jkz_proto::text::{line, some_of};
@@ -88,26 +89,9 @@ pub fn place(
     [head, under, view]: [&str; 3],
 ) -> Result<Placed> {
     let mut conflicts = Vec::new();
-    let has_been_merged = |commit: &str| {
-        own.published.values().any(|published| {
-            published.is_merged && reader.git().is_ancestor(commit, &published.pushed)
-        })
-    };
     for start in starts {
         let local = history::commits_beyond(reader, start, head)?;
-        let commits: Vec<CommitId> = local
-            .iter()
-            .filter(|commit| own.commits.contains(commit) && !has_been_merged(commit))
-            .cloned()
-            .collect();
-        let is_later = |commit: &CommitId| {
-            earlier.is_some_and(|sent| {
-                let parent = reader.git().commit_of(&format!("{commit}^"));
-                matches!(parent.map(|parent| merge(reader, [&sent.tree, &parent, commit])), Some(Ok(Ok(tree))) if tree != sent.tree)
-            })
-        };
-        let (later_commits, commits): (Vec<CommitId>, Vec<CommitId>) =
-            commits.into_iter().partition(is_later);
+        let [commits, later_commits] = own_among(reader, own, earlier, &local)?;
         let (moved, merged): (Moved, Merge) = match history::move_onto(reader, &commits, start)? {
             Ok(moved) => {
                 let merged = match merge(
@@ -146,6 +130,40 @@ pub fn place(
     .hint("to publish those commits too, repeat this with `--base HEAD`"))
 }
 
+/// The chat's commits among the `local` ones that go on the branch, and those that it has made on HEAD since it began that.
+fn own_among(
+    reader: &Reader,
+    own: &OwnBranches,
+    earlier: Option<&Sent>,
+    local: &[CommitId],
+) -> Result<[Vec<CommitId>; 2]> {
+    let (git, [mut taken, mut later]) = (reader.git(), [Vec::new(), Vec::new()]);
+    let has_been_merged = |commit: &str| {
+        own.published
+            .values()
+            .any(|published| published.is_merged && git.is_ancestor(commit, &published.pushed))
+    };
+    for commit in local
+        .iter()
+        .filter(|commit| own.commits.contains(commit) && !has_been_merged(commit))
+    {
+        match (earlier, git.commit_of(&format!("{commit}^"))) {
+            (Some(sent), Some(parent))
+                if merge(reader, [&sent.tree, &parent, commit])?
+                    .is_ok_and(|tree| tree != sent.tree) =>
+            {
+                later.push(commit.clone())
+            }
+            _ => taken.push(commit.clone()),
+        }
+    }
+    if let (None, Some(last)) = (earlier, taken.last()) {
+        let withdrawn = withdrawn(git, last)?;
+        taken.retain(|commit| !withdrawn.contains(commit));
+    }
+    Ok([taken, later])
+}
+
 /// `under` with the chat's lines that `start` has from its branches. The new work is what it has changed since.
 fn with_lines_of(reader: &Reader, own: &OwnBranches, start: &str, under: &str) -> Result<String> {
     let mut tree = under.to_owned();
@@ -176,18 +194,35 @@ pub fn leave_out_other_branches(
         .iter()
         .filter(|sent| sent.branch == name)
         .find(exists);
-    for other in own
-        .sent
-        .iter()
-        .filter(|sent| sent.branch != name)
-        .filter(exists)
-    {
+    let below = |sent: &&Sent| {
+        let base = branch_there(git, sent.base.as_ref()?)?;
+        own.sent.iter().find(|lower| lower.branch == base)
+    };
+    let height = |sent: &Sent| {
+        std::iter::successors(below(&sent), below)
+            .take(own.sent.len())
+            .count()
+    };
+    let mut all = Vec::from_iter(
+        own.sent
+            .iter()
+            .filter(|sent| sent.branch != name)
+            .filter(exists),
+    );
+    // A stack comes off from its top.
+    all.sort_by_cached_key(|sent| std::cmp::Reverse(height(sent)));
+    for other in all {
         if part_in(reader, own, other, &placed.start)?.is_some() {
             continue;
         }
         let theirs = other.own_tree.as_ref().unwrap_or(&other.tree);
         let without = |tree: &str| merge(reader, [tree, theirs, &other.start]);
-        let has_it = |tree: &str| Ok::<_, Failure>(without(tree)? != Ok(tree_of(reader, tree)?));
+        // A tree that lacks the branch below conflicts too.
+        let has_it = |tree: &str| {
+            Ok::<_, Failure>(without(tree)?.map_or(height(other) == 0, |rest| {
+                tree_of(reader, tree).is_ok_and(|tree| tree != rest)
+            }))
+        };
         if has_it(&placed.start)? || earlier.map_or(Ok(false), |sent| has_it(&sent.tree))? {
             continue;
         }

@@ -71,10 +71,13 @@ pub fn known_base(
         note: None,
     };
     if let Some(name) = options.base.clone() {
-        return Some(plain(
-            name.clone(),
-            earlier.is_some_and(|earlier| earlier != name),
-        ));
+        // A base that lacks the earlier one's commits would have them reverted, and not left out.
+        let has_start = || {
+            sent.zip(git.commit_anywhere(&name))
+                .is_some_and(|(sent, tip)| is_merged(reader, &sent.start, &tip))
+        };
+        let is_new = earlier.is_some_and(|earlier| earlier != name) && has_start();
+        return Some(plain(name, is_new));
     }
     let base = plain(earlier?, false);
     let lower = &branch_there(git, &base.name).unwrap_or(base.name.clone());
@@ -83,7 +86,7 @@ pub fn known_base(
     let is_finished = |upstream: &Upstream| {
         own.of_all.iter().any(|(sent, _)| sent.branch == *lower)
             || !git.is_ancestor(&tip, &upstream.tracking)
-            || !is_all_pushed(git, lower)
+            || git.remote_branch(lower).is_none()
     };
     let has_landed = |upstream: &Upstream| {
         upstream.branch != *lower

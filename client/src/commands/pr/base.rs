@@ -2,6 +2,7 @@
 
 use super::remote::Remote;
 use crate::commands::commit::stacking::is_all_pushed;
+use crate::forge::gh::{PullRequest, Said};
 use crate::remote::{Upstream, branch_there};
 use crate::shell::shell_word;
 use jkz_coordinator::is_merged;
@@ -47,14 +48,8 @@ pub fn refuse_unpushed_base(git: &Git, own: &OwnBranches, base: Option<&str>) ->
             .iter()
             .any(|(sent, _)| sent.branch == *base && !own.sent.contains(sent))
     };
-    let is_on_record = |base: &&str| {
-        own.sent
-            .iter()
-            .any(|sent| sent.base.as_deref() == Some(base))
-    };
     match base
         .filter(is_a_neighbours)
-        .filter(is_on_record)
         .filter(|base| !is_all_pushed(git, base))
     {
         Some(base) => Err(Failure::no(format!(
@@ -88,6 +83,44 @@ pub fn starting_point(remote: &Remote, base: &str) -> Result<String> {
             None => base.to_owned(),
         },
     )
+}
+
+/// The base that someone has given the open pull request there, if that is news.
+pub fn chosen_on_forge(
+    remote: &Remote,
+    own: &OwnBranches,
+    branch: &str,
+    found: Option<&Said<Option<PullRequest>>>,
+) -> Option<String> {
+    let open = found?
+        .as_ref()
+        .ok()?
+        .as_ref()
+        .filter(|found| found.state == "OPEN" && !found.base.is_empty())?;
+    let known = own
+        .published
+        .get(branch)
+        .and_then(|published| published.base.clone());
+    let known = known
+        .or_else(|| base_name(remote.reader.git(), own, branch))
+        .or_else(|| Some(remote.target.as_ref()?.branch.clone()));
+    (known.as_ref() != Some(&open.base)).then(|| remote.base_called(&open.base).name().to_owned())
+}
+
+/// The base that the pull request is to have, as it is there now. A branch that only a fork has cannot be one.
+pub fn on_forge(remote: &Remote, named: Option<String>) -> Result<Option<Upstream>> {
+    let Some(base) = named
+        .map(|name| remote.base_called(&name))
+        .filter(|base| Some(base) != remote.target.as_ref())
+    else {
+        return Ok(remote.target.clone());
+    };
+    let is_only_in_the_fork = remote.fetch(&base)?.is_none() && remote.base_remote() != remote.name;
+    Ok(if is_only_in_the_fork {
+        remote.target.clone()
+    } else {
+        Some(base)
+    })
 }
 
 /// The files in which the forge cannot merge `tip`.

@@ -75,12 +75,11 @@ pub fn refuse_unrelated(
             .into_iter()
             .map(|one| one.new.path),
     );
-    new.retain(|path| work.files.iter().any(|file| file.path.as_str() == path));
-    if new.is_empty()
-        || new
-            .iter()
-            .any(|path| sent.paths.iter().any(|known| known.as_str() == path))
-    {
+    new.retain(|path| {
+        work.files.iter().any(|file| file.path.as_str() == path)
+            && sent.paths.iter().all(|known| known.as_str() != path)
+    });
+    if new.is_empty() {
         return Ok(());
     }
     let message = format!(

@@ -155,8 +155,8 @@ pub fn renewed(now: &str, earlier: Option<&str>, new: &str) -> Option<String> {
         Some(&now[now.find(BEGIN)?..]).and_then(|rest| Some(&rest[..rest.find(END)? + END.len()]))
     };
     let earlier = earlier.or_else(between_marks)?.trim();
-    if now.contains(earlier) {
-        return Some(now.replacen(earlier, new, 1));
+    if let Some((above, below)) = format!("\n{now}\n").split_once(&format!("\n{earlier}\n")) {
+        return Some(format!("{above}\n{new}\n{below}").trim().to_owned());
     }
     let [ours, base, theirs] = [now.trim(), earlier, new.trim()].map(|text| format!("{text}\n"));
     let merged = merge_texts(ours.as_bytes(), base.as_bytes(), theirs.as_bytes())?;
@@ -204,5 +204,6 @@ mod tests {
             None
         );
         assert_eq!(renewed("Written anew", None, &new), None);
+        assert_eq!(renewed("Wait while WIP is on", Some("WIP"), &new), None);
     }
 }

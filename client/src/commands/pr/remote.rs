@@ -3,12 +3,12 @@
 use crate::context::Context;
 use crate::forge::gate::Gate;
 use crate::forge::gh;
-use crate::remote::{PATIENCE, Upstream, networked, usual_remote};
+use crate::remote::{PATIENCE, Upstream, networked, parent_remote, usual_remote, withdrawn};
 use crate::shell::shell_word;
 use crate::view::commit::said;
 use crate::view::pushing;
 use jkz_git::{Head, Reader};
-use jkz_proto::text::line;
+use jkz_proto::text::{line, short_hash};
 use jkz_proto::{CommitId, Failure, Result, request};
 
 pub struct Remote<'a> {
@@ -56,8 +56,7 @@ impl<'a> Remote<'a> {
             .and_then(|checked_out| Upstream::of(git, &checked_out));
         let target = followed
             .filter(|upstream| Some(upstream.branch.as_str()) != branch)
-            .or(default)
-            .map(|target| target.in_parent(git));
+            .or(default);
         let mut remote = Self {
             context,
             reader,
@@ -65,11 +64,22 @@ impl<'a> Remote<'a> {
             target,
             is_in_reach: false,
         };
-        remote.is_in_reach = remote
-            .target
-            .as_ref()
-            .map_or(Ok(None), |target| remote.fetch(target))?
+        if let Some(followed) = remote.target.clone() {
+            let same = parent_remote(git).map(|parent| Upstream::on(&parent, &followed.branch));
+            let in_parent = same
+                .as_ref()
+                .map(|same| remote.fetch(same))
+                .transpose()?
+                .flatten();
+            let target = followed.in_parent(git);
+            remote.is_in_reach = if same.as_ref() == Some(&target) {
+                in_parent
+            } else {
+                remote.fetch(&target)?
+            }
             .is_some();
+            remote.target = Some(target);
+        }
         Ok(remote)
     }
 
@@ -77,7 +87,7 @@ impl<'a> Remote<'a> {
         Upstream::on(&self.name, branch)
     }
 
-    fn base_remote(&self) -> &str {
+    pub fn base_remote(&self) -> &str {
         self.target
             .as_ref()
             .map(|target| target.remote.as_str())
@@ -99,10 +109,12 @@ impl<'a> Remote<'a> {
 
     /// The branch's tip there. None if the remote lacks it, or cannot be reached.
     pub fn fetch(&self, branch: &Upstream) -> Result<Option<CommitId>> {
-        let (git, refspec) = (
-            self.reader.git(),
-            format!("+refs/heads/{}:{}", branch.branch, branch.tracking),
-        );
+        self.fetch_as(&format!("refs/heads/{}", branch.branch), branch)
+    }
+
+    /// Makes the copy of `branch` what the remote has as `source`.
+    pub fn fetch_as(&self, source: &str, branch: &Upstream) -> Result<Option<CommitId>> {
+        let (git, refspec) = (self.reader.git(), format!("+{source}:{}", branch.tracking));
         let call = networked(git.as_user(&[
             "fetch",
             "--quiet",
@@ -127,6 +139,7 @@ impl<'a> Remote<'a> {
             Failure::no(format!("there is no branch {branch} to push"))
                 .hint("commit something first")
         })?;
+        self.refuse_withdrawn(branch, &tip)?;
         let published =
             [self.name.as_str(), self.base_remote()].map(|remote| format!("--remotes={remote}"));
         let mended = gate.pass_branch(self.reader, &tip, &published)?;
@@ -145,11 +158,11 @@ impl<'a> Remote<'a> {
             })?;
             tip = mended.tip;
         }
-        let is_new = git.commit_of(&copy.tracking).as_ref() != Some(&tip);
+
         // The commit that the gate has seen goes, wherever the branch is by now.
         let args = [
             "push",
-            "--quiet",
+            "--porcelain",
             "--no-follow-tags",
             "--end-of-options",
             &self.name,
@@ -171,12 +184,23 @@ impl<'a> Remote<'a> {
                     .run()?;
             }
         }
+        let is_new = !String::from_utf8_lossy(&output.stdout)
+            .lines()
+            .any(|row| row.starts_with("=\t"));
         Ok(Pushed {
             tip,
             is_new,
             is_mended,
             link: link_in(&String::from_utf8_lossy(&output.stderr)),
         })
+    }
+
+    fn refuse_withdrawn(&self, branch: &str, tip: &CommitId) -> Result<()> {
+        match withdrawn(self.reader.git(), tip)?.first() {
+            Some(commit) => Err(Failure::no(format!("nothing was pushed, since {branch} has the commit {}, which someone has taken off the remote", short_hash(commit)))
+                .hint("give --branch a new name, for your own work alone. If that commit is to be published again, the user can push it")),
+            None => Ok(()),
+        }
     }
 
     fn refusal(&self, branch: &str, mut said: String) -> Failure {
@@ -197,6 +221,25 @@ impl<'a> Remote<'a> {
                 self.name
             );
             return Failure::no(message).hint("run `jkz pr --branch NAME` with a new name");
+        }
+        let tips = git
+            .call(&[
+                "rev-list",
+                "--walk-reflogs",
+                &format!("refs/heads/{branch}"),
+                "--",
+            ])
+            .commits()
+            .unwrap_or_default();
+        if git
+            .commit_of(&self.copy_of(branch).tracking)
+            .is_some_and(|there| tips.contains(&there) && !git.is_ancestor(&there, &tips[0]))
+        {
+            return Failure::no(format!(
+                "nothing was pushed, since you have rewritten commits of {branch} that {} has",
+                self.name
+            ))
+            .hint("`jkz git push --force-with-lease` replaces them there; then repeat this");
         }
         jkz_system::redact::text(&mut said);
         Failure::new(format!("git push failed: {said}")).hint(format!(

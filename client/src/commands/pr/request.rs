@@ -80,19 +80,27 @@ impl Publishing<'_> {
             "--first-parent",
             "--max-count=100",
             "--no-show-signature",
-            "--format=%B",
+            "--format=%P%n%B",
             &self.pushed.tip,
         ]);
         let base = self
             .wanted
             .base
             .and_then(|base| git.commit_of(&base.tracking));
-        let mut messages = call
+        let rows = call
             .args(&["--not"])
             .args(base.as_slice())
             .args(&["--"])
             .fields()?;
-        messages.retain(|message| !message.starts_with("Merge ") && !message.trim().is_empty());
+        let says_nothing = |(parents, message): &(&str, &str)| {
+            message.trim().is_empty() || (parents.contains(' ') && message.starts_with("Merge "))
+        };
+        let mut messages = Vec::from_iter(
+            rows.iter()
+                .filter_map(|row| row.split_once('\n'))
+                .filter(|row| !says_nothing(row))
+                .map(|(_, message)| message),
+        );
         messages.dedup();
         Ok(messages
             .iter()
@@ -130,6 +138,7 @@ impl Publishing<'_> {
             .rsplit('/')
             .next()
             .and_then(|number| number.parse().ok());
+        self.record.base = base.map(str::to_owned);
         self.note_written(part);
         Ok(url)
     }
@@ -171,6 +180,11 @@ impl Publishing<'_> {
         });
         let falls_short = matches!(edited, Some(Err(_)))
             && (title.is_some() || base.is_some() || wanted.body.is_some());
+        self.record.base = Some(
+            base.clone()
+                .filter(|_| matches!(edited, Some(Ok(()))))
+                .unwrap_or(open.base.clone()),
+        );
         let text = match edited {
             None if self.pushed.is_new => format!("{pushed}, and updated {url}"),
             None => format!("{pushed}, and {url} is as it was."),

@@ -3,6 +3,7 @@
 use super::remote::Remote;
 use crate::forge::gh::{PullRequest, Said};
 use crate::history::{self, merge};
+use crate::remote::Upstream;
 use crate::shell::shell_word;
 use crate::view::commit::copy;
 use crate::view::joining::join;
@@ -65,6 +66,19 @@ impl<'a> Review<'a> {
             .on_github(branch)
             .pull_request()
             .map(|found| found.filter(is_its_own));
+        if theirs.is_none() && !earlier.is_empty() {
+            // The branch has been deleted there. GitHub still has its last state.
+            let last = pull_request
+                .iter()
+                .flatten()
+                .map(|found| format!("refs/pull/{}/head", found.number))
+                .next();
+            theirs = last
+                .map(|last| remote.fetch_as(&last, &there))
+                .transpose()?
+                .flatten()
+                .or(git.commit_of(&there.tracking));
+        }
         Ok(Some(Self {
             remote,
             branch,
@@ -95,28 +109,26 @@ impl<'a> Review<'a> {
 
     /// If it has been merged, its last commit here that was.
     pub fn merged(&self) -> Option<CommitId> {
-        let (reader, target) = (self.remote.reader, self.remote.target.as_ref());
-        let pushed = self.pushed().into_iter().next()?;
+        let (reader, pushed) = (self.remote.reader, self.pushed().into_iter().next()?);
         // A branch that was pushed with no commit of its own has only begun.
-        let has_work = || {
-            target.is_some_and(|target| {
-                reader
+        let has_begun = |target: &Upstream| {
+            pushed != self.ours
+                && reader
                     .git()
                     .call(&["rev-list", "--first-parent", &target.tracking, "--"])
                     .commits()
-                    .is_ok_and(|line| !line.contains(&pushed))
-            }) || pushed == self.ours
+                    .is_ok_and(|line| line.contains(&pushed))
         };
-        let is_in_target = || {
-            target.is_some_and(|target| {
-                is_merged(
-                    reader,
-                    self.theirs.as_ref().unwrap_or(&pushed),
-                    &target.tracking,
-                )
-            }) && has_work()
+        let is_in = |target: &Upstream| {
+            is_merged(
+                reader,
+                self.theirs.as_ref().unwrap_or(&pushed),
+                &target.tracking,
+            ) && !has_begun(target)
         };
-        (self.is("MERGED") || (!self.is("OPEN") && is_in_target())).then_some(pushed.clone())
+        let is_over = self.is("MERGED")
+            || (!self.is("OPEN") && self.remote.target.as_ref().is_some_and(is_in));
+        is_over.then_some(pushed)
     }
 
     /// Makes the branch here, and the chat's lines in the checkout, follow the forge. Returns what there is to say of that.
@@ -139,7 +151,15 @@ impl<'a> Review<'a> {
         if !is_rewritten_there && git.is_ancestor(theirs, ours) {
             return Ok(Vec::new());
         }
-        self.refuse_if_rewritten_here(theirs, own)?;
+        match self.dropped_here(theirs, own) {
+            // The push will say so, once the gate has seen the new commits.
+            Some(dropped) if dropped == theirs => return Ok(Vec::new()),
+            Some(_) => {
+                return Err(Failure::no(format!("nothing was pushed, since you have rewritten commits of {branch}, and it has changed on {} too", remote.name))
+                    .hint(format!("ask the user which is to stay. `jkz git reset --hard {}` takes that one", shell_word(there.name()))));
+            }
+            None => {}
+        }
         let tip = match is_rewritten_there {
             true => self.moved_onto(theirs, &pushed)?,
             false if git.is_ancestor(ours, theirs) => theirs.clone(),
@@ -181,37 +201,27 @@ impl<'a> Review<'a> {
         Ok(notes)
     }
 
-    fn refuse_if_rewritten_here(&self, theirs: &CommitId, own: &OwnBranches) -> Result<()> {
-        let (git, branch, there) = (
-            self.remote.reader.git(),
-            self.branch,
-            self.remote.copy_of(self.branch),
-        );
+    /// The last tip that both have had, if the chat has rewritten that here.
+    fn dropped_here<'c>(&'c self, theirs: &'c CommitId, own: &OwnBranches) -> Option<&'c CommitId> {
+        let git = self.remote.reader.git();
         let tips = git
             .call(&[
                 "rev-list",
                 "--walk-reflogs",
-                &format!("refs/heads/{branch}"),
+                &format!("refs/heads/{}", self.branch),
                 "--",
             ])
             .commits()
             .unwrap_or_default();
-        let recorded = own.published.get(branch).map(|published| &published.pushed);
+        let recorded = own
+            .published
+            .get(self.branch)
+            .map(|published| &published.pushed);
         let last_shared = [theirs]
             .into_iter()
             .chain(&self.earlier)
             .find(|tip| tips.contains(tip) || Some(*tip) == recorded);
-        let Some(dropped) = last_shared.filter(|tip| !git.is_ancestor(tip, &self.ours)) else {
-            return Ok(());
-        };
-        let message = format!(
-            "nothing was pushed, since you have rewritten commits of {branch} that {} has had",
-            self.remote.name
-        );
-        Err(Failure::no(message).hint(match dropped == theirs {
-            true => "`jkz git push --force-with-lease` replaces them there; then repeat this".to_owned(),
-            false => format!("it has changed there too, so ask the user which is to stay. `jkz git reset --hard {}` takes that one", shell_word(there.name())),
-        }))
+        last_shared.filter(|tip| !git.is_ancestor(tip, &self.ours))
     }
 
     fn conflict(&self, paths: &[String], way: String) -> Failure {

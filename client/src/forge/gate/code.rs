@@ -1,6 +1,7 @@
 //! Finding what must not leave in the lines that a change adds.
 
 use super::Gate;
+use super::env_files::{is_env_file, is_usual};
 use jkz_git::{Git, Reader};
 use jkz_proto::json::decode;
 use jkz_proto::{FileMode, Result};
@@ -60,10 +61,16 @@ impl Gate {
         let mut found: Vec<(&str, bool)> = Vec::new();
         let known: HashSet<&str> = before.iter().flat_map(|text| text.lines()).collect();
         let added = Vec::from_iter(after.lines().filter(|row| !known.contains(row))).join("\n");
+        // A value's name may stand in the line above.
+        let rows = Vec::from_iter(after.lines());
+        let is_near = |at: &usize| rows[*at..].iter().take(2).any(|row| !known.contains(row));
+        let with_names =
+            Vec::from_iter((0..rows.len()).filter(is_near).map(|at| rows[at])).join("\n");
         if !added.contains('\0') {
             found.extend(
-                secrets_in(path, &added)
+                secrets_in(path, &with_names)
                     .into_iter()
+                    .filter(|secret| added.contains(secret))
                     .map(|secret| (secret, false)),
             );
             found.extend(self.places.named_in(&added).map(|place| (place, true)));
@@ -136,25 +143,45 @@ fn secrets_in<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
         .split(|c: char| !c.is_alphanumeric())
         .any(|word| MADE_UP.split(' ').any(|known| known == word));
     let mut found = redact::find_issued(text);
-    if !is_made_up {
-        // In source code, a value outside quotes and comments is a name.
-        let is_value = |at: usize| {
-            !has_grammar(path)
-                || text[..at]
-                    .rsplit('\n')
-                    .next()
-                    .is_some_and(|lead| lead.contains(['"', '\'', '`', '#', '/']))
-        };
+    if !is_made_up || is_env_file(path) {
+        let lead = |at: usize| text[..at].rsplit('\n').next().unwrap_or_default();
         found.extend(
             redact::find(text)
                 .into_iter()
-                .filter(|secret| secret.len() >= SHORTEST && is_value(secret.start)),
+                .filter(|secret| is_meant(path, lead(secret.start), &text[secret.clone()])),
         );
     }
+    found.sort_by_key(|secret| secret.start);
+    found.dedup();
     found
         .into_iter()
         .filter_map(|secret| text[secret].lines().max_by_key(|row| row.len()))
         .collect()
+}
+
+/// Code is full of words that follow "password" or "token", and nobody but the user can let one through. `lead` is the
+/// line before the `value`.
+fn is_meant(path: &str, lead: &str, value: &str) -> bool {
+    // In source code, a value outside quotes and comments is a name.
+    let is_name = has_grammar(path) && !lead.contains(['"', '\'', '`', '#', '/']);
+    let is_version = value
+        .trim_start_matches(['^', '~', 'v'])
+        .split('.')
+        .take(2)
+        .all(|part| part.parse::<u32>().is_ok());
+    let set = lead.trim_end_matches([' ', '"', '\'']).strip_suffix('=');
+    let is_set_as_one = set.is_some_and(|name| {
+        is_env_file(path)
+            || ["password", "passwd", "secret", "phrase"]
+                .iter()
+                .any(|word| name.trim().to_lowercase().ends_with(word))
+    });
+    let is_label = !is_env_file(path) && value.starts_with(char::is_uppercase);
+    let has_the_looks = redact::is_random(value)
+        || redact::is_chosen(value)
+        || (is_set_as_one && !is_label)
+        || lead.contains("://");
+    value.len() >= SHORTEST && has_the_looks && !is_name && !is_version && !is_usual(value)
 }
 
 #[test]
@@ -164,8 +191,32 @@ fn a_test_may_make_a_password_up_and_an_issued_key_is_found_anywhere() {
         "password = \"hunter22\"\nconnect(password=secret9)\ntoken = \"{key}\"\nfake = \"ghp_\" + \"a1\" * 18\n"
     );
     assert_eq!(secrets_in("tests/test_login.py", &code), [key.as_str()]);
-    assert_eq!(
-        HashSet::from_iter(secrets_in("login.py", &code)),
-        HashSet::from([key.as_str(), "hunter22"])
-    );
+    assert_eq!(secrets_in("login.py", &code), ["hunter22", key.as_str()]);
+}
+
+#[test]
+fn words_versions_and_usual_passwords_pass() {
+    for (path, code) in [
+        (
+            "de.json",
+            r#"{"password": "Passwort", "next-auth": "5.0.0-beta.25"}"#,
+        ),
+        (
+            "ci.yml",
+            "POSTGRES_PASSWORD: postgres\nURL: postgres://postgres:postgres@localhost/db",
+        ),
+        ("passes.py", r#"FIRST_PASS = "tokenize""#),
+        (
+            "guide.md",
+            "Give the `--password` flag, and hash the password with argon2id",
+        ),
+    ] {
+        assert_eq!(secrets_in(path, code), [""; 0], "{code}");
+    }
+    for (path, code) in [
+        ("db.py", "password = 'swordfish'"),
+        (".env.test", "DB_PASS=swordfish"),
+    ] {
+        assert_eq!(secrets_in(path, code), ["swordfish"], "{code}");
+    }
 }

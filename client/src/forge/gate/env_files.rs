@@ -3,7 +3,7 @@
 use jkz_git::Reader;
 use jkz_proto::json::decode;
 use jkz_system::files::read_regular;
-use jkz_system::redact::is_secret_setting;
+use jkz_system::redact;
 
 /// A shorter value is found in code by chance.
 const SHORTEST: usize = 8;
@@ -15,7 +15,23 @@ pub struct EnvFiles {
     settings: Vec<Vec<String>>,
 }
 
-fn is_env_file(path: &str) -> bool {
+/// What everybody uses on their own machine.
+pub fn is_usual(password: &str) -> bool {
+    [
+        "postgres",
+        "postgresql",
+        "password",
+        "rabbitmq",
+        "minioadmin",
+        "development",
+        "localhost",
+        "mariadb",
+        "mongodb",
+    ]
+    .contains(&password)
+}
+
+pub fn is_env_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.starts_with(".env") || name.ends_with(".env") || name == ".dev.vars"
 }
@@ -51,11 +67,15 @@ impl EnvFiles {
                 .map(str::trim)
                 .filter(|row| name_and_value(row).is_some()),
         );
-        let values = rows.iter().filter_map(|row| name_and_value(row));
-        let secrets = values
-            .filter(|(name, value)| value.len() >= SHORTEST && is_secret_setting(name, value));
-        self.secrets
-            .extend(secrets.map(|(_, value)| value.to_owned()));
+        for (name, value) in rows.iter().filter_map(|row| name_and_value(row)) {
+            // An address may have a password in it.
+            let within = redact::find(value).into_iter().map(|secret| &value[secret]);
+            let all = within.chain(redact::is_secret_setting(name, value).then_some(value));
+            self.secrets.extend(
+                all.filter(|secret| secret.len() >= SHORTEST && !is_usual(secret))
+                    .map(str::to_owned),
+            );
+        }
         self.settings
             .push(rows.into_iter().map(str::to_owned).collect());
     }

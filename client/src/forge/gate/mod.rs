@@ -137,7 +137,7 @@ impl Gate {
             true => ("names a folder of this machine", "use a relative path"),
             false => (
                 "looks like it holds a secret",
-                "take it out, or have git ignore that file. A made-up key passes if it has EXAMPLE in it, or is put together from parts",
+                "take it out, or have git ignore that file. A made-up value passes if it has EXAMPLE in it, or is put together from parts",
             ),
         };
         Err(Failure::no(format!(

@@ -11,7 +11,7 @@ use crate::store::copies::Copies;
 use crate::sync::lock;
 use jkz_git::Git;
 use jkz_proto::json::each_string;
-use jkz_proto::record::Snapshot;
+use jkz_proto::record::{Snapshot, SnapshotKind};
 use jkz_proto::reply::Forgotten;
 use jkz_proto::request::{Answer, Forget};
 use jkz_proto::{Refusal, Result, SessionId, Token};
@@ -37,8 +37,16 @@ impl RequestContext<'_> {
         if let Ok(token) = Token::parse(word)
             && hub.with(|state| state.handoffs.listing(&token).is_some())
         {
-            forget_handoff(hub, &token)?;
-            checkpoints::forget_words(hub, |checkpoint| checkpoint.token.as_ref() == Some(&token))?;
+            let tokens = with_repeats(hub, &token);
+            for token in &tokens {
+                forget_handoff(hub, token)?;
+            }
+            checkpoints::forget_words(hub, |checkpoint| {
+                checkpoint
+                    .token
+                    .as_ref()
+                    .is_some_and(|token| tokens.contains(token))
+            })?;
             return Ok(Forgotten::Snapshot { token });
         }
         let parked = hub.with(|state| state.operations.parked_called(word).cloned());
@@ -106,16 +114,33 @@ fn forget_chat(hub: &Hub, session: &SessionId) -> Result<Forgotten> {
     })
 }
 
+/// `token`, and the handoffs of its chat's checkpoints that have only carried its text along.
+fn with_repeats(hub: &Hub, token: &Token) -> Vec<Token> {
+    let Ok(Snapshot {
+        session: Some(session),
+        body,
+        saved_at,
+        ..
+    }) = stored(hub, token)
+    else {
+        return vec![token.clone()];
+    };
+    let repeats = |later: Snapshot| {
+        let has_its_text = (!body.summary.is_empty() && later.body.summary == body.summary)
+            || body
+                .decisions
+                .iter()
+                .any(|one| later.body.decisions.contains(one));
+        later.kind == SnapshotKind::Checkpoint && later.saved_at >= saved_at && has_its_text
+    };
+    let mut tokens = hub.with(|state| state.handoffs.tokens_of(&session));
+    tokens.retain(|other| other == token || stored(hub, other).is_ok_and(repeats));
+    tokens
+}
+
 /// The chats that carried its work on have its first prompt in their handoffs.
 fn forget_goal(hub: &Hub, goal: &str) -> Result<()> {
-    let tokens: Vec<Token> = hub.with(|state| {
-        state
-            .handoffs
-            .listings_where(|_| true)
-            .iter()
-            .map(|one| one.brief.token.clone())
-            .collect()
-    });
+    let tokens = hub.with(|state| state.handoffs.all_tokens());
     for token in tokens {
         if let Some(snapshot) = stored(hub, &token)
             .ok()

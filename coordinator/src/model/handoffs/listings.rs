@@ -125,6 +125,11 @@ impl Handoffs {
             .filter_map(|listing| listing.brief.session.as_ref())
     }
 
+    /// Those of checkpoints too.
+    pub fn all_tokens(&self) -> Vec<Token> {
+        self.listings.keys_where(|_| true)
+    }
+
     pub fn tokens_of(&self, session: &SessionId) -> Vec<Token> {
         self.listings
             .keys_where(|listing| listing.brief.session.as_ref() == Some(session))
