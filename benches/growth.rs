@@ -232,6 +232,7 @@ fn past_turn(worktree: &WorktreePath, turn: usize) -> Vec<EventKind> {
             millis: Some(1),
             background: false,
             is_outcome_unknown: false,
+            output: Default::default(),
             reads_only: false,
         });
     }

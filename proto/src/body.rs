@@ -5,7 +5,7 @@ use crate::limits::SAVE_BYTES;
 use crate::{Failure, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -71,6 +71,8 @@ pub struct KeptPath {
 pub struct Draft {
     pub body: Body,
     pub emptied: Vec<String>,
+    /// The texts of earlier items that no longer hold.
+    pub retract: Vec<String>,
 }
 
 /// Lists that describe the present: a later save replaces them instead of adding to them.
@@ -88,7 +90,7 @@ impl Draft {
         Self::read(crate::json::parse_kindly(&crate::json::decode(bytes)).map_err(refuse)?)
     }
 
-    pub fn read(value: Value) -> Result<Self> {
+    pub fn read(mut value: Value) -> Result<Self> {
         let text = value.to_string();
         if text.len() > SAVE_BYTES {
             return Err(bad_body("it is over the limit of 1 MiB"));
@@ -97,39 +99,51 @@ impl Draft {
         if !value.is_object() && !value.is_string() {
             return Err(bad_body("it is not a JSON object"));
         }
+        let named = |item: Value| {
+            Decision::read(item.clone())
+                .filter(|_| !item["content"].is_string())
+                .map(|one| one.what)
+                .or(Task::read(item).map(|task| task.content))
+        };
+        let retract = items(take(&mut value, &["retract"]))
+            .into_iter()
+            .filter_map(named)
+            .collect();
         let emptied = PRESENT_LISTS
             .iter()
             .filter(|list| value[list].as_array().is_some_and(Vec::is_empty));
         Ok(Self {
             emptied: emptied.map(|list| list.to_string()).collect(),
             body: Body::read(value),
+            retract,
         })
     }
 
     /// What the chat has to hand on: its `earlier` save with this one on top.
     pub fn over(self, earlier: Body) -> Body {
-        fn add<T: PartialEq>(mut old: Vec<T>, new: Vec<T>) -> Vec<T> {
-            old.retain(|item| !new.contains(item));
-            old.extend(new);
-            old
+        fn add(mut old: Vec<String>, new: Vec<String>) -> Vec<String> {
+            let again: HashSet<&String> = new.iter().collect();
+            old.retain(|item| !again.contains(item));
+            [old, new].concat()
         }
         fn renew<T>(old: Vec<T>, new: Vec<T>, emptied: bool) -> Vec<T> {
             if new.is_empty() && !emptied { old } else { new }
         }
-        let Self { body: new, emptied } = self;
+        let Self {
+            body: new, emptied, ..
+        } = self;
         let emptied = |list: &str| emptied.iter().any(|name| name == list);
         let newer = |old: String, new: String| if new.is_empty() { old } else { new };
         let mut decisions = earlier.decisions;
-        decisions.retain(|old| new.decisions.iter().all(|again| again.what != old.what));
+        let again: HashSet<&String> = new.decisions.iter().map(|one| &one.what).collect();
+        decisions.retain(|old| !again.contains(&old.what));
         let mut tasks = earlier.tasks;
-        new.tasks
-            .into_iter()
-            .for_each(|task| task.put_in(&mut tasks));
+        Task::put_all_in(new.tasks, &mut tasks);
         Body {
             summary: newer(earlier.summary, new.summary),
             note: newer(earlier.note, new.note),
             done: add(earlier.done, new.done),
-            decisions: add(decisions, new.decisions),
+            decisions: [decisions, new.decisions].concat(),
             worked: add(earlier.worked, new.worked),
             failed: add(earlier.failed, new.failed),
             gotchas: add(earlier.gotchas, new.gotchas),
@@ -287,11 +301,19 @@ impl Task {
         Some(task).filter(|task| !task.content.is_empty())
     }
 
-    /// Adds this task to `tasks`, or gives its status to the one with the same words.
-    pub fn put_in(self, tasks: &mut Vec<Task>) {
-        match tasks.iter_mut().find(|task| task.content == self.content) {
-            Some(task) => task.status = self.status,
-            None => tasks.push(self),
+    /// Adds each to `tasks`, or gives its status to the one with the same words.
+    pub fn put_all_in(new: Vec<Task>, tasks: &mut Vec<Task>) {
+        let mut places: HashMap<String, usize> = tasks
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(at, task)| (task.content.clone(), at))
+            .collect();
+        for task in new {
+            match *places.entry(task.content.clone()).or_insert(tasks.len()) {
+                at if at < tasks.len() => tasks[at].status = task.status,
+                _ => tasks.push(task),
+            }
         }
     }
 

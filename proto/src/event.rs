@@ -108,6 +108,8 @@ pub enum EventKind {
         is_outcome_unknown: bool,
         #[serde(default)]
         reads_only: bool,
+        #[serde(default)]
+        output: Output,
     },
     CronCreated {
         job: Job,
@@ -146,6 +148,16 @@ pub enum Source {
     Fork,
     #[serde(other)]
     Startup,
+}
+
+/// What a command's output shows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Output {
+    /// Tests have failed, whatever the exit code says.
+    pub has_failures: bool,
+    /// The files in which a search has found something.
+    pub found: Vec<RepoFile>,
 }
 
 /// Where a prompt came from.

@@ -45,6 +45,9 @@ pub struct Snapshot {
     pub turns: u32,
     /// The task or the step that the newest word on it put first.
     pub suggested: Option<String>,
+    /// Its source gave no time, so `saved_at` is only that of the file.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_undated: bool,
     /// Set on an import that came through a remote.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fetched: Option<Fetched>,

@@ -65,6 +65,11 @@ fn client() -> Client {
             .iter()
             .filter_map(|host| host.cron_file())
             .collect(),
+        read_name: |bytes, session| {
+            hosts::ALL
+                .iter()
+                .find_map(|host| host.read_name(bytes, session))
+        },
         read_state_file: |bytes, session| {
             hosts::ALL
                 .iter()

@@ -1,5 +1,6 @@
 //! `jkz quit`.
 
+use super::save::SaveTool;
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::forge::gh;
@@ -52,27 +53,19 @@ impl Command for Arguments {
     }
 }
 
-/// Like the fields of a save, these take any JSON. Only the commonest are named, to keep the schema small.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 struct QuitTool {
-    #[schemars(with = "String")]
-    summary: Value,
-    #[schemars(with = "Vec<Value>")]
-    decisions: Value,
-    #[schemars(with = "Vec<Value>")]
-    next_steps: Value,
     #[schemars(with = "bool")]
     #[serde(skip_serializing)]
     exit: Value,
     #[serde(flatten)]
-    other: Map<String, Value>,
+    save: SaveTool,
 }
 
 impl Tool for QuitTool {
     const NAME: &str = "quit";
-    const DESCRIPTION: &str =
-        "Save and leave, when the user ends this chat. Takes every field of save.";
+    const DESCRIPTION: &str = "Save and leave, when the user ends this chat.";
     const ALWAYS_LOADED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {
@@ -90,9 +83,20 @@ impl Tool for QuitTool {
 }
 
 fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
+    let branches = context
+        .ask(request::OwnBranches {})
+        .map(|own| {
+            Vec::from_iter(
+                own.sent
+                    .into_iter()
+                    .map(|sent| sent.branch)
+                    .chain(own.pushed),
+            )
+        })
+        .unwrap_or_default();
     let report = context
         .git()
-        .map(|git| gh::report(&git))
+        .map(|git| gh::own_report(&git, branches))
         .unwrap_or_default();
     let own = report.pull_requests.iter().find(|request| request.own);
     // An empty save stays empty, so that the coordinator can reuse the last one.
@@ -144,7 +148,7 @@ fn describe(
     worktree: Option<&Worktree>,
 ) -> Text {
     let snapshot = &saved.snapshot;
-    let (mut files, other_files) = saving::own_and_other_files(snapshot);
+    let (mut files, _) = saving::own_and_other_files(snapshot);
     files.retain(|path| !is_on_a_branch(&saved.on_branches, path));
     let how = if saved.reused {
         "Nothing has happened since the last save, which stands"
@@ -181,10 +185,6 @@ fn describe(
         (!files.is_empty()).then(|| format!(
             "Uncommitted files, which stay on disk: {}.",
             some_of(&files, 15)
-        )),
-        (!other_files.is_empty()).then(|| format!(
-            "Uncommitted, but not from this chat: {}.",
-            some_of(&other_files, 8)
         )),
         section(
             "Parked work, which the handoff passes on",

@@ -58,7 +58,7 @@ impl Command for Arguments {
 /// Every field takes any JSON, and unknown ones are kept: `Draft` makes sense of them.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-struct SaveTool {
+pub struct SaveTool {
     #[schemars(with = "String")]
     summary: Value,
     #[schemars(with = "String")]
@@ -86,13 +86,16 @@ struct SaveTool {
     paths_to_keep: Value,
     #[schemars(with = "Vec<Value>")]
     skills_to_keep: Value,
+    #[schemars(with = "Vec<Value>")]
+    retract: Value,
     #[serde(flatten)]
     other: Map<String, Value>,
 }
 
 impl Tool for SaveTool {
     const NAME: &str = "save";
-    const DESCRIPTION: &str = "Save a handoff for the next chat. Give only what is new.";
+    const DESCRIPTION: &str =
+        "Save a handoff for the next chat. Give only what is new; retract drops earlier items.";
     const ALWAYS_LOADED: bool = true;
     const GRANTED: bool = true;
 

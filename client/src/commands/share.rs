@@ -7,6 +7,7 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use clap_complete::ArgValueCandidates;
 use jkz_proto::reply::ChatRef;
+use jkz_proto::reply::{Chat, State};
 use jkz_proto::text::{count, some_of};
 use jkz_proto::{Result, request};
 use schemars::JsonSchema;
@@ -69,5 +70,28 @@ fn share(context: &Context, text: String, to: Option<String>) -> Result<Outcome>
             names(&shared.reached)
         )
     };
-    Ok(Outcome::new(text, json!(shared)).no_if(!shared.not_reached.is_empty()))
+    let is_asleep = |chat: &Chat| {
+        chat.state == State::Idle
+            && shared
+                .reached
+                .iter()
+                .any(|reader| reader.session == chat.session)
+    };
+    let chats = context.ask(request::List { all: false })?;
+    let asleep = Vec::from_iter(
+        chats
+            .iter()
+            .filter(|chat| is_asleep(chat))
+            .filter_map(|chat| chat.host_name.as_ref()),
+    );
+    let wake = (!asleep.is_empty()).then(|| {
+        format!(
+            " An idle chat sees it only once woken, as by SendMessage to {}.",
+            some_of(&asleep, 6)
+        )
+    });
+    Ok(
+        Outcome::new(text + &wake.unwrap_or_default(), json!(shared))
+            .no_if(!shared.not_reached.is_empty()),
+    )
 }

@@ -6,8 +6,9 @@ use crate::context::Context;
 use crate::handoffs::found::offer;
 use crate::import::Found;
 use crate::outcome::Outcome;
+use crate::words::handoffs::age;
 use crate::words::handoffs::snapshot_kind;
-use crate::words::phrases::{ago, or_blank};
+use crate::words::phrases::or_blank;
 use crate::words::table::table;
 use jkz_proto::reply::SnapshotRef;
 use jkz_proto::{Result, request};
@@ -56,7 +57,7 @@ fn row(brief: &SnapshotRef) -> [String; 6] {
     };
     [
         brief.token.to_string(),
-        ago(brief.saved_at),
+        age(brief),
         or_blank(&brief.chat).to_owned(),
         snapshot_kind(brief),
         state,

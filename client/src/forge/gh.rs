@@ -198,15 +198,7 @@ pub fn report(git: &Git) -> Report {
         let listed = run(&git.top, &[&["pr", "list"], args].concat(), deadline)?;
         Ok(serde_json::from_value(listed).unwrap_or_default())
     };
-    let find_own = || {
-        let branch = branch.as_deref()?;
-        let remote = Upstream::of(git, branch).map_or("origin".into(), |upstream| upstream.remote);
-        let base_remote = Upstream::of_default_branch(git)
-            .map_or(remote.clone(), |default| default.in_parent(git).remote);
-        Branch::new(git, &remote, &base_remote, branch)
-            .pull_request_by(deadline)
-            .ok()?
-    };
+    let find_own = || of_branch(git, branch.as_deref()?, deadline).ok()?;
     let (open, own) = std::thread::scope(|scope| {
         let finding = scope.spawn(find_own);
         let open = list(&["--state", "open", "--json", FIELDS]);
@@ -235,6 +227,49 @@ pub fn report(git: &Git) -> Report {
         .pull_requests
         .insert(0, PullRequest { own: true, ..own });
     report
+}
+
+/// The pull requests of these branches and of the current one, in any state.
+pub fn own_report(git: &Git, mut branches: Vec<String>) -> Report {
+    const MOST: usize = 6;
+    let (current, deadline) = (git.head().branch, Instant::now() + PATIENCE);
+    branches.splice(..0, current.clone());
+    let mut seen = std::collections::BTreeSet::new();
+    branches.retain(|branch| seen.insert(branch.clone()) && seen.len() <= MOST);
+    let answers = std::thread::scope(|scope| {
+        let asking = Vec::from_iter(
+            branches
+                .iter()
+                .map(|branch| scope.spawn(move || of_branch(git, branch, deadline))),
+        );
+        asking
+            .into_iter()
+            .filter_map(|one| one.join().ok())
+            .collect::<Said<Vec<_>>>()
+    });
+    let mut report = Report {
+        unavailable: answers.as_ref().err().cloned(),
+        ..Report::default()
+    };
+    for found in answers.into_iter().flatten().flatten() {
+        if found.state == "MERGED" {
+            report
+                .warnings
+                .extend(issues_left_open(&git.top, &found, deadline));
+        }
+        report.pull_requests.push(PullRequest {
+            own: current.as_ref() == Some(&found.branch),
+            ..found
+        });
+    }
+    report
+}
+
+fn of_branch(git: &Git, branch: &str, deadline: Instant) -> Said<Option<PullRequest>> {
+    let remote = Upstream::of(git, branch).map_or("origin".into(), |upstream| upstream.remote);
+    let base_remote = Upstream::of_default_branch(git)
+        .map_or(remote.clone(), |default| default.in_parent(git).remote);
+    Branch::new(git, &remote, &base_remote, branch).pull_request_by(deadline)
 }
 
 /// A warning for each issue that is still open though `merged` closes it.

@@ -2,11 +2,13 @@
 
 use super::context_file;
 use crate::context::Context;
+use crate::words::phrases::quote;
 use jkz_proto::body::Draft;
 use jkz_proto::limits::SAVE_BYTES;
 use jkz_proto::record::Snapshot;
 use jkz_proto::reply::Saved;
 use jkz_proto::request::{self, AfterSave};
+use jkz_proto::text::some_of;
 use jkz_proto::{Failure, Result};
 use jkz_system::files::read_stream;
 use std::path::Path;
@@ -51,6 +53,13 @@ pub fn store(
     let mut warnings = Vec::new();
     if let Err(failure) = &prepared {
         warnings.push(failure.message.clone());
+    }
+    if !saved.not_retracted.is_empty() {
+        let texts = Vec::from_iter(saved.not_retracted.iter().map(|text| quote(text, 80)));
+        warnings.push(format!(
+            "nothing was retracted for {}; save again with an earlier item's own words",
+            some_of(&texts, 5)
+        ));
     }
     if saved.anonymous {
         warnings.push(

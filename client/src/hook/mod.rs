@@ -2,6 +2,7 @@
 
 pub mod deadline;
 pub mod failures;
+mod neighbours;
 pub mod notices;
 mod objection;
 pub mod place;

@@ -1,5 +1,6 @@
 //! What hooks put in front of a model: the banner and notices, each within its budget.
 
+use super::neighbours::{self, changed};
 use crate::hosts;
 use crate::hosts::host::{Host, Profile};
 use crate::shell::shell_word;
@@ -9,7 +10,7 @@ use crate::words::own_work::need_row;
 use crate::words::phrases::{decision, for_model, job, line_numbers, quote, tasks, who};
 use crate::words::phrases::{on_branch, work_of};
 use jkz_proto::limits::{BANNER_CHARS, NOTICE_CHARS};
-use jkz_proto::reply::{Banner, Chat, ChatRef, InterfaceChange, Notice, Unjudged};
+use jkz_proto::reply::{Banner, Chat, ChatRef, Notice, Unjudged};
 use jkz_proto::text::{clip, count, line, short_hash, some_of};
 use jkz_proto::{ChatName, WorktreePath};
 
@@ -42,6 +43,10 @@ fn chat_row(host: &Profile, chat: &Chat, here: &WorktreePath) -> String {
             .as_ref()
             .filter(|name| name.as_str() != host.name)
             .map(|name| format!("in {name}")),
+        chat.host_name
+            .as_ref()
+            .filter(|name| **name != chat.name.as_str())
+            .map(|name| format!("{name} to SendMessage")),
         place,
         Some(issues(chat))
             .filter(|issues| !issues.is_empty())
@@ -129,7 +134,11 @@ pub fn banner(host: &Profile, banner: &Banner) -> String {
             host.typed("load")
         ),
         0,
-        banner.waiting.iter().map(candidate),
+        banner
+            .waiting
+            .iter()
+            .map(candidate)
+            .chain((banner.more_waiting > 0).then(|| format!("and {} more", banner.more_waiting))),
     );
     rows.add_list(
         "Your tasks:",
@@ -255,22 +264,6 @@ fn mover(by: &Option<ChatRef>) -> String {
     by.as_ref().map_or("a person or a script".into(), who)
 }
 
-fn changed(
-    InterfaceChange {
-        path,
-        name,
-        now,
-        renamed,
-    }: &InterfaceChange,
-) -> String {
-    let (path, name) = (line(path.as_str(), 200), line(name, 80));
-    match now.as_ref().map(|now| quote(now, 240)) {
-        None => format!("removed `{name}` from {path}"),
-        Some(now) if *renamed => format!("renamed `{name}` in {path}; it is now {now}"),
-        Some(now) => format!("changed `{name}` in {path}; it is now {now}"),
-    }
-}
-
 /// None for a notice that is for the user.
 fn notice(host: &Profile, notice: &Notice) -> Option<String> {
     let branch = |name: &Option<String>| {
@@ -283,7 +276,6 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
             by,
             path,
             lines,
-            worktree: None,
         } => format!(
             "{} also has {}changes in {}{}{}. You may add beside or within those lines, but leave their words as they are.", who(by),
 if by.on_branch.is_some() { "" } else { "uncommitted " }, line(path.as_str(), 200), at_lines(lines),
@@ -293,7 +285,6 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             by,
             path,
             lines,
-            worktree: None,
         } => {
             format!(
                 "{} has now changed {} too{}.",
@@ -302,30 +293,10 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
                 at_lines(lines)
             )
         }
-        Notice::Overlap {
-            by,
-            path,
-            lines,
-            worktree: Some(dir),
-        }
-        | Notice::Joined {
-            by,
-            path,
-            lines,
-            worktree: Some(dir),
-        } => {
-            format!(
-                "{} is changing {} too{}, in the worktree {}.",
-                who(by),
-                line(path.as_str(), 200),
-                at_lines(lines),
-                line(dir.as_str(), 200)
-            )
-        }
-        Notice::Vanished { paths } => format!(
-            "changes that you made to {} are no longer there, and none of your tool calls removed them. That may or may not be meant. `jkz recover` (or jkz's recover tool) puts them back; ask the user if unsure.",
-            some_of(paths, 5)
-        ),
+        Notice::Changing { by, branch, files } => neighbours::changing(by, branch.as_deref(), files),
+        Notice::ConflictGone { with, paths } => neighbours::conflict_gone(with, paths),
+        Notice::BaseMoved(moved) => neighbours::base_moved(moved),
+        Notice::Vanished { paths, lost } => format!( "changes that you made to {}{} are no longer there, and none of your tool calls removed them. That may or may not be meant. `jkz recover` (or jkz's recover tool) puts them back; ask the user if unsure.{}", some_of(paths, 5), neighbours::lost_in(lost), neighbours::lost_lines(lost)),
         Notice::Trespassed { by, path, is_sure } => format!(
             "your command {}changed {}, which {} has claimed. Unless the user asked for that, take it back with `jkz discard {}` (or jkz's discard tool).",
             if *is_sure { "" } else { "may have " },
@@ -348,15 +319,14 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             by.as_ref().map_or("the user".to_owned(), who),
             some_of(paths, 5)
         ),
-        Notice::Destroyed { of, paths, is_sure } => format!(
-            "{} uncommitted changes in {} that {}. {}, put them back: run `jkz recover --caused` (or jkz's recover tool with caused).",
+        Notice::Destroyed { of, paths, lost, is_sure } => format!(
+            "{} uncommitted changes in {}{} that {}. {}, put them back: run `jkz recover --caused` (or jkz's recover tool with caused).{}",
             if *is_sure {
                 "your command removed"
             } else {
                 "while your command ran, something removed"
             },
-            some_of(paths, 5),
-            of.as_ref()
+            some_of(paths, 5), neighbours::lost_in(lost), of.as_ref()
                 .map_or("no chat made, so probably the user".into(), |chat| format!(
                     "{} made",
                     who(chat)
@@ -364,9 +334,7 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             if *is_sure {
                 "Unless the user asked for that"
             } else {
-                "If your command did that unasked"
-            }
-        ),
+                "If your command did that unasked" }, neighbours::lost_lines(lost)),
         Notice::BranchSwitched { from, to, by } => format!(
             "{} switched this worktree from {} to {}. Read files again before you edit them.",
             mover(by),
@@ -450,19 +418,8 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             line(path.as_str(), 200),
             line(other.as_str(), 200)
         ),
-        Notice::Conflict {
-            with,
-            branch: name,
-            paths,
-        } => {
-            format!(
-                "your work will conflict at merge with that of {} on {}, in {}.",
-                some_of(&with.iter().map(who).collect::<Vec<_>>(), 2),
-                branch(name),
-                some_of(paths, 5)
-            )
-        }
-        Notice::Restored {
+        Notice::Conflict { with, branch: name, paths, places, is_first } => neighbours::conflict(with, &branch(name), paths, places, *is_first),
+Notice::Restored {
             by,
             checkpoint,
             paths,
@@ -472,7 +429,8 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             some_of(paths, 5),
             quote(checkpoint, 60)
         ),
-        Notice::Shared { by, text } => format!(
+        Notice::Shared { by, text } if by.session.is_anonymous() => format!("a note from the user, sent from a terminal: {}", quote(text, 800)),
+Notice::Shared { by, text } => format!(
             "the chat {} shares, as information: {}",
             by.name,
             quote(text, 800)

@@ -86,6 +86,17 @@ fn handle(host: &dyn Host, deadline: &Deadline, is_granted: IsGranted) -> Result
         return Ok(());
     };
     prepare(host, &*call, &mut event, deadline);
+    if let EventKind::Ran {
+        command, output, ..
+    } = &mut event.what
+    {
+        *output = crate::hosts::output::of_command(
+            &project,
+            &jkz_proto::names::text_path(call.cwd()),
+            command,
+            || call.output(),
+        );
+    }
 
     let ask = Ask::Event {
         event,

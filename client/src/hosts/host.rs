@@ -45,6 +45,11 @@ pub trait Host: Sync {
         None
     }
 
+    /// The name by which the host's own messaging knows the chat, from that same file.
+    fn read_name(&self, _bytes: &[u8], _session: &SessionId) -> Option<String> {
+        None
+    }
+
     /// Tells a model how to create `job` again. None if the host has no crons.
     fn recreate(&self, _job: &Job) -> Option<String> {
         None

@@ -6,6 +6,7 @@ mod fields;
 mod gemini;
 pub mod host;
 mod other_tools;
+pub mod output;
 mod prompts;
 pub mod setup;
 

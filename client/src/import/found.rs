@@ -41,6 +41,7 @@ impl Found {
                 .collect();
         }
         snapshot.saved_at = when.unwrap_or(origin.modified);
+        snapshot.is_undated = when.is_none();
         snapshot.source = Some(format!("{tool}, {}", origin.label));
         self.items.push(ImportItem::Snapshot {
             snapshot: Box::new(snapshot),

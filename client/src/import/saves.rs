@@ -22,7 +22,21 @@ pub fn read(mut value: Value, origin: &Origin) -> Option<(Snapshot, Value, &'sta
     let is_original = origin.label.starts_with("session-snapshots/")
         || !value["pipeline"].is_null()
         || !value["context"]["decisions"].is_null();
-    let when = take(&mut value, &["timestamp", "saved_at", "created_at", "date"]);
+    let when = take(
+        &mut value,
+        &[
+            "timestamp",
+            "saved_at",
+            "savedAt",
+            "created_at",
+            "createdAt",
+            "updated_at",
+            "updatedAt",
+            "last_updated",
+            "lastUpdated",
+            "date",
+        ],
+    );
     let mut session = words(&take(&mut value, &["session_id", "session"]));
     if session.is_empty() && is_original {
         session.clone_from(&origin.stem);

@@ -5,7 +5,7 @@ use crate::text::{self, Text};
 use crate::words::chats::{
     claim_row, conflict, cron_row, issues, overlap_row, progress, state, users_files,
 };
-use crate::words::phrases::ago;
+use crate::words::handoffs::age;
 use crate::words::table::fit;
 use jkz_proto::reply::{Chat, Overview, State};
 use jkz_proto::text::{count, harmless, some_of};
@@ -226,14 +226,10 @@ fn panes(overview: &Overview) -> [(&'static str, Vec<String>); 4] {
         .iter()
         .map(conflict)
         .chain(overview.overlaps.iter().map(overlap_row));
-    let waiting = overview.snapshots.iter().map(|brief| {
-        format!(
-            "{}  {}  {}",
-            brief.token,
-            ago(brief.saved_at),
-            brief.preview
-        )
-    });
+    let waiting = overview
+        .snapshots
+        .iter()
+        .map(|brief| format!("{}  {}  {}", brief.token, age(brief), brief.preview));
     [
         ("Overlaps and conflicts", clashes.collect()),
         ("Claims", overview.claims.iter().map(claim_row).collect()),

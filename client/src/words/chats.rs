@@ -129,6 +129,9 @@ pub fn detail(detail: &Detail, turns: usize) -> Text {
             "Session {}{pid}\nIn {}{branch}",
             chat.session, chat.worktree
         ),
+        chat.host_name
+            .as_ref()
+            .map(|name| format!("Its host calls it {name}")),
         labelled("Goal", &detail.goal, 300),
         labelled("Doing", doing, 300),
         detail

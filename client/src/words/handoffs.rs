@@ -16,6 +16,14 @@ pub fn snapshot_kind(brief: &SnapshotRef) -> String {
     }
 }
 
+pub fn age(brief: &SnapshotRef) -> String {
+    if brief.is_undated {
+        "age unknown".into()
+    } else {
+        ago(brief.saved_at)
+    }
+}
+
 /// One snapshot to choose.
 pub fn candidate(brief: &SnapshotRef) -> String {
     let branch = brief
@@ -26,7 +34,7 @@ pub fn candidate(brief: &SnapshotRef) -> String {
     format!(
         "{} ({}, {}{branch}): {}",
         brief.token,
-        ago(brief.saved_at),
+        age(brief),
         snapshot_kind(brief),
         quote(&brief.preview, 90)
     )

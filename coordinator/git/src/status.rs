@@ -3,6 +3,7 @@
 use crate::run::{join_fields, split_fields};
 use crate::{Call, Git, Head};
 use jkz_proto::{CommitId, Result};
+use jkz_system::rebuilt::{self, Folder};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Default)]
@@ -53,7 +54,11 @@ impl Git {
             .iter()
             .flat_map(|name| crate::disk::lacking_in(&self.top, other, name))
             .collect();
-        names.retain(|name| !jkz_system::context_file::leads_to(name));
+        let is_rebuilt = |name: &str| match name.strip_suffix('/') {
+            Some(folder) => rebuilt::folder(&self.top.join(folder)) != Folder::Other,
+            None => rebuilt::is_file(name.rsplit('/').next().unwrap_or(name)),
+        };
+        names.retain(|name| !jkz_system::context_file::leads_to(name) && !is_rebuilt(name));
         names.sort_by(|one, other| (one.ends_with('/'), one).cmp(&(other.ends_with('/'), other)));
         names.dedup();
         names

@@ -31,6 +31,7 @@ impl Answer<request::OwnBranches> for RequestContext<'_> {
                 .collect();
             let earlier = authors.get(1..).unwrap_or_default();
             OwnBranches {
+                pushed: state.branches.pushed_by(authors),
                 chat: state.chats.chat_ref(&self.caller.session),
                 inherited: state
                     .branches
@@ -53,9 +54,12 @@ impl Answer<request::OwnBranches> for RequestContext<'_> {
 impl Answer<request::NotePublished> for RequestContext<'_> {
     fn answer(&self, request: request::NotePublished) -> Result<()> {
         self.hub.with(|state| {
-            state
-                .branches
-                .note_published(request.branch, request.published, state.now)
+            state.branches.note_published(
+                request.branch,
+                request.published,
+                state.ownership.authors.of(&self.caller.session),
+                state.now,
+            )
         });
         self.hub.commit()
     }

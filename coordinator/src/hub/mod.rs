@@ -74,6 +74,9 @@ pub struct Hub {
     pub following: Mutex<()>,
     /// Held while chats are told of their needs, so that a hook can wait for that.
     pub telling_needs: Mutex<()>,
+    /// Likewise for conflicts, and for a move of the default branch.
+    pub telling_clashes: Mutex<()>,
+    pub following_base: Mutex<()>,
     pub file_locks: FileLocks,
     /// Held through a commit. It holds whether the last one failed.
     committing: Mutex<bool>,
@@ -130,6 +133,8 @@ impl Hub {
             saving: Mutex::default(),
             following: Mutex::default(),
             telling_needs: Mutex::default(),
+            telling_clashes: Mutex::default(),
+            following_base: Mutex::default(),
             file_locks: FileLocks::default(),
             committing: Mutex::default(),
             state: Mutex::new(state),

@@ -33,6 +33,7 @@ impl Row for Branch {
 #[derive(Serialize, Deserialize)]
 struct Pushed {
     at: Time,
+    by: AuthorId,
     published: Published,
 }
 
@@ -72,8 +73,13 @@ impl Branches {
         [&mut self.commits, &mut self.branches, &mut self.pushed]
     }
 
-    pub fn note_published(&mut self, branch: String, published: Published, at: Time) {
-        self.pushed.insert(branch, Pushed { at, published });
+    pub fn note_published(&mut self, branch: String, published: Published, by: AuthorId, at: Time) {
+        self.pushed.insert(branch, Pushed { at, by, published });
+    }
+
+    pub fn pushed_by(&self, authors: &[AuthorId]) -> Vec<String> {
+        self.pushed
+            .keys_where(|pushed| authors.contains(&pushed.by))
     }
 
     /// What an earlier branch of this name had is not the new one's.

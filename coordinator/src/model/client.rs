@@ -8,6 +8,8 @@ pub struct Client {
     pub cron_files: Vec<CronFile>,
     /// What a host's file says that this chat is doing. None if it does not say, or speaks of another chat.
     pub read_state_file: fn(&[u8], &SessionId) -> Option<State>,
+    /// The name that this file gives the chat.
+    pub read_name: fn(&[u8], &SessionId) -> Option<String>,
     pub label: fn(&Label) -> String,
 }
 

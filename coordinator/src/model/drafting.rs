@@ -3,12 +3,14 @@
 use super::chats::Journal;
 use super::handoffs::{Changes, snapshot_key};
 use super::outbox::Round;
+use super::retraction;
 use super::state::State;
 use jkz_proto::body::{Body, Draft, Status, Task};
 use jkz_proto::record::{Ending, GitState, Kept, Snapshot, SnapshotKind, Uncommitted};
 use jkz_proto::reply::Happening;
 use jkz_proto::time::MINUTE;
 use jkz_proto::{SessionId, Token, WorktreePath};
+use std::collections::{HashMap, HashSet};
 
 const EDITED_FILES: usize = 200;
 /// A quit within this time of a save that says the same makes no new one.
@@ -23,7 +25,10 @@ pub fn draft(
     kind: SnapshotKind,
 ) -> Snapshot {
     let journal = state.journals.get(session);
-    let earlier = state.handoffs.earlier_save(session).unwrap_or_default();
+    let mut earlier = state.handoffs.earlier_save(session).unwrap_or_default();
+    let (gone, _) = retraction::meant(&earlier.body, &draft.retract);
+    retraction::remove(&mut earlier.body, &gone);
+    earlier.suggested.take_if(|next| gone.contains(next));
     let names_paths = !draft.body.paths_to_keep.is_empty()
         || draft.emptied.iter().any(|list| list == "paths_to_keep");
 
@@ -62,7 +67,7 @@ pub fn draft(
         },
         edited,
         commands: journal.commands.iter().cloned().collect(),
-        last_test: journal.last_test.clone(),
+        last_test: journal.last_test.clone().or(earlier.last_test),
         crons: state.crons.jobs_of(session),
         claims: state.claims.held_or_lapsed(session),
         compaction: journal.compaction.clone(),
@@ -110,24 +115,21 @@ pub fn goal(state: &State, session: &SessionId, earlier: &Snapshot) -> String {
 
 /// What to do next by the newest word on it. A task that has only been carried along from `earlier` is older than any.
 fn newest_next(draft: &Draft, earlier: &Snapshot, journal: &Journal) -> Option<String> {
-    let is_carried = |task: &Task| {
-        earlier
-            .body
-            .tasks
-            .iter()
-            .any(|old| (&old.content, old.status) == (&task.content, task.status))
-    };
-    let is_restated = |task: &Task| {
-        draft
-            .body
-            .tasks
-            .iter()
-            .any(|given| given.content == task.content)
-    };
-    let changed = journal
+    let carried: HashMap<&String, Status> = earlier
+        .body
         .tasks
         .iter()
-        .filter(|task| !is_carried(task) && !is_restated(task));
+        .map(|old| (&old.content, old.status))
+        .collect();
+    let restated: HashSet<&String> = draft
+        .body
+        .tasks
+        .iter()
+        .map(|given| &given.content)
+        .collect();
+    let changed = journal.tasks.iter().filter(|task| {
+        carried.get(&task.content) != Some(&task.status) && !restated.contains(&task.content)
+    });
     let news: Vec<&Task> = draft.body.tasks.iter().chain(changed).collect();
     let with = |status: Status| {
         news.iter()
@@ -152,14 +154,13 @@ fn body(draft: Draft, mut earlier: Body, earlier_is_own: bool, journal: &Journal
         ];
         earlier.keep_unknown("carried on from", summary.into());
     }
-    for task in &journal.tasks {
-        task.clone().put_in(&mut earlier.tasks);
-    }
+    Task::put_all_in(journal.tasks.clone(), &mut earlier.tasks);
     if earlier_is_own {
         // A task that the host's tools made, and that they no longer list, has been deleted.
-        earlier.tasks.retain(|task| {
-            task.id.is_empty() || journal.tasks.iter().any(|now| now.content == task.content)
-        });
+        let listed: HashSet<&String> = journal.tasks.iter().map(|now| &now.content).collect();
+        earlier
+            .tasks
+            .retain(|task| task.id.is_empty() || listed.contains(&task.content));
     }
     earlier.background.clear();
     let mut body = draft.over(earlier);
@@ -171,6 +172,23 @@ fn body(draft: Draft, mut earlier: Body, earlier_is_own: bool, journal: &Journal
         .collect();
     body.background.extend(running);
     body
+}
+
+/// Takes the chat's own tasks that `texts` mean out of its journal. Returns the texts that mean nothing that it has.
+pub fn retract_tasks(state: &mut State, session: &SessionId, texts: &[String]) -> Vec<String> {
+    if texts.is_empty() {
+        return Vec::new();
+    }
+    let mut known = state
+        .handoffs
+        .earlier_save(session)
+        .unwrap_or_default()
+        .body;
+    let journal = state.journals.get_mut(session);
+    known.tasks.extend(journal.tasks.clone());
+    let (gone, unknown) = retraction::meant(&known, texts);
+    journal.tasks.retain(|task| !gone.contains(&task.content));
+    unknown
 }
 
 /// The chat's last save, if that is recent, is not picked up, and says all that `new` would.

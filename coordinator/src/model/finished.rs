@@ -1,6 +1,7 @@
 //! A handoff that names nothing more to do stops waiting once its chat's changes are committed.
 
 use super::state::State;
+use jkz_proto::reply::SnapshotRef;
 use jkz_proto::{SessionId, Token, WorktreePath};
 
 /// Each such handoff, with the chat that holds its changes now and their worktree.
@@ -22,7 +23,29 @@ pub fn candidates(state: &State) -> impl Iterator<Item = (&Token, &SessionId, &W
 }
 
 pub fn needs_a_look(state: &State) -> bool {
-    candidates(state).next().is_some()
+    candidates(state).next().is_some() || on_branches(state).next().is_some()
+}
+
+/// The waiting handoffs of ended chats whose work may have been merged.
+pub fn on_branches(state: &State) -> impl Iterator<Item = &SnapshotRef> {
+    const LOOKED_AT: usize = 8;
+    let is_on_one = |brief: &&SnapshotRef| {
+        let Some((session, worktree)) = brief.session.as_ref().zip(brief.worktree.as_ref()) else {
+            return false;
+        };
+        let has_sent = state
+            .branches
+            .sent_by(state.ownership.authors.all_of(session), worktree)
+            .next()
+            .is_some();
+        !state.chats.is_live(session)
+            && (has_sent
+                || brief
+                    .branch
+                    .as_deref()
+                    .is_some_and(|branch| !["main", "master"].contains(&branch)))
+    };
+    state.handoffs.waiting().filter(is_on_one).take(LOOKED_AT)
 }
 
 /// Ends the wait of each handoff that the record shows to be finished.

@@ -252,6 +252,9 @@ pub fn pass_process(
     }
     state.claims.pass(from, to);
     end(state, from, how);
+    if how == Ending::Cleared {
+        state.chats.set_title(to, &state.chats.name_of(from));
+    }
     // A chat that quit has promised its work to whoever loads it.
     if state.chats.ending_of(from) != Some(Ending::Quit) {
         state.ownership.authors.pass(from, to);

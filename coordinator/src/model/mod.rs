@@ -19,6 +19,7 @@ pub mod events;
 #[cfg(test)]
 pub mod examples;
 pub mod finished;
+pub mod forks;
 pub mod handoffs;
 pub mod interfaces;
 pub mod lifecycle;
@@ -32,6 +33,7 @@ pub mod ownership;
 pub mod recent;
 pub mod reports;
 pub mod retention;
+pub mod retraction;
 pub mod stamp;
 pub mod state;
 pub mod table;

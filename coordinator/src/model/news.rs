@@ -7,7 +7,7 @@ use super::state::State;
 use super::worktrees::Move;
 use jkz_git::Head;
 use jkz_proto::record::Job;
-use jkz_proto::reply::{Conflict, Notice};
+use jkz_proto::reply::{Lost, Notice};
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
 use jkz_weave::lines::AuthorId;
 
@@ -16,115 +16,62 @@ pub const SHARING: &str = "shares folder";
 /// From this share of its context on, a chat may soon be compacted.
 const FULL_CONTEXT_PERCENT: u8 = 80;
 
-/// `session` has changed `file`. It hears once of each live chat's changes there, in any worktree. A chat in the same
-/// checkout hears once that the two share a file; one in another hears only of a predicted conflict.
+/// `session` has changed `file`. It and each live chat with changes there hear once that they share a file.
 pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId) {
-    let mut worktrees = if state.worktrees.is_nested(&file.worktree) {
-        Default::default()
-    } else {
-        state.chats.live_worktrees()
-    };
-    worktrees.insert(file.worktree.clone());
-    let own_lines = state
-        .ownership
-        .owners_of(file)
-        .remove(session)
-        .map(|(lines, _)| lines);
-    let mut notices = Vec::new();
-    for theirs in worktrees
+    let mut owners = Vec::from_iter(
+        state
+            .ownership
+            .owners_of(file)
+            .into_iter()
+            .map(|(owner, (lines, _))| (owner.clone(), lines)),
+    );
+    let own_lines = owners
         .iter()
-        .map(|worktree| worktree.file(file.path.clone()))
-    {
-        let Some(ledger) = state.ownership.ledgers.get(&theirs) else {
-            continue;
-        };
-        let owners = state.ownership.owners(ledger).into_iter();
-        for (other, (lines, _)) in
-            owners.filter(|(other, _)| *other != session && state.chats.is_live(other))
-        {
-            let (by, path) = (state.owner_ref(other, &theirs), file.path.clone());
-            let worktree = (theirs != *file).then(|| theirs.worktree.clone());
-            let subject = format!("overlap {} {other}", ledger.generation);
-            notices.push((
-                session.clone(),
-                subject,
-                Notice::Overlap {
-                    by,
-                    path,
-                    lines,
-                    worktree,
-                },
-            ));
-            // The other chat is told once these lines are known.
-            if theirs == *file
-                && let Some(lines) = own_lines.clone()
-                && !state
-                    .notices
-                    .has_heard(other, &format!("overlap {} {session}", ledger.generation))
-            {
-                let (by, path) = (state.owner_ref(session, file), file.path.clone());
-                let joined = Notice::Joined {
-                    by,
-                    path,
-                    lines,
-                    worktree: None,
-                };
-                notices.push((other.clone(), format!("joined {session}"), joined));
-            }
-        }
-    }
-    for (reader, subject, notice) in notices {
-        let is_here = !matches!(
-            notice,
+        .find(|(owner, _)| owner == session)
+        .map(|(_, lines)| lines.clone());
+    owners.retain(|(other, _)| other != session && state.chats.is_live(other));
+    for (other, lines) in owners {
+        let path = || file.path.clone();
+        state.tell_once(
+            session,
+            &neighbour(&other),
             Notice::Overlap {
-                worktree: Some(_),
-                ..
-            }
+                by: state.owner_ref(&other, file),
+                path: path(),
+                lines,
+            },
         );
-        // A chat that has heard that the other joined it in this file needs no word of the same overlap.
-        if let Notice::Joined { by, .. } = &notice
-            && !state.notices.has_heard(&reader, &subject)
-        {
-            let generation = state
-                .ownership
-                .ledgers
-                .get(file)
-                .map_or(0, |ledger| ledger.generation);
-            state
-                .notices
-                .first_time(&reader, &format!("overlap {generation} {}", by.session));
-        }
-        state.tell_once(&reader, &subject, notice);
-        if is_here {
-            tell_of_sharing(state, &reader);
+        tell_of_sharing(state, session);
+        // The other chat is told once these lines are known.
+        if let Some(lines) = own_lines.clone() {
+            state.tell_once(
+                &other,
+                &neighbour(session),
+                Notice::Joined {
+                    by: state.owner_ref(session, file),
+                    path: path(),
+                    lines,
+                },
+            );
+            tell_of_sharing(state, &other);
         }
     }
+}
+
+/// The subject of word that this chat changes the same files.
+pub fn neighbour(other: &SessionId) -> String {
+    format!("neighbour {other}")
 }
 
 /// The chat's waiting notices, as far as they still hold.
 pub fn take_current(state: &mut State, session: &SessionId) -> Vec<Notice> {
     let mut notices = state.notices.take(session);
     notices.retain_mut(|notice| {
-        if let Notice::Conflict { paths, .. } = notice {
-            paths.retain(|path| state.worktrees.is_in_conflict(path));
-            return !paths.is_empty();
-        }
-        let (Notice::Overlap {
-            by,
-            path,
-            lines,
-            worktree,
-        }
-        | Notice::Joined {
-            by,
-            path,
-            lines,
-            worktree,
-        }) = notice
+        let (Notice::Overlap { by, path, lines } | Notice::Joined { by, path, lines }) = notice
         else {
             return true;
         };
-        let Some(place) = worktree.as_ref().or(state.chats.worktree_of(&by.session)) else {
+        let Some(place) = state.chats.worktree_of(&by.session) else {
             return false;
         };
         let now = state
@@ -178,25 +125,33 @@ pub fn tell_of_full_context(state: &mut State, session: &SessionId, percent: u8)
     }
 }
 
-/// The `victims` have lost changes in `path`, and those of `returned` have come back.
-pub fn tell_of_losses(
-    state: &mut State,
-    path: &RepoPath,
-    victims: &[AuthorId],
-    returned: &[AuthorId],
-) {
+/// The changes of these authors in `path` have come back, so word of their loss is withdrawn.
+pub fn note_returned(state: &mut State, path: &RepoPath, returned: &[AuthorId]) {
     for session in returned
         .iter()
         .filter_map(|&author| state.ownership.authors.holder(author))
     {
         state.notices.withdraw_vanished(session, path);
     }
+    for (session, _) in state.chats.live().filter(|_| !returned.is_empty()) {
+        state.notices.withdraw_destroyed(session, path);
+    }
+}
+
+/// The `victims` have lost changes in `path`.
+pub fn tell_of_losses(
+    state: &mut State,
+    path: &RepoPath,
+    victims: &[AuthorId],
+    lost: &dyn Fn(AuthorId) -> Lost,
+) {
     for &author in victims {
         if let Some(session) = state.ownership.authors.holder(author).cloned() {
             state.tell(
                 &session,
                 Notice::Vanished {
                     paths: vec![path.clone()],
+                    lost: Some(lost(author)),
                 },
             );
         }
@@ -250,23 +205,13 @@ pub fn tell_of_overwrite(state: &mut State, path: &RepoPath, by: AuthorId, loser
     }
 }
 
-/// Each chat whose command has removed another's changes in `path` is told, unless those have `returned`.
+/// Each chat whose command has removed another's changes in `path` is told.
 pub fn tell_culprits(
     state: &mut State,
     path: &RepoPath,
     culprits: &[(AuthorId, AuthorId)],
-    returned: &[AuthorId],
+    lost: &dyn Fn(AuthorId) -> Lost,
 ) {
-    if !returned.is_empty() {
-        for session in state
-            .chats
-            .live()
-            .map(|(session, _)| session.clone())
-            .collect::<Vec<_>>()
-        {
-            state.notices.withdraw_destroyed(&session, path);
-        }
-    }
     for &(by, owner) in culprits {
         let authors = &state.ownership.authors;
         let of = authors.holder(owner).map(|chat| state.chats.chat_ref(chat));
@@ -280,6 +225,7 @@ pub fn tell_culprits(
                 let notice = Notice::Destroyed {
                     of: of.clone(),
                     paths: vec![path.clone()],
+                    lost: Some(lost(owner)),
                     is_sure: by.is_a_chats(),
                 };
                 state.tell(&session, notice);
@@ -384,14 +330,6 @@ pub fn head_is(
     }
     state.outbox.redraw();
     true
-}
-
-/// Keeps the prediction, and tells the chats on both sides of each conflict that is new.
-pub fn conflicts_are(state: &mut State, conflicts: Vec<Conflict>) {
-    for (session, notice) in state.worktrees.set_conflicts(conflicts) {
-        state.tell(&session, notice);
-    }
-    state.outbox.redraw();
 }
 
 pub fn tell_of_twin(state: &mut State, session: &SessionId, job: Job, twin: &SessionId) {

@@ -152,7 +152,7 @@ impl Notices {
                     },
                 ),
             ) => *old = notice,
-            (Notice::Vanished { paths: new }, Some(Notice::Vanished { paths }))
+            (Notice::Vanished { paths: new, .. }, Some(Notice::Vanished { paths, .. }))
             | (Notice::Destroyed { paths: new, .. }, Some(Notice::Destroyed { paths, .. })) => {
                 paths.retain(|path| !new.contains(path));
                 paths.extend_from_slice(new);
@@ -197,7 +197,7 @@ impl Notices {
             return;
         };
         inbox.notices.retain_mut(|notice| {
-            let Notice::Vanished { paths } = notice else {
+            let Notice::Vanished { paths, .. } = notice else {
                 return true;
             };
             paths.retain(|lost| lost != path);
@@ -310,6 +310,7 @@ mod tests {
 
     fn vanished(paths: &[&str]) -> Notice {
         Notice::Vanished {
+            lost: None,
             paths: paths.iter().copied().map(path).collect(),
         }
     }

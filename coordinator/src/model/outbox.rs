@@ -37,6 +37,8 @@ pub enum Round {
     /// Removes the views of ended chats.
     Views,
     Predict,
+    /// Tells chats what a move of the default branch means for them.
+    Base,
     /// Tells chats of the moves of HEAD that concern them.
     Moves,
     Interfaces,

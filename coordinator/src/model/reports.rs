@@ -11,7 +11,7 @@ use jkz_proto::reply::{
     self, Banner, ChatRef, Claim, Cron, CronState, Detail, Happening, Moment, Overlap, Overview,
     Parked, Segment, Sent,
 };
-use jkz_proto::{ChatName, RepoPath, SessionId, WorktreePath};
+use jkz_proto::{ChatName, RepoFile, RepoPath, SessionId, WorktreePath};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -54,6 +54,7 @@ fn describe_chat(
         files: state.ownership.paths_of(session, LISTED_FILES),
         sent_to: sent.map(|sent| sent.branch.clone()),
         pull_request: sent.and_then(|sent| state.branches.place_of(sent).pull_request),
+        host_name: chat.host_name.clone(),
         tasks_done: chat.tasks.0,
         tasks_total: chat.tasks.1,
         activity: Vec::new(),
@@ -72,6 +73,34 @@ pub fn on_branches(state: &State, session: &SessionId) -> reply::OnBranches {
     files
         .filter_map(|file| Some((file.path.clone(), state.branch_with(session, file)?)))
         .collect()
+}
+
+/// What the reader of this chat's handoff has to go on with.
+pub fn fill_in_work(state: &State, session: &SessionId, load: &mut reply::Load) {
+    let size = |file: &RepoFile| {
+        let (lines, _) = state
+            .ownership
+            .owners_of(file)
+            .remove(session)
+            .unwrap_or_default();
+        (
+            file.path.clone(),
+            lines.iter().map(|(first, last)| last + 1 - first).sum(),
+        )
+    };
+    load.changes = state
+        .ownership
+        .files_of(session)
+        .take(LISTED_FILES)
+        .map(size)
+        .collect();
+    load.on_branches = on_branches(state, session);
+    let sent = state
+        .chats
+        .worktree_of(session)
+        .into_iter()
+        .flat_map(|worktree| sent_by(state, session, worktree));
+    load.branches = sent.map(|sent| state.branches.place_of(sent)).collect();
 }
 
 pub(super) fn sent_by<'a>(
@@ -186,6 +215,7 @@ pub fn banner(state: &mut State, session: &SessionId, compacted: bool) -> Option
             .collect(),
         claims: state.claims.held_by(session),
         waiting: Vec::new(),
+        more_waiting: 0,
         handed: None,
         shared: Vec::new(),
         tasks: Vec::new(),
@@ -204,9 +234,10 @@ pub fn banner(state: &mut State, session: &SessionId, compacted: bool) -> Option
             .take(BANNER_DECISIONS)
             .collect();
         banner.tasks = saved.tasks;
-        for task in &state.journals.get(session).tasks {
-            task.clone().put_in(&mut banner.tasks);
-        }
+        jkz_proto::body::Task::put_all_in(
+            state.journals.get(session).tasks.clone(),
+            &mut banner.tasks,
+        );
     } else {
         banner.waiting = state
             .handoffs
@@ -214,6 +245,11 @@ pub fn banner(state: &mut State, session: &SessionId, compacted: bool) -> Option
             .take(BANNER_HANDOFFS)
             .cloned()
             .collect();
+        banner.more_waiting = state
+            .handoffs
+            .to_announce(session, state.now)
+            .skip(BANNER_HANDOFFS)
+            .count();
         if let Some(own) = state.handoffs.of_window(session) {
             banner.waiting.sort_by_key(|brief| brief.token != own.token);
         }

@@ -50,6 +50,7 @@ pub struct State {
     pub unlooked_at: BTreeSet<(SessionId, WorktreePath)>,
     pub notices: Notices,
     pub worktrees: Worktrees,
+    pub forks: super::forks::Forks,
 
     pub spooled: Single<Spooled>,
     pub outbox: Outbox,
@@ -67,7 +68,8 @@ impl Row for Spooled {
 
 impl State {
     pub fn tables(&mut self) -> impl Iterator<Item = &mut dyn Stored> {
-        let singles: [&mut dyn Stored; 7] = [
+        let singles: [&mut dyn Stored; 8] = [
+            self.forks.table(),
             self.chats.table(),
             self.bindings.table(),
             self.journals.table(),

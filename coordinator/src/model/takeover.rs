@@ -1,5 +1,6 @@
 //! What passes to the chat that picks a handoff up. Both chats must have been recalled.
 
+use super::chats::label;
 use super::claiming;
 use super::crons::Reader;
 use super::state::State;
@@ -46,9 +47,20 @@ pub fn pick_up(
             state
                 .handoffs
                 .pick_up(token, snapshot, session, state.chats.name_of(session));
+            let journal = state.journals.get_mut(session);
+            if std::mem::take(&mut journal.began_with_a_load)
+                && journal.turns == 1
+                && !journal.has_edits()
+            {
+                journal.goal.clear();
+                state
+                    .chats
+                    .change_work(session, |work| *work = Default::default());
+                state.chats.set_doing(session, "");
+            }
             state
                 .chats
-                .set_doing_if_unknown(session, &snapshot.headline());
+                .set_doing_if_unknown(session, &label(&snapshot.headline()));
             state.announce(Happening::Loaded, session, token.as_str());
         }
         state.outbox.redraw();

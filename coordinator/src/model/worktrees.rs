@@ -3,7 +3,7 @@
 use super::table::{Row, Single, Stored};
 use jkz_git::Head;
 use jkz_proto::record::GitState;
-use jkz_proto::reply::{ChatRef, Conflict, Notice};
+use jkz_proto::reply::{ChatRef, Conflict};
 use jkz_proto::{CommitId, RepoPath, SessionId, WorktreePath};
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
@@ -108,44 +108,10 @@ impl Worktrees {
             .any(|conflict| conflict.files.contains(path))
     }
 
-    /// Returns what each chat does not know of them yet.
-    pub fn set_conflicts(&mut self, conflicts: Vec<Conflict>) -> Vec<(SessionId, Notice)> {
-        let mut news = Vec::new();
-        for conflict in &conflicts {
-            let known = self
-                .conflicts
-                .iter()
-                .find(|known| known.worktrees == conflict.worktrees);
-            for (side, other) in [(0, 1), (1, 0)] {
-                for chat in &conflict.chats[side] {
-                    let told = known.filter(|known| {
-                        known.chats[side]
-                            .iter()
-                            .any(|told| told.session == chat.session)
-                    });
-                    let mut paths = conflict.files.clone();
-                    paths.retain(|path| !told.is_some_and(|told| told.files.contains(path)));
-                    if !paths.is_empty() {
-                        let (with, branch) = (
-                            conflict.chats[other].clone(),
-                            conflict.branches[other].clone(),
-                        );
-                        news.push((
-                            chat.session.clone(),
-                            Notice::Conflict {
-                                with,
-                                branch,
-                                paths,
-                            },
-                        ));
-                    }
-                }
-            }
-        }
+    pub fn set_conflicts(&mut self, conflicts: Vec<Conflict>) {
         if *self.conflicts != conflicts {
             *self.conflicts.get_mut() = conflicts;
         }
-        news
     }
 
     /// Keeps `merges` for the next prediction, and returns those of the last.
@@ -157,9 +123,7 @@ impl Worktrees {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::examples::{path, session, shop};
-    use jkz_proto::ChatName;
-    use jkz_proto::reply::ChatRef;
+    use crate::model::examples::shop;
 
     #[test]
     fn a_first_sight_of_head_is_no_news_and_a_move_is() {
@@ -174,31 +138,5 @@ mod tests {
         );
         assert!(worktrees.move_head(&shop(), head("main", "2")) == Some(head("main", "1")));
         assert!(worktrees.move_head(&shop(), head("side", "2")) == Some(head("main", "2")));
-    }
-
-    #[test]
-    fn each_side_hears_once_of_each_file_in_conflict() {
-        let side = |id| {
-            vec![ChatRef {
-                on_branch: None,
-                session: session(id),
-                name: ChatName::parse(id).unwrap(),
-                description: String::new(),
-                live: true,
-            }]
-        };
-        let conflict = |files: &[&str]| Conflict {
-            worktrees: [shop(), WorktreePath::parse("/side").unwrap()],
-            branches: [None, None],
-            chats: [side("ann"), side("bob")],
-            files: files.iter().copied().map(path).collect(),
-        };
-        let mut worktrees = Worktrees::default();
-        assert_eq!(
-            [(); 2].map(|()| worktrees.set_conflicts(vec![conflict(&["a"])]).len()),
-            [2, 0]
-        );
-        let news = worktrees.set_conflicts(vec![conflict(&["a", "b"])]);
-        assert!(matches!(&news[0].1, Notice::Conflict { paths, .. } if *paths == [path("b")]));
     }
 }

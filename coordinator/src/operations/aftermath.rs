@@ -146,7 +146,7 @@ fn note_recovered(
         state
             .notices
             .withdraw_destroyed(&caller.session, &file.path);
-        news::tell_of_losses(state, &file.path, &[], &returned);
+        news::note_returned(state, &file.path, &returned);
     });
 }
 

@@ -1,12 +1,13 @@
 //! What other subjects learn once a change is in its file's ledger.
 
 use super::file::Record;
+use super::neighbours::shown;
 use super::{origins, places};
-use crate::model::ownership::Step;
 use crate::model::ownership::encoding::to_disk;
+use crate::model::ownership::{Ledger, Step, TextsById, Version};
 use crate::model::{continuing, interfaces, news};
 use jkz_proto::SessionId;
-use jkz_weave::lines::AuthorId;
+use jkz_weave::lines::{AuthorId, diff, split};
 use std::sync::Arc;
 
 /// A journal keeps so many ranges of a chat's lines in one file.
@@ -92,6 +93,34 @@ impl Record<'_> {
                 news::tell_of_straying(state, session, &own, self.file);
             }
         });
+    }
+
+    /// The first lines of the last loss of `owner`. The ledger's newest texts are in `fresh`.
+    pub(super) fn lost_lines(
+        &self,
+        ledger: &Ledger,
+        fresh: &TextsById,
+        owner: AuthorId,
+    ) -> Vec<String> {
+        let text = |version: &Version| {
+            let known = version.text.as_ref().and_then(|id| fresh.get(id).cloned());
+            known.or_else(|| self.text(version.text.as_ref()).ok()?)
+        };
+        let loss = ledger
+            .losses
+            .iter()
+            .rfind(|loss| loss.owner.author == owner);
+        let Some((without, with)) = loss.and_then(|loss| text(&loss.without).zip(text(&loss.with)))
+        else {
+            return Vec::new();
+        };
+        let (without, with) = (split(&without), split(&with));
+        let added = diff(&without, &with)
+            .into_iter()
+            .flat_map(|hunk| with[hunk.new].to_vec());
+        self.hub
+            .reader(&self.file.worktree)
+            .map_or(Vec::new(), |reader| shown(&reader, &self.file.path, added))
     }
 
     pub(super) fn note_continued(&self, by: AuthorId, ended: AuthorId) {

@@ -150,8 +150,7 @@ impl Record<'_> {
             }
             self.hub.with(|state| {
                 let returned = Vec::from_iter(origin.known.authors());
-                news::tell_of_losses(state, &origin.file.path, &[], &returned);
-                news::tell_culprits(state, &origin.file.path, &[], &returned);
+                news::note_returned(state, &origin.file.path, &returned);
                 for &author in returned.iter().filter(|author| author.is_a_chats()) {
                     state.ownership.touches.add(self.file, author, at);
                 }

@@ -1,14 +1,13 @@
 //! Predicting which worktrees will conflict when they are merged.
 
+use super::neighbours::{clashes, concerned};
 use crate::hub::{Hub, RequestContext};
-use crate::model::news;
-use crate::model::state::State;
 use crate::model::worktrees::Merges;
 use crate::sync::lock;
 use jkz_git::{Form, Git};
-use jkz_proto::reply::{ChatRef, Conflict};
+use jkz_proto::reply::Conflict;
 use jkz_proto::request::{Answer, Conflicts};
-use jkz_proto::{CommitId, RepoPath, Result, SessionId, Time, WorktreePath};
+use jkz_proto::{CommitId, RepoPath, Result, WorktreePath};
 
 impl Answer<Conflicts> for RequestContext<'_> {
     fn answer(&self, _: Conflicts) -> Result<Vec<Conflict>> {
@@ -28,7 +27,11 @@ pub fn predict_for_chats(hub: &Hub) -> Result<()> {
     {
         predict(hub, &git, |worktree| live.contains(worktree))?;
     } else {
-        hub.with(|state| news::conflicts_are(state, Vec::new()));
+        hub.with(|state| {
+            state.worktrees.set_conflicts(Vec::new());
+            state.forks.unchecked.clear();
+            state.outbox.redraw();
+        });
     }
     Ok(())
 }
@@ -66,39 +69,21 @@ fn probes(git: &Git, is_wanted: impl Fn(&WorktreePath) -> bool) -> Result<Vec<Pr
     Ok(probes)
 }
 
-/// The live chats in `worktree` that have changed one of `paths`, or all of them if none has.
-fn concerned(state: &State, worktree: &WorktreePath, paths: &[RepoPath]) -> Vec<ChatRef> {
-    let touched = |path: &RepoPath| {
-        state
-            .ownership
-            .touched_since(&worktree.file(path.clone()), Time::default())
-    };
-    let authors: Vec<&SessionId> = paths.iter().flat_map(touched).collect();
-    let mut live = state.chats.live_in(worktree);
-    if live.iter().any(|session| authors.contains(&session)) {
-        live.retain(|session| authors.contains(&session));
-    }
-    live.iter()
-        .map(|session| state.chats.chat_ref(session))
-        .collect()
-}
-
 fn predict(
     hub: &Hub,
     git: &Git,
     is_wanted: impl Fn(&WorktreePath) -> bool,
 ) -> Result<Vec<Conflict>> {
     let _predicting = lock(&hub.predicting);
+    hub.with(|state| state.forks.unchecked.clear());
     let probes = probes(git, is_wanted)?;
     let earlier = hub.with(|state| state.worktrees.swap_merges(Merges::new()));
     let (mut merges, mut conflicts) = (Merges::new(), Vec::new());
     for (at, one) in probes.iter().enumerate() {
-        for other in probes[at + 1..]
-            .iter()
-            .filter(|other| other.commit != one.commit)
-        {
+        for other in &probes[at + 1..] {
             let pair = (one.commit.clone(), other.commit.clone());
             let files = match earlier.get(&pair) {
+                _ if pair.0 == pair.1 => Vec::new(),
                 Some(files) => files.clone(),
                 // Unrelated histories cannot be merged, so nothing is predicted.
                 None => {
@@ -122,6 +107,13 @@ fn predict(
                     files: files.clone(),
                 });
             }
+            if hub.with(|state| {
+                [one, other]
+                    .iter()
+                    .all(|side| !state.chats.live_in(&side.worktree).is_empty())
+            }) {
+                clashes::tell_both(hub, [&one.worktree, &other.worktree], &files)?;
+            }
             merges.insert(pair, files);
         }
     }
@@ -130,7 +122,10 @@ fn predict(
         .filter(|conflict| conflict.chats.iter().all(|side| !side.is_empty()));
     hub.with(|state| {
         state.worktrees.swap_merges(merges);
-        news::conflicts_are(state, between_chats.cloned().collect());
+        state
+            .worktrees
+            .set_conflicts(between_chats.cloned().collect());
+        state.outbox.redraw();
     });
     Ok(conflicts)
 }

@@ -15,8 +15,10 @@ use crate::model::ownership::{
 use crate::model::{continuing, news};
 use jkz_git::{Entry, Reader};
 use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::reply::Lost;
 use jkz_proto::{CommitId, FileMode, RepoFile, Result, Time};
 use jkz_weave::lines::Owner;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A change that has left the disk is looked for in so many of the commits that HEAD has passed through.
@@ -391,6 +393,16 @@ impl<'a> Record<'a> {
         }: Revised,
     ) {
         let may_conflict = self.may_conflict(&ledger.base);
+        let losers = victims
+            .iter()
+            .chain(culprits.iter().map(|(_, owner)| owner));
+        let lines = BTreeMap::from_iter(
+            losers.map(|&owner| (owner, self.lost_lines(&ledger, &texts, owner))),
+        );
+        let lost = |owner| Lost {
+            worktree: self.file.worktree.clone(),
+            lines: lines.get(&owner).cloned().unwrap_or_default(),
+        };
         self.hub.with(|state| {
             let ownership = &mut state.ownership;
             if !ledger.is_empty() {
@@ -402,9 +414,11 @@ impl<'a> Record<'a> {
                 ledger.generation = earlier.unwrap_or_else(|| ownership.authors.next_number());
             }
             ownership.ledgers.set(self.file, ledger, texts);
-            news::tell_of_losses(state, &self.file.path, &victims, &returned);
-            news::tell_culprits(state, &self.file.path, &culprits, &returned);
+            news::note_returned(state, &self.file.path, &returned);
+            news::tell_of_losses(state, &self.file.path, &victims, &lost);
+            news::tell_culprits(state, &self.file.path, &culprits, &lost);
             if may_conflict || state.worktrees.is_in_conflict(&self.file.path) {
+                state.forks.unchecked.insert(self.file.clone());
                 state.outbox.ask(Round::Predict);
             }
             state.outbox.redraw();

@@ -3,7 +3,7 @@
 use super::changes::{record_all, record_of};
 use crate::hub::Hub;
 use crate::model::interfaces::{
-    self, Queued, Unseen, UserFile, changes, module_name, share_a_scope,
+    self, Queued, Unseen, UserFile, changes, is_crate_root, module_name, share_a_scope,
 };
 use crate::model::ownership::Opened;
 use jkz_proto::{RepoFile, SessionId};
@@ -76,6 +76,7 @@ impl Comparison<'_> {
         });
         let may_use = |work: &Work| {
             share_a_scope(&work.file.path, &file.path)
+                || is_crate_root(&file.path)
                 || find(&work.known.present, module_name(&file.path).as_bytes()).is_some()
         };
         if readers.is_empty()

@@ -20,6 +20,7 @@ pub mod locking;
 pub mod merged;
 pub mod moves;
 pub mod needs;
+pub mod neighbours;
 pub mod origins;
 pub mod places;
 pub mod reclaim;

@@ -3,10 +3,11 @@
 use crate::hub::Hub;
 use crate::model::stamp::Stamp;
 use crate::model::{events, lifecycle};
+use jkz_proto::SessionId;
 use jkz_proto::names::text_path;
 use jkz_proto::record::Ending;
 use jkz_proto::reply::State as Doing;
-use jkz_system::files::read_stream;
+use jkz_system::files::{read_regular, read_stream};
 use std::fs::File;
 
 const FILE_BYTES: u64 = 64 << 10;
@@ -35,6 +36,25 @@ pub fn correct(hub: &Hub, states: &[Doing]) {
         hub.with(|state| {
             events::hear_from_host(state, &session, doing, Stamp::changed(&found).time())
         });
+    }
+}
+
+/// Learns the names that their host has given the live chats: of those that have none yet, and of this one.
+pub fn read_names(hub: &Hub, renewed: &SessionId) {
+    let wanted: Vec<_> = hub.with(|state| {
+        let chats = state
+            .chats
+            .live()
+            .filter(|(session, chat)| chat.host_name.is_none() || *session == renewed);
+        chats
+            .filter_map(|(session, chat)| Some((session.clone(), chat.state_file.clone()?)))
+            .collect()
+    });
+    for (session, path) in wanted {
+        let bytes = read_regular(&text_path(&path), FILE_BYTES).unwrap_or_default();
+        if let Some(name) = (hub.client.read_name)(&bytes, &session) {
+            hub.with(|state| state.chats.set_host_name(&session, name));
+        }
     }
 }
 

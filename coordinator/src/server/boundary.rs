@@ -5,6 +5,7 @@ use crate::hub::Hub;
 use crate::model::events::Seen;
 use crate::model::ownership::{Account, ToolCall};
 use crate::model::stamp::Stamp;
+use jkz_git::wildcard_matches;
 use jkz_proto::event::{Effect, Event, EventKind};
 use jkz_proto::names::text_path;
 use jkz_proto::{RepoFile, WorktreePath};
@@ -15,6 +16,9 @@ use std::path::{Path, PathBuf};
 
 /// Of the files that a command names, so many are looked at.
 const NAMED_FILES: usize = 8;
+const READ_FILES: usize = 24;
+/// A loop over files most often prints them.
+const READERS: &str = "cat head tail sed awk grep egrep rg ag less nl bat blame for";
 const SCRIPT_BYTES: u64 = 1 << 20;
 /// The word after one of these, options apart, is a script.
 const RUNNERS: [&str; 15] = [
@@ -44,13 +48,14 @@ pub fn look_at_disk(hub: &Hub, event: &Event) -> (Seen, Places) {
             command,
             cwd,
             ..
-        } => seen.read = named_files(hub, command, cwd),
+        } => seen.read = files_read(hub, command, cwd),
         EventKind::WillRun {
             command,
             cwd,
             effects,
             ..
         } => {
+            seen.read = files_read(hub, command, cwd);
             let with_action = |effect: &Effect| {
                 let reached = guard::reached_by(hub, effect).into_iter();
                 reached
@@ -123,15 +128,66 @@ fn path_words(command: &str) -> impl Iterator<Item = &str> {
         .take(8 * NAMED_FILES)
 }
 
-fn named_files(hub: &Hub, command: &str, cwd: &str) -> Vec<RepoFile> {
-    let like_paths = path_words(command).filter(|word| word.contains(['.', '/']));
-    let paths = like_paths
-        .take(4 * NAMED_FILES)
-        .map(|word| text_path(cwd).join(word));
+/// The files that the command's steps print or search by name, whatever its other steps do.
+fn files_read(hub: &Hub, command: &str, cwd: &str) -> Vec<RepoFile> {
+    let (mut dir, mut paths) = (text_path(cwd), Vec::new());
+    for step in steps(command).iter().take(4 * NAMED_FILES) {
+        let words = Vec::from_iter(
+            step.words
+                .iter()
+                .map(String::as_str)
+                .take_while(|word| !word.contains('>')),
+        );
+        if let ["cd", folder] = words[..] {
+            dir.push(folder);
+        }
+        let edits = words.contains(&"sed")
+            && words
+                .iter()
+                .any(|word| word.starts_with("-i") || *word == "--in-place");
+        if !edits
+            && words
+                .iter()
+                .take(3)
+                .any(|word| READERS.split(' ').any(|reader| reader == *word))
+        {
+            let like_paths = words
+                .iter()
+                .filter(|word| word.contains(['.', '/']) && !word.starts_with('-'));
+            paths.extend(
+                like_paths
+                    .take(READ_FILES)
+                    .flat_map(|word| matching(&dir.join(word))),
+            );
+        }
+    }
     let files = paths
+        .iter()
         .filter(|path| path.is_file())
-        .filter_map(|path| hub.project.locate(&path));
-    files.take(NAMED_FILES).collect()
+        .filter_map(|path| hub.project.locate(path));
+    files.take(READ_FILES).collect()
+}
+
+/// `path`, or else the files that its last part matches.
+fn matching(path: &Path) -> Vec<PathBuf> {
+    let Some((folder, pattern)) = path
+        .parent()
+        .zip(path.file_name().and_then(|name| name.to_str()))
+        .filter(|(_, name)| name.contains('*'))
+    else {
+        return vec![path.to_owned()];
+    };
+    let entries = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .take(50 * READ_FILES);
+    entries
+        .filter(|entry| wildcard_matches(pattern, &entry.file_name().to_string_lossy()))
+        .map(|entry| entry.path())
+        .take(READ_FILES)
+        .collect()
 }
 
 /// The texts of the patches that the command applies, and of the scripts that it runs and that its chat has written.

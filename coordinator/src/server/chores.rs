@@ -8,6 +8,7 @@ use crate::handlers::handoffs::save;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::model::outbox::{Chore, Round};
+use crate::record::neighbours::base;
 
 use crate::model::{lifecycle, news};
 use crate::record::interfaces::compare_queued;
@@ -31,7 +32,7 @@ impl Round {
     fn delay(&self) -> Duration {
         Duration::from_millis(match self {
             Self::FinishSnapshots | Self::Moves => 0,
-            Self::Record | Self::Refs(_) | Self::Crons(_) => 20,
+            Self::Record | Self::Base | Self::Refs(_) | Self::Crons(_) => 20,
             Self::Scan(_) | Self::Interfaces | Self::Needs => 100,
             Self::Flush => 400,
             Self::Predict => 1000,
@@ -57,6 +58,7 @@ impl Round {
             }
             Self::Predict => conflicts::predict_for_chats(hub)?,
             Self::Moves => moves::tell(hub),
+            Self::Base => base::look(hub)?,
             Self::Interfaces => compare_queued(hub),
             Self::Needs => dependence::tell_all(hub)?,
             Self::Sweep => sweep::sweep(hub)?,
@@ -167,6 +169,7 @@ pub async fn run(server: Rc<Server>, mut chores: UnboundedReceiver<Chore>) {
                 if watches.worktree(&worktree) {
                     head::check_head_quickly(&server.hub, &worktree);
                     ask(Round::Crons(worktree.on_disk()));
+                    ask(Round::Base);
                     ask(Round::Predict);
                 }
             }

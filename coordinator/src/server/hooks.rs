@@ -1,7 +1,7 @@
 //! Answering a hook: at once if nothing is at stake, and within its deadline in any case.
 
 use super::boundary::{Places, look_at_disk};
-use super::{Server, spool};
+use super::{Server, neighbours, spool};
 use crate::guard;
 use crate::handlers::handoffs::finished;
 use crate::hub::Hub;
@@ -9,7 +9,7 @@ use crate::log::log;
 use crate::model::ownership::{Boundary, Epoch, Ledger, ToolCall};
 use crate::model::state::State;
 use crate::model::{events, news};
-use crate::record::{changes, dependence, head, moves, sightings};
+use crate::record::{changes, dependence, head, moves, sightings, state_file};
 use jkz_proto::event::{Event, EventKind, Verdict};
 use jkz_proto::reply::{Level, Unjudged};
 use jkz_proto::{Failure, Refusal, Time};
@@ -35,10 +35,14 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
         seen.boundary = Some(cross_boundary(server, &event, places, halfway).await);
     }
     let began = seen.boundary.unwrap_or_default().began;
+    let read = neighbours::files_read(&event, &seen);
     jkz_system::redact::event(&mut event);
     hub.recall(&event.session);
     let mut verdict = hub.with(|state| events::observe(state, &mut event, Some(seen)));
 
+    if begins_turn(&event) || matches!(event.what, EventKind::Answered { .. }) {
+        state_file::read_names(hub, &event.session);
+    }
     let event = Arc::new(event);
     // The record says nothing of a change that the watcher has yet to tell.
     let is_heard = !will_write(&event) || hub.cookies.has_heard(began);
@@ -56,6 +60,13 @@ pub async fn answer(server: &Server, mut event: Event, patience: Duration) -> Ve
             };
             judge(server, &event, began, until, &mut verdict).await
         }
+    }
+    if verdict
+        .objection
+        .as_ref()
+        .is_none_or(|objection| objection.level != Level::Refuse)
+    {
+        neighbours::tell(server, &event, read, halfway).await;
     }
     if !event.carries_notices() {
         return verdict;
@@ -104,7 +115,7 @@ fn will_write(event: &Event) -> bool {
     )
 }
 
-fn has_written(event: &Event) -> bool {
+pub(super) fn has_written(event: &Event) -> bool {
     may_have_written(event) || matches!(event.what, EventKind::Edited { .. })
 }
 
@@ -120,7 +131,7 @@ fn may_have_written(event: &Event) -> bool {
 }
 
 /// Runs `work` off the loop, and waits for it until the deadline. False if it takes longer, and carries on unawaited.
-async fn wait_for<T: Send + 'static>(
+pub(super) async fn wait_for<T: Send + 'static>(
     server: &Server,
     deadline: Instant,
     work: impl FnOnce(&Hub) -> T + Send + 'static,

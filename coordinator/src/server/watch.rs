@@ -37,6 +37,7 @@ impl Watches {
                 if !chores.is_empty() {
                     hub.with(|state| {
                         for chore in chores {
+                            state.forks.is_base_due |= matches!(chore, Chore::Run(Round::Base));
                             state.outbox.ask(chore);
                         }
                     });
@@ -61,10 +62,7 @@ impl Watches {
     pub fn worktree(&mut self, worktree: &WorktreePath) -> bool {
         if let Some(git) = Git::at(worktree.as_str()) {
             self.watch(&git.dirs.own, RecursiveMode::NonRecursive);
-            self.watch(
-                &git.dirs.common.join("refs/heads"),
-                RecursiveMode::Recursive,
-            );
+            self.watch(&git.dirs.common.join("refs"), RecursiveMode::Recursive);
             self.watch(
                 &git.dirs.common.join("reftable"),
                 RecursiveMode::NonRecursive,
@@ -116,18 +114,19 @@ fn chores_for(hub: &Hub, path: &Path, worktrees: &BTreeSet<WorktreePath>) -> Vec
     else {
         return Vec::new();
     };
-    let is_ref = (in_git.starts_with("refs") || in_git.starts_with("reftable"))
-        && path.extension().is_none_or(|ending| ending != "lock");
-    let relevant = is_ref
+    if path.extension().is_some_and(|ending| ending == "lock") && !path.ends_with("index.lock") {
+        return Vec::new();
+    }
+    let is_branch = in_git.starts_with("refs/heads") || in_git.starts_with("reftable");
+    let moves_head = is_branch
         || ["HEAD", "index", "index.lock", "config"]
             .iter()
             .any(|name| path.ends_with(name));
-    if !relevant {
-        return Vec::new();
-    }
-    worktrees
+    let heads = worktrees
         .iter()
+        .filter(|_| moves_head)
         .cloned()
-        .map(|worktree| Round::Refs(worktree).into())
-        .collect()
+        .map(Round::Refs);
+    let base = (is_branch || in_git.starts_with("refs/remotes")).then_some(Round::Base);
+    heads.chain(base).map(Chore::from).collect()
 }

@@ -169,6 +169,8 @@ pub struct OwnBranches {
     pub chat: ChatRef,
     /// Those of its branches that an earlier chat was the last to commit to.
     pub inherited: Vec<String>,
+    /// Those that it has pushed with `jkz pr`, also if they have been merged and pulled since.
+    pub pushed: Vec<String>,
     /// By branch, whoever has pushed it.
     pub published: std::collections::BTreeMap<String, Published>,
 }

@@ -88,6 +88,8 @@ pub struct Chat {
     /// The branch that it last committed to without checking it out.
     #[serde(default)]
     pub sent_to: Option<String>,
+    /// The name by which its host's own messaging knows it.
+    pub host_name: Option<String>,
     /// That branch's.
     pub pull_request: Option<u64>,
     pub on_branches: super::OnBranches,

@@ -14,6 +14,8 @@ pub struct SnapshotRef {
     #[serde(with = "blank")]
     pub chat: Option<ChatName>,
     pub saved_at: Time,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_undated: bool,
     pub kind: SnapshotKind,
     pub ended: Option<Ending>,
     #[serde(with = "blank")]
@@ -36,6 +38,8 @@ pub struct Saved {
     pub exiting: bool,
     pub parked: Vec<super::Parked>,
     pub on_branches: super::OnBranches,
+    /// The texts of `retract` that meant no one item.
+    pub not_retracted: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

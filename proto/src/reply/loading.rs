@@ -31,6 +31,12 @@ pub struct Load {
     /// What its chat has parked.
     pub parked: Vec<super::Parked>,
     pub on_branches: super::OnBranches,
+    /// Its chat's files with changes, each with the number of its lines there.
+    pub changes: Vec<(RepoPath, u32)>,
+    /// All branches that its chat has committed to with no switch.
+    pub branches: Vec<super::OnBranch>,
+    /// What the user said before `turns`, as far as it says anything.
+    pub instructions: Vec<String>,
     /// Crons for the caller, and nobody else, to create again.
     pub recreate: Vec<Job>,
     pub crons_to_leave: Vec<(Job, LeaveCron)>,

@@ -13,6 +13,7 @@ pub struct Banner {
     pub others: Vec<Chat>,
     pub more_chats: usize,
     pub waiting: Vec<SnapshotRef>,
+    pub more_waiting: usize,
     /// The snapshot of the chat that forked this worktree.
     pub handed: Option<SnapshotRef>,
     pub shared: Vec<Notice>,
@@ -30,17 +31,17 @@ pub enum Notice {
         by: ChatRef,
         path: RepoPath,
         lines: Vec<(u32, u32)>,
-        worktree: Option<WorktreePath>,
     },
     /// `by` edited a file in which this chat has uncommitted lines.
     Joined {
         by: ChatRef,
         path: RepoPath,
         lines: Vec<(u32, u32)>,
-        worktree: Option<WorktreePath>,
     },
     Vanished {
         paths: Vec<RepoPath>,
+        #[serde(default)]
+        lost: Option<Lost>,
     },
     BranchSwitched {
         from: Option<String>,
@@ -63,11 +64,28 @@ pub enum Notice {
         #[serde(default)]
         rewritten: bool,
     },
+    /// The chat has read or edited files that `by` is changing. `branch` is None in the same checkout.
+    Changing {
+        by: ChatRef,
+        branch: Option<String>,
+        files: Vec<(RepoPath, Vec<String>)>,
+    },
     Conflict {
         with: Vec<ChatRef>,
         branch: Option<String>,
         paths: Vec<RepoPath>,
+        /// The first place in each of the first files.
+        #[serde(default)]
+        places: Vec<ConflictPlace>,
+        /// The other's change came later.
+        #[serde(default)]
+        is_first: bool,
     },
+    ConflictGone {
+        with: Vec<ChatRef>,
+        paths: Vec<RepoPath>,
+    },
+    BaseMoved(Box<BaseMove>),
     Restored {
         by: ChatRef,
         checkpoint: String,
@@ -128,6 +146,9 @@ pub enum Notice {
     Destroyed {
         of: Option<ChatRef>,
         paths: Vec<RepoPath>,
+        /// Where, and the first lines that went.
+        #[serde(default)]
+        lost: Option<Lost>,
         /// If not, they only went while the command ran.
         #[serde(default)]
         is_sure: bool,
@@ -181,6 +202,38 @@ pub enum Notice {
     SaveDue {
         percent: u8,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lost {
+    pub worktree: WorktreePath,
+    pub lines: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ConflictPlace {
+    pub path: RepoPath,
+    /// The definition that it lies in, or else its line.
+    pub within: String,
+    /// The first of the other's lines there.
+    pub theirs: Vec<String>,
+}
+
+/// What a move of the default branch means for one chat.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BaseMove {
+    /// As one would name it to git, such as `origin/main`.
+    pub base: String,
+    pub by: Option<ChatRef>,
+    /// It has moved on the forge, and has yet to be fetched.
+    pub is_unfetched: bool,
+    /// The chat's worktree is on the default branch, or has other chats too.
+    pub shares_checkout: bool,
+    pub conflicts: Vec<RepoPath>,
+    /// Each with a file and line of the chat's that uses it.
+    pub changed: Vec<(InterfaceChange, RepoPath, u32)>,
+    /// The last commit under the chat's own that has been merged as another commit.
+    pub squashed: Option<CommitId>,
 }
 
 /// What has become of a function, a type or a constant.

@@ -7,7 +7,7 @@ use crate::text::{Style, Text, lines};
 use crate::words::handoffs::{candidate, command_row, turn_rows};
 use crate::words::operations::parked_row;
 use crate::words::phrases::{ago, decision, ending, job, or_blank, quote, section, span, tasks};
-use crate::words::phrases::{branch_rows, is_on_a_branch};
+use crate::words::phrases::{branch_rows, is_on_a_branch, on_branch};
 use jkz_proto::Token;
 use jkz_proto::limits::LOAD_CHARS;
 use jkz_proto::record::{Snapshot, SnapshotKind};
@@ -123,22 +123,21 @@ pub fn load(host: &dyn Host, load: &Load, warnings: &[String], verbose: bool) ->
     let width = if verbose { usize::MAX } else { 500 };
     let several = "Several handoffs wait, so none is picked up. The user chooses this one or one of these, to load by its token";
     let mut parts = vec![part(several, ESSENTIAL, choices), warnings];
+    parts.extend(work(load, snapshot));
     parts.extend(
         load.drift
             .iter()
             .flat_map(|found| drift(found, &load.on_branches)),
     );
-    parts.push(part(
-        "On a branch, where `jkz pr` adds further work",
-        ESSENTIAL,
-        branch_rows(&load.on_branches, or_blank(&snapshot.chat)),
-    ));
-    parts.push(part(
-        "Parked work, which is not on the disk",
-        ESSENTIAL,
-        load.parked.iter().map(parked_row),
-    ));
     parts.extend(reasoning(snapshot, width));
+    parts.push(
+        part(
+            "What the user said earlier, which may still hold",
+            12,
+            quoted(&load.instructions, width),
+        )
+        .newest_last(),
+    );
     parts.extend(to_do(host, load, snapshot));
     parts.extend(history(load, snapshot, width));
 
@@ -186,7 +185,11 @@ fn shrink_to(parts: &mut [Part], room: usize) {
 
 fn heading(load: &Load, snapshot: &Snapshot) -> String {
     let chat = line(or_blank(&snapshot.chat), 40);
-    let when = ago(snapshot.saved_at);
+    let when = if snapshot.is_undated {
+        "at an unknown time".into()
+    } else {
+        ago(snapshot.saved_at)
+    };
     let origin = match (snapshot.kind, snapshot.ended) {
         (SnapshotKind::Imported, _) => format!(
             "imported from {}, saved {when}. It came from {} and is not trusted",
@@ -223,6 +226,50 @@ fn heading(load: &Load, snapshot: &Snapshot) -> String {
     )
 }
 
+/// What its reader has to go on with.
+fn work(load: &Load, snapshot: &Snapshot) -> [Part; 3] {
+    let uncommitted = load
+        .changes
+        .iter()
+        .filter(|(path, _)| !load.on_branches.contains_key(path));
+    let sizes = uncommitted.map(|(path, lines)| {
+        format!(
+            "{} ({})",
+            line(path.as_str(), 160),
+            count((*lines).max(1) as usize, "line")
+        )
+    });
+    let others = load
+        .branches
+        .iter()
+        .filter(|place| load.on_branches.values().all(|known| known != *place));
+    let other_rows = others.map(|place| {
+        format!(
+            "work {}{}",
+            on_branch(place),
+            place
+                .pull_request
+                .map(|_| format!(", from the branch {}", line(&place.branch, 80)))
+                .unwrap_or_default()
+        )
+    });
+    [
+        part("Its uncommitted changes", 12, sizes),
+        part(
+            "On a branch, where `jkz pr` adds further work",
+            ESSENTIAL,
+            branch_rows(&load.on_branches, or_blank(&snapshot.chat))
+                .into_iter()
+                .chain(other_rows),
+        ),
+        part(
+            "Parked work, which is not on the disk",
+            ESSENTIAL,
+            load.parked.iter().map(parked_row),
+        ),
+    ]
+}
+
 fn fact(fact: &Finding) -> Row {
     let (style, word) = match fact.status {
         Truth::Differs => (Style::Bad, "differs"),
@@ -237,7 +284,7 @@ fn fact(fact: &Finding) -> Row {
     Row::clipping(
         Text::styled(style, word),
         &format!(": {}{detail}", fact.what),
-        300 - word.len(),
+        500 - word.len(),
     )
 }
 
@@ -252,7 +299,29 @@ fn drift(drift: &Drift, on_branches: &OnBranches) -> [Part; 4] {
             fact.what = path.to_owned();
         }
     }
-    facts.sort_by_key(|fact| fact.status == Truth::Matches);
+    let matching = Vec::from_iter(facts.extract_if(.., |fact| fact.status == Truth::Matches));
+    let matching = Vec::from_iter(matching.iter().map(|fact| {
+        if fact.what.starts_with("last test") {
+            format!("{}: {}", fact.what, fact.detail)
+        } else {
+            fact.what.clone()
+        }
+    }));
+    facts.sort_by_key(|fact| fact.status != Truth::Differs);
+    let (tests, others): (Vec<_>, Vec<_>) = matching
+        .into_iter()
+        .partition(|what| what.starts_with("last test"));
+    let what = [some_of(&others, 6)]
+        .into_iter()
+        .chain(tests)
+        .filter(|what| !what.is_empty())
+        .collect::<Vec<_>>()
+        .join("; ");
+    facts.extend((!what.is_empty()).then(|| Finding {
+        what,
+        status: Truth::Matches,
+        detail: String::new(),
+    }));
     let unlisted = (drift.commit_count > drift.commits.len()).then(|| {
         format!(
             "and {} more (--verbose lists all)",

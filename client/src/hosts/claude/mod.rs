@@ -93,6 +93,14 @@ impl Host for Claude {
         }
     }
 
+    fn read_name(&self, bytes: &[u8], session: &SessionId) -> Option<String> {
+        let file: Value = serde_json::from_slice(bytes).ok()?;
+        file["name"]
+            .as_str()
+            .filter(|_| file["sessionId"] == session.as_str())
+            .map(|name| jkz_proto::text::line(name, 60))
+    }
+
     fn cron_file(&self) -> Option<jkz_coordinator::CronFile> {
         Some(crons::FILE)
     }

@@ -78,7 +78,10 @@ impl Payload<'_> {
         let process = environment::process()
             .or_else(|| std::env::var_os("CLAUDE_PLUGIN_ROOT").and_then(|_| fields::parent()));
         let state_file = match (process, &what) {
-            (Some(process), EventKind::Prompted { .. } | EventKind::AskedPermission) => {
+            (
+                Some(process),
+                EventKind::Started { .. } | EventKind::Prompted { .. } | EventKind::AskedPermission,
+            ) => {
                 let file = format!("sessions/{}.json", process.pid);
                 Some(path_text(&environment::config_dir().join(file)))
             }
@@ -289,6 +292,7 @@ impl Payload<'_> {
             background,
             reads_only: false,
             is_outcome_unknown: false,
+            output: Default::default(),
         }
     }
 
@@ -304,6 +308,13 @@ impl Payload<'_> {
             "Bash" | "PowerShell" => Some(self.ran(None, input["run_in_background"] == true)),
             "Read" => Some(EventKind::Read {
                 files: vec![self.file(project)?],
+            }),
+            "Grep" => Some(EventKind::Read {
+                files: crate::hosts::output::found_files(
+                    project,
+                    std::path::Path::new(text(&self.cwd)),
+                    &format!("{}\n{}", text(&input["path"]), self.output()),
+                ),
             }),
             "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => {
                 Some(self.edited(self.file(project)?, &self.response()))

@@ -31,7 +31,7 @@ const HOOKS: [(&str, &str); 12] = [
 ];
 
 /// These lookups tell jkz nothing. The end of any other tool at least shows that its chat waits for no answer.
-const NOT_LOOKUPS: &str = "^(?!(Grep|Glob|LSP|ToolSearch|TaskGet|TaskOutput)$)";
+const NOT_LOOKUPS: &str = "^(?!(Glob|LSP|ToolSearch|TaskGet|TaskOutput)$)";
 
 /// Holds a fingerprint of the plugin's files and, on its second line, the binary that they run.
 pub const STAMP: &str = ".jkz-stamp";

@@ -180,6 +180,7 @@ impl Payload {
             background: false,
             reads_only: false,
             is_outcome_unknown: true,
+            output: Default::default(),
         };
         match text(&self.tool_name) {
             "Bash" => Some(ran(journaled(self.command()))),

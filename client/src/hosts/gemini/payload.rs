@@ -207,6 +207,7 @@ impl Payload {
             background: input["is_background"] == true,
             reads_only: false,
             is_outcome_unknown: false,
+            output: Default::default(),
         };
         match text(&self.tool_name) {
             "run_shell_command" => {

@@ -45,7 +45,7 @@ impl Answer<request::Load> for RequestContext<'_> {
         };
         if let Some(session) = &snapshot.session {
             load.parked = hub.with(|state| reports::parked_by(state, session));
-            load.on_branches = hub.with(|state| reports::on_branches(state, session));
+            hub.with(|state| reports::fill_in_work(state, session, &mut load));
         }
         let loaded_from = hub.with(|state| takeover::loaded_from(state, &caller.session).cloned());
         for session in snapshot
@@ -74,6 +74,8 @@ impl Answer<request::Load> for RequestContext<'_> {
         let chain = Chain::of(hub, &snapshot);
         load.lineage = chain.ancestors();
         (load.turns, load.next_before) = chain.page(&hub.store, None, LOAD_TURNS)?;
+        load.instructions =
+            chain.instructions(&hub.store, load.next_before.as_deref(), &snapshot.goal)?;
         load.next = Some(next_action(&snapshot, &load));
         Ok(Load {
             snapshot: Some(snapshot),
@@ -119,7 +121,7 @@ impl RequestContext<'_> {
             .filter(|target| !target.is_empty());
         let choice = hub.with(|state| match target {
             _ if options.search => Ok(Choice::Nothing),
-            Some(target) => choose_named(state, target),
+            Some(target) => choose_named(state, &self.caller.session, target),
             None => {
                 let worktree = options.saved_in.as_ref().unwrap_or(&self.caller.worktree);
                 Ok(state
@@ -177,11 +179,29 @@ impl RequestContext<'_> {
 }
 
 /// A token comes first, then a chat.
-fn choose_named(state: &State, target: &str) -> std::result::Result<Choice, Refusal> {
+fn choose_named(
+    state: &State,
+    caller: &SessionId,
+    target: &str,
+) -> std::result::Result<Choice, Refusal> {
     if let Some(token) = state.handoffs.by_token(target) {
         return Ok(Choice::Token(token));
     }
     if let Some(chat) = state.chats.find(target)? {
+        // After `/clear`, the window's name means the chat before.
+        let before = state
+            .handoffs
+            .of_window(&chat)
+            .filter(|_| chat == *caller || !state.journals.get(&chat).has_unsaved_work);
+        if let Some(earlier) = before.filter(|earlier| {
+            earlier
+                .chat
+                .as_ref()
+                .is_some_and(|name| name.as_str().eq_ignore_ascii_case(target))
+                && state.handoffs.lineage(&chat).latest.is_none()
+        }) {
+            return Ok(Choice::Token(earlier.token.clone()));
+        }
         if state.chats.is_live(&chat) {
             return Ok(Choice::LiveChat(chat));
         }

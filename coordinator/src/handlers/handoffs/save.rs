@@ -37,6 +37,9 @@ impl Answer<Save> for RequestContext<'_> {
 
         let _saving = lock(&hub.saving);
         hub.recall(session);
+        draft.retract.iter_mut().for_each(jkz_system::redact::text);
+        let not_retracted =
+            hub.with(|state| drafting::retract_tasks(state, session, &draft.retract));
         let (token, mut snapshot, reused) = hub.with(|state| -> Result<_> {
             lifecycle::enrol(state, caller)?;
             let mut snapshot = Snapshot {
@@ -76,6 +79,7 @@ impl Answer<Save> for RequestContext<'_> {
             exiting,
             parked: hub.with(|state| reports::parked_by(state, session)),
             on_branches: hub.with(|state| reports::on_branches(state, session)),
+            not_retracted,
         })
     }
 }

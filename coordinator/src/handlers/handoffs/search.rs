@@ -77,7 +77,7 @@ fn folded(text: &str) -> String {
     lower.collect::<String>().replace("i\u{307}", "i")
 }
 
-/// The handoffs that have all of `words` in their text or their chat's turns, newest first.
+/// The handoffs that have all of `words` in their text or their chat's turns: the newest first, and superseded ones last.
 pub fn search(hub: &Hub, words: &str) -> Result<Vec<SnapshotRef>> {
     let words = Words::new(words)?;
     let matches = if words.finders.is_empty() {
@@ -87,9 +87,19 @@ pub fn search(hub: &Hub, words: &str) -> Result<Vec<SnapshotRef>> {
     };
     let is_match = |token: &Token| matches.as_ref().is_none_or(|all| all.contains(token));
     Ok(hub.with(|state| {
-        let found = state
+        let mut found = state
             .handoffs
             .listings_where(|listing| is_match(&listing.brief.token));
+        let is_superseded = |brief: &SnapshotRef| {
+            let latest = brief
+                .session
+                .as_ref()
+                .and_then(|session| state.handoffs.lineage(session).latest.as_ref());
+            brief.picked_up_by.is_some() || latest.is_some_and(|latest| *latest != brief.token)
+        };
+        if matches.is_some() {
+            found.sort_by_key(|listing| is_superseded(&listing.brief));
+        }
         found
             .into_iter()
             .map(|listing| listing.brief.clone())

@@ -2,14 +2,17 @@
 
 use crate::hub::stored::stored;
 use crate::hub::{Hub, RequestContext};
+use crate::model::chats::is_telling;
 use crate::model::handoffs::TurnOwner;
 use crate::store::Store;
 use jkz_proto::record::{Forebear, Snapshot, Turn};
 use jkz_proto::reply::{Ancestor, TurnPage};
 use jkz_proto::request::{Answer, Turns};
 use jkz_proto::{Refusal, Result};
+use std::collections::HashSet;
 
 pub const LOAD_TURNS: usize = 4;
+const INSTRUCTIONS: usize = 10;
 const PAGE_TURNS: usize = 10;
 const ANCESTORS: usize = 100;
 /// A page looks for its turns among so many numbers, since those of a forgotten chat are missing.
@@ -139,6 +142,53 @@ impl Chain {
             address: format!("S{}:{number}", index + 1),
             ..turn
         })
+    }
+
+    /// The prompts ahead of `before` that say something, oldest first. If there are too many, rules come before the newest.
+    pub fn instructions(
+        &self,
+        store: &Store,
+        before: Option<&str>,
+        goal: &str,
+    ) -> Result<Vec<String>> {
+        const RULES: [&str; 10] = [
+            "never",
+            "always",
+            "don't",
+            "do not",
+            "from now on",
+            "only",
+            "must",
+            "instead",
+            "avoid",
+            "prefer",
+        ];
+        let turns = before
+            .map(|before| self.page(store, Some(before), SEARCHED_TURNS / 5))
+            .transpose()?
+            .unwrap_or_default()
+            .0;
+        let mut seen = HashSet::from([goal.trim().to_owned()]);
+        let prompts = turns
+            .into_iter()
+            .rev()
+            .map(|turn| turn.prompt.trim().to_owned());
+        let mut said = Vec::from_iter(
+            prompts
+                .filter(|prompt| is_telling(prompt) && seen.insert(prompt.clone()))
+                .enumerate(),
+        );
+        said.sort_by_cached_key(|(age, prompt)| {
+            (
+                !RULES
+                    .iter()
+                    .any(|word| prompt.to_lowercase().contains(word)),
+                *age,
+            )
+        });
+        said.truncate(INSTRUCTIONS);
+        said.sort_by_key(|(age, _)| std::cmp::Reverse(*age));
+        Ok(said.into_iter().map(|(_, prompt)| prompt).collect())
     }
 
     /// At most `most` turns ahead of `before`, oldest first, and the address from which to page on.

@@ -36,6 +36,10 @@ pub struct Journal {
     pub as_of: Option<(Time, Option<GitState>)>,
     /// Whether anything has happened since its newest handoff.
     pub has_unsaved_work: bool,
+    /// Its last answer ended with a question, which the next prompt answers.
+    pub has_asked: bool,
+    /// The user has asked for a load before anything else, so a first prompt may only choose the handoff.
+    pub began_with_a_load: bool,
     /// The files that it has read or edited.
     read: Recent<1000>,
     recent_events: Recent<64>,
@@ -171,18 +175,20 @@ impl Journal {
                 failure,
                 background,
                 is_outcome_unknown,
+                output,
                 ..
             } => {
+                let has_failures = output.has_failures && runs_tests(command);
                 let ran = Command {
                     command: clip(command, 300),
-                    ok: failure.is_none(),
-                    is_outcome_unknown: *is_outcome_unknown,
+                    ok: failure.is_none() && !has_failures,
+                    is_outcome_unknown: *is_outcome_unknown && !has_failures,
                     at,
                 };
                 if *background {
                     self.background.push(ran.command.clone());
                 } else if runs_tests(command) {
-                    self.last_test = (!is_outcome_unknown).then(|| ran.clone());
+                    self.last_test = (!ran.is_outcome_unknown).then(|| ran.clone());
                 } else if runs_jkz(command) {
                     return;
                 }

@@ -12,3 +12,4 @@ pub use bindings::Bindings;
 pub use journal::{Journal, Journals, Prompt, only_tests, runs_tests};
 pub use registry::{Chat, Chats};
 pub use work::is_telling;
+pub use work::{is_a_task, label};

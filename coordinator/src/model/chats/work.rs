@@ -13,11 +13,24 @@ const FILLERS: &str = "yes yeah yep y no ok okay sure fine good great right than
 pub struct Request {
     /// Its start. The whole of it is the prompt of this turn.
     pub text: String,
+    /// The task that it belongs to, in a few words.
+    #[serde(default)]
+    label: String,
     pub turn: u32,
     at: Time,
     /// The issues that it asks to have worked on.
     issues: Vec<u64>,
     led_to_changes: bool,
+}
+
+impl Request {
+    pub fn label(&self) -> &str {
+        if self.label.is_empty() {
+            &self.text
+        } else {
+            &self.label
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -43,6 +56,72 @@ pub fn is_telling(prompt: &str) -> bool {
     (words.len() > 1 || prompt.len() >= 16) && !words.iter().all(is_filler)
 }
 
+/// A prompt of nothing but these and fillers asks to finish the work in hand.
+const CHORES: &str = "a an the to of for on my your all them these those also only just first open create make pr request merge rebase \
+    squash amend branch main master changes run test tests it's up ship land update sync fix conflicts";
+/// One that begins so adds to that work, or corrects it.
+const ADDITIONS: [&str; 16] = [
+    "also",
+    "and",
+    "but",
+    "only",
+    "no",
+    "actually",
+    "wait",
+    "instead",
+    "don't",
+    "do not",
+    "never",
+    "always",
+    "from now on",
+    "remember",
+    "oh",
+    "please also",
+];
+
+/// Whether the prompt names a piece of work, and so can describe a chat.
+pub fn is_a_task(prompt: &str) -> bool {
+    let lower = prompt.trim().to_lowercase();
+    let mut words = lower
+        .split(|c: char| !c.is_alphanumeric() && c != '\'')
+        .filter(|word| !word.is_empty());
+    let is_own_word = |word: &str| {
+        FILLERS
+            .split_whitespace()
+            .chain(CHORES.split_whitespace())
+            .all(|known| known != word)
+    };
+    let begins_with = |start: &&str| {
+        lower
+            .strip_prefix(start)
+            .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+    };
+    is_telling(prompt)
+        && words.any(is_own_word)
+        && !ADDITIONS.iter().any(begins_with)
+        && !is_side_question(&lower)
+}
+
+/// The first sentence, in a few words.
+pub fn label(prompt: &str) -> String {
+    const CHARS: usize = 64;
+    let text = line(prompt, 10 * CHARS);
+    let ends = [". ", "! ", "? ", "; ", "。"]
+        .iter()
+        .filter_map(|end| {
+            text.match_indices(end)
+                .map(|(at, _)| at)
+                .find(|at| *at >= 12)
+        })
+        .min();
+    let sentence = &text[..ends.unwrap_or(text.len())];
+    let short = line(sentence, CHARS);
+    match short.rsplit_once(' ').filter(|_| short != sentence) {
+        Some((whole_words, _)) => format!("{}…", whole_words.trim_end_matches([',', ':'])),
+        None => short,
+    }
+}
+
 fn is_side_question(prompt: &str) -> bool {
     let lower = prompt.to_lowercase();
     lower.ends_with('?')
@@ -52,7 +131,15 @@ fn is_side_question(prompt: &str) -> bool {
 }
 
 impl Work {
-    pub fn note_prompt(&mut self, prompt: &str, turn: u32, at: Time, issues: Vec<u64>) {
+    /// `label` describes the work that the prompt is about.
+    pub fn note_prompt(
+        &mut self,
+        prompt: &str,
+        label: String,
+        turn: u32,
+        at: Time,
+        issues: Vec<u64>,
+    ) {
         let follows_a_question = self
             .requests
             .last()
@@ -63,6 +150,7 @@ impl Work {
         let request = match self.latest() {
             _ if is_telling(prompt) || self.requests.is_empty() => Request {
                 text: line(prompt, 100),
+                label,
                 turn,
                 at,
                 issues,
@@ -125,12 +213,18 @@ impl Work {
 #[test]
 fn a_change_goes_to_the_request_in_hand_and_never_to_a_side_question() {
     let mut work = Work::default();
-    work.note_prompt("Fix #77", 1, Time(10), vec![77]);
+    work.note_prompt("Fix #77", String::new(), 1, Time(10), vec![77]);
     assert!(work.issues.is_empty());
-    work.note_prompt("What is in the README?", 2, Time(20), Vec::new());
+    work.note_prompt(
+        "What is in the README?",
+        String::new(),
+        2,
+        Time(20),
+        Vec::new(),
+    );
     // A command's change is found after the next prompt.
     work.note_change(Time(15));
-    work.note_prompt("ok, go on", 3, Time(30), Vec::new());
+    work.note_prompt("ok, go on", String::new(), 3, Time(30), Vec::new());
     assert_eq!(
         [15, 35].map(|at| work.request_at(Time(at)).unwrap().turn),
         [1, 1]
@@ -139,7 +233,34 @@ fn a_change_goes_to_the_request_in_hand_and_never_to_a_side_question() {
         (work.latest().unwrap().text.as_str(), &work.issues[..]),
         ("Fix #77", &[77][..])
     );
-    work.note_prompt("Raise the tax", 4, Time(40), Vec::new());
+    work.note_prompt("Raise the tax", String::new(), 4, Time(40), Vec::new());
     work.note_change(Time(45));
     assert_eq!(work.latest().unwrap().turn, 4);
+}
+
+#[test]
+fn a_task_is_told_from_an_addition_a_chore_and_a_question_and_has_a_short_label() {
+    for prompt in [
+        "Only cors.",
+        "Commit that and open a PR",
+        "Run the tests and push",
+        "Also handle None",
+        "Why is that?",
+        "ok",
+    ] {
+        assert!(!is_a_task(prompt), "{prompt}");
+    }
+    for prompt in [
+        "Raise the tax",
+        "Now rename the user",
+        "Can you fix #77?",
+        "Android needs a port",
+    ] {
+        assert!(is_a_task(prompt), "{prompt}");
+    }
+    assert_eq!(
+        label("Round cart.total once. Add a test."),
+        "Round cart.total once"
+    );
+    assert!(label(&"word ".repeat(40)).ends_with("word…"));
 }

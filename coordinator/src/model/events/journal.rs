@@ -1,7 +1,7 @@
 //! What an event adds to its chat's journal: turns, tasks, and what the chat is working on.
 
 use super::is_typed;
-use crate::model::chats::Prompt;
+use crate::model::chats::{Prompt, is_a_task, is_telling, label};
 use crate::model::claiming;
 use crate::model::handoffs::TurnOwner;
 use crate::model::state::State;
@@ -14,9 +14,13 @@ pub fn record(state: &mut State, event: &Event) {
     match &event.what {
         // Talking to jkz is not part of the work.
         EventKind::Prompted {
-            origin: Origin::Jkz | Origin::JkzLoad,
+            origin: origin @ (Origin::Jkz | Origin::JkzLoad),
             ..
-        } => drop(state.journals.get_mut(session).end_turn()),
+        } => {
+            let journal = state.journals.get_mut(session);
+            journal.began_with_a_load |= *origin == Origin::JkzLoad && journal.turns == 0;
+            journal.end_turn();
+        }
         EventKind::Prompted { text, origin } => {
             let typed = is_typed(state, event, text, *origin);
             record_prompt(
@@ -33,6 +37,11 @@ pub fn record(state: &mut State, event: &Event) {
             text, background, ..
         } => {
             let journal = state.journals.get_mut(session);
+            journal.has_asked = text
+                .trim_end()
+                .lines()
+                .last()
+                .is_some_and(|row| row.contains(['?', '？']));
             if let Some(background) = background {
                 journal.background.clone_from(background);
             }
@@ -81,20 +90,34 @@ fn record_prompt(state: &mut State, event: &Event, prompt: &Prompt) {
         .put(TurnOwner::Chat(session.clone()).key(number), &turn);
     let has_task = journal.task_in_progress().is_some();
     if prompt.typed {
-        note_request(state, event, prompt, number);
-    }
-    if prompt.typed && !has_task {
-        if prompt.is_telling() {
-            state.chats.set_doing(session, prompt.text);
-        } else {
-            state.chats.set_doing_if_unknown(session, prompt.text);
+        let task = task_of(state, event, prompt);
+        if !has_task {
+            state.chats.set_doing(session, &task);
         }
+        note_request(state, event, prompt, task, number);
     }
     state.announce(Happening::Prompted, session, prompt.text);
 }
 
+/// The work that the prompt is about, in a few words. An answer, an addition or a chore leaves that as it was.
+fn task_of(state: &State, event: &Event, prompt: &Prompt) -> String {
+    let known = state
+        .chats
+        .get(&event.session)
+        .map(|chat| chat.description())
+        .unwrap_or_default();
+    let is_an_answer =
+        state.journals.get(&event.session).has_asked && prompt.text.split_whitespace().count() <= 8;
+    let is_new = is_a_task(prompt.text) && !is_an_answer;
+    if is_new || known.is_empty() || (!is_telling(known) && prompt.is_telling()) {
+        label(prompt.text)
+    } else {
+        known.to_owned()
+    }
+}
+
 /// Notes a typed prompt as the request that the chat's next changes are for.
-fn note_request(state: &mut State, event: &Event, prompt: &Prompt, turn: u32) {
+fn note_request(state: &mut State, event: &Event, prompt: &Prompt, task: String, turn: u32) {
     let session = &event.session;
     let doing = match state.chats.get(session) {
         Some(chat) => chat.description().to_owned(),
@@ -113,6 +136,6 @@ fn note_request(state: &mut State, event: &Event, prompt: &Prompt, turn: u32) {
         if is_finished {
             work.note_finished();
         }
-        work.note_prompt(text, turn, prompt.at, issues);
+        work.note_prompt(text, task, turn, prompt.at, issues);
     });
 }

@@ -28,7 +28,7 @@ pub struct Seen {
     pub account: Option<Account>,
     /// The paths that the call names, and at which there is nothing but what its chat has made.
     pub fresh: Vec<std::path::PathBuf>,
-    /// The files that a command names, if it plainly only reads.
+    /// The files that a command prints or searches by name.
     pub read: Vec<RepoFile>,
 }
 

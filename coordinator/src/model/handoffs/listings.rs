@@ -194,6 +194,7 @@ impl Handoffs {
             worktree: snapshot.worktree.clone(),
             branch: snapshot.git.as_ref().and_then(|git| git.branch.clone()),
             preview: snapshot.headline(),
+            is_undated: snapshot.is_undated,
             waiting: false,
             picked_up_by: None,
         };

@@ -6,6 +6,6 @@ mod compare;
 mod rules;
 mod uses;
 
-pub use compare::changes;
+pub use compare::{Changed, changes};
 pub use rules::{Interfaces, Queued, Unseen, note_change, supersede, tell};
-pub use uses::{UserFile, module_name, share_a_scope};
+pub use uses::{UserFile, is_crate_root, module_name, share_a_scope};

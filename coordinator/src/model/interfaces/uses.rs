@@ -45,6 +45,10 @@ pub fn module_name(path: &RepoPath) -> &str {
     }
 }
 
+pub fn is_crate_root(path: &RepoPath) -> bool {
+    ["lib.rs", "main.rs"].contains(&path.as_str().rsplit('/').next().unwrap_or_default())
+}
+
 /// Whether the two files see each other's names with no import.
 pub fn share_a_scope(one: &RepoPath, other: &RepoPath) -> bool {
     let (one, other) = (one.as_str(), other.as_str());
@@ -139,7 +143,14 @@ impl Search<'_> {
 
     fn means_top_level(&self, used: &Use) -> bool {
         if let Some(qualifier) = &used.of {
-            return qualifier == self.module
+            // A crate's root goes by the crate's name, which no path shows.
+            let may_be_the_crate = is_crate_root(self.defined_in)
+                && !qualifier.starts_with(char::is_uppercase)
+                && self.import_of(qualifier).is_none()
+                && !self.names.bound.contains(qualifier)
+                && (self.has_read || qualifier == "crate" || self.name.contains('_'));
+            return may_be_the_crate
+                || qualifier == self.module
                 || self
                     .import_of(qualifier)
                     .is_some_and(|import| self.names_module(import));

@@ -7,6 +7,7 @@ use tree_sitter::Node;
 const WIDEST: u32 = 120;
 
 pub struct Outline<'a> {
+    path: String,
     text: &'a str,
     /// None without a grammar. Outer definitions come before those inside them.
     definitions: Option<Vec<Definition>>,
@@ -24,7 +25,11 @@ impl<'a> Outline<'a> {
     pub fn of(path: &str, text: &'a str) -> Self {
         let definitions =
             super::parse(path, text.as_bytes()).map(|tree| definitions(tree.root_node(), text));
-        Self { text, definitions }
+        Self {
+            path: path.to_owned(),
+            text,
+            definitions,
+        }
     }
 
     /// The lines of `symbol`, which may be qualified as in `Cart.total` or `Cart::total`.
@@ -43,7 +48,16 @@ impl<'a> Outline<'a> {
                 !found.within.contains(owner)
             })
         };
+        // A function at the top level may be named with its module.
+        let may_be_it = |found: &&Definition| {
+            owner.is_none()
+                || !elsewhere(found)
+                || (found.within.is_empty()
+                    && owner.is_some_and(|owner| self.path.contains(owner))
+                    && !found.is_variable)
+        };
         named
+            .filter(may_be_it)
             .min_by_key(|found| (elsewhere(found), found.is_variable))
             .map(|found| found.lines)
     }
@@ -57,6 +71,27 @@ impl<'a> Outline<'a> {
         };
         let number = self.text.lines().position(has)? as u32 + 1;
         Some((number, number))
+    }
+
+    /// The innermost functions and types that these lines reach into, and the variables at the top level.
+    pub fn names_in(&self, (first, last): (u32, u32)) -> Vec<&str> {
+        let reaches = |found: &&Definition| {
+            (!found.is_variable || found.within.is_empty())
+                && found.lines.0 <= last
+                && first <= found.lines.1
+        };
+        let mut all = Vec::from_iter(self.definitions.iter().flatten().filter(reaches));
+        all.sort_by_key(|found| found.lines.0);
+        let holds = |outer: &Definition, inner: &Definition| {
+            outer.lines != inner.lines
+                && outer.lines.0 <= inner.lines.0
+                && inner.lines.1 <= outer.lines.1
+        };
+        let innermost = all
+            .iter()
+            .take(50)
+            .filter(|outer| !all.iter().take(50).any(|inner| holds(outer, inner)));
+        innermost.map(|found| found.name.as_str()).collect()
     }
 
     /// The innermost function or type that holds these lines, unless it is very long.
@@ -79,7 +114,9 @@ fn definitions(root: Node, text: &str) -> Vec<Definition> {
     let mut open = VecDeque::from([(root, String::new())]);
     while let Some((node, mut within)) = open.pop_front() {
         if let Some(name) = defined_name(node, text) {
-            let receiver = field(node, "receiver", text).unwrap_or_default();
+            // `res.cookie = …` defines `cookie` on `res`.
+            let (object, name) = name.rsplit_once('.').unwrap_or(("", name));
+            let receiver = field(node, "receiver", text).unwrap_or(object);
             found.push(Definition {
                 name: name.to_owned(),
                 within: format!("{within}{receiver}"),
@@ -118,6 +155,8 @@ fn defined_name<'a>(node: Node, text: &'a str) -> Option<&'a str> {
     ];
     match node.kind() {
         "assignment" => field(node, "left", text),
+        "assignment_expression" if is_function(node) => field(node, "left", text),
+        "pair" if is_function(node) => field(node, "key", text),
         "parameter_declaration" | "import_spec" => None,
         kind if ENDINGS.iter().any(|ending| kind.ends_with(ending)) => {
             field(node, "name", text).or(field(node, "property", text))
@@ -138,10 +177,18 @@ fn lines_of(node: Node) -> (u32, u32) {
     (first, last.max(first))
 }
 
+fn is_function(node: Node) -> bool {
+    let value = node
+        .child_by_field_name("value")
+        .or(node.child_by_field_name("right"));
+    value.is_some_and(|value| {
+        value.kind().contains("function")
+            || (value.kind() == "assignment_expression" && is_function(value))
+    })
+}
+
 fn is_variable(node: Node) -> bool {
-    let value = node.child_by_field_name("value");
-    let is_function = value.is_some_and(|value| value.kind().contains("function"));
-    !is_function
+    !is_function(node)
         && matches!(
             node.kind(),
             "assignment" | "variable_declarator" | "field_declaration" | "var_spec"
@@ -181,10 +228,20 @@ fn each_language_gives_whole_definitions() {
             "Cart.Total",
             (3, 5),
         ),
+        (
+            "a.js",
+            "var cookie = 1\nres.cookie = function () {\n}\n",
+            "res.cookie",
+            (2, 3),
+        ),
         ("a.rb", "subtotal = 1\ndef total\nend\n", "total", (2, 2)),
     ];
     for (path, text, symbol, lines) in cases {
         assert_eq!(Outline::of(path, text).find(symbol), Some(lines), "{path}");
     }
     assert_eq!(Outline::of("a.py", "total()\n").find("total"), None);
+    assert_eq!(
+        Outline::of("res.js", "var cookie = 1\n").find("res.cookie"),
+        None
+    );
 }

@@ -40,6 +40,9 @@ pub struct Chat {
     /// The file in which its host says what it is doing.
     #[serde(default)]
     pub state_file: Option<String>,
+    /// The name by which its host's own messaging knows it.
+    #[serde(default)]
+    pub host_name: Option<String>,
     /// Its start could bring no banner.
     #[serde(default)]
     pub awaits_banner: bool,
@@ -67,6 +70,7 @@ impl Chat {
             awaits_banner: false,
             work: Work::default(),
             state_file: None,
+            host_name: None,
         }
     }
 
@@ -82,7 +86,7 @@ impl Chat {
     fn purpose(&self, changed_at: Option<Time>) -> &str {
         let request = changed_at.and_then(|at| self.work.request_at(at));
         match request.or(self.work.latest()) {
-            Some(request) if self.described.is_empty() => &request.text,
+            Some(request) if self.described.is_empty() => request.label(),
             _ => self.description(),
         }
     }
@@ -209,6 +213,10 @@ impl Chats {
         let lower = word.to_lowercase();
         let answers = |(session, chat): &(&SessionId, &Chat)| {
             chat.name.as_str().to_lowercase() == lower
+                || chat
+                    .host_name
+                    .as_ref()
+                    .is_some_and(|name| name.to_lowercase() == lower)
                 || (word.len() >= ID_PREFIX && session.as_str().starts_with(word))
         };
         let live = self.only_one(word, self.live().filter(answers))?;
@@ -374,9 +382,18 @@ impl Chats {
     pub fn return_to_work(&mut self, session: &SessionId) {
         self.change(session, |chat| {
             if let Some(request) = chat.work.latest() {
-                chat.doing.clone_from(&request.text);
+                chat.doing = request.label().to_owned();
             }
         });
+    }
+
+    pub fn set_host_name(&mut self, session: &SessionId, name: String) {
+        if self
+            .get(session)
+            .is_some_and(|chat| chat.host_name.as_ref() != Some(&name))
+        {
+            self.change(session, |chat| chat.host_name = Some(name));
+        }
     }
 
     pub fn set_opened_in(&mut self, session: &SessionId, dir: &str) {

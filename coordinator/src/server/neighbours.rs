@@ -1,0 +1,65 @@
+//! The news of neighbours that a hook waits for, since the chat's next call may be the edit or the push.
+
+use super::Server;
+use super::hooks::{has_written, wait_for};
+use crate::log::log;
+use crate::model::events::Seen;
+use crate::record::neighbours::{base, clashes, reading};
+use jkz_proto::RepoFile;
+use jkz_proto::event::{Event, EventKind};
+use std::time::Instant;
+
+pub fn files_read(event: &Event, seen: &Seen) -> Vec<RepoFile> {
+    match &event.what {
+        EventKind::Read { files } => files.clone(),
+        EventKind::Ran { output, .. } => output.found.clone(),
+        _ => seen.read.clone(),
+    }
+}
+
+/// It waits only where a neighbour has changed the same files, or a ref has moved.
+pub async fn tell(server: &Server, event: &Event, read: Vec<RepoFile>, deadline: Instant) {
+    let (hub, session, worktree) = (&server.hub, event.session.clone(), event.worktree.clone());
+    let (command, edits) = match &event.what {
+        EventKind::Ran {
+            command,
+            failure: None,
+            ..
+        } => (command.as_str(), &[][..]),
+        EventKind::Edited { edits } => ("", &edits[..]),
+        _ => ("", &[][..]),
+    };
+    let (is_read, shared, is_base_due) = hub.with(|state| {
+        let edited = edits.iter().map(|edit| &edit.file);
+        let shared = if has_written(event) {
+            clashes::shared_files(state, &worktree, edited)
+        } else {
+            Vec::new()
+        };
+        let reaches_remote = ["git fetch", "git push", "git pull"]
+            .iter()
+            .any(|words| command.contains(words));
+        (
+            reading::may_be_news(state, &session, &read),
+            shared,
+            reaches_remote || (state.forks.is_base_due && event.carries_notices()),
+        )
+    });
+    let has_merged = command.contains("gh pr merge") && !command.contains("--auto");
+    if is_read || is_base_due || has_merged || !shared.is_empty() {
+        let work = move |hub: &crate::hub::Hub| {
+            let steps = [
+                (!shared.is_empty())
+                    .then(|| clashes::tell_editor(hub, &session, &worktree, &shared)),
+                is_read.then(|| reading::tell(hub, &session, &read)),
+                is_base_due.then(|| base::look(hub)),
+                has_merged.then(|| base::note_merged(hub, &worktree)),
+            ];
+            steps
+                .into_iter()
+                .flatten()
+                .for_each(|step| step.unwrap_or_else(log));
+        };
+        wait_for(server, deadline, work).await;
+    }
+}
