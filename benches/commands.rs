@@ -154,6 +154,28 @@ pub fn handoff() {
             );
         }
     }
+    report::medians(
+        "a save of 50,000 items, against one of 5,000",
+        &long_saves(),
+        12.0,
+    );
+}
+
+fn long_saves() -> Pair {
+    let (project, mut times) = (scene::project(100), Pair::default());
+    for round in 0..5 {
+        for (samples, items) in [(&mut times.baseline, 5_000), (&mut times.work, 50_000)] {
+            let chat = scene::chat(&project, items + round);
+            let gotchas = Vec::from_iter((0..items).map(|item| format!("G{item}")));
+            project.write(
+                "../body.json",
+                json!({ "summary": "Long", "gotchas": gotchas }).to_string(),
+            );
+            let save = scene::jkz(&project, &chat, &["save", "--input", "../body.json"]);
+            assert_has(&samples.run(save, b"").stdout, &["long-"]);
+        }
+    }
+    times
 }
 
 pub fn checkpoint() {

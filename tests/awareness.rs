@@ -285,15 +285,23 @@ fn conflicts_are_predicted_from_uncommitted_work_and_told_once() {
         project.chat_in("bob", &project.worktree("side")),
     );
     ann.edit("cart.py", "return 1", "return 10");
-    ann.jkz(&["commit", "-m", "Ten"]).ok();
     bob.edit("cart.py", "return 2", "return 20");
     assert_eq!(project.json(&["conflicts"])["conflicts"], json!([]));
-    bob.edit("cart.py", "return 1", "return 11");
+    let answer = bob.edit("cart.py", "return 1", "return 11");
+    assert_has(
+        &answer.context,
+        &[
+            "will conflict",
+            "ann",
+            "At `total` in cart.py",
+            "return 10",
+            "Its change came first",
+        ],
+    );
     assert_has(
         &ann.await_notice("will conflict"),
-        &["bob", "side", "cart.py"],
+        &["bob", "side", "cart.py", "Yours came first"],
     );
-    bob.await_notice("will conflict");
     assert_has(
         &project.jkz(&["conflicts"]).ok(),
         &["cart.py will conflict: main (ann) and side (bob)"],

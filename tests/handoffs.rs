@@ -202,12 +202,14 @@ fn quit_reports_pull_requests_and_a_finished_worktree_and_never_waits_for_gh() {
         &report,
         &[
             "#7 \"Tax\" (merged), this branch's",
-            "#8 \"Receipts\" (open, merge state blocked)",
             "issue #3, which it closes, is still open",
             "new.txt",
         ],
     );
-    assert_lacks(&report, &["issue #4", "issue #5", "safe to remove"]);
+    assert_lacks(
+        &report,
+        &["issue #4", "issue #5", "safe to remove", "Receipts"],
+    );
     project.program("gh", "sleep 600");
     assert_has(
         &chat.jkz(&["quit"]).ok(),
@@ -640,8 +642,7 @@ fn a_save_and_a_quit_tell_the_chats_own_files_from_a_neighbours() {
     ann.edit("cart.py", "return 1", "return 5");
     bob.edit("README.md", "shop", "Bob's shop");
     assert_has(&ann.jkz(&["save"]).ok(), &["with 1 uncommitted file."]);
-    assert_has(
-        &ann.jkz(&["quit"]).ok(),
-        &["stay on disk: cart.py.", "not from this chat: README.md."],
-    );
+    let report = ann.jkz(&["quit"]).ok();
+    assert_has(&report, &["stay on disk: cart.py."]);
+    assert_lacks(&report, &["README.md"]);
 }

@@ -275,8 +275,11 @@ fn a_chat_whose_command_destroyed_others_changes_is_told_at_once_how_to_put_them
     assert_has(
         &said,
         &[
-            "cart.py that ann",
-            "README.md that no chat made",
+            "cart.py in the worktree",
+            "shop that ann made",
+            "> return 10",
+            "README.md in the worktree",
+            "shop that no chat made",
             "`jkz recover --caused`",
         ],
     );

@@ -173,7 +173,10 @@ fn versions_count_in_the_size_cap() {
     project.stop_coordinator();
     wait_until("the older checkpoint makes room", || checkpoints() == 1);
     assert_eq!(owners(&project, "big.txt"), ["ann 1-6000"]);
-    assert_has(&project.diagnosis("disk").1, &["recorded versions 0.6 MiB"]);
+    // The second scrap has a version too, if it was seen before it went.
+    let said = project.diagnosis("disk").1;
+    let sizes = ["0.6", "0.9"].map(|size| format!("recorded versions {size} MiB"));
+    assert!(sizes.iter().any(|size| said.contains(size)), "{said}");
 }
 
 #[test]

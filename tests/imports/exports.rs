@@ -24,8 +24,8 @@ fn an_export_is_stable_and_adds_nothing_where_it_was_made() {
     let project = Project::new();
     let token = exported(&project);
     let first = project.read(FILE);
-    assert_lacks(&first, &[project.root.to_str().unwrap()]);
-    assert_has(&first, &["\"jkz_export\": 1", "\"ls cart.py\""]);
+    assert_lacks(&first, &[project.root.to_str().unwrap(), "ls cart.py"]);
+    assert_has(&first, &["\"jkz_export\": 1", "\"path\": \"cart.py\""]);
     assert_eq!(
         first,
         format!("{:#}\n", serde_json::from_str::<Value>(&first).unwrap()),

@@ -129,8 +129,8 @@ fn quit(context: &Context, mut draft: Draft, exit: bool) -> Result<Outcome> {
         "crons": snapshot.crons,
         "background": snapshot.body.background,
         "uncommitted": saving::uncommitted(snapshot),
-        "on_branches": saved.on_branches,
-    "pull_requests": report.pull_requests,
+                "on_branches": saved.on_branches,
+        "pull_requests": report.pull_requests,
         "warnings": report.warnings,
         "worktree": worktree.as_ref().map(reasons::worktree_json),
     });

@@ -54,14 +54,19 @@ impl Git {
             .iter()
             .flat_map(|name| crate::disk::lacking_in(&self.top, other, name))
             .collect();
-        let is_rebuilt = |name: &str| match name.strip_suffix('/') {
-            Some(folder) => rebuilt::folder(&self.top.join(folder)) != Folder::Other,
-            None => rebuilt::is_file(name.rsplit('/').next().unwrap_or(name)),
-        };
-        names.retain(|name| !jkz_system::context_file::leads_to(name) && !is_rebuilt(name));
+
+        names.retain(|name| !jkz_system::context_file::leads_to(name));
         names.sort_by(|one, other| (one.ends_with('/'), one).cmp(&(other.ends_with('/'), other)));
         names.dedup();
         names
+    }
+
+    /// Whether a tool makes this ignored file or folder again, as it does a cache.
+    pub fn is_rebuilt(&self, name: &str) -> bool {
+        match name.strip_suffix('/') {
+            Some(folder) => rebuilt::folder(&self.top.join(folder)) != Folder::Other,
+            None => rebuilt::is_file(name.rsplit('/').next().unwrap_or(name)),
+        }
     }
 
     /// The ignored files. A folder ends in a slash. One that merely holds nothing else is listed ahead of its files.

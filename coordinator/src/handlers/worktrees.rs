@@ -33,7 +33,11 @@ impl Answer<Worktrees> for RequestContext<'_> {
             };
             let (main, safe_to_remove) = (needed == Some(StillNeeded::Main), needed.is_none());
             let ignored_only_here = match main_folder.as_ref().zip(Git::at(path.as_str())) {
-                Some((main, own)) if safe_to_remove => own.ignored_only_here(main),
+                Some((main, own)) if safe_to_remove => own
+                    .ignored_only_here(main)
+                    .into_iter()
+                    .filter(|name| !own.is_rebuilt(name))
+                    .collect(),
                 _ => Vec::new(),
             };
             let branch = found.head.branch;

@@ -1,10 +1,11 @@
 //! Where each worktree's work leaves the default branch, and what its chats have been told of conflicts.
 
+use super::interfaces::Changed;
 use super::state::State;
 use super::table::{Row, Single, Stored};
 use jkz_proto::{CommitId, RepoFile, RepoPath, SessionId, WorktreePath};
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A worktree's own commits.
 pub struct Fork {
@@ -13,6 +14,18 @@ pub struct Fork {
     pub start: CommitId,
     /// The files that differ between those two.
     pub paths: BTreeSet<RepoPath>,
+    pub behind: Option<Behind>,
+}
+
+/// What the default branch has gained since a worktree left it.
+pub struct Behind {
+    /// As a person writes it, such as `origin/main`.
+    pub base: String,
+    pub tip: CommitId,
+    pub paths: BTreeSet<RepoPath>,
+    pub definitions: OnceLock<Vec<Changed>>,
+    /// The newest of the worktree's commits whose work it has as other commits.
+    pub squashed: OnceLock<Option<CommitId>>,
 }
 
 /// A chat, and the file of another worktree that it knows to conflict with its own.
@@ -27,6 +40,8 @@ pub struct Forks {
     pub by_worktree: HashMap<WorktreePath, Arc<Fork>>,
     /// The refs of the default branch, the remote's first, each as it was last seen.
     pub bases: Option<Vec<(String, Option<CommitId>)>>,
+    /// Those that were seen to move, the latest last.
+    pub moved: Vec<String>,
     /// One of those may have moved since.
     pub is_base_due: bool,
     /// Changed files that have yet to be compared with those of other worktrees.
@@ -66,4 +81,11 @@ pub fn may_be_changed(state: &State, file: &RepoFile) -> bool {
         .is_some_and(|ledger| !ledger.shares.is_empty())
         || state.ownership.unrecorded.has(file)
         || current(state, &file.worktree).is_none_or(|fork| fork.paths.contains(&file.path))
+}
+
+/// Whether the default branch has changed this file since its worktree left it.
+pub fn is_behind(state: &State, file: &RepoFile) -> bool {
+    current(state, &file.worktree)
+        .and_then(|fork| fork.behind.as_ref())
+        .is_some_and(|behind| behind.paths.contains(&file.path))
 }

@@ -6,7 +6,9 @@ use super::sightings::{Demand, is_git_writing, sight};
 use super::{places, upkeep};
 use crate::hub::Hub;
 use crate::log::log;
+use crate::model::ownership::Stat;
 use crate::model::ownership::encoding::to_disk;
+use crate::model::state::State;
 use jkz_git::Reader;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::{RepoFile, Result};
@@ -164,14 +166,18 @@ impl Record<'_> {
 
     /// Notes a change that the watcher has not told of, if the file is not as its ledger has it.
     pub(super) fn note_if_unheard(&self) {
+        let is_unheard = |state: &State, found: Stat| {
+            let ledger = state.ownership.ledgers.get(self.file);
+            ledger.and_then(|ledger| ledger.stat) != Some(found)
+        };
         let found = stat(self.hub, self.file);
+        if !self.hub.with(|state| is_unheard(state, found)) {
+            return;
+        }
+        // What the watcher is about to tell of must not be taken for a change that it has missed.
+        self.hub.cookies.catch_up();
         self.hub.with(|state| {
-            let known = state
-                .ownership
-                .ledgers
-                .get(self.file)
-                .and_then(|ledger| ledger.stat);
-            if known != Some(found) {
+            if is_unheard(state, found) {
                 state.ownership.note_found(self.file, found, state.epoch);
             }
         });

@@ -6,6 +6,7 @@ use super::disk::{look, stat};
 use crate::hub::Hub;
 use crate::hub::file_locks::FileLock;
 use crate::log::log;
+use crate::model::forks;
 use crate::model::outbox::Round;
 use crate::model::ownership::encoding::{to_disk, to_record, with_endings_of};
 use crate::model::ownership::{
@@ -417,7 +418,9 @@ impl<'a> Record<'a> {
             news::note_returned(state, &self.file.path, &returned);
             news::tell_of_losses(state, &self.file.path, &victims, &lost);
             news::tell_culprits(state, &self.file.path, &culprits, &lost);
-            if may_conflict || state.worktrees.is_in_conflict(&self.file.path) {
+            let fork = forks::current(state, &self.file.worktree);
+            let is_behind = fork.is_some_and(|fork| fork.behind.is_some());
+            if may_conflict || is_behind || state.worktrees.is_in_conflict(&self.file.path) {
                 state.forks.unchecked.insert(self.file.clone());
                 state.outbox.ask(Round::Predict);
             }

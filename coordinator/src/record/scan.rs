@@ -7,6 +7,7 @@ use crate::hub::Hub;
 use crate::log::log;
 use crate::model::ownership::passed_over::mark;
 use crate::model::ownership::{Ledger, Stat};
+use crate::model::state::State;
 use jkz_git::{Reader, Status};
 use jkz_proto::reply::State as Doing;
 use jkz_proto::{RepoFile, RepoPath, Result, WorktreePath};
@@ -28,6 +29,16 @@ fn with_ledgers(hub: &Hub, worktree: &WorktreePath) -> Vec<RepoFile> {
     })
 }
 
+fn is_news(state: &State, file: &RepoFile, found: Stat) -> bool {
+    let ownership = &state.ownership;
+    let recorded = ownership
+        .ledgers
+        .get(file)
+        .map_or(ownership.passed_over.get(file), |ledger| ledger.stat);
+    let sighted = ownership.unrecorded.sightings(file).last();
+    sighted.map_or(recorded, |last| last.content.stat) != Some(found)
+}
+
 /// Notes each file of `worktree` that is not as the record has it. Returns git's status.
 fn sweep(hub: &Hub, reader: &Reader, worktree: &WorktreePath) -> Result<Status> {
     let began = hub.cookies.send();
@@ -37,20 +48,25 @@ fn sweep(hub: &Hub, reader: &Reader, worktree: &WorktreePath) -> Result<Status> 
     hub.with(|state| state.ownership.passed_over.keep_only(worktree, &marks));
     let mut files = BTreeSet::from_iter(with_ledgers(hub, worktree));
     files.extend(dirty.into_iter().map(|path| worktree.file(path)));
-    for file in &files {
-        let found = stat(hub, file);
+    let with_stat = files.iter().map(|file| (file, stat(hub, file)));
+    let news = Vec::from_iter(
+        with_stat.filter(|(file, found)| hub.with(|state| is_news(state, file, *found))),
+    );
+    // What the watcher is about to tell of must not be taken for a change that it has missed.
+    if !news.is_empty() {
+        hub.cookies.catch_up();
+    }
+    for (file, found) in news {
+        let is_heard =
+            hub.with(|state| state.ownership.unrecorded.unswept_since(worktree).is_none());
+        let now = stat(hub, file);
         hub.with(|state| {
-            let ownership = &mut state.ownership;
-            let recorded = ownership
-                .ledgers
-                .get(file)
-                .map_or(ownership.passed_over.get(file), |ledger| ledger.stat);
-            let sighted = ownership.unrecorded.sightings(file).last();
-            if sighted.map_or(recorded, |last| last.content.stat) != Some(found) {
-                ownership.note_found(file, found, state.epoch);
+            if is_news(state, file, now) && (now == found || !is_heard) {
+                state.ownership.note_found(file, now, state.epoch);
             }
         });
     }
+
     hub.with(|state| state.ownership.unrecorded.note_swept(worktree, began));
     Ok(status)
 }

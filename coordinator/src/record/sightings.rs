@@ -7,7 +7,7 @@ use super::disk::{look, stat};
 use super::scan;
 use crate::hub::Hub;
 use crate::log::log;
-use crate::model::ownership::{Content, Epoch, Heard, Sighting, Window};
+use crate::model::ownership::{Changed, Content, Epoch, Heard, Sighting, Window};
 use crate::model::state::State;
 use jkz_git::{Reader, disk};
 use jkz_proto::limits::FILE_BYTES;
@@ -27,8 +27,7 @@ pub enum Demand {
     Closed,
     /// Also that of an open file which has not shrunk, such as a log.
     Whole,
-    /// Likewise for a file that a call is about to write. What the user has in it must be known, however many others there are.
-    Named,
+
     /// Likewise, by the holder of the file's lock.
     Locked,
     /// Any: the answer cannot wait longer.
@@ -56,7 +55,7 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
         let reader = hub.reader(&file.worktree);
         let is_wanted = reader
             .as_ref()
-            .is_some_and(|reader| is_wanted(hub, reader, file, changed.window, demand));
+            .is_some_and(|reader| is_wanted(hub, reader, file, changed));
         // Git removes a file before it writes that anew, and changes the case of a name before its index says so.
         let is_between = || {
             reader.as_deref().is_some_and(is_git_writing)
@@ -80,11 +79,17 @@ pub fn sight(hub: &Hub, files: &[RepoFile], demand: Demand) -> usize {
             None => {
                 let found = stat(hub, file);
                 hub.with(|state| {
-                    match found.exists() {
-                        true => state.ownership.passed_over.add(file, found),
-                        false => state.ownership.passed_over.remove(file),
+                    let ownership = &mut state.ownership;
+                    let is_dismissed = ownership.unrecorded.dismiss(file, changed);
+                    let is_named = ownership
+                        .unrecorded
+                        .changed(file)
+                        .is_some_and(|now| now.is_named);
+                    if !found.exists() {
+                        ownership.passed_over.remove(file);
+                    } else if is_dismissed || !is_named {
+                        ownership.passed_over.add(file, found);
                     }
-                    state.ownership.unrecorded.dismiss(file, changed.version);
                 });
             }
         }
@@ -109,16 +114,10 @@ pub(super) fn is_git_writing(reader: &Reader) -> bool {
 }
 
 /// What git ignores is never read, unless that is to end its ledger.
-fn is_wanted(
-    hub: &Hub,
-    reader: &Reader,
-    file: &RepoFile,
-    window: Option<Window>,
-    demand: Demand,
-) -> bool {
+fn is_wanted(hub: &Hub, reader: &Reader, file: &RepoFile, changed: Changed) -> bool {
     let (has_room, has_ledger) = hub.with(|state| {
         (
-            demand == Demand::Named || state.ownership.has_room_for(file, window),
+            changed.is_named || state.ownership.has_room_for(file, changed.window),
             state.ownership.ledgers.get(file).is_some(),
         )
     });
@@ -205,20 +204,19 @@ pub fn at_boundary(
         )
     });
     for file in &files {
-        let is_unknown = hub.with(|state| {
-            let ownership = &state.ownership;
-            ownership.passed_over.get(file).is_some()
-                || ownership.unrecorded.unswept_since(&file.worktree).is_some()
+        let (found, is_folder) = (stat(hub, file), file.on_disk().is_dir());
+        hub.with(|state| {
+            let ownership = &mut state.ownership;
+            let is_unknown = ownership.passed_over.get(file).is_some()
+                || ownership.unrecorded.unswept_since(&file.worktree).is_some();
+            if is_unknown && !is_folder {
+                ownership.passed_over.remove(file);
+                ownership.note_found(file, found, state.epoch);
+            }
+            ownership.unrecorded.note_named(file);
         });
-        if is_unknown && !file.on_disk().is_dir() {
-            let found = stat(hub, file);
-            hub.with(|state| {
-                state.ownership.passed_over.remove(file);
-                state.ownership.note_found(file, found, state.epoch);
-            });
-        }
     }
-    sight(hub, &files, Demand::Named);
+    sight(hub, &files, Demand::Whole);
     others.retain(|file| stat(hub, file).size <= SMALL_BYTES);
     sight(hub, &others, Demand::Whole);
 }

@@ -17,6 +17,9 @@ use std::path::{Path, PathBuf};
 /// Of the files that a command names, so many are looked at.
 const NAMED_FILES: usize = 8;
 const READ_FILES: usize = 24;
+/// A pattern is matched against so many names.
+const FOLDER_ENTRIES: usize = 5_000;
+
 /// A loop over files most often prints them.
 const READERS: &str = "cat head tail sed awk grep egrep rg ag less nl bat blame for";
 const SCRIPT_BYTES: u64 = 1 << 20;
@@ -66,7 +69,7 @@ pub fn look_at_disk(hub: &Hub, event: &Event) -> (Seen, Places) {
             let written = reached
                 .iter()
                 .filter(|(file, action)| action.writes() && !file.path.is_top());
-            places.named = written.map(|(file, _)| file.clone()).collect();
+            places.named = written.flat_map(|(file, _)| expanded(hub, file)).collect();
             places.worktrees = reached
                 .iter()
                 .map(|(file, _)| file.worktree.clone())
@@ -168,6 +171,16 @@ fn files_read(hub: &Hub, command: &str, cwd: &str) -> Vec<RepoFile> {
     files.take(READ_FILES).collect()
 }
 
+/// The file, and those that its name matches as a pattern.
+fn expanded(hub: &Hub, file: &RepoFile) -> Vec<RepoFile> {
+    let mut files = vec![file.clone()];
+    if file.path.as_str().contains('*') {
+        let paths = matching(&file.on_disk());
+        files.extend(paths.iter().filter_map(|path| hub.project.locate(path)));
+    }
+    files
+}
+
 /// `path`, or else the files that its last part matches.
 fn matching(path: &Path) -> Vec<PathBuf> {
     let Some((folder, pattern)) = path
@@ -182,7 +195,7 @@ fn matching(path: &Path) -> Vec<PathBuf> {
         .into_iter()
         .flatten()
         .flatten()
-        .take(50 * READ_FILES);
+        .take(FOLDER_ENTRIES);
     entries
         .filter(|entry| wildcard_matches(pattern, &entry.file_name().to_string_lossy()))
         .map(|entry| entry.path())

@@ -56,7 +56,10 @@ impl Round {
                 views::remove_finished(hub, None);
                 locking::follow_filters(hub)?;
             }
-            Self::Predict => conflicts::predict_for_chats(hub)?,
+            Self::Predict => {
+                conflicts::predict_for_chats(hub)?;
+                base::tell_all(hub)?;
+            }
             Self::Moves => moves::tell(hub),
             Self::Base => base::look(hub)?,
             Self::Interfaces => compare_queued(hub),

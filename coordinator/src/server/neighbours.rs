@@ -4,6 +4,7 @@ use super::Server;
 use super::hooks::{has_written, wait_for};
 use crate::log::log;
 use crate::model::events::Seen;
+use crate::model::forks;
 use crate::record::neighbours::{base, clashes, reading};
 use jkz_proto::RepoFile;
 use jkz_proto::event::{Event, EventKind};
@@ -29,30 +30,37 @@ pub async fn tell(server: &Server, event: &Event, read: Vec<RepoFile>, deadline:
         EventKind::Edited { edits } => ("", &edits[..]),
         _ => ("", &[][..]),
     };
-    let (is_read, shared, is_base_due) = hub.with(|state| {
+    let (is_read, shared, is_behind, is_base_due) = hub.with(|state| {
         let edited = edits.iter().map(|edit| &edit.file);
         let shared = if has_written(event) {
             clashes::shared_files(state, &worktree, edited)
         } else {
             Vec::new()
         };
+        let mut written = (edits.iter().map(|edit| &edit.file))
+            .chain(state.ownership.unrecorded.all().map(|(file, _)| file))
+            .chain(&state.forks.unchecked);
+        let is_behind = has_written(event)
+            && written.any(|file| file.worktree == worktree && forks::is_behind(state, file));
         let reaches_remote = ["git fetch", "git push", "git pull"]
             .iter()
             .any(|words| command.contains(words));
         (
             reading::may_be_news(state, &session, &read),
             shared,
+            is_behind,
             reaches_remote || (state.forks.is_base_due && event.carries_notices()),
         )
     });
     let has_merged = command.contains("gh pr merge") && !command.contains("--auto");
-    if is_read || is_base_due || has_merged || !shared.is_empty() {
+    if is_read || is_behind || is_base_due || has_merged || !shared.is_empty() {
         let work = move |hub: &crate::hub::Hub| {
             let steps = [
                 (!shared.is_empty())
                     .then(|| clashes::tell_editor(hub, &session, &worktree, &shared)),
                 is_read.then(|| reading::tell(hub, &session, &read)),
                 is_base_due.then(|| base::look(hub)),
+                is_behind.then(|| base::tell_behind(hub, &worktree)),
                 has_merged.then(|| base::note_merged(hub, &worktree)),
             ];
             steps

@@ -93,10 +93,13 @@ fn is_merged_now(hub: &Hub, brief: &SnapshotRef) -> Option<bool> {
     let own_tip = own_branch.and_then(|branch| {
         tip(branch).or_else(|| git.commit_of(snapshot.git.as_ref()?.commit.as_ref()?))
     });
+    let has_its_work = |tip: &CommitId| {
+        !snapshot.edited.is_empty() || hub.with(|state| state.branches.author_of(tip).is_some())
+    };
     let tips = Vec::from_iter(
         sent.iter()
             .filter_map(tip)
-            .chain(own_tip.filter(|_| !snapshot.edited.is_empty())),
+            .chain(own_tip.filter(has_its_work)),
     );
     let has_landed = |tip: &CommitId| bases.iter().any(|base| is_merged(&reader, tip, base));
     Some(!has_more && !tips.is_empty() && tips.iter().all(has_landed))

@@ -410,7 +410,10 @@ impl Calls {
         file: &'a RepoFile,
         window: Option<Window>,
     ) -> impl Iterator<Item = AuthorId> {
-        let able = move |call: &&Call| window.is_some_and(|window| call.may_change(file, window));
+        // An edit is spent a moment before its ledger has it.
+        let able = move |call: &&Call| {
+            call.spent.contains(file) || window.is_some_and(|window| call.may_change(file, window))
+        };
         self.calls.iter().filter(able).map(|call| call.author)
     }
 
@@ -530,6 +533,18 @@ mod tests {
         );
         calls.forget_before(4);
         assert_eq!(suspects(&calls, 3, 0), [2]);
+    }
+
+    #[test]
+    fn an_edit_has_its_author_between_being_found_and_being_recorded() {
+        let mut calls = Calls::default();
+        calls.begin(key("one"), AuthorId(1), &shop(), None, Time(0));
+        calls.announce_edit(&key("one"), &file("a"), Change::Unknown);
+        calls.note_spent(1, &[&file("a")]);
+        assert_eq!(
+            Vec::from_iter(calls.authors_of(&file("a"), Some(Window::at(1)))),
+            [AuthorId(1)]
+        );
     }
 
     #[test]

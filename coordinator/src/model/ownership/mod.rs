@@ -30,4 +30,4 @@ pub use revision::{Predecessor, Revised, Revision, Step};
 pub use stashes::{PendingStash, Stash};
 pub use state::Ownership;
 pub use texts::{TextChanges, TextId, TextsById};
-pub use unrecorded::{Epoch, Heard, Sighting, Window};
+pub use unrecorded::{Changed, Epoch, Heard, Sighting, Window};

@@ -63,6 +63,8 @@ pub struct Changed {
     /// It is another after each further write.
     pub version: u64,
     pub is_open: bool,
+    /// A call is about to write it. What the user has in it must be known, however many others there are.
+    pub is_named: bool,
 }
 
 /// A file as it was once read.
@@ -165,12 +167,22 @@ impl Unrecorded {
         }
     }
 
-    /// The change needs no record, unless the file has been written to since it had this version.
-    pub fn dismiss(&mut self, file: &RepoFile, version: u64) {
-        if self.changed(file).is_some_and(|now| now.version == version) {
+    pub fn note_named(&mut self, file: &RepoFile) {
+        if let Some(changed) = self.changed.get_mut(file) {
+            changed.is_named = true;
+        }
+    }
+
+    /// The change needs no record. False if the file has been written to or named since it was as `seen`.
+    pub fn dismiss(&mut self, file: &RepoFile, seen: Changed) -> bool {
+        let is_same = self
+            .changed(file)
+            .is_some_and(|now| (now.version, now.is_named) == (seen.version, seen.is_named));
+        if is_same {
             self.changed.remove(file);
             self.forget_if_done(file);
         }
+        is_same
     }
 
     pub fn add_sighting(&mut self, file: &RepoFile, mut sighting: Sighting) {

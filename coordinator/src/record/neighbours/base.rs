@@ -1,7 +1,9 @@
 //! Telling chats what a move of the default branch means for their work. Nothing here reaches the network.
 
-use super::{Side, concerned};
+use super::{Side, changed_paths, concerned};
 use crate::hub::Hub;
+use crate::model::forks::Behind;
+use crate::model::state::State;
 
 use crate::model::interfaces::{Changed, UserFile, changes};
 use crate::record::merged::is_merged;
@@ -11,6 +13,8 @@ use jkz_proto::{CommitId, RepoPath, Result, SessionId, WorktreePath};
 use jkz_weave::lines::{diff, split};
 use jkz_weave::syntax::{Names, Signatures, has_grammar};
 use memchr::memmem::find;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 /// So many files of the move, and of a chat's work, are parsed.
 const PARSED_FILES: usize = 200;
@@ -75,124 +79,134 @@ fn look_now(hub: &Hub) -> Result<()> {
         return Ok(());
     }
     hub.with(|state| {
-        state.forks.bases = Some(now.clone());
-        state.forks.by_worktree.clear();
+        let forks = &mut state.forks;
+        for (name, _) in now.iter().rev().filter(|base| !before.contains(base)) {
+            forks.moved.retain(|known| known != name);
+            forks.moved.push(name.clone());
+        }
+        forks.bases = Some(now);
+        forks.by_worktree.clear();
     });
-    for (name, new) in &now {
-        let old = before
-            .iter()
-            .find(|(known, _)| known == name)
-            .and_then(|(_, tip)| tip.as_ref());
-        if let Some((old, new)) = old.zip(new.as_ref()).filter(|(old, new)| old != new) {
-            let base = name
-                .trim_start_matches("refs/remotes/")
-                .trim_start_matches("refs/heads/");
-            tell_all(
-                hub,
-                &git,
-                BaseMove {
-                    base: base.to_owned(),
-                    ..BaseMove::default()
-                },
-                [old, new],
-            )?;
+    tell_all(hub)
+}
+
+pub fn behind(git: &Git, name: &str, [old, new]: [&CommitId; 2]) -> Result<Behind> {
+    let base = name
+        .trim_start_matches("refs/remotes/")
+        .trim_start_matches("refs/heads/");
+    Ok(Behind {
+        base: base.to_owned(),
+        tip: new.clone(),
+        paths: changed_paths(git, old, new)?,
+        definitions: OnceLock::new(),
+        squashed: OnceLock::new(),
+    })
+}
+
+fn whole_worktrees(hub: &Hub) -> BTreeSet<WorktreePath> {
+    hub.with(|state| {
+        let mut live = state.chats.live_worktrees();
+        live.retain(|worktree| !state.worktrees.is_nested(worktree));
+        live
+    })
+}
+
+/// Compares the work of each worktree that has yet to take in a move.
+pub fn tell_all(hub: &Hub) -> Result<()> {
+    if hub.with(|state| state.forks.moved.is_empty()) {
+        return Ok(());
+    }
+    whole_worktrees(hub)
+        .iter()
+        .try_for_each(|worktree| tell_behind(hub, worktree))
+}
+
+pub fn tell_behind(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
+    let Some(side) = Side::of(hub, worktree)? else {
+        return Ok(());
+    };
+    let Some(behind) = &side.fork.behind else {
+        return Ok(());
+    };
+    let news = BaseMove {
+        by: hub.with(|state| state.guarded_chat(state.branches.author_of(&behind.tip)?)),
+        ..BaseMove::default()
+    };
+    tell_worktree(hub, &side, &side.fork.start, behind, news)
+}
+
+/// A chat in `worktree` has merged its pull request on the forge, so the default branch has about what its HEAD has.
+pub fn note_merged(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
+    let Some(merged) = Side::of(hub, worktree)?.filter(|side| !side.fork.paths.is_empty()) else {
+        return Ok(());
+    };
+    let (git, fork) = (merged.reader.git(), &merged.fork);
+    let bases = known(hub, git);
+    let Some((name, _)) = bases
+        .iter()
+        .find(|(name, _)| name.starts_with("refs/remotes/"))
+    else {
+        return Ok(());
+    };
+    let behind = behind(git, name, [&fork.start, &fork.head])?;
+    // How the forge has merged it is known only after a fetch.
+    behind.squashed.get_or_init(|| None);
+    let news = BaseMove {
+        by: hub.with(|state| concerned(state, worktree, &[]).pop()),
+        is_unfetched: true,
+        ..BaseMove::default()
+    };
+    for other in whole_worktrees(hub) {
+        if let Some(side) =
+            Side::of(hub, &other)?.filter(|side| !git.is_ancestor(&fork.head, &side.fork.head))
+        {
+            tell_worktree(hub, &side, &fork.start, &behind, news.clone())?;
         }
     }
     Ok(())
 }
 
-/// A chat in `worktree` has merged its pull request on the forge, so the default branch has about what its HEAD has.
-pub fn note_merged(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
-    let Some(side) = Side::of(hub, worktree)?.filter(|side| !side.fork.paths.is_empty()) else {
+fn tell_worktree(
+    hub: &Hub,
+    side: &Side,
+    old: &CommitId,
+    behind: &Behind,
+    mut news: BaseMove,
+) -> Result<()> {
+    let (git, new) = (side.reader.git(), &behind.tip);
+    let capture = git.capture(Form::Committed, &[])?;
+    let work = git.probe_commit(&capture.work, Some(&side.fork.head))?;
+    let own = changed_paths(git, &side.fork.start, &work)?;
+    if own.is_empty() || is_merged(&side.reader, &work, new) {
         return Ok(());
+    }
+    news.base = behind.base.clone();
+    news.squashed = behind
+        .squashed
+        .get_or_init(|| squashed(side, old, new).unwrap_or_default())
+        .clone();
+    let merged = match &news.squashed {
+        Some(lower) => git.merge_trees([new, lower, &work]),
+        None => git.merge_commits(new, &work),
     };
-    let (git, fork) = (side.reader.git(), &side.fork);
-    let Some(base) = known(hub, git)
-        .first()
-        .and_then(|(name, _)| name.strip_prefix("refs/remotes/").map(str::to_owned))
-    else {
-        return Ok(());
-    };
-    tell_all(
-        hub,
-        git,
-        BaseMove {
-            base,
-            is_unfetched: true,
-            ..BaseMove::default()
-        },
-        [&fork.start, &fork.head],
-    )
-}
-
-fn tell_all(hub: &Hub, git: &Git, mut moved: BaseMove, [old, new]: [&CommitId; 2]) -> Result<()> {
-    let worktrees = hub.with(|state| state.chats.live_worktrees());
-    moved.by = hub.with(|state| {
-        let has_made_it = |worktree: &&WorktreePath| {
-            moved.is_unfetched
-                && state
-                    .worktrees
-                    .head(worktree)
-                    .is_some_and(|head| head.commit.as_ref() == Some(new))
-        };
-        let there = worktrees
-            .iter()
-            .find(has_made_it)
-            .and_then(|worktree| concerned(state, worktree, &[]).pop());
-        there.or_else(|| state.guarded_chat(state.branches.author_of(new)?))
-    });
-    let mut definitions = None;
-    for worktree in worktrees
+    let unmerged = merged.map(|merged| merged.unmerged).unwrap_or_default();
+    news.conflicts = unmerged
+        .into_keys()
+        .filter_map(|path| RepoPath::try_from(path).ok())
+        .collect();
+    let definitions = behind
+        .definitions
+        .get_or_init(|| changed_definitions(side, old, behind).unwrap_or_default());
+    let since = news.squashed.as_ref().unwrap_or(&side.fork.start);
+    for path in own
         .iter()
-        .filter(|worktree| !hub.with(|state| state.worktrees.is_nested(worktree)))
+        .filter(|path| has_grammar(path.as_str()))
+        .take(PARSED_FILES)
     {
-        let Some(side) =
-            Side::of(hub, worktree)?.filter(|side| !git.is_ancestor(new, &side.fork.head))
-        else {
-            continue;
-        };
-        let capture = side.reader.git().capture(Form::Committed, &[])?;
-        let work = git.probe_commit(&capture.work, Some(&side.fork.head))?;
-        let own = git.differences(&side.fork.start, &work)?;
-        if own.is_empty() || is_merged(&side.reader, &work, new) {
-            continue;
-        }
-        let definitions = match &definitions {
-            Some(known) => known,
-            None => definitions.insert(changed_definitions(&side, old, new)?),
-        };
-        let mut news = moved.clone();
-        news.squashed = if moved.is_unfetched {
-            None
-        } else {
-            squashed(&side, old, new)?
-        };
-        let merged = match &news.squashed {
-            Some(lower) => git.merge_trees([new, lower, &work]),
-            None => git.merge_commits(new, &work),
-        };
-        news.conflicts = merged
-            .map(|merged| merged.unmerged)
-            .unwrap_or_default()
-            .into_keys()
-            .filter_map(|path| RepoPath::try_from(path).ok())
-            .collect();
-        for path in own
-            .into_iter()
-            .filter_map(|one| RepoPath::try_from(one.new.path).ok())
-            .filter(|path| has_grammar(path.as_str()))
-            .take(PARSED_FILES)
-        {
-            news.changed.extend(uses(
-                &side,
-                news.squashed.as_ref().unwrap_or(&side.fork.start),
-                &path,
-                definitions,
-            )?);
-        }
-        for session in hub.with(|state| state.chats.live_in(worktree)) {
-            tell_chat(hub, &side, &session, news.clone(), [old, new]);
-        }
+        news.changed.extend(uses(side, since, path, definitions)?);
+    }
+    for session in hub.with(|state| state.chats.live_in(&side.worktree)) {
+        tell_chat(hub, side, &session, news.clone(), [old, new]);
     }
     Ok(())
 }
@@ -223,22 +237,39 @@ fn tell_chat(
         .find(has_just_landed);
     let (is_on_a_branch, branch) = (lower.is_some(), side.branch());
     news.squashed = lower.or(news.squashed);
+    let is_on_base = branch
+        .is_some_and(|branch| news.base == branch || news.base.ends_with(&format!("/{branch}")));
     hub.with(|state| {
-        let is_on_base = branch.is_some_and(|branch| news.base == branch || news.base.ends_with(&format!("/{branch}")));
-        news.shares_checkout = is_on_a_branch || is_on_base || state.chats.live_in(&side.worktree).len() > 1;
-        let mut is_news = |path: Option<&RepoPath>, subject: String| {
-            let is_own = concerned(state, &side.worktree, path.cloned().as_slice()).iter().any(|chat| chat.session == *session);
-            is_own && state.notices.first_time(session, &format!("base {} {subject}", side.fork.start))
-        };
-        news.conflicts.retain(|path| is_news(Some(path), path.to_string()));
-        news.changed.retain(|(change, path, _)| is_news(Some(path), format!("{change:?}")));
-        news.squashed = news.squashed.take().filter(|lower| is_news(None, lower.to_string()));
-        if news.squashed.is_some() || !news.conflicts.is_empty() || !news.changed.is_empty() {
-            // This takes the place of the word that the two worktrees conflict.
-state.notices.withdraw(session, |notice| matches!(notice, Notice::Conflict { paths, .. } if paths.iter().all(|path| news.conflicts.contains(path))));
-            state.tell(session, Notice::BaseMoved(Box::new(news)));
-        }
+        let is_alone = state.chats.live_in(&side.worktree).len() == 1;
+        news.shares_checkout = is_on_a_branch || is_on_base || !is_alone;
+        tell_if_news(state, side, session, news);
     });
+}
+
+fn tell_if_news(state: &mut State, side: &Side, session: &SessionId, mut news: BaseMove) {
+    let mut is_news = |path: Option<&RepoPath>, subject: String| {
+        let chats = concerned(state, &side.worktree, path.cloned().as_slice());
+        let subject = format!("base {} {subject}", side.fork.start);
+        chats.iter().any(|chat| chat.session == *session)
+            && state.notices.first_time(session, &subject)
+    };
+    news.conflicts
+        .retain(|path| is_news(Some(path), path.to_string()));
+    news.changed
+        .retain(|(change, path, _)| is_news(Some(path), format!("{change:?}")));
+    news.squashed
+        .take_if(|lower| !is_news(None, lower.to_string()));
+    if news.squashed.is_some() || !news.conflicts.is_empty() || !news.changed.is_empty() {
+        // This takes the place of the word that the two worktrees conflict.
+        let is_replaced = |notice: &Notice| match notice {
+            Notice::Conflict { paths, .. } => {
+                paths.iter().all(|path| news.conflicts.contains(path))
+            }
+            _ => false,
+        };
+        state.notices.withdraw(session, is_replaced);
+        state.tell(session, Notice::BaseMoved(Box::new(news)));
+    }
 }
 
 /// The newest of the worktree's commits whose work the move has brought as other commits.
@@ -261,25 +292,20 @@ fn squashed(side: &Side, old: &CommitId, new: &CommitId) -> Result<Option<Commit
     }))
 }
 
-fn changed_definitions(side: &Side, old: &str, new: &str) -> Result<Vec<Changed>> {
-    let files = side
-        .reader
-        .git()
-        .differences(old, new)?
-        .into_iter()
-        .filter(|one| one.old_mode.exists() && has_grammar(&one.new.path));
+fn changed_definitions(side: &Side, old: &str, behind: &Behind) -> Result<Vec<Changed>> {
+    let files = behind
+        .paths
+        .iter()
+        .filter(|path| has_grammar(path.as_str()));
     let mut all = Vec::new();
-    for path in files
-        .take(PARSED_FILES)
-        .filter_map(|one| RepoPath::try_from(one.new.path).ok())
-    {
-        let [before, after] = [side.at(old, &path)?, side.at(new, &path)?]
+    for path in files.take(PARSED_FILES) {
+        let [before, after] = [side.at(old, path)?, side.at(&behind.tip, path)?]
             .map(|text| Signatures::of(path.as_str(), &text));
         all.extend(
             before
                 .zip(after)
                 .into_iter()
-                .flat_map(|(before, after)| changes(&path, &before, &after)),
+                .flat_map(|(before, after)| changes(path, &before, &after)),
         );
     }
     Ok(all)

@@ -25,7 +25,7 @@ pub fn shared_files<'a>(
         return Vec::new();
     }
     let changed = edited
-        .chain(state.ownership.unrecorded.changed_in(worktree))
+        .chain(state.ownership.unrecorded.all().map(|(file, _)| file))
         .chain(&state.forks.unchecked);
     let is_shared = |path: &&RepoPath| {
         others

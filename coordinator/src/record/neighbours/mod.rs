@@ -13,6 +13,7 @@ use jkz_proto::reply::ChatRef;
 use jkz_proto::text::line;
 use jkz_proto::{CommitId, RepoPath, Result, SessionId, Time, WorktreePath};
 use jkz_weave::lines::is_binary;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// A notice shows so many lines of code.
@@ -103,16 +104,31 @@ fn fork_of(hub: &Hub, git: &Git, head: CommitId) -> Result<Fork> {
         .args(&tips)
         .commit()
         .unwrap_or(head.clone());
-    let changed = if start == head {
-        Vec::new()
-    } else {
-        git.differences(&start, &head)?
-    };
-    let paths = changed
-        .into_iter()
+    let moved = hub.with(|state| state.forks.moved.clone());
+    let ahead = moved.iter().rev().find_map(|name| {
+        let tip = git
+            .read_ref(name)
+            .filter(|tip| !git.is_ancestor(tip, &head))?;
+        Some((name, tip))
+    });
+    Ok(Fork {
+        paths: changed_paths(git, &start, &head)?,
+        behind: ahead
+            .map(|(name, tip)| base::behind(git, name, [&start, &tip]))
+            .transpose()?,
+        head,
+        start,
+    })
+}
+
+fn changed_paths(git: &Git, old: &CommitId, new: &CommitId) -> Result<BTreeSet<RepoPath>> {
+    if old == new {
+        return Ok(BTreeSet::new());
+    }
+    let changed = git.differences(old, new)?.into_iter();
+    Ok(changed
         .filter_map(|one| RepoPath::try_from(one.new.path).ok())
-        .collect();
-    Ok(Fork { head, start, paths })
+        .collect())
 }
 
 /// The live chats in `worktree` that have changed one of `paths`, or all of them if none has.

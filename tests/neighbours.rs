@@ -1,0 +1,232 @@
+//! What a chat hears of other worktrees and of the default branch, and when.
+
+use crate::support::*;
+
+/// Two chats with a worktree each, in a project with a remote.
+fn apart(project: &Project) -> (Chat<'_>, Chat<'_>) {
+    project.other_clone();
+    let chat = |name: &str, branch: &str, task: &str| {
+        let chat = project.chat_in(name, &project.worktree(branch));
+        chat.prompt(task);
+        chat
+    };
+    (
+        chat("ann", "sums", "Make the sum ten"),
+        chat("bob", "levy", "Raise the levy"),
+    )
+}
+
+/// What the chat has to hear once every comparison has been made.
+fn all_news(project: &Project, chat: &Chat) -> String {
+    project.jkz(&["conflicts"]).ok();
+    chat.notices()
+}
+
+#[test]
+fn a_reader_hears_once_who_is_changing_which_function_and_why() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    ann.bash("sed -i 's/return 1/return 10/' cart.py && git commit -qam Ten");
+    bob.bash("cat README.md").assert_silent();
+    let said = bob
+        .bash("git status --short; cd . && sed -n 1,20p *.py | head")
+        .context;
+    assert_has(
+        &said,
+        &["ann", "Make the sum ten", "cart.py (`total`)", "sums"],
+    );
+    assert_lacks(&said, &["tax"]);
+    bob.read("cart.py").assert_silent();
+}
+
+#[test]
+fn a_search_that_finds_a_file_counts_as_reading_it() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    ann.edit("cart.py", "return 2", "return 20");
+    assert_has(
+        &bob.bash("grep -rn 'def tax' .").context,
+        &["ann", "cart.py (`tax`)"],
+    );
+}
+
+#[test]
+fn files_that_merge_cleanly_are_one_line_for_a_neighbour() {
+    let project = Project::new();
+    project.sh("for n in 1 2 3 4 5 6; do { echo top; seq 9; echo bottom; } > doc$n.md; done");
+    project.commit_all("Docs");
+    let (ann, bob) = apart(&project);
+    ann.bash("sed -i s/top/TOP/ doc*.md");
+    let mut said = bob.bash("sed -i s/bottom/BOTTOM/ doc[123].md").context;
+    said += &bob.bash("sed -i s/bottom/BOTTOM/ doc[456].md").context;
+    said += &all_news(&project, &bob);
+    assert_eq!(said.matches("Make the sum ten").count(), 1, "{said}");
+}
+
+#[test]
+fn a_conflict_comes_with_the_command_that_causes_it_and_is_withdrawn_when_gone() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    ann.bash("sed -i 's/return 1/return 10/' cart.py");
+    let said = bob.bash("sed -i 's/return 1/return 11/' cart.py").context;
+    assert_has(
+        &said,
+        &["will conflict", "At `total` in cart.py", "return 10"],
+    );
+
+    // Ann has yet to hear of it, and now never does.
+    let said = bob.edit("cart.py", "return 11", "return 1").context;
+    assert_has(&said, &["no longer conflicts", "cart.py"]);
+    assert_lacks(&all_news(&project, &ann), &["conflict"]);
+}
+
+#[test]
+fn a_push_to_the_default_branch_is_news_only_to_those_whom_it_hinders() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    let cy = project.chat_in("cy", &project.worktree("docs"));
+    cy.edit("README.md", "shop", "The shop");
+    bob.bash("sed -i 's/return 1/return 11/' cart.py && git commit -qam Eleven");
+    ann.bash("sed -i 's/return 1/return 10/' cart.py && git commit -qam Ten && git push -q origin HEAD:main");
+    let said = bob.await_notice("origin/main has moved");
+    assert_has(
+        &said,
+        &["conflicts with it in cart.py", "`git merge origin/main`"],
+    );
+    assert_eq!(all_news(&project, &cy), "");
+
+    // Neither what the merge brings nor how it is settled is anybody's loss.
+    ann.notices();
+    let mut said = bob.bash("git merge origin/main").context;
+    said += &bob
+        .write("cart.py", &CART.replace("return 1", "return 21"))
+        .context;
+    said += &bob.bash("git commit -qam Merge").context;
+    assert_eq!(said + &all_news(&project, &bob) + &ann.notices(), "");
+}
+
+#[test]
+fn an_edit_that_conflicts_with_an_earlier_move_is_told_at_once() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    project.upstream("sed -i 's/return 1/return 10/' cart.py");
+    ann.bash("git fetch -q").assert_silent();
+    bob.edit("cart.py", "return 2", "return 20").assert_silent();
+    let said = bob.edit("cart.py", "return 1", "return 11").context;
+    assert_has(
+        &said,
+        &["origin/main has moved", "conflicts with it in cart.py"],
+    );
+    bob.edit("cart.py", "return 11", "return 12")
+        .assert_silent();
+}
+
+#[test]
+fn a_definition_that_the_base_has_changed_reaches_its_callers_then_and_later() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    ann.write("bill.py", "from cart import total\n\nprint(total())\n");
+    project.upstream("sed -i 's/def total()/def total(items)/' cart.py");
+    project.git(&["fetch", "-q"]);
+    assert_has(
+        &ann.await_notice("has moved"),
+        &["changed `total` in cart.py", "bill.py:3"],
+    );
+    bob.write("sum.py", "import cart\n\nprint(cart.total())\n");
+    assert_has(
+        &bob.await_notice("has moved"),
+        &["def total(items)", "sum.py:3"],
+    );
+}
+
+#[test]
+fn a_chat_whose_base_was_squashed_is_told_how_to_restack() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    ann.bash("for n in 5 10; do sed -i \"2s/.*/    return $n/\" cart.py; git commit -qam $n; done");
+    bob.bash("git merge -q sums && sed -i 's/return 10/return 10 + tax()/' cart.py && git commit -qam Tax");
+    project.upstream("sed -i 's/return 1/return 10/' cart.py");
+    let said = bob.bash("git fetch -q").context;
+    let command = said
+        .split('`')
+        .find(|part| part.starts_with("git rebase --onto origin/main"));
+    bob.bash(command.unwrap_or_else(|| panic!("{said}")));
+    assert_eq!(
+        project.git(&["log", "--format=%s", "origin/main..levy"]),
+        "Tax"
+    );
+}
+
+#[test]
+fn a_merge_on_the_forge_is_news_before_any_fetch() {
+    let project = Project::new();
+    project.program("gh", "true");
+    let (ann, bob) = apart(&project);
+    bob.edit("cart.py", "return 1", "return 11");
+    ann.bash("sed -i 's/return 1/return 10/' cart.py && git commit -qam Ten");
+    ann.bash("gh pr merge --squash");
+    let said = bob.notices();
+    assert_has(
+        &said,
+        &[
+            "with the work of",
+            "ann",
+            "`git fetch && git merge origin/main`",
+        ],
+    );
+    assert_lacks(&said, &["will conflict"]);
+}
+
+#[test]
+fn what_arrived_by_a_merge_is_not_the_chats_change() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    project.upstream("sed -i 's/return 1/return 10/' cart.py");
+    ann.bash("echo more >> README.md && git commit -qam More && git fetch -q && git merge -q --no-edit origin/main");
+    bob.read("cart.py").assert_silent();
+    let said = bob.edit("cart.py", "return 1", "return 11").context + &all_news(&project, &bob);
+    assert_has(&said, &["origin/main has moved"]);
+    assert_lacks(&(said + &ann.notices()), &["will conflict"]);
+}
+
+#[test]
+fn a_warning_of_a_loss_names_the_worktree_and_shows_the_lines() {
+    let project = Project::new();
+    let (ann, _bob) = apart(&project);
+    ann.edit("cart.py", "return 1", "return 10");
+    ann.jkz(&["diff"]).ok();
+    project.sh("cd ../sums; git checkout -q cart.py");
+    assert_has(
+        &ann.await_notice("cart.py"),
+        &["in the worktree", "/sums", "> return 10"],
+    );
+}
+
+#[test]
+fn a_renamed_function_reaches_a_caller_that_uses_its_full_path() {
+    let project = Project::new();
+    project.write("src/lib.rs", "pub fn gross_price() -> u32 {\n    1\n}\n");
+    project.write("src/main.rs", "fn main() {\n}\n");
+    project.commit_all("Crate");
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    bob.bash("cat src/lib.rs");
+    bob.edit("src/main.rs", "{\n", "{\n    shop::gross_price();\n");
+    ann.edit("src/lib.rs", "gross_price", "total_price");
+    assert_has(&bob.await_notice("gross_price"), &["total_price"]);
+}
+
+#[test]
+fn a_chat_is_described_by_its_task_and_a_terminals_note_is_the_users() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    for prompt in ["Only ten.", "Commit that and open a PR"] {
+        ann.answer("Should it be ten or eleven?");
+        ann.prompt(prompt);
+    }
+    ann.edit("cart.py", "return 1", "return 10");
+    assert_has(&bob.read("cart.py").context, &["Make the sum ten"]);
+    project.jkz(&["share", "Leave the README alone"]).ok();
+    let said = bob.notices();
+    assert_has(&said, &["user", "Leave the README alone"]);
+    assert_lacks(&said, &["anonymous"]);
+}
