@@ -1,4 +1,4 @@
-//! The terminal: conventions, the dashboard, the status line, and the README's example.
+//! The terminal: conventions, the status line, and the README's example.
 
 use crate::support::terminal::Terminal;
 use crate::support::*;
@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 fn commands(project: &Project) -> Vec<String> {
-    let help = project.jkz(&["--help"]).ok();
+    let help = project.jkz(&["help", "--all"]).ok();
     let listed = help
         .split_once("Every day:\n")
         .unwrap()
@@ -244,7 +244,7 @@ fn status_and_the_status_line_give_the_picture() {
     let input = json!({ "session_id": ann.session, "cwd": project.dir }).to_string();
     assert_eq!(
         project.jkz_with(&["statusline"], input.as_bytes()).ok(),
-        "jkz ann · 1 other chat · 1 waiting\n"
+        "jkz ann · bob needs permission (0s) · 1 other chat\n"
     );
 }
 
@@ -273,45 +273,4 @@ fn watch_streams_events_as_json_lines_across_a_restart() {
     }
     watch.kill().unwrap();
     watch.wait().unwrap();
-}
-
-#[test]
-fn the_dashboard_follows_forty_chats_at_any_size_and_gives_the_terminal_back() {
-    let project = Project::new();
-    let chats: Vec<Chat> = (0..40).map(|n| project.chat(&format!("chat{n}"))).collect();
-    chats[39].prompt("消費税の端数処理を直してテストを追加する、それから領収書も直す");
-    chats[39].edit("cart.py", "return 1", "return 10");
-    chats[0].cron("c1", "0 3 1 1 *", "Check CI");
-    let line = format!(
-        "sh -c 'echo $$ > ../pid; exec {} watch'; echo \"back $(stty -a | grep -o ' icanon')\"; cat",
-        project.binary.display()
-    );
-    for (size, seen) in [((80, 24), "1 of 40"), ((200, 60), "chat38")] {
-        chats[39].answer("Done");
-        let terminal = Terminal::open(&project, size, &line);
-        terminal.showing(&["40 chats", "Check CI", "Enter turns and diff"]);
-        project.jkz(&["coordinator", "stop"]).ok();
-        chats[39].hook("PermissionRequest", json!({}));
-        terminal.showing(&["1 waiting for you"]);
-        terminal.press("Home");
-        let screen = terminal.showing(&[seen, "消費税"]);
-        assert_has(screen.lines().nth(3).unwrap(), &["chat39", "waiting"]);
-        assert!(
-            screen.lines().skip(2).take(5).all(|row| row.ends_with('│')),
-            "{screen}"
-        );
-        terminal.press("Enter");
-        terminal.showing(&["U: 消費税"]);
-        terminal.press("End");
-        terminal.showing(&["+    return 10"]);
-        if size.0 == 80 {
-            terminal.press("q")
-        } else {
-            signal(
-                project.read("../pid").trim().parse().unwrap(),
-                libc::SIGTERM,
-            )
-        }
-        assert_lacks(&terminal.showing(&["back  icanon"]), &["Chats", "│"]);
-    }
 }

@@ -13,6 +13,8 @@ mod commits;
 mod compatibility;
 mod continuing;
 mod crons;
+mod dashboard;
+mod desk;
 // They make their faults with mount namespaces and util-linux.
 #[cfg(target_os = "linux")]
 mod faults;

@@ -230,3 +230,96 @@ fn a_chat_is_described_by_its_task_and_a_terminals_note_is_the_users() {
     assert_has(&said, &["user", "Leave the README alone"]);
     assert_lacks(&said, &["anonymous"]);
 }
+
+#[test]
+fn a_neighbours_work_that_was_squashed_into_the_base_is_no_longer_news() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    ann.bash("sed -i 's/return 1/return 10/' cart.py && git commit -qam Ten");
+    project.upstream("sed -i 's/return 1/return 10/' cart.py");
+    bob.bash("git fetch -q && git merge -q origin/main");
+    bob.read("cart.py").assert_silent();
+    bob.edit("cart.py", "return 10", "return 12")
+        .assert_silent();
+    assert_eq!(all_news(&project, &ann), "");
+}
+
+#[test]
+fn a_merge_that_is_refused_or_of_another_pull_request_moves_nothing() {
+    let project = Project::new();
+    project.program(
+        "gh",
+        r#"[ "$3" = 7 ] || { echo "X Pull request is not mergeable"; exit 1; }"#,
+    );
+    let (ann, bob) = apart(&project);
+    bob.edit("cart.py", "return 1", "return 11");
+    ann.bash("sed -i 's/return 1/return 10/' cart.py && git commit -qam Ten");
+    for command in [
+        "gh pr merge 7 --squash",
+        "gh pr merge --squash 2>&1 | tail -3",
+        "echo 'next: gh pr merge'",
+    ] {
+        ann.bash(command);
+        assert_lacks(&bob.notices(), &["has moved"]);
+    }
+}
+
+#[test]
+fn what_git_merges_by_a_rename_or_a_driver_is_no_conflict() {
+    let project = Project::new();
+    project.write(".gitattributes", "README.md merge=union\n");
+    project.commit_all("Union");
+    let (ann, bob) = apart(&project);
+    ann.bash("git mv cart.py basket.py && echo ten >> README.md && git commit -qam Move");
+    let said = bob
+        .bash("sed -i 's/return 1/return 11/' cart.py; echo tax >> README.md")
+        .context;
+    assert_lacks(
+        &(said + &all_news(&project, &bob)),
+        &["will conflict at merge"],
+    );
+}
+
+#[test]
+fn a_conflict_in_a_second_function_is_news_whatever_the_style_of_markers() {
+    let project = Project::new();
+    project.git(&["config", "merge.conflictStyle", "zdiff3"]);
+    let (ann, bob) = apart(&project);
+    ann.bash("sed -i 's/return \\(.\\)/return \\10/' cart.py");
+    bob.edit("cart.py", "return 1", "return 11");
+    let said = bob.edit("cart.py", "return 2", "return 21").context;
+    assert!(
+        said.ends_with("At `tax` in cart.py it has:\n> return 20"),
+        "{said}"
+    );
+}
+
+#[test]
+fn markers_that_a_command_removes_and_commits_are_no_loss() {
+    let project = Project::new();
+    let (_ann, bob) = apart(&project);
+    bob.bash("echo tax >> README.md && git commit -qam Tax");
+    project.upstream("echo ten >> README.md");
+    bob.bash("git fetch -q && git merge origin/main");
+    bob.jkz(&["who", "README.md"]).ok();
+    let said = bob
+        .bash("sed -i '/^[<=>]\\{7\\}/d' README.md && git commit -qam Merge")
+        .context;
+    assert_lacks(&(said + &all_news(&project, &bob)), &["no longer there"]);
+}
+
+#[test]
+fn files_are_read_through_braces_patterns_and_listings() {
+    for command in [
+        "cat {cart,none}.py",
+        "cat $PWD/cart.py",
+        "git ls-files | xargs cat",
+        "grep -c total *",
+    ] {
+        let project = Project::new();
+        let (ann, bob) = apart(&project);
+        ann.edit("cart.py", "return 2", "return 20");
+        ann.jkz(&["diff"]).ok();
+        assert_has(&bob.bash(command).context, &["cart.py (`tax`)"]);
+    }
+}

@@ -24,7 +24,7 @@ fn cart_with(total: u32, tax: u32) -> String {
 }
 
 fn logged(project: &Project, field: &str) -> Vec<String> {
-    column(&project.json(&["log"])["entries"], field)
+    column(&project.operations(&[]), field)
 }
 
 /// A place at which a script of the test's stops until it is let go.

@@ -130,3 +130,23 @@ fn quit_takes_what_save_takes_and_reports_this_chats_files_alone() {
     assert_has(&said, &["cart.py"]);
     assert_lacks(&said, &["README.md", "__pycache__"]);
 }
+
+#[test]
+fn a_handoff_with_further_or_stashed_work_waits_through_a_merge() {
+    for (command, step) in [
+        (
+            "git commit -qam Ten",
+            "After the merge, migrate the production database",
+        ),
+        ("git stash -q", "Pop the stash and commit"),
+    ] {
+        let project = Project::new();
+        let mut ann = project.chat_in("ann", &project.worktree("ten"));
+        ann.edit("cart.py", "return 1", "return 10");
+        ann.bash(command);
+        let token = ann.save(json!({ "summary": "Ten", "next_steps": [step] }));
+        ann.close();
+        project.sh("git merge -q ten");
+        assert_has(&project.jkz(&["status"]).ok(), &[&token]);
+    }
+}

@@ -102,7 +102,7 @@ fn stores_of_the_third_format_open_whole_with_their_log_and_parked_work() {
 fn what_the_second_release_did_is_in_the_log_and_can_be_undone() {
     let project = Project::plain("shop");
     fixture::unpack_finishing(&project, 2);
-    let entries = project.json(&["log"])["entries"].clone();
+    let entries = project.operations(&[]);
     assert_eq!(column(&entries, "kind"), ["discard", "restore", "pull"]);
 
     resume(&project, "bob").jkz(&["undo"]).ok();

@@ -4,6 +4,7 @@ mod check;
 mod cli;
 mod commands;
 mod context;
+mod desk;
 mod forge;
 mod full_disk;
 mod handoffs;

@@ -76,7 +76,14 @@ pub enum EventKind {
     Halted {
         rate_limited: bool,
     },
+    /// The host is asking its user, and does not say about what.
     AskedPermission,
+    /// It is asking for leave to make this call, or putting this question of the model's.
+    Asked {
+        is_question: bool,
+        text: String,
+    },
+
     Idled,
     Compacted {
         summary: String,
@@ -156,6 +163,13 @@ pub enum Source {
 pub struct Output {
     /// Tests have failed, whatever the exit code says.
     pub has_failures: bool,
+    /// A test runner has counted passes.
+    pub has_passes: bool,
+    /// The number of the pull request that `gh pr create` has opened.
+    pub opened: Option<u64>,
+    /// `gh pr merge` has said why it cannot.
+    pub is_not_merged: bool,
+
     /// The files in which a search has found something.
     pub found: Vec<RepoFile>,
 }
@@ -349,9 +363,9 @@ impl Event {
     pub fn texts(&mut self) -> Vec<&mut String> {
         let mut texts: Vec<&mut String> = self.title.iter_mut().collect();
         match &mut self.what {
-            EventKind::Prompted { text, .. } | EventKind::Compacted { summary: text } => {
-                texts.push(text)
-            }
+            EventKind::Prompted { text, .. }
+            | EventKind::Asked { text, .. }
+            | EventKind::Compacted { summary: text } => texts.push(text),
             EventKind::Answered {
                 text,
                 crons,

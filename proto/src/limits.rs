@@ -21,7 +21,7 @@ pub const PORTS: std::ops::Range<u16> = 20_000..32_000;
 /// Larger files have no line owners, and stay out of checkpoints unless git tracks them.
 pub const FILE_BYTES: u64 = 10 * MIB as u64;
 
-pub const BANNER_CHARS: usize = 1050;
+pub const BANNER_CHARS: usize = 890;
 pub const NOTICE_CHARS: usize = 1000;
 pub const LOAD_CHARS: usize = 8000;
 /// A snapshot older than this is not announced, and loads only by its token or by force.

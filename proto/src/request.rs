@@ -133,8 +133,10 @@ requests! {
 
     /// The caller's worktree has just been forked. Its changes wait for the first chat that works there.
     Forked { from: WorktreePath } -> (), WHOLE_TREE;
-    /// Oldest first. `chat` is a chat, or `user`.
-    Log { since: Option<crate::Time>, chat: Option<String> } -> Vec<reply::Operation>, ONE_STATUS;
+        /// The chats that ended in a crash, and whose work nobody has picked up.
+    Crashed {} -> Vec<reply::Chat>, ONE_STATUS;
+    /// `chat` is a chat, or `user`.
+    Log { since: Option<crate::Time>, chat: Option<String> } -> reply::Day, ONE_STATUS;
 
     Claim { kind: ClaimKind, value: String } -> reply::Claimed, ONE_WRITE;
     /// With no resource, all that the caller holds.

@@ -7,6 +7,9 @@ pub const PATH: &str = ".claude/context.md";
 /// Packers such as npm read this, and not git's own list of what to ignore.
 pub const IGNORE_FILE: &str = ".claude/.gitignore";
 
+pub const IGNORE_RULES: &str =
+    "# jkz wrote this, so that no package includes a chat's notes.\n/context.md\n/.gitignore\n";
+
 /// Whether `path` is one of those two, or a folder above them.
 pub fn leads_to(path: &str) -> bool {
     [PATH, IGNORE_FILE]
@@ -17,7 +20,7 @@ pub fn leads_to(path: &str) -> bool {
 /// Writes the ignore file, unless the project has one of its own there.
 pub fn ignore(top: &Path) -> Result<()> {
     match std::fs::File::create_new(top.join(IGNORE_FILE)) {
-        Ok(mut file) => file.write_all(b"# jkz wrote this, so that no package includes a chat's notes.\n/context.md\n/.gitignore\n"),
+        Ok(mut file) => file.write_all(IGNORE_RULES.as_bytes()),
         Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
         Err(cause) => Err(cause),
     }

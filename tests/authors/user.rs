@@ -9,10 +9,7 @@ fn from_a_terminal_diff_check_and_commit_act_on_the_users_changes() {
     let ann = project.chat("ann");
     ann.edit("cart.py", "return 1", "return 10");
     project.sh("echo '# by hand' >> cart.py");
-    assert_has(
-        &project.jkz(&["who", "."]).ok(),
-        &["yours (the user's): cart.py line 7"],
-    );
+    assert_has(&project.jkz(&["who", "."]).ok(), &["yours: cart.py line 7"]);
     assert_has(&project.jkz(&["status"]).ok(), &["Yours"]);
     assert_lacks(&project.jkz(&["diff"]).ok(), &["return 10"]);
     let own = format!("{CART}# by hand\n");

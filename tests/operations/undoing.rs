@@ -139,7 +139,7 @@ fn the_log_is_narrowed_by_chat_and_by_time() {
     ann.jkz(&["commit", "-m", "Ten"]).ok();
     project.shift_clock(3 * 3600);
     bob.jkz(&["discard"]).ok();
-    let kinds = |args: &[&str]| column(&project.json(args)["entries"], "kind");
+    let kinds = |args: &[&str]| column(&project.operations(&args[1..]), "kind");
     assert_eq!(kinds(&["log", "--chat", "ann"]), ["commit"]);
     for span in ["2h", "90 minutes", "2 hours ago"] {
         assert_eq!(kinds(&["log", "--since", span]), ["discard"], "{span}");

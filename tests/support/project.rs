@@ -177,6 +177,16 @@ impl Project {
     }
 
     #[track_caller]
+    /// The entries of the log that are operations.
+    pub fn operations(&self, flags: &[&str]) -> Value {
+        let entries = self.json(&[&["log"], flags].concat())["entries"].clone();
+        let all = entries.as_array().unwrap().iter();
+        all.filter(|entry| !entry["id"].is_null())
+            .cloned()
+            .collect()
+    }
+
+    #[track_caller]
     pub fn git(&self, args: &[&str]) -> String {
         Output::of(self.command("git").args(args), b"")
             .ok()

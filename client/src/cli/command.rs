@@ -7,6 +7,7 @@ use crate::hosts;
 use crate::mcp::tool::ToolEntry;
 use crate::outcome::Outcome;
 use crate::terminal::progress;
+use crate::words::reader;
 use clap::{ArgMatches, Args};
 use clap_complete::ArgValueCandidates;
 use jkz_proto::version::release;
@@ -117,34 +118,46 @@ pub struct Options {
 }
 
 /// The commands under their headings, which clap has no place for.
-fn by_job(commands: &[Registration], host: &str) -> String {
+fn by_job<'a>(commands: impl Iterator<Item = &'a Registration>, width: usize) -> String {
+    let host = hosts::default().profile().title;
     let row = |item: &Registration| match (item.heading, &item.subcommand) {
         (Some(heading), _) => format!("\n{heading}:\n"),
         (_, Some(command)) => format!(
-            "  {:<19} {}\n",
+            "  {:<width$} {}\n",
             command.name,
             command.about.replace("{host}", host)
         ),
         _ => String::new(),
     };
-    commands.iter().map(row).collect()
+    commands.map(row).collect()
 }
 
-pub fn grammar(commands: &[Registration]) -> clap::Command {
-    let host = hosts::default().profile().title;
+/// With every command and option in its help.
+pub fn whole_grammar(commands: &[Registration]) -> clap::Command {
     let exit_codes =
         "Exit codes: 0 yes or done; 1 no, or a choice is needed; 2 wrong usage; 3 failure.";
+    let listed = by_job(commands.iter(), 19);
+    grammar(commands)
+        .help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n{listed}\nOptions:\n{{options}}{{after-help}}"))
+        .after_help(format!("{}\n\n{exit_codes}", examples(&["demo", "chat", "list", "help restore"])))
+}
+
+/// Its help fits one screen, with the commands under the first heading.
+pub fn grammar(commands: &[Registration]) -> clap::Command {
+    let host = hosts::default().profile().title;
+    let everyday = commands
+        .iter()
+        .skip(1)
+        .take_while(|item| item.heading.is_none());
+    let more = "`jkz help COMMAND` explains one. `jkz help --all` lists every command.";
     let mut jkz = Options::augment_args(clap::Command::new("jkz"))
-        .about(format!(
-            "Run several {host} chats in one repository: they see each other, commit apart and leave handoffs"
-        ))
+        .about(format!("Run several {host} chats in one repository"))
         .version(release())
         .max_term_width(100)
         .help_template(format!(
-            "{{about}}\n\n{{usage-heading}} {{usage}}\n{}\nOptions:\n{{options}}{{after-help}}",
-            by_job(commands, host)
+            "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}\n{more}\n",
+            by_job(everyday, 8)
         ))
-        .after_help(format!("{}\n\n{exit_codes}", examples(&["demo", "chat", "list", "help restore"])))
         .subcommand_required(true)
         .arg_required_else_help(true);
     for command in subcommands(commands) {
@@ -179,6 +192,13 @@ impl Invocation {
     }
 
     pub fn context(&self) -> Result<Context> {
+        if !hosts::ALL
+            .iter()
+            .any(|host| host.is_around() || host.session().is_some())
+        {
+            reader::set_user(self.options.session.clone().filter(|id| !id.is_empty()));
+        }
+
         if let Some(named) = self.options.session.clone().filter(|id| !id.is_empty()) {
             return Context::naming(self.dir(), SessionId::try_from(named)?);
         }

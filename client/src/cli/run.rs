@@ -1,6 +1,6 @@
 //! The entry to the command line.
 
-use super::command::{Invocation, Options, Registration, grammar};
+use super::command::{Invocation, Options, Registration, grammar, whole_grammar};
 use super::{complete, output};
 use clap::FromArgMatches;
 use std::process::ExitCode;
@@ -9,6 +9,11 @@ pub fn run(commands: &'static [Registration]) -> ExitCode {
     clap_complete::CompleteEnv::with_factory(|| grammar(commands))
         .var(complete::VARIABLE)
         .complete();
+    let args = Vec::from_iter(std::env::args_os().skip(1));
+    if args == ["help", "--all"] || args == ["--help", "--all"] {
+        let _ = whole_grammar(commands).print_help();
+        return ExitCode::SUCCESS;
+    }
     let matches = match grammar(commands).try_get_matches() {
         Ok(matches) => matches,
         Err(refusal) => return output::refuse(&refusal),

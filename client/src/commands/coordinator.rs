@@ -125,7 +125,7 @@ fn status(context: &Context) -> Result<Outcome> {
     ))
 }
 
-fn stop(context: &Context) -> Result<Outcome> {
+pub fn stop(context: &Context) -> Result<Outcome> {
     if !link::is_running(&context.project) {
         return Ok(Outcome::new(
             "No coordinator is running.",

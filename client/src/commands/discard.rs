@@ -7,6 +7,7 @@ use crate::outcome::Outcome;
 use crate::text::lines;
 use crate::words::operations::{left_alone, report_json, undo_line, unstaged_line};
 use crate::words::own_work::left_unconfirmed;
+use crate::words::reader;
 use jkz_proto::text::some_of;
 use jkz_proto::{Failure, Result, request};
 use schemars::JsonSchema;
@@ -67,8 +68,11 @@ impl Tool for Arguments {
             );
         }
         let text = lines![
-            (!report.files.is_empty())
-                .then(|| format!("Took your changes out of {}.", some_of(&report.paths(), 20))),
+            (!report.files.is_empty()).then(|| format!(
+                "Took {} changes out of {}.",
+                reader::whose(),
+                some_of(&report.paths(), 20)
+            )),
             unstaged_line(&report),
             left_alone(&report.skipped),
             left_unconfirmed(&report.unconfirmed),

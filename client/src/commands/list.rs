@@ -2,8 +2,9 @@
 
 use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
+use crate::desk;
 use crate::outcome::Outcome;
-use crate::words::chats::chat_table;
+
 use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;
@@ -17,7 +18,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "list";
-    const ABOUT: &str = "List the live chats";
+    const ABOUT: &str = "List the chats, and which of them need you";
     const EXAMPLES: &[&str] = &["list", "list --all --json"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -27,8 +28,9 @@ impl Command for Arguments {
 
 pub fn list(context: &Context, all: bool) -> Result<Outcome> {
     let chats = context.ask(request::List { all })?;
+    let crashed = context.ask(request::Crashed {})?;
     Ok(Outcome::new(
-        chat_table(&chats, crate::hosts::default().profile().name),
-        json!({ "chats": chats }),
+        desk::chats(&chats, &crashed),
+        json!({ "chats": chats, "crashed": crashed }),
     ))
 }

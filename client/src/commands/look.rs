@@ -41,7 +41,7 @@ enum Subject {
 
 impl Tool for LookTool {
     const NAME: &str = "look";
-    const DESCRIPTION: &str = "Looks, read-only, at this repository's chats. chat takes a name; status an optional issue number; who a path (which chats changed or claimed it); diff shows your own uncommitted changes; snapshots takes optional search words; log lists what jkz changed; checkpoint previews a restore and checkpoint_diff shows what changed since, both by a checkpoint's name or by nth.";
+    const DESCRIPTION: &str = "Looks, read-only, at this repository's chats. chat takes a name; status an optional issue number; who a path (which chats changed or claimed it); diff shows your own uncommitted changes, or a named chat's; snapshots takes optional search words; log tells what the chats, or one, have done; checkpoint previews a restore and checkpoint_diff shows what changed since, both by a checkpoint's name or by nth.";
     const READ_ONLY: bool = true;
     const GRANTED: bool = true;
 
@@ -51,14 +51,14 @@ impl Tool for LookTool {
         let Ok(subject) = Subject::deserialize(json!(at)) else {
             return Err(
                 Failure::usage(format!("there is nothing called `{at}` to look at"))
-                    .hint("the tool's description lists them"),
+                    .hint("give one of chats, chat, status, crons, who, diff, conflicts, snapshots, checkpoints, checkpoint, checkpoint_diff or log"),
             );
         };
         match subject {
             Subject::Chats => {
                 list::list(context, target.is_some_and(|target| target.contains("all")))
             }
-            Subject::Chat => show::show(context, target.ok_or_else(no_target)?),
+            Subject::Chat => show::show(context, target.ok_or_else(no_target)?, show::TURNS),
             Subject::Status => {
                 let issue = target
                     .as_deref()
@@ -69,7 +69,7 @@ impl Tool for LookTool {
             }
             Subject::Crons => crons::crons(context),
             Subject::Who => who::who_changed(context, &target.ok_or_else(no_target)?),
-            Subject::Diff => diff::diff(context, target),
+            Subject::Diff => diff::diff(context, target, &diff::Arguments::default()),
             Subject::Conflicts => conflicts::conflicts(context),
             Subject::Snapshots => snapshots::snapshots(context, target),
             Subject::Checkpoints => checkpoints::checkpoints(context),

@@ -1,6 +1,6 @@
 //! `jkz man`: one page, with a section for each command.
 
-use crate::cli::command::{Command, Invocation, grammar};
+use crate::cli::command::{Command, Invocation, whole_grammar};
 use crate::terminal::write_out;
 use jkz_proto::{Context as _, Result};
 use std::io;
@@ -15,7 +15,7 @@ impl Command for Arguments {
     const EXAMPLES: &[&str] = &["man | man -l -"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
-        let mut jkz = grammar(invocation.commands).disable_help_subcommand(true);
+        let mut jkz = whole_grammar(invocation.commands).disable_help_subcommand(true);
         jkz.build();
         let head = head(&jkz).context("cannot write the manual")?;
         let commands: String = jkz.get_subcommands().map(section).collect();

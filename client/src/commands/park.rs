@@ -8,6 +8,7 @@ use crate::shell::shell_word;
 use crate::text::lines;
 use crate::words::operations::{left_alone, parking_json, unstaged_line};
 use crate::words::own_work::left_unconfirmed;
+use crate::words::reader;
 use jkz_proto::reply::Parked;
 use jkz_proto::text::some_of;
 use jkz_proto::{Failure, Result, request};
@@ -53,12 +54,16 @@ impl Tool for Arguments {
         let skipped = &parking.report.skipped;
         let unconfirmed = left_unconfirmed(&parking.report.unconfirmed);
         if parking.parked.is_none() && skipped.is_empty() {
-            return Err(Failure::no("you have no uncommitted changes here to park")
-                .hint(unconfirmed.unwrap_or("`jkz who PATH` tells whose a change is".into())));
+            return Err(Failure::no(format!(
+                "none of {} uncommitted changes are here to park",
+                reader::whose()
+            ))
+            .hint(unconfirmed.unwrap_or("`jkz who PATH` tells whose a change is".into())));
         }
         let parked = |Parked { name, files, .. }: &Parked| {
             format!(
-                "Parked your changes in {} as {name}. `jkz unpark {}` brings them back.",
+                "Parked {} changes in {} as {name}. `jkz unpark {}` brings them back.",
+                reader::whose(),
                 some_of(files, 20),
                 shell_word(name)
             )

@@ -65,7 +65,7 @@ struct QuitTool {
 
 impl Tool for QuitTool {
     const NAME: &str = "quit";
-    const DESCRIPTION: &str = "Save and leave, when the user ends this chat.";
+    const DESCRIPTION: &str = "Save and leave, at the user's word.";
     const ALWAYS_LOADED: bool = true;
 
     fn call(self, context: &Context) -> Result<Outcome> {

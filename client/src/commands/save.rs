@@ -65,7 +65,7 @@ pub struct SaveTool {
     note: Value,
     #[schemars(with = "Vec<Value>")]
     done: Value,
-    /// {what, why}
+
     #[schemars(with = "Vec<Value>")]
     decisions: Value,
     #[schemars(with = "Vec<Value>")]
@@ -78,10 +78,10 @@ pub struct SaveTool {
     gotchas: Value,
     #[schemars(with = "Vec<Value>")]
     blockers: Value,
-    /// {content, status}
+
     #[schemars(with = "Vec<Value>")]
     tasks: Value,
-    /// {path, symbols?, lines?}
+
     #[schemars(with = "Vec<Value>")]
     paths_to_keep: Value,
     #[schemars(with = "Vec<Value>")]
@@ -94,8 +94,7 @@ pub struct SaveTool {
 
 impl Tool for SaveTool {
     const NAME: &str = "save";
-    const DESCRIPTION: &str =
-        "Save a handoff for the next chat. Give only what is new; retract drops earlier items.";
+    const DESCRIPTION: &str = "Save a handoff: what is new, and in retract what no longer holds.";
     const ALWAYS_LOADED: bool = true;
     const GRANTED: bool = true;
 

@@ -3,14 +3,16 @@
 use crate::cli::command::{Command, Invocation};
 use crate::cli::typed::issue_number;
 use crate::context::Context;
+use crate::desk;
 use crate::forge::gh;
 use crate::outcome::Outcome;
 use crate::text::{Style, Text, lines};
-use crate::words::chats::{chat_table, claim_row, conflict, cron_row, overlap_row, users_files};
+use crate::words::chats::{claim_row, conflict, cron_row, overlap_row, users_files};
 use crate::words::handoffs::candidate;
 use crate::words::operations::parked_row;
 use crate::words::phrases::branch_rows;
 use crate::words::phrases::{or_blank, section};
+use crate::words::reader;
 use crate::words::reasons;
 use crate::words::table::table;
 use jkz_proto::reply::{Moment, Overview, Worktree};
@@ -68,7 +70,7 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
         ]
     };
     lines![
-        chat_table(&overview.chats, crate::hosts::default().profile().name),
+        desk::chats(&overview.chats, &overview.crashed),
         section(
             "On a branch, and still on disk",
             overview
@@ -76,7 +78,10 @@ fn picture(overview: &Overview, worktrees: &[Worktree], report: &gh::Report) -> 
                 .iter()
                 .flat_map(|chat| branch_rows(&chat.on_branches, chat.name.as_str()))
         ),
-        section("Yours", users_files(&overview.yours)),
+        section(
+            reader::either("The user's", "Yours"),
+            users_files(&overview.yours)
+        ),
         section("Overlaps", overview.overlaps.iter().map(overlap_row)),
         section(
             "Predicted conflicts",

@@ -8,9 +8,10 @@ use crate::hosts;
 use crate::hosts::host::Host;
 use crate::link::Link;
 use crate::terminal::write_out;
+use crate::words::chats::need;
 use jkz_proto::message::{Ask, Identity};
 use jkz_proto::reply::Segment;
-use jkz_proto::text::{count, harmless};
+use jkz_proto::text::{count, harmless, line};
 use jkz_proto::{Result, SessionId, request};
 use jkz_system::files::read_stream;
 use std::io;
@@ -80,15 +81,25 @@ fn describe(segment: &Segment) -> Option<String> {
             "chat"
         },
     );
-    let waiting = (segment.waiting > 0).then(|| format!("{} waiting", segment.waiting));
+    let first = segment.needy.first().and_then(|(name, attention)| {
+        let text = line(&attention.needs_text, 40);
+        let colon = if text.is_empty() { "" } else { ": " };
+        Some(format!("{name} {}{colon}{text}", need(attention)?))
+    });
+    let more =
+        (segment.needy.len() > 1).then(|| format!("{} more waiting", segment.needy.len() - 1));
+
     let rate_limit = match &segment.name {
         Some(chat) if segment.rate_limited => notices::elsewhere(hosts::default(), chat),
         _ => None,
     };
     let parts = [
         segment.name.as_ref().map(ToString::to_string),
+        segment.is_save_due.then(|| "save due".to_owned()),
+        first,
+        more,
+        (segment.crashed > 0).then(|| format!("{} crashed", segment.crashed)),
         others,
-        waiting,
         counted(segment.overlaps, "overlap"),
         counted(segment.conflicts, "conflict"),
         rate_limit,

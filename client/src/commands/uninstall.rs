@@ -33,7 +33,12 @@ impl Command for Arguments {
         let is_unused = copy.exists() && !hosts::others(host).any(|other| other.is_installed());
         let unused =
             is_unused.then(|| format!("Once no chat is open, you can delete {}.", copy.display()));
-        outcome.text = lines![outcome.text, Text::lines(left), unused];
+        outcome.text = lines![
+            outcome.text,
+            Text::lines(left),
+            "What jkz has stored stays. In a project, `jkz forget --project` lists and removes it.",
+            unused
+        ];
         Ok(invocation.show(&outcome))
     }
 }

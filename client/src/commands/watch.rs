@@ -1,12 +1,8 @@
 //! `jkz watch`.
 
-use super::diff::diff;
 use crate::cli::command::{Command, Invocation};
-use crate::context::Context;
-use crate::text::{Style, Text, lines};
 use crate::watch::{dashboard, updates};
-use crate::words::chats;
-use jkz_proto::{Failure, Result, SessionId, request};
+use jkz_proto::{Failure, Result, request};
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -15,7 +11,7 @@ pub struct Arguments {}
 
 impl Command for Arguments {
     const NAME: &str = "watch";
-    const ABOUT: &str = "Watch every chat, live; with --json, stream events as JSON lines";
+    const ABOUT: &str = "Open the dashboard; with --json, stream events";
     const EXAMPLES: &[&str] = &["watch", "watch --json"];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
@@ -25,7 +21,7 @@ impl Command for Arguments {
         if invocation.options.json {
             updates::print_as_json(&context);
         } else if io::stdout().is_terminal() {
-            dashboard::run(&context, overview, turns_and_diff)?;
+            dashboard::run(&context, overview)?;
         } else {
             return Err(Failure::usage("the dashboard needs a terminal").hint(
                 "`jkz watch --json` streams events, and `jkz status` prints the picture once",
@@ -33,22 +29,4 @@ impl Command for Arguments {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn turns_and_diff(context: &Context, session: &SessionId) -> Text {
-    let detail = match context.ask(request::Show {
-        chat: session.to_string(),
-    }) {
-        Ok(detail) => chats::detail(&detail, usize::MAX),
-        Err(failure) => failure.message.into(),
-    };
-    let changes = match diff(context, Some(session.to_string())) {
-        Ok(outcome) => Text::patch(&outcome.text.to_string()).or("none"),
-        Err(failure) => failure.message.into(),
-    };
-    lines![
-        detail.and("\n"),
-        Text::styled(Style::Heading, "Its uncommitted changes:"),
-        changes
-    ]
 }

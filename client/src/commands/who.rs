@@ -6,6 +6,7 @@ use crate::outcome::Outcome;
 use crate::text::Text;
 use crate::words::phrases::on_branch;
 use crate::words::phrases::{line_numbers, who};
+use crate::words::reader;
 use jkz_proto::reply::{Involved, Owners, UsersChange};
 use jkz_proto::{Result, WorktreePath, request};
 use serde_json::json;
@@ -50,7 +51,8 @@ pub fn rows(owners: &Owners, here: &WorktreePath) -> Text {
             format!(" {}", line_numbers(&one.lines))
         };
         format!(
-            "yours (the user's): {path}{lines}{}",
+            "{}: {path}{lines}{}",
+            reader::users(),
             place(&one.worktree, here)
         )
     };

@@ -13,7 +13,7 @@ use jkz_proto::reply::Saved;
 use jkz_proto::request::{self, ImportItem};
 use jkz_proto::text::{count, fingerprint, line, short_hash, some_of};
 use jkz_proto::{Context as _, Failure, Result, Token};
-use jkz_system::context_file::{IGNORE_FILE, ignore};
+use jkz_system::context_file::{IGNORE_FILE, IGNORE_RULES, ignore};
 use jkz_system::files::{append, inside, read_regular, replace};
 use std::io::Write;
 use std::path::PathBuf;
@@ -76,6 +76,36 @@ pub fn of_snapshot_gone(context: &Context) -> Option<PathBuf> {
     token_of(&read(context)?)?;
     (!context.git().is_ok_and(|git| git.is_tracked(PATH)))
         .then(|| context.project.worktree.join(PATH))
+}
+
+/// The files in this worktree that jkz wrote, and that nobody has changed or committed.
+pub fn written_in(top: &std::path::Path) -> Vec<PathBuf> {
+    let git = Git::at(&jkz_proto::names::path_text(top));
+    let own = |path: &str, is_as_written: fn(&str) -> bool| {
+        let file = inside(top, path)?;
+        let is_tracked = git.as_ref().is_some_and(|git| git.is_tracked(path));
+        (!is_tracked && is_as_written(&text_of(&file).ok()?)).then_some(file)
+    };
+    let notes = own(PATH, |text| token_of(text).is_some());
+    // Notes that someone has edited stay, and stay out of commits and packages.
+    let is_needed = notes.is_none() && top.join(PATH).exists();
+    let rules = own(IGNORE_FILE, |text| text == IGNORE_RULES).filter(|_| !is_needed);
+    notes.into_iter().chain(rules).collect()
+}
+
+/// Takes the file out of git's own list of what to ignore.
+pub fn stop_ignoring(git: &Git) -> io::Result<()> {
+    let list = git.dirs.common.join("info/exclude");
+    let (rules, rule) = (fs::read(&list).unwrap_or_default(), format!("/{PATH}\n"));
+    let others = rules
+        .split_inclusive(|byte| *byte == b'\n')
+        .filter(|row| *row != rule.as_bytes());
+    let others = Vec::from_iter(others.flatten().copied());
+    if others == rules {
+        Ok(())
+    } else {
+        fs::write(&list, others)
+    }
 }
 
 /// Decides whether the file may be replaced, and first keeps what someone else wrote in it as a snapshot.

@@ -11,6 +11,9 @@ fn code(lines: &[String]) -> String {
 }
 
 fn names(chats: &[ChatRef]) -> String {
+    if chats.is_empty() {
+        return "the user".to_owned();
+    }
     some_of(&Vec::from_iter(chats.iter().map(who)), 2)
 }
 
@@ -64,6 +67,7 @@ pub fn conflict(
     paths: &[RepoPath],
     places: &[ConflictPlace],
     is_first: bool,
+    is_committed: bool,
 ) -> String {
     let start = format!(
         "your work will conflict at merge with that of {} on {branch}, in {}",
@@ -82,12 +86,13 @@ pub fn conflict(
             code(theirs)
         ),
     };
-    let way = match is_first {
-        true => "Yours came first, and it has been told. Merge first if you can.".to_owned(),
-        false => format!(
-            "Its change came first. Keep yours apart from those lines, or let it merge first and then take the base in; `git diff ...{}` shows its commits.",
+    let way = match (is_first, is_committed) {
+        (true, _) => "Yours came first: carry on, and merge first if you can.".to_owned(),
+        (false, true) => format!(
+            "Its change came first, and `git diff ...{}` shows it. Keep yours apart from those lines, or carry on: you will be told if it lands first.",
             shell_word(branch)
         ),
+        (false, false) => "Its change came first, and is not committed yet. Keep yours apart from those lines, or carry on: you will be told if it lands first.".to_owned(),
     };
     format!(
         "{start}. {way}{}",
@@ -96,9 +101,10 @@ pub fn conflict(
 }
 
 pub fn conflict_gone(with: &[ChatRef], paths: &[RepoPath]) -> String {
+    let with = (!with.is_empty()).then(|| format!(" with that of {}", names(with)));
     format!(
-        "your work no longer conflicts with that of {} in {}.",
-        names(with),
+        "your work no longer conflicts{} in {}.",
+        with.unwrap_or_default(),
         some_of(paths, 5)
     )
 }

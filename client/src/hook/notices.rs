@@ -418,7 +418,7 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             line(path.as_str(), 200),
             line(other.as_str(), 200)
         ),
-        Notice::Conflict { with, branch: name, paths, places, is_first } => neighbours::conflict(with, &branch(name), paths, places, *is_first),
+        Notice::Conflict { with, branch: name, paths, places, is_first, is_committed } => neighbours::conflict(with, &branch(name), paths, places, *is_first, *is_committed),
 Notice::Restored {
             by,
             checkpoint,

@@ -28,6 +28,21 @@ pub fn journaled(text: &str) -> String {
     text[..text.floor_char_boundary(4 << 20)].to_owned()
 }
 
+/// The host is asking its user about this call of a tool.
+pub fn asked(tool: &str, input: &Value) -> EventKind {
+    let question = input["questions"][0]["question"].as_str();
+    let subject = ["command", "file_path", "url"]
+        .iter()
+        .find_map(|field| input[field].as_str());
+    EventKind::Asked {
+        is_question: question.is_some(),
+        text: journaled(&question.map_or(
+            format!("{tool} {}", subject.unwrap_or_default()),
+            str::to_owned,
+        )),
+    }
+}
+
 /// A file's text with plain line ends, unless it is too large to track.
 pub fn file_text(value: &Value) -> Option<String> {
     let text = value.as_str()?;

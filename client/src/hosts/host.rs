@@ -99,6 +99,8 @@ pub struct Profile {
     pub trusts_annotations: bool,
     /// It starts an MCP server without its own credentials and proxies.
     pub strips_variables: bool,
+    /// Its argument that reopens the chat whose id follows.
+    pub resume: &'static str,
     /// The tool that creates a cron.
     pub cron_tool: Option<&'static str>,
     /// The tool that loads further MCP tools.

@@ -25,6 +25,11 @@ pub fn named(name: &str) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.profile().name == name)
 }
 
+pub fn of(chat: &jkz_proto::reply::Chat) -> &'static dyn Host {
+    let known = chat.host.as_ref().and_then(|name| named(name.as_str()));
+    known.unwrap_or_else(default)
+}
+
 /// The host of the chat that this process runs in, or else the default. One that was started from the default host's
 /// shell has that one's variables too.
 pub fn current() -> &'static dyn Host {

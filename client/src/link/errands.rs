@@ -4,6 +4,7 @@ use super::ask::first_reply;
 use super::connection::settle;
 use crate::terminal::{progress, write_err};
 use crate::words::phrases::who;
+use crate::words::reader;
 use jkz_git::{Entry, Git, PreparedMove, Reader};
 use jkz_proto::message::{Ask, Errand, Reply};
 use jkz_proto::names::text_path;
@@ -51,7 +52,7 @@ impl Runner<'_> {
     fn run(&mut self, errand: Errand) -> Result<()> {
         match errand {
             Errand::Wait { chat, command } => {
-                let whose = chat.as_ref().map_or("the user".to_owned(), who);
+                let whose = chat.as_ref().map_or(reader::user().to_owned(), who);
                 progress::suspend(|| {
                     write_err(&format!("jkz: waiting for `jkz {command}` of {whose}"))
                 });

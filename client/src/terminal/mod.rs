@@ -1,5 +1,6 @@
 //! The one way out to the user's terminal. Nothing stored can steer it, and only jkz adds colour.
 
+pub mod pager;
 pub mod progress;
 
 use jkz_proto::text::{harmless, steers_terminal};

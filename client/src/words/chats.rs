@@ -6,18 +6,38 @@ use super::phrases::{branch_rows, is_on_a_branch};
 use super::table::{fit, table};
 use crate::text::{Style, Text, lines};
 use jkz_proto::Time;
+use jkz_proto::record::Ending;
 use jkz_proto::reply::UsersChange;
+use jkz_proto::reply::{Attention, Wanted};
 use jkz_proto::reply::{Chat, ChatRef, Claim, Conflict, Cron, CronState, Detail, Overlap, State};
 use jkz_proto::text::{line, some_of};
 
 pub fn state(chat: &Chat) -> &'static str {
     match chat.state {
         State::Working => "working",
+        State::Waiting if chat.attention.needs == Some(Wanted::Answer) => "waiting for an answer",
         State::Waiting => "waiting for permission",
         State::Idle => "idle",
         State::RateLimited => "rate-limited",
         State::Ended => chat.ended.map_or("ended", ending),
     }
+}
+
+pub fn has_crashed(chat: &Chat) -> bool {
+    matches!(chat.ended, Some(Ending::Killed | Ending::Lost))
+}
+
+/// Such as `needs an answer (5m)`.
+pub fn need(attention: &Attention) -> Option<String> {
+    let wanted = match attention.needs? {
+        Wanted::Answer => "an answer",
+        Wanted::Permission => "permission",
+        Wanted::Save => "a save",
+    };
+    Some(format!(
+        "needs {wanted} ({})",
+        span(Time::now().since(attention.needs_since?))
+    ))
 }
 
 /// Those that it holds, and those that it works on.
@@ -44,7 +64,7 @@ pub fn progress(chat: &Chat) -> String {
 
 fn styled_state(chat: &Chat) -> Text {
     Text::styled(
-        if chat.state == State::Waiting {
+        if chat.attention.needs.is_some() {
             Style::Warning
         } else {
             Style::Plain

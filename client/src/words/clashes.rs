@@ -2,6 +2,7 @@
 
 use super::phrases::{line_numbers, section, who};
 use crate::shell::shell_word;
+use crate::words::reader;
 use jkz_proto::Failure;
 use jkz_proto::reply::Clash;
 use jkz_proto::text::line;
@@ -36,7 +37,7 @@ pub fn clash_rows(clashes: &[Clash]) -> Vec<String> {
         let whose = match chat {
             _ if *you => "yours".into(),
             Some(chat) => who(chat),
-            None => "the user's".into(),
+            None => reader::users().into(),
         };
         let lines = if lines.is_empty() {
             String::new()
@@ -85,6 +86,6 @@ Some(chat) if chat.live => format!(
             shell_word(chat.name.as_str())
         ),
         Some(chat) => set_aside(&format!("jkz --session {}", shell_word(chat.session.as_str()))),
-        None => format!("ask the user to move {path} aside or to undo those lines, and run `{command}` again"),
+        None => format!("{} {path} aside or undo those lines, and run `{command}` again", reader::either("ask the user to move", "move")),
     })
 }

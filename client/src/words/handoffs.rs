@@ -41,7 +41,7 @@ pub fn candidate(brief: &SnapshotRef) -> String {
 }
 
 pub fn command_row(command: &Command) -> Text {
-    let result = if command.is_outcome_unknown {
+    let result = if command.is_outcome_unknown || (command.ok && command.command.contains('|')) {
         Text::from("ran")
     } else if command.ok {
         Text::styled(Style::Good, "ok")

@@ -3,10 +3,12 @@
 pub mod chats;
 pub mod checkpoints;
 pub mod clashes;
+pub mod day;
 pub mod handoffs;
 pub mod operations;
 pub mod own_work;
 pub mod phrases;
+pub mod reader;
 pub mod reasons;
 pub mod refusals;
 pub mod table;

@@ -3,6 +3,7 @@
 use super::phrases::work_of;
 use super::phrases::{section, who};
 use crate::shell::shell_word;
+use crate::words::reader;
 use jkz_proto::reply::{Along, Need, Needed, OwnWork};
 use jkz_proto::text::{line, some_of};
 use jkz_proto::{Failure, RepoPath};
@@ -33,7 +34,11 @@ pub fn hidden(work: &OwnWork) -> Option<String> {
 pub fn unowned(work: &OwnWork) -> Option<String> {
     (!work.unowned.is_empty()).then(|| {
         format!(
-            "The user's changes stay uncommitted (--include PATH takes any that you made): {}.",
+            "{}: {}.",
+            reader::either(
+                "The user's changes stay uncommitted (--include PATH takes any that you made)",
+                "Your own changes stay uncommitted"
+            ),
             some_of(&work.unowned, 15)
         )
     })
@@ -55,7 +60,7 @@ pub fn unconfirmed(work: &OwnWork, outcome: &str) -> Failure {
         few if few.len() <= NAMED_PATHS => few.iter().map(option).collect::<Vec<_>>().join(" "),
         _ => "--include PATH".into(),
     };
-    let why = if work.chat.session.is_anonymous() {
+    let why = if reader::either(work.chat.session.is_anonymous(), true) {
         "They appeared while a chat's command ran, and may be that chat's"
     } else {
         "They appeared while your command ran, or an ended chat left them, and they may be someone else's"

@@ -1,6 +1,7 @@
 //! The coordinator's refusals, in words.
 
 use super::reasons;
+use crate::words::reader;
 use jkz_proto::limits::{LIVE_CHATS, NAME_BYTES, PORTS, SEARCH_WORDS, SHARE_CHARS};
 use jkz_proto::request::Target;
 use jkz_proto::text::{count, line, short_hash, some_of};
@@ -189,7 +190,7 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
         Refusal::NothingToUndo { others } => say(
             "you have no operation to undo in this worktree",
             if others {
-                "`jkz log` lists those of others, which the user can undo by id"
+                reader::either("`jkz log` lists those of others, which the user can undo by id", "`jkz log` lists those of the chats, which you can undo by id")
             } else {
                 "`jkz checkpoints` lists earlier states"
             },

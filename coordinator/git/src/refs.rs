@@ -19,6 +19,8 @@ pub struct Move {
     pub seconds: i64,
     /// The ref went there because that commit was made.
     pub is_commit: bool,
+    /// For a commit, its subject.
+    pub subject: String,
 }
 
 impl Git {
@@ -144,6 +146,11 @@ fn read_log(file: &Path, offset: u64) -> io::Result<Vec<Move>> {
             commit: CommitId::try_from(row.new_oid().to_string()).ok()?,
             seconds: row.signature.seconds(),
             is_commit: row.message.starts_with(b"commit"),
+            subject: String::from_utf8_lossy(row.message)
+                .split_once(": ")
+                .unwrap_or_default()
+                .1
+                .to_owned(),
         })
     });
     Ok(moves.collect())

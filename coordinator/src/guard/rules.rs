@@ -225,11 +225,9 @@ pub fn object(
             .flat_map(|harm| &harm.paths)
             .next()
             .map(RepoPath::as_str);
-        state.announce(
-            Happening::Refused,
-            &event.session,
-            command.as_deref().or(path).unwrap_or_default(),
-        );
+        let refused = command.as_deref().or(path).unwrap_or_default();
+        crate::model::day::note(state, "refusal", &event.session, refused);
+        state.announce(Happening::Refused, &event.session, refused);
     }
     let code = (level == Level::Refuse && !event.host.can.ask)
         .then(|| state.overrules.code_for(&event.session, call));

@@ -54,6 +54,12 @@ impl Answer<request::OwnBranches> for RequestContext<'_> {
 impl Answer<request::NotePublished> for RequestContext<'_> {
     fn answer(&self, request: request::NotePublished) -> Result<()> {
         self.hub.with(|state| {
+            crate::model::day::note_published(
+                state,
+                &self.caller.session,
+                &request.branch,
+                &request.published,
+            );
             state.branches.note_published(
                 request.branch,
                 request.published,

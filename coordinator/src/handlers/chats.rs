@@ -6,14 +6,14 @@ use crate::checkpoints;
 use crate::hub::RequestContext;
 use crate::model::caller::Caller;
 use crate::model::handoffs::TurnOwner;
-use crate::model::{lifecycle, news, reports};
+use crate::model::{attention, lifecycle, reports};
 use crate::record::{changes, head, state_file};
 use jkz_proto::names::text_path;
 use jkz_proto::record::{ClaimKind, Ending, Turn};
 use jkz_proto::reply::{self, ChatRef, Detail, Happening, Moment, Registered, Update};
 use jkz_proto::request::{
-    Answer, ChatsIn, Claim, Deregister, History, IsUser, List, Overview, Purpose, Register,
-    Segment, Show, Subscribe,
+    Answer, ChatsIn, Claim, Crashed, Deregister, History, IsUser, List, Overview, Purpose,
+    Register, Segment, Show, Subscribe,
 };
 use jkz_proto::{Refusal, Result, SessionId};
 
@@ -100,6 +100,14 @@ impl Answer<List> for RequestContext<'_> {
     }
 }
 
+impl Answer<Crashed> for RequestContext<'_> {
+    fn answer(&self, _: Crashed) -> Result<Vec<reply::Chat>> {
+        Ok(self
+            .hub
+            .with(|state| reports::crashed(state, &self.caller.session)))
+    }
+}
+
 impl Answer<Show> for RequestContext<'_> {
     fn answer(&self, Show { chat }: Show) -> Result<Detail> {
         let hub = self.hub;
@@ -163,7 +171,9 @@ impl Answer<Segment> for RequestContext<'_> {
     fn answer(&self, Segment { context_used }: Segment) -> Result<reply::Segment> {
         let session = &self.caller.session;
         Ok(self.hub.with(|state| {
-            news::tell_of_full_context(state, session, context_used.unwrap_or(0));
+            if let Some(percent) = context_used {
+                attention::note_context(state, session, percent);
+            }
             reports::segment(state, session)
         }))
     }

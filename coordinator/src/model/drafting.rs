@@ -251,6 +251,7 @@ pub fn store(state: &mut State, token: &Token, snapshot: &Snapshot, waits: bool)
             ..git
         });
         journal.note_time(snapshot.saved_at, head);
+        state.chats.set_full(session, false, state.now);
         state.announce(Happening::Saved, session, token.as_str());
     }
 }

@@ -57,7 +57,11 @@ pub fn settle(state: &mut State) {
         .collect();
     // Changes that have vanished, as into a stash, or that are parked were not committed.
     finished.retain(|(_, holder)| {
-        ownership.files_lost_by(holder).next().is_none() && !state.has_parked(holder)
+        ownership.files_lost_by(holder).next().is_none()
+            && !ownership
+                .stashes
+                .has_any_of(ownership.authors.all_of(holder))
+            && !state.has_parked(holder)
     });
     for token in finished
         .into_iter()

@@ -4,6 +4,7 @@
 //! Each subject, such as `chats` or `claims`, keeps its own state. `state` puts them side by side, and the files that take
 //! a `State`, such as `lifecycle` and `news`, hold the rules that span subjects.
 
+pub mod attention;
 pub mod backup;
 pub mod branches;
 pub mod caller;
@@ -14,6 +15,7 @@ pub mod claims;
 pub mod client;
 pub mod continuing;
 pub mod crons;
+pub mod day;
 pub mod drafting;
 pub mod events;
 #[cfg(test)]

@@ -13,8 +13,6 @@ use jkz_weave::lines::AuthorId;
 
 /// The subject of word that a chat shares its folder.
 pub const SHARING: &str = "shares folder";
-/// From this share of its context on, a chat may soon be compacted.
-const FULL_CONTEXT_PERCENT: u8 = 80;
 
 /// `session` has changed `file`. It and each live chat with changes there hear once that they share a file.
 pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId) {
@@ -108,20 +106,6 @@ pub fn tell_of_straying(
             path: file.path.clone(),
         };
         state.tell_once(session, &format!("strayed {own} {}", file.worktree), notice);
-    }
-}
-
-/// The user hears once, between two compactions, that a save is due.
-pub fn tell_of_full_context(state: &mut State, session: &SessionId, percent: u8) {
-    if percent >= FULL_CONTEXT_PERCENT && state.chats.is_live(session) {
-        let journal = state.journals.get(session);
-        if journal.has_unsaved_work || state.handoffs.lineage(session).last_save.is_none() {
-            state.tell_once(
-                session,
-                &format!("save due {}", journal.compaction),
-                Notice::SaveDue { percent },
-            );
-        }
     }
 }
 

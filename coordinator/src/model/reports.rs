@@ -1,5 +1,6 @@
 //! The state as people and chats are shown it.
 
+use super::attention::{self, urgency};
 use super::chats::Chat;
 use super::client::{Client, Label};
 use super::crons::{describe, next_run, same_work};
@@ -41,6 +42,7 @@ fn describe_chat(
         } else {
             chat.state
         },
+        attention: attention::of(chat),
         worktree: chat.worktree.clone(),
         branch: state.worktrees.branch(&chat.worktree).cloned(),
         description: chat.description().to_owned(),
@@ -121,10 +123,10 @@ pub fn chat(state: &State, session: &SessionId, viewer: &SessionId) -> Option<re
     ))
 }
 
-/// Live chats, oldest first; with `all`, then the ended ones, newest first.
+/// Live chats, those that need the user and then the oldest first; with `all`, then the ended ones, newest first.
 pub fn list(state: &State, viewer: &SessionId, all: bool) -> Vec<reply::Chat> {
     let mut chats: Vec<(&SessionId, &Chat)> = state.chats.live().collect();
-    chats.sort_by_key(|(_, chat)| chat.started_at);
+    chats.sort_by_cached_key(|(_, chat)| (urgency(&attention::of(chat)), chat.started_at));
     if all {
         let mut ended: Vec<_> = state
             .chats
@@ -137,6 +139,13 @@ pub fn list(state: &State, viewer: &SessionId, all: bool) -> Vec<reply::Chat> {
     chats
         .into_iter()
         .map(|chat| describe_chat(state, chat, viewer))
+        .collect()
+}
+
+pub fn crashed(state: &State, viewer: &SessionId) -> Vec<reply::Chat> {
+    let sessions = attention::crashed(state).take(OVERVIEW_HANDOFFS);
+    sessions
+        .filter_map(|session| chat(state, session, viewer))
         .collect()
 }
 
@@ -299,7 +308,13 @@ fn overlaps(state: &State) -> impl Iterator<Item = (&RepoPath, Vec<&SessionId>)>
 
 pub fn overview(state: &State, client: &Client, viewer: &SessionId) -> Overview {
     let mut chats = list(state, viewer, false);
-    chats.sort_by_key(|chat| chat.state);
+    chats.sort_by_key(|chat| {
+        (
+            urgency(&chat.attention),
+            chat.state != reply::State::RateLimited,
+        )
+    });
+
     for chat in &mut chats {
         chat.activity = state.chats.activity(&chat.session, state.now);
     }
@@ -316,6 +331,7 @@ pub fn overview(state: &State, client: &Client, viewer: &SessionId) -> Overview 
     });
     Overview {
         chats,
+        crashed: crashed(state, viewer),
         parked: parked(state, |_| true),
         overlaps: overlaps.collect(),
         conflicts: state.worktrees.conflicts().to_vec(),
@@ -370,6 +386,10 @@ pub fn segment(state: &State, session: &SessionId) -> Segment {
             .flatten()
             .any(|chat| chat.session == *session)
     };
+    let mut needy =
+        Vec::from_iter(others().map(|(_, chat)| (chat.name.clone(), attention::of(chat))));
+    needy.retain(|(_, attention)| attention.needs.is_some());
+    needy.sort_by_key(|(_, attention)| urgency(attention));
     Segment {
         name: state
             .chats
@@ -380,9 +400,12 @@ pub fn segment(state: &State, session: &SessionId) -> Segment {
             .get(session)
             .is_some_and(|chat| chat.state == reply::State::RateLimited),
         others: others().count(),
-        waiting: others()
-            .filter(|(_, chat)| chat.state == reply::State::Waiting)
-            .count(),
+        needy,
+        crashed: attention::crashed(state).take(OVERVIEW_HANDOFFS).count(),
+        is_save_due: state
+            .chats
+            .get(session)
+            .is_some_and(|chat| chat.full_since.is_some()),
         overlaps: overlaps(state)
             .filter(|(_, sessions)| sessions.contains(&session))
             .count(),

@@ -3,22 +3,19 @@
 use jkz_proto::body::Body;
 use std::collections::{HashMap, HashSet};
 
-/// So many of the texts that match no item exactly are tried as parts of one.
-const TRIED_AS_PARTS: usize = 50;
-const SHORTEST_PART: usize = 8;
+/// So many of the texts that match no item exactly are tried as the start of one.
+const TRIED_AS_STARTS: usize = 50;
+/// A shorter text may be another statement that merely begins alike.
+const SHORTEST_START: usize = 40;
 
-/// A model quotes loosely, and may copy a load's marks.
+/// A model quotes loosely, and may copy a load's marks. Signs such as `<` are part of what is said.
 fn plain(text: &str) -> String {
     let lower = text
         .trim_start_matches(['>', ' '])
         .trim_start_matches("[ ]")
         .to_lowercase();
-    Vec::from_iter(
-        lower
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty()),
-    )
-    .join(" ")
+    let words = lower.split(|c: char| c.is_whitespace() || ".,:;()[]\"'`…—".contains(c));
+    Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
 fn items(body: &Body) -> impl Iterator<Item = &String> {
@@ -37,31 +34,40 @@ fn items(body: &Body) -> impl Iterator<Item = &String> {
         .chain(body.tasks.iter().map(|task| &task.content))
 }
 
-/// The items of `body` that `texts` mean, and the texts that mean none. A part of one item means that, and so does more than all of it.
+/// The items of `body` that `texts` mean, and the texts that mean none. A decision may be given with its reason.
 pub fn meant(body: &Body, texts: &[String]) -> (HashSet<String>, Vec<String>) {
     let mut by_words: HashMap<String, Vec<&String>> = HashMap::new();
-    for item in items(body).filter(|_| !texts.is_empty()) {
-        by_words.entry(plain(item)).or_default().push(item);
+    let with_reasons = body.decisions.iter().flat_map(|one| {
+        ["", "because", "why"].map(|joint| (format!("{} {joint} {}", one.what, one.why), &one.what))
+    });
+    if !texts.is_empty() {
+        for (text, item) in items(body)
+            .map(|item| (item.clone(), item))
+            .chain(with_reasons)
+        {
+            by_words.entry(plain(&text)).or_default().push(item);
+        }
     }
     let (mut found, mut unknown, mut tried) = (HashSet::new(), Vec::new(), 0);
     for text in texts {
-        let words = plain(text);
-        let alike = || {
+        let start = plain(text);
+        let by_its_start = || {
             tried += 1;
-            let is_alike = |item: &str| {
-                item.len().min(words.len()) >= SHORTEST_PART
-                    && (item.contains(&words) || words.starts_with(item))
-            };
-            let all = Vec::from_iter(
-                by_words
-                    .iter()
-                    .take_while(|_| tried <= TRIED_AS_PARTS)
-                    .filter(|(item, _)| is_alike(item))
-                    .take(2),
-            );
-            (all.len() == 1).then(|| all[0].1)
+            if tried > TRIED_AS_STARTS || start.len() < SHORTEST_START {
+                return None;
+            }
+            let alike = by_words.iter().filter(|(words, _)| {
+                words
+                    .strip_prefix(&start)
+                    .is_some_and(|rest| rest.starts_with(' '))
+            });
+            let alike = Vec::from_iter(alike.map(|(_, items)| items));
+            alike
+                .iter()
+                .all(|items| items[0] == alike[0][0])
+                .then(|| alike.first().copied())?
         };
-        match by_words.get(&words).or_else(alike) {
+        match by_words.get(&start).or_else(by_its_start) {
             Some(items) => found.extend(items.iter().map(|item| item.to_string())),
             None => unknown.push(text.clone()),
         }
@@ -85,20 +91,28 @@ pub fn remove(body: &mut Body, gone: &HashSet<String>) {
 }
 
 #[test]
-fn an_item_is_meant_by_its_words_a_part_of_them_or_with_its_reason_and_never_on_a_guess() {
+fn an_item_is_meant_by_its_words_or_a_long_start_of_them_and_never_on_a_guess() {
+    let long = "The fixtures hold their prices as strings, which the parser rounds";
+    let gotchas = [
+        "The cache is stale",
+        "Do not use SQLite",
+        "Listen on port 8080",
+        "Reject ages < 0",
+        long,
+    ];
     let body = Body {
-        gotchas: ["The cache is stale", "The cache is large", "Ages throw"]
-            .map(String::from)
-            .into(),
+        gotchas: gotchas.map(String::from).into(),
         ..Body::default()
     };
     let found = |text: &str| Vec::from_iter(meant(&body, &[text.into()]).0);
-    for text in [
-        "> the cache is STALE.",
-        "is stale",
-        "The cache is stale: since May",
+    assert_eq!(found("> the cache is STALE."), ["The cache is stale"]);
+    assert_eq!(found("The fixtures hold their prices as strings…"), [long]);
+    for other in [
+        "Use SQLite",
+        "Listen on port 80",
+        "Reject ages > 0",
+        "The cache is stale on Mondays",
     ] {
-        assert_eq!(found(text), ["The cache is stale"]);
+        assert!(found(other).is_empty(), "{other}");
     }
-    assert!(found("The cache is").is_empty() && found("Ages").is_empty());
 }

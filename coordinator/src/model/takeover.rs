@@ -61,6 +61,7 @@ pub fn pick_up(
             state
                 .chats
                 .set_doing_if_unknown(session, &label(&snapshot.headline()));
+            super::day::note(state, "load", session, token.as_str());
             state.announce(Happening::Loaded, session, token.as_str());
         }
         state.outbox.redraw();

@@ -419,7 +419,7 @@ impl<'a> Record<'a> {
             news::tell_of_losses(state, &self.file.path, &victims, &lost);
             news::tell_culprits(state, &self.file.path, &culprits, &lost);
             let fork = forks::current(state, &self.file.worktree);
-            let is_behind = fork.is_some_and(|fork| fork.behind.is_some());
+            let is_behind = fork.is_some_and(|fork| !fork.behind.is_empty());
             if may_conflict || is_behind || state.worktrees.is_in_conflict(&self.file.path) {
                 state.forks.unchecked.insert(self.file.clone());
                 state.outbox.ask(Round::Predict);

@@ -1,11 +1,11 @@
 //! What is looked up on disk while a hook waits: what its call says it writes, and the scripts that it runs.
 
+use super::named_files::{expanded, files_read};
 use crate::guard;
 use crate::hub::Hub;
 use crate::model::events::Seen;
 use crate::model::ownership::{Account, ToolCall};
 use crate::model::stamp::Stamp;
-use jkz_git::wildcard_matches;
 use jkz_proto::event::{Effect, Event, EventKind};
 use jkz_proto::names::text_path;
 use jkz_proto::{RepoFile, WorktreePath};
@@ -16,12 +16,7 @@ use std::path::{Path, PathBuf};
 
 /// Of the files that a command names, so many are looked at.
 const NAMED_FILES: usize = 8;
-const READ_FILES: usize = 24;
-/// A pattern is matched against so many names.
-const FOLDER_ENTRIES: usize = 5_000;
 
-/// A loop over files most often prints them.
-const READERS: &str = "cat head tail sed awk grep egrep rg ag less nl bat blame for";
 const SCRIPT_BYTES: u64 = 1 << 20;
 /// The word after one of these, options apart, is a script.
 const RUNNERS: [&str; 15] = [
@@ -129,78 +124,6 @@ fn path_words(command: &str) -> impl Iterator<Item = &str> {
     words
         .filter(|word| !word.is_empty() && !word.starts_with('-'))
         .take(8 * NAMED_FILES)
-}
-
-/// The files that the command's steps print or search by name, whatever its other steps do.
-fn files_read(hub: &Hub, command: &str, cwd: &str) -> Vec<RepoFile> {
-    let (mut dir, mut paths) = (text_path(cwd), Vec::new());
-    for step in steps(command).iter().take(4 * NAMED_FILES) {
-        let words = Vec::from_iter(
-            step.words
-                .iter()
-                .map(String::as_str)
-                .take_while(|word| !word.contains('>')),
-        );
-        if let ["cd", folder] = words[..] {
-            dir.push(folder);
-        }
-        let edits = words.contains(&"sed")
-            && words
-                .iter()
-                .any(|word| word.starts_with("-i") || *word == "--in-place");
-        if !edits
-            && words
-                .iter()
-                .take(3)
-                .any(|word| READERS.split(' ').any(|reader| reader == *word))
-        {
-            let like_paths = words
-                .iter()
-                .filter(|word| word.contains(['.', '/']) && !word.starts_with('-'));
-            paths.extend(
-                like_paths
-                    .take(READ_FILES)
-                    .flat_map(|word| matching(&dir.join(word))),
-            );
-        }
-    }
-    let files = paths
-        .iter()
-        .filter(|path| path.is_file())
-        .filter_map(|path| hub.project.locate(path));
-    files.take(READ_FILES).collect()
-}
-
-/// The file, and those that its name matches as a pattern.
-fn expanded(hub: &Hub, file: &RepoFile) -> Vec<RepoFile> {
-    let mut files = vec![file.clone()];
-    if file.path.as_str().contains('*') {
-        let paths = matching(&file.on_disk());
-        files.extend(paths.iter().filter_map(|path| hub.project.locate(path)));
-    }
-    files
-}
-
-/// `path`, or else the files that its last part matches.
-fn matching(path: &Path) -> Vec<PathBuf> {
-    let Some((folder, pattern)) = path
-        .parent()
-        .zip(path.file_name().and_then(|name| name.to_str()))
-        .filter(|(_, name)| name.contains('*'))
-    else {
-        return vec![path.to_owned()];
-    };
-    let entries = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .take(FOLDER_ENTRIES);
-    entries
-        .filter(|entry| wildcard_matches(pattern, &entry.file_name().to_string_lossy()))
-        .map(|entry| entry.path())
-        .take(READ_FILES)
-        .collect()
 }
 
 /// The texts of the patches that the command applies, and of the scripts that it runs and that its chat has written.

@@ -6,6 +6,7 @@ mod connection;
 mod hooks;
 mod incoming;
 mod instance;
+mod named_files;
 mod neighbours;
 mod requests;
 mod spool;

@@ -31,6 +31,11 @@ pub async fn tell(server: &Server, event: &Event, read: Vec<RepoFile>, deadline:
         _ => ("", &[][..]),
     };
     let (is_read, shared, is_behind, is_base_due) = hub.with(|state| {
+        if let EventKind::Ran { output, .. } = &event.what
+            && let Some(number) = output.opened
+        {
+            state.forks.opened.insert(worktree.clone(), number);
+        }
         let edited = edits.iter().map(|edit| &edit.file);
         let shared = if has_written(event) {
             clashes::shared_files(state, &worktree, edited)
@@ -41,7 +46,11 @@ pub async fn tell(server: &Server, event: &Event, read: Vec<RepoFile>, deadline:
             .chain(state.ownership.unrecorded.all().map(|(file, _)| file))
             .chain(&state.forks.unchecked);
         let is_behind = has_written(event)
-            && written.any(|file| file.worktree == worktree && forks::is_behind(state, file));
+            && written.any(|file| {
+                file.worktree == worktree
+                    && forks::current(state, &worktree)
+                        .is_some_and(|fork| fork.is_behind_in(&file.path))
+            });
         let reaches_remote = ["git fetch", "git push", "git pull"]
             .iter()
             .any(|words| command.contains(words));
@@ -52,16 +61,16 @@ pub async fn tell(server: &Server, event: &Event, read: Vec<RepoFile>, deadline:
             reaches_remote || (state.forks.is_base_due && event.carries_notices()),
         )
     });
-    let has_merged = command.contains("gh pr merge") && !command.contains("--auto");
-    if is_read || is_behind || is_base_due || has_merged || !shared.is_empty() {
+    let merged = forks::merged_by(&event.what);
+    if is_read || is_behind || is_base_due || merged.is_some() || !shared.is_empty() {
         let work = move |hub: &crate::hub::Hub| {
             let steps = [
+                merged.map(|target| base::note_merged(hub, &worktree, &target)),
+                is_base_due.then(|| base::look(hub)),
                 (!shared.is_empty())
                     .then(|| clashes::tell_editor(hub, &session, &worktree, &shared)),
                 is_read.then(|| reading::tell(hub, &session, &read)),
-                is_base_due.then(|| base::look(hub)),
                 is_behind.then(|| base::tell_behind(hub, &worktree)),
-                has_merged.then(|| base::note_merged(hub, &worktree)),
             ];
             steps
                 .into_iter()

@@ -32,6 +32,7 @@ pub fn sweep(hub: &Hub) -> Result<()> {
         forget_turns(hub, &session)?;
     }
     origins::forget(hub, |_, since| since < cutoff)?;
+    crate::handlers::day::forget(hub, |at, _| at < cutoff)?;
     operations::forget_old(hub, cutoff)?;
     upkeep::settle_removed_worktrees(hub)?;
     upkeep::forget_losses(hub, |loss| loss.at < cutoff);

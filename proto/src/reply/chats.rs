@@ -61,6 +61,25 @@ pub enum State {
     Ended,
 }
 
+/// What a chat needs of its user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wanted {
+    Answer,
+    Permission,
+    /// Its context is nearly full.
+    Save,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attention {
+    pub needs: Option<Wanted>,
+    pub needs_since: Option<Time>,
+    /// The question, or the call that awaits permission.
+    pub needs_text: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chat {
     pub session: SessionId,
@@ -70,6 +89,8 @@ pub struct Chat {
     pub host: Option<crate::HostName>,
     pub pid: Option<i32>,
     pub state: State,
+    #[serde(flatten)]
+    pub attention: Attention,
     pub worktree: WorktreePath,
     pub branch: Option<String>,
     pub description: String,
@@ -132,7 +153,10 @@ pub struct Registered {
 pub struct Segment {
     pub name: Option<ChatName>,
     pub others: usize,
-    pub waiting: usize,
+    /// The other chats that need the user, the one that has waited longest first.
+    pub needy: Vec<(ChatName, Attention)>,
+    pub crashed: usize,
+    pub is_save_due: bool,
     pub overlaps: usize,
     pub conflicts: usize,
     #[serde(default)]
@@ -193,6 +217,7 @@ pub struct Overlap {
 #[serde(default)]
 pub struct Overview {
     pub chats: Vec<Chat>,
+    pub crashed: Vec<Chat>,
     pub overlaps: Vec<Overlap>,
     pub conflicts: Vec<Conflict>,
     pub claims: Vec<Claim>,

@@ -2,6 +2,7 @@
 
 mod changes;
 mod chats;
+mod day;
 mod handoff;
 mod loading;
 mod notices;
@@ -9,6 +10,7 @@ mod operations;
 
 pub use changes::*;
 pub use chats::*;
+pub use day::*;
 pub use handoff::*;
 pub use loading::*;
 pub use notices::*;

@@ -80,6 +80,9 @@ pub enum Notice {
         /// The other's change came later.
         #[serde(default)]
         is_first: bool,
+        /// The other's branch has commits to those files.
+        #[serde(default)]
+        is_committed: bool,
     },
     ConflictGone {
         with: Vec<ChatRef>,

@@ -8,6 +8,7 @@ use crate::outcome::Outcome;
 use crate::own_tree::own_tree;
 use crate::terminal::write_err;
 use crate::text::{Text, lines};
+use crate::words::reader;
 use jkz_git::Reader;
 use jkz_proto::reply::{ChatRef, OwnWork};
 use jkz_proto::text::{harmless, line, some_of};
@@ -256,7 +257,7 @@ impl Trial<'_> {
             Some(chat) if chat.session == self.caller => "yours".into(),
             Some(chat) => format!("{}'s", chat.name),
             None if self.caller.is_anonymous() => "yours".into(),
-            None => "the user's".to_owned(),
+            None => reader::users().to_owned(),
         };
         let mut all = Vec::from_iter(set.iter().map(one));
         all.sort_by_key(|name| name != "yours");

@@ -1,5 +1,6 @@
 //! What a load found when it checked a handoff against the present, in words and as `--json`.
 
+use crate::words::reader;
 use crate::words::reasons::replace_field;
 use jkz_proto::limits::FRESH_DAYS;
 use jkz_proto::reply::{
@@ -81,10 +82,14 @@ pub fn next_action(action: &NextAction) -> String {
         NextAction::Task(task) => line(task, 300),
         NextAction::ClearBlocker(blocker) => format!("Clear the blocker: {}", line(blocker, 300)),
         NextAction::FinishRequest => "Finish the last request, which got no answer".into(),
-        NextAction::ReviewChanges => {
-            "Review the uncommitted changes, then ask the user what comes next".into()
+        NextAction::ReviewChanges => reader::either(
+            "Review the uncommitted changes, then ask the user what comes next",
+            "Review the uncommitted changes",
+        )
+        .into(),
+        NextAction::AskUser => {
+            reader::either("Ask the user what comes next", "None is recorded").into()
         }
-        NextAction::AskUser => "Ask the user what comes next".into(),
     }
 }
 

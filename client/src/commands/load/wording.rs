@@ -8,6 +8,7 @@ use crate::words::handoffs::{candidate, command_row, turn_rows};
 use crate::words::operations::parked_row;
 use crate::words::phrases::{ago, decision, ending, job, or_blank, quote, section, span, tasks};
 use crate::words::phrases::{branch_rows, is_on_a_branch, on_branch};
+use crate::words::reader;
 use jkz_proto::Token;
 use jkz_proto::limits::LOAD_CHARS;
 use jkz_proto::record::{Snapshot, SnapshotKind};
@@ -115,13 +116,19 @@ pub fn load(host: &dyn Host, load: &Load, warnings: &[String], verbose: bool) ->
         return lines![
             warnings.text(),
             section(
-                "Nothing is loaded yet. The user chooses one, to load by its token",
+                reader::either(
+                    "Nothing is loaded yet. The user chooses one, to load by its token",
+                    "Load one by its token"
+                ),
                 choices
             )
         ];
     };
     let width = if verbose { usize::MAX } else { 500 };
-    let several = "Several handoffs wait, so none is picked up. The user chooses this one or one of these, to load by its token";
+    let several = reader::either(
+        "Several handoffs wait, so none is picked up. The user chooses this one or one of these, to load by its token",
+        "These wait too. Load one by its token",
+    );
     let mut parts = vec![part(several, ESSENTIAL, choices), warnings];
     parts.extend(work(load, snapshot));
     parts.extend(
@@ -132,7 +139,10 @@ pub fn load(host: &dyn Host, load: &Load, warnings: &[String], verbose: bool) ->
     parts.extend(reasoning(snapshot, width));
     parts.push(
         part(
-            "What the user said earlier, which may still hold",
+            reader::either(
+                "What the user said earlier, which may still hold",
+                "What you said earlier",
+            ),
             12,
             quoted(&load.instructions, width),
         )

@@ -34,6 +34,7 @@ const PROFILE: Profile = Profile {
     trusts_annotations: false,
     strips_variables: false,
     command_prefix: "/jkz:",
+    resume: "--resume",
     cron_tool: Some("CronCreate"),
     tool_search: Some("ToolSearch"),
     always_load_key: Some("anthropic/alwaysLoad"),

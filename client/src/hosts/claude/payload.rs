@@ -80,7 +80,10 @@ impl Payload<'_> {
         let state_file = match (process, &what) {
             (
                 Some(process),
-                EventKind::Started { .. } | EventKind::Prompted { .. } | EventKind::AskedPermission,
+                EventKind::Started { .. }
+                | EventKind::Prompted { .. }
+                | EventKind::AskedPermission
+                | EventKind::Asked { .. },
             ) => {
                 let file = format!("sessions/{}.json", process.pid);
                 Some(path_text(&environment::config_dir().join(file)))
@@ -155,7 +158,7 @@ impl Payload<'_> {
             "StopFailure" => EventKind::Halted {
                 rate_limited: self.error == "rate_limit",
             },
-            "PermissionRequest" => EventKind::AskedPermission,
+            "PermissionRequest" => fields::asked(text(&self.tool_name), &self.tool_input),
             "Notification" if self.notification_type == "permission_prompt" => {
                 EventKind::AskedPermission
             }

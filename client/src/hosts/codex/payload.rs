@@ -106,7 +106,7 @@ impl Payload {
             "Interrupt" => EventKind::Halted {
                 rate_limited: false,
             },
-            "PermissionRequest" => EventKind::AskedPermission,
+            "PermissionRequest" => fields::asked(text(&self.tool_name), &self.tool_input),
             "SubagentStop" => EventKind::AgentStopped,
             "PreToolUse" => self.before_tool(project).unwrap_or(EventKind::Worked),
             "PostToolUse" => self.after_tool(project).unwrap_or(EventKind::Worked),

@@ -26,6 +26,7 @@ const PROFILE: Profile = Profile {
     asks_in_plan_mode: false,
     trusts_annotations: false,
     strips_variables: true,
+    resume: "--resume",
     cron_tool: None,
     tool_search: None,
     always_load_key: None,

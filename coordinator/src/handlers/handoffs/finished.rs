@@ -12,8 +12,10 @@ use jkz_proto::WorktreePath;
 use jkz_proto::reply::SnapshotRef;
 use std::collections::BTreeSet;
 
-const MERGING: &str =
-    "merge merged merging pr review reviews reviewer ci push pull land rebase commit approval";
+/// A step of nothing but these words and numbers is over once the work is merged.
+const MERGING: &str = "merge merged merging pr review reviews reviewer ci push pull land rebase commit approval approved request \
+    wait await get have ask open address squash green passes pass checks comments feedback branch main master \
+    a an the it this that is are for to on into onto and then once when after if of";
 
 /// Like [`settle`], once the record of those changes is up to date. They may have been committed while jkz was away.
 pub fn look(hub: &Hub) {
@@ -76,7 +78,8 @@ fn is_merged_now(hub: &Hub, brief: &SnapshotRef) -> Option<bool> {
     let is_about_merging = |step: &String| {
         step.to_lowercase()
             .split(|c: char| !c.is_alphanumeric())
-            .any(|word| MERGING.split(' ').any(|known| known == word))
+            .filter(|word| word.contains(char::is_alphabetic))
+            .all(|word| MERGING.split_whitespace().any(|known| known == word))
     };
     let has_more = has_more
         || !open_tasks
@@ -94,7 +97,12 @@ fn is_merged_now(hub: &Hub, brief: &SnapshotRef) -> Option<bool> {
         tip(branch).or_else(|| git.commit_of(snapshot.git.as_ref()?.commit.as_ref()?))
     });
     let has_its_work = |tip: &CommitId| {
-        !snapshot.edited.is_empty() || hub.with(|state| state.branches.author_of(tip).is_some())
+        hub.with(|state| {
+            state
+                .branches
+                .commits_of(state.ownership.authors.all_of(session))
+                .contains(tip)
+        })
     };
     let tips = Vec::from_iter(
         sent.iter()

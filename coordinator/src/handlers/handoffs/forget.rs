@@ -107,6 +107,7 @@ fn forget_chat(hub: &Hub, session: &SessionId) -> Result<Forgotten> {
         hub.with(|state| state.notices.forget_description(&reader, session));
     }
     forget_turns(hub, session)?;
+    crate::handlers::day::forget(hub, |_, chat| chat == session.as_str())?;
     crate::record::origins::forget(hub, |writer, _| writer == session)?;
     Ok(Forgotten::Chat {
         name: chat.name,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 const KEPT_REQUESTS: usize = 16;
 /// A prompt of nothing but these says nothing of the work.
 const FILLERS: &str = "yes yeah yep y no ok okay sure fine good great right thanks thank you please go on ahead continue \
-    proceed carry keep going do it that this then now and with try again looks sounds lgtm commit push pull s merged";
+    proceed carry keep going do it that this then now and with try again looks sounds lgtm perfect nice awesome excellent cool works worked done commit push pull s merged";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
@@ -58,7 +58,8 @@ pub fn is_telling(prompt: &str) -> bool {
 
 /// A prompt of nothing but these and fillers asks to finish the work in hand.
 const CHORES: &str = "a an the to of for on my your all them these those also only just first open create make pr request merge rebase \
-    squash amend branch main master changes run test tests it's up ship land update sync fix conflicts";
+    squash amend branch main master changes run test tests it's up ship land update sync fix conflicts conflict resolve origin upstream remote draft ready new \
+    github gh ci until pass passes again everything work stage add in into onto from latest when once are is green";
 /// One that begins so adds to that work, or corrects it.
 const ADDITIONS: [&str; 16] = [
     "also",
@@ -102,19 +103,37 @@ pub fn is_a_task(prompt: &str) -> bool {
         && !is_side_question(&lower)
 }
 
-/// The first sentence, in a few words.
+/// A sentence that begins with one of these says what to do, where an earlier one may only say why.
+const ORDERS: &str = "add change convert create delete document extract fix implement make migrate move please port refactor \
+    remove rename replace rewrite speed split store support switch update upgrade use write";
+
+/// The sentence that asks for the work, in a few words.
 pub fn label(prompt: &str) -> String {
     const CHARS: usize = 64;
     let text = line(prompt, 10 * CHARS);
-    let ends = [". ", "! ", "? ", "; ", "。"]
+    let (mut sentences, mut rest) = (Vec::new(), text.as_str());
+    while sentences.len() < 2 && !rest.is_empty() {
+        let ends = [". ", "! ", "? ", "; ", "。"]
+            .into_iter()
+            .flat_map(|end| rest.match_indices(end));
+        let (at, end) = ends
+            .filter(|(at, _)| *at >= 12)
+            .min()
+            .unwrap_or((rest.len(), ""));
+        sentences.push(&rest[..at]);
+        rest = &rest[at + end.len()..];
+    }
+    let is_an_order = |sentence: &&&str| {
+        let first = sentence.split(' ').next().unwrap_or_default();
+        ORDERS
+            .split(' ')
+            .any(|verb| verb.eq_ignore_ascii_case(first))
+    };
+    let order = sentences
         .iter()
-        .filter_map(|end| {
-            text.match_indices(end)
-                .map(|(at, _)| at)
-                .find(|at| *at >= 12)
-        })
-        .min();
-    let sentence = &text[..ends.unwrap_or(text.len())];
+        .find(is_an_order)
+        .filter(|order| !order.contains("test"));
+    let sentence = *order.or(sentences.first()).unwrap_or(&"");
     let short = line(sentence, CHARS);
     match short.rsplit_once(' ').filter(|_| short != sentence) {
         Some((whole_words, _)) => format!("{}…", whole_words.trim_end_matches([',', ':'])),
@@ -262,5 +281,11 @@ fn a_task_is_told_from_an_addition_a_chore_and_a_question_and_has_a_short_label(
         label("Round cart.total once. Add a test."),
         "Round cart.total once"
     );
+
+    assert_eq!(
+        label("Floats give us errors. Store money as cents. Add tests."),
+        "Store money as cents"
+    );
+    assert_eq!(label("Round totals once. Add a test."), "Round totals once");
     assert!(label(&"word ".repeat(40)).ends_with("word…"));
 }

@@ -1,9 +1,11 @@
 //! Whether a chat is working, waiting or idle.
 
 use super::follow_ended_calls;
+use crate::model::attention;
+use crate::model::chats::Chat;
 use crate::model::state::State;
 use jkz_proto::event::{Event, EventKind, Source};
-use jkz_proto::reply::{Happening, State as Doing};
+use jkz_proto::reply::{Attention, Happening, State as Doing, Wanted};
 use jkz_proto::{SessionId, Time};
 
 /// An event this much older than the chat's last says nothing of what the chat is doing.
@@ -21,19 +23,45 @@ pub fn set_doing(state: &mut State, event: &Event) {
             source: Source::Compact,
             ..
         }
-        | EventKind::Compacted { .. }
-        | EventKind::Ended { .. }
-        | EventKind::AgentStopped => return,
+        | EventKind::Compacted { .. } => {
+            state.chats.set_full(&event.session, false, state.now);
+            return;
+        }
+        EventKind::Ended { .. } | EventKind::AgentStopped => return,
         EventKind::Idled if chat.state == Doing::RateLimited => return,
         EventKind::Halted { rate_limited: true } => Doing::RateLimited,
         EventKind::Started { .. }
         | EventKind::Answered { .. }
         | EventKind::Halted { .. }
         | EventKind::Idled => Doing::Idle,
-        EventKind::AskedPermission => Doing::Waiting,
+        EventKind::AskedPermission | EventKind::Asked { .. } => Doing::Waiting,
         _ => Doing::Working,
     };
+    let asking = asking_after(event, chat);
     set_state(state, &event.session, doing);
+    state.chats.set_asking(&event.session, asking);
+}
+
+fn asking_after(event: &Event, chat: &Chat) -> Attention {
+    let wanting = |wanted: Wanted, text: &str| attention::wanting(wanted, text, event.at);
+    let has_asked = chat.state != Doing::Waiting && chat.asking.needs == Some(Wanted::Answer);
+    match &event.what {
+        EventKind::Answered { text, .. } => attention::question(text)
+            .map(|question| wanting(Wanted::Answer, question))
+            .unwrap_or_default(),
+        EventKind::Asked {
+            is_question: true,
+            text,
+        } => wanting(Wanted::Answer, text),
+        EventKind::Asked { text, .. } => wanting(Wanted::Permission, text),
+        EventKind::AskedPermission if chat.state == Doing::Waiting => chat.asking.clone(),
+        EventKind::AskedPermission => wanting(Wanted::Permission, ""),
+        // A subagent may work on while the chat's question stands.
+        what if has_asked && (event.agent.is_some() || matches!(what, EventKind::Idled)) => {
+            chat.asking.clone()
+        }
+        _ => Attention::default(),
+    }
 }
 
 fn set_state(state: &mut State, session: &SessionId, doing: Doing) {
@@ -54,6 +82,11 @@ pub fn hear_from_host(state: &mut State, session: &SessionId, doing: Doing, at: 
     // A host is never idle while it asks for permission, so "idle" must be newer than the question.
     let is_newer = at > chat.seen_at || (chat.state, doing) == (Doing::Waiting, Doing::Idle);
     if is_newer && [Doing::Waiting, Doing::Working].contains(&chat.state) {
+        if (chat.state == Doing::Waiting) != (doing == Doing::Waiting) {
+            let asking =
+                (doing == Doing::Waiting).then(|| attention::wanting(Wanted::Permission, "", at));
+            state.chats.set_asking(session, asking.unwrap_or_default());
+        }
         set_state(state, session, doing);
         if doing == Doing::Working {
             state.ownership.calls.note_running(session);

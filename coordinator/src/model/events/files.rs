@@ -85,7 +85,7 @@ pub fn track(state: &mut State, event: &mut Event, seen: Option<Seen>) {
             state.ownership.deeds.end_commands(&session, event.at);
             true
         }
-        EventKind::AskedPermission => {
+        EventKind::AskedPermission | EventKind::Asked { .. } => {
             calls.note_question(&key);
             false
         }

@@ -2,9 +2,9 @@
 
 use super::is_typed;
 use crate::model::chats::{Prompt, is_a_task, is_telling, label};
-use crate::model::claiming;
 use crate::model::handoffs::TurnOwner;
 use crate::model::state::State;
+use crate::model::{attention, claiming, day};
 use jkz_proto::event::{Event, EventKind, Origin};
 use jkz_proto::record::Turn;
 use jkz_proto::reply::Happening;
@@ -37,11 +37,7 @@ pub fn record(state: &mut State, event: &Event) {
             text, background, ..
         } => {
             let journal = state.journals.get_mut(session);
-            journal.has_asked = text
-                .trim_end()
-                .lines()
-                .last()
-                .is_some_and(|row| row.contains(['?', '？']));
+            journal.has_asked = attention::question(text).is_some();
             if let Some(background) = background {
                 journal.background.clone_from(background);
             }
@@ -59,6 +55,7 @@ pub fn record(state: &mut State, event: &Event) {
             }
         }
         what => {
+            day::note_command(state, event);
             let journal = state.journals.get_mut(session);
             journal.record(what, event.at, state.worktrees.git_state(&event.worktree));
             if matches!(
@@ -91,6 +88,8 @@ fn record_prompt(state: &mut State, event: &Event, prompt: &Prompt) {
     let has_task = journal.task_in_progress().is_some();
     if prompt.typed {
         let task = task_of(state, event, prompt);
+        day::note_task(state, event, &task);
+
         if !has_task {
             state.chats.set_doing(session, &task);
         }

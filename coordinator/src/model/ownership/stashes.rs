@@ -41,6 +41,15 @@ impl Stashes {
         self.by_commit.get(commit)
     }
 
+    /// Whether a stash holds work of one of these.
+    pub fn has_any_of(&self, authors: &[AuthorId]) -> bool {
+        let mut all = self
+            .by_commit
+            .values()
+            .chain(self.pending.iter().map(|one| &one.stash));
+        all.any(|stash| stash.authors.iter().any(|author| authors.contains(author)))
+    }
+
     pub fn expect(&mut self, pending: PendingStash) {
         self.pending.push(pending);
     }

@@ -1,8 +1,10 @@
 //! Telling chats what a move of the default branch means for their work. Nothing here reaches the network.
 
-use super::{Side, changed_paths, concerned};
+use super::fork::{behind, changed_paths};
+use super::{Side, concerned};
 use crate::hub::Hub;
 use crate::model::forks::Behind;
+use crate::model::outbox::Round;
 use crate::model::state::State;
 
 use crate::model::interfaces::{Changed, UserFile, changes};
@@ -14,12 +16,9 @@ use jkz_weave::lines::{diff, split};
 use jkz_weave::syntax::{Names, Signatures, has_grammar};
 use memchr::memmem::find;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
 /// So many files of the move, and of a chat's work, are parsed.
 const PARSED_FILES: usize = 200;
-/// A squashed base is looked for among so many of a branch's commits.
-const STACKED_COMMITS: &str = "--max-count=12";
 
 /// The refs of the default branch, the remote's first, as they were last seen.
 pub fn known(hub: &Hub, git: &Git) -> Vec<(String, Option<CommitId>)> {
@@ -76,31 +75,17 @@ fn look_now(hub: &Hub) -> Result<()> {
         )
     };
     if now == before {
-        return Ok(());
+        // A hook compares an edit with the base only once it is known what that has changed.
+        return whole_worktrees(hub)
+            .iter()
+            .try_for_each(|worktree| Side::of(hub, worktree).map(drop));
     }
     hub.with(|state| {
-        let forks = &mut state.forks;
-        for (name, _) in now.iter().rev().filter(|base| !before.contains(base)) {
-            forks.moved.retain(|known| known != name);
-            forks.moved.push(name.clone());
-        }
-        forks.bases = Some(now);
-        forks.by_worktree.clear();
+        state.forks.bases = Some(now);
+        state.forks.by_worktree.clear();
+        state.outbox.ask(Round::Predict);
     });
     tell_all(hub)
-}
-
-pub fn behind(git: &Git, name: &str, [old, new]: [&CommitId; 2]) -> Result<Behind> {
-    let base = name
-        .trim_start_matches("refs/remotes/")
-        .trim_start_matches("refs/heads/");
-    Ok(Behind {
-        base: base.to_owned(),
-        tip: new.clone(),
-        paths: changed_paths(git, old, new)?,
-        definitions: OnceLock::new(),
-        squashed: OnceLock::new(),
-    })
 }
 
 fn whole_worktrees(hub: &Hub) -> BTreeSet<WorktreePath> {
@@ -113,9 +98,6 @@ fn whole_worktrees(hub: &Hub) -> BTreeSet<WorktreePath> {
 
 /// Compares the work of each worktree that has yet to take in a move.
 pub fn tell_all(hub: &Hub) -> Result<()> {
-    if hub.with(|state| state.forks.moved.is_empty()) {
-        return Ok(());
-    }
     whole_worktrees(hub)
         .iter()
         .try_for_each(|worktree| tell_behind(hub, worktree))
@@ -125,34 +107,70 @@ pub fn tell_behind(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
     let Some(side) = Side::of(hub, worktree)? else {
         return Ok(());
     };
-    let Some(behind) = &side.fork.behind else {
-        return Ok(());
-    };
-    let news = BaseMove {
-        by: hub.with(|state| state.guarded_chat(state.branches.author_of(&behind.tip)?)),
-        ..BaseMove::default()
-    };
-    tell_worktree(hub, &side, &side.fork.start, behind, news)
+    let mut conflicts = Vec::new();
+    for behind in &side.fork.behind {
+        let news = BaseMove {
+            by: hub.with(|state| state.guarded_chat(state.branches.author_of(&behind.tip)?)),
+            squashed: side.fork.squashed.clone(),
+            ..BaseMove::default()
+        };
+        conflicts.extend(tell_worktree(hub, &side, &side.fork.start, behind, news)?);
+    }
+    hub.with(|state| withdraw(state, &side, &conflicts));
+    Ok(())
 }
 
-/// A chat in `worktree` has merged its pull request on the forge, so the default branch has about what its HEAD has.
-pub fn note_merged(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
+/// Tells of the conflicts with the base that have gone, unless the worktree has taken the base in.
+fn withdraw(state: &mut State, side: &Side, conflicts: &[RepoPath]) {
+    let is_gone = |(_, there, path, _): &&(SessionId, WorktreePath, RepoPath, String)| {
+        *there == side.worktree && !conflicts.contains(path)
+    };
+    for told in Vec::from_iter(state.forks.told.iter().filter(is_gone).cloned()) {
+        state.forks.told.get_mut().remove(&told);
+        let (session, _, path, _) = told;
+        if side.fork.is_behind_in(&path) && side.fork.squashed.is_none() {
+            state.tell(
+                &session,
+                Notice::ConflictGone {
+                    with: Vec::new(),
+                    paths: vec![path],
+                },
+            );
+        }
+    }
+}
+
+/// A chat in `worktree` has merged the pull request `target` on the forge. If that is its own, the default branch has
+/// about what its HEAD has.
+pub fn note_merged(hub: &Hub, worktree: &WorktreePath, target: &str) -> Result<()> {
     let Some(merged) = Side::of(hub, worktree)?.filter(|side| !side.fork.paths.is_empty()) else {
         return Ok(());
     };
     let (git, fork) = (merged.reader.git(), &merged.fork);
+    let opened = hub.with(|state| state.forks.opened.get(worktree).map(u64::to_string));
+    let is_own = target.is_empty()
+        || [opened, merged.branch()]
+            .iter()
+            .flatten()
+            .any(|own| own == target);
     let bases = known(hub, git);
     let Some((name, _)) = bases
         .iter()
-        .find(|(name, _)| name.starts_with("refs/remotes/"))
+        .find(|(name, _)| is_own && name.starts_with("refs/remotes/"))
     else {
         return Ok(());
     };
     let behind = behind(git, name, [&fork.start, &fork.head])?;
-    // How the forge has merged it is known only after a fetch.
-    behind.squashed.get_or_init(|| None);
+    let by = hub.with(|state| {
+        state
+            .forks
+            .landed
+            .insert(worktree.clone(), fork.head.clone());
+        state.forks.by_worktree.remove(worktree);
+        concerned(state, worktree, &[]).pop()
+    });
     let news = BaseMove {
-        by: hub.with(|state| concerned(state, worktree, &[]).pop()),
+        by,
         is_unfetched: true,
         ..BaseMove::default()
     };
@@ -166,25 +184,22 @@ pub fn note_merged(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
     Ok(())
 }
 
+/// Returns the files that conflict.
 fn tell_worktree(
     hub: &Hub,
     side: &Side,
     old: &CommitId,
     behind: &Behind,
     mut news: BaseMove,
-) -> Result<()> {
+) -> Result<Vec<RepoPath>> {
     let (git, new) = (side.reader.git(), &behind.tip);
     let capture = git.capture(Form::Committed, &[])?;
     let work = git.probe_commit(&capture.work, Some(&side.fork.head))?;
-    let own = changed_paths(git, &side.fork.start, &work)?;
+    let own = changed_paths(git, side.fork.own_since(), &work)?;
     if own.is_empty() || is_merged(&side.reader, &work, new) {
-        return Ok(());
+        return Ok(Vec::new());
     }
     news.base = behind.base.clone();
-    news.squashed = behind
-        .squashed
-        .get_or_init(|| squashed(side, old, new).unwrap_or_default())
-        .clone();
     let merged = match &news.squashed {
         Some(lower) => git.merge_trees([new, lower, &work]),
         None => git.merge_commits(new, &work),
@@ -197,18 +212,18 @@ fn tell_worktree(
     let definitions = behind
         .definitions
         .get_or_init(|| changed_definitions(side, old, behind).unwrap_or_default());
-    let since = news.squashed.as_ref().unwrap_or(&side.fork.start);
     for path in own
         .iter()
         .filter(|path| has_grammar(path.as_str()))
         .take(PARSED_FILES)
     {
-        news.changed.extend(uses(side, since, path, definitions)?);
+        news.changed
+            .extend(uses(side, side.fork.own_since(), path, definitions)?);
     }
     for session in hub.with(|state| state.chats.live_in(&side.worktree)) {
         tell_chat(hub, side, &session, news.clone(), [old, new]);
     }
-    Ok(())
+    Ok(news.conflicts)
 }
 
 /// Tells it the part of its worktree's news that is its own, and that it has not heard.
@@ -260,6 +275,20 @@ fn tell_if_news(state: &mut State, side: &Side, session: &SessionId, mut news: B
     news.squashed
         .take_if(|lower| !is_news(None, lower.to_string()));
     if news.squashed.is_some() || !news.conflicts.is_empty() || !news.changed.is_empty() {
+        let key = |path: &RepoPath| {
+            (
+                session.clone(),
+                side.worktree.clone(),
+                path.clone(),
+                String::new(),
+            )
+        };
+        state.forks.told.get_mut().extend(
+            news.conflicts
+                .iter()
+                .filter(|_| !news.is_unfetched)
+                .map(key),
+        );
         // This takes the place of the word that the two worktrees conflict.
         let is_replaced = |notice: &Notice| match notice {
             Notice::Conflict { paths, .. } => {
@@ -270,26 +299,6 @@ fn tell_if_news(state: &mut State, side: &Side, session: &SessionId, mut news: B
         state.notices.withdraw(session, is_replaced);
         state.tell(session, Notice::BaseMoved(Box::new(news)));
     }
-}
-
-/// The newest of the worktree's commits whose work the move has brought as other commits.
-fn squashed(side: &Side, old: &CommitId, new: &CommitId) -> Result<Option<CommitId>> {
-    let commits = side
-        .reader
-        .git()
-        .call(&[
-            "rev-list",
-            "--first-parent",
-            STACKED_COMMITS,
-            &side.fork.head,
-            "--not",
-            new,
-            "--",
-        ])
-        .commits()?;
-    Ok(commits.into_iter().find(|commit| {
-        is_merged(&side.reader, commit, new) && !is_merged(&side.reader, commit, old)
-    }))
 }
 
 fn changed_definitions(side: &Side, old: &str, behind: &Behind) -> Result<Vec<Changed>> {

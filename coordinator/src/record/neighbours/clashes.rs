@@ -5,6 +5,7 @@ use super::{Side, concerned, shown};
 use crate::hub::Hub;
 use crate::model::state::State;
 use crate::model::{forks, news};
+use jkz_git::Merging;
 use jkz_proto::reply::{ConflictPlace, Notice};
 use jkz_proto::{RepoFile, RepoPath, Result, SessionId, WorktreePath};
 use jkz_weave::lines::{merge_texts, split};
@@ -13,6 +14,7 @@ use std::collections::BTreeSet;
 /// One look compares so many files. The prediction finds conflicts in the rest.
 const FILES: usize = 40;
 const SHOWN_PLACES: usize = 2;
+const PLACES_IN_A_FILE: usize = 6;
 
 /// The files that have just changed in `worktree`, and that another worktree has changed too or is known to conflict in.
 pub fn shared_files<'a>(
@@ -87,8 +89,8 @@ pub fn tell_both(hub: &Hub, worktrees: [&WorktreePath; 2], predicted: &[RepoPath
                 .forks
                 .told
                 .iter()
-                .filter(|(_, there, _)| worktrees.contains(&there))
-                .map(|(.., path)| path.clone()),
+                .filter(|(_, there, ..)| worktrees.contains(&there))
+                .map(|(_, _, path, _)| path.clone()),
         )
     });
     if !paths.is_empty()
@@ -120,13 +122,14 @@ fn compare(
     let Some((shared, starts)) = sides[0].parting(sides[1]) else {
         return Ok(None);
     };
-    let (mut found, mut clean) = ([Vec::new(), Vec::new()], Vec::new());
+    let (mut found, mut clean, mut landed) = ([Vec::new(), Vec::new()], Vec::new(), Vec::new());
     for path in paths {
         let base = sides[0].at(&shared, path)?;
         let mut texts = Vec::new();
         for (side, start) in sides.iter().zip(&starts) {
             // What it has from the default branch is not its doing.
             let (began, now) = (side.at(start, path)?, side.on_disk(path));
+            landed.extend((began != base).then(|| path.clone()));
             texts.push(if began == base {
                 now
             } else {
@@ -141,6 +144,11 @@ fn compare(
         if !has_no_text && (texts[0] == texts[1] || texts.contains(&base)) {
             continue;
         }
+        // Only git's own merge knows where a file has moved to, and what a merge driver makes of it.
+        let is_plain = || matches!(sides[0].reader.merging(path.as_str()), Ok(Merging::ByLines));
+        if !is_predicted && (texts.iter().any(Vec::is_empty) || !is_plain()) {
+            continue;
+        }
         match sides[0]
             .reader
             .git()
@@ -150,7 +158,7 @@ fn compare(
             merged => {
                 let marked = merged.map(|(marked, _)| marked).unwrap_or_default();
                 (0..2).for_each(|side| {
-                    found[side].push(first_place(sides[side], path, &marked, side))
+                    found[side].extend(conflicts_in(sides[side], path, &marked, side))
                 });
             }
         }
@@ -171,8 +179,19 @@ fn compare(
     };
     let times = sides.map(changed_at);
     for (own, other) in [(0, 1), (1, 0)] {
-        let branch = sides[other].branch();
+        let (branch, there) = (sides[other].branch(), &sides[other].worktree);
         hub.with(|state| {
+            // What has gone into the default branch is told as a move of that.
+            let here = state.chats.live_in(&sides[own].worktree);
+            let has_landed = |(chat, of, path, _): &(SessionId, WorktreePath, RepoPath, String)| {
+                here.contains(chat)
+                    && of == there
+                    && landed.contains(path)
+                    && found[own].iter().all(|place| place.path != *path)
+            };
+            if state.forks.told.iter().any(has_landed) {
+                state.forks.told.get_mut().retain(|told| !has_landed(told));
+            }
             say(
                 state,
                 [&sides[own].worktree, &sides[other].worktree],
@@ -189,37 +208,52 @@ fn compare(
     }))
 }
 
-/// The first conflict in a merge with markers, as seen from one of its two sides.
-fn first_place(side: &Side, path: &RepoPath, marked: &[u8], own: usize) -> ConflictPlace {
-    let (mut own_text, mut theirs, mut within, mut first) = (Vec::new(), Vec::new(), None, None);
-    let mut conflicts = 0;
+/// The conflicts in a merge with markers, as seen from one of its two sides: the first in each definition.
+fn conflicts_in(side: &Side, path: &RepoPath, marked: &[u8], own: usize) -> Vec<ConflictPlace> {
+    const BASE: usize = 2;
+    let (mut own_text, mut half) = (Vec::new(), None);
+    let mut conflicts: Vec<(u32, Vec<&[u8]>)> = Vec::new();
     for row in split(marked) {
-        match (row.trim_ascii_end(), within) {
-            (marker, None) if marker.starts_with(b"<<<<<<< ") => {
-                (within, conflicts, first) = (
-                    Some(0),
-                    conflicts + 1,
-                    first.or(Some(own_text.len() as u32 + 1)),
-                )
+        match (row.trim_ascii_end(), half, conflicts.last_mut()) {
+            (marker, None, _) if marker.starts_with(b"<<<<<<< ") => {
+                half = Some(0);
+                conflicts.push((own_text.len() as u32 + 1, Vec::new()));
             }
-            (b"=======", Some(0)) => within = Some(1),
-            (marker, Some(1)) if marker.starts_with(b">>>>>>> ") => within = None,
-            (_, Some(half)) if half != own => theirs.extend((conflicts == 1).then_some(row)),
+            (marker, Some(0), _) if marker.starts_with(b"||||||| ") => half = Some(BASE),
+            (b"=======", Some(0 | BASE), _) => half = Some(1),
+            (marker, Some(1), _) if marker.starts_with(b">>>>>>> ") => half = None,
+            (_, Some(BASE), _) => {}
+            (_, Some(half), Some((_, theirs))) if half != own => theirs.push(row),
             _ => own_text.push(row),
         }
     }
-    let within = places(
-        path,
-        &own_text.concat(),
-        first.map(|line| (line, line)).as_slice(),
-    )
-    .pop()
-    .unwrap_or_default();
-    ConflictPlace {
+    let own_text = own_text.concat();
+    let place = |(line, theirs): (u32, Vec<&[u8]>)| ConflictPlace {
         path: path.clone(),
-        within,
+        within: places(path, &own_text, &[(line, line)])
+            .pop()
+            .unwrap_or_default(),
         theirs: shown(&side.reader, path, theirs),
+    };
+    let mut found = Vec::from_iter(conflicts.into_iter().take(PLACES_IN_A_FILE).map(place));
+    found.dedup_by(|one, other| definition(one) == definition(other));
+    if found.is_empty() {
+        found.push(ConflictPlace {
+            path: path.clone(),
+            within: String::new(),
+            theirs: Vec::new(),
+        });
     }
+    found
+}
+
+/// Empty outside any, since the numbers of lines do not last.
+fn definition(place: &ConflictPlace) -> String {
+    place
+        .within
+        .strip_prefix('`')
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// Of the files that were `compared`, those of `found` conflict.
@@ -232,31 +266,25 @@ fn say(
     is_first: bool,
 ) {
     for session in state.chats.live_in(here) {
-        let key = |path: &RepoPath| (session.clone(), there.clone(), path.clone());
-        let is_its_own = |path: &RepoPath| {
-            concerned(state, here, std::slice::from_ref(path))
-                .iter()
-                .any(|chat| chat.session == session)
+        let is_told = |state: &State, path: &RepoPath| {
+            let mut told = state.forks.told.iter();
+            told.any(|(chat, of, known, _)| (chat, of, known) == (&session, there, path))
         };
-        let new = Vec::from_iter(
-            found
-                .iter()
-                .filter(|place| {
-                    !state.forks.told.contains(&key(&place.path)) && is_its_own(&place.path)
-                })
-                .cloned(),
-        );
         let is_gone = |path: &&RepoPath| {
-            state.forks.told.contains(&key(path)) && found.iter().all(|place| place.path != **path)
+            is_told(state, path) && found.iter().all(|place| place.path != **path)
         };
         let gone = Vec::from_iter(compared.iter().filter(is_gone).cloned());
         if !gone.is_empty() {
-            state
-                .forks
-                .told
-                .get_mut()
-                .retain(|told| gone.iter().all(|path| *told != key(path)));
-            let is_of_them = |notice: &Notice| matches!(notice, Notice::Conflict { paths, branch: of, .. } if *of == branch && paths.iter().all(|path| gone.contains(path)));
+            let told = state.forks.told.get_mut();
+            told.retain(|(chat, of, path, _)| {
+                (chat, of) != (&session, there) || !gone.contains(path)
+            });
+            let is_of_them = |notice: &Notice| match notice {
+                Notice::Conflict {
+                    paths, branch: of, ..
+                } => *of == branch && paths.iter().all(|path| gone.contains(path)),
+                _ => false,
+            };
             if !state.notices.withdraw(&session, is_of_them) {
                 state.tell(
                     &session,
@@ -267,25 +295,50 @@ fn say(
                 );
             }
         }
-        if !new.is_empty() {
-            let paths = Vec::from_iter(new.iter().map(|place| place.path.clone()));
-            let with = concerned(state, there, &paths);
-            for path in &paths {
-                state.forks.told.get_mut().insert(key(path));
-                with.iter()
-                    .for_each(|other| note_heard(state, &session, &other.session, path));
-            }
-            let places = new.into_iter().take(SHOWN_PLACES).collect();
-            state.tell(
-                &session,
-                Notice::Conflict {
-                    with,
-                    branch: branch.clone(),
-                    paths,
-                    places,
-                    is_first,
-                },
-            );
+
+        let key = |place: &ConflictPlace| {
+            (
+                session.clone(),
+                there.clone(),
+                place.path.clone(),
+                definition(place),
+            )
+        };
+        let is_new = |place: &&ConflictPlace| {
+            let chats = concerned(state, here, std::slice::from_ref(&place.path));
+            !state.forks.told.contains(&key(place))
+                && chats.iter().any(|chat| chat.session == session)
+        };
+        let mut places = Vec::from_iter(found.iter().filter(is_new).cloned());
+        if places.is_empty() {
+            continue;
         }
+        state.forks.told.get_mut().extend(places.iter().map(key));
+        let mut paths = Vec::from_iter(places.iter().map(|place| place.path.clone()));
+        paths.dedup();
+        let with = concerned(state, there, &paths);
+        for (path, other) in paths
+            .iter()
+            .flat_map(|path| with.iter().map(move |other| (path, other)))
+        {
+            note_heard(state, &session, &other.session, path);
+        }
+        // A definition says more than a line of prose.
+        places.sort_by_key(|place| definition(place).is_empty());
+        places.truncate(SHOWN_PLACES);
+        let is_committed = forks::current(state, there)
+            .is_some_and(|fork| paths.iter().any(|path| fork.paths.contains(path)));
+        let branch = branch.clone();
+        state.tell(
+            &session,
+            Notice::Conflict {
+                with,
+                branch,
+                paths,
+                places,
+                is_first,
+                is_committed,
+            },
+        );
     }
 }

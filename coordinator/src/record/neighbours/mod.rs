@@ -2,18 +2,18 @@
 
 pub mod base;
 pub mod clashes;
+mod fork;
 pub mod reading;
 
 use crate::hub::Hub;
-use crate::model::forks::Fork;
+use crate::model::forks::{self, Fork};
 use crate::model::state::State;
-use jkz_git::{Git, Reader};
+use jkz_git::Reader;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::reply::ChatRef;
 use jkz_proto::text::line;
 use jkz_proto::{CommitId, RepoPath, Result, SessionId, Time, WorktreePath};
-use jkz_weave::lines::is_binary;
-use std::collections::BTreeSet;
+use jkz_weave::lines::{AuthorId, is_binary};
 use std::sync::Arc;
 
 /// A notice shows so many lines of code.
@@ -41,7 +41,7 @@ impl Side {
         let known = hub.with(|state| state.forks.by_worktree.get(worktree).cloned());
         let fork = match known.filter(|fork| fork.head == head) {
             Some(fork) => fork,
-            None => Arc::new(fork_of(hub, reader.git(), head)?),
+            None => Arc::new(fork::of(hub, &reader, worktree, head)?),
         };
         hub.with(|state| {
             state
@@ -71,7 +71,7 @@ impl Side {
                 shared.clone()
             }
         };
-        let starts = [self, other].map(|side| since(&side.fork.start));
+        let starts = [self, other].map(|side| since(side.fork.own_since()));
         Some((shared, starts))
     }
 
@@ -95,43 +95,7 @@ impl Side {
     }
 }
 
-fn fork_of(hub: &Hub, git: &Git, head: CommitId) -> Result<Fork> {
-    let (own, mut bases) = (git.head().ref_name(), base::known(hub, git));
-    bases.retain(|(name, _)| *name != own);
-    let tips = Vec::from_iter(bases.iter().filter_map(|(name, _)| git.read_ref(name)));
-    let start = git
-        .call(&["merge-base", &head])
-        .args(&tips)
-        .commit()
-        .unwrap_or(head.clone());
-    let moved = hub.with(|state| state.forks.moved.clone());
-    let ahead = moved.iter().rev().find_map(|name| {
-        let tip = git
-            .read_ref(name)
-            .filter(|tip| !git.is_ancestor(tip, &head))?;
-        Some((name, tip))
-    });
-    Ok(Fork {
-        paths: changed_paths(git, &start, &head)?,
-        behind: ahead
-            .map(|(name, tip)| base::behind(git, name, [&start, &tip]))
-            .transpose()?,
-        head,
-        start,
-    })
-}
-
-fn changed_paths(git: &Git, old: &CommitId, new: &CommitId) -> Result<BTreeSet<RepoPath>> {
-    if old == new {
-        return Ok(BTreeSet::new());
-    }
-    let changed = git.differences(old, new)?.into_iter();
-    Ok(changed
-        .filter_map(|one| RepoPath::try_from(one.new.path).ok())
-        .collect())
-}
-
-/// The live chats in `worktree` that have changed one of `paths`, or all of them if none has.
+/// The live chats in `worktree` that have changed one of `paths`, or all of them if none has and the changes are not the user's.
 pub fn concerned(state: &State, worktree: &WorktreePath, paths: &[RepoPath]) -> Vec<ChatRef> {
     let touched = |path: &RepoPath| {
         state
@@ -140,7 +104,22 @@ pub fn concerned(state: &State, worktree: &WorktreePath, paths: &[RepoPath]) -> 
     };
     let authors: Vec<&SessionId> = paths.iter().flat_map(touched).collect();
     let mut live = state.chats.live_in(worktree);
-    if live.iter().any(|session| authors.contains(&session)) {
+    let is_the_users = |path: &RepoPath| {
+        let ledger = state.ownership.ledgers.get(&worktree.file(path.clone()));
+        let is_committed =
+            forks::current(state, worktree).is_none_or(|fork| fork.paths.contains(path));
+        !is_committed
+            && ledger.is_some_and(|ledger| {
+                !ledger.shares.is_empty()
+                    && ledger
+                        .shares
+                        .iter()
+                        .all(|share| share.author == AuthorId::NOBODY)
+            })
+    };
+    if live.iter().any(|session| authors.contains(&session))
+        || (!paths.is_empty() && paths.iter().all(is_the_users))
+    {
         live.retain(|session| authors.contains(&session));
     }
     live.iter()

@@ -148,14 +148,16 @@ pub fn tell_of(
         );
         changed.extend((!hunks.is_empty()).then(|| (path.clone(), all)));
     }
-    let paths = Vec::from_iter(changed.iter().map(|(path, _)| path.clone()));
     let branch = theirs.branch().unwrap_or_else(|| "a detached HEAD".into());
     hub.with(|state| {
-        if let Some(by) = concerned(state, &theirs.worktree, &paths)
-            .into_iter()
-            .find(|by| by.session != *session)
-        {
-            say(state, session, by, Some(branch), changed);
+        let paths = Vec::from_iter(changed.iter().map(|(path, _)| path.clone()));
+        for by in concerned(state, &theirs.worktree, &paths) {
+            let is_its = |(path, _): &&(RepoPath, Vec<String>)| {
+                let chats = concerned(state, &theirs.worktree, std::slice::from_ref(path));
+                chats.iter().any(|chat| chat.session == by.session)
+            };
+            let files = changed.iter().filter(is_its).cloned().collect();
+            say(state, session, by, Some(branch.clone()), files);
         }
     });
     Ok(())

@@ -46,6 +46,12 @@ pub struct Chat {
     /// Its start could bring no banner.
     #[serde(default)]
     pub awaits_banner: bool,
+    /// The question or the permission that it is waiting on.
+    #[serde(default)]
+    pub asking: reply::Attention,
+    /// Since when its context has been nearly full, with work that is not saved.
+    #[serde(default)]
+    pub full_since: Option<Time>,
 }
 
 impl Row for Chat {
@@ -71,6 +77,8 @@ impl Chat {
             work: Work::default(),
             state_file: None,
             host_name: None,
+            asking: reply::Attention::default(),
+            full_since: None,
         }
     }
 
@@ -320,6 +328,7 @@ impl Chats {
         self.change(session, |chat| {
             chat.ended = Some(how);
             chat.state = reply::State::Ended;
+            (chat.asking, chat.full_since) = Default::default();
         });
         true
     }
@@ -394,6 +403,23 @@ impl Chats {
         {
             self.change(session, |chat| chat.host_name = Some(name));
         }
+    }
+
+    pub fn set_asking(&mut self, session: &SessionId, asking: reply::Attention) {
+        if self.is_live(session) && self.get(session).is_some_and(|chat| chat.asking != asking) {
+            self.change(session, |chat| chat.asking = asking);
+        }
+    }
+
+    /// True if that is news.
+    pub fn set_full(&mut self, session: &SessionId, is_full: bool, now: Time) -> bool {
+        let is_news = self
+            .get(session)
+            .is_some_and(|chat| chat.full_since.is_some() != is_full);
+        if is_news {
+            self.change(session, |chat| chat.full_since = is_full.then_some(now));
+        }
+        is_news
     }
 
     pub fn set_opened_in(&mut self, session: &SessionId, dir: &str) {

@@ -375,10 +375,15 @@ impl<'a> Revision<'a> {
         may_take: impl Fn(AuthorId) -> bool,
         to: Owner,
     ) -> bool {
+        // Whoever gets all the lines of a new file gets its being there too.
+        let length = split(self.present).len() as u32;
+        let is_whole = lines.is_none_or(|(first, last)| {
+            !self.ledger.base.mode.exists() && first <= 1 && last >= length
+        });
         let mode_by = self
             .ledger
             .mode_by
-            .filter(|owner| lines.is_none() && may_take(owner.author));
+            .filter(|owner| is_whole && may_take(owner.author));
         self.ledger.mode_by = mode_by.map(|_| to).or(self.ledger.mode_by);
         let mut has_any = mode_by.is_some();
         for writer in self
@@ -430,9 +435,19 @@ impl<'a> Revision<'a> {
             mut weave,
             base,
             present,
-            vanished,
+            mut vanished,
             returned,
         } = self;
+        // Whoever settles a conflict is meant to remove lines. To abandon the merge is another matter.
+        if !vanished.is_empty()
+            && *present != known.base
+            && has_markers(&known.present)
+            && !has_markers(present)
+        {
+            let by_no_neighbour = vanished.iter_mut().filter(|gone| !gone.by.is_a_chats());
+            by_no_neighbour.for_each(|gone| gone.quiet = true);
+        }
+
         if present == base {
             weave = Weave::clean(base);
             ledger.writers.clear();
@@ -507,6 +522,14 @@ impl<'a> Revision<'a> {
             culprits,
         }
     }
+}
+
+fn has_markers(text: &[u8]) -> bool {
+    let has = |marker: &[u8]| {
+        text.split(|byte| *byte == b'\n')
+            .any(|row| row.starts_with(marker))
+    };
+    has(b"<<<<<<< ") && has(b">>>>>>> ")
 }
 
 /// Quiet losses last a day, and are the first to make room.

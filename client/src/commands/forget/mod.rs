@@ -1,5 +1,7 @@
 //! `jkz forget`.
 
+mod project;
+
 use crate::cli::command::{Command, Invocation};
 use crate::cli::complete;
 use crate::context::Context;
@@ -16,8 +18,14 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(add = ArgValueCandidates::new(complete::anything))]
-    what: String,
+    #[arg(required_unless_present = "project", add = ArgValueCandidates::new(complete::anything))]
+    what: Option<String>,
+    /// Remove all that jkz has in this project, after a list and a question
+    #[arg(long, conflicts_with_all = ["what", "remote"])]
+    project: bool,
+    /// With --project, do not ask
+    #[arg(long, requires = "project")]
+    yes: bool,
     /// Remove that handoff from the remote, and leave this machine's copy
     #[arg(long, value_name = "NAME")]
     remote: Option<Option<String>>,
@@ -25,19 +33,28 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "forget";
-    const ABOUT: &str = "Remove a handoff, a checkpoint, parked work, or an ended chat";
+    const ABOUT: &str = "Remove a handoff, a checkpoint, parked work, an ended chat, or all";
     const EXAMPLES: &[&str] = &[
         "forget round-coupon-heron",
         "forget before-migration",
         "forget round-coupon-heron --remote",
+        "forget --project",
     ];
 
     fn run(self, invocation: &Invocation) -> Result<ExitCode> {
+        let Some(what) = self.what else {
+            let may_ask = !invocation.options.json;
+            return Ok(invocation.show(&project::forget(
+                &invocation.context()?,
+                self.yes,
+                may_ask,
+            )?));
+        };
         invocation.in_project(|context| match self.remote {
             Some(remote) => {
-                forget_on_remote(&RemoteHandoffs::of(context, remote.as_deref())?, &self.what)
+                forget_on_remote(&RemoteHandoffs::of(context, remote.as_deref())?, &what)
             }
-            None => forget(context, self.what),
+            None => forget(context, what),
         })
     }
 }

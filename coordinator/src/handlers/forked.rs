@@ -1,38 +1,13 @@
-//! Reading the log of operations, and taking in a forked worktree.
+//! Taking in a forked worktree.
 
 use crate::hub::RequestContext;
 use crate::model::ownership::{Content, Step};
 use crate::record::changes::record_of;
 use crate::record::head::check_head;
 use crate::record::scan;
-use jkz_proto::reply::Operation;
-use jkz_proto::request::{Answer, Forked, Log};
-use jkz_proto::{Result, SessionId};
+use jkz_proto::Result;
+use jkz_proto::request::{Answer, Forked};
 use jkz_weave::lines::Owner;
-
-impl Answer<Log> for RequestContext<'_> {
-    fn answer(&self, Log { since, chat }: Log) -> Result<Vec<Operation>> {
-        let session = match chat.as_deref() {
-            None => None,
-            Some("user" | "anonymous") => Some(SessionId::anonymous()),
-            Some(word) => Some(self.hub.with(|state| state.chats.require(word))?),
-        };
-        let is_wanted = |operation: &Operation| {
-            since.is_none_or(|since| operation.at >= since)
-                && session
-                    .as_ref()
-                    .is_none_or(|session| operation.session == *session || operation.by == *session)
-        };
-        Ok(self
-            .hub
-            .store
-            .log()?
-            .into_iter()
-            .map(|entry| entry.operation)
-            .filter(is_wanted)
-            .collect())
-    }
-}
 
 impl Answer<Forked> for RequestContext<'_> {
     fn answer(&self, Forked { from }: Forked) -> Result<()> {
