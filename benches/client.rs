@@ -10,10 +10,16 @@ use std::time::Instant;
 
 const TURNS: usize = 30;
 const ROUNDS_IN_A_TURN: usize = 4;
-const TARGET: f64 = 1.1;
+const TARGET: f64 = 1.05;
 
 pub fn run() {
     report::group("A turn of 12 tool calls in Claude Code");
+    turns(false);
+    report::group("The same, with each edit an inline Python script");
+    turns(true);
+}
+
+fn turns(by_script: bool) {
     let projects = [(); 3].map(|()| scene::project(scene::FILES).with_claude());
     let [with_jkz, with_empty_hooks, bare] = &projects;
     let mut clients = [
@@ -26,7 +32,7 @@ pub fn run() {
     for turn in 0..=TURNS {
         for at in (0..3).map(|place| (place + turn) % 3) {
             let began = Instant::now();
-            clients[at].send("Go on", steps(&projects[at], turn));
+            clients[at].send("Go on", steps(&projects[at], turn, by_script));
             if turn > 0 {
                 times[at].add(began.elapsed());
             }
@@ -68,19 +74,27 @@ fn open_with_empty_hooks(project: &Project) -> Claude {
 }
 
 /// Each round reads a file, edits it and runs a command.
-fn steps(project: &Project, turn: usize) -> Vec<Step> {
+fn steps(project: &Project, turn: usize, by_script: bool) -> Vec<Step> {
     let file = project.dir.join(path(turn));
     let round = |round: usize| {
         let (old, new) = (format!("total + {round}_0"), format!("round({round})"));
+        let script = format!(
+            "python3 - <<'E'\nfrom pathlib import Path\nfile = Path({:?})\nfile.write_text(file.read_text().replace({old:?}, {new:?}))\nE",
+            path(turn)
+        );
         [
             call(
                 "Read",
                 json!({ "file_path": file, "offset": 1 + round, "limit": 20 }),
             ),
-            call(
-                "Edit",
-                json!({ "file_path": file, "old_string": old, "new_string": new }),
-            ),
+            if by_script {
+                call("Bash", json!({ "command": script }))
+            } else {
+                call(
+                    "Edit",
+                    json!({ "file_path": file, "old_string": old, "new_string": new }),
+                )
+            },
             call(
                 "Bash",
                 json!({ "command": format!("grep -c round {}", path(turn)) }),

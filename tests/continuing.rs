@@ -178,7 +178,7 @@ fn the_newest_save_names_the_next_action_and_its_own_decisions_come_first() {
             "next action: \"New step",
             "Decisions:\n  > own 0 ",
             "> own 11 ",
-            "Decisions of earlier chats:",
+            "Decisions of earlier chats, which still hold:",
         ],
     );
 }

@@ -47,6 +47,7 @@ fn a_discard_and_its_undo_are_shown_before_they_run() {
         &[
             "Discard ann's changes?",
             "+    return 10",
+            "Would take ann's changes out of cart.py",
             "$ jkz --session ann discard",
         ],
     );

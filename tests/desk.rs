@@ -234,3 +234,55 @@ fn forgetting_the_project_names_parked_work_asks_and_leaves_only_what_is_the_use
     );
     assert!(!project.state().exists());
 }
+
+#[test]
+fn a_need_outlasts_a_subagents_step_and_a_turn_that_the_user_did_not_begin() {
+    let project = Project::new();
+    let (ann, bob) = (
+        project.chat_for("ann", "Deploy it"),
+        project.chat_for("bob", "Build it"),
+    );
+    ann.hook(
+        "PermissionRequest",
+        json!({ "tool_name": "Bash", "tool_input": { "command": "./deploy" } }),
+    );
+    ann.hook(
+        "PostToolUse",
+        json!({ "tool_name": "WebSearch", "agent_id": "a1" }),
+    );
+    bob.answer("Shall I push?");
+    bob.prompt("<task-notification>done</task-notification>");
+    bob.answer("The build has finished.");
+    assert_eq!(needs(&project), ["ann permission", "bob answer"]);
+}
+
+#[test]
+fn the_log_keeps_quick_commits_in_order_and_gives_a_scripts_commit_to_nobody_for_sure() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    project.program("release", "git commit -q --allow-empty -m Release");
+    ann.bash("for n in 1 2 3; do git commit -q --allow-empty -m C$n; done");
+    project.jkz(&["log"]).ok();
+    ann.bash("release");
+    let details = column(&project.json(&["log"])["entries"], "detail");
+    assert_eq!(details, ["C1", "C2", "C3", "(perhaps a chat's) Release"]);
+}
+
+#[test]
+fn diff_refuses_what_is_no_path_and_finds_one_in_another_worktree() {
+    let project = Project::new();
+    let ann = project.chat_in("ann", &project.worktree("side"));
+    ann.edit("cart.py", "return 1", "return 10");
+    assert_has(
+        &project
+            .jkz(&["--session", "ann", "diff", "../side/cart.py"])
+            .ok(),
+        &["+    return 10"],
+    );
+    for word in ["HEAD", "crat.py"] {
+        assert_has(
+            &project.jkz(&["diff", word]).exits(2),
+            &["no file or folder"],
+        );
+    }
+}

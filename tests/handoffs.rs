@@ -631,7 +631,10 @@ fn a_crash_after_a_load_keeps_the_goal_and_points_to_the_request_that_was_cut_sh
     bob.crash();
     assert_has(
         &project.chat("cy").jkz(&["load", "bob"]).ok(),
-        &["Goal:\n  > Rework the totals", "Finish the last request"],
+        &[
+            "overrule it):\n  > Rework the totals",
+            "Finish the last request",
+        ],
     );
 }
 

@@ -323,3 +323,31 @@ fn files_are_read_through_braces_patterns_and_listings() {
         assert_has(&bob.bash(command).context, &["cart.py (`tax`)"]);
     }
 }
+
+#[test]
+fn a_conflict_is_not_told_again_when_the_base_is_looked_at() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    ann.edit("cart.py", "return 1", "return 10");
+    bob.edit("cart.py", "return 1", "return 11");
+    ann.await_notice("will conflict");
+    project.upstream("echo more >> README.md");
+    for chat in [&ann, &bob] {
+        chat.bash("git commit -qam Work && git fetch -q")
+            .assert_silent();
+        assert_eq!(all_news(&project, chat), "");
+    }
+}
+
+#[test]
+fn a_merged_file_that_one_command_edits_and_commits_is_no_loss() {
+    let project = Project::new();
+    let (_ann, bob) = apart(&project);
+    bob.bash("echo tax >> README.md && git commit -qam Tax");
+    project.upstream("echo ten >> README.md; printf 'FEE = 4.99\\nFREE = 50.00\\n' > fees.py");
+    bob.bash("git fetch -q && git merge origin/main");
+    bob.jkz(&["who", "."]).ok();
+    let settle = "sed -i '/^[<=>]\\{7\\}/d' README.md && printf 'CENTS = %d\\n' 499 > fees.py && git commit -qam Merge";
+    let said = bob.bash(settle).context + &all_news(&project, &bob);
+    assert_lacks(&said, &["no longer there"]);
+}

@@ -317,3 +317,16 @@ fn no_unpushed_branch_of_the_users_or_a_neighbours_goes_along() {
     bob.jkz(&["git", "push", "--force-with-lease"]).ok();
     assert_lacks(&on_remote(&project), &["ghp_"]);
 }
+
+#[test]
+fn the_notes_stay_out_of_an_image_that_copies_the_whole_folder() {
+    let project = Project::new();
+    project.write("Dockerfile", "FROM scratch\nCOPY --chown=1 . /app\n");
+    let ann = project.chat("ann");
+    let notes = project.dir.join(".claude/context.md");
+    assert_has(&ann.jkz(&["save", "one"]).stderr, &[".dockerignore"]);
+    assert!(!notes.exists());
+    project.write(".dockerignore", ".git\n.claude/\n");
+    ann.jkz(&["save", "two"]).ok();
+    assert!(notes.exists());
+}

@@ -194,7 +194,7 @@ requests! {
         caused: bool,
     } -> reply::Report, WHOLE_TREE;
     /// With no paths, everywhere.
-    Discard { paths: Vec<RepoPath> } -> reply::Report, WHOLE_TREE;
+    Discard { paths: Vec<RepoPath>, dry_run: bool } -> reply::Report, WHOLE_TREE;
     /// With no paths, everywhere.
     Park { name: Option<String>, paths: Vec<RepoPath> } -> reply::Parking, WHOLE_TREE;
     /// With no name, the caller's newest.

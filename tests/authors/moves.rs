@@ -149,3 +149,42 @@ fn the_users_untracked_files_stay_theirs_in_a_folder_that_a_chat_moves() {
         assert_has(&project.changes(), &["?? lib/mine"]);
     }
 }
+
+#[test]
+fn the_words_of_a_shared_line_keep_their_owners_through_a_stash_and_a_pull() {
+    for meanwhile in ["true", "echo 'print(a)' >> a.py; git commit -qam Print"] {
+        let project = Project::new();
+        project.write("a.py", "from x import a\n\n\n\n");
+        project.commit_all("Import");
+        let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+        ann.edit("a.py", "import a", "import a, bb");
+        bob.edit("a.py", "a, bb", "a, bb, cc");
+        for step in ["true", "git stash -q", meanwhile, "git stash pop -q"] {
+            project.sh(step);
+            project.jkz(&["who", "a.py"]).ok();
+        }
+        assert_has(
+            &ann.jkz(&["diff"]).ok(),
+            &["-from x import a\n+from x import a, bb\n"],
+        );
+        assert_has(
+            &bob.jkz(&["diff"]).ok(),
+            &["-from x import a\n+from x import a, cc\n"],
+        );
+        assert_eq!(project.jkz(&["diff"]).ok(), "");
+    }
+}
+
+#[test]
+fn what_a_chat_did_to_the_index_is_still_its_own_after_a_restart() {
+    let project = Project::new();
+    let (ann, _bob) = (project.chat("ann"), project.chat("bob"));
+    ann.bash("git rm -q --cached README.md && echo README.md >> .gitignore");
+    ann.jkz(&["diff"]).ok();
+    project.stop_coordinator();
+    ann.jkz(&["commit", "-m", "Untrack"]).ok();
+    assert_eq!(
+        project.git(&["ls-tree", "--name-only", "HEAD"]),
+        ".gitignore\ncart.py"
+    );
+}

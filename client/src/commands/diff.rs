@@ -7,8 +7,9 @@ use crate::own_tree::own_tree;
 use crate::terminal::pager;
 use crate::words::own_work::{in_nested, lacking, no_changes};
 use jkz_git::{Git, Reader};
-use jkz_proto::text::some_of;
-use jkz_proto::{Result, request};
+use jkz_proto::names::path_text;
+use jkz_proto::text::{line, some_of};
+use jkz_proto::{Failure, RepoPath, Result, request};
 use serde_json::json;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -24,6 +25,9 @@ pub struct Arguments {
     /// Count the changed lines of each file
     #[arg(long)]
     stat: bool,
+    /// Leave unconfirmed changes out
+    #[arg(long)]
+    only_sure: bool,
 }
 
 impl Command for Arguments {
@@ -46,11 +50,7 @@ impl Command for Arguments {
 
 /// The changes of `chat`, or else of the caller.
 pub fn diff(context: &Context, chat: Option<String>, arguments: &Arguments) -> Result<Outcome> {
-    let only: Vec<_> = arguments
-        .paths
-        .iter()
-        .map(|path| context.relative(path))
-        .collect::<Result<_>>()?;
+    let (context, only) = &place_of(context, &arguments.paths)?;
 
     let ask = |with_unconfirmed| {
         let for_user = !context.is_a_tool_call;
@@ -79,7 +79,7 @@ pub fn diff(context: &Context, chat: Option<String>, arguments: &Arguments) -> R
         false => git.patch(old, new),
     };
     let mut patch = between(&base, &own)?;
-    if !work.maybe_own.is_empty() {
+    if !work.maybe_own.is_empty() && !arguments.only_sure {
         patch += UNCONFIRMED;
         patch += &between(&own, &own_tree(&reader, &ask(true)?)?)?;
     }
@@ -91,11 +91,40 @@ pub fn diff(context: &Context, chat: Option<String>, arguments: &Arguments) -> R
         false => format!(
             "{} in {}",
             no_changes(&work).trim_end_matches(" here"),
-            some_of(&only, 6)
+            some_of(only, 6)
         ),
     });
     Ok(Outcome::patch(patch, json)
         .with_warnings(warning)
         .with_warnings(in_nested(&work))
         .with_warnings(lacking(&work)))
+}
+
+/// The caller in the worktree or submodule that the paths lie in, and the paths from there.
+fn place_of(context: &Context, typed: &[String]) -> Result<(Context, Vec<RepoPath>)> {
+    let first = typed
+        .first()
+        .and_then(|path| context.project.locate(&context.cwd.join(path)));
+    let there = match first.filter(|file| file.worktree != context.caller.worktree) {
+        Some(file) => context.in_worktree(&file.worktree.on_disk())?,
+        None => context.clone(),
+    };
+    let mut paths = Vec::new();
+    for path in typed {
+        let whole = context.cwd.join(path);
+        let found = there.relative(&path_text(&whole))?;
+        if whole.symlink_metadata().is_err()
+            && !there
+                .git()?
+                .call(&["cat-file", "-e", &format!("HEAD:{found}")])
+                .succeeds()
+        {
+            let failure =
+                Failure::usage(format!("there is no file or folder `{}`", line(path, 200)));
+            return Err(failure
+                .hint("`jkz diff` takes paths; for a pattern or a commit, use `jkz git diff`"));
+        }
+        paths.push(found);
+    }
+    Ok((there, paths))
 }

@@ -19,6 +19,9 @@ pub struct Arguments {
     /// Only under these paths
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     path: Vec<String>,
+    /// Name the files that would change
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Command for Arguments {
@@ -52,6 +55,7 @@ impl Tool for Arguments {
         context.git()?;
         let report = context.operate(request::Discard {
             paths: paths.clone(),
+            dry_run: self.dry_run,
         })?;
         if report.files.is_empty() && report.skipped.is_empty() {
             let place = if paths.is_empty() {
@@ -69,17 +73,22 @@ impl Tool for Arguments {
         }
         let text = lines![
             (!report.files.is_empty()).then(|| format!(
-                "Took {} changes out of {}.",
+                "{} {} changes out of {}.",
+                if self.dry_run { "Would take" } else { "Took" },
                 reader::whose(),
                 some_of(&report.paths(), 20)
             )),
-            unstaged_line(&report),
+            unstaged_line(&report).filter(|_| !self.dry_run),
             left_alone(&report.skipped),
             left_unconfirmed(&report.unconfirmed),
             undo_line(&report),
         ];
         let mut json = report_json(&report);
         json["maybe_own"] = serde_json::json!(report.unconfirmed);
-        Ok(Outcome::new(text, json).no_if(!report.skipped.is_empty()))
+        if self.dry_run {
+            json["changes"] = std::mem::replace(&mut json["restored"], serde_json::json!([]));
+        }
+        Ok(Outcome::new(text, json)
+            .no_if(!report.skipped.is_empty() && (!self.dry_run || report.files.is_empty())))
     }
 }

@@ -213,7 +213,23 @@ fn missing_rule(git: &Git) -> Option<&'static str> {
             .lines()
             .any(|rule| names.contains(&rule.trim().trim_matches('/')))
     };
-    if lists(".gitignore", &[".claude", ".claude/*", PATH, "context.md"]) {
+    let copies_all = |row: &str| {
+        matches!(
+            Vec::from_iter(
+                row.split_whitespace()
+                    .filter(|word| !word.starts_with("--"))
+            )[..],
+            ["COPY" | "ADD", "." | "./", _]
+        )
+    };
+    if text("Dockerfile").lines().any(copies_all)
+        && !lists(
+            ".dockerignore",
+            &[".claude", ".claude/*", "**/.claude", PATH, "*", "**", ".*"],
+        )
+    {
+        Some(".dockerignore")
+    } else if lists(".gitignore", &[".claude", ".claude/*", PATH, "context.md"]) {
         None
     } else if text("pyproject.toml").contains("hatchling") {
         // Hatch reads no other.

@@ -26,7 +26,8 @@ pub struct Action {
 pub enum Preview {
     /// It is done as soon as it is typed.
     None,
-    Output(Call),
+    /// What these print. The first says whether there is anything to do.
+    Output(Vec<Call>),
     Hunk(Owner, Hunk),
 }
 
@@ -63,7 +64,7 @@ impl Call {
         )
     }
 
-    /// All that it prints, and whether it has succeeded.
+    /// All that it prints, and whether it has succeeded with something to say.
     pub fn run(&self, columns: u16) -> (Text, bool) {
         let output = std::env::current_exe().and_then(|jkz| {
             let mut command = Command::new(jkz);
@@ -91,7 +92,7 @@ impl Call {
         };
         (
             text.and(Text::styled(Style::Warning, warned)),
-            output.status.success(),
+            output.status.success() && !output.stdout.is_empty(),
         )
     }
 }
@@ -102,11 +103,17 @@ fn on_changes(verb: &str, owner: &Owner, only: Option<&RepoPath>, call: Call) ->
     } else {
         "your".into()
     };
+    // A park takes out what a discard does.
+    let plan = (verb != "Commit").then(|| Call::by(owner, &["discard", "--dry-run"], only));
     let place = only.map(|path| format!(" in {path}")).unwrap_or_default();
     Action {
         question: format!("{verb} {whose} changes{place}?"),
         call,
-        preview: Preview::Output(Call::by(owner, &["diff"], only)),
+        preview: Preview::Output(Vec::from_iter(plan.into_iter().chain([Call::by(
+            owner,
+            &["diff", "--only-sure"],
+            only,
+        )]))),
     }
 }
 
@@ -116,7 +123,7 @@ pub fn commit(owner: &Owner, only: Option<&RepoPath>) -> Action {
         "Commit",
         owner,
         only,
-        Call::by(owner, &["commit"], only).and(&["-m"]),
+        Call::by(owner, &["commit", "--only-sure"], only).and(&["-m"]),
     )
 }
 
@@ -136,7 +143,7 @@ pub fn park(owner: &Owner, only: Option<&RepoPath>) -> Action {
 pub fn undo(call: Call) -> Action {
     Action {
         question: "Undo this?".into(),
-        preview: Preview::Output(call.clone().and(&["--dry-run"])),
+        preview: Preview::Output(vec![call.clone().and(&["--dry-run"])]),
         call,
     }
 }

@@ -6,10 +6,12 @@ use crate::text::{Style, Text, lines};
 use crate::words::phrases::line_numbers;
 use jkz_git::Reader;
 use jkz_proto::limits::FILE_BYTES;
+use jkz_proto::names::path_text;
 use jkz_proto::{RepoPath, Result, SessionId, request};
 use jkz_system::files::read_regular;
 use jkz_weave::lines::{diff, is_binary, split};
 use std::collections::BTreeMap;
+use std::path::Path;
 
 const CONTEXT_LINES: usize = 2;
 const MOST_FILES: usize = 200;
@@ -103,13 +105,35 @@ pub fn of(context: &Context, owner: &Owner) -> Result<Vec<Hunk>> {
             .transpose()?;
         let old = committed
             .flatten()
-            .and_then(|entry| reader.checked_out(&entry).ok())
-            .unwrap_or_default();
-        let new = read_regular(&owner.worktree.file(path.clone()).on_disk(), FILE_BYTES)
-            .unwrap_or_default();
-        hunks.extend(in_file(path, [&old, &new], parts));
+            .map_or(Some(Vec::new()), |entry| reader.checked_out(&entry).ok());
+        hunks.extend(
+            match old.zip(text_on_disk(&owner.worktree.file(path.clone()).on_disk())) {
+                Some((old, new)) => in_file(path, [&old, &new], parts),
+                None => vec![hunk(path, None, &Vec::from_iter(parts), Vec::new())],
+            },
+        );
     }
     Ok(hunks)
+}
+
+/// As git sees it: a link is its target's name. None if it is too large.
+fn text_on_disk(file: &Path) -> Option<Vec<u8>> {
+    match file.symlink_metadata() {
+        Err(_) => Some(Vec::new()),
+        Ok(found) if found.is_symlink() => Some(path_text(&file.read_link().ok()?).into_bytes()),
+        Ok(_) => read_regular(file, FILE_BYTES).ok(),
+    }
+}
+
+/// Git may store other line ends than the disk has.
+fn without_line_ends(text: &[u8]) -> Vec<&[u8]> {
+    let bare = |row| {
+        [&b"\r\n"[..], b"\n"]
+            .iter()
+            .find_map(|end| <[u8]>::strip_suffix(row, *end))
+            .unwrap_or(row)
+    };
+    split(text).into_iter().map(bare).collect()
 }
 
 fn hunk(path: &RepoPath, lines: Option<(u32, u32)>, parts: &[&Part], rows: Vec<String>) -> Hunk {
@@ -127,27 +151,30 @@ fn hunk(path: &RepoPath, lines: Option<(u32, u32)>, parts: &[&Part], rows: Vec<S
 }
 
 fn signed(sign: char, rows: &[&[u8]]) -> Vec<String> {
-    let row = |row: &&[u8]| {
-        format!(
-            "{sign}{}",
-            String::from_utf8_lossy(row).trim_end_matches(['\r', '\n'])
-        )
-    };
+    let row = |row: &&[u8]| format!("{sign}{}", String::from_utf8_lossy(row));
     rows.iter().map(row).collect()
 }
 
 fn in_file(path: &RepoPath, [old, new]: [&[u8]; 2], parts: &[Part]) -> Vec<Hunk> {
-    if is_binary(old) || is_binary(new) || old == new {
+    let is_whole = is_binary(old) || is_binary(new);
+    let (old, new) = (without_line_ends(old), without_line_ends(new));
+    if is_whole || old == new {
         return vec![hunk(path, None, &Vec::from_iter(parts), Vec::new())];
     }
-    let (old, new) = (split(old), split(new));
+
     let parts_at = |number: u32| {
         let has_it = |part: &&Part| {
             part.lines
                 .iter()
                 .any(|(first, last)| (*first..=*last).contains(&number))
         };
-        Vec::from_iter(parts.iter().filter(has_it))
+        let found = Vec::from_iter(parts.iter().filter(has_it));
+        // Whoever has moved a file has no line of its own in it.
+        if found.is_empty() {
+            Vec::from_iter(parts.iter().filter(|part| part.lines.is_empty()))
+        } else {
+            found
+        }
     };
     let (changes, mut hunks) = (diff(&old, &new), Vec::new());
     for (at, change) in changes.iter().enumerate() {

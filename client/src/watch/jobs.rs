@@ -87,10 +87,16 @@ fn refresh(context: &Context, screen: &mut Screen) -> Result<()> {
 fn preview(context: &Context, action: Action, columns: u16) -> Result<Layer> {
     let (text, is_possible) = match &action.preview {
         Preview::None => (Text::default(), true),
-        Preview::Output(call) => {
-            let (text, has_worked) = call.run(columns);
-            let is_empty = text.to_string().starts_with("jkz: ");
-            (text, has_worked && !is_empty)
+        Preview::Output(calls) => {
+            let outputs = Vec::from_iter(calls.iter().map(|call| call.run(columns)));
+            let is_possible = outputs[0].1;
+            let shown = outputs
+                .into_iter()
+                .take(if is_possible { usize::MAX } else { 1 });
+            (
+                shown.fold(Text::default(), |all, (text, _)| all.and(text)),
+                is_possible,
+            )
         }
         Preview::Hunk(owner, hunk) if hunks::of(context, owner)?.contains(hunk) => {
             (hunk.text(), true)

@@ -133,7 +133,10 @@ impl Subject<'_> {
             Self::Chat(chat) => format!("chat {}", chat.session),
             Self::User => "user".into(),
             Self::Handoff(brief) => format!("handoff {}", brief.token),
-            Self::Entry(entry) => format!("entry {} {} {}", entry.at.0, entry.kind, entry.session),
+            Self::Entry(entry) => format!(
+                "entry {} {} {} {:?}",
+                entry.at.0, entry.kind, entry.detail, entry.commit
+            ),
         }
     }
 }

@@ -5,6 +5,7 @@ use super::phrases::{ago, due, ending, job, labelled, or_blank, quote, section, 
 use super::phrases::{branch_rows, is_on_a_branch};
 use super::table::{fit, table};
 use crate::text::{Style, Text, lines};
+use crate::words::reader;
 use jkz_proto::Time;
 use jkz_proto::record::Ending;
 use jkz_proto::reply::UsersChange;
@@ -99,7 +100,16 @@ pub fn chat_table(chats: &[Chat], default: &str) -> Text {
     let row = |chat: &Chat| -> [Text; 9] {
         let host = if has_other_hosts { &chat.host } else { &None };
         [
-            format!("{}{}", chat.name, if chat.you { " (you)" } else { "" }).into(),
+            format!(
+                "{}{}",
+                chat.name,
+                if reader::either(chat.you, false) {
+                    " (you)"
+                } else {
+                    ""
+                }
+            )
+            .into(),
             or_blank(host).into(),
             styled_state(chat),
             branches(chat).into(),

@@ -17,8 +17,9 @@ const NAMED_PATHS: usize = 6;
 pub fn in_nested(work: &OwnWork) -> Option<String> {
     let first = shell_word(&line(work.nested.first()?.as_str(), 400));
     Some(format!(
-        "Your changes in {} are in a repository of their own: from the top of the checkout, `jkz -C {first} commit -m MESSAGE` (or jkz's commit tool with dir) commits them there.",
-        some_of(&work.nested, 5)
+        "The changes in {} are in a repository of their own: from the top of the checkout, `jkz -C {first} commit -m MESSAGE`{} commits them there.",
+        some_of(&work.nested, 5),
+        reader::either(" (or jkz's commit tool with dir)", "")
     ))
 }
 
@@ -81,8 +82,16 @@ pub fn maybe_own(work: &OwnWork) -> Option<String> {
 pub fn left_unconfirmed(paths: &[RepoPath]) -> Option<String> {
     let first = shell_word(&line(paths.first()?.as_str(), 400));
     Some(format!(
-        "Unconfirmed changes in {} stay where they are. `jkz own {first}` makes such changes yours for good, and `--to nobody` says that they are not.",
-        some_of(paths, LISTED_PATHS)
+        "Unconfirmed changes in {} stay where they are. {}",
+        some_of(paths, LISTED_PATHS),
+        reader::either(
+            format!(
+                "`jkz own {first}` makes such changes yours for good, and `--to nobody` says that they are not."
+            ),
+            format!(
+                "`jkz own {first} --to CHAT` gives them to a chat, and `--to nobody` makes them yours."
+            )
+        )
     ))
 }
 

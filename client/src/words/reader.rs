@@ -20,6 +20,8 @@ pub fn either<T>(to_a_chat: T, to_the_user: T) -> T {
 /// Whose the changes are that the command acts on.
 pub fn whose() -> String {
     match USER.get() {
+        // A session id is no way to speak of a chat.
+        Some(Some(chat)) if chat.len() > 24 => "that chat's".to_owned(),
         Some(Some(chat)) => format!("{chat}'s"),
         _ => "your".to_owned(),
     }

@@ -19,8 +19,8 @@ pub struct Move {
     pub seconds: i64,
     /// The ref went there because that commit was made.
     pub is_commit: bool,
-    /// For a commit, its subject.
-    pub subject: String,
+    /// The subject of the commit that it made, also by a merge, a pick or a revert.
+    pub made: Option<String>,
 }
 
 impl Git {
@@ -135,6 +135,15 @@ fn find_exactly(store: &Store, name: &FullName) -> Result<Option<Target>> {
     }
 }
 
+fn made_by(message: &str) -> Option<String> {
+    let (verb, subject) = message.split_once(": ")?;
+    match verb.split(' ').next()? {
+        "commit" | "cherry-pick" | "revert" => Some(subject.to_owned()),
+        "merge" | "pull" if subject.starts_with("Merge made") => Some(verb.to_owned()),
+        _ => None,
+    }
+}
+
 /// The whole rows of a reflog from the byte `offset` on, oldest first.
 fn read_log(file: &Path, offset: u64) -> io::Result<Vec<Move>> {
     let mut file = File::open(file)?;
@@ -146,11 +155,7 @@ fn read_log(file: &Path, offset: u64) -> io::Result<Vec<Move>> {
             commit: CommitId::try_from(row.new_oid().to_string()).ok()?,
             seconds: row.signature.seconds(),
             is_commit: row.message.starts_with(b"commit"),
-            subject: String::from_utf8_lossy(row.message)
-                .split_once(": ")
-                .unwrap_or_default()
-                .1
-                .to_owned(),
+            made: made_by(&String::from_utf8_lossy(row.message)),
         })
     });
     Ok(moves.collect())

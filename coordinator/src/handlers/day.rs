@@ -18,7 +18,7 @@ impl Answer<Log> for RequestContext<'_> {
         let (hub, since) = (self.hub, since.unwrap_or_default());
         let session = match chat.as_deref() {
             None => None,
-            Some("user" | "anonymous") => Some(SessionId::anonymous()),
+            Some("user" | "you" | "anonymous") => Some(SessionId::anonymous()),
             Some(word) => Some(hub.with(|state| state.chats.require(word))?),
         };
         check_head(hub, &self.caller.worktree);

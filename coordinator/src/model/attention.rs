@@ -66,16 +66,22 @@ pub fn crashed(state: &State) -> impl Iterator<Item = &SessionId> {
 pub fn question(answer: &str) -> Option<&str> {
     let mut is_code = false;
     let is_prose = |row: &&str| {
-        is_code ^= row.starts_with("```");
-        !is_code && !row.is_empty() && !row.starts_with(['`', '>', '|'])
+        let is_fence = row.trim_start().starts_with("```");
+        is_code ^= is_fence;
+        !is_code && !is_fence && !row.trim().is_empty() && !row.starts_with(['>', '|', '#'])
     };
-    let rows = Vec::from_iter(answer.lines().map(str::trim).filter(is_prose));
+    let rows = Vec::from_iter(answer.lines().filter(is_prose));
     let mut others = 0;
-    for row in rows.into_iter().rev() {
-        if let Some(found) = question_in(row) {
-            return Some(found);
+    for (at, row) in rows.iter().enumerate().rev() {
+        if let Some(found) = question_in(row.trim()) {
+            let goes_on =
+                others > 0 || !row.trim_end_matches(['*', '_', ')', ' ']).ends_with(found);
+            let answers_itself = goes_on && found.starts_with("Why ");
+            return (!answers_itself).then_some(found);
         }
-        others += usize::from(!is_an_option(row));
+        let explains_an_option = row.starts_with(' ')
+            || (at > 0 && rows[at - 1].starts_with("**") && !rows[at - 1].contains('?'));
+        others += usize::from(!is_an_option(row) && !explains_an_option);
         if others > 1 {
             break;
         }
@@ -84,10 +90,10 @@ pub fn question(answer: &str) -> Option<&str> {
 }
 
 fn is_an_option(row: &str) -> bool {
-    let rest = row.trim_start_matches(|c: char| c.is_ascii_digit());
-    ["- ", "* ", ". ", ") "]
-        .iter()
-        .any(|mark| rest.starts_with(mark))
+    let mark = row.split(' ').next().unwrap_or_default();
+    ["-", "*"].contains(&mark)
+        || row.starts_with("**")
+        || (mark.len() <= 3 && mark.ends_with(['.', ')']))
 }
 
 /// The last sentence of the row that asks. A question mark in code, in a link or in quotes does not count.
@@ -124,6 +130,15 @@ fn an_answer_asks_if_it_ends_on_a_question() {
             "Done.\n\n**Which one?**\n\n1. Up\n2. Down\n\nI would go up.",
             "Which one?",
         ),
+        (
+            "`up` or `down`: which is it?",
+            "`up` or `down`: which is it?",
+        ),
+        (
+            "Which?\n\n**Option A**\nSimple.\n\n**Option B**\nCheap.",
+            "Which?",
+        ),
+        ("Push?\nA) yes\n   Now.\nB) no\n   Later.", "Push?"),
         ("Shall I push? It takes a minute.", "Shall I push?"),
         ("C'est fait. Je pousse ?", "Je pousse ?"),
         ("直しました。プッシュしますか？", "プッシュしますか？"),
@@ -132,6 +147,8 @@ fn an_answer_asks_if_it_ends_on_a_question() {
     }
     for answer in [
         "The tax is raised.",
+        "Done.\n\n## What changed?\n- a\n- b",
+        "Why did it fail? The cache was stale.",
         "It now uses `user?.name` and `a ? b : c`.",
         "See https://example.com/a?b=1",
         "The dialog says \"Are you sure?\" now.",

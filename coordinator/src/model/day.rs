@@ -1,13 +1,12 @@
 //! The entries of `jkz log` that are neither operations nor handoffs, which have records of their own.
 
-use super::chats::runs_tests;
+use super::chats::test_runs;
 use super::forks;
 use super::state::State;
 use jkz_proto::event::{Event, EventKind};
 use jkz_proto::reply::{Entry, Published};
 use jkz_proto::text::{fingerprint, line};
 use jkz_proto::{SessionId, Time};
-use jkz_weave::evidence::steps;
 
 /// A key goes on with the entry's time, its chat and a mark of its text.
 pub const PREFIX: &str = "day/";
@@ -68,18 +67,9 @@ pub fn note_command(state: &mut State, event: &Event) {
     else {
         return;
     };
-    let is_tested = runs_tests(command);
-    if !is_tested && !command.contains("gh pr ") {
-        return;
-    }
-    let parts = Vec::from_iter(steps(command).into_iter().map(|step| step.words.join(" ")));
-    if let Some(test) = parts
-        .iter()
-        .position(|part| runs_tests(part))
-        .filter(|_| is_tested)
-    {
+    let (runs, is_last) = test_runs(command);
+    if !runs.is_empty() {
         // The exit code of a longer command line may be another step's.
-        let is_last = test + 1 == parts.len();
         let passed = match failure {
             _ if output.has_failures => Some(false),
             _ if output.has_passes && !is_last => Some(true),
@@ -91,7 +81,7 @@ pub fn note_command(state: &mut State, event: &Event) {
             state,
             &Entry {
                 passed,
-                ..entry(state, event.at, "test", &event.session, &parts[test])
+                ..entry(state, event.at, "test", &event.session, &runs.join(" && "))
             },
         );
     }

@@ -152,7 +152,7 @@ fn body(draft: Draft, mut earlier: Body, earlier_is_own: bool, journal: &Journal
             std::mem::take(&mut earlier.summary),
             std::mem::take(&mut earlier.note),
         ];
-        earlier.keep_unknown("carried on from", summary.into());
+        earlier.keep_unknown("an earlier summary", summary.into());
     }
     Task::put_all_in(journal.tasks.clone(), &mut earlier.tasks);
     if earlier_is_own {

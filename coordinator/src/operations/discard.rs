@@ -16,8 +16,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 impl Answer<Discard> for ChangeContext<'_> {
-    fn answer(&self, Discard { paths }: Discard) -> Result<Report> {
-        self.carry_out("discard", |plan| self.plan_removal(plan, &paths, true))
+    fn answer(&self, Discard { paths, dry_run }: Discard) -> Result<Report> {
+        let mut preview = Report::default();
+        let report = self.carry_out("discard", |plan| {
+            self.plan_removal(plan, &paths, true)?;
+            if dry_run {
+                (preview, plan.is_refused) = (plan.report.clone(), true);
+            }
+            Ok(())
+        })?;
+        Ok(if dry_run { preview } else { report })
     }
 }
 

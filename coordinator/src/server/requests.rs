@@ -71,6 +71,8 @@ impl Answer<Health> for RequestContext<'_> {
             pid: std::process::id(),
             version: jkz_proto::version::release().to_owned(),
             socket: path_text(&hub.socket),
+            watchers: hub.with(|state| state.outbox.subscribers),
+
             chats,
             snapshots,
             checkpoints: checkpoints.len(),

@@ -14,6 +14,8 @@ pub struct Health {
     pub version: String,
     pub socket: String,
     pub chats: usize,
+    /// The runs of `jkz watch` that are open.
+    pub watchers: usize,
     pub snapshots: usize,
     pub checkpoints: usize,
     pub checkpoint_bytes: u64,

@@ -181,6 +181,10 @@ fn value_after(name: &str, rest: &str) -> Option<(Tie, Range<usize>)> {
         .into_iter()
         .find(|sign| spaced.starts_with(sign))
         .unwrap_or_default();
+    // Tests pass with one command or another.
+    if sign == "with " && name.eq_ignore_ascii_case("pass") {
+        return None;
+    }
     let opened = skip_to_value(&spaced[sign.len()..]);
     let is_tight = opened.len() + sign.len() == after_name.len();
     if is_tight && (sign.is_empty() || opened.starts_with(['=', ':'])) {

@@ -29,6 +29,12 @@ struct Belongings {
 
 pub fn forget(context: &Context, is_agreed: bool, may_ask: bool) -> Result<Outcome> {
     let project = &context.project;
+    if Project::find(&context.cwd)?.state != project.state {
+        let failure = Failure::no(
+            "this repository is served by the project around it, so nothing is removed",
+        );
+        return Err(failure.hint(format!("run this in {}", project.worktree.display())));
+    }
     let work = if project.is_in_use() {
         stored_work(context)?
     } else {
@@ -93,6 +99,10 @@ fn agrees(question: &Text) -> bool {
 }
 
 fn refuse_live_chats(context: &Context) -> Result<()> {
+    if context.ask(request::Health {})?.watchers > 0 {
+        return Err(Failure::no("nothing is removed while `jkz watch` is open")
+            .hint("close it, and repeat this"));
+    }
     let chats = context.ask(request::List { all: false })?;
     let names = Vec::from_iter(chats.iter().map(|chat| &chat.name));
     if names.is_empty() && context.ask(request::IsUser {})? {
@@ -169,7 +179,11 @@ impl Belongings {
             let submodules = worktrees
                 .flat_map(|git| git.submodules())
                 .map(|(_, inner)| inner);
-            repositories.extend(iter::once(git).chain(submodules));
+            // One in which jkz has been used alone is a project of its own.
+            let is_served = |inner: &Git| {
+                Project::repository(&inner.top).is_none_or(|found| !found.is_in_use())
+            };
+            repositories.extend(iter::once(git).chain(submodules.filter(is_served)));
         }
         let mut refs = Vec::new();
         for git in repositories {

@@ -1,5 +1,6 @@
 //! What hooks have reported of a chat, boiled down to what a handoff needs.
 
+use super::test_runs::{runs_tests, test_runs};
 use super::work::is_telling;
 use crate::model::recent::{Recent, push_bounded};
 use crate::model::table::{Row, RowKey, Stored, Table};
@@ -188,7 +189,17 @@ impl Journal {
                 if *background {
                     self.background.push(ran.command.clone());
                 } else if runs_tests(command) {
-                    self.last_test = (!ran.is_outcome_unknown).then(|| ran.clone());
+                    // Of a long command line, its start would not show the test.
+                    let shown = match test_runs(command) {
+                        _ if command.len() <= 60 => ran.command.clone(),
+                        (runs, is_last) if is_last || output.has_passes => runs.join(" && "),
+                        (runs, _) => format!("{}; …", runs.join(" && ")),
+                    };
+                    let test = Command {
+                        command: clip(&shown, 300),
+                        ..ran.clone()
+                    };
+                    self.last_test = (!ran.is_outcome_unknown).then_some(test);
                 } else if runs_jkz(command) {
                     return;
                 }
@@ -240,58 +251,6 @@ fn runs_jkz(command: &str) -> bool {
         == Some("jkz")
 }
 
-/// Whether a command line does nothing but run tests, look at their output or wait.
-pub fn only_tests(command: &str) -> bool {
-    const IDLE: [&str; 10] = [
-        "cd", "tail", "head", "grep", "echo", "true", "sleep", "cat", "wc", "1",
-    ];
-    let rewrites = [" -u", "update", "--fix", "--write", "bless", "accept"]
-        .iter()
-        .any(|option| command.contains(option));
-    let is_idle = |part: &str| {
-        let program = part.split_whitespace().next().unwrap_or("true");
-        IDLE.contains(&program)
-            || runs_tests(part)
-            || program.ends_with("-tests")
-            || program.ends_with("_tests")
-    };
-    !rewrites
-        && (command.contains("test") || command.contains("sleep") || runs_tests(command))
-        && command.split(['&', ';', '|', '\n']).all(is_idle)
-}
-
-/// Whether a shell command looks like a run of tests.
-pub fn runs_tests(command: &str) -> bool {
-    const RUNNERS: [&str; 10] = [
-        "pytest", "jest", "vitest", "mocha", "rspec", "phpunit", "ctest", "tox", "nextest",
-        "unittest",
-    ];
-    const NOT_RUNNERS: [&str; 14] = [
-        "cd", "ls", "cat", "git", "grep", "rg", "find", "mkdir", "rm", "echo", "sed", "touch",
-        "which", "pip",
-    ];
-    command.split(['&', ';', '|', '\n']).any(|part| {
-        let words: Vec<&str> = part
-            .split_whitespace()
-            .filter(|word| !word.contains('='))
-            .take(6)
-            .collect();
-        let is_runner = |(at, word): (usize, &&str)| {
-            let name = word.rsplit('/').next().unwrap_or(word);
-            RUNNERS.contains(&name)
-                || (at > 0 && name == "test")
-                || name.starts_with("test:")
-                || name.ends_with("test.sh")
-                || name.ends_with("tests.sh")
-        };
-        words
-            .first()
-            .is_some_and(|first| !NOT_RUNNERS.contains(first))
-            && !words.contains(&"install")
-            && words.iter().enumerate().any(is_runner)
-    })
-}
-
 /// The journals that are in memory. `Hub::recall` brings one there before a rule needs it.
 #[derive(Default)]
 pub struct Journals {
@@ -340,27 +299,6 @@ impl Journals {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn test_runs_are_told_from_other_commands() {
-        for command in [
-            "cargo test --workspace",
-            "cd web && CI=1 npm run test:unit",
-            "python -m pytest -x",
-            "./run-tests.sh",
-        ] {
-            assert!(runs_tests(command), "{command}");
-        }
-        for command in [
-            "test -f x",
-            "mkdir test",
-            "git commit -m test",
-            "pip install pytest",
-            "cargo build",
-        ] {
-            assert!(!runs_tests(command), "{command}");
-        }
-    }
 
     #[test]
     fn the_goal_is_the_first_typed_prompt_that_says_something() {

@@ -5,11 +5,13 @@ mod bindings;
 mod journal;
 mod names;
 mod registry;
+mod test_runs;
 mod work;
 
 pub use agents::Agents;
 pub use bindings::Bindings;
-pub use journal::{Journal, Journals, Prompt, only_tests, runs_tests};
+pub use journal::{Journal, Journals, Prompt};
 pub use registry::{Chat, Chats};
+pub use test_runs::{only_tests, runs_tests, test_runs};
 pub use work::is_telling;
 pub use work::{is_a_task, label};

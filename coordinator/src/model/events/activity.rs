@@ -1,10 +1,10 @@
 //! Whether a chat is working, waiting or idle.
 
-use super::follow_ended_calls;
+use super::{follow_ended_calls, is_typed};
 use crate::model::attention;
 use crate::model::chats::Chat;
 use crate::model::state::State;
-use jkz_proto::event::{Event, EventKind, Source};
+use jkz_proto::event::{Event, EventKind, Origin, Source};
 use jkz_proto::reply::{Attention, Happening, State as Doing, Wanted};
 use jkz_proto::{SessionId, Time};
 
@@ -16,6 +16,14 @@ pub fn set_doing(state: &mut State, event: &Event) {
         return;
     };
     if chat.seen_at > event.at.plus(OUTDATED_MILLIS) && event.at < state.now {
+        return;
+    }
+    // One agent's step does not close the dialog that another has opened.
+    let is_a_dialog = matches!(
+        event.what,
+        EventKind::Asked { .. } | EventKind::Prompted { .. }
+    );
+    if chat.state == Doing::Waiting && event.agent != chat.asked_by && !is_a_dialog {
         return;
     }
     let doing = match &event.what {
@@ -37,18 +45,27 @@ pub fn set_doing(state: &mut State, event: &Event) {
         EventKind::AskedPermission | EventKind::Asked { .. } => Doing::Waiting,
         _ => Doing::Working,
     };
-    let asking = asking_after(event, chat);
+    let asking = asking_after(state, event, chat);
     set_state(state, &event.session, doing);
-    state.chats.set_asking(&event.session, asking);
+    state
+        .chats
+        .set_asking(&event.session, asking, event.agent.clone());
 }
 
-fn asking_after(event: &Event, chat: &Chat) -> Attention {
+fn asking_after(state: &State, event: &Event, chat: &Chat) -> Attention {
     let wanting = |wanted: Wanted, text: &str| attention::wanting(wanted, text, event.at);
+    // The question that ended a turn stands until the user speaks, whatever wakes the chat meanwhile.
     let has_asked = chat.state != Doing::Waiting && chat.asking.needs == Some(Wanted::Answer);
+    let standing = || {
+        if has_asked {
+            chat.asking.clone()
+        } else {
+            Attention::default()
+        }
+    };
     match &event.what {
         EventKind::Answered { text, .. } => attention::question(text)
-            .map(|question| wanting(Wanted::Answer, question))
-            .unwrap_or_default(),
+            .map_or_else(standing, |question| wanting(Wanted::Answer, question)),
         EventKind::Asked {
             is_question: true,
             text,
@@ -56,11 +73,12 @@ fn asking_after(event: &Event, chat: &Chat) -> Attention {
         EventKind::Asked { text, .. } => wanting(Wanted::Permission, text),
         EventKind::AskedPermission if chat.state == Doing::Waiting => chat.asking.clone(),
         EventKind::AskedPermission => wanting(Wanted::Permission, ""),
-        // A subagent may work on while the chat's question stands.
-        what if has_asked && (event.agent.is_some() || matches!(what, EventKind::Idled)) => {
-            chat.asking.clone()
+        EventKind::Prompted { text, origin }
+            if *origin == Origin::Jkz || is_typed(state, event, text, *origin) =>
+        {
+            Attention::default()
         }
-        _ => Attention::default(),
+        _ => standing(),
     }
 }
 
@@ -85,7 +103,9 @@ pub fn hear_from_host(state: &mut State, session: &SessionId, doing: Doing, at: 
         if (chat.state == Doing::Waiting) != (doing == Doing::Waiting) {
             let asking =
                 (doing == Doing::Waiting).then(|| attention::wanting(Wanted::Permission, "", at));
-            state.chats.set_asking(session, asking.unwrap_or_default());
+            state
+                .chats
+                .set_asking(session, asking.unwrap_or_default(), None);
         }
         set_state(state, session, doing);
         if doing == Doing::Working {

@@ -3,6 +3,7 @@
 use super::account::covers;
 use super::ledger::Owners;
 use crate::model::recent::push_bounded;
+use crate::model::table::{Row, Single, Stored};
 use jkz_proto::{RepoFile, SessionId, Time};
 use jkz_weave::lines::AuthorId;
 use std::collections::VecDeque;
@@ -12,22 +13,29 @@ const KEPT: usize = 512;
 /// A file's time may lag so far behind the clock.
 const LAG_MILLIS: i64 = 10;
 
-/// A command that runs git. Its end is None while it runs.
-struct GitRun {
+/// A command. Its end is None while it runs.
+struct Run {
     session: SessionId,
     start: Time,
     end: Option<Time>,
+    runs_git: bool,
+}
+
+/// The files, folders and patterns that a command has named as it changed the index.
+type Indexed = VecDeque<(AuthorId, RepoFile)>;
+
+impl Row for Indexed {
+    const KEY: &str = "indexed";
 }
 
 #[derive(Default)]
 pub struct Deeds {
-    git_runs: VecDeque<GitRun>,
+    runs: VecDeque<Run>,
     /// The files and folders that a call has named and made, each with when such a call last ended.
     made: VecDeque<(SessionId, PathBuf, Time)>,
     /// The files, folders and patterns that a command has staged.
     staged: VecDeque<(AuthorId, RepoFile)>,
-    /// Those that a command has named as it changed the index.
-    indexed: VecDeque<(AuthorId, RepoFile)>,
+    indexed: Single<Indexed>,
     /// The files that were new with a change of this author's.
     created: VecDeque<(AuthorId, RepoFile)>,
     /// The places that files have been moved to.
@@ -37,34 +45,40 @@ pub struct Deeds {
 }
 
 impl Deeds {
+    pub fn table(&mut self) -> &mut dyn Stored {
+        &mut self.indexed
+    }
+
     pub fn begin_command(&mut self, session: &SessionId, command: &str, start: Time) {
-        if ["git", "jkz", "gh "]
-            .iter()
-            .any(|name| command.contains(name))
-        {
-            let run = GitRun {
-                session: session.clone(),
-                start: start.plus(-LAG_MILLIS),
-                end: None,
-            };
-            push_bounded(&mut self.git_runs, KEPT, run);
-        }
+        let run = Run {
+            session: session.clone(),
+            start: start.plus(-LAG_MILLIS),
+            end: None,
+            runs_git: ["git", "jkz", "gh "]
+                .iter()
+                .any(|name| command.contains(name)),
+        };
+        push_bounded(&mut self.runs, KEPT, run);
     }
 
     pub fn end_commands(&mut self, session: &SessionId, at: Time) {
-        for run in self
-            .git_runs
-            .iter_mut()
-            .filter(|run| run.session == *session)
-        {
+        for run in self.runs.iter_mut().filter(|run| run.session == *session) {
             run.end.get_or_insert(at);
         }
     }
 
-    /// Whether a command of the chat's that runs git was open at any time from the first of these to the last.
-    pub fn was_running_git(&self, session: &SessionId, [from, to]: [Time; 2]) -> bool {
-        let mut runs = self.git_runs.iter().filter(|run| run.session == *session);
-        runs.any(|run| run.start <= to && run.end.is_none_or(|end| from <= end))
+    /// The chat's commands that were open at any time from the first of these to the last.
+    fn runs_of(&self, session: &SessionId, [from, to]: [Time; 2]) -> impl Iterator<Item = &Run> {
+        let runs = self.runs.iter().filter(move |run| run.session == *session);
+        runs.filter(move |run| run.start <= to && run.end.is_none_or(|end| from <= end))
+    }
+
+    pub fn was_running(&self, session: &SessionId, times: [Time; 2]) -> bool {
+        self.runs_of(session, times).next().is_some()
+    }
+
+    pub fn was_running_git(&self, session: &SessionId, times: [Time; 2]) -> bool {
+        self.runs_of(session, times).any(|run| run.runs_git)
     }
 
     pub fn note_made(&mut self, session: &SessionId, path: PathBuf, until: Time) {
@@ -77,7 +91,7 @@ impl Deeds {
     }
 
     pub fn note_indexed(&mut self, author: AuthorId, place: RepoFile) {
-        push_bounded(&mut self.indexed, KEPT, (author, place));
+        push_bounded(self.indexed.get_mut(), KEPT, (author, place));
     }
 
     /// Whether the last command that named the file so was one of these authors'.

@@ -221,6 +221,9 @@ pub struct Loss {
     /// The committed file, and that with this owner's changes alone. It is kept if what stood around them has gone too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub alone: Vec<Version>,
+    /// The weave of that committed file and `with`. It is kept if a line that went had words of several owners.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<Run>,
     pub at: Time,
     /// Its own chat's command did it, or a command only reworded it. Nobody is told, and it is recovered only by name.
     pub quiet: bool,

@@ -35,7 +35,7 @@ pub struct Ownership {
 }
 
 impl Ownership {
-    pub fn tables(&mut self) -> [&mut dyn Stored; 7] {
+    pub fn tables(&mut self) -> [&mut dyn Stored; 8] {
         let [authors, waiting, doubts, counter] = self.authors.tables();
         [
             authors,
@@ -45,6 +45,7 @@ impl Ownership {
             self.ledgers.table(),
             self.touches.table(),
             self.stashes.table(),
+            self.deeds.table(),
         ]
     }
 

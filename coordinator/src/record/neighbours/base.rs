@@ -122,8 +122,9 @@ pub fn tell_behind(hub: &Hub, worktree: &WorktreePath) -> Result<()> {
 
 /// Tells of the conflicts with the base that have gone, unless the worktree has taken the base in.
 fn withdraw(state: &mut State, side: &Side, conflicts: &[RepoPath]) {
-    let is_gone = |(_, there, path, _): &&(SessionId, WorktreePath, RepoPath, String)| {
-        *there == side.worktree && !conflicts.contains(path)
+    let here = state.chats.live_in(&side.worktree);
+    let is_gone = |(chat, there, path, _): &&(SessionId, WorktreePath, RepoPath, String)| {
+        here.contains(chat) && *there == side.worktree && !conflicts.contains(path)
     };
     for told in Vec::from_iter(state.forks.told.iter().filter(is_gone).cloned()) {
         state.forks.told.get_mut().remove(&told);

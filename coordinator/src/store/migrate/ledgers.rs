@@ -168,6 +168,7 @@ fn convert(old: OldLedger, blobs: &Blobs, texts: &mut TextChanges) -> Result<Led
             blobs.version(&loss.with, texts)?.0,
         );
         losses.push(Loss {
+            runs: Vec::new(),
             alone: Vec::new(),
             owner: loss.owner.into(),
             without,

@@ -8,7 +8,7 @@ use jkz_proto::record::Ending;
 use jkz_proto::reply::{self, ChatRef};
 use jkz_proto::text::line;
 use jkz_proto::time::MINUTE;
-use jkz_proto::{ChatName, Refusal, SessionId, Time, WorktreePath};
+use jkz_proto::{AgentId, ChatName, Refusal, SessionId, Time, WorktreePath};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
@@ -49,6 +49,9 @@ pub struct Chat {
     /// The question or the permission that it is waiting on.
     #[serde(default)]
     pub asking: reply::Attention,
+    /// The subagent whose dialog that is.
+    #[serde(default)]
+    pub asked_by: Option<AgentId>,
     /// Since when its context has been nearly full, with work that is not saved.
     #[serde(default)]
     pub full_since: Option<Time>,
@@ -78,6 +81,7 @@ impl Chat {
             state_file: None,
             host_name: None,
             asking: reply::Attention::default(),
+            asked_by: None,
             full_since: None,
         }
     }
@@ -405,9 +409,14 @@ impl Chats {
         }
     }
 
-    pub fn set_asking(&mut self, session: &SessionId, asking: reply::Attention) {
+    pub fn set_asking(
+        &mut self,
+        session: &SessionId,
+        asking: reply::Attention,
+        by: Option<AgentId>,
+    ) {
         if self.is_live(session) && self.get(session).is_some_and(|chat| chat.asking != asking) {
-            self.change(session, |chat| chat.asking = asking);
+            self.change(session, |chat| (chat.asking, chat.asked_by) = (asking, by));
         }
     }
 

@@ -5,7 +5,7 @@ use super::opened::Opened;
 use super::texts::{TextId, TextsById};
 use jkz_proto::time::DAY;
 use jkz_proto::{FileMode, Time};
-use jkz_weave::lines::{AuthorId, Damage, Owner, Returning, Weave};
+use jkz_weave::lines::{AuthorId, Damage, Owner, Returning, Run, Weave};
 use jkz_weave::lines::{diff, is_binary, split};
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ impl Step {
         }
     }
 
-    /// Whether it is no news that this step removes the author's lines. `leaves_changes` says that it adds others.
+    /// Whether it is no news that this step removes the author's lines. `leaves_changes` says that it adds others, or leaves some.
     fn may_rewrite(&self, author: AuthorId, leaves_changes: bool) -> bool {
         if author == self.by.author
             || (self.is_expected && !(self.by.inferred && author.is_a_chats()))
@@ -68,6 +68,7 @@ struct Vanished {
     without: Content,
     with: Content,
     alone: Vec<Content>,
+    runs: Vec<Run>,
 }
 
 /// A ledger on its way to its next state.
@@ -134,7 +135,35 @@ impl<'a> Revision<'a> {
                 });
             }
         }
-        let applied = self.weave.apply(&step.content.bytes, step.by, &returning);
+        let mut applied = self.weave.apply(&step.content.bytes, step.by, &returning);
+        // Lines come back whole, so only the earlier weave knows whose each word of a shared one is.
+        let mut back = candidates
+            .iter()
+            .zip(&applied.returned)
+            .filter(|(_, is_back)| **is_back);
+        let shared = back
+            .find(|(loss, _)| !loss.runs.is_empty())
+            .filter(|_| self.present == self.base);
+        let rewoven = shared.and_then(|(loss, _)| {
+            let earlier = Weave::of(text(loss.alone.first()?)?, text(&loss.with)?, &loss.runs)?;
+            let runs = earlier
+                .rebase(self.base)
+                .apply(&step.content.bytes, step.by, &[])
+                .weave
+                .runs();
+            Some((
+                Weave::of(self.base, &step.content.bytes, &runs)?,
+                &loss.runs,
+            ))
+        });
+        if let Some((weave, runs)) = rewoven {
+            let owners = weave.shares();
+            for (loss, is_back) in candidates.iter().zip(&mut applied.returned) {
+                *is_back |= loss.runs == *runs && owners.contains_key(&loss.owner.author);
+            }
+            applied.weave = weave;
+        }
+
         let mode_is_back = |loss: &Loss| {
             loss.with.mode == loss.without.mode || loss.with.mode == step.content.mode
         };
@@ -253,6 +282,12 @@ impl<'a> Revision<'a> {
             });
         }
         let may_lie_between = damage.len() > 1;
+        let runs = if share_a_line(&damage) {
+            self.weave.runs()
+        } else {
+            Vec::new()
+        };
+
         // A chat that rewrites its own lines with an edit tool has lost nothing.
         damage.retain(|damage| step.by.inferred || damage.owner.author != step.by.author);
         // Nor has the user, in whatever way.
@@ -263,6 +298,11 @@ impl<'a> Revision<'a> {
                 .iter()
                 .any(|bytes| !bytes.is_empty());
 
+        let left = if damage.is_empty() {
+            Default::default()
+        } else {
+            after.shares()
+        };
         for Damage {
             owner,
             without,
@@ -286,7 +326,11 @@ impl<'a> Revision<'a> {
                     step.by.author
                 },
                 by_command: step.by.inferred,
-                quiet: reworded || step.may_rewrite(owner.author, leaves_changes),
+                quiet: reworded
+                    || step.may_rewrite(
+                        owner.author,
+                        leaves_changes || left.contains_key(&owner.author),
+                    ),
                 without: Content {
                     mode: mode_without,
                     bytes: without.into(),
@@ -297,6 +341,7 @@ impl<'a> Revision<'a> {
                     bytes: self.present.clone(),
                     ..Content::default()
                 },
+                runs: runs.clone(),
                 alone: match may_lie_between {
                     true => [
                         self.base.clone(),
@@ -328,6 +373,7 @@ impl<'a> Revision<'a> {
             without: content(self.known),
             with: content(before),
             alone: Vec::new(),
+            runs: Vec::new(),
         });
     }
 
@@ -365,6 +411,7 @@ impl<'a> Revision<'a> {
             without,
             with,
             alone: Vec::new(),
+            runs: Vec::new(),
         });
     }
 
@@ -485,6 +532,7 @@ impl<'a> Revision<'a> {
             without,
             with,
             alone,
+            runs,
             ..
         } in vanished
         {
@@ -501,7 +549,9 @@ impl<'a> Revision<'a> {
                     .iter()
                     .map(|side| keep(side.mode, &side.bytes))
                     .collect(),
+                runs,
                 at: now,
+
                 quiet,
             });
         }
@@ -522,6 +572,12 @@ impl<'a> Revision<'a> {
             culprits,
         }
     }
+}
+
+fn share_a_line(damage: &[Damage]) -> bool {
+    let mut lines = Vec::from_iter(damage.iter().flat_map(|one| &one.lines));
+    lines.sort_unstable();
+    lines.windows(2).any(|pair| pair[1].0 <= pair[0].1)
 }
 
 fn has_markers(text: &[u8]) -> bool {
