@@ -175,3 +175,25 @@ fn utf16_text_has_lines_like_any_other() {
     );
     assert_eq!(project.changes(), "");
 }
+
+#[test]
+fn a_patch_keeps_its_lines_though_its_file_is_seen_while_git_rewrites_it() {
+    for (rest, hunk) in [
+        ("", "@@ -1 +0,0 @@\n-shop\n"),
+        ("store\n", "@@ -1 +1 @@\n-shop\n+store\n"),
+    ] {
+        let project = Project::new();
+        let ann = project.chat("ann");
+        project.write(
+            "../p.patch",
+            format!("--- a/README.md\n+++ b/README.md\n{hunk}"),
+        );
+        ann.during("git apply ../p.patch", || {
+            project.sh("rm README.md");
+            project.jkz(&["who", "README.md"]).ok();
+            project.write("README.md", rest);
+        });
+        ann.jkz(&["commit", "-m", "Patch"]).ok();
+        assert_eq!(project.changes(), "");
+    }
+}

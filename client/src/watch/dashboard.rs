@@ -22,7 +22,7 @@ const LOG_ROWS: usize = 200;
 const LOG_PAUSE: Duration = Duration::from_millis(500);
 
 enum News {
-    Picture(Result<Update>),
+    Picture(Result<Box<Update>>),
     Log(Vec<Entry>),
     /// The next is read once the sender is dropped, so that a command can have the keyboard meanwhile.
     Key(KeyEvent, Sender<()>),
@@ -122,7 +122,7 @@ fn listen_for_updates(context: &Context, sender: Sender<News>) {
     std::thread::spawn(move || {
         follow(&follower, |update| {
             let _ = changed.try_send(());
-            pictures.send(News::Picture(update)).is_ok()
+            pictures.send(News::Picture(update.map(Box::new))).is_ok()
         })
     });
     let context = context.clone();

@@ -58,7 +58,8 @@ pub fn forget(context: &Context, is_agreed: bool, may_ask: bool) -> Result<Outco
         section("Where jkz keeps things here", places.iter().cloned())
     ];
     let kept = "Your files, commits and branches stay, and so does all that was sent to a remote.";
-    if !is_agreed && !(may_ask && io::stdin().is_terminal()) {
+    let can_ask = may_ask && io::stdin().is_terminal();
+    if !is_agreed && !can_ask {
         let text = lines![
             listing,
             "Nothing is removed. Add --yes to remove all of this for good.",

@@ -351,6 +351,10 @@ impl Account {
                 && (runs_tests(&self.command) || self.holds_any(&["insta", "snapshot"])))
     }
 
+    pub fn applies_a_patch(&self) -> bool {
+        self.command.contains("git apply")
+    }
+
     pub fn stashes(&self) -> bool {
         self.command.contains("git stash")
     }

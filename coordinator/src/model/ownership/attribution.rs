@@ -221,7 +221,13 @@ impl<'a> Judge<'a> {
         } = *self.case;
         let is_reached = !self.finding.parts.is_empty() && self.reached() == new.bytes;
         let maker = if is_reached { None } else { self.maker() };
-        if self.case.has_lines() && new.mode.exists() {
+        // `git apply` removes a file before it writes that anew.
+        let is_patched = maker.is_none()
+            && self
+                .case
+                .commands()
+                .any(|(_, account)| account.applies_a_patch());
+        if self.case.has_lines() && (new.mode.exists() || is_patched) {
             if let Some(own) = maker.and_then(|maker| self.without_others_lines(maker)) {
                 self.explain(own.into(), maker);
                 self.push(new.bytes.clone(), None, false);
