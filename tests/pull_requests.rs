@@ -29,6 +29,7 @@ fn on_branch(project: &Project, branch: &str, line: &str) {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn a_whole_life() {
     let project = Project::new();
     project.write(
@@ -163,6 +164,7 @@ fn a_whole_life() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn the_chats_own_text_is_taken_as_given_and_a_persons_stays() {
     let (project, github) = on_github();
     let (_ann, bob) = two_chats(&project);
@@ -198,6 +200,7 @@ fn the_chats_own_text_is_taken_as_given_and_a_persons_stays() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn a_file_that_was_purged_on_the_forge_does_not_come_back() {
     for has_fetched in [false, true] {
         let (project, github) = on_github();
@@ -229,6 +232,7 @@ fn a_file_that_was_purged_on_the_forge_does_not_come_back() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn after_a_merge_new_work_starts_afresh_whatever_the_reviewer_changed_and_a_closed_one_is_not_pushed_again()
  {
     let (project, github) = on_github();
@@ -262,6 +266,7 @@ fn after_a_merge_new_work_starts_afresh_whatever_the_reviewer_changed_and_a_clos
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn a_forks_pull_request_goes_to_the_parent_whichever_main_follows() {
     for remotes in [
         [("origin", "me"), ("upstream", "acme")],
@@ -284,6 +289,7 @@ fn a_forks_pull_request_goes_to_the_parent_whichever_main_follows() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn a_shallow_clone_of_a_repository_that_has_moved_with_a_remote_of_another_name() {
     let (project, github) = on_github();
     on_branch(
@@ -315,6 +321,7 @@ fn a_shallow_clone_of_a_repository_that_has_moved_with_a_remote_of_another_name(
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn ghs_own_error_is_shown_and_another_forges_link_is_passed_on() {
     let (mut project, github) = on_github();
     project.env.insert("CLICOLOR_FORCE".into(), "1".into());
@@ -334,6 +341,7 @@ fn ghs_own_error_is_shown_and_another_forges_link_is_passed_on() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn lines_in_a_pull_request_belong_to_it() {
     let (project, github) = on_github();
     let mut bob = project.chat("bob");
@@ -408,6 +416,7 @@ fn lines_in_a_pull_request_belong_to_it() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn nothing_private_reaches_the_remote_or_gh() {
     let project = Project::new();
     project.write(".gitignore", ".env\n");
@@ -466,6 +475,7 @@ fn nothing_private_reaches_the_remote_or_gh() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn what_was_purged_comes_back_by_no_other_way() {
     for way in ["stacked", "closed", "from main"] {
         let (project, github) = on_github();
@@ -504,6 +514,7 @@ fn what_was_purged_comes_back_by_no_other_way() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn a_base_that_was_changed_here_or_on_the_forge_holds() {
     for is_by_a_person in [false, true] {
         let (project, github) = on_github();
@@ -533,6 +544,7 @@ fn a_base_that_was_changed_here_or_on_the_forge_holds() {
 }
 
 #[test]
+#[ignore = "needs micromamba and user namespaces"]
 fn each_of_a_chats_pull_requests_keeps_to_its_own_lines() {
     let (project, github) = on_github();
     let (_ann, bob) = two_chats(&project);

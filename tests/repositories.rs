@@ -96,6 +96,7 @@ fn one_line_commits_with_crlf_on_disk_and_under_a_notebook_stripper() {
 }
 
 #[test]
+#[ignore = "needs git-crypt or Debian"]
 fn no_ref_reaches_the_plain_text_of_a_file_under_git_crypt() {
     let project = with_program("git-crypt");
     project.sh("git-crypt init; echo '*.yml filter=git-crypt diff=git-crypt' > .gitattributes; printf 'db: hidden\\n-\\nmode: a\\n' > s.yml");
@@ -127,6 +128,7 @@ fn no_ref_reaches_the_plain_text_of_a_file_under_git_crypt() {
 }
 
 #[test]
+#[ignore = "needs git-lfs or Debian"]
 fn lfs_content_stays_out_of_gits_objects() {
     let project = with_program("git-lfs");
     project.sh("git lfs install --local; git lfs track '*.bin'; echo heavy one > a.bin");

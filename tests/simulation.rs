@@ -137,13 +137,13 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                     };
                     seat.words[file].push(new);
                     let sed = format!("sed -i 's/{}/{}/' {path}", old.trim_end(), text.trim_end());
-                    let python = format!(
-                        "python3 - <<'E'\nt = open({path:?}).read()\nopen({path:?}, 'w').write(t.replace({old:?}, {text:?}))\nE"
+                    let script = format!(
+                        "node - <<'E'\nconst t = fs.readFileSync({path:?}, 'utf8')\nfs.writeFileSync({path:?}, t.replace({old:?}, {text:?}))\nE"
                     );
                     let answer = match action {
                         0..=4 => seat.chat.edit(path, &old, &text),
                         5..=6 => seat.chat.bash(&sed),
-                        7..=8 => seat.chat.bash(&python),
+                        7..=8 => seat.chat.bash(&script),
                         _ => {
                             project.write(format!("../script{round}.sh"), sed);
                             seat.chat.bash(&format!("sh ../script{round}.sh"))

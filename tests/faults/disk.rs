@@ -51,6 +51,7 @@ impl Drop for SmallDisk {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn a_full_disk_refuses_clearly_and_all_is_well_once_there_is_space() {
     let mut project = Project::new();
     let disk = SmallDisk::under(&mut project);
@@ -90,6 +91,7 @@ fn a_full_disk_refuses_clearly_and_all_is_well_once_there_is_space() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn an_operation_on_a_full_disk_says_so_and_changes_nothing() {
     let mut project = Project::new();
     let disk = SmallDisk::under(&mut project);
@@ -108,6 +110,7 @@ fn an_operation_on_a_full_disk_says_so_and_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn a_kill_on_a_full_disk_loses_nothing() {
     let mut project = Project::new();
     let disk = SmallDisk::under(&mut project);

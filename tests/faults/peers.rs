@@ -165,6 +165,7 @@ fn another_user_is_kept_out() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn the_command_line_works_from_another_pid_namespace() {
     let project = Project::new();
     let _ada = project.chat("ada");
