@@ -162,3 +162,29 @@ fn other_spellings_are_refused_like_the_usual_ones() {
         );
     }
 }
+
+#[test]
+fn a_write_that_drops_lines_of_an_ignored_env_file_is_put_to_the_user() {
+    let project = with_ignored_files();
+    project.write(".env", "KEY=1\r\n\r\n");
+    let ann = project.chat("ann");
+    let write = |content: &str| {
+        ann.before(
+            "Write",
+            &json!({ "file_path": project.dir.join(".env"), "content": content }),
+        )
+    };
+    assert_has(write("PORT=1\n").asked(), &[".env", "could bring back"]);
+    write("PORT=1\nKEY=1\n").passed();
+}
+
+#[test]
+fn a_name_past_the_limit_of_braces_is_not_removed_unjudged() {
+    let project = with_ignored_files();
+    let names = Vec::from_iter((0..70).map(|number| format!("x{number}"))).join(",");
+    project.write(".env", "KEY=1\n");
+    project
+        .chat("ann")
+        .propose(&format!("rm -f {{{names},.env}}"))
+        .asked();
+}

@@ -37,7 +37,10 @@ fn ordinary_commands_raise_no_question_and_leave_the_users_line_alone() {
             "git apply ../p.patch",
         ],
         &[&format!("node - <<'E'\n{script}E")],
-        &[&format!("cat > ../edit.js <<'E'\n{script}E"), "node ../edit.js"],
+        &[
+            &format!("cat > ../edit.js <<'E'\n{script}E"),
+            "node ../edit.js",
+        ],
     ] {
         assert_all_is_the_chats(commands);
     }
@@ -48,28 +51,31 @@ fn ordinary_commands_raise_no_question_and_leave_the_users_line_alone() {
 fn a_python_script_raises_no_question() {
     let script = "import pathlib\nf = pathlib.Path('.') / 'cart.py'\nf.write_text(f.read_text().replace('return 1', 'return 10'))\n";
     assert_all_is_the_chats(&[&format!("python3 - <<'E'\n{script}E")]);
-    assert_all_is_the_chats(&[&format!("cat > ../edit.py <<'E'\n{script}E"), "python3 ../edit.py"]);
+    assert_all_is_the_chats(&[
+        &format!("cat > ../edit.py <<'E'\n{script}E"),
+        "python3 ../edit.py",
+    ]);
 }
 
 fn assert_all_is_the_chats(commands: &[&str]) {
-        let project = with_manifest();
-        for text in ["old\n", "new\n"] {
-            project.write("docs/a.md", text);
-            project.commit_all("Docs");
-        }
-        let ann = project.chat("ann");
-        project.write("cart.py", format!("{CART}# by hand\n"));
-        for command in commands {
-            ann.bash(command).passed();
-        }
-        let output = ann.jkz(&["commit", "-m", "Work"]);
-        assert_eq!(output.code, 0, "{commands:?}: {output:?}");
-        assert_eq!(project.changes(), " M cart.py", "{commands:?}");
-        assert_eq!(
-            project.read("cart.py"),
-            project.at("HEAD", "cart.py") + "# by hand\n",
-            "{commands:?}"
-        );
+    let project = with_manifest();
+    for text in ["old\n", "new\n"] {
+        project.write("docs/a.md", text);
+        project.commit_all("Docs");
+    }
+    let ann = project.chat("ann");
+    project.write("cart.py", format!("{CART}# by hand\n"));
+    for command in commands {
+        ann.bash(command).passed();
+    }
+    let output = ann.jkz(&["commit", "-m", "Work"]);
+    assert_eq!(output.code, 0, "{commands:?}: {output:?}");
+    assert_eq!(project.changes(), " M cart.py", "{commands:?}");
+    assert_eq!(
+        project.read("cart.py"),
+        project.at("HEAD", "cart.py") + "# by hand\n",
+        "{commands:?}"
+    );
 }
 
 #[test]

@@ -104,6 +104,9 @@ fn git(
     stdio: fn() -> Stdio,
 ) -> Result<(Output, Vec<String>)> {
     let name = subcommand(args)?;
+    if name == "push" {
+        crate::forge::gate::refuse_bad_settings(context)?;
+    }
     let is_among = |list: &str| list.split(' ').any(|known| known == name);
     let run = |dir: &Path, env: &[(OsString, OsString)]| {
         let mut command = process::Command::new("git");

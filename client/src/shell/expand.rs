@@ -6,7 +6,8 @@ use super::words::Word;
 use jkz_proto::names::path_text;
 use tree_sitter::Node;
 
-/// One pair of braces expands to at most this many words.
+/// A word is read with so many pairs of braces, and so many words that they give.
+const BRACES: usize = 4;
 const BRACED_WORDS: usize = 64;
 
 /// The words that one argument gives: several for braces, and for a listing of files.
@@ -37,10 +38,12 @@ pub fn words(shell: &Shell, node: Node, script: &str) -> Vec<Word> {
         );
     }
     if source.contains('{') && !source.contains(['$', '"', '\'', '`']) {
-        return unbraced(source)
-            .iter()
-            .map(|text| bare(shell, text))
-            .collect();
+        let words = unbraced(source);
+        shell.stops_if(
+            words.len() > BRACED_WORDS
+                || source.matches('{').count() > BRACES && source.contains(','),
+        );
+        return words.iter().map(|text| bare(shell, text)).collect();
     }
     vec![word(shell, node, script)]
 }
@@ -62,13 +65,13 @@ fn unbraced(text: &str) -> Vec<String> {
         return vec![text.into()];
     };
     let with = |choice: &str| unbraced(&[&text[..start], choice, &text[end + 1..]].concat());
-    if text.matches('{').count() > 4 {
+    if text.matches('{').count() > BRACES {
         return vec![text.into()];
     }
     text[start + 1..end]
         .split(',')
         .flat_map(with)
-        .take(BRACED_WORDS)
+        .take(BRACED_WORDS + 1)
         .collect()
 }
 

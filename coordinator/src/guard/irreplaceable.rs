@@ -4,13 +4,14 @@ use super::targets::{Target, targets};
 use crate::hub::Hub;
 use crate::model::stamp::Stamp;
 use jkz_git::Pathspec;
-use jkz_proto::event::{Action, Effect, Event, Scope};
+use jkz_proto::event::{Action, Change, Effect, Event, PlannedEdit, Scope};
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::names::{path_text, text_path};
 use jkz_proto::{FileMode, RepoPath, Result, SessionId, WorktreePath};
 use jkz_system::context_file;
 use jkz_system::files::{read_regular, resolve};
 use jkz_system::rebuilt::{self, Folder};
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -37,6 +38,28 @@ pub fn is_made_by(hub: &Hub, session: &SessionId, path: &Path) -> bool {
     changed.is_ok_and(|changed| {
         hub.with(|state| state.ownership.deeds.has_made(session, path, changed))
     })
+}
+
+/// Whether the edit writes a whole file over one such as `.env`, and keeps less than that had.
+pub fn is_overwritten_by(hub: &Hub, session: &SessionId, edit: &PlannedEdit) -> bool {
+    let (file, path) = (edit.file.on_disk(), edit.file.path.as_str());
+    let Change::Write { content } = &edit.change else {
+        return false;
+    };
+    if !rebuilt::is_personal(path.rsplit('/').next().unwrap_or(path))
+        || is_made_by(hub, session, &file)
+    {
+        return false;
+    }
+    let now = read_regular(&file, FILE_BYTES).unwrap_or_default();
+    let kept = HashSet::<&str>::from_iter(content.lines().map(str::trim).chain([""]));
+    let drops_a_line = jkz_proto::json::decode(&now)
+        .lines()
+        .any(|row| !kept.contains(row.trim()));
+    drops_a_line
+        && hub
+            .reader(&edit.file.worktree)
+            .is_some_and(|reader| reader.is_ignored(path).unwrap_or(false))
 }
 
 pub fn destroyed_by(

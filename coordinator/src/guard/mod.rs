@@ -46,7 +46,9 @@ pub fn judge_at_once(hub: &Hub, event: &Event) -> Option<Finding> {
     match &event.what {
         EventKind::WillEdit { edits } => {
             for edit in edits {
-                if agents::share(hub, event, &edit.file) {
+                if agents::share(hub, event, &edit.file)
+                    || irreplaceable::is_overwritten_by(hub, &event.session, edit)
+                {
                     return None;
                 }
                 finding
@@ -87,6 +89,12 @@ pub fn judge(hub: &Hub, event: &Event) -> Result<Finding> {
             }
         }
         _ => {}
+    }
+    if let (true, EventKind::WillEdit { edits }) = (finding.harms.is_empty(), &event.what) {
+        let overwriting = edits
+            .iter()
+            .filter(|edit| irreplaceable::is_overwritten_by(hub, &event.session, edit));
+        finding.irreplaceable = overwriting.map(|edit| edit.file.path.clone()).collect();
     }
     if let (true, EventKind::WillRun { effects, .. }) = (finding.harms.is_empty(), &event.what) {
         finding.is_unread = effects.iter().any(|effect| effect.action == Action::Unread);

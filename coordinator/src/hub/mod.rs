@@ -5,7 +5,8 @@
 //! A thread takes them in this order, and may skip any:
 //!
 //! 1. the turn of `operating`, or that of `fetching`;
-//! 2. one of `draining`, `predicting`, `saving` and `following`;
+//! 2. one of `draining`, `predicting`, `saving`, `following`, `following_base` and `telling_needs`, and then
+//!    `telling_clashes`;
 //! 3. one file's lock, in `file_locks`, or with the turn of `operating` several;
 //! 4. `committing`;
 //! 5. the state, in [`Hub::with`];

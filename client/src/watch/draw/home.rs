@@ -184,7 +184,6 @@ fn cells(screen: &Screen, subject: &Subject, wide: bool) -> Vec<Text> {
             day::when(entry).into(),
             day::name(entry).into(),
             day::kind(entry),
-            entry.id.clone().into(),
             day::detail(&[entry]).into(),
         ],
     }
