@@ -138,7 +138,7 @@ fn eight_chats_edit_commit_branch_pull_destroy_and_crash() {
                     seat.words[file].push(new);
                     let sed = format!("sed -i 's/{}/{}/' {path}", old.trim_end(), text.trim_end());
                     let script = format!(
-                        "node - <<'E'\nconst t = fs.readFileSync({path:?}, 'utf8')\nfs.writeFileSync({path:?}, t.replace({old:?}, {text:?}))\nE"
+                        "node - <<'E'\nconst fs = require('fs'), t = fs.readFileSync({path:?}, 'utf8')\nfs.writeFileSync({path:?}, t.replace({old:?}, {text:?}))\nE"
                     );
                     let answer = match action {
                         0..=4 => seat.chat.edit(path, &old, &text),
