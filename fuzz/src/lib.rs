@@ -3,7 +3,7 @@
 #[path = "../../client/src/hosts"]
 pub mod hosts {
     pub mod fields;
-        pub mod other_tools;
+    pub mod other_tools;
     pub mod output;
 
     pub mod claude {

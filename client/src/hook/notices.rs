@@ -46,7 +46,7 @@ fn chat_row(host: &Profile, chat: &Chat, here: &WorktreePath) -> String {
         chat.host_name
             .as_ref()
             .filter(|name| **name != chat.name.as_str())
-            .map(|name| format!("{name} to SendMessage")),
+            .map(|name| format!("SendMessage name {name}")),
         place,
         Some(issues(chat))
             .filter(|issues| !issues.is_empty())
