@@ -9,6 +9,7 @@ mod pieces;
 mod rebase;
 mod refine;
 mod rows;
+mod sections;
 mod select;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,9 @@ use std::ops::Range;
 
 /// A hunk is slid over at most so many equal lines or words.
 const FURTHEST_SLIDE: usize = 32;
+
+/// From so many lines on, a text is compared in sections.
+const LONG_TEXT: usize = 10_000;
 
 /// A run of `old` that became a run of `new`. It counts lines, words or bytes.
 #[derive(Clone)]
@@ -57,7 +61,26 @@ fn text_lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn diff<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(old: &[T], new: &[T]) -> Vec<Hunk> {
-    diff_by(Algorithm::Histogram, old, new)
+    if old.len() < LONG_TEXT {
+        return diff_by(Algorithm::Histogram, old, new);
+    }
+    let mut hunks = Vec::new();
+    for section in sections::sections(&interned(old, new)) {
+        let (old, new) = (&old[section.old.clone()], &new[section.new.clone()]);
+        let within = diff_by(Algorithm::Histogram, old, new);
+        hunks.extend(within.into_iter().map(|hunk| Hunk {
+            old: section.old.start + hunk.old.start..section.old.start + hunk.old.end,
+            new: section.new.start + hunk.new.start..section.new.start + hunk.new.end,
+        }));
+    }
+    hunks
+}
+
+fn interned<T: Hash + Eq + Copy + Default>(old: &[T], new: &[T]) -> InternedInput<T> {
+    let mut input = InternedInput::default();
+    input.update_before(old.iter().copied());
+    input.update_after(new.iter().copied());
+    input
 }
 
 fn diff_by<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(
@@ -65,9 +88,7 @@ fn diff_by<T: AsRef<[u8]> + Hash + Eq + Copy + Default>(
     old: &[T],
     new: &[T],
 ) -> Vec<Hunk> {
-    let mut input = InternedInput::default();
-    input.update_before(old.iter().copied());
-    input.update_after(new.iter().copied());
+    let input = interned(old, new);
     let mut diff = Diff::compute(algorithm, &input);
     diff.postprocess_lines(&input);
     let range = |range: Range<u32>| range.start as usize..range.end as usize;
