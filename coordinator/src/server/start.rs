@@ -31,7 +31,9 @@ enum StoredProcesses {
     Visible,
     /// They are of another PID namespace, and may well be running.
     OutOfSight,
-    /// The machine has been restarted, or this is a copy of the project that they work in.
+    /// This is a copy of the project that they work in.
+    Elsewhere,
+    /// The machine has been restarted.
     Gone,
 }
 
@@ -133,8 +135,10 @@ fn settle_in(project: &Project, store: &Store) -> Result<StoredProcesses> {
     let is_copy = was != here && text_path(&was).exists();
     store.put(PLACE.into(), &(here, boot_id()));
     store.put(NAMESPACE.into(), &pid_namespace());
-    Ok(if is_copy || boot != boot_id() {
+    Ok(if boot != boot_id() {
         StoredProcesses::Gone
+    } else if is_copy {
+        StoredProcesses::Elsewhere
     } else if namespace != pid_namespace() {
         StoredProcesses::OutOfSight
     } else {
@@ -149,6 +153,9 @@ fn find_processes(state: &mut State, stored: StoredProcesses) {
             StoredProcesses::OutOfSight => drop(state.bindings.unbind(process)),
             StoredProcesses::Visible if process.is_alive() => {
                 state.outbox.ask(Chore::WatchProcess(process))
+            }
+            StoredProcesses::Elsewhere if process.is_alive() => {
+                lifecycle::process_died(state, process, Ending::Deregistered)
             }
             _ => lifecycle::process_died(state, process, Ending::Lost),
         }
