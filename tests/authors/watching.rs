@@ -36,6 +36,21 @@ fn a_half_written_file_is_not_taken_for_a_change() {
 }
 
 #[test]
+fn a_new_file_that_a_command_has_yet_to_fill_is_no_change_of_its_own() {
+    for command in ["echo 42 > out.txt", "python3 -c 'print(6 * 7)' > out.txt"] {
+        let project = Project::new();
+        let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+        ann.during(command, || {
+            let mut file = std::fs::File::create(project.dir.join("out.txt")).unwrap();
+            bob.bash("echo x > other");
+            file.write_all(b"42\n").unwrap();
+        });
+        assert_eq!(owners(&project, "out.txt"), ["ann 1-1~"], "{command}");
+        ann.jkz(&["commit", "-m", "Answer"]).ok();
+    }
+}
+
+#[test]
 fn files_in_folders_that_come_and_go_are_heard_of() {
     let project = Project::new();
     project.sh("echo made/ > .gitignore; mkdir made");

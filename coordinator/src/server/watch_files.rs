@@ -12,6 +12,8 @@ use jkz_system::files::{DRAFT_PREFIX, private_dir};
 use notify::event::{EventKind, ModifyKind, RenameMode};
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use std::collections::BTreeMap;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
@@ -71,6 +73,11 @@ impl FileWatcher {
         // The listener is gone only after a panic. The worktree is then swept.
         let _ = self.0.send(Message::Watch(worktree));
     }
+}
+
+/// Whether a new file is still empty. One that has a second name was linked, and has no writer to close it.
+fn is_just_opened(file: Metadata) -> bool {
+    file.is_file() && file.len() == 0 && file.nlink() == 1
 }
 
 struct Listener {
@@ -282,6 +289,10 @@ impl Listener {
         let heard = match kind {
             _ if matches!(found, Some(None)) => Heard::Removed,
             EventKind::Modify(ModifyKind::Data(_)) if IS_BY_FOLDER => Heard::Writing,
+            // A redirection makes the file before its program has written a byte.
+            EventKind::Create(_) if IS_BY_FOLDER && found.flatten().is_some_and(is_just_opened) => {
+                Heard::Writing
+            }
             EventKind::Modify(ModifyKind::Metadata(_)) | EventKind::Create(_) => Heard::Touched,
             _ => Heard::Written,
         };

@@ -300,6 +300,12 @@ impl Account {
         self.reached.iter().any(makes_it) || is_made_by_script() || self.installs(file).is_some()
     }
 
+    /// Whether it writes to this very file, and so makes it empty before that.
+    pub fn opens(&self, file: &RepoFile) -> bool {
+        let mut reached = self.reached.iter();
+        reached.any(|(named, action)| named == file && action.writes())
+    }
+
     /// The whole path of the file that it copies or moves to this one.
     pub fn source_of(&self, file: &RepoFile) -> Option<String> {
         self.reached

@@ -109,8 +109,10 @@ impl Case<'_> {
         let is_output = || {
             account.outputs_to(file, self.new.bytes.starts_with(&self.old.bytes)) && is_sure_of_time
         };
+        let creates =
+            || account.creates(file) || (self.new.bytes.is_empty() && account.opens(file));
         account.writes_exactly(file, || as_text(&self.new.bytes))
-            || (is_new && is_sure_of_time && suspect.earlier_changes == 0 && account.creates(file))
+            || (is_new && is_sure_of_time && suspect.earlier_changes == 0 && creates())
             || (is_sure_of_time && account.runs_its_tool(file))
             || ((is_output() || (!self.has_lines() && account.aims_at(file)))
                 && self.is_due(suspect, account))
