@@ -286,3 +286,25 @@ fn a_reviewers_commit_reaches_the_checkout_and_a_base_means_the_remotes_branch()
         ["return 22"]
     );
 }
+
+#[test]
+fn lines_on_a_branch_stay_out_of_a_commit_after_a_pull_has_added_others_at_their_place() {
+    for merged_first in [true, false] {
+        let project = Project::new();
+        project.other_clone();
+        let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+        ann.edit("README.md", "shop\n", "shop\n- ann\n");
+        let above = if merged_first { "shop\n" } else { "- ann\n" };
+        bob.edit("README.md", above, &format!("{above}- bob\n"));
+        ann.jkz(&["commit", "-m", "Ann", "--branch", "ann"]).ok();
+        bob.jkz(&["commit", "-m", "Bob", "--branch", "bob"]).ok();
+        project.git(&["push", "-q", "origin", "bob:main"]);
+        ann.jkz(&["pull"]).ok();
+
+        let refusal = ann.jkz(&["commit", "-m", "Nothing"]).exits(1);
+        assert_has(&refusal, &["are all on the branch ann"]);
+        ann.edit("cart.py", "return 1", "return 10");
+        ann.jkz(&["commit", "-m", "Total"]).ok();
+        assert_eq!(added(&project, &["show", "HEAD"]), ["return 10"]);
+    }
+}

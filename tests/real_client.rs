@@ -155,22 +155,23 @@ fn two_chats_share_a_file_are_kept_off_each_others_lines_and_commit_alone() {
         json!({ "file_path": project.dir.join("cart.py"), "content": "pass\n" }),
     );
     let [read, _] = edit(&project, "", "");
+    let stopped = second.send("Rewrite the cart", [read, overwrite]);
     assert_has(
-        &second.send("Rewrite the cart", [read, overwrite]).shown,
-        &["jkz stopped this edit", "totals", "Make the total ten"],
+        &stopped.shown,
+        &[
+            "has uncommitted changes in cart.py (`total`)",
+            "jkz stopped this edit",
+            "totals",
+            "Make the total ten",
+        ],
     );
     let passed = second.send(
         "Change the tax only",
         edit(&project, "return 2", "return 20"),
     );
-    assert_eq!(
-        passed
-            .shown
-            .matches("also has uncommitted changes in cart.py")
-            .count(),
-        1,
-        "{}",
-        passed.shown
+    assert_lacks(
+        &passed.shown,
+        &["uncommitted changes in cart.py", "jkz stopped"],
     );
 
     assert_has(
@@ -539,8 +540,10 @@ fn two_chats_each_open_a_pull_request_and_a_pull_after_one_merge_leaves_the_othe
             .count(),
         8
     );
-    project
-        .jkz(&["--session", "coupons", "commit", "-m", "Coupons"])
-        .ok();
-    assert_eq!(project.changes(), "");
+    assert_has(
+        &project
+            .jkz(&["--session", "coupons", "commit", "-m", "Coupons"])
+            .exits(1),
+        &["are all in pull request 1"],
+    );
 }

@@ -3,7 +3,7 @@
 use super::CommitOptions;
 use super::committing::{Attempt, CommitContext};
 use super::placing::{Placed, make_whole};
-use super::sent_lines::{laid_on, place_of, with_lines};
+use super::sent_lines::{laid_on, place_of, taken_off, with_lines};
 use crate::history::{merge, tree_of};
 use crate::own_tree::own_tree;
 use crate::shell::shell_word;
@@ -67,7 +67,7 @@ fn without_sent_lines(
         committing.context.ask(request::OwnBranches {})?,
     );
     let unchanged = tree_of(reader, head)?;
-    let (mut with_sent, mut places) = (unchanged.clone(), Vec::new());
+    let (mut with_sent, mut branches) = (unchanged.clone(), Vec::new());
     for sent in with_lines(reader, &own)
         .into_iter()
         .filter(|sent| Some(sent.branch.as_str()) != checked_out)
@@ -80,15 +80,21 @@ fn without_sent_lines(
                 .iter()
                 .any(|file| sent.paths.contains(&file.path))
         {
-            places.push(place_of(&own, &sent.branch));
+            branches.push(sent);
             with_sent = laid;
         }
     }
+    let places = Vec::from_iter(branches.iter().map(|sent| place_of(&own, &sent.branch)));
     let Some(last) = places.last() else {
         return Ok(all.to_owned());
     };
     let there = some_of(&Vec::from_iter(places.iter().map(on_branch)), 3);
-    let fault = match merge(reader, [head, &with_sent, all])? {
+    let rest = match merge(reader, [head, &with_sent, all])? {
+        // Where a pull has added lines at the same place, `with_sent` can have the two in another order than the disk.
+        Err(_) => taken_off(reader, all, &branches)?,
+        rest => rest,
+    };
+    let fault = match rest {
         Err(_) => "build on your lines",
         Ok(tree) if tree == unchanged => "are all",
         Ok(tree) => {

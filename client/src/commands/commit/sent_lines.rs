@@ -1,6 +1,6 @@
 //! Lines that a chat has on a branch, and that are still in the checkout. They belong to that branch.
 
-use crate::history::{merge, tree_of};
+use crate::history::{Merge, merge, tree_of};
 use jkz_coordinator::is_merged;
 use jkz_git::Reader;
 use jkz_proto::Result;
@@ -51,6 +51,19 @@ pub fn laid_on(reader: &Reader, onto: &str, sent: &Sent) -> Result<String> {
         .map(|change| change.new)
         .filter(|new| sent.paths.iter().any(|path| path.as_str() == new.path));
     reader.tree_with(Some(onto), &Vec::from_iter(entries))
+}
+
+/// The chat's `tree` without the lines of these branches, if nothing in it builds on them.
+pub fn taken_off(reader: &Reader, tree: &str, branches: &[&Sent]) -> Result<Merge> {
+    let mut rest = tree.to_owned();
+    for sent in branches.iter().rev() {
+        let theirs = sent.own_tree.as_ref().unwrap_or(&sent.tree);
+        match merge(reader, [&rest, theirs, &sent.start])? {
+            Ok(tree) => rest = tree,
+            conflict => return Ok(conflict),
+        }
+    }
+    Ok(Ok(rest))
 }
 
 /// As much of `sent` as `commit` has, by a merge of any kind or since it is that branch.
