@@ -293,7 +293,7 @@ fn conflicts_are_predicted_from_uncommitted_work_and_told_once() {
         &[
             "will conflict",
             "ann",
-            "At `total` in cart.py",
+            "`total` in cart.py",
             "return 10",
             "Its change came first",
         ],

@@ -40,6 +40,55 @@ fn a_reader_hears_once_who_is_changing_which_function_and_why() {
 }
 
 #[test]
+fn a_listing_that_feeds_a_reader_counts_as_reading_its_files() {
+    for command in [
+        "for f in $(git ls-files); do cat $f; done",
+        "git ls-files | while read f; do echo \"== $f\"; cat \"$f\"; done",
+        "git ls-files | xargs cat",
+        "cat $(find . -name '*.py')",
+    ] {
+        let project = Project::new();
+        let (ann, bob) = apart(&project);
+        ann.edit("cart.py", "return 2", "return 20");
+        assert_has(&bob.bash(command).context, &["ann", "cart.py (`tax`)"]);
+    }
+}
+
+#[test]
+fn conflicts_with_two_neighbours_come_with_the_same_answer() {
+    let project = Project::new();
+    let (ann, bob) = apart(&project);
+    let cat = project.chat_in("cat", &project.worktree("fees"));
+    let rewrite = |chat: &Chat| {
+        let row = format!("    {} = '{}'\n", chat.name, "long ".repeat(14));
+        let body = row.repeat(4) + "    return";
+        let text = format!("def total():\n{body} 10\n\n\n\n\ndef tax():\n{body} 20\n");
+        chat.write("cart.py", &text).context
+    };
+    rewrite(&ann);
+    rewrite(&bob);
+    let said = rewrite(&cat);
+    assert_has(&said, &["that of ann", "that of bob", "it has:"]);
+    assert_lacks(&said, &["more notices"]);
+}
+
+#[test]
+fn a_conflict_that_a_merge_has_settled_is_not_withdrawn_at_the_next_move() {
+    let project = Project::new();
+    let (_ann, bob) = apart(&project);
+    bob.bash("echo bob >> README.md && git commit -qam Bob");
+    project.upstream("echo theirs >> README.md");
+    assert_has(
+        &bob.bash("git fetch -q").context,
+        &["has moved", "README.md"],
+    );
+    bob.bash("git merge -X ours origin/main");
+    project.upstream("sed -i '1i top' README.md");
+    bob.bash("git fetch -q");
+    assert_lacks(&all_news(&project, &bob), &["no longer"]);
+}
+
+#[test]
 fn a_search_that_finds_a_file_counts_as_reading_it() {
     let project = Project::new();
     let (ann, bob) = apart(&project);
@@ -71,7 +120,7 @@ fn a_conflict_comes_with_the_command_that_causes_it_and_is_withdrawn_when_gone()
     let said = bob.bash("sed -i 's/return 1/return 11/' cart.py").context;
     assert_has(
         &said,
-        &["will conflict", "At `total` in cart.py", "return 10"],
+        &["will conflict", "`total` in cart.py", ">     return 10"],
     );
 
     // Ann has yet to hear of it, and now never does.
@@ -198,7 +247,7 @@ fn a_warning_of_a_loss_names_the_worktree_and_shows_the_lines() {
     project.sh("cd ../sums; git checkout -q cart.py");
     assert_has(
         &ann.await_notice("cart.py"),
-        &["in the worktree", "/sums", "> return 10"],
+        &["in the worktree", "/sums", ">     return 10"],
     );
 }
 
@@ -289,7 +338,7 @@ fn a_conflict_in_a_second_function_is_news_whatever_the_style_of_markers() {
     bob.edit("cart.py", "return 1", "return 11");
     let said = bob.edit("cart.py", "return 2", "return 21").context;
     assert!(
-        said.ends_with("At `tax` in cart.py it has:\n> return 20"),
+        said.ends_with("`tax` in cart.py, it has:\n>     return 20"),
         "{said}"
     );
 }

@@ -77,11 +77,11 @@ pub fn conflict(
     let shown = |place: &ConflictPlace| match (&place.theirs[..], &place.within[..]) {
         (_, "") => String::new(),
         ([], within) => format!(
-            "\nAt {within} in {} it has removed the lines, or they cannot be shown.",
+            "\nWhere you have {within} in {}, it has removed the lines, or they cannot be shown.",
             line(place.path.as_str(), 120)
         ),
         (theirs, within) => format!(
-            "\nAt {within} in {} it has:{}",
+            "\nWhere you have {within} in {}, it has:{}",
             line(place.path.as_str(), 120),
             code(theirs)
         ),

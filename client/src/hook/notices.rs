@@ -198,8 +198,24 @@ pub fn banner_line(host: &Profile, banner: &Banner) -> Option<String> {
     (!news.is_empty()).then(|| format!("jkz: this chat is {}; {}", banner.name, news.join("; ")))
 }
 
-/// As many of `notices` as fit a hook's budget, and how many that is.
+/// As many of `notices` as fit a hook's budget, and how many that is. The next call may be the push, so conflicts show
+/// fewer of the others' lines before any notice has to wait.
 pub fn budgeted(host: &Profile, notices: &[Notice]) -> (Option<String>, usize) {
+    let (mut notices, all) = (notices.to_vec(), notices.len());
+    loop {
+        let (text, shown) = fitting(host, &notices);
+        let excerpts = notices.iter_mut().filter_map(|notice| match notice {
+            Notice::Conflict { places, .. } if !places.is_empty() => Some(places),
+            _ => None,
+        });
+        match excerpts.max_by_key(|places| places.len()) {
+            Some(places) if shown < all => drop(places.pop()),
+            _ => return (text, shown),
+        }
+    }
+}
+
+fn fitting(host: &Profile, notices: &[Notice]) -> (Option<String>, usize) {
     const REST: &str = "jkz: more notices follow at your next step.";
     let mut rows = Vec::new();
     let mut room = NOTICE_CHARS - REST.len() - 1;

@@ -18,6 +18,7 @@ const READERS: &str = "cat head tail sed awk grep egrep rg ag less nl bat blame 
 /// The files that the command's steps print or search by name, whatever its other steps do.
 pub fn files_read(hub: &Hub, command: &str, cwd: &str) -> Vec<RepoFile> {
     let (mut dir, mut paths) = (text_path(cwd), Vec::new());
+    let lists_files = command.contains("git ls-files") || command.contains("find ");
     for step in steps(command).iter().take(MOST) {
         let words = step.words.iter().map(String::as_str);
         let words = Vec::from_iter(words.take_while(|word| !word.contains('>')));
@@ -32,9 +33,8 @@ pub fn files_read(hub: &Hub, command: &str, cwd: &str) -> Vec<RepoFile> {
         if edits || !words.iter().take(3).any(is_reader) {
             continue;
         }
-        let is_fed = words[0] == "xargs" && words.contains(&"cat")
-            || command.contains("$(git ls-files")
-            || command.contains("cat $(find");
+        let is_fed = (words[0] == "xargs" && words.contains(&"cat"))
+            || (lists_files && words.iter().any(|word| word.contains('$')));
         if is_fed {
             paths.extend(changed_elsewhere(hub, &dir));
         }
@@ -58,7 +58,9 @@ fn changed_elsewhere(hub: &Hub, dir: &Path) -> Vec<PathBuf> {
         return Vec::new();
     };
     hub.with(|state| {
-        let uncommitted = state.ownership.ledgers.all().map(|(file, _)| &file.path);
+        let recorded = state.ownership.ledgers.all().map(|(file, _)| file);
+        let unrecorded = state.ownership.unrecorded.all().map(|(file, _)| file);
+        let uncommitted = recorded.chain(unrecorded).map(|file| &file.path);
         let others = forks::others(state, &here.worktree);
         let committed = others
             .iter()

@@ -15,7 +15,7 @@ use jkz_proto::{CommitId, RepoPath, Result, SessionId, WorktreePath};
 use jkz_weave::lines::{diff, split};
 use jkz_weave::syntax::{Names, Signatures, has_grammar};
 use memchr::memmem::find;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// So many files of the move, and of a chat's work, are parsed.
 const PARSED_FILES: usize = 200;
@@ -126,18 +126,18 @@ fn withdraw(state: &mut State, side: &Side, conflicts: &[RepoPath]) {
     let is_gone = |(chat, there, path, _): &&(SessionId, WorktreePath, RepoPath, String)| {
         here.contains(chat) && *there == side.worktree && !conflicts.contains(path)
     };
+    let mut gone = BTreeMap::<SessionId, Vec<RepoPath>>::new();
     for told in Vec::from_iter(state.forks.told.iter().filter(is_gone).cloned()) {
         state.forks.told.get_mut().remove(&told);
-        let (session, _, path, _) = told;
-        if side.fork.is_behind_in(&path) && side.fork.squashed.is_none() {
-            state.tell(
-                &session,
-                Notice::ConflictGone {
-                    with: Vec::new(),
-                    paths: vec![path],
-                },
-            );
+        let (session, _, path, start) = told;
+        let is_still_behind = start == side.fork.start.as_str() && side.fork.is_behind_in(&path);
+        if is_still_behind && side.fork.squashed.is_none() {
+            gone.entry(session).or_default().push(path);
         }
+    }
+    for (session, paths) in gone {
+        let with = Vec::new();
+        state.tell(&session, Notice::ConflictGone { with, paths });
     }
 }
 
@@ -281,7 +281,7 @@ fn tell_if_news(state: &mut State, side: &Side, session: &SessionId, mut news: B
                 session.clone(),
                 side.worktree.clone(),
                 path.clone(),
-                String::new(),
+                side.fork.start.to_string(),
             )
         };
         state.forks.told.get_mut().extend(

@@ -11,7 +11,7 @@ use crate::model::state::State;
 use jkz_git::Reader;
 use jkz_proto::limits::FILE_BYTES;
 use jkz_proto::reply::ChatRef;
-use jkz_proto::text::line;
+use jkz_proto::text::clip;
 use jkz_proto::{CommitId, RepoPath, Result, SessionId, Time, WorktreePath};
 use jkz_weave::lines::{AuthorId, is_binary};
 use std::sync::Arc;
@@ -141,9 +141,13 @@ pub fn shown<'a>(
         .filter(|row| !is_binary(row) && !row.trim_ascii().is_empty())
         .take(SHOWN_LINES);
     let cleaned = |row: &[u8]| {
-        let mut text = line(&String::from_utf8_lossy(row), 400);
+        let mut text = clip(String::from_utf8_lossy(row).trim_end(), 400);
         jkz_system::redact::text(&mut text);
-        line(&text, 90)
+        // Its spacing stays, so that it can be copied.
+        clip(
+            &text.replace(|c: char| c.is_whitespace() && c != '\t', " "),
+            90,
+        )
     };
     texts.map(cleaned).collect()
 }
