@@ -169,9 +169,7 @@ fn without_gh_the_branch_is_pushed_and_without_a_remote_nothing_happens() {
         ["return 20"]
     );
 
-    project.sh(
-        "cd ../clone; git checkout -qb theirs; echo t > t; git add t; git commit -qm Theirs; git push -q origin theirs",
-    );
+    project.sh("cd ../clone; git checkout -qb theirs; echo t > t; git add t; git commit -qm Theirs; git push -q origin theirs");
     assert_has(
         &bob.jkz(&["pr", "-m", "Tax", "--branch", "theirs"]).exits(1),
         &["someone else's"],
@@ -272,9 +270,7 @@ fn a_reviewers_commit_reaches_the_checkout_and_a_base_means_the_remotes_branch()
     let (ann, bob) = two_chats(&project);
     ann.jkz(&["commit", "-m", "Local"]).ok();
     bob.jkz(&["pr", "-m", "Tax", "--base", "main"]).ok();
-    project.sh(
-        "cd ../clone; git fetch -q; git switch -q tax; sed -i s/20/21/ cart.py; git commit -qam Review; git push -q",
-    );
+    project.sh("cd ../clone; git fetch -q; git switch -q tax; sed -i s/20/21/ cart.py; git commit -qam Review; git push -q");
     assert_has(
         &bob.jkz(&["pr"]).ok(),
         &["Took in 1 commit", "the checkout has those changes now"],

@@ -64,7 +64,10 @@ fn a_line_that_the_user_has_changed_leaves_no_hole() {
 #[test]
 fn a_branch_starts_from_the_neighbours_that_it_needs_and_leaves_that_once_it_is_merged() {
     let project = with_remote();
-    project.program("gh", r#"echo "$*" >> ~/gh; case "$*" in *list*audit*) grep -q 'create --head audit' ~/gh && echo '[{"number": 2, "url": "u", "state": "OPEN", "baseRefName": "rate", "headRefName": "audit"}]' || echo '[]';; *list*) echo '[]';; *) echo https://forge.example/1;; esac"#);
+    project.program(
+        "gh",
+        r#"echo "$*" >> ~/gh; case "$*" in *list*audit*) grep -q 'create --head audit' ~/gh && echo '[{"number": 2, "url": "u", "state": "OPEN", "baseRefName": "rate", "headRefName": "audit"}]' || echo '[]';; *list*) echo '[]';; *) echo https://forge.example/1;; esac"#,
+    );
     let (ann, bob) = with_a_need(&project);
     ann.jkz(&["commit", "-m", "Rate", "--branch", "rate"]).ok();
     let pr = || bob.jkz(&["pr", "-m", "Audit", "--branch", "audit"]);

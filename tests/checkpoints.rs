@@ -201,9 +201,7 @@ fn ignored_and_large_files_are_never_stored_removed_or_overwritten() {
         ),
         &[".env", "large"],
     );
-    project.sh(
-        "echo later-ignored > .gitignore; echo precious > later-ignored; truncate -s 12M grows; echo shrunk > large",
-    );
+    project.sh("echo later-ignored > .gitignore; echo precious > later-ignored; truncate -s 12M grows; echo shrunk > large");
     assert_eq!(
         column(
             &project.json(&["restore", "one", "--code"])["skipped"],

@@ -213,12 +213,16 @@ fn assert_works(
     );
     let keys = json!([&[String::new()][..], &keys].concat());
     let script = match language {
-        Language::Python => format!(
-            "from label import label\nfor lacking in {keys}: print(*label(lambda key: key != lacking))"
-        ),
-        Language::JavaScript => format!(
-            "import {{ label }} from './label.mjs'; for (const lacking of {keys}) console.log(...label(key => key != lacking))"
-        ),
+        Language::Python => {
+            format!(
+                "from label import label\nfor lacking in {keys}: print(*label(lambda key: key != lacking))"
+            )
+        }
+        Language::JavaScript => {
+            format!(
+                "import {{ label }} from './label.mjs'; for (const lacking of {keys}) console.log(...label(key => key != lacking))"
+            )
+        }
     };
     let (program, options) = if language == Language::Python {
         (which("python3"), &["-Bc"][..])

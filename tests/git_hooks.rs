@@ -23,7 +23,10 @@ fn hooks_and_signing_apply_and_a_hook_cannot_sweep_a_neighbours_lines_in() {
         ".git/hooks/post-commit",
         "git branch --show-current > \"$HOME/posted\"",
     );
-    project.program("signer", "cat > /dev/null; echo '\n[GNUPG:] SIG_CREATED ' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nx\\n-----END PGP SIGNATURE-----\\n'");
+    project.program(
+        "signer",
+        "cat > /dev/null; echo '\n[GNUPG:] SIG_CREATED ' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nx\\n-----END PGP SIGNATURE-----\\n'",
+    );
     project.sh("git config commit.gpgSign true; git config gpg.program signer");
     assert_has(
         &ann.jkz(&["commit", "-m", "Ten"]).ok(),

@@ -195,7 +195,10 @@ fn quit_reports_pull_requests_and_a_finished_worktree_and_never_waits_for_gh() {
     );
     let open = json!([{ "number": 8, "title": "Receipts", "state": "OPEN", "headRefName": "other", "isDraft": false, "mergeStateStatus": "BLOCKED" }]);
     let own = json!([{ "number": 7, "title": "Tax", "state": "MERGED", "headRefName": "side", "body": "Closes #3, fixes #4, see #5" }]);
-    project.program("gh", &format!("case \"$*\" in *--head*) echo '{own}';; pr*) echo '{open}';; *'view 4'*) echo '{{\"state\":\"CLOSED\"}}';; *) echo '{{\"state\":\"OPEN\"}}';; esac"));
+    project.program(
+        "gh",
+        &format!("case \"$*\" in *--head*) echo '{own}';; pr*) echo '{open}';; *'view 4'*) echo '{{\"state\":\"CLOSED\"}}';; *) echo '{{\"state\":\"OPEN\"}}';; esac"),
+    );
     chat.write("new.txt", "x\n");
     let report = chat.jkz(&["quit"]).ok();
     assert_has(

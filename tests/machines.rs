@@ -172,9 +172,7 @@ fn nothing_else_leaves_the_machine() {
         ],
     );
     assert_eq!(
-        project.sh(
-            "git -C ../origin.git for-each-ref --format='%(refname) %(parent)' | grep -vc '^refs/handoffs/sent/[^ ]* $'"
-        ),
+        project.sh("git -C ../origin.git for-each-ref --format='%(refname) %(parent)' | grep -vc '^refs/handoffs/sent/[^ ]* $'"),
         "1\n"
     );
 

@@ -17,7 +17,9 @@ fn what_a_command_says_it_writes_outweighs_a_neighbours_running() {
     let (ann, bob) = (project.chat("ann"), project.chat("bob"));
     for (number, running) in ["pytest cart.py", "make all"].into_iter().enumerate() {
         ann.propose(running);
-        bob.bash(&format!("cp README.md copy{number}; echo x | tee tee{number}; node -e 'fs.writeFileSync(\"script{number}.txt\", \"1\")'"));
+        bob.bash(&format!(
+            "cp README.md copy{number}; echo x | tee tee{number}; node -e 'fs.writeFileSync(\"script{number}.txt\", \"1\")'"
+        ));
         for name in [
             format!("copy{number}"),
             format!("tee{number}"),

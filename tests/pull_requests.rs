@@ -25,7 +25,9 @@ fn shown(project: &Project, github: &GitHub, number: usize) -> Vec<String> {
 }
 
 fn on_branch(project: &Project, branch: &str, line: &str) {
-    project.sh(&format!("cd ../clone; git fetch -q; git checkout -qB {branch} origin/{branch}; {line}; git push -qf origin {branch}"));
+    project.sh(&format!(
+        "cd ../clone; git fetch -q; git checkout -qB {branch} origin/{branch}; {line}; git push -qf origin {branch}"
+    ));
 }
 
 #[test]

@@ -20,9 +20,7 @@ fn a_pull_keeps_every_owner_and_what_is_staged_and_can_be_undone() {
     let project = with_remote();
     let (ann, bob) = two_chats(&project);
     project.sh("echo 'by hand' >> README.md; git add README.md");
-    project.upstream(
-        "sed -i 's/def tax/def vat/' cart.py; echo up >> README.md; mkdir bin; echo x > bin/run; chmod +x bin/run",
-    );
+    project.upstream("sed -i 's/def tax/def vat/' cart.py; echo up >> README.md; mkdir bin; echo x > bin/run; chmod +x bin/run");
     project.script(".git/hooks/post-merge", "touch \"$HOME/merged\"");
     let before = everything(&project);
     assert_eq!(

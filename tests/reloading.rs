@@ -68,7 +68,10 @@ fn a_load_leads_with_the_work_and_keeps_instructions_and_the_last_test_run() {
 #[test]
 fn a_kept_method_resolves_to_its_definition_or_is_unverified() {
     let project = Project::new();
-    project.write("res.js", "var cookie = require('cookie')\nvar res = {}\n\nres.cookie = function (name) {\n  return cookie.serialize(name)\n}\n");
+    project.write(
+        "res.js",
+        "var cookie = require('cookie')\nvar res = {}\n\nres.cookie = function (name) {\n  return cookie.serialize(name)\n}\n",
+    );
     project.commit_all("Cookies");
     let kept = |symbol: &str| json!({ "path": "res.js", "symbols": [symbol] });
     let token = project.chat("ann").save(

@@ -25,7 +25,9 @@ fn work_in_a_submodule_or_a_nested_repository_is_owned_guarded_and_recovered() {
         "git clone -q ../lib pkg",
     ] {
         let project = Project::new();
-        project.sh(&format!("git init -q ../lib; (cd ../lib; echo one > x.py; git add -A; git commit -qm Lib); {nest}; git config submodule.recurse true"));
+        project.sh(&format!(
+            "git init -q ../lib; (cd ../lib; echo one > x.py; git add -A; git commit -qm Lib); {nest}; git config submodule.recurse true"
+        ));
         let (ann, bob) = (project.chat("ann"), project.chat("bob"));
         ann.edit("pkg/x.py", "one", "two");
         assert_eq!(owners(&project, "pkg/x.py"), ["ann 1-1"]);
@@ -199,9 +201,7 @@ fn a_growing_log_that_no_chat_wrote_is_not_stored() {
     }
     project.stop_coordinator();
     assert_eq!(
-        project.sh(
-            "find .git/jkz/versions .git/objects -type f -newer README.md -size +1k 2>/dev/null | grep -v pack || true"
-        ),
+        project.sh("find .git/jkz/versions .git/objects -type f -newer README.md -size +1k 2>/dev/null | grep -v pack || true"),
         ""
     );
 }

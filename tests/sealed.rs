@@ -102,7 +102,10 @@ fn npm_and_pnpm() {
             json!({ "name": "cart", "version": "1.0.0", "bin": "cli.js" }).to_string(),
         );
         project.script("packages/cart/cli.js", "");
-        project.write("packages/cart/cli.js", "#!/usr/bin/env node\nconst cart = require(process.cwd() + '/node_modules/cart');\nconsole.log(cart.total(), require('.').tax());\n");
+        project.write(
+            "packages/cart/cli.js",
+            "#!/usr/bin/env node\nconst cart = require(process.cwd() + '/node_modules/cart');\nconsole.log(cart.total(), require('.').tax());\n",
+        );
         project.write(
             "packages/cart/index.js",
             "exports.total = () => { return 1 };\nexports.tax = () => { return 2 };\n",
@@ -122,7 +125,10 @@ fn cargo_with_its_own_folder_or_a_shared_one() {
     for is_shared in [false, true] {
         let mut project = Project::new();
         project.write("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n");
-        project.write("src/main.rs", "fn total() -> u8 { return 1 }\nfn tax() -> u8 { return 2 }\nfn main() { println!(\"{} {}\", total(), tax()) }\n");
+        project.write(
+            "src/main.rs",
+            "fn total() -> u8 { return 1 }\nfn tax() -> u8 { return 2 }\nfn main() { println!(\"{} {}\", total(), tax()) }\n",
+        );
         project.write(".gitignore", "target\nCargo.lock\n");
         project.commit_all("Crate");
         let built = project.root.join("built");

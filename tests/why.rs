@@ -34,8 +34,7 @@ fn a_line_keeps_its_chat_through_a_handoff_an_amend_a_rebase_a_rename_and_a_squa
     bob.jkz(&["pull", "--rebase"]).ok();
     project.stop_coordinator();
     is_known("cart.py:3", "cart.py:7");
-    project
-        .sh("git reset -q --soft origin/main; git commit -qm Squashed; git mv cart.py basket.py; git commit -qm Moved");
+    project.sh("git reset -q --soft origin/main; git commit -qm Squashed; git mv cart.py basket.py; git commit -qm Moved");
     is_known("basket.py:3", "basket.py:7");
     assert_eq!(
         column(&project.json(&["why", "basket.py"])["chats"], "lines"),

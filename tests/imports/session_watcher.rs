@@ -213,13 +213,11 @@ fn a_store_gives_this_projects_handoffs_and_is_left_as_it_was() {
 fn a_later_store_gives_lineage_and_turns() {
     let project = Project::new();
     let (dir, store) = store(&project, "wal");
-    let later = format!(
-        "CREATE TABLE handoff_load (handoff_id, session_id, loaded_at, claim_result);
+    let later = format!("CREATE TABLE handoff_load (handoff_id, session_id, loaded_at, claim_result);
          INSERT INTO handoff_load VALUES (1, 'two', {MILLIS} + 1000, 'primary');
          CREATE TABLE turn_note (source_session_id, anchor_uuid, u_text, u_original_chars, note, source_timestamp);
          INSERT INTO turn_note VALUES ('one', 'a', 'Open the shop', 13, 'It is open', {MILLIS} - 1000),
-            ('one', 'b', 'Asked afterwards', 16, '', {MILLIS} + 500), ('two', 'c', 'Which rate?', 11, 'The low one', {MILLIS} + 2000);"
-    );
+            ('one', 'b', 'Asked afterwards', 16, '', {MILLIS} + 500), ('two', 'c', 'Which rate?', 11, 'The low one', {MILLIS} + 2000);");
     store.execute_batch(&later).unwrap();
     project.jkz(&["import", dir.to_str().unwrap()]).ok();
     let turns = project.json(&["turns", "split-tax-otter"])["turns"].take();

@@ -53,7 +53,9 @@ impl GitHub {
             "git config --global core.sshCommand to-hub; git config --global ssh.variant simple",
         );
         for (name, owner) in remotes {
-            project.sh(&format!("git clone -q --bare . ../hub/{owner}/shop.git; git remote add {name} git@github.com:{owner}/shop.git; git fetch -q {name}"));
+            project.sh(&format!(
+                "git clone -q --bare . ../hub/{owner}/shop.git; git remote add {name} git@github.com:{owner}/shop.git; git fetch -q {name}"
+            ));
         }
         let (name, owner) = remotes[0];
         project.sh(&format!(

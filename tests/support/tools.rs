@@ -61,10 +61,8 @@ pub fn debian_tool(name: &str) -> PathBuf {
     let on_path = std::env::split_paths(&path)
         .map(|dir| dir.join(name))
         .find(|file| file.is_file());
-    let line = format!(
-        "mkdir -p lists/partial; apt=\"apt-get -qq -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD\"
-        $apt update; $apt download {name}; dpkg -x {name}_*.deb .; rm -r lists"
-    );
+    let line = format!("mkdir -p lists/partial; apt=\"apt-get -qq -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD\"
+        $apt update; $apt download {name}; dpkg -x {name}_*.deb .; rm -r lists");
     on_path.unwrap_or_else(|| installed(name, &line).join("usr/bin").join(name))
 }
 

@@ -138,8 +138,13 @@ pub fn whole_grammar(commands: &[Registration]) -> clap::Command {
         "Exit codes: 0 yes or done; 1 no, or a choice is needed; 2 wrong usage; 3 failure.";
     let listed = by_job(commands.iter(), 19);
     grammar(commands)
-        .help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n{listed}\nOptions:\n{{options}}{{after-help}}"))
-        .after_help(format!("{}\n\n{exit_codes}", examples(&["demo", "chat", "list", "help restore"])))
+        .help_template(format!(
+            "{{about}}\n\n{{usage-heading}} {{usage}}\n{listed}\nOptions:\n{{options}}{{after-help}}"
+        ))
+        .after_help(format!(
+            "{}\n\n{exit_codes}",
+            examples(&["demo", "chat", "list", "help restore"])
+        ))
 }
 
 /// Its help fits one screen, with the commands under the first heading.

@@ -51,7 +51,10 @@ impl Command for Arguments {
             ));
         }
         played?;
-        story.tell("That was all in a scratch folder, which is gone now. `jkz chat` opens a real chat with jkz.", "");
+        story.tell(
+            "That was all in a scratch folder, which is gone now. `jkz chat` opens a real chat with jkz.",
+            "",
+        );
         Ok(invocation.show(&Outcome::new(
             Text::lines(story.rows),
             json!({ "steps": story.steps }),

@@ -169,7 +169,9 @@ fn git(
     }
     if !own.maybe_own.is_empty() && is_among("status diff add commit") {
         let paths = some_of(&own.maybe_own, 10);
-        own.notes.push(format!("your view lacks unconfirmed changes in {paths}; `jkz diff` shows them, and `jkz own PATH` takes those that you made"));
+        own.notes.push(format!(
+            "your view lacks unconfirmed changes in {paths}; `jkz diff` shows them, and `jkz own PATH` takes those that you made"
+        ));
     }
     if is_among("status diff add") {
         own.notes.extend(

@@ -216,8 +216,13 @@ fn target(git: &Git, named: Option<String>) -> Result<(String, CommitId)> {
 /// The lines lie in another checkout, so only those who work there can take them out of the way.
 fn clashed_elsewhere(clashes: &[Clash]) -> Failure {
     let failure = clashed("this worktree's work", clashes, "jkz land");
-    match clashes.iter().find_map(|clash| Some((clash.chat.as_ref()?, clash.you))) {
-        Some((_, true)) => failure.hint("run `jkz park` in that checkout, and then `jkz land` here again"),
+    match clashes
+        .iter()
+        .find_map(|clash| Some((clash.chat.as_ref()?, clash.you)))
+    {
+        Some((_, true)) => {
+            failure.hint("run `jkz park` in that checkout, and then `jkz land` here again")
+        }
         Some((chat, _)) if chat.live => failure.hint(format!(
             "ask that chat with `jkz share --to {} 'Please commit: I need to land on your lines'`, and run `jkz land` again once it has",
             shell_word(chat.name.as_str())

@@ -49,7 +49,8 @@ fn recover(context: &Context, path: Option<&str>, caused: bool) -> Result<Outcom
     context.git()?;
     let report = context.operate(request::Recover { path, caused })?;
     if report.files.is_empty() && report.skipped.is_empty() {
-        return Err(Failure::no("there is nothing to recover").hint("`jkz recover PATH` also takes back what a chat's own command undid, and `jkz checkpoints` lists earlier states"));
+        return Err(Failure::no("there is nothing to recover")
+            .hint("`jkz recover PATH` also takes back what a chat's own command undid, and `jkz checkpoints` lists earlier states"));
     }
     let text = lines![
         section("Recovered", file_rows(&report.files)),

@@ -126,10 +126,12 @@ fn conflict(
     } else {
         ""
     };
-    Failure::no(section(&heading, report.skipped.iter().take(40).map(row)).to_string()).hint(format!(
-        "take those later changes out first, with `jkz park` if they are yours, and run `jkz undo {}`{force}",
-        operation.id
-    ))
+    Failure::no(section(&heading, report.skipped.iter().take(40).map(row)).to_string()).hint(
+        format!(
+            "take those later changes out first, with `jkz park` if they are yours, and run `jkz undo {}`{force}",
+            operation.id
+        ),
+    )
 }
 
 fn reversal(

@@ -92,7 +92,9 @@ pub fn conflict(
             "Its change came first, and `git diff ...{}` shows it. Keep yours apart from those lines, or carry on: you will be told if it lands first.",
             shell_word(branch)
         ),
-        (false, false) => "Its change came first, and is not committed yet. Keep yours apart from those lines, or carry on: you will be told if it lands first.".to_owned(),
+        (false, false) => {
+            "Its change came first, and is not committed yet. Keep yours apart from those lines, or carry on: you will be told if it lands first.".to_owned()
+        }
     };
     format!(
         "{start}. {way}{}",

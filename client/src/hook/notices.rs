@@ -288,20 +288,22 @@ fn notice(host: &Profile, notice: &Notice) -> Option<String> {
     };
     Some(match notice {
         Notice::SaveDue { .. } => return None,
-        Notice::Overlap {
-            by,
-            path,
-            lines,
-        } => format!(
-            "{} also has {}changes in {}{}{}. You may add beside or within those lines, but leave their words as they are.", who(by),
-if by.on_branch.is_some() { "" } else { "uncommitted " }, line(path.as_str(), 200), at_lines(lines),
-by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).unwrap_or_default()
+        Notice::Overlap { by, path, lines } => format!(
+            "{} also has {}changes in {}{}{}. You may add beside or within those lines, but leave their words as they are.",
+            who(by),
+            if by.on_branch.is_some() {
+                ""
+            } else {
+                "uncommitted "
+            },
+            line(path.as_str(), 200),
+            at_lines(lines),
+            by.on_branch
+                .as_ref()
+                .map(|place| format!(", which are {}", on_branch(place)))
+                .unwrap_or_default()
         ),
-        Notice::Joined {
-            by,
-            path,
-            lines,
-        } => {
+        Notice::Joined { by, path, lines } => {
             format!(
                 "{} has now changed {} too{}.",
                 who(by),
@@ -309,10 +311,17 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
                 at_lines(lines)
             )
         }
-        Notice::Changing { by, branch, files } => neighbours::changing(by, branch.as_deref(), files),
+        Notice::Changing { by, branch, files } => {
+            neighbours::changing(by, branch.as_deref(), files)
+        }
         Notice::ConflictGone { with, paths } => neighbours::conflict_gone(with, paths),
         Notice::BaseMoved(moved) => neighbours::base_moved(moved),
-        Notice::Vanished { paths, lost } => format!( "changes that you made to {}{} are no longer there, and none of your tool calls removed them. That may or may not be meant. `jkz recover` (or jkz's recover tool) puts them back; ask the user if unsure.{}", some_of(paths, 5), neighbours::lost_in(lost), neighbours::lost_lines(lost)),
+        Notice::Vanished { paths, lost } => format!(
+            "changes that you made to {}{} are no longer there, and none of your tool calls removed them. That may or may not be meant. `jkz recover` (or jkz's recover tool) puts them back; ask the user if unsure.{}",
+            some_of(paths, 5),
+            neighbours::lost_in(lost),
+            neighbours::lost_lines(lost)
+        ),
         Notice::Trespassed { by, path, is_sure } => format!(
             "your command {}changed {}, which {} has claimed. Unless the user asked for that, take it back with `jkz discard {}` (or jkz's discard tool).",
             if *is_sure { "" } else { "may have " },
@@ -335,14 +344,21 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             by.as_ref().map_or("the user".to_owned(), who),
             some_of(paths, 5)
         ),
-        Notice::Destroyed { of, paths, lost, is_sure } => format!(
+        Notice::Destroyed {
+            of,
+            paths,
+            lost,
+            is_sure,
+        } => format!(
             "{} uncommitted changes in {}{} that {}. {}, put them back: run `jkz recover --caused` (or jkz's recover tool with caused).{}",
             if *is_sure {
                 "your command removed"
             } else {
                 "while your command ran, something removed"
             },
-            some_of(paths, 5), neighbours::lost_in(lost), of.as_ref()
+            some_of(paths, 5),
+            neighbours::lost_in(lost),
+            of.as_ref()
                 .map_or("no chat made, so probably the user".into(), |chat| format!(
                     "{} made",
                     who(chat)
@@ -350,7 +366,10 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             if *is_sure {
                 "Unless the user asked for that"
             } else {
-                "If your command did that unasked" }, neighbours::lost_lines(lost)),
+                "If your command did that unasked"
+            },
+            neighbours::lost_lines(lost)
+        ),
         Notice::BranchSwitched { from, to, by } => format!(
             "{} switched this worktree from {} to {}. Read files again before you edit them.",
             mover(by),
@@ -387,7 +406,8 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             )
         }
         Notice::Continued { of, token, path } => format!(
-            "you are continuing the {} in {}; its lines in the files that you work on count as yours.{}", work_of(of),
+            "you are continuing the {} in {}; its lines in the files that you work on count as yours.{}",
+            work_of(of),
             line(path.as_str(), 200),
             token
                 .as_ref()
@@ -412,7 +432,8 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
         } => {
             let may_add = change.now.is_some() && !change.renamed;
             format!(
-                "{} uses `{}` at {}:{at}. That chat is told of your change{}.", work_of(user),
+                "{} uses `{}` at {}:{at}. That chat is told of your change{}.",
+                work_of(user),
                 line(&change.name, 80),
                 line(path.as_str(), 200),
                 if may_add {
@@ -434,8 +455,15 @@ by.on_branch.as_ref().map(|place| format!(", which are {}", on_branch(place))).u
             line(path.as_str(), 200),
             line(other.as_str(), 200)
         ),
-        Notice::Conflict { with, branch: name, paths, places, is_first, is_committed } => neighbours::conflict(with, &branch(name), paths, places, *is_first, *is_committed),
-Notice::Restored {
+        Notice::Conflict {
+            with,
+            branch: name,
+            paths,
+            places,
+            is_first,
+            is_committed,
+        } => neighbours::conflict(with, &branch(name), paths, places, *is_first, *is_committed),
+        Notice::Restored {
             by,
             checkpoint,
             paths,
@@ -445,8 +473,11 @@ Notice::Restored {
             some_of(paths, 5),
             quote(checkpoint, 60)
         ),
-        Notice::Shared { by, text } if by.session.is_anonymous() => format!("a note from the user, sent from a terminal: {}", quote(text, 800)),
-Notice::Shared { by, text } => format!(
+        Notice::Shared { by, text } if by.session.is_anonymous() => format!(
+            "a note from the user, sent from a terminal: {}",
+            quote(text, 800)
+        ),
+        Notice::Shared { by, text } => format!(
             "the chat {} shares, as information: {}",
             by.name,
             quote(text, 800)
@@ -480,9 +511,7 @@ Notice::Shared { by, text } => format!(
             job(cron, 200)
         ),
         Notice::SharesFolder => format!("you now {SHARED_FOLDER}"),
-        Notice::Allowed => {
-            "the user allows the call that was stopped. Repeat it exactly as it was.".into()
-        }
+        Notice::Allowed => "the user allows the call that was stopped. Repeat it exactly as it was.".into(),
         Notice::Recreate { of, job: cron } => format!(
             "the window of {}, whose work you took over, has closed. Recreate its cron once{} (`jkz crons` has the whole prompt): {}",
             of.name,
@@ -516,11 +545,20 @@ Notice::Shared { by, text } => format!(
                 short_hash(commit)
             )
         }
-        Notice::FailedAmongOthers {} => "others have unfinished changes in this folder too. Before you mend a failure that may not be yours, `jkz check --each -- COMMAND` tells whose it is.".into(),
- Notice::Depends { need } => format!("your lines now depend on a neighbour's: {}. {}", need_row(need), match (&need.branch, &need.chat) {
-   (Some(_), _) => "`jkz pr` will build on that branch.".into(),
-   (None, Some(chat)) => format!("Commit after it has, or with `--with {}`; or keep your lines apart from its.", shell_word(chat.name.as_str())),
-   (None, None) => String::new(),
- }),
-})
+        Notice::FailedAmongOthers {} => {
+            "others have unfinished changes in this folder too. Before you mend a failure that may not be yours, `jkz check --each -- COMMAND` tells whose it is.".into()
+        }
+        Notice::Depends { need } => format!(
+            "your lines now depend on a neighbour's: {}. {}",
+            need_row(need),
+            match (&need.branch, &need.chat) {
+                (Some(_), _) => "`jkz pr` will build on that branch.".into(),
+                (None, Some(chat)) => format!(
+                    "Commit after it has, or with `--with {}`; or keep your lines apart from its.",
+                    shell_word(chat.name.as_str())
+                ),
+                (None, None) => String::new(),
+            }
+        ),
+    })
 }

@@ -34,9 +34,8 @@ pub fn after_failed_pull(command: &str, output: impl FnOnce() -> String) -> Opti
         let said = output();
         let is_taken = said.contains("is already checked out at")
             || said.contains("is already used by worktree at");
-        return is_taken.then(|| {
-            "jkz: to put this worktree's commits on that branch, run `jkz land` (or jkz's land tool).".into()
-        });
+        return is_taken
+            .then(|| "jkz: to put this worktree's commits on that branch, run `jkz land` (or jkz's land tool).".into());
     }
     if !has("git")
         || !(has("pull")
@@ -165,34 +164,82 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
         .iter()
         .any(|effect| effect.action == Action::RemoveWorktree && effect.words.starts_with("git"));
     match (kind, new_branch, switch) {
-        (HarmKind::Discard | HarmKind::Hide, ..) if *to_an_agent => "Take your own changes back with edits, and leave the other files as they are.".into(),
-        (HarmKind::Rewrite(_), ..) if effects.iter().any(|effect| ["git pull", "git rebase origin", "git rebase upstream"].iter().any(|start| effect.words.starts_with(start))) => PULL.into(),
-        (HarmKind::Rewrite(_), ..) => "Leave the history as it is, and put your change on top with `jkz commit -m MESSAGE` (or jkz's commit tool). On a branch of your own, after `jkz git switch -c NAME`, `jkz git` rewrites what you like.".into(),
-        (HarmKind::Replace(_), ..) => "Read the file again, and make an edit that keeps those words: adding beside them or within their line passes.".into(),
-        (HarmKind::Claimed(_), ..) => format!("Ask for the path with `jkz share --to {name} 'Please release your claim'` (or jkz's share tool), and work elsewhere meanwhile."),
-        (HarmKind::RemoveWorktree(_), ..) => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),
-        (HarmKind::Discard, ..) if removes_worktree => "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into(),
-        (HarmKind::Discard, ..) if effects.iter().all(|effect| effect.words.starts_with("git clean")) => {
+        (HarmKind::Discard | HarmKind::Hide, ..) if *to_an_agent => {
+            "Take your own changes back with edits, and leave the other files as they are.".into()
+        }
+        (HarmKind::Rewrite(_), ..)
+            if effects.iter().any(|effect| {
+                ["git pull", "git rebase origin", "git rebase upstream"]
+                    .iter()
+                    .any(|start| effect.words.starts_with(start))
+            }) =>
+        {
+            PULL.into()
+        }
+        (HarmKind::Rewrite(_), ..) => {
+            "Leave the history as it is, and put your change on top with `jkz commit -m MESSAGE` (or jkz's commit tool). On a branch of your own, after `jkz git switch -c NAME`, `jkz git` rewrites what you like.".into()
+        }
+        (HarmKind::Replace(_), ..) => {
+            "Read the file again, and make an edit that keeps those words: adding beside them or within their line passes.".into()
+        }
+        (HarmKind::Claimed(_), ..) => {
+            format!("Ask for the path with `jkz share --to {name} 'Please release your claim'` (or jkz's share tool), and work elsewhere meanwhile.")
+        }
+        (HarmKind::RemoveWorktree(_), ..) => {
+            "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into()
+        }
+        (HarmKind::Discard, ..) if removes_worktree => {
+            "Leave it until `jkz status` (or jkz's look tool) calls it safe to remove.".into()
+        }
+        (HarmKind::Discard, ..)
+            if effects
+                .iter()
+                .all(|effect| effect.words.starts_with("git clean")) =>
+        {
             "Remove your own files by name, with `rm`; `jkz who .` (or jkz's look tool) shows which are yours.".into()
         }
-        (HarmKind::Discard, ..) if effects.iter().any(|effect| effect.words.starts_with("git submodule")) => {
+        (HarmKind::Discard, ..)
+            if effects
+                .iter()
+                .any(|effect| effect.words.starts_with("git submodule")) =>
+        {
             "Repeat it without force, so that git leaves uncommitted changes alone.".into()
         }
-        (HarmKind::TakeStash, ..) => "Run `git stash apply` instead, which leaves the stash for its owner.".into(),
-        _ if has(|action| *action == Action::Pull) && new_branch.is_none() && switch.is_none() && *kind != HarmKind::Commit && *kind != HarmKind::Shelve => PULL.into(),
-(_, Some(branch), _) => in_view(&format!("git switch -c {}", shell_word(branch))),
-        (HarmKind::Switch | HarmKind::Hide, _, Some(branch)) => in_view(&format!("git switch {}", shell_word(branch))),
+        (HarmKind::TakeStash, ..) => {
+            "Run `git stash apply` instead, which leaves the stash for its owner.".into()
+        }
+        _ if has(|action| *action == Action::Pull)
+            && new_branch.is_none()
+            && switch.is_none()
+            && *kind != HarmKind::Commit
+            && *kind != HarmKind::Shelve =>
+        {
+            PULL.into()
+        }
+        (_, Some(branch), _) => in_view(&format!("git switch -c {}", shell_word(branch))),
+        (HarmKind::Switch | HarmKind::Hide, _, Some(branch)) => {
+            in_view(&format!("git switch {}", shell_word(branch)))
+        }
         (HarmKind::Switch, ..) => as_typed(effects),
-        (HarmKind::Commit | HarmKind::Shelve, ..) => "Run `jkz commit -m MESSAGE` (or jkz's commit tool) instead: it commits only your changes, and needs no `git add`.".into(),
-(HarmKind::Hide, ..) if has(|action| matches!(action, Action::TakeStash(_))) => {
+        (HarmKind::Commit | HarmKind::Shelve, ..) => {
+            "Run `jkz commit -m MESSAGE` (or jkz's commit tool) instead: it commits only your changes, and needs no `git add`.".into()
+        }
+        (HarmKind::Hide, ..) if has(|action| matches!(action, Action::TakeStash(_))) => {
             "To run a command without the others' changes, use `jkz check -- COMMAND` (or jkz's view tool).".into()
         }
         (HarmKind::Hide, ..) => {
-            format!("`jkz check -- COMMAND` (or jkz's view tool) tests without the others' changes. {}", as_typed(effects))
+            format!(
+                "`jkz check -- COMMAND` (or jkz's view tool) tests without the others' changes. {}",
+                as_typed(effects)
+            )
         }
         (HarmKind::Discard, ..) if effects.iter().any(moves_the_branch) => as_typed(effects),
-(HarmKind::Discard, ..) => { let discards = effects.iter().filter(|effect| matches!(effect.action, Action::Discard(_)));
-            let named: Option<Vec<String>> = discards.map(|effect| named_paths(effect, cwd)).collect();
+        (HarmKind::Discard, ..) => {
+            let discards = effects
+                .iter()
+                .filter(|effect| matches!(effect.action, Action::Discard(_)));
+            let named: Option<Vec<String>> =
+                discards.map(|effect| named_paths(effect, cwd)).collect();
             let path = named.unwrap_or_default().concat();
             format!("Run `jkz discard{path}` (or jkz's discard tool) instead: it takes out only your own changes.")
         }

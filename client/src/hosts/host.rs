@@ -132,9 +132,14 @@ impl Profile {
             ("diff", "look"),
         ];
         (!self.shell_reaches_jkz && text.contains("`jkz ")).then(|| {
-            let advised = OTHER_NAMES.iter().filter(|(command, _)| text.contains(&format!("`jkz {command}")));
-            let others: String =
-                advised.map(|(command, tool)| format!(" For {command}, that is {}{tool}.", self.tool_prefix)).collect();
+            let advised = OTHER_NAMES
+                .iter()
+                .filter(|(command, _)| text.contains(&format!("`jkz {command}")));
+            let others: String = advised
+                .map(|(command, tool)| {
+                    format!(" For {command}, that is {}{tool}.", self.tool_prefix)
+                })
+                .collect();
             format!(
                 "The sandbox stops `jkz NAME` in a shell, so call the tool {}NAME in its place.{others}",
                 self.tool_prefix

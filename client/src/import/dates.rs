@@ -24,10 +24,14 @@ pub fn read_or_warn(value: &Value, origin: &Origin, warnings: &mut Vec<String>) 
         )),
         Some(time) if readings.len() > 1 => {
             let day = time.local().format("%-d %B %Y");
-            warnings.push(format!("{label}: `{text}` may be day or month first; it is read as {day}, the nearer to the file's own time. Write it year first to be sure"));
+            warnings.push(format!(
+                "{label}: `{text}` may be day or month first; it is read as {day}, the nearer to the file's own time. Write it year first to be sure"
+            ));
         }
         Some(_) if has_unknown_zone(&text) => {
-            warnings.push(format!("{label}: the zone of `{text}` is unknown or has several meanings, so it is read as local time. Write an offset such as +05:30 to be sure"));
+            warnings.push(format!(
+                "{label}: the zone of `{text}` is unknown or has several meanings, so it is read as local time. Write an offset such as +05:30 to be sure"
+            ));
         }
         _ => {}
     }

@@ -52,7 +52,6 @@ impl Found {
 }
 
 pub fn unknown() -> Failure {
-    Failure::usage("it holds no save or checkpoint that jkz knows").hint(
-        "jkz reads its own exports and the saves of claude-mods, Session Watcher, the checkpoint plugin and the original jkz",
-    )
+    Failure::usage("it holds no save or checkpoint that jkz knows")
+        .hint("jkz reads its own exports and the saves of claude-mods, Session Watcher, the checkpoint plugin and the original jkz")
 }

@@ -189,7 +189,12 @@ pub fn read_store(file: &Path, is_ours: &dyn Fn(&str) -> bool, found: &mut Found
     let store = Connection::open(dir.path().join("store")).map_err(damaged)?;
     let handoffs =
         rows(&store, "SELECT * FROM handoff ORDER BY created_at", []).map_err(damaged)?;
-    let loads = rows(&store, "SELECT load_token, l.session_id, loaded_at FROM handoff_load l JOIN handoff USING (handoff_id) ORDER BY loaded_at", []).unwrap_or_default();
+    let loads = rows(
+        &store,
+        "SELECT load_token, l.session_id, loaded_at FROM handoff_load l JOIN handoff USING (handoff_id) ORDER BY loaded_at",
+        [],
+    )
+    .unwrap_or_default();
     let (ours, others): (Vec<Value>, Vec<Value>) = handoffs
         .into_iter()
         .partition(|row| is_ours(&words(&row["project_id"])));

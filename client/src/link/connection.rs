@@ -63,19 +63,33 @@ impl Link {
             .as_path()
             .to_fs_name::<GenericFilePath>()
             .map(|name| ConnectOptions::new().name(name));
-        match options.and_then(|options| options.wait_mode(ConnectWaitMode::Timeout(left(deadline))).connect_sync()) {
+        match options.and_then(|options| {
+            options
+                .wait_mode(ConnectWaitMode::Timeout(left(deadline)))
+                .connect_sync()
+        }) {
             // Once the socket's folder has been cleared away, anyone could listen at the old address.
             Ok(stream) if !is_own_user(&stream) => Ok(None),
             Ok(stream) => {
-                let stream = BufReader::new(Timed { stream, deadline: Some(deadline) });
-                Ok(Some(Self { stream, log: project.log_file() }))
+                let stream = BufReader::new(Timed {
+                    stream,
+                    deadline: Some(deadline),
+                });
+                Ok(Some(Self {
+                    stream,
+                    log: project.log_file(),
+                }))
             }
-            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Err(Failure::new(format!(
-                "this shell may not connect to {}, so it is probably sandboxed",
-                socket.display()
-            ))
-            .hint("in a chat, use jkz's slash commands or MCP tools; otherwise run it outside the sandbox")),
-            Err(cause) if matches!(cause.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock) => Err(stuck(project)),
+            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                Err(Failure::new(format!(
+                    "this shell may not connect to {}, so it is probably sandboxed",
+                    socket.display()
+                ))
+                .hint("in a chat, use jkz's slash commands or MCP tools; otherwise run it outside the sandbox"))
+            }
+            Err(cause) if matches!(cause.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock) => {
+                Err(stuck(project))
+            }
             Err(_) => Ok(None),
         }
     }
@@ -152,11 +166,9 @@ pub(super) fn settle<T>(reply: io::Result<Reply<T>>) -> Result<T> {
 }
 
 pub fn stuck(project: &Project) -> Failure {
-    let hint = project.coordinator_pid().map(|pid| {
-        format!(
-            "if it is stopped, `kill -CONT {pid}`; `kill -9 {pid}` is safe too, and the next command starts another"
-        )
-    });
+    let hint = project
+        .coordinator_pid()
+        .map(|pid| format!("if it is stopped, `kill -CONT {pid}`; `kill -9 {pid}` is safe too, and the next command starts another"));
     Failure::new("the coordinator did not answer in time")
         .hint(hint.unwrap_or_else(|| format!("see {}", project.log_file().display())))
 }

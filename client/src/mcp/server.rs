@@ -76,7 +76,9 @@ impl ServerHandler for Server {
             .unwrap_or_default();
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("jkz", release()))
-            .with_instructions(format!("jkz coordinates the chats in this repository. More tools{search}: look, why, claim, share, checkpoint; git, commit, pr, pull, discard, undo (your own lines only)."))
+            .with_instructions(format!(
+                "jkz coordinates the chats in this repository. More tools{search}: look, why, claim, share, checkpoint; git, commit, pr, pull, discard, undo (your own lines only)."
+            ))
     }
 
     async fn list_tools(

@@ -509,9 +509,11 @@ fn waiting(folder: &str, operation: Option<&str>, is_detached: bool, is_settled:
         Some(name) if is_settled => {
             format!("the {name} in your view, {folder}, goes on with `jkz git {name} --continue`")
         }
-        None if is_detached => format!(
-            "your view, {folder}, is on no branch, so the checkout does not follow it. `jkz git switch BRANCH` goes back"
-        ),
+        None if is_detached => {
+            format!(
+                "your view, {folder}, is on no branch, so the checkout does not follow it. `jkz git switch BRANCH` goes back"
+            )
+        }
         _ => {
             let next = operation
                 .map(|name| format!(", then `jkz git {name} --continue`"))

@@ -78,14 +78,20 @@ pub fn clashed(source: &str, clashes: &[Clash], command: &str) -> Failure {
     Failure::no(message).hint(match &first.chat {
         _ if first.you => set_aside("jkz"),
         Some(chat) if chat.live && !command.starts_with("jkz pull") => format!(
- "only {0} can settle its lines, so ask it with `jkz share --to {0} 'Please commit your lines: mine conflict'`, and run `{command}` again once it has",
- shell_word(chat.name.as_str())
-),
-Some(chat) if chat.live => format!(
+            "only {0} can settle its lines, so ask it with `jkz share --to {0} 'Please commit your lines: mine conflict'`, and run `{command}` again once it has",
+            shell_word(chat.name.as_str())
+        ),
+        Some(chat) if chat.live => format!(
             "only {0} can settle its lines, so ask it with `jkz share --to {0} 'Please run jkz pull: your lines conflict'`, and go on with your work meanwhile",
             shell_word(chat.name.as_str())
         ),
-        Some(chat) => set_aside(&format!("jkz --session {}", shell_word(chat.session.as_str()))),
-        None => format!("{} {path} aside or undo those lines, and run `{command}` again", reader::either("ask the user to move", "move")),
+        Some(chat) => set_aside(&format!(
+            "jkz --session {}",
+            shell_word(chat.session.as_str())
+        )),
+        None => format!(
+            "{} {path} aside or undo those lines, and run `{command}` again",
+            reader::either("ask the user to move", "move")
+        ),
     })
 }

@@ -38,15 +38,21 @@ pub fn skip_reason(why: &SkipReason) -> String {
         SkipReason::AgentAtWork => {
             "another running agent of this chat has written there; take your own lines out with edits".into()
         }
-        SkipReason::CommittedSince => "it has been committed since; --force changes it back all the same".into(),
+        SkipReason::CommittedSince => {
+            "it has been committed since; --force changes it back all the same".into()
+        }
         SkipReason::BuiltOn => "what others' lines need of your changes stays".into(),
-        SkipReason::SharedWhole => "it is binary or very large, and others have changed it too".into(),
+        SkipReason::SharedWhole => {
+            "it is binary or very large, and others have changed it too".into()
+        }
         SkipReason::MovedWithOthers => "it stays moved, since it holds others' changes".into(),
         SkipReason::DeletedSince => "it has been deleted or moved since".into(),
-SkipReason::StagedSince => "another version of it has been staged since".into(),
-SkipReason::OwnersUnknown => "the checkpoint does not say whose its changes were".into(),
-SkipReason::NotCheckedOut => "this submodule is not checked out; run `git submodule update --init`".into(),
-SkipReason::Failed(cause) => cause.clone(),
+        SkipReason::StagedSince => "another version of it has been staged since".into(),
+        SkipReason::OwnersUnknown => "the checkpoint does not say whose its changes were".into(),
+        SkipReason::NotCheckedOut => {
+            "this submodule is not checked out; run `git submodule update --init`".into()
+        }
+        SkipReason::Failed(cause) => cause.clone(),
     }
 }
 
@@ -169,7 +175,9 @@ pub fn reworked(source: &str, report: &Report) -> Vec<String> {
     if !report.skipped.is_empty() {
         let skipped: Vec<_> = report.skipped.iter().map(|one| &one.path).collect();
         let skipped = some_of(&skipped, 10);
-        notes.push(format!("{source} changed lines of {skipped} that have other changes here, so the checkout lacks that."));
+        notes.push(format!(
+            "{source} changed lines of {skipped} that have other changes here, so the checkout lacks that."
+        ));
     }
     notes
 }

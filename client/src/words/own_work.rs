@@ -228,5 +228,7 @@ pub fn not_whole(needs: &[Need]) -> Failure {
     } else {
         ""
     };
-    failure.hint(format!("{stacked}--alone would commit them regardless. To commit that work too, run `jkz commit` with `{options}` added"))
+    failure.hint(format!(
+        "{stacked}--alone would commit them regardless. To commit that work too, run `jkz commit` with `{options}` added"
+    ))
 }

@@ -152,9 +152,7 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             checkpoint,
             has_commit,
         } => say(
-            &format!(
-                "checkpoint `{checkpoint}` holds no file contents, so --code has nothing to put back"
-            ),
+            &format!("checkpoint `{checkpoint}` holds no file contents, so --code has nothing to put back"),
             if has_commit {
                 "--branch opens its commit"
             } else {
@@ -165,9 +163,7 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             checkpoint,
             has_files,
         } => say(
-            &format!(
-                "checkpoint `{checkpoint}` has no commit that is in this repository, so no branch can start there"
-            ),
+            &format!("checkpoint `{checkpoint}` has no commit that is in this repository, so no branch can start there"),
             if has_files {
                 "--code puts its files back here"
             } else {
@@ -175,9 +171,7 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             },
         ),
         Refusal::NothingToCompare { checkpoint } => (
-            format!(
-                "checkpoint `{checkpoint}` holds neither files nor a commit of this repository to compare with"
-            ),
+            format!("checkpoint `{checkpoint}` holds neither files nor a commit of this repository to compare with"),
             None,
         ),
         Refusal::UndoWouldSwitch { why } => say(
@@ -190,7 +184,10 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
         Refusal::NothingToUndo { others } => say(
             "you have no operation to undo in this worktree",
             if others {
-                reader::either("`jkz log` lists those of others, which the user can undo by id", "`jkz log` lists those of the chats, which you can undo by id")
+                reader::either(
+                    "`jkz log` lists those of others, which the user can undo by id",
+                    "`jkz log` lists those of the chats, which you can undo by id",
+                )
             } else {
                 "`jkz checkpoints` lists earlier states"
             },
@@ -214,18 +211,32 @@ fn words(reason: Refusal, log: &Path) -> (String, Option<String>) {
             &format!("the files of {kind} {id} are no longer kept, so it cannot be undone"),
             "`jkz checkpoints` lists the states that are",
         ),
-                Refusal::UndoOutdated { id, kind, branch, commit, later: Some(later) } => say(
-            &format!("nothing was undone, since {branch} has moved on after that {kind} (operation {id}), to {}", line(&later, 80)),
+        Refusal::UndoOutdated {
+            id,
+            kind,
+            branch,
+            commit,
+            later: Some(later),
+        } => say(
+            &format!(
+                "nothing was undone, since {branch} has moved on after that {kind} (operation {id}), to {}",
+                line(&later, 80)
+            ),
             &match commit {
-                Some(commit) if kind == "commit" => format!("jkz rewrites no later commit. `git revert {}` takes that one back with a new commit", short_hash(&commit)),
+                Some(commit) if kind == "commit" => format!(
+                    "jkz rewrites no later commit. `git revert {}` takes that one back with a new commit",
+                    short_hash(&commit)
+                ),
                 _ => "jkz rewrites no later commit. If those are yours, undo them first: `jkz log` lists them".to_owned(),
             },
         ),
-        Refusal::UndoOutdated { id, kind, branch, .. } => say(
+        Refusal::UndoOutdated {
+            id, kind, branch, ..
+        } => say(
             &format!("nothing was undone, since {branch} is no longer checked out where it was after that {kind} (operation {id})"),
             "switch back as it was then, and undo again",
         ),
-Refusal::UndoPublished { id, kind, commit } => say(
+        Refusal::UndoPublished { id, kind, commit } => say(
             &format!("the commit of that {kind} (operation {id}) has been pushed, so nothing was undone"),
             &format!(
                 "`git revert {}` takes it back in the open, and --force undoes it here alone",

@@ -84,19 +84,44 @@ impl ChangeContext<'_> {
             }
         }
         hub.with(|state| {
-            let neighbour = |author| state.guarded_chat(author).filter(|chat| chat.session != caller.session && !caller.session.is_anonymous());
+            let neighbour = |author| {
+                state
+                    .guarded_chat(author)
+                    .filter(|chat| chat.session != caller.session && !caller.session.is_anonymous())
+            };
             for commit in &request.dropped {
-                if let Some(chat) = state.branches.author_of(commit).and_then(neighbour).filter(|chat| chat.live) {
-                    let message = format!("nothing has changed, since that would drop or rewrite {}, a commit of {}'s", short_hash(commit), chat.name);
-                    return Err(Failure::no(message).hint("put your change on top, or on a branch with `jkz git switch -c NAME`; `jkz pull --rebase` takes everyone's commits along"));
+                if let Some(chat) = state
+                    .branches
+                    .author_of(commit)
+                    .and_then(neighbour)
+                    .filter(|chat| chat.live)
+                {
+                    let message = format!(
+                        "nothing has changed, since that would drop or rewrite {}, a commit of {}'s",
+                        short_hash(commit),
+                        chat.name
+                    );
+                    return Err(Failure::no(message)
+                        .hint("put your change on top, or on a branch with `jkz git switch -c NAME`; `jkz pull --rebase` takes everyone's commits along"));
                 }
             }
             let own = state.ownership.authors.all_of(&caller.session);
-            let is_shared = |branch: &str| state.branches.sent_by(own, &caller.worktree).any(|sent| sent.branch == branch && !sent.paths.is_empty());
+            let is_shared = |branch: &str| {
+                state
+                    .branches
+                    .sent_by(own, &caller.worktree)
+                    .any(|sent| sent.branch == branch && !sent.paths.is_empty())
+            };
             for (author, sent) in state.branches.sent_from(&caller.worktree) {
-                if let Some(chat) = neighbour(author).filter(|chat| chat.live && moves(&sent.branch) && !is_shared(&sent.branch)) {
-                    let message = format!("nothing has changed, since {} is {}'s branch", sent.branch, chat.name);
-                    return Err(Failure::no(message).hint("start one of your own from it with `jkz git switch -c NAME`"));
+                if let Some(chat) = neighbour(author)
+                    .filter(|chat| chat.live && moves(&sent.branch) && !is_shared(&sent.branch))
+                {
+                    let message = format!(
+                        "nothing has changed, since {} is {}'s branch",
+                        sent.branch, chat.name
+                    );
+                    return Err(Failure::no(message)
+                        .hint("start one of your own from it with `jkz git switch -c NAME`"));
                 }
             }
             Ok(())

@@ -371,7 +371,9 @@ fn put_on(
     if !placed.later_commits.is_empty() {
         let commits =
             Vec::from_iter(placed.later_commits.iter().map(|commit| short_hash(commit))).join(" ");
-        committing.notes.push(format!("What you have committed to the checkout's branch since is left out. `jkz git cherry-pick {commits}` would add it."));
+        committing.notes.push(format!(
+            "What you have committed to the checkout's branch since is left out. `jkz git cherry-pick {commits}` would add it."
+        ));
     }
     let others = leave_out_other_branches(reader, own, name, &mut placed)?;
     if let Some(lower) = others.built_on.iter().rfind(|lower| may_stack(lower)) {

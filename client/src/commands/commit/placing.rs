@@ -301,9 +301,8 @@ pub fn make_whole(reader: &Reader, placed: &mut Placed, view: &str) -> Result<Ve
             "nothing was committed, since your changes need {}, which the branch would not have",
             some_of(&completed.lacking, 6)
         );
-        return Err(Failure::no(message).hint(
-            "--alone would commit them regardless. To publish all local commits too, repeat this with `--base HEAD`",
-        ));
+        return Err(Failure::no(message)
+            .hint("--alone would commit them regardless. To publish all local commits too, repeat this with `--base HEAD`"));
     }
     let mut entries = Vec::new();
     for (path, text) in &completed.texts {

@@ -70,9 +70,11 @@ pub fn caution(caution: &Caution) -> String {
                 "the chat {chat} has already picked this handoff up, and keeps what it took over"
             )
         }
-        Caution::GaveBack { token } => format!(
-            "{token}, which this chat loaded before, waits again with its changes and claims; delete any task or cron that you made from it"
-        ),
+        Caution::GaveBack { token } => {
+            format!(
+                "{token}, which this chat loaded before, waits again with its changes and claims; delete any task or cron that you made from it"
+            )
+        }
         Caution::Newer { token } => format!("its chat has a newer handoff, {token}"),
     }
 }

@@ -131,10 +131,14 @@ pub fn conflicts(git: &Git, base: &Upstream, tip: &str) -> Vec<String> {
 }
 
 pub fn how_to_settle(base: &Upstream, paths: &[String]) -> Option<String> {
-    (!paths.is_empty()).then(|| format!(
-        "It conflicts with {} in {}, and cannot be merged. To settle that, run `jkz git merge {}`, resolve and commit that as it says, and run `jkz pr` again.",
-        base.branch, some_of(paths, 6), shell_word(base.name())
-    ))
+    (!paths.is_empty()).then(|| {
+        format!(
+            "It conflicts with {} in {}, and cannot be merged. To settle that, run `jkz git merge {}`, resolve and commit that as it says, and run `jkz pr` again.",
+            base.branch,
+            some_of(paths, 6),
+            shell_word(base.name())
+        )
+    })
 }
 
 /// A push never drops commits, so a branch keeps those of its earlier base.
@@ -149,8 +153,13 @@ pub fn left_of_earlier_base(
         .call(&["rev-list", &shared, "--not", &base.tracking, "--"])
         .lines()
         .ok()?;
-    (!commits.is_empty()).then(|| format!(
-        "It now shows {} of {} too. `jkz git rebase --onto {} {}` and `jkz git push --force-with-lease` take those out.",
-        count(commits.len(), "commit"), earlier.branch, shell_word(base.name()), shell_word(earlier.name())
-    ))
+    (!commits.is_empty()).then(|| {
+        format!(
+            "It now shows {} of {} too. `jkz git rebase --onto {} {}` and `jkz git push --force-with-lease` take those out.",
+            count(commits.len(), "commit"),
+            earlier.branch,
+            shell_word(base.name()),
+            shell_word(earlier.name())
+        )
+    })
 }

@@ -87,7 +87,10 @@ pub fn refuse_unrelated(
         on_branch(&place_of(own, branch)),
         some_of(&new, 6)
     );
-    Err(Failure::no(message).hint(format!("if your changes belong to it, give `--branch {}`. For a pull request of their own, give --branch a new name", shell_word(branch))))
+    Err(Failure::no(message).hint(format!(
+        "if your changes belong to it, give `--branch {}`. For a pull request of their own, give --branch a new name",
+        shell_word(branch)
+    )))
 }
 
 /// A free name, from the `message` or else from the chat's first local commit. None if there is neither.

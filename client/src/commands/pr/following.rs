@@ -76,15 +76,22 @@ impl Following<'_> {
         };
         let there = on_branch(&place_of(own, &branch));
         if self.note_if_merged(own, &branch, &review)? {
-            self.notes.push(format!("Your work {there} has been merged, so new work gets a new branch. `jkz pull` brings the merge here."));
+            self.notes.push(format!(
+                "Your work {there} has been merged, so new work gets a new branch. `jkz pull` brings the merge here."
+            ));
             return Ok(Next {
                 branch: is_named.then(|| remote.reader.git().free_branch(&branch)),
                 pull_request: None,
             });
         }
         if !is_named && review.is("CLOSED") {
-            return Err(Failure::no(format!("nothing was committed, since your work {there} was closed without a merge"))
-                .hint(format!("ask the user. `--branch {}` offers it again, and a new name gives later work a pull request of its own", shell_word(&branch))));
+            return Err(Failure::no(format!(
+                "nothing was committed, since your work {there} was closed without a merge"
+            ))
+            .hint(format!(
+                "ask the user. `--branch {}` offers it again, and a new name gives later work a pull request of its own",
+                shell_word(&branch)
+            )));
         }
         if !is_named {
             refuse_unrelated(remote.context, remote.reader, own, &branch)?;

@@ -205,14 +205,21 @@ impl Arguments {
             .as_ref()
             .map(|base| base::conflicts(git, base, &pushed.tip))
             .unwrap_or_default();
-        let text = lines![
-            outcome.text,
-            pushed.is_mended.then_some("Unpushed commits had a secret or a local path, so they were made anew without it."),
-            report.text,
-            (!options.may_be_done).then_some("Your lines stay in the checkout, which has not switched. `jkz git` now works on the new branch."),
-            base.as_ref().zip(earlier_base).and_then(|(base, earlier)| base::left_of_earlier_base(git, base, &earlier, &pushed.tip)),
-            base.as_ref().and_then(|base| base::how_to_settle(base, &conflicts)),
-        ];
+        let text =
+            lines![
+                outcome.text,
+                pushed
+                    .is_mended
+                    .then_some("Unpushed commits had a secret or a local path, so they were made anew without it."),
+                report.text,
+                (!options.may_be_done)
+                    .then_some("Your lines stay in the checkout, which has not switched. `jkz git` now works on the new branch."),
+                base.as_ref().zip(earlier_base).and_then(|(base, earlier)| {
+                    base::left_of_earlier_base(git, base, &earlier, &pushed.tip)
+                }),
+                base.as_ref()
+                    .and_then(|base| base::how_to_settle(base, &conflicts)),
+            ];
         if pushed.is_mended {
             outcome.json["commit"] = json!(pushed.tip);
         }

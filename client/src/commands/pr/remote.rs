@@ -197,8 +197,11 @@ impl<'a> Remote<'a> {
 
     fn refuse_withdrawn(&self, branch: &str, tip: &CommitId) -> Result<()> {
         match withdrawn(self.reader.git(), tip)?.first() {
-            Some(commit) => Err(Failure::no(format!("nothing was pushed, since {branch} has the commit {}, which someone has taken off the remote", short_hash(commit)))
-                .hint("give --branch a new name, for your own work alone. If that commit is to be published again, the user can push it")),
+            Some(commit) => Err(Failure::no(format!(
+                "nothing was pushed, since {branch} has the commit {}, which someone has taken off the remote",
+                short_hash(commit)
+            ))
+            .hint("give --branch a new name, for your own work alone. If that commit is to be published again, the user can push it")),
             None => Ok(()),
         }
     }

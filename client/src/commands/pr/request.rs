@@ -55,9 +55,11 @@ impl Publishing<'_> {
         };
         let text = match (&opened, &self.pushed.link) {
             (Ok(url), _) => format!("{pushed}, and opened {url}"),
-            (Err(why), Some(link)) => format!(
-                "{pushed}. The pull request is still to open, or to look at: {link}\njkz could not do that, since {why}"
-            ),
+            (Err(why), Some(link)) => {
+                format!(
+                    "{pushed}. The pull request is still to open, or to look at: {link}\njkz could not do that, since {why}"
+                )
+            }
             (Err(why), None) => format!(
                 "{pushed}. If it has no pull request yet, that is still to open, since {why}. Open it on the remote's site, or run `jkz pr --branch {}` again once gh works.",
                 shell_word(branch)

@@ -155,8 +155,14 @@ impl<'a> Review<'a> {
             // The push will say so, once the gate has seen the new commits.
             Some(dropped) if dropped == theirs => return Ok(Vec::new()),
             Some(_) => {
-                return Err(Failure::no(format!("nothing was pushed, since you have rewritten commits of {branch}, and it has changed on {} too", remote.name))
-                    .hint(format!("ask the user which is to stay. `jkz git reset --hard {}` takes that one", shell_word(there.name()))));
+                return Err(Failure::no(format!(
+                    "nothing was pushed, since you have rewritten commits of {branch}, and it has changed on {} too",
+                    remote.name
+                ))
+                .hint(format!(
+                    "ask the user which is to stay. `jkz git reset --hard {}` takes that one",
+                    shell_word(there.name())
+                )));
             }
             None => {}
         }

@@ -222,8 +222,11 @@ impl RemoteHandoffs {
                     ),
                     300,
                 );
-                Err(Failure::no(format!("{} refuses refs under {ON_REMOTE}: {why}", self.remote))
-                    .hint("name another remote with --remote, or write a file to commit with `jkz export`"))
+                Err(Failure::no(format!(
+                    "{} refuses refs under {ON_REMOTE}: {why}",
+                    self.remote
+                ))
+                .hint("name another remote with --remote, or write a file to commit with `jkz export`"))
             }
             None => {
                 let changed = gone

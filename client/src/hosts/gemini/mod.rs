@@ -79,8 +79,10 @@ impl Host for Gemini {
     }
 
     fn open_chat(&self, _cwd: &Path, _args: &[OsString]) -> Result<std::convert::Infallible> {
-        Err(Failure::no("Gemini CLI has no clean way to load an extension for one chat")
-            .hint("run `jkz install --host gemini`, and then `gemini`; `jkz uninstall --host gemini` reverses it"))
+        Err(
+            Failure::no("Gemini CLI has no clean way to load an extension for one chat")
+                .hint("run `jkz install --host gemini`, and then `gemini`; `jkz uninstall --host gemini` reverses it"),
+        )
     }
 
     fn chat_command(&self) -> String {
