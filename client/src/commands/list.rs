@@ -4,7 +4,6 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::desk;
 use crate::outcome::Outcome;
-
 use jkz_proto::{Result, request};
 use serde_json::json;
 use std::process::ExitCode;

@@ -5,7 +5,6 @@ use crate::cli::command::{Command, Invocation};
 use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
-
 use jkz_proto::body::read_ranges;
 use jkz_proto::text::line;
 use jkz_proto::{Failure, Result, request};

@@ -1,5 +1,6 @@
 //! Hooks: one payload in, at most one answer out, and exit code 0 whatever happens.
 
+mod banner;
 pub mod deadline;
 pub mod failures;
 mod neighbours;

@@ -3,7 +3,7 @@
 use super::deadline::{self, Deadline};
 use super::failures::{self, Failed, Record};
 use super::place::{HookLocation, is_disabled};
-use super::{notices, objection, unjudged};
+use super::{banner, notices, objection, unjudged};
 use crate::hosts::host::{Answer, HookCall, Host, Permission};
 use crate::link::{self, Link, Unanswered};
 use crate::mcp::tool::{SESSION_FIELD, WORKTREE_FIELD};
@@ -298,9 +298,9 @@ fn word(host: &dyn Host, event: &Event, verdict: &Verdict) -> (Answer, usize) {
         }
     }
     if let Some(banner) = &verdict.banner {
-        answer.to_model.push(notices::banner(profile, banner));
+        answer.to_model.push(banner::for_the_model(profile, banner));
         answer.to_user.extend(
-            notices::banner_line(profile, banner)
+            banner::for_the_user(profile, banner)
                 .as_deref()
                 .map(harmless),
         );

@@ -4,7 +4,6 @@ use super::View;
 use super::commit::said;
 use crate::context::Context;
 use crate::remote::networked;
-
 use jkz_git::{Git, Head};
 use jkz_proto::{CommitId, Failure, Result};
 use std::collections::HashMap;

@@ -4,7 +4,6 @@ use crate::run::join_fields;
 use crate::{Entry, Git, Reader};
 use gix_lock::acquire::Fail;
 use jkz_proto::{Context, Failure, Result};
-
 use std::fs;
 use std::io::Write;
 use std::time::Duration;

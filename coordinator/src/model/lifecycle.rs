@@ -3,7 +3,6 @@
 use super::caller::Caller;
 use super::outbox::Chore;
 use super::outbox::Round;
-
 use super::state::State;
 use super::{claiming, drafting, news, takeover};
 use jkz_proto::limits::LIVE_CHATS;

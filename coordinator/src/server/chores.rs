@@ -8,10 +8,9 @@ use crate::handlers::handoffs::save;
 use crate::hub::Hub;
 use crate::log::log;
 use crate::model::outbox::{Chore, Round};
-use crate::record::neighbours::base;
-
 use crate::model::{lifecycle, news};
 use crate::record::interfaces::compare_queued;
+use crate::record::neighbours::base;
 use crate::record::{
     changes, conflicts, dependence, head, locking, moves, scan, state_file, upkeep, views,
 };

@@ -9,11 +9,10 @@ use super::placing::{Placed, leave_out_other_branches, make_whole, place, starts
 use super::sent_lines::place_of;
 use super::stacking::{Base, is_all_pushed};
 use crate::history::{Merge, Moved, merge, tree_of};
+use crate::own_tree::{entries_of, own_tree};
 use crate::shell::shell_word;
 use crate::view::own::Place;
 use crate::words::phrases::on_branch;
-
-use crate::own_tree::{entries_of, own_tree};
 use jkz_git::{Entry, Git, Reader};
 use jkz_proto::names::text_to_name;
 use jkz_proto::reply::{OwnBranches, Sent};

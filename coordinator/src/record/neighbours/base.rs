@@ -4,10 +4,9 @@ use super::fork::{behind, changed_paths};
 use super::{Side, concerned};
 use crate::hub::Hub;
 use crate::model::forks::Behind;
+use crate::model::interfaces::{Changed, UserFile, changes};
 use crate::model::outbox::Round;
 use crate::model::state::State;
-
-use crate::model::interfaces::{Changed, UserFile, changes};
 use crate::record::merged::is_merged;
 use jkz_git::{Form, Git};
 use jkz_proto::reply::{BaseMove, Notice};

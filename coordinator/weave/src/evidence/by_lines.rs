@@ -3,7 +3,6 @@
 use super::said::{bare, words};
 use super::{Aim, Part, Witness, sole};
 use crate::lines::{AuthorId, Hunk, diff, split, substance};
-
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;

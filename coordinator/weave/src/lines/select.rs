@@ -2,7 +2,6 @@
 
 use super::weave::{AuthorId, Mark, Piece, Run, Weave, runs_of};
 use super::words;
-
 use std::ops::Range;
 
 /// A choice among a weave's changed pieces.
