@@ -11,6 +11,8 @@ use jkz_weave::needs::complete;
 
 /// With more changed files than this, the chat hears of its needs only as it tests or commits.
 const MOST_FILES: usize = 200;
+/// Likewise for a larger file, which is mostly a generated one.
+const MOST_BYTES: usize = 256 << 10;
 /// One change is answered with so many needs.
 const TOLD_NEEDS: usize = 3;
 
@@ -40,7 +42,8 @@ pub fn tell_all(hub: &Hub) -> Result<()> {
         };
         let own: Vec<AuthorId> =
             hub.with(|state| state.ownership.authors.all_of(&session).to_vec());
-        let files = all_changed(hub, &worktree, |_, author| own.contains(&author))?;
+        let mut files = all_changed(hub, &worktree, |_, author| own.contains(&author))?;
+        files.retain(|file| file.known.present.len() <= MOST_BYTES);
         let head = reader.head().commit;
         let mut found = with_parts(
             hub,

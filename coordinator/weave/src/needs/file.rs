@@ -96,11 +96,11 @@ impl<'a> Part<'a> {
 
     /// A binary file counts as prose, since it gives and uses no name either.
     pub(super) fn is_prose(&self) -> bool {
-        Language::of(self.path.as_str()).is_prose() || !self.weave.is_text()
+        Language::of(self.path.as_str()).is_prose || !self.weave.is_text()
     }
 
     pub(super) fn is_data(&self) -> bool {
-        Language::of(self.path.as_str()).is_data()
+        Language::of(self.path.as_str()).is_data
     }
 
     pub(super) fn base(&self) -> &Parsed<'a> {

@@ -70,7 +70,7 @@ fn unit_around(reading: &Reading, token: usize) -> Range<usize> {
     let mut unit = token;
     for outer in reading.enclosing(token) {
         let is_old = reading.places[outer].mark == Mark::Kept;
-        let is_flat = reading.language.is_prose() || reading.language.is_data();
+        let is_flat = reading.language.is_prose || reading.language.is_data;
         if is_old && (is_flat || reading.is_container(outer)) && !reading.is_sign(outer, b"(") {
             break;
         }

@@ -161,8 +161,8 @@ fn means(part: &Part, token: usize, path: &RepoPath) -> Meaning {
     let as_module = spelt.trim_start_matches('.').replace('.', "/");
     let as_module = &as_module[..as_module.rfind(module).map_or(0, |at| at + module.len())];
     let is_named = reading.tokens[token].within == Within::Quotes
-        || reading.language.is_data()
-        || reading.language.is_prose()
+        || reading.language.is_data
+        || reading.language.is_prose
         || !crate::syntax::has_grammar(part.path.as_str());
     if is_named && spelt != module && ends_with(path, spelt) {
         return if spelt.contains('/') || spelt == path {
@@ -175,7 +175,7 @@ fn means(part: &Part, token: usize, path: &RepoPath) -> Meaning {
         without_ending.strip_suffix(module)
             == Some(&part.path.as_str()[..part.path.as_str().rfind('/').map_or(0, |at| at + 1)])
     };
-    let is_module = is_import && !super::tokens::Language::of(path).is_prose();
+    let is_module = is_import && !super::tokens::Language::of(path).is_prose;
     match is_module
         && (ends_with(without_ending, as_module) || ends_with(as_module, without_ending))
     {

@@ -25,7 +25,7 @@ pub struct Misplaced {
 fn frame_of(reading: &Reading, token: usize, selection: &Selection) -> Vec<usize> {
     let is_kept = |token: usize| reading.places[token].mark == Mark::Kept;
     let anchor = reading.item_of(token).anchor;
-    let is_statement = reading.tokens[token].within == Within::Code && !reading.language.is_prose();
+    let is_statement = reading.tokens[token].within == Within::Code && !reading.language.is_prose;
     if is_statement && anchor != token && is_kept(anchor) {
         return vec![anchor];
     }
@@ -171,8 +171,8 @@ impl Texts<'_, '_> {
         let item = present.item_of(there);
         if item.first != there
             || place.mark == Mark::Kept
-            || present.language.is_prose()
-            || present.language.is_data()
+            || present.language.is_prose
+            || present.language.is_data
         {
             return None;
         }
@@ -265,7 +265,7 @@ impl Texts<'_, '_> {
                 .is_some_and(|one| present.is_sign(one, b","));
         had_a_comma
             && !view.is_sign(token, b",)]}")
-            && !view.language.is_prose()
+            && !view.language.is_prose
             && (view.tokens[token].indent.is_none()
                 || view
                     .enclosing(token)

@@ -198,7 +198,7 @@ impl<'a> Reading<'a> {
     }
 
     fn find_items(&mut self) {
-        let (is_prose, mut frames) = (self.language.is_prose(), vec![Frame::default()]);
+        let (is_prose, mut frames) = (self.language.is_prose, vec![Frame::default()]);
         // The item of the string or comment that is being read.
         let mut quoted = None;
         for at in 0..self.tokens.len() {
@@ -267,8 +267,8 @@ impl<'a> Reading<'a> {
         let is_list = frame
             .bracket
             .is_some_and(|bracket| !self.is_sign(bracket, b"{"));
-        let goes_on = !self.language.is_prose()
-            && ((self.is_sign(at, JOINING) && !self.language.is_data())
+        let goes_on = !self.language.is_prose
+            && ((self.is_sign(at, JOINING) && !self.language.is_data)
                 || self.is_sign(at, b")]}")
                 || self.is_sign(at.wrapping_sub(1), b"\\=&"));
         let indent = indent.filter(|_| !is_list && !goes_on);
@@ -302,8 +302,8 @@ impl<'a> Reading<'a> {
             Some(above)
                 if FOLLOWING.contains(&self.word(at))
                     && !self.is_sign(at + 1, b"=.(")
-                    && !self.language.is_prose()
-                    && !self.language.is_data() =>
+                    && !self.language.is_prose
+                    && !self.language.is_data =>
             {
                 let start = match self.items[above].outer {
                     Outer::Item(start)
@@ -331,7 +331,7 @@ impl<'a> Reading<'a> {
     /// Where braces make the blocks, a statement that has just ended heads nothing, however the next is indented.
     fn is_complete(&self, header: usize, next: usize) -> bool {
         let last = self.items[header].last;
-        self.is_sign(last, b";,}") && self.items[header].first < next && self.language.has_braces()
+        self.is_sign(last, b";,}") && self.items[header].first < next && self.language.has_braces
     }
 
     /// Whether the item has nothing but decorators so far.
@@ -362,7 +362,7 @@ impl<'a> Reading<'a> {
             self.language.is_among("rb pl")
                 && (first..=last).any(|token| matches!(self.word(token), b"if" | b"unless"))
         };
-        let is_code = || !self.language.is_prose() && !self.language.is_data();
+        let is_code = || !self.language.is_prose && !self.language.is_data;
         is_unreachable
             || (LEAVING.contains(&self.word(first))
                 && !self.is_sign(first + 1, b":=")

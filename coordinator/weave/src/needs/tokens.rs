@@ -13,6 +13,15 @@ const DATA: &str =
 #[derive(Clone, Copy)]
 pub struct Language<'a> {
     pub extension: &'a str,
+    pub is_prose: bool,
+    pub is_data: bool,
+    pub has_braces: bool,
+}
+
+fn is_listed(extensions: &str, extension: &str) -> bool {
+    extensions
+        .split_ascii_whitespace()
+        .any(|known| known == extension)
 }
 
 impl<'a> Language<'a> {
@@ -26,13 +35,16 @@ impl<'a> Language<'a> {
             None if is_notes => "txt",
             None => "",
         };
-        Self { extension }
+        Self {
+            extension,
+            is_prose: is_listed(PROSE, extension),
+            is_data: is_listed(DATA, extension),
+            has_braces: is_listed(WITH_SLASHES, extension),
+        }
     }
 
     pub fn is_among(self, extensions: &str) -> bool {
-        extensions
-            .split_whitespace()
-            .any(|known| known == self.extension)
+        is_listed(extensions, self.extension)
     }
 
     /// Languages of one family can use each other's names.
@@ -48,18 +60,6 @@ impl<'a> Language<'a> {
             .into_iter()
             .find(|family| self.is_among(family))
             .unwrap_or(self.extension)
-    }
-
-    pub fn is_prose(self) -> bool {
-        self.is_among(PROSE)
-    }
-
-    pub fn is_data(self) -> bool {
-        self.is_among(DATA)
-    }
-
-    pub fn has_braces(self) -> bool {
-        self.is_among(WITH_SLASHES)
     }
 
     /// The depth of the section that a line heads, from 1 on.
@@ -96,11 +96,8 @@ pub fn is_letter(byte: u8) -> bool {
 }
 
 pub fn tokens(language: Language, text: &[u8]) -> Vec<Token> {
-    let (is_prose, is_data, has_braces) = (
-        language.is_prose(),
-        language.is_data(),
-        language.has_braces(),
-    );
+    let (is_prose, is_data, has_braces) =
+        (language.is_prose, language.is_data, language.has_braces);
     let (mut tokens, mut line, mut is_first) = (Vec::new(), 0, true);
     let mut at = if text.starts_with(b"\xef\xbb\xbf") {
         3

@@ -74,7 +74,7 @@ pub fn import_around(reading: &Reading, token: usize) -> Option<Range<usize>> {
             .find(is_import)?,
     );
     Some(item.first..item.last + 1)
-        .filter(|_| !reading.language.is_prose() && !reading.language.is_data())
+        .filter(|_| !reading.language.is_prose && !reading.language.is_data)
 }
 
 /// The bytes in which a name can be seen, and whether it is a member.
@@ -128,7 +128,7 @@ impl<'r, 'a> Words<'r, 'a> {
         );
         let is_attribute = reading.is_sign(token.wrapping_sub(1), b"[")
             && reading.is_sign(token.wrapping_sub(2), b"#");
-        if within == Within::Comment || is_attribute || reading.language.is_prose() {
+        if within == Within::Comment || is_attribute || reading.language.is_prose {
             return None;
         }
         let form = if within == Within::Quotes && !self.is_interpolated(token) {
@@ -152,7 +152,7 @@ impl<'r, 'a> Words<'r, 'a> {
                     .any(|name| name.as_bytes() == reading.word(token))
         };
         match self.bound.as_ref().map(|bound| bound.get(&start)) {
-            _ if reading.language.is_data() => word.role = self.role_in_data(token),
+            _ if reading.language.is_data => word.role = self.role_in_data(token),
             Some(Some((scope, is_member))) => {
                 (word.role, word.scope) = (Role::Declares, scope.clone());
                 word.form = if *is_member {
@@ -218,7 +218,7 @@ impl<'r, 'a> Words<'r, 'a> {
             || is_a_symbol
             || (self.is_in(token, b"({")
                 && is_in_a_type()
-                && (!reading.language.has_braces() || reading.is_sign(token + 1, b",};")))
+                && (!reading.language.has_braces || reading.is_sign(token + 1, b",};")))
     }
 
     fn is_interpolated(&self, token: usize) -> bool {
@@ -251,7 +251,7 @@ impl<'r, 'a> Words<'r, 'a> {
         let before = [2, 1].map(|back| reading.word(token.wrapping_sub(back)));
         let is_key = reading.is_sign(token + 1, b":")
             && !reading.is_sign(token + 2, b":")
-            && reading.language.has_braces();
+            && reading.language.has_braces;
         matches!(before, [b":", b":"] | [b"-", b">"] | [_, b"@"] if before[1] != b"@" || reading.language.is_among("rb"))
             || (before[1] == b"." && before[0] != b".")
             || (self.is_assigned(token) && self.is_in(token, b"("))
@@ -324,7 +324,7 @@ impl<'r, 'a> Words<'r, 'a> {
                 || (word.form == Form::Plain
                     && (self.is_assigned(token)
                         || (follows_a_type
-                            && reading.language.has_braces()
+                            && reading.language.has_braces
                             && reading.is_sign(token + 1, b"(;,):{"))))
                 || (reading.is_sign(token + 1, b"(")
                     && reading.is_sign(token + 2, b")")
