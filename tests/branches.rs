@@ -304,3 +304,32 @@ fn lines_on_a_branch_stay_out_of_a_commit_after_a_pull_has_added_others_at_their
         assert_eq!(added(&project, &["show", "HEAD"]), ["return 10"]);
     }
 }
+
+#[test]
+fn lines_that_were_merged_in_another_order_leave_no_change_and_no_false_news() {
+    for pulls_between in [true, false] {
+        let project = Project::new();
+        project.other_clone();
+        let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+        ann.edit("README.md", "shop\n", "shop\n- ann\n");
+        bob.edit("README.md", "shop\n", "shop\n- bob\n");
+        project.sh("echo mine >> README.md");
+        let land = |chat: &Chat| {
+            let push = format!("git push -q origin {}:main", chat.name);
+            let said = chat.bash(&push).context;
+            project.jkz(&["conflicts"]).ok();
+            assert_lacks(&(said + &ann.notices() + &bob.notices()), &["has moved"]);
+        };
+        ann.jkz(&["commit", "-m", "Ann", "--branch", "ann"]).ok();
+        land(&ann);
+        bob.jkz(&["commit", "-m", "Bob", "--branch", "bob"]).ok();
+        if pulls_between {
+            bob.jkz(&["pull"]).ok();
+            assert_lacks(&ann.notices(), &["changes too"]);
+        }
+        land(&bob);
+        bob.jkz(&["pull"]).ok();
+        assert_eq!(project.read("README.md"), "shop\n- ann\n- bob\nmine\n");
+        assert_eq!(project.owner_names("."), [""; 0]);
+    }
+}

@@ -400,3 +400,25 @@ fn a_merged_file_that_one_command_edits_and_commits_is_no_loss() {
     let said = bob.bash(settle).context + &all_news(&project, &bob);
     assert_lacks(&said, &["no longer there"]);
 }
+
+#[test]
+fn in_one_checkout_a_move_is_news_to_the_chat_whose_lines_stop_a_pull() {
+    let project = Project::new();
+    project.other_clone();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 1", "return 10");
+    bob.edit("cart.py", "def tax():\n", "def tax():\n    check()\n");
+    project.upstream("sed -i 's/return 1/return 11/; s/return 2/return 22/' cart.py");
+    let said = bob.bash("git fetch -q").context + &all_news(&project, &bob);
+    assert_lacks(&said, &["has moved"]);
+    assert_has(&ann.await_notice("has moved"), &["cart.py", "`jkz pull`"]);
+}
+
+#[test]
+fn a_chat_has_not_strayed_into_a_worktree_that_it_added() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    ann.bash("git worktree add -q ../apart");
+    let said = ann.bash("echo more >> ../apart/README.md").context;
+    assert_lacks(&(said + &all_news(&project, &ann)), &["another worktree"]);
+}

@@ -58,7 +58,6 @@ pub fn diff(context: &Context, chat: Option<String>, arguments: &Arguments) -> R
             chat: chat.clone(),
             only: only.clone(),
             for_user,
-
             with_unconfirmed,
             ..Default::default()
         })
@@ -80,8 +79,10 @@ pub fn diff(context: &Context, chat: Option<String>, arguments: &Arguments) -> R
     };
     let mut patch = between(&base, &own)?;
     if !work.maybe_own.is_empty() && !arguments.only_sure {
-        patch += UNCONFIRMED;
-        patch += &between(&own, &own_tree(&reader, &ask(true)?)?)?;
+        let unconfirmed = between(&own, &own_tree(&reader, &ask(true)?)?)?;
+        if !unconfirmed.is_empty() {
+            patch = [&patch, UNCONFIRMED, &unconfirmed].concat();
+        }
     }
     let files: Vec<_> = work.files.iter().map(|file| &file.path).collect();
     let json = json!({ "diff": patch, "files": files, "maybe_own": work.maybe_own });

@@ -13,6 +13,7 @@ use jkz_weave::lines::AuthorId;
 
 /// The subject of word that a chat shares its folder.
 pub const SHARING: &str = "shares folder";
+const MAKES_WORKTREES: &str = "makes worktrees";
 
 /// `session` has changed `file`. It and each live chat with changes there hear once that they share a file.
 pub fn tell_of_overlaps(state: &mut State, file: &RepoFile, session: &SessionId) {
@@ -65,6 +66,22 @@ pub fn neighbour(other: &SessionId) -> String {
 pub fn take_current(state: &mut State, session: &SessionId) -> Vec<Notice> {
     let mut notices = state.notices.take(session);
     notices.retain_mut(|notice| {
+        // The commit may be the chat's own work, which has come back with a pull.
+        if let Notice::BranchMoved {
+            paths,
+            rewritten: false,
+            ..
+        } = notice
+        {
+            let ownership = &state.ownership;
+            let own = || {
+                ownership
+                    .files_of(session)
+                    .chain(ownership.edits_of(session))
+            };
+            paths.retain(|path| own().any(|file| file.path == *path));
+            return !paths.is_empty();
+        }
         let (Notice::Overlap { by, path, lines } | Notice::Joined { by, path, lines }) = notice
         else {
             return true;
@@ -92,6 +109,11 @@ pub fn tell_of_sharing(state: &mut State, session: &SessionId) {
     }
 }
 
+/// A chat that adds a worktree means to work there.
+pub fn note_new_worktree(state: &mut State, session: &SessionId) {
+    state.notices.first_time(session, MAKES_WORKTREES);
+}
+
 /// The chat works in `own`, and has changed `file`.
 pub fn tell_of_straying(
     state: &mut State,
@@ -99,7 +121,9 @@ pub fn tell_of_straying(
     own: &WorktreePath,
     file: &RepoFile,
 ) {
-    if file.worktree != *own && !state.worktrees.is_nested(&file.worktree) {
+    let is_meant = state.notices.has_heard(session, MAKES_WORKTREES)
+        && state.chats.live_in(&file.worktree).is_empty();
+    if file.worktree != *own && !state.worktrees.is_nested(&file.worktree) && !is_meant {
         let notice = Notice::Strayed {
             own: own.clone(),
             other: file.worktree.clone(),

@@ -8,7 +8,7 @@ use crate::record::merged::is_merged;
 use jkz_git::Reader;
 use jkz_proto::reply::Sent;
 use jkz_proto::{FileMode, RepoPath, Result, WorktreePath};
-use jkz_weave::lines::{AuthorId, Owner, lies_between, merge_texts};
+use jkz_weave::lines::{AuthorId, Owner, lies_between, merge_texts, split};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -226,6 +226,15 @@ impl<'a> Returning<'a> {
             else {
                 continue;
             };
+            let own = known.weave().select(|owner| owner == *author).content();
+            let is_as_sent = || {
+                let (head, view) = (text_in(&sent.head)?, text_in(&sent.view)?);
+                Some(*merge_texts(&own, &known.base, &head.bytes)? == *view.bytes)
+            };
+            // A merge may have put them on the other side of a neighbour's. That order is then the commit's change.
+            let is_reordered =
+                sorted_lines(&own) == sorted_lines(&text) && is_as_sent() == Some(true);
+            let text = if is_reordered { own } else { text };
             known.ledger.runs = known
                 .weave()
                 .rebase_as(&text, Owner::reported(*author))
@@ -234,4 +243,10 @@ impl<'a> Returning<'a> {
         }
         known
     }
+}
+
+fn sorted_lines(text: &[u8]) -> Vec<&[u8]> {
+    let mut lines = split(text);
+    lines.sort_unstable();
+    lines
 }

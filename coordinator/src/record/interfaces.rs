@@ -94,7 +94,9 @@ impl Comparison<'_> {
             return hub.with(|state| state.interfaces.hold(edit));
         }
         for changed in changes(&file.path, &before, &after) {
-            if hub.with(|state| interfaces::supersede(state, file, &changed)) {
+            if hub.with(|state| interfaces::supersede(state, file, &changed))
+                || changed.is_compatible
+            {
                 continue;
             }
             let unseen = Unseen {

@@ -99,6 +99,9 @@ fn react(state: &mut State, event: &Event, on_time: bool, awaits_banner: bool) -
             }
         }
         EventKind::Answered { .. } => verdict.exit = state.chats.want_exit(session, false),
+        EventKind::WillRun { command, .. } if command.contains("git worktree add") => {
+            news::note_new_worktree(state, session)
+        }
         EventKind::Ran {
             failure: Some(_),
             command,

@@ -14,6 +14,33 @@ pub struct Changed {
     pub owner: Option<String>,
     /// What it was, and what it is if it still has its name.
     pub shapes: (String, Option<String>),
+    /// It has only gained parameters that a call may leave out.
+    pub is_compatible: bool,
+}
+
+impl Changed {
+    /// Whether this is the definition as it was before the change.
+    pub fn was(&self, known: &Signature) -> bool {
+        let name = Some(&self.change.name);
+        known.shape == self.shapes.0 && [Some(&known.name), known.owner.as_ref()].contains(&name)
+    }
+}
+
+/// Whether the signature `new` is `old` with optional parameters at the end of its list.
+fn adds_only_optional(path: &RepoPath, old: &str, new: &str) -> bool {
+    let is_optional = |parameter: &str| {
+        parameter.starts_with(['*', '.'])
+            || parameter.contains("?:")
+            || parameter.replace("=>", "").contains('=')
+    };
+    let added_at = |(at, _): (usize, &str)| {
+        let added = new.strip_prefix(&old[..at])?.strip_suffix(&old[at..])?;
+        added
+            .strip_prefix(", ")
+            .or(old[..at].ends_with('(').then_some(added))
+    };
+    let mut added = old.rmatch_indices(')').filter_map(added_at);
+    !path.as_str().ends_with(".rs") && added.any(|list| list.split(", ").all(is_optional))
 }
 
 pub fn changes(path: &RepoPath, before: &Signatures, after: &Signatures) -> Vec<Changed> {
@@ -58,6 +85,8 @@ pub fn changes(path: &RepoPath, before: &Signatures, after: &Signatures) -> Vec<
         changes.push(Changed {
             change,
             owner,
+            is_compatible: (namesakes.first())
+                .is_some_and(|new| adds_only_optional(path, &old.text, &new.text)),
             shapes: (
                 old.shape.clone(),
                 namesakes.first().map(|new| new.shape.clone()),
@@ -144,5 +173,22 @@ fn a_signature_a_name_or_a_removal_is_a_change_and_a_body_or_a_layout_is_none() 
             .collect();
         rows.sort();
         assert_eq!(rows.join("; "), expected);
+    }
+}
+
+#[test]
+fn only_parameters_that_a_call_may_leave_out_are_optional() {
+    for (path, old, new, expected) in [
+        ("a.py", "def f(a)", "def f(a, b=0, **rest)", true),
+        ("a.py", "def f() -> int", "def f(b: int = 0) -> int", true),
+        ("a.py", "def f(a)", "def f(a, *, b)", false),
+        ("a.py", "def f(a)", "def f(b=0, a=1)", false),
+        ("a.py", "def f(a) -> int", "def f(a, b=0) -> str", false),
+        ("a.ts", "function f(a: T)", "function f(a: T, b?: T)", true),
+        ("a.ts", "function f()", "function f(b: () => T)", false),
+        ("a.rs", "fn f()", "fn f(b: impl Iterator<Item = u8>)", false),
+    ] {
+        let path = crate::model::examples::path(path);
+        assert_eq!(adds_only_optional(&path, old, new), expected, "{new}");
     }
 }

@@ -222,6 +222,7 @@ fn a_name_counts_only_with_a_sign_that_it_means_this_definition() {
             change,
             owner: owner.map(str::to_owned),
             shapes: Default::default(),
+            is_compatible: false,
         };
         let names = Names::of("user.py", source.as_bytes()).unwrap();
         let file = UserFile {

@@ -7,9 +7,10 @@ use crate::model::forks::Behind;
 use crate::model::interfaces::{Changed, UserFile, changes};
 use crate::model::outbox::Round;
 use crate::model::state::State;
+use crate::record::changes::record_of;
 use crate::record::merged::is_merged;
 use jkz_git::{Form, Git};
-use jkz_proto::reply::{BaseMove, Notice};
+use jkz_proto::reply::{BaseMove, Notice, Sent};
 use jkz_proto::{CommitId, RepoPath, Result, SessionId, WorktreePath};
 use jkz_weave::lines::{diff, split};
 use jkz_weave::syntax::{Names, Signatures, has_grammar};
@@ -246,19 +247,57 @@ fn tell_chat(
         is_merged(&side.reader, start, new) && !is_merged(&side.reader, start, old)
     };
     let lower = sent
-        .into_iter()
+        .iter()
         .filter(|sent| sent.base.is_some())
-        .map(|sent| sent.start)
+        .map(|sent| sent.start.clone())
         .find(has_just_landed);
     let (is_on_a_branch, branch) = (lower.is_some(), side.branch());
     news.squashed = lower.or(news.squashed);
     let is_on_base = branch
         .is_some_and(|branch| news.base == branch || news.base.ends_with(&format!("/{branch}")));
-    hub.with(|state| {
-        let is_alone = state.chats.live_in(&side.worktree).len() == 1;
-        news.shares_checkout = is_on_a_branch || is_on_base || !is_alone;
-        tell_if_news(state, side, session, news);
-    });
+    let is_alone = hub.with(|state| state.chats.live_in(&side.worktree).len() == 1);
+    news.shares_checkout = is_on_a_branch || is_on_base || !is_alone;
+    // Git has merged everybody's changes as one, and takes those that only touch for a conflict.
+    if !is_alone || !sent.is_empty() {
+        let on_branches = conflicts_of_branches(side, &sent, new);
+        news.conflicts.retain(|path| {
+            side.fork.paths.contains(path)
+                || on_branches.contains(path.as_str())
+                || stops_a_pull(hub, side, session, path, new).unwrap_or(true)
+        });
+    }
+    hub.with(|state| tell_if_news(state, side, session, news));
+}
+
+/// The files in which those of the branches that `base` has not merged conflict with it.
+fn conflicts_of_branches(side: &Side, sent: &[Sent], base: &CommitId) -> BTreeSet<String> {
+    let git = side.reader.git();
+    sent.iter()
+        .filter_map(|sent| git.read_ref(&format!("refs/heads/{}", sent.branch)))
+        .filter(|tip| !is_merged(&side.reader, tip, base))
+        .filter_map(|tip| git.merge_commits(base, &tip).ok())
+        .flat_map(|merged| merged.unmerged.into_keys())
+        .collect()
+}
+
+/// Whether `jkz pull` could not carry the chat's uncommitted changes in this file over to `base`.
+fn stops_a_pull(
+    hub: &Hub,
+    side: &Side,
+    session: &SessionId,
+    path: &RepoPath,
+    base: &CommitId,
+) -> Result<bool> {
+    let file = side.worktree.file(path.clone());
+    let record = record_of(hub, &file);
+    record.refresh(&side.reader)?;
+    let (Some(known), theirs) = (record.open()?, side.at(base, path)?) else {
+        return Ok(true);
+    };
+    let own = hub.with(|state| state.ownership.authors.all_of(session).to_vec());
+    let is_removed = known.present.is_empty() || theirs.is_empty();
+    let clashes = known.weave().merge(&theirs).err().unwrap_or_default();
+    Ok(is_removed || clashes.iter().any(|clash| own.contains(&clash.author)))
 }
 
 fn tell_if_news(state: &mut State, side: &Side, session: &SessionId, mut news: BaseMove) {
@@ -352,7 +391,7 @@ fn uses(
     };
     let is_outdated = |one: &&Changed| {
         let own = Signatures::of(one.change.path.as_str(), &side.on_disk(&one.change.path));
-        own.is_some_and(|own| own.all.iter().any(|known| known.shape == one.shapes.0))
+        own.is_some_and(|own| own.all.iter().any(|known| one.was(known)))
     };
     let used = named
         .into_iter()
