@@ -153,3 +153,22 @@ fn a_handoff_with_further_or_stashed_work_waits_through_a_merge() {
         assert_has(&project.jkz(&["status"]).ok(), &[&token]);
     }
 }
+
+#[test]
+fn a_crashed_chats_handoff_has_its_last_answer_and_calls_no_committed_file_uncommitted() {
+    let project = Project::new();
+    let mut ann = project.chat("ann");
+    ann.prompt("Make the total ten");
+    ann.edit("cart.py", "return 1", "return 10");
+    ann.prompt("<cross-session-message from=\"bob\">hello</cross-session-message>");
+    ann.bash("git commit -qam Ten");
+    ann.answer("The total is ten now.");
+    project.chat("bob").edit("cart.py", "return 2", "return 20");
+    ann.crash();
+    let loaded = project.jkz(&["load", "ann"]).ok();
+    assert_has(&loaded, &["The total is ten now."]);
+    assert_eq!(
+        project.json(&["load", "ann"])["snapshot"]["git"]["uncommitted"],
+        json!([])
+    );
+}

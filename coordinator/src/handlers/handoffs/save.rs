@@ -197,6 +197,10 @@ pub(super) fn add_files(hub: &Hub, snapshot: &mut Snapshot) {
     // The disk speaks for the chat only where it has not changed since. Elsewhere the journal does, or the last save.
     let has_changed =
         |file: &Uncommitted| places::changed_at(worktree, &file.path) > snapshot.saved_at;
+    let was_committed = |file: &Uncommitted| {
+        let committed = hash_in_commit(hub, worktree, git.commit.as_deref(), &file.path);
+        committed.is_some() && committed == file.sha256
+    };
     let hashed = snapshot.edited.iter().filter(|kept| kept.sha256.is_some());
     let journaled = hashed.map(|kept| Uncommitted {
         path: kept.path.clone(),
@@ -205,7 +209,8 @@ pub(super) fn add_files(hub: &Hub, snapshot: &mut Snapshot) {
     });
     let recorded = journaled
         .chain(std::mem::take(&mut git.uncommitted))
-        .filter(has_changed);
+        .filter(has_changed)
+        .filter(|file| !was_committed(file));
     git.uncommitted = now
         .uncommitted
         .into_iter()
@@ -218,6 +223,17 @@ pub(super) fn add_files(hub: &Hub, snapshot: &mut Snapshot) {
         .dedup_by(|later, first| later.path == first.path);
     git.more = now.more;
     snapshot.git = Some(git);
+}
+
+fn hash_in_commit(
+    hub: &Hub,
+    worktree: &WorktreePath,
+    commit: Option<&str>,
+    path: &str,
+) -> Option<String> {
+    let reader = hub.reader(worktree)?;
+    let entry = reader.entry(commit?, path).ok()??;
+    Some(places::sha256(&reader.checked_out(&entry).ok()?))
 }
 
 /// Puts back every save that has a copy but is not in the store. Returns how many there were.

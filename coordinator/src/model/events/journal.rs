@@ -21,6 +21,11 @@ pub fn record(state: &mut State, event: &Event) {
             journal.began_with_a_load |= *origin == Origin::JkzLoad && journal.turns == 0;
             journal.end_turn();
         }
+        // A message that reaches a chat at work is a part of that turn, whose answer is still to come.
+        EventKind::Prompted {
+            origin: Origin::Other,
+            ..
+        } if state.journals.get(session).open_turn.is_some() => {}
         EventKind::Prompted { text, origin } => {
             let typed = is_typed(state, event, text, *origin);
             record_prompt(
