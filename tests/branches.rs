@@ -322,7 +322,10 @@ fn lines_that_were_merged_in_another_order_leave_no_change_and_no_false_news() {
         };
         ann.jkz(&["commit", "-m", "Ann", "--branch", "ann"]).ok();
         land(&ann);
-        bob.jkz(&["commit", "-m", "Bob", "--branch", "bob"]).ok();
+        assert_has(
+            &bob.jkz(&["commit", "-m", "Bob", "--branch", "bob"]).ok(),
+            &["commits that the checkout lacks", "jkz check --base"],
+        );
         if pulls_between {
             bob.jkz(&["pull"]).ok();
             assert_lacks(&ann.notices(), &["changes too"]);

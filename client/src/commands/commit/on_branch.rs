@@ -182,7 +182,7 @@ pub fn commit(
             .retain(|path| !next.only_merges && own_paths.contains(path));
     }
     if tip.is_none() {
-        committing.notes.extend(describe_new(placed));
+        committing.notes.extend(describe_new(git, placed, head));
     }
     if options.base.is_some() {
         committing.notes.extend(
@@ -536,8 +536,18 @@ fn unpushed_of_others(git: &Git, own: &OwnBranches, start: &str) -> Option<Strin
     (others > 0 && has_remote()).then(|| format!("{} by others", count(others, "unpushed commit")))
 }
 
-fn describe_new(placed: &Placed) -> impl Iterator<Item = String> {
+fn describe_new(
+    git: &Git,
+    placed: &Placed,
+    head: &CommitId,
+) -> impl Iterator<Item = String> + use<> {
     let notes = [
+        (placed.start != *head && !git.is_ancestor(&placed.start, head)).then(|| {
+            format!(
+                "It starts from commits that the checkout lacks; `jkz check --base {} -- COMMAND` tests your work there.",
+                short_hash(&placed.start)
+            )
+        }),
         (placed.own_commits > 0).then(|| {
             format!(
                 "Your {} came along.",

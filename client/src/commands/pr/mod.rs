@@ -60,7 +60,7 @@ pub struct Arguments {
 
 impl Command for Arguments {
     const NAME: &str = "pr";
-    const ABOUT: &str = "Put a chat's changes on a branch, and open its pull request";
+    const ABOUT: &str = "Put a chat's changes on a branch, and open its pull request with gh";
     const EXAMPLES: &[&str] = &[
         "pr -m \"Round tax once\"",
         "pr --title \"Round tax once\" --body \"Closes #42\" --draft",
