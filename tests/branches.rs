@@ -336,3 +336,70 @@ fn lines_that_were_merged_in_another_order_leave_no_change_and_no_false_news() {
         assert_eq!(project.owner_names("."), [""; 0]);
     }
 }
+
+#[test]
+fn a_second_branch_lacks_the_firsts_lines_after_a_pull_has_added_others_at_their_place() {
+    let project = Project::new();
+    project.other_clone();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("README.md", "shop\n", "shop\n- ann\n");
+    bob.edit("README.md", "- ann\n", "- ann\n- bob\n");
+    ann.jkz(&["commit", "-m", "Ann", "--branch", "ann"]).ok();
+    bob.jkz(&["commit", "-m", "Bob", "--branch", "bob"]).ok();
+    project.git(&["push", "-q", "origin", "bob:main"]);
+    ann.jkz(&["pull"]).ok();
+    for (file, all) in [
+        ("one.md", &["one.md"][..]),
+        ("two.md", &["one.md", "two.md"]),
+    ] {
+        ann.write(file, &format!("{file}\n"));
+        ann.jkz(&["commit", "-m", "More", "--branch", "second"])
+            .ok();
+        assert_eq!(added(&project, &["diff", "main...second"]), all);
+    }
+}
+
+#[test]
+fn like_functions_that_were_merged_in_another_order_are_there_once() {
+    let function = |name: &str| {
+        format!("\n\ndef {name}(x):\n    if x:\n        return None\n    return {name}_of(x)\n")
+    };
+    let (anns, bobs) = (function("ann"), function("bob"));
+    for (pulls_between, goes_on) in [(false, false), (true, false), (false, true), (true, true)] {
+        let project = Project::new();
+        project.other_clone();
+        let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+        ann.edit("cart.py", "return 2\n", &format!("return 2\n{anns}"));
+        bob.edit("cart.py", "ann_of(x)\n", &format!("ann_of(x)\n{bobs}"));
+        ann.jkz(&["commit", "-m", "Ann", "--branch", "ann"]).ok();
+        bob.jkz(&["commit", "-m", "Bob", "--branch", "bob"]).ok();
+        if goes_on {
+            ann.edit("cart.py", "return 1", "return 10");
+        }
+        project.git(&["push", "-q", "origin", "ann", "bob:main"]);
+        if pulls_between {
+            ann.jkz(&["pull"]).ok();
+        }
+        project.upstream(&format!(
+            "git merge -q --no-commit -s ours origin/ann; printf '{anns}' >> cart.py"
+        ));
+        ann.jkz(&["pull"]).ok();
+        let (text, start) = (
+            project.read("cart.py"),
+            if goes_on {
+                CART.replace("return 1", "return 10")
+            } else {
+                CART.to_owned()
+            },
+        );
+        let as_merged = format!("{start}{bobs}{anns}");
+        assert!(
+            text == as_merged || (goes_on && text == format!("{start}{anns}{bobs}")),
+            "{text}"
+        );
+        assert_eq!(
+            project.owner_names("."),
+            Vec::from_iter(goes_on.then_some("ann"))
+        );
+    }
+}

@@ -279,7 +279,7 @@ fn a_chat_whose_command_destroyed_others_changes_is_told_at_once_how_to_put_them
         &[
             "cart.py in the worktree",
             "shop that ann made",
-            "> return 10",
+            ">     return 10",
             "README.md in the worktree",
             "shop that no chat made",
             "`jkz recover --caused`",

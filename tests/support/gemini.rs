@@ -118,10 +118,14 @@ impl Gemini {
 
     fn finish(&self, answer: &str) -> Turn {
         self.terminal.showing(&[answer]);
+        // A redraw can leave an old status line standing further up.
         wait_until("the turn is over", || {
-            !["esc to cancel", "Executing Hook"]
-                .iter()
-                .any(|busy| self.terminal.screen().contains(busy))
+            let screen = self.terminal.screen();
+            screen.rsplit_once(answer).is_some_and(|(_, below)| {
+                below.contains(READY)
+                    && !below.contains("esc to cancel")
+                    && !below.contains("Executing Hook")
+            })
         });
         let requests = self.model.take_requests();
         Turn {

@@ -94,8 +94,8 @@ impl Comparison<'_> {
             return hub.with(|state| state.interfaces.hold(edit));
         }
         for changed in changes(&file.path, &before, &after) {
-            if hub.with(|state| interfaces::supersede(state, file, &changed))
-                || changed.is_compatible
+            if changed.is_compatible
+                || hub.with(|state| interfaces::supersede(state, file, &changed))
             {
                 continue;
             }

@@ -217,16 +217,18 @@ pub fn leave_out_other_branches(
         }
         let theirs = other.own_tree.as_ref().unwrap_or(&other.tree);
         let without = |tree: &str| merge(reader, [tree, theirs, &other.start]);
-        // A tree that lacks the branch below conflicts too.
+        let rest = without(&placed.tree)?;
+        // A tree conflicts if it has changed those lines. So does one that lacks the branch below, or has others' at their place.
+        let has_changed_them = height(other) == 0 && rest.is_err();
         let has_it = |tree: &str| {
-            Ok::<_, Failure>(without(tree)?.map_or(height(other) == 0, |rest| {
+            Ok::<_, Failure>(without(tree)?.map_or(has_changed_them, |rest| {
                 tree_of(reader, tree).is_ok_and(|tree| tree != rest)
             }))
         };
         if has_it(&placed.start)? || earlier.map_or(Ok(false), |sent| has_it(&sent.tree))? {
             continue;
         }
-        match without(&placed.tree)? {
+        match rest {
             // With nothing new, the same work is meant to go to a second branch.
             Ok(tree) if tree == tree_of(reader, &placed.start)? && earlier.is_none() => {}
             Ok(tree) if tree == placed.tree => {}

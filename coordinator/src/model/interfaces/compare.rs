@@ -29,9 +29,9 @@ impl Changed {
 /// Whether the signature `new` is `old` with optional parameters at the end of its list.
 fn adds_only_optional(path: &RepoPath, old: &str, new: &str) -> bool {
     let is_optional = |parameter: &str| {
-        parameter.starts_with(['*', '.'])
-            || parameter.contains("?:")
-            || parameter.replace("=>", "").contains('=')
+        parameter.trim().starts_with('*')
+            || parameter.contains("...")
+            || parameter.contains(['?', '='])
     };
     let added_at = |(at, _): (usize, &str)| {
         let added = new.strip_prefix(&old[..at])?.strip_suffix(&old[at..])?;
@@ -40,7 +40,18 @@ fn adds_only_optional(path: &RepoPath, old: &str, new: &str) -> bool {
             .or(old[..at].ends_with('(').then_some(added))
     };
     let mut added = old.rmatch_indices(')').filter_map(added_at);
-    !path.as_str().ends_with(".rs") && added.any(|list| list.split(", ").all(is_optional))
+    !path.as_str().ends_with(".rs")
+        && added.any(|list| outside_brackets(list).split(',').all(is_optional))
+}
+
+fn outside_brackets(text: &str) -> String {
+    let mut depth = 0;
+    let mut outside = text.replace("=>", "");
+    outside.retain(|c| {
+        depth += i32::from("([{<".contains(c)) - i32::from(")]}>".contains(c));
+        depth <= 0
+    });
+    outside
 }
 
 pub fn changes(path: &RepoPath, before: &Signatures, after: &Signatures) -> Vec<Changed> {
@@ -185,6 +196,9 @@ fn only_parameters_that_a_call_may_leave_out_are_optional() {
         ("a.py", "def f(a)", "def f(b=0, a=1)", false),
         ("a.py", "def f(a) -> int", "def f(a, b=0) -> str", false),
         ("a.ts", "function f(a: T)", "function f(a: T, b?: T)", true),
+        ("a.py", "def f(a)", "def f(a, b: conint(gt=0))", false),
+        ("a.py", "def f(a)", "def f(a, b=(1, 2))", true),
+        ("a.js", "function f(a)", "function f(a, { b = 1 })", false),
         ("a.ts", "function f()", "function f(b: () => T)", false),
         ("a.rs", "fn f()", "fn f(b: impl Iterator<Item = u8>)", false),
     ] {

@@ -9,7 +9,7 @@ use crate::model::outbox::Round;
 use crate::model::state::State;
 use crate::record::changes::record_of;
 use crate::record::merged::is_merged;
-use jkz_git::{Form, Git};
+use jkz_git::{Form, Git, Merging};
 use jkz_proto::reply::{BaseMove, Notice, Sent};
 use jkz_proto::{CommitId, RepoPath, Result, SessionId, WorktreePath};
 use jkz_weave::lines::{diff, split};
@@ -259,22 +259,32 @@ fn tell_chat(
     news.shares_checkout = is_on_a_branch || is_on_base || !is_alone;
     // Git has merged everybody's changes as one, and takes those that only touch for a conflict.
     if !is_alone || !sent.is_empty() {
-        let on_branches = conflicts_of_branches(side, &sent, new);
+        let (merged, open): (Vec<Sent>, Vec<Sent>) = sent.into_iter().partition(|sent| {
+            tip_of(side, sent).is_some_and(|tip| is_merged(&side.reader, &tip, new))
+        });
+        let on_branches = conflicts_of_branches(side, &open, new);
+        let has_come_back = |path: &RepoPath| merged.iter().any(|sent| sent.paths.contains(path));
         news.conflicts.retain(|path| {
             side.fork.paths.contains(path)
                 || on_branches.contains(path.as_str())
-                || stops_a_pull(hub, side, session, path, new).unwrap_or(true)
+                || (!has_come_back(path)
+                    && stops_a_pull(hub, side, session, path, new).unwrap_or(true))
         });
     }
     hub.with(|state| tell_if_news(state, side, session, news));
 }
 
-/// The files in which those of the branches that `base` has not merged conflict with it.
+fn tip_of(side: &Side, sent: &Sent) -> Option<CommitId> {
+    side.reader
+        .git()
+        .read_ref(&format!("refs/heads/{}", sent.branch))
+}
+
+/// The files in which these branches conflict with `base`.
 fn conflicts_of_branches(side: &Side, sent: &[Sent], base: &CommitId) -> BTreeSet<String> {
     let git = side.reader.git();
     sent.iter()
-        .filter_map(|sent| git.read_ref(&format!("refs/heads/{}", sent.branch)))
-        .filter(|tip| !is_merged(&side.reader, tip, base))
+        .filter_map(|sent| tip_of(side, sent))
         .filter_map(|tip| git.merge_commits(base, &tip).ok())
         .flat_map(|merged| merged.unmerged.into_keys())
         .collect()
@@ -295,9 +305,12 @@ fn stops_a_pull(
         return Ok(true);
     };
     let own = hub.with(|state| state.ownership.authors.all_of(session).to_vec());
-    let is_removed = known.present.is_empty() || theirs.is_empty();
+    let has_lines = [&known.base[..], &known.present, &theirs]
+        .iter()
+        .all(|text| !text.is_empty())
+        && side.reader.merging(path.as_str())? != Merging::Never;
     let clashes = known.weave().merge(&theirs).err().unwrap_or_default();
-    Ok(is_removed || clashes.iter().any(|clash| own.contains(&clash.author)))
+    Ok(!has_lines || clashes.iter().any(|clash| own.contains(&clash.author)))
 }
 
 fn tell_if_news(state: &mut State, side: &Side, session: &SessionId, mut news: BaseMove) {

@@ -39,7 +39,7 @@ impl<'a> Weave<'a> {
         self.rebase_as(base, Owner::NOBODY)
     }
 
-    /// Likewise. Lines that only `base` has count as removed by `remover`.
+    /// Likewise. Lines that only `base` has, or that it has elsewhere, count as changed by `remover`.
     pub fn rebase_as(&self, base: &'a [u8], remover: Owner) -> Self {
         let (between, mut runs) = self.with_held(base);
         if between != base {
@@ -223,7 +223,7 @@ impl<'a> Weave<'a> {
 /// The runs of these whole lines against another committed text.
 fn compare_lines(lines: &[Piece], base: &[u8], remover: Owner) -> Vec<Run> {
     let placed = place_lines(lines, base, remover);
-    runs_of(&restore_owners(placed, lines))
+    runs_of(&restore_owners(placed, lines, remover))
 }
 
 /// A line of the new weave, and its index among the old lines if it is to get that line's owner.
@@ -286,7 +286,11 @@ fn find_rewording(line: &[u8], around: usize, candidates: &[&[u8]]) -> Option<us
 /// Gives each changed line the owner that it had in `lines`.
 ///
 /// A diff may slide a change over equal lines. A line that loses its owner that way takes that of an unused equal line.
-fn restore_owners<'a>(placed: Vec<Placed<'a>>, lines: &[Piece<'a>]) -> Vec<Piece<'a>> {
+fn restore_owners<'a>(
+    placed: Vec<Placed<'a>>,
+    lines: &[Piece<'a>],
+    otherwise: Owner,
+) -> Vec<Piece<'a>> {
     let used: BTreeSet<usize> = placed.iter().filter_map(|(_, was)| *was).collect();
     let mut spare: HashMap<(&[u8], bool), Vec<Owner>> = HashMap::new();
     for (at, line) in lines.iter().enumerate() {
@@ -300,7 +304,7 @@ fn restore_owners<'a>(placed: Vec<Placed<'a>>, lines: &[Piece<'a>]) -> Vec<Piece
         if let Some(was) = was {
             let spare_owner = || spare.get_mut(&(line.text, line.mark.is_present()))?.pop();
             let owner = lines[was].mark.owner().or_else(spare_owner);
-            line.mark = line.mark.owned_by(owner.unwrap_or(Owner::NOBODY));
+            line.mark = line.mark.owned_by(owner.unwrap_or(otherwise));
         }
         owned.push(line);
     }
