@@ -87,7 +87,19 @@ pub struct Gemini {
 impl Gemini {
     /// An Enter that comes too soon after the text is taken for a part of a paste, so it is pressed until it counts.
     pub fn enter(&self, line: &str) {
-        self.terminal.type_text(&format!("{line} "));
+        let first = line.split(' ').next().unwrap();
+        self.terminal.type_text(first);
+        // Commands are loaded after the prompt appears. Until then, one would go to the model as text.
+        if first.starts_with("/jkz:") {
+            wait_until("the command is offered", || {
+                let screen = self.terminal.screen();
+                screen
+                    .lines()
+                    .any(|row| row.trim_start().starts_with(&first[1..]))
+            });
+        }
+        self.terminal
+            .type_text(&format!("{} ", &line[first.len()..]));
         wait_until("the line is typed", || {
             self.input().is_some_and(|input| !input.contains(READY))
         });
