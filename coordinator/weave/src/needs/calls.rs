@@ -5,6 +5,7 @@ use super::file::Part;
 use super::names::definition;
 use super::reading::{Outer, Reading};
 use super::words::Role;
+use std::cell::LazyCell;
 
 /// The first tokens of the items between this bracket and its end.
 fn entries(reading: &Reading, bracket: usize) -> Vec<usize> {
@@ -84,49 +85,45 @@ fn changed_lists(part: &Part, is_chosen: bool) -> Vec<usize> {
         .collect()
 }
 
+/// Those of the changed lists that are a declaration's parameters, or else those that are a call's arguments.
+fn lists_of(part: &Part, is_chosen: bool, are_parameters: bool) -> Vec<usize> {
+    let (mut lists, words) = (
+        changed_lists(part, is_chosen),
+        LazyCell::new(|| part.present().words()),
+    );
+    let is_declared = |name: usize| {
+        words
+            .at(name)
+            .is_some_and(|word| word.role == Role::Declares)
+    };
+    lists.retain(|list| is_declared(list - 1) == are_parameters);
+    lists
+}
+
 pub fn lacking(parts: &[Part]) -> Vec<Lack> {
     let mut lacks = Vec::new();
-    let mut calls = None;
+    let calls =
+        LazyCell::new(|| Vec::from_iter(parts.iter().map(|part| lists_of(part, true, false))));
     for (found_in, there) in parts.iter().enumerate() {
-        for list in changed_lists(there, false) {
+        for list in lists_of(there, false, true) {
             let (present, view) = (&there.present().reading, &there.view().reading);
             let name = present.word(list - 1);
-            let declared = || {
-                there
-                    .view()
-                    .words()
-                    .all(name)
-                    .into_iter()
-                    .filter(|word| {
-                        word.role == Role::Declares && view.is_sign(word.token + 1, b"(")
-                    })
-                    .collect::<Vec<_>>()
-            };
-            let calls: &Vec<Vec<usize>> = calls.get_or_insert_with(|| {
-                parts.iter().map(|part| changed_lists(part, true)).collect()
+            let declared = LazyCell::new(|| {
+                let mut all = there.view().words().all(name);
+                all.retain(|word| {
+                    word.role == Role::Declares && view.is_sign(word.token + 1, b"(")
+                });
+                all
             });
             for (at, part) in parts.iter().enumerate() {
                 let is_unfit = |&call: &usize| {
                     let calling = &part.present().reading;
                     let in_view = || part.view().reading.at_spot(calling.places[call].spot);
-                    let is_declaration = |word: &super::words::Word| {
-                        word.token == list - 1 && word.role == Role::Declares
-                    };
                     calling.word(call - 1) == name
-                        && !part
-                            .present()
-                            .words()
-                            .all(name)
-                            .iter()
-                            .any(|word| word.token == call - 1 && word.role == Role::Declares)
-                        && there.present().words().all(name).iter().any(is_declaration)
                         && fits((present, list), (calling, call))
-                        && in_view().is_some_and(|call| {
-                            let declared = declared();
-                            declared.len() == 1
-                                && declared.iter().all(|word| {
-                                    !fits((view, word.token + 1), (&part.view().reading, call))
-                                })
+                        && in_view().is_some_and(|call| match &declared[..] {
+                            [only] => !fits((view, only.token + 1), (&part.view().reading, call)),
+                            _ => false,
                         })
                 };
                 if calls[at].iter().any(is_unfit) {

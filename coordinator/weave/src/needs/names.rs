@@ -56,18 +56,13 @@ impl Search<'_, '_> {
             } else {
                 part.base()
             };
-            let is_meant = |word: &Word| {
-                let piece = text.reading.places[word.token].piece;
+            let is_meant = |&token: &usize| {
+                let piece = text.reading.places[token].piece;
                 part.selection.is_taken(piece) == is_chosen
                     && part.selection.mark(piece).owner().is_some()
             };
-            places.extend(
-                text.words()
-                    .all(name)
-                    .into_iter()
-                    .filter(is_meant)
-                    .map(|word| (at, word)),
-            );
+            let (words, tokens) = (text.words(), text.reading.tokens_of(name).filter(is_meant));
+            places.extend(tokens.filter_map(|token| Some((at, words.at(token)?))));
         }
         places
     }

@@ -120,7 +120,8 @@ impl<'r, 'a> Words<'r, 'a> {
             .collect()
     }
 
-    fn at(&self, token: usize) -> Option<Word> {
+    /// None in comments and prose.
+    pub fn at(&self, token: usize) -> Option<Word> {
         let reading = self.reading;
         let (start, within) = (
             reading.tokens[token].bytes.start,
