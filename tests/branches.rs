@@ -403,3 +403,19 @@ fn like_functions_that_were_merged_in_another_order_are_there_once() {
         );
     }
 }
+
+#[test]
+fn leaving_a_branchs_lines_out_takes_no_earlier_commit_back() {
+    let project = Project::new();
+    project.other_clone();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.edit("cart.py", "return 2", "return 20");
+    ann.jkz(&["commit", "-m", "Tax"]).ok();
+    ann.edit("README.md", "shop\n", "shop\n- ann\n");
+    bob.edit("README.md", "- ann\n", "- ann\n- bob\n");
+    ann.jkz(&["commit", "-m", "Ann", "--branch", "ann"]).ok();
+    bob.jkz(&["commit", "-m", "Bob"]).ok();
+    ann.write("new.md", "new\n");
+    ann.jkz(&["commit", "-m", "New"]).ok();
+    assert_eq!(project.git(&["show", "--format=", "--name-only"]), "new.md");
+}

@@ -91,13 +91,13 @@ fn without_sent_lines(
     let there = some_of(&Vec::from_iter(places.iter().map(on_branch)), 3);
     let rest = match merge(reader, [head, &with_sent, all])? {
         // Where a pull has added lines at the same place, `with_sent` can have the two in another order than the disk.
-        Err(_) => taken_off(reader, all, &branches)?,
-        rest => rest,
+        Err(_) => taken_off(reader, [head, all], &branches)?,
+        Ok(rest) => Some(rest),
     };
     let fault = match rest {
-        Err(_) => "build on your lines",
-        Ok(tree) if tree == unchanged => "are all",
-        Ok(tree) => {
+        None => "build on your lines",
+        Some(tree) if tree == unchanged => "are all",
+        Some(tree) => {
             let mut placed = Placed::of(head, tree);
             if options.choice.alone || make_whole(reader, &mut placed, all).is_ok() {
                 committing

@@ -1,10 +1,11 @@
 //! Lines that a chat has on a branch, and that are still in the checkout. They belong to that branch.
 
-use crate::history::{Merge, merge, tree_of};
+use crate::history::{merge, tree_of};
 use jkz_coordinator::is_merged;
 use jkz_git::Reader;
-use jkz_proto::Result;
 use jkz_proto::reply::{OnBranch, OwnBranches, Sent};
+use jkz_proto::{FileMode, Result};
+use jkz_weave::lines::lies_between;
 
 /// The chat's records of the branches that still exist and have lines here.
 pub fn with_lines<'a>(reader: &Reader, own: &'a OwnBranches) -> Vec<&'a Sent> {
@@ -53,17 +54,35 @@ pub fn laid_on(reader: &Reader, onto: &str, sent: &Sent) -> Result<String> {
     reader.tree_with(Some(onto), &Vec::from_iter(entries))
 }
 
-/// The chat's `tree` without the lines of these branches, if nothing in it builds on them.
-pub fn taken_off(reader: &Reader, tree: &str, branches: &[&Sent]) -> Result<Merge> {
-    let mut rest = tree.to_owned();
+/// The chat's work, `all`, without the lines of these branches. None unless that leaves just a part of its changes to `head`.
+pub fn taken_off(
+    reader: &Reader,
+    [head, all]: [&str; 2],
+    branches: &[&Sent],
+) -> Result<Option<String>> {
+    let mut rest = all.to_owned();
     for sent in branches.iter().rev() {
-        let theirs = sent.own_tree.as_ref().unwrap_or(&sent.tree);
-        match merge(reader, [&rest, theirs, &sent.start])? {
+        match merge(reader, [&rest, &sent.view, &sent.head])? {
             Ok(tree) => rest = tree,
-            conflict => return Ok(conflict),
+            Err(_) => return Ok(None),
         }
     }
-    Ok(Ok(rest))
+    for changed in reader.git().differences(all, &rest)? {
+        let text = |tree: &str| match reader.entry(tree, &changed.new.path)? {
+            Some(entry) if entry.mode != FileMode::Submodule => reader.blob(&entry.id),
+            _ => Ok(Vec::new()),
+        };
+        let is_sent = |sent: &&Sent| {
+            sent.paths
+                .iter()
+                .any(|path| path.as_str() == changed.new.path)
+        };
+        if !branches.iter().any(is_sent) || !lies_between(&text(head)?, &text(&rest)?, &text(all)?)
+        {
+            return Ok(None);
+        }
+    }
+    Ok(Some(rest))
 }
 
 /// As much of `sent` as `commit` has, by a merge of any kind or since it is that branch.
