@@ -130,3 +130,25 @@ pub fn is_plain_relative(path: &str) -> bool {
             .components()
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
+
+/// Whether any process has this file open for writing. Only Linux tells, by refusing a lease.
+#[cfg(target_os = "linux")]
+pub fn has_a_writer(file: &std::fs::File) -> bool {
+    const F_SETSIG: libc::c_int = 10;
+    let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+    // SAFETY: the descriptor is open, and these calls take no pointer.
+    unsafe {
+        // Whoever opens the file during the lease sends a signal, which must be one that is ignored.
+        libc::fcntl(descriptor, F_SETSIG, libc::SIGURG);
+        if libc::fcntl(descriptor, libc::F_SETLEASE, libc::F_RDLCK) != 0 {
+            return std::io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN);
+        }
+        libc::fcntl(descriptor, libc::F_SETLEASE, libc::F_UNLCK);
+    }
+    false
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn has_a_writer(_: &std::fs::File) -> bool {
+    false
+}

@@ -3,13 +3,17 @@
 use crate::disk;
 use jkz_proto::FileMode;
 use jkz_proto::names::text_path;
-use jkz_system::files::DRAFT_PREFIX;
+use jkz_system::files::{DRAFT_PREFIX, has_a_writer};
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// How long a program that had a file open as that was replaced may take to finish.
+const WRITERS_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Writer<'a> {
     pub top: &'a Path,
@@ -119,6 +123,11 @@ impl Watched {
     }
 
     fn content_if_changed(mut self) -> Option<Vec<u8>> {
+        // A shell opens the file of a redirection before its program writes.
+        let began = Instant::now();
+        while has_a_writer(&self.file) && began.elapsed() < WRITERS_PATIENCE {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         let now = self.file.metadata().ok()?;
         if now.len() == self.seen.len() && now.modified().ok() == self.seen.modified().ok() {
             return None;
@@ -161,4 +170,29 @@ fn remove_folders(folder: &Path) -> io::Result<()> {
         remove_folders(&entry.path())?;
     }
     fs::remove_dir(folder)
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_is_appended_through_a_handle_from_before_the_replacement_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, draft) = (folder.path().join("a"), folder.path().join("draft"));
+    fs::write(&file, "old\n").unwrap();
+    let mut appender = File::options().append(true).open(&file).unwrap();
+    let expected = disk::mark(&file);
+    let new = NewFile {
+        mode: FileMode::File,
+        bytes: b"new\n",
+        is_private: false,
+    };
+    std::thread::scope(|scope| {
+        let replacing = scope.spawn(|| replace(&file, &draft, &new, expected).unwrap());
+        while fs::read(&file).unwrap() != b"new\n" {
+            std::thread::yield_now();
+        }
+        appender.write_all(b"late\n").unwrap();
+        drop(appender);
+        assert!(!replacing.join().unwrap());
+    });
+    assert_eq!(fs::read(&file).unwrap(), b"old\nlate\n");
 }
