@@ -4,7 +4,7 @@ use super::CommitOptions;
 use super::committing::{Attempt, CommitContext};
 use super::placing::{Placed, make_whole};
 use super::sent_lines::{laid_on, place_of, taken_off, with_lines};
-use crate::history::{merge, tree_of};
+use crate::history::tree_of;
 use crate::own_tree::own_tree;
 use crate::shell::shell_word;
 use crate::words::phrases::on_branch;
@@ -89,12 +89,7 @@ fn without_sent_lines(
         return Ok(all.to_owned());
     };
     let there = some_of(&Vec::from_iter(places.iter().map(on_branch)), 3);
-    let rest = match merge(reader, [head, &with_sent, all])? {
-        // Where a pull has added lines at the same place, `with_sent` can have the two in another order than the disk.
-        Err(_) => taken_off(reader, [head, all], &branches)?,
-        Ok(rest) => Some(rest),
-    };
-    let fault = match rest {
+    let fault = match taken_off(reader, [head, &with_sent, all], &branches)? {
         None => "build on your lines",
         Some(tree) if tree == unchanged => "are all",
         Some(tree) => {

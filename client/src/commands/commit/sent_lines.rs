@@ -54,12 +54,18 @@ pub fn laid_on(reader: &Reader, onto: &str, sent: &Sent) -> Result<String> {
     reader.tree_with(Some(onto), &Vec::from_iter(entries))
 }
 
-/// The chat's work, `all`, without the lines of these branches. None unless that leaves just a part of its changes to `head`.
+/// The chat's work, `all`, without the lines of these branches. `with_sent` is `head` with just those lines.
 pub fn taken_off(
     reader: &Reader,
-    [head, all]: [&str; 2],
+    [head, with_sent, all]: [&str; 3],
     branches: &[&Sent],
 ) -> Result<Option<String>> {
+    if let Ok(rest) = merge(reader, [head, with_sent, all])?
+        && is_a_part(reader, [head, &rest, all], branches)?
+    {
+        return Ok(Some(rest));
+    }
+    // `with_sent` can have lines in another order than the disk, or a local commit's twice. The view of that time has not.
     let mut rest = all.to_owned();
     for sent in branches.iter().rev() {
         match merge(reader, [&rest, &sent.view, &sent.head])? {
@@ -67,22 +73,24 @@ pub fn taken_off(
             Err(_) => return Ok(None),
         }
     }
-    for changed in reader.git().differences(all, &rest)? {
+    Ok(is_a_part(reader, [head, &rest, all], branches)?.then_some(rest))
+}
+
+/// Whether `rest` makes no change to `head` that `all` does not, and lacks changes only in the branches' files.
+fn is_a_part(reader: &Reader, [head, rest, all]: [&str; 3], branches: &[&Sent]) -> Result<bool> {
+    for changed in reader.git().differences(all, rest)? {
         let text = |tree: &str| match reader.entry(tree, &changed.new.path)? {
             Some(entry) if entry.mode != FileMode::Submodule => reader.blob(&entry.id),
             _ => Ok(Vec::new()),
         };
-        let is_sent = |sent: &&Sent| {
-            sent.paths
-                .iter()
-                .any(|path| path.as_str() == changed.new.path)
-        };
-        if !branches.iter().any(is_sent) || !lies_between(&text(head)?, &text(&rest)?, &text(all)?)
+        let mut sent = branches.iter().flat_map(|sent| &sent.paths);
+        if !sent.any(|path| path.as_str() == changed.new.path)
+            || !lies_between(&text(head)?, &text(rest)?, &text(all)?)
         {
-            return Ok(None);
+            return Ok(false);
         }
     }
-    Ok(Some(rest))
+    Ok(true)
 }
 
 /// As much of `sent` as `commit` has, by a merge of any kind or since it is that branch.
