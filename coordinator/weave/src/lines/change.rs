@@ -3,7 +3,7 @@
 use super::align::Aligned;
 use super::carry::Attribution;
 use super::weave::{AuthorId, Mark, Owner, Piece, Weave, blocks};
-use super::words::has_words;
+use super::words::{has_words, sorted_words};
 use super::{diff, joined, origins, split};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -242,7 +242,18 @@ fn give_back(woven: &mut [Woven], change: &Returning) -> bool {
                     .collect()
             };
             let (added, removed) = (pick(come, true), pick(gone, false));
-            (added.len() == come.len() && (!come.is_empty() || removed.len() == gone.len()))
+            // A line that has only been laid out anew is still there, so its removal has not come back.
+            let is_relaid = |line: &&[u8]| {
+                let (words, mut all) = (sorted_words(line), woven[block.clone()].iter());
+                !words.is_empty()
+                    && all.any(|one| {
+                        one.fresh
+                            && one.piece.mark.is_present()
+                            && sorted_words(one.piece.text) == words
+                    })
+            };
+            let is_gone = || removed.len() == gone.len() && !gone.iter().any(is_relaid);
+            (added.len() == come.len() && (!come.is_empty() || is_gone()))
                 .then(|| [added, removed].concat())
         });
         all_found &= found.is_some();

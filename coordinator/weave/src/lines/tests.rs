@@ -559,3 +559,19 @@ fn a_word_before_anothers_line_passes_beside_ones_own_change() {
     assert!(applied.damage.is_empty());
     assert_eq!(text(&applied.weave, 1), "0\n\n\nasync def f():\n    2\n");
 }
+
+#[test]
+fn a_line_that_a_formatter_rewrites_is_no_earlier_removal_come_back() {
+    let text = b"a = 1\nb = 'x'\n";
+    let removal = Returning {
+        owner: tool(1),
+        without: text,
+        with: b"a = 1\n",
+    };
+    let applied = Weave::clean(text).apply(b"a = 1\nb = \"x\"\n", shell(2), &[removal]);
+    assert_eq!(applied.returned, [false]);
+    assert_eq!(
+        Vec::from_iter(applied.weave.shares().into_keys()),
+        [AuthorId(2)]
+    );
+}
