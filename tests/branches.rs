@@ -419,3 +419,16 @@ fn leaving_a_branchs_lines_out_takes_no_earlier_commit_back() {
     ann.jkz(&["commit", "-m", "New"]).ok();
     assert_eq!(project.git(&["show", "--format=", "--name-only"]), "new.md");
 }
+
+#[test]
+fn a_line_of_a_local_commit_that_a_branch_has_changed_stays_in_the_checkouts_branch() {
+    let project = Project::new();
+    project.other_clone();
+    let ann = project.chat("ann");
+    ann.edit("README.md", "shop\n", "shop\nfirst words\n");
+    ann.jkz(&["commit", "-m", "First"]).ok();
+    ann.edit("README.md", "first words", "other text");
+    ann.jkz(&["commit", "-m", "Other", "--branch", "ann"]).ok();
+    let refusal = ann.jkz(&["commit", "-m", "Again"]).exits(1);
+    assert_has(&refusal, &["are all on the branch ann"]);
+}

@@ -33,16 +33,20 @@ pub fn place_of(own: &OwnBranches, branch: &str) -> OnBranch {
 
 /// The tree `onto`, which is the checkout's commit or builds on it, with the lines of `sent`.
 pub fn laid_on(reader: &Reader, onto: &str, sent: &Sent) -> Result<String> {
-    let laid = match merge(
-        reader,
-        [
-            onto,
-            &sent.start,
-            sent.own_tree.as_ref().unwrap_or(&sent.tree),
-        ],
-    )? {
+    let on_branch = [
+        onto,
+        &sent.start,
+        sent.own_tree.as_ref().unwrap_or(&sent.tree),
+    ];
+    let in_view = [onto, &sent.head, &sent.view];
+    // A branch that starts below the checkout's commit may have taken local commits along, which `onto` has already.
+    let [first, second] = match reader.git().is_ancestor(&sent.head, &sent.start) {
+        true => [on_branch, in_view],
+        false => [in_view, on_branch],
+    };
+    let laid = match merge(reader, first)? {
         Ok(tree) => Ok(tree),
-        Err(_) => merge(reader, [onto, &sent.head, &sent.view])?,
+        Err(_) => merge(reader, second)?,
     };
     let changes = reader
         .git()
@@ -65,7 +69,7 @@ pub fn taken_off(
     {
         return Ok(Some(rest));
     }
-    // `with_sent` can have lines in another order than the disk, or a local commit's twice. The view of that time has not.
+    // `with_sent` can have lines in another order than the disk. The view of that time has not.
     let mut rest = all.to_owned();
     for sent in branches.iter().rev() {
         match merge(reader, [&rest, &sent.view, &sent.head])? {
