@@ -191,6 +191,14 @@ impl Notices {
                 .is_some_and(|inbox| inbox.told.add(subject))
     }
 
+    pub fn has_word_of_a_loss(&self, session: &SessionId) -> bool {
+        let is_loss =
+            |notice: &Notice| matches!(notice, Notice::Vanished { .. } | Notice::Destroyed { .. });
+        self.inboxes
+            .get(session)
+            .is_some_and(|inbox| inbox.notices.iter().any(is_loss))
+    }
+
     /// Takes back word that `path` lost its changes, if the chat has not had it yet.
     pub fn withdraw_vanished(&mut self, session: &SessionId, path: &RepoPath) {
         let Some(inbox) = self.inboxes.get_mut(session) else {

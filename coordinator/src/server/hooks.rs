@@ -204,8 +204,10 @@ fn has_news_on_its_way(state: &State, event: &Event) -> bool {
         .all()
         .filter_map(|(file, _)| ownership.ledgers.get(file));
     let mut shares = ledgers.flat_map(|ledger| &ledger.shares);
-    (is_turn || may_have_written(event))
-        && shares.any(|share| own.contains(&share.author) == is_turn)
+    // The file's leaving may be on record already, and its arrival not yet.
+    state.notices.has_word_of_a_loss(&event.session)
+        || ((is_turn || may_have_written(event))
+            && shares.any(|share| own.contains(&share.author) == is_turn))
 }
 
 /// Whether the chat has changes that may need another's, and have yet to be looked at. The call that has made them waits
