@@ -12,7 +12,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// How long a program that had a file open as that was replaced may take to finish.
+/// How long a program that has a file open for writing, as that is to be replaced, may take to finish.
 const WRITERS_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Writer<'a> {
@@ -77,6 +77,7 @@ fn replace(file: &Path, draft: &Path, new: &NewFile, expected: u64) -> io::Resul
         }
         write_draft(draft, new, old.as_ref())?;
     }
+    let written = disk::mark(draft);
     // The check comes last, and a program that writes in place between it and the rename is still seen through this.
     let watched = Watched::open(file, old.as_ref());
     if disk::mark(file) != expected {
@@ -87,27 +88,37 @@ fn replace(file: &Path, draft: &Path, new: &NewFile, expected: u64) -> io::Resul
     } else if old.is_some() && !is_folder {
         fs::remove_file(file)?;
     }
-    let Some(late) = watched.and_then(Watched::content_if_changed) else {
+    let Some(bytes) = watched.and_then(Watched::content_if_changed) else {
         return Ok(true);
     };
-    let mode = disk::mode_of(old.as_ref());
-    write_draft(
-        draft,
-        &NewFile {
-            mode,
-            bytes: &late,
-            is_private: false,
-        },
-        old.as_ref(),
-    )?;
-    fs::rename(draft, file)?;
-    Ok(false)
+    let late = NewFile {
+        mode: disk::mode_of(old.as_ref()),
+        bytes: &bytes,
+        is_private: false,
+    };
+    write_draft(draft, &late, old.as_ref())?;
+    put_back(file, draft, written).map(|()| false)
+}
+
+/// Gives `draft` the file's name, unless the file has changed since it was `written`. Then both stay.
+fn put_back(file: &Path, draft: &Path, written: u64) -> io::Result<()> {
+    if disk::mark(file) == written {
+        return fs::rename(draft, file);
+    }
+    let beside = file.with_added_extension(format!("{written:x}.orig"));
+    fs::rename(draft, &beside)?;
+    Err(io::Error::other(format!(
+        "two programs wrote to it while it was replaced, and one's text is now in {}",
+        beside.display()
+    )))
 }
 
 /// A regular file that is kept open while its name is given to another.
 struct Watched {
     file: File,
     seen: Metadata,
+    /// Its writers are waited for until then.
+    deadline: Instant,
 }
 
 impl Watched {
@@ -116,18 +127,24 @@ impl Watched {
             return None;
         }
         let file = File::open(file).ok()?;
-        Some(Self {
+        let watched = Self {
             seen: file.metadata().ok()?,
             file,
-        })
+            deadline: Instant::now() + WRITERS_PATIENCE,
+        };
+        watched.wait_for_writers();
+        Some(watched)
+    }
+
+    /// A shell opens the file of a redirection before its program writes.
+    fn wait_for_writers(&self) {
+        while has_a_writer(&self.file) && Instant::now() < self.deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 
     fn content_if_changed(mut self) -> Option<Vec<u8>> {
-        // A shell opens the file of a redirection before its program writes.
-        let began = Instant::now();
-        while has_a_writer(&self.file) && began.elapsed() < WRITERS_PATIENCE {
-            std::thread::sleep(Duration::from_millis(1));
-        }
+        self.wait_for_writers();
         let now = self.file.metadata().ok()?;
         if now.len() == self.seen.len() && now.modified().ok() == self.seen.modified().ok() {
             return None;
@@ -174,7 +191,7 @@ fn remove_folders(folder: &Path) -> io::Result<()> {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn what_is_appended_through_a_handle_from_before_the_replacement_is_kept() {
+fn a_file_is_not_replaced_under_a_program_that_is_about_to_append() {
     let folder = tempfile::tempdir().unwrap();
     let (file, draft) = (folder.path().join("a"), folder.path().join("draft"));
     fs::write(&file, "old\n").unwrap();
@@ -187,7 +204,7 @@ fn what_is_appended_through_a_handle_from_before_the_replacement_is_kept() {
     };
     std::thread::scope(|scope| {
         let replacing = scope.spawn(|| replace(&file, &draft, &new, expected).unwrap());
-        while fs::read(&file).unwrap() != b"new\n" {
+        while !draft.exists() && !replacing.is_finished() {
             std::thread::yield_now();
         }
         appender.write_all(b"late\n").unwrap();
@@ -195,4 +212,18 @@ fn what_is_appended_through_a_handle_from_before_the_replacement_is_kept() {
         assert!(!replacing.join().unwrap());
     });
     assert_eq!(fs::read(&file).unwrap(), b"old\nlate\n");
+}
+
+#[test]
+fn a_late_write_is_not_put_back_over_an_edit_of_the_new_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, draft) = (folder.path().join("a"), folder.path().join("draft"));
+    fs::write(&file, "new\n").unwrap();
+    let written = disk::mark(&file);
+    fs::write(&file, "new\nedited\n").unwrap();
+    fs::write(&draft, "old\nlate\n").unwrap();
+    let error = put_back(&file, &draft, written).unwrap_err().to_string();
+    assert_eq!(fs::read(&file).unwrap(), b"new\nedited\n");
+    let (_, beside) = error.split_once("is now in ").unwrap();
+    assert_eq!(fs::read(beside).unwrap(), b"old\nlate\n");
 }
