@@ -142,7 +142,12 @@ fn a_note_is_sent_and_a_crashed_chat_gives_its_ways_back() {
 
     bob.crash();
     step(&terminal, "Enter", &["1 crashed", "Waiting handoffs"]);
-    step(&terminal, "gr", &["--resume bob-id", "/jkz:load raise-"]);
+    step(&terminal, "gr", &["/jkz:load raise-"]);
+    // Where the line wraps depends on the paths in it.
+    assert_has(
+        &terminal.screen().replace([' ', '\n'], ""),
+        &["--resumebob-id"],
+    );
     step(&terminal, "\r\t\r", &["Handoff raise-", "Raise the tax"]);
     assert_eq!(column(&project.json(&["list"])["crashed"], "name"), ["bob"]);
 }
