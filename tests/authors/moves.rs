@@ -41,6 +41,20 @@ fn a_move_is_committed_whole_and_without_the_users_line() {
 }
 
 #[test]
+fn a_move_in_two_steps_is_one_move_whatever_a_neighbour_does_between_them() {
+    let project = with_a_folder();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    ann.during("mv src/cart.py ../aside && mv ../aside bag.py", || {
+        project.sh("mv src/cart.py ../aside");
+        bob.edit("README.md", "shop", "The shop");
+        project.sh("mv ../aside bag.py");
+    });
+    ann.jkz(&["commit", "-m", "Move"]).ok();
+    assert_eq!(project.at("HEAD", "bag.py"), CART);
+    assert_eq!(project.changes(), " M README.md\n M bag.py");
+}
+
+#[test]
 fn a_move_by_a_script_is_asked_about_and_taken_whole_by_either_path() {
     for path in ["src/cart.py", "basket.py"] {
         let project = with_a_folder();

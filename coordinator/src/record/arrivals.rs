@@ -22,11 +22,12 @@ impl Record<'_> {
         if !known.present.is_empty() || new.bytes.is_empty() || new.large {
             return None;
         }
-        let mut candidates = self.hub.with(|state| {
-            state
-                .ownership
-                .departed
-                .candidates(file, new.bytes.len(), sighting.window)
+        let (mut candidates, window) = self.hub.with(|state| {
+            let (calls, departed) = (&state.ownership.calls, &state.ownership.departed);
+            let window = sighting
+                .window
+                .map(|window| calls.with_its_way_here(file, window));
+            (departed.candidates(file, new.bytes.len(), window), window)
         });
         // What a chat types is its own, however like another file it is.
         let is_typed = !candidates.is_empty()
@@ -45,7 +46,7 @@ impl Record<'_> {
                 && (known.ledger.committed.is_none() || was_here);
             gone.file == *file || (has_moved && !is_typed)
         });
-        Departure::find(candidates, file, &new.bytes, sighting.window)
+        Departure::find(candidates, file, &new.bytes, window)
     }
 
     /// The record that `origin` had, as this file's.

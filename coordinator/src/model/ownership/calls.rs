@@ -120,6 +120,12 @@ impl Call {
         })
     }
 
+    fn brings(&self, file: &RepoFile) -> bool {
+        self.command
+            .as_ref()
+            .is_some_and(|account| account.source_of(file).is_some())
+    }
+
     fn overlaps(&self, window: Window) -> bool {
         self.opened.is_none_or(|opened| opened.ended <= window.last)
             && self.closed.is_none_or(|closed| window.first < closed)
@@ -400,8 +406,20 @@ impl Calls {
 
     /// Whether a command copies or moves a file here.
     pub fn bring(&self, file: &RepoFile) -> bool {
-        let mut accounts = self.calls.iter().filter_map(|call| call.command.as_deref());
-        accounts.any(|account| account.source_of(file).is_some())
+        self.calls.iter().any(|call| call.brings(file))
+    }
+
+    /// The window of a file's arrival, from the start of the command that brings it: it may have gone by other names.
+    pub fn with_its_way_here(&self, file: &RepoFile, window: Window) -> Window {
+        let bringers = self
+            .calls
+            .iter()
+            .filter(|call| call.overlaps(window) && call.brings(file));
+        let starts = bringers.filter_map(|call| Some(call.opened?.ended));
+        Window {
+            first: starts.fold(window.first, Epoch::min),
+            ..window
+        }
     }
 
     /// The authors of the calls that can have made this change.
