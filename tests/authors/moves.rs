@@ -55,6 +55,23 @@ fn a_move_in_two_steps_is_one_move_whatever_a_neighbour_does_between_them() {
 }
 
 #[test]
+fn a_file_that_has_moved_on_before_its_first_move_was_recorded_keeps_its_owners() {
+    let project = with_a_folder();
+    let (ann, bob) = (project.chat("ann"), project.chat("bob"));
+    project.jkz(&["who", "."]).ok();
+    let answer = ann.during("mv src/cart.py b.py && mv b.py bag.py", || {
+        // While git writes, files are read and nothing is recorded.
+        project.sh("touch .git/index.lock; mv src/cart.py b.py");
+        bob.edit("README.md", "shop", "The shop");
+        project.sh("mv b.py bag.py; rm .git/index.lock");
+    });
+    assert_eq!(answer.passed(), "");
+    ann.jkz(&["commit", "-m", "Move"]).ok();
+    assert_eq!(project.at("HEAD", "bag.py"), CART);
+    assert_eq!(project.changes(), " M README.md\n M bag.py");
+}
+
+#[test]
 fn a_move_by_a_script_is_asked_about_and_taken_whole_by_either_path() {
     for path in ["src/cart.py", "basket.py"] {
         let project = with_a_folder();

@@ -41,10 +41,10 @@ fn record_gone_before(hub: &Hub, file: &RepoFile) {
             &state.ownership.unrecorded,
             state.ownership.ledgers.get(file),
         );
-        let may_be_new = unrecorded.has(file)
-            && !unrecorded.gone().contains(file)
-            && ledger.is_none_or(|ledger| !ledger.present.mode.exists());
-        Vec::from_iter(unrecorded.gone().iter().take_while(|_| may_be_new).cloned())
+        if ledger.is_some_and(|ledger| ledger.present.mode.exists()) {
+            return Vec::new();
+        }
+        unrecorded.gone_before(file)
     });
     for file in &gone {
         Record::lock(hub, file).catch_up();

@@ -147,6 +147,21 @@ impl Unrecorded {
         &self.gone
     }
 
+    /// The files that had gone when `file` came, in the order of their going. It may have gone again since.
+    pub fn gone_before(&self, file: &RepoFile) -> Vec<RepoFile> {
+        let last_seen = |file: &RepoFile| {
+            let mut sightings = self.sightings(file).iter();
+            Some(sightings.rfind(|one| one.content.mode.exists())?.at)
+        };
+        if !self.has(file) || (self.gone.contains(file) && last_seen(file).is_none()) {
+            return Vec::new();
+        }
+        let mut gone = Vec::from_iter(&self.gone);
+        gone.sort_by_cached_key(|other| last_seen(other));
+        let earlier = gone.into_iter().take_while(|other| *other != file);
+        earlier.cloned().collect()
+    }
+
     pub fn note(&mut self, file: &RepoFile, window: Option<Window>, heard: Heard) {
         self.version += 1;
         let has_earlier_part = self
