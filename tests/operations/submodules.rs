@@ -56,3 +56,22 @@ fn a_discard_or_a_parking_is_one_operation_for_all_repositories() {
         assert_eq!(project.owner_names("pkg/x.py"), ["ann"]);
     }
 }
+
+#[test]
+fn a_submodule_that_arrives_does_not_look_deleted() {
+    const ADD: &str = "-c protocol.file.allow=always submodule add -q";
+    let project = crate::pulls::with_remote();
+    project.sh("git init -q ../lib; cd ../lib; git commit -q --allow-empty -m Lib");
+    let (ann, lib) = (project.chat("ann"), project.dir.join("../lib"));
+    project.upstream(&format!("git {ADD} {} deps/pulled", lib.display()));
+    ann.jkz(&["pull"]).ok();
+    assert_eq!(project.changes(), "");
+    ann.jkz(&["undo"]).ok();
+    assert!(!project.dir.join("deps/pulled").exists());
+
+    let line = format!("git {ADD} {} added", lib.display());
+    ann.jkz(&Vec::from_iter(line.split(' '))).ok();
+    ann.jkz(&["git", "commit", "-m", "Add"]).ok();
+    assert_has(&project.git(&["ls-tree", "HEAD"]), &["160000", "added"]);
+    assert_eq!(project.changes(), "");
+}

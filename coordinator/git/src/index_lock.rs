@@ -1,9 +1,10 @@
 //! Git's own `index.lock`, held while the index, the files and the branch change together.
 
 use crate::run::join_fields;
-use crate::{Entry, Git, Reader};
+use crate::{Entry, Git, Reader, disk};
 use gix_lock::acquire::Fail;
-use jkz_proto::{Context, Failure, Result};
+use jkz_proto::names::text_path;
+use jkz_proto::{Context, Failure, FileMode, Result};
 use std::fs;
 use std::io::Write;
 use std::time::Duration;
@@ -41,9 +42,17 @@ impl<'a> IndexLock<'a> {
         if entries.is_empty() {
             return Ok(());
         }
+        let mut folders = Vec::new();
         let (mut skipped, mut assumed) = (Vec::new(), Vec::new());
-        for entry in entries.iter().filter(|entry| entry.mode.exists()) {
-            let Some(staged) = reader.staged(&entry.path)? else {
+        for entry in entries {
+            let staged = reader.staged(&entry.path)?;
+            let was_submodule = staged
+                .as_ref()
+                .is_some_and(|staged| staged.entry.mode == FileMode::Submodule);
+            if was_submodule != (entry.mode == FileMode::Submodule) {
+                folders.push(entry);
+            }
+            let Some(staged) = staged.filter(|_| entry.mode.exists()) else {
                 continue;
             };
             skipped.extend(staged.is_left_out.then_some(&entry.path));
@@ -61,7 +70,23 @@ impl<'a> IndexLock<'a> {
                     .run()?;
             }
         }
-        fs::rename(copy.file(), self.git.dirs.own.join("index")).context("cannot write git's index")
+        fs::rename(copy.file(), self.git.dirs.own.join("index"))
+            .context("cannot write git's index")?;
+        folders
+            .into_iter()
+            .for_each(|entry| self.fit_folder_to(entry));
+        Ok(())
+    }
+
+    /// A submodule with no folder counts as deleted. So a new one gets an empty folder, which goes with it, as in git.
+    fn fit_folder_to(&self, entry: &Entry) {
+        let folder = self.git.top.join(text_path(&entry.path));
+        if disk::obstacle(&self.git.top, &entry.path).is_none() {
+            let _ = match entry.mode {
+                FileMode::Submodule => fs::create_dir_all(folder),
+                _ => fs::remove_dir(folder),
+            };
+        }
     }
 
     /// Removes the lock if jkz has left it. The caller must know that no jkz holds it now.
