@@ -199,7 +199,8 @@ fn a_commit_takes_paths_and_what_the_chat_did_to_the_index() {
     let project = Project::new();
     project.sh("git config core.fileMode false; echo '*.cfg' > .git/info/exclude");
     let (_ann, bob) = two_chats(&project);
-    bob.bash("echo true > run.sh; git add --chmod=+x run.sh; echo a > my.cfg; git add -f my.cfg; git rm -q --cached README.md");
+    bob.bash("echo a > my.cfg");
+    bob.bash("echo true > run.sh; git add --chmod=+x run.sh; git add -f my.cfg; git rm -q --cached README.md");
     assert_eq!(
         bob.json(&["commit", "-m", "Tax", "cart.py"])["files"],
         json!(["cart.py"])
@@ -422,4 +423,64 @@ fn a_dot_in_a_folder_that_only_a_neighbour_has_means_that_folder() {
     ann.dir = project.dir.join("new");
     git(&ann, "checkout -- .").exits(1);
     assert_eq!(project.read("cart.py"), cart(10, 20));
+}
+
+#[test]
+fn what_the_chat_stages_with_plain_git_is_staged_in_its_view_once() {
+    let project = Project::new();
+    let (ann, _bob) = two_chats(&project);
+    ann.write("new.txt", "new\n");
+    assert_eq!(git(&ann, "status -s").ok(), " M cart.py\n?? new.txt\n");
+    ann.bash("git add new.txt && git mv README.md ABOUT.md")
+        .passed();
+    project.sh("git add cart.py");
+    assert_eq!(
+        git(&ann, "status -s").ok(),
+        "R  README.md -> ABOUT.md\n M cart.py\nA  new.txt\n"
+    );
+    all(&ann, &["restore --staged new.txt", "commit -m Rename"]);
+    assert_eq!(
+        project.git(&["show", "--format=", "--name-status"]),
+        "R100\tREADME.md\tABOUT.md"
+    );
+}
+
+#[test]
+fn a_plain_move_of_a_shared_file_is_committed_whole_and_without_the_users_line() {
+    let project = Project::new();
+    project.write("cart.py", cart(1, 20));
+    let ann = project.chat("ann");
+    ann.edit("cart.py", "return 1", "return 10");
+    ann.bash("git mv cart.py basket.py").passed();
+    git(&ann, "commit -m Rename").ok();
+    assert_eq!(project.at("HEAD", "basket.py"), cart(10, 2));
+    assert_eq!(project.changes(), " M basket.py");
+}
+
+#[test]
+fn a_branchs_upstream_follows_its_name_and_goes_with_it() {
+    let project = crate::pulls::with_remote();
+    let (ann, _bob) = two_chats(&project);
+    let upstreams = || project.sh("git config --get-regexp 'branch.*merge' | grep -v main || true");
+    all(
+        &ann,
+        &[
+            "switch -c ten",
+            "commit -am Ten",
+            "push -u origin ten",
+            "branch -m total",
+        ],
+    );
+    assert_eq!(upstreams(), "branch.total.merge refs/heads/ten\n");
+    git(&ann, "branch --unset-upstream").ok();
+    assert_eq!(upstreams(), "");
+    assert_eq!(
+        project.git(&["rev-parse", "--abbrev-ref", "@{u}"]),
+        "origin/main"
+    );
+    all(
+        &ann,
+        &["branch -u origin/ten", "switch main", "branch -D total"],
+    );
+    assert_eq!(upstreams(), "");
 }

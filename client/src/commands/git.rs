@@ -108,7 +108,7 @@ fn git(
         crate::forge::gate::refuse_bad_settings(context)?;
     }
     let is_among = |list: &str| list.split(' ').any(|known| known == name);
-    let run = |dir: &Path, env: &[(OsString, OsString)]| {
+    let run = |args: &[OsString], dir: &Path, env: &[(OsString, OsString)]| {
         let mut command = process::Command::new("git");
         Git::undirect(&mut command);
         command
@@ -141,7 +141,7 @@ fn git(
         .hint("run it without `jkz`"));
     }
     if name.is_empty() || is_among(FOR_THE_REPOSITORY) {
-        let in_checkout = || run(&context.cwd, &[]);
+        let in_checkout = || run(args, &context.cwd, &[]);
         return Ok((
             if name == "fetch" {
                 context.fetching("git", in_checkout)
@@ -152,6 +152,19 @@ fn git(
         ));
     }
     let mut own = Own::open(context)?;
+    // A view can add to the project's settings, but not take from them.
+    if let [command, flag, named @ ..] = args
+        && [command, flag] == ["branch", "--unset-upstream"]
+        && let Some(branch) =
+            named
+                .first()
+                .cloned()
+                .or(own.view.git.head().branch.map(OsString::from))
+    {
+        own.keep(jkz_system::views::is_waiting(&own.view.git.top))?;
+        let args = [command.clone(), flag.clone(), "--".into(), branch];
+        return Ok((run(&args, &context.cwd, &[])?, own.notes));
+    }
     let runs_a_line = args
         .iter()
         .any(|arg| arg == "-x" || arg.as_encoded_bytes().starts_with(b"--exec"));
@@ -161,7 +174,7 @@ fn git(
     {
         own.provide()?;
     }
-    let output = run(&own.view.folder_for(context), &own.view.env)?;
+    let output = run(args, &own.view.folder_for(context), &own.view.env)?;
     if is_among(READING) {
         own.keep(jkz_system::views::is_waiting(&own.view.git.top))?;
     } else {

@@ -3,6 +3,7 @@
 use crate::shell::shell_word;
 use jkz_git::Git;
 use jkz_proto::names::{path_text, text_path, text_to_name};
+use jkz_proto::request::RefChange;
 use jkz_proto::{Context as _, Result};
 use jkz_system::files::is_plain_relative;
 use std::fs;
@@ -150,6 +151,31 @@ impl Config {
                     .call(&["config", "--replace-all", &key, &value])
                     .run()?;
             }
+        }
+        Ok(())
+    }
+
+    /// A branch's settings are the project's, which git cannot change from a view. They follow its new name, or go with it.
+    pub fn follow_branches(shared: &Git, changes: &[RefChange]) -> Result<()> {
+        for gone in changes.iter().filter(|change| change.to.is_none()) {
+            let section = format!("branch.{}", gone.branch);
+            let own = list(shared, &["--local", "--no-includes"])?;
+            if !own
+                .iter()
+                .any(|(key, _)| key.rsplit_once('.').is_some_and(|(of, _)| of == section))
+            {
+                continue;
+            }
+            match changes.iter().find(|new| new.to == gone.from) {
+                Some(new) => shared.call(&[
+                    "config",
+                    "--rename-section",
+                    &section,
+                    &format!("branch.{}", new.branch),
+                ]),
+                None => shared.call(&["config", "--remove-section", &section]),
+            }
+            .run()?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Making the project follow what git has done in a chat's view: its branches, and the chat's lines in the shared folder.
 
+use super::config::Config;
 use super::own::{Own, Place, SHOWN_FILE, Work, in_checkout};
 use crate::history::{merge, tree_of};
 use crate::remote::Upstream;
@@ -61,7 +62,7 @@ impl Own<'_> {
             is_own_branch,
             ..self.place.clone()
         };
-        let outcome = self.take_over(command, after, branches);
+        let outcome = self.take_over(command, after, branches.clone());
         if outcome.is_err() {
             // The next command puts the view back as it was.
             self.keep(false)?;
@@ -69,6 +70,7 @@ impl Own<'_> {
             self.view.put_stashes_back(&self.stashes)?;
             return outcome;
         }
+        Config::follow_branches(self.view.shared.git(), &branches)?;
         self.view.take_over_stashes(&self.stashes)?;
         self.keep(false)
     }

@@ -141,6 +141,7 @@ fn separate(hub: &Hub, reader: &Reader, wanted: &Wanted) -> Result<Option<OwnWor
         files: Vec::new(),
         unowned: Vec::new(),
         hidden: Vec::new(),
+        staged: Vec::new(),
         under: Vec::new(),
         along: Vec::new(),
         needs: Vec::new(),

@@ -2,8 +2,10 @@
 
 use crate::hub::Hub;
 use jkz_git::{Reader, Status};
+use jkz_proto::names::text_to_name;
 use jkz_proto::reply::{OwnFile, OwnWork};
 use jkz_proto::{FileMode, RepoPath, Result};
+use std::collections::BTreeSet;
 
 /// Adds the files that the chat has untracked, force-added or given a mode there, and its submodules' pointers.
 pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -> Result<()> {
@@ -28,16 +30,24 @@ pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -
             ])
             .fields()?;
     }
+    let moves = hub.with(|state| state.ownership.ledgers.moves_in(&work.worktree));
+    let moved = BTreeSet::from_iter(moves.iter().flat_map(|(from, to)| [from, to]));
     for name in &staged {
         let path = RepoPath::parse(name)?;
-        let is_own = hub.with(|state| {
-            let ownership = &state.ownership;
-            ownership.deeds.has_indexed(
-                ownership.authors.all_of(&work.chat.session),
-                &work.worktree.file(path.clone()),
+        let (has_indexed, has_staged) = hub.with(|state| {
+            let deeds = &state.ownership.deeds;
+            let authors = state.ownership.authors.all_of(&work.chat.session);
+            let file = work.worktree.file(path.clone());
+            (
+                deeds.has_indexed(authors, &file),
+                deeds.has_staged(authors, &file),
             )
         });
-        if !is_own {
+        if has_indexed || has_staged || moved.contains(&path) {
+            let blob = reader.staged(name)?.map(|staged| staged.entry.id);
+            work.staged.push((path.clone(), blob));
+        }
+        if !has_indexed {
             continue;
         }
         let committed = work
@@ -60,7 +70,9 @@ pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -
             (None, ..) => as_is(FileMode::Absent, None),
             (Some(staged), _, committed)
                 if staged.mode == FileMode::Submodule
-                    || (committed.is_none() && at.is_none() && reader.is_ignored(name)?) =>
+                    || (committed.is_none()
+                        && at.is_none()
+                        && reader.matches_ignore_pattern(&text_to_name(name))?) =>
             {
                 as_is(staged.mode, Some(staged.id))
             }
@@ -87,5 +99,10 @@ pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -
         work.files.push(file);
     }
     work.files.sort_by(|one, other| one.path.cmp(&other.path));
+    work.staged.retain(|(path, _)| {
+        work.files
+            .binary_search_by(|own| own.path.cmp(path))
+            .is_ok()
+    });
     Ok(())
 }
