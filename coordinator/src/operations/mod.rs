@@ -26,6 +26,7 @@ mod mine;
 mod move_head;
 mod park;
 pub mod parked;
+mod pulled;
 mod recover;
 mod restore;
 mod returning;

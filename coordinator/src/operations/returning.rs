@@ -1,33 +1,23 @@
 //! What chats sent to branches, as it comes back with a pull.
 
 use super::planner::{Current, Planner};
+use super::pulled::Pulled;
 use crate::hub::Hub;
 use crate::model::ownership::{Content, Opened};
 use crate::record::file::checked_out;
-use crate::record::merged::is_merged;
-use jkz_git::Reader;
 use jkz_proto::reply::Sent;
-use jkz_proto::{FileMode, RepoPath, Result, WorktreePath};
+use jkz_proto::{FileMode, RepoPath, WorktreePath};
 use jkz_weave::lines::{AuthorId, Owner, diff, lies_between, merge_texts, split};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::sync::Arc;
-
-/// Many changes bring such a line, so it tells nothing of one branch.
-const IMPORTING: [&str; 5] = ["import ", "from ", "use ", "using ", "#include"];
-
-/// So many compound names of a branch are looked up in the commit.
-const NAMES: usize = 16;
 
 pub struct Returning<'a> {
     hub: &'a Hub,
     worktree: WorktreePath,
-    reader: Arc<Reader>,
-    from: &'a str,
-    to: &'a str,
+    pulled: Pulled<'a>,
     /// The chats that still have changes in the checkout.
     working: BTreeSet<AuthorId>,
-    /// Each with whether the commit `to` has its branch merged.
+    /// Each with whether the pull has its branch merged.
     sent: Vec<(AuthorId, Sent, OnceCell<bool>)>,
 }
 
@@ -54,110 +44,14 @@ impl<'a> Returning<'a> {
         Self {
             hub: planner.hub,
             worktree: planner.part.worktree.clone(),
-            reader: planner.reader.clone(),
-            from,
-            to,
+            pulled: Pulled {
+                reader: planner.reader.clone(),
+                from,
+                to,
+            },
             working,
             sent,
         }
-    }
-
-    /// The remote's branch may have commits of a reviewer on top.
-    fn is_merged(&self, sent: &Sent) -> bool {
-        let git = self.reader.git();
-        let Some(tip) = git.commit_of(&format!("refs/heads/{}", sent.branch)) else {
-            return false;
-        };
-        let pushed = || {
-            git.commit_of(&format!("{}@{{upstream}}", sent.branch))
-                .filter(|pushed| *pushed != tip)
-        };
-        let follows_itself = || {
-            git.config(&[&format!("branch.{}.merge", sent.branch)])
-                == Some(format!("refs/heads/{}", sent.branch))
-        };
-        is_merged(&self.reader, &tip, self.to)
-            || pushed().is_some_and(|pushed| {
-                follows_itself()
-                    && git.is_ancestor(&tip, &pushed)
-                    && is_merged(&self.reader, &pushed, self.to)
-            })
-            || self.brings_the_lines_of(sent).unwrap_or(false)
-    }
-
-    /// Where a reviewer has moved them, and their branch is gone from the remote, only the lines themselves can tell.
-    fn brings_the_lines_of(&self, sent: &Sent) -> Result<bool> {
-        let added = |from: &str, to: &str| -> Result<BTreeSet<String>> {
-            let rows = self
-                .reader
-                .git()
-                .call(&["diff-tree", "-r", "-p", "-U0", from, to])
-                .lines()?;
-            let lines = rows
-                .iter()
-                .filter(|row| !row.starts_with("+++"))
-                .filter_map(|row| row.strip_prefix('+'));
-            let is_telling = |line: &&str| {
-                line.contains(char::is_alphanumeric)
-                    && !IMPORTING.iter().any(|word| line.starts_with(word))
-            };
-            Ok(lines
-                .map(str::trim)
-                .filter(is_telling)
-                .map(str::to_owned)
-                .collect())
-        };
-        let own = added(&sent.start, sent.own_tree.as_ref().unwrap_or(&sent.tree))?;
-        let theirs = added(self.from, self.to)?;
-        let arrived = own.intersection(&theirs).count();
-        let subjects = |range: String| {
-            self.reader
-                .git()
-                .call(&["log", "--no-show-signature", "--format=%s", &range, "--"])
-                .lines()
-                .unwrap_or_default()
-        };
-        let is_named = || {
-            let upstream = subjects(format!("{}..{}", self.from, self.to));
-            subjects(format!("{}..refs/heads/{}", sent.start, sent.branch))
-                .iter()
-                .any(|own| {
-                    upstream
-                        .iter()
-                        .any(|theirs| theirs == own || theirs.starts_with(&format!("{own} (#")))
-                })
-        };
-        Ok((arrived > 1 && 4 * arrived >= 3 * own.len())
-            || (arrived > 0 && 2 * arrived >= own.len() && is_named())
-            || self.brings_the_words_of(&own, &theirs))
-    }
-
-    /// Whether nearly all words of `own` are among `theirs`, with a name that the project did not have before.
-    fn brings_the_words_of(&self, own: &BTreeSet<String>, theirs: &BTreeSet<String>) -> bool {
-        let [own, theirs] = [own, theirs].map(|lines| {
-            let words = lines
-                .iter()
-                .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
-            BTreeSet::from_iter(words.filter(|word| !word.is_empty()))
-        });
-        let is_new = |word: &&str| {
-            !self
-                .reader
-                .git()
-                .call(&["grep", "-qwFI", "-e", word, self.from, "--"])
-                .succeeds()
-        };
-        let names = || {
-            own.iter()
-                .copied()
-                .filter(|word| word.contains('_') || word.chars().skip(1).any(char::is_uppercase))
-        };
-        let new_names = || Vec::from_iter(names().take(NAMES).filter(is_new));
-        own.len() > 3
-            && 4 * own.intersection(&theirs).count() >= 3 * own.len()
-            && Some(new_names()).is_some_and(|names| {
-                !names.is_empty() && names.iter().all(|name| theirs.contains(name))
-            })
     }
 
     /// The files of the branches that have been merged. A reviewer may have moved their lines to other files.
@@ -165,7 +59,7 @@ impl<'a> Returning<'a> {
         let merged = self
             .sent
             .iter()
-            .filter(|(_, sent, merged)| *merged.get_or_init(|| self.is_merged(sent)));
+            .filter(|(_, sent, merged)| *merged.get_or_init(|| self.pulled.has_merged(sent)));
         merged.flat_map(|(_, sent, _)| &sent.paths).collect()
     }
 
@@ -192,8 +86,8 @@ impl<'a> Returning<'a> {
 
     /// None if git has pruned the tree by now.
     fn text_in(&self, tree: &str, now: &Current) -> Option<Content> {
-        let entry = self.reader.entry(tree, now.path.as_str()).ok()?;
-        checked_out(&self.reader, entry.as_ref(), &now.known.present).ok()
+        let entry = self.pulled.reader.entry(tree, now.path.as_str()).ok()?;
+        checked_out(&self.pulled.reader, entry.as_ref(), &now.known.present).ok()
     }
 
     /// Whether the author's changes to the file are just those that it sent, and stand where they stood.
@@ -241,8 +135,9 @@ impl<'a> Returning<'a> {
             sent.paths.contains(&now.path)
                 && (has_lines(*author) || self.has_taken_back(*author, sent, now))
         }));
-        let is_merged =
-            |sent: &Sent, known: &OnceCell<bool>| *known.get_or_init(|| self.is_merged(sent));
+        let is_merged = |sent: &Sent, known: &OnceCell<bool>| {
+            *known.get_or_init(|| self.pulled.has_merged(sent))
+        };
         let merged = || {
             here.iter()
                 .filter(|(_, sent, known)| is_merged(sent, known))

@@ -258,7 +258,7 @@ fn tell_chat(
     let is_alone = hub.with(|state| state.chats.live_in(&side.worktree).len() == 1);
     news.shares_checkout = is_on_a_branch || is_on_base || !is_alone;
     // Git has merged everybody's changes as one, and takes those that only touch for a conflict.
-    if !is_alone || !sent.is_empty() {
+    if !news.conflicts.is_empty() && (!is_alone || !sent.is_empty()) {
         let (merged, open): (Vec<Sent>, Vec<Sent>) = sent.into_iter().partition(|sent| {
             tip_of(side, sent).is_some_and(|tip| is_merged(&side.reader, &tip, new))
         });
