@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, real git, real sockets and the real Claude Code client.
 
+mod staging;
 mod support;
 
 mod advice;

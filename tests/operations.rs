@@ -16,7 +16,7 @@ fn both_in_the_cart(project: &Project) -> (Chat<'_>, Chat<'_>) {
     (ann, bob)
 }
 
-fn cart_with(total: u32, tax: u32) -> String {
+pub fn cart_with(total: u32, tax: u32) -> String {
     let lines = CART
         .replace("return 1", "return TOTAL")
         .replace("return 2", &format!("return {tax}"));

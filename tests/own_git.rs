@@ -426,38 +426,6 @@ fn a_dot_in_a_folder_that_only_a_neighbour_has_means_that_folder() {
 }
 
 #[test]
-fn what_the_chat_stages_with_plain_git_is_staged_in_its_view_once() {
-    let project = Project::new();
-    let (ann, _bob) = two_chats(&project);
-    ann.write("new.txt", "new\n");
-    assert_eq!(git(&ann, "status -s").ok(), " M cart.py\n?? new.txt\n");
-    ann.bash("git add new.txt && git mv README.md ABOUT.md")
-        .passed();
-    project.sh("git add cart.py");
-    assert_eq!(
-        git(&ann, "status -s").ok(),
-        "R  README.md -> ABOUT.md\n M cart.py\nA  new.txt\n"
-    );
-    all(&ann, &["restore --staged new.txt", "commit -m Rename"]);
-    assert_eq!(
-        project.git(&["show", "--format=", "--name-status"]),
-        "R100\tREADME.md\tABOUT.md"
-    );
-}
-
-#[test]
-fn a_plain_move_of_a_shared_file_is_committed_whole_and_without_the_users_line() {
-    let project = Project::new();
-    project.write("cart.py", cart(1, 20));
-    let ann = project.chat("ann");
-    ann.edit("cart.py", "return 1", "return 10");
-    ann.bash("git mv cart.py basket.py").passed();
-    git(&ann, "commit -m Rename").ok();
-    assert_eq!(project.at("HEAD", "basket.py"), cart(10, 2));
-    assert_eq!(project.changes(), " M basket.py");
-}
-
-#[test]
 fn a_branchs_upstream_follows_its_name_and_goes_with_it() {
     let project = crate::pulls::with_remote();
     let (ann, _bob) = two_chats(&project);

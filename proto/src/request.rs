@@ -248,6 +248,8 @@ requests! {
         files: Vec<reply::Arriving>,
         /// In place of those, the files change as the checkout's commit does.
         only_carries: bool,
+        /// The files whose staging in the checkout has been committed or taken back in the view.
+        unstaged: Vec<RepoPath>,
         /// The commits that are new, and those that the branches no longer have.
         made: Vec<CommitId>,
         dropped: Vec<CommitId>,

@@ -5,6 +5,7 @@ use crate::context::Context;
 use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::text::lines;
+use crate::view::own::Own;
 use crate::words::operations::{left_alone, report_json, undo_line, unstaged_line};
 use crate::words::own_work::left_unconfirmed;
 use crate::words::reader;
@@ -57,6 +58,9 @@ impl Tool for Arguments {
             paths: paths.clone(),
             dry_run: self.dry_run,
         })?;
+        if !self.dry_run {
+            Own::unstage(&context, &report.paths())?;
+        }
         if report.files.is_empty() && report.skipped.is_empty() {
             let place = if paths.is_empty() {
                 "here".into()

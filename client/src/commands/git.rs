@@ -97,6 +97,32 @@ fn subcommand(args: &[OsString]) -> Result<String> {
     Ok(String::new())
 }
 
+/// Whether this word of `git commit` is `--all`, or has `-a`.
+fn means_all(word: &OsString) -> bool {
+    let word = word.to_string_lossy();
+    let letters = word.strip_prefix('-').filter(|rest| !rest.starts_with('-'));
+    word == "--all"
+        || letters.is_some_and(|letters| {
+            letters
+                .split('m')
+                .next()
+                .is_some_and(|flags| flags.contains('a'))
+        })
+}
+
+fn refuse_part_of_a_plain_add(own: &Own) -> Result<()> {
+    let unseen = own.unseen_by_plain_git()?;
+    if unseen.is_empty() {
+        return Ok(());
+    }
+    own.keep(false)?;
+    let message = format!(
+        "nothing was committed, since plain `git add` cannot see your change to {}",
+        some_of(&unseen, 6)
+    );
+    Err(Failure::no(message).hint("`jkz git add PATH` stages it; to leave it out, run `jkz git reset` and stage with `jkz git add`"))
+}
+
 /// Returns git's outcome, and what jkz has to add.
 fn git(
     context: &Context,
@@ -165,6 +191,9 @@ fn git(
         let args = [command.clone(), flag.clone(), "--".into(), branch];
         return Ok((run(&args, &context.cwd, &[])?, own.notes));
     }
+    if name == "commit" && !args.iter().any(means_all) {
+        refuse_part_of_a_plain_add(&own)?;
+    }
     let runs_a_line = args
         .iter()
         .any(|arg| arg == "-x" || arg.as_encoded_bytes().starts_with(b"--exec"));
@@ -185,6 +214,12 @@ fn git(
         own.notes.push(format!(
             "your view lacks unconfirmed changes in {paths}; `jkz diff` shows them, and `jkz own PATH` takes those that you made"
         ));
+    }
+    if name == "add"
+        && !output.status.success()
+        && args.iter().any(|arg| arg == "-f" || arg == "--force")
+    {
+        own.notes.push("your view has no ignored file of the checkout; a plain `git add -f PATH` stages one here too".into());
     }
     if is_among("status diff add") {
         own.notes.extend(

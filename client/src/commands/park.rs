@@ -6,6 +6,7 @@ use crate::mcp::tool::{Tool, ToolEntry};
 use crate::outcome::Outcome;
 use crate::shell::shell_word;
 use crate::text::lines;
+use crate::view::own::Own;
 use crate::words::operations::{left_alone, parking_json, unstaged_line};
 use crate::words::own_work::left_unconfirmed;
 use crate::words::reader;
@@ -51,6 +52,7 @@ impl Tool for Arguments {
             name: self.name,
             paths,
         })?;
+        Own::unstage(context, &parking.report.paths())?;
         let skipped = &parking.report.skipped;
         let unconfirmed = left_unconfirmed(&parking.report.unconfirmed);
         if parking.parked.is_none() && skipped.is_empty() {

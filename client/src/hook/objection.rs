@@ -77,6 +77,7 @@ fn effect(harm: &Harm) -> String {
         HarmKind::Discard => format!("discard {work} in {paths}"),
         HarmKind::Hide => format!("stash away {work} in {paths}"),
         HarmKind::Commit => format!("stage or commit {work} in {paths}"),
+        HarmKind::CommitUsers => format!("stage or commit the user's own changes in {paths}"),
         HarmKind::Shelve => {
             format!("run a git hook that takes {work} in {paths} off the disk")
         }
@@ -211,8 +212,7 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
         _ if has(|action| *action == Action::Pull)
             && new_branch.is_none()
             && switch.is_none()
-            && *kind != HarmKind::Commit
-            && *kind != HarmKind::Shelve =>
+            && !matches!(kind, HarmKind::Commit | HarmKind::CommitUsers | HarmKind::Shelve) =>
         {
             PULL.into()
         }
@@ -221,7 +221,7 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
             in_view(&format!("git switch {}", shell_word(branch)))
         }
         (HarmKind::Switch, ..) => as_typed(effects),
-        (HarmKind::Commit | HarmKind::Shelve, ..) => {
+        (HarmKind::Commit | HarmKind::CommitUsers | HarmKind::Shelve, ..) => {
             "Run `jkz commit -m MESSAGE` (or jkz's commit tool) instead: it commits only your changes, and needs no `git add`.".into()
         }
         (HarmKind::Hide, ..) if has(|action| matches!(action, Action::TakeStash(_))) => {

@@ -228,7 +228,12 @@ impl Own<'_> {
         branches: Vec<RefChange>,
     ) -> Result<()> {
         let before = self.place.behind.clone().unwrap_or(self.place.work.clone());
+        let unstaged = self.used_plain_staging(&mut after)?;
         if branches.is_empty() && after.head == self.place.head && after.work == self.place.work {
+            self.operate(request::Follow {
+                unstaged,
+                ..self.request(command)
+            })?;
             self.place = after;
             return Ok(());
         }
@@ -238,6 +243,7 @@ impl Own<'_> {
             || (after.head.branch.is_none() && after.head != self.head);
         let mut request = request::Follow {
             branches,
+            unstaged,
             ..self.request(command)
         };
         if moves_checkout {
@@ -452,7 +458,11 @@ impl Own<'_> {
 
     /// Has the coordinator do all of `request`, or nothing.
     fn operate(&self, mut request: request::Follow) -> Result<()> {
-        if request.branches.is_empty() && request.files.is_empty() && request.sent.is_empty() {
+        if request.branches.is_empty()
+            && request.files.is_empty()
+            && request.sent.is_empty()
+            && request.unstaged.is_empty()
+        {
             return Ok(());
         }
         // The project's refs are still as they were before git ran, and the view's as they are after.

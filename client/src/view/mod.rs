@@ -12,6 +12,7 @@ pub mod joining;
 pub mod own;
 pub mod pushing;
 pub mod refs;
+mod staging;
 mod submodules;
 mod tools;
 

@@ -5,15 +5,14 @@ use crate::context::Context;
 use crate::history::{merge, tree_of};
 use crate::own_tree::own_tree;
 use crate::words::own_work::came_along;
-use jkz_git::{Difference, Entry, Git, Head, Reader};
+use jkz_git::{Difference, Git, Head, Reader};
 use jkz_proto::names::path_text;
 use jkz_proto::reply::Sent;
 use jkz_proto::reply::{Need, OwnFile, OwnWork};
 use jkz_proto::text::some_of;
-use jkz_proto::{Context as _, Failure, FileMode, RepoPath, Result, request};
+use jkz_proto::{Context as _, Failure, RepoPath, Result, request};
 use jkz_system::views::{self, PLACE_FILE, WAITING_FILE};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
 use std::fs;
 
 /// It is there while the view's files and index are as its place says.
@@ -42,9 +41,9 @@ pub struct Place {
     pub behind: Option<Work>,
     /// The last that the chat had sent to a branch. A newer one moves the view there.
     pub last_sent: Option<Sent>,
-    /// What the chat had staged with plain git. Anything else that it stages there is staged here too.
+    /// The files that are staged here only for as long as they are in the checkout.
     #[serde(default)]
-    pub staged_in_checkout: Vec<(RepoPath, Option<String>)>,
+    pub staged_in_checkout: Vec<RepoPath>,
 }
 
 impl Place {
@@ -256,13 +255,13 @@ impl<'a> Own<'a> {
         let along = came_along(&work).filter(|_| earlier_seen.as_ref() != Some(&now));
         let mut own = Self {
             head,
-            maybe_own: work.maybe_own,
-            needs: work.needs,
+            maybe_own: work.maybe_own.clone(),
+            needs: work.needs.clone(),
             notes: Vec::from_iter(along),
             ..Self::at(context, view, place)
         };
-        own.take_in(now)?;
-        own.take_staged(work.staged)?;
+        own.take_in(now.clone())?;
+        own.show_plain_staging(&work, &now)?;
         if !own.needs.is_empty() && own.place.is_own_branch {
             let on = own.place.head.commit.clone();
             own.needs = context
@@ -328,26 +327,6 @@ impl<'a> Own<'a> {
                 merge(reader, [&behind.files, &seen, &now.files])?.unwrap_or(behind.files.clone());
         }
         place.seen = now;
-        Ok(())
-    }
-
-    /// Stages the view's own version of each file that the chat has newly staged in the checkout.
-    fn take_staged(&mut self, staged: Vec<(RepoPath, Option<String>)>) -> Result<()> {
-        let (reader, place) = (&self.view.shared, &mut self.place);
-        let known = BTreeSet::from_iter(&place.staged_in_checkout);
-        let mut entries = Vec::new();
-        for (path, _) in staged.iter().filter(|one| !known.contains(one)) {
-            let entry = reader.entry(&place.work.files, path.as_str())?;
-            entries.push(entry.unwrap_or_else(|| Entry {
-                path: path.to_string(),
-                mode: FileMode::Absent,
-                id: String::new(),
-            }));
-        }
-        if !entries.is_empty() {
-            place.staged = reader.tree_with(Some(&place.staged), &entries)?;
-        }
-        place.staged_in_checkout = staged;
         Ok(())
     }
 
@@ -441,9 +420,6 @@ fn choose(
                     .is_some_and(|earlier| earlier.head.branch.as_ref() == Some(&sent.branch)))
             && reader.git().tree_of(&sent.view).is_ok()
     });
-    let staged_in_checkout = earlier
-        .as_ref()
-        .map_or(Vec::new(), |earlier| earlier.staged_in_checkout.clone());
     if let Some((tip, sent)) = sent.and_then(|sent| Some((tip_of(&sent.branch)?, sent))) {
         let files = tree_of(reader, &tip)?;
         return Ok(Place {
@@ -466,7 +442,7 @@ fn choose(
             },
             behind: None,
             last_sent,
-            staged_in_checkout,
+            staged_in_checkout: Vec::new(),
         });
     }
     let still_holds =
@@ -494,6 +470,6 @@ fn choose(
         seen: now.clone(),
         behind: None,
         last_sent,
-        staged_in_checkout,
+        staged_in_checkout: Vec::new(),
     })
 }

@@ -210,6 +210,13 @@ impl Check<'_> {
         });
         let mut harms = self.to_each(HarmKind::Commit, victims);
         harms.extend(under_review::harms(&self.reach(scope))?);
+        if scope != Scope::Staged {
+            let named = named_by(self.effect, self.target);
+            harms.extend(super::users_changes::harm_of_staging(
+                &self.reach(scope),
+                &named,
+            )?);
+        }
         Ok(harms)
     }
 
@@ -324,6 +331,18 @@ fn rewrite_harms(state: &State, session: &SessionId, commits: &[CommitId]) -> Ve
         .collect()
 }
 
+fn named_by(effect: &Effect, target: &Target) -> Vec<PathBuf> {
+    effect
+        .paths
+        .iter()
+        .map(|path| {
+            target
+                .dir
+                .join(text_path(path.trim_start_matches(":(literal)")))
+        })
+        .collect()
+}
+
 /// Takes out the ended chats whose work this command may continue, and tells its chat of their handoffs.
 fn without_continued(
     state: &mut State,
@@ -332,15 +351,7 @@ fn without_continued(
     target: &Target,
     mut victims: Victims,
 ) -> Victims {
-    let named: Vec<PathBuf> = effect
-        .paths
-        .iter()
-        .map(|path| {
-            target
-                .dir
-                .join(text_path(path.trim_start_matches(":(literal)")))
-        })
-        .collect();
+    let named = named_by(effect, target);
     victims.retain(|other, paths| {
         let is_named =
             |path: &RepoPath| named.contains(&target.worktree.file(path.clone()).on_disk());

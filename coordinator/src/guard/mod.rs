@@ -12,6 +12,7 @@ mod rules;
 mod staged;
 mod targets;
 mod under_review;
+mod users_changes;
 
 pub use checkpoint::checkpoint_first;
 pub use irreplaceable::is_made_by;

@@ -283,7 +283,7 @@ fn without(known: &Opened, owner: Owner, rest: Option<&Rest>) -> Opened {
 }
 
 /// Takes the changes out of the index too, or the next plain commit would have them.
-fn unstage(planner: &mut Planner, now: &Current, owner: Owner) -> Result<()> {
+pub(super) fn unstage(planner: &mut Planner, now: &Current, owner: Owner) -> Result<()> {
     let (reader, path) = (planner.reader.clone(), now.path.as_str());
     let committed = Committed::entry(now.known.ledger.committed.as_ref(), &now.path);
     if index::staged(&reader, &now.path)? == now.known.ledger.committed {

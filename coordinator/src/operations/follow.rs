@@ -1,10 +1,10 @@
 //! Taking over what git has done in a chat's view: branches move, and the chat's lines in the shared folder change.
 
-use super::ChangeContext;
 use super::adopt::{in_the_way, merged};
 use super::commit::log_owners;
 use super::plan::Plan;
 use super::planner::Planner;
+use super::{ChangeContext, discard, index};
 use crate::model::operations::RefStep;
 use crate::model::ownership::Content;
 use crate::model::ownership::{Committed, Opened};
@@ -155,6 +155,11 @@ impl ChangeContext<'_> {
                 planner.part.branch = head.map(step);
             }
         }
+        unstage(
+            &mut planner,
+            &request.unstaged,
+            head.and_then(|head| head.to.as_ref()),
+        )?;
         let mut others = request
             .branches
             .iter()
@@ -189,6 +194,34 @@ impl ChangeContext<'_> {
         });
         Ok(())
     }
+}
+
+/// Takes the caller's changes to these files out of the index, unless HEAD's move `to` another commit sees to that.
+fn unstage(planner: &mut Planner, paths: &[RepoPath], to: Option<&CommitId>) -> Result<()> {
+    let owner = planner.owner();
+    for path in paths {
+        let committed = planner.committed(path)?;
+        if let Some(to) = to
+            && planner.reader.entry(to, path.as_str())? != committed
+        {
+            continue;
+        }
+        let now = planner.open(path)?;
+        let has_others = now
+            .known
+            .authors()
+            .into_iter()
+            .any(|author| author != owner.author);
+        let has_lines = committed
+            .as_ref()
+            .is_some_and(|entry| entry.mode != FileMode::Submodule);
+        if has_others && has_lines && index::staged(&planner.reader, path)?.is_some() {
+            discard::unstage(planner, &now, owner)?;
+        } else {
+            planner.stage(&committed.unwrap_or_else(|| Committed::entry(None, path)))?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes these changes as the caller's, while HEAD goes `to` another commit with no change to the files of its own.

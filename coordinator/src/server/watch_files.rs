@@ -345,9 +345,10 @@ impl Listener {
                     last: self.hub.cookies.last(),
                     has_earlier_part: false,
                 };
-                // A committed file may have been in the folder's place.
+                // A file may have been in the folder's place, and have moved into it.
+                self.note([folder.clone()], window, Heard::Removed);
                 let files = paths.into_iter().map(|path| folder.worktree.file(path));
-                self.note(files.chain([folder.clone()]), window, Heard::Written);
+                self.note(files, window, Heard::Written);
             }
             Err(cause) => self.give_up(&folder.worktree, cause),
         }

@@ -57,9 +57,9 @@ pub struct OwnWork {
     /// Files that the chat has changed, and that git has been told to pass over.
     #[serde(default)]
     pub hidden: Vec<RepoPath>,
-    /// Those of `files` that the chat has staged in the checkout, each with the blob there.
+    /// Those of `files` that the chat has staged in the checkout, as it has staged them.
     #[serde(default)]
-    pub staged: Vec<(RepoPath, Option<String>)>,
+    pub staged: Vec<OwnFile>,
     /// The other chats whose changes were asked for too.
     pub with: Vec<ChatRef>,
     /// Where a commit to build on was given: those of `files` to which it adds others' lines, with those alone.

@@ -321,6 +321,8 @@ pub enum HarmKind {
     Discard,
     Hide,
     Commit,
+    /// The user's changes would go in with those of the chat, which the harm names.
+    CommitUsers,
     TakeStash,
     /// This commit, among others perhaps, would leave the branch.
     Rewrite(CommitId),

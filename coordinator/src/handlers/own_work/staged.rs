@@ -1,108 +1,148 @@
-//! What a chat has done to git's index alone.
+//! What a chat has done to git's index.
 
 use crate::hub::Hub;
-use jkz_git::{Reader, Status};
+use crate::model::ownership::encoding::to_disk;
+use crate::record::changes::record_of;
+use crate::record::disk::stat;
+use crate::record::file::checked_out;
+use jkz_git::{Entry, Reader, Status};
 use jkz_proto::names::text_to_name;
 use jkz_proto::reply::{OwnFile, OwnWork};
 use jkz_proto::{FileMode, RepoPath, Result};
+use jkz_weave::lines::lies_between;
 use std::collections::BTreeSet;
 
-/// Adds the files that the chat has untracked, force-added or given a mode there, and its submodules' pointers.
+/// Adds what the chat has done to the index alone, and lists all that it has staged.
 pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -> Result<()> {
-    let git = reader.git();
-    let mut staged = Vec::from_iter(
-        status
-            .dirty
-            .iter()
-            .filter(|dirty| dirty.is_staged())
-            .map(|dirty| dirty.path.clone()),
-    );
-    // The status passes over submodules.
-    if git.top.join(".gitmodules").exists() {
-        staged = git
-            .call(&[
-                "diff",
-                "--cached",
-                "--name-only",
-                "-z",
-                "--no-renames",
-                "--ignore-submodules=none",
-            ])
-            .fields()?;
-    }
+    let authors = hub.with(|state| state.ownership.authors.all_of(&work.chat.session).to_vec());
     let moves = hub.with(|state| state.ownership.ledgers.moves_in(&work.worktree));
     let moved = BTreeSet::from_iter(moves.iter().flat_map(|(from, to)| [from, to]));
-    for name in &staged {
+    let edited_since = status.dirty.iter().filter(|dirty| dirty.differs_on_disk());
+    let edited_since = BTreeSet::from_iter(edited_since.map(|dirty| &dirty.path));
+    for name in &staged_paths(reader, status)? {
         let path = RepoPath::parse(name)?;
         let (has_indexed, has_staged) = hub.with(|state| {
-            let deeds = &state.ownership.deeds;
-            let authors = state.ownership.authors.all_of(&work.chat.session);
-            let file = work.worktree.file(path.clone());
+            let (deeds, file) = (&state.ownership.deeds, work.worktree.file(path.clone()));
             (
-                deeds.has_indexed(authors, &file),
-                deeds.has_staged(authors, &file),
+                deeds.has_indexed(&authors, &file),
+                deeds.has_staged(&authors, &file),
             )
         });
-        if has_indexed || has_staged || moved.contains(&path) {
-            let blob = reader.staged(name)?.map(|staged| staged.entry.id);
-            work.staged.push((path.clone(), blob));
+        let staged = reader.staged(name)?.map(|staged| staged.entry);
+        if has_indexed
+            && let Some(file) = of_index_alone(hub, reader, work, &path, staged.as_ref())?
+        {
+            work.files.retain(|own| own.path != path);
+            work.files.push(file);
         }
-        if !has_indexed {
+        let Some(own) = work.files.iter().find(|own| own.path == path) else {
             continue;
+        };
+        // Of a file that others have changed too, the index may hold their lines.
+        let is_shared = work.foreign.contains(&path);
+        let is_named = has_indexed || has_staged || moved.contains(&path);
+        if is_shared && is_named {
+            work.staged.push(own.clone());
+        } else if !is_shared && (is_named || !edited_since.contains(name)) {
+            work.staged.push(as_staged(&path, staged.as_ref()));
         }
-        let committed = work
-            .head
-            .as_ref()
-            .map_or(Ok(None), |head| reader.entry(head, name))?;
-        let as_is = |mode, blob| OwnFile {
-            path: path.clone(),
-            mode,
-            blob,
-            is_filtered: true,
-            is_staged: true,
-        };
-        let at = work.files.iter().position(|own| own.path == path);
-        let file = match (
-            reader.staged(name)?.map(|staged| staged.entry),
-            at,
-            committed,
-        ) {
-            (None, ..) => as_is(FileMode::Absent, None),
-            (Some(staged), _, committed)
-                if staged.mode == FileMode::Submodule
-                    || (committed.is_none()
-                        && at.is_none()
-                        && reader.matches_ignore_pattern(&text_to_name(name))?) =>
-            {
-                as_is(staged.mode, Some(staged.id))
-            }
-            (Some(staged), _, committed)
-                if staged.mode
-                    == committed
-                        .as_ref()
-                        .map_or(FileMode::File, |entry| entry.mode) =>
-            {
-                continue;
-            }
-            (Some(staged), Some(at), _) if work.files[at].mode.exists() => OwnFile {
-                mode: staged.mode,
-                is_staged: true,
-                ..work.files[at].clone()
-            },
-            (Some(staged), None, Some(committed)) => as_is(staged.mode, Some(committed.id)),
-            _ => continue,
-        };
-        work.unowned.retain(|other| {
-            *other != path || file.mode.exists() && file.mode != FileMode::Submodule
-        });
-        work.files.retain(|own| own.path != path);
-        work.files.push(file);
     }
     work.files.sort_by(|one, other| one.path.cmp(&other.path));
-    work.staged.retain(|(path, _)| {
-        work.files
-            .binary_search_by(|own| own.path.cmp(path))
-            .is_ok()
-    });
     Ok(())
+}
+
+fn staged_paths(reader: &Reader, status: &Status) -> Result<Vec<String>> {
+    // The status passes over submodules.
+    if reader.git().top.join(".gitmodules").exists() {
+        let options = [
+            "--cached",
+            "--name-only",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ];
+        return reader.git().call(&["diff"]).args(&options).fields();
+    }
+    let staged = status.dirty.iter().filter(|dirty| dirty.is_staged());
+    Ok(staged.map(|dirty| dirty.path.clone()).collect())
+}
+
+fn as_staged(path: &RepoPath, entry: Option<&Entry>) -> OwnFile {
+    OwnFile {
+        path: path.clone(),
+        mode: entry.map_or(FileMode::Absent, |entry| entry.mode),
+        blob: entry.map(|entry| entry.id.clone()),
+        is_filtered: true,
+        is_staged: true,
+    }
+}
+
+/// The chat's version of a file that it has untracked, force-added or given a mode there, or of a submodule's pointer.
+fn of_index_alone(
+    hub: &Hub,
+    reader: &Reader,
+    work: &mut OwnWork,
+    path: &RepoPath,
+    staged: Option<&Entry>,
+) -> Result<Option<OwnFile>> {
+    let Some(staged) = staged.filter(|staged| staged.mode != FileMode::Submodule) else {
+        work.unowned.retain(|other| other != path);
+        return Ok(Some(as_staged(path, staged)));
+    };
+    let committed = match &work.head {
+        Some(head) => reader.entry(head, path.as_str())?,
+        None => None,
+    };
+    if committed.is_none() && reader.matches_ignore_pattern(&text_to_name(path.as_str()))? {
+        return force_added(hub, reader, work, path, staged);
+    }
+    if staged.mode
+        == committed
+            .as_ref()
+            .map_or(FileMode::File, |entry| entry.mode)
+    {
+        return Ok(None);
+    }
+    let file = match work.files.iter().find(|own| own.path == *path) {
+        Some(own) => Some(own.clone()).filter(|own| own.mode.exists()),
+        None => committed.map(|committed| as_staged(path, Some(&committed))),
+    };
+    Ok(file.map(|file| OwnFile {
+        mode: staged.mode,
+        is_staged: true,
+        ..file
+    }))
+}
+
+/// What it held while it was ignored has no owner, and comes with it. So do later edits, unless others have made some.
+fn force_added(
+    hub: &Hub,
+    reader: &Reader,
+    work: &mut OwnWork,
+    path: &RepoPath,
+    staged: &Entry,
+) -> Result<Option<OwnFile>> {
+    let file = work.worktree.file(path.clone());
+    if !stat(hub, &file).exists() {
+        return Ok(None);
+    }
+    let as_staged = as_staged(path, Some(staged));
+    let Some(known) = record_of(hub, &file)
+        .open()?
+        .filter(|known| !known.ledger.large)
+    else {
+        return Ok(Some(as_staged));
+    };
+    let own = hub.with(|state| state.ownership.authors.all_of(&work.chat.session).to_vec());
+    let of_others = known.selected(|author| !own.contains(&author));
+    let staged_text = checked_out(reader, Some(staged), &known.present)?;
+    if !lies_between(b"", &of_others.bytes, &staged_text.bytes) {
+        return Ok(Some(as_staged));
+    }
+    work.unowned.retain(|other| other != path);
+    Ok(Some(OwnFile {
+        blob: Some(reader.store(&to_disk(&known.present))?),
+        is_filtered: false,
+        ..as_staged
+    }))
 }
