@@ -11,6 +11,9 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+/// A word that begins with a digit may be a name if it is so long, as that of a migration is.
+const NUMBERED_BYTES: usize = 6;
+
 /// A text that is parsed only if a word in it is in doubt.
 pub(super) struct Parsed<'a> {
     pub reading: Reading<'a>,
@@ -144,11 +147,11 @@ impl<'a> Part<'a> {
             {
                 let joined = &joined[joined.iter().take_while(|&&byte| byte == b'-').count()..];
                 let parts = joined.split(|&byte| byte == b'-');
-                words.extend(
-                    parts
-                        .chain([joined])
-                        .filter(|word| word.first().is_some_and(|first| !first.is_ascii_digit())),
-                );
+                words.extend(parts.chain([joined]).filter(|word| {
+                    word.first().is_some_and(|first| {
+                        !first.is_ascii_digit() || word.len() >= NUMBERED_BYTES
+                    })
+                }));
             }
         }
         words

@@ -74,8 +74,17 @@ impl Search<'_, '_> {
         } else {
             self.changed(true, true)
         };
-        for (name, users) in &own {
-            let Some(makers) = theirs.get(name) else {
+        for (used_as, users) in &own {
+            // A package's name has hyphens where code has underscores.
+            let with_hyphens = Vec::from_iter(
+                used_as
+                    .iter()
+                    .map(|&byte| if byte == b'_' { b'-' } else { byte }),
+            );
+            let Some((name, makers)) = theirs
+                .get_key_value(used_as)
+                .or(theirs.get_key_value(&with_hyphens[..]))
+            else {
                 continue;
             };
             // In another file, only a word that is new to that file can be missing from it.
@@ -91,7 +100,7 @@ impl Search<'_, '_> {
             let used = if given.is_empty() {
                 Vec::new()
             } else {
-                self.places(users, name, true, true)
+                self.places(users, used_as, true, true)
             };
             let firmest = used
                 .iter()
@@ -156,7 +165,12 @@ impl Search<'_, '_> {
             && Language::of(part.path.as_str()).family()
                 != Language::of(there.path.as_str()).family()
         {
-            return false;
+            // Only a name that was coined for it crosses languages, as from a schema to its client.
+            return is_global
+                && is_firmer
+                && is_coined(name)
+                && !has_grammar(there.path.as_str())
+                && is_new();
         }
         match used.form {
             Form::Plain if used.role != Role::Uses || given.form != Form::Plain => false,
@@ -390,6 +404,13 @@ fn is_relative_or_own(parts: &[Part], reading: &Reading, import: &Range<usize>) 
         matches!(reading.word(token), b"crate" | b"super")
             || is_a_folder(reading.word(token))
             || (reading.word(token) == b"." && !reading.tokens[token - 1].is_word)
+    })
+}
+
+/// Whether the name is made of several words.
+fn is_coined(name: &[u8]) -> bool {
+    name.windows(2).any(|pair| {
+        pair[0].is_ascii_lowercase() && (pair[1] == b'_' || pair[1].is_ascii_uppercase())
     })
 }
 

@@ -19,6 +19,12 @@ pub fn module_of(path: &RepoPath) -> &str {
     }
 }
 
+/// The id that a migration's name begins with.
+fn id_in(module: &str) -> Option<&str> {
+    let id = module.split('_').next()?;
+    Some(id).filter(|id| id.len() >= 8 && jkz_proto::text::is_hex(id))
+}
+
 pub fn lacking(parts: &[Part], is_committed: &dyn Fn(&str) -> bool) -> Vec<Lack> {
     let mut lacks = still_imported(parts);
     if parts.iter().all(|part| part.maker.is_none()) {
@@ -33,7 +39,12 @@ pub fn lacking(parts: &[Part], is_committed: &dyn Fn(&str) -> bool) -> Vec<Lack>
         {
             let module = module_of(new.path);
             // A text that is not quoted has a word end at a hyphen.
-            let words = [module, module.rsplit('-').next().unwrap_or(module)].map(str::as_bytes);
+            let words = [
+                module,
+                module.rsplit('-').next().unwrap_or(module),
+                id_in(module).unwrap_or(module),
+            ]
+            .map(str::as_bytes);
             let tokens = words
                 .into_iter()
                 .filter(|word| own.contains(word) && part.weave.is_text())
@@ -135,6 +146,12 @@ fn means(part: &Part, token: usize, path: &RepoPath) -> Meaning {
     let without_ending = &path[..path.rfind(module).unwrap_or(0) + module.len()];
     if reading.tokens[token].within == Within::Comment {
         return Meaning::No;
+    }
+    let is_numbered = module.starts_with(|first: char| first.is_ascii_digit());
+    if reading.tokens[token].within == Within::Quotes
+        && ((is_numbered && spelt == module) || id_in(module) == Some(spelt))
+    {
+        return Meaning::Perhaps;
     }
     if spelt.starts_with("./") || spelt.starts_with("../") {
         let mut whole = Vec::from_iter(part.path.as_str().split('/'));

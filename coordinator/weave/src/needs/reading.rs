@@ -270,6 +270,7 @@ impl<'a> Reading<'a> {
         let goes_on = !self.language.is_prose
             && ((self.is_sign(at, JOINING) && !self.language.is_data)
                 || self.is_sign(at, b")]}")
+                || self.is_a_brace_below(at)
                 || self.is_sign(at.wrapping_sub(1), b"\\=&"));
         let indent = indent.filter(|_| !is_list && !goes_on);
         let mut outer = frame.bracket.map_or(Outer::Top, Outer::Bracket);
@@ -326,6 +327,18 @@ impl<'a> Reading<'a> {
         frame.headers.push((depth, item));
         frame.item = Some(item);
         item
+    }
+
+    /// Whether this token opens the block of the line above, on a line of its own.
+    fn is_a_brace_below(&self, at: usize) -> bool {
+        self.is_sign(at, b"{")
+            && self.language.has_braces
+            && !self.language.is_data
+            && !self.is_sign(at.wrapping_sub(1), b";,{}")
+            && self
+                .tokens
+                .get(at + 1)
+                .is_some_and(|next| next.indent.is_some())
     }
 
     /// Where braces make the blocks, a statement that has just ended heads nothing, however the next is indented.

@@ -549,3 +549,68 @@ fn a_word_that_two_chats_happen_to_share_is_no_need() {
         );
     }
 }
+
+#[test]
+fn a_name_is_needed_however_its_language_spells_and_declares_it() {
+    let property = "class U\n{\n    public string Email { get; set; }\n}\n";
+    for [theirs, base, text, own, own_text, needed] in [
+        [
+            "Cargo.toml",
+            "[dependencies]\n",
+            "[dependencies]\nasync-trait = \"1\"\n",
+            "a.rs",
+            "use async_trait::async_trait;\n",
+            "async-trait",
+        ],
+        [
+            "U.cs",
+            "class U\n{\n}\n",
+            property,
+            "V.cs",
+            "class V\n{\n    string G(U u) => u.Email;\n}\n",
+            "Email",
+        ],
+        [
+            "v.tf",
+            "\n",
+            "\nvariable \"bucket\" {\n}\n",
+            "m.tf",
+            "locals {\n  a = var.bucket\n}\n",
+            "bucket",
+        ],
+        [
+            "s.prisma",
+            "model User {\n}\n",
+            "model User {\n  avatarUrl String?\n}\n",
+            "a.ts",
+            "show(user.avatarUrl);\n",
+            "avatarUrl",
+        ],
+        [
+            "m/0002_tax.py",
+            "",
+            "x = 1\n",
+            "m/0003_tip.py",
+            "after = [('app', '0002_tax')]\n",
+            "m/0002_tax.py",
+        ],
+        [
+            "m/3f2a9c1b_tax.py",
+            "",
+            "revision = '3f2a9c1b'\n",
+            "m/tip.py",
+            "down_revision = '3f2a9c1b'\n",
+            "m/3f2a9c1b_tax.py",
+        ],
+    ] {
+        assert_eq!(
+            view(&[[theirs, base, text, text], [own, "", "", own_text]]).1,
+            [needed]
+        );
+    }
+    let tops = [
+        "<script>\n</script>",
+        "<script>\nimport Badge from './Badge.vue'\n</script>",
+    ];
+    assert_eq!(imports_taken("App.vue", tops, "<Badge />\n"), tops[1]);
+}

@@ -174,8 +174,11 @@ impl<'r, 'a> Words<'r, 'a> {
                 (word.role, word.form) = (Role::Declares, Form::Plain)
             }
             None if self.looks_declared(&word) => {
-                (word.role, word.form, word.scope) =
-                    (Role::Declares, Form::Plain, self.block_around(token));
+                (word.role, word.form, word.scope) = (
+                    Role::Declares,
+                    Form::Plain,
+                    self.block_around(token).filter(|_| form != Form::Quoted),
+                );
             }
             None if self.looks_listed(token) => word.role = Role::Sets,
             _ if form == Form::Quoted
@@ -215,7 +218,9 @@ impl<'r, 'a> Words<'r, 'a> {
             && reading
                 .word(reading.item_of(token).first)
                 .starts_with(b"attr_");
+        let is_a_field = reading.language.is_among("prisma graphql gql") && self.is_in(token, b"{");
         heads_a_line
+            || is_a_field
             || is_a_symbol
             || (self.is_in(token, b"({")
                 && is_in_a_type()
@@ -295,12 +300,20 @@ impl<'r, 'a> Words<'r, 'a> {
         }
     }
 
-    /// With no grammar: after a keyword or a type, before `=`, as a parameter, or at the end of an import.
+    /// With no grammar: after a keyword or a type, before `=`, as a parameter, or as what an import gives.
     fn looks_declared(&self, word: &Word) -> bool {
         let (reading, token) = (self.reading, word.token);
         if let Some(import) = &word.import {
-            return word.form != Form::Quoted
-                && import.clone().rfind(|&at| reading.tokens[at].is_word) == Some(token);
+            let is_last = import.clone().rfind(|&at| reading.tokens[at].is_word) == Some(token);
+            let is_before_source = (token + 1..import.end)
+                .any(|at| reading.word(at) == b"from" && reading.is_code(at))
+                && token > import.start
+                && !matches!(reading.word(token), b"as" | b"type");
+            return word.form != Form::Quoted && (is_last || is_before_source);
+        }
+        if word.form == Form::Quoted {
+            // A label of a block, as in `variable "bucket" {`.
+            return reading.language.is_among("tf hcl") && reading.is_sign(token + 2, b"{");
         }
         let before = token.wrapping_sub(1);
         let follows = |at: usize| at < token && reading.tokens[at + 1].indent.is_none();
@@ -315,20 +328,19 @@ impl<'r, 'a> Words<'r, 'a> {
             list.is_some_and(|list| is_among(DECLARING, reading.word(reading.item_of(list).first)))
                 && reading.item_of(token).first == token
         };
-        word.form != Form::Quoted
-            && ((follows(before) && is_among(DECLARING, reading.word(before)))
-                || is_parameter()
-                || (reading.is_sign(before, b"|") && reading.is_sign(token + 1, b"|,"))
-                || (reading.is_sign(token + 1, b"-")
-                    && reading.is_sign(token + 2, b">")
-                    && reading.language.is_among("java kt"))
-                || (word.form == Form::Plain
-                    && (self.is_assigned(token)
-                        || (follows_a_type
-                            && reading.language.has_braces
-                            && reading.is_sign(token + 1, b"(;,):{"))))
-                || (reading.is_sign(token + 1, b"(")
-                    && reading.is_sign(token + 2, b")")
-                    && reading.is_sign(token + 3, b"{")))
+        (follows(before) && is_among(DECLARING, reading.word(before)))
+            || is_parameter()
+            || (reading.is_sign(before, b"|") && reading.is_sign(token + 1, b"|,"))
+            || (reading.is_sign(token + 1, b"-")
+                && reading.is_sign(token + 2, b">")
+                && reading.language.is_among("java kt"))
+            || (word.form == Form::Plain
+                && (self.is_assigned(token)
+                    || (follows_a_type
+                        && reading.language.has_braces
+                        && reading.is_sign(token + 1, b"(;,):{"))))
+            || (reading.is_sign(token + 1, b"(")
+                && reading.is_sign(token + 2, b")")
+                && reading.is_sign(token + 3, b"{"))
     }
 }
