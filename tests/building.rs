@@ -202,3 +202,16 @@ fn a_pull_keeps_the_lines_of_an_open_branch_though_the_upstream_brings_the_same_
         format!("import os\nimport re\n{CART}# up\n")
     );
 }
+
+#[test]
+fn a_new_test_is_run_with_its_authors_work_and_is_not_said_to_fail_already() {
+    let project = Project::new();
+    let (ann, bob) = two_chats(&project);
+    ann.write("tax.sh", "grep -qx '    return 2' cart.py\n");
+    ann.write("broken.sh", "false\n");
+    let failing =
+        |chat: &Chat, line| chat.json(&["check", "--each", "--", line])["failing"].clone();
+    assert_eq!(failing(&bob, "sh tax.sh"), json!([["ann-id", "bob-id"]]));
+    assert_eq!(failing(&ann, "sh t*.sh"), json!([["ann-id", "bob-id"]]));
+    assert_eq!(failing(&ann, "sh broken.sh"), json!([["ann-id"]]));
+}

@@ -63,7 +63,7 @@ pub fn run(context: &Context, words: &[OsString], tells: bool) -> Result<Outcome
         outputs: BTreeMap::new(),
         notes: Vec::new(),
     };
-    let failing = smallest_failing(trial.owners.len(), |set| trial.fails(set))?;
+    let (floor, failing) = trial.search()?;
     let mut rows = Vec::new();
     for set in &failing {
         let output = &trial.outputs[set];
@@ -82,9 +82,12 @@ pub fn run(context: &Context, words: &[OsString], tells: bool) -> Result<Outcome
             .map_or("user", |chat| chat.session.as_str())
     };
     let json = json!({ "failing": Vec::from_iter(failing.iter().map(|set| Vec::from_iter(set.iter().map(id)))) });
-    let passes = failing
-        .is_empty()
-        .then_some("It passes on the commit, with each one's changes, and with all of them.");
+    let passes = failing.is_empty().then(|| {
+        format!(
+            "It passes {}, with each one's changes, and with all of them.",
+            trial.with(&floor)
+        )
+    });
     let text = lines![
         passes,
         Text::lines(rows.iter().map(Text::to_string)),
@@ -157,6 +160,68 @@ fn work_of(context: &Context, chats: &[String], with_users: bool) -> Result<OwnW
 }
 
 impl Trial<'_> {
+    /// The smallest sets that fail, after the owners without whom the command cannot pass, such as a new test's author.
+    fn search(&mut self) -> Result<(Owners, Vec<Owners>)> {
+        let failing = self.failing_with(&Owners::new())?;
+        if failing != [Owners::new()] {
+            return Ok((Owners::new(), failing));
+        }
+        let makers = self.makers_of_named_files()?;
+        let is_callers = |owner: &Owner| {
+            owner
+                .chat
+                .as_ref()
+                .is_some_and(|chat| chat.session == self.caller)
+        };
+        let floor = match makers.is_empty() {
+            true => Owners::from_iter(self.owners.iter().position(is_callers)),
+            false => makers.clone(),
+        };
+        if !floor.is_empty() && self.tree_with(&floor)?.is_some() {
+            let with_floor = self.failing_with(&floor)?;
+            if floor == makers || !with_floor.contains(&floor) {
+                return Ok((floor, with_floor));
+            }
+        }
+        Ok((Owners::new(), failing))
+    }
+
+    fn failing_with(&mut self, floor: &Owners) -> Result<Vec<Owners>> {
+        let others = Vec::from_iter((0..self.owners.len()).filter(|owner| !floor.contains(owner)));
+        let whole = |set: &Owners| floor | &set.iter().map(|&at| others[at]).collect();
+        let failing = smallest_failing(others.len(), |set| self.fails(&whole(set)))?;
+        Ok(failing.iter().map(whole).collect())
+    }
+
+    /// The owners of the files that the command names, and that the commit lacks.
+    fn makers_of_named_files(&mut self) -> Result<Owners> {
+        let line = self.words.join(" ".as_ref());
+        let committed = self.reader.tree_with(self.head.as_deref(), &[])?;
+        let mut new_files = Vec::new();
+        for word in line.to_string_lossy().split([' ', ':']) {
+            if self.context.cwd.join(word).is_file()
+                && let Ok(path) = self.context.relative(word)
+                && self.reader.entry(&committed, path.as_str())?.is_none()
+            {
+                new_files.push(path);
+            }
+        }
+        let mut makers = Owners::new();
+        for path in new_files {
+            for (at, owner) in self
+                .owners
+                .iter()
+                .enumerate()
+                .filter(|(_, owner)| owner.elsewhere.is_none())
+            {
+                let chats = Vec::from_iter(owner.chat.iter().map(|chat| chat.session.to_string()));
+                let work = work_of(self.context, &chats, chats.is_empty())?;
+                makers.extend(work.files.iter().any(|own| own.path == path).then_some(at));
+            }
+        }
+        Ok(makers)
+    }
+
     /// A failure counts only if it comes again.
     fn fails(&mut self, set: &Owners) -> Result<bool> {
         let Some(tree) = self.tree_with(set)? else {
@@ -304,9 +369,7 @@ impl Trial<'_> {
             .iter()
             .filter(|chat| chat.live && chat.session != self.caller)
         {
-            let text = format!(
-                "`{command}` passes on the commit, and fails with your changes{company}. It ends: {end}"
-            );
+            let text = format!("`{command}` fails with your changes{company}. It ends: {end}");
             self.context.ask(request::Share {
                 text,
                 to: Some(chat.session.to_string()),
