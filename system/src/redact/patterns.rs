@@ -54,7 +54,7 @@ const fn random(cues: &'static str, pattern: &'static str) -> Rule {
     }
 }
 
-static RULES: [Rule; 22] = [
+static RULES: [Rule; 23] = [
     Rule {
         cues: "private key",
         pattern: r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?:\s|\\[rn])*(?:[\w-]+: [^\n\\]*\n|[A-Za-z0-9+/=]{20,}))*(?:(?:(?:\s|\\[rn])+[A-Za-z0-9+/=]+){0,2}(?:\s|\\[rn])*-----END [A-Z ]*-----)?)",
@@ -72,6 +72,10 @@ static RULES: [Rule; 22] = [
     random(
         "hooks.slack|/webhook",
         r"(?:hooks\.slack\.com/services|/webhooks?)/([\w/-]{20,})",
+    ),
+    random(
+        "${",
+        r"(?i)\$\{\w*(?:passw|secret|token|_key)\w*:?[-=]([^}\s]+)\}",
     ),
     placed("://", r#"://[^\s/:@"']*:([^\s/"']+|[^\s/"'\d][^\s"']*)@"#),
     random("://", r#"://([^\s/:@"']+):?@"#),
