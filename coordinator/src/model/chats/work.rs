@@ -60,8 +60,16 @@ pub fn is_telling(prompt: &str) -> bool {
 const CHORES: &str = "a an the to of for on my your all them these those also only just first open create make pr request merge rebase \
     squash amend branch main master changes run test tests it's up ship land update sync fix conflicts conflict resolve origin upstream remote draft ready new \
     github gh ci until pass passes again everything work stage add in into onto from latest when once are is green";
-/// One that begins so adds to that work, or corrects it.
-const ADDITIONS: [&str; 16] = [
+/// One that begins so answers a question, adds to that work, or corrects it.
+const ADDITIONS: [&str; 24] = [
+    "yes",
+    "yeah",
+    "sure",
+    "nope",
+    "that is",
+    "that's",
+    "looks good",
+    "option",
     "also",
     "and",
     "but",
@@ -260,6 +268,8 @@ fn a_change_goes_to_the_request_in_hand_and_never_to_a_side_question() {
 #[test]
 fn a_task_is_told_from_an_addition_a_chore_and_a_question_and_has_a_short_label() {
     for prompt in [
+        "Yes please go ahead with the second",
+        "That is wrong, use cents instead",
         "Only cors.",
         "Commit that and open a PR",
         "Run the tests and push",

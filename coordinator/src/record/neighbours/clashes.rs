@@ -5,9 +5,10 @@ use super::{Side, concerned, shown};
 use crate::hub::Hub;
 use crate::model::state::State;
 use crate::model::{forks, news};
+use crate::record::disk::stat;
 use jkz_git::Merging;
 use jkz_proto::reply::{ConflictPlace, Notice};
-use jkz_proto::{RepoFile, RepoPath, Result, SessionId, WorktreePath};
+use jkz_proto::{RepoFile, RepoPath, Result, SessionId, Time, WorktreePath};
 use jkz_weave::lines::{merge_texts, split};
 use std::collections::BTreeSet;
 
@@ -163,21 +164,7 @@ fn compare(
             }
         }
     }
-    let changed_at = |side: &Side| {
-        found[0]
-            .iter()
-            .filter_map(|place| {
-                side.worktree
-                    .file(place.path.clone())
-                    .on_disk()
-                    .metadata()
-                    .ok()?
-                    .modified()
-                    .ok()
-            })
-            .max()
-    };
-    let times = sides.map(changed_at);
+    let times = sides.map(|side| changed_at(hub, side, &found[0]));
     for (own, other) in [(0, 1), (1, 0)] {
         let (branch, there) = (sides[other].branch(), &sides[other].worktree);
         hub.with(|state| {
@@ -206,6 +193,32 @@ fn compare(
         since: starts[1].to_string(),
         clean,
     }))
+}
+
+/// When the side last changed these files. If it has them under other names or not at all, its last change stands in.
+fn changed_at(hub: &Hub, side: &Side, places: &[ConflictPlace]) -> Option<Time> {
+    let found = places
+        .iter()
+        .map(|place| stat(hub, &side.worktree.file(place.path.clone())));
+    let times = found
+        .filter(|found| found.exists())
+        .map(|found| found.changed.time());
+    times.max().or_else(|| {
+        hub.with(|state| {
+            let last_of = |session: &SessionId| {
+                let files = state.ownership.files_of(session);
+                files
+                    .filter_map(|file| state.changed_at(session, file))
+                    .max()
+            };
+            state
+                .chats
+                .live_in(&side.worktree)
+                .iter()
+                .filter_map(last_of)
+                .max()
+        })
+    })
 }
 
 /// The conflicts in a merge with markers, as seen from one of its two sides: the first in each definition.
