@@ -8,5 +8,7 @@ mod moves;
 mod unconfirmed;
 #[path = "authors/user.rs"]
 mod user;
+#[path = "authors/users_lines.rs"]
+mod users_lines;
 #[path = "authors/watching.rs"]
 mod watching;

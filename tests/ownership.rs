@@ -102,7 +102,10 @@ fn a_persons_lines_stay_the_persons_through_a_round_trip() {
         &["JKZ restore start --code", "JKZ undo"],
         &["git mv README.md READ.md"],
         &["git mv README.md READ.md && echo more >> READ.md"],
-        &["git commit -qam All", "git reset -q HEAD~1"],
+        &[
+            "git commit -qm All README.md cart.py",
+            "git reset -q HEAD~1",
+        ],
     ] {
         let project = Project::new();
         let ann = project.chat("ann");

@@ -154,7 +154,7 @@ fn the_users_changes_are_not_swept_up_with_a_chats() {
         ("git commit -am Ten", "README.md"),
     ] {
         assert_has(
-            &ann.propose(command).refused(),
+            ann.propose(command).refused(),
             &["the user's", path, "jkz commit"],
         );
     }

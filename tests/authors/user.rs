@@ -74,7 +74,8 @@ fn an_undone_commit_leaves_the_users_line_the_users_or_else_asks() {
         let ann = project.chat("ann");
         project.write("cart.py", CART.replace("return 1", "return 'by hand'"));
         ann.edit("cart.py", "return 2", "return 20");
-        ann.bash("git commit -qam Tax").passed();
+        ann.bash("git commit -qam Tax").refused();
+        ann.bash("git commit -qam Tax").asked();
         assert_eq!(owners(&project, "."), [""; 0]);
         if restarts {
             project.stop_coordinator();

@@ -219,7 +219,8 @@ fn git(
         && !output.status.success()
         && args.iter().any(|arg| arg == "-f" || arg == "--force")
     {
-        own.notes.push("your view has no ignored file of the checkout; a plain `git add -f PATH` stages one here too".into());
+        own.notes
+            .push("your view has no ignored file of the checkout; a plain `git add -f PATH` stages one here too".into());
     }
     if is_among("status diff add") {
         own.notes.extend(

@@ -212,7 +212,10 @@ fn way_forward(objection: &Objection, effects: &[Effect], cwd: &str) -> String {
         _ if has(|action| *action == Action::Pull)
             && new_branch.is_none()
             && switch.is_none()
-            && !matches!(kind, HarmKind::Commit | HarmKind::CommitUsers | HarmKind::Shelve) =>
+            && !matches!(
+                kind,
+                HarmKind::Commit | HarmKind::CommitUsers | HarmKind::Shelve
+            ) =>
         {
             PULL.into()
         }

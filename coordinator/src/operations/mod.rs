@@ -13,6 +13,7 @@ mod log;
 mod plan;
 mod planner;
 mod renames;
+mod replaced;
 mod requester;
 
 // What each command plans.

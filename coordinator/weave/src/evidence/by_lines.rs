@@ -2,7 +2,7 @@
 
 use super::said::{bare, words};
 use super::{Aim, Part, Witness, sole};
-use crate::lines::{AuthorId, Hunk, diff, split, substance};
+use crate::lines::{AuthorId, Hunk, changes_meaning, diff, split, substance};
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -18,7 +18,12 @@ pub fn explain(old_text: &[u8], new_text: &[u8], witnesses: &[Witness]) -> Vec<P
         return vec![(new_text.to_vec(), None)];
     }
     if substance(old_text).eq(substance(new_text)) {
-        return vec![(new_text.to_vec(), layout_author(witnesses))];
+        let writers = witnesses.iter().filter(|one| one.is_writing());
+        let author = match layout_author(witnesses) {
+            Some(_) if changes_meaning(old_text, new_text) => sole(writers.map(|one| one.author)),
+            author => author,
+        };
+        return vec![(new_text.to_vec(), author)];
     }
     let (old, new) = (split(old_text), split(new_text));
     let hunks = diff(&old, &new);

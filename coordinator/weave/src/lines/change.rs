@@ -4,7 +4,7 @@ use super::align::Aligned;
 use super::carry::Attribution;
 use super::weave::{AuthorId, Mark, Owner, Piece, Weave, blocks};
 use super::words::{has_words, sorted_words};
-use super::{diff, joined, origins, split};
+use super::{changes_meaning, diff, joined, origins, split, substance};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// A change that vanished earlier. If its lines come back, they are its owner's again.
@@ -93,11 +93,28 @@ fn weave_in<'a>(aligned: &Aligned<'a>, attribution: &Attribution, turn: u32) -> 
 impl<'a> Weave<'a> {
     /// The weave after `actor` has changed the file's text to `content`.
     pub fn apply(&self, content: &'a [u8], actor: Owner, returning: &[Returning]) -> Applied<'a> {
-        let aligned = Aligned::of(self, content, actor);
+        let has_changes = self.pieces.iter().any(|piece| piece.mark != Mark::Kept);
+        // What a person changes with brackets or indentation alone is as much theirs as a word would be.
+        let is_meant = || {
+            !actor.author.is_a_chats()
+                && substance(self.present).eq(substance(content))
+                && changes_meaning(self.present, content)
+        };
+        let may_be_a_formatter = actor.inferred && has_changes && !is_meant();
+        let aligned = Aligned::of(
+            self,
+            content,
+            Owner {
+                inferred: may_be_a_formatter,
+                ..actor
+            },
+        );
         let old = &aligned.weave;
         let mut attribution = Attribution::of(&aligned, actor);
-        if actor.inferred && old.pieces.iter().any(|piece| piece.mark != Mark::Kept) {
+        if may_be_a_formatter {
             attribution.follow_formatter(actor, &aligned);
+        } else if has_changes && actor.author.is_a_chats() {
+            attribution.follow_users_lines(&aligned);
         }
 
         let mut woven = weave_in(&aligned, &attribution, self.turn_for(actor.author));
@@ -137,6 +154,35 @@ impl<'a> Weave<'a> {
     /// Likewise for a change that is known to be `author`'s, and that brings nothing back.
     pub fn edited(&self, content: &'a [u8], author: AuthorId) -> Self {
         self.apply(content, Owner::reported(author), &[]).weave
+    }
+
+    /// The lines in which the user's words are what is left of a line that the user had added and has lost.
+    pub fn touched_up(&self, [without, with]: [&[u8]; 2]) -> Vec<u32> {
+        let (had, present) = (split(with), split(self.present));
+        let added = diff(&split(without), &had)
+            .into_iter()
+            .flat_map(|hunk| &had[hunk.new]);
+        let lost = Vec::from_iter(
+            added
+                .filter(|line| !present.contains(line))
+                .map(|line| sorted_words(line)),
+        );
+        let mut lines: BTreeMap<u32, Vec<&[u8]>> = BTreeMap::new();
+        for (piece, number) in self.pieces.iter().zip(self.numbers()) {
+            if matches!(piece.mark, Mark::Added(owner) if owner.author == AuthorId::NOBODY) {
+                lines
+                    .entry(number)
+                    .or_default()
+                    .extend(sorted_words(piece.text));
+            }
+        }
+        let is_rest_of =
+            |line: &Vec<&[u8]>, words: &[&[u8]]| words.iter().all(|word| line.contains(word));
+        lines.retain(|number, words| {
+            !had.contains(&present[*number as usize - 1])
+                && lost.iter().any(|line| is_rest_of(line, words))
+        });
+        lines.into_keys().collect()
     }
 
     /// Gives the lines of `change` back to its owner, if an author in `from` has them now. True if all were given back.

@@ -4,6 +4,7 @@ mod align;
 mod alike;
 mod carry;
 mod change;
+mod meaning;
 mod merge;
 mod pieces;
 mod rebase;
@@ -18,6 +19,7 @@ mod words;
 
 pub(crate) use carry::substance;
 pub use change::{Damage, Returning};
+pub(crate) use meaning::changes_meaning;
 pub use merge::{Clash, merge_texts};
 pub use rebase::lies_between;
 pub use select::Selection;
