@@ -43,6 +43,10 @@ pub fn lacking(parts: &[Part]) -> Vec<Lack> {
                 .enclosing(token)
                 .next()
                 .is_some_and(|outer| is_an_export_list(reading, outer));
+            // Of `default as tax`, only the last word is a name that others use.
+            let is_listed = is_listed
+                && !matches!(word, b"as" | b"default" | b"type")
+                && reading.word(token + 1) != b"as";
             let Some(name) = (if is_listed {
                 Some(token)
             } else {

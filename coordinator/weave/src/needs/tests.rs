@@ -614,3 +614,15 @@ fn a_name_is_needed_however_its_language_spells_and_declares_it() {
     ];
     assert_eq!(imports_taken("App.vue", tops, "<Badge />\n"), tops[1]);
 }
+
+#[test]
+fn only_the_name_that_an_export_gives_is_needed() {
+    let base = "export { default as en } from './en.js';\n";
+    let theirs = format!("{base}export {{ default as ro }} from './ro.js';\n");
+    let needs = |own| view(&[["index.ts", base, &theirs, &theirs], ["el.ts", "", "", own]]).1;
+    assert_eq!(
+        needs("export default function () { return 1 as Size; }\n"),
+        [""; 0]
+    );
+    assert_eq!(needs("locales.ro();\n"), ["ro"]);
+}
