@@ -272,3 +272,16 @@ fn a_chain_of_chats_that_each_close_at_once_leaves_nothing_waiting() {
     project.commit_all("By hand");
     assert_eq!(waiting(&project), [""; 0]);
 }
+
+#[test]
+fn a_chat_that_began_beside_an_idle_one_does_not_inherit_its_lines_when_that_crashes() {
+    let project = Project::new();
+    let mut ann = project.chat("ann");
+    ann.edit("README.md", "shop\n", "shop\nof ann\n");
+    let bob = project.chat("bob");
+    bob.prompt("Add a line");
+    ann.crash();
+    bob.edit("README.md", "of ann\n", "of ann\nof bob\n");
+    bob.jkz(&["commit", "-m", "Line"]).ok();
+    assert_eq!(project.at("HEAD", "README.md"), "shop\nof bob\n");
+}

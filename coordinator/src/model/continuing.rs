@@ -11,7 +11,7 @@ use jkz_weave::lines::AuthorId;
 pub fn follows(state: &State, session: &SessionId, other: &SessionId) -> bool {
     let chats = state.chats.get(session).zip(state.chats.get(other));
     chats.is_some_and(|(chat, earlier)| {
-        earlier.ended.is_some() && earlier.seen_at <= chat.started_at
+        earlier.ended.is_some() && earlier.died_at.unwrap_or(earlier.seen_at) <= chat.started_at
     })
 }
 

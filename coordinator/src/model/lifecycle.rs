@@ -213,6 +213,9 @@ pub fn end_if_rate_limited(state: &mut State, name: &str, reader: &SessionId) {
 pub fn process_died(state: &mut State, process: Process, how: Ending) {
     for session in state.bindings.unbind(process) {
         if state.bindings.process_of(&session).is_none() {
+            if how == Ending::Killed && state.chats.is_live(&session) {
+                state.chats.note_death(&session, state.now);
+            }
             end(state, &session, how);
             claiming::lapse(state, &session);
         }

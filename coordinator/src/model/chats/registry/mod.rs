@@ -32,6 +32,9 @@ pub struct Chat {
     pub started_at: Time,
     pub seen_at: Time,
     pub ended: Option<Ending>,
+    /// When its process was seen to die, which may be long after it was last heard from.
+    #[serde(default)]
+    pub died_at: Option<Time>,
     /// How many of its tasks are done, and how many it has.
     pub tasks: (usize, usize),
     exit_wanted: bool,
@@ -74,6 +77,7 @@ impl Chat {
             started_at: Time::default(),
             seen_at: Time::default(),
             ended: Some(Ending::Deregistered),
+            died_at: None,
             tasks: (0, 0),
             exit_wanted: false,
             awaits_banner: false,
@@ -315,7 +319,7 @@ impl Chats {
             return;
         };
         chat.name = name;
-        chat.ended = None;
+        (chat.ended, chat.died_at) = (None, None);
         chat.exit_wanted = false;
         chat.state = reply::State::Idle;
         if !chat.has_been_live() {
@@ -335,6 +339,10 @@ impl Chats {
             (chat.asking, chat.full_since) = Default::default();
         });
         true
+    }
+
+    pub fn note_death(&mut self, session: &SessionId, at: Time) {
+        self.change(session, |chat| chat.died_at = Some(at));
     }
 
     pub fn forget(&mut self, session: &SessionId) {
