@@ -161,5 +161,25 @@ fn the_users_changes_are_not_swept_up_with_a_chats() {
     assert_eq!(ann.propose("git commit -am Ten").decision, "ask");
     ann.propose("git add cart.py salaries.txt").passed();
     project.git(&["add", "README.md"]);
+    ann.edit("README.md", "by hand\n", "by hand\nand more\n");
     ann.propose("git commit -a -m Both").passed();
+}
+
+#[test]
+fn what_the_user_has_staged_is_neither_committed_nor_unstaged_in_a_view() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    ann.edit("cart.py", "return 1", "return 10");
+    ann.bash("git add cart.py").passed();
+    project.sh("cp cart.py ../disk; echo '# mine' >> cart.py; git add cart.py; cp ../disk cart.py");
+    ann.edit("README.md", "shop", "The shop");
+    project.git(&["add", "README.md"]);
+    assert_eq!(
+        ann.jkz(&["git", "status", "-s"]).ok(),
+        " M README.md\nM  cart.py\n"
+    );
+    assert_lacks(&ann.jkz(&["git", "diff", "--cached"]).ok(), &["mine"]);
+    ann.jkz(&["git", "reset"]).ok();
+    assert_eq!(project.at("", "cart.py"), format!("{CART}# mine\n"));
+    assert_eq!(project.at("", "README.md"), "The shop\n");
 }

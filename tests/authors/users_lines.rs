@@ -2,43 +2,54 @@
 
 use crate::support::*;
 
+const MINE: &str = "DEVDB = connect('my-private-box', timeout=5)\n";
+
 #[test]
-fn an_edit_that_rewords_or_moves_a_line_of_the_users_does_not_take_it() {
-    let mine = "DEVDB = connect('my-private-box', timeout=5)\n";
-    let (total, tax) = CART.split_at(CART.find("def tax").unwrap());
-    for (by_hand, edited) in [
-        (
-            format!("{CART}{mine}"),
-            format!("{CART}{}", mine.replace('5', "30")),
-        ),
-        (
-            format!("{CART}{mine}"),
-            format!("A = 1\n{CART}{}", mine.replace(", timeout=5", "")),
-        ),
-        (
-            format!("A = 1\n{mine}{CART}"),
-            format!("A = 1\n{}B = 2\n{CART}", mine.replace("connect", "open")),
-        ),
-        (
-            format!("{CART}{mine}"),
-            format!("{CART}{}", mine.replace("DEVDB", "DEV_DB")),
-        ),
-        (format!("{mine}{CART}"), format!("{tax}{total}{mine}")),
+fn a_line_of_the_users_that_an_edit_has_reworded_or_moved_is_not_committed_unasked() {
+    for edited in [
+        format!("{}{CART}", MINE.replace("DEVDB", "DEV_DB")),
+        format!("{}{CART}", MINE.replace(", timeout=5", "")),
+        format!("{CART}{MINE}"),
     ] {
         let project = Project::new();
         let ann = project.chat("ann");
-        project.write("cart.py", &by_hand);
+        project.write("cart.py", format!("{MINE}{CART}"));
         ann.write("cart.py", &edited).passed();
-        assert_lacks(&ann.jkz(&["diff"]).ok(), &["private"]);
-        assert_has(&project.jkz(&["diff"]).ok(), &["private"]);
+        assert_has(
+            &ann.jkz(&["commit", "-m", "Tidy"]).exits(1),
+            &["text of the user's", "--include cart.py"],
+        );
         ann.jkz(&["discard"]).ok();
-        let sorted = |text: &str| {
-            Vec::from_iter(std::collections::BTreeSet::from_iter(
-                text.lines().map(String::from),
-            ))
-        };
-        assert_eq!(sorted(&project.read("cart.py")), sorted(&by_hand));
+        assert_eq!(project.read("cart.py"), format!("{MINE}{CART}"));
     }
+}
+
+#[test]
+fn such_a_line_is_asked_about_once_and_one_that_was_replaced_is_not() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    project.write("cart.py", format!("{MINE}{CART}"));
+    ann.edit("cart.py", "DEVDB", "DEV_DB");
+    ann.jkz(&[
+        "commit",
+        "-m",
+        "Name",
+        "--branch",
+        "db",
+        "--include",
+        "cart.py",
+    ])
+    .ok();
+    ann.edit("cart.py", "return 1", "return 10");
+    ann.jkz(&["commit", "-m", "Ten", "--branch", "db"]).ok();
+
+    project.write("README.md", "shop\nask the bank about the fees\n");
+    ann.edit(
+        "README.md",
+        "ask the bank about the fees",
+        "The fees are listed below.",
+    );
+    ann.jkz(&["commit", "-m", "Fees"]).ok();
 }
 
 #[test]

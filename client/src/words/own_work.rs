@@ -157,6 +157,9 @@ pub fn need_row(
             "{path} removes `{}`, which {found_in} stops using only in {whose}",
             line(name, 80)
         ),
+        Needed::Retyped { line } => format!(
+            "{path} has in line {line} uncommitted text of the user's, which you have moved or reworded"
+        ),
         Needed::Hole { line } => {
             format!("{path} would lack your line {line}, which has since been changed in {whose}")
         }
@@ -200,10 +203,12 @@ pub fn options_for(needs: &[Need]) -> String {
 
 /// A warning for each thing that a view lacks.
 pub fn lacking(work: &OwnWork) -> impl Iterator<Item = String> {
-    let options = options_for(&work.needs);
+    let mut needs = work.needs.clone();
+    needs.retain(|need| !matches!(need.what, Needed::Retyped { .. }));
+    let options = options_for(&needs);
     let way = (!options.is_empty())
         .then(|| format!("`jkz check {options} -- COMMAND` tests it with that work"));
-    need_rows(&work.needs)
+    need_rows(&needs)
         .into_iter()
         .map(|row| format!("this chat's part is not whole: {row}"))
         .chain(way)

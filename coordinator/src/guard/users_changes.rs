@@ -4,7 +4,7 @@ use super::reach::Reach;
 use super::rules::harm;
 use crate::model::ownership::Ledger;
 use crate::record::changes::record_of;
-use jkz_proto::event::Scope;
+use crate::record::file::checked_out;
 use jkz_proto::reply::{Harm, HarmKind};
 use jkz_proto::{RepoFile, Result};
 use jkz_weave::lines::AuthorId;
@@ -46,20 +46,37 @@ pub fn harm_of_staging(reach: &Reach, named: &[PathBuf]) -> Result<Option<Harm>>
     }
     let (head, mut paths) = (git.head().commit, Vec::new());
     for file in candidates {
-        let is_in = |scope| Reach { scope, ..*reach }.reaches(&file, head.as_deref(), false);
         if paths.len() < FOUND
             && (own.contains(&file) || !named.contains(&file.on_disk()))
-            && is_in(reach.scope)?
-            && (is_in(Scope::Unstaged)? || is_in(Scope::Untracked)?)
-            && record_of(hub, &file)
-                .ledger()
-                .is_some_and(|ledger| is_users(&ledger))
+            && reach.reaches(&file, head.as_deref(), false)?
+            && has_unstaged_changes_of_the_user(reach, &file)?
         {
             paths.push(file.path);
         }
     }
     let is_harmful = !paths.is_empty();
     Ok(is_harmful.then(|| hub.with(|state| harm(state, session, HarmKind::CommitUsers, paths))))
+}
+
+fn has_unstaged_changes_of_the_user(reach: &Reach, file: &RepoFile) -> Result<bool> {
+    let Some(known) = record_of(reach.hub, file)
+        .open()?
+        .filter(|known| is_users(&known.ledger))
+    else {
+        return Ok(false);
+    };
+    let reader = &reach.target.reader;
+    let staged = reader
+        .staged(file.path.as_str())?
+        .map(|staged| staged.entry);
+    let staged = checked_out(reader, staged.as_ref(), &known.present)?;
+    if staged.bytes == known.present {
+        return Ok(staged.mode.exists() != known.ledger.present.mode.exists());
+    }
+    Ok(known
+        .weave()
+        .authors_missing_from(&staged.bytes)
+        .contains(&AuthorId::NOBODY))
 }
 
 fn is_users(ledger: &Ledger) -> bool {

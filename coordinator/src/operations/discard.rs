@@ -2,11 +2,11 @@
 
 use super::plan::Plan;
 use super::planner::{Current, Planner};
-use super::replaced::{with_replaced_text, with_touched_up_lines};
 use super::staying::{Rest, what_stays};
 use super::{ChangeContext, contents, index};
 use crate::model::ownership::encoding::to_disk;
 use crate::model::ownership::{Committed, Content, Loss, Moved, Opened};
+use crate::record::changes::record_of;
 use jkz_git::Entry;
 use jkz_proto::reply::{Report, SkipReason};
 use jkz_proto::request::{Answer, Discard};
@@ -117,11 +117,7 @@ fn take_out(
     if rest.is_some_and(|rest| rest.of != now.known.present) {
         return Err(Refusal::StillChanging.into());
     }
-    let after = without(
-        &with_touched_up_lines(planner, path, &now.known)?,
-        owner,
-        rest,
-    );
+    let after = without(&now.known, owner, rest);
     if let Some(why) = obstacle(planner, &now, &after) {
         planner.skip(path, why);
         return Ok(Vec::new());
@@ -132,7 +128,7 @@ fn take_out(
             return Ok(Vec::new());
         }
     }
-    let (mut after, returned) = with_replaced_text(planner, path, after)?;
+    let (mut after, returned) = with_replaced_text(planner, path, after, owner)?;
     let Some(moved) = &now.known.ledger.moved else {
         unstage(planner, &now, owner)?;
         planner.put(&now, after, keeps_loss.then_some(owner))?;
@@ -175,8 +171,12 @@ fn take_back(
         planner.stage(&Committed::entry(Some(&moved.committed), &moved.from))?;
         planner.put(&old, back, loss)?;
     } else if has_others {
-        let (there, _) =
-            with_replaced_text(planner, &moved.from, without(&old.known, owner, None))?;
+        let (there, _) = with_replaced_text(
+            planner,
+            &moved.from,
+            without(&old.known, owner, None),
+            owner,
+        )?;
         let has_them = merge_texts(&there.present, &rest.base, &rest.present)
             .is_some_and(|merged| *merged == *there.present);
         let has_room = !moved.is_copy
@@ -211,6 +211,44 @@ fn obstacle(planner: &Planner, now: &Current, after: &Opened) -> Option<SkipReas
         (after.ledger.present.mode.exists() && planner.is_blocked(&now.path))
             .then_some(SkipReason::InTheWay)
     }
+}
+
+/// `known` with the text back that `owner` had replaced, and that no chat had written. Also returns those losses.
+fn with_replaced_text(
+    planner: &Planner,
+    path: &RepoPath,
+    mut known: Opened,
+    owner: Owner,
+) -> Result<(Opened, Vec<Loss>)> {
+    let file = planner.file(path);
+    let record = record_of(planner.hub, &file);
+    let current = |author| {
+        planner
+            .hub
+            .with(|state| state.ownership.authors.current(author))
+    };
+    let mut losses = record.ledger().unwrap_or_default().losses;
+    losses.retain(|loss| {
+        !loss.quiet && !loss.owner.author.is_a_chats() && current(loss.by) == owner.author
+    });
+    let mut returned = Vec::new();
+    for loss in losses.into_iter().rev() {
+        let texts = record
+            .text(loss.without.text.as_ref())?
+            .zip(record.text(loss.with.text.as_ref())?);
+        if let Some(merged) =
+            texts.and_then(|(without, with)| merge_texts(&known.present, &without, &with))
+        {
+            let mode = Some(known.ledger.present.mode).filter(|mode| mode.exists());
+            let by = Owner {
+                inferred: false,
+                ..loss.owner
+            };
+            known = known.changed_to(merged.into(), mode.unwrap_or(loss.with.mode), by);
+            returned.push(loss);
+        }
+    }
+    Ok((known, returned))
 }
 
 /// The record without `owner`'s changes, but for those that `rest` has.

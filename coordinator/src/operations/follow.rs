@@ -207,15 +207,13 @@ fn unstage(planner: &mut Planner, paths: &[RepoPath], to: Option<&CommitId>) -> 
             continue;
         }
         let now = planner.open(path)?;
-        let has_others = now
-            .known
-            .authors()
-            .into_iter()
-            .any(|author| author != owner.author);
-        let has_lines = committed
-            .as_ref()
-            .is_some_and(|entry| entry.mode != FileMode::Submodule);
-        if has_others && has_lines && index::staged(&planner.reader, path)?.is_some() {
+        // Others may have staged lines there too.
+        let has_staged_lines = index::staged(&planner.reader, path)?
+            .zip(committed.as_ref())
+            .is_some_and(|(staged, committed)| {
+                staged.id != committed.id && committed.mode != FileMode::Submodule
+            });
+        if has_staged_lines && !now.is_large() && now.mode().exists() {
             discard::unstage(planner, &now, owner)?;
         } else {
             planner.stage(&committed.unwrap_or_else(|| Committed::entry(None, path)))?;

@@ -13,7 +13,6 @@ mod log;
 mod plan;
 mod planner;
 mod renames;
-mod replaced;
 mod requester;
 
 // What each command plans.

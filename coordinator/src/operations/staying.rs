@@ -1,7 +1,6 @@
 //! What has to stay when a chat's changes are taken out, since others' lines need it.
 
 use super::planner::Planner;
-use super::replaced::with_touched_up_lines;
 use crate::record::needs::{all_changed, with_parts};
 use jkz_proto::{RepoPath, Result};
 use jkz_weave::lines::Run;
@@ -30,12 +29,8 @@ pub fn what_stays(
     if files.iter().all(|file| file.chosen.is_empty()) {
         return Ok(BTreeMap::new());
     }
-    for file in &mut files {
-        if is_meant(&file.path) {
-            file.known = with_touched_up_lines(planner, &file.path, &file.known)?;
-        } else {
-            file.chosen.insert(own);
-        }
+    for file in files.iter_mut().filter(|file| !is_meant(&file.path)) {
+        file.chosen.insert(own);
     }
     let head = Vec::from_iter(planner.part.head.commit.as_deref());
     Ok(with_parts(

@@ -129,6 +129,8 @@ pub enum Needed {
     Removal { name: String },
     /// Another has changed one of their lines, which is now this one.
     Hole { line: u32 },
+    /// This line of theirs is mostly text of the user's, which they have moved or reworded.
+    Retyped { line: u32 },
     /// They add words to this line.
     Line { line: u32 },
     /// The file does not parse with them alone.

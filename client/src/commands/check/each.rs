@@ -10,7 +10,7 @@ use crate::terminal::write_err;
 use crate::text::{Text, lines};
 use crate::words::reader;
 use jkz_git::Reader;
-use jkz_proto::reply::{ChatRef, OwnWork};
+use jkz_proto::reply::{ChatRef, Need, Needed, OwnWork};
 use jkz_proto::text::{harmless, line, some_of};
 use jkz_proto::{CommitId, Context as _, Result, SessionId, request};
 use serde_json::json;
@@ -278,8 +278,11 @@ impl Trial<'_> {
                     .filter_map(|owner| Some(owner.chat.as_ref()?.session.to_string())),
             );
             let work = work_of(self.context, &chats, here.len() > chats.len())?;
-            let is_anothers = |need: &jkz_proto::reply::Need| {
-                !matches!(need.what, jkz_proto::reply::Needed::Resolution { .. })
+            let is_anothers = |need: &Need| {
+                !matches!(
+                    need.what,
+                    Needed::Resolution { .. } | Needed::Retyped { .. }
+                )
             };
             if work.needs.iter().any(is_anothers)
                 && here.len()

@@ -1,5 +1,6 @@
 //! One chat's work apart from the rest: to show it, commit it or test it.
 
+mod retyped;
 mod select;
 mod sides;
 mod staged;

@@ -76,6 +76,10 @@ pub fn add_to(
             one.author,
         ));
     }
+    for file in files.iter().filter(|_| wanted.whole) {
+        work.needs
+            .extend(super::retyped::need_in(hub, reader, file, wanted)?);
+    }
     for one in along {
         let (path, name) = (files[one.part].path.clone(), one.name.unwrap_or_default());
         work.along.extend(

@@ -1,7 +1,7 @@
 //! What a chat has done to git's index.
 
 use crate::hub::Hub;
-use crate::model::ownership::encoding::to_disk;
+use crate::model::ownership::encoding::{to_disk, to_record};
 use crate::record::changes::record_of;
 use crate::record::disk::stat;
 use crate::record::file::checked_out;
@@ -25,7 +25,10 @@ pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -
             let (deeds, file) = (&state.ownership.deeds, work.worktree.file(path.clone()));
             (
                 deeds.has_indexed(&authors, &file),
-                deeds.has_staged(&authors, &file),
+                deeds.has_staged(&authors, &file)
+                    || deeds
+                        .mover_to(&file)
+                        .is_some_and(|mover| authors.contains(&mover)),
             )
         });
         let staged = reader.staged(name)?.map(|staged| staged.entry);
@@ -38,17 +41,46 @@ pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -
         let Some(own) = work.files.iter().find(|own| own.path == path) else {
             continue;
         };
-        // Of a file that others have changed too, the index may hold their lines.
-        let is_shared = work.foreign.contains(&path);
-        let is_named = has_indexed || has_staged || moved.contains(&path);
-        if is_shared && is_named {
-            work.staged.push(own.clone());
-        } else if !is_shared && (is_named || !edited_since.contains(name)) {
-            work.staged.push(as_staged(&path, staged.as_ref()));
+        if has_indexed || has_staged || moved.contains(&path) || staged.is_none() {
+            // The index may hold lines of others, also ones that are no longer on disk.
+            let is_plainly_own = !work.foreign.contains(&path) && !edited_since.contains(name);
+            let file = match is_plainly_own || is_a_part_of(reader, work, own, staged.as_ref())? {
+                true => as_staged(&path, staged.as_ref()),
+                false => own.clone(),
+            };
+            work.staged.push(file);
         }
     }
     work.files.sort_by(|one, other| one.path.cmp(&other.path));
     Ok(())
+}
+
+/// Whether all that is `staged` is among the changes of `own`.
+fn is_a_part_of(
+    reader: &Reader,
+    work: &OwnWork,
+    own: &OwnFile,
+    staged: Option<&Entry>,
+) -> Result<bool> {
+    let (Some(staged), Some(blob)) = (
+        staged,
+        own.blob
+            .as_ref()
+            .filter(|_| own.mode != FileMode::Submodule),
+    ) else {
+        return Ok(staged.is_none());
+    };
+    let own_text = to_record(reader.blob(blob)?);
+    let committed = committed(reader, work, &own.path)?;
+    let [old, part] =
+        [committed.as_ref(), Some(staged)].map(|entry| checked_out(reader, entry, &own_text));
+    Ok(lies_between(&old?.bytes, &part?.bytes, &own_text))
+}
+
+fn committed(reader: &Reader, work: &OwnWork, path: &RepoPath) -> Result<Option<Entry>> {
+    work.head
+        .as_ref()
+        .map_or(Ok(None), |head| reader.entry(head, path.as_str()))
 }
 
 fn staged_paths(reader: &Reader, status: &Status) -> Result<Vec<String>> {
@@ -89,10 +121,7 @@ fn of_index_alone(
         work.unowned.retain(|other| other != path);
         return Ok(Some(as_staged(path, staged)));
     };
-    let committed = match &work.head {
-        Some(head) => reader.entry(head, path.as_str())?,
-        None => None,
-    };
+    let committed = committed(reader, work, path)?;
     if committed.is_none() && reader.matches_ignore_pattern(&text_to_name(path.as_str()))? {
         return force_added(hub, reader, work, path, staged);
     }

@@ -295,7 +295,6 @@ impl<'w, 'a> Others<'w, 'a> {
             has_words(&content[edit.new.clone()]) || has_words(&narrowed.present[edit.old.clone()])
         };
         let is_reformatting = actor.inferred && !edits.iter().any(changes_words);
-        let is_touching_up = !actor.inferred && words.leaves_most_of_the_users(&edits);
         let mut owned = Vec::new();
         for edit in edits {
             let is_spacing = actor.inferred && !changes_words(&edit);
@@ -309,7 +308,7 @@ impl<'w, 'a> Others<'w, 'a> {
                 .added_in(&edit.old)
                 .any(|text| !is_layout(text) || (changes_words(&edit) && is_indentation(text)));
             let text = &content[edit.new.clone()];
-            if (takes_more && !is_spacing && !is_touching_up)
+            if (takes_more && !is_spacing)
                 || words.brings_back(&edit.old, text)
                 || self.undoes_in_line(&edit.old, text)
             {
@@ -323,25 +322,6 @@ impl<'w, 'a> Others<'w, 'a> {
             owned.push((edit, owner.unwrap_or(actor)));
         }
         Some(owned)
-    }
-
-    /// Whether these edits take no words but the user's, and leave most of the user's in their lines.
-    fn leaves_most_of_the_users(&self, edits: &[Hunk]) -> bool {
-        let (Some(first), Some(last)) = (edits.first(), edits.last()) else {
-            return false;
-        };
-        let lines = line_around(self.weave.present, &(first.old.start..last.old.end));
-        let count = |bytes: &Range<usize>| -> usize {
-            self.added_in(bytes)
-                .map(|text| sorted_words(text).len())
-                .sum()
-        };
-        let mut authors = self
-            .offsets
-            .within(&lines)
-            .filter_map(|piece| self.author_of(piece));
-        authors.all(|author| author == AuthorId::NOBODY)
-            && 2 * edits.iter().map(|edit| count(&edit.old)).sum::<usize>() < count(&lines)
     }
 
     /// A command that adds no word to another's lines leaves those whole, and their owner's.

@@ -3,7 +3,7 @@
 use super::Hunk;
 use super::align::Aligned;
 use super::weave::{AuthorId, Owner};
-use super::words::{has_words, is_rewording, sorted_words};
+use super::words::{is_rewording, sorted_words};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Text without what formatters change.
@@ -113,38 +113,6 @@ impl Attribution {
         for (index, by_words) in aligned.by_words.iter().enumerate() {
             if by_words.is_none() {
                 self.follow_hunk(&mut formatting, index);
-            }
-        }
-    }
-
-    /// A line of the user's that an edit only moves stays the user's.
-    pub fn follow_users_lines(&mut self, aligned: &Aligned) {
-        let whole_lines = aligned.hunks.iter().zip(&aligned.by_words);
-        let hunks =
-            Vec::from_iter(whole_lines.filter_map(|(hunk, words)| words.is_none().then_some(hunk)));
-        let mut taken_out: HashMap<&[u8], Vec<(usize, Owner)>> = HashMap::new();
-        for &at in hunks
-            .iter()
-            .flat_map(|hunk| &aligned.places[hunk.old.clone()])
-        {
-            let piece = aligned.weave.pieces[at];
-            if let Some(owner) = piece.mark.owner()
-                && owner.author == AuthorId::NOBODY
-                && has_words(piece.text)
-            {
-                taken_out
-                    .entry(piece.text.trim_ascii())
-                    .or_default()
-                    .push((at, owner));
-            }
-        }
-        for line in hunks.iter().flat_map(|hunk| hunk.new.clone()) {
-            if let Some((at, owner)) = taken_out
-                .get_mut(aligned.new[line].trim_ascii())
-                .and_then(Vec::pop)
-            {
-                self.added[line] = owner;
-                self.carried.insert(at);
             }
         }
     }

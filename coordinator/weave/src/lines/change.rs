@@ -113,8 +113,6 @@ impl<'a> Weave<'a> {
         let mut attribution = Attribution::of(&aligned, actor);
         if may_be_a_formatter {
             attribution.follow_formatter(actor, &aligned);
-        } else if has_changes && actor.author.is_a_chats() {
-            attribution.follow_users_lines(&aligned);
         }
 
         let mut woven = weave_in(&aligned, &attribution, self.turn_for(actor.author));
@@ -154,35 +152,6 @@ impl<'a> Weave<'a> {
     /// Likewise for a change that is known to be `author`'s, and that brings nothing back.
     pub fn edited(&self, content: &'a [u8], author: AuthorId) -> Self {
         self.apply(content, Owner::reported(author), &[]).weave
-    }
-
-    /// The lines in which the user's words are what is left of a line that the user had added and has lost.
-    pub fn touched_up(&self, [without, with]: [&[u8]; 2]) -> Vec<u32> {
-        let (had, present) = (split(with), split(self.present));
-        let added = diff(&split(without), &had)
-            .into_iter()
-            .flat_map(|hunk| &had[hunk.new]);
-        let lost = Vec::from_iter(
-            added
-                .filter(|line| !present.contains(line))
-                .map(|line| sorted_words(line)),
-        );
-        let mut lines: BTreeMap<u32, Vec<&[u8]>> = BTreeMap::new();
-        for (piece, number) in self.pieces.iter().zip(self.numbers()) {
-            if matches!(piece.mark, Mark::Added(owner) if owner.author == AuthorId::NOBODY) {
-                lines
-                    .entry(number)
-                    .or_default()
-                    .extend(sorted_words(piece.text));
-            }
-        }
-        let is_rest_of =
-            |line: &Vec<&[u8]>, words: &[&[u8]]| words.iter().all(|word| line.contains(word));
-        lines.retain(|number, words| {
-            !had.contains(&present[*number as usize - 1])
-                && lost.iter().any(|line| is_rest_of(line, words))
-        });
-        lines.into_keys().collect()
     }
 
     /// Gives the lines of `change` back to its owner, if an author in `from` has them now. True if all were given back.

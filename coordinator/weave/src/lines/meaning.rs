@@ -1,78 +1,107 @@
 //! Changes of brackets and indentation that no formatter makes, since they change what the code does.
 
 use super::carry::substance;
-use super::split;
+use super::{diff, split};
 
-/// What a formatter leaves alone. Each place counts the bytes of substance before it.
+/// A person changes one place at a time. A change of more is taken for a formatter's.
+const MOST_HUNKS: usize = 2;
+
+/// What a formatter leaves alone of a text's brackets, wherever it puts spaces and line breaks.
 #[derive(Default)]
-struct Shape {
+struct Brackets {
+    /// For each brace, how many bytes of substance come before it.
     braces: Vec<usize>,
     /// How many members are called with no argument, and how many sums in brackets are multiplied or divided.
     bare_calls: usize,
     scaled_sums: usize,
-    /// Where a line outside brackets begins, with how many lines that end in a colon it lies under.
-    depths: Vec<(usize, usize)>,
 }
 
-impl Shape {
+impl Brackets {
     fn of(text: &[u8]) -> Self {
-        let (mut shape, mut place) = (Self::default(), 0);
-        // The indentation of each line that heads a block, and for each open bracket whether it holds a sum.
-        let (mut heads, mut open) = (Vec::<usize>::new(), Vec::<bool>::new());
-        for line in split(text) {
-            let solid = line.trim_ascii();
-            if open.is_empty() && substance(solid).next().is_some() && !solid.starts_with(b"#") {
-                let indent = line.len() - line.trim_ascii_start().len();
-                // YAML lets a list stand level with its key.
-                heads.retain(|head| *head < indent + usize::from(solid.starts_with(b"- ")));
-                shape.depths.push((place, heads.len()));
-                heads.extend(solid.ends_with(b":").then_some(indent));
-            }
-            for (at, &byte) in solid.iter().enumerate() {
-                let (before, after) = (&solid[..at], || solid[at + 1..].trim_ascii_start());
-                shape.braces.extend(b"{}".contains(&byte).then_some(place));
-                match byte {
-                    b'(' | b'[' | b'{' => open.push(false),
-                    b'+' | b'-' => open
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|is_sum| *is_sum = true),
-                    b')' | b']' | b'}' => {
-                        let is_scaled = after().starts_with(b"*") || after().starts_with(b"/ ");
-                        shape.scaled_sums += usize::from(open.pop() == Some(true) && is_scaled);
-                    }
-                    _ => {}
+        let solid = Vec::from_iter(
+            text.iter()
+                .copied()
+                .filter(|byte| !byte.is_ascii_whitespace()),
+        );
+        let (mut brackets, mut place, mut is_a_member) = (Self::default(), 0, false);
+        // For each bracket that is open, whether it holds a sum.
+        let mut open = Vec::new();
+        for (at, &byte) in solid.iter().enumerate() {
+            let rest = &solid[at + 1..];
+            match byte {
+                b'{' | b'}' => brackets.braces.push(place),
+                b'+' | b'-' => open
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|is_sum| *is_sum = true),
+                b'(' => {
+                    brackets.bare_calls += usize::from(is_a_member && rest.starts_with(b")"));
+                    open.push(false);
                 }
-                let is_a_member = || {
-                    before
-                        .rsplit(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
-                        .next()
-                        .is_some_and(|word| before[..before.len() - word.len()].ends_with(b"."))
-                };
-                shape.bare_calls +=
-                    usize::from(byte == b'(' && after().starts_with(b")") && is_a_member());
-                place += substance(&[byte]).count();
+                b')' => {
+                    let is_scaled =
+                        matches!(rest, [b'*' | b'/', next, ..] if !b"*/>".contains(next));
+                    brackets.scaled_sums += usize::from(open.pop() == Some(true) && is_scaled);
+                }
+                _ => {}
             }
+            is_a_member =
+                byte == b'.' || (is_a_member && (byte.is_ascii_alphanumeric() || byte == b'_'));
+            place += substance(&[byte]).count();
         }
-        shape
+        brackets
     }
+
+    /// A formatter adds and removes braces in pairs, and moves none.
+    fn differs_from(&self, other: &Self) -> bool {
+        let moved = self
+            .braces
+            .iter()
+            .zip(&other.braces)
+            .filter(|(one, other)| one != other);
+        (self.braces.len() == other.braces.len() && moved.count() == 1)
+            || (self.bare_calls, self.scaled_sums) != (other.bare_calls, other.scaled_sums)
+    }
+}
+
+/// For each line that begins outside brackets: the substance before it, and how many lines with a colon it lies under.
+fn depths(text: &[u8]) -> Vec<(usize, usize)> {
+    let (mut depths, mut heads, mut place, mut open) = (Vec::new(), Vec::new(), 0, 0_usize);
+    for line in split(text) {
+        let (solid, length) = (line.trim_ascii(), substance(line).count());
+        if open == 0 && length > 0 && !solid.starts_with(b"#") {
+            let indent = line.len() - line.trim_ascii_start().len();
+            // YAML lets a list stand level with its key.
+            heads.retain(|head| *head < indent + usize::from(solid.starts_with(b"- ")));
+            depths.push((place, heads.len()));
+            heads.extend(solid.ends_with(b":").then_some(indent));
+        }
+        let count = |signs: &[u8]| solid.iter().filter(|byte| signs.contains(byte)).count();
+        open = (open + count(b"([{")).saturating_sub(count(b")]}"));
+        place += length;
+    }
+    depths
 }
 
 /// For two texts of the same substance: whether a line has gone to another block, or brackets say something else.
 pub fn changes_meaning(old: &[u8], new: &[u8]) -> bool {
-    let (old, new) = (Shape::of(old), Shape::of(new));
-    let is_in_another_block = |&(place, depth): &(usize, usize)| {
-        let found = old.depths.binary_search_by_key(&place, |(place, _)| *place);
-        found.is_ok_and(|at| old.depths[at].1 != depth)
-    };
-    (old.braces.len() == new.braces.len() && old.braces != new.braces)
-        || (old.bare_calls, old.scaled_sums) != (new.bare_calls, new.scaled_sums)
-        || (old.depths.len() == new.depths.len() && new.depths.iter().any(is_in_another_block))
+    if diff(&split(old), &split(new)).len() > MOST_HUNKS {
+        return false;
+    }
+    let (before, after) = (depths(old), depths(new));
+    let has_same_lines = before
+        .iter()
+        .map(|line| line.0)
+        .eq(after.iter().map(|line| line.0));
+    (has_same_lines && before != after) || Brackets::of(old).differs_from(&Brackets::of(new))
 }
 
 #[test]
 fn a_formatters_changes_keep_the_meaning_and_a_persons_may_not() {
     for (old, new, is_changed) in [
+        ("x = (lo+hi)/2\n", "x = (lo + hi) / 2\n", false),
+        ("x = (a + b) * c\n", "x = (\n  (a + b)\n  * c\n)\n", false),
+        ("x = a + b\n// c\n", "x = (a + b)\n// c\n", false),
         (
             "for x in y:\n  f(x)\ng(x)\n",
             "for x in y:\n    f(x)\ng(x)\n",

@@ -9,6 +9,7 @@ mod merge;
 mod pieces;
 mod rebase;
 mod refine;
+mod retyped;
 mod rows;
 mod sections;
 mod select;

@@ -11,6 +11,8 @@ use jkz_proto::reply::Needed;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+const SCHEMAS: &str = "prisma graphql gql proto sql";
+
 pub struct Search<'p, 'a> {
     pub parts: &'p [Part<'a>],
     /// Whether a word occurs anywhere in the commit.
@@ -75,15 +77,16 @@ impl Search<'_, '_> {
             self.changed(true, true)
         };
         for (used_as, users) in &own {
-            // A package's name has hyphens where code has underscores.
+            let is_a_manifest = |at: &usize| self.parts[*at].path.as_str().ends_with("Cargo.toml");
+            // A crate's name has hyphens where code has underscores.
             let with_hyphens = Vec::from_iter(
                 used_as
                     .iter()
                     .map(|&byte| if byte == b'_' { b'-' } else { byte }),
             );
-            let Some((name, makers)) = theirs
-                .get_key_value(used_as)
-                .or(theirs.get_key_value(&with_hyphens[..]))
+            let Some((name, makers)) = theirs.get_key_value(used_as).or(theirs
+                .get_key_value(&with_hyphens[..])
+                .filter(|(_, makers)| makers.iter().any(is_a_manifest)))
             else {
                 continue;
             };
@@ -169,7 +172,7 @@ impl Search<'_, '_> {
             return is_global
                 && is_firmer
                 && is_coined(name)
-                && !has_grammar(there.path.as_str())
+                && Language::of(there.path.as_str()).is_among(SCHEMAS)
                 && is_new();
         }
         match used.form {
