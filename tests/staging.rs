@@ -29,6 +29,7 @@ fn a_commit_in_the_view_has_what_plain_git_has_staged_by_then() {
     for (lines, committed) in [
         (&["echo x >> a; echo y >> b", "git add a"][..], "M\ta"),
         (&["git rm -q b; echo x >> a", "jkz git add a"], "M\ta\nD\tb"),
+        (&["echo n > n; git add n", "git mv n m"], "A\tm"),
         (&["git mv a c", LOOK, "git mv c d"], "R100\ta\td"),
         (
             &["mv a t && mkdir a && mv t a/x", "git add -A"],

@@ -19,8 +19,12 @@ fn a_line_of_the_users_that_an_edit_has_reworded_or_moved_is_not_committed_unask
             &ann.jkz(&["commit", "-m", "Tidy"]).exits(1),
             &["text of the user's", "--include cart.py"],
         );
-        ann.jkz(&["discard"]).ok();
-        assert_eq!(project.read("cart.py"), format!("{MINE}{CART}"));
+        for _ in 0..2 {
+            ann.jkz(&["discard"]).ok();
+            assert_eq!(project.read("cart.py"), format!("{MINE}{CART}"));
+            ann.jkz(&["undo"]).ok();
+            assert_eq!(project.read("cart.py"), edited);
+        }
     }
 }
 

@@ -35,6 +35,9 @@ pub fn record(context: ChangeContext, plan: &Plan, records: BTreeMap<&RepoFile, 
             else {
                 continue;
             };
+            if let Some(author) = plan.redoes_work_of {
+                note_replaced(record, &reader, author, &expected.ledger).unwrap_or_else(log);
+            }
             update_ledger(record, &reader, &file, step, &expected.ledger).unwrap_or_else(log);
             // Under a new commit every chat's work has another shape, though it is the same work.
             let may_differ = !part.moves_head() || plan.overwrites;
@@ -61,6 +64,23 @@ pub fn record(context: ChangeContext, plan: &Plan, records: BTreeMap<&RepoFile, 
     if plan.changes_anything() {
         tell(context, plan, changed);
     }
+}
+
+/// Keeps text of the user's that `update` takes out as a loss, so that the author's next discard returns to it.
+fn note_replaced(
+    record: &Record,
+    reader: &Reader,
+    author: AuthorId,
+    update: &LedgerUpdate,
+) -> Result<()> {
+    let LedgerUpdate::Set { before, after, .. } = update else {
+        return Ok(());
+    };
+    let of_the_user = |known: &Opened| known.selected(|author| !author.is_a_chats()).bytes;
+    if of_the_user(before) == of_the_user(after) {
+        return Ok(());
+    }
+    record.note_written(reader, Owner::reported(author))
 }
 
 fn update_ledger(

@@ -6,7 +6,7 @@ use crate::model::operations::Steps;
 use crate::model::ownership::{Loss, Opened};
 use jkz_proto::reply::{FileChange, MovedBranch, Report, WrittenFile};
 use jkz_proto::{RepoFile, RepoPath, SessionId, WorktreePath};
-use jkz_weave::lines::Owner;
+use jkz_weave::lines::{AuthorId, Owner};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ pub struct Plan {
     pub expected: BTreeMap<RepoFile, Expected>,
     /// The losses that it brings back.
     pub recovered: Vec<(RepoFile, Vec<Loss>)>,
+    /// It brings this author's discarded changes back, and so replaces again what they had replaced.
+    pub redoes_work_of: Option<AuthorId>,
     /// Chats to tell, besides those whose lines change.
     pub concerns: Vec<SessionId>,
     /// It replaces files whole, so planning it again would replace what has just been typed.
@@ -66,6 +68,7 @@ impl Plan {
             steps: Steps::default(),
             expected: BTreeMap::new(),
             recovered: Vec::new(),
+            redoes_work_of: None,
             concerns: Vec::new(),
             overwrites: false,
             is_refused: false,

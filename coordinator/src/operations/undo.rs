@@ -92,8 +92,8 @@ impl ChangeContext<'_> {
         };
         let mut parts: Vec<&Part> = steps.parts.iter().rev().collect();
         parts.sort_by_key(|part| part.branch.is_some() || part.switch.is_some());
+        let author = hub.with(|state| state.ownership.authors.current(entry.author));
         for part in parts {
-            let author = hub.with(|state| state.ownership.authors.current(entry.author));
             let planner = Planner::after_scan(hub, caller, &part.worktree)?;
             let mut reversal = Reversal {
                 planner,
@@ -115,6 +115,7 @@ impl ChangeContext<'_> {
         plan.concerns =
             Vec::from_iter(hub.with(|state| state.ownership.authors.holder(entry.author).cloned()));
         plan.overwrites = force;
+        plan.redoes_work_of = Some(author).filter(|_| operation.kind == "discard");
         plan.steps.sent = steps.sent.iter().map(SentChange::reversed).collect();
         reverse_parking(hub, plan, steps);
         Ok(())

@@ -25,10 +25,7 @@ pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -
             let (deeds, file) = (&state.ownership.deeds, work.worktree.file(path.clone()));
             (
                 deeds.has_indexed(&authors, &file),
-                deeds.has_staged(&authors, &file)
-                    || deeds
-                        .mover_to(&file)
-                        .is_some_and(|mover| authors.contains(&mover)),
+                deeds.has_staged(&authors, &file),
             )
         });
         let staged = reader.staged(name)?.map(|staged| staged.entry);
@@ -41,9 +38,12 @@ pub fn add_to(hub: &Hub, reader: &Reader, status: &Status, work: &mut OwnWork) -
         let Some(own) = work.files.iter().find(|own| own.path == path) else {
             continue;
         };
-        if has_indexed || has_staged || moved.contains(&path) || staged.is_none() {
+        let is_plainly_own = !work.foreign.contains(&path) && !edited_since.contains(name);
+        // Git's own `mv` and `rm` stage too, and those make and remove files.
+        let is_made_or_removed =
+            staged.is_none() || (is_plainly_own && committed(reader, work, &path)?.is_none());
+        if has_indexed || has_staged || moved.contains(&path) || is_made_or_removed {
             // The index may hold lines of others, also ones that are no longer on disk.
-            let is_plainly_own = !work.foreign.contains(&path) && !edited_since.contains(name);
             let file = match is_plainly_own || is_a_part_of(reader, work, own, staged.as_ref())? {
                 true => as_staged(&path, staged.as_ref()),
                 false => own.clone(),
