@@ -188,3 +188,17 @@ fn a_name_past_the_limit_of_braces_is_not_removed_unjudged() {
         .propose(&format!("rm -f {{{names},.env}}"))
         .asked();
 }
+
+#[test]
+fn dropping_the_only_copy_of_an_env_file_with_its_stash_is_put_to_the_user() {
+    let project = Project::new();
+    project.sh("echo .env > .git/info/exclude; echo KEY=1 > .env");
+    let ann = project.chat("ann");
+    ann.bash("git stash --all").passed();
+    ann.propose("git stash pop").passed();
+    for command in ["git stash drop", "git stash clear"] {
+        assert_has(ann.propose(command).asked(), &[".env", "could bring back"]);
+    }
+    ann.bash("git stash apply").passed();
+    ann.propose("git stash drop").passed();
+}

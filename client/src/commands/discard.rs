@@ -58,9 +58,6 @@ impl Tool for Arguments {
             paths: paths.clone(),
             dry_run: self.dry_run,
         })?;
-        if !self.dry_run {
-            Own::unstage(&context, &report.paths())?;
-        }
         if report.files.is_empty() && report.skipped.is_empty() {
             let place = if paths.is_empty() {
                 "here".into()
@@ -92,7 +89,9 @@ impl Tool for Arguments {
         if self.dry_run {
             json["changes"] = std::mem::replace(&mut json["restored"], serde_json::json!([]));
         }
+        let warning = (!self.dry_run).then(|| Own::unstage(&context, &report.paths()));
         Ok(Outcome::new(text, json)
+            .with_warnings(warning.flatten())
             .no_if(!report.skipped.is_empty() && (!self.dry_run || report.files.is_empty())))
     }
 }

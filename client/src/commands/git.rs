@@ -220,7 +220,7 @@ fn git(
         && args.iter().any(|arg| arg == "-f" || arg == "--force")
     {
         own.notes
-            .push("your view has no ignored file of the checkout; a plain `git add -f PATH` stages one here too".into());
+            .push("your view may lack the checkout's ignored files; a plain `git add -f PATH` stages one here too".into());
     }
     if is_among("status diff add") {
         own.notes.extend(

@@ -52,7 +52,6 @@ impl Tool for Arguments {
             name: self.name,
             paths,
         })?;
-        Own::unstage(context, &parking.report.paths())?;
         let skipped = &parking.report.skipped;
         let unconfirmed = left_unconfirmed(&parking.report.unconfirmed);
         if parking.parked.is_none() && skipped.is_empty() {
@@ -76,6 +75,8 @@ impl Tool for Arguments {
             left_alone(skipped),
             unconfirmed
         ];
-        Ok(Outcome::new(text, parking_json(&parking)).no_if(!skipped.is_empty()))
+        Ok(Outcome::new(text, parking_json(&parking))
+            .with_warnings(Own::unstage(context, &parking.report.paths()))
+            .no_if(!skipped.is_empty()))
     }
 }

@@ -9,6 +9,7 @@ use jkz_git::{Entry, Reader};
 use jkz_proto::names::text_to_name;
 use jkz_proto::reply::OwnWork;
 use jkz_proto::{RepoPath, Result};
+use jkz_system::views::is_waiting;
 
 impl Place {
     /// Stages these files as `tree` has them. None stands for the empty tree.
@@ -90,7 +91,7 @@ impl Own<'_> {
                 .staged_in_checkout
                 .iter()
                 .all(|path| is_forced(reader, path))
-            || jkz_system::views::is_waiting(&self.view.git.top)
+            || is_waiting(&self.view.git.top)
         {
             return Ok(Vec::new());
         }
@@ -104,18 +105,30 @@ impl Own<'_> {
         Ok(unseen)
     }
 
-    /// The chat's changes to these files have left the checkout, so the view's next commit must not have them.
-    pub fn unstage(context: &Context, paths: &[RepoPath]) -> Result<()> {
-        let dir = super::folder(context, super::OWN_SLOT);
-        if paths.is_empty() || Place::of(context).is_none() || jkz_system::views::is_waiting(&dir) {
+    /// The chat's changes to these files have left the checkout, so the view's next commit must not have them. Returns a
+    /// warning if that fails.
+    pub fn unstage(context: &Context, paths: &[RepoPath]) -> Option<String> {
+        if paths.is_empty() || Place::of(context).is_none() {
+            return None;
+        }
+        let failure = Own::open(context)
+            .and_then(|own| own.unstaged(paths))
+            .err()?;
+        Some(format!(
+            "your view may still have them staged, which `jkz git reset` mends: {}",
+            failure.message
+        ))
+    }
+
+    fn unstaged(mut self, paths: &[RepoPath]) -> Result<()> {
+        if is_waiting(&self.view.git.top) {
             return Ok(());
         }
-        let mut own = Own::open(context)?;
-        let tip = own.place.head.commit.clone();
-        own.place
-            .stage_from(&own.view.shared, tip.as_deref(), &Vec::from_iter(paths))?;
-        own.view.stage(&own.place.staged)?;
-        own.keep(false)
+        let tip = self.place.head.commit.clone();
+        self.place
+            .stage_from(&self.view.shared, tip.as_deref(), &Vec::from_iter(paths))?;
+        self.view.stage(&self.place.staged)?;
+        self.keep(false)
     }
 }
 

@@ -396,14 +396,8 @@ fn stash_of(
     }
 }
 
-/// The harm of popping or dropping a stash, or all of them. A chat may take one that it made, or that holds its work.
-fn stash_harms(
-    hub: &Hub,
-    reader: &Reader,
-    session: &SessionId,
-    which: Option<&str>,
-) -> Result<Vec<Harm>> {
-    upkeep::settle_stashes(hub);
+/// The stash of this name, or else all.
+pub(super) fn stashes_meant(reader: &Reader, which: Option<&str>) -> Result<Vec<CommitId>> {
     let mut commits = reader.stashes()?;
     if let Some(name) = which {
         let commit = stash_number(name).map_or_else(
@@ -412,6 +406,18 @@ fn stash_harms(
         );
         commits = commit.into_iter().collect();
     }
+    Ok(commits)
+}
+
+/// The harm of popping or dropping a stash, or all of them. A chat may take one that it made, or that holds its work.
+fn stash_harms(
+    hub: &Hub,
+    reader: &Reader,
+    session: &SessionId,
+    which: Option<&str>,
+) -> Result<Vec<Harm>> {
+    upkeep::settle_stashes(hub);
+    let commits = stashes_meant(reader, which)?;
     Ok(hub.with(|state| {
         let mut harms = Vec::new();
         for stash in commits

@@ -87,6 +87,9 @@ pub fn destroyed_by(
             false,
             with_it(|action| matches!(action, Action::Descend(_))),
         ),
+        Action::TakeStash(ref which) => {
+            return only_in_stashes(hub, event, effect, which.as_deref());
+        }
         _ => return Ok(Vec::new()),
     };
     let mut found = Vec::new();
@@ -111,6 +114,46 @@ pub fn destroyed_by(
     }
     found.sort();
     found.dedup();
+    Ok(found)
+}
+
+/// The files such as `.env` that `git stash --all` has taken, if the command drops that stash.
+fn only_in_stashes(
+    hub: &Hub,
+    event: &Event,
+    effect: &Effect,
+    which: Option<&str>,
+) -> Result<Vec<RepoPath>> {
+    let mut found = Vec::new();
+    if !effect
+        .words
+        .split(' ')
+        .any(|word| word == "drop" || word == "clear")
+    {
+        return Ok(found);
+    }
+    for Target {
+        reader, worktree, ..
+    } in targets(hub, event, effect)?
+    {
+        for stash in super::command::stashes_meant(&reader, which)? {
+            // Only a stash with untracked files has a third parent.
+            let listing =
+                reader
+                    .git()
+                    .call(&["ls-tree", "-rz", "--name-only", &format!("{stash}^3")]);
+            for path in listing.fields().unwrap_or_default() {
+                let is_personal = rebuilt::is_personal(path.rsplit('/').next().unwrap_or(&path));
+                let path = RepoPath::try_from(path)?;
+                if is_personal
+                    && reader.is_ignored(path.as_str())?
+                    && !worktree.file(path.clone()).on_disk().exists()
+                {
+                    found.push(path);
+                }
+            }
+        }
+    }
     Ok(found)
 }
 
