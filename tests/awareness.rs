@@ -444,3 +444,25 @@ fn a_command_that_sees_a_file_before_its_edit_is_worked_in_loses_nobody_a_line()
     assert_eq!(owners(&project, "cart.py"), ["ann 2-2"]);
     assert_has(&ann.jkz(&["recover"]).exits(1), &["nothing to recover"]);
 }
+
+#[test]
+fn a_conflict_with_a_removal_or_a_rename_is_told_with_the_edit() {
+    for command in [
+        "git rm -q cart.py",
+        "git mv cart.py basket.py && sed -i 's/return 1/return 10/' basket.py && git commit -qam Move",
+    ] {
+        let project = Project::new();
+        let (ann, bob) = (
+            project.chat_in("ann", &project.worktree("side")),
+            project.chat("bob"),
+        );
+        ann.bash(command);
+        ann.jkz(&["who", "."]).ok();
+        project.json(&["conflicts"]);
+        let answer = bob.edit("cart.py", "return 1", "return 11");
+        assert_has(
+            &answer.context,
+            &["will conflict", "ann", "Its change came first"],
+        );
+    }
+}

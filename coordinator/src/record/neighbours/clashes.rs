@@ -50,7 +50,7 @@ pub fn tell_editor(
     worktree: &WorktreePath,
     paths: &[RepoPath],
 ) -> Result<()> {
-    let _one_at_a_time = crate::sync::lock(&hub.telling_clashes);
+    let one_at_a_time = crate::sync::lock(&hub.telling_clashes);
     hub.with(|state| {
         state
             .forks
@@ -60,13 +60,20 @@ pub fn tell_editor(
     let Some(own) = Side::of(hub, worktree)? else {
         return Ok(());
     };
+    let mut needs_git = false;
     for there in hub.with(|state| forks::others(state, worktree)) {
         let Some(theirs) = Side::of(hub, &there)? else {
             continue;
         };
-        let Some(Compared { since, clean }) = compare(hub, [&own, &theirs], paths, &[])? else {
+        let Some(Compared {
+            since,
+            clean,
+            has_removal,
+        }) = compare(hub, [&own, &theirs], paths, &[])?
+        else {
             continue;
         };
+        needs_git |= has_removal;
         if !hub.with(|state| {
             concerned(state, &there, &clean).iter().any(|by| {
                 state
@@ -76,6 +83,10 @@ pub fn tell_editor(
         }) {
             tell_of(hub, session, &theirs, &since, &clean)?;
         }
+    }
+    drop(one_at_a_time);
+    if needs_git {
+        crate::record::conflicts::predict_for_chats(hub)?;
     }
     Ok(())
 }
@@ -112,6 +123,8 @@ struct Compared {
     since: String,
     /// The files that both have changed, and that merge.
     clean: Vec<RepoPath>,
+    /// One has changed a file that the other has removed or moved.
+    has_removal: bool,
 }
 
 fn compare(
@@ -124,6 +137,7 @@ fn compare(
         return Ok(None);
     };
     let (mut found, mut clean, mut landed) = ([Vec::new(), Vec::new()], Vec::new(), Vec::new());
+    let mut has_removal = false;
     for path in paths {
         let base = sides[0].at(&shared, path)?;
         let mut texts = Vec::new();
@@ -148,6 +162,7 @@ fn compare(
         // Only git's own merge knows where a file has moved to, and what a merge driver makes of it.
         let is_plain = || matches!(sides[0].reader.merging(path.as_str()), Ok(Merging::ByLines));
         if !is_predicted && (texts.iter().any(Vec::is_empty) || !is_plain()) {
+            has_removal |= texts.iter().any(Vec::is_empty);
             continue;
         }
         match sides[0]
@@ -192,6 +207,7 @@ fn compare(
     Ok(Some(Compared {
         since: starts[1].to_string(),
         clean,
+        has_removal,
     }))
 }
 
@@ -205,6 +221,14 @@ fn changed_at(hub: &Hub, side: &Side, places: &[ConflictPlace]) -> Option<Time> 
         .map(|found| found.changed.time());
     times.max().or_else(|| {
         hub.with(|state| {
+            if state
+                .ownership
+                .unrecorded
+                .all()
+                .any(|(file, _)| file.worktree == side.worktree)
+            {
+                return Some(state.now);
+            }
             let last_of = |session: &SessionId| {
                 let files = state.ownership.files_of(session);
                 files
