@@ -97,7 +97,9 @@ fn outcome(git: &Path, setup: &str, [commit, pull]: [&str; 2]) -> String {
         done; cat ~/calls; git config user.name; git config core.bare"#);
     // Plain git leaves a conflict in the checkout, and jkz does not.
     let status = if is_pulled {
-        project.changes() + &project.read("cart.py")
+        // Git keeps a merge driver's files in the checkout for a moment, also while jkz looks for conflicts.
+        let settled = || Some(project.changes()).filter(|status| !status.contains(".merge_file_"));
+        wait_for("no merge driver runs", settled) + &project.read("cart.py")
     } else {
         String::new()
     };
