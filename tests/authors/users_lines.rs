@@ -82,3 +82,31 @@ fn brackets_that_change_a_sum_are_no_formatters_work() {
         json!(["sum.py"])
     );
 }
+
+#[test]
+fn a_discard_does_not_bring_back_what_the_user_has_typed_again() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    project.write("cart.py", format!("{MINE}{CART}"));
+    ann.write("cart.py", &CART.replace("return 1", "return 10"))
+        .passed();
+    let again = MINE.replace('\'', "\"");
+    project.write("cart.py", project.read("cart.py") + &again);
+    ann.jkz(&["discard"]).ok();
+    assert_eq!(project.read("cart.py"), format!("{CART}{again}"));
+}
+
+#[test]
+fn undoing_the_discard_of_a_move_is_no_loss_of_the_users_lines() {
+    let project = Project::new();
+    let ann = project.chat("ann");
+    project.write("cart.py", format!("{MINE}{CART}"));
+    ann.bash("mv cart.py basket.py").passed();
+    for command in ["discard", "undo", "discard"] {
+        ann.jkz(&[command]).ok();
+    }
+    project.write("cart.py", CART);
+    ann.edit("cart.py", "return 1", "return 10");
+    ann.jkz(&["discard"]).ok();
+    assert_eq!(project.read("cart.py"), CART);
+}

@@ -77,7 +77,9 @@ fn note_replaced(
         return Ok(());
     };
     let of_the_user = |known: &Opened| known.selected(|author| !author.is_a_chats()).bytes;
-    if of_the_user(before) == of_the_user(after) {
+    // The user's lines go along with a file that moves.
+    let stays = |known: &Opened| known.ledger.present.mode.exists() && known.ledger.moved.is_none();
+    if !stays(before) || !stays(after) || of_the_user(before) == of_the_user(after) {
         return Ok(());
     }
     record.note_written(reader, Owner::reported(author))

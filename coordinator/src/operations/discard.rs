@@ -11,7 +11,7 @@ use jkz_git::Entry;
 use jkz_proto::reply::{Report, SkipReason};
 use jkz_proto::request::{Answer, Discard};
 use jkz_proto::{FileMode, Refusal, RepoPath, Result};
-use jkz_weave::lines::{Owner, merge_texts};
+use jkz_weave::lines::{Owner, has_come_back, merge_texts};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -235,7 +235,8 @@ fn with_replaced_text(
     for loss in losses.into_iter().rev() {
         let texts = record
             .text(loss.without.text.as_ref())?
-            .zip(record.text(loss.with.text.as_ref())?);
+            .zip(record.text(loss.with.text.as_ref())?)
+            .filter(|(without, with)| !has_come_back(&known.present, without, with));
         if let Some(merged) =
             texts.and_then(|(without, with)| merge_texts(&known.present, &without, &with))
         {

@@ -23,6 +23,7 @@ pub use change::{Damage, Returning};
 pub(crate) use meaning::changes_meaning;
 pub use merge::{Clash, merge_texts};
 pub use rebase::lies_between;
+pub use retyped::has_come_back;
 pub use select::Selection;
 pub use weave::{AuthorId, Lines, Mark, Owner, Run, Weave};
 

@@ -1,14 +1,29 @@
-//! A line of another's that an edit has taken out and written again, moved or with a few words changed.
+//! A lost line that is there again: moved, laid out anew, or with a few words changed.
 
 use super::weave::{AuthorId, Mark, Weave};
 use super::words::sorted_words;
-use super::{diff, split};
+use super::{diff, split, substance};
 use std::collections::BTreeMap;
 
 /// Fewer words come together by chance, as in `return None`.
 const TELLING_WORDS: usize = 3;
 /// Of the lines that were lost, so many are looked for.
 const LOST_LINES: usize = 200;
+
+/// Whether `present` has each line that a lost change had added, in any layout, as often as the file had it then.
+pub fn has_come_back(present: &[u8], without: &[u8], with: &[u8]) -> bool {
+    let [present, without, with] = [present, without, with].map(|text| {
+        let mut counts = BTreeMap::<Vec<u8>, usize>::new();
+        for line in split(text) {
+            *counts.entry(substance(line).collect()).or_default() += 1;
+        }
+        counts
+    });
+    let is_added =
+        |&(line, count): &(&Vec<u8>, &usize)| !line.is_empty() && without.get(line) < Some(count);
+    let mut added = with.iter().filter(is_added).peekable();
+    added.peek().is_some() && added.all(|(line, count)| present.get(line) >= Some(count))
+}
 
 impl Weave<'_> {
     /// The lines in which the `chosen` authors have added most of the words that one lost line had brought. The two
